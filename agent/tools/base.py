@@ -1,0 +1,120 @@
+"""What a tool is. Built-in tools and users' tools are the same thing."""
+
+import inspect
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, overload
+
+from pydantic import ConfigDict, ValidationError, create_model
+
+from agent.engine.threads import call
+from agent.errors import InputError
+
+TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # what every provider accepts
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    success: bool
+    output: Any = None  # anything that can be stored as JSON
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Continuation(ToolResult):
+    """The call goes on as a new call of the same tool, which is recorded and asks permission like any other."""
+
+    arguments: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """What a person must answer before a call is made."""
+
+    text: str  # for a permission: the exact command, URL or diff
+    kind: Literal["permission", "input"] = "permission"
+    scope: str | None = None  # what "always" allows, such as "http_request example.com"; None offers no "always"
+
+
+class BaseTool(ABC):
+    name: str
+    description: str = ""
+    repeatable: bool = False  # whether a call whose outcome is unknown may be made again without asking
+    volatile: bool = False  # whether the same call may give another result later, so that a rerun redoes it
+
+    @abstractmethod
+    def input_schema(self) -> dict[str, Any]:
+        """The JSON Schema of the arguments. They are checked against it before `execute`."""
+
+    @abstractmethod
+    async def execute(self, *args: Any, **arguments: Any) -> ToolResult:
+        """Do the work. An exception counts as a failed result."""
+
+    def is_repeatable(self, arguments: dict[str, Any]) -> bool:
+        return self.repeatable
+
+    def ask_first(self, arguments: dict[str, Any]) -> Ask | None:
+        """The question that this call needs, if any. It must have no effects."""
+        return None
+
+
+class FunctionTool(BaseTool):
+    """A typed function as a tool: its signature is the schema and its docstring the description."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        repeatable: bool = False,
+    ) -> None:
+        self.function = function
+        self.name = name or function.__name__
+        self.description = description or inspect.getdoc(function) or self.name.replace("_", " ")
+        self.repeatable = repeatable
+        fields: dict[str, Any] = {}
+        self._names: dict[str, str] = {}
+        for index, parameter in enumerate(inspect.signature(function, eval_str=True).parameters.values()):
+            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+                raise InputError(f"Tool '{self.name}' has the parameter '{parameter}'. Give each argument a name.")
+            annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
+            default = ... if parameter.default is parameter.empty else parameter.default
+            # Neutral field names keep parameters such as `json` or `schema` clear of pydantic's own attributes.
+            fields[f"field_{index}"] = (annotation, default)
+            self._names[f"field_{index}"] = parameter.name
+        config = ConfigDict(extra="forbid", alias_generator=self._names.__getitem__)
+        self._arguments = create_model(self.name, __config__=config, **fields)
+
+    def input_schema(self) -> dict[str, Any]:
+        schema = self._arguments.model_json_schema()
+        for part in (schema, *schema["properties"].values()):
+            part.pop("title", None)
+        return schema
+
+    async def execute(self, /, **arguments: Any) -> ToolResult:
+        try:
+            parsed = self._arguments.model_validate(arguments)
+        except ValidationError as error:
+            problems = "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
+            return ToolResult(False, error=f"Bad arguments for {self.name}: {problems}")
+        result = await call(self.function, **{self._names[field]: value for field, value in parsed})
+        return result if isinstance(result, ToolResult) else ToolResult(True, result)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+
+@overload
+def tool(function: Callable[..., Any], /) -> FunctionTool: ...
+@overload
+def tool(
+    *, name: str | None = None, description: str | None = None, repeatable: bool = False
+) -> Callable[[Callable[..., Any]], FunctionTool]: ...
+def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Turn a typed function, sync or async, into a tool: `@tool` or `@tool(repeatable=True)`."""
+    if function is None:
+        return lambda function: FunctionTool(function, **options)
+    return FunctionTool(function, **options)
