@@ -1,0 +1,136 @@
+"""The process between Journeyman and a sandboxed program. It starts the program, watches it, and ends all of it.
+
+It is a process of its own so that it can still do this after Journeyman has been killed. It and the modules that it
+imports use the standard library only, and import each other relatively (see `START_SUPERVISOR`).
+"""
+
+import contextlib
+import json
+import os
+import resource
+import select
+import signal
+import socket
+import sys
+import time
+from typing import Any, NoReturn
+
+LINUX = sys.platform == "linux"
+if LINUX:
+    from . import attributes, landlock, linux, seccomp
+
+LARGEST_FILE = 4 * 2**30
+MOST_PROCESSES = 256
+WATCH_SECONDS = 0.1
+CANNOT_START = 127  # as in a shell
+
+
+def main(descriptor: int) -> None:
+    line = socket.socket(fileno=descriptor)
+    line.set_inheritable(False)
+    request = line.makefile("rb").readline()
+    if not request.endswith(b"\n"):
+        return
+    job = json.loads(request)
+    if LINUX:
+        linux.adopt_orphans()
+    signals, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+
+    from_child, to_parent = socket.socketpair()
+    child = os.fork()
+    if child == 0:
+        become_program(job, to_parent)
+    try:
+        to_parent.close()
+        if job["confine"]:  # held open, or the kernel may remake this folder and Landlock would not know the new one
+            os.open(f"/proc/{child}", os.O_RDONLY)
+        listeners = socket.recv_fds(from_child, 1, 1)[1]
+        verdict = watch(job, child, line, signals, listeners)
+    finally:
+        end_all(child)
+    try:
+        line.sendall(json.dumps(verdict).encode())
+    except OSError:  # Journeyman is gone, so it cannot tidy up
+        import shutil
+
+        shutil.rmtree(job["scratch"], ignore_errors=True)
+
+
+def become_program(job: dict[str, Any], to_parent: socket.socket) -> NoReturn:
+    try:
+        os.setpgid(0, 0)
+        os.chdir(job["folder"])
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and programs would inherit that
+            signal.signal(number, signal.SIG_DFL)
+        if job["confine"]:
+            linux.drop_privileges()
+            # Not all of /proc, where other programs' command lines may hold keys.
+            landlock.restrict([*job["readable"], "/proc/self"], [job["folder"], job["scratch"], os.devnull])
+            if (listener := seccomp.install()) is not None:
+                socket.send_fds(to_parent, [b"."], [listener])
+        lower_limit(resource.RLIMIT_CORE, 0)
+        lower_limit(resource.RLIMIT_FSIZE, LARGEST_FILE)
+        if LINUX:
+            lower_limit(resource.RLIMIT_DATA, job["memory_bytes"])
+        os.execvpe(job["argv"][0], job["argv"], job["env"])
+    except Exception as error:
+        print(f"Cannot start {job['argv'][0]}: {error}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(CANNOT_START)
+
+
+def lower_limit(kind: int, value: int) -> None:
+    current = resource.getrlimit(kind)[1]
+    value = value if current == resource.RLIM_INFINITY else min(value, current)
+    resource.setrlimit(kind, (value, value))
+
+
+def watch(
+    job: dict[str, Any], child: int, line: socket.socket, signals: int, listeners: list[int]
+) -> tuple[int, str | None]:
+    """Wait until the program ends or must be ended. Returns its exit code and the limit that it exceeded."""
+    parent, killed = os.getppid(), -signal.SIGKILL
+    deadline = time.monotonic() + job["seconds"]
+    next_count = time.monotonic() + WATCH_SECONDS
+    poller = select.poll()
+    for source in (line.fileno(), signals, *listeners):
+        poller.register(source, select.POLLIN)
+    while True:
+        for source, event in poller.poll(WATCH_SECONDS * 1000):
+            if source == line.fileno() or (source == signals and set(os.read(signals, 4096)) != {signal.SIGCHLD}):
+                return killed, None
+            if source in listeners and event & select.POLLIN:
+                attributes.serve(source, [job["folder"], job["scratch"]])
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == child:
+                return os.waitstatus_to_exitcode(ended[1]), None
+        if os.getppid() != parent:  # a fork of Journeyman may still hold the line open
+            return killed, None
+        if time.monotonic() > deadline:
+            return killed, "time"
+        if LINUX and time.monotonic() > next_count:
+            family = linux.descendants()
+            if len(family) > MOST_PROCESSES:
+                print(f"Stopped: more than {MOST_PROCESSES} processes at once.", file=sys.stderr)
+                return killed, None
+            if linux.use_more_than(family, job["memory_bytes"]):
+                return killed, "memory"
+            next_count = time.monotonic() + WATCH_SECONDS
+
+
+def end_all(child: int) -> None:
+    """On Linux every orphan becomes our child, so having no children left means that nothing is left."""
+    with contextlib.suppress(OSError):
+        os.killpg(child, signal.SIGKILL)
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0]:
+                continue
+            for pid in linux.descendants() if LINUX else [child]:
+                with contextlib.suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
+            time.sleep(0.002)
