@@ -1,0 +1,85 @@
+"""Translates a request into the engine's terms, and its answer back."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from agent.models.base import Reply, Request, ToolCall, ToolResults, Traits, Usage
+
+# The engine seeds its sampler with a constant, so a fresh process repeats itself while a second try still differs.
+SAMPLING = {"temperature": 0.2, "top_k": 40, "min_p": 0.05}
+# Penalises only the next word of a long run of words that has been seen before. Digits and punctuation end a run and
+# are never penalised, whereas a frequency penalty would bend figures and code.
+REPETITION = {
+    "dry_multiplier": 0.8,
+    "dry_base": 1.75,
+    "dry_allowed_length": 12,
+    "dry_sequence_breakers": list("\n0123456789.,%$:\"'`|_=()[]{}*/"),
+}
+# One fixed layout leaves no room for endless whitespace, and is the one that `json.dumps` puts in the history.
+JSON_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
+SCHEMA_MAPS = ("properties", "$defs", "definitions")
+SCHEMA_HOLDERS = ("items", "prefixItems", "anyOf", "oneOf", "additionalProperties")
+
+
+def to_job(request: Request, traits: Traits, stop: Sequence[str]) -> dict[str, Any]:
+    options: dict[str, Any] = {"messages": _messages(request), "enable_thinking": False, **SAMPLING}
+    if request.schema is not None:
+        grammar = _closed(request.schema) | {"x-guidance": JSON_LAYOUT}
+        options |= {"grammar_type": "json_schema", "grammar": json.dumps(grammar)}
+    elif request.tools and request.tool_choice != "none":
+        functions = (
+            {"name": t.name, "description": t.description, "parameters": t.input_schema} for t in request.tools
+        )
+        options["tool_schemas"] = [json.dumps({"type": "function", "function": function}) for function in functions]
+    else:
+        options |= REPETITION
+    if stop:
+        options["stop_seqs"] = list(stop)
+    return {"options": options, "window": traits.window, "max_tokens": min(request.max_tokens, traits.max_output)}
+
+
+def to_reply(answer: dict[str, Any]) -> Reply:
+    usage = Usage(*answer["tokens"])
+    if answer["calls"] and answer["stop"] == "end":
+        return Reply(answer["text"], tuple(_call(*call) for call in answer["calls"]), "tool_calls", usage)
+    return Reply(answer["text"], stop=answer["stop"], usage=usage)
+
+
+def _call(name: str, arguments: str) -> ToolCall:
+    call_id = f"call_{secrets.token_hex(6)}"
+    try:
+        parsed = json.loads(arguments)
+    except ValueError:
+        parsed = None
+    if isinstance(parsed, dict):
+        return ToolCall(call_id, name, parsed)
+    return ToolCall(call_id, name, {}, error="The arguments must be a JSON object.")
+
+
+def _closed(schema: Any) -> Any:
+    """The schema with no unlisted properties, which JSON Schema allows by default and a small model would invent."""
+    if isinstance(schema, list):
+        return [_closed(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    closed = schema | {key: _closed(schema[key]) for key in SCHEMA_HOLDERS if key in schema}
+    closed |= {key: {name: _closed(part) for name, part in schema[key].items()} for key in SCHEMA_MAPS if key in schema}
+    if "properties" in schema:
+        closed.setdefault("additionalProperties", False)
+    return closed
+
+
+def _messages(request: Request) -> list[dict[str, Any]]:
+    messages: list[dict[str, Any]] = [{"role": "system", "content": request.system}] if request.system else []
+    for message in request.messages:
+        if isinstance(message, ToolResults):
+            messages += [{"role": "tool", "content": "Error: " * o.is_error + o.content} for o in message.outcomes]
+        elif isinstance(message, Reply):
+            messages.append({"role": "assistant", "content": message.text})
+        elif messages and messages[-1]["role"] == "user":  # many templates insist that turns alternate
+            messages[-1]["content"] += f"\n\n{message.text}"
+        else:
+            messages.append({"role": "user", "content": message.text})
+    return messages
