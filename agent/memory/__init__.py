@@ -1,0 +1,1 @@
+"""What Journeyman remembers, within a session and between runs."""
