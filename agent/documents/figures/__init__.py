@@ -1,0 +1,9 @@
+"""The figure check: where each number, quotation and trend in a document came from. No model, no I/O."""
+
+from agent.documents.figures.checker import check
+from agent.documents.figures.editing import mark_assumed, remove, replace
+from agent.documents.figures.evidence import Evidence
+from agent.documents.figures.figure import Figure
+from agent.documents.figures.marks import annotate, strip
+
+__all__ = ["Evidence", "Figure", "annotate", "check", "mark_assumed", "remove", "replace", "strip"]

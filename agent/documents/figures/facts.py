@@ -1,0 +1,165 @@
+"""Takes texts and tools' results apart into facts: values with what is known about their meaning."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from agent.documents.figures.layout import passages
+from agent.documents.figures.numbers import CODES, CURRENCIES, scan
+
+MAX_DEPTH = 32
+
+_IDENTIFIER = re.compile(r"(?:^| )(?:id|uuid|zip|postcode|phone|code|sku)$|^(?:year|index)$")
+_RATE = re.compile(
+    r"%|\b(?:pct|percent(?:age)?|rate|ratio|share|margin|fraction|proportion|growth|nrr|grr|retention)\b"
+)
+_MONEY = re.compile(
+    r"\b(?:revenue|mrr|arr|arp[ua]|charges?|price|cost|amount|spend|cash|burn|ltv|cac|sales|fees?|aov)\b"
+)
+_COUNT = re.compile(r"\b(?:count|n|num|number|rows|customers|users|orders|accounts|tenure|months|days|seats|tickets)\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    value: float
+    name: str = ""  # its column or key; in prose, the words around it
+    row: tuple[str, ...] = ()  # the labels that tell its row from the others
+    unit: str = ""  # a quantity's unit, or "plain" when written without one, or a guess: "rate", "money", "count"
+    prose: bool = False
+    bound: bool = False  # the edge of a filter or a bucket, not a measurement
+
+
+def from_text(text: str) -> Iterator[Fact]:
+    for passage in passages(text):
+        piece = text[passage.start : passage.end]
+        for quantity in scan(piece):
+            around = piece[max(0, quantity.start - 120) : quantity.end + 80]
+            name = " ".join((passage.lead[-80:], passage.column, passage.row[:80], around))
+            unit = quantity.unit or ("%" if "%" in passage.column else "plain")
+            for reading in quantity.readings:
+                yield Fact(reading.value, name, unit=unit, prose=True)
+
+
+def from_output(output: Any, name: str = "", row: tuple[str, ...] = (), depth: int = 0) -> Iterator[Fact]:
+    if depth > MAX_DEPTH:
+        return
+    if isinstance(output, dict):
+        if isinstance(output.get("columns"), list) and isinstance(output.get("rows"), list):
+            yield from _table(list(map(str, output["columns"])), output["rows"], output.get("unit"), depth)
+            output = {
+                key: value for key, value in output.items() if key not in ("columns", "rows", "definition", "sql")
+            }
+        for key, value in output.items():
+            yield from from_output(value, f"{name} {key}".strip(), row, depth + 1)
+    elif isinstance(output, list | tuple):
+        if output and all(isinstance(item, dict) for item in output):
+            for item in output:
+                labels = tuple(value for value in item.values() if _is_label(value)) if len(output) > 1 else ()
+                yield from from_output(item, name, row + labels, depth + 1)
+        else:
+            for item in output:
+                yield from from_output(item, name, row, depth + 1)
+    elif isinstance(output, str):
+        yield from _printed(output, name, row, depth)
+    elif isinstance(output, int | float) and not isinstance(output, bool) and abs(output) < 1e30:
+        spaced = spoken(name).lower()
+        if math.isfinite(output) and not _IDENTIFIER.search(spaced):
+            yield Fact(float(output), name, row, _guess_unit(spaced))
+            if "cents" in spaced.split():
+                yield Fact(output / 100, name, row, "money")
+
+
+def texts_of(output: Any, depth: int = 0) -> Iterator[str]:
+    if isinstance(output, str):
+        yield output
+    elif isinstance(output, dict | list | tuple) and depth < MAX_DEPTH:
+        for item in output.values() if isinstance(output, dict) else output:
+            yield from texts_of(item, depth + 1)
+
+
+@lru_cache(maxsize=1024)
+def spoken(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).strip()
+
+
+@lru_cache(maxsize=1024)
+def _guess_unit(name: str) -> str:
+    if code := re.search(rf"\b(?:{CODES})\b", name.upper()):
+        return code[0]
+    if _RATE.search(name):
+        return "" if "run rate" in name else "rate"
+    if "/" in name or "case " in name:
+        return ""  # an expression with no alias
+    return "money" if _MONEY.search(name) else "count" if _COUNT.search(name) else ""
+
+
+def _is_label(cell: Any) -> bool:
+    return isinstance(cell, str) and 0 < len(cell) <= 80 and not re.fullmatch(r"[-$€£]?\d+[.,][\d.,]+%?", cell)
+
+
+def _table(columns: list[str], rows: list[Any], unit: Any, depth: int) -> Iterator[Fact]:
+    rows = [
+        list(row.values()) if isinstance(row, dict) else row for row in rows if isinstance(row, list | tuple | dict)
+    ]
+    unit = CURRENCIES.get(unit, unit.upper()) if isinstance(unit, str) else ""
+    unit = unit if re.fullmatch(f"%|{CODES}", unit) else ""
+    for row in rows:
+        labels = tuple(cell for cell in row if _is_label(cell))
+        keyed = not labels and len(rows) > 1 and len(row) > 1 and isinstance(row[0], int)
+        if keyed:
+            labels = (str(row[0]),)
+            yield Fact(float(row[0]), columns[0] if columns else "", bound=True)
+        for column, cell in list(zip(columns, row, strict=False))[keyed:]:
+            if _is_label(cell) and len(rows) > 1 and re.search(r"\d ?(?:[-–+]|to )|[<>≤≥] ?=?\$?\d", cell):
+                yield from (Fact(end.readings[0].value, f"{column} {cell}", bound=True) for end in scan(cell))
+                continue
+            for fact in from_output(cell, column, labels, depth + 1):
+                # The stated unit belongs to the measure, not to a count beside it.
+                beside = fact.unit == "count" and len(row) - len(labels) > 1
+                yield replace(fact, unit=unit) if unit and not fact.prose and not beside else fact
+    if len(rows) > 1 and columns:
+        yield Fact(len(rows), f"rows of {columns[0]}", unit="rows")
+
+
+def _printed(text: str, name: str, row: tuple[str, ...], depth: int) -> Iterator[Fact]:
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            yield from from_output(json.loads(text), name, row, depth + 1)
+            return
+    if not re.search(r"\d", text) or _IDENTIFIER.search(spoken(name).lower()):
+        return
+    header: list[str] = []
+    for line in text.splitlines():
+        line = re.sub(r"\b(?:np\.)?(?:float|int)(?:32|64)\b", "", line)
+        if line.count(",") > 1 and ", " not in line and len(header) == line.count(",") + 1:
+            line = line.replace(",", "  ")  # a row of CSV
+        found = scan(line, years=bool(re.search(r"(?:^|[:=]\s*|\s\s)\d{4}\s*$", line)))
+        if not found:
+            header = (
+                re.split(r"[\s,|]+", line.strip(" |"))
+                if len(header) < 2 or len(re.split(r"[\s,]+", line.strip())) > 1
+                else header
+            )
+            continue
+        label = line[: found[0].start].strip(" \t|:=,{'\"(")[-80:]
+        aligned = (
+            len(header) >= len(found) and not re.search(r"[:=]", line) and ("  " in line or "|" in line or "\t" in line)
+        )
+        previous = 0
+        for index, quantity in enumerate(found):
+            if aligned:
+                own, labels = header[index - len(found)], (label,) if label else ()
+            else:
+                own, labels = line[max(previous, quantity.start - 80) : quantity.start].strip(" \t|:=,{}'\"()"), ()
+                if index == len(found) - 1 or not own:
+                    own += line[quantity.end : quantity.end + 40].rstrip(" })'\",")
+                if index and label and re.search(r"[:=]", label):
+                    own = f"{re.split('[:=]', label)[0]} {own}"
+            previous = quantity.end
+            own = f"{name} {own}".strip()
+            yield Fact(quantity.readings[0].value, own, row + labels, quantity.unit or _guess_unit(spoken(own).lower()))

@@ -1,0 +1,96 @@
+"""Does the text plainly present a figure as a target, an estimate or an assumption?"""
+
+import re
+
+from agent.documents.figures.layout import Passage
+
+_NOUN = (
+    r"targets?(?!\s+(?:market|audience|customer|segment|user|account|persona|buyer))|goals?|objectives?|assumptions?"
+    r"|estimates?|forecasts?|projections?|proposals?|hypothes[ie]s|budget"
+)
+_ADJECTIVE = (
+    r"proposed|assumed|estimated|projected|planned|expected|suggested|recommended|hypothetical|illustrative|est\."
+)
+_LABEL = re.compile(
+    rf"(?i)\b(?:{_NOUN}|{_ADJECTIVE}|okrs?|recommendations?|next steps|scenarios?|success (?:criteria|metrics))(?!\w)"
+)
+_MIXED = re.compile(
+    r"(?i)\b(?:vs|versus|against|actuals?|results?|progress|performance|met|hit|beat|achieved|missed)\b"
+)
+_ACTUAL = re.compile(
+    r"(?i)\b(?:actuals?|current(?:ly)?|today|now|baseline|to date|so far|last (?:month|quarter|year)|achieved|results?)\b"
+)
+_MARK = re.compile(
+    rf"(?i)[*_\"”+]*(?:/\w+|(?: [a-z-]+){{1,3}})?[*_]* ?[(\[](?:an? |our )?(?:{_NOUN}|{_ADJECTIVE})(?:[,:;][^)\d]*)?[)\]]"
+)
+_AFTER = re.compile(
+    rf"(?i)[*_+]*(?:\s+(?!(?:and|but|of|on|to|vs|above|below|over|under|against|beat\w*|exceed\w*|miss\w*|ahead|versus|the|our|a|than|as|met|hit|\w+ing)\b)[\w/-]+){{0,2}}"
+    rf"(?:\s+(?:is|are|as|remains)\s+(?:(?:only|just)\s+)?(?:(?:an?|our|the)\s+(?:\w+\s+)?)?|\s+)(?:{_NOUN}|{_ADJECTIVE})(?!\w)"
+)
+_CUE = re.compile(
+    rf"""(?<!\bas\s)(?<!\bthan\s)\b(?:{_NOUN}|{_ADJECTIVE}|targeting|aim(?:s|ing)?|assum(?:e|es|ing)|suppos(?:e|ing)
+    |(?:we|I)\s+(?:\w+ly\s+)?(?:project|plan|suggest|want|model|guess)|expect(?:s|ing)?|anticipat\w+|propos(?:e|es|ing)|recommend(?:s|ing)?
+    |plan(?:s|ning)?\s+(?:to|on|is\s+to)|intends?|hop(?:e|es|ing)|estimating|projecting|forecast(?:ed|ing)|budgeted|on\s+track\s+to
+    |will|would|could|should|might|if|let['’]s)(?!\w)|['’]ll\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_IMPERATIVE = re.compile(
+    r"(?:[^:]{1,40}:[*_]*\s+)?[*_]*(?:reduce|cut|raise|increase|grow|hire|reach|launch|offer|spend|allocate|add|sign|close|lower|lift|convert|run|charge"
+    r"|set|keep|get|move|migrate|bring|invest|recruit|interview|publish|ship|achieve|acquire|onboard|improve|give|send|test)\b"
+    r"(?![*_]*:|\s+(?:of|in|is|was|rate|\w+ed)\b)",
+    re.IGNORECASE,
+)
+# Between a cue and a figure, these begin a statement of fact, which the cue does not cover.
+_FACT_VERB = r"was|were|had|grew|rose|fell|reached|hit|stands|stood|came|closed|ended|added|signed|earned|generated|lost|churned|delivered|achieved"
+_BREAK = re.compile(
+    rf""";|\b(?:but|while|whereas|because|since|given|although|though|after|having|despite|already|currently|which|who
+    |{_FACT_VERB.replace("hit|", "")})\b|(?:,|\band|\bas|\bthat|—|–\s)\s*(?:[\w'’-]+\s+){{1,4}}(?:is|are|has|have|sits|hit)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_STATES = re.compile(rf"(?i)\b(?:{_FACT_VERB.replace('hit|', '')}|we have|we serve)\b")
+_BASELINE = re.compile(
+    r"(?i)(?:\b(?:from|our|its|current|existing|present|today['’]s|now at|last \w+['’]s)|current\w*(?: [\w-]+){1,3} (?:of|at))[\s*_]+(?:about |roughly |~)?$"
+)
+_STILL_FACT = re.compile(r"(?i)[*_]*(?: [\w-]+)? (?:today|now|currently|so far|to date|last (?:month|quarter|year))\b")
+_COMPARED = re.compile(
+    r"(?i)\b(?:beat\w*|exceed\w*|miss\w*|met|hit|surpass\w*|above|below|ahead of|behind|against|short of)\s+(?:[\w-]+\s+){0,3}$"
+)
+_REACH = 300  # characters before a figure in which a cue is looked for
+
+
+def is_marked(text: str, end: int) -> bool:
+    """Whether "(assumed)" or the like follows."""
+    return bool(_MARK.match(text, end))
+
+
+def is_proposed(passage: Passage, text: str, start: int, end: int) -> bool:
+    before = text[max(0, start - _REACH) : start]
+    if _AFTER.match(text, end):
+        return True
+    if _STILL_FACT.match(text, end) or (
+        _BASELINE.search(before) and not re.search(r"(?i)(?:rang|start|pric)\w+ from\W*$", before)
+    ):
+        return False
+    if cues := list(_CUE.finditer(before)):
+        cue = cues[-1]
+        between = before[cue.end() :]
+        if _COMPARED.search(before[: cue.start()]):  # "we beat our target of 500 with 620 customers"
+            return bool(re.fullmatch(r"\s+(?:of\s+)?[*_]*", between))
+        if cue[0].lower() == "if" and "," in between:
+            return False
+        if not _BREAK.search(re.sub(r"^(?:\s+that|\s+(?:\w+\s+)?(?:was|were))\b", "", between)):
+            return True
+    elif passage.kind != "heading" and (verb := _IMPERATIVE.match(before)) and not _BREAK.search(before, verb.end()):
+        return True
+    return not (_STATES.search(before) or _ACTUAL.search(before)) and under_a_label(passage)
+
+
+def under_a_label(passage: Passage) -> bool:
+    """Whether its column, row, list or section is headed as proposed. The nearest label that says either decides."""
+    row = "" if passage.first else passage.row.partition(" | ")[0]
+    for label in (passage.column, row, passage.lead, *reversed(passage.sections)):
+        if _LABEL.search(label) or (label is passage.lead and _CUE.search(label)):
+            return not _MIXED.search(label)
+        if _ACTUAL.search(label):
+            return False
+    return False
