@@ -24,6 +24,10 @@ class UnavailableError(JourneymanError):
     """Something outside the task is missing (a key, quota, the network), so another plan would not help."""
 
 
+class OutcomeUnknownError(JourneymanError):
+    """Raised by a tool that cannot tell whether its action happened, such as a POST that got no reply."""
+
+
 def missing_extra(feature: str, extra: str) -> InputError:
     return InputError(f'{feature} needs the "{extra}" extra. In the checkout, run: pip install ".[{extra}]"')
 

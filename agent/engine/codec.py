@@ -1,0 +1,86 @@
+"""Events to stored lines and back: keys are hidden here, and large events go to the store by hash."""
+
+import dataclasses
+import datetime
+import decimal
+import enum
+import json
+import os
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+from agent.engine import events as ev
+from agent.engine.secrets import Redactor
+from agent.engine.storage import Store, Stored
+from agent.errors import InputError, StoreError
+
+LARGEST_LINE = 64 * 1024
+LARGEST_VALUE = 256 * 2**20
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, os.PathLike | uuid.UUID):
+        return str(value)
+    if isinstance(value, decimal.Decimal):
+        return float(value)
+    if isinstance(value, enum.Enum):
+        return value.value
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_plain).encode
+_decode = json.JSONDecoder(parse_constant=lambda _: None).decode  # JSON has no NaN
+
+
+def as_stored(value: Any, redact: Redactor, what: str) -> Any:
+    """A value exactly as a replay will see it, so that a resumed run cannot differ from an unbroken one."""
+    if value is None:
+        return None
+    try:
+        text = _encode(value)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(
+            f"{what} cannot be stored as JSON: {error}. Use text, numbers, lists and dicts, or write a file."
+        ) from error
+    if len(text) > LARGEST_VALUE:
+        raise InputError(f"{what} is over {LARGEST_VALUE // 2**20} MB. Write it to a file and return the path.")
+    return _decode(redact(text))
+
+
+async def encode(events: Iterable[ev.Event], store: Store, run_id: str, redact: Redactor) -> list[str]:
+    lines = []
+    for event in events:
+        data = ev.to_json(event)
+        line = redact(_encode(data))
+        if not line.isascii():
+            line = line.encode(errors="backslashreplace").decode()  # a lone surrogate becomes its JSON escape
+        if len(line) > LARGEST_LINE:
+            line = _encode({"type": data["type"], "ts": event.ts, "blob": await store.put_blob(run_id, line.encode())})
+        lines.append(line)
+    return lines
+
+
+async def decode(entries: Iterable[Stored], store: Store, run_id: str, after: int = 0) -> list[ev.Event]:
+    events = []
+    for position, data in enumerate(entries, start=after + 1):
+        try:
+            if "blob" in data:
+                data = json.loads(await store.get_blob(run_id, data["blob"]) or "")
+            if data.get("format", 0) > ev.FORMAT:
+                raise StoreError(f"Run {run_id} was written by a newer Journeyman. Upgrade to open it.")
+            events.append(ev.from_json(data))
+        except (KeyError, TypeError, ValueError) as error:
+            raise StoreError(
+                f"The journal of run {run_id} is damaged at event {position} ({error!r}). "
+                "It was left as it is: restore it, or delete the run."
+            ) from error
+    return events

@@ -1,0 +1,79 @@
+"""Workflows as people and the planner write them."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from agent.engine.events import Step
+
+
+class StepType(StrEnum):
+    TOOL = "tool"
+    LLM = "llm"
+    APPROVAL = "approval"
+    MAP = "map"
+    SUBWORKFLOW = "subworkflow"
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class StepDefinition(_Strict):
+    id: str = ""  # only the step inside a map may leave it out
+    type: StepType
+    description: str = ""
+    explanation: str = ""  # why the step is there; the trace shows it
+    depends_on: list[str] = []
+    when: str | None = None
+    tool: str | None = None
+    inputs: dict[str, Any] = {}  # a tool's arguments, or a sub-workflow's parameters
+    prompt: str | None = None
+    tools: list[str] | None = None
+    produces: list[str] = []
+    map_input: str | list[Any] | None = None
+    map_step: "StepDefinition | None" = None
+    sub_workflow: "WorkflowDefinition | None" = None
+    max_retries: int = Field(0, ge=0, le=100)
+    retry_delay: float = Field(1.0, ge=0)
+    retry_backoff: float = Field(2.0, ge=1, le=100)
+    timeout: float | None = Field(None, gt=0)
+
+    @field_validator("depends_on", "produces", "tools", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("type", mode="before")
+    @classmethod
+    def _any_case(cls, value: Any) -> Any:
+        return value.lower() if isinstance(value, str) else value
+
+    @field_validator("when", mode="before")
+    @classmethod
+    def _yaml_boolean(cls, value: Any) -> Any:
+        return str(value) if isinstance(value, bool) else value
+
+    def as_step(self) -> Step:
+        """The form that the journal holds."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+class InputRole(_Strict):
+    """A file that a workflow expects, given as `--input ROLE=PATH`."""
+
+    description: str = ""
+    last_used: str | None = None  # offered, never assumed, when the role is not given
+
+
+class WorkflowDefinition(_Strict):
+    version: Literal[1] = 1
+    name: str = "workflow"
+    description: str = ""  # model steps are told this as the task
+    parameters: dict[str, Any] = {}
+    inputs: dict[str, InputRole] = {}
+    steps: list[StepDefinition]
+
+
+StepDefinition.model_rebuild()

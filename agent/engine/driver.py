@@ -1,0 +1,270 @@
+"""Drives one run until it ends or waits: the only runner, for plans, workflows and graphs alike."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from agent.engine import events as ev
+from agent.engine import reuse, runs, scheduler
+from agent.engine.effects import Ask, Handler, Rejected, StepContext, StepError, Suspended, describe_error
+from agent.engine.expressions import holds, scope_of
+from agent.engine.journal import Journal
+from agent.engine.limits import FLAGS, Budget, LimitReached, time_left
+from agent.engine.state import COUNTED, Question, RunState, StepState
+from agent.errors import JourneymanError, StoreError, UnavailableError
+
+log = logging.getLogger(__name__)
+
+
+class Observer(Protocol):
+    """Follows a run. It is called on the event loop, so it must be quick."""
+
+    def on_events(self, events: Sequence[ev.Event], state: RunState) -> None:
+        """Events that are now durable. The first call brings the run's history."""
+
+    def on_text(self, step: str, delta: str | None) -> None:
+        """A model's text as it streams. None voids the step's text so far."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    choice: str
+    text: str | None = None
+    by: str = "person"
+
+
+@dataclass(frozen=True)
+class Hooks:
+    observers: Sequence[Observer] = ()
+    # Answers at once, on a flag or a saved permission, or returns None.
+    policy: Callable[[Question], Answer | None] = lambda question: None
+    # Asks a person, one question at a time, while other steps go on. None leaves the question open.
+    asker: Callable[[Question], Awaitable[Answer | None]] | None = None
+    # Called when nothing can run: a pure function that may add what comes next, such as a new plan.
+    follow_up: Callable[[RunState], ev.StepsAdded | None] = lambda state: None
+    # Whether a tool's result may have changed although its arguments have not.
+    is_volatile: Callable[[str], bool] = field(default=lambda tool: False)
+
+
+class Driver:
+    def __init__(self, journal: Journal, handlers: Mapping[str, Handler], hooks: Hooks) -> None:
+        self.journal = journal
+        self.state = journal.state
+        self.budget = Budget(self.state)
+        self._handlers = handlers
+        self._hooks = hooks
+        self._source: RunState | None = None
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._asking: tuple[str, asyncio.Task[None]] | None = None
+        self._left_open: set[str] = set()
+        self._wake = asyncio.Event()
+        self._stopping = False
+        self._fault: BaseException | None = None
+
+    async def drive(self, model: str | None, limits: dict[str, float], first: Sequence[ev.Event] = ()) -> None:
+        """Cancelling this interrupts the run: what has finished is recorded, and a resume does the rest."""
+        self._notify(self.journal.events)
+        writer = asyncio.create_task(self.journal.write_until_finished(self._notify))
+        writer.add_done_callback(lambda _: self._wake.set())
+        status = "interrupted"
+        try:
+            if source := self.state.created.reuses:
+                with suppress(JourneymanError):  # once that run is deleted, the work is simply done again
+                    self._source = await runs.load_state(self.journal.store, source)
+            self._begin(model, limits, first)
+            await self._loop(writer)
+            status = scheduler.settled_status(self.state)
+        finally:
+            await self._stop_tasks()
+            self.journal.emit(ev.DriverStopped(status=status))
+            self.journal.finish()
+            await asyncio.shield(writer)
+
+    def _begin(self, model: str | None, limits: dict[str, float], first: Sequence[ev.Event]) -> None:
+        for question in list(self.state.open_questions.values()):
+            name = question.data.get("limit") if question.kind == "limit" else None
+            if name in limits and limits[name] > self.state.limits[name]:
+                self._record_answer(question, Answer("approve", str(limits[name]), FLAGS[name]))
+            elif answer := self._hooks.policy(question):
+                self._record_answer(question, answer)
+        self.journal.emit(ev.DriverStarted(epoch=self.state.epoch + 1, model=model, limits=limits))
+        for event in first:
+            self.journal.emit(event)
+
+    async def _loop(self, writer: asyncio.Task[None]) -> None:
+        while not (writer.done() or self.state.cancelled):
+            self._wake.clear()
+            if self._fault:
+                raise self._fault
+            self._launch()
+            self._consult_person()
+            if not (self._tasks or self._asking):
+                if self.state.open_questions or not (added := self._hooks.follow_up(self.state)):
+                    return
+                self.journal.emit(added)
+                continue
+            left = time_left(self.state) if self._tasks else None
+            if left is not None and left <= 0:
+                await self._run_out_of_time()
+                continue
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left):
+                    await self._wake.wait()
+
+    def _launch(self) -> None:
+        for step in () if self._stopping else scheduler.startable(self.state):
+            self.journal.emit(ev.StepStarted(step=step.id))
+            self._tasks[step.id] = asyncio.create_task(self._run_step(step))
+
+    async def _run_step(self, step: StepState) -> None:
+        try:
+            self.journal.emit(await self._attempts(step))
+        except Exception as error:  # the store failed, or the engine has a bug: neither is the step's fault
+            self._fault, self._stopping = error, True
+        finally:
+            del self._tasks[step.id]
+        self._launch()
+        if not self._tasks or self._fault or self.state.open_questions:
+            self._wake.set()
+
+    async def _attempts(self, step: StepState) -> ev.Event:
+        """Run a step as often as its retries allow, and return the event that ends this go at it."""
+        while True:
+            try:
+                return await self._attempt(step)
+            except Suspended as wait:
+                return ev.StepWaited(step=step.id, question=wait.question)
+            except Rejected as refusal:
+                return ev.StepEnded(step=step.id, status="rejected", why=str(refusal))
+            except LimitReached as reached:
+                return self._ask_to_go_on(step, reached)
+            except StoreError:
+                raise
+            except Exception as error:
+                why = self.journal.redact(describe_error(error))
+                outside = isinstance(error, UnavailableError)
+                delay = None if step.children else scheduler.retry_delay(step, random.random())
+            if delay is None:
+                return ev.StepEnded(step=step.id, status="failed", why=why, unavailable=outside)
+            self.journal.emit(ev.StepRetried(step=step.id, why=why, delay=delay))
+            await asyncio.sleep(delay)
+
+    async def _attempt(self, step: StepState) -> ev.Event:
+        limits = self.state.limits
+        if step.origin in COUNTED and step.number > limits.get("max_steps", step.number):
+            raise LimitReached("max_steps", needed=self.state.counted_steps)
+        if (left := time_left(self.state)) is not None and left <= 0:
+            raise LimitReached("timeout")
+        if (when := step.spec.get("when")) and not holds(when, scope_of(self.state, step)):
+            return ev.StepEnded(step=step.id, status="skipped", why=f"Its condition is false: {when}")
+        if (earlier := self.earlier(step)) and not (step.records or step.asked):
+            source = self.state if step.previous else self._source
+            assert source is not None
+            if reused := await reuse.take_over(self.journal, step, earlier, source, self._hooks.is_volatile):
+                return reused
+        context = StepContext(self, step)
+        try:
+            async with asyncio.timeout(step.spec.get("timeout")) as deadline:
+                output = await self._handlers[step.type](context)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            raise StepError(f"Timed out after {step.spec['timeout']:g} s. Raise the step's timeout.") from None
+        if "produces" in step.spec and (missing := context.unwritten()):
+            raise StepError(f"It did not write {', '.join(missing)}, which it is declared to produce.")
+        return _completed(step, output)
+
+    def _ask_to_go_on(self, step: StepState, reached: LimitReached) -> ev.Event:
+        """Every step that meets a limit waits on the same question."""
+        about = {"limit": reached.limit, "value": self.state.limits[reached.limit]}
+        asked = (q for q in self.state.questions.values() if q.kind == "limit" and about.items() <= q.data.items())
+        question = next(asked, None)
+        if question is None or (question.answer and question.answer.choice == "approve"):
+            data = about | {"proposed": reached.proposal(self.state)}
+            question = self.pose(step, None, Ask("limit", reached.message(self.state), data=data))
+        if question.answer and question.answer.choice == "reject":
+            return ev.StepEnded(step=step.id, status="rejected", why=f"{FLAGS[reached.limit]} was not raised.")
+        return ev.StepWaited(step=step.id, question=question.id)
+
+    async def _run_out_of_time(self) -> None:
+        await self._stop_tasks(keep_asking=True)
+        self._stopping = False
+        for step_id in sorted(self.state.running):
+            self.journal.emit(self._ask_to_go_on(self.state.steps[step_id], LimitReached("timeout")))
+
+    async def _stop_tasks(self, keep_asking: bool = False) -> None:
+        self._stopping = True
+        tasks = [*self._tasks.values(), *([self._asking[1]] if self._asking and not keep_asking else [])]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        self._tasks.clear()
+
+    def pose(self, step: StepState, pos: int | None, ask: Ask) -> Question:
+        stem = FLAGS[ask.data["limit"]].lstrip("-") if ask.kind == "limit" else step.id
+        name, number = stem, 1
+        while name in self.state.questions:
+            name = f"{stem}:{(number := number + 1)}"
+        self.journal.emit(
+            ev.QuestionAsked(
+                id=name, step=step.id, pos=pos, kind=ask.kind, text=ask.text, choices=[*ask.choices], data=ask.data
+            )
+        )
+        question = self.state.questions[name]
+        if answer := self._hooks.policy(question):
+            self._record_answer(question, answer)
+        return question
+
+    def _consult_person(self) -> None:
+        if self._asking and self._asking[0] not in self.state.open_questions:  # answered elsewhere
+            self._asking[1].cancel()
+        if self._hooks.asker and not self._asking:
+            unasked = (q for q in self.state.open_questions.values() if q.id not in self._left_open)
+            if question := next(unasked, None):
+                self._asking = question.id, asyncio.create_task(self._ask_person(question))
+                self._asking[1].add_done_callback(self._done_asking)
+
+    async def _ask_person(self, question: Question) -> None:
+        assert self._hooks.asker is not None
+        await self.journal.commit()
+        answer = self._hooks.policy(question) or await self._hooks.asker(question)
+        await self.journal.commit()  # takes in an answer that another process gave meanwhile
+        if answer is None:
+            self._left_open.add(question.id)
+        elif question.answer is None:
+            self._record_answer(question, answer)
+
+    def _done_asking(self, task: asyncio.Task[None]) -> None:
+        self._asking, self._fault = None, self._fault or (None if task.cancelled() else task.exception())
+        self._wake.set()
+
+    def _record_answer(self, question: Question, answer: Answer) -> None:
+        self.journal.emit(runs.answer_event(question, answer.choice, answer.text, answer.by))
+
+    def earlier(self, step: StepState) -> StepState | None:
+        """The step of the same id under the previous definition, or in the run that this one repeats."""
+        return step.previous or (self._source.steps.get(step.id) if self._source else None)
+
+    def stream(self, step: StepState, delta: str | None) -> None:
+        for observer in self._hooks.observers:
+            observer.on_text(step.id, delta)
+
+    def _notify(self, events: Sequence[ev.Event]) -> None:
+        for observer in self._hooks.observers:
+            try:
+                observer.on_events(events, self.state)
+            except Exception:  # a view that fails must not stop the work
+                log.exception("An observer of the run failed")
+        if self.state.ready or self.state.cancelled or self._asking:
+            self._wake.set()
+
+
+def _completed(step: StepState, output: Any) -> ev.StepCompleted:
+    for effect in step.effects() if output is not None else ():
+        if effect.outcome and effect.outcome.output is output:
+            return ev.StepCompleted(step=step.id, output_of=effect.intent.pos)
+    return ev.StepCompleted(step=step.id, output=output)

@@ -1,0 +1,214 @@
+"""The journal's vocabulary. These types and their field names are a stored format: add to them, never rename."""
+
+import time
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, get_args
+
+FORMAT = 1
+
+Step = dict[str, Any]  # a step definition as JSON: at least `id` and `type`
+Origin = Literal["user", "model", "loop", "system"]  # --max-steps counts the middle two
+QuestionKind = Literal["plan", "permission", "approval", "review", "unknown_outcome", "limit", "input"]
+
+
+def now() -> float:
+    return round(time.time(), 4)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Event:
+    ts: float = field(default_factory=now)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunCreated(_Event):
+    format: int
+    run_id: str
+    name: str
+    kind: str  # "task", "workflow" or "graph"
+    folder: str
+    task: str = ""
+    parameters: dict[str, Any] = field(default_factory=dict)
+    inputs: list[dict[str, Any]] = field(default_factory=list)
+    trusted: bool = False  # the steps were written in a Python program
+    reuses: str | None = None  # the run whose unchanged steps this one takes over
+    details: dict[str, Any] = field(default_factory=dict)  # what the layers above need to resume it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DriverStarted(_Event):
+    epoch: int
+    model: str | None = None
+    limits: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepsAdded(_Event):
+    """A step whose id is already there takes the earlier one's place."""
+
+    steps: list[Step]
+    origin: Origin = "user"
+    by: str | None = None
+    pos: int | None = None
+    children: bool = False  # they are part of the step that added them
+    supersedes: list[str] = field(default_factory=list)
+    fingerprints: dict[str, str] = field(default_factory=dict)  # of the finished steps that this displaces
+    parameters: dict[str, Any] = field(default_factory=dict)
+    why: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepStarted(_Event):
+    step: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EffectStarted(_Event):
+    step: str
+    pos: int
+    kind: str  # "model", "tool" or "node"
+    name: str
+    request: Any = None
+    why: str = ""
+    repeatable: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EffectFinished(_Event):
+    step: str
+    pos: int
+    output: Any = None
+    error: str | None = None
+    usage: dict[str, Any] = field(default_factory=dict)  # a model call's tokens and `cost_usd`
+    read: dict[str, str] = field(default_factory=dict)  # file -> sha256
+    changed: dict[str, str | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ValueRecorded(_Event):
+    """Something a step read from the changing world, such as memory, fixed so that a replay sees the same."""
+
+    step: str
+    pos: int
+    name: str
+    value: Any = None
+    changed: dict[str, str | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DecisionMade(_Event):
+    """A choice that no other event implies."""
+
+    step: str
+    pos: int | None = None
+    kind: str
+    what: str
+    why: str
+    inputs: Any = None
+    outputs: Any = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QuestionAsked(_Event):
+    id: str
+    step: str
+    pos: int | None = None
+    kind: QuestionKind
+    text: str
+    choices: list[str]
+    data: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QuestionAnswered(_Event):
+    id: str
+    choice: str
+    text: str | None = None
+    by: str = "person"  # or the flag or saved permission that answered
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepWaited(_Event):
+    step: str
+    question: str | None = None  # None: for its children
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepRetried(_Event):
+    step: str
+    why: str
+    delay: float | None = None  # None: a resume asked for it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepCompleted(_Event):
+    step: str
+    output: Any = None
+    output_of: int | None = None  # the position of the effect that already holds the output
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepReused(_Event):
+    step: str
+    why: str
+    output: Any = None
+    history: list[dict[str, Any]] = field(default_factory=list)  # its tool calls and values, so sources survive
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepEnded(_Event):
+    step: str
+    status: Literal["failed", "skipped", "rejected"]
+    why: str
+    unavailable: bool = False  # the cause lies outside the task
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunCancelled(_Event):
+    pass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DriverStopped(_Event):
+    status: str
+
+
+Event = (
+    RunCreated
+    | DriverStarted
+    | StepsAdded
+    | StepStarted
+    | EffectStarted
+    | EffectFinished
+    | ValueRecorded
+    | DecisionMade
+    | QuestionAsked
+    | QuestionAnswered
+    | StepWaited
+    | StepRetried
+    | StepCompleted
+    | StepReused
+    | StepEnded
+    | RunCancelled
+    | DriverStopped
+)
+
+_TAGS = {kind: "".join(f"_{c.lower()}" if c.isupper() else c for c in kind.__name__)[1:] for kind in get_args(Event)}
+_KINDS = {tag: kind for kind, tag in _TAGS.items()}
+_EMPTY: dict[Any, Any] = {dict: {}, list: []}
+_DEFAULTS = {kind: [(f.name, _EMPTY.get(f.default_factory, f.default)) for f in fields(kind)] for kind in _TAGS}
+
+
+def to_json(event: Event) -> dict[str, Any]:
+    """Fields at their default are left out."""
+    data: dict[str, Any] = {"type": _TAGS[type(event)]}
+    for name, default in _DEFAULTS[type(event)]:
+        value = getattr(event, name)
+        if value != default:
+            data[name] = value
+    return data
+
+
+def from_json(data: dict[str, Any]) -> Event:
+    event: Event = _KINDS[data["type"]](**{key: value for key, value in data.items() if key not in ("type", "seq")})
+    return event

@@ -1,0 +1,123 @@
+"""Templates and conditions: the two ways in which a step reads earlier results."""
+
+import ast
+import copy
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from agent.engine.state import RunState, StepState
+from agent.errors import InputError, nearest
+
+TEMPLATE = re.compile(r"\\\{\{|\{\{\s*([\w-]+)((?:\.[\w-]+|\[-?\d+\])*)\s*\}\}")
+NEVER_EXPANDED = frozenset({"sql", "code", "command"})  # values reach these through `params`, so they stay values
+FUNCTIONS: dict[str, Any] = {
+    f.__name__: f for f in (len, int, float, str, bool, abs, round, min, max, sum, any, all, sorted)
+}
+CONSTANTS = {"true": True, "false": False, "null": None}
+OWN_NAMES = ("parameters", "item")
+
+Lookup = Callable[[str], Any]
+
+
+def escape(text: str) -> str:
+    """Text that renders as itself."""
+    return text.replace("{{", "\\{{")
+
+
+def render(value: Any, lookup: Lookup) -> Any:
+    """Fill in templates, once. A string that is exactly one template keeps the value's type."""
+    if isinstance(value, dict):
+        return {key: item if key in NEVER_EXPANDED else render(item, lookup) for key, item in value.items()}
+    if isinstance(value, list):
+        return [render(item, lookup) for item in value]
+    if not isinstance(value, str) or "{{" not in value:
+        return value
+    if (whole := TEMPLATE.fullmatch(value)) and whole[1]:
+        return copy.deepcopy(_resolve(whole, lookup))
+    return TEMPLATE.sub(lambda match: as_text(_resolve(match, lookup)) if match[1] else "{{", value)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _resolve(match: re.Match[str], lookup: Lookup) -> Any:
+    value, path = lookup(match[1]), re.findall(r"[\w-]+", match[2])
+    for key in path if match[1] in OWN_NAMES else path[1:]:
+        if value is None:  # a skipped step has no fields
+            break
+        if isinstance(value, dict) and key in value:
+            value = value[key]
+        elif isinstance(value, list) and re.fullmatch(r"-?\d+", key) and -len(value) <= int(key) < len(value):
+            value = value[int(key)]
+        else:
+            hint = nearest(key, value) if isinstance(value, dict) else f" The value there is {as_text(value)[:80]}."
+            raise InputError(f"{match[0]} has no '{key}'.{hint}")
+    return value
+
+
+def templates(value: Any) -> Iterator[tuple[str, list[str]]]:
+    """The name and the path of each template in a value."""
+    if isinstance(value, dict):
+        value = [item for key, item in value.items() if key not in NEVER_EXPANDED]
+    if isinstance(value, list):
+        for item in value:
+            yield from templates(item)
+    elif isinstance(value, str):
+        yield from ((match[1], re.findall(r"[\w-]+", match[2])) for match in TEMPLATE.finditer(value) if match[1])
+
+
+def condition_names(condition: str) -> set[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(condition.strip(), mode="eval")))
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise InputError(f"the condition {condition!r} is not an expression, such as len(rows) > 0.") from error
+    if "{{" in condition and any(isinstance(node, ast.Set) for node in nodes):
+        raise InputError(f"the condition {condition!r} needs no braces: a step's id is its output.")
+    if any(isinstance(node, ast.Attribute) and node.attr.startswith("_") for node in nodes):
+        raise InputError(f"the condition {condition!r} reads a private attribute.")
+    called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    local = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    used = {node.id for node in names if not (id(node) in called and node.id in FUNCTIONS)}
+    return used - local - CONSTANTS.keys()
+
+
+def holds(condition: str, lookup: Lookup) -> bool:
+    from simpleeval import EvalWithCompoundTypes
+
+    names = {name: copy.deepcopy(lookup(name)) for name in condition_names(condition)}
+    try:
+        return bool(EvalWithCompoundTypes(names=CONSTANTS | names, functions=FUNCTIONS).eval(condition.strip()))
+    except Exception as error:
+        raise InputError(f"The condition {condition!r} could not be worked out: {error!r}") from error
+
+
+def scope_of(state: RunState, step: StepState) -> Lookup:
+    """What a name means to a step: the nearest `item`, `parameters` or sibling, looking outwards."""
+
+    def lookup(name: str) -> Any:
+        current = step
+        while True:
+            if name in current.spec.get("bind", ()):
+                return current.spec["bind"][name]
+            if current.parent is None:
+                return state.parameters if name == "parameters" else state.steps[name].output
+            parent = state.steps[current.parent]
+            if parent.type == "subworkflow":  # a closed scope: only its parameters come from outside
+                if name == "parameters":
+                    return parent.value("parameters")
+                return state.steps[f"{parent.id}.{name}"].output
+            current = parent
+
+    return lookup
+
+
+def task_of(state: RunState) -> str:
+    """The run's task, with its parameters filled in."""
+    return TEMPLATE.sub(
+        lambda match: as_text(state.parameters.get(match[2][1:], match[0])) if match[1] == "parameters" else match[0],
+        state.created.task,
+    )

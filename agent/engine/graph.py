@@ -1,0 +1,141 @@
+"""Graphs with edges and loops, as steps: each visit to a node is a step that adds the next."""
+
+import copy
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, overload
+
+from agent.engine import events as ev
+from agent.engine.effects import Grant, Outcome, StepContext, StepError, describe_error
+from agent.engine.threads import call
+from agent.errors import InputError, nearest
+
+END = "end"
+
+
+@dataclass(frozen=True)
+class Node:
+    """A function from the state to its changes.
+
+    With a parameter named `context`, it is run again from its start whenever it wakes, and so does its effects
+    (tools, the model, questions) through that context.
+    """
+
+    function: Callable[..., Any]
+    name: str
+    repeatable: bool = False
+
+    @cached_property
+    def takes_context(self) -> bool:
+        return "context" in inspect.signature(self.function).parameters
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+
+@overload
+def node(function: Callable[..., Any], /) -> Node: ...
+@overload
+def node(*, name: str | None = None, repeatable: bool = False) -> Callable[[Callable[..., Any]], Node]: ...
+def node(function: Callable[..., Any] | None = None, /, *, name: str | None = None, repeatable: bool = False) -> Any:
+    """Declare a node. `repeatable=True` lets a visit that a crash cut short run again without asking."""
+    if function is None:
+        return lambda function: Node(function, name or function.__name__, repeatable)
+    return Node(function, function.__name__)
+
+
+def as_node(name: str, function: Callable[..., Any]) -> Node:
+    if not callable(function):
+        raise InputError(f"Node '{name}' must be a function of the state, not {type(function).__name__}.")
+    return function if isinstance(function, Node) else Node(function, name)
+
+
+class Graph:
+    """`nodes` maps names to functions, or lists the names of nodes in the runner's registry."""
+
+    def __init__(
+        self,
+        nodes: Mapping[str, Callable[..., Any]] | Iterable[str],
+        edges: Mapping[str, str | None] | None = None,
+        start: str | None = None,
+        max_visits: int = 100,
+        name: str = "graph",
+    ) -> None:
+        self.names = list(nodes)
+        self.nodes = {n: as_node(n, function) for n, function in nodes.items()} if isinstance(nodes, Mapping) else {}
+        self.edges = dict(edges or {})
+        self.start = start or next(iter(self.names), "")
+        self.max_visits = max_visits
+        self.name = name
+        if not self.names:
+            raise InputError("A graph needs at least one node.")
+        if max_visits < 1:
+            raise InputError(f"max_visits must be at least 1, not {max_visits}.")
+        self._require(self.start, "The graph starts at")
+        for source, target in self.edges.items():
+            self._require(source, "An edge starts at")
+            if target not in (None, END):
+                self._require(target, f"The edge from '{source}' leads to")
+
+    def _require(self, name: Any, where: str) -> None:
+        if name not in self.names:
+            raise InputError(f"{where} '{name}', which is not a node.{nearest(str(name), self.names)}")
+
+    def shape(self) -> dict[str, Any]:
+        """The graph as the journal holds it: names, never code. `Graph(**shape)` rebuilds it."""
+        return {"nodes": self.names, "edges": self.edges, "start": self.start, "max_visits": self.max_visits}
+
+    def successor(self, name: str, changes: dict[str, Any]) -> str | None:
+        target = changes.get("next") or self.edges.get(name)
+        if target is None or (target == END and END not in self.names):
+            return None
+        self._require(target, f"Node '{name}' set \"next\" to")
+        return str(target)
+
+
+def visit(name: str, number: int, after: str | None = None, why: str = "") -> ev.StepsAdded:
+    step = {"id": f"{name}.{number}", "type": "node", "node": name, "visit": number}
+    return ev.StepsAdded(steps=[step | {"depends_on": [after]} if after else step], origin="loop", why=why)
+
+
+class NodeHandler:
+    def __init__(self, graph: Graph, registered: Mapping[str, Node], helpers: Callable[[StepContext], Any]) -> None:
+        self._graph, self._helpers = graph, helpers
+        self._nodes = {**registered, **graph.nodes}
+
+    async def __call__(self, context: StepContext) -> Any:
+        name, limit = context.step.spec["node"], self._graph.max_visits
+        if context.step.spec["visit"] > limit:
+            raise StepError(
+                f"Node '{name}' has been visited {limit} times, which is max_visits. "
+                "Check the condition that should end the loop, or resume with a higher max_visits."
+            )
+        node, state = self._nodes[name], context.state.graph_state
+
+        async def act(_: Grant) -> Outcome:
+            try:
+                return Outcome(self._changes(name, state, await call(node.function, copy.deepcopy(state))))
+            except Exception as error:
+                return Outcome(error=describe_error(error))
+
+        if node.takes_context:
+            returned = await call(node.function, copy.deepcopy(state), context=self._helpers(context))
+            changes = context.storable(self._changes(name, state, returned))
+        else:
+            outcome = await context.effect("node", name, act, repeatable=node.repeatable)
+            if outcome.error is not None:
+                raise StepError(outcome.error)
+            changes = outcome.output if isinstance(outcome.output, dict) else {}  # a person said that it was done
+        if target := self._graph.successor(name, changes):
+            why = f"'{name}' chose it with \"next\"." if changes.get("next") else f"The edge from '{name}' leads here."
+            context.add_steps(visit(target, context.state.visits[target] + 1, context.step.id, why))
+        return changes
+
+    def _changes(self, name: str, state: dict[str, Any], returned: Any) -> dict[str, Any]:
+        if not isinstance(returned, dict | None):
+            raise InputError(f"Node '{name}' returned a {type(returned).__name__}. Return a dict of changes, or None.")
+        self._graph.successor(name, returned or {})
+        # A node may return the whole state; only what differs is recorded.
+        return {k: v for k, v in (returned or {}).items() if k == "next" or k not in state or repr(state[k]) != repr(v)}

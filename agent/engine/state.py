@@ -1,0 +1,340 @@
+"""A run's state: a fold over its events, with no I/O.
+
+A step moves like this, and any other move is a damaged journal:
+
+    pending -> running -> completed | skipped | failed | rejected
+               running -> waiting -> pending     its question is answered
+               running -> pending                it waits for its children, or its driver went away
+               failed  -> pending                a resume retries it
+    anything -> superseded                       a new plan or definition drops it
+
+"Blocked" is not stored: it is a pending step behind a failed or rejected one (see `scheduler.statuses`).
+"""
+
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, assert_never
+
+from agent.engine import events as ev
+from agent.engine.files import InputFile
+from agent.errors import StoreError
+
+DONE = ("completed", "skipped")  # the statuses that let dependants start
+COUNTED = ("model", "loop")
+
+
+@dataclass(slots=True)
+class Effect:
+    intent: ev.EffectStarted
+    outcome: ev.EffectFinished | None = None
+
+
+Record = Effect | ev.ValueRecorded | ev.DecisionMade | ev.StepsAdded
+
+
+@dataclass(slots=True)
+class Question:
+    id: str
+    kind: ev.QuestionKind
+    step: str
+    text: str
+    choices: list[str]
+    data: dict[str, Any] = field(default_factory=dict)
+    answer: ev.QuestionAnswered | None = None
+
+
+@dataclass(slots=True)
+class StepState:
+    id: str
+    spec: ev.Step
+    origin: ev.Origin
+    parent: str | None = None
+    added_by: str | None = None
+    number: int = 0  # its place among the steps that --max-steps counts
+    status: str = "pending"
+    output: Any = None
+    error: str | None = None
+    unavailable: bool = False
+    reused: bool = False
+    attempt: int = 0  # raised by every retry
+    retries: int = 0  # automatic retries since a person last asked for one
+    started: float | None = None
+    ended: float | None = None
+    records: dict[int, Record] = field(default_factory=dict)
+    asked: dict[tuple[int | None, str], Question] = field(default_factory=dict)
+    children: list[str] = field(default_factory=list)
+    joining: bool = False
+    unmet: int = 0
+    previous: "StepState | None" = None  # the step of this id that a new definition displaced
+    fingerprint: str | None = None
+
+    @property
+    def type(self) -> str:
+        return str(self.spec["type"])
+
+    @property
+    def depends_on(self) -> list[str]:
+        return list(self.spec.get("depends_on", ()))
+
+    def effects(self, kind: str | None = None) -> list[Effect]:
+        return [r for r in self.records.values() if isinstance(r, Effect) and kind in (None, r.intent.kind)]
+
+    def value(self, name: str) -> Any:
+        """The latest recorded value of that name, or None."""
+        recorded = (r for r in reversed(self.records.values()) if isinstance(r, ev.ValueRecorded) and r.name == name)
+        return next((record.value for record in recorded), None)
+
+    def changed_files(self) -> dict[str, str | None]:
+        changed: dict[str, str | None] = {}
+        for record in self.records.values():
+            holder = record.outcome if isinstance(record, Effect) else record
+            if isinstance(holder, ev.EffectFinished | ev.ValueRecorded):
+                changed |= holder.changed
+        return changed
+
+
+@dataclass(slots=True)
+class Totals:
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    known_cost: float = 0.0
+    unpriced_calls: int = 0
+
+    @property
+    def cost_usd(self) -> float | None:
+        return round(self.known_cost, 6) if self.model_calls and not self.unpriced_calls else None
+
+    def add(self, usage: dict[str, Any]) -> None:
+        self.model_calls += 1
+        self.input_tokens += usage["input_tokens"]
+        self.output_tokens += usage["output_tokens"]
+        self.known_cost += usage["cost_usd"] or 0.0
+        self.unpriced_calls += usage["cost_usd"] is None
+
+
+class RunState:
+    def __init__(self, created: ev.RunCreated) -> None:
+        self.created = created
+        self.run_id = created.run_id
+        self.inputs = tuple(InputFile(**given) for given in created.inputs)
+        self.parameters = dict(created.parameters)
+        self.graph_state = dict(created.parameters)
+        self.visits: Counter[str] = Counter()
+        self.steps: dict[str, StepState] = {}
+        self.ready: OrderedDict[str, None] = OrderedDict()  # pending steps with nothing left to wait for
+        self.running: set[str] = set()
+        self.questions: dict[str, Question] = {}
+        self.open_questions: dict[str, Question] = {}
+        self.files: dict[str, str] = {}  # every file that the run has written, with its latest hash
+        self.usage = Totals()
+        self.limits: dict[str, float] = {}
+        self.counted_steps = 0
+        self.worked = 0.0  # seconds during which a step was running, up to `updated`
+        self.updated = created.ts
+        self.model: str | None = None
+        self.epoch = 0
+        self.stopped: str | None = None  # the status that the last driver left, until something changes
+        self.cancelled = False
+        self._dependants: defaultdict[str, list[str]] = defaultdict(list)
+        self._waiters: defaultdict[str, list[str]] = defaultdict(list)
+
+    def apply(self, event: ev.Event) -> None:
+        if not isinstance(event, ev.QuestionAnswered | ev.RunCancelled):  # those may come long after a crash
+            if self.running and not isinstance(event, ev.DriverStarted):
+                self.worked += max(0.0, event.ts - self.updated)
+            self.updated = event.ts
+        match event:
+            case ev.StepStarted():
+                self._start(event)
+            case ev.EffectStarted() | ev.EffectFinished() | ev.ValueRecorded() | ev.DecisionMade():
+                self._record(event)
+            case ev.StepCompleted():
+                step = self.steps[event.step]
+                held = None if event.output_of is None else step.records[event.output_of]
+                output = held.outcome.output if isinstance(held, Effect) and held.outcome else event.output
+                self._end(step, "completed", event.ts, output)
+            case ev.StepReused():
+                for data in event.history:
+                    self.apply(ev.from_json(data | {"ts": event.ts}))
+                self.steps[event.step].reused = True
+                self._end(self.steps[event.step], "completed", event.ts, event.output)
+            case ev.StepEnded():
+                step = self.steps[event.step]
+                step.error = None if event.status == "skipped" else event.why
+                step.unavailable = event.unavailable
+                self._end(step, event.status, event.ts, None)
+            case ev.StepsAdded():
+                self._add(event)
+            case ev.StepWaited():
+                self._wait(event)
+            case ev.StepRetried():
+                self._retry(event)
+            case ev.QuestionAsked():
+                question = Question(event.id, event.kind, event.step, event.text, event.choices, event.data)
+                self.questions[event.id] = self.open_questions[event.id] = question
+                self.steps[event.step].asked[event.pos, event.kind] = question
+            case ev.QuestionAnswered():
+                self._answer(event)
+            case ev.DriverStarted():
+                self.epoch, self.model, self.stopped = event.epoch, event.model or self.model, None
+                self.limits |= event.limits
+                self._release_running()
+            case ev.DriverStopped():
+                self.stopped = event.status
+                self._release_running()
+            case ev.RunCancelled():
+                self.cancelled = True
+                self.open_questions.clear()
+            case ev.RunCreated():
+                raise ValueError("the run is created twice")
+            case _:
+                assert_never(event)
+
+    def _move(self, step: StepState, allowed: str, status: str) -> None:
+        if step.status != allowed:
+            raise ValueError(f"step '{step.id}' cannot go from {step.status} to {status}")
+        step.status = status
+        self.running.discard(step.id)
+        if status == "pending" and not step.unmet:
+            self.ready[step.id] = None
+
+    def _start(self, event: ev.StepStarted) -> None:
+        step = self.steps[event.step]
+        self._move(step, "pending", "running")
+        del self.ready[step.id]
+        self.running.add(step.id)
+        step.joining = False
+        step.started = step.started or event.ts
+
+    def _record(self, event: ev.EffectStarted | ev.EffectFinished | ev.ValueRecorded | ev.DecisionMade) -> None:
+        step = self.steps[event.step]
+        if isinstance(event, ev.EffectStarted):
+            step.records[event.pos] = Effect(event)
+            step.asked.pop((event.pos, "unknown_outcome"), None)  # a yes covers one repeat
+        elif isinstance(event, ev.EffectFinished):
+            effect = step.records[event.pos]
+            if not isinstance(effect, Effect):
+                raise ValueError(f"step '{step.id}' has an outcome with no intent")
+            effect.outcome = event
+            if event.usage:
+                self.usage.add(event.usage)
+        elif event.pos is not None:
+            step.records[event.pos] = event
+        if isinstance(event, ev.EffectFinished | ev.ValueRecorded):
+            for label, digest in event.changed.items():
+                if digest:
+                    self.files[label] = digest
+                else:
+                    self.files.pop(label, None)
+
+    def _end(self, step: StepState, status: str, ts: float, output: Any) -> None:
+        self._move(step, "running", status)
+        step.output, step.ended = output, ts
+        if status not in DONE:
+            return
+        if step.type == "node":
+            self.graph_state |= {key: value for key, value in output.items() if key != "next"}
+        parent = [step.parent] if step.parent and self.steps[step.parent].joining else []
+        for dependant in map(self.steps.__getitem__, (*self._dependants.get(step.id, ()), *parent)):
+            dependant.unmet -= 1
+            if not dependant.unmet and dependant.status == "pending":
+                self.ready[dependant.id] = None
+
+    def _add(self, event: ev.StepsAdded) -> None:
+        self.parameters |= event.parameters
+        if event.by is not None and event.pos is not None:
+            self.steps[event.by].records[event.pos] = event
+        for step_id, fingerprint in event.fingerprints.items():
+            self.steps[step_id].fingerprint = fingerprint
+        displaced = [*event.supersedes, *(spec["id"] for spec in event.steps if spec["id"] in self.steps)]
+        for step_id in displaced:
+            self._supersede(self.steps[step_id])
+        parent = event.by if event.children else None
+        added = []
+        for spec in event.steps:
+            old = self.steps.get(spec["id"])
+            step = self.steps[spec["id"]] = StepState(spec["id"], spec, event.origin, parent, event.by)
+            step.previous = old.previous if old and old.started is None else old
+            self.counted_steps += event.origin in COUNTED
+            step.number = self.counted_steps
+            added.append(step)
+            if step.type == "node":
+                self.visits[spec["node"]] += 1
+        if parent:
+            self.steps[parent].children += [step.id for step in added]
+        if displaced:
+            self._dependants.clear()
+            self.ready.clear()
+        for step in self.steps.values() if displaced else added:
+            self._index(step)
+
+    def _supersede(self, step: StepState) -> None:
+        step.status = "superseded"
+        self.running.discard(step.id)
+        for question in step.asked.values():
+            self.open_questions.pop(question.id, None)
+
+    def _index(self, step: StepState) -> None:
+        for dependency in step.depends_on:
+            self._dependants[dependency].append(step.id)
+        step.unmet = self._unfinished([*step.depends_on, *(step.children if step.joining else ())])
+        if step.status == "pending" and not step.unmet:
+            self.ready[step.id] = None
+
+    def _unfinished(self, step_ids: Iterable[str]) -> int:
+        return sum(self.steps[step_id].status not in DONE for step_id in step_ids)
+
+    def _wait(self, event: ev.StepWaited) -> None:
+        step = self.steps[event.step]
+        if event.question is None:
+            step.joining, step.unmet = True, self._unfinished(step.children)
+        if event.question in self.open_questions:
+            self._waiters[event.question].append(step.id)
+            self._move(step, "running", "waiting")
+        else:
+            self._move(step, "running", "pending")
+
+    def _retry(self, event: ev.StepRetried) -> None:
+        step = self.steps[event.step]
+        step.attempt += 1
+        step.retries = 0 if event.delay is None else step.retries + 1
+        step.error = step.ended = None
+        last = step.records.get(max(step.records, default=0))
+        if isinstance(last, Effect) and last.outcome and last.outcome.error is not None:
+            del step.records[last.intent.pos]  # the call that failed is made again; all before it are kept
+        if event.delay is None:
+            self._move(step, "failed", "pending")
+
+    def _answer(self, event: ev.QuestionAnswered) -> None:
+        question = self.open_questions.pop(event.id, None)
+        if question is None:  # the first answer stands
+            return
+        question.answer, self.stopped = event, None
+        if question.kind == "limit" and event.choice == "approve":
+            self.limits[question.data["limit"]] = float(event.text or question.data["proposed"])
+        for step in map(self.steps.__getitem__, self._waiters.pop(event.id, ())):
+            if step.status == "waiting":
+                self._move(step, "waiting", "pending")
+
+    def _release_running(self) -> None:
+        for step_id in sorted(self.running):
+            self._move(self.steps[step_id], "running", "pending")
+
+
+def fold(events: Iterable[ev.Event]) -> RunState:
+    stream = iter(events)
+    first = next(stream, None)
+    if not isinstance(first, ev.RunCreated):
+        raise StoreError("The journal does not start with the run's creation. Restore it, or delete the run.")
+    state = RunState(first)
+    for position, event in enumerate(stream, start=2):
+        try:
+            state.apply(event)
+        except (KeyError, ValueError, TypeError) as error:
+            raise StoreError(
+                f"The journal of run {first.run_id} is damaged at event {position} ({error!r}). "
+                "It was left as it is: restore it, or delete the run."
+            ) from error
+    return state

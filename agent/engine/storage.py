@@ -1,0 +1,59 @@
+"""What the engine needs from a place to keep journals.
+
+A store holds, for each run, a list of JSON objects and some contents by hash. It is given each object as one line
+of JSON text, and gives it back parsed. Every method raises StoreError when the store cannot be reached.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+Stored = dict[str, Any]
+
+
+class Lease(Protocol):
+    """The right to drive one run. It ends with the process that holds it."""
+
+    history: list[Stored]  # the journal when the lease was taken
+    notices: list[str]  # what was repaired on the way
+
+    async def append(self, lines: Sequence[str]) -> list[Stored]:
+        """Make the lines durable, and return what others appended since the last call (also with no lines).
+
+        Raises RunBusyError, and writes nothing, if another driver has taken over.
+        """
+
+    async def release(self) -> None: ...
+
+
+class Store(Protocol):
+    async def init(self) -> None:
+        """Get ready for use. Calling it again does nothing."""
+
+    async def create(self, run_id: str, lines: Sequence[str]) -> Lease:
+        """Add a run whose journal starts with all of these lines, or add nothing."""
+
+    async def acquire(self, run_id: str) -> Lease:
+        """Raises RunBusyError while another lease on the run is alive."""
+
+    async def is_driven(self, run_id: str) -> bool: ...
+
+    async def read(self, run_id: str, after: int = 0, notices: list[str] | None = None) -> list[Stored]:
+        """The journal without its first `after` entries. Raises InputError for a run that is not there."""
+
+    async def append(self, run_id: str, lines: Sequence[str], length: int) -> bool:
+        """Append without a lease, provided that the journal still has `length` entries."""
+
+    async def run_ids(self) -> list[str]: ...
+
+    async def ends(self) -> dict[str, tuple[Stored, Stored] | None]:
+        """The first and last entry of every run, or None where they cannot be read."""
+
+    async def delete(self, run_id: str) -> None:
+        """Raises RunBusyError for a run that is being driven."""
+
+    async def put_blob(self, run_id: str, content: bytes) -> str:
+        """Store the content durably, also ahead of `create`, and return its SHA-256 in hex."""
+
+    async def get_blob(self, run_id: str, digest: str) -> bytes | None: ...
+
+    async def close(self) -> None: ...

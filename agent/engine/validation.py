@@ -1,0 +1,172 @@
+"""Refuses a bad workflow before anything runs, naming the step and the nearest valid name."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from pathlib import PurePosixPath
+from typing import Any
+
+from agent.engine.definitions import StepDefinition, StepType, WorkflowDefinition
+from agent.engine.expressions import OWN_NAMES, condition_names, templates
+from agent.errors import InputError, nearest
+
+MOST_STEPS = 100_000
+DEEPEST_NESTING = 16
+MOST_PROBLEMS = 10
+STEP_ID = re.compile(r"\w[\w-]{0,99}")
+REQUIRED = {
+    StepType.TOOL: ("tool",),
+    StepType.LLM: ("prompt",),
+    StepType.APPROVAL: (),
+    StepType.MAP: ("map_input", "map_step"),
+    StepType.SUBWORKFLOW: ("sub_workflow",),
+}
+BELONGS_TO = {
+    "tool": (StepType.TOOL,),
+    "inputs": (StepType.TOOL, StepType.SUBWORKFLOW),
+    "prompt": (StepType.LLM, StepType.APPROVAL),
+    "tools": (StepType.LLM,),
+    "map_input": (StepType.MAP,),
+    "map_step": (StepType.MAP,),
+    "sub_workflow": (StepType.SUBWORKFLOW,),
+}
+
+
+def validate(
+    workflow: WorkflowDefinition,
+    tools: Collection[str],
+    parameters: Mapping[str, Any] | None = None,
+    finished: Collection[str] = (),
+) -> None:
+    """`finished` are steps outside the workflow that its steps may depend on."""
+    found = _Checker(workflow, tools, {*workflow.parameters, *(parameters or ())}, finished, depth=0).problems()
+    if problems := [problem for _, problem in zip(range(MOST_PROBLEMS), found, strict=False)]:
+        raise InputError("\n".join(problems))
+
+
+class _Checker:
+    def __init__(
+        self,
+        workflow: WorkflowDefinition,
+        tools: Collection[str],
+        parameters: Collection[str],
+        finished: Collection[str],
+        depth: int,
+    ) -> None:
+        self.workflow, self.tools, self.parameters, self.depth = workflow, tools, parameters, depth
+        self.needs: dict[str, list[str]] = {name: [] for name in finished} | {
+            step.id: step.depends_on for step in workflow.steps
+        }
+
+    def problems(self) -> Iterator[str]:
+        if structural := list(self._structure()):
+            yield from structural
+            return
+        for step in self.workflow.steps:
+            yield from (f"Step '{step.id}': {problem}" for problem in self._step(step, step, self.depth))
+        yield from self._shared_files()
+
+    def _structure(self) -> Iterator[str]:
+        steps = self.workflow.steps
+        if not 0 < len(steps) <= MOST_STEPS:
+            yield f"A workflow needs 1 to {MOST_STEPS:,} steps; '{self.workflow.name}' has {len(steps):,}."
+            return
+        seen = set()
+        for number, step in enumerate(steps, start=1):
+            if not STEP_ID.fullmatch(step.id) or step.id in OWN_NAMES:
+                yield (
+                    f"Step {number} has the id {step.id!r}. Use up to 100 letters, digits, _ and -, "
+                    "and neither 'parameters' nor 'item'."
+                )
+            elif step.id in seen:
+                yield f"Two steps have the id '{step.id}'. Rename one."
+            seen.add(step.id)
+            for name in step.depends_on:
+                if name not in self.needs:
+                    hint = nearest(name, self.needs.keys() - {step.id})
+                    yield f"Step '{step.id}' depends on '{name}', which does not exist.{hint}"
+                    return
+        try:
+            TopologicalSorter(self.needs).prepare()
+        except CycleError as error:
+            yield f"These steps depend on each other in a cycle: {' -> '.join(error.args[1])}. Remove one dependency."
+
+    def _step(self, step: StepDefinition, owner: StepDefinition, depth: int) -> Iterator[str]:
+        """`owner` is the step in the workflow's own list: `step` itself, or the map around it."""
+        if depth > DEEPEST_NESTING:
+            yield f"maps and sub-workflows nest at most {DEEPEST_NESTING} deep."
+            return
+        yield from (f"a {step.type} step needs '{key}'." for key in REQUIRED[step.type] if getattr(step, key) is None)
+        for key, types in BELONGS_TO.items():
+            if getattr(step, key) and step.type not in types:
+                yield f"'{key}' belongs to {' and '.join(types)} steps, and this is a {step.type} step."
+        for name in [*([step.tool] if step.tool else []), *(step.tools or ())]:
+            if name not in self.tools:
+                yield f"there is no tool '{name}'.{nearest(name, self.tools)}"
+        for name in step.produces:
+            if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts or not name.strip():
+                yield f"it produces '{name}', which is not a file name inside the run's folder."
+        yield from self._references(step, owner)
+        if step.map_step:
+            if step.map_step.depends_on:
+                yield "'depends_on' goes on the map, not on its 'map_step'."
+            yield from self._step(step.map_step, owner, depth + 1)
+        if inner := step.sub_workflow:
+            yield from _Checker(inner, self.tools, {*inner.parameters, *step.inputs}, (), depth + 1).problems()
+
+    def _references(self, step: StepDefinition, owner: StepDefinition) -> Iterator[str]:
+        used = list(templates([step.inputs, step.prompt, step.map_input, step.produces]))
+        if isinstance(step.map_input, str) and not any(templates(step.map_input)):
+            yield "'map_input' is a list, or a template that gives one, such as {{rows.output}}."
+        try:
+            used += [(name, []) for name in sorted(condition_names(step.when))] if step.when else []
+        except InputError as error:
+            yield str(error)
+        for name, path in used:
+            if name == "parameters":
+                if path and path[0] not in self.parameters:
+                    yield f"there is no parameter '{path[0]}'.{nearest(path[0], self.parameters)}"
+            elif name == "item":
+                if step is owner:
+                    yield "'item' exists only inside a map's 'map_step'."
+            elif name not in self.needs:
+                yield f"it uses '{name}', which is not a step.{nearest(name, [*self.needs, *OWN_NAMES])}"
+            elif not self._precedes(name, owner.id):
+                yield f"it uses '{name}' but does not depend on it. Add '{name}' to depends_on."
+            elif path and path[0] != "output":
+                yield f"a step has only an output. Did you mean {{{{{name}.output.{'.'.join(path)}}}}}?"
+
+    def _shared_files(self) -> Iterator[str]:
+        producers: dict[str, list[str]] = {}
+        for step in self.workflow.steps:
+            for name in {str(PurePosixPath(name)).lower() for name in _produced(step)}:
+                for other in producers.setdefault(name, []):
+                    if not (self._precedes(other, step.id) or self._precedes(step.id, other)):
+                        yield (
+                            f"Steps '{other}' and '{step.id}' both produce '{name}' and could run at the same time. "
+                            "Make one depend on the other, or use two files."
+                        )
+                producers[name].append(step.id)
+
+    def _precedes(self, earlier: str, later: str) -> bool:
+        if earlier in self.needs[later]:
+            return True
+        bits, ancestors = self._ancestry
+        return bool(ancestors[later] >> bits[earlier] & 1)
+
+    @cached_property
+    def _ancestry(self) -> tuple[dict[str, int], dict[str, int]]:
+        """Each step's bit number, and its ancestors as a bit set."""
+        bits = {name: number for number, name in enumerate(TopologicalSorter(self.needs).static_order())}
+        ancestors = dict.fromkeys(bits, 0)
+        for name in bits:
+            for dependency in self.needs[name]:
+                ancestors[name] |= ancestors[dependency] | 1 << bits[dependency]
+        return bits, ancestors
+
+
+def _produced(step: StepDefinition) -> Iterator[str]:
+    yield from step.produces
+    for inner in step.sub_workflow.steps if step.sub_workflow else ():
+        yield from (name for name in _produced(inner) if "{{" not in name)

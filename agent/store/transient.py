@@ -1,0 +1,88 @@
+"""A store in this process's memory. Its runs can wait and resume, and end with the process."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+
+from agent.engine.storage import Stored
+from agent.errors import InputError, RunBusyError
+
+
+class TransientLease:
+    def __init__(self, journal: list[str], driven: set[str], run_id: str) -> None:
+        self._journal, self._driven, self._run_id = journal, driven, run_id
+        self._seen = len(journal)
+        self.history: list[Stored] = [json.loads(line) for line in journal]
+        self.notices: list[str] = []
+        driven.add(run_id)
+
+    async def append(self, lines: Sequence[str]) -> list[Stored]:
+        foreign = [json.loads(line) for line in self._journal[self._seen :]]
+        self._journal += lines
+        self._seen = len(self._journal)
+        return foreign
+
+    async def release(self) -> None:
+        self._driven.discard(self._run_id)
+
+
+class TransientStore:
+    def __init__(self) -> None:
+        self._journals: dict[str, list[str]] = {}
+        self._blobs: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+        self._driven: set[str] = set()
+
+    def _journal(self, run_id: str) -> list[str]:
+        if run_id not in self._journals:
+            raise InputError(f"There is no run '{run_id}' in memory. To keep runs between processes, use a store.")
+        return self._journals[run_id]
+
+    def _require_idle(self, run_id: str) -> None:
+        if run_id in self._driven:
+            raise RunBusyError(f"Run {run_id} is already running. Wait for it, or stop it first.")
+
+    async def init(self) -> None:
+        """There is nothing to prepare."""
+
+    async def create(self, run_id: str, lines: Sequence[str]) -> TransientLease:
+        self._journals[run_id] = list(lines)
+        return await self.acquire(run_id)
+
+    async def acquire(self, run_id: str) -> TransientLease:
+        self._require_idle(run_id)
+        return TransientLease(self._journal(run_id), self._driven, run_id)
+
+    async def is_driven(self, run_id: str) -> bool:
+        return run_id in self._driven
+
+    async def read(self, run_id: str, after: int = 0, notices: list[str] | None = None) -> list[Stored]:
+        return [json.loads(line) for line in self._journal(run_id)[after:]]
+
+    async def append(self, run_id: str, lines: Sequence[str], length: int) -> bool:
+        if len(journal := self._journal(run_id)) != length:
+            return False
+        journal += lines
+        return True
+
+    async def run_ids(self) -> list[str]:
+        return list(self._journals)
+
+    async def ends(self) -> dict[str, tuple[Stored, Stored] | None]:
+        return {run_id: (json.loads(lines[0]), json.loads(lines[-1])) for run_id, lines in self._journals.items()}
+
+    async def delete(self, run_id: str) -> None:
+        self._journal(run_id)
+        self._require_idle(run_id)
+        del self._journals[run_id]
+        self._blobs.pop(run_id, None)
+
+    async def put_blob(self, run_id: str, content: bytes) -> str:
+        self._blobs[run_id][digest := hashlib.sha256(content).hexdigest()] = content
+        return digest
+
+    async def get_blob(self, run_id: str, digest: str) -> bytes | None:
+        return self._blobs[run_id].get(digest)
+
+    async def close(self) -> None:
+        """There is nothing to close."""
