@@ -1,0 +1,116 @@
+"""What a model is told about the inputs: enough to write a query, and never the rows themselves."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from agent.documents.tables import Column, Table, load_readable, sql_name
+from agent.documents.text import read_text
+from agent.engine.files import InputFile
+from agent.errors import InputError
+
+# Levels of detail. Each keeps what the ones below it have.
+NAMES, KINDS, VALUES, RANGES, EXAMPLES, NOTES = range(6)
+OPENING_CHARACTERS = (0, 0, 60, 120, 200, 400)
+SHORT_KINDS = {"integer": "int", "number": "num", "boolean": "bool"}
+MAX_OPENED = 30  # documents whose first words are shown
+
+
+def describe(inputs: Sequence[InputFile], cache: Path, *, budget_tokens: int) -> str:
+    """The most detailed profile for which `len(text) // 3` is within the budget."""
+    tables, problems = load_readable(inputs, cache)
+    tabular = {table.source for table in tables}
+    others = [given for given in inputs if given not in tabular]
+    room = max(0, budget_tokens) * 3 + 2
+    for level in range(NOTES, -1, -1):
+        lines = [_table(table, level) for table in tables]
+        for index, given in enumerate(others):
+            lines.append(problems.get(given) or _document(given, OPENING_CHARACTERS[level] * (index < MAX_OPENED)))
+        if len(text := "\n".join(lines)) <= room:
+            return text
+    return _cut(lines[: len(tables)], lines[len(tables) :], room)
+
+
+def _table(table: Table, level: int) -> str:
+    origin = f" from {table.source.name}" if level >= EXAMPLES or table.name[-1].isdigit() else ""
+    title = f"Table {sql_name(table.name)}{origin} ({table.rows} rows):"
+    if level == NAMES:
+        return f"{title} {', '.join(sql_name(column.name) for column in table.columns)}"
+    # Columns that are described alike share a line, which halves the size of a typical survey or export.
+    groups: dict[str, list[str]] = {}
+    for column in table.columns:
+        groups.setdefault(_column(column, table.rows, level), []).append(sql_name(column.name))
+    lines = [title, *(f"{', '.join(names)}: {facts}" for facts, names in groups.items())]
+    if level >= VALUES:
+        lines += [f"Unclear: {ambiguity}" for ambiguity in table.ambiguities]
+        lines += [f"Note: {note}" for note in table.notes if level == NOTES or note.startswith("Kept ")]
+    return "\n".join(lines)
+
+
+def _column(column: Column, rows: int, level: int) -> str:
+    return " ".join(_facts(column, rows, level))
+
+
+def _facts(column: Column, rows: int, level: int) -> Iterator[str]:
+    yield SHORT_KINDS.get(column.kind, column.kind)
+    if column.unit:
+        yield f"in {column.unit}"
+    if column.ambiguity and level < VALUES:
+        yield "(unclear)"
+    if level < VALUES:
+        return
+    if column.distinct == 0:
+        yield "(all null)"
+        return
+    if column.kind == "text":
+        listed = "|".join(_value(value) for value in sorted(column.common))
+        if len(column.common) == column.distinct and len(listed) <= (120 if level < EXAMPLES else 400):
+            yield listed
+        elif level >= RANGES:
+            yield "unique" if column.distinct == rows else f"{column.distinct} values"
+            yield "like " + "|".join(_value(value, 30) for value in column.common[: 3 if level >= EXAMPLES else 1])
+    elif column.kind == "integer" and column.distinct <= 3:
+        yield "|".join(map(str, sorted(column.common)))
+    elif column.kind != "boolean" and (level >= RANGES or column.kind in ("date", "timestamp")):
+        low, high = (f"{end:.10g}" if isinstance(end, float) else end for end in (column.minimum, column.maximum))
+        yield f"{low}..{high}"
+    if column.nulls and level >= RANGES:
+        yield f"({column.nulls} null)"
+
+
+def _value(value: Any, limit: int = 60) -> str:
+    text = re.sub(r"\s", " ", str(value)).replace("'", "''")
+    return f"'{text[:limit]}…'" if len(text) > limit else f"'{text}'"
+
+
+def _document(given: InputFile, characters: int) -> str:
+    if not characters:
+        return f"File {given.name}"
+    try:
+        words, opening = _opening(given)
+    except InputError as error:
+        return f"File {given.name}: {error}"
+    return f"File {given.name} ({words} words): {opening[:characters]}{'…' if len(opening) > characters else ''}"
+
+
+@lru_cache(maxsize=256)
+def _opening(given: InputFile) -> tuple[int, str]:
+    text = read_text(Path(given.path))
+    return sum(1 for _ in re.finditer(r"\S+", text)), " ".join(text[:2000].split())
+
+
+def _cut(tables: list[str], others: list[str], room: int) -> str:
+    """Not even the names fit: every line gets an equal share, and lines that would get too little are counted."""
+    lines = [*tables, *others]
+    kept = lines[: max(1, room // 60)]
+    more = [f"… and {len(lines) - len(kept)} more inputs"] if len(kept) < len(lines) else []
+    left = room - sum(len(line) + 1 for line in more)
+    for done, index in enumerate(sorted(range(len(kept)), key=lambda index: len(kept[index]))):
+        share = left // (len(kept) - done) - 1
+        if len(kept[index]) > share:
+            start = kept[index][: max(0, share - 3)]
+            kept[index] = f"{start.rpartition(', ')[0] or start}, …"
+        left -= len(kept[index]) + 1
+    return "\n".join([*kept, *more])[:room]

@@ -1,0 +1,11 @@
+"""Users' tables, as people save them, turned into typed Parquet files with a record of what was assumed.
+
+a file -> grid of text cells -> header and data rows -> a type for each column -> Parquet and a profile
+delimited, workbook, records    layout, totals          cells, numbers, dates     build, cache
+"""
+
+from agent.documents.tables.cache import load_readable, load_tables
+from agent.documents.tables.model import Column, Table
+from agent.documents.tables.sql import sql_name
+
+__all__ = ["Column", "Table", "load_readable", "load_tables", "sql_name"]

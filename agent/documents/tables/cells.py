@@ -1,0 +1,205 @@
+"""Gives each column its type. A type is chosen only if every cell of the column has it."""
+
+from dataclasses import dataclass, field
+
+from agent.documents.tables.dates import ISO, ORDERS, parse_date, timestamp
+from agent.documents.tables.grid import STORED
+from agent.documents.tables.model import Conventions, Kind, counted, shown
+from agent.documents.tables.numbers import MARKS, PLAIN, depends_on_mark, number_text, parse_number
+from agent.documents.tables.sql import Database, literal, one
+
+MISSING = frozenset(
+    {"na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "<na>", "\\n", "-", "--", "–", "—", "?", ".", ".."}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "$-", "$ -", f"{STORED}nan"}
+)
+MAX_SHAPES = 5000
+MOSTLY = 0.75  # a column with this share of numbers or dates was meant to hold nothing else
+
+
+def kind_of(text: str) -> str:
+    """What one cell looks like: "missing", "boolean", "number", "date" or "text"."""
+    if text.lower() in MISSING:
+        return "missing"
+    if text.lower() in ("true", "false"):
+        return "boolean"
+    return "number" if parse_number(text) else "date" if parse_date(text) else "text"
+
+
+@dataclass(slots=True)
+class Typed:
+    """A column on its way from text to a type."""
+
+    name: str
+    cell: str  # SQL for the text, with NULL for a missing value
+    sql: str  # SQL for the final value
+    kind: Kind = "text"
+    unit: str | None = None
+    ambiguity: str | None = None
+    notes: list[str] = field(default_factory=list)
+    family: str = "text"
+    examples: list[str] = field(default_factory=list)  # of every spelling in the column
+    readings: list[str] = field(default_factory=list)  # the decimal marks or date orders that fit every cell
+    doubtful: str | None = None  # a value that depends on the reading
+
+    def leave(self, problem: str, fix: str) -> None:
+        self.family, self.notes = "text", []
+        self.ambiguity = f"Column {shown(self.name)} stays text: {problem}. {fix}."
+
+
+def type_columns(
+    database: Database, body: str, names: dict[str, str], conventions: Conventions, usual_mark: str | None
+) -> list[Typed]:
+    sample = database.execute(f"SELECT {', '.join(names)} FROM {body} LIMIT 300").fetchall()
+    columns = []
+    for index, (cell, name) in enumerate(names.items()):
+        column = Typed(name, cell, f"ltrim({cell}, {literal(STORED)})")
+        kinds = [kind for row in sample if row[index] and (kind := kind_of(row[index])) != "missing"]
+        if kinds.count("text") * 2 <= len(kinds):
+            _survey(database, body, column)
+        columns.append(column)
+    for column in columns:
+        if column.family == "number":
+            if mark := _choose(column, columns, conventions.decimal, usual_mark):
+                _as_number(database, body, column, mark)
+        elif column.family == "date":
+            usual = "dmy" if all("." in text[:3] for text in column.examples) else None
+            if order := _choose(column, columns, conventions.date_order, usual):
+                _as_date(database, body, column, order)
+        elif column.family == "boolean":
+            column.kind, column.sql = "boolean", f"lower({column.cell}) = 'true'"
+    return columns
+
+
+def _survey(database: Database, body: str, column: Typed) -> None:
+    """Find the column's family from its shapes: cells that differ only in their digits are spelled alike."""
+    cell = column.cell
+    shapes = database.execute(
+        f"SELECT min({cell}), max({cell}), count(*) FROM {body} WHERE {cell} IS NOT NULL "
+        f"GROUP BY translate({cell}, '012345678', '999999999') ORDER BY 3 DESC, 1 LIMIT {MAX_SHAPES}"
+    ).fetchall()
+    found: dict[str, dict[str, int]] = {}
+    for low, high, count in shapes:
+        kinds = kind_of(low), kind_of(high)
+        found.setdefault(kinds[0], {})[low] = count
+        found.setdefault(kinds[1], {}).setdefault(high, 0)
+    missing = found.pop("missing", {})
+    if not found or len(shapes) == MAX_SHAPES:
+        return
+    sizes = {kind: sum(values.values()) for kind, values in found.items()}
+    family = max(sizes, key=sizes.__getitem__)
+    column.examples = list(found.pop(family))
+    if family == "number" and (code := next((t for t in column.examples if (n := parse_number(t)) and n.code), None)):
+        column.notes.append(f"Column {shown(column.name)} stays text, so that codes such as {shown(code)} stay whole.")
+        return
+    if found or family == "text":
+        if family in ("number", "date") and sizes[family] >= MOSTLY * sum(sizes.values()):
+            odd = next(text for values in found.values() for text in values)
+            others = max(1, sum(sizes.values()) - sizes[family])
+            column.leave(
+                f"it holds {family}s, except for {counted(others, 'cell')} such as {shown(odd)}",
+                "Correct or empty those cells, or convert the column in the query",
+            )
+        return
+    if missing:
+        column.cell = f"(CASE WHEN {cell} NOT IN ({', '.join(map(literal, missing))}) THEN {cell} END)"
+        column.notes.append(
+            f"Column {shown(column.name)}: {counted(sum(missing.values()), 'cell')} with "
+            f"{' or '.join(map(shown, list(missing)[:3]))} read as empty."
+        )
+    column.family = family
+    if family == "number":
+        _survey_numbers(column)
+    elif family == "date":
+        _survey_dates(database, body, column)
+
+
+def _survey_numbers(column: Typed) -> None:
+    numbers = {text: number for text in column.examples if (number := parse_number(text))}
+    column.readings = [mark for mark in MARKS if all(mark in number.marks for number in numbers.values())]
+    column.doubtful = next(filter(depends_on_mark, numbers), None)
+    units = {number.unit: text for text, number in numbers.items() if number.unit or text.strip("0.,")}
+    if "%" not in units:  # beside percentages, a bare 0.5 could be a half or half a percent
+        units.pop(None, None)
+    if len(units) > 1:
+        first, second, *_ = map(shown, units.values())
+        column.leave(f"it mixes units, as in {first} and {second}", "Put the unit in a column of its own")
+    elif not column.readings:
+        first, second = (shown(next(t for t, n in numbers.items() if mark not in n.marks)) for mark in MARKS)
+        column.leave(f"it mixes decimal marks, as in {first} and {second}", "Write them all in one way")
+    else:
+        column.unit = next(iter(units), None)
+
+
+def _survey_dates(database: Database, body: str, column: Typed) -> None:
+    cell = column.cell
+    dmy, mdy = (timestamp(cell, column.examples, order) for order in ORDERS)
+    not_dmy, not_mdy, column.doubtful = one(
+        database,
+        "SELECT min(v) FILTER (dmy IS NULL), min(v) FILTER (mdy IS NULL), min(v) FILTER (dmy IS DISTINCT FROM mdy) "
+        f"FROM (SELECT {cell} AS v, {dmy} AS dmy, {mdy} AS mdy FROM {body} WHERE {cell} IS NOT NULL)",
+    )
+    column.readings = [order for order, failure in zip(ORDERS, (not_dmy, not_mdy), strict=True) if failure is None]
+    if not column.readings and not_dmy == not_mdy:
+        column.leave(f"{shown(not_dmy)} is not a real date", "Correct or empty that cell")
+    elif not column.readings:
+        column.leave(f"no order of day and month fits both {shown(not_dmy)} and {shown(not_mdy)}", "Write YYYY-MM-DD")
+
+
+def _choose(column: Typed, columns: list[Typed], setting: str | None, usual: str | None) -> str | None:
+    """The reading that the column's own values, the user, the other columns or the format settle, in that order."""
+    if len(column.readings) == 1 or column.doubtful is None:
+        return column.readings[0]
+    numeric = column.family == "number"
+    variable = "JOURNEYMAN_DECIMAL" if numeric else "JOURNEYMAN_DATE_ORDER"
+    others = {other.readings[0] for other in columns if other.family == column.family and len(other.readings) == 1}
+    if setting:
+        choice, reason = setting, f"as {variable} says"
+    elif len(others) == 1:
+        choice, reason = others.pop(), f"like the other columns (set {variable} to change that)"
+    elif usual and not others:
+        choice, reason = usual, f"as is usual in such a file (set {variable} to change that)"
+    else:
+        doubt = "have a decimal mark or a thousands mark" if numeric else "be day first or month first"
+        column.unit = None
+        column.leave(f"{shown(column.doubtful)} could {doubt}", f"Set {variable} to {' or '.join(column.readings)}")
+        return None
+    how = f"with a decimal {choice}" if numeric else ORDERS[choice]
+    column.notes.append(f"Column {shown(column.name)}: {shown(column.doubtful)} was read {how}, {reason}.")
+    return choice
+
+
+def _as_number(database: Database, body: str, column: Typed, mark: str) -> None:
+    text = number_text(column.cell, column.examples, mark)
+    value = f"CAST({text} AS DOUBLE)"
+    if all(example.lstrip("-").isdigit() for example in column.examples):
+        column.kind, column.sql = "integer", f"CAST({text} AS BIGINT)"
+        return
+    fraction = f"SELECT 1 FROM {body} WHERE {value} <> trunc({value}) OR abs({value}) >= 1e15 LIMIT 1"
+    if database.execute(fraction).fetchall():
+        column.kind, column.sql = "number", value
+    else:
+        column.kind, column.sql = "integer", f"CAST({value} AS BIGINT)"
+    dressed = [t for t in column.examples if t[0] != STORED and (not PLAIN.fullmatch(t) or mark == "comma")]
+    if dressed:
+        example = max(dressed, key=len)
+        how = f", with a decimal {mark}" if depends_on_mark(example) else ""
+        unit = f", in {column.unit}" if column.unit else ""
+        column.notes.append(
+            f"Column {shown(column.name)} was read as numbers{unit}{how}, from text like {shown(example)}."
+        )
+
+
+def _as_date(database: Database, body: str, column: Typed, order: str) -> None:
+    value = timestamp(column.cell, column.examples, order)
+    if database.execute(f"SELECT 1 FROM {body} WHERE CAST({value} AS TIME) <> TIME '00:00' LIMIT 1").fetchall():
+        column.kind, column.sql = "timestamp", value
+    else:
+        column.kind, column.sql = "date", f"CAST({value} AS DATE)"
+    if example := next((text for text in column.examples if not ISO.fullmatch(text)), None):
+        formats = " ".join(spelling.dmy for spelling in map(parse_date, column.examples) if spelling)
+        details = (
+            (f", {ORDERS[order]}" if column.doubtful else "")
+            + (", with two-digit years in 1969 to 2068" if "%y" in formats else "")
+            + (", converted to UTC" if "%z" in formats else "")
+        )
+        column.notes.append(f"Column {shown(column.name)} was read as dates{details}, from text like {shown(example)}.")

@@ -1,0 +1,102 @@
+"""The form that every format is brought to first: rows of trimmed text cells, in a Parquet file."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+from agent.documents.tables.sql import Database, exact_path, literal
+from agent.errors import InputError
+
+MAX_COLUMNS = 2000
+MAX_ROW_BYTES = 4 * 2**20
+BLANKS = " \t\r\n\u00a0\u202f\u200b\ufeff\u3000\x1a"
+# Goes before a fraction that the file stored as a number, so that its point is never taken for a thousands mark.
+STORED = "\x02"
+
+Row = Sequence[str | None]
+
+
+@dataclass(slots=True)
+class Grid:
+    path: Path  # columns c0, c1, ...; an empty cell is NULL
+    width: int
+    part: str | None = None  # the sheet or key that it came from
+    names: list[str] | None = None  # where the format itself names the columns
+    decimal: str | None = None  # the decimal mark that the format suggests
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def source(self) -> str:
+        return f"read_parquet({exact_path(self.path)}, file_row_number = true, hive_partitioning = false)"
+
+    @property
+    def cells(self) -> list[str]:
+        return [f"c{index}" for index in range(self.width)]
+
+    def rows(self, database: Database, where: str, limit: int, *, last: bool = False) -> dict[int, Row]:
+        """Some rows by their position, counted from 0."""
+        query = f"SELECT file_row_number, {', '.join(self.cells)} FROM {self.source} WHERE {where}"
+        found = database.execute(f"{query} {'ORDER BY 1 DESC' if last else ''} LIMIT {limit}").fetchall()
+        return {row[0]: row[1:] for row in sorted(found, key=lambda row: row[0])}
+
+
+def cell_text(value: object) -> str:
+    """A typed cell of a workbook or of JSON, spelled so that reading it back is exact."""
+    match value:
+        case str():
+            return value
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float():
+            return str(int(value)) if value.is_integer() and abs(value) < 1e18 else f"{STORED}{value!r}"
+        case datetime():
+            return value.isoformat(" ")
+        case date():
+            return value.isoformat()
+        case timedelta():
+            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+            return f"{'-' if value.days < 0 else ''}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    return str(value)
+
+
+def grid_of_rows(database: Database, rows: Iterable[Sequence[str]], path: Path) -> Grid:
+    staged = path.with_suffix(".csv")
+    width = 1
+    with staged.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        write = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
+        for row in rows:
+            if len(row) > width:
+                width = len(row)
+                check_width(width)
+            write(row or [""])
+    grid = grid_of_csv(database, staged, ",", width, path, "null_padding = true, parallel = false, new_line = '\\n'")
+    staged.unlink()
+    return grid
+
+
+def grid_of_csv(database: Database, source: Path, separator: str, width: int, path: Path, options: str) -> Grid:
+    """From UTF-8 that keeps strictly to the CSV standard. Anything else raises DuckDB's error."""
+    grid = Grid(path, width)
+    columns = ", ".join(f"{cell}: 'VARCHAR'" for cell in grid.cells)
+    trimmed = ", ".join(f"nullif(trim(nfc_normalize({cell}), {literal(BLANKS)}), '') AS {cell}" for cell in grid.cells)
+    reader = (
+        f"read_csv({exact_path(source)}, columns = {{{columns}}}, delim = {literal(separator)}, quote = '\"', "
+        "escape = '\"', header = false, auto_detect = false, strict_mode = true, hive_partitioning = false, "
+        f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES}, {options})"
+    )
+    write_parquet(database, f"SELECT {trimmed} FROM {reader}", width, path)
+    return grid
+
+
+def write_parquet(database: Database, query: str, width: int, path: Path) -> None:
+    group = max(2048, min(122_880, 1_000_000 // width))  # a group of rows is held in memory whole
+    database.execute(f"COPY ({query}) TO {literal(path)} (FORMAT parquet, ROW_GROUP_SIZE {group})")
+
+
+def check_width(width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"it has over {MAX_COLUMNS:,} columns, which is the limit. Keep the ones that you need.")

@@ -1,0 +1,154 @@
+"""Finds the header among the first rows of a grid, and names the columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from agent.documents.tables.cells import kind_of
+from agent.documents.tables.grid import STORED, Row
+from agent.documents.tables.model import shown
+
+HEAD_ROWS = 200
+MAX_TITLE_ROWS = 50
+UNIT = re.compile(r"[(\[].{1,20}[)\]]|[%$€£]|[A-Z]{3}|[a-zµ°][a-zA-Z/²³]{0,5}")
+
+
+@dataclass(slots=True)
+class Header:
+    cells: Row
+    end: int  # the position of the last row that is not data
+    notes: list[str] = field(default_factory=list)
+
+
+def filled(row: Row) -> list[int]:
+    return [index for index, cell in enumerate(row) if cell is not None]
+
+
+def row_text(row: Row) -> str:
+    return shown(", ".join(cell for cell in row if cell), 100)
+
+
+def find_header(head: dict[int, Row]) -> Header:
+    """`head` holds the first rows that are not empty, by position."""
+    positions, rows = list(head), list(head.values())
+    kinds = [[kind_of(cell) if cell else "missing" for cell in row] for row in rows]
+    start = next((i for i in range(min(len(rows), MAX_TITLE_ROWS)) if not _is_title(i, positions, rows, kinds)), 0)
+    header = Header(rows[start], positions[start])
+    header.notes = [f"Left out above the header: {row_text(row)}." for row in rows[:start]]
+    below = _usual_kinds(kinds[start + 1 :])
+    if _is_data(rows[start], kinds[start], below):
+        header.cells, header.end = [None] * len(rows[start]), positions[start] - 1
+        header.notes.append("The first row looks like data, not a header, so the columns are numbered.")
+    elif _continues_header(start + 1, rows, kinds):
+        second = rows[start + 1]
+        if all(UNIT.fullmatch(cell) for cell in second if cell) and len(filled(header.cells)) >= len(filled(second)):
+            header.end = positions[start + 1]
+            header.notes.append(f"Left out a row of units below the header: {row_text(second)}.")
+        elif _has_gaps(header.cells, second):
+            header.cells, header.end = _joined(header.cells, second), positions[start + 1]
+            header.notes.append("The header has two rows, which were joined.")
+    elif start and positions[start - 1] + 1 == positions[start] and len(filled(rows[start - 1])) > 1:
+        names = [cell for cell in header.cells if cell]
+        if len(set(names)) < len(names) or header.cells[filled(rows[start - 1])[0]] is None:
+            header.cells = _joined(rows[start - 1], header.cells)
+            header.notes[-1] = "The header has two rows, which were joined."
+    return header
+
+
+def _is_title(index: int, positions: list[int], rows: list[Row], kinds: list[list[str]]) -> bool:
+    """A title, a comment or a "key, value" line: narrower than the table below it, or set apart from a header."""
+    later = rows[index + 1 :]
+    if not later:
+        return False
+    own = filled(rows[index])
+    counts = Counter(column for row in later for column in filled(row))
+    used = sorted(column for column, count in counts.items() if count * 2 >= len(later))
+    widest = max(len(filled(row)) for row in later[:MAX_TITLE_ROWS])
+    header_follows = any(
+        len(filled(row)) > len(own) and "number" not in row_kinds and "date" not in row_kinds
+        for row, row_kinds in zip(later[:MAX_TITLE_ROWS], kinds[index + 1 :], strict=False)
+    )
+    if re.match(r"#\s?\w+ |//", rows[index][own[0]] or "") and header_follows:
+        return True
+    if used and own == used[1:]:  # a saved data frame leaves its first column unnamed
+        return False
+    if len(own) == 1:
+        return (
+            len(used) > 1
+            or (header_follows and widest > 1 and len(later) < 12 and len(filled(later[-1])) > 1)
+            or (len(later) > 1 and _gap_ahead(index, positions, rows) and kinds[index + 1][own[0]] == "text")
+        )
+    if len(own) * 2 <= len(used) or (len(own) == 2 and header_follows and own[-1] < max(counts)):
+        return True
+    return len(own) <= widest and _gap_ahead(index, positions, rows, kinds)
+
+
+def _gap_ahead(index: int, positions: list[int], rows: list[Row], kinds: list[list[str]] | None = None) -> bool:
+    """Whether a short block of narrow rows, starting here, ends at an empty row with a header after it."""
+    for after in range(index + 1, min(index + 8, len(rows) - 1)):
+        if len(filled(rows[after - 1])) > 2:
+            return False
+        if positions[after] > positions[after - 1] + 1:
+            if kinds is None:
+                return after == index + 1 and positions[after + 1] == positions[after] + 1
+            return _continues_header(after, rows, kinds)
+    return False
+
+
+def _usual_kinds(kinds: list[list[str]]) -> list[str]:
+    tallies = (Counter(kind for kind in column if kind != "missing") for column in zip(*kinds, strict=True))
+    return [tally.most_common(1)[0][0] if tally else "missing" for tally in tallies]
+
+
+def _is_data(row: Row, kinds: list[str], below: list[str]) -> bool:
+    typed = [index for index, kind in enumerate(below) if kind in ("number", "date") and row[index]]
+    if not typed or any(kinds[index] != below[index] for index in typed):
+        return False
+    cells = [row[index] or "" for index in typed]
+    years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
+    counting = len(cells) > 2 and cells in ([str(n + first) for n in range(len(cells))] for first in (0, 1))
+    return not years and not counting
+
+
+def _continues_header(index: int, rows: list[Row], kinds: list[list[str]]) -> bool:
+    """Whether this row has only words, some of them above a column of numbers or dates."""
+    if index + 1 >= len(rows) or {"number", "date"} & set(kinds[index]):
+        return False
+    below = _usual_kinds(kinds[index + 1 :])
+    return any(kind == "text" and usual in ("number", "date") for kind, usual in zip(kinds[index], below, strict=True))
+
+
+def _has_gaps(upper: Row, lower: Row) -> bool:
+    names = [cell for cell in upper if cell]
+    return len(set(names)) < len(names) or any(upper[index] is None for index in filled(lower))
+
+
+def _joined(upper: Row, lower: Row) -> Row:
+    """A merged cell holds its text at its left end, and heads the columns up to the next one."""
+    group, names = None, []
+    for above, below in zip(upper, lower, strict=True):
+        group = above or (group if below else None)
+        names.append(" ".join(filter(None, (group, below))) or None)
+    return names
+
+
+def column_names(cells: Sequence[str | None], notes: list[str]) -> list[str]:
+    """Names that are all different, also to SQL, which ignores case."""
+    given = [" ".join((cell or "").replace(STORED, "").replace("\0", "").split()) for cell in cells]
+    reserved = {name.lower() for name in given}
+    taken: set[str] = set()
+    names = []
+    for position, original in enumerate(given, 1):
+        name = stem = original or f"column{position}"
+        copy = 1
+        while name.lower() in taken or (name != original and name.lower() in reserved):
+            copy += 1
+            name = f"{stem}_{copy}"
+        if original and name != original:
+            notes.append(f"A second column named {shown(original)} is called {shown(name)}.")
+        elif not original and any(given):
+            notes.append(f"Column {position} has no name, and is called {shown(name)}.")
+        taken.add(name.lower())
+        names.append(name)
+    return names

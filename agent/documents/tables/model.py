@@ -1,0 +1,64 @@
+"""What a loaded table is, and the choices that a user can make about reading one."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from agent.engine.files import InputFile
+from agent.errors import InputError
+
+Kind = Literal["integer", "number", "text", "date", "timestamp", "boolean"]
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    kind: Kind
+    nulls: int
+    distinct: int
+    minimum: Any
+    maximum: Any
+    common: tuple[Any, ...]  # most frequent first; every value when there are at most 12
+    unit: str | None = None  # the sign that was taken off the numbers, such as "$" or "%"
+    ambiguity: str | None = None  # why it stayed text; also listed in the table's `ambiguities`
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    name: str
+    path: Path  # the cleaned table, as Parquet
+    source: InputFile
+    rows: int
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...] = ()
+    ambiguities: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Conventions:
+    """How to read values that can be read in two ways. Values that can be read in only one are not affected."""
+
+    date_order: str | None = None
+    decimal: str | None = None
+
+    @classmethod
+    def from_environment(cls) -> "Conventions":
+        return cls(_choice("JOURNEYMAN_DATE_ORDER", "dmy", "mdy"), _choice("JOURNEYMAN_DECIMAL", "point", "comma"))
+
+
+def _choice(variable: str, *valid: str) -> str | None:
+    value = os.environ.get(variable, "").strip().lower()
+    if value and value not in valid:
+        raise InputError(f"{variable} is '{value}'. Set it to {' or '.join(valid)}.")
+    return value or None
+
+
+def shown(value: object, limit: int = 60) -> str:
+    """A value from a file, short and on one line, for a message."""
+    text = " ".join("".join(char if char.isprintable() else " " for char in str(value)[: limit * 2]).split())
+    return f"'{text[: limit - 1]}…'" if len(text) > limit else f"'{text}'"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,90 @@
+"""Numbers as people write them."""
+
+import re
+from dataclasses import dataclass
+
+from agent.documents.tables.grid import STORED
+from agent.documents.tables.sql import literal
+
+SPACES = " \u00a0\u202f\u2009"
+GROUPING = SPACES + "'’"
+MINUS = "-−–"
+CURRENCY = (
+    r"(?:US|AU?|CA?|NZ|HK|S|R|MX)?\$|[€£¥₹₩₽₺₪₫₱฿₦￥]|zł|Kč|kr"
+    r"|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|SGD|HKD|ZAR|KRW|AED"
+)
+MEASURE = r"%|kg|mg|lbs?|km|cm|mm|ml|ms|kWh|[KMGT]B|°[CF]"
+PARTS = re.compile(
+    rf"(?P<open>\()?(?P<sign>[+{MINUS}])?\s?(?P<before>{CURRENCY})?\s*(?P<late>[({MINUS}])?"
+    rf"(?P<digits>[.,]?[0-9](?:[0-9.,{GROUPING}]*[0-9])?)(?P<exponent>[eE][-+]?[0-9]{{1,3}})?"
+    rf"(?P<early>[)\-])?\s?(?P<after>{CURRENCY}|{MEASURE})?(?P<close>[)\-])?".replace(f"+{MINUS}", f"{MINUS}+").replace(
+        f"({MINUS}", f"{MINUS}("
+    )
+)
+PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+
+
+def _digits(decimal: str, thousands: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?P<mark>[{thousands}{GROUPING}])\d{{3}}((?P=mark)\d{{3}})*"
+    lakhs = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}" if thousands == "," else "(?!)"
+    return re.compile(rf"(\d*|{grouped}|{lakhs})([{decimal}]\d+)?")
+
+
+MARKS = {"point": _digits(".", ","), "comma": _digits(",", ".")}
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    marks: frozenset[str]  # the decimal marks under which it is a number
+    unit: str | None = None
+    code: bool = False  # digits that name something: reading them as a number would change them
+
+
+def parse_number(text: str) -> Number | None:
+    if text.startswith(STORED):
+        return Number(frozenset(MARKS)) if text[-1].isdigit() else None
+    found = PARTS.fullmatch(text) if len(text) < 60 else None
+    if not found or (found["before"] and found["after"]):
+        return None
+    signs = "".join(found[part] or "" for part in ("open", "sign", "late", "early", "close"))
+    digits = found["digits"]
+    marks = frozenset(mark for mark, pattern in MARKS.items() if pattern.fullmatch(digits))
+    if not marks or (signs != "()" and (len(signs) > 1 or signs in ("(", ")"))):
+        return None
+    if found["exponent"] and (abs(int(found["exponent"][1:])) > 290):
+        return None
+    code = (
+        re.match(r"0\d", digits) is not None
+        or (digits.isdigit() and len(digits) > (8 if signs == "+" else 18))
+        or bool(found["exponent"] and digits.isdigit() and found["exponent"][1].isdigit())  # 12E4 is a seat or a hash
+    )
+    return Number(marks, found["before"] or found["after"], code)
+
+
+def depends_on_mark(text: str) -> bool:
+    return not text.startswith(STORED) and ("," in text or "." in text)
+
+
+def number_text(cell: str, examples: list[str], mark: str) -> str:
+    """SQL that respells the cells in the one way that a cast understands."""
+    stored = f"ltrim({cell}, {literal(STORED)})"
+    written = [text for text in examples if not text.startswith(STORED)]
+    if all(PLAIN.fullmatch(text) and (mark == "point" or "." not in text) for text in written):
+        return cell if len(written) == len(examples) else stored
+    digits = f"regexp_extract({cell}, {literal(f'[.,]?[0-9]([0-9.,{GROUPING}]*[0-9])?([eE][-+]?[0-9]+)?')})"
+    digits = f"regexp_replace({digits}, {literal('[' + GROUPING + (',' if mark == 'point' else '.') + ']')}, '', 'g')"
+    sign = f"CASE WHEN regexp_matches({cell}, '(^|[^eE])[{MINUS}(]') THEN '-' ELSE '' END"
+    return (
+        f"CASE WHEN starts_with({cell}, {literal(STORED)}) THEN {stored} ELSE {sign} || replace({digits}, ',', '.') END"
+    )
+
+
+def number_value(text: str, mark: str) -> float | None:
+    number = parse_number(text)
+    if number is None or mark not in number.marks:
+        return None
+    found = PARTS.fullmatch(text)
+    if found is None:
+        return float(text.removeprefix(STORED))
+    digits = re.sub(f"[{GROUPING}{',' if mark == 'point' else '.'}]", "", found["digits"]).replace(",", ".")
+    return float(digits + (found["exponent"] or "")) * (-1 if re.search(f"(^|[^eE])[{MINUS}(]", text) else 1)

@@ -1,0 +1,140 @@
+"""JSON and JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from agent.documents.tables.grid import Grid, cell_text, grid_of_rows
+from agent.documents.tables.model import shown
+from agent.documents.tables.sql import Database
+from agent.documents.text import encoding_of, read_text
+from agent.errors import InputError
+
+MAX_JSON_BYTES = 200 * 2**20  # one JSON value is parsed whole; JSON Lines are streamed
+MAX_DEPTH = 4  # objects nested deeper stay JSON text
+DECODER = json.JSONDecoder(strict=False)
+
+
+def read_records(database: Database, path: Path, scratch: Path) -> Iterator[Grid]:
+    try:
+        for part, records in _collections(path):
+            yield _grid(database, part, records, scratch / "grid.parquet")
+    except RecursionError as error:
+        raise InputError("it is nested too deeply to be a table.") from error
+
+
+def _collections(path: Path) -> Iterator[tuple[str | None, Iterable[Any]]]:
+    lines = path.suffix.lower() != ".json"
+    if path.stat().st_size > (MAX_JSON_BYTES // 20 if lines else MAX_JSON_BYTES):
+        if not lines:
+            raise InputError(f"it is over {MAX_JSON_BYTES >> 20} MB, the limit for JSON. Save it as JSON Lines or CSV.")
+        yield None, _streamed(path)
+        return
+    text = read_text(path)
+    try:
+        values = list(_values(text))
+    except ValueError as error:
+        if not lines and not re.search(r'\[\s*\{|^\{"[^\n]*\}\n\{', text):
+            return  # settings with comments, which hold no records anyway
+        raise InputError(f"it is not valid JSON ({error}). Correct that, or export it again.") from error
+    if len(values) == 1 and (not lines or isinstance(values[0], list)):
+        yield from _within(values[0], None, 0)
+    elif values:
+        yield None, values
+
+
+def _values(text: str) -> Iterator[Any]:
+    start, position = re.compile(r"\S"), 0
+    while found := start.search(text, position):
+        value, position = DECODER.raw_decode(text, found.start())
+        yield value
+
+
+def _streamed(path: Path) -> Iterator[Any]:
+    with path.open("rb") as file:
+        wide = b"\0" in (head := file.read(4096))
+    number = 0
+    with path.open(encoding=encoding_of(head, "it") if wide else "utf_8_sig") as file:
+        try:
+            for number, line in enumerate(file):  # noqa: B007
+                yield from _values(line)
+        except ValueError as error:
+            raise InputError(f"line {number + 1:,} is not valid JSON in UTF-8. Correct or remove it.") from error
+
+
+def _within(value: Any, key: str | None, depth: int) -> Iterator[tuple[str | None, Iterable[Any]]]:
+    """The tables in one JSON value: lists of records, and the layouts that data frames are saved in."""
+    if isinstance(value, list):
+        filled = [item for item in value if item is not None]
+        if filled and all(isinstance(item, dict) for item in filled):
+            yield key, filled
+        elif depth == 0 and len(filled) > 1 and all(isinstance(item, list) for item in filled):
+            yield key, filled
+    elif isinstance(value, dict) and value and depth < MAX_DEPTH:
+        parts = list(value.values())
+        names, rows = value.get("columns"), value.get("data", value.get("rows"))
+        if _scalars(names) and isinstance(rows, list) and all(_scalars(row, len(names or ())) for row in rows):
+            yield key, (dict(zip(map(str, names or ()), row, strict=True)) for row in rows)
+        elif depth == 0 and len(parts) > 1 and _scalars(parts[0]) and all(_scalars(p, len(parts[0])) for p in parts):
+            yield key, (dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True))
+        elif depth == 0 and len(parts) > 1 and all(isinstance(p, dict) and p.keys() == parts[0].keys() for p in parts):
+            if all(index.isdigit() for index in parts[0]):
+                yield key, ({name: column[index] for name, column in value.items()} for index in parts[0])
+            else:
+                yield key, ({"key": name} | record if "key" not in record else record for name, record in value.items())
+        else:
+            for name, inner in value.items():
+                yield from _within(inner, f"{key}.{name}" if key else name, depth + 1)
+
+
+def _scalars(value: Any, length: int | None = None) -> bool:
+    return (
+        isinstance(value, list)
+        and len(value) > 0
+        and length in (None, len(value))
+        and not any(isinstance(item, dict | list) for item in value)
+    )
+
+
+def _grid(database: Database, part: str | None, records: Iterable[Any], path: Path) -> Grid:
+    positions: dict[str, int] = {}
+    parents: set[str] = set()
+
+    def rows() -> Iterator[list[str]]:
+        for number, record in enumerate(records, 1):
+            if isinstance(record, list) and not positions:
+                yield [_text(item) for item in record]
+            elif isinstance(record, dict):
+                row = [""] * len(positions)
+                for name, value in _flat(record, "", parents):
+                    position = positions.setdefault(name, len(positions))
+                    if position == len(row):
+                        row.append("")
+                    row[position] = _text(value)
+                yield row
+            elif record is not None:
+                raise InputError(f"record {number:,} is {shown(record)}, not an object. Correct or remove it.")
+
+    grid = grid_of_rows(database, rows(), path)
+    grid.part, grid.decimal = part, "point"
+    grid.names = list(positions) or None
+    if part:
+        grid.notes.append(f"The rows are the records under {shown(part)}.")
+    if parents:
+        grid.notes.append(f"Nested objects became columns named like {shown(min(parents) + '.field')}.")
+    return grid
+
+
+def _flat(record: dict[str, Any], prefix: str, parents: set[str], depth: int = 1) -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict) and depth < MAX_DEPTH:
+            parents.add(prefix + key)
+            yield from _flat(value, f"{prefix}{key}.", parents, depth + 1)
+        else:
+            yield prefix + key, value
+
+
+def _text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else cell_text(value)

@@ -1,0 +1,198 @@
+"""Runs one query. A script for a child process: JSON on standard input, JSON on standard output.
+
+It imports nothing from the product, so that it starts quickly and the sandbox need not show it the product's files.
+"""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Iterator
+from datetime import date, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree"}  # those that read nothing
+EQUALITIES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN"}
+MAX_FILTERS = 20
+Node = dict[str, Any]
+
+
+class RefusedError(Exception):
+    pass
+
+
+def answer(request: Node) -> Node:
+    import duckdb
+
+    reply: Node = {"tables": []}
+    config = {
+        "memory_limit": request["memory"],
+        "threads": 2,
+        "temp_directory": "spill",
+        "max_temp_directory_size": request["disk"],
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+    }
+    try:
+        database = duckdb.connect(config=config)
+        database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        tree = parse(database, request["sql"])
+        named = {name.lower() for name in tables_in(tree, frozenset())}
+        tables = {name: path for name, path in request["tables"].items() if name.lower() in named}
+        reply["tables"] = list(tables)
+        if unknown := named - {name.lower() for name in tables}:
+            return reply | {"error": f"Table with name {min(unknown)} does not exist!"}
+        lock(database, tables)
+        reply["mentions"] = sorted(mentions(tree))
+        cursor = database.execute(request["sql"], request["params"] or None)
+        reply["columns"] = [column[0] for column in cursor.description]
+        reply["rows"], reply["cut"] = fetch(cursor, request["rows"], request["bytes"])
+        reply["misses"] = list(misses(database, tree, list(tables), request["params"]))
+    except (duckdb.OutOfMemoryException, MemoryError):
+        reply["exceeded"] = "memory"
+    except (duckdb.Error, RefusedError, OverflowError, RecursionError) as error:
+        reply["error"] = str(error)
+    return reply
+
+
+def parse(database: Any, sql: str) -> Node:
+    parsed = json.loads(database.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
+    if parsed["error"] and parsed.get("error_type") == "parser":
+        raise RefusedError(f"Parser Error: {parsed['error_message']}")
+    if parsed["error"] or len(parsed["statements"]) != 1:
+        raise RefusedError("Only one SELECT statement is allowed. For several steps, use WITH.")
+    tree: Node = parsed["statements"][0]
+    for node in nodes(tree):
+        if node.get("type") == "TABLE_FUNCTION" and node["function"]["function_name"].lower() not in TABLE_FUNCTIONS:
+            raise RefusedError(f"{node['function']['function_name']}() is not allowed. Name a table after FROM.")
+    return tree
+
+
+def lock(database: Any, tables: dict[str, str]) -> None:
+    """After this the database can read those tables and nothing else, with or without a sandbox around it."""
+    patterns = {name: re.sub(r"[\[*?]", r"[\g<0>]", path) for name, path in tables.items()}
+    for name, pattern in patterns.items():
+        source = "'" + pattern.replace("'", "''") + "'"
+        database.execute(f"CREATE VIEW {quoted(name)} AS FROM read_parquet({source}, hive_partitioning = false)")
+    if tables:
+        database.execute("SET allowed_paths = ?", [[*tables.values(), *patterns.values()]])
+    database.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def nodes(tree: Any) -> Iterator[Node]:
+    pending = [tree]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            yield item
+            pending += item.values()
+        elif isinstance(item, list):
+            pending += item
+
+
+def tables_in(item: Any, defined: frozenset[str]) -> Iterator[str]:
+    """The tables that a query reads. A name defined by WITH hides a table, but not within its own definition."""
+    if isinstance(item, list):
+        for child in item:
+            yield from tables_in(child, defined)
+    elif isinstance(item, dict):
+        for entry in item.get("cte_map", {}).get("map", ()):
+            yield from tables_in(entry["value"], defined)
+            defined |= {entry["key"].lower()}
+        if item.get("type") == "BASE_TABLE" and (item["schema_name"] or item["table_name"].lower() not in defined):
+            yield item["table_name"]
+        if item.get("type") == "SHOW_REF" and item.get("table_name"):
+            yield item["table_name"].strip('"')
+        for key, child in item.items():
+            if key != "cte_map":
+                recursive = item.get("type") == "RECURSIVE_CTE_NODE" and key == "right"
+                yield from tables_in(child, defined | {item["cte_name"].lower()} if recursive else defined)
+
+
+def mentions(tree: Node) -> set[str]:
+    """The columns that a query names, in lower case, with "*" for all of them."""
+    return {
+        node["column_names"][-1].lower() if node["class"] == "COLUMN_REF" else "*"
+        for node in nodes(tree)
+        if node.get("class") in ("COLUMN_REF", "STAR")
+    }
+
+
+def fetch(cursor: Any, max_rows: int, max_bytes: int) -> tuple[list[Any], bool]:
+    rows: list[Any] = []
+    while (row := cursor.fetchone()) is not None:
+        values = plain(row)
+        max_bytes -= len(json.dumps(values)) + 2
+        if len(rows) == max_rows or max_bytes < 0:
+            return rows, True
+        rows.append(values)
+    return rows, False
+
+
+def plain(value: Any) -> Any:
+    match value:
+        case None | bool() | int() | str():
+            return value
+        case float():  # 15 digits are all that a float holds for certain; the rest is noise from adding
+            return float(f"{value:.15g}") if math.isfinite(value) else None
+        case Decimal():
+            return int(value) if value.as_tuple().exponent == 0 else float(value)
+        case date() | time():
+            return value.isoformat()
+        case timedelta():
+            return str(value).removesuffix(", 0:00:00")
+        case list() | tuple():
+            return [plain(item) for item in value]
+        case dict():
+            return {str(key): plain(item) for key, item in value.items()}
+        case bytes():
+            return value.hex()
+    return str(value)
+
+
+def filters(tree: Node, params: Any) -> Iterator[tuple[str, str]]:
+    """Each column that is compared with a piece of text, and that text."""
+    given = {str(n): value for n, value in enumerate(params, 1)} if isinstance(params, list) else params
+    for node in nodes(tree):
+        if node.get("class") and node["type"] in EQUALITIES:
+            sides = node.get("children") or [node["left"], node["right"]]
+            columns = [side["column_names"][-1] for side in sides if side["class"] == "COLUMN_REF"]
+            for side in sides if len(columns) == 1 else ():
+                if side["class"] == "CONSTANT" and side["literal"]["kind"] == "STRING":
+                    yield columns[0], side["literal"]["text"]
+                elif side["class"] == "PARAMETER" and isinstance(given.get(side["identifier"]), str):
+                    yield columns[0], given[side["identifier"]]
+
+
+def misses(database: Any, tree: Node, tables: list[str], params: Any) -> Iterator[Node]:
+    """Filters on a value that its column never holds, with the nearest values that it does hold."""
+    wanted = sorted(set(filters(tree, params)))
+    aliases = {node["alias"].lower() for node in nodes(tree) if node.get("class") and node.get("alias")}
+    owners: dict[str, list[str]] = {}
+    for table in tables if wanted else ():
+        for name, kind, *_ in database.execute(f"DESCRIBE {quoted(table)}").fetchall():
+            if kind == "VARCHAR" and name.lower() not in aliases:
+                owners.setdefault(name.lower(), []).append(table)
+    for column, value in wanted[:MAX_FILTERS]:
+        union = " UNION ALL ".join(
+            f"SELECT {quoted(column)} AS v FROM {quoted(t)}" for t in owners.get(column.lower(), ())
+        )
+        if union and not database.execute(f"SELECT 1 FROM ({union}) WHERE v = ? LIMIT 1", [value]).fetchall():
+            nearest = database.execute(
+                f"SELECT DISTINCT left(v, 80) AS near FROM (FROM ({union}) WHERE v IS NOT NULL LIMIT 200000) "
+                "ORDER BY jaro_winkler_similarity(lower(near), lower(?)) DESC, near LIMIT 13",
+                [value[:80]],
+            ).fetchall()
+            values = [near for (near,) in nearest]
+            also_asked = bool(values) and (column, values[0]) in wanted
+            yield {"column": column, "value": value, "values": values, "also_asked": also_asked}
+
+
+if __name__ == "__main__":
+    json.dump(answer(json.load(sys.stdin)), sys.stdout)
