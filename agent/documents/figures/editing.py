@@ -15,7 +15,7 @@ _GONE = "\0\n"  # stands for a removed line until what depended on it has been r
 
 
 def replace(document: str, figure: Figure, new_text: str) -> str:
-    _verify(document, [figure])
+    verify(document, [figure])
     new_text = " ".join(new_text.split())
     if _passages_of(document, [figure])[0].kind == "cell":
         new_text = re.sub(r"(?<!\\)\|", r"\\|", new_text)
@@ -23,13 +23,13 @@ def replace(document: str, figure: Figure, new_text: str) -> str:
 
 
 def mark_assumed(document: str, figures: Sequence[Figure]) -> str:
-    _verify(document, figures)
+    verify(document, figures)
     return insert(document, {(figure.end, " (assumed)") for figure in figures})
 
 
 def remove(document: str, figures: Sequence[Figure]) -> str:
     """Take out the figures' sentences, list items or cells, and any heading, lead-in or table left with nothing."""
-    _verify(document, figures)
+    verify(document, figures)
     doomed = set(_passages_of(document, figures))
     pieces, done = [], 0
     for (start, end), members in groupby(passages(document), lambda passage: passage.block):
@@ -40,7 +40,7 @@ def remove(document: str, figures: Sequence[Figure]) -> str:
     return _tidy(re.findall(r"[^\n]*\n|[^\n]+", "".join(pieces) + document[done:])) if pieces else document
 
 
-def _verify(document: str, figures: Sequence[Figure]) -> None:
+def verify(document: str, figures: Sequence[Figure]) -> None:
     for figure in figures:
         if document[figure.start : figure.end] != figure.text:
             raise InputError(f"The document has changed since '{figure.text}' was checked. Check it again first.")

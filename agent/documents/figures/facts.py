@@ -123,7 +123,7 @@ def _table(columns: list[str], rows: list[Any], unit: Any, depth: int) -> Iterat
                 beside = fact.unit == "count" and len(row) - len(labels) > 1
                 yield replace(fact, unit=unit) if unit and not fact.prose and not beside else fact
     if len(rows) > 1 and columns:
-        yield Fact(len(rows), f"rows of {columns[0]}", unit="rows")
+        yield Fact(float(len(rows)), f"rows of {columns[0]}", unit="rows")
 
 
 def _printed(text: str, name: str, row: tuple[str, ...], depth: int) -> Iterator[Fact]:
