@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from agent.models.base import Reply, Request, ToolCall, ToolResults, Traits, Usage
+from agent.models.embedded.metadata import CALL_TAG
 
 # The engine seeds its sampler with a constant, so a fresh process repeats itself while a second try still differs.
 SAMPLING = {"temperature": 0.2, "top_k": 40, "min_p": 0.05}
@@ -43,7 +44,8 @@ def to_job(request: Request, traits: Traits, stop: Sequence[str]) -> dict[str, A
 def to_reply(answer: dict[str, Any]) -> Reply:
     usage = Usage(*answer["tokens"])
     if answer["calls"] and answer["stop"] == "end":
-        return Reply(answer["text"], tuple(_call(*call) for call in answer["calls"]), "tool_calls", usage)
+        said = answer["text"].partition(CALL_TAG)[0].strip()
+        return Reply(said, tuple(_call(*call) for call in answer["calls"]), "tool_calls", usage)
     return Reply(answer["text"], stop=answer["stop"], usage=usage)
 
 
@@ -71,13 +73,18 @@ def _closed(schema: Any) -> Any:
     return closed
 
 
+def _with_calls(reply: Reply) -> str:
+    calls = (json.dumps({"name": c.name, "arguments": c.arguments}, ensure_ascii=False) for c in reply.tool_calls)
+    return "\n".join(filter(None, [reply.text, *(f"{CALL_TAG}\n{call}\n</tool_call>" for call in calls)]))
+
+
 def _messages(request: Request) -> list[dict[str, Any]]:
     messages: list[dict[str, Any]] = [{"role": "system", "content": request.system}] if request.system else []
     for message in request.messages:
         if isinstance(message, ToolResults):
             messages += [{"role": "tool", "content": "Error: " * o.is_error + o.content} for o in message.outcomes]
         elif isinstance(message, Reply):
-            messages.append({"role": "assistant", "content": message.text})
+            messages.append({"role": "assistant", "content": _with_calls(message)})
         elif messages and messages[-1]["role"] == "user":  # many templates insist that turns alternate
             messages[-1]["content"] += f"\n\n{message.text}"
         else:

@@ -75,6 +75,8 @@ class EngineProcess:
             "PYTHONUTF8": "1",
             "HF_HUB_OFFLINE": "1",
             "NO_COLOR": "1",
+            # Threads that spin for long while they wait halve the speed as soon as anything else wants a core.
+            "CANDLE_BARRIER_POOL_SPIN_LIMIT": "100",
         }
         theirs, ours = os.pipe()
         try:

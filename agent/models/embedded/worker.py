@@ -18,7 +18,7 @@ from filelock import FileLock
 
 from agent.models.embedded.loops import before_loop
 
-QUANTISATION = "Q4K"
+Q4K_BLOCK = 256
 CACHED_PROMPTS = 4  # each holds its attention cache, about 200 MB for 1,000 tokens
 TOKENS_A_MESSAGE = 5  # what a chat template puts around each message
 LEAST_ROOM = 64  # tokens; with less than this left, a reply is not worth starting
@@ -57,32 +57,35 @@ def _load(source: Path, cache: Path) -> Any:
 
     engine: Any = mistralrs
     options = {"max_seqs": 1, "prefix_cache_n": CACHED_PROMPTS, "token_source": "none"}
-    float32 = engine.ModelDType.F32
     if source.is_file():
-        return engine.Runner(engine.Which.GGUF(str(source.parent), source.name, dtype=float32), **options)
+        return engine.Runner(engine.Which.GGUF(str(source.parent), source.name), **options)
 
-    saved = cache / _saved_name(source)
+    # Q4K is the fastest on a CPU, but rows that do not fill its blocks get a form several times slower than Q8_0.
+    width = json.loads((source / "config.json").read_bytes()).get("hidden_size", Q4K_BLOCK)
+    quantisation = "Q8_0" if width % Q4K_BLOCK else "Q4K"
+    saved = cache / f"{quantisation}-{_fingerprint(source)}"
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{saved}.lock"):
         if not saved.exists():
             draft = Path(f"{saved}.draft")
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
-            which = engine.Which.Plain(str(source), write_uqff=str(draft / "model.uqff"))
-            engine.Runner(which, in_situ_quant=QUANTISATION, **options)
+            # The whole model is in memory at this point, and the engine would otherwise widen it to 32 bits.
+            which = engine.Which.Plain(str(source), write_uqff=str(draft / "model.uqff"), dtype=engine.ModelDType.BF16)
+            engine.Runner(which, in_situ_quant=quantisation, **options)
             for file in draft.iterdir():
                 with file.open("rb") as written:
                     os.fsync(written.fileno())
             draft.rename(saved)
     shards = sorted(map(str, saved.glob("*.uqff")))
-    return engine.Runner(engine.Which.Plain(str(saved), from_uqff=shards, dtype=float32), **options)
+    return engine.Runner(engine.Which.Plain(str(saved), from_uqff=shards), **options)
 
 
-def _saved_name(source: Path) -> str:
-    """Changes with the model's files, the engine's version and the quantisation, so a stale copy is never loaded."""
+def _fingerprint(source: Path) -> str:
+    """Changes with the model's files and the engine's version, so a stale copy is never loaded."""
     files = sorted(file for file in source.iterdir() if file.suffix in (".safetensors", ".json", ".jinja"))
     stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    return f"{QUANTISATION}-{version('mistralrs')}-{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}"
+    return f"{version('mistralrs')}-{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}"
 
 
 def _generate(runner: Any, job: dict[str, Any], send: Send) -> None:
