@@ -1,0 +1,145 @@
+"""The chat completions format, read with the tolerance that its many servers need."""
+
+import json
+import re
+from typing import Any
+
+from agent.models.base import Progress, Reply, Request, Stop, ToolCall, ToolResults, Usage, UserMessage
+from agent.models.retry import Cause, Fault
+from agent.models.schemas import tool_schema
+from agent.models.turns import encodable, parse_call, remark, replay_ids, replayable, tagged
+
+Json = dict[str, Any]
+
+REASONING = ("reasoning", "reasoning_content")
+THINK_OPEN, THINK_CLOSE = "<think>", "</think>"
+PRINTED_CALL = re.compile(r"^<tool_call>((?:(?!<tool_call>).)*?)</tool_call>", re.DOTALL | re.MULTILINE)
+STOPS: dict[str, Stop] = {"length": "length", "content_filter": "refusal", "error": "malformed", "abort": "malformed"}
+
+
+def chat_body(spec: str, request: Request) -> Json:
+    body: Json = {"messages": _messages(spec, request)}
+    if request.tools:
+        functions = [
+            {"name": tool.name, "description": tool.description, "parameters": tool_schema(tool.input_schema)}
+            for tool in request.tools
+        ]
+        body["tools"] = [{"type": "function", "function": function} for function in functions]
+        if request.tool_choice != "auto":
+            body["tool_choice"] = request.tool_choice
+    elif request.schema:
+        body["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
+    return body
+
+
+def _messages(spec: str, request: Request) -> list[Json]:
+    messages: list[Json] = [{"role": "system", "content": encodable(request.system)}] if request.system.strip() else []
+    for position, message in enumerate(replayable(spec, request.messages)):
+        if isinstance(message, UserMessage):
+            messages.append({"role": "user", "content": message.text})
+        elif isinstance(message, ToolResults):
+            for call, outcome in zip(messages[-1]["tool_calls"], message.outcomes, strict=True):
+                unmarked = outcome.is_error and not outcome.content.lower().startswith("error")  # there is no flag
+                content = f"Error: {outcome.content}" if unmarked else outcome.content
+                messages.append({"role": "tool", "tool_call_id": call["id"], "content": content})
+        elif message.native:
+            messages.append(message.native["message"])
+        else:
+            calls = list(map(_wire_call, replay_ids(message, position), message.tool_calls))
+            messages.append({"role": "assistant", "content": message.text} | ({"tool_calls": calls} if calls else {}))
+    return messages
+
+
+def _wire_call(call_id: str, call: ToolCall) -> Json:
+    """The arguments are written anew, because servers refuse a history that holds the broken ones they sent."""
+    arguments = encodable(json.dumps(call.arguments, ensure_ascii=False))
+    return {"id": call_id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+
+
+class ChatTurn:
+    """Gathers the chunks of one streamed reply."""
+
+    def __init__(self) -> None:
+        self._text: list[str] = []
+        self._held: str | None = ""  # the start of the reply, while it may still be a <think> block
+        self._inline_thinking = ""
+        self._reasoning: dict[str, list[str]] = {}
+        self._calls: list[Json] = []
+        self._by_index: dict[int | None, Json] = {}
+        self._usage: Json = {}
+        self._finish: str | None = None
+
+    def add(self, chunk: Json, progress: Progress) -> None:
+        self._usage = chunk.get("usage") or self._usage
+        for choice in (chunk.get("choices") or [])[:1]:
+            self._finish = choice.get("finish_reason") or self._finish
+            delta = choice.get("delta") or {}
+            if isinstance(content := delta.get("content"), str) and (visible := self._visible(content)):
+                self._text.append(visible)
+                progress.text(visible)
+            for name in REASONING:
+                if isinstance(delta.get(name), str):
+                    self._reasoning.setdefault(name, []).append(delta[name])
+            legacy = [{"function": delta["function_call"]}] if delta.get("function_call") else []
+            for fragment in delta.get("tool_calls") or legacy:
+                self._add_fragment(fragment)
+
+    def _visible(self, delta: str) -> str:
+        """The part of a delta that is answer, and not thinking that the server left in the text."""
+        if self._held is None:
+            return delta if self._text else delta.lstrip()
+        self._held = (self._held + delta).lstrip()
+        if self._held.startswith(THINK_OPEN):
+            if THINK_CLOSE not in self._held[-len(delta) - len(THINK_CLOSE) :]:
+                return ""
+            self._inline_thinking, _, self._held = self._held.removeprefix(THINK_OPEN).partition(THINK_CLOSE)
+        elif THINK_OPEN.startswith(self._held):
+            return ""
+        visible, self._held = self._held.lstrip(), None
+        return visible
+
+    def _add_fragment(self, fragment: Json) -> None:
+        call = self._by_index.get(fragment.get("index"))
+        function, call_id = fragment.get("function") or {}, fragment.get("id")
+        # Some servers give every call the same index, or none; a new id then marks the next call.
+        if call is None or (call_id and function.get("name") and call_id != call["id"]):
+            call = self._by_index[fragment.get("index")] = {"id": call_id, "name": "", "arguments": [], "extra": {}}
+            self._calls.append(call)
+        call["name"] = call["name"] or function.get("name") or ""
+        if arguments := function.get("arguments"):
+            call["arguments"].append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+        call["extra"] |= {k: v for k, v in fragment.items() if v and k not in ("index", "id", "type", "function")}
+
+    def reply(self, spec: str, request: Request) -> Reply:
+        if self._finish is None:
+            raise Fault(Cause.CUT_OFF)
+        usage = Usage(
+            input_tokens=self._usage.get("prompt_tokens") or 0,
+            output_tokens=self._usage.get("completion_tokens") or 0,
+            cache_read_tokens=(self._usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
+        )
+        text, stop = "".join(self._text), STOPS.get(self._finish, "end")
+        calls = [parse_call(call["id"], call["name"], "".join(call["arguments"])) for call in self._calls]
+        if calls and calls[-1].error and usage.output_tokens >= request.max_tokens:
+            stop = "length"  # vLLM reports a call that the limit cut off as a finished one
+        if stop != "end":
+            return Reply(text, stop=stop, usage=usage, explanation="" if stop == "length" else self._finish)
+        reasoning = {name: "".join(pieces) for name, pieces in self._reasoning.items() if any(pieces)}
+        wire = [_wire_call(call.id, call) | raw["extra"] for call, raw in zip(calls, self._calls, strict=True)]
+        message = {"role": "assistant", "content": text, **reasoning} | ({"tool_calls": wire} if wire else {})
+        native: Json | None = tagged(spec, message=message)
+        if request.tool_choice == "none" and calls:  # the server ignored the choice
+            calls, native = [], None
+        elif request.tool_choice != "none" and not calls and (calls := _printed_calls(text, request)):
+            text, native = PRINTED_CALL.sub("", text).strip(), None
+        explanation = remark(next(iter(reasoning.values()), self._inline_thinking)) if calls else ""
+        return Reply(text, tuple(calls), "tool_calls" if calls else "end", usage, explanation, native)
+
+
+def _printed_calls(text: str, request: Request) -> list[ToolCall]:
+    """Calls to offered tools that end the text, where a server with no parser for the model leaves them."""
+    if not text.rstrip().endswith("</tool_call>"):
+        return []
+    printed = [parse_call(None, "", found).arguments for found in PRINTED_CALL.findall(text)]
+    offered = [tool.name for tool in request.tools]
+    return [parse_call(None, one["name"], one.get("arguments")) for one in printed if one.get("name") in offered]
