@@ -1,0 +1,40 @@
+"""What the built-in tools have in common."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+from agent.errors import JourneymanError
+from agent.tools.base import BaseTool, ToolResult
+
+
+class BuiltinTool(BaseTool):
+    """Declares its arguments as a table, and turns the errors that a caller can fix into a failed result."""
+
+    properties: ClassVar[dict[str, dict[str, Any]]]
+    required: ClassVar[tuple[str, ...]] = ()
+
+    def input_schema(self) -> dict[str, Any]:
+        return {
+            "type": "object",
+            "properties": {name: dict(schema) for name, schema in self.properties.items()},
+            "required": list(self.required),
+            "additionalProperties": False,
+        }
+
+    @abstractmethod
+    async def perform(self, *args: Any, **arguments: Any) -> Any:
+        """The output, or a whole `ToolResult`."""
+
+    async def execute(self, *args: Any, **arguments: Any) -> ToolResult:
+        try:
+            output = await self.perform(*args, **arguments)
+        except JourneymanError as error:
+            return ToolResult(False, error=str(error))
+        except OSError as error:
+            where = arguments.get("path") or error.filename
+            return ToolResult(False, error=f"{error.strerror or error}: {where}" if where else str(error))
+        return output if isinstance(output, ToolResult) else ToolResult(True, output)
+
+
+def text(description: str) -> dict[str, Any]:
+    return {"type": "string", "description": description}

@@ -1,0 +1,156 @@
+"""The tools that write and edit files."""
+
+import difflib
+import json
+import re
+import tempfile
+from abc import abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar
+
+from agent.engine.files import write_atomically
+from agent.engine.threads import in_thread
+from agent.errors import InputError
+from agent.tools import paths
+from agent.tools.base import Ask
+from agent.tools.builtin import BuiltinTool, text
+from agent.tools.context import current_context
+
+LARGEST_EDITED = 64 * 2**20
+MOST_LINES_COMPARED = 5000  # comparing is quadratic at worst
+NOT_TEXT = {".docx", ".xlsx", ".xlsm", ".xls", ".pptx", ".pdf", ".png", ".jpg", ".jpeg", ".parquet", ".zip"}
+LINE_END = re.compile(rb"\r?\n")
+
+
+class ChangingTool(BuiltinTool):
+    """A change is computed in one place, so the diff that a person approves is what gets written."""
+
+    @abstractmethod
+    def changed(self, place: paths.Place, *args: Any, **arguments: Any) -> bytes:
+        """The file's new content."""
+
+    def ask_first(self, arguments: dict[str, Any]) -> Ask | None:
+        context = current_context()
+        try:
+            place = paths.for_writing(context, arguments["path"])
+        except (InputError, OSError):
+            return None  # the call fails with the same error
+        if context.trusted or not place.outside:
+            return None
+        change = {name: value for name, value in arguments.items() if name != "path"}
+        try:
+            shown = _diff(_content(place) if place.path.exists() else b"", self._final(place, **change))
+        except (InputError, OSError):  # still asked: the file may change, and an error would tell what it contains
+            shown = json.dumps(change, indent=2, ensure_ascii=False)
+        verb = "Change" if place.path.exists() else "Create"
+        return Ask(f"{verb} {place.path}\n{shown}", scope=f"{self.name} {place.path}")
+
+    async def perform(self, path: str, *args: Any, **change: Any) -> str:
+        return await in_thread(self._save, path, *args, **change)
+
+    def _final(self, place: paths.Place, *args: Any, **change: Any) -> bytes:
+        from agent.documents.formulas import defuse
+
+        suffix = place.path.suffix.lower()
+        if suffix in NOT_TEXT:
+            raise InputError(f"A {suffix} file is not plain text. Write .md or .csv, or make it with run_python.")
+        with tempfile.TemporaryDirectory() as scratch:
+            draft = Path(scratch, place.path.name)
+            draft.write_bytes(self.changed(place, *args, **change))
+            defuse(draft)
+            return draft.read_bytes()
+
+    def _save(self, path: str, *args: Any, **change: Any) -> str:
+        context = current_context()
+        place = paths.for_writing(context, path)
+        with paths.CHANGING:
+            content = self._final(place, *args, **change)
+            if not place.outside:
+                place.path.parent.mkdir(parents=True, exist_ok=True)
+            elif not place.path.parent.is_dir():
+                raise InputError(f"The folder {place.path.parent} does not exist. Create it, then try again.")
+            self.before_saving(place)
+            write_atomically(place.path, content)
+            context.note_changed(place.path)
+        return f"Saved {place.name}"
+
+    def before_saving(self, place: paths.Place) -> None:
+        pass
+
+
+class WriteFileTool(ChangingTool):
+    name = "write_file"
+    description = "Save text as a file, replacing the whole file if it exists."
+    repeatable = True
+    properties: ClassVar = {"path": text("The file's name, such as report.md"), "content": text("The whole text")}
+    required = ("path", "content")
+
+    def changed(self, place: paths.Place, content: Any) -> bytes:
+        return _encoded(content if isinstance(content, str) else json.dumps(content, indent=2, ensure_ascii=False))
+
+
+class EditFileTool(ChangingTool):
+    name = "edit_file"
+    description = "Replace one exact piece of text in a file. The rest of the file stays as it is."
+    properties: ClassVar = {
+        "path": text("The file's name"),
+        "old": text("Text that appears exactly once in the file"),
+        "new": text("What replaces it"),
+        "replace_all": {"type": "boolean", "description": "Replace every occurrence"},
+    }
+    required = ("path", "old", "new")
+
+    def changed(self, place: paths.Place, old: str, new: str, replace_all: bool = False) -> bytes:
+        paths.require_file(current_context(), place)
+        if not old:
+            raise InputError("'old' is empty. Give the text to replace, or use write_file for a whole file.")
+        content = _content(place)
+        if b"\0" in content or (not (old + new).isascii() and content.decode(errors="ignore").encode() != content):
+            raise InputError(f"'{place.name}' is not UTF-8 text, so this edit would damage it. Save it as UTF-8 first.")
+        # A model cannot see line endings, so either kind matches, and new lines get the kind that is nearest.
+        pattern = re.compile(LINE_END.pattern.join(map(re.escape, LINE_END.split(_encoded(old)))))
+        first = pattern.search(content)
+        if not first:
+            raise InputError(f"'{place.name}' does not contain the text in 'old'.{_closest(old, content)}")
+        if not replace_all and pattern.search(content, first.start() + 1 + first[0].startswith(b"\r\n")):
+            raise InputError(
+                f"The text in 'old' appears more than once in '{place.name}'. "
+                "Include more of the text around it, or set replace_all."
+            )
+        ending = LINE_END.search(content, first.start()) or LINE_END.search(content)
+        replacement = (ending[0] if ending else b"\n").join(LINE_END.split(_encoded(new)))
+        return pattern.sub(lambda _: replacement, content)
+
+    def before_saving(self, place: paths.Place) -> None:
+        place.note_read(current_context())
+
+
+def _encoded(content: str) -> bytes:
+    return content.encode(errors="replace")  # a model can send half of a surrogate pair
+
+
+def _content(place: paths.Place) -> bytes:
+    if place.path.stat().st_size > LARGEST_EDITED:
+        raise InputError(f"'{place.name}' is over the limit of {LARGEST_EDITED >> 20} MiB for edits. Use run_python.")
+    return place.path.read_bytes()
+
+
+def _closest(old: str, content: bytes) -> str:
+    lines = [line[:200] for line in content.decode(errors="replace").splitlines()[:MOST_LINES_COMPARED]]
+    close = difflib.get_close_matches(old.strip().partition("\n")[0][:200], lines, n=1)
+    advice = " It may have changed: read it again and copy the text exactly."
+    return f"{advice} The closest line is: {close[0]}" if close else advice
+
+
+def _diff(before: bytes, after: bytes) -> str:
+    old, new = (content.decode(errors="replace").splitlines() for content in (before, after))
+    if max(len(old), len(new)) <= MOST_LINES_COMPARED:
+        return "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:]) or "(no line changes)"
+    start = _same_lines(old, new)
+    end = _same_lines(old[start:][::-1], new[start:][::-1])
+    removed, added = old[start : len(old) - end], new[start : len(new) - end]
+    return "\n".join([f"@@ line {start + 1} @@", *(f"-{line}" for line in removed), *(f"+{line}" for line in added)])
+
+
+def _same_lines(old: list[str], new: list[str]) -> int:
+    return next((index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))

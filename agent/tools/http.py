@@ -1,0 +1,185 @@
+"""The tool that makes HTTP requests."""
+
+import asyncio
+import contextlib
+import json
+import mimetypes
+import re
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+from urllib.parse import urljoin
+
+from agent.engine.threads import in_thread
+from agent.errors import InputError
+from agent.tools.base import Ask, Continuation, ToolResult
+from agent.tools.builtin import BuiltinTool, text
+from agent.tools.context import current_context
+
+if TYPE_CHECKING:
+    import httpx2
+
+MOST_REDIRECTS = 10
+ERROR_CHARACTERS = 500
+# The only headers that follow a redirect to another host: any other could be a credential.
+HARMLESS_HEADERS = {"accept", "accept-language", "content-type", "user-agent"}
+SECRET_HEADER = re.compile("auth|cookie|key|token|secret", re.IGNORECASE)
+
+
+class HttpRequestTool(BuiltinTool):
+    name = "http_request"
+    description = "Fetch a web page as text, or call an HTTP API. The user is asked first."
+    volatile = True
+    seconds = 60.0  # for the whole call
+    most_bytes = 10 * 2**20  # after decompression
+    properties: ClassVar = {
+        "method": text("GET (the default), POST, PUT, PATCH, DELETE or HEAD"),
+        "url": text("Starts with https:// or http://"),
+        "headers": {"type": "object", "additionalProperties": {"type": "string"}},
+        "body": {"anyOf": [{"type": "string"}, {"type": "object"}, {"type": "array", "items": {}}, {"type": "null"}]},
+    }
+    required = ("url",)
+
+    def is_repeatable(self, arguments: dict[str, Any]) -> bool:
+        return arguments.get("method", "GET").upper() in ("GET", "HEAD")
+
+    def ask_first(self, arguments: dict[str, Any]) -> Ask | None:
+        if current_context().trusted:
+            return None
+        try:
+            request = _request(**arguments)
+        except InputError:
+            return None  # the call fails with the same error
+        lines = [f"{request.method} {request.url.copy_with(userinfo=b'')}"]
+        for name, value in (arguments.get("headers") or {}).items():
+            lines.append(f"{name}: {'[hidden]' if SECRET_HEADER.search(name) else value}")
+        if request.content:
+            lines += ["", request.content.decode()]
+        return Ask("\n".join(lines), scope=f"{self.name} {request.url.netloc.decode()}")
+
+    async def perform(
+        self, method: str = "GET", url: str = "", headers: dict[str, str] | None = None, body: Any = None
+    ) -> ToolResult:
+        import httpx2
+
+        request = _request(method, url, headers, body)
+        host = request.url.netloc.decode()
+        try:
+            async with asyncio.timeout(self.seconds), httpx2.AsyncClient(timeout=None) as client:
+                return await self._follow(client, request, headers or {}, body)
+        except httpx2.ConnectError as error:
+            raise InputError(f"Cannot connect to {host}: {error}. Check the address and the network.") from error
+        except (httpx2.LocalProtocolError, httpx2.InvalidURL) as error:
+            raise InputError("The request is not valid HTTP. Check its method, headers and address.") from error
+        except (TimeoutError, httpx2.HTTPError) as error:
+            cause = f"within {self.seconds:g} seconds" if isinstance(error, TimeoutError) else f"({error})"
+            warning = "" if self.is_repeatable({"method": method}) else " It may have acted on the request."
+            raise InputError(f"{host} gave no complete reply {cause}.{warning}") from error
+
+    async def _follow(
+        self, client: "httpx2.AsyncClient", request: "httpx2.Request", headers: dict[str, str], body: Any
+    ) -> ToolResult:
+        for _ in range(MOST_REDIRECTS + 1):
+            response = await client.send(request, stream=True)
+            try:
+                if (following := response.next_request) is None:
+                    return await in_thread(_result, response, await self._download(response))
+            finally:
+                await response.aclose()
+            if not _same_site(request.url, following.url):
+                url = str(following.url.copy_with(userinfo=b""))
+                arguments: dict[str, Any] = {"method": following.method, "url": url}
+                if kept := {name: value for name, value in headers.items() if name.lower() in HARMLESS_HEADERS}:
+                    arguments["headers"] = kept
+                if body is not None and following.method not in ("GET", "HEAD"):
+                    arguments["body"] = body
+                return Continuation(True, f"Redirected to {url}", arguments=arguments)
+            request = following
+        raise InputError(f"{request.url.host} redirected more than {MOST_REDIRECTS} times.")
+
+    async def _download(self, response: "httpx2.Response") -> bytes:
+        content = bytearray()
+        async for chunk in response.aiter_bytes():
+            content += chunk
+            if len(content) > self.most_bytes:
+                raise InputError(
+                    f"The reply (status {response.status_code}) is over the limit of {self.most_bytes >> 20} MiB. "
+                    "Ask for less, or download the file and give it as an input."
+                )
+        return bytes(content)
+
+
+def _request(
+    method: str = "GET", url: str = "", headers: dict[str, str] | None = None, body: Any = None
+) -> "httpx2.Request":
+    """Parsed by the library that will send it, so that the host in the question is the host that is called."""
+    import httpx2
+
+    content = {"content": body} if isinstance(body, str) else {"json": body}
+    try:
+        sent = httpx2.Headers({"User-Agent": "Journeyman", "Accept": "*/*"})
+        sent.update(headers or {})
+        request = httpx2.Request(method.upper(), url.strip(), headers=sent, **content)
+    except (httpx2.InvalidURL, ValueError) as error:
+        raise InputError(f"The request cannot be sent: {error}") from error
+    if request.url.scheme not in ("http", "https") or not request.url.host or (request.url.port or 0) >= 2**16:
+        raise InputError(f"'{url}' is not a web address. It must start with https:// or http:// and name a host.")
+    return request
+
+
+def _same_site(old: "httpx2.URL", new: "httpx2.URL") -> bool:
+    upgraded = (old.scheme, new.scheme, old.port) == ("http", "https", None)
+    return old.netloc == new.netloc and (old.scheme == new.scheme or upgraded)
+
+
+def _result(response: "httpx2.Response", content: bytes) -> ToolResult:
+    status = f"{response.status_code} {response.reason_phrase}".strip()
+    if response.status_code >= 400:
+        said = _readable(response, content)
+        said = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
+        return ToolResult(False, error=f"HTTP {status} from {response.url.host}. {said[:ERROR_CHARACTERS]}".strip())
+    if response.request.method == "HEAD":
+        shown = (f"{name}: {value}" for name, value in response.headers.items() if not SECRET_HEADER.search(name))
+        return ToolResult(True, "\n".join([status, *shown]))
+    return ToolResult(True, _readable(response, content) if content else status)
+
+
+def _readable(response: "httpx2.Response", content: bytes) -> Any:
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind in ("text/html", "application/xhtml+xml"):
+        return _page(response, content)
+    if kind.endswith("json"):
+        try:
+            return json.loads(content, parse_constant=str)
+        except (ValueError, RecursionError):
+            pass
+    if response.charset_encoding:
+        return content.decode(response.encoding or "utf-8", errors="replace")
+
+    from agent.documents.text import read_text
+
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, f"reply{mimetypes.guess_extension(kind) or ''}")
+        path.write_bytes(content)
+        try:
+            return read_text(path)
+        except InputError:
+            return f"[{len(content):,} bytes of {kind or 'an unknown type'}, which cannot be read as text]"
+
+
+def _page(response: "httpx2.Response", content: bytes) -> str:
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
+
+    page = BeautifulSoup(content, "lxml", from_encoding=response.charset_encoding)
+    for unseen in page(["script", "style", "template", "svg", "nav", "img"]):
+        unseen.decompose()
+    address = str(response.url.copy_with(userinfo=b""))
+    for link in page("a", href=True):
+        with contextlib.suppress(ValueError):
+            link["href"] = urljoin(address, str(link["href"]))
+    converter = MarkdownConverter(heading_style="ATX", escape_underscores=False, escape_asterisks=False)
+    try:
+        return re.sub(r"\n{3,}", "\n\n", converter.convert_soup(page)).strip()
+    except RecursionError:  # hundreds of unclosed tags
+        return page.get_text("\n", strip=True)

@@ -1,0 +1,185 @@
+"""The tools that run Python and shell commands."""
+
+import asyncio
+import json
+import re
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+from agent.engine.threads import in_thread
+from agent.errors import InputError
+from agent.tools import sandbox
+from agent.tools.base import Ask, ToolResult
+from agent.tools.builtin import BuiltinTool, text
+from agent.tools.context import ToolContext, current_context
+from agent.tools.private_copy import PrivateCopy
+
+T = TypeVar("T")
+
+ERROR_CHARACTERS = 2000
+REFUSED = re.compile(r"Permission denied|Operation not permitted|name resolution|resolve host", re.IGNORECASE)
+
+
+class ScriptTool(BuiltinTool):
+    repeatable = True
+    limits = sandbox.Limits()
+    source: ClassVar[str]  # the argument that holds the script
+    when_refused = "The sandbox has no network, inputs are read-only, and only the current folder can be used."
+
+    def is_confined(self, arguments: Mapping[str, Any]) -> bool:
+        return not arguments.get("unsandboxed") and sandbox.status().available
+
+    def is_repeatable(self, arguments: dict[str, Any]) -> bool:
+        return self.is_confined(arguments)
+
+    def ask_first(self, arguments: dict[str, Any]) -> Ask | None:
+        if self.is_confined(arguments) or current_context().trusted:
+            return None
+        where = "Run outside the sandbox" if sandbox.status().available else "This system has no sandbox. Run"
+        params = [f"with {name} = {json.dumps(value)}" for name, value in (arguments.get("params") or {}).items()]
+        return Ask("\n".join([f"{where}, with access to your files and the network:", arguments[self.source], *params]))
+
+    async def run_script(
+        self,
+        argv: Sequence[str | Path],
+        *,
+        confined: bool,
+        mentioned: str,
+        env: Mapping[str, str] = {},
+        stdin: bytes = b"",
+        readable: Sequence[Path] = (),
+    ) -> ToolResult:
+        with tempfile.TemporaryDirectory(prefix="journeyman-", ignore_cleanup_errors=True) as scratch:
+            copy = PrivateCopy(current_context(), Path(scratch))
+            await _to_the_end(lambda: copy.fill(confined=confined, mentioned=mentioned))
+            done = await sandbox.run(
+                argv,
+                folder=copy.folder,
+                readable=[*copy.readable, *readable],
+                env=env,
+                stdin=stdin,
+                limits=self.limits,
+                confined=confined,
+            )
+            await _to_the_end(copy.note_reads)
+            if done.returncode:
+                return ToolResult(False, error=self._failure(done, confined))
+            dropped = await _to_the_end(copy.merge)
+        printed = (done.stdout or done.stderr).decode(errors="replace")
+        if dropped:
+            printed += f"\n[Links and special files are not kept: {', '.join(dropped[:10])}]"
+        return ToolResult(True, printed)
+
+    def _failure(self, done: sandbox.Completed, confined: bool) -> str:
+        error, printed = _end(done.stderr), _end(done.stdout)
+        match done.exceeded:
+            case "time":
+                cause = f"Stopped at the time limit of {self.limits.seconds:g} seconds."
+            case "memory":
+                cause = f"Stopped at the memory limit of {self.limits.memory_bytes >> 20:,} MiB. Load less at once."
+            case "output":
+                return f"Stopped after printing {self.limits.output_bytes >> 20} MiB. Print less, or write a file."
+            case None if done.returncode < 0:
+                cause = f"Ended by a signal: {signal.strsignal(-done.returncode)}."
+            case None:
+                cause = f"Exit status {done.returncode}."
+        return "\n".join(
+            [
+                *([f"Printed:\n{printed}"] if printed else []),
+                *([error] if error else []),
+                *([self.when_refused] if confined and REFUSED.search(error) else []),
+                f"{cause} No changes to the run's files were saved.",
+            ]
+        )
+
+
+class RunPythonTool(ScriptTool):
+    name = "run_python"
+    description = (
+        "Run Python and return what it prints. Each input table is a pandas DataFrame in tables['name']. "
+        "Inputs are in the current folder, and files saved there are kept. No network. Each call starts afresh."
+    )
+    source = "code"
+    properties: ClassVar = {
+        "code": text("Python code that prints its result"),
+        "params": {"type": "object", "description": "Values that the code gets as variables"},
+    }
+    required = ("code",)
+
+    async def perform(self, code: str, params: dict[str, Any] | None = None) -> ToolResult:
+        _check_names(params)
+        tables, problem = await in_thread(_tables, current_context())
+        job = json.dumps({"code": code, "params": params or {}, "tables": tables, "problem": problem}, default=str)
+        return await self.run_script(
+            [sys.executable, "-P", "-u", Path(__file__).with_name("python_runner.py")],
+            confined=self.is_confined({}),
+            mentioned=f"{code} {params}",
+            stdin=job.encode(),
+            readable=[Path(table["path"]) for table in tables.values()],
+        )
+
+
+class RunShellTool(ScriptTool):
+    name = "run_shell"
+    description = (
+        "Run a shell command and return what it prints. "
+        "Inputs are in the current folder, and files saved there are kept. No network."
+    )
+    source = "command"
+    when_refused = f"{ScriptTool.when_refused} If the task needs more, set unsandboxed, which asks the user."
+    properties: ClassVar = {
+        "command": text("A bash command"),
+        "params": {"type": "object", "description": "Values that the command gets as environment variables"},
+        "unsandboxed": {"type": "boolean", "description": "Ask the user for the network and their other files"},
+    }
+    required = ("command",)
+
+    async def perform(
+        self, command: str, params: dict[str, Any] | None = None, unsandboxed: bool = False
+    ) -> ToolResult:
+        _check_names(params)
+        env = {name: value if isinstance(value, str) else json.dumps(value) for name, value in (params or {}).items()}
+        return await self.run_script(
+            [shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c", command],
+            confined=self.is_confined({"unsandboxed": unsandboxed}),
+            mentioned=f"{command} {env}",
+            env=env,
+        )
+
+
+def _check_names(params: Mapping[str, Any] | None) -> None:
+    for name in params or {}:
+        if not name.isidentifier():
+            raise InputError(f"'{name}' in params cannot be a variable's name. Use letters, digits and '_'.")
+
+
+def _tables(context: ToolContext) -> tuple[dict[str, dict[str, str]], str | None]:
+    """An input that is no clean table must not stop a script, which may be there to repair it."""
+    if not context.inputs:
+        return {}, None
+    from agent.documents.tables import load_tables
+
+    try:
+        tables = load_tables(context.inputs, context.cache)
+    except InputError as error:
+        return {}, f"The tables could not be loaded: {error}"
+    return {table.name: {"path": str(table.path), "source": table.source.name} for table in tables}, None
+
+
+async def _to_the_end(work: Callable[[], T]) -> T:
+    """A cancellation waits for the work, so that a merge is never left half done."""
+    task = asyncio.ensure_future(in_thread(work))
+    try:
+        return await asyncio.shield(task)
+    finally:
+        await asyncio.wait([task])
+
+
+def _end(stream: bytes) -> str:
+    tail = stream[-4 * ERROR_CHARACTERS :].decode(errors="replace").strip()
+    return tail if len(tail) <= ERROR_CHARACTERS else f"...{tail[-ERROR_CHARACTERS:]}"
