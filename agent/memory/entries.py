@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Protocol, cast, get_args
+from typing import Any, Literal, Protocol, get_args
 
 from agent.errors import InputError, nearest
 
@@ -91,7 +91,7 @@ def checked_kind(kind: str) -> Kind:
     name = kind.strip().lower()
     if name not in KINDS:
         raise InputError(f"'{kind}' is not a kind of memory.{nearest(name, KINDS)}")
-    return cast(Kind, name)
+    return name
 
 
 def checked_kinds(kinds: Iterable[str] | None) -> list[Kind]:
@@ -134,20 +134,19 @@ class EntryStore(Protocol):
         """The current entries under a lock. Changes are durable on leaving the block, and dropped on an exception."""
 
 
-def difference(stored: Mapping[str, tuple[int, bytes]], entries: Mapping[str, Entry]) -> tuple[list[int], list[Entry]]:
+def difference(stored: Mapping[int, bytes], entries: Mapping[str, Entry]) -> tuple[list[int], list[Entry]]:
     """The rows to delete and the entries to append so that a table holds `entries`, in their order.
 
-    `stored` maps an id to its row number and line.
+    `stored` maps each row number, in rising order, to its line.
     """
     wanted = list(entries.values())
-    kept: list[int] = []
-    last = -1
-    for entry in wanted:
-        row = stored.get(entry.id)
-        if row is None or row[0] < last or row[1] != entry.line:
-            break
-        last = row[0]
-        kept.append(last)
-    if len(kept) == len(stored):
-        return [], wanted[len(kept) :]
-    return sorted({row for row, _ in stored.values()}.difference(kept)), wanted[len(kept) :]
+    lines = [entry.line for entry in wanted]
+    if lines[: len(stored)] == list(stored.values()):
+        return [], wanted[len(stored) :]
+    gone, kept = [], 0
+    for row, line in stored.items():
+        if kept < len(lines) and line == lines[kept]:
+            kept += 1
+        else:
+            gone.append(row)
+    return gone, wanted[kept:]

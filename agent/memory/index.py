@@ -13,8 +13,9 @@ from agent.memory.words import STOP_WORDS, words
 
 T = TypeVar("T")
 
-FORMAT = 1  # raise it when the tables or the splitting into words change
+FORMAT = 2  # raise it when the tables or the splitting into words change
 BUSY_SECONDS = 60
+FTS = "fts5 (words, tokenize='porter ascii', detail=none, columnsize=0)"
 _TABLES = (
     "CREATE TABLE state (revision TEXT, entries INTEGER, words INTEGER)",
     "INSERT INTO state VALUES ('', 0, 0)",
@@ -22,8 +23,8 @@ _TABLES = (
     "CREATE TABLE shelves (shelf INTEGER PRIMARY KEY, scope BLOB, kind TEXT, UNIQUE (scope, kind))",
     "CREATE TABLE places (row INTEGER PRIMARY KEY, shelf INTEGER, length INTEGER, subject TEXT)",
     "CREATE INDEX by_shelf ON places (shelf, row)",
-    "CREATE TABLE lines (row INTEGER PRIMARY KEY, id BLOB, line BLOB)",
-    "CREATE VIRTUAL TABLE terms USING fts5 (words, tokenize='porter ascii', detail=none, columnsize=0)",
+    "CREATE TABLE lines (row INTEGER PRIMARY KEY, line BLOB)",
+    f"CREATE VIRTUAL TABLE terms USING {FTS}",
     f"PRAGMA user_version = {FORMAT}",
 )
 
@@ -33,7 +34,7 @@ class Index:
         self._store = store
         self._lock = threading.Lock()
         self._private: sqlite3.Connection | None = None
-        self._rows: tuple[tuple[str, int], dict[str, tuple[int, bytes]]] | None = None  # `lines`, as last written
+        self._rows: tuple[tuple[str, int], dict[int, bytes]] | None = None  # `lines`, as this object left it
 
     def read(self, query: Callable[[sqlite3.Connection], T]) -> T:
         """Run a query on an index that matches the store."""
@@ -83,18 +84,17 @@ class Index:
         if known and known[0] == (revision, last):
             rows = known[1]
         else:
-            rows = {json.loads(id): (row, line) for row, id, line in db.execute("SELECT row, id, line FROM lines")}
+            rows = dict(db.execute("SELECT row, line FROM lines ORDER BY row"))
         gone, new = difference(rows, snapshot.entries)
         if gone:
             _delete(db, gone)
-            missing = set(gone)
-            rows = {id: row for id, row in rows.items() if row[0] not in missing}
+        for row in gone:
+            del rows[row]
         numbered = list(enumerate(new, last + 1))
         _insert(db, numbered)
-        rows.update((entry.id, (row, entry.line)) for row, entry in numbered)
+        rows.update((row, entry.line) for row, entry in numbered)
         db.execute("UPDATE state SET revision = ?", [snapshot.revision])
-        (last,) = db.execute("SELECT coalesce(max(row), 0) FROM lines").fetchone()
-        self._rows = (snapshot.revision, last), rows
+        self._rows = (snapshot.revision, next(reversed(rows), 0)), rows
 
 
 def shelves(db: sqlite3.Connection, scopes: Sequence[str], kinds: Sequence[str]) -> list[int]:
@@ -113,6 +113,7 @@ def _connect(path: Path | str) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     db.execute("PRAGMA synchronous = OFF")
     db.execute("PRAGMA secure_delete = ON")
+    db.execute("PRAGMA temp_store = MEMORY")
     return db
 
 
@@ -151,5 +152,5 @@ def _insert(db: sqlite3.Connection, entries: list[tuple[int, Entry]]) -> None:
         terms.append((row, " ".join(found)))
     db.executemany("INSERT INTO places VALUES (?, ?, ?, ?)", places)
     db.executemany("INSERT INTO terms (rowid, words) VALUES (?, ?)", terms)
-    db.executemany("INSERT INTO lines VALUES (?, ?, ?)", ((row, encode(e.id), e.line) for row, e in entries))
+    db.executemany("INSERT INTO lines VALUES (?, ?)", ((row, entry.line) for row, entry in entries))
     db.execute("UPDATE state SET entries = entries + ?, words = words + ?", [len(places), sum(p[2] for p in places)])

@@ -19,12 +19,13 @@ _VERBS = (
     "send|show|sign|skip|sort|spell|start|state|stick|stop|summari[sz]e|treat|use|write"
 )
 _INSTRUCTION = re.compile(
-    rf"""(always|never|please|prefer|only\ use|no|do\ not|don['’]?t|from\ now\ on|going\ forward|by\ default)[\ ,]
-    | ((for|in|when|if)\ [^,:]+,\ )?({_VERBS})\ (?![\d\#]|(is|was|has|had|of)\b)
+    rf"""(always|never|please|prefer|only\ use|do\ not|don['’]?t|from\ now\ on|going\ forward|by\ default)[\ ,]
+    | no\ (more\ )?[a-z]+(\ [a-z]+)?(,?\ please)?[.!]?$
+    | ((for|in|when|if)\ [^,:]+,\ )?({_VERBS})\ (?![\d\#]|of\b|((?!wh)\S+\ )?(is|was|has|had)\b)
     | (i|we)(['’]d|\ would|\ always|\ never|\ only|\ do\ not|\ don['’]t)?\ (prefer|want|like|use|report|rather)\b
     | (this|our|the)\ (project|repo|repository|codebase|team|company)\ (uses|prefers|reports)\b
-    | (my|our)\ [^:]+\ (is|are|starts|ends)\b
-    | [^:]*\b(should|must)\b
+    | (my|our)\ [^:\d]+\ (is|are|starts|ends)\b
+    | [^:\d]*\b(should|must)\b
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -50,9 +51,10 @@ _SETTING = {
     for value in values.split()
     for spelling in value.split("/")
 }
-# These words choose a value only where one is expected: "in German", but not "German customers".
-_ONLY_LAST = {"language", "spelling", "units", "indentation", "scale"}
-_MAY_FOLLOW = word_set("english spelling unit system for only")
+_ADJECTIVES = word_set("tone length")
+_BEFORE_A_VALUE = word_set("in with as is use uses using prefer")
+_AFTER_A_VALUE = word_set("for as only please everywhere spelling unit system format")
+_ADDITIVE = word_set("include add")
 _COUNTED = word_set("word page sentence paragraph bullet line character decimal digit slide space")
 _NUMBERS = {word: str(n) for n, word in enumerate(("zero", "one", "two", "three", "four", "five", "six"))}
 _FILLER = word_set("""
@@ -63,7 +65,7 @@ _FILLER = word_set("""
 _NEGATION = word_set("not never no avoid stop without omit exclude skip")
 _SYMBOLS = str.maketrans({"€": " eur ", "$": " usd ", "£": " gbp ", "₹": " inr ", "’": "'", "+": " plus "})
 _ASIDES = re.compile(r"\b(from now on|going forward|by default|any ?more|actually|instead(?! of))\b,?")
-_REJECTED = re.compile(r",? (?:instead of|rather than)\b|, not\b")
+_REJECTED = re.compile(r"(?:,? instead of|,? rather than|, not) (?:in )?\S+$")
 _CLAUSES = re.compile(r"[,;.!?]\s+\w|\b(and|or|but|unless|except|if|when)\b")
 
 
@@ -72,6 +74,7 @@ class Stance:
     topic: tuple[str, ...]  # the words that matter, in order, with a setting's name in place of its value
     values: tuple[str, ...]
     negated: bool
+    additive: bool  # "include EUR" leaves room for USD
 
 
 def guess_kind(text: str) -> Kind:
@@ -84,39 +87,51 @@ def guess_kind(text: str) -> Kind:
 def _names_a_setting(text: str) -> bool:
     """A fragment such as "amounts in EUR"."""
     found = re.fullmatch(r"(?:all )?[a-z]+(?: and [a-z]+)?(?: are| always)? in (\S+?)(?:,? please)?\.?", text.lower())
-    return found is not None and bool(stance(found[1]).values)
+    return found is not None and bool(stance(f"in {found[1]}").values)
 
 
 @lru_cache(maxsize=4096)
 def stance(text: str) -> Stance:
-    text = _ASIDES.sub("", text.lower().translate(_SYMBOLS))
-    text = re.sub(r"n't\b|(?<=\bdo)nt\b|\bno longer\b", " not", _REJECTED.split(text)[0])
-    text = re.sub(r"\b(yyyy|mm|dd)[-/.](mm|dd)[-/.](yyyy|dd)\b", r"\1\2\3", text).replace("us dollar", "dollar")
-    found = words(text)
+    text = _ASIDES.sub("", text.lower().translate(_SYMBOLS)).strip()
+    text = re.sub(r"n't\b|(?<=\bdo)nt\b|\bno longer\b", " not", _REJECTED.sub("", text))
+    text = re.sub(r"\b(yyyy|mm|dd)[-/.](mm|dd)[-/.](yyyy|dd)\b", r"\1\2\3", text)
+    text = re.sub(r"\bus (?=dollar)|(?<=british) english|(?<=american) english", "", text)
+    found = [word if word in _FILLER else _NUMBERS.get(word, singular(word)) for word in words(text)]
     # In a sentence of several clauses a negation may bind to any of them, so there it is a word like the rest.
     negated = sum(word in _NEGATION for word in found) == 1 and not _CLAUSES.search(text)
-    found = [_NUMBERS.get(word, singular(word)) if word not in _FILLER else "" for word in found]
-    topic, values = [], []
-    for word, following in zip(found, [*found[1:], ""], strict=False):
-        if not word or (negated and word in _NEGATION):
+    topic: list[str] = []
+    values = []
+    for position, word in enumerate(found):
+        if word in _FILLER or (negated and word in _NEGATION):
             continue
-        setting, value = _SETTING.get(word, ("", ""))
-        if setting in _ONLY_LAST and following and following not in _MAY_FOLLOW:
-            setting = ""
-        if word.isdigit() and following in _COUNTED:
-            setting, value = "count", word
-        topic.append(f"<{setting}>" if setting else word)
-        if setting:
-            values.append(value)
-    return Stance(tuple(topic), tuple(values), negated)
+        if chosen := _choice(found, position, first=not topic):
+            topic.append(f"<{chosen[0]}>")
+            values.append(chosen[1])
+        else:
+            topic.append(word)
+    return Stance(tuple(topic), tuple(values), negated, not _ADDITIVE.isdisjoint(found))
+
+
+def _choice(found: list[str], position: int, first: bool) -> tuple[str, str] | None:
+    """The setting and value that a word chooses: "in German" chooses a language, "German customers" does not."""
+    word, following = found[position], found[position + 1 : position + 3]
+    if word.isdigit() and following and following[0] in _COUNTED:
+        return "count", word
+    if word not in _SETTING:
+        return None
+    last = not following or following[0] in _AFTER_A_VALUE
+    if _SETTING[word][0] in _ADJECTIVES:
+        chooses = last or (first and (len(following) == 1 or following[1] in _AFTER_A_VALUE))
+    else:
+        chooses = last and (first or found[position - 1] in _BEFORE_A_VALUE)
+    return _SETTING[word] if chooses else None
 
 
 def contradicts(first: str, second: str) -> bool:
-    """Whether two preferences say the same but for a negation, or but for the value of one setting."""
+    """Whether two preferences say the same but for a negation, or but for the value of their only setting."""
     one, other = stance(first), stance(second)
     if not one.topic or one.topic != other.topic:
         return False
-    changed = sum(a != b for a, b in zip(one.values, other.values, strict=True))
     if one.negated or other.negated:
-        return one.negated != other.negated and changed == 0
-    return changed == 1
+        return one.negated != other.negated and one.values == other.values
+    return len(one.values) == 1 and one.values != other.values and not (one.additive or other.additive)

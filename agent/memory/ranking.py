@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from agent.memory.entries import Entry
+from agent.memory.index import FTS
 from agent.memory.words import key_words, singular
 
 LENGTH_WEIGHT = 0.2  # how much longer entries are marked down
@@ -17,8 +18,8 @@ NEIGHBOUR_SHARES = (0.5, 0.25)  # what a word is worth to the entries stored one
 
 # These bound the work of one search, whatever the size of the store.
 MOST_WORDS = 64  # of a query
-MOST_MATCHES = 4000  # read in full, rarest word first
-MOST_COMMON_WORDS = 6  # the words past that, which are looked up for the candidates only
+MOST_MATCHES = 4000  # read in full, rarest word first; the words past that are looked up in the candidates only
+MOST_NARROWING_WORDS = 10
 CANDIDATES = 100
 
 
@@ -37,11 +38,8 @@ def rank(db: sqlite3.Connection, shelves: Sequence[int], query: str, k: int) -> 
     if not (asked and shelves and total_length):
         return []
     search = _Search(db, shelves)
-    counts = {word: count for word in asked if (count := search.count(word))}
+    counts = {word: min(count, total) for word in asked if (count := search.count(word))}
     rare, common = _split(counts)
-    if common:
-        counts |= {word: search.count(word, limit=-1) for word in common}
-        common.sort(key=counts.__getitem__)
     weight = {word: math.log(1 + (total - count + 0.5) / (count + 0.5)) for word, count in counts.items()}
 
     has: defaultdict[int, list[str]] = defaultdict(list)
@@ -51,23 +49,25 @@ def rank(db: sqlite3.Connection, shelves: Sequence[int], query: str, k: int) -> 
     wanted = max(k, CANDIDATES)
     seeds = heapq.nlargest(wanted, has, key=lambda row: (sum(map(weight.__getitem__, has[row])), row))
     if common:
-        seeds += search.with_most_of([*rare[-MOST_COMMON_WORDS:], *common], wanted)
-        if len(set(seeds)) < wanted:
-            seeds += [row for word in common for row in search.rows([word], wanted)][: 2 * wanted]
+        frequent = [word for word in rare if counts[word] > wanted] + common
+        seeds += search.with_most_of(frequent[:MOST_NARROWING_WORDS], wanted)
+        for word in common:
+            if len(set(seeds)) < wanted:
+                seeds += search.rows([word], wanted)
     around = {row: search.neighbours(row) for row in set(seeds)}
     candidates = {*around, *(row for near in around.values() for row, _ in near)}
-    for word in common:
-        for row in search.among(word, candidates):
-            has[row].append(word)
+    for word, row in search.among(common, candidates):
+        has[row].append(word)
 
     # An entry that lacks a word gets a share of it from a neighbour: what is stored together is often read together.
     shares = {row: dict.fromkeys(has[row], 1.0) for row in candidates if has[row]}
     for seed, near in around.items():
         for row, share in near:
             for lender, borrower in ((seed, row), (row, seed)):
-                if borrower in shares:
+                if credit := shares.get(borrower):
                     for word in has[lender]:
-                        shares[borrower][word] = max(share, shares[borrower].get(word, 0))
+                        if credit.get(word, 0) < share:
+                            credit[word] = share
 
     subjects = {singular(word) for word in asked}
     scored = []
@@ -86,7 +86,7 @@ def _split(counts: dict[str, int]) -> tuple[list[str], list[str]]:
     for position, word in enumerate(ordered):
         matches += counts[word]
         if matches > MOST_MATCHES:
-            return ordered[:position], ordered[position : position + MOST_COMMON_WORDS]
+            return ordered[:position], ordered[position:]
     return ordered, []
 
 
@@ -97,9 +97,14 @@ class _Search:
         self._db = db
         self._shelves = ", ".join(map(str, shelves))
 
-    def count(self, word: str, limit: int = MOST_MATCHES + 1) -> int:
-        query = "SELECT count(*) FROM (SELECT 1 FROM terms WHERE terms MATCH ? LIMIT ?)"
-        return int(self._db.execute(query, [f'"{word}"', limit]).fetchone()[0])
+    def count(self, word: str) -> int:
+        """How many entries have the word. Past MOST_MATCHES, an estimate from how densely it occurred so far."""
+        query = "SELECT count(*), min(n), max(n) FROM (SELECT rowid AS n FROM terms WHERE terms MATCH ? LIMIT ?)"
+        count, first, last = self._db.execute(query, [f'"{word}"', MOST_MATCHES + 1]).fetchone()
+        if count > MOST_MATCHES:
+            (end,) = self._db.execute("SELECT max(row) FROM places").fetchone()
+            count = count * (end - first) // (last - first)
+        return int(count)
 
     def rows(self, words: Sequence[str], limit: int = -1) -> list[int]:
         """The visible entries that have all these words, newest first."""
@@ -119,9 +124,20 @@ class _Search:
                     break
         return best
 
-    def among(self, word: str, rows: Iterable[int]) -> list[int]:
-        query = "SELECT rowid FROM terms WHERE terms MATCH ? AND +rowid IN (SELECT value FROM json_each(?))"
-        return [row for (row,) in self._db.execute(query, [f'"{word}"', json.dumps(list(rows))])]
+    def among(self, words: Sequence[str], rows: Iterable[int]) -> list[tuple[str, int]]:
+        """Which rows have which words. Indexing these few again is quicker than reading every match of each word."""
+        if not words:
+            return []
+        self._db.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.few USING {FTS}")
+        self._db.execute(
+            "INSERT INTO few (rowid, words) SELECT rowid, words FROM terms "
+            "WHERE rowid IN (SELECT value FROM json_each(?))",
+            [json.dumps(list(rows))],
+        )
+        query = "SELECT rowid FROM few WHERE few MATCH ?"
+        found = [(word, row) for word in words for (row,) in self._db.execute(query, [f'"{word}"'])]
+        self._db.execute("DROP TABLE few")
+        return found
 
     def neighbours(self, row: int) -> list[tuple[int, float]]:
         near: list[tuple[int, float]] = []

@@ -36,7 +36,7 @@ _state = sa.Table(
 @dataclass(frozen=True)
 class _Table:
     snapshot: Snapshot
-    rows: dict[str, tuple[int, bytes]]
+    rows: dict[int, bytes]
 
 
 class SqlStore:
@@ -88,15 +88,16 @@ class SqlStore:
             gone, new = difference(before.rows, entries)
             if not gone and not new:
                 return
-            numbered = list(enumerate(new, db.scalar(sa.select(sa.func.max(_entries.c.position) + 1)) or 1))
+            numbered = list(enumerate(new, next(reversed(before.rows), 0) + 1))
             if gone:
                 db.execute(_entries.delete().where(_entries.c.position == sa.bindparam("n")), [{"n": n} for n in gone])
             if new:
                 db.execute(_entries.insert(), [{"position": n, "entry": e.line.decode()} for n, e in numbered])
             revision = secrets.token_hex(8)
             db.execute(_state.update().values(revision=revision))
-        rows = {id: row for id, row in before.rows.items() if id in entries}
-        rows.update((entry.id, (position, entry.line)) for position, entry in numbered)
+        rows = before.rows | {position: entry.line for position, entry in numbered}
+        for position in gone:
+            del rows[position]
         self._last = _Table(Snapshot(revision, entries), rows)
         if sqlite and gone:
             with self._transaction() as db:  # in WAL mode, the removed text is still in the old pages
@@ -122,7 +123,7 @@ class SqlStore:
                     where = f"{self._name}, table {_entries.name}, position {position}"
                     raise StoreError(f"{where}: this is not a memory entry. Correct or delete the row.") from None
                 entries[entry.id] = entry
-                rows[entry.id] = (position, entry.line)
+                rows[position] = entry.line
             table = self._last = _Table(Snapshot(revision, entries), rows)
         return table
 
