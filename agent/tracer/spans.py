@@ -1,0 +1,157 @@
+"""Where the time and the tokens went: a fold from events to spans."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent.engine import events as ev
+from agent.tracer.text import bounded, iso
+
+CRASHED = "The process ended before this finished."
+STOPPED = "The run was stopped before this finished."
+PAUSED = "The step began to wait before this call returned."
+
+
+@dataclass(slots=True)
+class Span:
+    """A call, or one stretch of work on a step: a step that waits or is resumed has a span for each stretch."""
+
+    id: int  # the position of the event that opened it, so every reader of the journal gives it the same
+    parent: int | None
+    kind: str  # "step", "model" or "tool"; "run" for one process's share of the run
+    name: str
+    step: str
+    start: float
+    end: float  # while it is unfinished, the time of the latest event
+    # completed, failed, skipped, rejected, reused, waiting, interrupted (cut off), or unfinished (no end is recorded)
+    status: str = "unfinished"
+    error: str | None = None
+    usage: dict[str, Any] = field(default_factory=dict)  # of a model call that returned
+    request: Any = None
+    output: Any = None
+
+    @property
+    def duration(self) -> float:
+        return round(max(0.0, self.end - self.start), 4)
+
+    @property
+    def input_tokens(self) -> int:
+        return int(self.usage.get("input_tokens", 0))
+
+    @property
+    def output_tokens(self) -> int:
+        return int(self.usage.get("output_tokens", 0))
+
+    @property
+    def cost_usd(self) -> float | None:
+        return self.usage.get("cost_usd")
+
+    @property
+    def purpose(self) -> str:
+        return str(self.request.get("purpose", "")) if self.kind == "model" and isinstance(self.request, dict) else ""
+
+    def to_json(self) -> dict[str, Any]:
+        data = {name: getattr(self, name) for name in ("id", "parent", "kind", "name", "step", "status", "duration")}
+        data |= {"start": iso(self.start), "error": bounded(self.error)}
+        if self.kind == "model":
+            data |= {"purpose": self.purpose, "input_tokens": None, "output_tokens": None, "cost_usd": None}
+        return data | self.usage
+
+
+class SpanFold:
+    """Takes a run's events in order, and gives each span back when it ends. It keeps only what is still open."""
+
+    def __init__(self) -> None:
+        self._position = -1
+        self._latest = 0.0
+        self._name = ""
+        self._root: int | None = None
+        self._run: Span | None = None
+        self._steps: dict[str, Span] = {}
+        self._calls: dict[str, dict[int, Span]] = {}
+        self._joining: set[str] = set()
+        self._outer: dict[str, str] = {}  # the map or sub-workflow that a step is part of
+        self._last_span: dict[str, int] = {}
+
+    def feed(self, event: ev.Event) -> list[Span]:
+        self._position += 1
+        ended = list(self._apply(event))
+        if not isinstance(event, ev.QuestionAnswered | ev.RunCancelled):  # those may come long after a crash
+            self._latest = event.ts
+        return ended
+
+    def unfinished(self) -> list[Span]:
+        spans = [*self._steps.values(), *(call for calls in self._calls.values() for call in calls.values())]
+        for span in spans:
+            span.end = self._latest
+        return spans
+
+    def _apply(self, event: ev.Event) -> Iterator[Span]:
+        match event:
+            case ev.RunCreated():
+                self._name = event.name
+            case ev.DriverStarted():
+                yield from self._end_run(self._latest, "interrupted", CRASHED)
+                self._run = self._open(self._root, "run", self._name, "", event.ts)
+                self._root = self._run.id if self._root is None else self._root
+            case ev.DriverStopped():
+                yield from self._end_run(event.ts, event.status, STOPPED)
+            case ev.StepsAdded(children=True, by=str(outer)):
+                self._outer |= {spec["id"]: outer for spec in event.steps}
+            case ev.StepStarted():
+                self._joining.discard(event.step)
+                if event.step not in self._steps:
+                    parent = self._last_span.get(self._outer.get(event.step, ""), self._run.id if self._run else None)
+                    self._steps[event.step] = self._open(parent, "step", event.step, event.step, event.ts)
+                    self._last_span[event.step] = self._position
+            case ev.EffectStarted(kind="model" | "tool"):
+                call = self._open(self._last_span.get(event.step), event.kind, event.name, event.step, event.ts)
+                call.request = event.request
+                self._calls.setdefault(event.step, {})[event.pos] = call
+            case ev.EffectFinished() if event.pos in self._calls.get(event.step, ()):
+                call = self._calls[event.step].pop(event.pos)
+                call.usage, call.output = event.usage, event.output
+                yield _close(call, event.ts, "completed" if event.error is None else "failed", event.error)
+            case ev.StepWaited(question=None):  # a map lasts as long as its children
+                self._joining.add(event.step)
+            case ev.StepWaited():
+                yield from self._end_calls(event.step, event.ts, "interrupted", PAUSED)
+                yield from self._end_step(event.step, event.ts, "waiting")
+            case ev.StepRetried():
+                yield from self._end_calls(event.step, event.ts, "failed", event.why)
+            case ev.StepCompleted() | ev.StepReused():
+                if event.step in self._steps:
+                    self._steps[event.step].output = event.output
+                status = "reused" if isinstance(event, ev.StepReused) else "completed"
+                yield from self._end_step(event.step, event.ts, status)
+            case ev.StepEnded():
+                error = None if event.status == "skipped" else event.why
+                yield from self._end_step(event.step, event.ts, event.status, error)
+
+    def _open(self, parent: int | None, kind: str, name: str, step: str, ts: float) -> Span:
+        return Span(self._position, parent, kind, name, step, ts, ts)
+
+    def _end_calls(self, step: str, ts: float, status: str, error: str | None) -> Iterator[Span]:
+        for call in self._calls.pop(step, {}).values():
+            yield _close(call, ts, status, error)
+
+    def _end_step(self, step: str, ts: float, status: str, error: str | None = None) -> Iterator[Span]:
+        yield from self._end_calls(step, ts, "interrupted" if status == "interrupted" else "failed", error)
+        if span := self._steps.pop(step, None):
+            yield _close(span, ts, status, error)
+
+    def _end_run(self, ts: float, status: str, cause: str) -> Iterator[Span]:
+        for step in reversed(list(self._steps)):
+            if step in self._joining and status in ("waiting", "failed"):
+                yield from self._end_step(step, ts, status, "A step inside it failed." if status == "failed" else None)
+            else:
+                yield from self._end_step(step, ts, "interrupted", cause)
+        self._joining.clear()
+        if self._run:
+            yield _close(self._run, ts, status, cause if status == "interrupted" else None)
+        self._run = None
+
+
+def _close(span: Span, ts: float, status: str, error: str | None) -> Span:
+    span.end, span.status, span.error = max(ts, span.start), status, error
+    return span

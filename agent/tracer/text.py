@@ -1,0 +1,72 @@
+"""Short forms of values, times and amounts."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+LONGEST_TEXT = 2000
+MOST_ITEMS = 50
+DEEPEST = 8
+LARGEST_VALUE = 8000  # characters in one bounded value, all its parts together
+
+
+def bounded(value: Any) -> Any:
+    """A copy of a JSON value that is small enough to read, and says where it was cut."""
+    room = LARGEST_VALUE
+
+    def cut(value: Any, depth: int) -> Any:
+        nonlocal room
+        room -= 4
+        if isinstance(value, str):
+            kept = value[: max(min(LONGEST_TEXT, room), 80)]
+            room -= len(kept)
+            return kept if kept == value else f"{kept}… ({len(value) - len(kept):,} more characters)"
+        if not isinstance(value, dict | list | tuple):
+            return value
+        if depth == DEEPEST:
+            return "…"
+        pairs = value.items() if isinstance(value, dict) else (("", item) for item in value)
+        parts = [(cut(key, depth), cut(item, depth + 1)) for key, item in islice(pairs, MOST_ITEMS) if room > 0]
+        more = f"{len(value) - len(parts):,} more" if len(parts) < len(value) else None
+        if isinstance(value, dict):
+            return dict(parts) | ({"…": more} if more else {})
+        return [item for _, item in parts] + ([f"… ({more})"] if more else [])
+
+    return cut(value, 0)
+
+
+def one_line(value: Any, width: int = 100) -> str:
+    text = value if isinstance(value, str) else json.dumps(bounded(value), ensure_ascii=False)
+    words = " ".join(text[: width * 20].split())
+    return words if len(words) <= width and len(text) <= width * 20 else words[: width - 1] + "…"
+
+
+def names(items: Sequence[str], most: int = 5) -> str:
+    """'a', 'b' and 'c'."""
+    shown = [f"'{item}'" for item in items[:most]] + ([f"{len(items) - most:,} more"] if len(items) > most else [])
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def iso(ts: float) -> str:
+    return datetime.fromtimestamp(ts, UTC).isoformat(timespec="milliseconds")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def dollars(amount: float) -> str:
+    if 0 < amount < 0.00005:
+        return "<$0.0001"
+    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.4f}"
