@@ -1,7 +1,7 @@
 """Turns any JSON Schema into one that a provider accepts.
 
-A conversion may only loosen a schema, because the caller validates against the original. A constraint that cannot
-be sent moves into the description, where the model still reads it.
+A conversion loosens a schema, and the caller validates against the original. A constraint that cannot be sent moves
+into the description, where the model still reads it. The one narrowing: `properties` with no type means an object.
 """
 
 import json
@@ -34,7 +34,10 @@ def simplify(schema: Schema, allowed: Set[str] = frozenset()) -> Schema:
 
 
 def tool_schema(schema: Schema, allowed: Set[str] = CONSTRAINTS) -> Schema:
-    """Like `simplify`, with a plain object at the root: alternatives there become one set of properties."""
+    """Like `simplify`, with a plain object at the root: alternatives there become one set of properties.
+
+    Each property keeps the types that its alternatives declare, even if another alternative would take any value.
+    """
     root = simplify(schema, allowed)
     if "anyOf" not in root:
         return {**root, "type": "object", "properties": root.get("properties", {})}

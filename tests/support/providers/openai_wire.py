@@ -17,6 +17,7 @@ class OpenAIWire:
     native_tools: bool = True
     parameters: int = 70_000_000_000
     loaded: bool = True  # Ollama reports a window only for a model that is in memory
+    capabilities: tuple = ()  # older versions of Ollama list none
 
     spec = f"openai:{MODEL}"
 
@@ -47,7 +48,8 @@ class OpenAIWire:
                 self.loaded = True
                 return {"model": MODEL, "done": True, "done_reason": "load"}
             case "ollama", "/api/show":
-                return {"model_info": {"general.parameter_count": self.parameters, "llama.context_length": 262_144}}
+                trained = {"general.parameter_count": self.parameters, "llama.context_length": 262_144}
+                return {"model_info": trained} | ({"capabilities": self.capabilities} if self.capabilities else {})
         return None
 
     def read(self, path, body):

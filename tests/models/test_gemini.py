@@ -1,0 +1,71 @@
+import pytest
+
+from agent.models.base import ModelError, Usage, UserMessage
+from tests.support.providers import KEY, Say, SpentQuota
+from tests.support.providers.client import READ, TASK, results, session
+
+
+async def test_a_signature_on_an_empty_last_part_is_replayed():
+    async with session("gemini", Say("One, two.")) as s:
+        await s.ask(TASK, await s.ask(), UserMessage("More."))
+    parts = s.sent["contents"][1]["parts"]
+    assert len(parts) > 2 and parts[-1]["text"] == "" and parts[-1]["thoughtSignature"]
+
+
+async def test_a_servers_call_id_is_echoed_and_ours_is_not():
+    async with session("gemini", Say(calls=[("read_file", {"path": "a"})] * 2)) as s:
+        reply = await s.ask(tools=[READ])
+        reply.native["parts"][0]["function_call"]["id"] = "theirs"
+        await s.ask(TASK, reply, results(reply, "Missing.", True), tools=[READ])
+    responses = [part["functionResponse"] for part in s.sent["contents"][-1]["parts"]]
+    assert [response.get("id") for response in responses] == ["theirs", None]
+    assert responses[0]["response"] == {"error": "Missing."}
+
+
+async def test_an_empty_reply_is_asked_for_once_more_and_both_are_counted():
+    async with session("gemini", Say(input_tokens=100)) as s:
+        reply = await s.ask()
+    assert (reply.stop, reply.text, reply.usage, len(s.server.requests)) == ("end", "", Usage(200, 40), 2)
+
+
+@pytest.mark.filterwarnings("ignore:.*is not a valid")
+@pytest.mark.parametrize(
+    ("reason", "stop", "explanation"),
+    [
+        ("MALFORMED_FUNCTION_CALL", "malformed", "MALFORMED_FUNCTION_CALL"),
+        ("SOMETHING_NEW", "malformed", "SOMETHING_NEW"),
+        ("IMAGE_SAFETY", "refusal", "IMAGE_SAFETY"),
+        ("PROMPT_BLOCKED", "refusal", "PROHIBITED_CONTENT"),
+    ],
+)
+async def test_an_unusable_reply_runs_no_call(reason, stop, explanation):
+    async with session("gemini", Say(calls=[("read_file", {"path": "a"})], stop=reason)) as s:
+        reply = await s.ask(tools=[READ])
+    assert (reply.stop, reply.explanation, reply.tool_calls, reply.native) == (stop, explanation, (), None)
+
+
+async def test_a_daily_quota_stops_the_call_despite_its_short_delay():
+    async with session("gemini", SpentQuota()) as s:
+        with pytest.raises(ModelError, match="midnight Pacific"):
+            await s.ask()
+    assert s.retries == []
+
+
+@pytest.mark.parametrize("tools", [[], [READ]])
+async def test_search_gives_citations(tools):
+    async with session("gemini", Say("It rose.", sources=[("https://example.com/a", "A")])) as s:
+        reply = await s.ask(tools=tools, tool_choice="required", web_search=True)
+    assert reply.citations == ({"url": "https://example.com/a", "title": "A", "text": "It rose."},)
+    assert reply.usage.web_searches == 1 and {"googleSearch": {}} in s.sent["tools"]
+
+
+async def test_a_call_can_be_forced():
+    async with session("gemini", Say("Hi.")) as s:
+        await s.ask(tools=[READ], tool_choice="required")
+    assert s.sent["toolConfig"]["functionCallingConfig"]["mode"] == "ANY"
+
+
+async def test_google_api_key_wins_and_is_the_one_named():
+    async with session("gemini", Say("Hi."), env={"GOOGLE_API_KEY": KEY + "-stale"}) as s:
+        with pytest.raises(ModelError, match="Check GOOGLE_API_KEY"):
+            await s.ask()
