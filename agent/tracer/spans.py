@@ -64,13 +64,14 @@ class SpanFold:
     def __init__(self) -> None:
         self._position = -1
         self._latest = 0.0
-        self._name = ""
+        self._name = self._task = ""
         self._root: int | None = None
         self._run: Span | None = None
         self._steps: dict[str, Span] = {}
         self._calls: dict[str, dict[int, Span]] = {}
         self._joining: set[str] = set()
         self._outer: dict[str, str] = {}  # the map or sub-workflow that a step is part of
+        self._openings: dict[str, dict[str, Any]] = {}  # a step's first prompt, until a model has answered it
         self._last_span: dict[str, int] = {}
 
     def feed(self, event: ev.Event) -> list[Span]:
@@ -89,10 +90,11 @@ class SpanFold:
     def _apply(self, event: ev.Event) -> Iterator[Span]:
         match event:
             case ev.RunCreated():
-                self._name = event.name
+                self._name, self._task = event.name, event.task
             case ev.DriverStarted():
                 yield from self._end_run(self._latest, "interrupted", CRASHED)
                 self._run = self._open(self._root, "run", self._name, "", event.ts)
+                self._run.request = self._task
                 self._root = self._run.id if self._root is None else self._root
             case ev.DriverStopped():
                 yield from self._end_run(event.ts, event.status, STOPPED)
@@ -104,12 +106,20 @@ class SpanFold:
                     parent = self._last_span.get(self._outer.get(event.step, ""), self._run.id if self._run else None)
                     self._steps[event.step] = self._open(parent, "step", event.step, event.step, event.ts)
                     self._last_span[event.step] = self._position
+            case ev.ValueRecorded(name="opening", value=dict(opening)):
+                self._openings[event.step] = opening
             case ev.EffectStarted(kind="model" | "tool"):
                 call = self._open(self._last_span.get(event.step), event.kind, event.name, event.step, event.ts)
                 call.request = event.request
+                if event.kind == "model" and (first := self._openings.get(event.step)):
+                    call.request = (event.request or {}) | {
+                        "system": first.get("system"),
+                        "messages": [first.get("prompt")],
+                    }
                 self._calls.setdefault(event.step, {})[event.pos] = call
             case ev.EffectFinished() if event.pos in self._calls.get(event.step, ()):
                 call = self._calls[event.step].pop(event.pos)
+                self._openings.pop(event.step, None)
                 call.usage, call.output = event.usage, event.output
                 yield _close(call, event.ts, "completed" if event.error is None else "failed", event.error)
             case ev.StepWaited(question=None):  # a map lasts as long as its children

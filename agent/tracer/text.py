@@ -12,15 +12,14 @@ DEEPEST = 8
 LARGEST_VALUE = 8000  # characters in one bounded value, all its parts together
 
 
-def bounded(value: Any) -> Any:
+def bounded(value: Any, room: int = LARGEST_VALUE, longest: int = LONGEST_TEXT) -> Any:
     """A copy of a JSON value that is small enough to read, and says where it was cut."""
-    room = LARGEST_VALUE
 
     def cut(value: Any, depth: int) -> Any:
         nonlocal room
         room -= 4
         if isinstance(value, str):
-            kept = value[: max(min(LONGEST_TEXT, room), 80)]
+            kept = value[: max(min(longest, room), 80)]
             room -= len(kept)
             return kept if kept == value else f"{kept}… ({len(value) - len(kept):,} more characters)"
         if not isinstance(value, dict | list | tuple):

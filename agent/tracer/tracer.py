@@ -5,8 +5,10 @@ from itertools import islice
 
 from agent.engine import scheduler
 from agent.engine.events import Event, RunCreated
+from agent.engine.secrets import Redactor
 from agent.engine.state import fold
 from agent.tracer.decisions import Decision, DecisionFold
+from agent.tracer.follow import redacted
 from agent.tracer.report import Report, Totals
 from agent.tracer.spans import Span, SpanFold
 from agent.tracer.why import explain
@@ -29,7 +31,7 @@ class Tracer:
     def spans(self) -> list[Span]:
         """Steps, model calls and tool calls, in the order in which they started."""
         spans = SpanFold()
-        found = [span for event in self.events for span in spans.feed(event)] + spans.unfinished()
+        found = [span for event in redacted(self.events, Redactor()) for span in spans.feed(event)] + spans.unfinished()
         runs = {span.id for span in found if span.kind == "run"}
         for span in found:
             span.parent = None if span.parent in runs else span.parent
@@ -39,7 +41,7 @@ class Tracer:
         state, spans = fold(self.events), self.spans
         status = scheduler.run_status(state, driven=True)
         return Report(
-            workflow_name=workflow_name or state.created.name,
+            workflow_name=workflow_name or Redactor()(state.created.name),
             instance_id=instance_id or state.run_id,
             status="unfinished" if status == "running" else status,  # events cannot tell whether the process lives
             steps=scheduler.statuses(state),
@@ -57,5 +59,5 @@ class Tracer:
     def _fold(self) -> DecisionFold:
         size = len(self.events)
         if self._folded is None or self._folded[0] != size:
-            self._folded = size, DecisionFold(islice(self.events, size))
+            self._folded = size, DecisionFold(redacted(islice(self.events, size), Redactor()))
         return self._folded[1]
