@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 
 from agent.engine import events as ev
 from agent.tracer.text import bounded, count, duration, iso, names, one_line
 
+ANSWER = "the answer"  # what a check with no file name is about
 PLANS = ("plan", "replan")
 MAIN_ARGUMENTS = ("sql", "command", "url", "path", "question", "query", "pattern", "code")
 STEP_INPUTS = ("depends_on", "when", "tool", "inputs", "prompt", "tools", "produces", "bind")
@@ -40,6 +42,7 @@ class Step:
     start: int | None = None
     decisions: list[int] = field(default_factory=list)
     calls: dict[int, int] = field(default_factory=dict)  # position -> decision
+    results: dict[int, Any] = field(default_factory=dict)  # position -> output
     children: list["Step"] = field(default_factory=list)
     ended: str | None = None
 
@@ -61,6 +64,7 @@ class DecisionFold:
         self.steps: dict[str, Step] = {}
         self.dropped: set[str] = set()
         self.writes: dict[str, list[Touch]] = {}
+        self.calls: dict[int, ev.EffectStarted] = {}  # by decision
         self.reads: dict[int, list[str]] = {}  # decision -> files
         self.checks: dict[str, tuple[Touch, list[dict[str, Any]]]] = {}  # the latest for each file
         self._questions: dict[str, ev.QuestionAsked] = {}
@@ -104,7 +108,7 @@ class DecisionFold:
                 self._returned(event)
             case ev.ValueRecorded():
                 self._recorded(event)
-            case ev.DecisionMade():
+            case ev.DecisionMade() if not (event.kind == "check" and self._is_told(event)):
                 self._add(event, event.step, event.kind, event.what, event.why, event.inputs, event.outputs)
             case ev.QuestionAsked():
                 self._questions[event.id] = event
@@ -199,10 +203,11 @@ class DecisionFold:
             unknown = self.decisions[step.calls[event.pos]].outputs == NO_OUTCOME
             why += f" It is made again, because the earlier call {'has no recorded outcome' if unknown else 'failed'}."
         step.calls[event.pos] = self._add(event, event.step, "tool", what, why, event.request, NO_OUTCOME)
+        self.calls[step.calls[event.pos]] = event
 
     def _returned(self, event: ev.EffectFinished) -> None:
         step = self.steps[event.step]
-        index = step.calls.get(event.pos)
+        index, step.results[event.pos] = step.calls.get(event.pos), event.output
         self._amend(index, outputs=event.output if event.error is None else {"error": event.error})
         if index is not None and event.read:
             self.reads[index] = list(event.read)
@@ -214,29 +219,37 @@ class DecisionFold:
         for file in event.changed:
             self.writes.setdefault(file, []).append(Touch(step, None))
         for file, figures in (event.value or {}).items() if event.name == "figures" else ():
-            tally = Counter(figure["status"] for figure in figures)
-            found = ", ".join(f"{number} {status}" for status, number in sorted(tally.items())) or "it has none"
-            lacking = [figure["text"] for figure in figures if figure["status"] == "unsupported"]
-            why = f"'{event.step}' wrote it, and a document is checked before any step uses it."
-            why += f" No input or tool result supports {names(lacking)}." if lacking else ""
-            outputs = [{key: figure.get(key) for key in ("text", "status", "line", "source")} for figure in figures]
-            what = f"Check the figures in {file}: {found}"
-            index = self._add(event, event.step, "figures", what, why, {"file": file}, outputs)
-            self.checks[file] = Touch(step, index), figures
+            self._checked(event, file, figures)
+
+    def _checked(self, event: ev.ValueRecorded, file: str, figures: list[dict[str, Any]]) -> None:
+        self.checks.pop(file, None)
+        if not figures:
+            return
+        tally = Counter(figure["status"] for figure in figures)
+        found = ", ".join(f"{number} {status}" for status, number in sorted(tally.items()))
+        lacking = [figure["text"] for figure in figures if figure["status"] == "unsupported"]
+        why = f"Against this run's sources: {found}." + (f" Nothing supports {names(lacking)}." if lacking else "")
+        outputs = [{key: figure.get(key) for key in ("text", "status", "line", "source")} for figure in figures]
+        index = self._add(event, event.step, "check", f"Check the figures in {file or ANSWER}", why, None, outputs)
+        self.checks[file] = Touch(self.steps[event.step], index), figures
+
+    def _is_told(self, event: ev.DecisionMade) -> bool:
+        """A check may be journalled as a decision as well as by its figures, which say more."""
+        earlier = map(self.decisions.__getitem__, reversed(self.steps[event.step].decisions))
+        return any(check.what == event.what for check in takewhile(lambda d: d.kind == "check", earlier))
 
     def _answered(self, event: ev.QuestionAnswered, question: ev.QuestionAsked) -> None:
         what = f"Answer '{event.id}': {event.choice}" + (f" ({one_line(event.text, 160)})" if event.text else "")
         why = "A person answered." if event.by == "person" else f"Answered by {event.by}, without asking a person."
         outputs = {"choice": event.choice, "text": event.text, "by": event.by}
-        self._add(event, question.step, "answer", what, why, {"question": question.text}, outputs)
+        self._add(event, question.step, "answer", what, why, {"id": event.id, "question": question.text}, outputs)
 
     def _ended(self, event: ev.StepCompleted | ev.StepReused | ev.StepEnded) -> None:
         step = self.steps[event.step]
         self._running.discard(step)
         step.ended = event.status if isinstance(event, ev.StepEnded) else "completed"
         if isinstance(event, ev.StepCompleted):
-            held = step.calls.get(event.output_of) if event.output_of is not None else None
-            self._amend(step.start, outputs=event.output if held is None else self.decisions[held].outputs)
+            self._amend(step.start, outputs=event.output if event.output_of is None else step.results[event.output_of])
         elif isinstance(event, ev.StepReused):
             self._amend(step.start, kind="reuse", what=f"Reuse '{event.step}'", why=event.why, outputs=event.output)
             first = len(self.decisions)

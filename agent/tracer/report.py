@@ -21,7 +21,7 @@ class Totals:
     cache_read_tokens: int
     known_cost_usd: float
     unpriced_calls: int
-    unreturned_calls: int  # model calls with no reply: their tokens are unknown, and may have been billed
+    unreturned_calls: int  # model calls that were cut off: their tokens are unknown, and may have been billed
 
     @classmethod
     def of(cls, spans: Iterable[Span]) -> "Totals":
@@ -35,7 +35,7 @@ class Totals:
             cache_read_tokens=sum(span.usage.get("cache_read_tokens", 0) for span in used),
             known_cost_usd=round(sum(span.cost_usd or 0.0 for span in used), 6),
             unpriced_calls=sum(span.cost_usd is None for span in used),
-            unreturned_calls=sum(span.kind == "model" and not span.usage for span in calls),
+            unreturned_calls=sum(span.kind == "model" and span.status in STATUS_WORDS for span in calls),
         )
 
     @property

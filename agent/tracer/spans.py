@@ -119,16 +119,17 @@ class SpanFold:
                 self._calls.setdefault(event.step, {})[event.pos] = call
             case ev.EffectFinished() if event.pos in self._calls.get(event.step, ()):
                 call = self._calls[event.step].pop(event.pos)
-                self._openings.pop(event.step, None)
+                if event.usage:
+                    self._openings.pop(event.step, None)
                 call.usage, call.output = event.usage, event.output
                 yield _close(call, event.ts, "completed" if event.error is None else "failed", event.error)
             case ev.StepWaited(question=None):  # a map lasts as long as its children
                 self._joining.add(event.step)
             case ev.StepWaited():
-                yield from self._end_calls(event.step, event.ts, "interrupted", PAUSED)
+                yield from self._cut_off(event.step, event.ts, PAUSED)
                 yield from self._end_step(event.step, event.ts, "waiting")
             case ev.StepRetried():
-                yield from self._end_calls(event.step, event.ts, "failed", event.why)
+                yield from self._cut_off(event.step, event.ts, event.why)
             case ev.StepCompleted() | ev.StepReused():
                 if event.step in self._steps:
                     self._steps[event.step].output = event.output
@@ -141,12 +142,12 @@ class SpanFold:
     def _open(self, parent: int | None, kind: str, name: str, step: str, ts: float) -> Span:
         return Span(self._position, parent, kind, name, step, ts, ts)
 
-    def _end_calls(self, step: str, ts: float, status: str, error: str | None) -> Iterator[Span]:
+    def _cut_off(self, step: str, ts: float, cause: str | None) -> Iterator[Span]:
         for call in self._calls.pop(step, {}).values():
-            yield _close(call, ts, status, error)
+            yield _close(call, ts, "interrupted", cause)
 
     def _end_step(self, step: str, ts: float, status: str, error: str | None = None) -> Iterator[Span]:
-        yield from self._end_calls(step, ts, "interrupted" if status == "interrupted" else "failed", error)
+        yield from self._cut_off(step, ts, error)
         if span := self._steps.pop(step, None):
             yield _close(span, ts, status, error)
 

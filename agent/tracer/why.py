@@ -1,15 +1,19 @@
 """The chain of decisions that leads to a step, a file or a figure."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import Any
 
+from agent.engine.expressions import as_text
 from agent.errors import InputError, nearest
-from agent.tracer.decisions import PLANS, Decision, DecisionFold, Step
+from agent.tracer.decisions import ANSWER, NO_OUTCOME, PLANS, Decision, DecisionFold, Step
 from agent.tracer.text import one_line
 
 SHAPING = (*PLANS, "recall", "question", "answer")  # what a planning step passes on to the steps that it adds
+SHORTEST_QUOTE = 20
+STANDING = {None: "has not finished", "failed": "failed", "rejected": "was rejected"}
 NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
 
 
@@ -24,7 +28,7 @@ def explain(fold: DecisionFold, target: str, folder: str) -> list[Decision]:
     for same in (str.__eq__, _alike):
         if steps := [step for name, step in fold.steps.items() if same(name, target)]:
             return chain.to_step(steps[0])
-        if files := [name for name in (*fold.writes, *fold.checks) if same(name, file)]:
+        if files := [name for name in (*fold.writes, *fold.checks) if name and same(name, file)]:
             return chain.to_file(files[0])
         if files := [name for name in inputs if same(name, file)]:
             return chain.to_readers(files[0])
@@ -46,11 +50,36 @@ def _digits(text: str) -> list[str]:
     return [number.replace(",", "") for number in numbers] if len(NUMBER.sub("", text)) <= 10 else []
 
 
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _quotable(fold: DecisionFold) -> Iterator[tuple[int, str]]:
+    """The words by which a figure's source may name each decision."""
+    for index, decision in enumerate(fold.decisions):
+        texts: list[Any] = []
+        outputs = decision.outputs if isinstance(decision.outputs, dict) else {}
+        if (call := fold.calls.get(index)) and outputs.keys() != NO_OUTCOME.keys():
+            arguments = call.request if isinstance(call.request, dict) else {}
+            texts = [*map(arguments.get, ("sql", "code", "command", "url")), outputs.get("sql")]
+            if arguments.get("params"):  # the same query with other values is another source
+                texts += [f"{text} {json.dumps(arguments['params'])}" for text in texts if text]
+            texts.append(f"{call.name}({as_text(arguments)[:300]})")
+            if call.name in ("read_file", "search_files"):
+                texts += [f"the file {label.removeprefix('input:')}" for label in fold.reads.get(index, ())]
+        elif decision.kind == "answer":
+            texts = [f"your answer to '{decision.inputs['id']}'"]
+        elif decision.kind == "recall" and isinstance(decision.outputs, list):
+            texts = [f"memory {entry['id']}" for entry in decision.outputs]
+        yield from ((index, _squeezed(text)) for text in texts if isinstance(text, str) and text.strip())
+
+
 class _Chain:
     def __init__(self, fold: DecisionFold) -> None:
         self._fold = fold
         self._chosen = {0}  # the task
         self._placed: set[Step] = set()
+        self._quotable: list[tuple[int, str]] | None = None
 
     def to_step(self, step: Step) -> list[Decision]:
         self._take_upstream([step])
@@ -58,7 +87,7 @@ class _Chain:
             return self._decisions()
         name, steps = step.spec["id"], self._fold.steps
         unmet = [need for need in step.spec.get("depends_on", ()) if steps[need].ended not in ("completed", "skipped")]
-        why = " ".join(f"It needs '{need}', which {_STANDING[steps[need].ended]}." for need in unmet[:5])
+        why = " ".join(f"It needs '{need}', which {STANDING[steps[need].ended]}." for need in unmet[:5])
         if name in self._fold.dropped:
             why = "A new plan dropped it."
         last = self._fold.decisions[-1].ts
@@ -90,20 +119,17 @@ class _Chain:
         return [*self._decisions(), *verdicts]
 
     def _sources(self, source: str | None, before: int) -> list[int]:
-        """The call whose query or code the source quotes or, failing that, the latest that read the file it names."""
-        if not source:
-            return []
-        quoted, read, source = [], [], " ".join(source.split())
-        for index, decision in enumerate(self._fold.decisions[:before]):
-            arguments = decision.inputs if decision.kind == "tool" and isinstance(decision.inputs, dict) else {}
-            if isinstance(decision.outputs, dict) and decision.outputs.keys() == {"error"}:
-                continue
-            for text in (" ".join(str(arguments.get(key, "")).split()) for key in ("sql", "code", "command", "url")):
-                if text and (text in source or text.startswith(source.rstrip(".…"))):
-                    quoted.append((len(text), index))
-            if any(label.removeprefix("input:") in source for label in self._fold.reads.get(index, ())):
-                read.append(index)
-        return [max(quoted)[1]] if quoted else read[-1:]
+        """The decision that the source quotes at the greatest length, and the latest of those."""
+        source = _squeezed(source or "")
+        if self._quotable is None:
+            self._quotable = list(_quotable(self._fold))
+        # A short command could turn up inside any text, so it must open the source.
+        quoted = [
+            (len(text), index)
+            for index, text in self._quotable
+            if index < before and (source.startswith(text) or (len(text) >= SHORTEST_QUOTE and text in source))
+        ]
+        return [max(quoted)[1]] if quoted else []
 
     def _take(self, index: int) -> None:
         self._chosen.add(index)
@@ -138,15 +164,12 @@ class _Chain:
         return [self._fold.decisions[index] for index in sorted(self._chosen)]
 
 
-_STANDING = {None: "has not finished", "failed": "failed", "rejected": "was rejected"}
-
-
 def _verdict(file: str, figure: dict[str, Any], check: Decision) -> Decision:
     label = f"'{figure['label']}' in " if figure.get("label") else ""
     why = {
         "sourced": f"It matches {label}{one_line(figure.get('source') or '', 400)}",
         "proposed": "The document offers it as a target or an assumption, so it has no source.",
     }.get(figure["status"], "No input or tool result supports it.")
-    what = f"{figure['text']} in {file}, line {figure['line']}, is {figure['status']}"
+    what = f"{figure['text']} in {file or ANSWER}, line {figure['line']}, is {figure['status']}"
     outputs = {key: figure.get(key) for key in ("status", "value", "label", "source")}
     return Decision("figure", check.step, what, why, {"file": file, "sentence": figure["sentence"]}, outputs, check.ts)
