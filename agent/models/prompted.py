@@ -24,7 +24,7 @@ from agent.models.base import (
     UserMessage,
 )
 
-ANSWER_CUE = "Now write the final answer, not as JSON."
+ANSWER_CUE = "Write your reply to me in words, not JSON."
 
 
 class PromptedTools:
@@ -61,6 +61,11 @@ class PromptedTools:
         spent = Usage()
         if request.tool_choice != "none":
             way_out = finish if request.tool_choice == "auto" else None
+            last = request.messages[-1]
+            if way_out and isinstance(last, ToolResults) and not any(outcome.is_error for outcome in last.outcomes):
+                # Without this reminder a small model copies its last call for ever.
+                reminder = f"If the task is done, reply {json.dumps({'tool': finish})}."
+                plain = replace(plain, messages=[*plain.messages[:-1], UserMessage(f"{_results(last)}\n\n{reminder}")])
             schema = _action_schema(request.tools, way_out)
             chosen = await self._model.complete(replace(plain, schema=schema), _Unspoken(progress))
             if chosen.stop != "end":
@@ -72,7 +77,7 @@ class PromptedTools:
                 return Reply(tool_calls=(_call(name, arguments),), stop="tool_calls", usage=chosen.usage)
             spent = chosen.usage
 
-        closing = [*plain.messages, Reply(json.dumps({"tool": finish})), UserMessage(ANSWER_CUE)]
+        closing = [*_as_text(request.messages), UserMessage(ANSWER_CUE)]
         answer = await self._model.complete(replace(plain, messages=closing), progress)
         return replace(answer, usage=Usage(*map(sum, zip(astuple(spent), astuple(answer.usage), strict=True))))
 
@@ -152,14 +157,17 @@ def _call(name: str, arguments: Any) -> ToolCall:
     return ToolCall(call_id, name, {}, error="The arguments must be a JSON object.")
 
 
+def _results(results: ToolResults) -> str:
+    return "\n\n".join(
+        f"{'Error' if o.is_error else 'Result'} of {o.call.name}:\n{o.content}" for o in results.outcomes
+    )
+
+
 def _as_text(messages: Sequence[Message]) -> list[Message]:
     history: list[Message] = []
     for message in messages:
         if isinstance(message, ToolResults):
-            results = (
-                f"{'Error' if o.is_error else 'Result'} of {o.call.name}:\n{o.content}" for o in message.outcomes
-            )
-            history.append(UserMessage("\n\n".join(results)))
+            history.append(UserMessage(_results(message)))
         elif isinstance(message, Reply) and message.tool_calls:
             actions = ({"tool": call.name, "arguments": call.arguments} for call in message.tool_calls)
             history.append(Reply("\n".join(json.dumps(action, ensure_ascii=False) for action in actions)))
