@@ -12,6 +12,8 @@ from agent.engine.storage import Store
 from agent.errors import InputError, StoreError, nearest
 
 UNFINISHED = ("waiting", "interrupted", "failed")
+# Only these can overturn an answer or a cancellation, so a busy driver cannot keep one out.
+RIVALS = ("question_answered", "run_cancelled", "driver_stopped")
 
 
 @dataclass(frozen=True)
@@ -33,16 +35,18 @@ async def load_state(store: Store, run_id: str) -> RunState:
 
 
 async def list_runs(store: Store) -> list[RunEntry]:
-    """Newest first. A run that stopped cleanly is listed from its first and last events alone."""
+    """Newest first. A run that ended is listed from its first and last events alone."""
     entries = []
     for run_id, ends in (await store.ends()).items():
         try:
             events = await codec.decode(ends or (), store, run_id)
-            if events and isinstance(events[0], ev.RunCreated) and isinstance(events[1], ev.DriverStopped):
-                created, status = events[0], events[1].status
-            else:
-                state = await load_state(store, run_id)
-                created, status = state.created, scheduler.run_status(state, await store.is_driven(run_id))
+            match events:
+                case [ev.RunCreated() as created, ev.DriverStopped(status="completed" | "failed" as ended)]:
+                    status: str = ended
+                case _:
+                    driven = await store.is_driven(run_id)  # asked first: a run that ends meanwhile is not interrupted
+                    state = await load_state(store, run_id)
+                    created, status = state.created, scheduler.run_status(state, driven)
             workspace = created.details.get("workspace")
             entries.append(RunEntry(run_id, status, created.name, created.kind, created.ts, workspace))
         except StoreError:
@@ -106,11 +110,11 @@ async def cancel(store: Store, run_id: str) -> None:
 
 
 async def _append(store: Store, run_id: str, decide: Callable[[RunState], list[ev.Event]]) -> None:
-    """Append what `decide` makes of the latest state; if the journal grows meanwhile, it decides again."""
+    """Append what `decide` makes of the latest state; if a rival event lands meanwhile, it decides again."""
     events = await load_events(store, run_id)
     state, length = fold(events), len(events)
     while new := decide(state):
-        if await store.append(run_id, await codec.encode(new, store, run_id, Redactor()), length):
+        if await store.append(run_id, await codec.encode(new, store, run_id, Redactor()), length, RIVALS):
             return
         for event in await codec.decode(await store.read(run_id, after=length), store, run_id, length):
             state.apply(event)

@@ -4,7 +4,7 @@ A store holds, for each run, a list of JSON objects and some contents by hash. I
 of JSON text, and gives it back parsed. Every method raises StoreError when the store cannot be reached.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 Stored = dict[str, Any]
@@ -40,8 +40,8 @@ class Store(Protocol):
     async def read(self, run_id: str, after: int = 0, notices: list[str] | None = None) -> list[Stored]:
         """The journal without its first `after` entries. Raises InputError for a run that is not there."""
 
-    async def append(self, run_id: str, lines: Sequence[str], length: int) -> bool:
-        """Append without a lease, provided that the journal still has `length` entries."""
+    async def append(self, run_id: str, lines: Sequence[str], after: int, unless: Collection[str]) -> bool:
+        """Append without a lease, unless an entry past the first `after` has one of these types."""
 
     async def run_ids(self) -> list[str]: ...
 

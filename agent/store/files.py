@@ -13,7 +13,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -65,30 +65,37 @@ class _JournalFile:
         finally:
             fcntl.flock(self.descriptor, fcntl.LOCK_UN)
 
-    def catch_up(self) -> list[Stored]:
-        """The whole lines after `offset`. A last line with no line end was never acknowledged, so it is left out."""
+    def unread(self) -> list[bytes]:
+        """The lines after `offset`. Call it under the lock."""
         if os.fstat(self.descriptor).st_size == self.offset:
             return []
-        entries = []
         with open(self.descriptor, "rb", closefd=False) as file:
             file.seek(self.offset)
-            for line in file:
-                if not line.endswith(b"\n"):
-                    self.notices.append(
-                        f"The last line of {self.path} was cut off, probably by a crash, and is ignored. "
-                        f"The {self.length} events before it were recovered."
-                    )
-                    break
-                entries.append(self._parse(line))
+            return file.readlines()
+
+    def take_in(self, lines: list[bytes], after: int = 0) -> list[Stored]:
+        """Move past the whole lines, and parse those after the journal's first `after`."""
+        entries = []
+        for line in lines:
+            if line.endswith(b"\n"):
+                if self.length >= after:
+                    entries.append(self._parse(line))
                 self.offset += len(line)
                 self.length += 1
+            elif not self.notices:  # it was never acknowledged, and the next write replaces it
+                self.notices.append(
+                    f"The last line of {self.path} was cut off, probably by a crash, and is ignored. "
+                    f"The {self.length} events before it were recovered."
+                )
         return entries
 
     def _parse(self, line: bytes) -> Stored:
-        with suppress(ValueError):
-            entry = json.loads(line)
-            if isinstance(entry, dict) and entry.pop("seq", None) == self.length + 1:
-                return entry
+        try:
+            entry = json.loads(line.decode())
+        except (ValueError, RecursionError):
+            entry = None
+        if isinstance(entry, dict) and entry.pop("seq", None) == self.length + 1:
+            return entry
         raise StoreError(
             f"{self.path} is damaged at line {self.length + 1} (byte {self.offset}). "
             "The file was left as it is: repair or restore that line, or delete the run."
@@ -115,9 +122,7 @@ class FileLease:
 
     async def append(self, lines: Sequence[str]) -> list[Stored]:
         with _reporting(self._file.path), self._file.locked(fcntl.LOCK_EX):
-            noticed = len(self.notices)
-            foreign = self._file.catch_up()
-            del self.notices[max(noticed, 1) :]  # a cut-off line is met on every poll until it is overwritten
+            foreign = self._file.take_in(self._file.unread())
             if lines:
                 self._file.write(lines)
         return foreign
@@ -160,7 +165,11 @@ class FileStore:
             return await self._lease(folder, await self._lock(folder))
 
     async def _lease(self, folder: Path, lock: int) -> FileLease:
-        lease = FileLease(folder / JOURNAL, lock)
+        try:
+            lease = FileLease(folder / JOURNAL, lock)
+        except OSError:
+            os.close(lock)
+            raise
         try:
             lease.history = await lease.append([])
         except StoreError:
@@ -187,26 +196,27 @@ class FileStore:
         return False
 
     @contextmanager
-    def _opened(self, run_id: str, mode: int, lock: int) -> Iterator[_JournalFile]:
+    def _opened(self, run_id: str, mode: int) -> Iterator[_JournalFile]:
         path = self._folder(run_id) / JOURNAL
         with _reporting(path):
             file = _JournalFile(path, mode)
             try:
-                with file.locked(lock):
-                    yield file
+                yield file
             finally:
                 os.close(file.descriptor)
 
     async def read(self, run_id: str, after: int = 0, notices: list[str] | None = None) -> list[Stored]:
-        with self._opened(run_id, os.O_RDONLY, fcntl.LOCK_SH) as file:
-            entries = file.catch_up()
+        with self._opened(run_id, os.O_RDONLY) as file:
+            with file.locked(fcntl.LOCK_SH):
+                lines = file.unread()
+            entries = file.take_in(lines, after)  # outside the lock, so that a reader does not hold up the driver
         if notices is not None:
             notices += file.notices
-        return entries[after:]
+        return entries
 
-    async def append(self, run_id: str, lines: Sequence[str], length: int) -> bool:
-        with self._opened(run_id, os.O_RDWR, fcntl.LOCK_EX) as file:
-            if len(file.catch_up()) != length:
+    async def append(self, run_id: str, lines: Sequence[str], after: int, unless: Collection[str]) -> bool:
+        with self._opened(run_id, os.O_RDWR) as file, file.locked(fcntl.LOCK_EX):
+            if any(entry.get("type") in unless for entry in file.take_in(file.unread(), after)):
                 return False
             file.write(lines)
         return True
@@ -217,10 +227,10 @@ class FileStore:
     async def ends(self) -> dict[str, tuple[Stored, Stored] | None]:
         ends: dict[str, tuple[Stored, Stored] | None] = dict.fromkeys(await self.run_ids())
         for run_id in ends:
-            with suppress(OSError, ValueError), (self.runs / run_id / JOURNAL).open("rb") as file:
+            with suppress(OSError, ValueError, IndexError), (self.runs / run_id / JOURNAL).open("rb") as file:
                 first = json.loads(file.readline())
                 file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
-                last = json.loads(file.read().rstrip(b"\n").rpartition(b"\n")[2])
+                last = json.loads(file.read().split(b"\n")[-2])
                 if isinstance(first, dict) and isinstance(last, dict):
                     ends[run_id] = first, last
         return ends

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from agent.engine.storage import Stored
 from agent.errors import InputError, RunBusyError
@@ -59,10 +59,10 @@ class TransientStore:
     async def read(self, run_id: str, after: int = 0, notices: list[str] | None = None) -> list[Stored]:
         return [json.loads(line) for line in self._journal(run_id)[after:]]
 
-    async def append(self, run_id: str, lines: Sequence[str], length: int) -> bool:
-        if len(journal := self._journal(run_id)) != length:
+    async def append(self, run_id: str, lines: Sequence[str], after: int, unless: Collection[str]) -> bool:
+        if any(entry.get("type") in unless for entry in await self.read(run_id, after)):
             return False
-        journal += lines
+        self._journal(run_id).extend(lines)
         return True
 
     async def run_ids(self) -> list[str]:

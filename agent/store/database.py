@@ -1,0 +1,262 @@
+"""One connection to SQLite or PostgreSQL, and named locks that end with the process that took them.
+
+A store uses a single connection however many runs it drives. Work on it is done in order by one daemon thread, so a
+slow server never blocks the event loop, and a program that forgets to close the store still exits.
+"""
+
+import asyncio
+import fcntl
+import hashlib
+import os
+import sqlite3
+import threading
+import time
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from agent.engine.threads import in_thread
+from agent.errors import InputError, StoreError, missing_extra
+
+T = TypeVar("T")
+REPLY_SECONDS = 60.0
+FORMS = "Use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
+POSTGRES_DEFAULTS = {
+    "connect_timeout": "5",
+    "client_encoding": "utf8",
+    "application_name": "journeyman",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "20000",
+}
+POSTGRES_SETTINGS = (
+    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
+    # A machine that vanishes gives up its runs, and a frozen process cannot hold a run's row against a takeover.
+    "SET tcp_keepalives_idle = 10",
+    "SET tcp_keepalives_interval = 5",
+    "SET tcp_keepalives_count = 3",
+    "SET idle_in_transaction_session_timeout = '20s'",
+)
+
+
+class Address:
+    """Where a database is. `name` and `failure` never show the password."""
+
+    def __init__(self, location: str) -> None:
+        try:
+            url = sa.make_url(location)
+        except (ArgumentError, ValueError):
+            raise InputError(f"The store's URL cannot be read. {FORMS}") from None
+        if url.password and "@" in f"{url.host}{url.database}":
+            raise InputError("The store's URL has more than one '@'. In a password, write it as %40.")
+        self._passwords = [str(word) for word in (url.password, url.query.get("password")) if word]
+        self.file: Path | None = None
+        backend = url.get_backend_name()
+        if backend == "sqlite":
+            if not url.database or url.database == ":memory:":
+                raise InputError("A SQLite store needs a file. Use sqlite:///FILE, or no store to run in memory.")
+            self.file = Path(url.database).expanduser().resolve()
+            self.name = str(self.file)
+            self.url = sa.URL.create("sqlite", database=self.name, query={"timeout": str(REPLY_SECONDS / 2)})
+        elif backend in ("postgresql", "postgres"):
+            self.name = url.set(query={}).render_as_string(hide_password=True)
+            self.url = url.set(drivername="postgresql+psycopg", query={**POSTGRES_DEFAULTS, **url.query})
+        else:
+            raise InputError(f"Runs cannot be kept in '{backend}'. {FORMS}")
+
+    def failure(self, cause: object) -> StoreError:
+        reason = str(getattr(cause, "orig", None) or cause).strip().partition("\n")[0].rstrip(".")
+        for password in self._passwords:
+            reason = reason.replace(password, "***")
+        return StoreError(
+            f"Cannot use the database {self.name}: {' '.join(reason.split())}. "
+            "Once it works, try again or resume: everything recorded so far is kept."
+        )
+
+
+class Connection(ABC):
+    """What the database's thread works with."""
+
+    def __init__(self, address: Address) -> None:
+        try:
+            self.sql = sa.create_engine(address.url, poolclass=sa.NullPool).connect()
+        except ImportError:
+            raise missing_extra("A PostgreSQL store", "sql") from None
+
+    @abstractmethod
+    def begin_exclusively(self) -> None:
+        """Start a transaction that no other process's call to this overlaps."""
+
+    @abstractmethod
+    def lock(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def unlock(self, name: str) -> None: ...
+
+    @abstractmethod
+    def is_locked(self, name: str) -> bool: ...
+
+    def close(self) -> None:
+        self.sql.close()
+
+
+class _Postgres(Connection):
+    """Advisory locks, which the server drops with the session."""
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        self._held: set[str] = set()  # a session is granted its own lock again
+        for statement in POSTGRES_SETTINGS:
+            self.sql.exec_driver_sql(statement)
+        self.sql.commit()
+
+    def _call(self, function: str, name: str) -> bool:
+        key = int.from_bytes(hashlib.sha256(f"journeyman {name}".encode()).digest()[:8], signed=True)
+        return bool(self.sql.scalar(sa.text(f"SELECT {function}(CAST(:key AS bigint))"), {"key": key}))
+
+    def begin_exclusively(self) -> None:
+        self._call("pg_advisory_xact_lock", "schema")
+
+    def lock(self, name: str) -> bool:
+        if name in self._held or not self._call("pg_try_advisory_lock", name):
+            return False
+        self._held.add(name)
+        return True
+
+    def unlock(self, name: str) -> None:
+        if name in self._held:
+            self._held.remove(name)
+            self._call("pg_advisory_unlock", name)
+
+    def is_locked(self, name: str) -> bool:
+        return name in self._held or not self._call("pg_try_advisory_xact_lock_shared", name)
+
+
+class _Sqlite(Connection):
+    """Locks on files in a folder beside the database."""
+
+    def __init__(self, address: Address) -> None:
+        self._folder = Path(f"{address.file}-locks")
+        self._held: dict[str, int] = {}
+        self._folder.mkdir(parents=True, exist_ok=True)
+        super().__init__(address)
+        deadline = time.monotonic() + REPLY_SECONDS / 2
+        while True:  # SQLite does not wait for its lock when two processes change the mode together
+            try:
+                self.sql.exec_driver_sql("PRAGMA journal_mode=WAL")
+                break
+            except sa.exc.OperationalError as error:
+                if getattr(error.orig, "sqlite_errorcode", 0) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+        self.sql.exec_driver_sql("PRAGMA synchronous=FULL")
+        self.sql.exec_driver_sql("PRAGMA fullfsync=ON")
+        self.sql.commit()
+
+    def begin_exclusively(self) -> None:
+        self.sql.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def lock(self, name: str) -> bool:
+        descriptor = os.open(self._folder / name, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(descriptor)
+            return False
+        self._held[name] = descriptor
+        return True
+
+    def unlock(self, name: str) -> None:
+        if name in self._held or not self.is_locked(name):  # the second: what a killed process left
+            (self._folder / name).unlink(missing_ok=True)
+        if name in self._held:
+            os.close(self._held.pop(name))
+
+    def is_locked(self, name: str) -> bool:
+        try:
+            with (self._folder / name).open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except (BlockingIOError, FileNotFoundError) as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def close(self) -> None:
+        for name in list(self._held):
+            self.unlock(name)
+        super().close()
+
+
+Job = tuple[Callable[[Connection], Any], Future[Any]]
+
+
+class Session:
+    """A connection and its thread. Once lost it stays lost, because its locks went with it."""
+
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._jobs: SimpleQueue[Job | None] = SimpleQueue()
+        self._lost: list[object] = []  # the cause
+        self._thread = threading.Thread(target=_serve, args=(address, self._jobs, self._lost), daemon=True)
+        self._thread.start()
+        self._stop = weakref.finalize(self, self._jobs.put, None)
+
+    @property
+    def is_lost(self) -> bool:
+        return bool(self._lost)
+
+    def submit(self, work: Callable[[Connection], T]) -> Future[T]:
+        """Do `work` as one transaction, after all that was submitted before."""
+        future: Future[T] = Future()
+        future.set_running_or_notify_cancel()
+        if self._lost:
+            future.set_exception(self._address.failure(self._lost[0]))
+        else:
+            self._jobs.put((work, future))
+        return future
+
+    async def run(self, work: Callable[[Connection], T]) -> T:
+        try:
+            async with asyncio.timeout(REPLY_SECONDS):
+                return await asyncio.wrap_future(self.submit(work))
+        except TimeoutError:
+            self._lost.append(f"no reply in {REPLY_SECONDS:g} s")
+            self._stop()
+            raise self._address.failure(self._lost[0]) from None
+
+    async def close(self) -> None:
+        was_lost = self.is_lost
+        self._lost.append("the store was closed")
+        self._stop()
+        if not was_lost:
+            await in_thread(self._thread.join, REPLY_SECONDS)
+
+
+def _serve(address: Address, jobs: SimpleQueue[Job | None], lost: list[object]) -> None:
+    connection: Connection | None = None
+    while job := jobs.get():
+        work, future = job
+        try:
+            if lost:
+                raise address.failure(lost[0])
+            connection = connection or (_Sqlite if address.file else _Postgres)(address)
+            with connection.sql.begin():
+                result = work(connection)
+            future.set_result(result)
+        except (SQLAlchemyError, OSError) as error:
+            if connection is None or getattr(error, "connection_invalidated", False):
+                lost.append(str(getattr(error, "orig", error)))
+            future.set_exception(address.failure(error))
+        except BaseException as error:
+            future.set_exception(error)
+        del job, work, future  # they may refer to the session, which must be free to go
+    if connection:
+        with suppress(SQLAlchemyError, OSError):
+            connection.close()

@@ -1,0 +1,269 @@
+"""Journals in tables of SQLite or PostgreSQL.
+
+A run's row holds its epoch and its length. A driver holds the lock named after the run and the epoch, which shows
+that it is alive. Safety does not rest on that lock: every append names the epoch, and a takeover raises it.
+"""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from agent.engine.storage import Stored
+from agent.errors import InputError, RunBusyError, StoreError, missing_extra
+
+try:
+    import sqlalchemy as sa
+except ImportError:
+    raise missing_extra("A SQL store", "sql") from None
+
+from agent.store.database import Address, Connection, Session
+
+T = TypeVar("T")
+SCHEMA = 1
+
+_metadata = sa.MetaData()
+_schema = sa.Table("journeyman_schema", _metadata, sa.Column("version", sa.Integer, nullable=False))
+_runs = sa.Table(
+    "journeyman_runs",
+    _metadata,
+    sa.Column("run_id", sa.Text, primary_key=True),
+    sa.Column("epoch", sa.Integer, nullable=False),
+    sa.Column("length", sa.Integer, nullable=False),
+)
+_events = sa.Table(
+    "journeyman_events",
+    _metadata,
+    sa.Column("run_id", sa.Text, primary_key=True),
+    sa.Column("seq", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("event", sa.Text, nullable=False),
+)
+_blobs = sa.Table(
+    "journeyman_blobs",
+    _metadata,
+    sa.Column("run_id", sa.Text, primary_key=True),
+    sa.Column("sha256", sa.Text, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+_ROW = sa.text("SELECT epoch, length FROM journeyman_runs WHERE run_id = :run")
+# Every writer starts with this, which locks the row until the transaction ends.
+_GROW = sa.text("UPDATE journeyman_runs SET length = length + :more WHERE run_id = :run RETURNING epoch, length")
+_RAISE = sa.text("UPDATE journeyman_runs SET epoch = epoch + 1 WHERE run_id = :run AND epoch = :epoch")
+_READ = sa.text("SELECT seq, event FROM journeyman_events WHERE run_id = :run AND seq > :a AND seq <= :z ORDER BY seq")
+_INSERT = sa.text("INSERT INTO journeyman_events VALUES (:run, :seq, :event)")
+_PUT = sa.text("INSERT INTO journeyman_blobs VALUES (:run, :digest, :content) ON CONFLICT DO NOTHING")
+_GET = sa.text("SELECT content FROM journeyman_blobs WHERE run_id = :run AND sha256 = :digest")
+_ENDS = sa.text(
+    "SELECT r.run_id, a.event, z.event FROM journeyman_runs r"
+    " LEFT JOIN journeyman_events a ON a.run_id = r.run_id AND a.seq = 1"
+    " LEFT JOIN journeyman_events z ON z.run_id = r.run_id AND z.seq = r.length"
+)
+
+
+def _parse(line: str | None) -> Stored | None:
+    with suppress(ValueError, RecursionError):
+        if isinstance(entry := json.loads(line or ""), dict):
+            return entry
+    return None
+
+
+def _entries(db: Connection, run_id: str, after: int, length: int) -> list[Stored]:
+    if after >= length:
+        return []
+    lines = {row.seq: row.event for row in db.sql.execute(_READ, {"run": run_id, "a": after, "z": length})}
+    entries = []
+    for seq in range(after + 1, length + 1):
+        if (entry := _parse(lines.pop(seq, None))) is None:
+            raise StoreError(
+                f"The journal of run {run_id} is damaged at event {seq}. "
+                "It was left as it is: restore that row of journeyman_events, or delete the run."
+            )
+        entries.append(entry)
+    return entries
+
+
+def _insert(db: Connection, run_id: str, lines: Sequence[str], after: int) -> None:
+    if lines:
+        db.sql.execute(_INSERT, [{"run": run_id, "seq": n, "event": line} for n, line in enumerate(lines, after + 1)])
+
+
+def _row(db: Connection, run_id: str, more: int | None = None) -> tuple[int, int]:
+    """The run's epoch and length. With `more`, the row is locked and the length grows by that much afterwards."""
+    found = db.sql.execute(_ROW if more is None else _GROW, {"run": run_id, "more": more}).first()
+    if found is None:
+        raise InputError(f"There is no run '{run_id}' in the database.")
+    return found.epoch, found.length - (more or 0)
+
+
+class SqlLease:
+    def __init__(self, session: Session, run_id: str, epoch: int) -> None:
+        self._session, self._run_id, self.epoch = session, run_id, epoch
+        self._lock = f"{run_id}.{epoch}"
+        self._is_locked = False
+        self._seen = 0
+        self.history: list[Stored] = []
+        self.notices: list[str] = []
+
+    async def begin(self, claim: Callable[[Connection], bool]) -> bool:
+        """Take this epoch's lock, then let `claim` make it the run's epoch."""
+
+        def work(db: Connection) -> bool:
+            self._is_locked = db.lock(self._lock)
+            if not (self._is_locked and claim(db)):
+                return False
+            db.unlock(f"{self._run_id}.{self.epoch - 1}")
+            return True
+
+        try:
+            if await self._session.run(work):
+                self.history = await self.append([])
+                return True
+        except BaseException:
+            self._session.submit(self._unlock)  # not awaited: this may be a cancellation
+            raise
+        await self.release()
+        return False
+
+    async def append(self, lines: Sequence[str]) -> list[Stored]:
+        def work(db: Connection) -> tuple[list[Stored], int]:
+            epoch, length = None, 0
+            with suppress(InputError):
+                epoch, length = _row(db, self._run_id, len(lines) or None)
+            if epoch != self.epoch:
+                raise RunBusyError(f"Another process has taken over run {self._run_id}, so this one stopped.")
+            _insert(db, self._run_id, lines, length)
+            return _entries(db, self._run_id, self._seen, length), length + len(lines)
+
+        foreign, self._seen = await self._session.run(work)
+        return foreign
+
+    def _unlock(self, db: Connection) -> None:
+        if self._is_locked:
+            self._is_locked = False
+            db.unlock(self._lock)
+
+    async def release(self) -> None:
+        with suppress(StoreError):  # a lost connection took the lock with it
+            await self._session.run(self._unlock)
+
+
+class SqlStore:
+    def __init__(self, url: str) -> None:
+        self._address = Address(url)
+        self._session: Session | None = None
+        self._prepared: Session | None = None
+
+    async def init(self) -> None:
+        await self._run(lambda db: None)
+
+    async def _connected(self) -> Session:
+        if self._session is None or self._session.is_lost:
+            self._session = Session(self._address)
+        session = self._session
+        if self._prepared is not session:
+            await session.run(self._prepare)
+            self._prepared = session
+        return session
+
+    async def _run(self, work: Callable[[Connection], T]) -> T:
+        session = await self._connected()
+        try:
+            return await session.run(work)
+        except StoreError:
+            if not session.is_lost:
+                raise
+        return await (await self._connected()).run(work)  # the server may have restarted while this one was idle
+
+    def _prepare(self, db: Connection) -> None:
+        if not sa.inspect(db.sql).has_table(_schema.name):
+            db.begin_exclusively()
+            _metadata.create_all(db.sql)
+            if db.sql.scalar(sa.select(_schema)) is None:
+                db.sql.execute(_schema.insert().values(version=SCHEMA))
+        if db.sql.scalar(sa.select(_schema)) != SCHEMA:
+            raise StoreError(f"The tables in {self._address.name} are from a newer Journeyman. Upgrade to open them.")
+
+    async def create(self, run_id: str, lines: Sequence[str]) -> SqlLease:
+        def claim(db: Connection) -> bool:
+            db.sql.execute(_runs.insert().values(run_id=run_id, epoch=1, length=len(lines)))
+            _insert(db, run_id, lines, 0)
+            return True
+
+        await self.init()
+        lease = SqlLease(await self._connected(), run_id, epoch=1)
+        if not await lease.begin(claim):
+            raise RunBusyError(f"Run {run_id} already exists.")
+        return lease
+
+    async def acquire(self, run_id: str, *, force: bool = False) -> SqlLease:
+        """`force` takes the run from a driver that is presumed dead although its connection is still open."""
+        for _ in range(25):  # a server takes a moment to notice that a killed client has gone
+            epoch, driven = await self._run(lambda db: self._standing(db, run_id))
+            if force or not driven:
+                lease = SqlLease(await self._connected(), run_id, epoch + 1)
+
+                def claim(db: Connection, old: int = epoch) -> bool:
+                    return db.sql.execute(_RAISE, {"run": run_id, "epoch": old}).rowcount == 1
+
+                if await lease.begin(claim):
+                    return lease
+            await asyncio.sleep(0.02)
+        raise RunBusyError(f"Run {run_id} is already running in another process. Wait for it, or stop it first.")
+
+    def _standing(self, db: Connection, run_id: str) -> tuple[int, bool]:
+        epoch, _ = _row(db, run_id)
+        return epoch, db.is_locked(f"{run_id}.{epoch}")
+
+    async def is_driven(self, run_id: str) -> bool:
+        return (await self._run(lambda db: self._standing(db, run_id)))[1]
+
+    async def read(self, run_id: str, after: int = 0, notices: list[str] | None = None) -> list[Stored]:
+        return await self._run(lambda db: _entries(db, run_id, after, _row(db, run_id)[1]))
+
+    async def append(self, run_id: str, lines: Sequence[str], after: int, unless: Collection[str]) -> bool:
+        def work(db: Connection) -> bool:
+            _, length = _row(db, run_id, more=0)
+            if any(entry.get("type") in unless for entry in _entries(db, run_id, after, length)):
+                return False
+            _row(db, run_id, more=len(lines))
+            _insert(db, run_id, lines, length)
+            return True
+
+        return await self._run(work)
+
+    async def run_ids(self) -> list[str]:
+        return await self._run(lambda db: list(db.sql.scalars(sa.select(_runs.c.run_id))))
+
+    async def ends(self) -> dict[str, tuple[Stored, Stored] | None]:
+        rows = await self._run(lambda db: db.sql.execute(_ENDS).all())
+        parsed = ((run_id, _parse(first), _parse(last)) for run_id, first, last in rows)
+        return {run_id: (first, last) if first and last else None for run_id, first, last in parsed}
+
+    async def delete(self, run_id: str) -> None:
+        def work(db: Connection) -> None:
+            _row(db, run_id, more=0)
+            epoch, driven = self._standing(db, run_id)
+            if driven:
+                raise RunBusyError(f"Run {run_id} is running in another process. Wait for it, or stop it first.")
+            for table in (_runs, _events, _blobs):
+                db.sql.execute(table.delete().where(table.c.run_id == run_id))
+            db.unlock(f"{run_id}.{epoch}")
+
+        await self._run(work)
+
+    async def put_blob(self, run_id: str, content: bytes) -> str:
+        digest = hashlib.sha256(content).hexdigest()
+        await self._run(lambda db: db.sql.execute(_PUT, {"run": run_id, "digest": digest, "content": content}).close())
+        return digest
+
+    async def get_blob(self, run_id: str, digest: str) -> bytes | None:
+        content: bytes | None = await self._run(lambda db: db.sql.scalar(_GET, {"run": run_id, "digest": digest}))
+        return content if content is not None and hashlib.sha256(content).hexdigest() == digest else None
+
+    async def close(self) -> None:
+        if session := self._session:
+            self._session = None
+            await session.close()
