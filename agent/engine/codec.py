@@ -17,6 +17,7 @@ from agent.errors import InputError, StoreError
 
 LARGEST_LINE = 64 * 1024
 LARGEST_VALUE = 256 * 2**20
+DEEPEST_VALUE = 200
 
 
 def _plain(value: Any) -> Any:
@@ -53,14 +54,47 @@ def as_stored(value: Any, redact: Redactor, what: str) -> Any:
         ) from error
     if len(text) > LARGEST_VALUE:
         raise InputError(f"{what} is over {LARGEST_VALUE // 2**20} MB. Write it to a file and return the path.")
-    return _decode(redact(text))
+    stored = _decode(text)
+    if len(text) > 2 * DEEPEST_VALUE and is_too_deep(stored):
+        raise InputError(f"{what} is nested more than {DEEPEST_VALUE} deep. Flatten it, or write it to a file.")
+    return redact.data(stored) if redact.finds(text) else stored
 
 
-async def encode(events: Iterable[ev.Event], store: Store, run_id: str, redact: Redactor) -> list[str]:
+def is_too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, (dict, list)) else []
+    for _ in range(DEEPEST_VALUE):
+        if not level:
+            break
+        inner = (item for outer in level for item in (outer.values() if isinstance(outer, dict) else outer))
+        level = [item for item in inner if isinstance(item, (dict, list))]
+    return bool(level)
+
+
+def _without_keys(event: ev.Event, line: str, redact: Redactor) -> dict[str, Any]:
+    """A definition's keys are needed again on resume, so their places are kept. Any other key is just hidden."""
+    if isinstance(event, ev.RunCreated | ev.StepsAdded):
+        data, names = redact.take_out(_decode(line))
+        return {**data, "keys": names}
+    return dict(redact.data(_decode(line)))
+
+
+def with_keys(event: ev.Event, redact: Redactor) -> ev.Event:
+    """A stored event as it was before its keys were taken out, from this process's environment."""
+    if not (isinstance(event, ev.RunCreated | ev.StepsAdded) and event.keys):
+        return event
+    if missing := [name for name in event.keys if name not in redact.secrets]:
+        raise InputError(f"This run uses the key in {', '.join(missing)}, which is never stored. Set it, then resume.")
+    return ev.from_json(redact.put_back(ev.to_json(event), event.keys))
+
+
+async def encode(events: list[ev.Event], store: Store, run_id: str, redact: Redactor) -> list[str]:
+    """An event that holds a key is also replaced in `events`, so that what is shown is what was stored."""
     lines = []
-    for event in events:
+    for index, event in enumerate(events):
         data = ev.to_json(event)
-        line = redact(_encode(data))
+        if redact.finds(line := _encode(data)):
+            line = _encode(data := _without_keys(event, line, redact))
+            events[index] = ev.from_json(data)
         if not line.isascii():
             line = line.encode(errors="backslashreplace").decode()  # a lone surrogate becomes its JSON escape
         if len(line) > LARGEST_LINE:
@@ -78,7 +112,7 @@ async def decode(entries: Iterable[Stored], store: Store, run_id: str, after: in
             if data.get("format", 0) > ev.FORMAT:
                 raise StoreError(f"Run {run_id} was written by a newer Journeyman. Upgrade to open it.")
             events.append(ev.from_json(data))
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, TypeError, ValueError, RecursionError) as error:
             raise StoreError(
                 f"The journal of run {run_id} is damaged at event {position} ({error!r}). "
                 "It was left as it is: restore it, or delete the run."

@@ -17,7 +17,7 @@ class StepType(StrEnum):
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
 class StepDefinition(_Strict):
@@ -32,6 +32,7 @@ class StepDefinition(_Strict):
     prompt: str | None = None
     tools: list[str] | None = None
     produces: list[str] = []
+    sections: list[str] = []  # the headings of the document that a model step produces
     map_input: str | list[Any] | None = None
     map_step: "StepDefinition | None" = None
     sub_workflow: "WorkflowDefinition | None" = None

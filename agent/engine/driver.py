@@ -15,6 +15,7 @@ from agent.engine.expressions import holds, scope_of
 from agent.engine.journal import Journal
 from agent.engine.limits import FLAGS, Budget, LimitReached, time_left
 from agent.engine.state import COUNTED, Question, RunState, StepState
+from agent.engine.threads import is_interruption
 from agent.errors import JourneymanError, StoreError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -91,9 +92,13 @@ class Driver:
                 self._record_answer(question, Answer("approve", str(limits[name]), FLAGS[name]))
             elif answer := self._hooks.policy(question):
                 self._record_answer(question, answer)
+        raised = {_declined(name) for name, value in limits.items() if value > self.state.limits.get(name, value)}
         self.journal.emit(ev.DriverStarted(epoch=self.state.epoch + 1, model=model, limits=limits))
         for event in first:
             self.journal.emit(event)
+        for step in self.state.steps.values() if raised else ():
+            if step.status == "rejected" and step.error in raised:
+                self.journal.emit(ev.StepRetried(step=step.id, why="The limit was raised."))
 
     async def _loop(self, writer: asyncio.Task[None]) -> None:
         while not (writer.done() or self.state.cancelled):
@@ -123,7 +128,7 @@ class Driver:
     async def _run_step(self, step: StepState) -> None:
         try:
             self.journal.emit(await self._attempts(step))
-        except Exception as error:  # the store failed, or the engine has a bug: neither is the step's fault
+        except (Exception, BaseExceptionGroup) as error:  # the store failed, or there is a bug: not the step's fault
             self._fault, self._stopping = error, True
         finally:
             del self._tasks[step.id]
@@ -144,7 +149,9 @@ class Driver:
                 return self._ask_to_go_on(step, reached)
             except StoreError:
                 raise
-            except Exception as error:
+            except (Exception, SystemExit, asyncio.CancelledError) as error:
+                if is_interruption(error):
+                    raise
                 why = self.journal.redact(describe_error(error))
                 outside = isinstance(error, UnavailableError)
                 delay = None if step.children else scheduler.retry_delay(step, random.random())
@@ -182,12 +189,12 @@ class Driver:
         """Every step that meets a limit waits on the same question."""
         about = {"limit": reached.limit, "value": self.state.limits[reached.limit]}
         asked = (q for q in self.state.questions.values() if q.kind == "limit" and about.items() <= q.data.items())
-        question = next(asked, None)
-        if question is None or (question.answer and question.answer.choice == "approve"):
+        standing = (q for q in asked if q.id in self.state.open_questions or (q.answer and q.answer.choice == "reject"))
+        if (question := next(standing, None)) is None:
             data = about | {"proposed": reached.proposal(self.state)}
             question = self.pose(step, None, Ask("limit", reached.message(self.state), data=data))
         if question.answer and question.answer.choice == "reject":
-            return ev.StepEnded(step=step.id, status="rejected", why=f"{FLAGS[reached.limit]} was not raised.")
+            return ev.StepEnded(step=step.id, status="rejected", why=_declined(reached.limit))
         return ev.StepWaited(step=step.id, question=question.id)
 
     async def _run_out_of_time(self) -> None:
@@ -209,9 +216,10 @@ class Driver:
         name, number = stem, 1
         while name in self.state.questions:
             name = f"{stem}:{(number := number + 1)}"
+        text = self.journal.redact(ask.text)
         self.journal.emit(
             ev.QuestionAsked(
-                id=name, step=step.id, pos=pos, kind=ask.kind, text=ask.text, choices=[*ask.choices], data=ask.data
+                id=name, step=step.id, pos=pos, kind=ask.kind, text=text, choices=[*ask.choices], data=ask.data
             )
         )
         question = self.state.questions[name]
@@ -232,11 +240,11 @@ class Driver:
         assert self._hooks.asker is not None
         await self.journal.commit()
         answer = self._hooks.policy(question) or await self._hooks.asker(question)
-        await self.journal.commit()  # takes in an answer that another process gave meanwhile
         if answer is None:
             self._left_open.add(question.id)
-        elif question.answer is None:
-            self._record_answer(question, answer)
+            await self.journal.commit()  # takes in an answer that another process gave meanwhile
+        else:
+            await self.journal.answer(runs.answer_event(question, answer.choice, answer.text, answer.by))
 
     def _done_asking(self, task: asyncio.Task[None]) -> None:
         self._asking, self._fault = None, self._fault or (None if task.cancelled() else task.exception())
@@ -261,6 +269,10 @@ class Driver:
                 log.exception("An observer of the run failed")
         if self.state.ready or self.state.cancelled or self._asking:
             self._wake.set()
+
+
+def _declined(limit: str) -> str:
+    return f"{FLAGS[limit]} was not raised. Resume with a higher one to go on."
 
 
 def _completed(step: StepState, output: Any) -> ev.StepCompleted:

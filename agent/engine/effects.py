@@ -87,6 +87,12 @@ class StepContext:
     def folder(self) -> Path:
         return Path(self.state.created.folder)
 
+    @property
+    def replaying(self) -> bool:
+        """Whether the next effect already has an outcome."""
+        record = self.step.records.get(self._pos)
+        return record is not None and not (isinstance(record, Effect) and record.outcome is None)
+
     def get(self, key: str, default: Any = None) -> Any:
         """A field of the step's definition, with its templates filled in."""
         return render(self.step.spec.get(key, default), scope_of(self.state, self.step))
@@ -112,7 +118,8 @@ class StepContext:
     ) -> ev.EffectFinished:
         """Record the intent, act, record the outcome. If `act` raises, there is no outcome."""
         pos, effect = self._next(Effect)
-        if effect and (effect.intent.kind, effect.intent.name) != (kind, name):
+        # A resume may bring another model, which carries on from the first one's replies.
+        if effect and (effect.intent.kind != kind or (effect.intent.name != name and kind != "model")):
             raise self._diverged(pos, f"{effect.intent.kind} {effect.intent.name}", f"{kind} {name}")
         if effect and effect.outcome:
             return effect.outcome
@@ -121,11 +128,14 @@ class StepContext:
         intent = ev.EffectStarted(
             step=self.step.id, pos=pos, kind=kind, name=name, request=request, why=why, repeatable=repeatable
         )
-        ask = (permission() if permission else None) or (None if repeatable else self._done_before(intent))
-        answer = self._answer(pos, ask) if ask else None
-        if answer and answer.choice == "reject":
-            self._journal.emit(replace(intent, repeatable=True))
-            return self._finish(intent, Outcome(error=f"{DECLINED} {answer.text or ''}".strip()))
+        needed, answer = permission() if permission else None, None
+        # A flag or a saved "always" can grant a permission, so within one run that is no yes to a repeat.
+        again = None if repeatable or (needed and not self.step.previous) else self._done_before(intent)
+        for ask in filter(None, (again, needed)):
+            answer = self._answer(pos, ask)
+            if answer.choice == "reject" and ask.kind != "input":
+                self._journal.emit(replace(intent, repeatable=True))
+                return self._finish(intent, Outcome(error=f"{DECLINED} {answer.text or ''}".strip()))
         reservation: AbstractAsyncContextManager[float | None]
         reservation = self._driver.budget.reserve(*cost) if cost else nullcontext()
         async with reservation as allowance:
@@ -144,6 +154,8 @@ class StepContext:
         try:
             output = as_stored(outcome.output, self._journal.redact, f"The result of {intent.name}")
         except JourneymanError as problem:
+            if error is None and not intent.repeatable:  # it did happen, so a retry must ask: record no failure
+                raise
             output, error = None, str(problem)
         finished = ev.EffectFinished(
             step=intent.step,
@@ -171,11 +183,15 @@ class StepContext:
     def _done_before(self, intent: ev.EffectStarted) -> Ask | None:
         """A rerun, or a changed definition, must not repeat an action behind the user's back."""
         earlier = self._driver.earlier(self.step)
-        for effect in earlier.effects(intent.kind) if earlier else ():
-            happened = effect.intent.name == intent.name and not (effect.outcome and effect.outcome.error)
-            if happened and (self.step.previous is None or effect.intent.request == intent.request):
-                text = f"This step has called {intent.name} before. Call it again?\n{_describe(intent)}"
-                return Ask("approval", text)
+        while earlier:
+            for effect in earlier.effects(intent.kind):
+                happened = effect.intent.name == intent.name and not (effect.outcome and effect.outcome.error)
+                if happened and (
+                    self.step.previous is None or self.storable(effect.intent.request) == self.storable(intent.request)
+                ):
+                    text = f"This step has called {intent.name} before. Call it again?\n{_describe(intent)}"
+                    return Ask("approval", text)
+            earlier = earlier.previous
         return None
 
     async def ask(self, ask: Ask) -> ev.QuestionAnswered:
@@ -216,6 +232,7 @@ class StepContext:
         self, kind: str, what: str, why: str, inputs: Any = None, outputs: Any = None, pos: int | None = None
     ) -> None:
         """A decision taken inside an effect, which a replay does not reach."""
+        inputs, outputs = self.storable(inputs), self.storable(outputs)
         self._journal.emit(
             ev.DecisionMade(step=self.step.id, pos=pos, kind=kind, what=what, why=why, inputs=inputs, outputs=outputs)
         )

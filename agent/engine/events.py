@@ -33,6 +33,7 @@ class RunCreated(_Event):
     trusted: bool = False  # the steps were written in a Python program
     reuses: str | None = None  # the run whose unchanged steps this one takes over
     details: dict[str, Any] = field(default_factory=dict)  # what the layers above need to resume it
+    keys: list[str] = field(default_factory=list)  # environment variables whose values were taken out of this event
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,6 +56,7 @@ class StepsAdded(_Event):
     fingerprints: dict[str, str] = field(default_factory=dict)  # of the finished steps that this displaces
     parameters: dict[str, Any] = field(default_factory=dict)
     why: str = ""
+    keys: list[str] = field(default_factory=list)  # as in RunCreated
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -210,5 +212,7 @@ def to_json(event: Event) -> dict[str, Any]:
 
 
 def from_json(data: dict[str, Any]) -> Event:
-    event: Event = _KINDS[data["type"]](**{key: value for key, value in data.items() if key not in ("type", "seq")})
+    values = dict(data)
+    values.pop("seq", None)
+    event: Event = _KINDS[values.pop("type")](**values)
     return event

@@ -4,19 +4,21 @@ import ast
 import copy
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError, nearest
 
-TEMPLATE = re.compile(r"\\\{\{|\{\{\s*([\w-]+)((?:\.[\w-]+|\[-?\d+\])*)\s*\}\}")
+FIELD = r"""\.[\w-]+|\[-?\d{1,18}\]|\['[^'{}]*'\]|\["[^"{}]*"\]"""
+TEMPLATE = re.compile(r"\\\{\{|\{\{\s*([\w-]+)((?:" + FIELD + r")*)\s*\}\}")
 NEVER_EXPANDED = frozenset({"sql", "code", "command"})  # values reach these through `params`, so they stay values
 FUNCTIONS: dict[str, Any] = {
     f.__name__: f for f in (len, int, float, str, bool, abs, round, min, max, sum, any, all, sorted)
 }
 CONSTANTS = {"true": True, "false": False, "null": None}
 OWN_NAMES = ("parameters", "item")
+SHARED_FACTS = ("context", "period", "assumptions")  # parameters that every model step is told
 
 Lookup = Callable[[str], Any]
 
@@ -26,12 +28,15 @@ def escape(text: str) -> str:
     return text.replace("{{", "\\{{")
 
 
-def render(value: Any, lookup: Lookup) -> Any:
-    """Fill in templates, once. A string that is exactly one template keeps the value's type."""
+def render(value: Any, lookup: Lookup, literal: Collection[str] = NEVER_EXPANDED) -> Any:
+    """Fill in templates, once. A string that is exactly one template keeps the value's type.
+
+    `literal` applies to the outermost keys, which are a tool's arguments: `params: {code: ...}` is just a value.
+    """
     if isinstance(value, dict):
-        return {key: item if key in NEVER_EXPANDED else render(item, lookup) for key, item in value.items()}
+        return {key: item if key in literal else render(item, lookup, ()) for key, item in value.items()}
     if isinstance(value, list):
-        return [render(item, lookup) for item in value]
+        return [render(item, lookup, ()) for item in value]
     if not isinstance(value, str) or "{{" not in value:
         return value
     if (whole := TEMPLATE.fullmatch(value)) and whole[1]:
@@ -43,14 +48,19 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def _path(match: re.Match[str]) -> list[str]:
+    parts = re.findall(FIELD, match[2])
+    return [part[1:] if part[0] == "." else part[2:-2] if part[1] in "'\"" else part[1:-1] for part in parts]
+
+
 def _resolve(match: re.Match[str], lookup: Lookup) -> Any:
-    value, path = lookup(match[1]), re.findall(r"[\w-]+", match[2])
+    value, path = lookup(match[1]), _path(match)
     for key in path if match[1] in OWN_NAMES else path[1:]:
         if value is None:  # a skipped step has no fields
             break
         if isinstance(value, dict) and key in value:
             value = value[key]
-        elif isinstance(value, list) and re.fullmatch(r"-?\d+", key) and -len(value) <= int(key) < len(value):
+        elif isinstance(value, list) and re.fullmatch(r"-?\d{1,18}", key) and -len(value) <= int(key) < len(value):
             value = value[int(key)]
         else:
             hint = nearest(key, value) if isinstance(value, dict) else f" The value there is {as_text(value)[:80]}."
@@ -58,15 +68,15 @@ def _resolve(match: re.Match[str], lookup: Lookup) -> Any:
     return value
 
 
-def templates(value: Any) -> Iterator[tuple[str, list[str]]]:
+def templates(value: Any, literal: Collection[str] = NEVER_EXPANDED) -> Iterator[tuple[str, list[str]]]:
     """The name and the path of each template in a value."""
     if isinstance(value, dict):
-        value = [item for key, item in value.items() if key not in NEVER_EXPANDED]
+        value = [item for key, item in value.items() if key not in literal]
     if isinstance(value, list):
         for item in value:
-            yield from templates(item)
+            yield from templates(item, ())
     elif isinstance(value, str):
-        yield from ((match[1], re.findall(r"[\w-]+", match[2])) for match in TEMPLATE.finditer(value) if match[1])
+        yield from ((match[1], _path(match)) for match in TEMPLATE.finditer(value) if match[1])
 
 
 def condition_names(condition: str) -> set[str]:
@@ -78,6 +88,8 @@ def condition_names(condition: str) -> set[str]:
         raise InputError(f"the condition {condition!r} needs no braces: a step's id is its output.")
     if any(isinstance(node, ast.Attribute) and node.attr.startswith("_") for node in nodes):
         raise InputError(f"the condition {condition!r} reads a private attribute.")
+    if any(isinstance(node, ast.Lambda | ast.NamedExpr | ast.Await | ast.Yield) for node in nodes):
+        raise InputError(f"the condition {condition!r} may only read values, compare them and call simple functions.")
     called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
     names = [node for node in nodes if isinstance(node, ast.Name)]
     local = {node.id for node in names if isinstance(node.ctx, ast.Store)}
@@ -108,7 +120,8 @@ def scope_of(state: RunState, step: StepState) -> Lookup:
             parent = state.steps[current.parent]
             if parent.type == "subworkflow":  # a closed scope: only its parameters come from outside
                 if name == "parameters":
-                    return parent.value("parameters")
+                    given = render(parent.spec.get("inputs", {}), scope_of(state, parent))
+                    return parent.spec["sub_workflow"].get("parameters", {}) | given
                 return state.steps[f"{parent.id}.{name}"].output
             current = parent
 

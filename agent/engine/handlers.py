@@ -36,11 +36,7 @@ async def run_map(context: StepContext) -> list[Any]:
 async def run_subworkflow(context: StepContext) -> dict[str, Any]:
     """The inner steps become children. The output maps their ids to their outputs."""
     inner = context.step.spec["sub_workflow"]
-
-    async def parameters() -> Any:
-        return inner.get("parameters", {}) | context.get("inputs", {})
-
-    await context.value("parameters", parameters)
+    context.get("inputs")  # a template that cannot be filled fails here, once
     _adopt(context, inner["steps"])
     return {spec["id"]: child.output for spec, child in zip(inner["steps"], context.join(), strict=True)}
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from agent.engine import codec
 from agent.engine import events as ev
+from agent.engine.runs import RIVALS
 from agent.engine.secrets import Redactor
 from agent.engine.state import fold
 from agent.engine.storage import Lease, Store
@@ -17,9 +18,9 @@ class Journal:
     def __init__(self, store: Store, lease: Lease, events: list[ev.Event]) -> None:
         self.store = store
         self.events = events  # the durable ones
-        self.state = fold(events)  # ahead of `events` by whatever is still pending
-        self.notices = lease.notices
         self.redact = Redactor()
+        self.state = fold(codec.with_keys(event, self.redact) for event in events)  # ahead by what is still pending
+        self.notices = lease.notices
         self._lease = lease
         self._pending: list[ev.Event] = []
         self._waiters: list[asyncio.Future[None]] = []
@@ -28,7 +29,7 @@ class Journal:
 
     @classmethod
     async def create(cls, store: Store, created: ev.RunCreated, *rest: ev.Event) -> "Journal":
-        events = [created, *rest]
+        events: list[ev.Event] = [created, *rest]
         lease = await store.create(created.run_id, await codec.encode(events, store, created.run_id, Redactor()))
         return cls(store, lease, events)
 
@@ -53,6 +54,13 @@ class Journal:
         self._waiters.append(waiter)
         self._due.set()
         await waiter
+
+    async def answer(self, event: ev.QuestionAnswered) -> None:
+        """Record an answer as any other process would, so that of two at once only the first stands."""
+        while event.id in self.state.open_questions:
+            lines = await codec.encode([event], self.store, self.state.run_id, self.redact)
+            await self.store.append(self.state.run_id, lines, len(self.events), RIVALS)
+            await self.commit()
 
     async def write_until_finished(self, on_durable: Callable[[Sequence[ev.Event]], None]) -> None:
         """The one writer. If it raises, nothing more is written, and commits never return."""

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from agent.engine import events as ev
-from agent.engine.expressions import render, scope_of, task_of
+from agent.engine.expressions import SHARED_FACTS, render, scope_of, task_of
 from agent.engine.files import file_hash, write_atomically
 from agent.engine.journal import Journal
-from agent.engine.secrets import Redactor
+from agent.engine.secrets import NAMED, REDACTED, Redactor
 from agent.engine.state import Effect, RunState, StepState
 
 REUSABLE = ("tool", "llm")
+TEMPLATED = ("inputs", "prompt", "produces")
 NO_BEARING = ("description", "explanation", "max_retries", "retry_delay", "retry_backoff", "timeout")
 
 
@@ -26,13 +27,15 @@ def _essence(spec: ev.Step) -> dict[str, Any]:
 
 
 def _digest(value: Any, redact: Redactor) -> str:
-    return hashlib.sha256(redact(json.dumps(value, sort_keys=True)).encode()).hexdigest()[:32]
+    return hashlib.sha256(NAMED.sub(REDACTED, redact(json.dumps(value, sort_keys=True))).encode()).hexdigest()[:32]
 
 
 def fingerprint(state: RunState, step: StepState, redact: Redactor) -> str:
-    definition = render(_essence(step.spec), scope_of(state, step))
+    scope = scope_of(state, step)
+    definition = {k: render(v, scope) if k in TEMPLATED else v for k, v in _essence(step.spec).items()}
     upstream = [(other.output, other.changed_files()) for other in map(state.steps.__getitem__, step.depends_on)]
-    return _digest([definition, upstream, task_of(state) if step.type == "llm" else None], redact)
+    told = [task_of(state), *map(state.parameters.get, SHARED_FACTS)] if step.type == "llm" else None
+    return _digest([definition, upstream, told], redact)
 
 
 async def take_over(
@@ -119,7 +122,7 @@ def redefine(state: RunState, steps: list[ev.Step], parameters: dict[str, Any]) 
         if name in old and _digest(_essence(new[name]), redact) != _digest(_essence(old[name].spec), redact)
     ]
     added, removed = [name for name in new if name not in old], [name for name in old if name not in new]
-    # Retry settings invalidate nothing, and keys in arguments are never stored: both are taken from the live steps.
+    # Retry settings invalidate nothing: they are taken from the live steps.
     for name in new.keys() & old.keys() - {*changed}:
         old[name].spec = new[name]
     if not (changed or added or removed):

@@ -6,6 +6,7 @@ A step moves like this, and any other move is a damaged journal:
                running -> waiting -> pending     its question is answered
                running -> pending                it waits for its children, or its driver went away
                failed  -> pending                a resume retries it
+               rejected -> pending               a resume raises the limit that a person had declined to raise
     anything -> superseded                       a new plan or definition drops it
 
 "Blocked" is not stored: it is a pending step behind a failed or rejected one (see `scheduler.statuses`).
@@ -138,10 +139,10 @@ class RunState:
         self.stopped: str | None = None  # the status that the last driver left, until something changes
         self.cancelled = False
         self._dependants: defaultdict[str, list[str]] = defaultdict(list)
-        self._waiters: defaultdict[str, list[str]] = defaultdict(list)
+        self._waiters: defaultdict[str, list[StepState]] = defaultdict(list)
 
     def apply(self, event: ev.Event) -> None:
-        if not isinstance(event, ev.QuestionAnswered | ev.RunCancelled):  # those may come long after a crash
+        if not isinstance(event, (ev.QuestionAnswered, ev.RunCancelled)):  # those may come long after a crash
             if self.running and not isinstance(event, ev.DriverStarted):
                 self.worked += max(0.0, event.ts - self.updated)
             self.updated = event.ts
@@ -172,9 +173,7 @@ class RunState:
             case ev.StepRetried():
                 self._retry(event)
             case ev.QuestionAsked():
-                question = Question(event.id, event.kind, event.step, event.text, event.choices, event.data)
-                self.questions[event.id] = self.open_questions[event.id] = question
-                self.steps[event.step].asked[event.pos, event.kind] = question
+                self._ask(event)
             case ev.QuestionAnswered():
                 self._answer(event)
             case ev.DriverStarted():
@@ -182,11 +181,13 @@ class RunState:
                 self.limits |= event.limits
                 self._release_running()
             case ev.DriverStopped():
-                self.stopped = event.status
                 self._release_running()
+                # An answer or a cancellation from another process may have crossed with this event.
+                self.stopped = None if event.status == "waiting" and self.ready else event.status
+                self.cancelled &= event.status != "completed"
             case ev.RunCancelled():
-                self.cancelled = True
-                self.open_questions.clear()
+                self.cancelled = self.stopped != "completed"
+                self._close(list(self.open_questions))
             case ev.RunCreated():
                 raise ValueError("the run is created twice")
             case _:
@@ -232,6 +233,8 @@ class RunState:
     def _end(self, step: StepState, status: str, ts: float, output: Any) -> None:
         self._move(step, "running", status)
         step.output, step.ended = output, ts
+        if step.asked:
+            self._close(question.id for question in step.asked.values())
         if status not in DONE:
             return
         if step.type == "node":
@@ -256,7 +259,7 @@ class RunState:
         for spec in event.steps:
             old = self.steps.get(spec["id"])
             step = self.steps[spec["id"]] = StepState(spec["id"], spec, event.origin, parent, event.by)
-            step.previous = old.previous if old and old.started is None else old
+            step.previous = old.previous if old and not (old.records or old.asked or old.ended) else old
             self.counted_steps += event.origin in COUNTED
             step.number = self.counted_steps
             added.append(step)
@@ -273,8 +276,7 @@ class RunState:
     def _supersede(self, step: StepState) -> None:
         step.status = "superseded"
         self.running.discard(step.id)
-        for question in step.asked.values():
-            self.open_questions.pop(question.id, None)
+        self._close(question.id for question in step.asked.values())
 
     def _index(self, step: StepState) -> None:
         for dependency in step.depends_on:
@@ -291,7 +293,7 @@ class RunState:
         if event.question is None:
             step.joining, step.unmet = True, self._unfinished(step.children)
         if event.question in self.open_questions:
-            self._waiters[event.question].append(step.id)
+            self._waiters[event.question].append(step)
             self._move(step, "running", "waiting")
         else:
             self._move(step, "running", "pending")
@@ -305,18 +307,33 @@ class RunState:
         if isinstance(last, Effect) and last.outcome and last.outcome.error is not None:
             del step.records[last.intent.pos]  # the call that failed is made again; all before it are kept
         if event.delay is None:
-            self._move(step, "failed", "pending")
+            self._move(step, "rejected" if step.status == "rejected" else "failed", "pending")
+
+    def _ask(self, event: ev.QuestionAsked) -> None:
+        asked = self.steps[event.step].asked
+        if outdated := asked.get((event.pos, event.kind)):
+            self._close([outdated.id])
+        question = Question(event.id, event.kind, event.step, event.text, event.choices, event.data)
+        self.questions[event.id] = asked[event.pos, event.kind] = question
+        if not self.cancelled:
+            self.open_questions[event.id] = question
 
     def _answer(self, event: ev.QuestionAnswered) -> None:
-        question = self.open_questions.pop(event.id, None)
+        question = self.open_questions.get(event.id)
         if question is None:  # the first answer stands
             return
         question.answer, self.stopped = event, None
         if question.kind == "limit" and event.choice == "approve":
             self.limits[question.data["limit"]] = float(event.text or question.data["proposed"])
-        for step in map(self.steps.__getitem__, self._waiters.pop(event.id, ())):
-            if step.status == "waiting":
-                self._move(step, "waiting", "pending")
+        self._close([event.id])
+
+    def _close(self, question_ids: Iterable[str]) -> None:
+        """Whoever waits on a question that was answered or withdrawn runs again."""
+        for question_id in question_ids:
+            self.open_questions.pop(question_id, None)
+            for step in self._waiters.pop(question_id, ()):
+                if step.status == "waiting":
+                    self._move(step, "waiting", "pending")
 
     def _release_running(self) -> None:
         for step_id in sorted(self.running):
@@ -332,7 +349,7 @@ def fold(events: Iterable[ev.Event]) -> RunState:
     for position, event in enumerate(stream, start=2):
         try:
             state.apply(event)
-        except (KeyError, ValueError, TypeError) as error:
+        except (KeyError, ValueError, TypeError, AttributeError) as error:
             raise StoreError(
                 f"The journal of run {first.run_id} is damaged at event {position} ({error!r}). "
                 "It was left as it is: restore it, or delete the run."

@@ -29,6 +29,12 @@ async def in_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwar
     return await asyncio.wrap_future(future)
 
 
+def is_interruption(error: BaseException) -> bool:
+    """Whether this task is being cancelled, as against a user's function that let a CancelledError escape."""
+    task = asyncio.current_task()
+    return isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling() > 0
+
+
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Await an async function, or run a plain one in a thread."""
     if inspect.iscoroutinefunction(function):

@@ -27,6 +27,7 @@ BELONGS_TO = {
     "inputs": (StepType.TOOL, StepType.SUBWORKFLOW),
     "prompt": (StepType.LLM, StepType.APPROVAL),
     "tools": (StepType.LLM,),
+    "sections": (StepType.LLM,),
     "map_input": (StepType.MAP,),
     "map_step": (StepType.MAP,),
     "sub_workflow": (StepType.SUBWORKFLOW,),
@@ -55,8 +56,8 @@ class _Checker:
         depth: int,
     ) -> None:
         self.workflow, self.tools, self.parameters, self.depth = workflow, tools, parameters, depth
-        self.needs: dict[str, list[str]] = {name: [] for name in finished} | {
-            step.id: step.depends_on for step in workflow.steps
+        self.needs: dict[str, dict[str, None]] = {name: {} for name in finished} | {
+            step.id: dict.fromkeys(step.depends_on) for step in workflow.steps
         }
 
     def problems(self) -> Iterator[str]:
@@ -116,7 +117,7 @@ class _Checker:
             yield from _Checker(inner, self.tools, {*inner.parameters, *step.inputs}, (), depth + 1).problems()
 
     def _references(self, step: StepDefinition, owner: StepDefinition) -> Iterator[str]:
-        used = list(templates([step.inputs, step.prompt, step.map_input, step.produces]))
+        used = [*templates(step.inputs), *templates([step.prompt, step.map_input, step.produces])]
         if isinstance(step.map_input, str) and not any(templates(step.map_input)):
             yield "'map_input' is a list, or a template that gives one, such as {{rows.output}}."
         try:
