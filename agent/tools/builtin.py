@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import Any, ClassVar
 
-from agent.errors import JourneymanError
+from agent.errors import JourneymanError, OutcomeUnknownError
 from agent.tools.base import BaseTool, ToolResult
 
 
@@ -28,6 +28,8 @@ class BuiltinTool(BaseTool):
     async def execute(self, *args: Any, **arguments: Any) -> ToolResult:
         try:
             output = await self.perform(*args, **arguments)
+        except OutcomeUnknownError:
+            raise  # not a failure, which would be retried: the run asks
         except JourneymanError as error:
             return ToolResult(False, error=str(error))
         except OSError as error:

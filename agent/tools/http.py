@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urljoin
 
 from agent.engine.threads import in_thread
-from agent.errors import InputError
+from agent.errors import InputError, OutcomeUnknownError
 from agent.tools.base import Ask, Continuation, ToolResult
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.context import current_context
@@ -64,17 +64,19 @@ class HttpRequestTool(BuiltinTool):
 
         request = _request(method, url, headers, body)
         host = request.url.netloc.decode()
+        timeout = httpx2.Timeout(None, connect=self.seconds / 3)  # told apart, as nothing has been sent by then
         try:
-            async with asyncio.timeout(self.seconds), httpx2.AsyncClient(timeout=None) as client:
+            async with asyncio.timeout(self.seconds), httpx2.AsyncClient(timeout=timeout) as client:
                 return await self._follow(client, request, headers or {}, body)
-        except httpx2.ConnectError as error:
-            raise InputError(f"Cannot connect to {host}: {error}. Check the address and the network.") from error
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            cause = str(error) or "no answer"
+            raise InputError(f"Cannot connect to {host}: {cause}. Check the address and the network.") from error
         except (httpx2.LocalProtocolError, httpx2.InvalidURL) as error:
             raise InputError("The request is not valid HTTP. Check its method, headers and address.") from error
         except (TimeoutError, httpx2.HTTPError) as error:
             cause = f"within {self.seconds:g} seconds" if isinstance(error, TimeoutError) else f"({error})"
-            warning = "" if self.is_repeatable({"method": method}) else " It may have acted on the request."
-            raise InputError(f"{host} gave no complete reply {cause}.{warning}") from error
+            kind = InputError if self.is_repeatable({"method": method}) else OutcomeUnknownError
+            raise kind(f"{host} gave no complete reply {cause}.") from error
 
     async def _follow(
         self, client: "httpx2.AsyncClient", request: "httpx2.Request", headers: dict[str, str], body: Any

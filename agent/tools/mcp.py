@@ -16,7 +16,7 @@ from pydantic import AliasChoices, BaseModel, Field, PositiveFloat, ValidationEr
 
 from agent.engine.secrets import Redactor
 from agent.engine.threads import in_thread
-from agent.errors import InputError, missing_extra, nearest
+from agent.errors import InputError, OutcomeUnknownError, missing_extra, nearest
 from agent.tools.base import TOOL_NAME, Ask, BaseTool, ToolResult
 from agent.tools.context import current_context
 
@@ -65,6 +65,8 @@ class McpTool(BaseTool):
         return Ask(f"Call {self._listed.name} on the MCP server '{self._server.name}' with {shown}", scope=self.name)
 
     async def execute(self, /, **arguments: Any) -> ToolResult:
+        from mcp.shared.exceptions import ConnectionClosedError
+
         server = self._server
         if server.client is None:
             return ToolResult(False, error=f"The MCP server '{server.name}' is no longer connected.")
@@ -72,9 +74,15 @@ class McpTool(BaseTool):
             async with asyncio.timeout(server.entry.call_seconds):
                 return _result(await server.client.call_tool(self._listed.name, arguments))
         except TimeoutError:
-            cause = f"no answer in {server.entry.call_seconds:g} seconds (call_seconds), but it may have acted"
+            cause = f"no answer in {server.entry.call_seconds:g} seconds (call_seconds)"
         except Exception as error:
             cause = _cause(error)
+            if not isinstance(error, ConnectionClosedError):
+                return ToolResult(False, error=server.problem(cause))
+            if server.entry.command:  # the program has ended, whereas an address may answer again
+                server.client = None
+        if not self.repeatable:
+            raise OutcomeUnknownError(server.problem(cause))
         return ToolResult(False, error=server.problem(cause))
 
 

@@ -33,8 +33,10 @@ class PrivateCopy:
         self._reads_show = _records_reads(self.folder)
         for given in self.context.inputs:
             self._place(given, confined, mentioned)
+        # A tool called outside a run works in the current folder, whose .env, .git and .venv are not for scripts.
+        hidden = self.context.folder != Path.cwd()
         with paths.CHANGING:
-            for source in paths.walk(self.context.folder):
+            for source in paths.walk(self.context.folder, hidden=hidden):
                 name = source.relative_to(self.context.folder).as_posix()
                 copy = self.folder / name
                 if source.is_symlink() or name in self._inputs or LITTER.intersection(Path(name).parts):
@@ -103,18 +105,18 @@ class PrivateCopy:
         """Each changed file's new state, with deletions first so that a folder can take a file's name."""
         from agent.documents.formulas import defuse
 
-        if sum((self.folder / name).stat().st_size for name in files if name not in self._files) > MOST_BYTES_MERGED:
-            raise InputError(f"Nothing was saved: the new files are over the limit of {MOST_BYTES_MERGED >> 30} GiB.")
+        written = {name for name in files if (self.folder / name).stat().st_mtime_ns != self._written_at.get(name)}
+        if sum((self.folder / name).stat().st_size for name in written) > MOST_BYTES_MERGED:
+            raise InputError(
+                f"Nothing was saved: the written files are over the limit of {MOST_BYTES_MERGED >> 30} GiB."
+            )
         changes: dict[str, tuple[str, int] | None] = dict.fromkeys(sorted(self._files.keys() - files))
         for name in files:
             # A file that is written again with the same content still counts as this script's product.
-            if _state(self.folder / name) != self._files.get(name) or self._was_written(name):
+            if name in written or _state(self.folder / name) != self._files[name]:
                 defuse(self.folder / name)
                 changes[name] = _state(self.folder / name)
         return changes
-
-    def _was_written(self, name: str) -> bool:
-        return (self.folder / name).stat().st_mtime_ns != self._written_at[name]
 
     def _check(self, changes: dict[str, tuple[str, int] | None], new_folders: set[str]) -> None:
         for name in [*changes, *new_folders]:

@@ -23,7 +23,7 @@ MOST_NAMES_SHOWN = 40
 class Tables(Mapping[str, Any]):
     """The inputs' cleaned tables, each loaded on first use."""
 
-    def __init__(self, known: dict[str, dict[str, str]], problem: str | None) -> None:
+    def __init__(self, known: dict[str, dict[str, str]], problem: str) -> None:
         self.known, self.problem, self.folder = known, problem, os.getcwd()
         self.loaded: dict[str, Any] = {}
 
@@ -53,7 +53,7 @@ class Tables(Mapping[str, Any]):
         return len(self.known)
 
     def __repr__(self) -> str:
-        return self.problem or f"Tables: {listed(self.known)}."
+        return f"Tables: {listed(self.known)}. {self.problem}".strip()
 
 
 class Fallbacks(dict[str, Any]):

@@ -158,17 +158,15 @@ def _check_names(params: Mapping[str, Any] | None) -> None:
             raise InputError(f"'{name}' in params cannot be a variable's name. Use letters, digits and '_'.")
 
 
-def _tables(context: ToolContext) -> tuple[dict[str, dict[str, str]], str | None]:
+def _tables(context: ToolContext) -> tuple[dict[str, dict[str, str]], str]:
     """An input that is no clean table must not stop a script, which may be there to repair it."""
     if not context.inputs:
-        return {}, None
-    from agent.documents.tables import load_tables
+        return {}, ""
+    from agent.documents.tables import load_readable
 
-    try:
-        tables = load_tables(context.inputs, context.cache)
-    except InputError as error:
-        return {}, f"The tables could not be loaded: {error}"
-    return {table.name: {"path": str(table.path), "source": table.source.name} for table in tables}, None
+    tables, problems = load_readable(context.inputs, context.cache)
+    known = {table.name: {"path": str(table.path), "source": table.source.name} for table in tables}
+    return known, " ".join(problems.values())
 
 
 async def _to_the_end(work: Callable[[], T]) -> T:

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from agent.errors import OutcomeUnknownError
 from agent.tools.base import Continuation
 from agent.tools.http import HttpRequestTool
 from tests.support.tool_calls import Workplace
@@ -125,10 +126,12 @@ async def test_the_size_limit_counts_decompressed_bytes(work, server):
     assert "over the limit of 10 MiB" in await work.error(HTTP, url=server.url)
 
 
-async def test_time_limit(work, server):
+async def test_no_reply_in_time_fails_a_get_and_leaves_a_post_unknown(work, server):
     tool = HttpRequestTool()
     tool.seconds = 0.3
-    assert "within 0.3 seconds. It may have acted" in await work.error(tool, method="POST", url=f"{server.url}/hang")
+    assert "within 0.3 seconds" in await work.error(tool, url=f"{server.url}/hang")
+    with pytest.raises(OutcomeUnknownError):
+        await work.call(tool, method="POST", url=f"{server.url}/hang")
 
 
 async def test_bad_requests_are_explained(work, server, tmp_path):

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from agent.errors import OutcomeUnknownError
 from agent.tools.base import TOOL_NAME
 from agent.tools.mcp import _tool_name, connect
 from tests.support.tool_calls import Workplace
@@ -42,7 +43,8 @@ async def test_a_stdio_server(work, monkeypatch, capfd):
         ask = work.ask(variable, name="GIVEN")
         assert '"name": "GIVEN"' in ask.text and ask.scope == variable.name and not variable.repeatable
 
-        assert "no answer in 1 seconds" in await work.error(tools["s__hang"])
+        with pytest.raises(OutcomeUnknownError, match="no answer in 1 seconds"):
+            await work.call(tools["s__hang"])
         assert "no such record" in await work.error(tools["s__refuse"])
         assert await asyncio.gather(*(work.output(add, a=n, b=1) for n in range(3))) == [1, 2, 3]
         assert await work.output(variable, name="GIVEN") == "yes no"
@@ -75,8 +77,9 @@ async def test_broken_servers_are_one_line_each_and_the_rest_work(work, tmp_path
                 assert expected in problem and "\n" not in problem
             tools = {tool.name: tool for tool in found}
             assert await work.output(tools["good__add"], a=1, b=2) == 3
-            assert "MCP server 'good'" in await work.error(tools["good__crash"])
-            assert "MCP server 'good'" in await work.error(tools["good__add"], a=1, b=2)
+            with pytest.raises(OutcomeUnknownError, match="MCP server 'good'"):
+                await work.call(tools["good__crash"])
+            assert "no longer connected" in await work.error(tools["good__add"], a=1, b=2)
     with pytest.raises(ProcessLookupError):
         os.kill(int(pid.read_text()), 0)
 

@@ -63,6 +63,21 @@ async def test_tables_by_key_and_by_bare_name(work):
     assert await work.output(PYTHON, code="import sys; other = 1; other, 'pandas' in sys.modules") == "(1, False)\n"
 
 
+async def test_an_unreadable_table_spoils_no_other(work):
+    work.give("broken.xlsx", "not a workbook")
+    work.give("good.csv", "a,b\n1,2\n")
+    error = await work.error(PYTHON, code="tables['broken']")
+    assert "Tables: 'good'" in error and "broken.xlsx cannot be read" in error
+
+
+async def test_outside_a_run_a_script_gets_the_current_folder_without_hidden_files(tmp_path, monkeypatch):
+    put(tmp_path / ".env", "SOME_KEY=made-up-value")
+    put(tmp_path / "a.txt", "")
+    monkeypatch.chdir(tmp_path)
+    assert (await SHELL.execute(command="ls -A; touch b.txt")).output == "a.txt\n"
+    assert {path.name for path in tmp_path.iterdir()} == {".env", "a.txt", "b.txt"}
+
+
 async def test_changes_are_merged_and_noted(work):
     work.give("in.txt", "input\n")
     work.give("unused.txt", "")
