@@ -160,7 +160,7 @@ def _parse(content: bytes) -> _Document:
         raise _BrokenError(_line_at(text, text.rfind(f'"{top.name}"')), f'"{top.name}" is given twice')
     if not isinstance(top, dict):
         raise _BrokenError(1, 'expected {"version": 1, "entries": [...]}')
-    if (version := top.pop("version", VERSION)) != VERSION:
+    if (version := top.pop("version", VERSION)) not in (VERSION, str(VERSION)):
         cause = f"this Journeyman reads version {VERSION}, not {version!r}; a newer one may have written it"
         raise _BrokenError(_line_at(text, text.find('"version"')), cause)
     top.pop("format", None)

@@ -38,7 +38,9 @@ def test_version_1_is_read_and_written_back_the_same(tmp_path, file):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_entries_written_by_hand_need_only_text(tmp_path, file, encoding):
     items = [{"text": "Amounts in €"}, "Zoë runs sales", {"text": "Go", "kind": "Decision", "id": 7, "key": None}]
-    file.write_text(json.dumps({"entries": items}, indent=1, ensure_ascii=False), encoding, newline="\r\n")
+    file.write_text(
+        json.dumps({"version": "1", "entries": items}, indent=1, ensure_ascii=False), encoding, newline="\r\n"
+    )
     before = Memory(tmp_path, scope="workspace:acme").entries()
     assert [entry.kind for entry in before] == ["preference", "note", "decision"]
     Memory(tmp_path).forget(before[0].id)
