@@ -52,6 +52,14 @@ class BaseTool(ABC):
     async def execute(self, *args: Any, **arguments: Any) -> ToolResult:
         """Do the work. An exception counts as a failed result."""
 
+    def narrow_schema(self) -> dict[str, Any]:
+        """What a small model is held to: every choice left out of it is a mistake that it cannot make."""
+        schema = self.input_schema()
+        required = {
+            name: part for name, part in schema.get("properties", {}).items() if name in schema.get("required", ())
+        }
+        return schema | {"properties": required} if required else schema
+
     def is_repeatable(self, arguments: dict[str, Any]) -> bool:
         return self.repeatable
 
@@ -93,6 +101,9 @@ class FunctionTool(BaseTool):
         for part in (schema, *schema["properties"].values()):
             part.pop("title", None)
         return schema
+
+    def narrow_schema(self) -> dict[str, Any]:
+        return self.input_schema()
 
     async def execute(self, /, **arguments: Any) -> ToolResult:
         try:

@@ -17,6 +17,7 @@ class ToolContext:
     cache: Path  # disposable files derived from inputs, keyed by content hash and shared between runs
     inputs: tuple[InputFile, ...] = ()
     trusted: bool = False  # a tool step that the user wrote in a Python program: it asks no permission
+    by_model: bool = False  # a model chose the arguments
     answer: str | None = None  # the person's words, after a question of kind "input"
     read: dict[str, str] = field(default_factory=dict)  # label -> sha256
     changed: dict[str, str | None] = field(default_factory=dict)  # label -> sha256, or None when deleted

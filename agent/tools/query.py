@@ -8,9 +8,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from agent.documents.metrics.traps import objection
 from agent.documents.tables import Table, load_readable, sql_name
 from agent.engine.threads import in_thread
 from agent.errors import InputError
+from agent.tools import sandbox
 from agent.tools.base import BaseTool, ToolResult
 from agent.tools.context import ToolContext, current_context
 from agent.tools.query_hints import explain, values_of
@@ -49,8 +51,8 @@ class QueryDataTool(BaseTool):
             return ToolResult(False, error=str(error))
 
 
-async def run_query(sql: str, params: Params, context: ToolContext) -> dict[str, Any]:
-    """`{"columns", "rows"}`, with `"notes"` when the result may mislead. A result is never cut: too much is an error."""
+async def run_query(sql: str, params: Params, context: ToolContext, *, guarded: bool = True) -> dict[str, Any]:
+    """`{"columns", "rows"}`, with `"notes"` when the result may mislead. Too large a result is an error."""
     if len(sql) > MAX_SQL_CHARACTERS:
         raise InputError(
             f"The query is over {MAX_SQL_CHARACTERS:,} characters, which is the limit. Pass values in params."
@@ -64,24 +66,21 @@ async def run_query(sql: str, params: Params, context: ToolContext) -> dict[str,
     if "error" in reply:
         unread = list(problems.values()) if reply["error"].startswith("Table with name") else []
         raise InputError(" ".join([*unread[:5], explain(reply["error"], sql, tables, used)]))
+    if guarded and context.by_model and (misleading := objection(sql, used)):
+        raise InputError(misleading)
     if reply["cut"]:
         raise InputError(
             f"The result is over the limit of {MAX_ROWS:,} rows or {MAX_RESULT_BYTES >> 20} MB. "
             "Aggregate it, select fewer columns or add a LIMIT."
         )
-    notes = [_miss(miss) for miss in reply["misses"]] + [
-        column.ambiguity
-        for table in used
-        for column in table.columns
-        if column.ambiguity and {"*", column.name.lower()} & set(reply["mentions"])
-    ]
-    notes += [note for table in used for note in table.notes if note.startswith("Kept ")]
+    notes = [_miss(miss) for miss in reply["misses"]]
+    for table in used:
+        read = [column for column in table.columns if {"*", column.name.lower()} & set(reply["mentions"])]
+        notes += [*table.caveats, *filter(None, (column.ambiguity or column.caveat for column in read))]
     return {"columns": reply["columns"], "rows": reply["rows"]} | ({"notes": notes} if notes else {})
 
 
 async def _ask_child(sql: str, params: Params, tables: list[Table]) -> dict[str, Any]:
-    from agent.tools import sandbox
-
     if isinstance(params, str | bytes):
         raise InputError("params must be a list of values for ?, or an object of values for $name.")
     if isinstance(params, Mapping):
@@ -103,7 +102,6 @@ async def _ask_child(sql: str, params: Params, tables: list[Table]) -> dict[str,
             [sys.executable, "-P", str(CHILD)],
             folder=Path(folder),
             readable=[CHILD, *(table.path.parent for table in tables)],
-            env={},
             stdin=json.dumps(request, default=str).encode(),
             limits=sandbox.Limits(SECONDS, MEMORY_BYTES, 2 * MAX_RESULT_BYTES),
             confined=sandbox.status().available,

@@ -1,0 +1,303 @@
+"""From a metric's description to its SQL and to its definition in words, from the same parts."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent.documents.metrics.periods import Period, parse_period
+from agent.documents.metrics.traps import (
+    ANNUAL,
+    MONTHLY,
+    WHOLE_CURRENCIES,
+    Traps,
+    flag_value,
+    is_money,
+    traps_of,
+    words,
+)
+from agent.documents.tables import Column, Table, sql_name
+from agent.documents.tables.sql import literal
+from agent.errors import InputError, nearest
+
+# statistic -> its SQL, and how a name and a definition say it
+STATISTICS = {
+    "count": ("count({})", "Number of"),
+    "count_distinct": ("count(DISTINCT {})", "Number of distinct"),
+    "count_missing": ("count(*) - count({})", "Number of blanks in"),
+    "share": ("100.0 * count(*) FILTER (WHERE {}) / nullif(count(*), 0)", "Share of"),
+    "sum": ("sum({})", "Total"),
+    "recurring": ("sum({})", "Monthly recurring"),
+    "mean": ("avg({})", "Average"),
+    "median": ("median({})", "Median"),
+    "min": ("min({})", "Lowest"),
+    "max": ("max({})", "Highest"),
+    "std": ("stddev_samp({})", "Sample standard deviation of"),
+    "skewness": ("skewness({})", "Skewness of"),
+    "correlation": ("corr({})", "Pearson correlation of"),
+}
+ANY_COLUMN = ("count", "count_distinct", "count_missing", "share", "min", "max")
+OPERATORS = {"=": "is", "!=": "is not", ">": "is above", ">=": "is at least", "<": "is below", "<=": "is at most"}
+MOST_GROUPS = 24
+DATE_NAMES = ("created", "date", "paid", "day", "month", "time", "timestamp")
+
+
+@dataclass
+class Metric:
+    name: str
+    sql: str
+    definition: str
+    unit: str = ""
+    period: str = ""  # empty when the table has no dates, or the metric ignores them
+    left_out: str = ""
+    groups: list[str] = field(default_factory=list)  # the result's leading columns
+    previous: str = ""  # the period that the result's last column is about, if there is one
+    params: dict[str, Any] = field(default_factory=dict)
+
+
+def date_column(table: Table) -> Column | None:
+    dated = [column for column in table.columns if column.kind in ("date", "timestamp")]
+    return next((column for column in dated if {*words(column.name)} & {*DATE_NAMES}), next(iter(dated), None))
+
+
+def compile_metric(spec: dict[str, Any], tables: list[Table]) -> Metric:
+    """Raises InputError, naming the nearest valid table or column."""
+    period = parse_period(spec["period"]) if spec.get("period") else None
+    if spec.get("sql"):
+        if missing := [key for key in ("name", "definition") if not spec.get(key)]:
+            raise InputError(f"A metric with its own sql also needs its {' and '.join(missing)}.")
+        bounded = period is not None and "$period_" in spec["sql"]
+        metric = Metric(
+            spec["name"], spec["sql"], spec["definition"], spec.get("unit", ""), str(period) if bounded else ""
+        )
+        metric.left_out = spec.get("left_out", "")
+        metric.params = {"period_start": str(period.start), "period_end": str(period.end)} if period else {}
+        return metric
+    by_name = {table.name.lower(): table for table in tables}
+    name = str(spec.get("table") or (tables[0].name if len(tables) == 1 else "")).lower()
+    if name not in by_name:
+        raise InputError(f"There is no table '{name}'.{nearest(name, by_name) or ' Give a file with --input.'}")
+    if spec.get("statistic") not in STATISTICS:
+        raise InputError(f"Give a statistic ({', '.join(STATISTICS)}), or sql with a name and a definition.")
+    return _Builder(spec, by_name[name], period).build()
+
+
+def _spoken(name: str) -> str:
+    return " ".join(words(name)) or name
+
+
+class _Builder:
+    def __init__(self, spec: dict[str, Any], table: Table, period: Period | None) -> None:
+        self.spec, self.table, self.statistic = spec, table, spec["statistic"]
+        self.dates = self.column(spec["date_column"]) if spec.get("date_column") else date_column(table)
+        if spec.get("date_column") and self.dates and self.dates.kind not in ("date", "timestamp"):
+            raise InputError(self.dates.ambiguity or f"{self.dates.name} does not hold dates.")
+        if not self.dates and (period or spec.get("per")):
+            if unclear := next(
+                (c.ambiguity for c in table.columns if c.ambiguity and "date" in c.ambiguity.lower()), None
+            ):
+                raise InputError(unclear)
+            if spec.get("per"):
+                raise InputError(f"{table.name} has no dates, so nothing can be shown over time.")
+        self.period = period if self.dates else None
+        self.conditions: list[str] = []
+        self.among: list[str] = []  # the conditions in words
+        self.left_out: list[str] = []
+        self.remarks: list[str] = []
+        self.groups: dict[str, str] = {}
+        self.unit = ""
+        self.annual: str | None = None  # the condition for an annual plan, when recurring revenue spreads those
+
+    def column(self, name: Any) -> Column:
+        columns = {column.name: column for column in self.table.columns}
+        alike = [column for column in self.table.columns if words(column.name) == words(str(name))]
+        if name not in columns and len(alike) != 1:
+            raise InputError(f"The table {self.table.name} has no column '{name}'.{nearest(str(name), columns)}")
+        return columns.get(name) or alike[0]
+
+    def number(self, name: Any) -> Column:
+        column = self.column(name)
+        if column.kind not in ("integer", "number"):
+            raise InputError(column.ambiguity or f"{column.name} holds {column.kind}, so it has no {self.statistic}.")
+        return column
+
+    def test(self, column: Column, operator: str, value: Any) -> tuple[str, str]:
+        if column.kind == "text" and column.distinct <= len(column.common) and operator in ("=", "!="):
+            held = {str(item).lower(): item for item in column.common}
+            if str(value).lower() not in held:
+                raise InputError(f"No row has {column.name} = '{value}'.{nearest(str(value), map(str, column.common))}")
+            value = value if value in column.common else held[str(value).lower()]
+        is_number = isinstance(value, int | float) and column.kind in ("integer", "number")
+        shown = f"{sql_name(column.name)} {operator} {value if is_number else literal(value)}"
+        return shown, f"{column.name} {OPERATORS[operator]} {value}"
+
+    def build(self) -> Metric:
+        for wanted in self.spec.get("where") or ():
+            condition, said = self.test(self.column(wanted["column"]), wanted.get("op", "="), wanted["value"])
+            self.conditions.append(condition)
+            self.among.append(said)
+        if per := self.spec.get("per"):
+            assert self.dates is not None
+            start = f"date_trunc('{per}', {sql_name(self.dates.name)})"
+            self.groups[per] = f"strftime({start}, '{'%Y-%m' if per == 'month' else '%Y-%m-%d'}')"
+            self.conditions.append(f"{sql_name(self.dates.name)} IS NOT NULL")
+        if by := self.spec.get("by"):
+            self.groups[self.column(by).name] = sql_name(self.column(by).name)
+        split = " and ".join(self.groups)
+        argument, subject, name = self.subject()
+        qualifier = f" where {' and '.join(self.among)}" if self.among else ""
+        name = self.spec.get("name") or f"{name}{qualifier}{f' by {_spoken(split)}' if split else ''}"
+        definition = f"{subject} in {self.table.name}{qualifier}{f', by {split}' if split else ''}"
+        if self.period and self.dates and not per and self.statistic != "recurring":
+            definition += f", for rows whose {self.dates.name} is in the period"
+        sql, previous = self.query(argument, name)
+        when = f"up to the end of {self.period}" if per and self.period else str(self.period or "")
+        definition = "; ".join([definition, *self.remarks])
+        return Metric(name, sql, definition, self.unit, when, "; ".join(self.left_out), [*self.groups], previous)
+
+    def subject(self) -> tuple[str, str, str]:
+        """The aggregate's argument, the start of the definition, and the default name."""
+        statistic, said = self.statistic, STATISTICS[self.statistic][1]
+        if statistic == "count" and not self.spec.get("column"):
+            return "*", "Number of rows", f"Number of {self.noun()}"
+        if not self.spec.get("column"):
+            raise InputError(f"Name the column whose {statistic} is wanted.")
+        column = (self.column if statistic in ANY_COLUMN else self.number)(self.spec["column"])
+        if statistic == "share":
+            value = self.spec.get("value", flag_value(column))
+            if value is None:
+                raise InputError(
+                    f"A share needs the value of {column.name} to count.{nearest('', map(str, column.common))}"
+                )
+            condition, test = self.test(column, self.spec.get("op", "="), value)
+            self.unit = "%"
+            is_yes = value == flag_value(column) and self.spec.get("op", "=") == "="
+            name = f"{_spoken(column.name).capitalize()} share of {self.noun()}" if is_yes else f"Share where {test}"
+            return condition, f"Rows where {test}, as a share of all rows", name
+        if statistic == "correlation":
+            other = self.number(self.spec.get("other"))
+            both = f"{column.name} and {other.name}"
+            return f"{sql_name(column.name)}, {sql_name(other.name)}", f"{said} {both}", f"Correlation of {both}"
+        if column.nulls and statistic != "count_missing":
+            self.left_out.append(f"rows where {column.name} is blank")
+        expression, name = sql_name(column.name), f"{said} {_spoken(column.name)}".replace("Total total", "Total")
+        if statistic.startswith("count"):
+            return expression, f"{said} {column.name} values", name
+        self.unit = "" if statistic == "skewness" else column.unit or ""
+        if is_money(column) and not self.spec.get("as_is"):
+            expression = self.money(traps_of(self.table, column))
+            if statistic == "sum" and self.left_out and any(words(column.name) == [w] for w in ("amount", "gross")):
+                name = "Revenue collected"
+            elif statistic == "recurring" or (statistic == "sum" and self.left_out and "monthly" in words(column.name)):
+                name = "Monthly recurring revenue"
+        return expression, f"{'Sum of' if statistic in ('sum', 'recurring') else said} {column.name}", name
+
+    def noun(self) -> str:
+        """What a row is: the table's key column says so better than the file's name does."""
+        for column in self.table.columns:
+            *thing, last = words(column.name) or [""]
+            if thing and last == "id" and column.distinct == self.table.rows:
+                return f"{' '.join(thing)}s"
+        return f"rows in {self.table.name}"
+
+    def money(self, traps: Traps) -> str:
+        amount = sql_name(traps.money.name)
+        chosen = {self.column(wanted["column"]).name for wanted in self.spec.get("where") or ()} | {*self.groups}
+        if self.statistic in ("sum", "recurring"):
+            for exclusion in (e for e in traps.exclusions if e.column.name not in chosen):
+                self.conditions.append(exclusion.condition)
+                self.left_out.append(str(exclusion))
+            if traps.refunds:
+                amount = f"({amount} - coalesce(abs({sql_name(traps.refunds.name)}), 0))"
+                self.remarks.append(f"less {traps.refunds.name}")
+            if traps.refund_rows and traps.refund_rows.column.name not in chosen:
+                amount = f"CASE WHEN {traps.refund_rows.condition} THEN {amount} ELSE -abs({amount}) END"
+                self.remarks.append(f"less {traps.refund_rows}")
+            amount = self.plans(traps, amount)
+        code = f"upper({sql_name(traps.currency.name)})" if traps.currency else ""
+        if {"cents": True, "units": False}.get(self.spec.get("amounts_in") or "", traps.likely_cents):
+            whole = ", ".join(literal(c) for c in traps.currencies if c in WHOLE_CURRENCIES)
+            amount += f" / CASE WHEN {code} IN ({whole}) THEN 1 ELSE 100.0 END" if whole else " / 100.0"
+            self.remarks.append(
+                "amounts are read as cents" + ("" if traps.cents or self.spec.get("amounts_in") else " (assumed)")
+            )
+        elif traps.cents is None:
+            self.remarks.append(
+                "amounts are read as whole units" + ("" if self.spec.get("amounts_in") else " (assumed)")
+            )
+        if traps.currency and len(traps.currencies) > 1:
+            self.groups[traps.currency.name] = code
+            self.remarks.append("each currency on its own, with no conversion")
+        elif traps.currencies:
+            self.unit = traps.currencies[0]
+        return amount
+
+    def plans(self, traps: Traps, amount: str) -> str:
+        if traps.interval is None:
+            if self.statistic == "recurring":
+                self.remarks.append("every row is taken as a monthly charge, as no column tells the billing interval")
+            return amount
+        if self.statistic == "sum":
+            self.remarks.append("annual plans count in full when they are paid")
+            return amount
+        interval = sql_name(traps.interval.name)
+        annual, monthly = ([v for v in traps.interval.common if p.search(str(v).lower())] for p in (ANNUAL, MONTHLY))
+        self.annual = f"{interval} IN ({', '.join(map(literal, annual))})"
+        self.conditions.append(f"{interval} IN ({', '.join(map(literal, annual + monthly))})")
+        self.left_out.append("one-off charges")
+        self.remarks.append("an annual plan counts as a twelfth of its price in each month that it covers")
+        return f"{amount} / CASE WHEN {self.annual} THEN 12.0 ELSE 1 END"
+
+    def within(self, period: Period) -> str:
+        assert self.dates is not None
+        day, start = sql_name(self.dates.name), f"DATE '{period.start}'"
+        if self.statistic == "recurring":  # what was being paid for in the period's last month
+            last_month, last_year = (f"DATE '{period.shifted(period.months - back)}'" for back in (1, 12))
+            start = f"CASE WHEN {self.annual} THEN {last_year} ELSE {last_month} END" if self.annual else last_month
+        return f"{day} >= {start} AND {day} < DATE '{period.end}'"
+
+    def query(self, argument: str, name: str) -> tuple[str, str]:
+        spec, period = self.spec, self.period
+        if self.statistic == "recurring" and self.dates and (spec.get("per") or not period):
+            raise InputError("Recurring revenue from dated payments needs one period, such as Q3 2026, and no 'per'.")
+        if self.statistic == "recurring" and period:
+            self.remarks.append("as of the period's last month")
+        value = STATISTICS[self.statistic][0].format(argument)
+        if self.statistic not in ("count", "count_distinct", "count_missing", "min", "max") or "/" in argument:
+            value = f"round({value}, {int(spec.get('decimals', 4 if self.statistic == 'correlation' else 2))})"
+        source = f"FROM {sql_name(self.table.name)}"
+
+        def select(*more: str) -> str:
+            columns = [
+                f"{sql} AS {sql_name(label)}" if sql != sql_name(label) else sql for label, sql in self.groups.items()
+            ]
+            where = f"\nWHERE {' AND '.join([*self.conditions, *more])}" if self.conditions or more else ""
+            grouping = (
+                "\nGROUP BY " + ", ".join(str(n + 1) for n in range(len(columns)))
+                if columns
+                else "\nHAVING count(*) > 0" * bool(more)
+            )
+            return f"SELECT {', '.join([*columns, f'{value} AS value'])}\n{source}{where}{grouping}"
+
+        if spec.get("per") and self.dates:
+            day = sql_name(self.dates.name)
+            span = (
+                [f"{day} >= DATE '{period.shifted(period.months - 12)}' AND {day} < DATE '{period.end}'"]
+                if period
+                else []
+            )
+            return f"{select(*span)}\nORDER BY ALL", ""
+        order = f"\nORDER BY value {'ASC' if self.statistic == 'min' else 'DESC'} NULLS LAST, 1" if self.groups else ""
+        if not period:
+            return select() + order + (f"\nLIMIT {MOST_GROUPS + 1}" if spec.get("by") else ""), ""
+        if spec.get("by") or not self.covers(period.previous):
+            return select(self.within(period)) + order + (f"\nLIMIT {MOST_GROUPS + 1}" if spec.get("by") else ""), ""
+        keys = ", ".join(map(sql_name, self.groups))
+        return (
+            f"WITH this_period AS ({select(self.within(period))}),\nprevious AS ({select(self.within(period.previous))})\n"
+            f"SELECT this_period.*, previous.value AS previous\n"
+            f"FROM this_period LEFT JOIN previous {f'USING ({keys})' if keys else 'ON true'}"
+            + order.replace("BY value", "BY this_period.value")
+        ), str(period.previous)
+
+    def covers(self, period: Period) -> bool:
+        """Whether the data starts early enough for a comparison with this period to be fair."""
+        return self.dates is not None and str(self.dates.minimum)[:10] <= str(period.start.replace(day=8))

@@ -1,0 +1,65 @@
+"""The metrics that some tables can support, most relevant first, for a model too small to think of its own."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from agent.documents.metrics.compiler import date_column
+from agent.documents.metrics.traps import RECURRING, flag_value, is_money, traps_of, words
+from agent.documents.tables import Column, Table
+
+Spec = dict[str, Any]
+# Words that mark what a business reports on, and what it slices that by.
+OUTCOMES = {"amount", "revenue", "mrr", "monthly", "churn", "churned", "cancelled", "active", "converted", "retained"}
+PEOPLE = {"customer", "user", "account", "client", "member"}
+SEGMENTS = {"plan", "contract", "tier", "segment", "product", "feature", "region", "country", "channel"}
+
+
+def suggest(tables: list[Table], about: str) -> tuple[list[Spec], list[Spec]]:
+    """Single figures, and breakdowns that make a chart."""
+    asked = {word[:5] for word in words(about) if len(word) > 3}
+
+    def relevance(column: Column, vocabulary: set[str]) -> float:
+        named = words(column.name) or [""]
+        return 2 * bool(vocabulary & {*named}) + sum(word[:5] in asked for word in named) / len(named)
+
+    figures: list[tuple[float, Spec]] = []
+    charts: list[tuple[float, Spec]] = []
+    for table in (table for table in tables if table.rows):
+        scored = [(bonus + (relevance(c, OUTCOMES) if c else 0), s) for bonus, c, s in _figures(table)]
+        figures += scored
+        segments = [c for c in table.columns if c.kind == "text" and 2 <= c.distinct <= 8 and flag_value(c) is None]
+        segment = max(segments, key=lambda column: relevance(column, SEGMENTS), default=None)
+        for score, spec in sorted((s for s in scored if s[1]["statistic"] != "recurring"), key=lambda s: -s[0])[:2]:
+            if "period" in spec:
+                charts.append((score + 1, spec | {"per": "month"}))
+            if segment:
+                charts.append((score - 1 + relevance(segment, SEGMENTS) / 4, spec | {"by": segment.name}))
+    return _best(figures), _best(charts)
+
+
+def _best(scored: list[tuple[float, Spec]]) -> list[Spec]:
+    return [spec for _, spec in sorted(scored, key=lambda item: -item[0])]
+
+
+def _figures(table: Table) -> Iterator[tuple[float, Column | None, Spec]]:
+    people = [
+        c for c in table.columns if {*words(c.name)} & PEOPLE and c.kind in ("text", "integer") and c.distinct > 12
+    ]
+    is_a_list = any(column.distinct == table.rows for column in people)  # of who there is, not of what happened
+    base: Spec = {"table": table.name} | ({"period": None} if date_column(table) and not is_a_list else {})
+    if is_a_list or not people:
+        yield 2.5 if is_a_list else 1, None, base | {"statistic": "count"}
+    else:
+        yield 2.5, None, base | {"statistic": "count_distinct", "column": people[0].name}
+    for column in table.columns:
+        spec = base | {"column": column.name}
+        if flag_value(column) is not None:
+            yield 0.5, column, spec | {"statistic": "share"}
+        elif is_money(column):
+            yield 1, column, spec | {"statistic": "sum"}
+            if traps_of(table, column).interval and not RECURRING & {*words(column.name)}:
+                yield 0.8, column, spec | {"statistic": "recurring"}
+            elif is_a_list:
+                yield -1, column, spec | {"statistic": "mean"}
+        elif column.kind in ("integer", "number") and "id" not in words(column.name):
+            yield 0.7, column, spec | {"statistic": "mean"}

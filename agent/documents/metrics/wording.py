@@ -1,0 +1,79 @@
+"""A measured metric in words: for a prompt, for a plan, and for a document's table of key figures."""
+
+import re
+from typing import Any
+
+SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
+
+
+def shown(value: Any, unit: str = "") -> str:
+    if value is None or isinstance(value, bool | str):
+        return "blank" if value is None else str(value)
+    unit = SIGNS.get(unit, unit)
+    number = f"{abs(value):,.6f}".rstrip("0").rstrip(".")
+    if unit not in ("", "%") and len(number.partition(".")[2]) == 1:
+        number += "0"
+    sign = "-" if value < 0 else ""
+    return f"{sign}{number}%" if unit == "%" else f"{sign}{unit}{number}" if len(unit) < 2 else f"{sign}{number} {unit}"
+
+
+def readings(metric: dict[str, Any]) -> list[tuple[str, str, str, str]]:
+    """For each row: its label, its value and, where there is a period before, that value and the change."""
+    groups, found = metric["groups"], []
+    for row in metric["rows"]:
+        labels, values = row[: len(groups)], row[len(groups) :]
+        unit = next((str(v) for g, v in zip(groups, labels, strict=True) if "currency" in g.lower()), metric["unit"])
+        label = ", ".join("blank" if part is None else str(part) for part in labels)
+        if not metric["previous"]:
+            found.append((label, ", ".join(shown(value, unit) for value in values), "", ""))
+        elif values[2] is None:
+            found.append((label, shown(values[0], unit), "", ""))
+        else:
+            change = f"{'up' if values[2] >= 0 else 'down'} {shown(abs(values[2]))}"
+            found.append(
+                (label, shown(values[0], unit), shown(values[1], unit), change + (" points" if unit == "%" else "%"))
+            )
+    return found
+
+
+def statement(metric: dict[str, Any]) -> str:
+    rows = readings(metric)
+    parts = [
+        f"{label + ': ' if label else ''}{value}{f', {change} from {before} in ' + metric['previous'] if change else ''}"
+        for label, value, before, change in rows
+    ]
+    when = f" ({metric['period']})" if metric["period"] else ""
+    more = "; and more groups, not shown" if metric.get("cut") else ""
+    return f"{metric['name']}{when}: {'; '.join(parts)}{more}"
+
+
+def definition(metric: dict[str, Any]) -> str:
+    parts = [
+        metric["definition"].rstrip("."),
+        f"Unit: {metric['unit'] or 'as in the data'}",
+        f"Period: {metric['period'] or 'all rows'}",
+        f"Left out: {metric['left_out'].rstrip('.') or 'nothing'}",
+    ]
+    return ". ".join(parts) + "."
+
+
+def as_markdown(metrics: list[dict[str, Any]]) -> str:
+    """One table of the metrics that have few values. A series is left to its chart."""
+    rows = [
+        (f"{metric['name']}{': ' + label if label else ''}", *rest)
+        for metric in metrics
+        if len(metric["rows"]) <= 4 or not metric.get("chart")
+        for label, *rest in readings(metric)
+    ]
+    previous = next((metric["previous"] for metric in metrics if metric["previous"]), None)
+    header = ["Metric", "Value", previous, "Change"] if previous else ["Metric", "Value"]
+    table = [header, ["---", *["---:"] * (len(header) - 1)], *([*map(_plain, row[: len(header)])] for row in rows)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in table) if rows else ""
+
+
+def definitions_markdown(metrics: list[dict[str, Any]]) -> str:
+    return "\n".join(f"- **{_plain(metric['name'])}**: {_plain(definition(metric))}" for metric in metrics)
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"([\\`*\[\]<|]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(text.split()))

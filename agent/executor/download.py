@@ -1,0 +1,24 @@
+"""Asks before the embedded model's one download. The question belongs to the run, so parallel steps share it."""
+
+from agent.engine.effects import Ask, Rejected, StepContext
+from agent.engine.threads import in_thread
+from agent.executor.workbench import Workbench
+
+
+async def ensure_downloaded(bench: Workbench, context: StepContext) -> None:
+    provider, _, name = bench.model.spec.partition(":")
+    if provider != "local":
+        return
+    from agent.models.embedded import weights
+
+    async with bench.downloading:
+        if weights.installed(name or None):
+            return
+        offer = await in_thread(weights.offer, name or None)
+        text = (
+            f"{offer.notice} Download {offer.repo} ({offer.size_bytes / 1e9:.1f} GB) from Hugging Face, once? "
+            "It runs on this computer. An API key for Claude or Gemini gives much better work."
+        )
+        if context.ask_for_run(Ask("permission", text.strip(), data={"download": offer.repo})).choice == "reject":
+            raise Rejected("The model was not downloaded. Set ANTHROPIC_API_KEY or GEMINI_API_KEY, and start again.")
+        await in_thread(weights.download, offer.repo, bench.on_download)

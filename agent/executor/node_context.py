@@ -1,0 +1,50 @@
+"""What a graph node with a `context` parameter can do. Each call is recorded, so a node that wakes repeats none."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from agent.engine import events as ev
+from agent.engine.effects import Ask, StepContext, StepError
+from agent.engine.threads import call
+from agent.executor.conversation import converse
+from agent.executor.tool_calls import call_tool
+from agent.executor.workbench import Workbench
+
+
+class NodeContext:
+    def __init__(self, bench: Workbench, context: StepContext) -> None:
+        self._bench, self._context = bench, context
+
+    @property
+    def folder(self) -> Path:
+        """Where the run's files go."""
+        return self._context.folder
+
+    async def call(self, tool: str, /, **arguments: Any) -> Any:
+        """A registered tool's output. A failed call fails the visit."""
+        why = f"Node '{self._context.step.spec['node']}' called it."
+        arguments, trusted = self._context.storable(arguments), self._context.state.created.trusted
+        outcome = await call_tool(
+            self._bench, self._context, self._bench.registry.get(tool), arguments, why, trusted=trusted
+        )
+        if outcome.error is not None:
+            raise StepError(outcome.error)
+        return outcome.output
+
+    async def ask(
+        self, text: str, choices: Sequence[str] = ("approve", "reject"), kind: ev.QuestionKind = "approval"
+    ) -> ev.QuestionAnswered:
+        """A person's `choice` and `text`. The run waits for it, with no process alive if need be."""
+        return await self._context.ask(Ask(kind, text, choices))
+
+    async def complete(self, prompt: str, system: str = "") -> str:
+        """The model's reply."""
+        conversation = await converse(self._bench, self._context, system, "reply")
+        conversation.say(prompt)
+        return (await conversation.reply()).text
+
+    async def read(self, name: str, function: Callable[..., Any], /, *arguments: Any) -> Any:
+        """Call a function that only looks at the world, such as a clock or a file, and record what it saw."""
+        return await self._context.value(name, partial(call, function, *arguments))

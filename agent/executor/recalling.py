@@ -1,0 +1,34 @@
+"""What a step is reminded of, recorded so that the trace can show which memories shaped it."""
+
+from typing import Any
+
+from agent.engine.effects import StepContext
+from agent.engine.threads import in_thread
+from agent.executor.workbench import Workbench
+from agent.models.base import Traits
+
+BUDGET = 1_500  # tokens
+COMPACT_BUDGET = 200
+
+
+async def recall_for(
+    bench: Workbench, context: StepContext, traits: Traits, query: str, kinds: list[str]
+) -> list[dict[str, Any]]:
+    async def look_up() -> list[dict[str, Any]]:
+        if bench.memory is None:
+            return []
+        from agent.memory.recall import recall
+
+        budget = COMPACT_BUDGET if traits.compact else BUDGET
+        entries = await in_thread(recall, bench.memory, query, budget_tokens=budget, kinds=kinds)
+        return [{"data": {}} | entry.to_json() for entry in entries]
+
+    found: list[dict[str, Any]] = await context.value("recall", look_up)
+    if found:
+        preferences = sum(entry["kind"] == "preference" for entry in found)
+        reasons = [f"{preferences} saved preference(s) always apply"] * bool(preferences)
+        reasons += [f"{len(found) - preferences} other(s) share words with this work"] * (len(found) > preferences)
+        shown = [{key: entry[key] for key in ("id", "kind", "text")} for entry in found]
+        what = f"Recall {len(found)} {'memory' if len(found) == 1 else 'memories'}"
+        context.decide("recall", what, f"{'; '.join(reasons)}.", query[:300], shown)
+    return found

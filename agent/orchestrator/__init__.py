@@ -1,0 +1,1 @@
+"""A piece of work from request to summary."""

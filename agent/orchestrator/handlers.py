@@ -1,0 +1,72 @@
+"""Which code runs each type of step."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from agent.engine import events as ev
+from agent.engine.effects import Handler, StepContext
+from agent.engine.graph import Graph, NodeHandler
+from agent.engine.handlers import HANDLERS
+from agent.engine.state import RunState
+from agent.errors import InputError
+from agent.executor.node_context import NodeContext
+from agent.executor.tool_calls import run_tool_step
+from agent.executor.workbench import Workbench
+
+# Imported when the first such step runs: a workflow of plain tools should not pay for them.
+LAZY = {
+    "llm": "agent.executor.model_step:run_model_step",
+    "plan": "agent.planner.step:run_plan_step",
+    "review": "agent.orchestrator.review:run_review_step",
+    "learn": "agent.memory.learning:run_learn_step",
+}
+
+
+def handlers_for(
+    state: RunState, bench: Workbench, graph: Graph | None, first: Sequence[ev.Event]
+) -> dict[str, Handler]:
+    """Raises InputError if the run still needs a tool or a node that this process does not have."""
+    added = [event for event in first if isinstance(event, ev.StepsAdded)]
+    specs = {s.id: s.spec for s in state.steps.values() if s.status in ("pending", "running", "waiting", "failed")}
+    specs |= {spec["id"]: spec for event in added for spec in event.steps}
+    gone = {name for event in added for name in event.supersedes}
+    inner = [part for name, spec in specs.items() if name not in gone for part in _parts(spec)]
+    tools = {name for spec in inner for name in (spec.get("tool"), *spec.get("tools", ())) if name}
+    require_code(tools, bench.registry.names(), "tool", state)
+    handlers = HANDLERS | {"tool": partial(run_tool_step, bench)}
+    handlers |= {kind: partial(_run_lazily, home, bench) for kind, home in LAZY.items()}
+    if shape := state.created.details.get("graph"):
+        graph = graph or Graph(**shape)
+        require_code(graph.names, {**bench.registry.nodes, **graph.nodes}, "node", state)
+        handlers["node"] = NodeHandler(graph, bench.registry.nodes, partial(NodeContext, bench))
+    return handlers
+
+
+async def _run_lazily(home: str, bench: Workbench, context: StepContext) -> Any:
+    module, _, function = home.partition(":")
+    return await getattr(import_module(module), function)(bench, context)
+
+
+def require_code(needed: Iterable[str], known: Collection[str], what: str, state: RunState | None = None) -> None:
+    if missing := ", ".join(sorted(name for name in needed if name not in known)):
+        if state is None:
+            raise InputError(f"No {what} is registered as: {missing}. Add each with registry.register_node().")
+        raise InputError(
+            f"Run {state.run_id} needs the {what}(s) {missing}, which this process does not have. Any answers are "
+            "recorded: resume it from the program that defines them."
+        )
+
+
+def uses_model(state: RunState) -> bool:
+    details = state.created.details
+    specs = (part for step in state.steps.values() for part in _parts(step.spec))
+    return bool(details.get("plans") or details.get("use_case")) or any(spec["type"] == "llm" for spec in specs)
+
+
+def _parts(spec: ev.Step) -> Iterator[ev.Step]:
+    """A step, and every step defined inside it."""
+    yield spec
+    for inner in [spec["map_step"]] if "map_step" in spec else spec.get("sub_workflow", {}).get("steps", ()):
+        yield from _parts(inner)

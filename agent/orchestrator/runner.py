@@ -1,0 +1,176 @@
+"""Starts and resumes runs: it puts the engine, the step handlers and the stages together."""
+
+import datetime
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from agent.documents.metrics.periods import parse_period, period_parameters, periods_in
+from agent.engine import events as ev
+from agent.engine import reuse
+from agent.engine.codec import as_stored
+from agent.engine.definitions import WorkflowDefinition
+from agent.engine.driver import Driver, Hooks
+from agent.engine.graph import Graph, visit
+from agent.engine.journal import Journal
+from agent.engine.limits import Limits
+from agent.engine.secrets import Redactor
+from agent.engine.state import RunState
+from agent.engine.storage import Store
+from agent.engine.threads import in_thread
+from agent.engine.validation import validate
+from agent.errors import InputError
+from agent.executor.workbench import Workbench
+from agent.models.base import Usage
+from agent.orchestrator import inputs as kept_inputs
+from agent.orchestrator.assignment import Assignment, collect_inputs
+from agent.orchestrator.flow import next_stage
+from agent.orchestrator.handlers import handlers_for, require_code, uses_model
+from agent.orchestrator.instance import WorkflowInstance
+from agent.tracer.logs import tracing
+from agent.tracer.tracer import Tracer
+
+HOSTED_LIMITS = {"max_cost": 5.0, "timeout": 3600.0}
+
+
+@dataclass
+class Runner:
+    store: Store
+    outputs: Path
+    # The workbench for a model (None: the default one) and a workspace (None: the default one).
+    bench_for: Callable[[str | None, str | None], Workbench]
+    model: str | None = None  # given explicitly, so it also applies to resumed runs
+    workspace: str | None = None
+    limits: Limits = field(default_factory=Limits)  # likewise
+    default_limits: Limits = field(default_factory=Limits)  # for new runs
+    hooks: Hooks = field(default_factory=Hooks)
+    on_notice: Callable[[str], None] = lambda notice: None
+
+    async def start(self, assignment: Assignment) -> tuple[WorkflowInstance, Tracer]:
+        """Raises InputError, with nothing stored, if the assignment cannot run. Cancelling interrupts the run."""
+        bench = self.bench_for(self.model, self.workspace)
+        created, steps = await self._prepare(assignment, bench)
+        await self.store.init()
+        await kept_inputs.keep(self.store, created)
+        journal = await Journal.create(self.store, created, *steps)
+        try:
+            graph = assignment.work if isinstance(assignment.work, Graph) else None
+            return await self._drive(journal, bench, graph, [])
+        finally:
+            await journal.release()
+
+    async def resume(
+        self,
+        run_id: str,
+        definition: WorkflowDefinition | Graph | None = None,
+        *,
+        retry_failed: bool = True,
+        more: Callable[[RunState], ev.StepsAdded] | None = None,
+    ) -> tuple[WorkflowInstance, Tracer]:
+        """`more` adds steps to the run, even to a finished one."""
+        await self.store.init()
+        journal = await Journal.acquire(self.store, run_id)
+        try:
+            state = journal.state
+            if state.cancelled:
+                raise InputError(f"Run {run_id} was cancelled. Start it again with: journeyman rerun {run_id}")
+            bench = self.bench_for(self.model or state.model, state.created.details.get("workspace"))
+            first: list[ev.Event] = []
+            if isinstance(definition, WorkflowDefinition):
+                validate(definition, bench.registry.names(), state.parameters)
+                if changes := reuse.redefine(
+                    state, [step.as_step() for step in definition.steps], definition.parameters
+                ):
+                    first.append(changes)
+                    journal.notices.append(changes.why)
+            if more:
+                first.append(more(state))
+            first += _retries(state, first) if retry_failed else []
+            if state.stopped == "completed" and not first:
+                return WorkflowInstance(state, notices=journal.notices), Tracer(journal.events)
+            journal.notices += await kept_inputs.restore(self.store, state, bench.cache)
+            return await self._drive(journal, bench, definition if isinstance(definition, Graph) else None, first)
+        finally:
+            await journal.release()
+
+    async def _prepare(self, assignment: Assignment, bench: Workbench) -> tuple[ev.RunCreated, list[ev.StepsAdded]]:
+        work, details, task = assignment.work, dict(assignment.details), assignment.task
+        parameters = as_stored(assignment.parameters, Redactor(), "A parameter")
+        inputs = await in_thread(collect_inputs, assignment.inputs) if assignment.inputs else []
+        if isinstance(work, str):
+            kind, name, task, steps = "task", " ".join(work.split())[:60], work, []
+            details = {"plans": True, "review": True} | details
+            if "period" not in parameters and len(named := set(periods_in(work).values())) == 1:
+                parameters["period"] = str(named.pop())
+        elif isinstance(work, WorkflowDefinition):
+            validate(work, bench.registry.names(), parameters)
+            kind, name, task = "workflow", work.name, task or work.description
+            parameters = as_stored(work.parameters, Redactor(), "A parameter") | parameters
+            steps = [ev.StepsAdded(steps=[step.as_step() for step in work.steps])]
+            if missing := sorted(work.inputs.keys() - {given.role for given in inputs}):
+                raise InputError(f"'{name}' needs {' '.join(f'--input {role}=PATH' for role in missing)}")
+        elif isinstance(work, Graph):
+            kind, name, steps = "graph", work.name, [visit(work.start, 1, why="The graph starts here.")]
+            details["graph"] = work.shape()
+            require_code(work.names, {**bench.registry.nodes, **work.nodes}, "node")
+        else:
+            kind, name, steps = details.pop("kind"), assignment.name, work
+        if parameters.get("period") and (kind == "task" or "period_start" in parameters):
+            parameters |= period_parameters(parse_period(parameters["period"]))
+        name = assignment.name or name
+        slug = "-".join(re.findall(r"[^\W_]+", name.lower()))[:40].strip("-") or "run"
+        details |= {"workspace": self.workspace} if self.workspace else {}
+        details |= {"learns": True} if bench.memory and kind != "graph" else {}
+        return ev.RunCreated(
+            format=ev.FORMAT,
+            run_id=assignment.run_id,
+            name=name,
+            kind=kind,
+            folder=str(self.outputs.resolve() / f"{datetime.date.today()}-{slug}-{assignment.run_id[:6]}"),
+            task=task,
+            parameters=parameters,
+            inputs=[*map(asdict, inputs)],
+            trusted=assignment.trusted,
+            reuses=assignment.reuses,
+            details=details,
+        ), steps
+
+    async def _drive(
+        self, journal: Journal, bench: Workbench, graph: Graph | None, first: Sequence[ev.Event]
+    ) -> tuple[WorkflowInstance, Tracer]:
+        state = journal.state
+        handlers = handlers_for(state, bench, graph, first)
+        limits = self._limits(state, bench, journal.notices)
+        for notice in journal.notices:
+            self.on_notice(notice)
+        hooks = replace(self.hooks, follow_up=next_stage, is_volatile=partial(_is_volatile, bench))
+        with tracing(state.run_id):
+            await Driver(journal, handlers, hooks).drive(bench.model.spec, limits, first)
+        return WorkflowInstance(state, notices=journal.notices), Tracer(journal.events)
+
+    def _limits(self, state: RunState, bench: Workbench, notices: list[str]) -> dict[str, float]:
+        defaults = self.default_limits.given()
+        billed = uses_model(state) and not bench.model.spec.startswith("local")
+        priced = billed and bench.model.price(Usage(1, 1)) is not None
+        if priced or (billed and not bench.model.spec.startswith("openai:")):
+            defaults = HOSTED_LIMITS | defaults
+        limits = {name: value for name, value in defaults.items() if name not in state.limits} | self.limits.given()
+        if billed and not priced and "max_cost" in limits | state.limits:
+            notices.append(f"The price of {bench.model.spec} is not known, so the cost limit cannot be enforced.")
+        return limits
+
+
+def _retries(state: RunState, changes: Sequence[ev.Event]) -> list[ev.Event]:
+    added = [event for event in changes if isinstance(event, ev.StepsAdded)]
+    displaced: set[Any] = {name for e in added for name in (*e.supersedes, *(spec["id"] for spec in e.steps))}
+    failed = (step for step in state.steps.values() if step.status == "failed" and step.id not in displaced)
+    return [
+        ev.StepRetried(step=step.id, why=f"The run was resumed after this failure: {step.error}") for step in failed
+    ]
+
+
+def _is_volatile(bench: Workbench, tool: str) -> bool:
+    return tool not in bench.registry or bench.registry.get(tool).volatile

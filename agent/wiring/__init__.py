@@ -1,0 +1,1 @@
+"""The one place that picks concrete parts, for the front ends and for the public classes."""
