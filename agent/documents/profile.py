@@ -45,7 +45,8 @@ def _table(table: Table, level: int) -> str:
     lines = [title, *(f"{', '.join(names)}: {facts}" for facts, names in groups.items())]
     if level >= VALUES:
         lines += [f"Unclear: {ambiguity}" for ambiguity in table.ambiguities]
-        lines += [f"Note: {note}" for note in table.notes if level == NOTES or note.startswith("Kept ")]
+        caveats = [*table.caveats, *(column.caveat for column in table.columns if column.caveat)]
+        lines += [f"Note: {note}" for note in (table.notes if level == NOTES else caveats)]
     return "\n".join(lines)
 
 

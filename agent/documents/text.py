@@ -1,6 +1,9 @@
 """A user's document as plain text."""
 
+import codecs
 import logging
+import math
+import os
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,13 +43,28 @@ def read_text(path: Path) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def legacy_encoding() -> str:
+    """The encoding of text that is not Unicode. A few accented letters are too little to tell such encodings apart."""
+    name = os.environ.get("JOURNEYMAN_ENCODING", "").strip() or "cp1252"
+    try:
+        return codecs.lookup(name).name.replace("-", "_")
+    except LookupError:
+        raise InputError(f"JOURNEYMAN_ENCODING is '{name}'. Set it to an encoding such as cp1251 or cp932.") from None
+
+
 def encoding_of(content: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError(f"{name} is a binary file, not text. If it is text, save it as UTF-8.")
-    return match.encoding
+    # The first of these that fits is taken. The library's own ranking would read some valid UTF-8 as a code page.
+    allowed = ["utf_32", "utf_16", "utf_8", legacy_encoding()]
+    matches = from_bytes(content, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False)
+    encoding = next((one for one in allowed for match in matches if one in match.could_be_from_charset), None)
+    if encoding is None or content.decode(encoding).count("\0") > 2 + len(content) // 500:
+        raise InputError(
+            f"{name} is a binary file, or text in an unusual encoding. "
+            "If it is text, save it as UTF-8 or set JOURNEYMAN_ENCODING."
+        )
+    return encoding
 
 
 def _pdf(path: Path) -> str:

@@ -5,7 +5,6 @@ It imports nothing from the product, so that it starts quickly and the sandbox n
 
 import json
 import math
-import re
 import sys
 from collections.abc import Iterator
 from datetime import date, time, timedelta
@@ -45,6 +44,7 @@ def answer(request: Node) -> Node:
         if unknown := named - {name.lower() for name in tables}:
             return reply | {"error": f"Table with name {min(unknown)} does not exist!"}
         lock(database, tables)
+        refuse_quoted_columns(database, tree, list(tables))
         reply["mentions"] = sorted(mentions(tree))
         cursor = database.execute(request["sql"], request["params"] or None)
         reply["columns"] = [column[0] for column in cursor.description]
@@ -72,12 +72,11 @@ def parse(database: Any, sql: str) -> Node:
 
 def lock(database: Any, tables: dict[str, str]) -> None:
     """After this the database can read those tables and nothing else, with or without a sandbox around it."""
-    patterns = {name: re.sub(r"[\[*?]", r"[\g<0>]", path) for name, path in tables.items()}
-    for name, pattern in patterns.items():
-        source = "'" + pattern.replace("'", "''") + "'"
+    for name, path in tables.items():
+        source = "'" + path.replace("'", "''") + "'"
         database.execute(f"CREATE VIEW {quoted(name)} AS FROM read_parquet({source}, hive_partitioning = false)")
     if tables:
-        database.execute("SET allowed_paths = ?", [[*tables.values(), *patterns.values()]])
+        database.execute("SET allowed_paths = ?", [list(tables.values())])
     database.execute("SET enable_external_access = false; SET lock_configuration = true")
 
 
@@ -122,6 +121,21 @@ def mentions(tree: Node) -> set[str]:
         for node in nodes(tree)
         if node.get("class") in ("COLUMN_REF", "STAR")
     }
+
+
+def refuse_quoted_columns(database: Any, tree: Node, tables: list[str]) -> None:
+    """`'Plan' = 'pro'` is valid SQL that matches no row, and never what was meant."""
+    for node in nodes(tree):
+        if node.get("class") and node["type"] in EQUALITIES:
+            sides = node.get("children") or [node["left"], node["right"]]
+            if all(side["class"] == "CONSTANT" for side in sides):
+                text = str(sides[0]["literal"].get("text"))
+                if any(name.lower() == text.lower() for table in tables for name, _ in columns_of(database, table)):
+                    raise RefusedError(f"Single quotes make text: for the column, write {quoted(text)}.")
+
+
+def columns_of(database: Any, table: str) -> list[tuple[str, str]]:
+    return [(row[0], row[1]) for row in database.execute(f"DESCRIBE {quoted(table)}").fetchall()]
 
 
 def fetch(cursor: Any, max_rows: int, max_bytes: int) -> tuple[list[Any], bool]:
@@ -176,7 +190,7 @@ def misses(database: Any, tree: Node, tables: list[str], params: Any) -> Iterato
     aliases = {node["alias"].lower() for node in nodes(tree) if node.get("class") and node.get("alias")}
     owners: dict[str, list[str]] = {}
     for table in tables if wanted else ():
-        for name, kind, *_ in database.execute(f"DESCRIBE {quoted(table)}").fetchall():
+        for name, kind in columns_of(database, table):
             if kind == "VARCHAR" and name.lower() not in aliases:
                 owners.setdefault(name.lower(), []).append(table)
     for column, value in wanted[:MAX_FILTERS]:

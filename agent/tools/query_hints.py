@@ -49,8 +49,8 @@ def _hints(message: str, sql: str, tables: Sequence[Table], used: Sequence[Table
         return
     if "is not allowed. Name a table" in message and tables:
         yield f"The tables are: {_listed([table.name for table in tables])}."
-    if re.search(r"`|\[[A-Za-z]", sql):
-        yield 'Quote a name with double quotes, as in "Unit Price", not with backticks or brackets.'
+    if re.search(r"\[[A-Za-z]", sql):
+        yield 'Quote a name with double quotes, as in "Unit Price", not with brackets.'
     missing = re.search(r'(?:[Cc]olumn(?: named)?|Referenced table) "(.+?)"(?: not found| does not exist|$)', message)
     if missing or "syntax error" in message:
         bare = re.sub(r"\"[^\"]*\"|'[^']*'", " ", sql)
@@ -68,7 +68,9 @@ def _hints(message: str, sql: str, tables: Sequence[Table], used: Sequence[Table
         yield "Compute the aggregate in a subquery, as in WHERE x > (SELECT avg(x) FROM t)."
     if "parameter" in message.lower():
         yield "Write ? for each value of a params list, or $name for each key of a params object."
-    if re.search("Could not convert|No function matches|Cannot compare|Cannot mix|invalid date", message):
+    if re.search(
+        "Could not convert|Could not choose|No function matches|Cannot compare|Cannot mix|invalid date", message
+    ):
         yield from _wrong_type(sql, columns)
     if called := re.search(r"Function with name (\w+)|given name and argument types '(\w+)", message):
         for names_elsewhere, usage in FUNCTIONS.items():

@@ -1,11 +1,8 @@
 """From one file to its cleaned tables and their profiles."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
-from typing import Any
 
 from agent.documents.tables.cells import Typed, type_columns
 from agent.documents.tables.delimited import read_delimited
@@ -14,6 +11,7 @@ from agent.documents.tables.layout import HEAD_ROWS, column_names, filled, find_
 from agent.documents.tables.model import Column, Conventions, Kind, counted, shown
 from agent.documents.tables.records import read_records
 from agent.documents.tables.sql import Database, connect, exact_path, one, quoted
+from agent.documents.tables.summary import summarise
 from agent.documents.tables.totals import repeated_header, rows_to_leave_out
 from agent.documents.tables.workbook import read_workbook
 from agent.errors import InputError
@@ -24,9 +22,6 @@ READERS = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_records),
 }
 SUFFIXES = {*READERS, ".parquet"}
-ALL_VALUES = 12
-COMMON_VALUES = 5
-MAX_VALUE_LENGTH = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +33,7 @@ class Built:
     rows: int
     columns: list[Column]
     notes: list[str]
+    caveats: list[str]
 
 
 def build(path: Path, folder: Path, conventions: Conventions) -> list[Built]:
@@ -55,13 +51,13 @@ def _tables(database: Database, path: Path, folder: Path, conventions: Conventio
     if path.suffix.lower() == ".parquet":
         notes: list[str] = []
         source = f"read_parquet({exact_path(path)}, hive_partitioning = false)"
-        yield _save(database, source, _stored_columns(database, source, notes), folder / "0.parquet", None, notes)
+        yield _save(database, source, _stored_columns(database, source, notes), folder / "0.parquet", None, notes, [])
         return
     for index, grid in enumerate(READERS[path.suffix.lower()](database, path, folder)):
         if found := _body(database, grid):
             body, names = found
             columns = type_columns(database, body, names, conventions, grid.decimal)
-            yield _save(database, body, columns, folder / f"{index}.parquet", grid.part, grid.notes)
+            yield _save(database, body, columns, folder / f"{index}.parquet", grid.part, grid.notes, grid.caveats)
         grid.path.unlink()
 
 
@@ -81,7 +77,8 @@ def _body(database: Database, grid: Grid) -> tuple[str, dict[str, str]] | None:
     below = f"file_row_number > {end}"
     rows, last, repeats = one(
         database,
-        f"SELECT count(*), max(file_row_number), count(*) FILTER ({again}) FROM {grid.source} WHERE {below} AND {where}",
+        f"SELECT count(*), max(file_row_number), count(*) FILTER ({again}) "
+        f"FROM {grid.source} WHERE {below} AND {where}",
     )
     if rows and (empty := last - end - rows):
         grid.notes.append(f"Left out {counted(empty, 'empty row')}.")
@@ -90,7 +87,7 @@ def _body(database: Database, grid: Grid) -> tuple[str, dict[str, str]] | None:
         where += f" AND NOT {again}"
         grid.notes.append(f"Left out {counted(repeats, 'repeat')} of the header.")
     sample = [row for position, row in head.items() if position > end and list(row) != cells]
-    if grid.names is None and (left_out := rows_to_leave_out(database, grid, where, sample, grid.notes)):
+    if grid.names is None and (left_out := rows_to_leave_out(database, grid, where, sample)):
         where += f" AND file_row_number NOT IN ({', '.join(map(str, left_out))})"
     body = f"(SELECT * FROM {grid.source} WHERE {where})"
     unnamed = [index for index, cell in enumerate(cells) if not cell]
@@ -98,14 +95,14 @@ def _body(database: Database, grid: Grid) -> tuple[str, dict[str, str]] | None:
         one(database, f"SELECT {', '.join(f'count(c{index})' for index in unnamed)} FROM {body}") if unnamed else ()
     )
     unused = {index for index, count in zip(unnamed, counts, strict=True) if not count}
-    if grid.part is None and grid.names is None and filled(cells):
-        _refuse_spill(database, grid, where, [i for i in unnamed if i > filled(cells)[-1] and i not in unused], rows)
+    if grid.ragged and filled(cells):
+        _refuse_spill(database, grid, where, [i for i in unnamed if i > filled(cells)[-1] and i not in unused])
     used = [index for index in range(grid.width) if index not in unused]
     names = column_names([cells[index] for index in used], grid.notes)
     return body, {f"c{index}": name for index, name in zip(used, names, strict=True)}
 
 
-def _refuse_spill(database: Database, grid: Grid, where: str, beyond: list[int], rows: int) -> None:
+def _refuse_spill(database: Database, grid: Grid, where: str, beyond: list[int]) -> None:
     """Cells past the header's end mean that a separator inside a value has shifted the rest of its row."""
     if beyond:
         spilled = f"{where} AND coalesce({', '.join(f'c{index}' for index in beyond)}) IS NOT NULL"
@@ -146,45 +143,25 @@ def _stored_columns(database: Database, source: str, notes: list[str]) -> list[T
     return columns
 
 
-def _save(database: Database, body: str, typed: list[Typed], path: Path, part: str | None, notes: list[str]) -> Built:
+def _save(
+    database: Database,
+    body: str,
+    typed: list[Typed],
+    path: Path,
+    part: str | None,
+    notes: list[str],
+    caveats: list[str],
+) -> Built:
     values = ", ".join(f"{column.sql} AS {quoted(column.name)}" for column in typed)
     write_parquet(database, f"SELECT {values} FROM {body}", len(typed), path)
     source = f"read_parquet({exact_path(path)}, hive_partitioning = false)"
     (rows,) = one(database, f"SELECT count(*) FROM {source}")
-    columns = [_profile(database, source, column, rows) for column in typed]
+    columns = [summarise(database, source, column, rows) for column in typed]
     notes = [*notes, *(note for column in typed for note in column.notes)]
     notes += [
         f"Column {shown(column.name)} has {counted(column.nulls, 'empty cell')}, which sums and averages leave out."
         for column in columns
         if column.nulls and column.kind in ("integer", "number")
     ]
-    return Built(path.name, part, rows, columns, notes)
-
-
-def _profile(database: Database, source: str, column: Typed, rows: int) -> Column:
-    name = quoted(column.name)
-    present, distinct, low, high, common = one(
-        database,
-        f"SELECT sum(n), count(*), min(v), max(v), min({{rank: -n, v: v}}, {ALL_VALUES}) "
-        f"FROM (SELECT {name} AS v, count(*) AS n FROM {source} WHERE {name} IS NOT NULL GROUP BY 1)",
-    )
-    values = [_json(entry["v"]) for entry in common or ()]
-    return Column(
-        name=column.name,
-        kind=column.kind,
-        nulls=rows - int(present or 0),
-        distinct=distinct,
-        minimum=_json(low),
-        maximum=_json(high),
-        common=tuple(values if distinct <= ALL_VALUES else values[:COMMON_VALUES]),
-        unit=column.unit,
-        ambiguity=column.ambiguity,
-    )
-
-
-def _json(value: Any) -> Any:
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value[: MAX_VALUE_LENGTH - 1] + "…" if isinstance(value, str) and len(value) > MAX_VALUE_LENGTH else value
+    notes += [*caveats, *(column.caveat for column in columns if column.caveat)]
+    return Built(path.name, part, rows, columns, list(dict.fromkeys(notes)), caveats)

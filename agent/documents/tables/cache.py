@@ -5,12 +5,13 @@ import re
 import shutil
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path, PurePath
 
 from agent.documents.tables.build import SUFFIXES, Built, build
 from agent.documents.tables.delimited import is_tab_separated
 from agent.documents.tables.model import Column, Conventions, Table
+from agent.documents.text import legacy_encoding
 from agent.engine.files import InputFile, file_hash, write_atomically
 from agent.errors import InputError
 
@@ -36,7 +37,7 @@ def load_readable(inputs: Sequence[InputFile], cache: Path) -> tuple[list[Table]
         suffix = Path(given.path).suffix.lower()
         if suffix not in SUFFIXES or Path(given.name).name.startswith(("~$", "._")):  # Office's and macOS's side files
             continue
-        key = "-".join(filter(None, (given.sha256, suffix[1:], conventions.date_order, conventions.decimal)))
+        key = "-".join(filter(None, (given.sha256, suffix[1:], legacy_encoding(), *astuple(conventions))))
         folder = cache.absolute() / f"tables-v{VERSION}" / key
         try:
             parts = _stored(folder)
@@ -117,6 +118,13 @@ def _named(found: list[tuple[InputFile, Path, Built, str]]) -> list[Table]:
         taken.add(name.lower())
         ambiguities = tuple(column.ambiguity for column in part.columns if column.ambiguity)
         tables[index] = Table(
-            name, folder / part.file, given, part.rows, tuple(part.columns), tuple(notes), ambiguities
+            name,
+            folder / part.file,
+            given,
+            part.rows,
+            tuple(part.columns),
+            tuple(notes),
+            ambiguities,
+            tuple(part.caveats),
         )
     return [tables[index] for index in sorted(tables)]

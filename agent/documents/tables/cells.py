@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 
 from agent.documents.tables.dates import ISO, ORDERS, parse_date, timestamp
-from agent.documents.tables.grid import STORED
-from agent.documents.tables.model import Conventions, Kind, counted, shown
+from agent.documents.tables.model import STORED, Conventions, Kind, counted, shown
 from agent.documents.tables.numbers import MARKS, PLAIN, depends_on_mark, number_text, parse_number
 from agent.documents.tables.sql import Database, literal, one
 
@@ -12,12 +11,15 @@ MISSING = frozenset(
     {"na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "<na>", "\\n", "-", "--", "–", "—", "?", ".", ".."}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "$-", "$ -", f"{STORED}nan"}
 )
+WIDE, NARROW = "０１２３４５６７８９．，－＋／：％（）", "0123456789.,-+/:%()"  # as East Asian keyboards type them
+NARROWED = str.maketrans(WIDE, NARROW)
 MAX_SHAPES = 5000
 MOSTLY = 0.75  # a column with this share of numbers or dates was meant to hold nothing else
 
 
 def kind_of(text: str) -> str:
     """What one cell looks like: "missing", "boolean", "number", "date" or "text"."""
+    text = text.translate(NARROWED)
     if text.lower() in MISSING:
         return "missing"
     if text.lower() in ("true", "false"):
@@ -35,6 +37,7 @@ class Typed:
     kind: Kind = "text"
     unit: str | None = None
     ambiguity: str | None = None
+    caveat: str | None = None
     notes: list[str] = field(default_factory=list)
     family: str = "text"
     examples: list[str] = field(default_factory=list)  # of every spelling in the column
@@ -77,6 +80,9 @@ def _survey(database: Database, body: str, column: Typed) -> None:
         f"SELECT min({cell}), max({cell}), count(*) FROM {body} WHERE {cell} IS NOT NULL "
         f"GROUP BY translate({cell}, '012345678', '999999999') ORDER BY 3 DESC, 1 LIMIT {MAX_SHAPES}"
     ).fetchall()
+    if any(low != low.translate(NARROWED) for low, _, _ in shapes):
+        column.cell = f"translate({cell}, '{WIDE}', '{NARROW}')"
+        return _survey(database, body, column)
     found: dict[str, dict[str, int]] = {}
     for low, high, count in shapes:
         kinds = kind_of(low), kind_of(high)
@@ -86,15 +92,16 @@ def _survey(database: Database, body: str, column: Typed) -> None:
     if not found or len(shapes) == MAX_SHAPES:
         return
     sizes = {kind: sum(values.values()) for kind, values in found.items()}
-    family = max(sizes, key=sizes.__getitem__)
+    total = sum(sizes.values())
+    family = max(sizes, key=lambda kind: (sizes[kind], kind != "text"))
     column.examples = list(found.pop(family))
     if family == "number" and (code := next((t for t in column.examples if (n := parse_number(t)) and n.code), None)):
         column.notes.append(f"Column {shown(column.name)} stays text, so that codes such as {shown(code)} stay whole.")
         return
     if found or family == "text":
-        if family in ("number", "date") and sizes[family] >= MOSTLY * sum(sizes.values()):
+        if family in ("number", "date") and sizes[family] >= min(MOSTLY * total, total - 1):
             odd = next(text for values in found.values() for text in values)
-            others = max(1, sum(sizes.values()) - sizes[family])
+            others = max(1, total - sizes[family])
             column.leave(
                 f"it holds {family}s, except for {counted(others, 'cell')} such as {shown(odd)}",
                 "Correct or empty those cells, or convert the column in the query",
@@ -152,9 +159,10 @@ def _choose(column: Typed, columns: list[Typed], setting: str | None, usual: str
     numeric = column.family == "number"
     variable = "JOURNEYMAN_DECIMAL" if numeric else "JOURNEYMAN_DATE_ORDER"
     others = {other.readings[0] for other in columns if other.family == column.family and len(other.readings) == 1}
+    settled = len(others) == 1
     if setting:
         choice, reason = setting, f"as {variable} says"
-    elif len(others) == 1:
+    elif settled:
         choice, reason = others.pop(), f"like the other columns (set {variable} to change that)"
     elif usual and not others:
         choice, reason = usual, f"as is usual in such a file (set {variable} to change that)"
@@ -164,7 +172,10 @@ def _choose(column: Typed, columns: list[Typed], setting: str | None, usual: str
         column.leave(f"{shown(column.doubtful)} could {doubt}", f"Set {variable} to {' or '.join(column.readings)}")
         return None
     how = f"with a decimal {choice}" if numeric else ORDERS[choice]
-    column.notes.append(f"Column {shown(column.name)}: {shown(column.doubtful)} was read {how}, {reason}.")
+    note = f"Column {shown(column.name)}: {shown(column.doubtful)} was read {how}, {reason}."
+    column.notes.append(note)
+    if not setting and not settled:
+        column.caveat = note
     return choice
 
 
@@ -182,7 +193,7 @@ def _as_number(database: Database, body: str, column: Typed, mark: str) -> None:
     dressed = [t for t in column.examples if t[0] != STORED and (not PLAIN.fullmatch(t) or mark == "comma")]
     if dressed:
         example = max(dressed, key=len)
-        how = f", with a decimal {mark}" if depends_on_mark(example) else ""
+        how = f", with a decimal {mark}" if {"point": ".", "comma": ","}[mark] in example else ""
         unit = f", in {column.unit}" if column.unit else ""
         column.notes.append(
             f"Column {shown(column.name)} was read as numbers{unit}{how}, from text like {shown(example)}."

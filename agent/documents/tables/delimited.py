@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from agent.documents.tables.grid import MAX_ROW_BYTES, Grid, check_width, grid_of_csv, grid_of_rows
+from agent.documents.tables.model import counted
 from agent.documents.tables.sql import Database
 from agent.documents.text import encoding_of
 from agent.errors import InputError
@@ -37,14 +38,26 @@ def read_delimited(database: Database, path: Path, scratch: Path) -> Iterator[Gr
             grid = grid_of_csv(database, path, separator, width, scratch / "grid.parquet", options)
     if grid is None:
         with path.open(encoding="utf_8_sig" if encoding == "utf_8" else encoding) as file:
-            rows = _rows(islice(file, int(bool(declared)), None), separator)
+            widths: Counter[int] = Counter()
+            escape = (
+                "\\"
+                if '\\"' in head and not _is_standard(head, separator) and _is_standard(head, separator, "\\")
+                else None
+            )
+            rows = _rows(islice(file, int(bool(declared)), None), separator, escape, widths)
             grid = grid_of_rows(database, rows, scratch / "grid.parquet")
+        del widths[0], widths[1]
+        grid.ragged = len(widths) > 1
+        if short := sum(count for width, count in widths.items() if width < widths.most_common(1)[0][0]):
+            grid.notes.append(f"Fewer cells than usual in {counted(short, 'row')}: the missing ones count as empty.")
     if not encoding.startswith("utf"):
-        grid.notes.append(f"The text is not UTF-8 and was read as {encoding}. If letters look wrong, save it as UTF-8.")
-    if separator != ",":
-        grid.notes.append(f"Columns are separated by {SEPARATORS.get(separator, repr(separator))}.")
-    elif grid.width > 1:
+        grid.notes.append(
+            f"The text is not UTF-8 and was read as {encoding}. If it looks wrong, set JOURNEYMAN_ENCODING."
+        )
+    if separator == ",":
         grid.decimal = "point"
+    elif grid.width > 1:
+        grid.notes.append(f"Columns are separated by {SEPARATORS.get(separator, repr(separator))}.")
     yield grid
 
 
@@ -55,12 +68,9 @@ def is_tab_separated(path: Path) -> bool:
             rows = _sample(file.read(SAMPLE_BYTES), "\t")
     except InputError:
         return False
-    return (
-        len(rows) > 1
-        and len(rows[0]) > 1
-        and all(rows[0][1:])
-        and len(set(map(len, rows[:-1] or rows))) == 1 < min(len(row) for row in rows[:2])
-    )
+    # The last row of the sample may be cut short, and indented prose or code starts its lines with a tab.
+    regular = len(rows) > 1 and len({len(row) for row in rows[: max(2, len(rows) - 1)]}) == 1
+    return regular and len(rows[0]) > 1 and all(rows[0])
 
 
 def _encoding(path: Path) -> str:
@@ -87,42 +97,56 @@ def _separator(head: str) -> str:
     def fit(separator: str) -> tuple[int, int]:
         rows = _sample(head, separator)
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths or (widths.total() * 2 < len(rows) and len(rows[0]) == 1 and len(rows) > 12):
+        if not widths or (len(rows[0]) == 1 and _is_one_column(rows, separator, widths.total())):
             return 0, 0
         width, count = max(widths.items(), key=lambda item: (item[1], item[0]))
-        if separator != "," and any(re.search(r'",|,"', cell) for row in rows for cell in row) and len(rows[0]) == 1:
-            return 0, 0  # it only occurs inside the quoted cells of a comma-separated file
-        return count, width if separator != "," or not _decimal_commas(rows) else 0
+        return count, width
 
     best = max(SEPARATORS, key=fit)
-    if fit(best)[0] == 0:
-        return ","
-    rows = _sample(head, best)
-    return ";" if best == "," and len(rows[0]) == 1 and _decimal_commas(rows) and ";" not in head else best
+    return best if fit(best)[0] else next((separator for separator in ",\t;|" if _splits_nothing(head, separator)), ",")
 
 
-def _decimal_commas(rows: list[list[str]]) -> bool:
-    """Whether every comma below the first row may be inside a number, in a table of one column."""
-    return len(rows) > 1 and all(re.fullmatch(r"-?[\d.]+(,\d+)*", ",".join(row)) for row in rows[1:])
+def _splits_nothing(head: str, separator: str) -> bool:
+    return all(len(row) == 1 for row in _sample(head, separator))
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    ended = False
+def _is_one_column(rows: list[list[str]], separator: str, split: int) -> bool:
+    """Whether the separator is just a character in the values below a header of one cell, such as a decimal comma."""
+    if separator == "," and all(re.fullmatch(r"-?[\d.]+(,\d+)*", ",".join(row)) for row in rows[1:]):
+        return True
+    return split < 2 or (split * 2 < len(rows) and len(rows) > 12)
+
+
+def _is_standard(text: str, separator: str, escape: str | None = None) -> bool:
+    """Whether every quote that closes a cell is followed by a separator or the end of its line."""
+    lines = io.StringIO(text)
+    try:
+        for _ in csv.reader(lines, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=True):
+            pass
+    except csv.Error as error:
+        return "end of data" in str(error)
+    return True
+
+
+def _rows(lines: Iterable[str], separator: str, escape: str | None, widths: Counter[int]) -> Iterator[list[str]]:
+    """Lenient about quotes within a line, strict where a stray one would swallow the rows after it."""
+    taken: list[str] = []
 
     def watched() -> Iterator[str]:
-        nonlocal ended
         for line in lines:
-            yield line.replace("\0", "")
-        ended = True
+            taken.append(line)
+            yield line
+        taken.append('"?')  # still here when a row is returned only if the file ended inside its quotes
 
-    reader = csv.reader(watched(), delimiter=separator, skipinitialspace=True)
     start = 1
     try:
-        for row in reader:
-            if ended:  # the reader asks for a line past the last only while it is inside quotes
-                raise InputError(f'the quote (") opened in the row at line {start:,} is never closed. Close it.')
+        for row in csv.reader(watched(), delimiter=separator, escapechar=escape, skipinitialspace=True):
+            if len(taken) > 1 and not _is_standard("".join(taken), separator, escape):
+                raise InputError(f'a quote (") in the row at line {start:,} is never closed. Close or remove it.')
+            widths[len(row)] += 1
             yield row
-            start = reader.line_num + 1
+            start += len(taken)
+            taken.clear()
     except csv.Error as error:
         raise InputError(
             f"the row at line {start:,} is over {MAX_ROW_BYTES >> 20} MB, which is the limit. Is a quote left open?"

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
+from agent.documents.tables.model import STORED
 from agent.documents.tables.sql import Database, exact_path, literal
 from agent.errors import InputError
 
 MAX_COLUMNS = 2000
 MAX_ROW_BYTES = 4 * 2**20
 BLANKS = " \t\r\n\u00a0\u202f\u200b\ufeff\u3000\x1a"
-# Goes before a fraction that the file stored as a number, so that its point is never taken for a thousands mark.
-STORED = "\x02"
 
 Row = Sequence[str | None]
 
@@ -25,7 +24,9 @@ class Grid:
     part: str | None = None  # the sheet or key that it came from
     names: list[str] | None = None  # where the format itself names the columns
     decimal: str | None = None  # the decimal mark that the format suggests
+    ragged: bool = False  # whether its rows had different numbers of cells in a delimited file
     notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
 
     @property
     def source(self) -> str:
@@ -82,7 +83,7 @@ def grid_of_csv(database: Database, source: Path, separator: str, width: int, pa
     """From UTF-8 that keeps strictly to the CSV standard. Anything else raises DuckDB's error."""
     grid = Grid(path, width)
     columns = ", ".join(f"{cell}: 'VARCHAR'" for cell in grid.cells)
-    trimmed = ", ".join(f"nullif(trim(nfc_normalize({cell}), {literal(BLANKS)}), '') AS {cell}" for cell in grid.cells)
+    trimmed = ", ".join(f"{_tidy(cell)} AS {cell}" for cell in grid.cells)
     reader = (
         f"read_csv({exact_path(source)}, columns = {{{columns}}}, delim = {literal(separator)}, quote = '\"', "
         "escape = '\"', header = false, auto_detect = false, strict_mode = true, hive_partitioning = false, "
@@ -90,6 +91,12 @@ def grid_of_csv(database: Database, source: Path, separator: str, width: int, pa
     )
     write_parquet(database, f"SELECT {trimmed} FROM {reader}", width, path)
     return grid
+
+
+def _tidy(cell: str) -> str:
+    """Text that looks the same compares equal: composed accents, plain spaces, and no blanks at the ends."""
+    spaced = f"replace(replace(nfc_normalize({cell}), chr(160), ' '), chr(0), '')"
+    return f"nullif(trim({spaced}, {literal(BLANKS)}), '')"
 
 
 def write_parquet(database: Database, query: str, width: int, path: Path) -> None:

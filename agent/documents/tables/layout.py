@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agent.documents.tables.cells import kind_of
-from agent.documents.tables.grid import STORED, Row
-from agent.documents.tables.model import shown
+from agent.documents.tables.grid import Row
+from agent.documents.tables.model import STORED, shown
 
 HEAD_ROWS = 200
 MAX_TITLE_ROWS = 50
@@ -36,13 +36,12 @@ def find_header(head: dict[int, Row]) -> Header:
     start = next((i for i in range(min(len(rows), MAX_TITLE_ROWS)) if not _is_title(i, positions, rows, kinds)), 0)
     header = Header(rows[start], positions[start])
     header.notes = [f"Left out above the header: {row_text(row)}." for row in rows[:start]]
-    below = _usual_kinds(kinds[start + 1 :])
-    if _is_data(rows[start], kinds[start], below):
+    if _is_data(rows[start], kinds[start], _usual_kinds(kinds[start + 1 :])):
         header.cells, header.end = [None] * len(rows[start]), positions[start] - 1
         header.notes.append("The first row looks like data, not a header, so the columns are numbered.")
     elif _continues_header(start + 1, rows, kinds):
         second = rows[start + 1]
-        if all(UNIT.fullmatch(cell) for cell in second if cell) and len(filled(header.cells)) >= len(filled(second)):
+        if _is_units(second, _usual_kinds(kinds[start + 2 :])) and len(filled(header.cells)) >= len(filled(second)):
             header.end = positions[start + 1]
             header.notes.append(f"Left out a row of units below the header: {row_text(second)}.")
         elif _has_gaps(header.cells, second):
@@ -73,25 +72,19 @@ def _is_title(index: int, positions: list[int], rows: list[Row], kinds: list[lis
         return True
     if used and own == used[1:]:  # a saved data frame leaves its first column unnamed
         return False
-    if len(own) == 1:
-        return (
-            len(used) > 1
-            or (header_follows and widest > 1 and len(later) < 12 and len(filled(later[-1])) > 1)
-            or (len(later) > 1 and _gap_ahead(index, positions, rows) and kinds[index + 1][own[0]] == "text")
-        )
+    if len(own) == 1 and len(used) <= 1:  # over a table of one column, or a few rows that are outnumbered by titles
+        return (header_follows and len(filled(later[-1])) > 1) or _header_after_gap(index, positions, rows, kinds)
     if len(own) * 2 <= len(used) or (len(own) == 2 and header_follows and own[-1] < max(counts)):
         return True
-    return len(own) <= widest and _gap_ahead(index, positions, rows, kinds)
+    return len(own) <= widest and _header_after_gap(index, positions, rows, kinds)
 
 
-def _gap_ahead(index: int, positions: list[int], rows: list[Row], kinds: list[list[str]] | None = None) -> bool:
+def _header_after_gap(index: int, positions: list[int], rows: list[Row], kinds: list[list[str]]) -> bool:
     """Whether a short block of narrow rows, starting here, ends at an empty row with a header after it."""
     for after in range(index + 1, min(index + 8, len(rows) - 1)):
         if len(filled(rows[after - 1])) > 2:
             return False
         if positions[after] > positions[after - 1] + 1:
-            if kinds is None:
-                return after == index + 1 and positions[after + 1] == positions[after] + 1
             return _continues_header(after, rows, kinds)
     return False
 
@@ -117,6 +110,12 @@ def _continues_header(index: int, rows: list[Row], kinds: list[list[str]]) -> bo
         return False
     below = _usual_kinds(kinds[index + 1 :])
     return any(kind == "text" and usual in ("number", "date") for kind, usual in zip(kinds[index], below, strict=True))
+
+
+def _is_units(row: Row, below: list[str]) -> bool:
+    """Short signs above the columns of figures, and nothing but a bracketed word above the others."""
+    cells = [(cell, kind) for cell, kind in zip(row, below, strict=True) if cell and kind_of(cell) != "missing"]
+    return all(UNIT.fullmatch(cell) and (kind != "text" or cell[0] in "([") for cell, kind in cells)
 
 
 def _has_gaps(upper: Row, lower: Row) -> bool:

@@ -8,6 +8,9 @@ from typing import Any, Literal
 from agent.engine.files import InputFile
 from agent.errors import InputError
 
+# Goes before a fraction that the file stored as a number, so that its point is never taken for a thousands mark.
+STORED = "\x02"
+
 Kind = Literal["integer", "number", "text", "date", "timestamp", "boolean"]
 
 
@@ -22,6 +25,7 @@ class Column:
     common: tuple[Any, ...]  # most frequent first; every value when there are at most 12
     unit: str | None = None  # the sign that was taken off the numbers, such as "$" or "%"
     ambiguity: str | None = None  # why it stayed text; also listed in the table's `ambiguities`
+    caveat: str | None = None  # what a query on it must allow for; also listed in the table's `notes`
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,7 @@ class Table:
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
     ambiguities: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()  # those of the notes that bear on every query
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +61,9 @@ def _choice(variable: str, *valid: str) -> str | None:
 
 def shown(value: object, limit: int = 60) -> str:
     """A value from a file, short and on one line, for a message."""
-    text = " ".join("".join(char if char.isprintable() else " " for char in str(value)[: limit * 2]).split())
+    text = " ".join(
+        "".join(char if char.isprintable() else " " for char in str(value).replace(STORED, "")[: limit * 2]).split()
+    )
     return f"'{text[: limit - 1]}…'" if len(text) > limit else f"'{text}'"
 
 

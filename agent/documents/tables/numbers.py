@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from agent.documents.tables.grid import STORED
+from agent.documents.tables.model import STORED
 from agent.documents.tables.sql import literal
 
 SPACES = " \u00a0\u202f\u2009"
@@ -15,11 +15,9 @@ CURRENCY = (
 )
 MEASURE = r"%|kg|mg|lbs?|km|cm|mm|ml|ms|kWh|[KMGT]B|°[CF]"
 PARTS = re.compile(
-    rf"(?P<open>\()?(?P<sign>[+{MINUS}])?\s?(?P<before>{CURRENCY})?\s*(?P<late>[({MINUS}])?"
+    rf"(?P<open>\()?(?P<sign>[{MINUS}+])?\s?(?P<before>{CURRENCY})?\s*(?P<late>[{MINUS}(])?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,{GROUPING}]*[0-9])?)(?P<exponent>[eE][-+]?[0-9]{{1,3}})?"
-    rf"(?P<early>[)\-])?\s?(?P<after>{CURRENCY}|{MEASURE})?(?P<close>[)\-])?".replace(f"+{MINUS}", f"{MINUS}+").replace(
-        f"({MINUS}", f"{MINUS}("
-    )
+    rf"(?P<early>[-)])?\s?(?P<after>{CURRENCY}|{MEASURE})?(?P<close>[-)])?"
 )
 PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 

@@ -14,6 +14,8 @@ from agent.errors import InputError
 
 MAX_JSON_BYTES = 200 * 2**20  # one JSON value is parsed whole; JSON Lines are streamed
 MAX_DEPTH = 4  # objects nested deeper stay JSON text
+# A string, which is kept, or else a comment, a code fence or a trailing comma.
+HAND_EDITS = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//.*|/\*[\s\S]*?(?:\*/|\Z)|^```.*|,(?=\s*+[\]}])', re.MULTILINE)
 DECODER = json.JSONDecoder(strict=False)
 
 
@@ -34,10 +36,13 @@ def _collections(path: Path) -> Iterator[tuple[str | None, Iterable[Any]]]:
         return
     text = read_text(path)
     try:
-        values = list(_values(text))
+        try:
+            values = list(_values(text))
+        except ValueError:
+            values = list(_values(HAND_EDITS.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)))
     except ValueError as error:
-        if not lines and not re.search(r'\[\s*\{|^\{"[^\n]*\}\n\{', text):
-            return  # settings with comments, which hold no records anyway
+        if not lines and not re.search(r'\A\s*\[|\[\s*\{|\A\{"[^\n]*\}\n\{', text):
+            return  # it holds no records anyway
         raise InputError(f"it is not valid JSON ({error}). Correct that, or export it again.") from error
     if len(values) == 1 and (not lines or isinstance(values[0], list)):
         yield from _within(values[0], None, 0)
@@ -68,9 +73,8 @@ def _within(value: Any, key: str | None, depth: int) -> Iterator[tuple[str | Non
     """The tables in one JSON value: lists of records, and the layouts that data frames are saved in."""
     if isinstance(value, list):
         filled = [item for item in value if item is not None]
-        if filled and all(isinstance(item, dict) for item in filled):
-            yield key, filled
-        elif depth == 0 and len(filled) > 1 and all(isinstance(item, list) for item in filled):
+        kinds = set(map(type, filled))
+        if kinds == {dict} or (kinds == {list} and depth == 0 and len(filled) > 1):
             yield key, filled
     elif isinstance(value, dict) and value and depth < MAX_DEPTH:
         parts = list(value.values())

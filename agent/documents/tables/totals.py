@@ -12,17 +12,19 @@ from agent.documents.tables.sql import Database, literal, one
 
 WORDS = r"(?:(?:grand|sub)[- ]?)?totals?|sum|summe|gesamt|gesamtsumme|totale|totaal|合計|合计"
 LABEL = rf"(?:{WORDS})(?:[ :(].{{0,40}})?|.{{1,40}} (?:sub)?total:?"
-FOOTNOTE = re.compile(r"[#*©]|(sources?|notes?|generated|exported|printed|confidential)\b|\(?\d+ (rows|records)", re.I)
+FOOTNOTE = re.compile(
+    r"[#*©]|```|(sources?|notes?|generated|exported|printed|confidential)\b|\(?\d+ (rows|records)", re.I
+)
 MAX_TOTALS = 2000
 
 
-def rows_to_leave_out(database: Database, grid: Grid, where: str, sample: list[Row], notes: list[str]) -> list[int]:
+def rows_to_leave_out(database: Database, grid: Grid, where: str, sample: list[Row]) -> list[int]:
     """Positions among the rows that `where` selects. `sample` holds the first of those rows."""
     first = f"coalesce({', '.join(grid.cells)})"
     labelled = grid.rows(database, f"{where} AND regexp_full_match({first}, {literal(LABEL)}, 'i')", MAX_TOTALS)
     tail = grid.rows(database, where, 12, last=True)
-    special = [*labelled.values(), *list(tail.values())[-1:]]
-    ordinary = [row for row in sample if row not in special and len(filled(row)) > 1]
+    special = {*map(tuple, labelled.values()), *map(tuple, list(tail.values())[-1:])}
+    ordinary = [row for row in sample if tuple(row) not in special and len(filled(row)) > 1]
     if not ordinary:
         return []
     always = {index for index in range(grid.width) if all(row[index] for row in ordinary)}
@@ -31,7 +33,7 @@ def rows_to_leave_out(database: Database, grid: Grid, where: str, sample: list[R
         position, row = tail.popitem()
         labelled.pop(position, None)
         left_out.append(position)
-        notes.append(f"Left out below the table: {row_text(row)}.")
+        grid.notes.append(f"Left out below the table: {row_text(row)}.")
     last, last_row = tail.popitem()
     data = f"{where} AND file_row_number NOT IN ({', '.join(map(str, [*left_out, *labelled, last]))})"
     totals, kept = {}, []
@@ -40,9 +42,10 @@ def rows_to_leave_out(database: Database, grid: Grid, where: str, sample: list[R
         figures_only = all(kind_of(cell) in ("number", "missing") for cell in rest)
         exact = re.fullmatch(f"(?:{WORDS}):?", label, re.I)
         sparse = bool(always - set(filled(row)))
-        if figures_only and sparse and (exact or len(always) > 2):
-            totals[position] = row
-        elif position == last and len(labelled) == 1 + len(totals) and _adds_up(database, grid, data, row, ordinary):
+        closing = position == last and len(labelled) == 1 + len(totals)
+        if (figures_only and sparse and (exact or len(always) > 2)) or (
+            closing and _adds_up(database, grid, data, row)
+        ):
             totals[position] = row
         elif exact:
             kept.append(row)
@@ -51,13 +54,13 @@ def rows_to_leave_out(database: Database, grid: Grid, where: str, sample: list[R
         and len(ordinary) > 1
         and min(always, default=grid.width) < filled(last_row)[0]
         and all(kind_of(cell) == "number" for cell in last_row if cell)
-        and _adds_up(database, grid, data, last_row, ordinary)
+        and _adds_up(database, grid, data, last_row)
     ):
         totals[last] = last_row
     if totals:
-        notes.append(f"Left out {counted(len(totals), 'row')} of totals: {row_text(list(totals.values())[-1])}.")
+        grid.notes.append(f"Left out {counted(len(totals), 'row')} of totals: {row_text(list(totals.values())[-1])}.")
     if kept:
-        notes.append(
+        grid.caveats.append(
             f"Kept {counted(len(kept), 'row')} that may hold totals, and so count twice: {row_text(kept[-1])}."
         )
     return [*left_out, *totals]
@@ -82,7 +85,7 @@ def _is_footnote(tail: dict[int, Row], ordinary: list[Row]) -> bool:
     return all(kind_of(other[filled(row)[0]] or "") in ("number", "date") for other in ordinary)
 
 
-def _adds_up(database: Database, grid: Grid, data: str, row: Row, ordinary: list[Row]) -> bool:
+def _adds_up(database: Database, grid: Grid, data: str, row: Row) -> bool:
     """Whether a figure in the row is the sum of its column, give or take the rounding of each cell."""
     for index in filled(row):
         text = row[index] or ""
