@@ -13,7 +13,9 @@ MAX_SHEET_BYTES = 1 << 30
 
 _TRIGGER = re.compile(r"\s*[=+\-@]")
 # A signed amount has no letters to call a function with. One or two dashes are a placeholder for "none".
-_HARMLESS = re.compile(r"\s*(?:[-+]\W{0,3}?\d[\d.,' \xa0]*(?:[eE][-+]?\d+)?[^\x00-$&-\x7f]{0,4}\$?|--?|\+)\s*")
+_HARMLESS = re.compile(
+    r"\s*(?:[-+][^\x00-\x1f!-#%-\x7f]{0,4}\d[\d.,' \xa0]*(?:[eE][-+]?\d+)?[^\x00-$&-\x7f]{0,4}\$?|--?|\+)\s*"
+)
 _CELL = re.compile(rb"<((?:\w+:)?)c\b([^>]*)(?<!/)>(.*?)</\1c>", re.DOTALL)
 _FORMULA = re.compile(rb"<(?:\w+:)?f\b[^>]*?(?:/>|>(.*?)</(?:\w+:)?f>)", re.DOTALL)
 

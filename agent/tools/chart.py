@@ -186,9 +186,11 @@ def _draw(data: Data, kind: str, title: str, x_name: str, y_label: str) -> bytes
         fractions = fractions and not re.search(r"(?i)pct|percent|%", " ".join(data.series))
 
         def shown(value: float, digits: int = 3) -> str:
-            return (
-                "" if math.isnan(value) else f"{_short(value * 100, digits)}%" if fractions else _short(value, digits)
-            )
+            if not math.isfinite(value):
+                return ""
+            if fractions:
+                return f"{value:.{1 if largest > 0.1 else 2}%}" if digits == 3 else f"{value * 100:g}%"
+            return _short(value, digits)
 
         if kind == "bar":
             drawn = _bars(axes, data, labels, sideways, shown)

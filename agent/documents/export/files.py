@@ -1,6 +1,5 @@
 """Writes the copies of one document."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,8 +10,6 @@ from agent.engine.files import write_atomically
 from agent.errors import InputError, nearest
 
 FORMATS = ("md", "html", "docx")
-
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff]")  # Word refuses a file that holds one
 
 
 def export(
@@ -30,7 +27,7 @@ def export(
     if destination.resolve() == document.parent.resolve():
         raise InputError(f"Exporting to {destination} would replace the run's own files. Choose another folder.")
     text = _read(document, figures)
-    clean = _CONTROLS.sub("", flag(text, figures)).lstrip("\ufeff")
+    clean = flag(text, figures).replace("\r\n", "\n").lstrip("\ufeff")
     tokens = source.parse(clean, document.parent)
     title = source.title_of(tokens) or document.stem
     copies: dict[str, bytes] = {}

@@ -11,6 +11,7 @@ from markdown_it.token import Token
 MAX_IMAGE_BYTES = 20 << 20
 
 _SIGNATURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff]")  # Word refuses a file that holds one
 _SAFE_LINK = re.compile(r"https?://|mailto:|#", re.IGNORECASE)
 _NUMERIC = re.compile(r"[-−+~≈<>(]*[$€£¥₹]?\s?-?\d[\d.,\s]*(?:%|[KMBkx×€]|pp)?\)?(?:\s*[(\[].*)?")
 _MARKUP = re.compile(
@@ -42,6 +43,8 @@ def parse(text: str, folder: Path) -> list[Token]:
     for token in tokens:
         if token.children:
             token.children = _safe_inline(token.children, folder)
+        for part in (token, *(token.children or ())):
+            part.content = _CONTROLS.sub("", part.content)
     _align_numbers(tokens)
     return tokens
 

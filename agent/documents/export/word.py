@@ -194,6 +194,7 @@ class _Writer:
             return
         scale = min(1, _WIDTH / max(picture.width, 1), _TALLEST / max(picture.height, 1))
         picture.width, picture.height = int(picture.width * scale), int(picture.height * scale)
+        picture._inline.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
         picture._inline.docPr.set("descr", node.content)
         paragraph.paragraph_format.space_before = Pt(12)
 

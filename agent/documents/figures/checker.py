@@ -20,7 +20,7 @@ _REACH = 300  # characters on each side of a figure that count as its sentence
 _NAMES_THINGS = re.compile(
     r"(?i)\b(?:id|ids|year|date|when|version|line|zip|phone|code|sku|week|quarter|priority|rank)\W*$"
 )
-_CODE_OR_COMMENT = re.compile(r"`[^`\n]*(?:[=(_/\\]|--)[^`\n]*`|^\[[^\]]+\]:\s+\S+$")
+_CODE_OR_COMMENT = re.compile(r"`[^`\n]*(?:[=(_/\\]|\s-)[^`\n]*`|^\[[^\]]+\]:\s+\S+$")
 
 
 def check(document: str, evidence: Evidence) -> list[Figure]:
@@ -45,18 +45,17 @@ class _Checker:
         text = _CODE_OR_COMMENT.sub(lambda match: "\0" * len(match[0]), self.text)
         for start, end in quotations(self.document, self.passage):
             source = self.evidence.quotation(self.text[start:end])
-            yield self._figure("quotation", start, end, source, is_marked(self.text, end))
+            yield self._figure(
+                "quotation", start, end, source, is_marked(self.text, end) or self.text.endswith("(assumed)", 0, end)
+            )
             text = text[:start] + "\0" * (end - start) + text[end:]
         yield from self._numbers(text)
         if not self.evidence.has_history and not (self.passage.first and self.passage.kind == "cell"):
             for claim in trends(text):
                 claimed = self.text[claim.start : claim.end]
                 marked = claimed.endswith("(assumed)")
-                if (
-                    marked
-                    or not is_proposed(self.passage, text, claim.verb, claim.end)
-                    or not under_a_label(self.passage)
-                ):
+                hoped = is_proposed(self.passage, text, claim.verb, claim.end) and under_a_label(self.passage)
+                if marked or not hoped:
                     yield self._figure("trend", claim.start, claim.end, self.evidence.trend(claim, claimed), marked)
 
     def _numbers(self, text: str) -> Iterator[Figure]:
@@ -71,20 +70,27 @@ class _Checker:
                 groups[-1].append(quantity)
             else:
                 groups.append([quantity])
-        for group in groups:
+        matches = [self._match_all(group) for group in groups]
+        rows = {label for match in matches if match and not match.fact.bound for label in match.fact.row}
+        for group, match in zip(groups, matches, strict=True):
             start, end = group[0].start, group[-1].end
-            around = self._surroundings(start, end)
-            matches = [self._match(quantity, around) for quantity in group]
-            match = matches[0] if all(matches) else None
+            # The 12 of GROUP BY tenure is sourced as the name of a row that the passage draws on, and not alone.
+            if match and match.fact.bound and not (passage.first or rows.issuperset(match.fact.row)):
+                match = None
             marked = is_marked(text, end)
             proposed = marked or is_proposed(passage, text, start, end)
             # A round target that happens to equal a result is still a target.
             if match and proposed and not match.fact.prose and (marked or digits(group[0].readings[0]) < 3):
                 match = None
-            figure = self._figure("number", start, end, match.source if match else None, proposed)
-            yield replace(
-                figure, value=float(f"{group[0].readings[0].value:.15g}"), label=_label(match) if match else None
-            )
+            source = match.source if match else self.evidence.confirmation(text[start:end])
+            figure = self._figure("number", start, end, source, proposed)
+            value = float(f"{group[0].readings[0].value:.15g}")
+            yield replace(figure, value=value, label=_label(match) if match else figure.label)
+
+    def _match_all(self, group: list[Quantity]) -> Match | None:
+        around = self._surroundings(group[0].start, group[-1].end)
+        matches = [self._match(quantity, around) for quantity in group]
+        return matches[0] if all(matches) else None
 
     def _match(self, quantity: Quantity, around: Surroundings) -> Match | None:
         """A cell may leave its unit to its header, as in "Churn (%)" or "MRR ($K)"."""
@@ -111,7 +117,8 @@ class _Checker:
         passage = self.passage
         shown = self.text[max(0, start - _REACH) : end + _REACH]
         if passage.kind == "cell":
-            shown = self.document[passage.block[0] : min(passage.block[1], passage.end + _REACH)]
+            names = ("" if passage.first else passage.row.partition(" | ")[0], passage.column)
+            shown = f"{', '.join(filter(None, names))}: {shown}".lstrip(": ")
         return Figure(
             text=self.text[start:end],
             status="sourced" if source else "proposed" if proposed else "unsupported",

@@ -97,7 +97,7 @@ def _tidy(lines: list[str]) -> str:
         elif (_level(line) and _emptied(lines, index, "heading")) or (
             line.rstrip("*_ \r\n").endswith(":") and not _level(line) and _emptied(lines, index, "lead")
         ):
-            rest = re.match(r"(.*[.!?])\s+[^.!?]+?(\r?\n)", line) if not _level(line) else None
+            rest = re.match(r"(.*\D[.!?])\s+[^.!?]+?(\r?\n)", line) if not _level(line) else None
             lines[index] = rest[1] + rest[2] if rest else _GONE
     kept: list[str] = []
     gap = False

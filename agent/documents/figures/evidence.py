@@ -51,13 +51,16 @@ class Evidence:
     def add_figure(self, text: str, *, label: str, origin: str) -> None:
         """A figure that a person confirmed, now or in an earlier run: the `text` of a number, quotation or trend."""
         source = Source(label, origin, confirmed=True)
-        self._confirmed[plain(text)] = source
+        self._confirmed[" ".join(text.casefold().split())] = source
         found = scan(text, years=True)
         # Confirming that "revenue grew 10%" is a trend leaves the 10% to be confirmed on its own.
         if len(text.split()) <= 2 or sum(item.end - item.start for item in found) * 2 > len(text):
             self._add(
                 [Fact(item.readings[0].value, label, unit=item.unit or "plain", prose=True) for item in found], source
             )
+
+    def confirmation(self, text: str) -> Source | None:
+        return self._confirmed.get(" ".join(text.casefold().split()))
 
     def number(self, quantity: Quantity, around: Surroundings) -> Match | None:
         if quantity.unit not in self._indexes:
@@ -74,13 +77,13 @@ class Evidence:
                     break
             else:
                 return source
-        return self._confirmed.get(plain(text))
+        return self.confirmation(text)
 
     def trend(self, claim: Trend, text: str) -> Source | None:
         if self._trends is None:
             self._trends = [(told, source) for words, source in self._statements for told in trends_in(words)]
         stated = (source for told, source in self._trends if told.supports(claim))
-        return self._confirmed.get(plain(text)) or next(stated, None)
+        return self.confirmation(text) or next(stated, None)
 
     def _is_grounded(self, written: Typed) -> bool:
         """Whether arithmetic on typed numbers started from known ones only, as in `print(1869 / 7043)`."""

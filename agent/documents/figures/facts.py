@@ -113,7 +113,7 @@ def _table(columns: list[str], rows: list[Any], unit: Any, depth: int) -> Iterat
         keyed = not labels and len(rows) > 1 and len(row) > 1 and isinstance(row[0], int)
         if keyed:
             labels = (str(row[0]),)
-            yield Fact(float(row[0]), columns[0] if columns else "", bound=True)
+            yield Fact(float(row[0]), columns[0] if columns else "", labels, bound=True)
         for column, cell in list(zip(columns, row, strict=False))[keyed:]:
             if _is_label(cell) and len(rows) > 1 and re.search(r"\d ?(?:[-–+]|to )|[<>≤≥] ?=?\$?\d", cell):
                 yield from (Fact(end.readings[0].value, f"{column} {cell}", bound=True) for end in scan(cell))

@@ -15,7 +15,7 @@ class Figure:
     start: int
     end: int
     line: int  # from 1
-    sentence: str  # for a table cell, its row
+    sentence: str  # for a table cell, its row and column, then the cell
     value: float | None = None  # as shown: 26.5 for "26.5%", 317000 for "$317K", the first end of a range
     label: str | None = None  # what the source calls it
     source: str | None = None  # the query, code or file; None unless sourced

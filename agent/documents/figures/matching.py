@@ -11,6 +11,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from agent.documents.figures.facts import Fact
 from agent.documents.figures.numbers import Quantity, Reading
@@ -19,11 +20,13 @@ from agent.documents.figures.words import words
 FEW, MANY = 16, 400  # values in a source: up to FEW it is a direct answer, past MANY it is bulk data
 BULK_ROWS = 50
 MAX_CHANCE = 0.02  # the share of neighbours that may match when nothing names the fact
-MAX_CHANCE_IN_COLUMN = 0.06  # the same within one column, when the text names the column and not the row
+MAX_LOOSE_CHANCE = 0.06  # the same when the text names the fact in part
+HANDFUL = 6  # with no more facts than this in all, equality is enough
 BULK_DIGITS = 6  # significant digits that identify a cell of bulk data without its row
 NEIGHBOURS = 60  # on each side
 MAX_TRIED = 20_000  # facts tried for one figure
 
+_PERIODS = words("day week month quarter year")
 _FALLS = re.compile(
     r"(?i)\b(?:f[ae]ll|drop|declin|decreas|down|los[ste]|negativ|minus|shr[aiu]nk|lower|less|fewer|below|burn|refund"
     r"|churn|contract|reduc|cut|deficit|short|dip|slip|behind|cost|spen[dt]|out)|\([$€£]?\d"
@@ -106,54 +109,58 @@ def digits(reading: Reading) -> int:
 
 
 def _matches(quantity: Quantity, reading: Reading, around: Surroundings, index: Index) -> Iterator[Match]:
-    size = abs(reading.value)
-    units = str(round(size / reading.step))
-    grain = reading.step * 10 ** (len(units) - len(units.rstrip("0"))) if size else reading.step
+    size, shown_digits = abs(reading.value), digits(reading)
+    grain = reading.step * 10 ** (len(str(round(size / reading.step))) - shown_digits) if size else reading.step
     below, above = _tolerance(quantity, reading, grain)
-    chances: dict[object, float] = {}
 
+    @cache
     def chance(pool: object) -> float:
-        if pool not in chances:
-            steps = {grain, max(reading.step, below + above)}
-            chances[pool] = max(_chance(index.pools.get(pool, []), size, step, below, above) for step in steps)
-        return chances[pool]
+        steps = {grain, max(reading.step, below + above)}
+        return max(_chance(index.pools[pool], size, step, below, above) for step in steps)
+
+    def is_believable(fact: Fact, source: Source, exact: bool, column: int, row: int) -> bool:
+        if fact.unit == "rows":
+            return exact and bool(words(fact.name) & around.near)
+        if source.size == 2:
+            named = any(_names_row(label, around.near) for label in fact.row)
+            rare_name = column >= 2 and len(index.pools[source, fact.name]) <= FEW
+            return named or rare_name or (shown_digits >= BULK_DIGITS and chance(2) <= MAX_CHANCE)
+        # A person wrote this very figure, with this unit.
+        if exact and (source.confirmed or (fact.prose and source.size == 0 and fact.unit == quantity.unit)):
+            return True
+        if len(index.pools[source.size]) <= HANDFUL or (shown_digits > 2 and chance(source.size) <= MAX_CHANCE):
+            return True
+        if fact.row:
+            return row > 0 or (column > 0 and shown_digits > 1 and chance((source, fact.name)) <= MAX_LOOSE_CHANCE)
+        if column or (shown_digits > 2 and words(fact.name) & around.wide):
+            return True
+        # Nothing could name a value that has no name, such as `count(*)`, except what its source is called.
+        nameless = not words(fact.name)
+        return nameless and bool(words(source.label) & around.near or chance(source.size) <= MAX_LOOSE_CHANCE)
 
     first = bisect_left(index.sizes, size - below)
-    for shown, fact, source in index.entries[first : min(bisect_left(index.sizes, size + above), first + MAX_TRIED)]:
-        name = words(fact.name)
-        column = sum(not word.isdecimal() for word in name & around.near)
+    for value, fact, source in index.entries[first : min(bisect_left(index.sizes, size + above), first + MAX_TRIED)]:
+        exact, column = math.isclose(value, size), _names_column(fact.name, around.near)
         if fact.bound:
-            timed = re.search(r"(?i)\d\+? ?-?(?:day|week|month|year)", around.sentence)
-            edge = quantity.hedge in ("over", "under") or quantity.ranged or timed
-            if shown == size and quantity.unit != "%" and edge and (column or timed):
+            if exact and _describes_bound(quantity, fact, around, column):
                 yield Match(fact, source, column)
-            continue
-        if not _same_sign(quantity, reading, fact, around, column):
-            continue
-        row = sum(_names_row(label, around.wide) for label in fact.row)
-        if source.confirmed:
-            # Confirming "5" for one sentence does not vouch for every other 5, but its words are often unknown.
-            accepted = math.isclose(shown, size) or digits(reading) > 1
-        elif fact.unit == "rows":
-            accepted = column > 0 and shown == size
-        elif source.size == 2:
-            precise = digits(reading) >= BULK_DIGITS and chance(2) <= MAX_CHANCE
-            named_row = any(_names_row(label, around.near) for label in fact.row)
-            accepted = precise or named_row or (column >= 2 and len(index.pools[source, fact.name]) <= FEW)
-        elif chance(source.size) <= MAX_CHANCE and (digits(reading) > 2 or len(index.pools[source.size]) <= 6):
-            accepted = True
-        elif fact.row:
-            accepted = row > 0 or (
-                column > 0 and chance((source, fact.name)) <= MAX_CHANCE_IN_COLUMN and digits(reading) > 2
-            )
-        else:
-            accepted = (
-                column > 0
-                or bool(name & around.wide and digits(reading) > 2)
-                or (not name and chance(source.size) <= MAX_CHANCE_IN_COLUMN)
-            )
-        if accepted:
-            yield Match(fact, source, column + 2 * row)
+        elif _same_sign(quantity, reading, fact, around, column):
+            row = sum(_names_row(label, around.wide) for label in fact.row)
+            if is_believable(fact, source, exact, column, row):
+                yield Match(fact, source, column + 2 * row)
+
+
+def _describes_bound(quantity: Quantity, fact: Fact, around: Surroundings, column: int) -> bool:
+    """ "Under 12 months" may describe the filter `tenure < 12`, and "12 customers" does not."""
+    about_it = column > 0 or bool(around.near & _PERIODS)
+    return (
+        about_it and quantity.unit != "%" and bool(fact.row or quantity.ranged or quantity.hedge in ("over", "under"))
+    )
+
+
+def _names_column(name: str, text: frozenset[str]) -> int:
+    own = {word for word in words(name) if not word.isdecimal()}
+    return len((own - _PERIODS or own) & text)  # "a month" is said of too many things to name one
 
 
 def _tolerance(quantity: Quantity, reading: Reading, grain: float) -> tuple[float, float]:

@@ -46,7 +46,8 @@ _NOT_FIGURES = re.compile(
     | \b\d\d?:\d\d(?::\d\d)?\b | \b\d\d?[ ]?[ap]\.?m\b | ['’]\d\d\b{_ENDS} | \b(?:19|20)?\d0s\b
     | (?<![\d.])\d+\.(?!\d{{3}}\.\d{{3}}\b)\d+(?:\.\d+)+ | \#\d+ | §[ ]?[\d.]+ | \b24/7\b | \b1:1s?\b | \b1-on-1s?\b
     | \b40[13]\(?[kb]\) | (?<![\w+])\+\d{{1,3}}(?:[ -]\(?\d{{2,4}}\)?){{3,4}} | \(\d{{3}}\)[ ]\d{{3}}-\d{{4}}
-    | \b\d{{3}}-\d{{3}}-\d{{4}}\b | \b\d+-[A-Z]{{2,}}\w* | \b(?!{CODES})[A-Z]{{2,}}-\d[\d-]*(?:\.\d+)? | (?<![\d.,' \xa0\u202f])\b0\d+\b
+    | \b\d{{3}}-\d{{3}}-\d{{4}}\b | \b\d+-[A-Z]{{2,}}\w* | \b(?!{CODES})[A-Z][A-Za-z]*-\d[\d-]*(?:\.\d+)?{_ENDS}
+    | (?<![\d.,' \xa0\u202f])\b0\d+\b
     | (?:^|(?<=[ ]))\(\d\)(?=[ ]\w) | (?<=[ ])\d\)(?=[ ]\w)
     | \b(?:Python|Node|Java|iOS|Android|Windows|Ubuntu|Postgres(?:QL)?|React|Django|OAuth|TLS|HTTP|ISO|SOC|RFC|PEP|Web
           |Fortune|S&P|Office|Microsoft|Type|Form|Day|Week|Month|Quarter|Year|Days|Weeks|Months|Years)
@@ -200,7 +201,9 @@ def _spelled(text: str) -> Iterator[Quantity]:
             continue
         if match["part"]:
             part, whole = (_WORDS.get(word.lower()) or int(word) for word in (match["part"], match["whole"]))
-            if part >= whole or (match["part"].isdecimal() and re.search(r"\d[.,]$", text[: match.start()][-2:])):
+            if not 0 < part < whole or (
+                match["part"].isdecimal() and re.search(r"\d[.,]$", text[max(0, match.start() - 2) : match.start()])
+            ):
                 continue
         else:
             part = _WORDS.get((match["count"] or "").lower(), 1)

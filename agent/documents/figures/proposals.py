@@ -6,13 +6,13 @@ from agent.documents.figures.layout import Passage
 
 _NOUN = (
     r"targets?(?!\s+(?:market|audience|customer|segment|user|account|persona|buyer))|goals?|objectives?|assumptions?"
-    r"|estimates?|forecasts?|projections?|proposals?|hypothes[ie]s|budget"
+    r"|estimates?|forecasts?|projections?|proposals?|hypothes[ie]s"
 )
 _ADJECTIVE = (
     r"proposed|assumed|estimated|projected|planned|expected|suggested|recommended|hypothetical|illustrative|est\."
 )
 _LABEL = re.compile(
-    rf"(?i)\b(?:{_NOUN}|{_ADJECTIVE}|okrs?|recommendations?|next steps|scenarios?|success (?:criteria|metrics))(?!\w)"
+    rf"(?i)\b(?:{_NOUN}|{_ADJECTIVE}|okrs?|recommendations?|next steps|scenarios?|budget|success (?:criteria|metrics))(?!\w)"
 )
 _MIXED = re.compile(
     r"(?i)\b(?:vs|versus|against|actuals?|results?|progress|performance|met|hit|beat|achieved|missed)\b"
@@ -30,7 +30,7 @@ _AFTER = re.compile(
 _CUE = re.compile(
     rf"""(?<!\bas\s)(?<!\bthan\s)\b(?:{_NOUN}|{_ADJECTIVE}|targeting|aim(?:s|ing)?|assum(?:e|es|ing)|suppos(?:e|ing)
     |(?:we|I)\s+(?:\w+ly\s+)?(?:project|plan|suggest|want|model|guess)|expect(?:s|ing)?|anticipat\w+|propos(?:e|es|ing)|recommend(?:s|ing)?
-    |plan(?:s|ning)?\s+(?:to|on|is\s+to)|intends?|hop(?:e|es|ing)|estimating|projecting|forecast(?:ed|ing)|budgeted|on\s+track\s+to
+    |plan(?:s|ning)?\s+(?:to|on|is\s+to)|intends?|hop(?:e|es|ing)|estimating|projecting|forecast(?:ed|ing)|budget(?:ed|\s+of|(?=\W*:))|on\s+track\s+to
     |will|would|could|should|might|if|let['’]s)(?!\w)|['’]ll\b""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -44,9 +44,11 @@ _IMPERATIVE = re.compile(
 _FACT_VERB = r"was|were|had|grew|rose|fell|reached|hit|stands|stood|came|closed|ended|added|signed|earned|generated|lost|churned|delivered|achieved"
 _BREAK = re.compile(
     rf""";|\b(?:but|while|whereas|because|since|given|although|though|after|having|despite|already|currently|which|who
-    |{_FACT_VERB.replace("hit|", "")})\b|(?:,|\band|\bas|\bthat|—|–\s)\s*(?:[\w'’-]+\s+){{1,4}}(?:is|are|has|have|sits|hit)\b""",
+    |{_FACT_VERB.replace("hit|", "")}|and\s+\w+ed)\b|(?:,|\band|\bas|\bthat|—|–\s)\s*(?:[\w'’-]+\s+){{1,4}}(?:is|are|has|have|sits|hit)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Advice often gives its reason, so under these headings "churn is 31%" remains a statement.
+_ADVICE = re.compile(r"(?i)next steps|recommendations?")
 _STATES = re.compile(rf"(?i)\b(?:{_FACT_VERB.replace('hit|', '')}|we have|we serve)\b")
 _BASELINE = re.compile(
     r"(?i)(?:\b(?:from|our|its|current|existing|present|today['’]s|now at|last \w+['’]s)|current\w*(?: [\w-]+){1,3} (?:of|at))[\s*_]+(?:about |roughly |~)?$"
@@ -71,17 +73,21 @@ def is_proposed(passage: Passage, text: str, start: int, end: int) -> bool:
         _BASELINE.search(before) and not re.search(r"(?i)(?:rang|start|pric)\w+ from\W*$", before)
     ):
         return False
-    if cues := list(_CUE.finditer(before)):
+    if cues := list(_CUE.finditer(re.sub(r"\([^()]*\)", lambda aside: " " * len(aside[0]), before))):
         cue = cues[-1]
         between = before[cue.end() :]
         if _COMPARED.search(before[: cue.start()]):  # "we beat our target of 500 with 620 customers"
             return bool(re.fullmatch(r"\s+(?:of\s+)?[*_]*", between))
         if cue[0].lower() == "if" and "," in between:
             return False
+        if cue[0].lower().startswith(("assum", "suppos")):
+            between = re.sub(r"(?<!,) and ", " ", between)  # one "we assume" covers a list of assumptions
         if not _BREAK.search(re.sub(r"^(?:\s+that|\s+(?:\w+\s+)?(?:was|were))\b", "", between)):
             return True
     elif passage.kind != "heading" and (verb := _IMPERATIVE.match(before)) and not _BREAK.search(before, verb.end()):
         return True
+    if _ADVICE.search(" ".join(passage.sections[-1:])) and re.search(r"\b(?:is|are|has|have)\b", text):
+        return False
     return not (_STATES.search(before) or _ACTUAL.search(before)) and under_a_label(passage)
 
 

@@ -24,13 +24,12 @@ def quotations(document: str, passage: Passage) -> Iterator[tuple[int, int]]:
     """Spans within the passage, quotation marks included."""
     text = document[passage.start : passage.end]
     found = list(_QUOTED.finditer(text))
-    if not found and passage.kind != "quote":
+    if not found and (passage.kind != "quote" or _QUOTED.search(document, *passage.block)):
         return
     frame = f"{_QUOTED.sub(' ', text) if found else ''} {passage.column} {passage.lead}"
     if passage.kind == "quote":
-        frame += document[max(0, passage.block[0] - 200) : passage.block[0]].rstrip().rpartition("\n")[2] * document[
-            : passage.block[0]
-        ][-9:].rstrip().endswith(":")
+        above = document[max(0, passage.block[0] - 200) : passage.block[0]].rstrip().rpartition("\n")[2]
+        frame += above if above.endswith(":") else ""
     if _SUGGESTS.search(frame):
         return
     attributed = _ATTRIBUTES.search(frame) or (found and _ATTRIBUTES.search(" ".join(passage.sections[-1:])))

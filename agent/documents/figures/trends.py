@@ -9,7 +9,7 @@ from agent.documents.figures.words import words
 
 _METRIC = re.compile(
     r"\b(?:revenues?|sales|mrr|arr|arpu|churn|retention|customers?|users?|subscri\w+|margins?|profit\w*|costs?|burn|cash"
-    r"|sign-?ups?|orders?|bookings|usage|engagement|conversions?|accounts?|base|business|company|we|our|charges|tenure"
+    r"|sign-?ups?|orders?|bookings|usage|engagement|conversions?|accounts?|base|business|company|charges|tenure"
     r"|nps|satisfaction|traffic|headcount|team|pipeline|cac|ltv|adoption|attrition|cancellations|numbers|metrics|income"
     r"|expenses|volume|growth|quarter|month|year)\b",
     re.IGNORECASE,
@@ -40,10 +40,10 @@ _CLAIM = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _NO_CLAIM_BEFORE = re.compile(
-    r"\b(?:will|would|could|should|may|might|can|if|whether|once|when|unless|until|aims?|plans?|hopes?|expects?|want"
+    r"\b(?:will|would|could|should|may|might|can|if|whether|once|when|unless|until|aims?|plan(?:s|ning)?\s+(?:to|for|on|is)|hopes?|expects?|want"
     r"|goals?|targets?|intend|assum\w+|project(?:ed|ing|ions?)|forecast\w*|anticipate|no|not|cannot|never|without|nor"
     r"|unable|who|whose|market|industry|competitors?|sector|track|measure|to\s+(?:drive|achieve|support|deliver|see|show"
-    r"|sustain|ensure)|for|need\w*)\b(?!\s+(?:the|this)\s+(?:month|quarter|year))|n['’]t\b|['’]ll\b",
+    r"|sustain|ensure)|for(?=\s+\S+\s+growth)|need\w*)\b(?!\s+(?:the|this)\s+(?:month|quarter|year))|n['’]t\b|['’]ll\b",
     re.IGNORECASE,
 )
 _NO_CLAIM_AFTER = re.compile(
@@ -52,6 +52,7 @@ _NO_CLAIM_AFTER = re.compile(
     r"|(?:with|as|by)\s+(?:\w+\s+)?(?:tenure|contract|age|size|plan)|among)\b",
     re.IGNORECASE,
 )
+_WE_GREW = re.compile(r"(?i)\bwe\b.{0,20}\b(?:gr[eo]w|doubled|tripled|(?:up|down) \W?\d)")
 _FALLING = re.compile(rf"(?i)\b(?:{_DOWN}|down|lower|fall|declin|decreas|drop|shrink|reduction)")
 _CLAUSE_END = re.compile(r";|,\s+(?:and|but|while|so|though)\s|\s(?:but|while)\s|\s[—–]\s")
 _GENERAL = words("business company growth quarter month year numbers metrics")
@@ -77,13 +78,11 @@ def trends(sentence: str) -> Iterator[Trend]:
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         clause = sentence[start:end].rstrip(".!: ")
         claim = _CLAIM.search(clause)
-        if not claim or not _METRIC.search(sentence, 0, end):
+        if not claim or not (_METRIC.search(sentence, 0, end) or _WE_GREW.search(clause)):
             continue
-        if _NO_CLAIM_BEFORE.search(
-            clause[: claim.end()].rpartition(", ")[2]
-            if ", " in clause[: claim.start()] and not clause.lower().startswith(("if", "with"))
-            else clause[: claim.end()]
-        ) or _NO_CLAIM_AFTER.search(clause, claim.end()):
+        # An opening phrase, as in "With no new hires, revenue grew", does not qualify the claim. A condition does.
+        opening = 0 if clause.lower().startswith(("if", "once", "when")) else clause.rfind(", ", 0, claim.start()) + 1
+        if _NO_CLAIM_BEFORE.search(clause[opening : claim.end()]) or _NO_CLAIM_AFTER.search(clause, claim.end()):
             continue
         subjects = words(" ".join(_METRIC.findall(clause))) - _GENERAL
         yield Trend(start, start + len(clause), start + claim.start(), subjects, bool(_FALLING.search(claim[0])))

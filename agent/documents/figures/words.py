@@ -9,7 +9,7 @@ _FILLER = frozenset(
         """a an the of in on at to for by with and or is are was were be been has have had we our us it its this that
         these those as from per than then so but about around over under up all each every their they there which who
         total sum avg average mean number num count rate ratio pct percent percentage value amount round star cast
-        case when else end select now currently float int np dtype name""",
+        case when else end select now currently float int np dtype name n cnt x result""",
     )
 )
 _SAME = (
@@ -17,8 +17,7 @@ _SAME = (
     "customer client account subscriber user logo member",
     "revenue sales mrr arr income billing turnover",
     "charge bill price fee pay paid paying arpu arpa spend",
-    "retention retain stay kept keep",
-    "tenure lifetime",
+    "retention retain stay kept keep tenure lifetime",
     "employee headcount team people staff",
     "conversion convert",
     "growth grew grow grown change",

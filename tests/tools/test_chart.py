@@ -1,0 +1,55 @@
+import pytest
+
+from agent.engine.files import InputFile, file_hash
+from agent.tools.chart import MakeChartTool
+from agent.tools.context import ToolContext, using
+
+TOTALS = "select plan, sum(amount) as revenue from sales group by 1 order by 1"
+
+
+@pytest.fixture
+def context(tmp_path):
+    path = tmp_path / "sales.csv"
+    path.write_text("day,plan,amount\n2026-01-01,Pro,120\n2026-02-01,Pro,150\n2026-01-01,$\\Team$,80\n")
+    return ToolContext(tmp_path / "run", tmp_path / "cache", (InputFile(path.name, str(path), file_hash(path)),))
+
+
+async def draw(context, sql=TOTALS, path="charts/a.png", title="Revenue $\\x{$", **options):
+    with using(context):
+        return await MakeChartTool().execute(sql, path, title, **options)
+
+
+async def test_a_chart_is_recorded_and_repeats_exactly(context):
+    result = await draw(context)
+    rows = [["$\\Team$", 80], ["Pro", 270]]
+    assert result.output == {"path": "charts/a.png", "columns": ["plan", "revenue"], "rows": rows}
+    assert (context.folder / "charts/a.png").read_bytes().startswith(b"\x89PNG")
+    assert list(context.read) == ["input:sales.csv"]
+    await draw(context, path="b.png")
+    assert context.changed["b.png"] == context.changed["charts/a.png"]
+
+
+async def test_lines_split_by_a_text_column_whatever_the_order_of_rows(context):
+    for order in ("asc", "desc"):
+        await draw(context, f"select day, plan, amount from sales order by amount {order}", f"{order}.png", kind="line")
+    assert context.changed["asc.png"] == context.changed["desc.png"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sql": "select * from (values ('a', 1), ('b', 2))"}, "reads no input table"),
+        ({"sql": "select distinct plan, case when plan = 'Pro' then 500 else 300 end from sales"}, "was typed"),
+        ({"sql": "select distinct plan, ? from sales", "params": [42]}, "was typed"),
+        ({"sql": "select plan, amount from sales"}, "GROUP BY"),
+        ({"sql": "select plan from sales"}, "do not fit"),
+        ({"sql": "select plan, amount from sales where amount < 0"}, "no rows"),
+        ({"title": "Revenue up 40%"}, "40%"),
+        ({"path": "../a.png"}, "run's folder"),
+        ({"path": "a.svg"}, "PNG"),
+    ],
+)
+async def test_refusals_say_why_and_write_nothing(context, options, message):
+    result = await draw(context, **options)
+    assert message in result.error
+    assert not context.changed
