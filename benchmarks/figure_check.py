@@ -61,9 +61,6 @@ TUNING = [
     "- Trial conversion: {?0.2:p0}\n- Payback: {?11:n} months",
     "| KPI | Value |\n|---|---|\n| Daily active users | {?3000:n} |\n| Satisfaction | {?0.7:p0} |",
     "Discounts cost us {?20000:k} last quarter.",
-]
-# Written after the rules were settled on TUNING. Changing a rule for one of these moves it to TUNING.
-HELD_OUT = [
     "The file covers {customers:n} accounts in all.",
     "Of everyone who ever signed up, {lost:n} are gone and {active:n} remain.",
     "**Paying customers:** {active:n}  \n**Lost to date:** {lost:n}",
@@ -97,10 +94,47 @@ HELD_OUT = [
     "Sign-ups jumped {?0.3:p0} after the relaunch.",
     "We enter the new year with {?18:n} months of runway.",
     "Our pipeline holds {?1200000:m} across {?40:n} open deals.",
-    "| Channel | Leads | Win rate |\n|---|---|---|\n| Search | {?900:n} | {?0.08:p1} |\n| Events | {?150:n} | {?0.2:p0} |",
+    "| Channel | Leads | Win rate |\n|---|---|---|\n| Search | {?900:n} | {?0.08:p1} |\n"
+    "| Events | {?150:n} | {?0.2:p0} |",
     "> Highlights: {?0.6:p0} of users log in weekly and expansion added {?30000:k}.",
     "Enterprise accounts churn at just {?0.05:p1}.",
     "The average deal is worth {?5000:usd}, {?2:x} what it was.",
+]
+# Written after the rules were settled on TUNING. A wording that a rule is changed for must move to TUNING.
+HELD_OUT = [
+    "Since launch, {customers:n} businesses have opened an account with us.",
+    "At the close of the period {active:n} were still paying.",
+    "Cancellations total {lost:n}, a rate of {churn:p1}.",
+    "Put simply, we lose {churn:p0} of the people we win.",
+    "* **Monthly revenue** – {mrr:k}\n* **Annualised** – {arr:m}",
+    "The top line is {mrr:usd} per month before refunds.",
+    "Each seat is worth {arpu:usd} a month to us.",
+    "The midpoint invoice comes to {median:cents}.",
+    "Average time with us: {tenure:f1} months",
+    "Two-year agreements are the stickiest ({churn_two:p1} churn), and rolling monthly ones the weakest "
+    "({churn_monthly:p1}).",
+    "Only {n_two:n} have committed for two years.",
+    "### Month-to-month\n\nThis group has {n_monthly:n} members. {churn_monthly:p0} of them have quit.",
+    "| Market | Monthly billings | Attrition |\n|:--|--:|--:|\n| **Asia** | {asia:usd} | {churn_asia:p1} |\n"
+    "| **Europe** | {europe:k} | {churn_europe:p0} |",
+    "The Americas remain our biggest region at {americas:k}.",
+    "Invoices went from {february:usd} (Feb) to {march:usd} (Mar).",
+    "December was our best month: {december:k}.",
+    "No one has spent more than {top_name} ({top_total:usd}).",
+    "The balance sheet shows {cash:m}, and monthly outgoings are {burn:k}.",
+    "Headcount ended at {team:n}.",
+    "Margins are healthy at {margin:p0}.",
+    "Customers rate us {nps:n} on NPS after {tickets:n} support conversations.",
+    "Our goal is profitability; for now ARR is {arr:million}.",
+    "If you remember one number, make it {churn:p1}: our churn.",
+    "Paid search converts at {?0.04:p1} and costs {?60:usd} per lead.",
+    "Usage is up {?0.4:p0} since the summer.",
+    "We shipped {?14:n} features and fixed {?120:n} bugs.",
+    "Referrals make up {?0.25:p0} of new business.",
+    "Investors have committed {?750000:k} of the round.",
+    "| Cohort | Size | Still active |\n|---|---|---|\n| Spring | {?400:n} | {?0.7:p0} |",
+    "Onboarding now takes {?9:n} days, and {?0.6:p0} finish it.",
+    "Fibre customers pay {?90:cents} on average.",
 ]
 
 _CONTRACTS = {"Month-to-month": "monthly", "One year": "one", "Two year": "two"}

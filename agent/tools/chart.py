@@ -243,7 +243,8 @@ def _lines(axes: Any, data: Data, labels: list[str], positions: list[Any] | None
     if not positions or (len(x) <= 24 and not isinstance(x[0], float)):
         _label_x(axes, labels, x)
     elif isinstance(x[0], datetime):
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
+        concise = ConciseDateFormatter(axes.xaxis.get_major_locator())  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_formatter(concise)
     low, high = axes.get_ylim()
     axes.set_ylim(min(low, 0), max(high * 1.05, 0))  # from zero, so that a small change looks small
     return drawn

@@ -11,7 +11,8 @@ body { margin: 0; background: #fff; color: var(--ink); overflow-wrap: break-word
   font: 17px/1.6 -apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif; }
 main { max-width: 46rem; margin: 0 auto; padding: 3.5rem 1.25rem 5rem; }
 h1, h2, h3, h4, h5, h6 { line-height: 1.25; margin: 1.8em 0 .5em; break-after: avoid; }
-h1 { font-size: 2rem; letter-spacing: -.02em; margin-top: 0; padding-bottom: .45em; border-bottom: 2px solid var(--ink); }
+h1 { font-size: 2rem; letter-spacing: -.02em; margin-top: 0; padding-bottom: .45em;
+  border-bottom: 2px solid var(--ink); }
 h2 { font-size: 1.35rem; letter-spacing: -.01em; }
 h3 { font-size: 1.1rem; }
 h4, h5, h6 { font-size: 1rem; color: var(--soft); }

@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from agent.documents.figures import matching
-from agent.documents.figures.facts import Fact, from_output, from_text, texts_of
+from agent.documents.figures.facts import BULK_ROWS, Fact, from_output, from_text, texts_of
 from agent.documents.figures.matching import Index, Match, Source, Surroundings
 from agent.documents.figures.numbers import Quantity, scan
 from agent.documents.figures.trends import Trend, trends_in
 from agent.documents.figures.typed import CONVERSIONS, Typed, analyse
-from agent.documents.figures.words import plain
+from agent.documents.figures.words import plain, words
 
 
 class Evidence:
@@ -81,7 +82,7 @@ class Evidence:
 
     def trend(self, claim: Trend, text: str) -> Source | None:
         if self._trends is None:
-            self._trends = [(told, source) for words, source in self._statements for told in trends_in(words)]
+            self._trends = [(told, source) for said, source in self._statements for told in trends_in(said)]
         stated = (source for told, source in self._trends if told.supports(claim))
         return self.confirmation(text) or next(stated, None)
 
@@ -99,20 +100,21 @@ class Evidence:
     def _add(self, facts: list[Fact], source: Source) -> Source:
         measured = [fact for fact in facts if not fact.bound]
         rows = max(Counter(fact.name for fact in measured).values(), default=0)
-        if len(measured) > matching.MANY or rows > matching.BULK_ROWS:
+        if len(measured) > matching.MANY or rows > BULK_ROWS:
             source = replace(source, size=2)
-            facts = _keyed(facts)
+            facts = list(_keyed(facts))
         elif len(measured) > matching.FEW:
             source = replace(source, size=1)
-        self._facts += ((fact, source) for fact in facts)
+        self._facts += ((fact, source) for fact in dict.fromkeys(facts))
         self._indexes.clear()
         return source
 
 
-def _keyed(facts: list[Fact]) -> list[Fact]:
+def _keyed(facts: list[Fact]) -> Iterator[Fact]:
     """Keep only labels that pick out a few rows. "Month-to-month" beside 3,875 customers identifies none of them."""
     uses = Counter((fact.name, label) for fact in facts for label in fact.row)
-    return [
-        replace(fact, row=tuple(label for label in fact.row if uses[fact.name, label] <= matching.FEW))
-        for fact in facts
-    ]
+    names = Counter(fact.name for fact in facts)
+    for fact in facts:
+        row = tuple(label for label in fact.row if uses[fact.name, label] <= matching.FEW)
+        keys = words(" ".join((*row, fact.name) if names[fact.name] <= matching.FEW else row))
+        yield replace(fact, row=row, words=keys)

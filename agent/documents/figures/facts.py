@@ -13,6 +13,7 @@ from agent.documents.figures.layout import passages
 from agent.documents.figures.numbers import CODES, CURRENCIES, scan
 
 MAX_DEPTH = 32
+BULK_ROWS = 50  # a result with more rows is data to analyse, not an answer
 
 _IDENTIFIER = re.compile(r"(?:^| )(?:id|uuid|zip|postcode|phone|code|sku)$|^(?:year|index)$")
 _RATE = re.compile(
@@ -32,6 +33,7 @@ class Fact:
     unit: str = ""  # a quantity's unit, or "plain" when written without one, or a guess: "rate", "money", "count"
     prose: bool = False
     bound: bool = False  # the edge of a filter or a bucket, not a measurement
+    words: frozenset[str] = frozenset()  # in bulk data, those of which the text must use one to name it
 
 
 def from_text(text: str) -> Iterator[Fact]:
@@ -112,7 +114,8 @@ def _table(columns: list[str], rows: list[Any], unit: Any, depth: int) -> Iterat
         labels = tuple(cell for cell in row if _is_label(cell))
         keyed = not labels and len(rows) > 1 and len(row) > 1 and isinstance(row[0], int)
         if keyed:
-            labels = (str(row[0]),)
+            # Among many rows, a bare "1" or "2" in a sentence would name one by accident.
+            labels = (f"{columns[0]} {row[0]}" if len(rows) > BULK_ROWS and columns else str(row[0]),)
             yield Fact(float(row[0]), columns[0] if columns else "", labels, bound=True)
         for column, cell in list(zip(columns, row, strict=False))[keyed:]:
             if _is_label(cell) and len(rows) > 1 and re.search(r"\d ?(?:[-–+]|to )|[<>≤≥] ?=?\$?\d", cell):

@@ -36,7 +36,7 @@ class Passage:
 
 
 def passages(document: str) -> list[Passage]:
-    lines = [match for match in re.finditer(r"[^\n]*\n|[^\n]+", document)]
+    lines = list(re.finditer(r"[^\n]*\n|[^\n]+", document))
     texts = _without_code([line[0] for line in lines])
     found: list[Passage] = []
     headings: list[tuple[int, str]] = []

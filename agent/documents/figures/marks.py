@@ -13,7 +13,8 @@ _FLAGS = re.compile(r" ?\\?\[unsupported\\?\]", re.IGNORECASE)
 # An editor may drop the comments or change the line endings, so either the comment or the first lines identify it.
 _SECTION = re.compile(
     rf"(?:\r?\n|\A)(?:<!-- journeyman:sources v\d+ -->\s*(?:#+ [^\n]*\n)?|#+ Sources\s+{re.escape(_INTRO)})"
-    rf"(?:.*?\n{re.escape(_CLOSE)}[ \t]*(?:\r?\n)?|(?:\s*{re.escape(_INTRO)})?(?:\s*?(?:^(?:[-*+] |\d+\. |[ \t]+\S)[^\n]*\n?))*)",
+    rf"(?:.*?\n{re.escape(_CLOSE)}[ \t]*(?:\r?\n)?"
+    rf"|(?:\s*{re.escape(_INTRO)})?(?:\s*?(?:^(?:[-*+] |\d+\. |[ \t]+\S)[^\n]*\n?))*)",
     re.DOTALL | re.MULTILINE,
 )
 

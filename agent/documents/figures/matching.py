@@ -18,14 +18,19 @@ from agent.documents.figures.numbers import Quantity, Reading
 from agent.documents.figures.words import words
 
 FEW, MANY = 16, 400  # values in a source: up to FEW it is a direct answer, past MANY it is bulk data
-BULK_ROWS = 50
+
 MAX_CHANCE = 0.02  # the share of neighbours that may match when nothing names the fact
 MAX_LOOSE_CHANCE = 0.06  # the same when the text names the fact in part
+MAX_DIRECT_CHANCE = 0.15  # the same among direct answers, when the text names no other measure
 HANDFUL = 6  # with no more facts than this in all, equality is enough
 BULK_DIGITS = 6  # significant digits that identify a cell of bulk data without its row
 NEIGHBOURS = 60  # on each side
 MAX_TRIED = 20_000  # facts tried for one figure
 
+_MEASURES = words(
+    "churn customers revenue price retention employees conversion growth signups orders cash margin profit cost cac "
+    "ltv payback runway burn nps satisfaction market discount pipeline deals leads tickets uptime traffic visitors"
+)
 _PERIODS = words("day week month quarter year")
 _FALLS = re.compile(
     r"(?i)\b(?:f[ae]ll|drop|declin|decreas|down|los[ste]|negativ|minus|shr[aiu]nk|lower|less|fewer|below|burn|refund"
@@ -69,7 +74,8 @@ class Index:
         for size, fact, source in self.entries:
             self.sizes.append(size)
             if not fact.bound:
-                for key in (*range(source.size, 3), (source, fact.name)):
+                direct = ("direct",) if source.size == 0 and not fact.row else ()
+                for key in (*range(source.size, 3), (source, fact.name), *direct):
                     self.pools.setdefault(key, []).append(size)
 
 
@@ -80,16 +86,18 @@ def build_index(facts: list[tuple[Fact, Source]], unit: str) -> Index:
 def _shown_as(fact: Fact, unit: str) -> Iterator[float]:
     if fact.unit == unit or fact.bound:
         yield fact.value
+    elif unit != "%" and fact.unit == "rate" and re.search("(?i)pct|percent|%", fact.name):
+        return
     elif unit == "%":
         whole = fact.value.is_integer()
         if fact.unit == "rate" or (fact.unit == "" and not whole):
             yield fact.value
-        if abs(fact.value) <= (10 if fact.unit == "rate" else 2 if fact.unit == "" and not whole else -1):
-            yield fact.value * 100
-        elif fact.unit in ("money", "count", "plain") and 0 < abs(fact.value) < 1:
+        if abs(fact.value) <= (10 if fact.unit == "rate" else 2 if fact.unit == "" and not whole else -1) or (
+            fact.unit in ("money", "count", "plain") and 0 < abs(fact.value) < 1
+        ):
             yield fact.value * 100
     elif unit == "x":
-        if fact.unit in ("", "rate", "plain") or (fact.unit in ("money", "count") and not fact.value.is_integer()):
+        if fact.unit in ("", "rate") or (fact.unit in ("money", "count") and not fact.value.is_integer()):
             yield fact.value
     elif unit:
         if fact.unit in ("", "money") or (fact.unit == "plain" and abs(fact.value) >= 100):
@@ -123,23 +131,29 @@ def _matches(quantity: Quantity, reading: Reading, around: Surroundings, index: 
             return exact and bool(words(fact.name) & around.near)
         if source.size == 2:
             named = any(_names_row(label, around.near) for label in fact.row)
-            rare_name = column >= 2 and len(index.pools[source, fact.name]) <= FEW
+            rare_name = column >= 2 and words(fact.name) <= fact.words
             return named or rare_name or (shown_digits >= BULK_DIGITS and chance(2) <= MAX_CHANCE)
-        # A person wrote this very figure, with this unit.
-        if exact and (source.confirmed or (fact.prose and source.size == 0 and fact.unit == quantity.unit)):
+        # A person wrote this very figure, with this unit, and the text does not give it to another measure.
+        stated = fact.prose and source.size == 0 and fact.unit == quantity.unit
+        if exact and (source.confirmed or (stated and not (words(fact.name) & _MEASURES and around.near & _MEASURES))):
             return True
         if len(index.pools[source.size]) <= HANDFUL or (shown_digits > 2 and chance(source.size) <= MAX_CHANCE):
             return True
         if fact.row:
-            return row > 0 or (column > 0 and shown_digits > 1 and chance((source, fact.name)) <= MAX_LOOSE_CHANCE)
+            most = MAX_LOOSE_CHANCE if shown_digits > 2 else MAX_CHANCE
+            return row > 0 or (column > 0 and shown_digits > 1 and chance((source, fact.name)) <= most)
         if column or (shown_digits > 2 and words(fact.name) & around.wide):
             return True
-        # Nothing could name a value that has no name, such as `count(*)`, except what its source is called.
-        nameless = not words(fact.name)
-        return nameless and bool(words(source.label) & around.near or chance(source.size) <= MAX_LOOSE_CHANCE)
+        if not words(fact.name) and words(source.label) & around.near:
+            return True  # a value with no name, such as `count(*)`, goes by its source's
+        # Writers paraphrase. A direct answer stands unless the text is plainly about some other measure.
+        direct = source.size == 0 and (shown_digits > 1 or exact) and chance("direct") <= MAX_DIRECT_CHANCE
+        return direct and not (words(fact.name) and around.near & _MEASURES)
 
     first = bisect_left(index.sizes, size - below)
     for value, fact, source in index.entries[first : min(bisect_left(index.sizes, size + above), first + MAX_TRIED)]:
+        if source.size == 2 and shown_digits < BULK_DIGITS and not fact.bound and fact.words.isdisjoint(around.near):
+            continue  # most of a big table, dismissed cheaply
         exact, column = math.isclose(value, size), _names_column(fact.name, around.near)
         if fact.bound:
             if exact and _describes_bound(quantity, fact, around, column):
@@ -151,7 +165,7 @@ def _matches(quantity: Quantity, reading: Reading, around: Surroundings, index: 
 
 
 def _describes_bound(quantity: Quantity, fact: Fact, around: Surroundings, column: int) -> bool:
-    """ "Under 12 months" may describe the filter `tenure < 12`, and "12 customers" does not."""
+    """The words "under 12 months" may describe the filter `tenure < 12`, and "12 customers" does not."""
     about_it = column > 0 or bool(around.near & _PERIODS)
     return (
         about_it and quantity.unit != "%" and bool(fact.row or quantity.ranged or quantity.hedge in ("over", "under"))
@@ -193,7 +207,7 @@ def _same_sign(quantity: Quantity, reading: Reading, fact: Fact, around: Surroun
 def _names_row(label: str, text: frozenset[str]) -> bool:
     own = words(label)
     # A month is named without its year, and "Bank transfer (automatic)" without its last word.
-    needed = {word for word in words(label.partition(" (")[0]) if not re.fullmatch(r"(?:19|20)\d\d", word)} or own
+    needed = {word for word in words(label.partition(" (")[0]) if word != label[:4] or label[4:5] != "-"} or own
     return bool(needed) and len(needed & text) >= (
         len(needed) if any(map(str.isdecimal, needed)) else (len(needed) + 1) // 2
     )

@@ -42,7 +42,8 @@ _NOT_FIGURES = re.compile(
     | (?<![\w./-])[\w./-]+\.(?:py|js|ts|md|csv|tsv|xlsx?|jsonl?|pdf|docx|txt|png|html|ya?ml|sql)\b(?::\d+(?:[-:]\d+)?)?
     | \b\d{{4}}[-/]\d\d?[-/]\d\d?(?:[T ]\d\d:[\d:.]+Z?)? | \b\d\d?([-/.])\d\d?\1(?:\d{{4}}|\d\d)\b
     | \b(?:19|20)\d\d[-/–](?:(?:19|20)?\d\d|[QHW]\d\d?)\b{_ENDS} | \b\d\d?/(?:19|20)\d\d\b
-    | \b{_MONTH}\.?[ ]{_DAY}(?:[ ]?[-–][ ]?{_DAY})?\b{_ENDS} | (?<![\d.,$€£])\b{_DAY}(?:[-–]{_DAY})?\.?[ ](?:of[ ])?{_MONTH}
+    | \b{_MONTH}\.?[ ]{_DAY}(?:[ ]?[-–][ ]?{_DAY})?\b{_ENDS}
+    | (?<![\d.,$€£])\b{_DAY}(?:[-–]{_DAY})?\.?[ ](?:of[ ])?{_MONTH}
     | \b\d\d?:\d\d(?::\d\d)?\b | \b\d\d?[ ]?[ap]\.?m\b | ['’]\d\d\b{_ENDS} | \b(?:19|20)?\d0s\b
     | (?<![\d.])\d+\.(?!\d{{3}}\.\d{{3}}\b)\d+(?:\.\d+)+ | \#\d+ | §[ ]?[\d.]+ | \b24/7\b | \b1:1s?\b | \b1-on-1s?\b
     | \b40[13]\(?[kb]\) | (?<![\w+])\+\d{{1,3}}(?:[ -]\(?\d{{2,4}}\)?){{3,4}} | \(\d{{3}}\)[ ]\d{{3}}-\d{{4}}
@@ -56,7 +57,8 @@ _NOT_FIGURES = re.compile(
           |version|release|line|item|priority|milestone|part|no\.|id|port|top|bottom|day|week|wave|scenario|question
           |steps|phases|lines|pages|note|suite|status[ ]code|issue)
       [ ]\d+(?:\.\d+)?(?:[ ]?[-–][ ]?\d+)?{_ENDS})
-    | (?i:\b(?:(?:in|by|from|after|through)[ ](?:months?|years?|weeks|days)|invoice|ticket|order)[ ]\d+(?:[-–]\d+)?{_ENDS})
+    | (?i:\b(?:(?:in|by|from|after|through)[ ](?:months?|years?|weeks|days)|invoice|ticket|order)
+      [ ]\d+(?:[-–]\d+)?{_ENDS})
     | (?i:\b(?:next|last|past|first|coming|previous|trailing|prior)[ ]\d+(?:[-–]\d+)?[ -]{_PERIOD}s?\b)
     | (?i:\b\d+(?:[-/]\d+)*[ -]{_PERIOD}(?=[ ](?:plan|roadmap|goals?|targets?|outlook|forecast|contracts?|period)\b))
     | (?i:\bper[ ]1[0,]*\b) | (?i:(?<=\d[ ]out[ ]of[ ])(?:5|10|100)\b(?![.,]\d)) | (?<=\d)/(?:5|10|100)\b(?![.,]\d)
@@ -73,7 +75,8 @@ _NUMBER = re.compile(
         |\d{{1,24}}(?:[.,]\d{{1,20}})?|(?<![\w.])\.\d{{1,20}})
     (?P<power>[eE][-+]?\d\d?\b)?
     (?:(?P<letter>[ ]?(?:[KMB]|k|MM|bn|mn)|[mbT]|tn|Bn)\b(?![-&]\w\w)
-        |[ \xa0-]?(?P<scale>(?i:thousand|[mb]illion(?:en)?|trillion|mio|mrd|tsd|milliard(?:en)?|millones|lakh|crore))s?\b)?
+        |[ \xa0-]?
+        (?P<scale>(?i:thousand|[mb]illion(?:en)?|trillion|mio|mrd|tsd|milliard(?:en)?|millones|lakh|crore))s?\b)?
     (?:[ \xa0\u202f]?(?P<percent>\\?[%％]|(?i:per[ ]?cent(?:age[ ]points?)?|pct|pp|ppts?|prozent)\b)
         |[ ]?(?P<basis>bps\b|basis[ ]points?)
         |(?P<times>[x×](?!\w)|[ ]times\b|-?fold\b)

@@ -12,20 +12,25 @@ _ADJECTIVE = (
     r"proposed|assumed|estimated|projected|planned|expected|suggested|recommended|hypothetical|illustrative|est\."
 )
 _LABEL = re.compile(
-    rf"(?i)\b(?:{_NOUN}|{_ADJECTIVE}|okrs?|recommendations?|next steps|scenarios?|budget|success (?:criteria|metrics))(?!\w)"
+    rf"(?i)\b(?:{_NOUN}|{_ADJECTIVE}|okrs?|recommendations?|next steps|scenarios?"
+    r"|budget|success (?:criteria|metrics))(?!\w)"
 )
 _MIXED = re.compile(
     r"(?i)\b(?:vs|versus|against|actuals?|results?|progress|performance|met|hit|beat|achieved|missed)\b"
 )
 _ACTUAL = re.compile(
-    r"(?i)\b(?:actuals?|current(?:ly)?|today|now|baseline|to date|so far|last (?:month|quarter|year)|achieved|results?)\b"
+    r"(?i)\b(?:actuals?|current(?:ly)?|today|now|baseline|to date|so far"
+    r"|last (?:month|quarter|year)|achieved|results?)\b"
 )
 _MARK = re.compile(
-    rf"(?i)[*_\"”+]*(?:/\w+|(?: [a-z-]+){{1,3}})?[*_]* ?[(\[](?:an? |our )?(?:{_NOUN}|{_ADJECTIVE})(?:[,:;][^)\d]*)?[)\]]"
+    rf"(?i)[*_\"”+]*(?:/\w+|(?: [a-z-]+){{1,3}})?[*_]* ?[(\[](?:an? "
+    rf"|our )?(?:{_NOUN}|{_ADJECTIVE})(?:[,:;][^)\d]*)?[)\]]"
 )
 _AFTER = re.compile(
-    rf"(?i)[*_+]*(?:\s+(?!(?:and|but|of|on|to|vs|above|below|over|under|against|beat\w*|exceed\w*|miss\w*|ahead|versus|the|our|a|than|as|met|hit|\w+ing)\b)[\w/-]+){{0,2}}"
-    rf"(?:\s+(?:is|are|as|remains)\s+(?:(?:only|just)\s+)?(?:(?:an?|our|the)\s+(?:\w+\s+)?)?|\s+)(?:{_NOUN}|{_ADJECTIVE})(?!\w)"
+    r"(?i)[*_+]*(?:\s+(?!(?:and|but|of|on|to|vs|above|below|over|under|against|beat\w*|exceed\w*|miss\w*"
+    rf"|ahead|versus|the|our|a|than|as|met|hit|\w+ing)\b)[\w/-]+){{0,2}}"
+    r"(?:\s+(?:is|are|as|remains)\s+(?:(?:only|just)\s+)?(?:(?:an?|our"
+    rf"|the)\s+(?:\w+\s+)?)?|\s+)(?:{_NOUN}|{_ADJECTIVE})(?!\w)"
 )
 _CUE = re.compile(
     rf"""(?<!\bas\s)(?<!\bthan\s)\b(?:{_NOUN}|{_ADJECTIVE}|targeting|aim(?:s|ing)?|assum(?:e|es|ing)|suppos(?:e|ing)
@@ -35,27 +40,38 @@ _CUE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _IMPERATIVE = re.compile(
-    r"(?:[^:]{1,40}:[*_]*\s+)?[*_]*(?:reduce|cut|raise|increase|grow|hire|reach|launch|offer|spend|allocate|add|sign|close|lower|lift|convert|run|charge"
-    r"|set|keep|get|move|migrate|bring|invest|recruit|interview|publish|ship|achieve|acquire|onboard|improve|give|send|test)\b"
+    r"(?:[^:]{1,40}:[*_]*\s+)?[*_]*(?:reduce|cut|raise|increase|grow|hire|reach|launch|offer|spend"
+    r"|allocate|add|sign|close|lower|lift|convert|run|charge"
+    r"|set|keep|get|move|migrate|bring|invest|recruit|interview|publish|ship|achieve"
+    r"|acquire|onboard|improve|give|send|test)(?=[ *_])"
     r"(?![*_]*:|\s+(?:of|in|is|was|rate|\w+ed)\b)",
     re.IGNORECASE,
 )
 # Between a cue and a figure, these begin a statement of fact, which the cue does not cover.
-_FACT_VERB = r"was|were|had|grew|rose|fell|reached|hit|stands|stood|came|closed|ended|added|signed|earned|generated|lost|churned|delivered|achieved"
+_FACT_VERB = (
+    r"was|were|had|grew|rose|fell|reached|stands|stood|came|closed|ended|added|signed"
+    r"|earned|generated|lost|churned|delivered|achieved"
+)
 _BREAK = re.compile(
     rf""";|\b(?:but|while|whereas|because|since|given|although|though|after|having|despite|already|currently|which|who
-    |{_FACT_VERB.replace("hit|", "")}|and\s+\w+ed)\b|(?:,|\band|\bas|\bthat|—|–\s)\s*(?:[\w'’-]+\s+){{1,4}}(?:is|are|has|have|sits|hit)\b""",
+    |{_FACT_VERB}|and\s+\w+ed)\b
+    |(?:,|\band|\bas|\bthat|—|–\s)\s*(?:[\w'’-]+\s+){{1,4}}(?:is|are|has|have|sits|hit)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 # Advice often gives its reason, so under these headings "churn is 31%" remains a statement.
 _ADVICE = re.compile(r"(?i)next steps|recommendations?")
-_STATES = re.compile(rf"(?i)\b(?:{_FACT_VERB.replace('hit|', '')}|we have|we serve)\b")
+_STATES = re.compile(rf"(?i)\b(?:{_FACT_VERB}|we have|we serve)\b")
 _BASELINE = re.compile(
-    r"(?i)(?:\b(?:from|our|its|current|existing|present|today['’]s|now at|last \w+['’]s)|current\w*(?: [\w-]+){1,3} (?:of|at))[\s*_]+(?:about |roughly |~)?$"
+    r"(?i)(?:\b(?:from|than the|our|its|current|existing|present|today['’]s|now at|last \w+['’]s)"
+    r"|current\w*(?: [\w-]+){1,3} (?:of|at))[\s*_]+(?:about |roughly |~)?$"
 )
-_STILL_FACT = re.compile(r"(?i)[*_]*(?: [\w-]+)? (?:today|now|currently|so far|to date|last (?:month|quarter|year))\b")
+_STILL_FACT = re.compile(
+    r"(?i)[*_]*(?: [\w-]+)? (?:we (?:\w+ed|saw|had|have)|today|now|currently"
+    r"|so far|to date|last (?:month|quarter|year))\b"
+)
 _COMPARED = re.compile(
-    r"(?i)\b(?:beat\w*|exceed\w*|miss\w*|met|hit|surpass\w*|above|below|ahead of|behind|against|short of)\s+(?:[\w-]+\s+){0,3}$"
+    r"(?i)\b(?:beat\w*|exceed\w*|miss\w*|met|hit|surpass\w*|above|below|ahead of"
+    r"|behind|against|short of)\s+(?:[\w-]+\s+){0,3}$"
 )
 _REACH = 300  # characters before a figure in which a cue is looked for
 

@@ -9,22 +9,31 @@ MIN_WORDS = 3
 
 _QUOTED = re.compile(r'"[^"]{1,2000}"|“[^“”]{1,2000}”|„[^„“]{1,2000}“|«[^«»]{1,2000}»|(?<!\w)‘[^‘]{1,2000}?’(?!\w)')
 _ATTRIBUTES = re.compile(
-    r"\b(?:said|says|wrote|writes|told|tells|states?|stated|noted|notes|reads|reported|reports|according to|put it|puts it"
-    r"|quot(?:e[sd]?|ing)|commented|remarked|explained|complained|mention(?:s|ed)|describe[sd]|called it|concludes?d?|added"
-    r"|warn(?:s|ed)|words|feedback|testimonials?|interviews?|survey|memo|transcript)\b|\w\.(?:md|txt|pdf|docx|csv|xlsx)\b",
+    r"\b(?:said|says|wrote|writes|told|tells|states?|stated|noted|notes|reads"
+    r"|reported|reports|according to|put it|puts it"
+    r"|quot(?:e[sd]?|ing)|commented|remarked|explained|complained|mention(?:s|ed)"
+    r"|describe[sd]|called it|concludes?d?|added"
+    r"|warn(?:s|ed)|words|feedback|testimonials?|interviews?|survey|memo"
+    r"|transcript)\b|\w\.(?:md|txt|pdf|docx|csv|xlsx)\b",
     re.IGNORECASE,
 )
 _SUGGESTS = re.compile(
-    r"(?i)\b(?:tagline|slogan|headline|subject|could|should|would|might|will|example|e\.g|such as|ask|button|banner|cta)\b"
+    r"(?i)\b(?:tagline|slogan|headline|subject|could|should|would|might|will"
+    r"|example|e\.g|such as|ask|button|banner|cta)\b"
 )
-_SIGNED = re.compile(r"[*_]*[\s>]*(?:[—–]|--?)\s*[*_]*[A-Z]")
+_SIGNED = re.compile(r"[*_]*(?:[\s>]*(?:[—–]|--)|[ ]*(?:\r?\n>[ >]*)?-)\s*[*_]*[A-Z]")
 
 
 def quotations(document: str, passage: Passage) -> Iterator[tuple[int, int]]:
     """Spans within the passage, quotation marks included."""
     text = document[passage.start : passage.end]
     found = list(_QUOTED.finditer(text))
-    if not found and (passage.kind != "quote" or _QUOTED.search(document, *passage.block)):
+    if not found and (
+        passage.kind != "quote"
+        or _QUOTED.search(
+            document, max(passage.block[0], passage.start - 500), min(passage.block[1], passage.end + 500)
+        )
+    ):
         return
     frame = f"{_QUOTED.sub(' ', text) if found else ''} {passage.column} {passage.lead}"
     if passage.kind == "quote":

@@ -8,7 +8,8 @@ from agent.documents.figures.layout import passages
 from agent.documents.figures.words import words
 
 _METRIC = re.compile(
-    r"\b(?:revenues?|sales|mrr|arr|arpu|churn|retention|customers?|users?|subscri\w+|margins?|profit\w*|costs?|burn|cash"
+    r"\b(?:revenues?|sales|mrr|arr|arpu|churn|retention|customers?|users?"
+    r"|subscri\w+|margins?|profit\w*|costs?|burn|cash"
     r"|sign-?ups?|orders?|bookings|usage|engagement|conversions?|accounts?|base|business|company|charges|tenure"
     r"|nps|satisfaction|traffic|headcount|team|pipeline|cac|ltv|adoption|attrition|cancellations|numbers|metrics|income"
     r"|expenses|volume|growth|quarter|month|year)\b",
@@ -16,7 +17,10 @@ _METRIC = re.compile(
 )
 _UP = r"grew|grown|rose|risen|increased|climbed|doubled|tripled|surged|jumped|soared|expanded|accelerated|skyrocketed"
 _DOWN = r"fell|fallen|dropped|declined|decreased|shrank|shrunk|dipped|slipped|halved|slowed|plummeted|reduced"
-_MOVING = r"growing|rising|increasing|climbing|expanding|accelerating|improving|falling|declining|decreasing|dropping|shrinking"
+_MOVING = (
+    r"growing|rising|increasing|climbing|expanding|accelerating|improving|falling"
+    r"|declining|decreasing|dropping|shrinking"
+)
 _THEN = r"(?:the\s+)?(?:last|previous|prior|a)\s+(?:week|month|quarter|year|period)|Q[1-4]\b|(?:19|20)\d\d\b"
 _CHANGE = r"growth|increase|rise|uptick|improvement|decline|decrease|drop|reduction|gains?|expansion"
 _CLAIM = re.compile(
@@ -40,9 +44,11 @@ _CLAIM = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _NO_CLAIM_BEFORE = re.compile(
-    r"\b(?:will|would|could|should|may|might|can|if|whether|once|when|unless|until|aims?|plan(?:s|ning)?\s+(?:to|for|on|is)|hopes?|expects?|want"
+    r"\b(?:will|would|could|should|may|might|can|if|whether|once|when|unless|until|aims?|plan(?:s"
+    r"|ning)?\s+(?:to|for|on|is)|hopes?|expects?|want"
     r"|goals?|targets?|intend|assum\w+|project(?:ed|ing|ions?)|forecast\w*|anticipate|no|not|cannot|never|without|nor"
-    r"|unable|who|whose|market|industry|competitors?|sector|track|measure|to\s+(?:drive|achieve|support|deliver|see|show"
+    r"|unable|who|whose|market|industry|competitors?|sector|track|measure"
+    r"|to\s+(?:drive|achieve|support|deliver|see|show"
     r"|sustain|ensure)|for(?=\s+\S+\s+growth)|need\w*)\b(?!\s+(?:the|this)\s+(?:month|quarter|year))|n['’]t\b|['’]ll\b",
     re.IGNORECASE,
 )

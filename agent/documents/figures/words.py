@@ -27,6 +27,7 @@ _SAME = (
     "year annual yearly",
     "month monthly",
 )
+_ABBREVIATED = frozenset({"mrr", "arr", "nps", "nrr", "cac", "aov", "dau", "mau"})  # met spelled out too
 _MONTHS = "january february march april may june july august september october november december"
 
 
@@ -44,6 +45,10 @@ _CANONICAL |= {"one": "1", "two": "2", "thre": "3"}
 def words(text: str) -> frozenset[str]:
     text = re.sub(r"\b(\d{4})-(0[1-9]|1[0-2])(?:-01(?:[T ]00:00:00)?)?\b(?![-\d])", _month, text)
     tokens = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+    initials = "".join(
+        " " if token in _FILLER and token not in ("average", "rate", "value") else token[0] for token in tokens
+    )
+    tokens += (short for short in _ABBREVIATED if short in initials)
     stems = (_stem(token) for token in tokens if token not in _FILLER)
     return frozenset(_CANONICAL.get(stem, stem) for stem in stems)
 
