@@ -20,6 +20,7 @@ from agent.executor.window import clip
 from agent.executor.workbench import Workbench
 from agent.models.base import ToolSpec, Traits
 from agent.tools.context import using
+from agent.tools.narrow import phrase
 
 SYSTEM = """\
 You are Journeyman, a careful colleague doing one step of a larger piece of work. Someone will put their name on it.
@@ -135,14 +136,15 @@ def _tool_specs(
     for tool in map(bench.registry.get, names):
         with using(bench.tool_context(context)):
             schema = tool.narrow_schema() if traits.compact else tool.input_schema()
-        if "why" not in schema.get("properties", {"why": None}):
+        forms = schema.get("anyOf", [schema]) if traits.compact else [schema]
+        if all("why" not in form.get("properties", ["why"]) for form in forms):
             explained.append(tool.name)
+            forms = [form | {"properties": {"why": WHY} | form["properties"]} for form in forms]
             if traits.compact:
-                short = {"type": "string", "pattern": r'^[A-Z][^"\\\n.]{5,80}\.?$'}
-                schema = schema | {"properties": {"why": short} | schema["properties"]}
-                schema["required"] = ["why", *schema.get("required", ())]
-            else:
-                schema = schema | {"properties": {"why": WHY} | schema["properties"]}
+                forms = [form | {"required": ["why", *form.get("required", ())]} for form in forms]
+                for form in forms:
+                    form["properties"]["why"] = phrase(80)
+            schema = forms[0] if len(forms) == 1 else {"anyOf": forms}
         specs.append(ToolSpec(tool.name, tool.description, schema))
     return specs, explained
 

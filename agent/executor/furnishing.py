@@ -10,6 +10,9 @@ from agent.engine.expressions import as_text, task_of
 from agent.executor.briefing import is_metric
 
 KEY_FIGURES = "## Key figures"
+DEFINITIONS = "## How the figures are defined"
+NO_DATES = "These figures cover all rows of the data. They do not show change over time."
+NO_DATA = "No data was given, so every baseline is unknown. Any target here is only proposed."
 TO_CONFIRM = "[to confirm]"
 PLACEHOLDER = re.compile(
     r"\[(?:your|insert|company|product|name|date|owner|team|tbd|price|link|x+\b)[^\]\n]{0,40}\](?![(\[:])", re.I
@@ -39,17 +42,28 @@ def _add_figures(context: StepContext, name: str, text: str) -> str:
     blocks = []
     if (metrics := [step.output for step in upstream if is_metric(step)]) and KEY_FIGURES not in text:
         blocks += [KEY_FIGURES, as_markdown(metrics)]
+        if not any(metric["period"] or "month" in metric["groups"] for metric in metrics):
+            blocks.append(NO_DATES)
+        text = f"{text.rstrip()}\n\n{DEFINITIONS}\n\n{definitions_markdown(metrics)}\n"
+    elif not context.state.inputs and KEY_FIGURES not in text and _reports_metrics(context, name):
+        blocks += [KEY_FIGURES, NO_DATA]
     for step in upstream:
-        if step.spec.get("tool") == "make_chart" and step.status == "completed":
+        if step.spec.get("tool") in ("make_chart", "measure") and step.changed_files():
             link = os.path.relpath(next(iter(step.changed_files())), PurePosixPath(name).parent).replace(" ", "%20")
             if link not in text:
-                title = re.sub(r"[\[\]\n]", " ", step.effects("tool")[-1].intent.request.get("title", "Chart"))
+                title = re.sub(r"[\[\]\n]", " ", step.output.get("name") or step.spec["inputs"]["title"])
                 blocks.append(f"![{title}]({link})")
     if not blocks:
         return text
     headings = [match.start() for match in re.finditer(r"^## ", text, re.MULTILINE)]
     at = headings[1] if len(headings) > 1 else len(text)
     return "\n\n".join([text[:at].rstrip(), *blocks, text[at:]]).rstrip() + "\n"
+
+
+def _reports_metrics(context: StepContext, name: str) -> bool:
+    return any(
+        d["file"] == name and d["reports_metrics"] for d in context.state.created.details.get("deliverables", ())
+    )
 
 
 def _mark_unknowns(context: StepContext, text: str) -> str:

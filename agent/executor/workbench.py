@@ -28,4 +28,11 @@ class Workbench:
 
     def tool_context(self, context: StepContext, *, trusted: bool = False) -> ToolContext:
         by_model = context.step.origin == "model" or context.step.type == "llm"
-        return ToolContext(context.folder, self.cache, context.state.inputs, trusted, by_model=by_model)
+        return ToolContext(
+            context.folder,
+            self.cache,
+            context.state.inputs,
+            trusted,
+            by_model,
+            context.state.parameters.get("amounts_in"),
+        )

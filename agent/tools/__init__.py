@@ -1,5 +1,6 @@
 """The built-in tools. Each is imported on first use."""
 
+import re
 from importlib import import_module
 from typing import Any
 
@@ -17,6 +18,7 @@ BUILTIN = {
     "HttpRequestTool": "http",
     "AskUserTool": "ask",
 }
+BUILTIN_NAMES = frozenset(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[:-4]).lower() for name in [*BUILTIN, "RecallTool"])
 
 
 def __getattr__(name: str) -> Any:

@@ -18,6 +18,7 @@ class ToolContext:
     inputs: tuple[InputFile, ...] = ()
     trusted: bool = False  # a tool step that the user wrote in a Python program: it asks no permission
     by_model: bool = False  # a model chose the arguments
+    amounts_in: str | None = None  # "cents" or "units", if the user has said which
     answer: str | None = None  # the person's words, after a question of kind "input"
     read: dict[str, str] = field(default_factory=dict)  # label -> sha256
     changed: dict[str, str | None] = field(default_factory=dict)  # label -> sha256, or None when deleted

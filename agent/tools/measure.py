@@ -63,7 +63,7 @@ class MeasureTool(BuiltinTool):
         tables, problems = await in_thread(load_readable, context.inputs, context.cache)
         if problems and not tables:
             raise InputError(" ".join(problems.values()))
-        metric = compile_metric(spec, tables)
+        metric = compile_metric({"amounts_in": context.amounts_in} | spec, tables)
         result = await run_query(metric.sql, metric.params, context, guarded="sql" in spec)
         if not any(row[-1 - bool(metric.previous)] is not None for row in result["rows"]):
             raise InputError(

@@ -15,6 +15,11 @@ def closed(properties: dict[str, Any], *optional: str) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
 
+def phrase(longest: int) -> dict[str, Any]:
+    """One short sentence, which ends at its first full stop."""
+    return {"type": "string", "pattern": rf'^[A-Z][^"\\\n.]{{3,{longest}}}\.?$'}
+
+
 def measure_schema(tables: list[Table]) -> dict[str, Any]:
     return {"anyOf": [form for table in tables[:MOST_TABLES] for form in _forms(table, named=len(tables) > 1)]}
 

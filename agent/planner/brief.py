@@ -1,0 +1,53 @@
+"""What the planner has to go on."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent.documents.tables import Table
+from agent.engine.state import RunState
+from agent.models.base import Traits
+
+NAMED_FILE = re.compile(
+    r"\b(?:(?:write|save|put|export|output|store)\b[^.?!]{0,80}?\b(?:to|as|into|in)|write|create|produce|called|named)"
+    r"(?: (?:a|the)(?: new)? file)? [`'\"]?(\w[\w/-]*\.(?:md|txt|csv|json|html|png|py|sql|ya?ml))\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Deliverable:
+    """A file that the work must end with."""
+
+    file: str
+    title: str = ""
+    purpose: str = ""
+    sections: list[str] = field(default_factory=list)
+    reports_metrics: bool = False
+
+
+@dataclass(frozen=True)
+class Brief:
+    task: str
+    traits: Traits
+    tables: list[Table]
+    input_names: list[str]
+    tools: list[str]
+    deliverables: list[Deliverable]  # those still to be made
+    memories: list[dict[str, Any]]
+    finished: dict[str, str]  # when planning again: each step that stands, and what it gave
+    failures: dict[str, str]
+    taken: list[str]  # step ids in use
+    may_ask: bool
+
+
+def deliverables_of(state: RunState) -> list[Deliverable]:
+    """A use case lists them; otherwise they are the files that the task says to write."""
+    if listed := state.created.details.get("deliverables"):
+        return [Deliverable(**deliverable) for deliverable in listed]
+    inputs = {given.name.lower() for given in state.inputs}
+    return [
+        Deliverable(name)
+        for name in dict.fromkeys(NAMED_FILE.findall(state.created.task))
+        if name.lower() not in inputs
+    ]
