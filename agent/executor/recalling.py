@@ -4,6 +4,7 @@ from typing import Any
 
 from agent.engine.effects import StepContext
 from agent.engine.threads import in_thread
+from agent.errors import StoreError
 from agent.executor.workbench import Workbench
 from agent.models.base import Traits
 
@@ -17,11 +18,18 @@ async def recall_for(
     async def look_up() -> list[dict[str, Any]]:
         if bench.memory is None:
             return []
-        from agent.memory.recall import recall
+        from agent.memory.recall import LEFT_OUT, recall
 
         budget = COMPACT_BUDGET if traits.compact else BUDGET
-        entries = await in_thread(recall, bench.memory, query, budget_tokens=budget, kinds=kinds)
-        return [{"data": {}} | entry.to_json() for entry in entries]
+        try:
+            entries = await in_thread(recall, bench.memory, query, budget_tokens=budget, kinds=kinds)
+        except StoreError as error:
+            context.note("notice", f"No memory or preference applies to this run. {error}", "Memory cannot be read.")
+            return []
+        for entry in entries:
+            if entry.id == LEFT_OUT:  # it is for the user, not for the model
+                context.note("notice", entry.text, "Preferences have a limit, so that they cannot fill a prompt.")
+        return [{"data": {}} | entry.to_json() for entry in entries if entry.id != LEFT_OUT]
 
     found: list[dict[str, Any]] = await context.value("recall", look_up)
     if found:
