@@ -11,6 +11,7 @@ from agent.tracer.text import bounded, count, duration, iso, names, one_line
 
 ANSWER = "the answer"  # what a check with no file name is about
 PLANS = ("plan", "replan")
+ASKS = {"plan": "Ask for approval of the plan", "review": "Ask for a review of the result"}  # their texts are long
 MAIN_ARGUMENTS = ("sql", "command", "url", "path", "question", "query", "pattern", "code")
 STEP_INPUTS = ("depends_on", "when", "tool", "inputs", "prompt", "tools", "produces", "bind")
 NO_OUTCOME = {"error": "No outcome is recorded: the call was cut off, or is still running."}
@@ -26,6 +27,12 @@ class Decision:
     outputs: Any
     ts: float
 
+    @property
+    def error(self) -> str | None:
+        """Why a tool call has no result."""
+        failed = self.kind == "tool" and isinstance(self.outputs, dict) and self.outputs.keys() == {"error"}
+        return str(self.outputs["error"]) if failed else None
+
     def to_json(self) -> dict[str, Any]:
         told = {name: bounded(getattr(self, name)) for name in ("what", "why", "inputs", "outputs")}
         return {"kind": self.kind, "step": self.step, **told, "when": iso(self.ts)}
@@ -39,6 +46,7 @@ class Step:
     added: ev.StepsAdded
     adder: "Step | None"
     planned: int | None = None  # the decision that put it in the run, unless its adder holds that
+    failures: list[int] = field(default_factory=list)  # of the steps whose place it takes
     start: int | None = None
     decisions: list[int] = field(default_factory=list)
     calls: dict[int, int] = field(default_factory=dict)  # position -> decision
@@ -113,7 +121,8 @@ class DecisionFold:
             case ev.QuestionAsked():
                 self._questions[event.id] = event
                 inputs = {"id": event.id, "text": event.text, "choices": event.choices}
-                self._add(event, event.step, "question", f"Ask: {one_line(event.text, 160)}", _why_ask(event), inputs)
+                what = ASKS.get(event.kind) or f"Ask: {one_line(event.text, 160)}"
+                self._add(event, event.step, "question", what, _why_ask(event), inputs)
             case ev.QuestionAnswered() if event.id in self._questions:  # the first answer stands
                 self._answered(event, self._questions.pop(event.id))
             case ev.StepWaited():
@@ -152,17 +161,22 @@ class DecisionFold:
         what, planned = f"{count(len(ids), 'step')}{': ' if ids else ''}{names(ids)}", None
         if event.children and adder:
             each = adder.spec["type"] == "map"
-            why = event.why or ("Its list has that many items." if each else "They are the steps of its sub-workflow.")
+            why = event.why or (
+                "It is a map, which runs one step for each item of its list."
+                if each
+                else "They are the steps of its sub-workflow."
+            )
             planned = self._add(event, event.by or "", "expand", f"Split '{event.by}' into {what}", why, None, ids)
         elif not told and (replaced or event.origin in ("user", "model")):
             why = event.why or (f"'{event.by}' added them." if event.by else f"The {self._source} lists them.")
             kind, inputs = ("replan", {"replaces": replaced}) if replaced else ("plan", None)
             what = f"Plan {what}" if not replaced else f"Replace {names(replaced)} with {what}"
             planned = self._add(event, event.by or "", kind, what, why, inputs, ids)
+        failures = [self.steps[name].decisions[-1] for name in replaced if self.steps[name].ended == "failed"]
         self.dropped.update(event.supersedes)
         self.dropped.difference_update(ids)
         for spec in event.steps:
-            self.steps[spec["id"]] = step = Step(spec, event, adder, planned)
+            self.steps[spec["id"]] = step = Step(spec, event, adder, planned, failures)
             if event.children and adder:
                 adder.children.append(step)
 
@@ -239,7 +253,8 @@ class DecisionFold:
         return any(check.what == event.what for check in takewhile(lambda d: d.kind == "check", earlier))
 
     def _answered(self, event: ev.QuestionAnswered, question: ev.QuestionAsked) -> None:
-        what = f"Answer '{event.id}': {event.choice}" + (f" ({one_line(event.text, 160)})" if event.text else "")
+        choice = "leave it open" if (question.kind, event.choice) == ("input", "reject") else event.choice
+        what = f"Answer '{event.id}': {choice}" + (f" ({one_line(event.text, 160)})" if event.text else "")
         why = "A person answered." if event.by == "person" else f"Answered by {event.by}, without asking a person."
         outputs = {"choice": event.choice, "text": event.text, "by": event.by}
         self._add(event, question.step, "answer", what, why, {"id": event.id, "question": question.text}, outputs)

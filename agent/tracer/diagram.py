@@ -1,5 +1,6 @@
 """The step graph as SVG, top to bottom. A large graph is drawn with its uneventful parts folded into one box each."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from agent.tracer.text import count, one_line
 MOST_ACROSS = 6
 MOST_LAYERS = 16
 MOST_TROUBLED_LAYERS = 6
-WIDTH, HEIGHT, GAP, DROP, LANE = 164, 50, 14, 34, 8
+WIDTH, HEIGHT, GAP, DROP, LANE = 164, 50, 14, 42, 8
 TONES = {"completed": "good", "reused": "good", "failed": "bad", "rejected": "bad", "skipped": "", "superseded": ""}
 STYLE = """
 .graph { display: block; margin: 0 auto; max-width: 100%; height: auto; font-size: 13px; }
@@ -71,6 +72,9 @@ def _layers(state: RunState) -> tuple[list[list[str]], dict[str, list[str]]]:
             ends += state.steps[name].children
         needs[step.id] = ends or ([step.parent] if step.parent else [])
         added[step.id] = [step.added_by] if step.added_by and step.added_by != step.id else []
+        if step.origin == "system" and not step.added_by and not step.depends_on:  # a stage follows all work before it
+            start = step.started or math.inf
+            added[step.id] = [s.id for s in state.steps.values() if s is not step and s.ended and s.ended <= start]
     try:
         linked = {name: needs[name] + added[name] for name in needs}
         order, needs = list(TopologicalSorter(linked).static_order()), linked

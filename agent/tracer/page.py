@@ -31,7 +31,7 @@ h1 { font-size: 1.7rem; margin-bottom: .4em; }
 .cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(10rem, 1fr)); gap: .75rem; margin: 1.25rem 0; }
 .cards div { background: var(--wash); border-radius: 8px; padding: .7rem 1rem; color: var(--soft); font-size: .87em; }
 .cards b { display: block; color: var(--ink); font-size: 1.35rem; line-height: 1.4; }
-.timeline { max-height: 42rem; overflow: auto; }
+.timeline { overflow: auto; } .timeline.long { max-height: 80vh; }
 .timeline table { table-layout: fixed; min-width: 52rem; font-size: .87em; }
 .timeline th { position: sticky; top: 0; z-index: 1; }
 .timeline th, .timeline td { padding: .25em .6em; white-space: nowrap; overflow: hidden; text-overflow: ellipsis;
@@ -43,6 +43,7 @@ h1 { font-size: 1.7rem; margin-bottom: .4em; }
 .axis { display: flex; justify-content: space-between; font-weight: 400; color: var(--soft); }
 .track { position: relative; height: 14px; margin-right: 2px; }
 .track i { position: absolute; top: 0; bottom: 0; min-width: 2px; border-radius: 2px; }
+.key span { white-space: nowrap; }
 .key i { display: inline-block; width: .8em; height: .8em; margin: 0 .35em 0 .9em; border-radius: 2px; }
 i.step { background: #ccd4df; } i.model { background: var(--accent); } i.tool { background: #2a9d8f; }
 .track i.model, .track i.tool { top: 3px; bottom: 3px; }
@@ -57,7 +58,7 @@ i.broken { background: var(--bad); } i.step.broken { background: #f0b9b4; }
 summary { cursor: pointer; } main > details > summary { padding: .45rem 0; border-bottom: 1px solid var(--line); }
 @media (max-width: 40rem) { .decision { grid-template-columns: auto 1fr; gap: .1rem .75rem; }
   .decision > div { grid-column: 1 / -1; } }
-@media print { .timeline { max-height: none; } .timeline table { min-width: 0; } }
+@media print { .timeline.long { max-height: none; } .timeline table { min-width: 0; } }
 """
 
 
@@ -70,13 +71,18 @@ def report_page(events: Sequence[Event]) -> str:
     for span in report.spans:
         spent[span.step] += span.duration if span.kind == "step" else 0
     statuses = {name: "reused" if state.steps[name].reused else status for name, status in report.steps.items()}
-    notes = {name: duration(seconds) for name, seconds in spent.items() if statuses[name] not in ("skipped", "reused")}
-    facts = [f"Run {report.instance_id}", f"{iso(state.created.ts)[:16].replace('T', ' ')} UTC", state.model]
+    notes = {name: duration(seconds) for name, seconds in spent.items() if statuses[name] in ("completed", "failed")}
+    facts = [f"Run {report.instance_id}", f"{iso(state.created.ts)[:16].replace('T', ' ')} UTC"]
+    facts += dict.fromkeys(span.name for span in report.spans if span.kind == "model")
     parts = [
         f"<h1>{escape(one_line(state.created.task or report.workflow_name, 120))}</h1>",
-        f'<p class="soft">{_badge(report.status)} {escape(" · ".join(filter(None, facts)))}</p>',
+        f'<p class="soft">{_badge(report.status)} {escape(" · ".join(facts))}</p>',
         *_totals(report),
         *_errors(report, links),
+        *(
+            f"<p>{_badge('waiting')} {_link(question.step, links)}: {escape(one_line(question.text, 400))}</p>"
+            for question in list(state.open_questions.values())[:MOST_ERRORS]
+        ),
         "<h2>Steps</h2>",
         diagram.diagram(state, statuses, notes, links) if state.steps else "<p>The run has no steps.</p>",
         "<h2>Timeline</h2>",
@@ -96,7 +102,7 @@ def _badge(status: str) -> str:
 def _totals(report: Report) -> Iterator[str]:
     totals = report.totals
     cards = [
-        ("Steps", f"{len(report.steps):,}", report.step_counts),
+        ("Steps", f"{len(report.steps):,}", re.sub(r"(?<=\d) ", "\xa0", report.step_counts)),
         ("Time", duration(report.duration), "without pauses"),
         ("Model calls", f"{totals.model_calls:,}", f"and {count(totals.tool_calls, 'tool call')}"),
         ("Tokens in", f"{totals.input_tokens:,}", f"and {totals.output_tokens:,} out"),
@@ -147,18 +153,19 @@ def _timeline(report: Report, links: dict[str, str]) -> Iterator[str]:
     for span in report.spans:
         if span.kind != "step":
             calls[span.parent].append(span)
-    yield (
-        '<p class="soft key">Time in which no step ran is left out.<i class="step"></i>step<i class="model"></i>model'
-        '<i class="tool"></i>tool<i class="broken"></i>failed or cut off</p>'
-    )
-    widths = "".join(f'<col style="width:{width}">' for width in ("23%", "10%", "auto", "8.5%", "7.5%", "6.5%", "8%"))
+    colours = {"step": "step", "model": "model", "tool": "tool", "broken": "failed or cut off"}
+    key = " ".join(f'<span><i class="{colour}"></i>{meaning}</span>' for colour, meaning in colours.items())
+    yield f'<p class="soft key">Time in which no step ran is left out. {key}</p>'
+    widths = "".join(f'<col style="width:{width}">' for width in ("24%", "9.5em", "auto", "8.5%", "7.5%", "6.5%", "8%"))
     axis = f'<div class="axis"><span>0</span><span>{duration(clock.length)}</span></div>'
     head = "".join(f"<th>{name}</th>" for name in ("Span", "Status", axis, "Time", "In", "Out", "Cost"))
-    yield f'<div class="timeline"><table><colgroup>{widths}</colgroup><thead><tr>{head}</tr></thead><tbody>'
+    is_long = len(report.spans) > MOST_CALL_ROWS
+    yield f'<div class="timeline{" long" if is_long else ""}">'
+    yield f"<table><colgroup>{widths}</colgroup><thead><tr>{head}</tr></thead><tbody>"
     for depth, span, totals in report.tree():
-        if span.kind != "step" and len(report.spans) > MOST_CALL_ROWS:
+        if span.kind != "step" and is_long:
             continue
-        name = _link(span.step, links) if span.kind == "step" else escape(span.name)
+        name = _link(span.step, links) if span.kind == "step" else escape(span.label)
         bars = "".join(_bar(part, clock) for part in (span, *calls[span.id]))
         used = (f"{totals.input_tokens:,}", f"{totals.output_tokens:,}", totals.cost_text)
         numbers = (duration(span.duration), *(used if totals.model_calls else ("", "", "")))
@@ -203,9 +210,11 @@ def _decision(index: int, decision: Decision, room: int) -> str:
         if decision.step and f"'{decision.step}'" not in decision.what
         else ""
     )
+    shade = "bad" if decision.error else DECISION_TONES.get(decision.kind, "")
+    more = f'<p class="soft">{escape(one_line(decision.error, 300))}</p>{more}' if decision.error else more
     return (
         f'<div class="decision" id="d{index}"><time title="{iso(decision.ts)}">{iso(decision.ts)[11:19]}</time>'
-        f'<span><span class="{DECISION_TONES.get(decision.kind, "")}">{escape(decision.kind)}</span></span>'
+        f'<span><span class="{shade}">{escape(decision.kind)}</span></span>'
         f"<div><p><b>{escape(bounded(decision.what))}</b>{where}</p><p>{escape(bounded(decision.why))}</p>{more}</div></div>"
     )
 

@@ -133,7 +133,7 @@ class Report:
 def _row(depth: int, span: Span, totals: Totals) -> tuple[str, ...]:
     used = (f"{totals.input_tokens:,}", f"{totals.output_tokens:,}", totals.cost_text)
     return (
-        "  " * depth + one_line(f"{span.kind} {span.name}", 48),
+        "  " * depth + one_line(f"{span.kind} {span.label}", 48),
         STATUS_WORDS.get(span.status, span.status),
         duration(span.duration),
         *(used if totals.model_calls else ("", "", "")),

@@ -50,6 +50,14 @@ class Span:
     def purpose(self) -> str:
         return str(self.request.get("purpose", "")) if self.kind == "model" and isinstance(self.request, dict) else ""
 
+    @property
+    def label(self) -> str:
+        """The name, with a model's provider left out and an unusual purpose added."""
+        if self.kind != "model":
+            return self.name
+        model = self.name.partition(":")[2].rpartition("/")[2] or self.name
+        return model if self.purpose in ("", "reply") else f"{model} ({self.purpose})"
+
     def to_json(self) -> dict[str, Any]:
         data = {name: getattr(self, name) for name in ("id", "parent", "kind", "name", "step", "status", "duration")}
         data |= {"start": iso(self.start), "error": bounded(self.error)}

@@ -8,7 +8,7 @@ from typing import Any
 
 from agent.engine.expressions import as_text
 from agent.errors import InputError, nearest
-from agent.tracer.decisions import ANSWER, NO_OUTCOME, PLANS, Decision, DecisionFold, Step
+from agent.tracer.decisions import ANSWER, PLANS, Decision, DecisionFold, Step
 from agent.tracer.text import one_line
 
 SHAPING = (*PLANS, "recall", "question", "answer")  # what a planning step passes on to the steps that it adds
@@ -59,7 +59,7 @@ def _quotable(fold: DecisionFold) -> Iterator[tuple[int, str]]:
     for index, decision in enumerate(fold.decisions):
         texts: list[Any] = []
         outputs = decision.outputs if isinstance(decision.outputs, dict) else {}
-        if (call := fold.calls.get(index)) and outputs.keys() != NO_OUTCOME.keys():
+        if (call := fold.calls.get(index)) and not decision.error:
             arguments = call.request if isinstance(call.request, dict) else {}
             texts = [*map(arguments.get, ("sql", "code", "command", "url")), outputs.get("sql")]
             if arguments.get("params"):  # the same query with other values is another source
@@ -155,7 +155,7 @@ class _Chain:
         """How the step came to be in the run: its start, its plan, and the same for the step that added it."""
         while step and step not in self._placed:
             self._placed.add(step)
-            self._chosen.update(index for index in (step.planned, step.start) if index is not None)
+            self._chosen.update(index for index in (*step.failures, step.planned, step.start) if index is not None)
             step = step.adder
             if step and step not in self._placed:
                 self._chosen.update(index for index in step.decisions if self._fold.decisions[index].kind in SHAPING)
@@ -165,9 +165,9 @@ class _Chain:
 
 
 def _verdict(file: str, figure: dict[str, Any], check: Decision) -> Decision:
-    label = f"'{figure['label']}' in " if figure.get("label") else ""
+    label = f" ({one_line(figure['label'], 200)})" if figure.get("label") else ""
     why = {
-        "sourced": f"It matches {label}{one_line(figure.get('source') or '', 400)}",
+        "sourced": f"Its source{label} is: {one_line(figure.get('source') or '', 400)}",
         "proposed": "The document offers it as a target or an assumption, so it has no source.",
     }.get(figure["status"], "No input or tool result supports it.")
     what = f"{figure['text']} in {file or ANSWER}, line {figure['line']}, is {figure['status']}"
