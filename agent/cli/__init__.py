@@ -1,0 +1,32 @@
+"""The `journeyman` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+SET_UP = """Journeyman needs {what}. In its folder, run one of:
+  make run          sets up .venv and starts it
+  uv run main.py
+  pip install .     then: journeyman"""
+
+
+def main(argv: "Sequence[str] | None" = None, checkout: "Path | None" = None) -> int:
+    """Nothing here needs a package, or a recent Python, so that it can say what is missing."""
+    if sys.version_info < (3, 11):  # noqa: UP036
+        print(SET_UP.format(what="Python 3.11 or later"), file=sys.stderr)
+        return 2
+    try:
+        from agent.cli.program import run
+
+        return run(sys.argv[1:] if argv is None else argv, checkout)
+    except ModuleNotFoundError as error:
+        if (error.name or "agent").partition(".")[0] in ("agent", "use_cases"):
+            raise
+        print(SET_UP.format(what=f"packages that are not installed, such as '{error.name}'"), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader has seen enough, as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1

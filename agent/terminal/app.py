@@ -1,0 +1,103 @@
+"""What every command works with, and the one place where errors and signals become exit statuses."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any
+
+from agent.errors import InputError, JourneymanError
+from agent.terminal.screen import Screen
+from agent.wiring.session import Session
+
+if TYPE_CHECKING:
+    from agent.engine.events import Event
+    from agent.engine.state import RunState, Totals
+
+INTERRUPTED = 130
+
+
+def exit_status(error: JourneymanError) -> int:
+    return 2 if isinstance(error, InputError) else 1
+
+
+class App:
+    def __init__(self, session: Session, screen: Screen) -> None:
+        self.session, self.screen = session, screen
+        session.on_notice = screen.warn
+        self.in_menu = False
+        self.leaving = False
+        self.current: str | None = None  # the run that the conversation is about
+        self.spent: Totals | None = None  # by this process
+        self._task: asyncio.Task[int] | None = None
+
+    def catch_signals(self) -> None:
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGINT, self.interrupt)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                loop.add_signal_handler(number, self._terminate)
+
+    def interrupt(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    def _terminate(self) -> None:
+        self.leaving = True
+        self.interrupt()
+
+    async def attempt(self, work: Coroutine[Any, Any, int | None]) -> int:
+        """Do one command, in a task that Ctrl-C cancels."""
+
+        async def reporting() -> int:
+            try:
+                return await work or 0
+            except JourneymanError as error:
+                self.screen.fail(str(error), **({"run_id": self.current} if self.current else {}))
+                return exit_status(error)
+            except BrokenPipeError:
+                raise
+            except OSError as error:
+                self.screen.fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}")
+                return 1
+
+        self._task = asyncio.create_task(reporting())
+        try:
+            return await self._task
+        except asyncio.CancelledError:
+            self.screen.data({"error": "Interrupted."})
+            return INTERRUPTED
+
+    async def find(self, reference: str | None) -> str:
+        """With none named: the conversation's run, or else the latest."""
+        from agent.engine import runs
+
+        return await runs.resolve(await self.session.store(), reference or self.current or "last")
+
+    async def events(self, reference: str | None) -> list["Event"]:
+        from agent.engine import runs
+
+        notices: list[str] = []
+        events = await runs.load_events(await self.session.store(), await self.find(reference), notices)
+        for notice in notices:
+            self.screen.warn(notice)
+        return events
+
+    async def state(self, reference: str | None) -> "RunState":
+        from agent.engine.state import fold
+
+        return fold(await self.events(reference))
+
+    def command_line(self, *words: str) -> str:
+        """A command that works as printed: it names this program, and the same home and store."""
+        import re
+        import shlex
+        import sys
+
+        if self.in_menu:
+            return f"/{shlex.join(words)}"
+        settings = self.session.settings
+        program = [sys.executable, sys.argv[0]] if sys.argv[0].endswith(".py") else ["journeyman"]
+        where = ["--home", str(self.session.places.storage.parent)] if "home" in settings.flagged else []
+        if "store" in settings.flagged and settings.store:
+            where += ["--store", re.sub(r"(://[^:/@]*:|password=)[^@&]+", r"\1PASSWORD", settings.store)]
+        return shlex.join([*program, *words, *where])

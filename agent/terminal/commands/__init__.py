@@ -1,0 +1,1 @@
+"""Each command is written once, and serves both the command line and the prompt."""

@@ -1,0 +1,146 @@
+"""Every command, declared once. Dispatch, help and completion all come from this table, which loads no command."""
+
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from agent.errors import InputError, nearest
+
+if TYPE_CHECKING:
+    from agent.terminal.app import App
+
+Argument = tuple[str, dict[str, Any]]
+
+
+class Parser(ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        if message.startswith("unrecognized arguments: "):
+            word = message.split()[2].partition("=")[0]
+            close = nearest(word, self._option_string_actions) if word.startswith("-") else ""
+            message += "." + (close if "mean" in close else "" if close else " Put text with spaces in quotes.")
+        raise InputError(
+            f"{message[0].upper()}{message[1:]}{'' if message[-1] in '.?' else '.'} See: {self.prog} --help"
+        )
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    summary: str
+    home: str  # MODULE:FUNCTION in this package
+    arguments: tuple[Argument, ...] = ()
+    in_shell: bool = True
+    in_menu: bool = True
+    drives: bool = False  # it starts or resumes a run
+    takes_words: bool = False  # at the prompt, the rest of the line is prose, with no quoting
+
+    def parser(self, prog: str) -> Parser:
+        parser = Parser(prog=prog, description=f"{self.summary}.")
+        for name, options in self.arguments:
+            parser.add_argument(name, **options)
+        return parser
+
+    async def run(self, app: "App", arguments: Namespace) -> int | None:
+        module, _, function = self.home.partition(":")
+        status: int | None = await getattr(import_module(f"{__package__}.{module}"), function)(app, arguments)
+        return status
+
+
+def _value(name: str, metavar: str, help: str, **options: Any) -> Argument:
+    return name, {"metavar": metavar, "help": help, **options}
+
+
+def _many(name: str, metavar: str, help: str) -> Argument:
+    return _value(name, metavar, f"{help}; may be repeated", action="append", default=[])
+
+
+def _switch(name: str, help: str) -> Argument:
+    return name, {"action": "store_true", "help": help}
+
+
+NAMED_RUN = _value("run", "RUN", "a run's id, the start of it, or 'last'")
+RUN = _value("run", "RUN", "a run's id, the start of it, or 'last' (the default)", nargs="?")
+RUN_OPTION = _value("--run", "RUN", "the run to look in (default: the last)")
+GIVEN = (
+    _many("--input", "[NAME=]PATH", "a file or folder to work from"),
+    _value("--context", "TEXT", "background for the work"),
+    _many("--set", "KEY=VALUE", "a parameter"),
+)
+START = (
+    _value("task", "TASK", "what to do, in words; - reads it from standard input", nargs="?"),
+    _value("--use-case", "NAME", "saas-launch, investor-update, code-review or one of your own"),
+    _switch("--sample", "run the use case on its sample data"),
+    _value("--workflow", "FILE", "a workflow in YAML or JSON"),
+    *GIVEN,
+)
+RESUME = (
+    RUN,
+    _many("--answer", "ID=CHOICE", "answer an open question"),
+    _many("--text", "ID=TEXT", "the words that go with an answer"),
+    _many("--approve", "ID", "short for --answer ID=approve"),
+    _many("--reject", "ID", "short for --answer ID=reject"),
+    _value("--workflow", "FILE", "go on with this changed definition"),
+)
+FORK = (
+    NAMED_RUN,
+    _value("--at", "STEP", "the first step to do again", required=True),
+    _value("--instruction", "TEXT", "what that step should do differently"),
+)
+EXPORT = (
+    RUN,
+    _value("--to", "DIR", "the folder to write in"),
+    _many("--format", "md|html|docx", "a format to write (default: all)"),
+)
+MEMORY = (
+    _value("action", "ACTION", "list (the default), add TEXT, search TEXT or forget ID", nargs="?", default="list"),
+    _value("words", "TEXT", "the text or the id", nargs="*"),
+    _switch("--everywhere", "with add: apply it in every workspace"),
+)
+PERMISSIONS = (
+    _value("action", "ACTION", "list (the default) or revoke", nargs="?", default="list"),
+    _value("words", "WHICH", "its number, its text, or 'all'", nargs="*"),
+)
+AT = _value("--at", "STEP", "as it stood when that step ended")
+TRACE = (RUN, _switch("--all", "every run"), _switch("--full", "with each decision's inputs and outputs in full"))
+HTML = _value("--html", "FILE", "write one page with the graph, a timeline and the decisions", nargs="?", const="")
+TARGET = _value("words", "STEP|FIGURE|FILE", "what to explain", nargs="+")
+DOCUMENT = _value("document", "DOCUMENT", "a Markdown or text file")
+FILE = _value("file", "FILE", "the workflow file to write, .yaml or .json")
+FORCE = _switch("--force", "replace the file if it exists")
+MODEL = _value("model", "MODEL", "the model to use from now on", nargs="?")
+WORDS = _value("words", "TEXT", "a preference or a fact", nargs="+")
+REVOKE = _switch("--revoke", "stop trusting it")
+OFFLINE = _switch("--offline", "make no call to the model")
+
+COMMANDS = (
+    Command("run", "Do a task, a use case or a workflow", "running:run", START, drives=True),
+    Command("resume", "Carry on with a run, and answer its questions", "running:resume", RESUME, drives=True),
+    Command("rerun", "Do a run again, redoing only what changed", "running:rerun", (RUN, *GIVEN), drives=True),
+    Command("fork", "Branch from a step of a run", "running:fork", FORK, drives=True),
+    Command("runs", "List the runs", "reading:list_runs", (_switch("--all", "not only the latest 20"),)),
+    Command("show", "Show a run's steps, result and open questions", "reading:show", (RUN, AT)),
+    Command("plan", "Show a run's plan as a tree", "reading:plan", (RUN,)),
+    Command("trace", "Show each decision, with its reason", "tracing:trace", TRACE),
+    Command("why", "Explain a step, a figure or a file", "tracing:why", (TARGET, RUN_OPTION), takes_words=True),
+    Command("report", "Show the time, tokens and cost of each call", "tracing:report", (RUN, HTML)),
+    Command("cost", "Show what the run and this session have cost", "tracing:cost", (RUN,), in_shell=False),
+    Command("outputs", "List a run's files", "reading:outputs", (RUN,)),
+    Command("export", "Write clean copies to send, and an evidence page", "keeping:export", EXPORT),
+    Command("check", "Check a document's figures against a run", "keeping:check", (DOCUMENT, RUN_OPTION)),
+    Command("save", "Save a run as a workflow file", "keeping:save", (NAMED_RUN, FILE, FORCE)),
+    Command("delete", "Delete a run's record, and keep its files", "keeping:delete", (NAMED_RUN,)),
+    Command("memory", "List, add, search or forget memories", "memory:memory", MEMORY, takes_words=True),
+    Command("remember", "Keep a preference or a fact", "memory:remember", (WORDS,), in_shell=False, takes_words=True),
+    Command("permissions", "List or revoke what is always allowed", "setup:permissions", PERMISSIONS),
+    Command("tools", "List the tools", "setup:tools"),
+    Command("model", "Show or change the model", "setup:model", (MODEL,), in_shell=False),
+    Command("trust", "Let this folder's .env and config apply in full", "setup:trust", (REVOKE,), in_menu=False),
+    Command("doctor", "Check the keys, the model, the store and the sandbox", "doctor:doctor", (OFFLINE,)),
+    Command("new", "Start a new conversation, and show the menu", "conversation:new", in_shell=False),
+    Command("help", "List the commands and keys", "conversation:help_", in_shell=False),
+    Command("quit", "Leave; unfinished runs can be resumed", "conversation:quit_", in_shell=False),
+)

@@ -1,0 +1,53 @@
+"""Drives a run in front of a person: progress, questions, then the summary."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from agent.engine.state import RunState, Totals
+from agent.errors import StoreError
+from agent.orchestrator.assignment import Assignment
+from agent.orchestrator.instance import WorkflowInstance
+from agent.orchestrator.runner import Runner
+from agent.terminal.app import INTERRUPTED, App
+from agent.terminal.progress import Progress
+from agent.terminal.summary import show_result
+from agent.tracer.tracer import Tracer
+
+EXIT_STATUS = {"completed": 0, "waiting": 3, "interrupted": INTERRUPTED}
+
+
+async def start(app: App, assignment: Assignment, like: RunState | None = None) -> int:
+    """A run that repeats another keeps its workspace and model, unless the command names others."""
+
+    def go(runner: Runner) -> Awaitable[tuple[WorkflowInstance, Tracer]]:
+        flagged = app.session.settings.flagged
+        if like and "workspace" not in flagged:
+            runner.workspace = like.created.details.get("workspace")
+        if like and "model" not in flagged:
+            runner.model = like.model or runner.model
+        return runner.start(assignment)
+
+    return await drive(app, go, resuming=False)
+
+
+async def drive(app: App, go: Callable[[Runner], Awaitable[tuple[WorkflowInstance, Tracer]]], *, resuming: bool) -> int:
+    app.spent = app.spent or Totals()
+    view, asker = Progress(app.screen, app.spent), None
+    try:
+        with view:
+            runner = await app.session.runner([view], asker, resuming=resuming)
+            (await app.session.benches()).on_download = view.on_download
+            instance, _ = await go(runner)
+    except asyncio.CancelledError:
+        if view.state is None:
+            raise
+        instance = WorkflowInstance(view.state)
+    except StoreError as error:
+        if view.state is None:
+            raise
+        raise StoreError(f"{error} To go on: {app.command_line('resume', view.state.run_id)}") from None
+    finally:
+        app.current = view.state.run_id if view.state else app.current
+    app.current = instance.instance_id
+    show_result(app, instance, view.state or await app.state(app.current))
+    return EXIT_STATUS.get(instance.status, 1)

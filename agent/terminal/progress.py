@@ -1,0 +1,109 @@
+"""A run's progress as plain lines, for pipes, logs and terminals that cannot redraw."""
+
+import sys
+from collections.abc import Sequence
+from typing import Self
+
+from rich.text import Text
+
+from agent.engine import events as ev
+from agent.engine.secrets import Redactor
+from agent.engine.state import RunState, StepState, Totals
+from agent.terminal.screen import Screen, mark, styled
+from agent.tracer.decisions import MAIN_ARGUMENTS
+from agent.tracer.text import duration, one_line
+
+FIRST_LOAD = "Loading the local model. A first load takes about a minute."
+
+
+def call_text(call: ev.EffectStarted) -> str:
+    arguments = call.request if isinstance(call.request, dict) else {}
+    main = next((arguments[key] for key in MAIN_ARGUMENTS if key in arguments), "")
+    return f"{call.name} {one_line(Redactor().data(main), 200)}".strip()
+
+
+def step_time(step: StepState) -> str:
+    return duration(step.ended - step.started) if step.started and step.ended else ""
+
+
+class Progress:
+    """An observer. Its lines go to standard error, which leaves standard output to the result."""
+
+    def __init__(self, screen: Screen, spent: Totals) -> None:
+        self.screen = screen
+        self.state: RunState | None = None
+        self.spent = spent  # the session's, which this adds to
+        self._held: list[Text] | None = None
+        self._has_called = False
+        self._tenths = -1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def hold(self) -> None:
+        """Keep lines back while a question has the screen."""
+        self._held = self._held or []
+
+    def release(self) -> None:
+        held, self._held = self._held or [], None
+        for line in held:
+            self.write(line)
+
+    def write(self, line: Text) -> None:
+        if self._held is not None:
+            self._held.append(line)
+        else:
+            self._print(line)
+
+    def _print(self, line: Text) -> None:
+        if not self.screen.as_json or sys.stderr.isatty():
+            self.screen.errors.print(line)
+
+    def on_events(self, events: Sequence[ev.Event], state: RunState) -> None:
+        if self.state is None:
+            self.state = state
+            self.write(styled((f"Run {state.run_id}", "dim")))
+            return
+        for event in events:
+            if isinstance(event, ev.EffectFinished) and event.usage:
+                self.spent.add(event.usage)
+            if line := self.outcome_line(event, state) or self.activity_line(event, state):
+                self.write(line)
+
+    def on_text(self, step: str, delta: str | None) -> None:
+        """Plain output shows finished text only."""
+
+    def on_download(self, done: int, total: int) -> None:
+        if (tenths := done * 10 // max(total, 1)) > self._tenths:
+            self._tenths = tenths
+            self.write(styled(f"Downloading the model: {tenths * 10}% of {total / 1e9:.1f} GB"))
+
+    def outcome_line(self, event: ev.Event, state: RunState) -> Text | None:
+        """What is worth keeping on the screen."""
+        match event:
+            case ev.StepCompleted() if (step := state.steps[event.step]).origin != "system":
+                files = ", ".join(name for name, digest in step.changed_files().items() if digest)
+                notes = " · ".join(filter(None, [step_time(step), one_line(files, 200)]))
+                return styled(mark("completed"), f" {event.step}  ", (notes, "dim"))
+            case ev.StepReused():
+                return styled(mark("reused"), f" {event.step}  ", ("reused", "dim"))
+            case ev.StepEnded():
+                return styled(mark(event.status), f" {event.step}  ", (event.status, mark(event.status)[1]))
+            case ev.StepRetried() | ev.DecisionMade(kind="retry"):
+                return styled(("↻", "yellow"), f" {event.step}  ", (one_line(event.why, 200), "dim"))
+        return None
+
+    def activity_line(self, event: ev.Event, state: RunState) -> Text | None:
+        """What a live view shows in place."""
+        match event:
+            case ev.StepStarted() if (step := state.steps[event.step]).type not in ("learn", "review"):
+                return styled(mark("running"), f" {event.step}  ", (one_line(step.spec.get("description", "")), "dim"))
+            case ev.EffectStarted(kind="tool") if state.steps[event.step].type != "tool":
+                return styled((f"  {event.step}: {call_text(event)}", "dim"))
+            case ev.EffectStarted(kind="model") if not self._has_called:
+                self._has_called = True
+                return styled((f"  {FIRST_LOAD}", "dim")) if (state.model or "").startswith("local") else None
+        return None

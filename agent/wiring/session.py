@@ -1,0 +1,171 @@
+"""One process's stores, tools and models, built from the settings. Each is loaded on first use: the menu needs none."""
+
+import os
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from agent.errors import StoreError
+from agent.models.choose import preload, resolve_spec
+from agent.wiring import plugins
+from agent.wiring.places import places
+from agent.wiring.records import Records
+from agent.wiring.settings import LIMITS, Settings
+from agent.wiring.sources import Sources
+
+if TYPE_CHECKING:
+    from agent.engine.driver import Answer, Observer
+    from agent.engine.state import Question
+    from agent.engine.storage import Store
+    from agent.memory.long_term import Memory
+    from agent.orchestrator.runner import Runner
+    from agent.wiring.parts import Benches
+    from use_cases import UseCase
+
+DEFAULT_LIMITS = {"max_steps": 50, "parallel": 8}
+
+
+class Session:
+    def __init__(self, settings: Settings, sources: Sources) -> None:
+        self.id = os.urandom(4).hex()
+        self.settings, self.sources = settings, sources
+        self.places = places(settings.home)
+        self.log_file = self.places.storage / "logs" / "journeyman.jsonl"
+        self.permissions = Records(self.places.storage / "permissions.json")  # scope -> the day it was given
+        self.workflows = Records(self.places.storage / "workflows.json")  # path -> name
+        self.on_notice: Callable[[str], None] = lambda notice: None
+        self._location = settings.store or str(self.places.storage)
+        self._store: Store | None = None
+        self._is_transient = False
+        self._benches: Benches | None = None
+        self._closing = AsyncExitStack()
+
+    @property
+    def model(self) -> str:
+        return resolve_spec(self.settings.model)
+
+    async def store(self, *, for_new_run: bool = False) -> "Store":
+        from agent.wiring.parts import open_store
+
+        if self._store is None:
+            self._store = open_store(self._location)
+            self._closing.push_async_callback(self._store.close)
+        try:
+            await self._store.init()
+        except StoreError as error:
+            if not (for_new_run and self.settings.store):
+                raise
+            if not self.settings.fallback_in_memory:
+                raise StoreError(f"{error} To run without it, and keep nothing: --fallback-in-memory") from None
+            from agent.store.transient import TransientStore
+
+            self._store, self._is_transient = TransientStore(), True
+            self.on_notice(
+                f"{str(error).partition(' Once it works')[0]} Running in memory: files are written, but nothing is "
+                "recalled or remembered, and the run cannot be resumed or traced once this process ends."
+            )
+        return self._store
+
+    def memory(self) -> "Memory":
+        from agent.memory.long_term import Memory
+
+        return Memory(self._location, scope=f"workspace:{self.settings.workspace or 'default'}")
+
+    @cached_property
+    def use_cases(self) -> dict[str, "UseCase"]:
+        from use_cases import USE_CASES, UseCase
+
+        cases = dict(USE_CASES)
+
+        def add(case: Any) -> None:
+            if not isinstance(case, UseCase):
+                raise TypeError(f"it is a {type(case).__name__}, not a UseCase")
+            cases[case.name] = case
+
+        for problem in plugins.load("use_cases", UseCase, self.sources, add):
+            self.on_notice(problem)
+        return cases
+
+    async def benches(self) -> "Benches":
+        """The first call loads plugins and starts MCP servers."""
+        if self._benches is None:
+            from agent.tools import mcp
+            from agent.tools.base import BaseTool
+            from agent.tools.registry import ToolRegistry
+            from agent.wiring.parts import DEFAULT_TOOLS, Benches
+
+            registry = ToolRegistry.with_builtins()
+            problems = plugins.load("tools", BaseTool, self.sources, registry.register)
+            served, broken = await self._closing.enter_async_context(mcp.connect(self.sources.mcp_servers))
+            for tool in served:
+                registry.register(tool)
+            for problem in (*problems, *broken):
+                self.on_notice(problem)
+            self._benches = Benches(registry, self.places.cache, None, DEFAULT_TOOLS, self.settings.web_search)
+            self._closing.push_async_callback(self._benches.close)
+        self._benches.memory = None if self.settings.no_memory or self._is_transient else self._location
+        return self._benches
+
+    async def runner(
+        self,
+        observers: Sequence["Observer"],
+        asker: "Callable[[Question], Awaitable[Answer | None]] | None",
+        *,
+        resuming: bool,
+    ) -> "Runner":
+        from agent.engine.driver import Hooks
+        from agent.engine.limits import Limits
+        from agent.orchestrator.policy import AUTO_PLAN, YES, Policy
+        from agent.orchestrator.runner import Runner
+
+        settings = self.settings
+        kinds, flag = (YES, "--yes") if settings.yes else (AUTO_PLAN if settings.auto_plan else (), "--auto-plan")
+        policy = Policy(kinds, flag, lambda scope: scope in self.permissions.read())
+        self.permissions.read()  # a broken file is reported now, not in the middle of a step
+        limits = {name: value for name in LIMITS if (value := getattr(settings, name)) is not None}
+        return Runner(
+            await self.store(for_new_run=not resuming),
+            self.places.outputs,
+            await self.benches(),
+            model=None if resuming and "model" not in settings.flagged else self.model,
+            workspace=settings.workspace,
+            limits=Limits(**{name: value for name, value in limits.items() if name in settings.flagged}),
+            default_limits=Limits(**DEFAULT_LIMITS | limits),
+            hooks=Hooks([*observers, *self._recorders], policy, asker),
+            on_notice=self.on_notice,
+        )
+
+    @cached_property
+    def _recorders(self) -> list["Observer"]:
+        from agent.memory.session import SessionViews
+        from agent.tracer import logs, otel
+
+        recorders: list[Observer] = [logs.RunLog()]
+        if not self.settings.store:
+            recorders.append(SessionViews(self.places.storage, self.id, _decisions))
+        if exporter := otel.from_environment():
+            self._closing.callback(exporter.close)
+            recorders.append(exporter)
+        return recorders
+
+    def note_answer(self, question: "Question", choice: str) -> None:
+        if choice == "always" and "scope" in question.data:
+            self.permissions.put(question.data["scope"], time.strftime("%Y-%m-%d"))
+
+    def warm_up(self) -> None:
+        """Blocking: imports what the first task will need, while the user types."""
+        for module in ("agent.executor.model_step", "agent.planner.step"):
+            import_module(module)
+        preload(self.model)
+
+    async def close(self) -> None:
+        await self._closing.aclose()
+
+
+def _decisions(events: Sequence[Any]) -> list[dict[str, Any]]:
+    from agent.tracer.tracer import Tracer
+
+    return [decision.to_json() for decision in Tracer(events).decisions]

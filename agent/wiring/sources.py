@@ -1,0 +1,119 @@
+"""Finds and reads `.env` and config files, and holds back what the current folder may not set until it is trusted."""
+
+import io
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_config_path
+
+from agent.errors import InputError, nearest
+from agent.wiring import trust
+from agent.wiring.settings import OPTIONS
+
+IN_A_FOLDER = (".env", "journeyman.toml", ".mcp.json")
+IN_USER_CONFIG = (".env", "config.toml", "mcp.json")
+EXTENSIONS = {"tools": list, "use_cases": list, "mcpServers": dict}
+LARGEST_FILE = 2**20
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    values: dict[str, Any]
+
+    @property
+    def is_env(self) -> bool:
+        return self.path.name == ".env"
+
+
+@dataclass
+class Sources:
+    files: list[Source] = field(default_factory=list)  # what applies; an earlier file wins
+    held: list[Source] = field(default_factory=list)  # what the current folder asks for beyond that
+    problems: list[str] = field(default_factory=list)
+    fingerprint: str = ""  # of the current folder's files; empty if it has none
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {name: value for file in reversed(self.files) if file.is_env for name, value in file.values.items()}
+
+    @property
+    def configs(self) -> list[Source]:
+        return [file for file in self.files if not file.is_env]
+
+    @property
+    def mcp_servers(self) -> dict[str, Any]:
+        listed = (file.values.get("mcpServers", {}) for file in reversed(self.configs))
+        return {name: entry for servers in listed for name, entry in servers.items()}
+
+    @property
+    def warning(self) -> str:
+        what = "; ".join(f"{', '.join(file.values)} in {file.path.name}" for file in self.held)
+        return f"This folder is not trusted, so these are ignored: {what}. To use them, run: journeyman trust"
+
+
+def read_sources(checkout: Path | None) -> Sources:
+    sources, here, own = Sources(), Path.cwd().resolve(), user_config_path("journeyman")
+    paths = [*(checkout / name for name in IN_A_FOLDER if checkout), *(own / name for name in IN_USER_CONFIG)]
+    sources.files = [_read(path, sources.problems) for path in paths if path.is_file()]
+    if here in (checkout, own.resolve()):
+        return sources
+    found = [_read(here / name, sources.problems) for name in IN_A_FOLDER if (here / name).is_file()]
+    split = [(file.path, *trust.split(file.values, file.is_env)) for file in found]
+    sources.fingerprint = trust.fingerprint([file.values for file in found]) if found else ""
+    if found and trust.is_trusted(here, sources.fingerprint):
+        sources.files[:0] = found
+    else:  # after the user's own files, so that not even a harmless value displaces theirs
+        sources.files += [Source(path, harmless) for path, harmless, _ in split]
+        sources.held = [Source(path, risky) for path, _, risky in split if risky]
+    return sources
+
+
+def _read(path: Path, problems: list[str]) -> Source:
+    from agent.documents.text import read_text
+
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise ValueError("it is over 1 MB")
+        text = read_text(path)
+        if path.name == ".env":
+            return Source(path, _variables(text, path, problems))
+        if path.suffix == ".json":
+            data = json.loads(text)
+            return _config(path, {"mcpServers": data.get("mcpServers", {}) if isinstance(data, dict) else data})
+        import tomllib
+
+        return _config(path, tomllib.loads(text))
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"Cannot use {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _variables(text: str, path: Path, problems: list[str]) -> dict[str, str]:
+    """`${NAME}` is not expanded, so that a file cannot copy a key into a value of its own."""
+    from dotenv.parser import parse_stream
+
+    variables = {}
+    for line in parse_stream(io.StringIO(text, newline=None)):
+        if line.error or (line.key and (line.value is None or not re.fullmatch(r"[\w.-]+", line.key))):
+            number = line.original.line + re.split(r"\S", line.original.string)[0].count("\n")
+            problems.append(f"Line {number} of {path} is not NAME=VALUE, and is ignored.")
+        elif line.key and line.value and "\0" not in line.value:
+            variables[line.key] = line.value
+    return variables
+
+
+def _config(path: Path, data: dict[str, Any]) -> Source:
+    values = {key.replace("-", "_").replace("mcp_servers", "mcpServers"): value for key, value in data.items()}
+    known = [*(option.name for option in OPTIONS), *EXTENSIONS]
+    for key, value in values.items():
+        if key not in known:
+            raise ValueError(f"unknown key '{key}'.{nearest(key, known)}")
+        if not isinstance(value, EXTENSIONS.get(key, (str, int, float))):
+            shape = {list: "a list", dict: "a table of servers"}.get(EXTENSIONS.get(key, str), "a single value")
+            raise ValueError(f"'{key}' must be {shape}.")
+    if isinstance(home := values.get("home"), str) and home:
+        values["home"] = str(path.parent / Path(home).expanduser())
+    return Source(path, {key: value for key, value in values.items() if value not in ({}, [])})
