@@ -133,9 +133,10 @@ def _matches(quantity: Quantity, reading: Reading, around: Surroundings, index: 
             named = any(_names_row(label, around.near) for label in fact.row)
             rare_name = column >= 2 and words(fact.name) <= fact.words
             return named or rare_name or (shown_digits >= BULK_DIGITS and chance(2) <= MAX_CHANCE)
-        # A person wrote this very figure, with this unit, and the text does not give it to another measure.
+        # A person wrote this very figure, with this unit. Only a round one is likely to recur for another measure.
         stated = fact.prose and source.size == 0 and fact.unit == quantity.unit
-        if exact and (source.confirmed or (stated and not (words(fact.name) & _MEASURES and around.near & _MEASURES))):
+        recurs = round(size / reading.step) % 5 == 0 and words(fact.name) & _MEASURES and around.near & _MEASURES
+        if exact and (source.confirmed or (stated and not recurs)):
             return True
         if len(index.pools[source.size]) <= HANDFUL or (shown_digits > 2 and chance(source.size) <= MAX_CHANCE):
             return True
