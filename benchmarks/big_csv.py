@@ -22,7 +22,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 QUERIES = (
-    "SELECT count(*), sum(amount), count(DISTINCT id) FROM payments",
+    "SELECT count(*), fsum(amount), count(DISTINCT id) FROM payments",  # sum() drifts by a cent over 10 million rows
     "SELECT strftime(day, '%Y-%m') AS month, plan, sum(amount) FROM payments WHERE status = 'paid' GROUP BY ALL",
     "SELECT customer, sum(amount) AS total FROM payments GROUP BY 1 ORDER BY 2 DESC LIMIT 10",
 )

@@ -1,16 +1,17 @@
 """From one file to its cleaned tables and their profiles."""
 
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from agent.documents.tables.cells import Typed, type_columns
 from agent.documents.tables.delimited import read_delimited
-from agent.documents.tables.grid import Grid, check_width, write_parquet
+from agent.documents.tables.grid import Grid, check_width, narrowed, parquet, write_parquet
 from agent.documents.tables.layout import HEAD_ROWS, column_names, filled, find_header, row_text
-from agent.documents.tables.model import Column, Conventions, Kind, counted, shown
+from agent.documents.tables.model import STORED, Column, Conventions, Kind, counted, shown
 from agent.documents.tables.records import read_records
-from agent.documents.tables.sql import Database, connect, exact_path, one, quoted
+from agent.documents.tables.sql import Database, connect, literal, one, quoted
 from agent.documents.tables.summary import summarise
 from agent.documents.tables.totals import repeated_header, rows_to_leave_out
 from agent.documents.tables.workbook import read_workbook
@@ -21,6 +22,7 @@ READERS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_records),
 }
+SLICES = "slices"
 SUFFIXES = {*READERS, ".parquet"}
 
 
@@ -43,6 +45,8 @@ def build(path: Path, folder: Path, conventions: Conventions) -> list[Built]:
     try:
         with connect(folder) as database:
             return list(_tables(database, path, folder, conventions))
+    except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+        raise OSError(f"{str(error).splitlines()[0]}. Free some disk space, or split the file.") from error
     except duckdb.Error as error:
         raise InputError(f"{str(error).splitlines()[0].rstrip('.')}. Export it again.") from error
 
@@ -50,20 +54,25 @@ def build(path: Path, folder: Path, conventions: Conventions) -> list[Built]:
 def _tables(database: Database, path: Path, folder: Path, conventions: Conventions) -> Iterator[Built]:
     if path.suffix.lower() == ".parquet":
         notes: list[str] = []
-        source = f"read_parquet({exact_path(path)}, hive_partitioning = false)"
+        source = parquet(path)
         yield _save(database, source, _stored_columns(database, source, notes), folder / "0.parquet", None, notes, [])
         return
     for index, grid in enumerate(READERS[path.suffix.lower()](database, path, folder)):
         if found := _body(database, grid):
             body, names = found
-            columns = type_columns(database, body, names, conventions, grid.decimal)
+            sources = narrowed(database, body, list(names), folder / SLICES)
+            columns = [
+                Typed(name, source, cell, f"ltrim({cell}, {literal(STORED)})")
+                for (cell, name), source in zip(names.items(), sources, strict=True)
+            ]
+            type_columns(database, columns, conventions, grid.decimal)
             yield _save(database, body, columns, folder / f"{index}.parquet", grid.part, grid.notes, grid.caveats)
         grid.path.unlink()
 
 
 def _body(database: Database, grid: Grid) -> tuple[str, dict[str, str]] | None:
     """SQL for the grid's data rows, and the name of each column in use. None for an empty grid."""
-    where = f"coalesce({', '.join(grid.cells)}) IS NOT NULL"
+    where = "true" if grid.names else "opening IS NOT NULL"  # a record counts even if all of its values are null
     head = grid.rows(database, where, HEAD_ROWS)
     if not head:
         return None
@@ -71,6 +80,7 @@ def _body(database: Database, grid: Grid) -> tuple[str, dict[str, str]] | None:
     if grid.names is None:
         header = find_header(head)
         grid.notes += header.notes
+        grid.caveats += header.caveats
         cells, end, again = list(header.cells), header.end, repeated_header(grid, header.cells)
     else:
         cells, end, again = list(grid.names), -1, "false"
@@ -139,7 +149,7 @@ def _stored_columns(database: Database, source: str, notes: list[str]) -> list[T
             kind, sql = "date" if type_name == "DATE" else "boolean", cell
         else:
             kind, sql = "text", f"CAST({cell} AS VARCHAR)"
-        columns.append(Typed(name, cell, sql, kind))
+        columns.append(Typed(name, source, cell, sql, kind))
     return columns
 
 
@@ -154,9 +164,11 @@ def _save(
 ) -> Built:
     values = ", ".join(f"{column.sql} AS {quoted(column.name)}" for column in typed)
     write_parquet(database, f"SELECT {values} FROM {body}", len(typed), path)
-    source = f"read_parquet({exact_path(path)}, hive_partitioning = false)"
+    source = parquet(path)
     (rows,) = one(database, f"SELECT count(*) FROM {source}")
-    columns = [summarise(database, source, column, rows) for column in typed]
+    sources = narrowed(database, source, [quoted(column.name) for column in typed], path.with_name(SLICES))
+    columns = [summarise(database, narrow, column, rows) for column, narrow in zip(typed, sources, strict=True)]
+    shutil.rmtree(path.with_name(SLICES), ignore_errors=True)
     notes = [*notes, *(note for column in typed for note in column.notes)]
     notes += [
         f"Column {shown(column.name)} has {counted(column.nulls, 'empty cell')}, which sums and averages leave out."

@@ -32,6 +32,7 @@ class Typed:
     """A column on its way from text to a type."""
 
     name: str
+    source: str  # SQL for the rows to examine it in
     cell: str  # SQL for the text, with NULL for a missing value
     sql: str  # SQL for the final value
     kind: Kind = "text"
@@ -49,40 +50,34 @@ class Typed:
         self.ambiguity = f"Column {shown(self.name)} stays text: {problem}. {fix}."
 
 
-def type_columns(
-    database: Database, body: str, names: dict[str, str], conventions: Conventions, usual_mark: str | None
-) -> list[Typed]:
-    sample = database.execute(f"SELECT {', '.join(names)} FROM {body} LIMIT 300").fetchall()
-    columns = []
-    for index, (cell, name) in enumerate(names.items()):
-        column = Typed(name, cell, f"ltrim({cell}, {literal(STORED)})")
-        kinds = [kind for row in sample if row[index] and (kind := kind_of(row[index])) != "missing"]
+def type_columns(database: Database, columns: list[Typed], conventions: Conventions, usual_mark: str | None) -> None:
+    for column in columns:
+        sample = database.execute(f"SELECT {column.cell} FROM {column.source} LIMIT 300").fetchall()
+        kinds = [kind for (text,) in sample if text and (kind := kind_of(text)) != "missing"]
         if kinds.count("text") * 2 <= len(kinds):
-            _survey(database, body, column)
-        columns.append(column)
+            _survey(database, column)
     for column in columns:
         if column.family == "number":
             if mark := _choose(column, columns, conventions.decimal, usual_mark):
-                _as_number(database, body, column, mark)
+                _as_number(database, column, mark)
         elif column.family == "date":
             usual = "dmy" if all("." in text[:3] for text in column.examples) else None
             if order := _choose(column, columns, conventions.date_order, usual):
-                _as_date(database, body, column, order)
+                _as_date(database, column, order)
         elif column.family == "boolean":
             column.kind, column.sql = "boolean", f"lower({column.cell}) = 'true'"
-    return columns
 
 
-def _survey(database: Database, body: str, column: Typed) -> None:
+def _survey(database: Database, column: Typed) -> None:
     """Find the column's family from its shapes: cells that differ only in their digits are spelled alike."""
     cell = column.cell
     shapes = database.execute(
-        f"SELECT min({cell}), max({cell}), count(*) FROM {body} WHERE {cell} IS NOT NULL "
+        f"SELECT min({cell}), max({cell}), count(*) FROM {column.source} WHERE {cell} IS NOT NULL "
         f"GROUP BY translate({cell}, '012345678', '999999999') ORDER BY 3 DESC, 1 LIMIT {MAX_SHAPES}"
     ).fetchall()
     if any(low != low.translate(NARROWED) for low, _, _ in shapes):
         column.cell = f"translate({cell}, '{WIDE}', '{NARROW}')"
-        return _survey(database, body, column)
+        return _survey(database, column)
     found: dict[str, dict[str, int]] = {}
     for low, high, count in shapes:
         kinds = kind_of(low), kind_of(high)
@@ -117,7 +112,7 @@ def _survey(database: Database, body: str, column: Typed) -> None:
     if family == "number":
         _survey_numbers(column)
     elif family == "date":
-        _survey_dates(database, body, column)
+        _survey_dates(database, column)
 
 
 def _survey_numbers(column: Typed) -> None:
@@ -137,13 +132,13 @@ def _survey_numbers(column: Typed) -> None:
         column.unit = next(iter(units), None)
 
 
-def _survey_dates(database: Database, body: str, column: Typed) -> None:
+def _survey_dates(database: Database, column: Typed) -> None:
     cell = column.cell
     dmy, mdy = (timestamp(cell, column.examples, order) for order in ORDERS)
     not_dmy, not_mdy, column.doubtful = one(
         database,
         "SELECT min(v) FILTER (dmy IS NULL), min(v) FILTER (mdy IS NULL), min(v) FILTER (dmy IS DISTINCT FROM mdy) "
-        f"FROM (SELECT {cell} AS v, {dmy} AS dmy, {mdy} AS mdy FROM {body} WHERE {cell} IS NOT NULL)",
+        f"FROM (SELECT {cell} AS v, {dmy} AS dmy, {mdy} AS mdy FROM {column.source} WHERE {cell} IS NOT NULL)",
     )
     column.readings = [order for order, failure in zip(ORDERS, (not_dmy, not_mdy), strict=True) if failure is None]
     if not column.readings and not_dmy == not_mdy:
@@ -179,13 +174,13 @@ def _choose(column: Typed, columns: list[Typed], setting: str | None, usual: str
     return choice
 
 
-def _as_number(database: Database, body: str, column: Typed, mark: str) -> None:
+def _as_number(database: Database, column: Typed, mark: str) -> None:
     text = number_text(column.cell, column.examples, mark)
     value = f"CAST({text} AS DOUBLE)"
     if all(example.lstrip("-").isdigit() for example in column.examples):
         column.kind, column.sql = "integer", f"CAST({text} AS BIGINT)"
         return
-    fraction = f"SELECT 1 FROM {body} WHERE {value} <> trunc({value}) OR abs({value}) >= 1e15 LIMIT 1"
+    fraction = f"SELECT 1 FROM {column.source} WHERE {value} <> trunc({value}) OR abs({value}) >= 1e15 LIMIT 1"
     if database.execute(fraction).fetchall():
         column.kind, column.sql = "number", value
     else:
@@ -200,9 +195,11 @@ def _as_number(database: Database, body: str, column: Typed, mark: str) -> None:
         )
 
 
-def _as_date(database: Database, body: str, column: Typed, order: str) -> None:
+def _as_date(database: Database, column: Typed, order: str) -> None:
     value = timestamp(column.cell, column.examples, order)
-    if database.execute(f"SELECT 1 FROM {body} WHERE CAST({value} AS TIME) <> TIME '00:00' LIMIT 1").fetchall():
+    if database.execute(
+        f"SELECT 1 FROM {column.source} WHERE CAST({value} AS TIME) <> TIME '00:00' LIMIT 1"
+    ).fetchall():
         column.kind, column.sql = "timestamp", value
     else:
         column.kind, column.sql = "date", f"CAST({value} AS DATE)"

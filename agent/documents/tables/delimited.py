@@ -38,7 +38,7 @@ def read_delimited(database: Database, path: Path, scratch: Path) -> Iterator[Gr
             grid = grid_of_csv(database, path, separator, width, scratch / "grid.parquet", options)
     if grid is None:
         with path.open(encoding="utf_8_sig" if encoding == "utf_8" else encoding) as file:
-            widths: Counter[int] = Counter()
+            widths: Counter[str] = Counter()
             escape = (
                 "\\"
                 if '\\"' in head and not _is_standard(head, separator) and _is_standard(head, separator, "\\")
@@ -46,10 +46,9 @@ def read_delimited(database: Database, path: Path, scratch: Path) -> Iterator[Gr
             )
             rows = _rows(islice(file, int(bool(declared)), None), separator, escape, widths)
             grid = grid_of_rows(database, rows, scratch / "grid.parquet")
-        del widths[0], widths[1]
-        grid.ragged = len(widths) > 1
-        if short := sum(count for width, count in widths.items() if width < widths.most_common(1)[0][0]):
-            grid.notes.append(f"Fewer cells than usual in {counted(short, 'row')}: the missing ones count as empty.")
+        grid.ragged = widths.total() > 0
+        if widths["short"]:
+            grid.notes.append(f"Too few cells in {counted(widths['short'], 'row')}: the missing ones count as empty.")
     if not encoding.startswith("utf"):
         grid.notes.append(
             f"The text is not UTF-8 and was read as {encoding}. If it looks wrong, set JOURNEYMAN_ENCODING."
@@ -128,7 +127,7 @@ def _is_standard(text: str, separator: str, escape: str | None = None) -> bool:
     return True
 
 
-def _rows(lines: Iterable[str], separator: str, escape: str | None, widths: Counter[int]) -> Iterator[list[str]]:
+def _rows(lines: Iterable[str], separator: str, escape: str | None, widths: Counter[str]) -> Iterator[list[str]]:
     """Lenient about quotes within a line, strict where a stray one would swallow the rows after it."""
     taken: list[str] = []
 
@@ -138,12 +137,14 @@ def _rows(lines: Iterable[str], separator: str, escape: str | None, widths: Coun
             yield line
         taken.append('"?')  # still here when a row is returned only if the file ended inside its quotes
 
-    start = 1
+    start, widest = 1, 0
     try:
         for row in csv.reader(watched(), delimiter=separator, escapechar=escape, skipinitialspace=True):
             if len(taken) > 1 and not _is_standard("".join(taken), separator, escape):
                 raise InputError(f'a quote (") in the row at line {start:,} is never closed. Close or remove it.')
-            widths[len(row)] += 1
+            if len(row) != widest and min(len(row), widest) > 1:
+                widths["short" if len(row) < widest else "long"] += 1
+            widest = max(widest, len(row))
             yield row
             start += len(taken)
             taken.clear()

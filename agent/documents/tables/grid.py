@@ -11,6 +11,7 @@ from agent.documents.tables.sql import Database, exact_path, literal
 from agent.errors import InputError
 
 MAX_COLUMNS = 2000
+NARROW = 24
 MAX_ROW_BYTES = 4 * 2**20
 BLANKS = " \t\r\n\u00a0\u202f\u200b\ufeff\u3000\x1a"
 
@@ -19,7 +20,7 @@ Row = Sequence[str | None]
 
 @dataclass(slots=True)
 class Grid:
-    path: Path  # columns c0, c1, ...; an empty cell is NULL
+    path: Path  # columns c0, c1, ..., where an empty cell is NULL, and `opening`: how the row's first text starts
     width: int
     part: str | None = None  # the sheet or key that it came from
     names: list[str] | None = None  # where the format itself names the columns
@@ -38,9 +39,11 @@ class Grid:
 
     def rows(self, database: Database, where: str, limit: int, *, last: bool = False) -> dict[int, Row]:
         """Some rows by their position, counted from 0."""
-        query = f"SELECT file_row_number, {', '.join(self.cells)} FROM {self.source} WHERE {where}"
-        found = database.execute(f"{query} {'ORDER BY 1 DESC' if last else ''} LIMIT {limit}").fetchall()
-        return {row[0]: row[1:] for row in sorted(found, key=lambda row: row[0])}
+        if last:  # sorting whole rows would hold many of them in memory
+            ends = database.execute(f"SELECT max(file_row_number, {limit}) FROM {self.source} WHERE {where}").fetchall()
+            where += f" AND file_row_number >= {min(ends[0][0] or [0])}"
+        query = f"SELECT file_row_number, {', '.join(self.cells)} FROM {self.source} WHERE {where} LIMIT {limit}"
+        return {row[0]: row[1:] for row in database.execute(query).fetchall()}
 
 
 def cell_text(value: object) -> str:
@@ -84,12 +87,13 @@ def grid_of_csv(database: Database, source: Path, separator: str, width: int, pa
     grid = Grid(path, width)
     columns = ", ".join(f"{cell}: 'VARCHAR'" for cell in grid.cells)
     trimmed = ", ".join(f"{_tidy(cell)} AS {cell}" for cell in grid.cells)
+    opening = f"left(coalesce({', '.join(grid.cells)}), 64)"
     reader = (
         f"read_csv({exact_path(source)}, columns = {{{columns}}}, delim = {literal(separator)}, quote = '\"', "
         "escape = '\"', header = false, auto_detect = false, strict_mode = true, hive_partitioning = false, "
         f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES}, {options})"
     )
-    write_parquet(database, f"SELECT {trimmed} FROM {reader}", width, path)
+    write_parquet(database, f"SELECT *, {opening} AS opening FROM (SELECT {trimmed} FROM {reader})", width, path)
     return grid
 
 
@@ -102,6 +106,23 @@ def _tidy(cell: str) -> str:
 def write_parquet(database: Database, query: str, width: int, path: Path) -> None:
     group = max(2048, min(122_880, 1_000_000 // width))  # a group of rows is held in memory whole
     database.execute(f"COPY ({query}) TO {literal(path)} (FORMAT parquet, ROW_GROUP_SIZE {group})")
+
+
+def narrowed(database: Database, source: str, columns: list[str], folder: Path) -> list[str]:
+    """For each column, a source of few columns that holds it: planning a query takes time for every column there is."""
+    if len(columns) <= NARROW:
+        return [source] * len(columns)
+    folder.mkdir(exist_ok=True)
+    sources = []
+    for start in range(0, len(columns), NARROW):
+        some, path = columns[start : start + NARROW], folder / f"{start}.parquet"
+        write_parquet(database, f"SELECT {', '.join(some)} FROM {source}", NARROW, path)
+        sources += [parquet(path)] * len(some)
+    return sources
+
+
+def parquet(path: Path) -> str:
+    return f"read_parquet({exact_path(path)}, hive_partitioning = false)"
 
 
 def check_width(width: int) -> None:

@@ -19,6 +19,7 @@ class Header:
     cells: Row
     end: int  # the position of the last row that is not data
     notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
 
 
 def filled(row: Row) -> list[int]:
@@ -34,11 +35,14 @@ def find_header(head: dict[int, Row]) -> Header:
     positions, rows = list(head), list(head.values())
     kinds = [[kind_of(cell) if cell else "missing" for cell in row] for row in rows]
     start = next((i for i in range(min(len(rows), MAX_TITLE_ROWS)) if not _is_title(i, positions, rows, kinds)), 0)
+    adjoins = start > 0 and positions[start - 1] + 1 == positions[start] and len(filled(rows[start - 1])) > 1
+    if adjoins and _is_data(rows[start], kinds[start], _usual_kinds(kinds[start + 1 :])):
+        start, adjoins = start - 1, False  # what looked like a title is a header that leaves columns unnamed
     header = Header(rows[start], positions[start])
     header.notes = [f"Left out above the header: {row_text(row)}." for row in rows[:start]]
     if _is_data(rows[start], kinds[start], _usual_kinds(kinds[start + 1 :])):
         header.cells, header.end = [None] * len(rows[start]), positions[start] - 1
-        header.notes.append("The first row looks like data, not a header, so the columns are numbered.")
+        header.caveats.append("The first row looks like data, not a header, so the columns are numbered.")
     elif _continues_header(start + 1, rows, kinds):
         second = rows[start + 1]
         if _is_units(second, _usual_kinds(kinds[start + 2 :])) and len(filled(header.cells)) >= len(filled(second)):
@@ -47,7 +51,7 @@ def find_header(head: dict[int, Row]) -> Header:
         elif _has_gaps(header.cells, second):
             header.cells, header.end = _joined(header.cells, second), positions[start + 1]
             header.notes.append("The header has two rows, which were joined.")
-    elif start and positions[start - 1] + 1 == positions[start] and len(filled(rows[start - 1])) > 1:
+    elif adjoins:
         names = [cell for cell in header.cells if cell]
         if len(set(names)) < len(names) or header.cells[filled(rows[start - 1])[0]] is None:
             header.cells = _joined(rows[start - 1], header.cells)

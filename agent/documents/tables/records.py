@@ -16,6 +16,7 @@ MAX_JSON_BYTES = 200 * 2**20  # one JSON value is parsed whole; JSON Lines are s
 MAX_DEPTH = 4  # objects nested deeper stay JSON text
 # A string, which is kept, or else a comment, a code fence or a trailing comma.
 HAND_EDITS = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//.*|/\*[\s\S]*?(?:\*/|\Z)|^```.*|,(?=\s*+[\]}])', re.MULTILINE)
+MIN_KEYED_RECORDS = 5  # fewer objects of one shape are more likely the sections of a settings file
 DECODER = json.JSONDecoder(strict=False)
 
 
@@ -86,7 +87,7 @@ def _within(value: Any, key: str | None, depth: int) -> Iterator[tuple[str | Non
         elif depth == 0 and len(parts) > 1 and all(isinstance(p, dict) and p.keys() == parts[0].keys() for p in parts):
             if all(index.isdigit() for index in parts[0]):
                 yield key, ({name: column[index] for name, column in value.items()} for index in parts[0])
-            else:
+            elif len(parts) >= MIN_KEYED_RECORDS:
                 yield key, ({"key": name} | record if "key" not in record else record for name, record in value.items())
         else:
             for name, inner in value.items():
@@ -105,6 +106,7 @@ def _scalars(value: Any, length: int | None = None) -> bool:
 def _grid(database: Database, part: str | None, records: Iterable[Any], path: Path) -> Grid:
     positions: dict[str, int] = {}
     parents: set[str] = set()
+    valued: set[str] = set()
 
     def rows() -> Iterator[list[str]]:
         for number, record in enumerate(records, 1):
@@ -117,13 +119,16 @@ def _grid(database: Database, part: str | None, records: Iterable[Any], path: Pa
                     if position == len(row):
                         row.append("")
                     row[position] = _text(value)
+                    if value is not None:
+                        valued.add(name)
                 yield row
             elif record is not None:
                 raise InputError(f"record {number:,} is {shown(record)}, not an object. Correct or remove it.")
 
     grid = grid_of_rows(database, rows(), path)
     grid.part, grid.decimal = part, "point"
-    grid.names = list(positions) or None
+    # A key that holds an object or null has its fields as columns, and needs no empty column of its own.
+    grid.names = [name if name in valued or name not in parents else "" for name in positions] or None
     if part:
         grid.notes.append(f"The rows are the records under {shown(part)}.")
     if parents:

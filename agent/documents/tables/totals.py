@@ -20,8 +20,7 @@ MAX_TOTALS = 2000
 
 def rows_to_leave_out(database: Database, grid: Grid, where: str, sample: list[Row]) -> list[int]:
     """Positions among the rows that `where` selects. `sample` holds the first of those rows."""
-    first = f"coalesce({', '.join(grid.cells)})"
-    labelled = grid.rows(database, f"{where} AND regexp_full_match({first}, {literal(LABEL)}, 'i')", MAX_TOTALS)
+    labelled = grid.rows(database, f"{where} AND regexp_full_match(opening, {literal(LABEL)}, 'i')", MAX_TOTALS)
     tail = grid.rows(database, where, 12, last=True)
     special = {*map(tuple, labelled.values()), *map(tuple, list(tail.values())[-1:])}
     ordinary = [row for row in sample if tuple(row) not in special and len(filled(row)) > 1]
@@ -35,20 +34,24 @@ def rows_to_leave_out(database: Database, grid: Grid, where: str, sample: list[R
         left_out.append(position)
         grid.notes.append(f"Left out below the table: {row_text(row)}.")
     last, last_row = tail.popitem()
+    averages = bool(tail) and re.fullmatch(r"(average|avg|mean):?", last_row[filled(last_row)[0]] or "", re.I)
+    final = max(tail) if averages else last  # a row of averages goes with the totals above it
     data = f"{where} AND file_row_number NOT IN ({', '.join(map(str, [*left_out, *labelled, last]))})"
-    totals, kept = {}, []
+    totals: dict[int, Row] = {}
+    kept: list[Row] = []
     for position, row in labelled.items():
         label, *rest = (row[index] or "" for index in filled(row))
         figures_only = all(kind_of(cell) in ("number", "missing") for cell in rest)
         exact = re.fullmatch(f"(?:{WORDS}):?", label, re.I)
         sparse = bool(always - set(filled(row)))
-        closing = position == last and len(labelled) == 1 + len(totals)
-        if (figures_only and sparse and (exact or len(always) > 2)) or (
-            closing and _adds_up(database, grid, data, row)
-        ):
+        closing = position == final and not kept
+        plainly = exact or (len(always) > 2 and (closing or re.match(r"sub|.* (sub)?total:?$", label, re.I)))
+        if (figures_only and sparse and plainly) or (closing and _adds_up(database, grid, data, row)):
             totals[position] = row
-        elif exact:
+        elif exact or (figures_only and re.search("total", label, re.I)):
             kept.append(row)
+    if final in totals:
+        totals[last] = last_row
     if (
         last not in labelled
         and len(ordinary) > 1

@@ -34,6 +34,7 @@ SAVED_AGAIN = {
     "total": (CLEAN + "Total,10,1230.75\n", "1 row of totals"),
     "partial total": (CLEAN + "\nGrand Total,,1230.75\n", "1 row of totals"),
     "total with no label": (CLEAN + ",10,1230.75\n", "1 row of totals"),
+    "total and average": (CLEAN + "Total,10,1230.75\nAverage,3.3,410.25\n", "2 rows of totals"),
     "subtotal": (CLEAN.replace("Cedar", "Subtotal,,30.5\nCedar") + "Total,,1230.75\n", "2 rows of totals"),
     "total and footnote": (CLEAN + "Total,10,1230.75\n\nSource: billing\n", "Source: billing"),
 }
@@ -77,7 +78,7 @@ def test_layouts(tmp_path, content, expected):
 
 
 def test_a_customer_called_total_is_kept_with_a_warning(tmp_path):
-    table = load(tmp_path, CLEAN + "Total Wine,4,7\nTotal,1,99\n")
+    table = load(tmp_path, CLEAN + "Total Wine,,7\nTotal,1,99\n")
     assert table.rows == 5
     assert "Total, 1, 99" in table.caveats[0]
 
@@ -86,17 +87,25 @@ def test_a_customer_called_total_is_kept_with_a_warning(tmp_path):
     ("content", "message"),
     [
         ("name,amount\nBolt,1\nAcme, Inc.,2\nCedar,3\n", "row 3 has more cells"),
+        ("id,name\n1,a,b,c\n2,d,e,f\n", "row 2 has more cells"),
         ('a,b\nx,1\n"y,2\nz,3\n', "line 3 is never closed"),
         ('a,b\n"x,1\ny,2\n"z",3\n', "line 2 is never closed"),
         ("\n\n", "is empty"),
         (bytes(range(256)) * 4, "binary"),
         ("," * 2500 + "a\n", "over 2,000 columns"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_file_that_cannot_be_read_rightly_is_refused_with_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=f"data.csv cannot be read: .*{message}"):
         load(tmp_path, content)
+
+
+def test_a_wide_table(tmp_path):
+    rows = [[f"q{n}" for n in range(60)], *([n + row / 4 for n in range(60)] for row in range(3))]
+    table = load(tmp_path, "\n".join(",".join(map(str, row)) for row in rows))
+    assert contents(table) == rows
+    assert table.columns[59].maximum == 59.5
 
 
 def test_another_code_page_can_be_named(tmp_path, monkeypatch):

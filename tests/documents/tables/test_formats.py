@@ -74,8 +74,10 @@ def test_large_json_lines_are_streamed(tmp_path, monkeypatch):
 
 
 def test_nested_and_late_keys_become_columns(tmp_path):
-    table = load(tmp_path, '[{"user": {"name": "A"}}, {"tags": ["x"], "user": {"name": "B"}}]', "a.json")
-    assert contents(table) == [["user.name", "tags"], ["A", None], ["B", '["x"]']]
+    table = load(
+        tmp_path, '[{"user": {"name": "A"}}, {"tags": ["x"], "user": {"name": "B"}}, {"user": null}]', "a.json"
+    )
+    assert contents(table) == [["user.name", "tags"], ["A", None], ["B", '["x"]'], [None, None]]
 
 
 def test_parquet_keeps_its_types(tmp_path):
