@@ -79,7 +79,7 @@ _NUMBER = re.compile(
         (?P<scale>(?i:thousand|[mb]illion(?:en)?|trillion|mio|mrd|tsd|milliard(?:en)?|millones|lakh|crore))s?\b)?
     (?:[ \xa0\u202f]?(?P<percent>\\?[%％]|(?i:per[ ]?cent(?:age[ ]points?)?|pct|pp|ppts?|prozent)\b)
         |[ ]?(?P<basis>bps\b|basis[ ]points?)
-        |(?P<times>[x×](?!\w)|[ ]times\b|-?fold\b)
+        |(?P<times>[xX×](?!\w)|[ ]times\b|-?fold\b)
         |[ \xa0\u202f]?(?P<after>[€£¥₹$](?![ ]?\d)|(?:{CODES})\b(?![ ]\d)|(?i:dollar|euro|pound)s?\b)
         |(?P<measure>ms|s|h|hrs?|min|mos?|yrs?|d|[KMGT]i?B|kg|km)\b)?
     (?![^\W_]|_\w|[.,]\d)

@@ -16,7 +16,7 @@ _LABEL = re.compile(
     r"|budget|success (?:criteria|metrics))(?!\w)"
 )
 _MIXED = re.compile(
-    r"(?i)\b(?:vs|versus|against|actuals?|results?|progress|performance|met|hit|beat|achieved|missed)\b"
+    r"(?i)\b(?:vs|versus|against|actuals?|results?|progress|performance|met|hit|beat|achieve\w+|missed)\b"
 )
 _ACTUAL = re.compile(
     r"(?i)\b(?:actuals?|current(?:ly)?|today|now|baseline|to date|so far"

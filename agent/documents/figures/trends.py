@@ -34,10 +34,12 @@ _CLAIM = re.compile(
     |(?:up|down|higher|lower|better|worse|{_CHANGE})\s+(?:\S+\s+){{0,3}}?(?:from|on|over|since|than|vs\.?|versus|compared\s+(?:to|with))\s+
         (?:\S+\s+){{0,2}}?(?:{_THEN})
     |(?:up|down)\s+(?:from\s+)?[$€£]?\d
-    |(?:saw|seen|seeing|experienc\w+|achieved|delivered|posted|recorded|show(?:s|ed|n|ing)?|had|enjoyed)\s+(?:\S+\s+){{0,4}}?(?:{_CHANGE})
+    |(?:saw|seen|seeing|experienc\w+|achieved|delivered|posted|recorded|report|announce|represents|marks
+        |show(?:s|ed|n|ing)?|had|enjoyed)\s+(?:\S+\s+){{0,4}}?(?:{_CHANGE})
     |(?:strong|steady|consistent|solid|significant|rapid|healthy|record|impressive|robust|sustained)\s+(?:\w+\s+)?growth
         (?!\s+(?:potential|opportunit|plan|strateg|lever))
     |[\d.]+%\s+(?:\w+\s+)?growth|growth(?:\s+rate)?(?:\s+(?:of|was|is|has\s+been)|\W*:)
+    |(?:is|was)\s+an?\s+(?:\S+\s+)?(?:improvement|increase|decrease|decline)\b
     |(?:up|down)ward\s+(?:trend|trajectory)|(?:all-time|record)\s+(?:high|low)
     |(?:month|quarter|year)[- ](?:over|on)[- ](?:month|quarter|year)|(?-i:YoY|MoM|QoQ)
     )""",
@@ -46,7 +48,7 @@ _CLAIM = re.compile(
 _NO_CLAIM_BEFORE = re.compile(
     r"\b(?:will|would|could|should|may|might|can|if|whether|once|when|unless|until|aims?|plan(?:s"
     r"|ning)?\s+(?:to|for|on|is)|hopes?|expects?|want"
-    r"|goals?|targets?|intend|assum\w+|project(?:ed|ing|ions?)|forecast\w*|anticipate|no|not|cannot|never|without|nor"
+    r"|goals?|targets?|intend|assum\w+|project(?:ed|ing|ions?)|forecast\w*|anticipate|no|not(?!\s+only)|cannot|never|without|nor"
     r"|unable|who|whose|market|industry|competitors?|sector|track|measure"
     r"|to\s+(?:drive|achieve|support|deliver|see|show"
     r"|sustain|ensure)|for(?=\s+\S+\s+growth)|need\w*)\b(?!\s+(?:the|this)\s+(?:month|quarter|year))|n['’]t\b|['’]ll\b",

@@ -115,6 +115,8 @@ def test_what_is_not_a_figure(text):
         ("We signed three new customers.", "three"),
         ("It costs $49/month.", "$49"),
         ("Rated 4.8/5.", "4.8"),
+        ("It is 3X faster.", "3X"),
+        ("## Goals and achievements\n\nNPS is 70.", "70"),
         ("We have 1.234.567 users.", "1.234.567"),
         ("Revenue was $2024.", "$2024"),
         ("ARR-500K is wrong, ARR: 750K", "750K"),
@@ -255,6 +257,9 @@ def test_a_printed_quotation_that_was_typed_is_no_source():
 
 CLAIMS = [
     "Revenue grew steadily.",
+    "We are pleased to report a 10% increase in revenue.",
+    "Our churn rate is a significant improvement.",
+    "We have not only grown revenue.",
     "MRR is $317K, up from last quarter.",
     "Our customer base has been growing.",
     "Churn has declined.",
