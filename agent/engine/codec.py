@@ -42,8 +42,11 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_p
 _decode = json.JSONDecoder(parse_constant=lambda _: None).decode  # JSON has no NaN
 
 
-def as_stored(value: Any, redact: Redactor, what: str) -> Any:
-    """A value exactly as a replay will see it, so that a resumed run cannot differ from an unbroken one."""
+def as_stored(value: Any, redact: Redactor | None, what: str) -> Any:
+    """A value exactly as a replay will see it, so that a resumed run cannot differ from an unbroken one.
+
+    Pass no redactor for what goes into a definition or a request: the journal takes the keys out of those itself.
+    """
     if value is None:
         return None
     try:
@@ -57,7 +60,7 @@ def as_stored(value: Any, redact: Redactor, what: str) -> Any:
     stored = _decode(text)
     if len(text) > 2 * DEEPEST_VALUE and is_too_deep(stored):
         raise InputError(f"{what} is nested more than {DEEPEST_VALUE} deep. Flatten it, or write it to a file.")
-    return redact.data(stored) if redact.finds(text) else stored
+    return redact.data(stored) if redact and redact.finds(text) else stored
 
 
 def is_too_deep(value: Any) -> bool:

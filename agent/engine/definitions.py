@@ -3,9 +3,10 @@
 from enum import StrEnum
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from agent.engine.events import Step
+from agent.errors import InputError
 
 
 class StepType(StrEnum):
@@ -18,6 +19,13 @@ class StepType(StrEnum):
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_default(cls, data: Any) -> Any:
+        if isinstance(data, dict) and any(value is None for value in data.values()):
+            return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+        return data
 
 
 class StepDefinition(_Strict):
@@ -58,7 +66,12 @@ class StepDefinition(_Strict):
 
     def as_step(self) -> Step:
         """The form that the journal holds."""
-        return self.model_dump(mode="json", exclude_defaults=True)
+        try:
+            return self.model_dump(mode="json", exclude_defaults=True)
+        except ValueError as error:
+            raise InputError(
+                f"Step '{self.id}' cannot be stored as JSON: {error}. Use text, numbers, lists and dicts."
+            ) from error
 
 
 class InputRole(_Strict):

@@ -85,7 +85,7 @@ class StepContext:
 
     @property
     def folder(self) -> Path:
-        return Path(self.state.created.folder)
+        return self.state.folder
 
     @property
     def replaying(self) -> bool:
@@ -197,6 +197,14 @@ class StepContext:
     async def ask(self, ask: Ask) -> ev.QuestionAnswered:
         """The person's answer. Until there is one the step waits, and needs no live process."""
         return self._answer(self._next(type(None))[0], ask)
+
+    def ask_for_run(self, ask: Ask) -> ev.QuestionAnswered:
+        """A question that takes no position, and that every step asking it with the same `data` shares."""
+        asked = (question for question in self.state.questions.values() if question.data == ask.data)
+        question = next(asked, None) or self._driver.pose(self.step, None, ask)
+        if question.answer is None:
+            raise Suspended(question.id)
+        return question.answer
 
     def _answer(self, pos: int, ask: Ask) -> ev.QuestionAnswered:
         question = self.step.asked.get((pos, ask.kind))

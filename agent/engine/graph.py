@@ -10,7 +10,7 @@ from typing import Any, overload
 from agent.engine import events as ev
 from agent.engine.effects import Grant, Outcome, StepContext, StepError, describe_error
 from agent.engine.threads import call
-from agent.errors import InputError, nearest
+from agent.errors import InputError, OutcomeUnknownError, nearest
 
 END = "end"
 
@@ -116,9 +116,12 @@ class NodeHandler:
 
         async def act(_: Grant) -> Outcome:
             try:
-                return Outcome(self._changes(name, state, await call(node.function, copy.deepcopy(state))))
+                returned = await call(node.function, copy.deepcopy(state))
+            except OutcomeUnknownError:
+                raise
             except Exception as error:
                 return Outcome(error=describe_error(error))
+            return Outcome(self._changes(name, state, returned))  # a bad result is no proof that nothing happened
 
         if node.takes_context:
             returned = await call(node.function, copy.deepcopy(state), context=self._helpers(context))

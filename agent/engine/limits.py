@@ -24,7 +24,8 @@ class Limits:
 
     def __post_init__(self) -> None:
         for name, value in self.given().items():
-            if not (math.isfinite(value) and (value >= 0 if name in ("max_cost", "max_steps") else value > 0)):
+            is_enough = value > 0 if name == "timeout" else value >= (1 if name == "parallel" else 0)
+            if not (math.isfinite(value) and is_enough):
                 raise InputError(f"{FLAGS[name]} must be a positive number, not {value}.")
 
     def given(self) -> dict[str, float]:

@@ -80,12 +80,12 @@ def _current_hash(state: RunState, source: RunState, label: str) -> str | None:
         name = label.removeprefix("input:")
         identities = {given.role or given.name for given in source.inputs if given.name == name} | {name}
         return next((given.sha256 for given in state.inputs if {given.role, given.name} & identities), None)
-    path = Path(state.created.folder, label)
+    path = state.folder / label
     return file_hash(path) if path.is_file() else None
 
 
 async def _restore(journal: Journal, source: RunState, earlier: StepState) -> bool:
-    folder, store = Path(journal.state.created.folder), journal.store
+    folder, store = journal.state.folder, journal.store
     for label, digest in earlier.changed_files().items():
         path = folder / label
         if Path(label).is_absolute():

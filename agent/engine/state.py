@@ -15,6 +15,7 @@ A step moves like this, and any other move is a damaged journal:
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, assert_never
 
 from agent.engine import events as ev
@@ -119,6 +120,7 @@ class RunState:
     def __init__(self, created: ev.RunCreated) -> None:
         self.created = created
         self.run_id = created.run_id
+        self.folder = Path(created.folder)
         self.inputs = tuple(InputFile(**given) for given in created.inputs)
         self.parameters = dict(created.parameters)
         self.graph_state = dict(created.parameters)

@@ -41,9 +41,23 @@ def validate(
     finished: Collection[str] = (),
 ) -> None:
     """`finished` are steps outside the workflow that its steps may depend on."""
+    if _size(workflow, {}) > MOST_STEPS:
+        raise InputError(f"A workflow has at most {MOST_STEPS:,} steps, those of its sub-workflows included.")
     found = _Checker(workflow, tools, {*workflow.parameters, *(parameters or ())}, finished, depth=0).problems()
     if problems := [problem for _, problem in zip(range(MOST_PROBLEMS), found, strict=False)]:
         raise InputError("\n".join(problems))
+
+
+def _size(workflow: WorkflowDefinition, known: dict[int, int]) -> int:
+    """A few small files that each include the next several times stand for very many steps."""
+    if id(workflow) not in known:
+        known[id(workflow)] = total = len(workflow.steps)
+        for step in workflow.steps:
+            while step.map_step:
+                step = step.map_step
+            total += _size(step.sub_workflow, known) if step.sub_workflow else 0
+        known[id(workflow)] = total
+    return known[id(workflow)]
 
 
 class _Checker:
@@ -70,8 +84,8 @@ class _Checker:
 
     def _structure(self) -> Iterator[str]:
         steps = self.workflow.steps
-        if not 0 < len(steps) <= MOST_STEPS:
-            yield f"A workflow needs 1 to {MOST_STEPS:,} steps; '{self.workflow.name}' has {len(steps):,}."
+        if not steps:
+            yield f"The workflow '{self.workflow.name}' has no steps."
             return
         seen = set()
         for number, step in enumerate(steps, start=1):
@@ -112,6 +126,9 @@ class _Checker:
         if step.map_step:
             if step.map_step.depends_on:
                 yield "'depends_on' goes on the map, not on its 'map_step'."
+            for name in _produced(step.map_step):
+                if not any(used == "item" for used, _ in templates(name)):
+                    yield f"every item would produce '{name}'. Put {{{{item}}}} in the file's name."
             yield from self._step(step.map_step, owner, depth + 1)
         if inner := step.sub_workflow:
             yield from _Checker(inner, self.tools, {*inner.parameters, *step.inputs}, (), depth + 1).problems()
