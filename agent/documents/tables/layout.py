@@ -51,6 +51,9 @@ def find_header(head: dict[int, Row]) -> Header:
         elif _has_gaps(header.cells, second):
             header.cells, header.end = _joined(header.cells, second), positions[start + 1]
             header.notes.append("The header has two rows, which were joined.")
+        elif _names_every_column(second, _usual_kinds(kinds[start + 2 :])):
+            header.notes.append(f"Left out above the header: {row_text(header.cells)}.")
+            header.cells, header.end = second, positions[start + 1]
     elif adjoins:
         names = [cell for cell in header.cells if cell]
         if len(set(names)) < len(names) or header.cells[filled(rows[start - 1])[0]] is None:
@@ -120,6 +123,12 @@ def _is_units(row: Row, below: list[str]) -> bool:
     """Short signs above the columns of figures, and nothing but a bracketed word above the others."""
     cells = [(cell, kind) for cell, kind in zip(row, below, strict=True) if cell and kind_of(cell) != "missing"]
     return all(UNIT.fullmatch(cell) and (kind != "text" or cell[0] in "([") for cell, kind in cells)
+
+
+def _names_every_column(row: Row, below: list[str]) -> bool:
+    """Different words above several columns of figures are names. One word may be a remark in place of a figure."""
+    words = [cell for cell in row if cell and kind_of(cell) == "text"]
+    return len(set(words)) == len(row) and sum(kind in ("number", "date") for kind in below) > 1
 
 
 def _has_gaps(upper: Row, lower: Row) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from datetime import date
 from typing import Any
 
@@ -13,7 +14,9 @@ ALL_VALUES = 12
 COMMON_VALUES = 5
 MAX_VALUE_LENGTH = 200
 MAX_CATEGORIES = 200
-DATE_NAME = re.compile(r"date|timestamp|(^|[ _.])(created|updated|seen|signed|start|end|period|at|on|time|ts)($|[ _.])")
+DATE_NAME = re.compile(
+    r"date|timestamp|(^|[ _.])(created|updated|seen|signed|start|end|period|month|week|day|at|on|time|ts)($|[ _.])"
+)
 # The range that the years 1982 to 2064 or so take when they are stored as a number, and SQL to convert it.
 DATE_NUMBERS = (
     (30_000, 60_000, "Excel's day numbers", "DATE '1899-12-30' + floor({})::INT"),
@@ -52,10 +55,11 @@ def _caveat(database: Database, source: str, column: Typed, distinct: int, low: 
                 converted = sql.format(sql_name(column.name))
                 return f"Column {shown(column.name)} may hold {meaning}: {converted} converts them."
     if column.kind == "text" and 1 < distinct <= MAX_CATEGORIES:
-        name = quoted(column.name)
-        alike = f"SELECT min(v), max(v) FROM (SELECT DISTINCT {name} AS v FROM {source}) GROUP BY lower(v)"
-        for first, second in database.execute(f"{alike} HAVING count(v) > 1 ORDER BY 1 LIMIT 1").fetchall():
-            return f"Column {shown(column.name)} has both {shown(first)} and {shown(second)}: lower() makes them one."
+        seen: dict[str, str] = {}
+        for (text,) in database.execute(f"SELECT DISTINCT {quoted(column.name)} FROM {source} ORDER BY 1").fetchall():
+            key = unicodedata.normalize("NFKC", text or "").casefold().rstrip(".")
+            if key and (other := seen.setdefault(key, text)) != text:
+                return f"Column {shown(column.name)} has both {shown(other)} and {shown(text)}, which count apart."
     return None
 
 

@@ -28,6 +28,7 @@ SAVED_AGAIN = {
     "title with commas over semicolons": ("Sales, by name\n" + CLEAN.replace(",", ";"), "Sales, by name"),
     "key and value lines": ("Report,Sales\nGenerated,2026-01-05\n" + CLEAN, "Generated"),
     "comment": ("# made by hand, on Monday\n" + CLEAN, "made by hand"),
+    "group names": ("Who,Size,Money\n" + CLEAN, "Who, Size, Money"),
     "units": (f"{HEADER}\n,-,$\n{BODY}", "units"),
     "empty rows": (CLEAN.replace("Bolt", "\n,,\n  \nBolt") + "\n\n", "3 empty rows"),
     "header again": (CLEAN.replace("Bolt", HEADER + "\nBolt"), "1 repeat of the header"),
