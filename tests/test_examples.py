@@ -15,7 +15,7 @@ PRINTS = {
         "Waiting for 'sign_off'",
         "Reminding Acme of 1200\n",
         "Reminding Initech of 860\n",
-        "Steps: 5 completed",
+        "3 to tools",
     ],
     "custom_tool.py": ["#releases: Version 2.1 is out.\ncompleted {'attempts': 2}"],
     "graph_loop.py": ["measure -> shorten -> measure -> shorten -> measure\n", "It had dropped the last row.\n"],

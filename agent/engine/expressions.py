@@ -100,7 +100,10 @@ def condition_names(condition: str) -> set[str]:
 def holds(condition: str, lookup: Lookup) -> bool:
     from simpleeval import EvalWithCompoundTypes
 
-    names = {name: copy.deepcopy(lookup(name)) for name in condition_names(condition)}
+    names = {name: lookup(name) for name in condition_names(condition)}
+    if any(isinstance(node, ast.Attribute) for node in ast.walk(ast.parse(condition.strip(), mode="eval"))):
+        # A method such as `pop` must not change a recorded result.
+        names = copy.deepcopy(names)
     try:
         return bool(EvalWithCompoundTypes(names=CONSTANTS | names, functions=FUNCTIONS).eval(condition.strip()))
     except Exception as error:
@@ -120,12 +123,19 @@ def scope_of(state: RunState, step: StepState) -> Lookup:
             parent = state.steps[current.parent]
             if parent.type == "subworkflow":  # a closed scope: only its parameters come from outside
                 if name == "parameters":
-                    given = render(parent.spec.get("inputs", {}), scope_of(state, parent))
-                    return parent.spec["sub_workflow"].get("parameters", {}) | given
+                    return parameters_of(state, parent)
                 return state.steps[f"{parent.id}.{name}"].output
             current = parent
 
     return lookup
+
+
+def parameters_of(state: RunState, step: StepState) -> dict[str, Any]:
+    """A sub-workflow's parameters. They follow from recorded results, so they need no record of their own."""
+    if step.parameters is None:
+        given = render(step.spec.get("inputs", {}), scope_of(state, step))
+        step.parameters = step.spec["sub_workflow"].get("parameters", {}) | given
+    return step.parameters
 
 
 def task_of(state: RunState) -> str:

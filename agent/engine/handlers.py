@@ -4,7 +4,7 @@ from typing import Any
 
 from agent.engine import events as ev
 from agent.engine.effects import Ask, Handler, Rejected, StepContext, StepError
-from agent.engine.expressions import as_text
+from agent.engine.expressions import as_text, parameters_of
 from agent.engine.validation import MOST_STEPS
 
 PASSED_TO_CHILDREN = ("max_retries", "retry_delay", "retry_backoff", "timeout")
@@ -36,7 +36,7 @@ async def run_map(context: StepContext) -> list[Any]:
 async def run_subworkflow(context: StepContext) -> dict[str, Any]:
     """The inner steps become children. The output maps their ids to their outputs."""
     inner = context.step.spec["sub_workflow"]
-    context.get("inputs")  # a template that cannot be filled fails here, once
+    parameters_of(context.state, context.step)  # a template that cannot be filled fails here, once
     _adopt(context, inner["steps"])
     return {spec["id"]: child.output for spec, child in zip(inner["steps"], context.join(), strict=True)}
 

@@ -70,6 +70,7 @@ class StepState:
     unmet: int = 0
     previous: "StepState | None" = None  # the step of this id that a new definition displaced
     fingerprint: str | None = None
+    parameters: dict[str, Any] | None = None  # of a sub-workflow, once they have been worked out
 
     @property
     def type(self) -> str:

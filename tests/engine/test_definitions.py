@@ -114,7 +114,7 @@ def test_a_saved_workflow_loads_unchanged(tmp_path, name):
         ("type: llm", "type: llm, promt: x", "Step 'each': unknown key 'promt'. Did you mean 'prompt'"),
         ("type: tool", "type: tol", "Step 'churn': unknown type 'tol'. Did you mean 'tool'"),
         ("steps:", "step:", "unknown key 'step'. Did you mean 'steps'"),
-        ("max_retries: 2", "timeout: .inf", "Step 'churn': 'timeout'"),
+        ("max_retries: 2", "timeout: 0", "Step 'churn': 'timeout'"),
         ("max_retries: 2", "tool: send", "'tool' is repeated on line 8"),
         ('"{{churn.output}}"', "{{churn.output}}", "in quotes"),
         ("name: churn-note", "version: 2", "newer Journeyman"),

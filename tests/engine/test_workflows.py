@@ -63,6 +63,11 @@ async def test_a_skipped_step_lets_dependants_run_and_a_failed_one_blocks_only_i
     assert instance.steps["broken"].error == "ConnectionError: failure 1"
 
 
+async def test_a_condition_cannot_change_a_result(rig):
+    instance = await rig.run(flow(step("a", value=[1]), step("b", after=["a"], options={"when": "a.pop()"})))
+    assert (instance.status, instance.steps["a"].output) == ("completed", [1])
+
+
 async def test_a_step_starts_when_its_own_dependencies_end(rig):
     @rig.registry.register
     async def release():
