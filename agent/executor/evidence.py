@@ -1,27 +1,52 @@
 """Collects from a run's journal what its documents' figures may come from. A model's own words are never in it."""
 
-import json
+import re
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from agent.documents.figures import Evidence
+from agent.documents import figures
+from agent.documents.figures import Evidence, Figure
+from agent.documents.metrics.wording import definitions_markdown
 from agent.documents.tables import load_readable
 from agent.documents.text import read_text
 from agent.engine import events as ev
-from agent.engine.expressions import TEMPLATE, as_text, task_of
+from agent.engine.expressions import NEVER_EXPANDED, TEMPLATE, task_of
 from agent.engine.files import InputFile, file_hash
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError
+from agent.executor.provenance import Calls, is_metric, leaves
 
-SCRIPTS = {"query_data": "sql", "make_chart": "sql", "run_python": "code", "run_shell": "command"}
-NO_NEW_FACTS = ("write_file", "edit_file", "list_files", "ask_user", "recall")
 LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for figures
 
 
+def checker(state: RunState, cache: Path) -> Callable[[str], list[Figure]]:
+    """The check of a text against this run. Blocking, like `gather`."""
+    evidence = gather(state, cache)
+    # A compiled definition repeats the values of its filters. That is true of the metric, and no source for prose.
+    defined = {
+        definitions_markdown([output]): output
+        for step in list(state.steps.values())
+        for intent, outcome in _calls(step)
+        if intent.name == "measure" and "sql" not in intent.request and is_metric(output := outcome.output)
+    }
+
+    def check(text: str) -> list[Figure]:
+        lines, found = text.split("\n"), figures.check(text, evidence)
+        for index, figure in enumerate(found):
+            if figure.status != "sourced" and (metric := defined.get(lines[figure.line - 1].strip())):
+                label = f"Definition of {metric['name']}"
+                found[index] = replace(figure, status="sourced", label=label, source=metric["sql"])
+        return found
+
+    return check
+
+
 def gather(state: RunState, cache: Path) -> Evidence:
-    """Blocking: it reads the input documents. It takes a copy of the steps first, so it may run in a thread."""
+    """Blocking: it reads the input documents. It copies what it walks, so it may run in a thread."""
     steps = list(state.steps.values())
     evidence = Evidence()
     _add_users_words(evidence, state, steps)
@@ -29,96 +54,94 @@ def gather(state: RunState, cache: Path) -> Evidence:
     for table in tables:
         counted = {"columns": [f"rows in {table.name}"], "rows": [[table.rows]]}
         evidence.add_result(counted, label=f"Rows in {table.source.name}", origin=f"the file {table.source.name}")
-    for given in set(state.inputs) - {table.source for table in tables}:
+    tabular = {table.source for table in tables}
+    for given in (given for given in state.inputs if given not in tabular):
         evidence.add_text(_document(given), label=given.name, origin=f"the file {given.name}")
-    earlier = _add_remembered(evidence, steps)
-    dated = any(c.kind in ("date", "timestamp") or _is_a_period(c.name) for table in tables for c in table.columns)
-    evidence.has_history = dated or earlier or not (tables or state.created.details.get("use_case"))
-    calls = [(step, e.intent, e.outcome) for step in steps for e in step.effects() if e.outcome and not e.outcome.error]
-    authored: dict[str, str] = {}  # a file -> the text or the code with which a model made it
-    for step, intent, outcome in sorted(calls, key=lambda call: call[2].ts):
+    _add_remembered(evidence, steps)
+    influenced = _influenced(steps)
+    calls = Calls(evidence, {f"input:{given.name}" for given in tabular})
+    made = [(step, *call) for step in steps for call in _calls(step)]
+    for step, intent, outcome in sorted(made, key=lambda call: call[2].ts):
         if intent.kind == "model":
-            for cited in outcome.output["citations"]:
+            for cited in outcome.output.get("citations", ()):
                 evidence.add_text(cited.get("text", ""), label=cited.get("title", ""), origin=cited["url"])
         elif intent.kind == "tool":
-            _add_call(evidence, step, intent, outcome, authored)
+            label = (intent.why if step.type == "llm" else "") or step.spec.get("description") or intent.name
+            wrote = {w["file"]: w["text"] for w in _values([step], "written") if w["pos"] == intent.pos}
+            calls.add(intent, outcome, label, wrote, by_model=step.id in influenced)
+    dated = any(c.kind in ("date", "timestamp") or _is_a_period(c.name) for table in tables for c in table.columns)
+    periods = {entry["data"].get("period") for entry in _values(steps, "recall") if entry["kind"] == "figure"}
+    earlier = bool(periods - {None, "", state.parameters.get("period")})
+    evidence.has_history = dated or earlier or not (tables or state.created.details.get("use_case"))
     return evidence
 
 
+def _calls(step: StepState) -> list[tuple[ev.EffectStarted, ev.EffectFinished]]:
+    effects = replace(step, records=dict(step.records)).effects()
+    return [(e.intent, e.outcome) for e in effects if e.outcome and e.outcome.error is None]
+
+
+def _values(steps: list[StepState], name: str) -> list[Any]:
+    records = (record for step in steps for record in list(step.records.values()))
+    return [item for r in records if isinstance(r, ev.ValueRecorded) and r.name == name for item in r.value or ()]
+
+
 def _is_a_period(column: str) -> bool:
-    return column.lower().rpartition("_")[2] in ("year", "quarter", "month", "week", "period", "date")
+    return re.split(r"[_ ]", column.lower())[-1] in ("year", "quarter", "month", "week", "period", "date")
+
+
+def _influenced(steps: list[StepState]) -> set[str]:
+    """The steps whose arguments a model chose, or that come after one and so may be handed its words."""
+    found: set[str] = set()
+    fed: set[str | None] = set()  # those whose children may be handed them too
+    parents = {step.id: step.parent for step in steps}
+    for step in sorted(steps, key=lambda step: step.started or 0):
+        if step.origin != "user" or step.parent in fed or found.intersection(step.depends_on):
+            fed.add(step.id)
+        name = step.id if step.id in fed or step.type == "llm" else None
+        while name and name not in found:  # a child's output is part of its parent's
+            found.add(name)
+            name = parents.get(name)
+    return found
 
 
 def _add_users_words(evidence: Evidence, state: RunState, steps: list[StepState]) -> None:
     said = {"the task": task_of(state)}
-    said |= {f"your {name}": as_text(value) for name, value in state.parameters.items() if name != "assumptions"}
+    said |= {f"your {name}": leaves(value, name) for name, value in state.parameters.items() if name != "assumptions"}
     for step in steps:
-        if step.origin == "user":
-            written = as_text([step.spec.get("prompt", ""), step.spec.get("inputs", {})])
-            said[f"step '{step.id}' of the workflow"] = TEMPLATE.sub(" ", written.replace("\\n", "\n"))
+        spec = step.spec
+        if "request" in spec:
+            doubted = "|".join(map(re.escape, spec["doubted"])) or "$^"
+            said[f"your request in step '{step.id}'"] = re.sub(
+                rf"(?<![\w.,])(?:{doubted})(?![.,]?\d)", " ", spec["request"]
+            )
+        elif step.origin == "user" and "question" not in spec:
+            given = {key: value for key, value in spec.get("inputs", {}).items() if key not in NEVER_EXPANDED}
+            written = leaves([spec.get("prompt", ""), given, spec.get("map_input", "")])
+            said[f"step '{step.id}' of the workflow"] = TEMPLATE.sub(" ", written)
     for question in list(state.questions.values()):
-        if question.answer and question.answer.text and question.answer.choice in ("approve", "revise"):
-            said[f"your answer to '{question.id}'"] = question.answer.text
+        answer = question.answer
+        if answer and answer.text and answer.choice != "reject" and question.kind not in ("review", "limit"):
+            said[f"your answer to '{question.id}'"] = answer.text
     for origin, text in said.items():
         evidence.add_text(text, label="Given by you", origin=origin)
-    for step in steps:
-        for record in list(step.records.values()):
-            if isinstance(record, ev.ValueRecorded) and record.name == "confirmed" and record.value:
-                evidence.add_figure(record.value, label="Confirmed by you", origin="your review")
+    for text in _values(steps, "corrected"):
+        evidence.add_text(text, label="Corrected by you", origin="your review")
+        evidence.add_figure(text, label="Corrected by you", origin="your review")
+    for text in _values(steps, "confirmed"):
+        evidence.add_figure(text, label="Confirmed by you", origin="your review")
 
 
-def _add_remembered(evidence: Evidence, steps: list[StepState]) -> bool:
-    """Returns whether there is an approved figure of an earlier period."""
-    entries = {entry["id"]: entry for step in steps for entry in step.value("recall") or ()}
-    for entry in entries.values():
-        if entry["kind"] == "figure":
-            origin = f"approved in {entry['origin']}: {entry['data'].get('source', '')}"
-            evidence.add_figure(entry["data"].get("text", entry["text"]), label=entry["text"], origin=origin)
+def _add_remembered(evidence: Evidence, steps: list[StepState]) -> None:
+    """Lessons and summaries of earlier runs are a model's words, so only two kinds of memory count."""
+    for entry in {entry["id"]: entry for entry in _values(steps, "recall")}.values():
+        data = entry["data"]
+        if entry["kind"] == "figure" and data.get("text"):
+            label = data.get("label") or entry["text"]
+            origin = f"approved in {entry['origin']}{f', for {when}' if (when := data.get('period')) else ''}"
+            evidence.add_figure(data["text"], label=label, origin=f"{origin}\n{data.get('source') or ''}".strip())
         elif entry["origin"] == "user" or entry["kind"] == "preference":
             evidence.add_text(entry["text"], label="Given by you", origin=f"memory {entry['id']}")
-    return any(entry["kind"] == "figure" and entry["data"].get("period") for entry in entries.values())
-
-
-def _add_call(
-    evidence: Evidence, step: StepState, intent: ev.EffectStarted, outcome: ev.EffectFinished, authored: dict[str, str]
-) -> None:
-    arguments, output = intent.request or {}, outcome.output
-    label = step.spec.get("description") or intent.why or intent.name
-    from_files = [authored[name] for name in outcome.read if name in authored]
-    written_by_steps = any(not name.startswith(("input:", "/")) and name not in authored for name in outcome.read)
-    if intent.name in ("write_file", "edit_file"):
-        for name in outcome.changed:
-            authored[name] = f"{authored.get(name, '')}\n{arguments.get('content') or arguments.get('new', '')!r}"
-    elif intent.name in SCRIPTS:
-        code = arguments[SCRIPTS[intent.name]]
-        params = f"\n{json.dumps(arguments['params'])}" if arguments.get("params") else ""
-        typed = "\n".join([*from_files, code]) if intent.name == "run_python" else code
-        evidence.add_result(output, label=label, origin=code + params, typed=typed + params)
-        authored |= dict.fromkeys(outcome.changed, f"open('')\n{typed}")
-    elif intent.name == "measure":
-        typed = arguments.get("sql", "")
-        evidence.add_result(_measured(output), label=output["name"], origin=output["sql"], typed=typed)
-        if not typed:  # then no model wrote the definition
-            evidence.add_text(
-                f"{output['definition']}. {output['left_out']}", label=output["name"], origin=output["sql"]
-            )
-    elif intent.name in ("read_file", "search_files"):
-        outside = any(name.startswith("/") for name in outcome.read)
-        origin = f"the file {', '.join(outcome.read)}"
-        if from_files and all("open('')" in text for text in from_files) and not written_by_steps:
-            evidence.add_result(output, label=label, origin=origin, typed="\n".join(from_files))
-        elif outside and not from_files:
-            evidence.add_text(as_text(output), label=label, origin=origin)
-    elif intent.name not in NO_NEW_FACTS:
-        origin = arguments.get("url") or f"{intent.name}({as_text(arguments)[:300]})"
-        if isinstance(output, str) and intent.name == "http_request":
-            evidence.add_text(output, label=label, origin=origin)
-        else:
-            evidence.add_result(output, label=label, origin=origin, typed=f"query({arguments!r})" if arguments else "")
-
-
-def _measured(output: dict[str, Any]) -> dict[str, Any]:
-    return {key: output[key] for key in ("columns", "rows", "unit", "definition")}
 
 
 @lru_cache(maxsize=64)

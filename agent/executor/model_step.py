@@ -1,17 +1,20 @@
 """A model step: brief the model, let it work, see that its files exist, and check their figures."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 from agent.documents.figures import Figure
 from agent.engine.effects import StepContext, StepError
 from agent.engine.expressions import as_text, task_of
 from agent.executor import compact_writing, documents
-from agent.executor.briefing import COMPACT_SYSTEM, open_step, saves_reply
+from agent.executor.answer_form import fill_in, form_in
+from agent.executor.briefing import COMPACT_SYSTEM, open_step, request_of, saves_reply
 from agent.executor.conversation import Conversation, traits_of
 from agent.executor.furnishing import furnish
 from agent.executor.loop import ToolLoop
 from agent.executor.recalling import recall_for
+from agent.executor.revision import revise
 from agent.executor.tool_calls import call_tool, has_no_rows
 from agent.executor.workbench import Workbench
 from agent.models.base import ToolSpec
@@ -19,6 +22,7 @@ from agent.tools.edit import WriteFileTool
 
 MOST_REMINDERS = 2
 MOST_REPAIRS = 2
+LOOKING_TOOLS = ("read_file", "query_data")
 SHORT_DOCUMENT = 600  # characters; cheap to write again
 CLAIM = re.compile(
     r"\b(?:sav(?:e|ed|ing)|wr(?:ite|ote|itten|iting)|creat(?:e|ed)|generated|stored|updated|produced|attached|ready|"
@@ -28,6 +32,10 @@ CLAIM = re.compile(
 
 
 async def run_model_step(bench: Workbench, context: StepContext) -> str:
+    if "revises" in context.step.spec:
+        return await revise(bench, context)
+    if "question" in context.step.spec:  # an answer changes no file
+        bench = replace(bench, default_tools=tuple(name for name in LOOKING_TOOLS if name in bench.registry))
     query = f"{task_of(context.state)} {as_text(context.get('prompt'))}"[:4_000]
     traits = await traits_of(bench, context)
     memories = await recall_for(bench, context, traits, query, ["lesson", "metric", "figure", "note"])
@@ -72,6 +80,10 @@ class _Work:
     async def _draft(self) -> str:
         if self._conversation.traits.compact and self._context.step.spec.get("sections") and not self._loop.has_tools:
             return await compact_writing.write_sections(self._context, self._conversation)
+        if self._conversation.traits.compact and self._loop.has_tools and (form := form_in(request_of(self._context))):
+            return await self._loop.run(until_result=True) or await fill_in(
+                self._conversation, form, self._loop.results
+            )
         return await self._loop.run()
 
     async def _require_data(self) -> None:

@@ -1,0 +1,136 @@
+"""Revising a run's documents at a person's request.
+
+The model's part is an ordinary model step, a child of this one, so it is briefed, repaired and checked like any
+other. Around it, by rule: the earlier version is kept, and the person's own edits are put back.
+"""
+
+import re
+from functools import partial
+from itertools import count
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from agent.documents import figures
+from agent.engine import events as ev
+from agent.engine.effects import StepContext, StepError
+from agent.engine.expressions import escape
+from agent.engine.files import write_atomically
+from agent.engine.state import RunState, StepState
+from agent.executor import documents, hand_edits
+from agent.executor.conversation import traits_of
+from agent.executor.furnishing import DEFINITIONS, KEY_FIGURES, NO_DATA, NO_DATES
+from agent.executor.workbench import Workbench
+
+FURNITURE = re.compile(
+    rf"^(?:{KEY_FIGURES}|{DEFINITIONS})\n(?:\s*^(?:\||- \*\*|{NO_DATES}|{NO_DATA}).*\n?)*|^!\[.*\n?", re.MULTILINE
+)
+
+
+def revision_of(state: RunState, request: str) -> ev.StepsAdded:
+    """The step that revises the run's documents, for a review and for a follow-up alike."""
+    checked = documents.checked_documents(state)
+    step = {
+        "id": unused_id(state, "revise"),
+        "type": "llm",
+        "description": f"Revise: {' '.join(request.split())[:60]}",
+        "prompt": escape(request),
+        "request": request,
+        "revises": list(checked),
+        # "Drop the 40%" names a flagged figure, and does not vouch for it.
+        "doubted": [f.text for found in checked.values() for f in found if f.status == "unsupported"],
+        "depends_on": list(dict.fromkeys(writers(state, name)[-1].id for name in checked if writers(state, name))),
+    }
+    return ev.StepsAdded(steps=[step], origin="model", why=f"You asked for a change: {request}")
+
+
+def unused_id(state: RunState, stem: str) -> str:
+    return next(name for number in count(1) if (name := f"{stem}_{number}") not in state.steps)
+
+
+def writers(state: RunState, name: str) -> list[StepState]:
+    """The finished steps that wrote a file, oldest first. A review only records what a person did to it."""
+    steps = (s for s in state.steps.values() if s.status == "completed" and s.type != "review")
+    return sorted((step for step in steps if step.changed_files().get(name)), key=lambda step: step.ended or 0)
+
+
+async def revise(bench: Workbench, context: StepContext) -> str:
+    traits = await traits_of(bench, context)
+    before: dict[str, Any] = await context.value("before", partial(_take_stock, context, traits.compact))
+    child = _rewrite(context, before, traits.compact) | {"id": f"{context.step.id}.write"}
+    context.add_steps(ev.StepsAdded(steps=[child], children=True, origin="model"))
+    (written,) = context.join()
+    changed = [name for name in before if name in written.changed_files()]
+
+    def put_back(name: str, text: str) -> str:
+        return hand_edits.restore(text, before[name]["text"], before[name]["edits"])
+
+    await documents.seal(bench, context, changed, put_back)
+    for name in before.keys() - {*changed}:
+        (context.folder / before[name]["version"]).unlink(missing_ok=True)
+    if kept := [sentence for name in changed for sentence in before[name]["edits"]["written"]]:
+        context.decide("repair", f"Keep {len(kept)} sentence(s) of yours", "A revision never undoes a hand edit.", kept)
+    if not changed:
+        return f"No document was changed. {written.output}"
+    notes = [f"Revised {name}. The earlier version is {before[name]['version']}." for name in changed]
+    is_the_document = traits.compact or written.output.lstrip().startswith("#")
+    return "\n".join(notes if is_the_document else [written.output.strip(), "", *notes]).strip()
+
+
+async def _take_stock(context: StepContext, compact: bool) -> dict[str, Any]:
+    spec, folder = context.step.spec, context.folder
+    texts = {name: documents.read_document(folder, name) for name in spec["revises"] if (folder / name).is_file()}
+    if not texts:
+        raise StepError(f"There is nothing to revise: put {', '.join(spec['revises'])} back in {folder}.")
+    stock = {}
+    for name in [_meant(spec["request"], texts)] if compact else texts:
+        text, steps = texts[name].replace("\r\n", "\n"), writers(context.state, name)
+        content = await context.content(steps[-1].changed_files()[name] or "") if steps else None
+        generated = text if content is None else figures.strip(content.decode(errors="replace"))
+        earlier = (steps[-1].value("before") or {}).get(name, {}).get("edits") if steps else None
+        edits = hand_edits.find(generated, text, earlier)
+        stock[name] = {"text": text, "edits": edits, "version": _keep_version(folder, name)}
+    return stock
+
+
+def _meant(request: str, texts: dict[str, str]) -> str:
+    """The document whose name or headings the request mentions most; failing that, the last one written."""
+
+    def words(text: str) -> set[str]:
+        return {word.rstrip("s") for word in re.findall(r"[^\W_]{3,}", text.lower())} - {"the", "and"}
+
+    def mentions(name: str) -> tuple[int, int]:
+        headings = " ".join(re.findall(r"^#+ .*", texts[name], re.MULTILINE))
+        return len(words(request) & words(PurePosixPath(name).stem)), len(words(request) & words(headings))
+
+    return max(reversed(texts), key=mentions)
+
+
+def _keep_version(folder: Path, name: str) -> str:
+    original, content = PurePosixPath(documents.VERSIONS, name), (folder / name).read_bytes()
+    labels = (str(original.with_stem(f"{original.stem}.v{number}")) for number in count(1))
+    label = next(label for label in labels if not (folder / label).exists())
+    (folder / label).parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(folder / label, content)
+    return label
+
+
+def _rewrite(context: StepContext, before: dict[str, Any], compact: bool) -> ev.Step:
+    """The model's step."""
+    request = context.step.spec["request"]
+    kept = [sentence for stock in before.values() for sentence in stock["edits"]["written"]]
+    step: ev.Step = {"type": "llm", "description": context.step.spec["description"], "keeps": kept}
+    if len(before) == 1:
+        step["produces"] = [escape(name) for name in before]
+    if compact:  # it would only miscopy what furnishing puts back, from the steps that the first draft built on
+        ((name, stock),) = before.items()
+        text = FURNITURE.sub("", stock["text"]).replace(f"> {context.state.created.details.get('notice')}\n", "")
+        text = re.sub(r"\n{3,}", "\n\n", text).strip()
+        upstream = [source for first in writers(context.state, name)[:1] for source in first.depends_on]
+        prompt = f"<document>\n{text}\n</document>\nRewrite this document in Markdown, with this change: {request}"
+        return step | {"prompt": escape(prompt), "tools": [], "depends_on": upstream}
+    parts = [f'<document name="{name}">\n{stock["text"].strip()}\n</document>' for name, stock in before.items()]
+    parts.append(f"The user has read this and asks: {request}")
+    parts.append("Change what that calls for, under the same file name, and leave everything else as it is.")
+    if kept:
+        parts.append("The user wrote these by hand, so keep them word for word:\n- " + "\n- ".join(kept))
+    return step | {"prompt": escape("\n\n".join(parts))}
