@@ -13,7 +13,7 @@ from typing import Any
 
 from agent.engine import events as ev
 from agent.engine.expressions import SHARED_FACTS, as_text, render, scope_of, task_of
-from agent.engine.files import file_hash, write_atomically
+from agent.engine.files import InputFile, file_hash, write_atomically
 from agent.engine.journal import Journal
 from agent.engine.scheduler import ancestors
 from agent.engine.secrets import NAMED, REDACTED, Redactor
@@ -68,7 +68,8 @@ async def take_over(
     before = fingerprint(source, earlier, journal.redact) if earlier.status == "completed" else earlier.fingerprint
     if before != fingerprint(state, step, journal.redact):
         return None
-    if not all(_current_hash(state, source, label) == digest for label, digest in _sources(earlier, source).items()):
+    inputs = _successors(state, source)
+    if not all(_current_hash(state, inputs, label) == digest for label, digest in _sources(earlier, source).items()):
         return None
     if not same_run and not await _restore(journal, source, earlier):
         return None
@@ -77,7 +78,7 @@ async def take_over(
             journal.emit(ev.StepsAdded(steps=[after.spec], origin=after.origin, by=step.id, why="It came next before."))
     where = "under the earlier definition" if same_run else f"in run {source.run_id}"
     why = f"It finished {where}, and its definition, the files it read and its upstream results are unchanged."
-    history = [*map(ev.to_json, _history(source, earlier, with_children=not same_run))]
+    history = [*map(ev.to_json, _history(state, source, earlier))]
     return ev.StepReused(step=step.id, why=why, output=earlier.output, history=history)
 
 
@@ -120,13 +121,14 @@ def _sources(step: StepState, state: RunState) -> dict[str, str]:
     return read
 
 
-def _current_hash(state: RunState, source: RunState, label: str) -> str | None:
-    if label.startswith("input:"):  # an input is known by its role if it has one, else by its name
-        name = label.removeprefix("input:")
-        role = next((given.role for given in source.inputs if given.name == name), None)
-        return next(
-            (given.sha256 for given in state.inputs if (given.role == role if role else given.name == name)), None
-        )
+def _successors(state: RunState, source: RunState) -> dict[str, InputFile]:
+    """A repeat lists its inputs in the earlier run's order, whatever their files are now called."""
+    return {f"input:{old.name}": new for old, new in zip(source.inputs, state.inputs, strict=False)}
+
+
+def _current_hash(state: RunState, inputs: dict[str, InputFile], label: str) -> str | None:
+    if label.startswith("input:"):
+        return given.sha256 if (given := inputs.get(label)) else None
     path = state.folder / label
     return file_hash(path) if path.is_file() else None
 
@@ -162,15 +164,17 @@ def _next_visits(source: RunState, step: StepState) -> list[StepState]:
     return [other for other in source.steps.values() if other.added_by == step.id] if step.type == "node" else []
 
 
-def _history(source: RunState, step: StepState, with_children: bool) -> Iterator[ev.Event]:
+def _history(state: RunState, source: RunState, step: StepState) -> Iterator[ev.Event]:
     """The calls and values behind a step's files and figures. Of model calls only searches are kept, at no cost."""
     inner = [effect for child in step.children for effect in _effects(source, source.steps[child])]
-    for pos, record in enumerate([*(inner if with_children else ()), *step.records.values()]):
+    labels = {old: f"input:{new.name}" for old, new in _successors(state, source).items()}
+    for pos, record in enumerate([*inner, *step.records.values()]):
         if isinstance(record, ev.ValueRecorded):
             yield replace(record, pos=pos)
         elif isinstance(record, Effect) and record.outcome and (record.intent.kind != "model" or _has_searched(record)):
             yield replace(record.intent, step=step.id, pos=pos)
-            yield replace(record.outcome, step=step.id, pos=pos, usage={})
+            read = {labels.get(label, label): digest for label, digest in record.outcome.read.items()}
+            yield replace(record.outcome, step=step.id, pos=pos, usage={}, read=read)
 
 
 def redefine(state: RunState, steps: list[ev.Step], parameters: dict[str, Any]) -> ev.StepsAdded | None:

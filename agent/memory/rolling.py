@@ -16,7 +16,8 @@ SQL_TOKEN = re.compile(r"""(?:\b(date|timestamp)\s*)?'((?:[^']|'')*)'|"(?:[^"]|"
 PART_TEST = re.compile(r"""(year|quarter|month)((?:\s*\([^()]*\)|(?: from |', ?)[^()]*\)|\b)\s*==?\s*)(\d+)\b""", re.I)
 FIXED_DATE = re.compile(
     r"(?<![\w.])(?:19|20)\d\d(?:-\d\d(?:-\d\d)?|-?Q[1-4]|(?=, ?\d\d?, ?\d\d?\)))(?!\d)"
-    r"""|(?:year|quarter|month)(?:\s*\([^()]*\)|(?: from |', ?)[^()]*\)|\b)\s*(?:[<>=]=?|(?:\.is)?in|between)[\s(\[]*\d+""",
+    r"""|(?:year|quarter|month)(?:\s*\([^()]*\)|(?: from |', ?)[^()]*\)|\b)"""
+    r"""\s*(?:[<>=]=?|(?:\.is)?in|between)[\s(\[]*\d+""",
     re.IGNORECASE,
 )
 TEXT_FIELDS = ("prompt", "produces", "map_input")
@@ -157,8 +158,8 @@ class Rolling:
         if "description" in spec and spec["type"] == "llm":  # it may become the document's title
             changed["description"] = self.text(spec["description"])
         else:
-            changed |= {key: self._plain(spec[key]) for key in ("description",) if key in spec}
-        changed |= {key: each_text(spec[key], self._plain) for key in ("explanation", "sections") if key in spec}
+            changed |= {key: self.label(spec[key]) for key in ("description",) if key in spec}
+        changed |= {key: each_text(spec[key], self.label) for key in ("explanation", "sections") if key in spec}
         if "inputs" in spec:
             changed["inputs"] = self._arguments(spec["inputs"], spec.get("tool"))
         return spec | changed
@@ -207,7 +208,7 @@ class Rolling:
 
         return re.sub(pattern, replace, text, flags=re.IGNORECASE)
 
-    def _plain(self, text: str) -> str:
+    def label(self, text: str) -> str:
         """For fields that take no template."""
         said = {"": "the period", "previous_": "the period before", "next_": "the next period"}
         said["year_ago_"] = "a year earlier"

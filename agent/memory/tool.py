@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from agent.engine.threads import in_thread
 from agent.tools.builtin import BuiltinTool, text
+from agent.tools.registry import ToolRegistry
 
 if TYPE_CHECKING:
     from agent.memory.long_term import Memory
@@ -27,3 +28,10 @@ class RecallTool(BuiltinTool):
         found = await in_thread(self._memory.search, query, MOST_FOUND)
         shown = [{"id": e.id, "kind": e.kind, "text": e.text[:LONGEST_SHOWN], "origin": e.origin} for e in found]
         return shown or NOTHING
+
+
+def with_recall(registry: ToolRegistry, memory: "Memory") -> ToolRegistry:
+    """A copy, since one registry serves runs in several workspaces. A user's own `recall` stays."""
+    extended = ToolRegistry(registry if RecallTool.name in registry else [*registry, RecallTool(memory)])
+    extended.nodes = registry.nodes
+    return extended

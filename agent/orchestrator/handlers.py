@@ -37,6 +37,8 @@ def handlers_for(
     require_code(tools, bench.registry.names(), "tool", state)
     handlers = HANDLERS | {"tool": partial(run_tool_step, bench)}
     handlers |= {kind: partial(_run_lazily, home, bench) for kind, home in LAZY.items()}
+    if state.created.details.get("columns"):  # the steps were written for other data
+        handlers["tool"] = partial(_run_lazily, "agent.orchestrator.repair:run_on_new_data", bench)
     if shape := state.created.details.get("graph"):
         graph = graph or Graph(**shape)
         require_code(graph.names, {**bench.registry.nodes, **graph.nodes}, "node", state)

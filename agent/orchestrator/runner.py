@@ -24,12 +24,14 @@ from agent.engine.threads import in_thread
 from agent.engine.validation import validate
 from agent.errors import InputError
 from agent.executor.workbench import Workbench
+from agent.memory.rolling import refreshed
 from agent.models.base import Usage
 from agent.orchestrator import inputs as kept_inputs
 from agent.orchestrator.assignment import Assignment, collect_inputs
 from agent.orchestrator.flow import next_stage
 from agent.orchestrator.handlers import handlers_for, require_code, uses_model
 from agent.orchestrator.instance import WorkflowInstance
+from agent.orchestrator.repeating import Notices, behind_question, inherit_inputs
 from agent.tracer.logs import tracing
 from agent.tracer.tracer import Tracer
 
@@ -55,8 +57,12 @@ class Runner:
         created, steps = await self._prepare(assignment, bench)
         await self.store.init()
         await kept_inputs.keep(self.store, created)
+        if "inputs_of" in created.details:
+            await inherit_inputs(self.store, created)
         journal = await Journal.create(self.store, created, *steps)
         try:
+            if "inputs_of" in created.details:
+                journal.notices += await kept_inputs.restore(self.store, journal.state, bench.cache)
             graph = assignment.work if isinstance(assignment.work, Graph) else None
             return await self._drive(journal, bench, graph, [])
         finally:
@@ -119,7 +125,9 @@ class Runner:
         else:
             kind, name, steps = details.pop("kind"), assignment.name, work
         if parameters.get("period") and (kind == "task" or "period_start" in parameters):
-            parameters |= period_parameters(parse_period(parameters["period"]))
+            parameters = refreshed(parameters | period_parameters(parse_period(parameters["period"])))
+        if question := details.pop("confirm", None):
+            steps = behind_question(steps, question)
         name = assignment.name or name
         slug = "-".join(re.findall(r"[^\W_]+", name.lower()))[:40].strip("-") or "run"
         details |= {"workspace": self.workspace} if self.workspace else {}
@@ -147,6 +155,7 @@ class Runner:
         for notice in journal.notices:
             self.on_notice(notice)
         hooks = replace(self.hooks, follow_up=next_stage, is_volatile=partial(_is_volatile, bench))
+        hooks = replace(hooks, observers=[Notices(journal.notices, self.on_notice), *hooks.observers])
         with tracing(state.run_id):
             await Driver(journal, handlers, hooks).drive(bench.model.spec, limits, first)
         return WorkflowInstance(state, notices=journal.notices), Tracer(journal.events)

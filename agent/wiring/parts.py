@@ -43,13 +43,15 @@ class Benches:
         spec = spec if spec in self.models else resolve_spec(spec)
         if spec not in self.models:
             self.models[spec] = open_model(spec)
-        memory = None
+        memory, registry = None, self.registry
         if self.memory is not None:
             from agent.memory.long_term import Memory
+            from agent.memory.tool import with_recall
 
             memory = Memory(self.memory, scope=f"workspace:{workspace or 'default'}")
+            registry = with_recall(registry, memory)
         return Workbench(
-            self.registry, self.models[spec], self.cache, memory, self.default_tools, self.web_search, self.on_download
+            registry, self.models[spec], self.cache, memory, self.default_tools, self.web_search, self.on_download
         )
 
     async def close(self) -> None:
