@@ -1,8 +1,10 @@
 """From the arguments of the process to its exit status."""
 
 import asyncio
+import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from agent.cli.arguments import parse
@@ -34,7 +36,8 @@ def run(argv: Sequence[str], checkout: Path | None) -> int:
     for problem in sources.problems:
         screen.warn(problem)
     logs.configure(session.log_file)
-    return asyncio.run(_serve(App(session, screen), command, arguments))
+    with redirect_stdout(sys.stderr if screen.as_json else sys.stdout):  # a user's tool may print
+        return asyncio.run(_serve(App(session, screen), command, arguments))
 
 
 async def _serve(app: App, command: Command | None, arguments: Namespace) -> int:

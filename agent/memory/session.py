@@ -6,6 +6,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from agent.engine.secrets import Redactor
 from agent.engine.state import DONE, RunState
 
 VERSION = 1
+STATE, TRACE = "agent_state.json", "decision_trace.json"
 SHORTEST_PAUSE = 0.5  # seconds between two writes
 PAUSE_PER_SECOND = 20  # and for each second that a write took, so that a long run's views stay a small share of it
 
@@ -51,8 +53,8 @@ class SessionViews:
         began, self._timer = time.monotonic(), None
         head = {"version": VERSION, "session_id": self._session_id, "run_id": state.run_id}
         views = {
-            "agent_state.json": Redactor().data(_progress(state)),
-            "decision_trace.json": {"decisions": self._decisions(self._events)},
+            STATE: Redactor().data(_progress(state)),
+            TRACE: {"decisions": self._decisions(self._events)},
         }
         for name, view in views.items():
             draft = self._storage / f".{name}.{os.getpid()}"
@@ -63,6 +65,14 @@ class SessionViews:
             except OSError as error:
                 log.warning("Cannot write %s: %s", name, error)
         self._pause = max(SHORTEST_PAUSE, (time.monotonic() - began) * PAUSE_PER_SECOND)
+
+
+def remove_views(storage: Path, run_id: str) -> None:
+    """A deleted run leaves no copy of its decisions behind."""
+    for path in (storage / STATE, storage / TRACE):
+        with suppress(OSError, ValueError, AttributeError):
+            if json.loads(path.read_bytes()).get("run_id") == run_id:
+                path.unlink()
 
 
 def _progress(state: RunState) -> dict[str, Any]:

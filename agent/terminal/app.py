@@ -1,12 +1,16 @@
 """What every command works with, and the one place where errors and signals become exit statuses."""
 
 import asyncio
+import re
+import shlex
 import signal
+import sys
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 
 from agent.errors import InputError, JourneymanError
-from agent.terminal.screen import Screen
+from agent.terminal.screen import Screen, literal
+from agent.tracer.text import dollars
 from agent.wiring.session import Session
 
 if TYPE_CHECKING:
@@ -20,11 +24,19 @@ def exit_status(error: JourneymanError) -> int:
     return 2 if isinstance(error, InputError) else 1
 
 
+def spent_text(usage: "Totals") -> str:
+    tokens = f"{usage.input_tokens + usage.output_tokens:,} tokens"
+    if not usage.model_calls:
+        return tokens
+    return f"{tokens} · {'cost unknown' if usage.cost_usd is None else dollars(usage.cost_usd)}"
+
+
 class App:
     def __init__(self, session: Session, screen: Screen) -> None:
         self.session, self.screen = session, screen
         session.on_notice = screen.warn
         self.in_menu = False
+        self.wants_menu = True
         self.leaving = False
         self.current: str | None = None  # the run that the conversation is about
         self.spent: Totals | None = None  # by this process
@@ -87,12 +99,13 @@ class App:
 
         return fold(await self.events(reference))
 
+    def status_line(self) -> str:
+        parts = [literal(self.session.model), spent_text(self.spent) if self.spent else "0 tokens"]
+        parts += [f"run {self.current[:6]}"] if self.current else []
+        return " " + " · ".join([*parts, "/help"])
+
     def command_line(self, *words: str) -> str:
         """A command that works as printed: it names this program, and the same home and store."""
-        import re
-        import shlex
-        import sys
-
         if self.in_menu:
             return f"/{shlex.join(words)}"
         settings = self.session.settings

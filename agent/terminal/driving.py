@@ -9,8 +9,9 @@ from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.instance import WorkflowInstance
 from agent.orchestrator.runner import Runner
 from agent.terminal.app import INTERRUPTED, App
+from agent.terminal.live import LiveProgress
 from agent.terminal.progress import Progress
-from agent.terminal.summary import show_result
+from agent.terminal.summary import show_answer, show_result
 from agent.tracer.tracer import Tracer
 
 EXIT_STATUS = {"completed": 0, "waiting": 3, "interrupted": INTERRUPTED}
@@ -30,9 +31,19 @@ async def start(app: App, assignment: Assignment, like: RunState | None = None) 
     return await drive(app, go, resuming=False)
 
 
-async def drive(app: App, go: Callable[[Runner], Awaitable[tuple[WorkflowInstance, Tracer]]], *, resuming: bool) -> int:
+async def drive(
+    app: App,
+    go: Callable[[Runner], Awaitable[tuple[WorkflowInstance, Tracer]]],
+    *,
+    resuming: bool,
+    answer_only: bool = False,
+) -> int:
     app.spent = app.spent or Totals()
-    view, asker = Progress(app.screen, app.spent), None
+    view, asker = (LiveProgress if app.screen.rich else Progress)(app.screen, app.spent), None
+    if app.screen.interactive:
+        from agent.terminal.questions import Asker
+
+        asker = Asker(app, view)
     try:
         with view:
             runner = await app.session.runner([view], asker, resuming=resuming)
@@ -49,5 +60,9 @@ async def drive(app: App, go: Callable[[Runner], Awaitable[tuple[WorkflowInstanc
     finally:
         app.current = view.state.run_id if view.state else app.current
     app.current = instance.instance_id
-    show_result(app, instance, view.state or await app.state(app.current))
+    state = view.state or await app.state(app.current)
+    if answer_only and instance.status == "completed":
+        show_answer(app.screen, instance, state)
+    else:
+        show_result(app, instance, state, seen=asker.seen if asker else ())
     return EXIT_STATUS.get(instance.status, 1)

@@ -9,6 +9,7 @@ from rich.text import Text
 from agent.engine import events as ev
 from agent.engine.secrets import Redactor
 from agent.engine.state import RunState, StepState, Totals
+from agent.terminal.keyboard import set_echo
 from agent.terminal.screen import Screen, mark, styled
 from agent.tracer.decisions import MAIN_ARGUMENTS
 from agent.tracer.text import duration, one_line
@@ -38,16 +39,22 @@ class Progress:
         self._tenths = -1
 
     def __enter__(self) -> Self:
+        self.release()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.release()
+        self.hold()
 
     def hold(self) -> None:
         """Keep lines back while a question has the screen."""
         self._held = self._held or []
+        if self.screen.interactive:
+            set_echo(True)
 
     def release(self) -> None:
+        if self.screen.interactive:
+            set_echo(False)
         held, self._held = self._held or [], None
         for line in held:
             self.write(line)

@@ -60,6 +60,7 @@ class Screen:
         options: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False, "soft_wrap": True}
         self.errors = Console(stderr=True, force_terminal=not plain and sys.stderr.isatty(), **options)
         self.console = Console(force_terminal=self.rich, quiet=as_json, **options)
+        self._stdout = sys.stdout
         self._wraps = sys.stdout.isatty()
 
     def say(self, *parts: Part) -> None:
@@ -88,6 +89,16 @@ class Screen:
                     cell.align("right" if number in right else "left", widths[number])
                 self.hang(Text(indent) + Text("  ").join([*start, Text()]), last)
 
+    def flow(self, items: Iterable[Text]) -> None:
+        """Short items side by side, broken between items and never inside one."""
+        lines: list[Text] = []
+        for item in items:
+            if lines and (lines[-1].cell_len + item.cell_len + 3 < self.console.width or not self._wraps):
+                lines[-1] = Text.assemble(lines[-1], (" · ", "dim"), item)
+            else:
+                lines.append(item)
+        self.console.print(Text("\n").join(lines))
+
     def heading(self, *parts: Part) -> None:
         self.say()
         self.hang("", *((part, "bold") if isinstance(part, str) else part for part in parts))
@@ -103,7 +114,7 @@ class Screen:
     def data(self, value: Any) -> None:
         """The command's one JSON value, if that is what was asked for."""
         if self.as_json:
-            print(json.dumps(value, indent=2), flush=True)
+            print(json.dumps(value, indent=2), file=self._stdout, flush=True)
 
     def warn(self, message: str) -> None:
         self._aside(("Note: ", "yellow"), message)

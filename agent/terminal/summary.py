@@ -1,6 +1,7 @@
 """How a run stands: its answer, files, flagged figures, cost, and what to type next."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from agent.engine.secrets import Redactor
 from agent.engine.state import Question, RunState, Totals
@@ -20,14 +21,14 @@ def usage_text(usage: Totals) -> str:
     return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out · {cost}"
 
 
-def show_result(app: App, instance: WorkflowInstance, state: RunState) -> None:
+def show_result(app: App, instance: WorkflowInstance, state: RunState, seen: Collection[str] = ()) -> None:
+    """`seen` are the questions that the person has just had on the screen."""
     screen = app.screen
     if screen.as_json:
         screen.data(Redactor().data(instance.to_json()))
         return
-    if instance.status == "completed" and (answer := Redactor()(instance.answer).strip()):
-        screen.say()
-        _show_answer(screen, answer, state)
+    if instance.status == "completed":
+        show_answer(screen, instance, state)
     tally = Counter("reused" if step.reused else step.status for step in instance.steps.values())
     steps = ", ".join(f"{number:,} {status}" for status, number in tally.items())
     symbol, colour = mark(instance.status)
@@ -44,12 +45,15 @@ def show_result(app: App, instance: WorkflowInstance, state: RunState) -> None:
     _show_figures(screen, instance)
     _row(screen, "Learnt", [one_line(line, 160) for line in instance.learnt[:2]])
     for question in instance.questions:
-        _show_open(app, instance.instance_id, question)
-    if instance.status in ("interrupted", "failed") and "rejected" not in tally:
+        _show_open(app, instance.instance_id, question, question.id in seen)
+    if instance.status in ("interrupted", "failed") and "rejected" not in tally and not instance.questions:
         screen.say(("  Resume   ", "dim"), app.command_line("resume", instance.instance_id))
 
 
-def _show_answer(screen: Screen, answer: str, state: RunState) -> None:
+def show_answer(screen: Screen, instance: WorkflowInstance, state: RunState) -> None:
+    if not (answer := Redactor()(instance.answer).strip()):
+        return
+    screen.say()
     if len(answer) > MOST_ANSWER_CHARACTERS and screen.interactive:
         answer = f"{answer[:MOST_ANSWER_CHARACTERS]}…\n\nThe whole answer is in `show {state.run_id} --json`."
     if state.created.kind == "graph" or any(step.type == "llm" for step in state.steps.values()):
@@ -78,9 +82,9 @@ def _show_figures(screen: Screen, instance: WorkflowInstance) -> None:
     _row(screen, "Flagged", lines, "yellow")
 
 
-def _show_open(app: App, run_id: str, question: Question) -> None:
+def _show_open(app: App, run_id: str, question: Question, is_seen: bool) -> None:
     screen = app.screen
-    if not screen.interactive or not app.current:  # otherwise the person has just seen it
+    if not is_seen:
         screen.heading(("? ", "yellow"), f"{question.id}", (f" ({question.kind})", "dim"))
         screen.hang("  ", Redactor()(question.text))
     if app.in_menu and screen.interactive:

@@ -1,5 +1,6 @@
 """One process's stores, tools and models, built from the settings. Each is loaded on first use: the menu needs none."""
 
+import asyncio
 import os
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,6 +9,7 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from agent.engine.threads import in_thread
 from agent.errors import StoreError
 from agent.models.choose import preload, resolve_spec
 from agent.wiring import plugins
@@ -18,6 +20,7 @@ from agent.wiring.sources import Sources
 
 if TYPE_CHECKING:
     from agent.engine.driver import Answer, Observer
+    from agent.engine.runs import RunEntry
     from agent.engine.state import Question
     from agent.engine.storage import Store
     from agent.memory.long_term import Memory
@@ -37,6 +40,7 @@ class Session:
         self.permissions = Records(self.places.storage / "permissions.json")  # scope -> the day it was given
         self.workflows = Records(self.places.storage / "workflows.json")  # path -> name
         self.on_notice: Callable[[str], None] = lambda notice: None
+        self.broken: list[str] = []  # plugins and MCP servers
         self._location = settings.store or str(self.places.storage)
         self._store: Store | None = None
         self._is_transient = False
@@ -69,6 +73,28 @@ class Session:
             )
         return self._store
 
+    async def unfinished(self) -> list["RunEntry"]:
+        """This workspace's, newest first. A thread with a store of its own reads them, so typing is not held up."""
+
+        async def read() -> list["RunEntry"]:
+            from agent.engine import runs
+            from agent.wiring.parts import open_store
+
+            store = open_store(self._location)
+            try:
+                await store.init()
+                return [entry for entry in await runs.list_runs(store) if entry.status in runs.UNFINISHED]
+            finally:
+                await store.close()
+
+        entries = await in_thread(lambda: asyncio.run(read()))
+        return [entry for entry in entries if (entry.workspace or "default") == (self.settings.workspace or "default")]
+
+    def forget_views(self, run_id: str) -> None:
+        from agent.memory.session import remove_views
+
+        remove_views(self.places.storage, run_id)
+
     def memory(self) -> "Memory":
         from agent.memory.long_term import Memory
 
@@ -85,8 +111,7 @@ class Session:
                 raise TypeError(f"it is a {type(case).__name__}, not a UseCase")
             cases[case.name] = case
 
-        for problem in plugins.load("use_cases", UseCase, self.sources, add):
-            self.on_notice(problem)
+        self._report(plugins.load("use_cases", UseCase, self.sources, add))
         return cases
 
     async def benches(self) -> "Benches":
@@ -102,12 +127,16 @@ class Session:
             served, broken = await self._closing.enter_async_context(mcp.connect(self.sources.mcp_servers))
             for tool in served:
                 registry.register(tool)
-            for problem in (*problems, *broken):
-                self.on_notice(problem)
+            self._report(problems + broken)
             self._benches = Benches(registry, self.places.cache, None, DEFAULT_TOOLS, self.settings.web_search)
             self._closing.push_async_callback(self._benches.close)
         self._benches.memory = None if self.settings.no_memory or self._is_transient else self._location
         return self._benches
+
+    def _report(self, problems: list[str]) -> None:
+        self.broken += problems
+        for problem in problems:
+            self.on_notice(problem)
 
     async def runner(
         self,

@@ -31,6 +31,7 @@ class Source:
 
 @dataclass
 class Sources:
+    own_env: Path  # where the user's keys belong
     files: list[Source] = field(default_factory=list)  # what applies; an earlier file wins
     held: list[Source] = field(default_factory=list)  # what the current folder asks for beyond that
     problems: list[str] = field(default_factory=list)
@@ -56,7 +57,8 @@ class Sources:
 
 
 def read_sources(checkout: Path | None) -> Sources:
-    sources, here, own = Sources(), Path.cwd().resolve(), user_config_path("journeyman")
+    here, own = Path.cwd().resolve(), user_config_path("journeyman")
+    sources = Sources((checkout or own) / ".env")
     paths = [*(checkout / name for name in IN_A_FOLDER if checkout), *(own / name for name in IN_USER_CONFIG)]
     sources.files = [_read(path, sources.problems) for path in paths if path.is_file()]
     if here in (checkout, own.resolve()):

@@ -13,6 +13,8 @@ from agent.engine import runs
 from agent.engine.state import RunState
 from agent.engine.workflow_file import load_workflow
 from agent.errors import InputError, nearest
+from agent.engine.threads import in_thread
+from agent.orchestrator import again
 from agent.orchestrator.assignment import LONGEST_TASK, Assignment
 from agent.terminal import driving
 from agent.terminal.app import App
@@ -27,7 +29,7 @@ async def run(app: App, arguments: Namespace) -> int:
     if arguments.use_case is not None:
         assignment = from_use_case(app, arguments.use_case, inputs, parameters, arguments.sample)
     elif arguments.workflow is not None:
-        assignment = from_file(app, arguments.workflow, inputs, parameters)
+        assignment = await from_file(app, arguments.workflow, inputs, parameters)
     else:
         piped = arguments.task == "-" and not app.in_menu
         task = sys.stdin.buffer.read(4 * LONGEST_TASK + 1).decode(errors="replace") if piped else arguments.task
@@ -44,9 +46,10 @@ def from_use_case(app: App, name: str, inputs: list[str], parameters: dict[str, 
     return case.build(inputs, parameters, sample)
 
 
-def from_file(app: App, path: str, inputs: list[str], parameters: dict[str, Any]) -> Assignment:
-    assignment = Assignment(load_workflow(Path(path).expanduser()), inputs, parameters)
-    return replace(assignment, details=assignment.details | {"review": app.screen.interactive})
+async def from_file(app: App, path: str, inputs: list[str], parameters: dict[str, Any]) -> Assignment:
+    workflow, cache = load_workflow(Path(path).expanduser()), app.session.places.cache
+    assignment = await in_thread(again.from_workflow, workflow, inputs, parameters, cache=cache)
+    return _for_this_terminal(app, assignment, "workflow")
 
 
 async def resume(app: App, arguments: Namespace) -> int:
@@ -68,17 +71,22 @@ async def resume(app: App, arguments: Namespace) -> int:
 
 
 async def rerun(app: App, arguments: Namespace) -> int:
-    from agent.orchestrator import again
-
     state = await app.state(arguments.run)
-    return await driving.start(app, again.rerun(state, arguments.input, _parameters(arguments)), like=state)
+    cache = app.session.places.cache
+    assignment = await in_thread(again.rerun, state, arguments.input, _parameters(arguments), cache=cache)
+    return await driving.start(app, _for_this_terminal(app, assignment, state.created.kind), like=state)
 
 
 async def fork(app: App, arguments: Namespace) -> int:
-    from agent.orchestrator import again
-
     state = await app.state(arguments.run)
-    return await driving.start(app, again.fork(state, arguments.at, arguments.instruction), like=state)
+    assignment = again.fork(state, arguments.at, arguments.instruction)
+    return await driving.start(app, _for_this_terminal(app, assignment, state.created.kind), like=state)
+
+
+def _for_this_terminal(app: App, assignment: Assignment, kind: str) -> Assignment:
+    """A workflow's documents are reviewed only when someone is there: a scheduled one must run to its end."""
+    review = {"review": app.screen.interactive} if kind == "workflow" else {}
+    return replace(assignment, details=assignment.details | review)
 
 
 def _parameters(arguments: Namespace) -> dict[str, Any]:

@@ -1,0 +1,152 @@
+"""A run's progress, redrawn in place. Finished steps scroll away above it, so it stays shorter than the window."""
+
+import asyncio
+import time
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from rich.live import Live
+from rich.text import Text
+
+from agent.engine import events as ev
+from agent.engine.state import DONE, Effect, RunState, StepState, Totals
+from agent.terminal.app import spent_text
+from agent.terminal.progress import FIRST_LOAD, Progress, call_text
+from agent.terminal.screen import ACCENT, Screen, mark, styled
+from agent.tracer.text import one_line
+
+SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+FRAME_SECONDS = 0.2  # a local model wants the processor more than the spinner does
+TALLEST = 18
+STREAM_LINES = 3
+STREAM_KEPT = 1500  # characters
+STAGES = {"plan": "planning", "review": "checking the documents", "learn": "remembering"}
+
+
+class LiveProgress(Progress):
+    def __init__(self, screen: Screen, spent: Totals) -> None:
+        super().__init__(screen, spent)
+        self._live: Live | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._lines: list[Text] = []
+        self._streams: dict[str, str] = {}
+        self._since: dict[str, float] = {}
+        self._download: tuple[int, int] | None = None
+        self._has_replied = bool(spent.model_calls)
+
+    def __exit__(self, *_: object) -> None:
+        super().release()
+        self.hold()
+
+    def hold(self) -> None:
+        self._stop()
+        super().hold()
+
+    def release(self) -> None:
+        super().release()
+        if self._live is None:
+            self._live = Live(console=self.screen.console, auto_refresh=False, transient=True)
+            self._live.start()
+            self._tick()
+
+    def _stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if self._live:
+            self._live.update(Text())
+            self._live.stop()
+        self._live = None
+        self._flush()
+
+    def _print(self, line: Text) -> None:
+        self._lines.append(line)
+
+    def _flush(self) -> None:
+        lines, self._lines = self._lines, []
+        if lines:
+            self.screen.console.print(Text("\n").join(lines))
+
+    def _tick(self) -> None:
+        assert self._live is not None
+        self._timer = asyncio.get_running_loop().call_later(FRAME_SECONDS, self._tick)
+        width, height = self.screen.console.size
+        lines = list(self._frame(width - 1, max(min(height - 2, TALLEST), 2)))
+        for line in lines:
+            line.truncate(width - 1, overflow="ellipsis")
+        self._live.update(Text("\n").join(lines), refresh=not self._lines)
+        self._flush()
+
+    def on_events(self, events: Sequence[ev.Event], state: RunState) -> None:
+        for event in events:
+            if isinstance(event, ev.StepStarted):
+                self._since[event.step] = event.ts
+            elif isinstance(event, ev.EffectFinished):
+                self._streams.pop(event.step, None)
+                self._has_replied |= bool(event.usage) and self.state is not None
+        super().on_events(events, state)
+
+    def on_text(self, step: str, delta: str | None) -> None:
+        self._has_replied = True
+        self._streams[step] = "" if delta is None else (self._streams.get(step, "") + delta)[-STREAM_KEPT:]
+
+    def on_download(self, done: int, total: int) -> None:
+        self._download = (done, total) if done < total else None
+
+    def activity_line(self, event: ev.Event, state: RunState) -> None:
+        """The frame shows it."""
+
+    def _frame(self, width: int, height: int) -> Iterator[Text]:
+        spinner = SPINNER[int(time.monotonic() / FRAME_SECONDS) % len(SPINNER)], ACCENT
+        if (state := self.state) is None:
+            yield styled(spinner, (" getting ready", "dim"))
+            return
+        steps = [step for step in state.steps.values() if step.status != "superseded"]
+        running = [step for step in steps if step.status == "running"]
+        ahead = [step for step in steps if step.status in ("pending", "waiting") and step.origin != "system"]
+        room = height - 2 - bool(self._download)
+        for step in running[:room]:
+            took = _clock(time.time() - self._since.get(step.id, time.time()))
+            yield styled(spinner, (f" {step.id}", "bold"), (f"  {took}  ", "dim"), self._doing(step, state))
+            each = min(STREAM_LINES, room // len(running) - 1)
+            streamed = self._streamed(step, width - 4)[-each:] if each > 0 else []
+            yield from (styled(("  │ ", "dim"), line) for line in streamed)
+        used = sum(1 + STREAM_LINES * bool(self._streams.get(step.id)) for step in running)
+        for step in islice(ahead, max(room - used, 0)):
+            awaited = [name for name in step.depends_on if state.steps[name].status not in DONE]
+            why = "needs an answer" if step.status == "waiting" else f"after {', '.join(awaited)}" if awaited else ""
+            yield styled(mark(step.status), (f" {step.id}  {why}", "dim"))
+        if self._download:
+            done, total = self._download
+            yield styled(_bar(done, total), f" Downloading the model: {done / 1e9:.2f} of {total / 1e9:.2f} GB")
+        yield self._footer(state, [step for step in steps if step.origin != "system"], width)
+
+    def _doing(self, step: StepState, state: RunState) -> tuple[str, str]:
+        last = next(reversed(step.records.values()), None)
+        call = last.intent if isinstance(last, Effect) and not last.outcome else None
+        if call and call.kind == "tool":
+            return call_text(call), "blue"
+        if call and call.kind == "model" and not self._has_replied and (state.model or "").startswith("local"):
+            return FIRST_LOAD, "yellow"
+        return STAGES.get(step.type) or one_line(step.spec.get("description", ""), 200), "dim"
+
+    def _streamed(self, step: StepState, width: int) -> list[Text]:
+        text = styled((self._streams.get(step.id, ""), "dim"))
+        return [line for line in text.wrap(self.screen.console, max(width, 4), overflow="fold") if line.plain.strip()]
+
+    def _footer(self, state: RunState, work: list[StepState], width: int) -> Text:
+        done = sum(step.status not in ("pending", "running", "waiting") for step in work)
+        facts = [f"{done:,}/{len(work):,} steps"] if work else []
+        facts.append(_clock(state.worked + (time.time() - state.updated if state.running else 0)))
+        facts += [spent_text(state.usage)] if state.usage.model_calls else []
+        bar = [_bar(done, len(work), min(20, width // 6)), " "] if work else []
+        return styled(*bar, (" · ".join([*facts, "Ctrl-C pauses"]), "dim"))
+
+
+def _clock(seconds: float) -> str:
+    minutes, rest = divmod(max(int(seconds), 0), 60)
+    return f"{minutes}:{rest:02}"
+
+
+def _bar(done: int, total: int, width: int = 20) -> Text:
+    filled = width * done // max(total, 1)
+    return styled(("━" * filled, ACCENT), ("─" * (width - filled), "dim"))

@@ -1,0 +1,167 @@
+"""The banner, the menu, and the few questions that each entry asks before it starts."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from agent.errors import InputError, StoreError
+from agent.terminal import slash
+from agent.terminal.app import App
+from agent.terminal.attachments import Completions, attached, listed_paths
+from agent.terminal.prompt import Prompt
+from agent.terminal.screen import ACCENT, mark, status_word, styled
+from agent.tracer.text import one_line
+from use_cases import USE_CASES, UseCase
+
+PICKING_A_MODEL = """\
+No API key is set, so a small model will run on this computer, after one download. \
+A key gives much better work. Put one of these in {env}:
+  ANTHROPIC_API_KEY=...    for Claude
+  GEMINI_API_KEY=...       for Gemini
+/model switches, also to Ollama or any OpenAI-compatible server. /doctor checks the set-up."""
+MOST_OFFERED = 9
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    summary: str
+    start: Callable[[], Awaitable[int | None]]
+
+
+def show_banner(app: App) -> None:
+    session, screen = app.session, app.screen
+    facts = [f"session {session.id}", f"model {session.model}"]
+    facts += [f"workspace {session.settings.workspace}"] if session.settings.workspace else []
+    screen.say()
+    screen.flow([styled(("Journeyman", f"bold {ACCENT}")), *(styled((fact, "dim")) for fact in facts)])
+    if not (session.places.storage / "history").exists():
+        screen.say()
+        if session.model == "local" and not session.settings.model:
+            screen.hang("", PICKING_A_MODEL.format(env=session.sources.own_env))
+        else:
+            screen.hang("", "/model switches between Claude, Gemini, a server of your own and a local model.")
+
+
+def entries(app: App, cases: dict[str, UseCase]) -> list[Entry]:
+    """The built-in entries keep their numbers; saved workflows and the user's own use cases follow them."""
+
+    def entry(name: str) -> Entry:
+        return Entry(cases[name].title, cases[name].summary, partial(_start_use_case, app, name))
+
+    listed = [
+        *map(entry, USE_CASES),
+        Entry("Custom Task", "Anything else, in your own words", partial(_start_task, app)),
+        Entry("Resume a run", "Carry on with one that is unfinished", partial(_pick_run, app)),
+        Entry("View decision trace", "What the last run did, and why", partial(slash.run, app, "/trace")),
+        Entry("View memory", "Preferences, lessons and past tasks", partial(slash.run, app, "/memory")),
+        Entry("Quit", "", partial(slash.run, app, "/quit")),
+    ]
+    try:
+        saved = app.session.workflows.read()
+    except StoreError as error:
+        app.screen.warn(str(error))
+        saved = {}
+    for path in filter(lambda path: Path(path).is_file(), saved):
+        listed.append(Entry(one_line(saved[path], 28), f"Saved in {path}", partial(_start_saved, app, path)))
+    return listed + [entry(name) for name in cases if name not in USE_CASES]
+
+
+def show_entries(app: App, listed: list[Entry], first: int = 1) -> None:
+    widest = max(len(entry.title) for entry in listed)
+    room = app.screen.console.width - widest - 8
+    app.screen.table(
+        (
+            ((f"{number:>2}", f"bold {ACCENT}"), entry.title, (entry.summary if room > 24 else "", "dim"))
+            for number, entry in enumerate(listed, start=first)
+        ),
+    )
+
+
+def show_unfinished(app: App, runs: list[Any], *, numbered: bool = False) -> None:
+    app.screen.table(
+        (
+            (f"{number:>2}", f"bold {ACCENT}") if numbered else styled(" ", mark(run.status)),
+            (run.run_id[:6], ACCENT),
+            status_word(run.status),
+            one_line(run.name),
+        )
+        for number, run in enumerate(runs, start=1)
+    )
+
+
+async def _pick_run(app: App) -> int | None:
+    if not (runs := (await app.session.unfinished())[:MOST_OFFERED]):
+        return app.screen.say("No run is unfinished.")
+    show_unfinished(app, runs, numbered=True)
+    typed = await Prompt(app.screen).read("resume", hint="a number or an id; Enter takes the first") or "1"
+    numbers = {str(number): run.run_id for number, run in enumerate(runs, start=1)}
+    if len(typed) == 1 and typed not in numbers:
+        raise InputError(f"The list goes from 1 to {len(runs)}.")
+    return await slash.run(app, f"/resume {numbers.get(typed, typed)}")
+
+
+async def _start_task(app: App) -> int | None:
+    from agent.orchestrator.assignment import Assignment
+    from agent.terminal import driving
+
+    typed = await Prompt(app.screen, Completions()).read("task", hint="what should be done? @path attaches a file")
+    return await driving.start(app, Assignment(*attached(typed))) if typed else None
+
+
+async def _read_paths(app: App, label: str, hint: str, words: tuple[str, ...] = ()) -> list[str]:
+    """Asks until every path exists. One of `words` is returned as it is."""
+    prompt, typed = Prompt(app.screen, Completions(bare_paths=True)), ""
+    while True:
+        typed = await prompt.read(label, hint=hint, draft=typed)
+        try:
+            return [typed.lower()] if typed.lower() in words else listed_paths(typed)
+        except InputError as error:
+            if not app.screen.interactive:
+                raise
+            app.screen.hang("", (str(error), "yellow"))
+
+
+async def _start_use_case(app: App, name: str) -> int:
+    case, screen = app.session.use_cases[name], app.screen
+    screen.heading(case.title)
+    screen.hang("", f"It works from {case.wants or 'any files that you give it'}.")
+    offers = [styled(("s", f"bold {ACCENT}"), " try it on sample data")] if case.has_sample else []
+    screen.flow([*offers, styled(("Enter", f"bold {ACCENT}"), " no files"), styled(("or type their paths", "dim"))])
+    words = ("s", "sample") if case.has_sample else ()
+    inputs = await _read_paths(app, "files", "Tab completes", words)
+    sample, parameters = any(inputs == [word] for word in words), {}
+    for parameter, question in {} if sample else case.asks.items():
+        screen.hang("", question)
+        if answer := await Prompt(screen).read(parameter, hint="Enter skips this"):
+            parameters[parameter] = answer
+
+    from agent.terminal import driving
+
+    return await driving.start(app, case.build([] if sample else inputs, parameters, sample))
+
+
+async def _start_saved(app: App, path: str) -> int:
+    from agent.engine.workflow_file import load_workflow
+    from agent.memory.rolling import period_of, spellings
+    from agent.orchestrator.saving import file_parameter
+    from agent.terminal import driving
+    from agent.terminal.commands.running import from_file, typed
+
+    workflow, screen = load_workflow(path), app.screen
+    screen.heading(workflow.name)
+    inputs, parameters = [], {}
+    for role, wanted in workflow.inputs.items():
+        screen.hang("", f"Which file is '{role}' this time? ", (wanted.description, "dim"))
+        given = await _read_paths(app, role, f"last time: {wanted.last_used}" if wanted.last_used else "Tab completes")
+        inputs += [f"{role}={file}" for file in given]
+    period = period_of(workflow.parameters)
+    derived = {*map(file_parameter, workflow.inputs), *(spellings(period) if period else ())} - {"period"}
+    for name, value in workflow.parameters.items():
+        if isinstance(value, str | int | float) and name not in derived:
+            kept = "takes it from the data" if name == "period" and period else f"keeps: {one_line(str(value), 50)}"
+            answer = await Prompt(screen).read(name, hint=f"Enter {kept}")
+            parameters |= {name: typed(answer)} if answer else {}
+    return await driving.start(app, await from_file(app, path, inputs, parameters))

@@ -1,0 +1,145 @@
+"""The menu and the conversation after it."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+from prompt_toolkit.application import in_terminal
+
+from agent.engine.threads import in_thread
+from agent.errors import InputError, JourneymanError
+from agent.terminal import menu, slash
+from agent.terminal.app import INTERRUPTED, App
+from agent.terminal.attachments import Completions, attached
+from agent.terminal.prompt import CtrlC, Prompt, SavedHistory
+from agent.terminal.screen import ACCENT
+from use_cases import USE_CASES
+
+FIRST_HINT = "a number, or a task in your own words"
+LATER_HINT = "ask about the result, request a change, or give a new task"
+BARE_COMMANDS = ("q", "quit", "exit", "help", "?", "menu")
+MOST_UNFINISHED = 3
+TWICE_SECONDS = 2.0
+
+log = logging.getLogger(__name__)
+
+
+async def converse(app: App) -> int:
+    app.in_menu = True
+    menu.show_banner(app)
+    repl = _Repl(app)
+    while not app.leaving:
+        status = await app.attempt(repl.turn())
+    return INTERRUPTED if status == INTERRUPTED else 0
+
+
+class _Repl:
+    def __init__(self, app: App) -> None:
+        self._app, self._screen = app, app.screen
+        history = SavedHistory(app.session.places.storage / "history")
+        self._prompt = Prompt(app.screen, Completions(), history, app.status_line)
+        self._cases = USE_CASES
+        self._entries: list[menu.Entry] = []
+        self._loading: asyncio.Task[None] | None = None
+        self._draft = ""
+        self._interrupted_at = 0.0
+
+    async def turn(self) -> int | None:
+        app = self._app
+        if app.wants_menu:
+            await self._show_menu()
+        draft, self._draft = self._draft, ""
+        try:
+            hint = LATER_HINT if app.current else FIRST_HINT
+            message = await self._prompt.read(hint=hint, draft=draft, on_ready=self._start_loading)
+        except EOFError:
+            app.leaving = True
+            return None
+        except CtrlC:
+            app.leaving = time.monotonic() - self._interrupted_at < TWICE_SECONDS
+            self._interrupted_at = time.monotonic()
+            return None if app.leaving else self._screen.say(("Ctrl-C again, Ctrl-D or /quit leaves.", "dim"))
+        try:
+            return await self._obey(f"/{message}" if message.lower() in BARE_COMMANDS else message) if message else None
+        except (CtrlC, EOFError):  # at one of a menu entry's questions
+            return None
+        except (JourneymanError, OSError):
+            raise
+        except Exception as error:  # a bug must not end the conversation
+            log.exception("A command failed")
+            raise JourneymanError(
+                f"A bug in Journeyman: {error!r}. Its traceback is in {app.session.log_file}"
+            ) from error
+        finally:
+            if message and not app.leaving:
+                self._screen.say()
+
+    async def _show_menu(self) -> None:
+        self._app.wants_menu = False
+        self._entries = menu.entries(self._app, self._cases)
+        self._screen.say()
+        menu.show_entries(self._app, self._entries)
+        self._screen.say()
+        if not self._screen.interactive and not self._loading:
+            self._loading = asyncio.create_task(self._load())
+            await self._loading
+
+    def _start_loading(self) -> None:
+        self._loading = self._loading or asyncio.create_task(self._load(after=0.05))
+
+    async def _load(self, after: float = 0.0) -> None:
+        """All that the menu did not wait for. It starts once the prompt is drawn."""
+        await asyncio.sleep(after)
+        app, session, unfinished = self._app, self._app.session, []
+        notices: list[str] = []
+        session.on_notice = notices.append
+        try:
+            self._cases = await in_thread(lambda: session.use_cases)
+            unfinished = await session.unfinished()
+        except JourneymanError as error:
+            notices.append(str(error))
+        finally:
+            session.on_notice = self._screen.warn
+        shown = len(self._entries)
+        self._entries += menu.entries(app, self._cases)[shown:] if self._cases != USE_CASES else []
+        if notices or unfinished or self._entries[shown:]:
+            async with in_terminal():
+                self._announce(notices, self._entries[shown:], unfinished)
+        if self._screen.interactive:
+            self._warming = asyncio.create_task(self._warm_up())
+
+    def _announce(self, notices: list[str], added: list[menu.Entry], unfinished: list[object]) -> None:
+        for notice in notices:
+            self._screen.warn(notice)
+        if added:
+            menu.show_entries(self._app, added, first=len(self._entries) - len(added) + 1)
+            self._screen.say()
+        if unfinished:
+            how = ("/resume ID", ACCENT), " carries on"
+            self._screen.hang("", f"{len(unfinished):,} unfinished run{'s' * (len(unfinished) > 1)}: ", *how)
+            menu.show_unfinished(self._app, unfinished[:MOST_UNFINISHED])
+            self._screen.say()
+
+    async def _warm_up(self) -> None:
+        with suppress(ImportError):  # the first use reports it
+            await in_thread(self._app.session.warm_up)
+
+    async def _obey(self, message: str) -> int | None:
+        if self._loading and message.lower() not in ("/q", "/quit", "/exit"):
+            await asyncio.shield(self._loading)
+        if slash.is_command(message):
+            return await slash.run(self._app, message)
+        if (number := message.rstrip(".")).isdecimal():
+            chosen = {str(place): entry for place, entry in enumerate(self._entries, start=1)}.get(number)
+            if chosen is None:
+                raise InputError(f"The menu goes from 1 to {len(self._entries)}. /new shows it again.")
+            return await chosen.start()
+        try:
+            text, inputs = attached(message)
+        except InputError:
+            self._draft = message
+            raise
+        from agent.terminal.commands.conversation import reply
+
+        return await reply(self._app, text, inputs)
