@@ -20,7 +20,7 @@ from agent.executor.window import clip
 from agent.executor.workbench import Workbench
 from agent.models.base import ToolSpec, Traits
 from agent.tools.context import using
-from agent.tools.narrow import phrase
+from agent.tools.narrow import outline, phrase
 
 SYSTEM = """\
 You are Journeyman, a careful colleague doing one step of a larger piece of work. Someone will put their name on it.
@@ -36,6 +36,7 @@ COMPACT_SYSTEM = "You are a careful business analyst. Use only the facts that yo
 DATA_TOOLS = frozenset({"query_data", "measure", "make_chart", "run_python"})
 READING_TOOLS = DATA_TOOLS | {"read_file", "search_files", "run_shell"}
 TEXT_FILES = (".md", ".markdown", ".txt", ".csv", ".tsv", ".json", ".yaml", ".yml", ".html", ".py", ".sql")
+WHOLE_TASK = "Do the task."  # the prompt of a plan's only step
 COMPACT_BUDGET = 1_100  # tokens of inputs and earlier results; a thousand cost half a minute on a CPU
 LARGEST_BUDGET = 60_000
 
@@ -50,9 +51,15 @@ async def open_step(
     tools, explained = await in_thread(_tool_specs, bench, context, names, traits)
     if step.origin == "model" and not traits.compact:
         tools.append(GIVE_UP)
-    parts = [section("Task", task_of(state)), fact_sheet(state, traits), *remembered(memories)]
+    parts = [
+        section("Task", "" if step.spec["prompt"] == WHOLE_TASK else task_of(state)),
+        fact_sheet(state, traits),
+        *remembered(memories),
+    ]
     parts.append(section("Measured figures", clip("\n".join(measured(state, step)), budget // 2)))
-    if READING_TOOLS & {*names} and state.inputs:
+    if traits.compact and names == ["measure"]:
+        parts.append(section("Inputs", outline(tables, request_of(context))))
+    elif READING_TOOLS & {*names} and state.inputs:
         profile = await in_thread(describe, state.inputs, bench.cache, budget_tokens=min(budget // 2, 6_000))
         parts.append(section("Inputs", profile))
     if traits.compact:  # it will not think of opening them
@@ -61,7 +68,8 @@ async def open_step(
             parts.append(
                 section(given.name, clip(await in_thread(_text_of, given.path), budget // 2 // len(documents)))
             )
-    parts += _earlier_results(context, budget // 4 if traits.compact else budget, traits)
+    if "keeps" not in step.spec:  # a revision's prompt holds its documents whole
+        parts += _earlier_results(context, budget // 4 if traits.compact else budget, traits)
     instruction = _instruction(context, names)
     known = "\n\n".join(filter(None, parts))
     return {
@@ -103,6 +111,12 @@ def measured(state: RunState, step: StepState) -> list[str]:
     return [f"- {other.output['statement']}" for other in state.steps.values() if other.id in before]
 
 
+def request_of(context: StepContext) -> str:
+    """The words that say what this step is about."""
+    prompt = as_text(context.get("prompt"))
+    return task_of(context.state) if prompt == WHOLE_TASK else prompt
+
+
 def _text_of(path: str) -> str:
     try:
         return read_text(Path(path))
@@ -133,17 +147,18 @@ def _tool_specs(
     bench: Workbench, context: StepContext, names: list[str], traits: Traits
 ) -> tuple[list[ToolSpec], list[str]]:
     specs, explained = [], []
+    is_narrow = traits.compact and not traits.native_tools  # then the schema steers it, and costs no tokens
     for tool in map(bench.registry.get, names):
         with using(bench.tool_context(context)):
-            schema = tool.narrow_schema() if traits.compact else tool.input_schema()
-        forms = schema.get("anyOf", [schema]) if traits.compact else [schema]
+            schema = tool.narrow_schema(request_of(context)) if is_narrow else tool.input_schema()
+        forms = schema.get("anyOf", [schema]) if is_narrow else [schema]
         if all("why" not in form.get("properties", ["why"]) for form in forms):
             explained.append(tool.name)
             forms = [form | {"properties": {"why": WHY} | form["properties"]} for form in forms]
-            if traits.compact:
+            if is_narrow:
                 forms = [form | {"required": ["why", *form.get("required", ())]} for form in forms]
                 for form in forms:
-                    form["properties"]["why"] = phrase(80)
+                    form["properties"]["why"] = phrase(120, "To [a-z]")
             schema = forms[0] if len(forms) == 1 else {"anyOf": forms}
         specs.append(ToolSpec(tool.name, tool.description, schema))
     return specs, explained
@@ -175,12 +190,12 @@ def document_body(context: StepContext, name: str) -> str:
 
 
 def _instruction(context: StepContext, names: list[str]) -> str:
-    lines = [as_text(context.get("prompt"))]
+    lines = [request_of(context)]
     if sections := context.step.spec.get("sections"):
         lines.append(f"Sections: {'; '.join(sections)}.")
     if products := context.products():
         if "write_file" in names or not saves_reply(context):
             lines.append(f"Write {', '.join(products)} with your tools.")
-        elif not sections:
-            lines.append("Your final reply is saved as the file, so give its text and nothing else.")
+        elif not (sections or names):
+            lines.append("Reply with the text itself and nothing else. It is saved for you.")
     return "\n".join(lines)

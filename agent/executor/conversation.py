@@ -71,6 +71,7 @@ class Conversation:
     ) -> Reply:
         """The next usable turn, which is also added to the history."""
         request = replace(self._request, tool_choice=tool_choice, schema=schema)
+        request = replace(request, tools=()) if schema and request.tools else request
         request = replace(request, max_tokens=max_tokens or request.max_tokens)
         tries = pauses = 0
         while True:
@@ -119,9 +120,9 @@ class Conversation:
             self.say(f"{mistake}\nReply again, with the JSON alone.")
 
     def _size(self, request: Request) -> int:
-        frame = request.system + json.dumps(
-            [*map(asdict, request.tools), None if self.traits.compact else request.schema]
-        )
+        # Schemas that only constrain a small model's decoding are not part of its prompt.
+        tools = [asdict(t) if self.traits.native_tools else t.description for t in request.tools]
+        frame = request.system + json.dumps([tools, None if self.traits.compact else request.schema])
         return estimate_tokens(frame) + sum(map(window.size, self.history))
 
     def _fit(self, request: Request) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import PurePosixPath
 
-from agent.documents.metrics.wording import as_markdown
+from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text, task_of
 from agent.executor.briefing import is_metric

@@ -1,6 +1,7 @@
 """The loop between a model and its tools."""
 
 import json
+import re
 from collections import Counter
 from typing import Any, Literal
 
@@ -42,9 +43,9 @@ class ToolLoop:
         self._successes: Counter[str] = Counter()
         self._failures_in_a_row = self._turns = 0
 
-    async def run(self) -> str:
-        """Go on until the model answers with no tool call, and return that answer."""
-        while True:
+    async def run(self, until_result: bool = False) -> str:
+        """Go on until the model answers with no tool call, and return that answer; or only until a call works."""
+        while not (until_result and self.results):
             self._turns += 1
             if self._turns % (MOST_TURNS + 1) == 0:
                 await self._context.fail_once(f"The model took {MOST_TURNS} turns and did not finish. Split the step.")
@@ -55,6 +56,7 @@ class ToolLoop:
             self._conversation.history.append(ToolResults(tuple(outcomes)))
             for outcome in outcomes:
                 await self._watch(outcome)
+        return ""
 
     def _tool_choice(self) -> Literal["auto", "required", "none"]:
         """A small model would answer from thin air before it has looked, and call tools for ever afterwards."""
@@ -88,8 +90,13 @@ class ToolLoop:
         return ToolOutcome(call, await self._bounded(call, content, len(reply.tool_calls)), outcome.error is not None)
 
     def _shown(self, call: ToolCall, output: Any) -> str:
-        if call.name == "measure" and isinstance(output, dict) and "statement" in output:
-            return str(output["statement"])
+        if (
+            self._conversation.traits.compact
+            and call.name == "measure"
+            and isinstance(output, dict)
+            and "statement" in output
+        ):
+            return re.sub(r"(?<=\d),(?=\d{3})", "", output["statement"])
         return as_text(output) if output not in (None, "") else "(no output)"
 
     async def _bounded(self, call: ToolCall, content: str, sharing: int) -> str:

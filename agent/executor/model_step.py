@@ -126,7 +126,7 @@ class _Work:
     async def _repair(self, answer: str, flagged: dict[str, list[Figure]]) -> str:
         listed = [f'- {name}: "{f.text}" in: {f.sentence[:200]}' for name in flagged for f in flagged[name]][:40]
         why = "No tool result, input or word of the user supports them."
-        self._context.decide("repair", f"Send {len(listed)} figure(s) back to the model", why, listed)
+        self._context.decide("repair", "Send the unsupported figures back to the model", why, listed)
         traits, saved = self._conversation.traits, self._saved
         if traits.compact and saved and len(saved) > SHORT_DOCUMENT and self._context.products()[0] in flagged:
             judge = Conversation(self._context, self._bench.model, traits, COMPACT_SYSTEM, purpose="repair")

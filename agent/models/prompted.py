@@ -24,7 +24,7 @@ from agent.models.base import (
     UserMessage,
 )
 
-ANSWER_CUE = "Write your reply to me in words, not JSON."
+ANSWER_CUE = "Answer my question from that result, in plain words and not JSON."
 
 
 class PromptedTools:
@@ -106,7 +106,9 @@ def _describe(tools: Sequence[ToolSpec], finish: str) -> str:
     lines = ['To use a tool, reply {"tool": NAME, "arguments": {...}}. Tools:']
     for tool in tools:
         summary = " ".join(tool.description.strip().split("\n\n")[0].split())
-        lines.append(f"{tool.name}({', '.join(tool.input_schema.get('properties', {}))}): {summary}")
+        forms = tool.input_schema.get("anyOf", [tool.input_schema])
+        arguments = dict.fromkeys(name for form in forms for name in form.get("properties", {}))
+        lines.append(f"{tool.name}({', '.join(arguments)}): {summary}")
     lines.append(f"{finish}: when you are ready to answer.")
     return "\n".join(lines)
 

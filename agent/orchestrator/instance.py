@@ -66,7 +66,7 @@ class WorkflowInstance:
 
     @property
     def outputs(self) -> list[str]:
-        return [str(self.folder / name) for name in self._state.files]
+        return [str(self.folder / name) for name in self._state.files if not name.startswith("tool-output/")]
 
     @cached_property
     def figures(self) -> list[dict[str, Any]]:

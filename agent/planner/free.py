@@ -23,7 +23,8 @@ told the task, the known facts and what its dependencies gave. It needs write_fi
 - A "tool" step calls one `tool` with `arguments` (a JSON object in a string), and costs nothing to run again. Only \
 such a step can be repeated on next month's data for free, so prefer it for analysis.
 - Make each headline metric a tool step of `measure`, whose definition the user confirms. Give the ones that are \
-worth a picture `by` or `per`, and a `chart`. A document gets the figures and charts of the metrics it directly depends on.
+worth a picture `by` or `per`, and a `chart`. A document gets the figures and charts of the metrics \
+that it directly depends on.
 - Never type a period or a date of it: use "{{parameters.period}}" when the known facts have one.
 - Plan only metrics that the inputs can support. Documents that must agree should depend on one another.
 - `explanation` is one short sentence for the user on what the step is for. Ids are short, lower-case words joined by _.

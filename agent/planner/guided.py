@@ -15,7 +15,7 @@ from agent.engine.definitions import StepDefinition, StepType
 from agent.engine.effects import StepContext
 from agent.engine.expressions import escape
 from agent.errors import InputError
-from agent.executor.briefing import TEXT_FILES, remembered
+from agent.executor.briefing import TEXT_FILES, WHOLE_TASK, remembered
 from agent.executor.conversation import Conversation
 from agent.executor.workbench import Workbench
 from agent.planner.brief import Brief, Deliverable
@@ -81,7 +81,7 @@ class GuidedPlanner:
             type=StepType.LLM,
             description=escape(reply["title"].rstrip(".")),
             explanation=reply["why"],
-            prompt=escape(" ".join(["Do the task.", *self._remarks])),
+            prompt=escape(" ".join([brief.task, *self._remarks])) if self._remarks else WHOLE_TASK,
             tools=[] if tool == "none" else [tool],
             produces=files,
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from agent.documents.metrics.compiler import compile_metric
+from agent.documents.metrics.compiler import compile_metric, one_each
 from agent.documents.metrics.wording import definition
 from agent.engine.definitions import StepDefinition, WorkflowDefinition
 from agent.engine.expressions import render, templates
@@ -65,7 +65,7 @@ def _problems(step: StepDefinition, brief: Brief, registry: ToolRegistry, parame
             ):
                 yield mistake
             elif step.tool == "measure":
-                compile_metric(arguments, brief.tables)
+                _defined(arguments, brief)
         except InputError as error:
             yield str(error)
 
@@ -74,10 +74,11 @@ def definitions(plan: Plan, brief: Brief, parameters: dict[str, Any]) -> dict[st
     """What each metric of a valid plan will mean, for the user to confirm."""
     unit = {"amounts_in": parameters.get("amounts_in")}
     metrics = [s for s in plan.steps if s.tool == "measure" and all(n == "parameters" for n, _ in templates(s.inputs))]
-    return {
-        s.id: definition(asdict(compile_metric(unit | render(s.inputs, lambda _: parameters), brief.tables)))
-        for s in metrics
-    }
+    return {step.id: _defined(unit | render(step.inputs, lambda _: parameters), brief) for step in metrics}
+
+
+def _defined(spec: dict[str, Any], brief: Brief) -> str:
+    return " ".join(definition(asdict(compile_metric(part, brief.tables))) for part in one_each(spec))
 
 
 def as_lines(plan: Plan, defined: dict[str, str], notes: list[str]) -> str:

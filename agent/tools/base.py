@@ -52,8 +52,8 @@ class BaseTool(ABC):
     async def execute(self, *args: Any, **arguments: Any) -> ToolResult:
         """Do the work. An exception counts as a failed result."""
 
-    def narrow_schema(self) -> dict[str, Any]:
-        """What a small model is held to: every choice left out of it is a mistake that it cannot make."""
+    def narrow_schema(self, request: str) -> dict[str, Any]:
+        """The arguments that a small model is held to when it works on this request."""
         schema = self.input_schema()
         required = {
             name: part for name, part in schema.get("properties", {}).items() if name in schema.get("required", ())
@@ -102,7 +102,7 @@ class FunctionTool(BaseTool):
             part.pop("title", None)
         return schema
 
-    def narrow_schema(self) -> dict[str, Any]:
+    def narrow_schema(self, request: str) -> dict[str, Any]:
         return self.input_schema()
 
     async def execute(self, /, **arguments: Any) -> ToolResult:

@@ -3,7 +3,15 @@
 from dataclasses import asdict
 from typing import Any, ClassVar
 
-from agent.documents.metrics.compiler import MOST_GROUPS, OPERATORS, STATISTICS, Metric, compile_metric, date_column
+from agent.documents.metrics.compiler import (
+    MOST_GROUPS,
+    OPERATORS,
+    STATISTICS,
+    Metric,
+    compile_metric,
+    date_column,
+    one_each,
+)
 from agent.documents.metrics.wording import statement
 from agent.documents.tables import Table, load_readable
 from agent.engine.threads import in_thread
@@ -15,6 +23,7 @@ from agent.tools.narrow import measure_schema
 from agent.tools.query import run_query
 
 VALUE = {"type": ["string", "number", "boolean"]}
+STATISTIC = {"type": "string", "enum": list(STATISTICS)}
 OPERATOR = {"type": "string", "enum": list(OPERATORS)}
 FILTER = {
     "type": "object",
@@ -37,7 +46,7 @@ class MeasureTool(BuiltinTool):
     properties: ClassVar = {
         "name": text("What the metric is called"),
         "table": {"type": "string"},
-        "statistic": {"type": "string", "enum": list(STATISTICS)},
+        "statistic": {"anyOf": [STATISTIC, {"type": "array", "items": STATISTIC, "minItems": 1, "maxItems": 8}]},
         "column": {"type": "string"},
         "op": OPERATOR,
         "value": VALUE,
@@ -54,11 +63,15 @@ class MeasureTool(BuiltinTool):
         **{key: {"type": "string"} for key in ("sql", "definition", "unit", "left_out")},
     }
 
-    def narrow_schema(self) -> dict[str, Any]:
+    def narrow_schema(self, request: str) -> dict[str, Any]:
         context = current_context()
-        return measure_schema(load_readable(context.inputs, context.cache)[0])
+        return measure_schema(load_readable(context.inputs, context.cache)[0], request)
 
     async def perform(self, **spec: Any) -> dict[str, Any]:
+        results = [await self._measure(part) for part in one_each(spec)]
+        return results[0] if len(results) == 1 else _together(results)
+
+    async def _measure(self, spec: dict[str, Any]) -> dict[str, Any]:
         context = current_context()
         tables, problems = await in_thread(load_readable, context.inputs, context.cache)
         if problems and not tables:
@@ -81,6 +94,20 @@ class MeasureTool(BuiltinTool):
                 raise InputError(str(drawn.error))
             output["chart"] = spec["chart"]
         return output | {"statement": statement(output)}
+
+
+def _together(results: list[dict[str, Any]]) -> dict[str, Any]:
+    """Several statistics of one column as one result, with a row for each."""
+    width = len(results[0]["groups"]) + 1
+    return results[0] | {
+        "name": "Statistics",
+        "groups": ["statistic", *results[0]["groups"]],
+        "columns": ["statistic", *results[0]["groups"], "value"],
+        "rows": [[result["name"], *row[:width]] for result in results for row in result["rows"]],
+        "previous": "",
+        **{key: "; ".join(result[key] for result in results) for key in ("definition", "statement")},
+        "sql": ";\n".join(result["sql"] for result in results),
+    }
 
 
 def _labelled(metric: Metric, spec: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:

@@ -58,6 +58,14 @@ def date_column(table: Table) -> Column | None:
     return next((column for column in dated if {*words(column.name)} & {*DATE_NAMES}), next(iter(dated), None))
 
 
+def one_each(spec: dict[str, Any]) -> list[dict[str, Any]]:
+    """A description that lists several statistics, as one description for each."""
+    listed = spec.get("statistic")
+    if not isinstance(listed, list):
+        return [spec]
+    return [spec | {"statistic": name} | ({"name": None, "chart": None} if len(listed) > 1 else {}) for name in listed]
+
+
 def compile_metric(spec: dict[str, Any], tables: list[Table]) -> Metric:
     """Raises InputError, naming the nearest valid table or column."""
     period = parse_period(spec["period"]) if spec.get("period") else None
