@@ -77,6 +77,8 @@ def _takes(question: Question, choice: str, rest: str, is_key: bool) -> bool:
         return is_key or bool(ON_FIGURES.fullmatch(rest))
     if question.kind == "plan":
         return choice == "revise"
+    if question.kind == "review" and not free_choice(question) and choice not in ("approve", "accept"):
+        return True
     # "yes, but only if..." must not pass for a yes. A no may give its reason.
     return choice in question.data.get("needs_text", ()) or (choice == "reject" and not free_choice(question))
 

@@ -12,7 +12,7 @@ from agent.engine import events as ev
 from agent.engine.state import DONE, Effect, RunState, StepState, Totals
 from agent.terminal.app import spent_text
 from agent.terminal.progress import FIRST_LOAD, Progress, call_text
-from agent.terminal.screen import ACCENT, Screen, mark, styled
+from agent.terminal.screen import ACCENT, Part, Screen, mark, styled
 from agent.tracer.text import one_line
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -138,7 +138,7 @@ class LiveProgress(Progress):
         facts = [f"{done:,}/{len(work):,} steps"] if work else []
         facts.append(_clock(state.worked + (time.time() - state.updated if state.running else 0)))
         facts += [spent_text(state.usage)] if state.usage.model_calls else []
-        bar = [_bar(done, len(work), min(20, width // 6)), " "] if work else []
+        bar: list[Part] = [_bar(done, len(work), min(20, width // 6)), " "] if work else []
         return styled(*bar, (" · ".join([*facts, "Ctrl-C pauses"]), "dim"))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agent.errors import InputError, StoreError
 from agent.terminal import slash
@@ -14,6 +14,9 @@ from agent.terminal.prompt import Prompt
 from agent.terminal.screen import ACCENT, mark, status_word, styled
 from agent.tracer.text import one_line
 from use_cases import USE_CASES, UseCase
+
+if TYPE_CHECKING:
+    from agent.engine.runs import RunEntry
 
 PICKING_A_MODEL = """\
 No API key is set, so a small model will run on this computer, after one download. \
@@ -80,7 +83,7 @@ def show_entries(app: App, listed: list[Entry], first: int = 1) -> None:
     )
 
 
-def show_unfinished(app: App, runs: list[Any], *, numbered: bool = False) -> None:
+def show_unfinished(app: App, runs: list["RunEntry"], *, numbered: bool = False) -> None:
     app.screen.table(
         (
             (f"{number:>2}", f"bold {ACCENT}") if numbered else styled(" ", mark(run.status)),
@@ -94,7 +97,8 @@ def show_unfinished(app: App, runs: list[Any], *, numbered: bool = False) -> Non
 
 async def _pick_run(app: App) -> int | None:
     if not (runs := (await app.session.unfinished())[:MOST_OFFERED]):
-        return app.screen.say("No run is unfinished.")
+        app.screen.say("No run is unfinished.")
+        return None
     show_unfinished(app, runs, numbered=True)
     typed = await Prompt(app.screen).read("resume", hint="a number or an id; Enter takes the first") or "1"
     numbers = {str(number): run.run_id for number, run in enumerate(runs, start=1)}
@@ -132,8 +136,8 @@ async def _start_use_case(app: App, name: str) -> int:
     screen.flow([*offers, styled(("Enter", f"bold {ACCENT}"), " no files"), styled(("or type their paths", "dim"))])
     words = ("s", "sample") if case.has_sample else ()
     inputs = await _read_paths(app, "files", "Tab completes", words)
-    sample, parameters = any(inputs == [word] for word in words), {}
-    for parameter, question in {} if sample else case.asks.items():
+    sample, parameters = any(inputs == [word] for word in words), dict[str, Any]()
+    for parameter, question in () if sample else case.asks.items():
         screen.hang("", question)
         if answer := await Prompt(screen).read(parameter, hint="Enter skips this"):
             parameters[parameter] = answer

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from graphlib import TopologicalSorter
 
 from agent.engine.events import Step
-from agent.terminal.screen import ACCENT, Screen, mark, styled
+from agent.terminal.screen import ACCENT, Part, Screen, mark, styled
 from agent.tracer.text import one_line
 
 DEEPEST = 6  # levels of indentation; steps below that name what they wait for
@@ -37,7 +37,7 @@ def show_tree(
             is_last, step = name == below[parent][-1], by_id[name]
             inner = stem + ("   " if is_last else "│  ")
             under = (inner + ("│ " if below[name] else "  "), "dim")
-            state = [mark(statuses[name]), " "] if statuses else []
+            state: list[Part] = [mark(statuses[name]), " "] if statuses else []
             what = step.get("description") or step.get("prompt") or step.get("tool") or step["type"]
             branch = (stem + ("└─ " if is_last else "├─ "), "dim")
             screen.hang(branch, *state, (name, "bold"), f"  {one_line(what, 200)}", under=under)

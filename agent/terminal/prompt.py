@@ -12,7 +12,9 @@ from prompt_toolkit.filters import has_focus
 from prompt_toolkit.history import FileHistory, History
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
+from prompt_toolkit.output.plain_text import PlainTextOutput
 from prompt_toolkit.styles import Style
+from prompt_toolkit.utils import is_dumb_terminal
 
 from agent.engine.secrets import Redactor
 from agent.engine.threads import in_thread
@@ -67,6 +69,7 @@ class Prompt:
                 style=Style.from_dict(STYLE),
                 include_default_pygments_style=False,
                 interrupt_exception=CtrlC,
+                output=PlainTextOutput(sys.stdout) if is_dumb_terminal() else None,
             )
             self._session.app.renderer.cpr_not_supported_callback = None
 

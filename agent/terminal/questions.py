@@ -1,9 +1,8 @@
 """Puts a run's questions to the person at the terminal."""
 
+import re
 from pathlib import Path
 from typing import Any
-
-from rich.text import Text
 
 from agent.documents.text import read_text
 from agent.engine import runs
@@ -18,11 +17,13 @@ from agent.terminal.attachments import Completions
 from agent.terminal.plan_tree import show_tree
 from agent.terminal.progress import Progress
 from agent.terminal.prompt import CtrlC, Prompt
-from agent.terminal.screen import ACCENT, styled
+from agent.terminal.screen import ACCENT, literal, styled
 
 TITLES = {"unknown_outcome": "Unknown outcome", "input": "Question", "limit": "Limit reached"}
 LABELS = {"permission": "allow", "unknown_outcome": "outcome", "input": "answer"}
 WORDS_WANTED = {"drop": "step", "confirm": "numbers", "remove": "numbers", "correct": "N=TEXT", "revise": "change"}
+NUMBERED = re.compile(r"\s+\d+\. ")
+MOST_HIGHLIGHTED = 40
 DIFF_STYLES = {"+": "green", "-": "red", "@": ACCENT}
 
 
@@ -68,7 +69,8 @@ class Asker:
 
     async def _answer(self, question: Question, choice: str, words: str) -> Answer | None:
         if choice == "view":
-            return self._view_documents(question)
+            self._view_documents(question)
+            return None
         if choice == "edit" and "workflow" in question.data:
             shown = question.data.get("draft") or _as_yaml(question.data["workflow"])
             if (edited := await keyboard.edit_text(shown, "plan.yaml")).strip() in ("", shown.strip()):
@@ -89,9 +91,15 @@ class Asker:
         screen.heading(("? ", "yellow"), TITLES.get(question.kind, question.kind.capitalize()), (asked_by, "dim"))
         lines = Redactor()(question.text).split("\n")
         is_diff = any(line.startswith("@@") for line in lines)
-        body = Text("\n").join(styled((line, DIFF_STYLES.get(line[:1], "") if is_diff else "")) for line in lines)
-        body.highlight_words([styled(figure["text"]).plain for figure in data.get("flagged", ())[:40]], "yellow")
-        screen.hang("  ", body)
+        flagged = [literal(figure["text"]) for figure in data.get("flagged", ())[:MOST_HIGHLIGHTED]]
+        for line in lines:
+            text = styled((line, DIFF_STYLES.get(line[:1], "") if is_diff else ""))
+            if flagged and NUMBERED.match(line):
+                text.highlight_words(flagged, "yellow")
+            if question.kind == "permission" or " /" in line:  # exactly as it is, and whole when copied
+                screen.say("  ", text)
+            else:
+                screen.hang("  ", text, under=" " * (2 + min(len(line) - len(line.lstrip()), 8) * 2))
         if "scope" in data:
             screen.hang("  ", (f"Always would allow: {data['scope']}", "dim"))
 
@@ -117,7 +125,8 @@ class Asker:
         assert self._view.state is not None
         for name in question.data["documents"]:
             self._screen.heading((f"── {name}", f"bold {ACCENT}"))
-            self._screen.markdown(read_text(Path(self._view.state.created.folder, name)))
+            text = read_text(Path(self._view.state.created.folder, name))
+            self._screen.markdown(re.sub(r"<!-- /?journeyman:.*?-->", "", text))
 
 
 def _as_yaml(workflow: dict[str, Any]) -> str:

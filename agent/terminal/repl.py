@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from prompt_toolkit.application import in_terminal
 
@@ -15,6 +16,9 @@ from agent.terminal.attachments import Completions, attached
 from agent.terminal.prompt import CtrlC, Prompt, SavedHistory
 from agent.terminal.screen import ACCENT
 from use_cases import USE_CASES
+
+if TYPE_CHECKING:
+    from agent.engine.runs import RunEntry
 
 FIRST_HINT = "a number, or a task in your own words"
 LATER_HINT = "ask about the result, request a change, or give a new task"
@@ -42,6 +46,7 @@ class _Repl:
         self._cases = USE_CASES
         self._entries: list[menu.Entry] = []
         self._loading: asyncio.Task[None] | None = None
+        self._warming: asyncio.Task[None] | None = None
         self._draft = ""
         self._interrupted_at = 0.0
 
@@ -59,7 +64,9 @@ class _Repl:
         except CtrlC:
             app.leaving = time.monotonic() - self._interrupted_at < TWICE_SECONDS
             self._interrupted_at = time.monotonic()
-            return None if app.leaving else self._screen.say(("Ctrl-C again, Ctrl-D or /quit leaves.", "dim"))
+            if not app.leaving:
+                self._screen.say(("Ctrl-C again, Ctrl-D or /quit leaves.", "dim"))
+            return None
         try:
             return await self._obey(f"/{message}" if message.lower() in BARE_COMMANDS else message) if message else None
         except (CtrlC, EOFError):  # at one of a menu entry's questions
@@ -109,7 +116,7 @@ class _Repl:
         if self._screen.interactive:
             self._warming = asyncio.create_task(self._warm_up())
 
-    def _announce(self, notices: list[str], added: list[menu.Entry], unfinished: list[object]) -> None:
+    def _announce(self, notices: list[str], added: list[menu.Entry], unfinished: list["RunEntry"]) -> None:
         for notice in notices:
             self._screen.warn(notice)
         if added:

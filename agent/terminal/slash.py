@@ -27,7 +27,8 @@ async def run(app: App, line: str, *, during_question: bool = False) -> int | No
     parser = command.parser(f"/{command.name}")
     words = rest.split() if command.takes_words else split_words(rest)
     if words in (["--help"], ["-h"]):
-        return app.screen.say(parser.format_help().rstrip())
+        app.screen.say(parser.format_help().rstrip())
+        return None
     if command.takes_words and not any(word in parser._option_string_actions for word in words):
         return await command.run(app, parser.parse_args(["--", *words] if words else []))
     try:

@@ -40,8 +40,7 @@ def show_result(app: App, instance: WorkflowInstance, state: RunState, seen: Col
     )
     _row(screen, "Steps", [steps] if steps else [])
     _row(screen, "Errors", [f"{name}: {step.error}" for name, step in instance.steps.items() if step.error], "red")
-    for number, path in enumerate(_first(instance.outputs)):
-        screen.say((f"  {'' if number else 'Files':<9}", "dim"), (path, ACCENT))
+    _show_files(screen, instance, list(state.files))
     _show_figures(screen, instance)
     _row(screen, "Learnt", [one_line(line, 160) for line in instance.learnt[:2]])
     for question in instance.questions:
@@ -69,6 +68,14 @@ def _first(lines: list[str]) -> list[str]:
 def _row(screen: Screen, label: str, lines: list[str], style: str = "") -> None:
     for number, line in enumerate(_first(lines)):
         screen.hang((f"  {'' if number else label:<9}", "dim"), (line, style))
+
+
+def _show_files(screen: Screen, instance: WorkflowInstance, names: list[str]) -> None:
+    if screen.rich and len(names) > 1:
+        screen.say(("  Folder   ", "dim"), (str(instance.folder), ACCENT))
+        return _row(screen, "Files", names, ACCENT)
+    for number, path in enumerate(_first(instance.outputs)):
+        screen.say((f"  {'' if number else 'Files':<9}", "dim"), (path, ACCENT))
 
 
 def _show_figures(screen: Screen, instance: WorkflowInstance) -> None:

@@ -121,8 +121,11 @@ class Session:
             from agent.tools.base import BaseTool
             from agent.tools.registry import ToolRegistry
             from agent.wiring.parts import DEFAULT_TOOLS, Benches
+            from use_cases.code_review import NODES
 
             registry = ToolRegistry.with_builtins()
+            for name, node in NODES.items():  # a graph is resumed from its nodes' names
+                registry.register_node(node, name)
             problems = plugins.load("tools", BaseTool, self.sources, registry.register)
             served, broken = await self._closing.enter_async_context(mcp.connect(self.sources.mcp_servers))
             for tool in served:

@@ -88,7 +88,7 @@ async def plan(app: App, arguments: Namespace) -> None:
     statuses = scheduler.statuses(state)
     own = (s for s in state.steps.values() if s.origin != "system" and s.status != "superseded" and not s.parent)
     specs = [step.spec for step in own]
-    proposed = next((q.data["workflow"]["steps"] for q in state.open_questions.values() if "workflow" in q.data), [])
+    proposed = [spec for q in state.open_questions.values() for spec in q.data.get("workflow", {}).get("steps", ())]
     app.screen.data([spec | {"status": statuses[spec["id"]]} for spec in specs] + proposed)
     app.screen.hang("", (one_line(state.created.task or state.created.name, 400), "bold"))
     show_tree(app.screen, specs, statuses)

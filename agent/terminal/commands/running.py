@@ -11,9 +11,9 @@ from typing import Any
 
 from agent.engine import runs
 from agent.engine.state import RunState
+from agent.engine.threads import in_thread
 from agent.engine.workflow_file import load_workflow
 from agent.errors import InputError, nearest
-from agent.engine.threads import in_thread
 from agent.orchestrator import again
 from agent.orchestrator.assignment import LONGEST_TASK, Assignment
 from agent.terminal import driving

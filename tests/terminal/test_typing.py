@@ -1,0 +1,67 @@
+"""What typed text is taken to mean."""
+
+import random
+
+import pytest
+
+from agent.engine.state import Question
+from agent.errors import InputError
+from agent.terminal.attachments import attached
+from agent.terminal.choices import understand, without
+from agent.terminal.screen import styled
+
+STEPS = [{"id": "a"}, {"id": "b", "depends_on": ["a"]}, {"id": "c", "depends_on": ["b"]}]
+PLAN = Question("q", "plan", "plan", "", ["approve", "revise", "edit", "reject"], {"workflow": {"steps": STEPS}})
+ON_FIGURES = ["approve", "revise", "confirm", "remove", "correct", "reject"]
+REVIEW = Question("q", "review", "review", "", ON_FIGURES, {"documents": ["a.md"], "flagged": []})
+INPUT = Question("q", "input", "s", "", ["approve", "reject"])
+PERMISSION = Question("q", "permission", "s", "", ["approve", "always", "reject"])
+
+
+@pytest.mark.parametrize(
+    ("question", "typed", "meant"),
+    [
+        (PLAN, "Yes", ("approve", "")),
+        (PLAN, "drop b, c", ("drop", "b, c")),
+        (PLAN, "drop the last step", ("revise", "drop the last step")),
+        (PLAN, "no charts please", ("revise", "no charts please")),
+        (PLAN, "yes but shorter", ("revise", "yes but shorter")),
+        (REVIEW, "remove 1, 3-4", ("remove", "1, 3-4")),
+        (REVIEW, "remove 2 paragraphs", ("revise", "remove 2 paragraphs")),
+        (REVIEW, "correct 1=26.5%", ("correct", "1=26.5%")),
+        (INPUT, "no", ("approve", "no")),
+        (INPUT, "reject orders under $5", ("approve", "reject orders under $5")),
+        (INPUT, "", ("reject", "")),
+        (PERMISSION, "no wrong host", ("reject", "wrong host")),
+    ],
+)
+def test_answers(question, typed, meant):
+    assert understand(question, typed) == meant
+
+
+@pytest.mark.parametrize("typed", ["", "yy", "y if safe", "a moment"])
+def test_nothing_but_a_plain_yes_gives_permission(typed):
+    with pytest.raises(InputError):
+        understand(PERMISSION, typed)
+
+
+def test_dropping_a_step_keeps_the_order_of_the_rest():
+    assert without({"steps": STEPS}, ["b"])["steps"] == [{"id": "a"}, {"id": "c", "depends_on": ["a"]}]
+
+
+def test_attachments(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "q 3.csv").touch()
+    for typed in ('@"q 3.csv"', "@q\\ 3.csv", "@./q\\ 3.csv"):
+        text, (path,) = attached(f"Sum {typed}, then tell @sam at a@b.md")
+        assert text == "Sum q 3.csv, then tell @sam at a@b.md"
+        assert (tmp_path / path).is_file()
+    with pytest.raises(InputError, match=r"q4\.csv"):
+        attached("Sum @q4.csv.")
+
+
+def test_no_text_becomes_a_control_sequence():
+    chance = random.Random(5)
+    for _ in range(200):
+        text = "".join(chance.choices([*map(chr, range(160)), "\u202e", "\udc80"], k=30))
+        assert all(character.isprintable() or character in "\n\t" for character in styled(text).plain)
