@@ -21,6 +21,7 @@ from agent.engine.state import Effect, RunState, StepState
 
 REUSABLE = ("tool", "llm")
 TEMPLATED = ("inputs", "prompt", "produces")
+READ_BY_TOOLS = ("amounts_in",)  # parameters that reach a metric with no template
 NO_BEARING = ("description", "explanation", "max_retries", "retry_delay", "retry_backoff", "timeout")
 
 
@@ -49,6 +50,8 @@ def fingerprint(state: RunState, step: StepState, redact: Redactor) -> str:
         told = [task_of(state), *map(state.parameters.get, SHARED_FACTS), metrics, [o.changed_files() for o in outer]]
     elif step.type == "node":  # its state is the parameters and the visits before it, and it may read any input
         told = [state.created.parameters, [given.sha256 for given in state.inputs]]
+    if step.spec.get("tool") == "measure" or step.type == "llm":
+        told += map(state.parameters.get, READ_BY_TOOLS)
     return _digest([definition, [(other.output, other.changed_files()) for other in upstream], told], redact)
 
 

@@ -10,6 +10,7 @@ from agent.models.base import Traits
 
 BUDGET = 1_500  # tokens
 COMPACT_BUDGET = 200
+FOR_TOOLS = ("lesson", "metric")  # of no use to a step that can compute nothing
 
 
 async def recall_for(
@@ -21,8 +22,9 @@ async def recall_for(
         from agent.memory.recall import LEFT_OUT, recall
 
         budget = COMPACT_BUDGET if traits.compact else BUDGET
+        wanted = [kind for kind in kinds if kind not in FOR_TOOLS or context.step.spec.get("tools") != []]
         try:
-            entries = await in_thread(recall, bench.memory, query, budget_tokens=budget, kinds=kinds)
+            entries = await in_thread(recall, bench.memory, query, budget_tokens=budget, kinds=wanted)
         except StoreError as error:
             context.note("notice", f"No memory or preference applies to this run. {error}", "Memory cannot be read.")
             return []

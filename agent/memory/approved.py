@@ -56,7 +56,7 @@ def _measured(state: RunState) -> Iterator[tuple[Draft, Any, bool]]:
         if not period or request.get("per"):
             continue
         for row, (group, value, before, _) in zip(metric["rows"], readings(metric), strict=True):
-            label = f"{metric['name']}, {group}" if group else metric["name"]
+            label = ", ".join(filter(None, [metric["name"], group, "" if metric["period"] else "all rows"]))
             if metric["previous"] or len(row) == width + 1:
                 yield _figure(label, period, value, metric["sql"]), row[width], True
             if before:
@@ -119,7 +119,7 @@ def restated(state: RunState, known: Iterable[Entry]) -> list[str]:
 
 def _same(one: str, other: str) -> bool:
     """Equal but for rounding: $41K is $41,200."""
-    numbers = []
+    numbers: list[tuple[float, float]] = []
     for text in (one, other):
         if not (match := re.search(r"(\d[\d,]*)(?:\.(\d+))? ?(k|thousand|m|million|b|bn|billion)?\b", text.lower())):
             return one == other

@@ -102,7 +102,8 @@ def _outputs(state: RunState, kind: str) -> list[dict[str, Any]]:
 
 
 def _drafts(state: RunState, succeeded: bool) -> Iterator[Draft]:
-    yield _task(state, succeeded)
+    if not (succeeded and all(step.reused for step in state.steps.values() if step.origin != "system")):
+        yield _task(state, succeeded)
     plans, reviews = _outputs(state, "plan"), _outputs(state, "review")
     remarks = [sentence for output in (*plans, *reviews) for sentence in _remarks(output)]
     yield from (Draft(sentence, "preference") for sentence in remarks if wishes.is_standing(sentence))

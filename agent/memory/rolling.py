@@ -17,7 +17,9 @@ PART_TEST = re.compile(r"""(year|quarter|month)((?:\s*\([^()]*\)|(?: from |', ?)
 FIXED_DATE = re.compile(
     r"(?<![\w.])(?:19|20)\d\d(?:-\d\d(?:-\d\d)?|-?Q[1-4]|(?=, ?\d\d?, ?\d\d?\)))(?!\d)"
     r"""|(?:year|quarter|month)(?:\s*\([^()]*\)|(?: from |', ?)[^()]*\)|\b)"""
-    r"""\s*(?:[<>=]=?|(?:\.is)?in|between)[\s(\[]*\d+""",
+    r"""\s*(?:[<>=]=?|(?:\.is)?in|between)[\s(\[]*\d+"""
+    rf"""|["'](?:(?:19|20)\d\d|Q[1-4]|{"|".join(calendar.month_name[1:])})["']"""
+    r"""|(?<=%m)[^=\n]{0,40}==? ?["']\d\d["']""",
     re.IGNORECASE,
 )
 TEXT_FIELDS = ("prompt", "produces", "map_input")
@@ -58,6 +60,12 @@ def refreshed(parameters: Mapping[str, Any]) -> dict[str, Any]:
     return {**parameters, **{k: v for k, v in (spellings(period) if period else {}).items() if k in parameters}}
 
 
+def spelt_like(given: Any, period: Period) -> str:
+    """A workflow that compares its `period` with text such as 2026-09 needs the next one written the same way."""
+    old = period_of({"period": given})
+    return str(spellings(period)["period_code" if old and given == spellings(old)["period_code"] else "period"])
+
+
 def used_by(value: Any, period: Period) -> dict[str, Any]:
     """The parameters of the period that these steps or texts need."""
     used = {path[0] for name, path in templates(value) if name == "parameters" and path}
@@ -92,7 +100,8 @@ def rewrite(spec: Step, change: Callable[[Step], Step]) -> Step:
 def fixed_dates(spec: Step) -> list[str]:
     """Dates in a step's query or code that stay as they are whatever the period."""
     inner = [spec["map_step"]] if "map_step" in spec else spec.get("sub_workflow", {}).get("steps", ())
-    own = FIXED_DATE.findall(" ".join(_texts(spec.get("inputs", {}))))
+    text = " ".join(_texts(spec.get("inputs", {})))
+    own = [*FIXED_DATE.findall(text), *periods_in(text)]
     return list(dict.fromkeys([*own, *(found for step in inner for found in fixed_dates(step))]))
 
 
@@ -155,7 +164,7 @@ class Rolling:
 
     def _step(self, spec: Step) -> Step:
         changed = {key: each_text(spec[key], self.text) for key in TEXT_FIELDS if key in spec}
-        if "description" in spec and spec["type"] == "llm":  # it may become the document's title
+        if "description" in spec and "sections" in spec:  # it may become the document's title
             changed["description"] = self.text(spec["description"])
         else:
             changed |= {key: self.label(spec[key]) for key in ("description",) if key in spec}

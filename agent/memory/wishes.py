@@ -16,6 +16,7 @@ _LASTING = re.compile(
     r"|^(?:i|we)(?: (?:always|never) (?:prefer|want|like|use|report|show|count|call|round|write|say)| prefer)\b",
     re.IGNORECASE,
 )
+_CONTENT = re.compile(r"\b(?:say|mention|write|note|add|explain|state) (?:that|how|we)\b|[\"“]", re.IGNORECASE)
 _THIS_ONCE = re.compile(
     r"\b(?:this (?:time|once|one|run|month|quarter|week|draft|version|report|update|document)|for now|just here|"
     r"today|never mind)\b",
@@ -42,7 +43,7 @@ def is_standing(sentence: str) -> bool:
     """It says that it is meant to last, or it chooses a house style and points at no one place in the work."""
     if len(sentence) > 500 or sentence.endswith("?") or _THIS_ONCE.search(sentence):
         return False
-    if _LASTING.search(sentence):
+    if _LASTING.search(_CONTENT.split(sentence)[0]):  # the words after "say that" are the document's
         return True
     chooses = bool(stance(sentence).values or _STYLE.search(sentence))
     return chooses and guess_kind(sentence) == "preference" and not _POINTS_AT_SOMETHING.search(sentence)

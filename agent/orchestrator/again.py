@@ -1,7 +1,7 @@
 """Doing work again: from a saved workflow, from an earlier run, or from a point in one."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -13,11 +13,12 @@ from agent.engine.definitions import WorkflowDefinition
 from agent.engine.expressions import SHARED_FACTS, escape, templates
 from agent.engine.files import InputFile
 from agent.engine.graph import visit
+from agent.engine.reuse import READ_BY_TOOLS
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError, nearest
 from agent.executor.briefing import is_metric
 from agent.memory.procedure import standing
-from agent.memory.rolling import Rolling, each_text, fixed_dates, period_of, refreshed, used_by
+from agent.memory.rolling import Rolling, each_text, fixed_dates, period_of, refreshed, spelt_like, used_by
 from agent.orchestrator import fresh_data
 from agent.orchestrator.assignment import Assignment, Inputs, collect_inputs
 from agent.orchestrator.saving import SAVED_FROM, file_parameter, save_run
@@ -37,6 +38,10 @@ def from_workflow(
     if not isinstance(saved, dict) or not all(isinstance(saved.get(key, {}), dict) for key in ("columns", "ends")):
         raise InputError(f"'{SAVED_FROM}' in '{workflow.name}' is not as `save` wrote it. Delete it, or save again.")
     workflow = workflow.model_copy(update={"parameters": _without(workflow.parameters, SAVED_FROM)})
+    steps = [step.as_step() for step in workflow.steps]
+    if saved:
+        used = {path[0] for name, path in templates(steps) if name == "parameters" and path}
+        _check_names(parameters, {*workflow.parameters, *used}, f"'{workflow.name}'")
     files, old = _fill_roles(workflow, collect_inputs(inputs), saved.get("columns", {}), cache)
     tables = fresh_data.tables_of(files, cache)
     notices, questions = fresh_data.ranges(tables), []
@@ -47,14 +52,10 @@ def from_workflow(
         questions.append(f"Use the same data as last time ({listed})? For new data, reject and run again with {flags}")
     values = workflow.parameters | {file_parameter(f.role): f.name for f in files if f.role in workflow.inputs}
     values = {key: values[key] for key in workflow.parameters} | dict(parameters)
-    steps = [step.as_step() for step in workflow.steps]
     if (before := period_of(workflow.parameters)) and "period" not in parameters:
         choice = fresh_data.choose_period(before, tables, saved.get("ends", {}))
-        values["period"], notices, questions = (
-            str(choice.period),
-            notices + choice.notices,
-            questions + choice.questions,
-        )
+        notices, questions = notices + choice.notices, questions + choice.questions
+        values |= {"period": spelt_like(values["period"], choice.period)} if choice.period != before else {}
     if before and period_of(values) != before:
         notices += _left_behind(steps, _without(workflow.parameters, *parameters))
     details = {key: saved[key] for key in ("use_case", "review", "columns", "uses") if saved.get(key)}
@@ -83,9 +84,11 @@ def rerun(
     state: RunState, inputs: Inputs = (), parameters: Mapping[str, Any] = {}, *, cache: Path | None = None
 ) -> Assignment:
     """Blocking. The run's steps as a new run, in which the engine takes over those that nothing has changed for."""
-    _check_names(state, parameters)
+    if state.created.kind != "graph":
+        _check_names(parameters, state.parameters, f"Run {state.run_id}")
     before = fresh_data.tables_of(state.inputs, cache)
-    columns = fresh_data.columns_of(before)
+    measured = {step.id: step.output["sql"] for step in state.steps.values() if is_metric(step)}
+    columns, uses = fresh_data.written_for(state, before, measured)
     files = fresh_data.replaced(state.inputs, collect_inputs(inputs), columns, cache)
     changed = [new for old, new in zip(state.inputs, files, strict=True) if old.sha256 != new.sha256]
     tables = fresh_data.tables_of(files, cache) if changed else []
@@ -100,7 +103,7 @@ def rerun(
     if (period := period_of(state.parameters)) and changed and "period" not in parameters:
         choice = fresh_data.choose_period(period, tables, fresh_data.ends_of(before))
         notices, questions = notices + choice.notices, choice.questions
-        values |= {"period": str(choice.period)} if choice.period != period else {}
+        values |= {"period": spelt_like(values["period"], choice.period)} if choice.period != period else {}
     if period and values["period"] != state.parameters["period"] and "period_start" in state.parameters:
         rolling, now = Rolling(period), parse_period(values["period"])
         if now != period:
@@ -108,9 +111,7 @@ def rerun(
             values = _without(values, "assumptions") | used_by([task, *(spec for _, spec in steps)], now)
             notices += _left_behind([spec for _, spec in steps], _without(state.parameters, *parameters))
     details = _to_show(notices + _review_notice(state), questions)
-    if changed:
-        measured = {step.id: step.output["sql"] for step, _ in steps if is_metric(step)}
-        details |= {"columns": columns, "uses": fresh_data.uses_of(measured, before)}
+    details |= {"columns": columns, "uses": uses} if changed else {}
     assignment = _repeat(state, steps, files, refreshed(values), task, details)
     if len(changed) == len(files) and "context" in parameters:  # nothing of the sample is left
         assignment.details.pop("notice", None)
@@ -122,12 +123,12 @@ def fork(state: RunState, step: str, instruction: str | None = None) -> Assignme
     known = {name: found for name, found in state.steps.items() if found.status != "superseded"}
     if step not in known and f"{step}.1" in known and state.created.kind == "graph":
         step = f"{step}.1"  # a node's first visit
-    if step not in known:
-        raise InputError(f"Run {state.run_id} has no step '{step}'.{nearest(step, known)}")
     files, values, task = list(state.inputs), dict(state.parameters), state.created.task
-    if known[step].type == "plan":
+    if known[step].type == "plan" if step in known else (step, state.created.kind) == ("plan", "task"):
         task = f"{task}\n\n{instruction}" if instruction else task
         return _repeat(state, [], files, _without(values, "assumptions"), task, {})
+    if step not in known:
+        raise InputError(f"Run {state.run_id} has no step '{step}'.{nearest(step, known)}")
     steps = _steps(state)
     if known[step].origin == "system" or "question" in known[step].spec:
         raise InputError(f"'{step}' is not a step of the work. Choose from: {', '.join(s.id for s, _ in steps[:20])}.")
@@ -162,6 +163,9 @@ def _repeat(
         details["plans"] = not steps  # with no plan to repeat, it is planned afresh
         groups = groupby(steps, key=lambda pair: pair[0].origin)
         work = [ev.StepsAdded(steps=[spec for _, spec in group], origin=origin, why=why) for origin, group in groups]
+    opening = next((s for s in state.steps.values() if (s.origin, s.type) == ("system", "approval")), None)
+    if opening and opening.status != "completed" and {*files} & {*state.inputs}:  # a repeat is no answer to it
+        details.setdefault("confirm", opening.spec["prompt"].replace(escape("{{"), "{{"))
     reuses = None if details.get("plans") else state.run_id
     details["inputs_of"] = state.run_id
     return Assignment(work, files, values, created.name, task, created.trusted, reuses, details)
@@ -196,14 +200,11 @@ def _instructed(spec: ev.Step, instruction: str) -> ev.Step:
     return spec | {"prompt": spec["prompt"] + escape(added)} | request
 
 
-def _check_names(state: RunState, parameters: Mapping[str, Any]) -> None:
+def _check_names(given: Mapping[str, Any], known: Collection[str], where: str) -> None:
     """A misspelt name would change nothing, and the old result would pass for the new one."""
-    used = {
-        path[0] for step in state.steps.values() for name, path in templates(step.spec) if path and name == "parameters"
-    }
-    known = {*state.parameters, *SHARED_FACTS, *used, *state.graph_state}
-    for name in parameters.keys() - known if state.created.kind != "graph" else ():
-        raise InputError(f"Run {state.run_id} has no parameter '{name}'.{nearest(name, known)}")
+    names = {*known, *SHARED_FACTS, *READ_BY_TOOLS}
+    if unknown := sorted(given.keys() - names):
+        raise InputError(f"{where} has no parameter '{unknown[0]}'.{nearest(unknown[0], names)}")
 
 
 def _renamed(value: ev.Step, names: dict[str, str]) -> ev.Step:

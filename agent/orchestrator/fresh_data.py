@@ -14,6 +14,7 @@ from agent.documents.metrics.compiler import date_column
 from agent.documents.metrics.periods import Period, latest_period
 from agent.documents.tables import Table, load_readable
 from agent.engine.files import InputFile
+from agent.engine.state import DONE, RunState
 from agent.errors import InputError
 from agent.orchestrator.assignment import collect_inputs
 
@@ -33,7 +34,7 @@ def role_of(given: InputFile) -> str:
     return given.role or re.sub(r"\W", "_", unicodedata.normalize("NFC", PurePath(given.name).stem).lower())
 
 
-def columns_of(tables: list[Table]) -> Columns:
+def _columns_of(tables: list[Table]) -> Columns:
     found: Columns = {}
     for table in tables:
         found.setdefault(identity(table.source, tables), {})[table.name] = [column.name for column in table.columns]
@@ -56,13 +57,20 @@ def ends_of(tables: list[Table]) -> dict[str, str]:
     return {table.name: str(span[1]) for table in tables if (span := _span(table))}
 
 
-def uses_of(measured: Mapping[str, str], tables: list[Table]) -> dict[str, list[str]]:
+def _uses_of(measured: Mapping[str, str], tables: list[Table]) -> dict[str, list[str]]:
     """The columns behind each metric. It finds some by their names, such as a status, without being told them."""
     names = dict.fromkeys(column.name for table in tables for column in table.columns)
     return {
         step: [name for name in names if re.search(rf"(?<![\w']){re.escape(name)}(?![\w'])", sql)]
         for step, sql in measured.items()
     }
+
+
+def written_for(state: RunState, tables: list[Table], measured: Mapping[str, str]) -> tuple[Columns, dict[str, Any]]:
+    """The columns that a run's steps expect, and those behind each metric. A run that stopped may have had others."""
+    columns, uses, details = _columns_of(tables), _uses_of(measured, tables), state.created.details
+    finished = all(s.status in (*DONE, "superseded") for s in state.steps.values() if s.origin != "system")
+    return (columns, uses) if finished else (columns | details.get("columns", {}), uses | details.get("uses", {}))
 
 
 def ranges(tables: list[Table]) -> list[str]:

@@ -1,15 +1,17 @@
 """A tool step on data that has changed shape since the step was written. It says so, and offers a repair."""
 
 import copy
-import dataclasses
 import json
 import re
+from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import Any
 
+from agent.documents.metrics.compiler import compile_metric
 from agent.documents.tables import Table, load_readable, sql_name
 from agent.engine.effects import Ask, Rejected, StepContext, StepError
 from agent.engine.threads import in_thread
+from agent.errors import InputError
 from agent.executor.tool_calls import has_no_rows, run_tool_step
 from agent.executor.workbench import Workbench
 from agent.memory.procedure import REPAIRED
@@ -29,12 +31,21 @@ async def run_on_new_data(bench: Workbench, context: StepContext) -> Any:
     async def compare() -> dict[str, Any]:
         tables = (await in_thread(load_readable, context.state.inputs, bench.cache))[0]
         before = {name: columns for shape in details["columns"].values() for name, columns in shape.items()}
-        return _misfit(spec.get("inputs", {}), details.get("uses", {}).get(context.step.id, []), before, tables)
+        misfit = _misfit(spec.get("inputs", {}), details.get("uses", {}).get(context.step.id, []), before, tables)
+        must_match = "inputs" in misfit and spec["tool"] == "measure"
+        if must_match and not _measures_the_same(context.get("inputs"), misfit["renames"], tables):
+            del misfit["inputs"]
+        return misfit
 
     if not (misfit := await context.value("fit", compare)):
         return _found_rows(context, await run_tool_step(bench, context))
     gone = ", ".join(f"'{name}'" for name in misfit["gone"])
     problem = f"Step '{context.step.id}' uses {gone}, which {misfit['file']} no longer has."
+    if "inputs" not in misfit and "renames" in misfit:
+        fixes = ", ".join(f"'{new}' to '{old}'" for old, new in misfit["renames"].items())
+        raise StepError(
+            f"{problem} The metric goes by that name, and would count other rows. In the file, rename {fixes}."
+        )
     if "inputs" not in misfit:
         raise StepError(f"{problem} Its columns are: {misfit['columns']}. Put that name back, or edit the step.")
     guesses = ", ".join(f"'{new}' for '{old}'" for old, new in misfit["renames"].items())
@@ -50,7 +61,7 @@ async def run_on_new_data(bench: Workbench, context: StepContext) -> Any:
     context.note("notice", f"Repaired with {guesses}. To keep that, save this run over the old workflow.", problem)
     inputs = await context.value(REPAIRED, repaired)
     mended = copy.copy(context)  # it goes on from the same position; the step's own definition stays as recorded
-    mended.step = dataclasses.replace(context.step, spec=spec | {"inputs": inputs})
+    mended.step = replace(context.step, spec=spec | {"inputs": inputs})
     return _found_rows(context, await run_tool_step(bench, mended))
 
 
@@ -94,6 +105,20 @@ def _misfit(
     }
 
 
+def _measures_the_same(arguments: dict[str, Any], renames: dict[str, str], tables: list[Table]) -> bool:
+    """Whether the metric's query under the new names is the one that the old names would have given."""
+    back = {new: old for old, new in renames.items()}
+    as_before = [
+        replace(table, columns=tuple(replace(c, name=back.get(c.name, c.name)) for c in table.columns))
+        for table in tables
+    ]
+    try:
+        wanted = _renamed({"sql": compile_metric(arguments, as_before).sql}, renames)["sql"]
+        return bool(compile_metric(_renamed(arguments, renames), tables).sql == wanted)
+    except InputError:
+        return False
+
+
 def _is_named(name: str, arguments: dict[str, Any]) -> bool:
     return _renamed(arguments, {name: f"{name}?"}) != arguments or arguments.get("table") == name
 
@@ -135,10 +160,10 @@ def _renamed(arguments: dict[str, Any], renames: dict[str, str]) -> dict[str, An
 
 
 def _in_sql(sql: str, old: str, new: str) -> str:
-    def replace(match: re.Match[str]) -> str:
+    def rename(match: re.Match[str]) -> str:
         return sql_name(new) if match[0].strip('"').lower() == old.lower() else match[0]
 
-    return re.sub(rf"{SQL_TOKEN.pattern}|\$?\w+(?![\w(])", replace, sql, flags=re.IGNORECASE)
+    return re.sub(rf"{SQL_TOKEN.pattern}|\$?\w+(?![\w(])", rename, sql, flags=re.IGNORECASE)
 
 
 def _in_code(code: str, old: str, new: str) -> str:

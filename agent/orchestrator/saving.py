@@ -22,6 +22,7 @@ from agent.memory.rolling import (
     parameter,
     period_of,
     rewrite,
+    spelt_like,
     used_by,
 )
 from agent.orchestrator import fresh_data
@@ -61,9 +62,14 @@ def save_run(state: RunState, *, cache: Path | None = None) -> WorkflowDefinitio
         name: parameter(file_parameter(role)) for given, role in roles.items() for name in (given.path, given.name)
     }
     with_files, with_tables = _replacer(files, r"\w./-"), _replacer(table_names, r"\w")
+    spelling = str(state.parameters.get("period"))
+    period = period if period and spelling == spelt_like(spelling, period) else None
     rolling = Rolling(period) if period else None
+    # A saved `period` is always written out in words, so steps that were given 2026-09 take its code.
+    as_given = parameter("period_code" if period and spelling != str(period) else "period")
 
     def general(spec: Step) -> Step:
+        spec = each_text(spec, lambda text: text.replace(parameter("period"), as_given))
         spec = rewrite(spec, lambda part: _with_inputs(part, with_files, with_tables))
         return rolling.step(spec) if rolling else spec
 
@@ -79,7 +85,7 @@ def save_run(state: RunState, *, cache: Path | None = None) -> WorkflowDefinitio
     }
     values |= {file_parameter(role): given.name for given, role in roles.items() if file_parameter(role) in used}
     values |= used_by([task, *steps], period) if period else {}
-    shapes = fresh_data.columns_of(tables)
+    shapes, uses = fresh_data.written_for(state, tables, measured)
     saved: dict[str, Any] = {
         "run": state.run_id,
         "use_case": created.details.get("use_case"),
@@ -90,7 +96,7 @@ def save_run(state: RunState, *, cache: Path | None = None) -> WorkflowDefinitio
             for given in roles
             if _is_table(given, tables)
         },
-        "uses": fresh_data.uses_of(measured, tables),
+        "uses": uses,
     }
     name = created.details.get("use_case") or (rolling.label(created.name) if rolling else created.name)
     values[SAVED_FROM] = {key: value for key, value in saved.items() if value}
@@ -136,6 +142,6 @@ def _with_inputs(spec: Step, with_files: Callable[[str], str], with_tables: Call
         scripts["code"] = lift_strings(scripts["code"], params, with_files)
         arguments |= {"params": params} if params else {}
     arguments = {key: text if key == "command" else with_tables(text) for key, text in scripts.items()} | arguments
-    changed = {key: each_text(spec[key], change) for key in ("prompt", "map_input") if key in spec}
+    changed: Step = {key: each_text(spec[key], change) for key in ("prompt", "map_input") if key in spec}
     changed |= {key: with_tables(spec[key]) for key in ("description", "explanation") if key in spec}
     return spec | changed | ({"inputs": arguments} if arguments else {})
