@@ -27,6 +27,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from agent import StepDefinition, StepType, ToolRegistry, WorkflowDefinition, WorkflowRunner, WorkflowStore, tool
 
 PAYLOAD = 2048
+BUSY_CORES = 0.5  # other programs that use more than this disturb a sample
 LONG_SLEEP, SHORT_SLEEP = 1.0, 0.1
 OURS = ["chain/1000", "fan/1000", "payload/1000", "uneven/10", "chain/10000", "resume/1000", "resume/10000"]
 TIMED_PEERS = ("langgraph-sqlite", "dbos", "dbos-wal")
@@ -97,20 +98,43 @@ async def sample(shape: str, size: int, folder: Path) -> dict[str, float]:
     }
 
 
-def collect(options: argparse.Namespace) -> Figures:
-    samples = defaultdict(list)
+def others_cpu() -> float:
+    """CPU seconds used so far by all but this benchmark. Only Linux tells."""
+    if not (stat := Path("/proc/stat")).exists():
+        return 0.0
+    user, nice, system = map(int, stat.read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
+def take(command: list[str], deadline: float) -> tuple[Any, bool]:
+    """A sample, and whether other programs disturbed it. Until the deadline, such a sample is taken again."""
+    while True:
+        start, before = time.monotonic(), others_cpu()
+        child = subprocess.run(command, capture_output=True, text=True)
+        if child.returncode:
+            sys.exit(f"{command[-1]} failed:\n{child.stderr[-2000:]}")
+        disturbed = others_cpu() - before > BUSY_CORES * (time.monotonic() - start)
+        if not disturbed or time.monotonic() > deadline:
+            return json.loads(child.stdout), disturbed
+        while disturbed and time.monotonic() < deadline:
+            before = others_cpu()
+            time.sleep(1)
+            disturbed = others_cpu() - before > BUSY_CORES
+
+
+def collect(options: argparse.Namespace) -> tuple[Figures, list[bool]]:
+    samples, disturbances, deadline = defaultdict(list), [], time.monotonic() + options.patience
     for turn in range(options.repeat):
         for case in [*OURS, *([*PEERS, *([] if turn else PEERS_ONCE)] if options.peers else [])]:
             program = [sys.executable, __file__] if case in OURS else [options.peers_python, options.peers]
-            child = subprocess.run([*program, "--sample", case], capture_output=True, text=True)
-            if child.returncode:
-                sys.exit(f"{case} failed:\n{child.stderr[-2000:]}")
-            samples[case].append(json.loads(child.stdout))
-            print(f"[{turn + 1}/{options.repeat}] {case} {child.stdout.strip()}", file=sys.stderr)
+            result, disturbed = take([*program, "--sample", case], deadline)
+            samples[case].append(result)
+            disturbances.append(disturbed)
+            print(f"[{turn + 1}/{options.repeat}] {case}{' (disturbed)' * disturbed} {result}", file=sys.stderr)
     return {
         case: {key: statistics.median(s[key] for s in taken) for key in taken[0] if not isinstance(taken[0][key], str)}
         for case, taken in samples.items()
-    }
+    }, disturbances
 
 
 def rows(figures: Figures) -> list[tuple[str, float | None, float, str]]:
@@ -147,6 +171,9 @@ def main() -> int:
     parser.add_argument("--peers", metavar="PATH", help="peer_baseline.py; without it only our side is measured")
     parser.add_argument("--peers-python", metavar="PATH", default=sys.executable, help="an interpreter with the peers")
     parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument(
+        "--patience", type=float, default=0, metavar="SECONDS", help="retake disturbed samples this long"
+    )
     parser.add_argument("--sample", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.sample:
@@ -155,7 +182,7 @@ def main() -> int:
             os.chdir(folder)
             print(json.dumps(asyncio.run(sample(shape, int(size), Path(folder)))))
         return 0
-    load, figures = os.getloadavg()[0], collect(options)
+    figures, disturbances = collect(options)
     table = rows(figures)
     print("| Measure | Result | At most | Met | Details |\n| --- | --- | --- | --- | --- |")
     for name, value, most, details in table:
@@ -163,7 +190,7 @@ def main() -> int:
         print(f"| {name} | {result} | {most:g} | {met} | {details} |")
     if floor := figures.get(PEERS[-1]):
         print(f"\nOne synced append takes {floor['mean_ms']:.3g} ms.")
-    print(f"{os.cpu_count()} cores; load average {load:.1f} before and {os.getloadavg()[0]:.1f} after.")
+    print(f"{os.cpu_count()} cores; other programs disturbed {sum(disturbances)} of {len(disturbances)} samples.")
     return int(any(value is not None and value > most for _, value, most, _ in table))
 
 

@@ -7,10 +7,11 @@ import enum
 import json
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from agent.engine import events as ev
+from agent.engine.bulk import building
 from agent.engine.secrets import Redactor
 from agent.engine.storage import Store, Stored
 from agent.errors import InputError, StoreError
@@ -106,18 +107,24 @@ async def encode(events: list[ev.Event], store: Store, run_id: str, redact: Reda
     return lines
 
 
-async def decode(entries: Iterable[Stored], store: Store, run_id: str, after: int = 0) -> list[ev.Event]:
-    events = []
-    for position, data in enumerate(entries, start=after + 1):
-        try:
-            if "blob" in data:
-                data = json.loads(await store.get_blob(run_id, data["blob"]) or "")
-            if data.get("format", 0) > ev.FORMAT:
-                raise StoreError(f"Run {run_id} was written by a newer Journeyman. Upgrade to open it.")
-            events.append(ev.from_json(data))
-        except (KeyError, TypeError, ValueError, RecursionError) as error:
-            raise StoreError(
-                f"The journal of run {run_id} is damaged at event {position} ({error!r}). "
-                "It was left as it is: restore it, or delete the run."
-            ) from error
+async def decode(entries: Sequence[Stored], store: Store, run_id: str, after: int = 0) -> list[ev.Event]:
+    if not entries:
+        return []
+    events: list[ev.Event] = []
+    blobs = {n: await store.get_blob(run_id, str(data["blob"])) for n, data in enumerate(entries) if "blob" in data}
+    try:
+        with building():
+            for index, data in enumerate(entries):
+                if index in blobs:
+                    if (content := blobs.pop(index)) is None:
+                        raise ValueError(f"its blob {data['blob']} is missing or changed")
+                    data = json.loads(content)
+                if data.get("format", 0) > ev.FORMAT:
+                    raise StoreError(f"Run {run_id} was written by a newer Journeyman. Upgrade to open it.")
+                events.append(ev.from_json(data))
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
+        raise StoreError(
+            f"The journal of run {run_id} is damaged at event {after + len(events) + 1} ({error!r}). "
+            "It was left as it is: restore it, or delete the run."
+        ) from error
     return events

@@ -37,8 +37,9 @@ class Journal:
     async def acquire(cls, store: Store, run_id: str) -> "Journal":
         lease = await store.acquire(run_id)
         try:
-            history, lease.history = lease.history, []
-            return cls(store, lease, await codec.decode(history, store, run_id))
+            events = await codec.decode(lease.history, store, run_id)
+            lease.history = []  # its memory is free for the state
+            return cls(store, lease, events)
         except BaseException:
             await lease.release()
             raise

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, assert_never
 
 from agent.engine import events as ev
+from agent.engine.bulk import building
 from agent.engine.files import InputFile
 from agent.errors import StoreError
 
@@ -343,6 +344,7 @@ class RunState:
             self._move(self.steps[step_id], "running", "pending")
 
 
+@building()
 def fold(events: Iterable[ev.Event]) -> RunState:
     stream = iter(events)
     first = next(stream, None)

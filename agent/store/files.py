@@ -17,6 +17,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from agent.engine.bulk import building
 from agent.engine.files import sync_folder, write_atomically
 from agent.engine.storage import Stored
 from agent.errors import InputError, RunBusyError, StoreError
@@ -120,6 +121,10 @@ class FileLease:
         self.notices = self._file.notices
         self.history: list[Stored] = []
 
+    def load(self) -> None:
+        with _reporting(self._file.path), self._file.locked(fcntl.LOCK_SH), building():
+            self.history = self._file.take_in(self._file.unread())
+
     async def append(self, lines: Sequence[str]) -> list[Stored]:
         with _reporting(self._file.path), self._file.locked(fcntl.LOCK_EX):
             foreign = self._file.take_in(self._file.unread())
@@ -171,7 +176,7 @@ class FileStore:
             os.close(lock)
             raise
         try:
-            lease.history = await lease.append([])
+            lease.load()
         except StoreError:
             await lease.release()
             raise
@@ -209,7 +214,8 @@ class FileStore:
         with self._opened(run_id, os.O_RDONLY) as file:
             with file.locked(fcntl.LOCK_SH):
                 lines = file.unread()
-            entries = file.take_in(lines, after)  # outside the lock, so that a reader does not hold up the driver
+            with building():  # outside the lock, so that a reader does not hold up the driver
+                entries = file.take_in(lines, after)
         if notices is not None:
             notices += file.notices
         return entries
