@@ -102,7 +102,8 @@ def _outputs(state: RunState, kind: str) -> list[dict[str, Any]]:
 
 
 def _drafts(state: RunState, succeeded: bool) -> Iterator[Draft]:
-    if not (succeeded and all(step.reused for step in state.steps.values() if step.origin != "system")):
+    nothing_ran = succeeded and all(step.reused for step in state.steps.values() if step.origin != "system")
+    if not (nothing_ran or "redo" in state.created.details):  # a fork's instruction is for that one time
         yield _task(state, succeeded)
     plans, reviews = _outputs(state, "plan"), _outputs(state, "review")
     remarks = [sentence for output in (*plans, *reviews) for sentence in _remarks(output)]

@@ -58,7 +58,7 @@ def from_workflow(
         values |= {"period": spelt_like(values["period"], choice.period)} if choice.period != before else {}
     if before and period_of(values) != before:
         notices += _left_behind(steps, _without(workflow.parameters, *parameters))
-    details = {key: saved[key] for key in ("use_case", "review", "columns", "uses") if saved.get(key)}
+    details = {key: saved[key] for key in ("use_case", "deliverables", "review", "columns", "uses") if saved.get(key)}
     return Assignment(workflow, files, refreshed(values), details=details | _to_show(notices, questions))
 
 

@@ -89,6 +89,11 @@ def save_run(state: RunState, *, cache: Path | None = None) -> WorkflowDefinitio
     saved: dict[str, Any] = {
         "run": state.run_id,
         "use_case": created.details.get("use_case"),
+        "deliverables": [
+            {"file": wanted["file"], "reports_metrics": True}
+            for wanted in created.details.get("deliverables", ())
+            if wanted.get("reports_metrics")
+        ],
         "review": created.kind == "task" or created.details.get("review"),
         "ends": {} if is_sample else {table_names.get(t, t): day for t, day in fresh_data.ends_of(tables).items()},
         "columns": {

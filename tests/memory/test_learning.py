@@ -72,6 +72,8 @@ async def test_neither_a_flag_nor_sample_data_approves_anything(office, memory, 
 
 async def test_a_failure_does_not_take_the_place_of_a_success(office, memory, tmp_path):
     good = await sign_off(office, payments(tmp_path / "payments.csv"))
+    await office.fork("note", "Mention the hires.")
+    await office.answer("approve")
     (tmp_path / "payments.csv").write_text("payment_id,created,amount\np,2025-01-01,5\n")
     office.say_yes()
     assert (await office.start(Assignment(TASK, [tmp_path / "payments.csv"]))).status == "failed"

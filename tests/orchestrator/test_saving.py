@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from agent.engine.definitions import WorkflowDefinition
 from agent.errors import InputError
 from agent.orchestrator.assignment import Assignment
 from tests.support.desk import calls, tool_step, writer
@@ -73,6 +74,14 @@ async def test_a_period_that_is_given_wins_and_the_safeguards_stay(office, saved
     run = await office.again(saved, f"payments={payments(tmp_path / 'new.csv', through=10)}", period="2026-08")
     assert run.steps["revenue"].output["statement"] == "Revenue (August 2026): 3,333"
     assert "We launch on [to confirm]." in office.text()
+
+
+async def test_a_use_case_with_no_data_still_says_so(office):
+    details = {"use_case": "update", "deliverables": [{"file": "note.md", "reports_metrics": True}]}
+    await office.start(Assignment(WorkflowDefinition(steps=[writer()]), details=details))
+    first = office.text()
+    await office.again(await office.save())
+    assert "## Key figures" in first and office.text() == first
 
 
 async def test_old_data_is_not_used_without_asking(office, saved):
