@@ -105,7 +105,7 @@ async def seal(
         figures_in = await in_thread(checker, context.state, bench.cache)
         found = {}
         changed.update(dict.fromkeys(names))  # one that a person has deleted stays deleted
-        for name in _present(context, changed):
+        for name in _present(context, names):
             path, text = context.folder / name, read_document(context.folder, name)
             text = edit(name, text) if edit else text
             found[name] = figures_in(text)

@@ -10,7 +10,7 @@ from typing import Any
 
 from agent.documents import figures
 from agent.documents.figures import Evidence, Figure
-from agent.documents.metrics.wording import definitions_markdown
+from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.documents.tables import load_readable
 from agent.documents.text import read_text
 from agent.engine import events as ev
@@ -18,7 +18,7 @@ from agent.engine.expressions import NEVER_EXPANDED, TEMPLATE, task_of
 from agent.engine.files import InputFile, file_hash
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError
-from agent.executor.provenance import Calls, is_metric, leaves
+from agent.executor.provenance import Calls, add_metric, is_metric, leaves, numbers_in
 
 LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for figures
 
@@ -26,29 +26,42 @@ LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for fig
 def checker(state: RunState, cache: Path) -> Callable[[str], list[Figure]]:
     """The check of a text against this run. Blocking, like `gather`."""
     evidence = gather(state, cache)
-    # A compiled definition repeats the values of its filters. That is true of the metric, and no source for prose.
-    defined = {
-        definitions_markdown([output]): output
-        for step in list(state.steps.values())
-        for intent, outcome in _calls(step)
-        if intent.name == "measure" and "sql" not in intent.request and is_metric(output := outcome.output)
-    }
+    metrics = [outcome.output for step in list(state.steps.values()) for outcome in _compiled(step)]
 
     def check(text: str) -> list[Figure]:
         lines, found = text.split("\n"), figures.check(text, evidence)
         for index, figure in enumerate(found):
-            if figure.status != "sourced" and (metric := defined.get(lines[figure.line - 1].strip())):
-                label = f"Definition of {metric['name']}"
-                found[index] = replace(figure, status="sourced", label=label, source=metric["sql"])
+            for metric in metrics if figure.status != "sourced" else ():
+                if _defines(metric, lines[figure.line - 1].strip(), figure):
+                    label = f"Definition of {metric['name']}"
+                    found[index] = replace(figure, status="sourced", label=label, source=metric["sql"])
         return found
 
     return check
+
+
+def _compiled(step: StepState) -> list[ev.EffectFinished]:
+    """The results of `measure` whose SQL and definition no model wrote."""
+    calls = (call for call in _calls(step) if call[0].name == "measure" and is_metric(call[1].output))
+    return [outcome for intent, outcome in calls if "sql" not in intent.request]
+
+
+def _defines(metric: dict[str, Any], line: str, figure: Figure) -> bool:
+    """A metric's definition and row labels repeat its filters and groups: true there, and no source elsewhere."""
+    labels = [row.split(" | ")[0] for row in as_markdown([metric | {"chart": None}]).split("\n")[2:]]
+    is_label = line.split(" | ")[0] in labels and figure.sentence.endswith(line.split(" | ")[0][2:])
+    own = [metric["definition"], metric["left_out"], [row[: len(metric["groups"])] for row in metric["rows"]]]
+    return (is_label or line == definitions_markdown([metric])) and abs(figure.value or 0) in numbers_in(own)
 
 
 def gather(state: RunState, cache: Path) -> Evidence:
     """Blocking: it reads the input documents. It copies what it walks, so it may run in a thread."""
     steps = list(state.steps.values())
     evidence = Evidence()
+    # Of two sources that fit equally the first is named, and a metric, with its definition, says the most.
+    for metric in (outcome.output for step in steps for outcome in _compiled(step)):
+        add_metric(evidence, metric)
+        evidence.add_result(None, label=metric["name"], origin=metric["sql"], typed=metric["sql"])  # "under 12 months"
     _add_users_words(evidence, state, steps)
     tables = load_readable(state.inputs, cache)[0] if state.inputs else []
     for table in tables:

@@ -33,7 +33,7 @@ class _Unit:
 
 
 def _units(text: str) -> list[_Unit]:
-    units = []
+    units: list[_Unit] = []
     for block in _BLOCK.finditer(text):
         start, end = block.span(0 if block[2] is None else 2)
         end = start + len(text[start:end].rstrip())
@@ -78,7 +78,8 @@ def _likeness(own: _Unit, other: _Unit) -> float:
         return 1
     if own.text.startswith("|") and own.text.split("|")[1] == other.text.split("|")[1]:
         return 1
-    return SequenceMatcher(None, *(re.findall(r"\w+", unit.text.lower()) for unit in (own, other))).ratio()
+    ours, theirs = (re.findall(r"\w+", unit.text.lower()) for unit in (own, other))
+    return SequenceMatcher(None, ours, theirs).ratio()
 
 
 def _insert(text: str, wording: str, own: _Unit, preceding: list[_Unit]) -> str:

@@ -1,6 +1,6 @@
 """What a graph node with a `context` parameter can do. Each call is recorded, so a node that wakes repeats none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from agent.engine.threads import call
 from agent.executor.conversation import converse
 from agent.executor.tool_calls import call_tool
 from agent.executor.workbench import Workbench
+from agent.tools.base import BaseTool
 
 
 class NodeContext:
@@ -22,22 +23,39 @@ class NodeContext:
         """Where the run's files go."""
         return self._context.folder
 
+    @property
+    def details(self) -> Mapping[str, Any]:
+        """What the program that started the run noted about it. Unlike the state, no caller of a graph sets it."""
+        return self._context.state.created.details
+
     async def call(self, tool: str, /, **arguments: Any) -> Any:
         """A registered tool's output. A failed call fails the visit."""
+        return await self._call(self._bench.registry.get(tool), arguments)
+
+    async def write(self, name: str, text: str) -> None:
+        """Save a file among the run's results."""
+        from agent.tools.edit import WriteFileTool
+
+        await self._call(WriteFileTool(), {"path": name, "content": text})
+
+    async def _call(self, tool: BaseTool, arguments: dict[str, Any]) -> Any:
         why = f"Node '{self._context.step.spec['node']}' called it."
         arguments, trusted = self._context.storable(arguments), self._context.state.created.trusted
-        outcome = await call_tool(
-            self._bench, self._context, self._bench.registry.get(tool), arguments, why, trusted=trusted
-        )
+        outcome = await call_tool(self._bench, self._context, tool, arguments, why, trusted=trusted)
         if outcome.error is not None:
             raise StepError(outcome.error)
         return outcome.output
 
     async def ask(
-        self, text: str, choices: Sequence[str] = ("approve", "reject"), kind: ev.QuestionKind = "approval"
+        self,
+        text: str,
+        choices: Sequence[str] = ("approve", "reject"),
+        kind: ev.QuestionKind = "approval",
+        *,
+        needs_text: Sequence[str] = (),
     ) -> ev.QuestionAnswered:
         """A person's `choice` and `text`. The run waits for it, with no process alive if need be."""
-        return await self._context.ask(Ask(kind, text, choices))
+        return await self._context.ask(Ask(kind, text, choices, {"needs_text": [*needs_text]} if needs_text else {}))
 
     async def complete(self, prompt: str, system: str = "") -> str:
         """The model's reply."""

@@ -51,7 +51,8 @@ class Calls:
         elif name in SCRIPTS and isinstance(code := arguments.get(SCRIPTS[name]), str):
             self._script(code, arguments.get("params"), outcome, label, by_model)
         elif name == "measure" and is_metric(outcome.output):
-            self._metric(arguments, outcome.output, by_model)
+            if "sql" in arguments:  # a compiled one owes nothing to earlier calls, and is in the evidence already
+                add_metric(self.evidence, outcome.output, arguments["sql"] if by_model else "")
         elif name == "read_file" and outcome.read:
             self._file(next(iter(outcome.read)), as_text(outcome.output))
         elif name == "search_files":
@@ -82,13 +83,6 @@ class Calls:
         made = _Made(frozenset(written.literals | written.derived), invented or (by_model and not data), typed, origin)
         self._files |= dict.fromkeys(outcome.changed, made)
 
-    def _metric(self, arguments: dict[str, Any], metric: dict[str, Any], by_model: bool) -> None:
-        label, sql = metric["name"], metric["sql"]
-        result = {key: metric[key] for key in ("columns", "rows", "unit", "definition")}
-        self.evidence.add_result(result, label=label, origin=sql, typed=arguments.get("sql", "") if by_model else "")
-        if "sql" not in arguments:  # its filters let a text say "under 12 months"
-            self.evidence.add_result(None, label=label, origin=sql, typed=sql)
-
     def _file(self, file: str, text: str) -> None:
         name = file.removeprefix("input:")
         made = self._files.get(file, _Made(frozenset(self._handed_over) if name == file else frozenset()))
@@ -116,6 +110,11 @@ class Calls:
         else:
             self.evidence.add_result(output, label=label, origin=origin, typed=_as_code(made))
         return made
+
+
+def add_metric(evidence: Evidence, metric: dict[str, Any], typed: str = "") -> None:
+    result = {key: metric[key] for key in ("columns", "rows", "unit", "definition")}
+    evidence.add_result(result, label=metric["name"], origin=metric["sql"], typed=typed)
 
 
 def is_metric(output: Any) -> bool:
