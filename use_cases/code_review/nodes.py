@@ -1,0 +1,151 @@
+"""The review's nodes. Each measure needs only `input`, so that other graphs can use any of them."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from agent.documents.text import read_text
+from agent.engine.effects import Rejected
+from agent.engine.graph import END, node
+from agent.errors import InputError, JourneymanError, StoreError
+from agent.executor.node_context import NodeContext
+from use_cases.code_review import fixes, measures, report
+from use_cases.code_review.measures import checked_source, checked_threshold
+
+State = dict[str, Any]
+
+REPORT, DIFF = "code-review.md", "proposed.diff"
+MOST_DIFF_LINES = 200
+
+
+@node(repeatable=True)
+def extract_functions(state: State) -> State:
+    source = checked_source(state.get("input"))
+    return {"functions_extracted": measures.functions(source), "threshold": checked_threshold(state)}
+
+
+@node(repeatable=True)
+def check_complexity(state: State) -> State:
+    """The score is that of the most complex function: an average would let many small ones hide it."""
+    measured = measures.complexities(checked_source(state.get("input")))
+    return {"complexities": measured, "complexity_score": max((f["complexity"] for f in measured), default=0)}
+
+
+@node(repeatable=True)
+def detect_issues(state: State) -> State:
+    source = checked_source(state.get("input"))
+    found = measures.issues(source)
+    return {"issues_found": found, "quality_score": measures.score(source, found)}
+
+
+@node(repeatable=True)
+def suggest_improvements(state: State) -> State:
+    measured = {} if "issues_found" in state else detect_issues(state)
+    return measured | {"suggestions": report.suggestions((state | measured)["issues_found"])}
+
+
+@node
+async def review_wait(state: State, context: NodeContext) -> State:
+    """Writes the report, and ends the review or waits for the code to change."""
+    for key, measure in (("complexities", check_complexity), ("suggestions", suggest_improvements)):
+        state |= {} if key in state else await context.read(key, measure, state)
+    state |= {"threshold": checked_threshold(state), "passed": state["quality_score"] >= checked_threshold(state)}
+    review, remark = _Review(state, context), state.get("remark")
+    if not remark:  # else this is the same round, asking again
+        state["scores"] = [*state.get("scores", ()), state["quality_score"]]
+        await review.save()
+    state |= {"answer": review.summary(), "remark": ""}
+    if state["passed"]:
+        return state | {"next": END}
+    answer = await context.ask(review.question(remark), review.choices(), "review", needs_text=["replace"])
+    try:
+        return state | await review.follow(answer.choice, answer.text or "")
+    except StoreError:
+        raise
+    except (JourneymanError, Rejected) as error:  # a model that cannot be reached must not block the other choices
+        return state | {"remark": str(error), "next": "review_wait"}
+
+
+class _Review:
+    """The person's own file is only ever read. Code from anywhere else is kept in a copy in the run's folder."""
+
+    def __init__(self, state: State, context: NodeContext) -> None:
+        self._state, self._context = state, context
+        self._source = checked_source(state["input"])
+        self._name: str = context.details.get("name", "input.py")
+        self._own = Path(context.details["path"]) if "path" in context.details else None
+        self._is_copy = self._own is None or state.get("in_copy", False)
+        self._path = self._own if self._own and not self._is_copy else context.folder / self._name
+        state.setdefault("last_read", _digest(self._source))  # of the person's own file
+
+    async def save(self) -> None:
+        if self._is_copy:
+            await self._context.write(self._name, self._source)
+        await self._context.write(REPORT, report.markdown(self._state, self._name, str(self._path)))
+
+    def summary(self) -> str:
+        text = report.headline(self._state, self._name)
+        return (
+            f"{text} That is the code in {self._path}; your own file was not changed."
+            if self._is_copy and self._own
+            else text
+        )
+
+    def choices(self) -> list[str]:
+        return ["recheck", "replace", *(["fix"] if self._state["issues_found"] else []), "stop"]
+
+    def question(self, remark: str | None) -> str:
+        lines = [remark] if remark else []
+        lines += [report.headline(self._state, self._name), *report.listing(self._state["issues_found"], self._name)]
+        lines += [f"Report: {self._context.folder / REPORT}", f"Code: {self._path}"]
+        lines.append("Edit the code and recheck, replace it with new code, have the model propose a fix, or stop.")
+        return "\n".join(lines)
+
+    async def follow(self, choice: str, text: str) -> State:
+        if choice == "stop":
+            return {"next": END}
+        if choice == "recheck":
+            changes: State = await self._context.read("edited code", self._read_again)
+            return changes
+        code = await self._propose(text) if choice == "fix" else checked_source(fixes.unfenced(text), "The new code")
+        if code.strip() == self._source.strip():
+            raise InputError("That is the same code, so it has the same score.")
+        return {"input": code, "in_copy": True}
+
+    def _read_again(self) -> State:
+        """Of the copy and the person's own file, whichever they have changed."""
+        if self._is_copy and self._path.is_file() and (code := _read(self._path)) != self._source:
+            return {"input": code}
+        if self._own and _digest(code := _read(self._own)) != self._state["last_read"]:
+            return {"input": code, "in_copy": False, "last_read": _digest(code)}
+        raise InputError(f"{self._path} has not changed, so neither has the score. Save your edits first.")
+
+    async def _propose(self, wish: str) -> str:
+        context, found, before = self._context, self._state["issues_found"], self._state["quality_score"]
+        span = fixes.part_to_fix(self._source, found)
+        reply = await context.complete(fixes.prompt(self._source, found, span, wish), fixes.SYSTEM)
+        fix = await context.read("proposal", fixes.assess, self._source, span, reply, self._name)
+        await context.write(DIFF, fix["diff"])
+        diff = fix["diff"].splitlines()
+        lines = diff[:MOST_DIFF_LINES] + [f"The rest is in {context.folder / DIFF}"] * (len(diff) > MOST_DIFF_LINES)
+        change = "raises" if fix["score"] > before else "does not raise"
+        lines += [
+            "",
+            f"The model's fix {change} the score: {before:g} before, {fix['score']:g} after.",
+            *fix["cautions"],
+        ]
+        lines.append(f"It has not been run or tested. Accepting saves it as {context.folder / self._name}")
+        if (await context.ask("\n".join(lines), ["accept", "reject"], "review")).choice == "reject":
+            raise InputError("The fix was not taken.")
+        return str(fix["code"])
+
+
+def _read(path: Path) -> str:
+    return checked_source(read_text(path), path.name)
+
+
+def _digest(code: str) -> str:
+    return hashlib.sha256(code.encode(errors="replace")).hexdigest()[:16]
+
+
+NODES = {n.name: n for n in (extract_functions, check_complexity, detect_issues, suggest_improvements, review_wait)}
