@@ -61,7 +61,10 @@ def _text(path: Path) -> str:
 
 def figures_of(state: RunState) -> dict[str, list[Figure]]:
     """The latest check of each document that the run still has."""
-    records = (record for step in state.steps.values() for record in step.records.values())
+    steps = list(state.steps.values())
+    work = [step for step in steps if step.origin != "system"]
+    current = (step for step in steps if "question" not in step.spec or step is work[-1])  # old answers are gone
+    records = (record for step in current for record in step.records.values())
     checks = [record for record in records if isinstance(record, ev.ValueRecorded) and record.name == "figures"]
     latest = {name: found for check in sorted(checks, key=lambda c: c.ts) for name, found in check.value.items()}
     return {name: [Figure(**f) for f in found] for name, found in latest.items() if name in (ANSWER, *state.files)}

@@ -40,6 +40,10 @@ def export_run(
         twins = [other for other in present if Path(other).with_suffix("") == Path(name).with_suffix("")]
         place = destination / Path(name).parent / (Path(name).suffix[1:] if name != twins[0] else "")
         files += export(folder / name, found, place, formats)
+        if state.created.kind == "graph":
+            files.pop().unlink()  # a page of evidence would claim that it has no figures
+            if "use_case" not in state.created.details:
+                warnings.append(f"{name} was written by a graph's own code, so its figures were not checked.")
         if flagged := [figure.text for figure in found if figure.status == "unsupported"]:
             listed = ", ".join(flagged[:5]) + (", ..." if len(flagged) > 5 else "")
             warnings.append(f"{name} has {len(flagged)} figure(s) with no source, marked in every copy: {listed}")

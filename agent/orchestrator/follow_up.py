@@ -60,7 +60,7 @@ def follow_up(text: str) -> Callable[[RunState], StepsAdded]:
         if not text.strip():
             raise InputError("The message is empty. Say what to change, or ask a question.")
         if _is_busy(state) or not _results(state):
-            raise InputError(f"Run {state.run_id} has no result yet. Finish it first: journeyman resume {state.run_id}")
+            raise InputError(f"Run {state.run_id} is not finished. Finish it first: journeyman resume {state.run_id}")
         if classify(state, text) == "question" or not checked_documents(state):
             return _question(state, text)
         # An open review is about the old text, and a revision that failed is replaced by this one.
@@ -76,6 +76,12 @@ def _is_aside(state: RunState, step: StepState) -> bool:
 
 
 def _is_busy(state: RunState) -> bool:
+    """A revision that stopped after writing must be finished first, or its text would pass for a person's edits."""
+    unfinished = (
+        s for s in state.steps.values() if "revises" in s.spec and s.status not in ("completed", "superseded")
+    )
+    if any(state.steps[child].changed_files() for step in unfinished for child in step.children):
+        return True
     return any(
         not _is_aside(state, state.steps[step_id]) and state.steps[step_id].origin != "system"
         for step_id in (*state.ready, *state.running, *(question.step for question in state.open_questions.values()))

@@ -6,6 +6,7 @@ from agent.orchestrator.exporting import check_document, export_run
 from agent.orchestrator.follow_up import classify, follow_up
 from agent.orchestrator.policy import YES, Policy
 from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
+from tests.support.providers import BadKey
 
 NOTE = """\
 # Update
@@ -184,6 +185,17 @@ async def test_a_follow_up_revises_a_finished_run_or_one_in_review(desk):
     desk.script(SHORT.replace("Risks", "Worries"))
     await desk.resume(more=follow_up("rename the last heading"))
     assert "Worries" in desk.text() and desk.question.kind == "review"
+
+
+async def test_a_revision_that_an_outage_cut_short_is_finished_with_the_hand_edits(desk):
+    desk.edit("The team is well.", "Our best engineer has left.")
+    desk.script(SHORT + "- Cash is $912,400.\n", BadKey())
+    assert (await desk.answer("revise", "Shorter")).status == "failed"
+    with pytest.raises(InputError, match="Finish it first"):
+        await desk.resume(more=follow_up("make it longer"))
+    desk.script(SHORT)
+    await desk.resume()
+    assert "137 customers. Our best engineer has left." in desk.text() and desk.question.data["flagged"] == []
 
 
 async def test_a_question_is_one_model_step_with_no_way_to_write_and_no_review(desk):

@@ -78,12 +78,21 @@ async def test_the_score_moves_only_when_the_file_does(desk):
     assert desk.server.requests == [] and run.figures == []
 
 
+async def test_a_review_that_starts_from_older_text_catches_up_with_the_file(desk):
+    desk.file.write_text(CLEAN)
+    assignment = build([desk.file], {}, False)
+    desk.file.write_text(BAD)
+    run, _ = await desk.runner.start(assignment)
+    assert (run.status, run.state["quality_score"]) == ("waiting", 67.6)
+
+
 async def test_stopping_leaves_a_report_that_exports_without_marks(desk):
     await desk.review(BAD)
     run = await desk.answer("stop")
     assert (run.status, run.state["passed"]) == ("completed", False) and "is below" in run.answer
     exported = export_run(await desk.state(), desk.cache, formats=["md"])
-    assert exported.warnings == [] and "unsupported" not in exported.files[0].read_text()
+    (copy,) = exported.files
+    assert exported.warnings == [] and copy.read_text() == desk.text("code-review.md")
 
 
 async def test_a_proposed_fix_is_shown_measured_and_kept_apart(desk):

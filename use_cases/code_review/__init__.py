@@ -46,7 +46,7 @@ def _the_file(inputs: Inputs) -> Path:
         names = ", ".join(path.name for path in python[:5]) + (", ..." if len(python) > 5 else "")
         raise InputError(
             f"Code Review takes one Python file at a time, and these are {len(python)} ({names}). "
-            f"Start with: --input {python[0]}"
+            f"To start with the largest: --input {max(python, key=lambda path: path.stat().st_size)}"
         )
     if python or (len(given) == 1 and given[0].suffix.lower() in ("", ".txt")):  # a script, or a pasted snippet
         return (python or given)[0]

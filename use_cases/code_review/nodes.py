@@ -51,6 +51,8 @@ async def review_wait(state: State, context: NodeContext) -> State:
         state |= {} if key in state else await context.read(key, measure, state)
     state |= {"threshold": checked_threshold(state), "passed": state["quality_score"] >= checked_threshold(state)}
     review, remark = _Review(state, context), state.get("remark")
+    if "scores" not in state and (newer := await context.read("file now", review.newer_file)):
+        return dict(newer)  # a rerun starts from the text of an earlier day
     if not remark:  # else this is the same round, asking again
         state["scores"] = [*state.get("scores", ()), state["quality_score"]]
         await review.save()
@@ -112,12 +114,18 @@ class _Review:
             raise InputError("That is the same code, so it has the same score.")
         return {"input": code, "in_copy": True}
 
+    def newer_file(self) -> State:
+        """The changes that take in the person's own file, if they have edited it since it was last read."""
+        if self._own and _digest(code := _read(self._own)) != self._state["last_read"]:
+            return {"input": code, "in_copy": False, "last_read": _digest(code)}
+        return {}
+
     def _read_again(self) -> State:
         """Of the copy and the person's own file, whichever they have changed."""
         if self._is_copy and self._path.is_file() and (code := _read(self._path)) != self._source:
             return {"input": code}
-        if self._own and _digest(code := _read(self._own)) != self._state["last_read"]:
-            return {"input": code, "in_copy": False, "last_read": _digest(code)}
+        if changes := self.newer_file():
+            return changes
         raise InputError(f"{self._path} has not changed, so neither has the score. Save your edits first.")
 
     async def _propose(self, wish: str) -> str:
