@@ -4,41 +4,36 @@ from typing import Any
 
 from agent.orchestrator.assignment import Assignment, Inputs
 from agent.planner.brief import Deliverable
-from use_cases.planned import Sample, planned
+from use_cases.planned import Sample, measurement_plan, planned
 
 TASK = "Prepare the company's investor update: revenue, customers and churn, risks and opportunities, and strategy."
 METRICS = Deliverable(
     "metrics.md",
     "Product and growth metrics",
     "Report the measured figures, and what they show.",
-    ["Summary", "What to watch"],
+    {"Summary": "State what the figures are, in three plain sentences."},
     reports_metrics=True,
 )
-MEASUREMENT_PLAN = Deliverable(
-    "metrics.md",
-    "Measurement plan",
-    "There is no data, so every baseline is unknown. Say what to measure, and propose targets.",
-    ["Summary", "What to measure", "Proposed targets"],
-    reports_metrics=True,
-)
+RISKS = {"Risks": "List the three main risks that the figures show for the company. One short sentence each."}
+PRIORITIES = {"Proposed priorities": "List three things that the company should do next. One short sentence each."}
 DOCUMENTS = [
     Deliverable(
         "risks-and-opportunities.md",
         "Risks and opportunities",
-        "Name the company's main risks and opportunities, from the facts.",
-        ["Summary", "Risks", "Opportunities"],
+        "Name the company's main risks and opportunities.",
+        RISKS | {"Opportunities": "List three ways in which the company could earn more. One short sentence each."},
     ),
     Deliverable(
         "strategy.md",
         "Strategy",
         "Propose what the company should do next, and why.",
-        ["Summary", "Proposed priorities"],
+        PRIORITIES | {"What to measure": "List three things to track, to know if that works. One short sentence each."},
     ),
     Deliverable(
         "investor-update.md",
         "Investor update",
-        'Write the update to the investors, as "we". It agrees with the other documents.',
-        ["Summary", "Risks", "Next steps"],
+        "Tell the investors where the company stands. It agrees with the other documents.",
+        {"Summary": 'Tell the investors in three sentences what the figures are. Write as "we".'} | RISKS | PRIORITIES,
         reports_metrics=True,
     ),
 ]
@@ -53,5 +48,5 @@ SAMPLE = Sample(
 
 
 def build(inputs: Inputs, parameters: dict[str, Any], sample: bool) -> Assignment:
-    documents = [METRICS if inputs or sample else MEASUREMENT_PLAN, *DOCUMENTS]
+    documents = [METRICS if inputs or sample else measurement_plan(METRICS.file), *DOCUMENTS]
     return planned("investor-update", TASK, documents, inputs, parameters, SAMPLE if sample else None)

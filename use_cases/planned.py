@@ -21,6 +21,16 @@ class Sample:
     parameters: dict[str, Any]
 
 
+def measurement_plan(file: str) -> Deliverable:
+    """What takes the place of the metrics when there is no data."""
+    sections = {
+        "What to measure": "List three things that the company should measure. One short sentence each.",
+        "Proposed targets": "List three targets to aim for. One short sentence each.",
+    }
+    purpose = "There is no data, so every baseline is unknown. Say what to measure, and propose targets."
+    return Deliverable(file, "Measurement plan", purpose, sections, reports_metrics=True)
+
+
 def planned(
     name: str, task: str, documents: list[Deliverable], inputs: Inputs, given: dict[str, Any], sample: Sample | None
 ) -> Assignment:

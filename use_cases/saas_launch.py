@@ -4,27 +4,26 @@ from typing import Any
 
 from agent.orchestrator.assignment import Assignment, Inputs
 from agent.planner.brief import Deliverable
-from use_cases.planned import Sample, planned
+from use_cases.planned import Sample, measurement_plan, planned
 
 TASK = "Prepare the launch of the product's new dashboard, and measure how its accounts use it."
+SHORT = "One short sentence each."
+REQUIREMENTS = {"Requirements": f"List three things that the dashboard must let its users do. {SHORT}"}
+ROLLOUT = {"Rollout": f"List three stages in which to release the dashboard to customers. {SHORT}"}
 SPECIFICATION = Deliverable(
     "feature-spec.md",
     "Feature specification",
-    "Specify the dashboard: the problem it solves and what it must do.",
-    ["Problem", "Requirements", "Out of scope"],
+    "Specify the dashboard: the problem that it solves and what it must do.",
+    {"Problem": "Say in two sentences what problem the dashboard solves for its users."} | REQUIREMENTS,
 )
 METRICS = Deliverable(
     "success-metrics.md",
     "Success metrics",
     "Report the measured usage as the baseline, and propose targets for the launch.",
-    ["Baseline", "Proposed targets"],
-    reports_metrics=True,
-)
-MEASUREMENT_PLAN = Deliverable(
-    "success-metrics.md",
-    "Measurement plan",
-    "There is no data, so every baseline is unknown. Say what to measure, and propose targets.",
-    ["Summary", "What to measure", "Proposed targets"],
+    {
+        "Baseline": "State what the figures are, in three plain sentences.",
+        "Proposed targets": f"List three targets that would improve on the figures after the launch. {SHORT}",
+    },
     reports_metrics=True,
 )
 DOCUMENTS = [
@@ -32,19 +31,27 @@ DOCUMENTS = [
         "go-to-market.md",
         "Go-to-market plan",
         "Plan how customers will hear of the dashboard and start to use it.",
-        ["Audience and message", "Channels", "Rollout"],
+        {
+            "Audience and message": "Say in two sentences who the dashboard is for and why they will want it.",
+            "Channels": f"List three ways to tell customers about the dashboard. {SHORT}",
+        }
+        | ROLLOUT,
     ),
     Deliverable(
         "engineering-briefing.md",
         "Engineering briefing",
         "Brief the engineers on what to build, and what could go wrong.",
-        ["Scope", "Work to do", "Technical risks"],
+        {"Work to do": f"List three engineering tasks that the dashboard needs before its launch. {SHORT}"}
+        | REQUIREMENTS
+        | {"Technical risks": f"List three technical risks of the dashboard. {SHORT}"},
     ),
     Deliverable(
         "team-announcement.md",
         "Team announcement",
-        'Announce the launch to the team, as "we". It agrees with the other documents.',
-        ["What we are launching", "Why it matters", "How to help"],
+        "Announce the launch to the team. It agrees with the other documents.",
+        {"What we are launching": 'Tell our own team in three sentences what we will launch, and why. Write as "we".'}
+        | ROLLOUT
+        | {"How to help": f"List three ways in which our own staff can help with the launch. {SHORT}"},
     ),
 ]
 SAMPLE = Sample(
@@ -57,5 +64,5 @@ SAMPLE = Sample(
 
 
 def build(inputs: Inputs, parameters: dict[str, Any], sample: bool) -> Assignment:
-    documents = [SPECIFICATION, METRICS if inputs or sample else MEASUREMENT_PLAN, *DOCUMENTS]
+    documents = [SPECIFICATION, METRICS if inputs or sample else measurement_plan(METRICS.file), *DOCUMENTS]
     return planned("saas-launch", TASK, documents, inputs, parameters, SAMPLE if sample else None)

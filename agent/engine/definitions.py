@@ -40,7 +40,8 @@ class StepDefinition(_Strict):
     prompt: str | None = None
     tools: list[str] | None = None
     produces: list[str] = []
-    sections: list[str] = []  # the headings of the document that a model step produces
+    sections: dict[str, str] = {}  # of the document that a model step produces: each heading, and what goes under it
+    standing: dict[str, str] = {}  # sections that are carried over word for word, by heading
     map_input: str | list[Any] | None = None
     map_step: "StepDefinition | None" = None
     sub_workflow: "WorkflowDefinition | None" = None

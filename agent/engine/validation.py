@@ -28,6 +28,7 @@ BELONGS_TO = {
     "prompt": (StepType.LLM, StepType.APPROVAL),
     "tools": (StepType.LLM,),
     "sections": (StepType.LLM,),
+    "standing": (StepType.LLM,),
     "map_input": (StepType.MAP,),
     "map_step": (StepType.MAP,),
     "sub_workflow": (StepType.SUBWORKFLOW,),

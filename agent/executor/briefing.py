@@ -1,11 +1,14 @@
 """What a model step is told. It is put together once, when the step starts, and a replay uses the recorded one."""
 
 import datetime
+import re
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from agent.documents.figures.marks import FLAG
+from agent.documents.metrics.wording import gist, statement
 from agent.documents.profile import describe
 from agent.documents.tables import load_readable
 from agent.documents.text import read_text
@@ -37,6 +40,7 @@ DATA_TOOLS = frozenset({"query_data", "measure", "make_chart", "run_python"})
 READING_TOOLS = DATA_TOOLS | {"read_file", "search_files", "run_shell"}
 TEXT_FILES = (".md", ".markdown", ".txt", ".csv", ".tsv", ".json", ".yaml", ".yml", ".html", ".py", ".sql")
 WHOLE_TASK = "Do the task."  # the prompt of a plan's only step
+NOTES = (".md", ".txt", ".pdf", ".docx")
 COMPACT_BUDGET = 1_100  # tokens of inputs and earlier results; a thousand cost half a minute on a CPU
 LARGEST_BUDGET = 60_000
 
@@ -77,8 +81,29 @@ async def open_step(
         "prompt": f"{known}\n\n{section('Your step', instruction)}" if known else instruction,
         "tools": [*map(asdict, tools)],
         "explained": explained,
+        "material": _material(context, traits, memories) if traits.compact and "sections" in step.spec else None,
         "must_compute": traits.compact and "tools" in step.spec and bool(names),
     }
+
+
+def _material(context: StepContext, traits: Traits, memories: list[dict[str, Any]]) -> dict[str, Any]:
+    """The same knowledge in pieces, for a small model that writes one section at a time."""
+    state, step = context.state, context.step
+    earlier = [name for other in step.depends_on for name in state.steps[other].spec.get("produces", ())]
+    bodies = [document_body(context, name) for name in earlier if name.lower().endswith(".md")]
+    found = [pair for body in bodies for pair in sections_of(body).items()]
+    notes = [_text_of(given.path) for given in state.inputs if given.name.lower().endswith(NOTES)]
+    facts = [fact_sheet(state, traits), remembered(memories)[0], section("Notes", clip("\n".join(notes), 400))]
+    return {
+        "facts": "\n".join(filter(None, facts)),
+        "figures": section("Figures", clip("\n".join(measured(state, step, gist)), COMPACT_BUDGET // 2)),
+        "earlier": {heading: text for heading, text in found if "figures" not in heading},
+    }
+
+
+def sections_of(document: str) -> dict[str, str]:
+    found = re.findall(r"^## ([^\n]+)\n+(.*?)(?=^## |\Z)", document, re.MULTILINE | re.DOTALL)
+    return {heading.strip(): text.strip() for heading, text in found}
 
 
 def section(title: str, body: str) -> str:
@@ -106,9 +131,9 @@ def is_metric(step: StepState) -> bool:
     return step.spec.get("tool") == "measure" and step.status == "completed"
 
 
-def measured(state: RunState, step: StepState) -> list[str]:
+def measured(state: RunState, step: StepState, wording: Callable[[dict[str, Any]], str] = statement) -> list[str]:
     before = {other.id for other in ancestors(state, step) if is_metric(other)}
-    return [f"- {other.output['statement']}" for other in state.steps.values() if other.id in before]
+    return [f"- {line}" for other in state.steps.values() if other.id in before and (line := wording(other.output))]
 
 
 def request_of(context: StepContext) -> str:
@@ -192,7 +217,10 @@ def document_body(context: StepContext, name: str) -> str:
 def _instruction(context: StepContext, names: list[str]) -> str:
     lines = [request_of(context)]
     if sections := context.step.spec.get("sections"):
-        lines.append(f"Sections: {'; '.join(sections)}.")
+        lines += ["Its sections:", *(f"- {heading}: {wanted}" for heading, wanted in sections.items())]
+    lines += [
+        f"Keep this under '{heading}':\n{text}" for heading, text in context.step.spec.get("standing", {}).items()
+    ]
     if products := context.products():
         if "write_file" in names or not saves_reply(context):
             lines.append(f"Write {', '.join(products)} with your tools.")

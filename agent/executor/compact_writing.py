@@ -1,32 +1,54 @@
-"""Documents by a small model. Left to itself it rambles, so a schema gives the shape and it gives the sentences."""
+"""Documents by a small model. Asked for a whole one it rambles, so it is asked one plain question for each section."""
 
 import json
+import re
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from agent.documents import figures
 from agent.documents.figures import Figure
 from agent.engine.effects import StepContext
 from agent.executor.conversation import Conversation
+from agent.executor.window import clip
 from agent.tools.narrow import closed
 
-SENTENCE = {"type": "string", "pattern": r'^[A-Z](?:[^"\\\n.#*]|\.[0-9]){20,220}\.$'}
+SECTION_TOKENS = 150
+EARLIER_TOKENS = 260
+MOST_POINTS = 3
 MOST_JUDGED = 12
+ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]+(.+)", re.MULTILINE)
 
 
-async def write_sections(context: StepContext, conversation: Conversation) -> str:
-    """The first section is a paragraph, and the others are lists."""
-    headings = list(dict.fromkeys(context.step.spec["sections"]))
-    sentences = {"type": "array", "items": SENTENCE, "minItems": 2, "maxItems": 3}
-    conversation.say("Reply in JSON, with two or three short, specific sentences for each section.")
-    written = await conversation.reply_as(closed(dict.fromkeys(headings, sentences)), max_tokens=220 * len(headings))
-    parts, seen = [f"# {context.get('description') or context.step.id}"], set()
-    for heading in headings:
-        fresh = [sentence for sentence in dict.fromkeys(written[heading]) if sentence not in seen]
-        seen.update(fresh)
-        if fresh:
-            body = " ".join(fresh) if heading == headings[0] else "\n".join(f"- {sentence}" for sentence in fresh)
-            parts += [f"## {heading}", body]
+async def write_sections(context: StepContext, material: dict[str, Any], converse: Callable[[], Conversation]) -> str:
+    """A section sees the figures only if it asks for them: elsewhere a small model would misquote them."""
+    parts = [f"# {context.get('description') or context.step.id}"]
+    for number, (heading, wanted) in enumerate(context.get("sections").items()):
+        body = material["earlier"].get(heading) if number else None  # written once, so that the documents agree
+        if not (body := body or context.step.spec.get("standing", {}).get(heading)):
+            earlier = clip("\n".join(material["earlier"].values()), EARLIER_TOKENS)
+            conversation = converse()
+            background = material["figures"] if asks_for_figures(wanted) else earlier and f"# Decided so far\n{earlier}"
+            conversation.say("\n".join(filter(None, [material["facts"], background, f"\n{wanted}"])))
+            reply = await conversation.reply(max_tokens=SECTION_TOKENS, may_be_cut=True)
+            body = tidy(reply.text, is_cut=reply.stop == "length")
+        parts += [f"## {heading}", body] if body else []
     return "\n\n".join(parts) + "\n"
+
+
+def asks_for_figures(wanted: str) -> bool:
+    return "figures" in wanted
+
+
+def tidy(text: str, is_cut: bool) -> str:
+    """The list in a reply, or else its prose, without preamble, greeting or a last sentence that was cut off."""
+    text = text.replace("**", "").strip()
+    if is_cut:
+        text = text[: max((end.end() for end in re.finditer(r"(?<!\b\d)[.!?](?=\s)|\n", text)), default=0)]
+    if len(items := [item.strip() for item in ITEM.findall(text) if not item.strip().endswith(":")]) > 1:
+        return "\n".join(f"- {item.rstrip('.')}." for item in list(dict.fromkeys(items))[:MOST_POINTS])
+    lines = (ITEM.sub(r"\1", line).strip().strip('"') for line in text.splitlines())
+    return " ".join(line for line in lines if line.endswith((".", "!", "?")) and not line.startswith("#"))
 
 
 async def repair(conversation: Conversation, text: str, flagged: list[Figure]) -> str:
@@ -36,7 +58,7 @@ async def repair(conversation: Conversation, text: str, flagged: list[Figure]) -
     goals = set()
     if sentences:
         conversation.say(
-            "No source has the numbers in these sentences. Say of each whether it states a fact or sets a future goal.\n"
+            "No source has the numbers in these sentences. Say of each whether it is a fact or a future goal.\n"
             + "\n".join(json.dumps(sentence) for sentence in sentences)
         )
         count = len(sentences)

@@ -68,6 +68,7 @@ class Conversation:
         tool_choice: Literal["auto", "required", "none"] = "auto",
         schema: dict[str, Any] | None = None,
         max_tokens: int | None = None,
+        may_be_cut: bool = False,
     ) -> Reply:
         """The next usable turn, which is also added to the history."""
         request = replace(self._request, tool_choice=tool_choice, schema=schema)
@@ -76,6 +77,8 @@ class Conversation:
         tries = pauses = 0
         while True:
             reply = await self._call(request)
+            if may_be_cut and reply.stop == "length":
+                return reply
             if reply.stop in ("end", "tool_calls") or (reply.stop == "pause" and (pauses := pauses + 1) < MOST_PAUSES):
                 if reply.text.strip() or reply.tool_calls or reply.stop == "pause":
                     self.history.append(reply)

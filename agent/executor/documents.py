@@ -82,7 +82,7 @@ async def unsupported(bench: Workbench, context: StepContext, names: Sequence[st
         return figure.status == "unsupported" and not any(figure.sentence in sentence for sentence in keeps)
 
     def check() -> dict[str, list[dict[str, Any]]]:
-        figures_in = checker(context.state, bench.cache)
+        figures_in = checker(context.state, bench.cache, context.step)
         found = {name: figures_in(read_document(context.folder, name)) for name in _present(context, names)}
         return {name: [asdict(figure) for figure in found[name] if is_models_fault(figure)] for name in found}
 
@@ -105,7 +105,7 @@ async def seal(
     changed: dict[str, str | None] = {}
 
     async def check() -> dict[str, list[dict[str, Any]]]:
-        figures_in = await in_thread(checker, context.state, bench.cache)
+        figures_in = await in_thread(checker, context.state, bench.cache, context.step)
         found = {}
         changed.update(dict.fromkeys(names))  # one that a person has deleted stays deleted
         for name in _present(context, names):

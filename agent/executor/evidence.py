@@ -14,7 +14,7 @@ from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.documents.tables import load_readable
 from agent.documents.text import read_text
 from agent.engine import events as ev
-from agent.engine.expressions import NEVER_EXPANDED, TEMPLATE, task_of
+from agent.engine.expressions import NEVER_EXPANDED, TEMPLATE, as_text, task_of, templates
 from agent.engine.files import InputFile, file_hash
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError
@@ -23,16 +23,32 @@ from agent.executor.provenance import Calls, add_metric, is_metric, leaves, numb
 LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for figures
 
 
-def checker(state: RunState, cache: Path) -> Callable[[str], list[Figure]]:
-    """The check of a text against this run. Blocking, like `gather`."""
-    evidence = gather(state, cache)
-    metrics = [outcome.output for step in list(state.steps.values()) for outcome in _compiled(step)]
+def checker(state: RunState, cache: Path, writer: StepState | None = None) -> Callable[[str], list[Figure]]:
+    """The check of a text against this run. Blocking; it copies what it walks, so it may run in a thread."""
+    steps = list(state.steps.values())
+    if writer and "bind" in writer.spec:  # one item of a map knows nothing of the others
+        steps = [step for step in steps if step.parent != writer.parent or step is writer]
+    influenced = _influenced(steps)
+    evidence = _gather(state, steps, influenced, cache)
+    metrics = [outcome.output for step in steps for outcome in _compiled(step)]
+    # With no model upstream, a template holds only the user's words and tools' results, however many they are.
+    dictated = {
+        line.strip(): step.id
+        for step in steps
+        for intent, _ in (_calls(step) if step.id not in influenced else ())
+        if intent.name == "write_file"
+        for line in as_text(intent.request.get("content")).splitlines()
+    }
 
     def check(text: str) -> list[Figure]:
         lines, found = text.split("\n"), figures.check(text, evidence)
         for index, figure in enumerate(found):
+            line = lines[figure.line - 1].strip()
+            if figure.status == "unsupported" and line in dictated:
+                origin = f"step '{dictated[line]}' of the workflow"
+                found[index] = replace(figure, status="sourced", label="Given by you", source=origin)
             for metric in metrics if figure.status != "sourced" else ():
-                if _defines(metric, lines[figure.line - 1].strip(), figure):
+                if _defines(metric, line, figure):
                     label = f"Definition of {metric['name']}"
                     found[index] = replace(figure, status="sourced", label=label, source=metric["sql"])
         return found
@@ -54,9 +70,7 @@ def _defines(metric: dict[str, Any], line: str, figure: Figure) -> bool:
     return (is_label or line == definitions_markdown([metric])) and abs(figure.value or 0) in numbers_in(own)
 
 
-def gather(state: RunState, cache: Path) -> Evidence:
-    """Blocking: it reads the input documents. It copies what it walks, so it may run in a thread."""
-    steps = list(state.steps.values())
+def _gather(state: RunState, steps: list[StepState], influenced: set[str], cache: Path) -> Evidence:
     evidence = Evidence()
     # Of two sources that fit equally the first is named, and a metric, with its definition, says the most.
     for metric in (outcome.output for step in steps for outcome in _compiled(step)):
@@ -71,7 +85,6 @@ def gather(state: RunState, cache: Path) -> Evidence:
     for given in (given for given in state.inputs if given not in tabular):
         evidence.add_text(_document(given), label=given.name, origin=f"the file {given.name}")
     _add_remembered(evidence, steps)
-    influenced = _influenced(steps)
     calls = Calls(evidence, {f"input:{given.name}" for given in tabular})
     made = [(step, *call) for step in steps for call in _calls(step)]
     for step, intent, outcome in sorted(made, key=lambda call: call[2].ts):
@@ -130,7 +143,9 @@ def _add_users_words(evidence: Evidence, state: RunState, steps: list[StepState]
             )
         elif step.origin == "user" and "question" not in spec:
             given = {key: value for key, value in spec.get("inputs", {}).items() if key not in NEVER_EXPANDED}
-            written = leaves([spec.get("prompt", ""), given, spec.get("map_input", "")])
+            items = state.steps[step.parent].spec.get("map_input") if step.parent else None
+            listed = isinstance(items, list) and not any(templates(items[int(step.id.rpartition(".")[2])]))
+            written = leaves([spec.get("prompt", ""), given, spec["bind"]["item"] if listed else ""])
             said[f"step '{step.id}' of the workflow"] = TEMPLATE.sub(" ", written)
     for question in list(state.questions.values()):
         answer = question.answer

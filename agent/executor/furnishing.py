@@ -51,7 +51,9 @@ def _add_figures(context: StepContext, name: str, text: str) -> str:
         if step.spec.get("tool") in ("make_chart", "measure") and step.changed_files():
             link = os.path.relpath(next(iter(step.changed_files())), PurePosixPath(name).parent).replace(" ", "%20")
             if link not in text:
-                title = re.sub(r"[\[\]\n]", " ", step.output.get("name") or step.spec["inputs"]["title"])
+                title = re.sub(
+                    r"[\[\]\n]", " ", step.output.get("name") or step.effects("tool")[-1].intent.request["title"]
+                )
                 blocks.append(f"![{title}]({link})")
     if not blocks:
         return text

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from agent.documents.figures import Figure
 from agent.engine.effects import StepContext, StepError
@@ -50,12 +51,16 @@ async def run_model_step(bench: Workbench, context: StepContext) -> str:
         web_search=bench.web_search and traits.web_search,
     )
     conversation.say(opening["prompt"], recorded=True)
-    return await _Work(bench, context, conversation, ToolLoop(bench, context, conversation, opening)).finish()
+    return await _Work(bench, context, conversation, opening).finish()
 
 
 class _Work:
-    def __init__(self, bench: Workbench, context: StepContext, conversation: Conversation, loop: ToolLoop) -> None:
-        self._bench, self._context, self._conversation, self._loop = bench, context, conversation, loop
+    def __init__(
+        self, bench: Workbench, context: StepContext, conversation: Conversation, opening: dict[str, Any]
+    ) -> None:
+        self._bench, self._context, self._conversation = bench, context, conversation
+        self._loop = ToolLoop(bench, context, conversation, opening)
+        self._material = None if self._loop.has_tools else opening["material"]
         self._saved: str | None = None  # the reply that stands as the step's one file
 
     async def finish(self) -> str:
@@ -78,13 +83,19 @@ class _Work:
         return documents.documents_of(self._context)
 
     async def _draft(self) -> str:
-        if self._conversation.traits.compact and self._context.step.spec.get("sections") and not self._loop.has_tools:
-            return await compact_writing.write_sections(self._context, self._conversation)
+        if self._material:
+            return await compact_writing.write_sections(self._context, self._material, partial(self._aside, "section"))
         if self._conversation.traits.compact and self._loop.has_tools and (form := form_in(request_of(self._context))):
             return await self._loop.run(until_result=True) or await fill_in(
                 self._conversation, form, self._loop.results
             )
         return await self._loop.run()
+
+    def _aside(self, purpose: str) -> Conversation:
+        """A fresh, short conversation, for one small question."""
+        return Conversation(
+            self._context, self._bench.model, self._conversation.traits, COMPACT_SYSTEM, purpose=purpose
+        )
 
     async def _require_data(self) -> None:
         """Analysis of data that is not there is worse than none."""
@@ -128,9 +139,9 @@ class _Work:
         why = "No tool result, input or word of the user supports them."
         self._context.decide("repair", "Send the unsupported figures back to the model", why, listed)
         traits, saved = self._conversation.traits, self._saved
-        if traits.compact and saved and len(saved) > SHORT_DOCUMENT and self._context.products()[0] in flagged:
-            judge = Conversation(self._context, self._bench.model, traits, COMPACT_SYSTEM, purpose="repair")
-            answer = await compact_writing.repair(judge, saved, flagged[self._context.products()[0]])
+        is_long = saved and (self._material or len(saved) > SHORT_DOCUMENT)
+        if traits.compact and saved and is_long and self._context.products()[0] in flagged:
+            answer = await compact_writing.repair(self._aside("repair"), saved, flagged[self._context.products()[0]])
             await self._save_reply(answer, "Unsupported figures were removed, or marked as assumptions.")
             return answer
         how = "Change the file with your tools." if saved is None else "Reply with the whole corrected text."

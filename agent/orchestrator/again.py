@@ -58,6 +58,10 @@ def from_workflow(
         values |= {"period": spelt_like(values["period"], choice.period)} if choice.period != before else {}
     if before and period_of(values) != before:
         notices += _left_behind(steps, _without(workflow.parameters, *parameters))
+    if saved and parameters.get("context", values.get("context")) != workflow.parameters.get("context"):
+        workflow.steps = [step.model_copy(update={"standing": {}}) for step in workflow.steps]
+    if carried := ", ".join(f'"{heading}"' for step in workflow.steps for heading in step.standing):
+        notices.append(f"These sections are last time's, word for word: {carried}. A new --context has them rewritten.")
     details = {key: saved[key] for key in ("use_case", "deliverables", "review", "columns", "uses") if saved.get(key)}
     return Assignment(workflow, files, refreshed(values), details=details | _to_show(notices, questions))
 

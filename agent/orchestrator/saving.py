@@ -3,6 +3,7 @@
 import calendar
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ from agent.engine.files import InputFile
 from agent.engine.state import RunState
 from agent.engine.workflow_file import parse_workflow
 from agent.errors import InputError
+from agent.executor.briefing import sections_of
+from agent.executor.compact_writing import asks_for_figures
+from agent.executor.documents import read_document
 from agent.memory.procedure import lasting
 from agent.memory.rolling import (
     Rolling,
@@ -74,6 +78,7 @@ def save_run(state: RunState, *, cache: Path | None = None) -> WorkflowDefinitio
         return rolling.step(spec) if rolling else spec
 
     steps, measured = as_tool_steps(pairs, general)
+    steps = steps if is_sample else [*map(partial(_with_standing_text, state), steps)]
     task = outside_templates(created.task, with_files)
     task = rolling.text(task) if rolling else task
     used = {path[0] for name, path in templates([task, *steps]) if name == "parameters" and path}
@@ -108,6 +113,29 @@ def save_run(state: RunState, *, cache: Path | None = None) -> WorkflowDefinitio
     workflow = parse_workflow({"name": name, "description": task, "parameters": values, "steps": steps})
     workflow.inputs = {role: InputRole(last_used=None if is_sample else given.path) for given, role in roles.items()}
     return workflow
+
+
+def _with_standing_text(state: RunState, spec: Step) -> Step:
+    """A section that was written without the figures has no reason to change with them, so its text is kept."""
+    step = state.steps.get(spec["id"])
+    names = [name for name in step.changed_files() if name.endswith(".md")] if step and "sections" in spec else []
+    if len(names) != 1 or not Path(state.created.folder, names[0]).is_file():
+        return spec
+    written = sections_of(read_document(Path(state.created.folder), names[0]))
+    inherited = {
+        h
+        for name in spec.get("depends_on", ())
+        if name in state.steps
+        for h in state.steps[name].spec.get("sections", ())
+    }
+    standing = {
+        heading: written[heading]
+        for heading, wanted in spec["sections"].items()
+        if heading in written.keys() - inherited
+        and not asks_for_figures(wanted)
+        and not re.search(r"\d", written[heading])
+    }
+    return spec | ({"standing": standing} if standing else {})
 
 
 def _is_table(given: InputFile, tables: list[Any]) -> bool:

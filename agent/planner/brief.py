@@ -22,7 +22,7 @@ class Deliverable:
     file: str
     title: str = ""
     purpose: str = ""
-    sections: list[str] = field(default_factory=list)
+    sections: dict[str, str] = field(default_factory=dict)  # each heading, and what goes under it
     reports_metrics: bool = False
 
 

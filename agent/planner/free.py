@@ -93,7 +93,7 @@ class FreePlanner:
             describe, state.inputs, self._bench.cache, budget_tokens=min(6_000, brief.traits.window // 6)
         )
         files = [
-            f"- {d.file}: {d.title}. {d.purpose} Sections: {'; '.join(d.sections)}." if d.purpose else f"- {d.file}"
+            f"- {d.file}: {d.title}. {d.purpose} It covers: {'; '.join(d.sections)}." if d.purpose else f"- {d.file}"
             for d in brief.deliverables
         ]
         parts = [

@@ -1,7 +1,8 @@
 """Planning by a small model. Asked for free steps it invents impossible ones, so it fills in a form instead.
 
-The form has one step for each file that is wanted, or one in all. The model states the goal, picks the metrics from
-those that the data can support, orders the documents and explains each step. No valid reply is an invalid plan.
+The form has one step for each file that is wanted, or one in all. The metrics are those that the data supports and
+the task's words point to. The model states the goal, picks the headline metric, orders the documents and explains
+each step. No valid reply is an invalid plan.
 """
 
 import json
@@ -25,8 +26,7 @@ from agent.tools.narrow import closed, phrase
 
 SYSTEM = "You plan a piece of work. Reply in JSON."
 WANTS_A_DOCUMENT = re.compile(r"\W*(?:please\s+)?(?:write|draft|prepare|create|compose|produce|summari[sz]e)\b", re.I)
-FIGURES_OFFERED, FIGURES_CHOSEN = 6, 5
-CHARTS_OFFERED, CHARTS_CHOSEN = 2, 2
+FIGURES_OFFERED, CHARTS_OFFERED = 6, 2
 
 
 class GuidedPlanner:
@@ -63,7 +63,7 @@ class GuidedPlanner:
     async def _one_step(self) -> Plan:
         brief = self._brief
         files = [wanted.file for wanted in brief.deliverables]
-        form: dict[str, Any] = {"title": phrase(60), "why": phrase(120)}
+        form: dict[str, Any] = {"title": phrase(60), "why": phrase(120, "To [a-z]")}
         request = 'Give the step a short "title" and say "why" it is needed.'
         if not files and WANTS_A_DOCUMENT.match(brief.task):
             form["file"] = {"type": "string", "pattern": r"^[a-z]{2,12}(?:[-_][a-z]{2,12}){0,2}\.md$"}
@@ -110,28 +110,27 @@ class GuidedPlanner:
         ids = {wanted.file: self._id(PurePosixPath(wanted.file).stem) for wanted in brief.deliverables}
         form: dict[str, Any] = {"goal": phrase(140)}
         request = ['State the "goal".']
-        for key, offered, most in (("metrics", figures, FIGURES_CHOSEN), ("charts", charts, CHARTS_CHOSEN)):
-            if len(offered) > most:
-                form[f"least useful of the {key}"] = {"enum": list(offered)}
-                request.append(f"Name the least useful of these {key}: {json.dumps(list(offered))}.")
+        if len(figures) > 1:
+            form["headline"] = {"enum": list(figures)}
+            request.append(f'Pick the "headline" metric: {json.dumps(list(figures))}.')
         for index, wanted in enumerate(brief.deliverables):
             earlier = {"builds on": {"enum": [d.file for d in brief.deliverables[:index]]}} if index else {}
-            form[wanted.file] = closed({"why": phrase(110)} | earlier)
+            form[wanted.file] = closed({"why": phrase(110, "To [a-z]")} | earlier)
         request.append('For each document, say "why" it is needed and which earlier one it "builds on":')
         request += [f"- {wanted.file}: {wanted.purpose or wanted.title}" for wanted in brief.deliverables]
         reply = await self._ask("\n".join(request), closed(form))
-        steps = [
-            self._metric(name, spec, is_chart=key == "charts")
-            for key, offered in (("metrics", figures), ("charts", charts))
-            for name, spec in offered.items()
-            if name != reply.get(f"least useful of the {key}")
-        ]
+        ranked = sorted(figures, key=lambda name: name != reply.get("headline"))
+        steps = [self._metric(name, figures[name], is_chart=False) for name in ranked]
+        steps += [self._metric(name, spec, is_chart=True) for name, spec in charts.items()]
         state = self._context.state
         metrics = [name for name in brief.finished if state.steps[name].spec.get("tool") == "measure"] + [
             s.id for s in steps
         ]
         for wanted in brief.deliverables:
             after = [ids[name] for name in (reply[wanted.file].get("builds on"),) if name]
+            # Sections under one heading must agree, so the later document waits for the earlier.
+            earlier_ones = brief.deliverables[: brief.deliverables.index(wanted)]
+            after += [ids[d.file] for d in earlier_ones if d.sections.keys() & wanted.sections.keys() - {"Summary"}]
             after += metrics if wanted.reports_metrics else []
             steps.append(self._document(wanted, ids[wanted.file], reply[wanted.file]["why"], after))
         lost = [
@@ -179,7 +178,7 @@ class GuidedPlanner:
             explanation=why,
             prompt=escape(" ".join([wanted.purpose or f"Write {wanted.file}.", *self._remarks])),
             tools=["measure"] if self._brief.tables and not wanted.purpose else [],
-            sections=wanted.sections,
+            sections={heading: " ".join([ask, *self._remarks]) for heading, ask in wanted.sections.items()},
             produces=[wanted.file],
-            depends_on=after,
+            depends_on=list(dict.fromkeys(after)),
         )

@@ -37,7 +37,13 @@ async def run_plan_step(bench: Workbench, context: StepContext) -> dict[str, Any
     workflow = plan.workflow.model_dump(mode="json", exclude_defaults=True)
     count = f"{len(plan.steps)} step{'s' * (len(plan.steps) > 1)}"
     why = " ".join(filter(None, [plan.goal, plan.source]))
-    context.decide(kind, f"{kind.capitalize()} with {count}", why, planning.brief.failures or planning.brief.task, workflow["steps"])
+    context.decide(
+        kind,
+        f"{kind.capitalize()} with {count}",
+        why,
+        planning.brief.failures or planning.brief.task,
+        workflow["steps"],
+    )
     state, new = context.state, {step.id for step in plan.steps}
     unfinished = [s.id for s in state.steps.values() if s.origin == "model" and s.status in ("pending", "failed")]
     assumptions = list(dict.fromkeys([*state.parameters.get("assumptions", ()), *plan.assumptions]))

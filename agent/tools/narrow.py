@@ -10,6 +10,7 @@ from agent.documents.metrics.compiler import OPERATORS
 from agent.documents.metrics.traps import flag_value, words
 from agent.documents.tables import Column, Table
 
+PLAIN = "[A-Za-zÀ-ž0-9 ,;:%$€£'’()/&+_-]"  # the characters of a sentence, without its full stop
 MOST_TABLES = 6
 MOST_COLUMNS = 60
 CUES = {
@@ -39,7 +40,7 @@ def closed(properties: dict[str, Any], *optional: str) -> dict[str, Any]:
 
 def phrase(longest: int, opening: str = "[A-Z]") -> dict[str, Any]:
     """One short sentence, which ends at its first full stop."""
-    return {"type": "string", "pattern": rf'^{opening}[^"\\\n.]{{3,{longest}}}\.?$'}
+    return {"type": "string", "pattern": rf"^{opening}{PLAIN}{{3,{longest}}}\.?$"}
 
 
 def measure_schema(tables: list[Table], question: str) -> dict[str, Any]:

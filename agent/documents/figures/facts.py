@@ -122,8 +122,8 @@ def _table(columns: list[str], rows: list[Any], unit: Any, depth: int) -> Iterat
                 yield from (Fact(end.readings[0].value, f"{column} {cell}", bound=True) for end in scan(cell))
                 continue
             for fact in from_output(cell, column, labels, depth + 1):
-                # The stated unit belongs to the measure, not to a count beside it.
-                beside = fact.unit == "count" and len(row) - len(labels) > 1
+                # The stated unit belongs to the measure, not to a count or a percentage beside it.
+                beside = (fact.unit == "count" or column.endswith("(%)")) and len(row) - len(labels) > 1
                 yield replace(fact, unit=unit) if unit and not fact.prose and not beside else fact
     if len(rows) > 1 and columns:
         yield Fact(float(len(rows)), f"rows of {columns[0]}", unit="rows")

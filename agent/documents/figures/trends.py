@@ -33,7 +33,7 @@ _CLAIM = re.compile(
     |(?:is|are|was|were)\s+(?:up|down)\b(?!\s+(?:to|for|and)\b)
     |(?:up|down|higher|lower|better|worse|{_CHANGE})\s+(?:\S+\s+){{0,3}}?(?:from|on|over|since|than|vs\.?|versus|compared\s+(?:to|with))\s+
         (?:\S+\s+){{0,2}}?(?:{_THEN})
-    |(?:up|down)\s+(?:from\s+)?[$€£]?\d
+    |(?<![mt]ake\s)(?<![mt]akes\s)(?<![mt]aking\s)(?<!made\s)(?<!took\s)(?:up|down)\s+(?:from\s+)?[$€£]?\d
     |(?:saw|seen|seeing|experienc\w+|achieved|delivered|posted|recorded|report|announce|represents|marks
         |show(?:s|ed|n|ing)?|had|enjoyed)\s+(?:\S+\s+){{0,4}}?(?:{_CHANGE})
     |(?:strong|steady|consistent|solid|significant|rapid|healthy|record|impressive|robust|sustained)\s+(?:\w+\s+)?growth

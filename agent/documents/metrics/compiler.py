@@ -1,5 +1,6 @@
 """From a metric's description to its SQL and to its definition in words, from the same parts."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -178,7 +179,9 @@ class _Builder:
             condition, test = self.test(column, self.spec.get("op", "="), value)
             self.unit = "%"
             is_yes = value == flag_value(column) and self.spec.get("op", "=") == "="
-            name = f"{_spoken(column.name).capitalize()} share of {self.noun()}" if is_yes else f"Share where {test}"
+            trait = re.sub(r"^churn$", "churned", _spoken(column.name))
+            trait = f"{'that' if trait.split()[0].endswith('ed') else 'with'} {trait}" if is_yes else f"where {test}"
+            name = f"Share of {self.noun()} {trait}"
             return condition, f"Rows where {test}, as a share of all rows", name
         if statistic == "correlation":
             other = self.number(self.spec.get("other"))
@@ -187,6 +190,8 @@ class _Builder:
         if column.nulls and statistic != "count_missing":
             self.left_out.append(f"rows where {column.name} is blank")
         expression, name = sql_name(column.name), f"{said} {_spoken(column.name)}".replace("Total total", "Total")
+        if statistic == "count_distinct":
+            name = f"Distinct {_spoken(column.name).removesuffix(' id').rstrip('s')}s in {self.table.name}"
         if statistic.startswith("count"):
             return expression, f"{said} {column.name} values", name
         self.unit = "" if statistic == "skewness" else column.unit or ""
@@ -299,12 +304,11 @@ class _Builder:
         if spec.get("by") or not self.covers(period.previous):
             return select(self.within(period)) + order + (f"\nLIMIT {MOST_GROUPS + 1}" if spec.get("by") else ""), ""
         keys = ", ".join(map(sql_name, self.groups))
-        return (
-            f"WITH this_period AS ({select(self.within(period))}),\nprevious AS ({select(self.within(period.previous))})\n"
-            f"SELECT this_period.*, previous.value AS previous\n"
-            f"FROM this_period LEFT JOIN previous {f'USING ({keys})' if keys else 'ON true'}"
-            + order.replace("BY value", "BY this_period.value")
-        ), str(period.previous)
+        now, before = select(self.within(period)), select(self.within(period.previous))
+        both = f"WITH this_period AS ({now}),\nprevious AS ({before})"
+        joined = f"FROM this_period LEFT JOIN previous {f'USING ({keys})' if keys else 'ON true'}"
+        order = order.replace("BY value", "BY this_period.value")
+        return f"{both}\nSELECT this_period.*, previous.value AS previous\n{joined}{order}", str(period.previous)
 
     def covers(self, period: Period) -> bool:
         """Whether the data starts early enough for a comparison with this period to be fair."""

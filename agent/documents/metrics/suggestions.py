@@ -11,6 +11,7 @@ Spec = dict[str, Any]
 # Words that mark what a business reports on, and what it slices that by.
 OUTCOMES = {"amount", "revenue", "mrr", "monthly", "churn", "churned", "cancelled", "active", "converted", "retained"}
 PEOPLE = {"customer", "user", "account", "client", "member"}
+FEWEST = 4
 SEGMENTS = {"plan", "contract", "tier", "segment", "product", "feature", "region", "country", "channel"}
 
 
@@ -34,7 +35,8 @@ def suggest(tables: list[Table], about: str) -> tuple[list[Spec], list[Spec]]:
                 charts.append((score + 1, spec | {"per": "month"}))
             if segment:
                 charts.append((score - 1 + relevance(segment, SEGMENTS) / 4, spec | {"by": segment.name}))
-    return _best(figures), _best(charts)
+    enough = sorted((score for score, _ in figures), reverse=True)[:FEWEST][-1:]  # past these, only relevant ones
+    return _best([(score, spec) for score, spec in figures if score > 1 or score >= enough[0]]), _best(charts)
 
 
 def _best(scored: list[tuple[float, Spec]]) -> list[Spec]:
@@ -60,6 +62,6 @@ def _figures(table: Table) -> Iterator[tuple[float, Column | None, Spec]]:
             if traps_of(table, column).interval and not RECURRING & {*words(column.name)}:
                 yield 0.8, column, spec | {"statistic": "recurring"}
             elif is_a_list:
-                yield -1, column, spec | {"statistic": "mean"}
-        elif column.kind in ("integer", "number") and "id" not in words(column.name):
+                yield -0.7, column, spec | {"statistic": "mean"}
+        elif column.kind in ("integer", "number") and not {*words(column.name)} & {"id", "refunded", "refund"}:
             yield 0.7, column, spec | {"statistic": "mean"}

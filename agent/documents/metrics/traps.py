@@ -56,7 +56,7 @@ def words(name: str) -> list[str]:
 
 def is_money(column: Column) -> bool:
     named = {*words(column.name)}
-    looks_it = bool(named & MONEY) or column.unit not in (None, "%")
+    looks_it = bool(named & MONEY) or named == {"monthly"} or column.unit not in (None, "%")
     return column.kind in ("integer", "number") and looks_it and not named & {"id", "refunded", "refund", "count"}
 
 
@@ -97,8 +97,9 @@ class Traps:
 
     @property
     def likely_cents(self) -> bool:
-        """Payment APIs write whole cents beside lower-case currency codes."""
+        """Payment APIs write whole cents, under lower-case names and beside lower-case currency codes."""
         lower = self.currency is not None and all(str(code).islower() for code in self.currency.common)
+        lower = lower and self.money.name.islower()
         return lower if self.cents is None else self.cents
 
     def cautions(self) -> Iterator[tuple[str, str]]:

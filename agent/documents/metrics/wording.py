@@ -38,13 +38,26 @@ def readings(metric: dict[str, Any]) -> list[tuple[str, str, str, str]]:
 
 def statement(metric: dict[str, Any]) -> str:
     rows = readings(metric)
-    parts = [
-        f"{label + ': ' if label else ''}{value}{f', {change} from {before} in ' + metric['previous'] if change else ''}"
-        for label, value, before, change in rows
-    ]
+    parts = []
+    for label, value, before, change in rows:
+        comparison = f", {change} from {before} in {metric['previous']}" if change else ""
+        parts.append(f"{label + ': ' if label else ''}{value}{comparison}")
     when = f" ({metric['period']})" if metric["period"] else ""
     more = "; and more groups, not shown" if metric.get("cut") else ""
     return f"{metric['name']}{when}: {'; '.join(parts)}{more}"
+
+
+def gist(metric: dict[str, Any]) -> str:
+    """For a small model, which misquotes a list of numbers: a breakdown is only ranked, and a series is left out."""
+    rows, groups = readings(metric), [group for group in metric["groups"] if "currency" not in group.lower()]
+    if not groups or groups == ["statistic"]:
+        return statement(metric) + ("" if metric["period"] else " to date")
+    if groups[0] in ("month", "week") or len(groups) < len(metric["groups"]):
+        return ""
+    ranked = [
+        label for _, (label, *_) in sorted(zip((row[len(groups)] or 0 for row in metric["rows"]), rows, strict=True))
+    ]
+    return f"{metric['name']}: highest for {ranked[-1]}, lowest for {ranked[0]}"
 
 
 def definition(metric: dict[str, Any]) -> str:

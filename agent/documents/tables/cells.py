@@ -1,5 +1,6 @@
 """Gives each column its type. A type is chosen only if every cell of the column has it."""
 
+import re
 from dataclasses import dataclass, field
 
 from agent.documents.tables.dates import ISO, ORDERS, parse_date, timestamp
@@ -181,7 +182,11 @@ def _as_number(database: Database, column: Typed, mark: str) -> None:
         column.kind, column.sql = "integer", f"CAST({text} AS BIGINT)"
         return
     fraction = f"SELECT 1 FROM {column.source} WHERE {value} <> trunc({value}) OR abs({value}) >= 1e15 LIMIT 1"
-    if database.execute(fraction).fetchall():
+    # "49.00" says that an amount is not in cents, which the whole number 49 would not.
+    is_price = any(
+        re.search(rf"[{'.' if mark == 'point' else ','}]00(?!\d)", t) for t in column.examples if t[0] != STORED
+    )
+    if is_price or database.execute(fraction).fetchall():
         column.kind, column.sql = "number", value
     else:
         column.kind, column.sql = "integer", f"CAST({value} AS BIGINT)"

@@ -1,0 +1,144 @@
+import json
+import threading
+
+import pytest
+
+from agent import Agent, ToolRegistry, WorkflowDefinition, WorkflowRunner, tool
+from agent.executor.answer_form import form_in
+from agent.executor.model_step import is_a_claim
+from tests.support.desk import calls, open_desk, writer
+from tests.support.providers import PROVIDERS, Say, provider_server
+
+
+@pytest.fixture
+async def desk(tmp_path, monkeypatch):
+    async with open_desk(tmp_path, monkeypatch) as desk:
+        yield desk
+
+
+def use(server, monkeypatch, **more):
+    for name, value in (server.env | more).items():
+        monkeypatch.setenv(name, value)
+
+
+async def test_saying_that_a_file_was_saved_does_not_finish_the_step(desk):
+    desk.script("I have saved report.md with the full analysis.")
+    run = await desk.start(writer(file="report.md"), review=False)
+    assert (run.status, run.outputs, len(desk.server.requests)) == ("failed", [], 3)
+    assert "did not write report.md" in run.steps["note"].error
+    desk.script(calls("write_file", path="report.md", content="# Report\n"), "Done.")
+    assert (await desk.resume()).status == "completed"
+
+
+@pytest.mark.parametrize(
+    ("text", "claim"),
+    [
+        ("Saved report.md", True),
+        ("Done.", True),
+        ("The report has been written to the file.", True),
+        ("", True),
+        ("# Report\nWe saved time.", False),
+        ("26.5% of customers churned.", False),
+        ("Roses are red, and so is our balance sheet.", False),
+    ],
+)
+def test_a_claim_is_told_from_a_document(text, claim):
+    assert is_a_claim(text, "report.md") is claim
+
+
+async def test_one_failing_call_is_stopped_after_three_tries(desk):
+    desk.script(calls("read_file", path="missing.txt"))
+    run = await desk.start(writer(produces=[]))
+    assert len(desk.server.requests) == 3
+    assert "same failing call of read_file 3 times" in run.steps["note"].error
+    assert "missing.txt" in run.steps["note"].error
+
+
+async def test_a_huge_result_goes_to_a_file_and_the_model_sees_a_preview(desk):
+    desk.script(calls("run_python", code="print('x' * 24_000_000)"), "That was long.")
+    run = await desk.start(writer(produces=[]))
+    (preview,) = desk.server.requests[-1].results
+    (kept,) = (run.folder / "tool-output").iterdir()
+    assert (run.status, run.answer) == ("completed", "That was long.")
+    assert len(preview) < 30_000
+    assert kept.name in preview
+    assert kept.stat().st_size >= 24_000_000
+
+
+async def test_independent_model_steps_run_at_the_same_time(desk):
+    both = threading.Barrier(2, timeout=60)
+    desk.server.respond = lambda seen: Say(f"Met as {both.wait()}")
+    run = await desk.start(writer("a", produces=[]), writer("b", produces=[]))
+    assert run.status == "completed"
+
+
+async def test_the_trace_has_the_models_reason_and_the_tool_does_not(desk):
+    desk.script(calls("list_files", why="To see what there is."), "Nothing.")
+    _, tracer = await desk.runner.resume((await desk.start(writer(produces=[]))).instance_id)
+    (decision,) = [d for d in tracer.decisions if "list_files" in d.what]
+    assert (decision.why, decision.inputs) == ("To see what there is.", {})
+
+
+@tool(repeatable=True)
+def page(number: int) -> str:
+    """One page of a long book."""
+    return f"page {number} " + "lorem ipsum " * 250
+
+
+@pytest.mark.parametrize("window", [8_000, 4_096])
+async def test_every_request_fits_the_window_and_trimming_is_visible(monkeypatch, window):
+    turns = iter(range(31))
+
+    def respond(seen):
+        return calls("page", number=number) if (number := next(turns)) < 30 else Say("Read it all.")
+
+    # The limit on a small model's calls is not under test here, so the server passes for a hosted one.
+    monkeypatch.setattr("agent.executor.loop.MOST_COMPACT_CALLS", 100)
+    with provider_server("openai", respond, window=window) as server:
+        use(server, monkeypatch)
+        work = WorkflowDefinition(steps=[{"id": "read", "type": "llm", "prompt": "Read the book."}])
+        run, tracer = await WorkflowRunner(ToolRegistry([page]), model=server.spec).run(work)
+    assert (run.answer, server.violations) == ("Read it all.", [])
+    assert max(len(json.dumps(seen.body)) // 4 + seen.body["max_tokens"] for seen in server.requests) <= window
+    assert "page 29" in server.requests[-1].results[-1]
+    assert "Read the book." in server.requests[-1].text
+    assert any(decision.kind == "trim" for decision in tracer.decisions)
+
+
+async def test_a_prompt_that_cannot_fit_is_refused_unsent(monkeypatch):
+    with provider_server("openai", lambda seen: Say("Hm."), window=4_096) as server:
+        use(server, monkeypatch)
+        work = WorkflowDefinition(steps=[{"id": "a", "type": "llm", "prompt": "word " * 9_000}])
+        run, _ = await WorkflowRunner(ToolRegistry(), model=server.spec).run(work)
+    assert "window holds 4,096" in run.steps["a"].error
+    assert server.requests == []
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+async def test_a_call_that_was_cut_off_is_not_run(monkeypatch, provider):
+    sent = []
+
+    @tool
+    def send(text: str) -> str:
+        sent.append(text)
+        return "sent"
+
+    cut = {"anthropic": "max_tokens", "gemini": "MAX_TOKENS", "openai": "length"}[provider]
+    answers = iter([Say(calls=[("send", {"text": "hal"})], stop=cut), calls("send", text="whole"), Say("Sent.")])
+    with provider_server(provider, lambda seen: next(answers)) as server:
+        use(server, monkeypatch)
+        assert await Agent(ToolRegistry([send]), model=server.spec).run("Send {{it}}.") == "Sent."
+    assert (sent, server.violations, server.requests[0].text) == (["whole"], [], "Send {{it}}.")
+
+
+@pytest.mark.parametrize(
+    ("asked", "labels", "filled"),
+    [
+        ("Use this format: Revenue: <amount>, churn: <rate>", ["Revenue", "churn"], "Revenue: 1, churn: 2"),
+        ("Answer in the format: low[a] high[b], where a is a number.", ["low", "high"], "low[1] high[2]"),
+    ],
+)
+def test_an_answer_form_is_filled_in(asked, labels, filled):
+    form = form_in(asked)
+    assert (form.labels, form.filled(["1", "2"])) == (labels, filled)
+    assert form_in("Pick any format: prose is fine.") is None
