@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV := .venv
+PIP := $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: run test check bench constraints
+
+run: $(VENV)/.product
+	@$(VENV)/bin/python main.py $(ARGS)
+
+test: $(VENV)/.everything
+	$(VENV)/bin/python -m pytest --numprocesses auto --dist worksteal $(ARGS)
+
+check: $(VENV)/.everything
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+$(VENV)/bin/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml constraints.txt | $(VENV)/bin/python
+	@echo "Installing into $(VENV). This takes a few minutes, once."
+	$(PIP) --editable .
+	@touch $@
+
+$(VENV)/.everything: pyproject.toml constraints.txt | $(VENV)/bin/python
+	$(PIP) --editable '.[mcp,otel,sql,dev]'
+	@touch $@ $(VENV)/.product
+
+# Pins what pyproject.toml resolves to today. Needs uv.
+constraints:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml --output-file constraints.txt
