@@ -1,5 +1,6 @@
 """The `journeyman` command."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ def main(argv: "Sequence[str] | None" = None, checkout: "Path | None" = None) ->
     if sys.version_info < (3, 11):  # noqa: UP036
         print(SET_UP.format(what="Python 3.11 or later"), file=sys.stderr)
         return 2
+    gc.set_threshold(20_000)  # imports make many objects and no garbage, and collecting then slows the start
     try:
         from agent.cli.program import run
 

@@ -9,7 +9,7 @@ from agent.terminal.commands.table import COMMANDS, Command, Parser
 from agent.wiring.settings import OPTIONS
 
 SHELL_COMMANDS = {command.name: command for command in COMMANDS if command.in_shell}
-EXIT_STATUS = "Exit status: 0 completed, 1 failed, 2 bad usage or input, 3 waiting for a person, 130 interrupted."
+EXIT_STATUS = "exit status: 0 completed, 1 failed, 2 bad input, 3 waiting, 130 interrupted"
 
 
 def parse(argv: Sequence[str]) -> tuple[Command | None, Namespace]:

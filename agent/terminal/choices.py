@@ -14,7 +14,7 @@ LABELS = {
     "unknown_outcome": {"approve": "do it again", "done": "it happened, go on", "reject": "stop this step"},
     "limit": {"approve": "raise it", "reject": "stop here"},
     "plan": {"drop": "drop STEP"},
-    "review": {"confirm": "confirm N", "remove": "remove N", "correct": "correct N=TEXT"},
+    "review": {"confirm": "confirm N", "remove": "remove N", "correct": "correct N=TEXT", "fix": "fix [HOW]"},
 }
 ON_FIGURES = re.compile(r"all|#?\d[\d\s,;#–-]*(and [\d\s]+)?|\d+\s*=.*", re.DOTALL | re.IGNORECASE)
 SHORTEST_FEEDBACK = 4  # characters; anything shorter is a slip of the hand

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from agent.engine.state import RunState, Totals
 from agent.errors import StoreError
@@ -26,7 +27,7 @@ async def start(app: App, assignment: Assignment, like: RunState | None = None) 
             runner.workspace = like.created.details.get("workspace")
         if like and "model" not in flagged:
             runner.model = like.model or runner.model
-        return runner.start(assignment)
+        return runner.start(replace(assignment, details=assignment.details | app.session.lasting))
 
     return await drive(app, go, resuming=False)
 
@@ -49,10 +50,11 @@ async def drive(
             runner = await app.session.runner([view], asker, resuming=resuming)
             (await app.session.benches()).on_download = view.on_download
             instance, _ = await go(runner)
+            status = EXIT_STATUS.get(instance.status, 1)
     except asyncio.CancelledError:
         if view.state is None:
             raise
-        instance = WorkflowInstance(view.state)
+        instance, status = WorkflowInstance(view.state), INTERRUPTED
     except StoreError as error:
         if view.state is None:
             raise
@@ -65,4 +67,4 @@ async def drive(
         show_answer(app.screen, instance, state)
     else:
         show_result(app, instance, state, seen=asker.seen if asker else ())
-    return EXIT_STATUS.get(instance.status, 1)
+    return status

@@ -156,7 +156,7 @@ async def _start_saved(app: App, path: str) -> int:
 
     workflow, screen = load_workflow(path), app.screen
     screen.heading(workflow.name)
-    inputs, parameters = [], {}
+    inputs, parameters = list[str](), dict[str, Any]()
     for role, wanted in workflow.inputs.items():
         screen.hang("", f"Which file is '{role}' this time? ", (wanted.description, "dim"))
         given = await _read_paths(app, role, f"last time: {wanted.last_used}" if wanted.last_used else "Tab completes")

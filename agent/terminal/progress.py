@@ -35,6 +35,7 @@ class Progress:
         self.state: RunState | None = None
         self.spent = spent  # the session's, which this adds to
         self._held: list[Text] | None = None
+        self._announced: set[str] = set()
         self._has_called = False
         self._tenths = -1
 
@@ -106,7 +107,10 @@ class Progress:
     def activity_line(self, event: ev.Event, state: RunState) -> Text | None:
         """What a live view shows in place."""
         match event:
-            case ev.StepStarted() if (step := state.steps[event.step]).type not in ("learn", "review"):
+            case ev.StepStarted() if event.step not in self._announced:  # it starts again after each answer
+                self._announced.add(event.step)
+                if (step := state.steps[event.step]).type in ("learn", "review"):
+                    return None
                 return styled(mark("running"), f" {event.step}  ", (one_line(step.spec.get("description", "")), "dim"))
             case ev.EffectStarted(kind="tool") if state.steps[event.step].type != "tool":
                 return styled((f"  {event.step}: {call_text(event)}", "dim"))

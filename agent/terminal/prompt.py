@@ -3,12 +3,13 @@
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session
 from prompt_toolkit.completion import Completer
-from prompt_toolkit.filters import has_focus
+from prompt_toolkit.filters import has_focus, is_done
 from prompt_toolkit.history import FileHistory, History
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
@@ -57,7 +58,10 @@ class Prompt:
     ) -> None:
         self._screen = screen
         self._session: PromptSession[str] | None = None
-        if screen.interactive:
+        if not screen.interactive:
+            return
+        # Given to the prompt itself, an output would switch off its plain mode for such terminals.
+        with create_app_session(output=PlainTextOutput(sys.stdout)) if is_dumb_terminal() else nullcontext():
             self._session = PromptSession(
                 completer=completer,
                 history=history,
@@ -69,7 +73,6 @@ class Prompt:
                 style=Style.from_dict(STYLE),
                 include_default_pygments_style=False,
                 interrupt_exception=CtrlC,
-                output=PlainTextOutput(sys.stdout) if is_dumb_terminal() else None,
             )
             self._session.app.renderer.cpr_not_supported_callback = None
 
@@ -84,7 +87,7 @@ class Prompt:
             return line.strip()
         text = await self._session.prompt_async(
             [("class:label", label)],
-            placeholder=[("class:placeholder", literal(hint))],
+            placeholder=lambda: [("class:placeholder", "" if is_done() else literal(hint))],
             default=draft,
             pre_run=on_ready,
             handle_sigint=False,

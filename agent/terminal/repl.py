@@ -103,8 +103,9 @@ class _Repl:
         session.on_notice = notices.append
         try:
             self._cases = await in_thread(lambda: session.use_cases)
-            unfinished = await session.unfinished()
-        except JourneymanError as error:
+            unfinished = [run for run in await session.unfinished() if run.status != "failed"]
+        except Exception as error:  # the prompt still works, and the command that needs this part reports it again
+            log.exception("Looking for unfinished runs failed")
             notices.append(str(error))
         finally:
             session.on_notice = self._screen.warn

@@ -31,12 +31,14 @@ def show_result(app: App, instance: WorkflowInstance, state: RunState, seen: Col
         show_answer(screen, instance, state)
     tally = Counter("reused" if step.reused else step.status for step in instance.steps.values())
     steps = ", ".join(f"{number:,} {status}" for status, number in tally.items())
+    # An unfinished run may have made calls that never returned.
+    used = f" · {usage_text(instance.usage)}" if instance.usage.model_calls or instance.status == "completed" else ""
     symbol, colour = mark(instance.status)
     screen.say()
     screen.hang(
         (f"{symbol} ", colour),
         (instance.status.capitalize(), f"bold {colour}"),
-        (f" · run {instance.instance_id} · {duration(instance.seconds)} · {usage_text(instance.usage)}", "dim"),
+        (f" · run {instance.instance_id} · {duration(instance.seconds)}{used}", "dim"),
     )
     _row(screen, "Steps", [steps] if steps else [])
     _row(screen, "Errors", [f"{name}: {step.error}" for name, step in instance.steps.items() if step.error], "red")

@@ -3,8 +3,9 @@
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -15,13 +16,13 @@ from agent.models.choose import preload, resolve_spec
 from agent.wiring import plugins
 from agent.wiring.places import places
 from agent.wiring.records import Records
-from agent.wiring.settings import LIMITS, Settings
+from agent.wiring.settings import LASTING, LIMITS, Settings
 from agent.wiring.sources import Sources
 
 if TYPE_CHECKING:
     from agent.engine.driver import Answer, Observer
     from agent.engine.runs import RunEntry
-    from agent.engine.state import Question
+    from agent.engine.state import Question, RunState
     from agent.engine.storage import Store
     from agent.memory.long_term import Memory
     from agent.orchestrator.runner import Runner
@@ -34,7 +35,8 @@ DEFAULT_LIMITS = {"max_steps": 50, "parallel": 8}
 class Session:
     def __init__(self, settings: Settings, sources: Sources) -> None:
         self.id = os.urandom(4).hex()
-        self.settings, self.sources = settings, sources
+        self.sources = sources
+        self._use(settings)
         self.places = places(settings.home)
         self.log_file = self.places.storage / "logs" / "journeyman.jsonl"
         self.permissions = Records(self.places.storage / "permissions.json")  # scope -> the day it was given
@@ -46,6 +48,27 @@ class Session:
         self._is_transient = False
         self._benches: Benches | None = None
         self._closing = AsyncExitStack()
+
+    def _use(self, settings: Settings) -> None:
+        self.settings = settings
+        for name in ("date_order", "decimal"):  # the table reader takes these from the environment
+            os.environ[f"JOURNEYMAN_{name.upper()}"] = getattr(settings, name) or ""
+
+    @property
+    def lasting(self) -> dict[str, Any]:
+        """For a new run's details, where `as_in` finds it."""
+        chosen = {name: value for name in LASTING if (value := getattr(self.settings, name))}
+        return {"options": chosen} if chosen else {}
+
+    @contextmanager
+    def as_in(self, state: "RunState") -> Iterator[None]:
+        """Work on a run with the options that it began with, unless this command gives others."""
+        own, recorded = self.settings, state.created.details.get("options", {})
+        self._use(replace(own, **{name: recorded[name] for name in LASTING if name in recorded.keys() - own.flagged}))
+        try:
+            yield
+        finally:
+            self._use(own)
 
     @property
     def model(self) -> str:
@@ -131,9 +154,10 @@ class Session:
             for tool in served:
                 registry.register(tool)
             self._report(problems + broken)
-            self._benches = Benches(registry, self.places.cache, None, DEFAULT_TOOLS, self.settings.web_search)
+            self._benches = Benches(registry, self.places.cache, default_tools=DEFAULT_TOOLS)
             self._closing.push_async_callback(self._benches.close)
         self._benches.memory = None if self.settings.no_memory or self._is_transient else self._location
+        self._benches.web_search = self.settings.web_search
         return self._benches
 
     def _report(self, problems: list[str]) -> None:

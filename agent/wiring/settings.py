@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from agent.wiring.sources import Sources
 
 LIMITS = ("max_cost", "max_steps", "timeout", "parallel")
+LASTING = ("no_memory", "web_search", "date_order", "decimal")  # a run keeps these for as long as it exists
 SWITCH = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(("false", "0", "no", "off"), False)
 
 
@@ -120,9 +121,6 @@ def load_settings(flags: Mapping[str, Any], sources: "Sources", checkout: Path |
             if text := "" if given is None else str(given).strip():
                 values[option.name] = _read(option, text, origin)
                 break
-    for option in OPTIONS:
-        if option.name in ("date_order", "decimal") and option.name in values:  # tools' processes read these
-            os.environ[option.variable] = values[option.name]
     flagged = frozenset(option.name for option in OPTIONS if flags.get(option.name) is not None)
     return Settings(**values, yes=bool(flags.get("yes")), flagged=flagged)
 

@@ -68,8 +68,8 @@ def read_sources(checkout: Path | None) -> Sources:
     sources.fingerprint = trust.fingerprint([file.values for file in found]) if found else ""
     if found and trust.is_trusted(here, sources.fingerprint):
         sources.files[:0] = found
-    else:  # after the user's own files, so that not even a harmless value displaces theirs
-        sources.files += [Source(path, harmless) for path, harmless, _ in split]
+    else:
+        sources.files[:0] = [Source(path, harmless) for path, harmless, _ in split]
         sources.held = [Source(path, risky) for path, _, risky in split if risky]
     return sources
 

@@ -161,6 +161,14 @@ def test_a_resumed_run_keeps_its_model_and_web_search_reaches_it(journeyman, tmp
     assert tools == {"read_file", "write_file", "query_data", "web_search"}
 
 
+def test_a_code_review_is_resumed_from_the_command_line(journeyman):
+    waiting = journeyman("run", "--use-case", "code-review", "--sample", "--yes", "--json")
+    assert waiting.status == 3
+    name = waiting.json["questions"][0]["id"]
+    ended = journeyman("resume", "last", "--answer", f"{name}=replace", "--text", f"{name}=x = 1", "--json")
+    assert (ended.status, ended.json["state"]["input"].strip()) == (0, "x = 1")
+
+
 def test_doctor_calls_the_model(journeyman):
     for reply, status in ((Say("ok"), 0), (BadKey(), 1)):
         with provider_server("anthropic", lambda seen, reply=reply: reply) as server:

@@ -116,11 +116,14 @@ def test_tools_from_an_entry_point(journeyman, tmp_path, monkeypatch):
     del sys.modules["loud_tools"]
 
 
-def test_date_order_reaches_the_tables(journeyman, tmp_path):
+def test_a_run_keeps_its_date_order_and_its_lack_of_memory(journeyman, tmp_path):
     (tmp_path / "days.csv").write_text("day\n03/04/2026\n")
-    flow = workflow(tmp_path, tool_step("a", "query_data", sql="select day from days"))
-    ended = journeyman("run", "--workflow", flow, "--input", "days.csv", "--date-order", "dmy", "--json")
+    wait = {"id": "wait", "type": "approval", "prompt": "Go?"}
+    flow = workflow(tmp_path, wait, tool_step("a", "query_data", ["wait"], sql="select day from days"))
+    journeyman("run", "--workflow", flow, "--input", "days.csv", "--date-order", "dmy", "--no-memory")
+    ended = journeyman("resume", "last", "--approve", "wait", "--json", JOURNEYMAN_DATE_ORDER="mdy")
     assert ended.json["steps"]["a"]["output"]["rows"] == [["2026-04-03"]]
+    assert journeyman("memory", "--json").json == []
 
 
 def test_stored_permissions_of_format_1_are_read_and_a_broken_file_is_kept(journeyman, tmp_path):

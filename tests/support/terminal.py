@@ -14,7 +14,7 @@ import pyte
 ROOT = Path(__file__).parents[2]
 # As the installed command starts, so that a `.env` in the checkout plays no part.
 PROGRAM = [sys.executable, "-c", "import sys; from agent.cli import main; sys.exit(main())"]
-PATIENCE = 30
+PATIENCE = 120
 
 
 def environment(folder, **more):

@@ -27,12 +27,13 @@ async def reply(app: App, text: str, inputs: list[str]) -> int:
     state = await app.state(app.current)
     if (kind := classify(state, text)) != "task":
         more = follow_up(text)
-        return await driving.drive(
-            app,
-            lambda runner: runner.resume(state.run_id, more=more, retry_failed=False),
-            resuming=True,
-            answer_only=kind == "question",
-        )
+        with app.session.as_in(state):
+            return await driving.drive(
+                app,
+                lambda runner: runner.resume(state.run_id, more=more, retry_failed=False),
+                resuming=True,
+                answer_only=kind == "question",
+            )
     # Sample data is labelled as such only by its use case, so it never passes to another task.
     kept = [] if state.created.details.get("notice") else [file for file in state.inputs if Path(file.path).is_file()]
     if kept:

@@ -2,6 +2,8 @@
 
 from argparse import Namespace
 from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -18,14 +20,16 @@ FIGURE_STYLES = {"sourced": "green", "proposed": "blue", "unsupported": "bold re
 FORMAT_NAMES = {"markdown": "md", "word": "docx"}
 
 
-async def _with_its_inputs(app: App, reference: str | None) -> RunState:
-    """Figures are checked against the data that the run had, even if those files have changed since."""
+@asynccontextmanager
+async def _as_it_ran(app: App, reference: str | None) -> AsyncIterator[RunState]:
+    """The run with the data that it had, read as it read it, even if those files have changed since."""
     state = await app.state(reference)
     try:
         await kept_inputs.restore(await app.session.store(), state, app.session.places.cache)
     except InputError as error:
         app.screen.warn(str(error))
-    return state
+    with app.session.as_in(state):
+        yield state
 
 
 async def export(app: App, arguments: Namespace) -> None:
@@ -36,8 +40,8 @@ async def export(app: App, arguments: Namespace) -> None:
     formats = [FORMAT_NAMES.get(word, word) for word in named]
     for unknown in set(formats) - set(FORMATS):
         raise InputError(f"There is no format '{unknown}'.{nearest(unknown, FORMATS)}")
-    state = await _with_its_inputs(app, arguments.run)
-    made = await in_thread(export_run, state, app.session.places.cache, arguments.to, formats or FORMATS)
+    async with _as_it_ran(app, arguments.run) as state:
+        made = await in_thread(export_run, state, app.session.places.cache, arguments.to, formats or FORMATS)
     app.screen.data({"run_id": state.run_id, "files": [*map(str, made.files)], "warnings": made.warnings})
     for path in made.files:
         app.screen.say((str(path), ACCENT))
@@ -48,8 +52,8 @@ async def export(app: App, arguments: Namespace) -> None:
 async def check(app: App, arguments: Namespace) -> int:
     from agent.orchestrator.exporting import check_document
 
-    state = await _with_its_inputs(app, arguments.run)
-    figures = await in_thread(check_document, state, app.session.places.cache, Path(arguments.document))
+    async with _as_it_ran(app, arguments.run) as state:
+        figures = await in_thread(check_document, state, app.session.places.cache, Path(arguments.document))
     listed = [{"file": arguments.document} | asdict(figure) for figure in figures]
     app.screen.data({"run_id": state.run_id, "figures": listed})
     app.screen.table(
@@ -75,7 +79,8 @@ async def save(app: App, arguments: Namespace) -> None:
         raise InputError(f"Cannot write {path}. Name a file in a folder that exists.")
     if path.exists() and not arguments.force:
         raise InputError(f"{path} exists. Give another name, or add --force to replace it.")
-    workflow = await in_thread(save_run, await _with_its_inputs(app, arguments.run), cache=app.session.places.cache)
+    async with _as_it_ran(app, arguments.run) as state:
+        workflow = await in_thread(save_run, state, cache=app.session.places.cache)
     write_atomically(path, dump_workflow(workflow, as_json=path.suffix.lower() == ".json").encode())
     app.session.workflows.put(str(path), path.stem)
     app.screen.data({"file": str(path), "inputs": list(workflow.inputs), "parameters": workflow.parameters})

@@ -67,20 +67,23 @@ async def resume(app: App, arguments: Namespace) -> int:
 
             app.screen.warn("The answer is recorded, and the process that drives the run goes on with it.")
             return await show(app, Namespace(run=state.run_id, at=None))
-    return await driving.drive(app, lambda runner: runner.resume(state.run_id, definition), resuming=True)
+    with app.session.as_in(state):
+        return await driving.drive(app, lambda runner: runner.resume(state.run_id, definition), resuming=True)
 
 
 async def rerun(app: App, arguments: Namespace) -> int:
     state = await app.state(arguments.run)
     cache = app.session.places.cache
-    assignment = await in_thread(again.rerun, state, arguments.input, _parameters(arguments), cache=cache)
-    return await driving.start(app, _for_this_terminal(app, assignment, state.created.kind), like=state)
+    with app.session.as_in(state):
+        assignment = await in_thread(again.rerun, state, arguments.input, _parameters(arguments), cache=cache)
+        return await driving.start(app, _for_this_terminal(app, assignment, state.created.kind), like=state)
 
 
 async def fork(app: App, arguments: Namespace) -> int:
     state = await app.state(arguments.run)
     assignment = again.fork(state, arguments.at, arguments.instruction)
-    return await driving.start(app, _for_this_terminal(app, assignment, state.created.kind), like=state)
+    with app.session.as_in(state):
+        return await driving.start(app, _for_this_terminal(app, assignment, state.created.kind), like=state)
 
 
 def _for_this_terminal(app: App, assignment: Assignment, kind: str) -> Assignment:

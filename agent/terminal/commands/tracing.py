@@ -4,6 +4,7 @@ import json
 import time
 from argparse import Namespace
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from agent.engine import runs
@@ -43,7 +44,8 @@ async def trace(app: App, arguments: Namespace) -> None:
 async def why(app: App, arguments: Namespace) -> None:
     chain = Tracer(await app.events(arguments.run)).why(" ".join(arguments.words))
     app.screen.data([decision.to_json() for decision in chain])
-    _show_decisions(app.screen, chain, full=False)
+    told = (d if d.kind == "tool" else replace(d, inputs=None, outputs=None) for d in chain)  # `trace` has the rest
+    _show_decisions(app.screen, told, full=False)
 
 
 def _show_decisions(screen: Screen, decisions: Iterable[Decision], full: bool) -> None:
