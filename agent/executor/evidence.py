@@ -14,7 +14,7 @@ from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.documents.tables import load_readable
 from agent.documents.text import read_text
 from agent.engine import events as ev
-from agent.engine.expressions import NEVER_EXPANDED, TEMPLATE, as_text, task_of, templates
+from agent.engine.expressions import NEVER_EXPANDED, TEMPLATE, as_text, task_of
 from agent.engine.files import InputFile, file_hash
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError
@@ -144,7 +144,7 @@ def _add_users_words(evidence: Evidence, state: RunState, steps: list[StepState]
         elif step.origin == "user" and "question" not in spec:
             given = {key: value for key, value in spec.get("inputs", {}).items() if key not in NEVER_EXPANDED}
             items = state.steps[step.parent].spec.get("map_input") if step.parent else None
-            listed = isinstance(items, list) and not any(templates(items[int(step.id.rpartition(".")[2])]))
+            listed = isinstance(items, list) and "bind" in spec and spec["bind"]["item"] in items  # not from a template
             written = leaves([spec.get("prompt", ""), given, spec["bind"]["item"] if listed else ""])
             said[f"step '{step.id}' of the workflow"] = TEMPLATE.sub(" ", written)
     for question in list(state.questions.values()):

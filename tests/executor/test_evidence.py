@@ -182,6 +182,14 @@ async def test_documents_of_tool_steps_are_checked_and_otherwise_left_alone(desk
     assert desk.text("requirements.txt") == "Margin is 61.3%."
 
 
+async def test_documents_that_no_model_touched_get_no_flags_however_many_numbers_there_are(desk):
+    code = "print('\\n'.join(str(n * n) for n in range(20, 90)))"
+    save = {"path": "{{item}}.md", "content": "Invoice {{item}} is for ${{item}}.\n\n{{squares.output}}"}
+    each = {"id": "each", "type": "map", "map_input": [410, 420], "map_step": tool_step("one", "write_file", save)}
+    found = await desk.check(tool_step("squares", "run_python", {"code": code}), each | {"depends_on": ["squares"]})
+    assert len(found) > 40 and set(found.values()) == {"sourced"}
+
+
 async def test_repair_is_bounded_and_a_computed_figure_ends_it(desk):
     desk.script("Conversion is 83%.")
     assert await desk.check(writer()) == {"83%": "unsupported"}
