@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV := .venv
+PEERS ?= ../shared/peer_baseline.py
 PIP := $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: run test check bench constraints
@@ -28,6 +29,15 @@ $(VENV)/.product: pyproject.toml constraints.txt | $(VENV)/bin/python
 $(VENV)/.everything: pyproject.toml constraints.txt | $(VENV)/bin/python
 	$(PIP) --editable '.[mcp,otel,sql,dev]'
 	@touch $@ $(VENV)/.product
+
+# make bench PEERS=path/to/peer_baseline.py
+bench: $(VENV)/.product $(VENV)/peers/.installed
+	$(VENV)/bin/python benchmarks/engine.py --peers $(PEERS) --peers-python $(VENV)/peers/bin/python $(ARGS)
+
+$(VENV)/peers/.installed: | $(VENV)/bin/python
+	$(PYTHON) -m venv $(VENV)/peers
+	$(VENV)/peers/bin/python -m pip install --quiet langgraph langgraph-checkpoint-sqlite aiosqlite dbos
+	@touch $@
 
 # Pins what pyproject.toml resolves to today. Needs uv.
 constraints:

@@ -14,7 +14,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +82,8 @@ def main() -> None:
     parser.add_argument("--ids", type=int, nargs="*")
     parser.add_argument("--model", default="local")
     parser.add_argument("--peer", metavar="PYTHON", help="run smolagents with this interpreter, instead of Journeyman")
+    parser.add_argument("--peer-url", help="another OpenAI-compatible server of the same model, for the peer")
+    parser.add_argument("--jobs", type=int, default=1, help="cases at a time")
     parser.add_argument("--seconds", type=int, default=300, help="for each case")
     args = parser.parse_args()
     cases = [json.loads(line) for line in (args.data / "cases.jsonl").read_text().splitlines()]
@@ -87,17 +91,22 @@ def main() -> None:
     results = [json.loads(line) for line in args.out.read_text().splitlines()] if args.out.exists() else []
     name = "smolagents" if args.peer else "journeyman"
     done = {result["id"] for result in results if result["agent"] == name}
-    with model_server() as url:
-        for case in (case for case in cases if case["id"] not in done):
-            table, start = args.data / "tables" / case["table"], time.monotonic()
-            if args.peer:
-                reply, tokens = peer(case, table, args.peer, url, args.seconds)
-            else:
-                reply, tokens = ours(case, table, args.model, args.seconds)
-            result = {"agent": name, "id": case["id"], "level": case["level"], "passed": passes(case, reply)}
-            results.append(result | {"tokens": tokens, "seconds": round(time.monotonic() - start, 1), "reply": reply})
-            with args.out.open("a") as out:
-                print(json.dumps(results[-1]), file=out)
+
+    def run(case: Case, url: str) -> None:
+        table, start = args.data / "tables" / case["table"], time.monotonic()
+        if args.peer:
+            reply, tokens = peer(case, table, args.peer, url, args.seconds)
+        else:
+            reply, tokens = ours(case, table, args.model, args.seconds)
+        result = {"agent": name, "id": case["id"], "level": case["level"], "passed": passes(case, reply)}
+        result |= {"tokens": tokens, "seconds": round(time.monotonic() - start, 1), "reply": reply}
+        results.append(result)
+        with args.out.open("a") as out:
+            print(json.dumps(result), file=out)
+
+    serving = model_server() if args.peer and not args.peer_url else nullcontext(args.peer_url)
+    with serving as url, ThreadPoolExecutor(args.jobs) as pool:
+        list(pool.map(run, [case for case in cases if case["id"] not in done], repeat(url)))
     for group in sorted({(result["agent"], result["level"]) for result in results}):
         rows = [result for result in results if (result["agent"], result["level"]) == group]
         passed, tokens, seconds = (sum(row[key] for row in rows) for key in ("passed", "tokens", "seconds"))

@@ -37,7 +37,8 @@ def planned(
     if sample and inputs:
         raise InputError("--sample is a demonstration on made-up data. Leave it out to use your own files.")
     case = USE_CASES[name]
-    details = {"use_case": name, "deliverables": [*map(asdict, documents)], "essentials": case.asks}
+    essentials = {key: "" if key in given else question for key, question in case.asks.items()}  # "": declined already
+    details = {"use_case": name, "deliverables": [*map(asdict, documents)], "essentials": essentials}
     parameters = _parameters(given)
     if sample:
         inputs, parameters = [SAMPLES / file for file in sample.files], sample.parameters | parameters

@@ -45,10 +45,10 @@ class StepDefinition(_Strict):
     map_input: str | list[Any] | None = None
     map_step: "StepDefinition | None" = None
     sub_workflow: "WorkflowDefinition | None" = None
-    max_retries: int = Field(0, ge=0, le=100)
-    retry_delay: float = Field(1.0, ge=0)
-    retry_backoff: float = Field(2.0, ge=1, le=100)
-    timeout: float | None = Field(None, gt=0)
+    max_retries: int = Field(default=0, ge=0, le=100)
+    retry_delay: float = Field(default=1.0, ge=0)
+    retry_backoff: float = Field(default=2.0, ge=1, le=100)
+    timeout: float | None = Field(default=None, gt=0)
 
     @field_validator("depends_on", "produces", "tools", mode="before")
     @classmethod

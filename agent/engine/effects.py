@@ -93,6 +93,15 @@ class StepContext:
         record = self.step.records.get(self._pos)
         return record is not None and not (isinstance(record, Effect) and record.outcome is None)
 
+    @property
+    def next_call(self) -> str:
+        """A name for the next effect that is the same on every replay."""
+        return f"{self.state.run_id}-{self.step.id}-{self._pos}"
+
+    async def commit(self) -> None:
+        """Wait until everything so far is durable."""
+        await self._journal.commit()
+
     def get(self, key: str, default: Any = None) -> Any:
         """A field of the step's definition, with its templates filled in."""
         return render(self.step.spec.get(key, default), scope_of(self.state, self.step))

@@ -17,16 +17,18 @@ SECTION_TOKENS = 150
 EARLIER_TOKENS = 260
 MOST_POINTS = 3
 MOST_JUDGED = 12
+NUMBER = re.compile(r"(?: (?:of|at|by|to|from))? \(?[$€£]?\d(?:[\d,.]*\d)?%?\)?")
 ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]+(.+)", re.MULTILINE)
 
 
 async def write_sections(context: StepContext, material: dict[str, Any], converse: Callable[[], Conversation]) -> str:
     """A section sees the figures only if it asks for them: elsewhere a small model would misquote them."""
-    parts = [f"# {context.get('description') or context.step.id}"]
+    title, period = context.get("description") or context.step.id, context.state.parameters.get("period")
+    parts = [f"# {title}, {period}" if period and str(period) not in title else f"# {title}"]
     for number, (heading, wanted) in enumerate(context.get("sections").items()):
         body = material["earlier"].get(heading) if number else None  # written once, so that the documents agree
         if not (body := body or context.step.spec.get("standing", {}).get(heading)):
-            earlier = clip("\n".join(material["earlier"].values()), EARLIER_TOKENS)
+            earlier = clip(NUMBER.sub("", "\n".join(material["earlier"].values())), EARLIER_TOKENS)
             conversation = converse()
             background = material["figures"] if asks_for_figures(wanted) else earlier and f"# Decided so far\n{earlier}"
             conversation.say("\n".join(filter(None, [material["facts"], background, f"\n{wanted}"])))

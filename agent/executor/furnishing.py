@@ -39,14 +39,15 @@ def furnish(context: StepContext, name: str, text: str) -> str:
 def _add_figures(context: StepContext, name: str, text: str) -> str:
     """The metrics and charts that the step directly depends on."""
     upstream = [context.state.steps[step_id] for step_id in context.step.depends_on]
-    blocks = []
-    if (metrics := [step.output for step in upstream if is_metric(step)]) and KEY_FIGURES not in text:
-        blocks += [KEY_FIGURES, as_markdown(metrics)]
-        if not any(metric["period"] or "month" in metric["groups"] for metric in metrics):
+    blocks, ending = [], []
+    if (metrics := [step.output for step in upstream if is_metric(step)]) and DEFINITIONS not in text:
+        if KEY_FIGURES.lower() not in text.lower() and (table := as_markdown(metrics)):
+            blocks += [KEY_FIGURES, table]
+        if not any(metric["period"] or {"month", "week"} & {*metric["groups"]} for metric in metrics):
             blocks.append(NO_DATES)
-        text = f"{text.rstrip()}\n\n{DEFINITIONS}\n\n{definitions_markdown(metrics)}\n"
-    elif not context.state.inputs and KEY_FIGURES not in text and _reports_metrics(context, name):
-        blocks += [KEY_FIGURES, NO_DATA]
+        ending = [DEFINITIONS, definitions_markdown(metrics)]
+    elif not context.state.inputs and NO_DATA not in text and _reports_metrics(context, name):
+        blocks.append(NO_DATA)
     for step in upstream:
         if step.spec.get("tool") in ("make_chart", "measure") and step.changed_files():
             link = os.path.relpath(next(iter(step.changed_files())), PurePosixPath(name).parent).replace(" ", "%20")
@@ -55,11 +56,11 @@ def _add_figures(context: StepContext, name: str, text: str) -> str:
                     r"[\[\]\n]", " ", step.output.get("name") or step.effects("tool")[-1].intent.request["title"]
                 )
                 blocks.append(f"![{title}]({link})")
-    if not blocks:
+    if not (blocks or ending):
         return text
     headings = [match.start() for match in re.finditer(r"^## ", text, re.MULTILINE)]
     at = headings[1] if len(headings) > 1 else len(text)
-    return "\n\n".join([text[:at].rstrip(), *blocks, text[at:]]).rstrip() + "\n"
+    return "\n\n".join(filter(None, [text[:at].rstrip(), *blocks, text[at:].rstrip(), *ending])) + "\n"
 
 
 def _reports_metrics(context: StepContext, name: str) -> bool:

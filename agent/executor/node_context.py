@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.engine import events as ev
+from agent.engine.codec import as_stored
 from agent.engine.effects import Ask, StepContext, StepError
 from agent.engine.threads import call
 from agent.executor.conversation import converse
@@ -40,7 +41,7 @@ class NodeContext:
 
     async def _call(self, tool: BaseTool, arguments: dict[str, Any]) -> Any:
         why = f"Node '{self._context.step.spec['node']}' called it."
-        arguments, trusted = self._context.storable(arguments), self._context.state.created.trusted
+        arguments, trusted = as_stored(arguments, None, f"An argument of {tool}"), self._context.state.created.trusted
         outcome = await call_tool(self._bench, self._context, tool, arguments, why, trusted=trusted)
         if outcome.error is not None:
             raise StepError(outcome.error)

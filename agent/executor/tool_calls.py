@@ -1,6 +1,7 @@
 """A tool call through the engine's door, and the step type that is one such call."""
 
 import copy
+import shutil
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from agent.errors import OutcomeUnknownError, StoreError
 from agent.executor.workbench import Workbench
 from agent.tools.base import BaseTool, Continuation, FunctionTool, ToolResult
 from agent.tools.context import using
+from agent.tools.scripts import ScriptTool
 
 MOST_CONTINUATIONS = 10
 
@@ -61,6 +63,7 @@ async def _call_once(
     bench: Workbench, context: StepContext, tool: BaseTool, arguments: dict[str, Any], why: str, trusted: bool
 ) -> ev.EffectFinished:
     seen = bench.tool_context(context, trusted=trusted)
+    call_name = context.next_call
     mistake = _check_arguments(tool, arguments)
 
     def permission() -> Ask | None:
@@ -75,6 +78,7 @@ async def _call_once(
     async def act(grant: Grant) -> Outcome:
         if mistake:
             return Outcome(error=mistake)
+        seen.undo = bench.cache / "unrecorded" / call_name if isinstance(tool, ScriptTool) else None
         seen.answer = grant.answer.text if grant.answer else None
         try:
             with using(seen):
@@ -94,9 +98,13 @@ async def _call_once(
         return Outcome(result.output, error_text, read=seen.read, changed=seen.changed)
 
     repeatable = bool(mistake) or tool.is_repeatable(arguments)
-    return await context.effect(
+    outcome = await context.effect(
         "tool", tool.name, act, request=arguments, why=why, repeatable=repeatable, permission=permission
     )
+    if seen.undo and outcome.changed:
+        await context.commit()
+        shutil.rmtree(seen.undo, ignore_errors=True)
+    return outcome
 
 
 def _check_arguments(tool: BaseTool, arguments: dict[str, Any]) -> str | None:

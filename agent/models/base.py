@@ -60,7 +60,11 @@ class Reply:
     def from_json(cls, data: dict[str, Any]) -> "Reply":
         """The inverse of `dataclasses.asdict`."""
         calls = tuple(ToolCall(**call) for call in data["tool_calls"])
-        nested = {"tool_calls": calls, "usage": Usage(**data["usage"]), "citations": tuple(data["citations"])}
+        nested: dict[str, Any] = {
+            "tool_calls": calls,
+            "usage": Usage(**data["usage"]),
+            "citations": tuple(data["citations"]),
+        }
         return cls(**data | nested)
 
 

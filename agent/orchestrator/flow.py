@@ -17,9 +17,9 @@ def next_stage(state: RunState) -> ev.StepsAdded | None:
         return _stage(state, "plan", "A task starts with a plan.")
     if details.get("plans") and (failed := _replannable(state)):
         return _stage(state, "plan", f"{', '.join(step.id for step in failed)} failed, so the rest is planned again.")
-    if details.get("review") and _is_due(state, "review") and settled_status(state) == "completed":
-        if figures_of(state).keys() - {ANSWER}:
-            return _stage(state, "review", "The work made documents, and a person signs those off.")
+    is_reviewable = details.get("review") and _is_due(state, "review") and settled_status(state) == "completed"
+    if is_reviewable and figures_of(state).keys() - {ANSWER}:
+        return _stage(state, "review", "The work made documents, and a person signs those off.")
     if details.get("learns") and _is_due(state, "learn") and not any(step.unavailable for step in _failed(state)):
         return _stage(state, "learn", "The work has ended, so what it taught is kept for next time.")
     return None
@@ -42,12 +42,18 @@ def _failed(state: RunState) -> list[StepState]:
 def _replannable(state: RunState) -> list[StepState]:
     """Another plan cannot mend a missing key, overrule a person, or help once the planner has found no way."""
     plans, failed = _stages(state, "plan"), _failed(state)
-    hopeless = any(step.unavailable or step.origin != "model" for step in failed)
+    hopeless = any(step.unavailable or step.origin != "model" or _is_follow_up(step) for step in failed)
     refused = any(step.status == "rejected" for step in state.steps.values())
     return [] if hopeless or refused or len(plans) > MOST_REPLANS or not plans[-1].output else failed
+
+
+def _is_follow_up(step: StepState) -> bool:
+    """A revision or a question, which no plan contains."""
+    return bool(step.spec.keys() & {"revises", "keeps", "question"})
 
 
 def _is_due(state: RunState, kind: str) -> bool:
     """Whether some work has ended since that stage last started."""
     last = max((step.started or 0 for step in _stages(state, kind)), default=0)
-    return any(step.origin != "system" and (step.ended or 0) > last for step in state.steps.values())
+    work = (step for step in state.steps.values() if step.origin != "system" and "question" not in step.spec)
+    return any((step.ended or 0) > last for step in work)

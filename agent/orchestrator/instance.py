@@ -31,7 +31,7 @@ class WorkflowInstance:
         self.state: dict[str, Any] = state.graph_state  # of a graph
         self.usage = state.usage
         self.seconds = state.worked
-        self.notices = list(notices)
+        self.notices = list(dict.fromkeys([*notices, *state.created.details.get("notices", ())]))
 
     @cached_property
     def steps(self) -> dict[str, StepResult]:

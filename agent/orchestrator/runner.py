@@ -17,7 +17,6 @@ from agent.engine.driver import Driver, Hooks
 from agent.engine.graph import Graph, visit
 from agent.engine.journal import Journal
 from agent.engine.limits import Limits
-from agent.engine.secrets import Redactor
 from agent.engine.state import RunState
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
@@ -31,6 +30,7 @@ from agent.orchestrator.assignment import Assignment, collect_inputs
 from agent.orchestrator.flow import next_stage
 from agent.orchestrator.handlers import handlers_for, require_code, uses_model
 from agent.orchestrator.instance import WorkflowInstance
+from agent.orchestrator.reading import notes_on
 from agent.orchestrator.repeating import Notices, behind_question, inherit_inputs
 from agent.tracer.logs import tracing
 from agent.tracer.tracer import Tracer
@@ -104,7 +104,7 @@ class Runner:
 
     async def _prepare(self, assignment: Assignment, bench: Workbench) -> tuple[ev.RunCreated, list[ev.StepsAdded]]:
         work, details, task = assignment.work, dict(assignment.details), assignment.task
-        parameters = as_stored(assignment.parameters, Redactor(), "A parameter")
+        parameters = as_stored(assignment.parameters, None, "A parameter")
         inputs = await in_thread(collect_inputs, assignment.inputs) if assignment.inputs else []
         if isinstance(work, str):
             kind, name, task, steps = "task", " ".join(work.split())[:60], work, []
@@ -114,7 +114,7 @@ class Runner:
         elif isinstance(work, WorkflowDefinition):
             validate(work, bench.registry.names(), parameters)
             kind, name, task = "workflow", work.name, task or work.description
-            parameters = as_stored(work.parameters, Redactor(), "A parameter") | parameters
+            parameters = as_stored(work.parameters, None, "A parameter") | parameters
             steps = [ev.StepsAdded(steps=[step.as_step() for step in work.steps])]
             if missing := sorted(work.inputs.keys() - {given.role for given in inputs}):
                 raise InputError(f"'{name}' needs {' '.join(f'--input {role}=PATH' for role in missing)}")
@@ -126,6 +126,9 @@ class Runner:
             kind, name, steps = details.pop("kind"), assignment.name, work
         if parameters.get("period") and (kind == "task" or "period_start" in parameters):
             parameters = refreshed(parameters | period_parameters(parse_period(parameters["period"])))
+        if inputs and kind != "graph" and not assignment.reuses:
+            notes = await in_thread(notes_on, inputs, bench.cache, needs_one=kind == "task")
+            details |= {"notices": [*details.get("notices", ()), *notes]} if notes else {}
         if question := details.pop("confirm", None):
             steps = behind_question(steps, question)
         name = assignment.name or name

@@ -21,9 +21,10 @@ async def clarify(context: StepContext, tables: list[Table]) -> bool:
     settled: dict[str, Any] = {}
     assumptions = []
     if gaps["missing"]:
-        questions = "\n".join(f"- {question}" for question in gaps["missing"].values())
-        answer = await context.ask(Ask("input", f"Before I plan:\n{questions}"))
-        said = (answer.text or "").strip() if answer.choice == "approve" else ""
+        said = ""
+        if questions := "\n".join(f"- {question}" for question in gaps["missing"].values() if question):
+            answer = await context.ask(Ask("input", f"Before I plan:\n{questions}"))
+            said = (answer.text or "").strip() if answer.choice == "approve" else ""
         named = set(periods_in(said).values())
         if said:
             settled["context"] = f"{gaps['context']} {said}".strip()

@@ -74,7 +74,9 @@ class FreePlanner:
         return Plan(reply["goal"], steps, reply.get("assumptions", []), reply.get("question", "").strip())
 
     def _step(self, step: dict[str, Any]) -> dict[str, Any]:
-        spec = {key: step[key] for key in ("id", "type", "explanation", "depends_on", "produces") if key in step}
+        spec: dict[str, Any] = {
+            key: step[key] for key in ("id", "type", "explanation", "depends_on", "produces") if key in step
+        }
         spec["description"] = step["title"]
         if step["type"] == "llm":
             tools = step.get("tools", [name for name in USUAL_TOOLS if name in self._brief.tools])

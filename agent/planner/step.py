@@ -167,9 +167,7 @@ class _Planning:
     def _question(self, plan: Plan, refused: dict[str, str]) -> Ask:
         parameters = self._context.state.parameters
         defined = definitions(plan, self.brief, parameters)
-        notes = [
-            f"{table.source.name}: {note}" for table in self.brief.tables for note in (*table.notes, *table.ambiguities)
-        ]
+        notes = [f"{table.name}: {unclear}" for table in self.brief.tables for unclear in table.ambiguities]
         notes = list(dict.fromkeys([*parameters.get("assumptions", ()), *plan.assumptions, *notes]))
         text = as_lines(plan, defined, notes)
         data = {

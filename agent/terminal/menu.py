@@ -139,8 +139,7 @@ async def _start_use_case(app: App, name: str) -> int:
     sample, parameters = any(inputs == [word] for word in words), dict[str, Any]()
     for parameter, question in () if sample else case.asks.items():
         screen.hang("", question)
-        if answer := await Prompt(screen).read(parameter, hint="Enter skips this"):
-            parameters[parameter] = answer
+        parameters[parameter] = await Prompt(screen).read(parameter, hint="Enter skips this")
 
     from agent.terminal import driving
 

@@ -97,7 +97,7 @@ class FunctionTool(BaseTool):
         self._arguments = create_model(self.name, __config__=config, **fields)
 
     def input_schema(self) -> dict[str, Any]:
-        schema = self._arguments.model_json_schema()
+        schema: dict[str, Any] = self._arguments.model_json_schema()
         for part in (schema, *schema["properties"].values()):
             part.pop("title", None)
         return schema

@@ -19,6 +19,7 @@ class ToolContext:
     trusted: bool = False  # a tool step that the user wrote in a Python program: it asks no permission
     by_model: bool = False  # a model chose the arguments
     amounts_in: str | None = None  # "cents" or "units", if the user has said which
+    undo: Path | None = None  # where this call keeps what it replaces, until its outcome is durable
     answer: str | None = None  # the person's words, after a question of kind "input"
     read: dict[str, str] = field(default_factory=dict)  # label -> sha256
     changed: dict[str, str | None] = field(default_factory=dict)  # label -> sha256, or None when deleted

@@ -140,7 +140,8 @@ def _forms(table: Table, question: str, named: bool) -> list[dict[str, Any]]:
     last = {"decimals": {"const": min(places, 6)}} if isinstance(places, int) else {}
     forms = _shapes(_statistics(question), numbers, [c.name for c in mentioned or every], tests)
     forms = forms or _shapes(list(CUES), numbers, [c.name for c in every], tests)
-    return [closed(fixed | form | (more := _where(form, tests) | rest) | last, *more) for form in forms]
+    optional = [_where(form, tests) | rest for form in forms]
+    return [closed(fixed | form | more | last, *more) for form, more in zip(forms, optional, strict=True)]
 
 
 def _where(form: dict[str, Any], tests: list[dict[str, Any]]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent.engine.files import InputFile, file_hash, write_atomically
 from agent.errors import InputError
-from agent.tools import paths
+from agent.tools import paths, undo
 from agent.tools.context import ToolContext
 
 LARGEST_COPIED_INPUT = 32 * 2**20  # larger ones are linked, which is free but hides them from `find` and `grep -r`
@@ -36,6 +36,8 @@ class PrivateCopy:
         # A tool called outside a run works in the current folder, whose .env, .git and .venv are not for scripts.
         hidden = self.context.folder != Path.cwd()
         with paths.CHANGING:
+            if self.context.undo:
+                undo.take_back(self.context.undo, self.context.folder)
             for source in paths.walk(self.context.folder, hidden=hidden):
                 name = source.relative_to(self.context.folder).as_posix()
                 copy = self.folder / name
@@ -91,6 +93,9 @@ class PrivateCopy:
         changes = self._changes(files)
         with paths.CHANGING:
             self._check(changes, folders - self._folders)
+            if self.context.undo and changes:
+                hashes = {name: state[0] if state else None for name, state in changes.items()}
+                undo.prepare(self.context.undo, self.context.folder, hashes)
             self._apply(changes, folders)
         return sorted(entries.keys() - files - folders)
 

@@ -167,7 +167,8 @@ class Orchestrator(_Running):
     ) -> None:
         where = places(home or os.environ.get("JOURNEYMAN_HOME"))
         store = store or WorkflowStore(where.storage)
-        super().__init__(registry, store, model, **{"outputs": where.outputs} | limits)
+        limits.setdefault("outputs", where.outputs)
+        super().__init__(registry, store, model, **limits)
         self._default_limits = Limits(max_steps=50, parallel=8)
         self._memory, self._workspace = store._location if remember else None, workspace
         self._policy = Policy(kinds=() if review else ("plan", "input", "review"), by="Orchestrator(review=False)")

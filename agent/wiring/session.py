@@ -51,7 +51,7 @@ class Session:
 
     def _use(self, settings: Settings) -> None:
         self.settings = settings
-        for name in ("date_order", "decimal"):  # the table reader takes these from the environment
+        for name in ("date_order", "decimal", "encoding"):  # the table reader takes these from the environment
             os.environ[f"JOURNEYMAN_{name.upper()}"] = getattr(settings, name) or ""
 
     @property

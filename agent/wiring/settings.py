@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from agent.wiring.sources import Sources
 
 LIMITS = ("max_cost", "max_steps", "timeout", "parallel")
-LASTING = ("no_memory", "web_search", "date_order", "decimal")  # a run keeps these for as long as it exists
+LASTING = ("no_memory", "web_search", "date_order", "decimal", "encoding")  # a run keeps these for as long as it exists
 SWITCH = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(("false", "0", "no", "off"), False)
 
 
@@ -83,6 +83,7 @@ OPTIONS = (
     Option("web_search", "", _switch, "let the model use its provider's web search"),
     Option("date_order", "dmy|mdy", _one_of("dmy", "mdy"), "how to read a date such as 03/04/2026"),
     Option("decimal", "point|comma", _one_of("point", "comma"), "how to read a number such as 1.234"),
+    Option("encoding", "NAME", str, "of text files that are not Unicode, such as cp1251 (default cp1252)"),
     Option("fallback_in_memory", "", _switch, "if the database is down at the start, run without keeping anything"),
 )
 
@@ -102,6 +103,7 @@ class Settings:
     web_search: bool = False
     date_order: str | None = None
     decimal: str | None = None
+    encoding: str | None = None
     fallback_in_memory: bool = False
     yes: bool = False
     # Given for this very command. Only these override what a resumed run already has.

@@ -1,12 +1,13 @@
 import json
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 from agent import Agent, ToolRegistry, WorkflowDefinition, WorkflowRunner, tool
 from agent.executor.answer_form import form_in
 from agent.executor.model_step import is_a_claim
-from tests.support.desk import calls, open_desk, writer
+from tests.support.desk import calls, open_desk, tool_step, writer
 from tests.support.providers import PROVIDERS, Say, provider_server
 
 
@@ -86,13 +87,14 @@ def page(number: int) -> str:
 
 
 @pytest.mark.parametrize("window", [8_000, 4_096])
-async def test_every_request_fits_the_window_and_trimming_is_visible(monkeypatch, window):
+async def test_every_request_fits_the_window_and_trimming_is_visible(monkeypatch, tmp_path, window):
+    monkeypatch.chdir(tmp_path)
     turns = iter(range(31))
 
     def respond(seen):
         return calls("page", number=number) if (number := next(turns)) < 30 else Say("Read it all.")
 
-    # The limit on a small model's calls is not under test here, so the server passes for a hosted one.
+    # The limit on a small model's calls is not under test here, so it is lifted.
     monkeypatch.setattr("agent.executor.loop.MOST_COMPACT_CALLS", 100)
     with provider_server("openai", respond, window=window) as server:
         use(server, monkeypatch)
@@ -142,3 +144,22 @@ def test_an_answer_form_is_filled_in(asked, labels, filled):
     form = form_in(asked)
     assert (form.labels, form.filled(["1", "2"])) == (labels, filled)
     assert form_in("Pick any format: prose is fine.") is None
+
+
+async def test_a_script_whose_outcome_was_lost_does_not_append_twice(desk, monkeypatch):
+    append = tool_step("append", "run_python", {"code": "open('log.csv', 'a').write('line\\n')"}, depends_on=["start"])
+    monkeypatch.setattr("agent.executor.tool_calls.shutil", SimpleNamespace(rmtree=lambda *_, **__: None))
+    run = await desk.start(tool_step("start", "write_file", {"path": "log.csv", "content": "head\n"}), append)
+    (journal,) = desk.runner.store.runs.glob("*/journal.jsonl")
+    lines = journal.read_text().splitlines(keepends=True)
+    lost = next(n for n, line in enumerate(lines) if '"effect_finished"' in line and '"step":"append"' in line)
+    journal.write_text("".join(lines[:lost]))  # as if the process had died just after the merge
+    assert (await desk.resume()).status == "completed"
+    assert (run.folder / "log.csv").read_text() == "head\nline\n"
+
+
+async def test_what_was_assumed_about_an_input_is_told(desk, tmp_path):
+    (tmp_path / "sales.csv").write_text("Sales report\n\nday;amount\n03/04/2026;1,5\n05/06/2026;2,5\n")
+    run = await desk.start(tool_step("files", "list_files"), inputs=[tmp_path / "sales.csv"])
+    assert "03/04/2026" in run.notices[0]
+    assert any("decimal comma" in notice for notice in run.notices)

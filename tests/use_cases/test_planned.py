@@ -25,7 +25,7 @@ async def desk(tmp_path, monkeypatch):
         def respond(seen):
             if seen.schema:
                 return Say(json.dumps(conforming(seen.schema)))
-            if "List three" in seen.text:
+            if "List " in seen.text:
                 return Say("Here they are:\n1. Keep the customers close.\n2. **Listen** to them.\n3. Ship often")
             return Say(f"Dear all,\nThe work goes on. {desk.extra}")
 

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from agent.engine import runs
-from agent.engine.state import RunState
+from agent.engine.codec import with_keys
+from agent.engine.secrets import Redactor
+from agent.engine.state import RunState, fold
 from agent.engine.threads import in_thread
 from agent.engine.workflow_file import load_workflow
 from agent.errors import InputError, nearest
@@ -72,7 +74,7 @@ async def resume(app: App, arguments: Namespace) -> int:
 
 
 async def rerun(app: App, arguments: Namespace) -> int:
-    state = await app.state(arguments.run)
+    state = await _with_its_keys(app, arguments.run)
     cache = app.session.places.cache
     with app.session.as_in(state):
         assignment = await in_thread(again.rerun, state, arguments.input, _parameters(arguments), cache=cache)
@@ -80,10 +82,16 @@ async def rerun(app: App, arguments: Namespace) -> int:
 
 
 async def fork(app: App, arguments: Namespace) -> int:
-    state = await app.state(arguments.run)
+    state = await _with_its_keys(app, arguments.run)
     assignment = again.fork(state, arguments.at, arguments.instruction)
     with app.session.as_in(state):
         return await driving.start(app, _for_this_terminal(app, assignment, state.created.kind), like=state)
+
+
+async def _with_its_keys(app: App, reference: str | None) -> RunState:
+    """A run's state with the keys in its definition put back from the environment, as a repeat needs them."""
+    redact = Redactor()
+    return fold(with_keys(event, redact) for event in await app.events(reference))
 
 
 def _for_this_terminal(app: App, assignment: Assignment, kind: str) -> Assignment:
