@@ -16,7 +16,7 @@ from agent.executor.furnishing import furnish
 from agent.executor.loop import ToolLoop
 from agent.executor.recalling import recall_for
 from agent.executor.revision import revise
-from agent.executor.tool_calls import call_tool, has_no_rows
+from agent.executor.tool_calls import call_tool, has_no_rows, is_built_on
 from agent.executor.workbench import Workbench
 from agent.models.base import ToolSpec
 from agent.tools.edit import WriteFileTool
@@ -99,11 +99,8 @@ class _Work:
 
     async def _require_data(self) -> None:
         """Analysis of data that is not there is worse than none."""
-        step, results = self._context.step, self._loop.results
-        builds_on_it = step.spec.get("produces") or any(
-            step.id in s.depends_on for s in self._context.state.steps.values()
-        )
-        if results and all(map(has_no_rows, results)) and step.origin == "model" and builds_on_it:
+        results = self._loop.results
+        if results and all(map(has_no_rows, results)) and is_built_on(self._context):
             await self._context.fail_once("Every query of this step found no rows, so there is nothing to analyse.")
 
     async def _require_files(self, answer: str) -> str:

@@ -28,13 +28,20 @@ async def run_tool_step(bench: Workbench, context: StepContext) -> Any:
     outcome = await call_tool(bench, context, tool, arguments, why, trusted=trusted)
     if outcome.error is not None:
         raise Rejected(outcome.error) if outcome.error.startswith(DECLINED) else StepError(outcome.error)
-    if context.step.origin == "model" and has_no_rows(outcome.output):
+    if has_no_rows(outcome.output) and is_built_on(context):
         await context.fail_once("The query found no rows, so the steps that build on it have nothing to work with.")
     if "produces" in spec or outcome.changed:
         from agent.executor.documents import check_tool_documents
 
         await check_tool_documents(bench, context)
     return outcome.output
+
+
+def is_built_on(context: StepContext) -> bool:
+    """Whether a plan counts on this step's data. A workflow's author handles an empty result with `when`."""
+    step = context.step
+    later = (other for other in context.state.steps.values() if other.origin == "model")
+    return step.origin == "model" and ("produces" in step.spec or any(step.id in other.depends_on for other in later))
 
 
 def has_no_rows(output: Any) -> bool:

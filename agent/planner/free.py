@@ -11,7 +11,7 @@ from agent.errors import InputError
 from agent.executor.briefing import fact_sheet, remembered, section
 from agent.executor.conversation import Conversation
 from agent.executor.workbench import Workbench
-from agent.planner.brief import Brief
+from agent.planner.brief import Brief, Deliverable
 from agent.planner.plan import Plan
 from agent.tools.narrow import closed
 
@@ -25,6 +25,7 @@ such a step can be repeated on next month's data for free, so prefer it for anal
 - Make each headline metric a tool step of `measure`, whose definition the user confirms. Give the ones that are \
 worth a picture `by` or `per`, and a `chart`. A document gets the figures and charts of the metrics \
 that it directly depends on.
+- The user reads what the last step gives, so end with an "llm" step that answers or writes.
 - Never type a period or a date of it: use "{{parameters.period}}" when the known facts have one.
 - Plan only metrics that the inputs can support. Documents that must agree should depend on one another.
 - `explanation` is one short sentence for the user on what the step is for. Ids are short, lower-case words joined by _.
@@ -94,10 +95,7 @@ class FreePlanner:
         profile = await in_thread(
             describe, state.inputs, self._bench.cache, budget_tokens=min(6_000, brief.traits.window // 6)
         )
-        files = [
-            f"- {d.file}: {d.title}. {d.purpose} It covers: {'; '.join(d.sections)}." if d.purpose else f"- {d.file}"
-            for d in brief.deliverables
-        ]
+        files = [self._wanted(deliverable) for deliverable in brief.deliverables]
         parts = [
             section("Tools", "\n".join(map(self._tool, brief.tools))),
             section("Task", brief.task),
@@ -115,6 +113,11 @@ class FreePlanner:
         if not brief.may_ask:
             parts.append("Do not ask a question: state your assumptions.")
         return "\n\n".join(filter(None, [*parts, f"The JSON Schema of your reply: {json.dumps(SCHEMA)}"]))
+
+    def _wanted(self, wanted: Deliverable) -> str:
+        about = f": {wanted.title}. {wanted.purpose} It covers: {'; '.join(wanted.sections)}." if wanted.purpose else ""
+        has_metrics = wanted.reports_metrics and self._brief.tables
+        return f"- {wanted.file}{about}{' It shows the headline metrics and their charts.' if has_metrics else ''}"
 
     def _tool(self, name: str) -> str:
         tool = self._bench.registry.get(name)

@@ -15,6 +15,7 @@ from agent.engine.graph import Graph
 from agent.engine.limits import Limits
 from agent.engine.state import fold
 from agent.engine.storage import Store
+from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError
 from agent.models.base import Model
 from agent.orchestrator.assignment import Assignment, Inputs
@@ -23,6 +24,7 @@ from agent.orchestrator.policy import Policy
 from agent.orchestrator.runner import Runner
 from agent.store.transient import TransientStore
 from agent.tools.registry import ToolRegistry
+from agent.tracer import otel
 from agent.tracer.tracer import Tracer
 from agent.wiring.parts import Benches, open_store
 from agent.wiring.places import places
@@ -98,7 +100,8 @@ class _Running:
         spec = model if isinstance(model, str | None) else model.spec
         if not isinstance(model, str | None):
             benches.models[model.spec] = model
-        hooks = Hooks(policy=self._policy)
+        exporter = otel.from_environment()
+        hooks = Hooks([exporter] if exporter else [], self._policy)
         try:
             return await go(
                 Runner(
@@ -113,6 +116,8 @@ class _Running:
                 )
             )
         finally:
+            if exporter:
+                await in_thread(exporter.close)
             if isinstance(model, str | None):  # a model object belongs to the caller
                 await benches.close()
 
