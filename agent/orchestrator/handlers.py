@@ -32,7 +32,7 @@ def handlers_for(
     specs = {s.id: s.spec for s in state.steps.values() if s.status in ("pending", "running", "waiting", "failed")}
     specs |= {spec["id"]: spec for event in added for spec in event.steps}
     gone = {name for event in added for name in event.supersedes}
-    inner = [part for name, spec in specs.items() if name not in gone for part in _parts(spec)]
+    inner = [part for name, spec in specs.items() if name not in gone for part in parts_of(spec)]
     tools = {name for spec in inner for name in (spec.get("tool"), *spec.get("tools", ())) if name}
     require_code(tools, bench.registry.names(), "tool", state)
     handlers = HANDLERS | {"tool": partial(run_tool_step, bench)}
@@ -63,12 +63,12 @@ def require_code(needed: Iterable[str], known: Collection[str], what: str, state
 
 def uses_model(state: RunState) -> bool:
     details = state.created.details
-    specs = (part for step in state.steps.values() for part in _parts(step.spec))
+    specs = (part for step in state.steps.values() for part in parts_of(step.spec))
     return bool(details.get("plans") or details.get("use_case")) or any(spec["type"] == "llm" for spec in specs)
 
 
-def _parts(spec: ev.Step) -> Iterator[ev.Step]:
+def parts_of(spec: ev.Step) -> Iterator[ev.Step]:
     """A step, and every step defined inside it."""
     yield spec
     for inner in [spec["map_step"]] if "map_step" in spec else spec.get("sub_workflow", {}).get("steps", ()):
-        yield from _parts(inner)
+        yield from parts_of(inner)

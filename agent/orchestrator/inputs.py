@@ -1,4 +1,4 @@
-"""Keeps a run's inputs in the store, so that it finishes on the data it began with whatever happens to the files."""
+"""Keeps a run's inputs in the store, and puts back what it needs, so that it finishes on what it began with."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -45,3 +45,19 @@ async def restore(store: Store, state: RunState, cache: Path) -> list[str]:
         )
     state.inputs = tuple(inputs)
     return notices
+
+
+async def restore_folder(store: Store, state: RunState) -> list[str]:
+    """Put back the run's files if its whole folder has gone. One file that a person deleted stays deleted."""
+    files = {name: digest for name, digest in state.files.items() if not Path(name).is_absolute()}
+    if not files or state.folder.exists():
+        return []
+    lost = []
+    for name, digest in files.items():
+        if (content := await store.get_blob(state.run_id, digest)) is None:
+            lost.append(name)
+        else:
+            (state.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(state.folder / name, content)
+    but = f", except {', '.join(lost)}, of which no copy was kept" if lost else ""
+    return [f"{state.folder} had gone, so the run's files were put back from the store{but}."]

@@ -56,13 +56,16 @@ class WorkflowInstance:
         """The last model step's text or, with none, the last step's output."""
         if self._state.created.kind == "graph":
             return as_text(self.state.get("answer", ""))
+        if self.status != "completed":  # a step on the way is no answer
+            return ""
         steps = self._state.steps.values()
         done = [s for s in steps if s.status == "completed" and s.origin != "system" and s.parent is None]
         done = [s for s in done if s.type == "llm"] or [
             s for s in done if s.type != "approval" and s.output is not None
         ]
         needed = {name for step in done for name in step.depends_on}
-        return next((as_text(step.output) for step in reversed(done) if step.id not in needed), "")
+        output = next((step.output for step in reversed(done) if step.id not in needed), "")
+        return as_text(output["statement"] if isinstance(output, dict) and "statement" in output else output)
 
     @property
     def outputs(self) -> list[str]:

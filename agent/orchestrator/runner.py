@@ -30,6 +30,7 @@ from agent.orchestrator.assignment import Assignment, collect_inputs
 from agent.orchestrator.flow import next_stage
 from agent.orchestrator.handlers import handlers_for, require_code, uses_model
 from agent.orchestrator.instance import WorkflowInstance
+from agent.orchestrator.mistakes import check_calls
 from agent.orchestrator.reading import notes_on
 from agent.orchestrator.repeating import Notices, behind_question, inherit_inputs
 from agent.tracer.logs import tracing
@@ -98,6 +99,7 @@ class Runner:
             if state.stopped == "completed" and not first:
                 return WorkflowInstance(state, notices=journal.notices), Tracer(journal.events)
             journal.notices += await kept_inputs.restore(self.store, state, bench.cache)
+            journal.notices += await kept_inputs.restore_folder(self.store, state)
             return await self._drive(journal, bench, definition if isinstance(definition, Graph) else None, first)
         finally:
             await journal.release()
@@ -116,6 +118,8 @@ class Runner:
             kind, name, task = "workflow", work.name, task or work.description
             parameters = as_stored(work.parameters, None, "A parameter") | parameters
             steps = [ev.StepsAdded(steps=[step.as_step() for step in work.steps])]
+            if doubts := list(check_calls(steps[0].steps, bench.registry)):
+                details["notices"] = [*details.get("notices", ()), *doubts]
             if missing := sorted(work.inputs.keys() - {given.role for given in inputs}):
                 raise InputError(f"'{name}' needs {' '.join(f'--input {role}=PATH' for role in missing)}")
         elif isinstance(work, Graph):

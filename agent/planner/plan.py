@@ -72,7 +72,7 @@ def _problems(step: StepDefinition, brief: Brief, registry: ToolRegistry, parame
 
 def definitions(plan: Plan, brief: Brief, parameters: dict[str, Any]) -> dict[str, str]:
     """What each metric of a valid plan will mean, for the user to confirm."""
-    unit = {"amounts_in": parameters.get("amounts_in")}
+    unit = {"unsettled_in": parameters.get("amounts_in")}
     metrics = [s for s in plan.steps if s.tool == "measure" and all(n == "parameters" for n, _ in templates(s.inputs))]
     return {step.id: _defined(unit | render(step.inputs, lambda _: parameters), brief) for step in metrics}
 

@@ -83,7 +83,9 @@ class App:
         """With none named: the conversation's run, or else the latest."""
         from agent.engine import runs
 
-        return await runs.resolve(await self.session.store(), reference or self.current or "last")
+        return await runs.resolve(
+            await self.session.store(), (self.current or "last") if reference is None else reference
+        )
 
     async def events(self, reference: str | None) -> list["Event"]:
         from agent.engine import runs

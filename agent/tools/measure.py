@@ -1,6 +1,6 @@
 """`measure`: a metric that carries its own definition, unit, period and the rows that it leaves out."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, ClassVar
 
 from agent.documents.metrics.compiler import (
@@ -18,7 +18,7 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.chart import MakeChartTool
-from agent.tools.context import current_context
+from agent.tools.context import current_context, using
 from agent.tools.narrow import measure_schema
 from agent.tools.query import run_query
 
@@ -76,7 +76,7 @@ class MeasureTool(BuiltinTool):
         tables, problems = await in_thread(load_readable, context.inputs, context.cache)
         if problems and not tables:
             raise InputError(" ".join(problems.values()))
-        metric = compile_metric({"amounts_in": context.amounts_in} | spec, tables)
+        metric = compile_metric({"unsettled_in": context.amounts_in} | spec, tables)
         result = await run_query(metric.sql, metric.params, context, guarded="sql" in spec)
         if not any(row[-1 - bool(metric.previous)] is not None for row in result["rows"]):
             raise InputError(
@@ -87,9 +87,10 @@ class MeasureTool(BuiltinTool):
         )
         if spec.get("chart"):
             kind = "line" if spec.get("per") else "bar"
-            drawn = await MakeChartTool().execute(
-                metric.sql, spec["chart"], metric.name, kind, metric.params, metric.unit
-            )
+            with using(replace(context, by_model=False)):  # the query has passed the guard, or needs none
+                drawn = await MakeChartTool().execute(
+                    metric.sql, spec["chart"], metric.name, kind, metric.params, metric.unit
+                )
             if not drawn.success:
                 raise InputError(str(drawn.error))
             output["chart"] = spec["chart"]
@@ -100,7 +101,7 @@ def _together(results: list[dict[str, Any]]) -> dict[str, Any]:
     """Several statistics of one column as one result, with a row for each."""
     width = len(results[0]["groups"]) + 1
     return results[0] | {
-        "name": "Statistics",
+        "name": _spoken_list([result["name"] for result in results]),
         "groups": ["statistic", *results[0]["groups"]],
         "columns": ["statistic", *results[0]["groups"], "value"],
         "rows": [[result["name"], *row[:width]] for result in results for row in result["rows"]],
@@ -108,6 +109,10 @@ def _together(results: list[dict[str, Any]]) -> dict[str, Any]:
         **{key: "; ".join(result[key] for result in results) for key in ("definition", "statement")},
         "sql": ";\n".join(result["sql"] for result in results),
     }
+
+
+def _spoken_list(names: list[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def _labelled(metric: Metric, spec: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:

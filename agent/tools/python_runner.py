@@ -9,6 +9,7 @@ import importlib
 import json
 import linecache
 import os
+import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
@@ -80,7 +81,8 @@ def execute(code: str, namespace: dict[str, Any], tables: Tables) -> None:
         namespace["__builtins__"] = Fallbacks(vars(builtins), tables=tables)
     if "import pandas" in code:
         configure_pandas()
-    last = tree.body[-1] if tree.body else None
+    # Models often end on a bare value, as in a notebook. A script that prints or writes has said what it meant to.
+    last = tree.body[-1] if tree.body and not re.search(r"\bprint\(|\.write\w*\(", code) else None
     if isinstance(last, ast.Expr):
         tree.body.pop()
     exec(compile(tree, SCRIPT, "exec"), namespace)

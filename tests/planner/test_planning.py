@@ -1,5 +1,3 @@
-import json
-
 import pytest
 import yaml
 
@@ -178,4 +176,4 @@ async def test_whole_number_payments_raise_a_question_about_cents(desk, tmp_path
     await desk.task("What was our revenue?", answers=AUTO_PLAN)
     assert desk.question.choices[:2] == ["cents", "units"]
     run = await desk.answer("units")
-    assert json.loads(run.answer)["rows"] == [[4900]]
+    assert run.answer == "Revenue collected: $4,900"

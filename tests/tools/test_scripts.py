@@ -18,9 +18,8 @@ def work(tmp_path):
 
 
 async def test_python_prints_and_shows_a_final_expression(work):
-    assert (
-        await work.output(PYTHON, code="print(name)\nsum(values)", params={"name": "é'", "values": [1, 2]}) == "é'\n3\n"
-    )
+    assert await work.output(PYTHON, code="print(name)\n3", params={"name": "é'"}) == "é'\n"
+    assert await work.output(PYTHON, code="sum(values)", params={"values": [1, 2]}) == "3\n"
     assert await work.output(PYTHON, code="if __name__ == '__main__':\n    print(1)") == "1\n"
     assert not work.folder.exists()
 

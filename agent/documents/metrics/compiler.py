@@ -8,8 +8,10 @@ from agent.documents.metrics.periods import Period, parse_period
 from agent.documents.metrics.traps import (
     ANNUAL,
     MONTHLY,
+    RECURRING,
     WHOLE_CURRENCIES,
     Traps,
+    all_traps,
     flag_value,
     is_money,
     traps_of,
@@ -104,9 +106,10 @@ class _Builder:
                 (c.ambiguity for c in table.columns if c.ambiguity and "date" in c.ambiguity.lower()), None
             ):
                 raise InputError(unclear)
-            if spec.get("per"):
-                raise InputError(f"{table.name} has no dates, so nothing can be shown over time.")
-        self.period = period if self.dates else None
+            advice = "Leave out 'period' and 'per' to measure all of its rows."
+            raise InputError(f"{table.name} has no column of dates, so it says nothing about a period. {advice}")
+        self.period = period
+        self.decimals = 2
         self.conditions: list[str] = []
         self.among: list[str] = []  # the conditions in words
         self.left_out: list[str] = []
@@ -192,9 +195,15 @@ class _Builder:
         expression, name = sql_name(column.name), f"{said} {_spoken(column.name)}".replace("Total total", "Total")
         if statistic == "count_distinct":
             name = f"Distinct {_spoken(column.name).removesuffix(' id').rstrip('s')}s in {self.table.name}"
+            payments = [t for t in all_traps(self.table) if t.currency and not RECURRING & {*words(t.money.name)}]
+            if payments and not self.spec.get("as_is"):  # a customer whose payment failed is not a paying one
+                self.leave_out(payments[0])
         if statistic.startswith("count"):
             return expression, f"{said} {column.name} values", name
         self.unit = "" if statistic == "skewness" else column.unit or ""
+        if column.kind == "number" and column.maximum is not None and statistic != "skewness":
+            largest = max(abs(column.minimum), abs(column.maximum))  # a rate such as 0.004 must not round to nothing
+            self.decimals = 2 if largest >= 10 else 4 if largest >= 0.1 else 6
         if is_money(column) and not self.spec.get("as_is"):
             expression = self.money(traps_of(self.table, column))
             if statistic == "sum" and self.left_out and any(words(column.name) == [w] for w in ("amount", "gross")):
@@ -211,31 +220,35 @@ class _Builder:
                 return f"{' '.join(thing)}s"
         return f"rows in {self.table.name}"
 
+    def chosen(self) -> set[str]:
+        """The columns that the description itself filters or groups by, which no rule then overrides."""
+        return {self.column(wanted["column"]).name for wanted in self.spec.get("where") or ()} | {*self.groups}
+
+    def leave_out(self, traps: Traps) -> None:
+        for exclusion in (e for e in traps.exclusions if e.column.name not in self.chosen()):
+            self.conditions.append(exclusion.condition)
+            self.left_out.append(str(exclusion))
+
     def money(self, traps: Traps) -> str:
-        amount = sql_name(traps.money.name)
-        chosen = {self.column(wanted["column"]).name for wanted in self.spec.get("where") or ()} | {*self.groups}
-        if self.statistic in ("sum", "recurring"):
-            for exclusion in (e for e in traps.exclusions if e.column.name not in chosen):
-                self.conditions.append(exclusion.condition)
-                self.left_out.append(str(exclusion))
+        amount, is_total = sql_name(traps.money.name), self.statistic in ("sum", "recurring")
+        if is_total or (traps.currency and not RECURRING & {*words(traps.money.name)}):
+            self.leave_out(traps)
+        if is_total:
             if traps.refunds:
                 amount = f"({amount} - coalesce(abs({sql_name(traps.refunds.name)}), 0))"
                 self.remarks.append(f"less {traps.refunds.name}")
-            if traps.refund_rows and traps.refund_rows.column.name not in chosen:
+            if traps.refund_rows and traps.refund_rows.column.name not in self.chosen():
                 amount = f"CASE WHEN {traps.refund_rows.condition} THEN {amount} ELSE -abs({amount}) END"
                 self.remarks.append(f"less {traps.refund_rows}")
             amount = self.plans(traps, amount)
         code = f"upper({sql_name(traps.currency.name)})" if traps.currency else ""
-        if {"cents": True, "units": False}.get(self.spec.get("amounts_in") or "", traps.likely_cents):
+        told = self.spec.get("amounts_in") or (self.spec.get("unsettled_in") if traps.cents is None else None)
+        if {"cents": True, "units": False}.get(told or "", traps.likely_cents):
             whole = ", ".join(literal(c) for c in traps.currencies if c in WHOLE_CURRENCIES)
             amount += f" / CASE WHEN {code} IN ({whole}) THEN 1 ELSE 100.0 END" if whole else " / 100.0"
-            self.remarks.append(
-                "amounts are read as cents" + ("" if traps.cents or self.spec.get("amounts_in") else " (assumed)")
-            )
+            self.remarks.append("amounts are read as cents" + ("" if traps.cents or told else " (assumed)"))
         elif traps.cents is None:
-            self.remarks.append(
-                "amounts are read as whole units" + ("" if self.spec.get("amounts_in") else " (assumed)")
-            )
+            self.remarks.append("amounts are read as whole units" + ("" if told else " (assumed)"))
         if traps.currency and len(traps.currencies) > 1:
             self.groups[traps.currency.name] = code
             self.remarks.append("each currency on its own, with no conversion")
@@ -275,7 +288,9 @@ class _Builder:
             self.remarks.append("as of the period's last month")
         value = STATISTICS[self.statistic][0].format(argument)
         if self.statistic not in ("count", "count_distinct", "count_missing", "min", "max") or "/" in argument:
-            value = f"round({value}, {int(spec.get('decimals', 4 if self.statistic == 'correlation' else 2))})"
+            value = (
+                f"round({value}, {int(spec.get('decimals', 4 if self.statistic == 'correlation' else self.decimals))})"
+            )
         source = f"FROM {sql_name(self.table.name)}"
 
         def select(*more: str) -> str:

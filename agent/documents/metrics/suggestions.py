@@ -58,7 +58,8 @@ def _figures(table: Table) -> Iterator[tuple[float, Column | None, Spec]]:
         if flag_value(column) is not None:
             yield 0.5, column, spec | {"statistic": "share"}
         elif is_money(column):
-            yield 1, column, spec | {"statistic": "sum"}
+            is_a_level = "period" in base and RECURRING & {*words(column.name)}  # three months of MRR are not its sum
+            yield 1, column, spec | {"statistic": "recurring" if is_a_level else "sum"}
             if traps_of(table, column).interval and not RECURRING & {*words(column.name)}:
                 yield 0.8, column, spec | {"statistic": "recurring"}
             elif is_a_list:

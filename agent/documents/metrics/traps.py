@@ -166,7 +166,10 @@ def objection(sql: str, tables: list[Table]) -> str | None:
     """Why a model's query would give a wrong total, if it adds up money and ignores what the table says about it."""
     text = sql.lower()
     for traps in (traps for table in tables for traps in all_traps(table)):
-        if re.search(rf"\bsum\s*\([^;]*?(?<!\w){re.escape(traps.money.name.lower())}(?!\w)", text) and (
+        # The whole name: "amount" is not added up by sum("converted amount").
+        own = f'"{traps.money.name.lower()}"'
+        bare = "".join(part if part == own or part[:1] != '"' else "_" for part in re.split(r'("[^"]*")', text))
+        if re.search(rf"\bsum\s*\([^;]*?(?<!\w){re.escape(own[1:-1])}(?!\w)", bare) and (
             ignored := [
                 why for name, why in traps.cautions() if not re.search(rf"(?<!\w){re.escape(name.lower())}(?!\w)", text)
             ]

@@ -28,6 +28,8 @@ def readings(metric: dict[str, Any]) -> list[tuple[str, str, str, str]]:
             found.append((label, ", ".join(shown(value, unit) for value in values), "", ""))
         elif values[2] is None:
             found.append((label, shown(values[0], unit), "", ""))
+        elif values[2] == 0:
+            found.append((label, shown(values[0], unit), shown(values[1], unit), "unchanged"))
         else:
             change = f"{'up' if values[2] >= 0 else 'down'} {shown(abs(values[2]))}"
             found.append(
@@ -73,7 +75,7 @@ def definition(metric: dict[str, Any]) -> str:
 def as_markdown(metrics: list[dict[str, Any]]) -> str:
     """One table of the metrics that have few values. A series is left to its chart."""
     rows = [
-        (f"{metric['name']}{': ' + label if label else ''}", *rest)
+        (label if metric["groups"][:1] == ["statistic"] else f"{metric['name']}{': ' + label if label else ''}", *rest)
         for metric in metrics
         if len(metric["rows"]) <= 4 or not metric.get("chart")
         for label, *rest in readings(metric)

@@ -20,6 +20,8 @@ class Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if message.startswith("unrecognized arguments: "):
             word = message.split()[2].partition("=")[0]
+            if word in ("--input", "--set", "--context") and self.prog.endswith("resume"):
+                raise InputError(f"A run keeps what it began with. To change that: rerun RUN {word} ...")
             close = nearest(word, self._option_string_actions) if word.startswith("-") else ""
             message += "." + (close if "mean" in close else "" if close else " Put text with spaces in quotes.")
         raise InputError(

@@ -67,6 +67,28 @@ async def test_cents_are_converted_except_in_currencies_that_have_none(run):
     assert dict((await run(API, statistic="sum", column="amount", amounts_in="units"))["rows"])["USD"] == 8900
 
 
+async def test_averages_and_customers_leave_out_failed_payments_too(run):
+    assert dict((await run(API, statistic="mean", column="amount"))["rows"])["USD"] == 49
+    assert (await run(API, statistic="count_distinct", column="id"))["rows"] == [[3]]
+
+
+async def test_a_small_rate_keeps_its_digits_and_a_period_needs_dates(run):
+    assert (await run("rate\n0.004\n0.005\n", statistic="mean", column="rate"))["rows"] == [[0.0045]]
+    assert "no column of dates" in await run(API, statistic="count", period="Q3 2026")
+
+
+async def test_an_answer_about_cents_leaves_other_money_alone(tmp_path):
+    inputs = (given(tmp_path, "invoices.csv", "amount\n4100.50\n4300.25\n"),)
+    with using(ToolContext(tmp_path / "out", tmp_path / "cache", inputs, amounts_in="cents")):
+        assert (await MeasureTool().execute(statistic="sum", column="amount")).output["rows"] == [[8400.75]]
+
+
+async def test_a_models_chart_of_converted_amounts_is_drawn(run, tmp_path):
+    spec = {"statistic": "sum", "column": "Converted Amount", "per": "month", "chart": "revenue.png"}
+    assert (await run(DASHBOARD, by_model=True, **spec))["chart"] == "revenue.png"
+    assert (tmp_path / "out" / "revenue.png").read_bytes().startswith(b"\x89PNG")
+
+
 async def test_a_models_plain_sum_is_refused_and_a_users_is_not(run):
     sql = "select sum(amount) from payments"
     refusal = await run(API, QueryDataTool, by_model=True, sql=sql)
