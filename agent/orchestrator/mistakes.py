@@ -12,7 +12,8 @@ from agent.tools.registry import ToolRegistry
 
 def check_calls(steps: list[ev.Step], registry: ToolRegistry) -> Iterator[str]:
     """Raises InputError for an argument that is unknown or missing, and yields a notice for what only looks wrong."""
-    for step, call in ((step, part) for step in steps for part in parts_of(step) if part.get("tool") in BUILTIN_NAMES):
+    calls = [(step, part) for step in steps for part in parts_of(step) if part.get("tool") in BUILTIN_NAMES]
+    for step, call in calls:
         schema, given = registry.get(call["tool"]).input_schema(), call.get("inputs", {})
         where, known = f"Step '{step['id']}': {call['tool']}", schema.get("properties", {})
         for name in sorted(given.keys() - known.keys()) if schema.get("additionalProperties") is False else ():
