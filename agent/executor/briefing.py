@@ -183,7 +183,7 @@ def _tool_specs(
             if is_narrow:
                 forms = [form | {"required": ["why", *form.get("required", ())]} for form in forms]
                 for form in forms:
-                    form["properties"]["why"] = phrase(120, "To [a-z]")
+                    form["properties"]["why"] = phrase(200, "To [a-z]")
             schema = forms[0] if len(forms) == 1 else {"anyOf": forms}
         specs.append(ToolSpec(tool.name, tool.description, schema))
     return specs, explained

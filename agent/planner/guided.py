@@ -63,7 +63,7 @@ class GuidedPlanner:
     async def _one_step(self) -> Plan:
         brief = self._brief
         files = [wanted.file for wanted in brief.deliverables]
-        form: dict[str, Any] = {"title": phrase(60), "why": phrase(120, "To [a-z]")}
+        form: dict[str, Any] = {"title": phrase(60), "why": phrase(200, "To [a-z]")}
         request = 'Give the step a short "title" and say "why" it is needed.'
         if not files and WANTS_A_DOCUMENT.match(brief.task):
             form["file"] = {"type": "string", "pattern": r"^[a-z]{2,12}(?:[-_][a-z]{2,12}){0,2}\.md$"}
@@ -108,14 +108,14 @@ class GuidedPlanner:
         brief = self._brief
         figures, charts = self._on_offer()
         ids = {wanted.file: self._id(PurePosixPath(wanted.file).stem) for wanted in brief.deliverables}
-        form: dict[str, Any] = {"goal": phrase(140)}
+        form: dict[str, Any] = {"goal": phrase(200)}
         request = ['State the "goal".']
         if len(figures) > 1:
             form["headline"] = {"enum": list(figures)}
             request.append(f'Pick the "headline" metric: {json.dumps(list(figures))}.')
         for index, wanted in enumerate(brief.deliverables):
             earlier = {"builds on": {"enum": [d.file for d in brief.deliverables[:index]]}} if index else {}
-            form[wanted.file] = closed({"why": phrase(110, "To [a-z]")} | earlier)
+            form[wanted.file] = closed({"why": phrase(200, "To [a-z]")} | earlier)
         request.append('For each document, say "why" it is needed and which earlier one it "builds on":')
         request += [f"- {wanted.file}: {wanted.purpose or wanted.title}" for wanted in brief.deliverables]
         reply = await self._ask("\n".join(request), closed(form))

@@ -30,11 +30,12 @@ def suggest(tables: list[Table], about: str) -> tuple[list[Spec], list[Spec]]:
         figures += scored
         segments = [c for c in table.columns if c.kind == "text" and 2 <= c.distinct <= 8 and flag_value(c) is None]
         segment = max(segments, key=lambda column: relevance(column, SEGMENTS), default=None)
-        for score, spec in sorted((s for s in scored if s[1]["statistic"] != "recurring"), key=lambda s: -s[0])[:2]:
+        drawable = [(score - 2 * s["statistic"].startswith("count"), s) for score, s in scored]  # a count says least
+        for score, spec in sorted((s for s in drawable if s[1]["statistic"] != "recurring"), key=lambda s: -s[0])[:2]:
             if "period" in spec:
-                charts.append((score + 1, spec | {"per": "month"}))
+                charts.append((score + 0.2, spec | {"per": "month"}))
             if segment:
-                charts.append((score - 1 + relevance(segment, SEGMENTS) / 4, spec | {"by": segment.name}))
+                charts.append((score - 0.5 + relevance(segment, SEGMENTS) / 4, spec | {"by": segment.name}))
     enough = sorted((score for score, _ in figures), reverse=True)[:FEWEST][-1:]  # past these, only relevant ones
     return _best([(score, spec) for score, spec in figures if score > 1 or score >= enough[0]]), _best(charts)
 
