@@ -2,6 +2,7 @@
 
 a file -> grid of text cells -> header and data rows -> a type for each column -> Parquet and a profile
 delimited, workbook, records    layout, totals          cells, numbers, dates     build, cache
+number_formats                                          calendars                 summary
 """
 
 from agent.documents.tables.cache import load_readable, load_tables

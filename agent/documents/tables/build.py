@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent.documents.tables.calendars import read_numbered_times
 from agent.documents.tables.cells import Typed, type_columns
 from agent.documents.tables.delimited import read_delimited
 from agent.documents.tables.grid import Grid, check_width, narrowed, parquet, write_parquet
@@ -162,6 +163,8 @@ def _save(
     notes: list[str],
     caveats: list[str],
 ) -> Built:
+    for column in typed:
+        read_numbered_times(database, column)
     values = ", ".join(f"{column.sql} AS {quoted(column.name)}" for column in typed)
     write_parquet(database, f"SELECT {values} FROM {body}", len(typed), path)
     source = parquet(path)

@@ -15,7 +15,7 @@ from agent.documents.text import legacy_encoding
 from agent.engine.files import InputFile, file_hash, write_atomically
 from agent.errors import InputError
 
-VERSION = 2  # raise it whenever the same file would now be read differently
+VERSION = 3  # raise it whenever the same file would now be read differently
 MAX_BYTES = 20 * 2**30
 MANIFEST = "tables.json"
 

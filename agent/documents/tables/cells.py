@@ -184,7 +184,7 @@ def _as_number(database: Database, column: Typed, mark: str) -> None:
     fraction = f"SELECT 1 FROM {column.source} WHERE {value} <> trunc({value}) OR abs({value}) >= 1e15 LIMIT 1"
     # "49.00" says that an amount is not in cents, which the whole number 49 would not.
     is_price = any(
-        re.search(rf"[{'.' if mark == 'point' else ','}]00(?!\d)", t) for t in column.examples if t[0] != STORED
+        re.search(rf"[{'.' if mark == 'point' or t[0] == STORED else ','}]00(?!\d)", t) for t in column.examples
     )
     if is_price or database.execute(fraction).fetchall():
         column.kind, column.sql = "number", value
@@ -198,6 +198,8 @@ def _as_number(database: Database, column: Typed, mark: str) -> None:
         column.notes.append(
             f"Column {shown(column.name)} was read as numbers{unit}{how}, from text like {shown(example)}."
         )
+    elif column.unit:
+        column.notes.append(f"Column {shown(column.name)} was read in {column.unit}, as its cells are formatted.")
 
 
 def _as_date(database: Database, column: Typed, order: str) -> None:

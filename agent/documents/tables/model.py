@@ -8,7 +8,7 @@ from typing import Any, Literal
 from agent.engine.files import InputFile
 from agent.errors import InputError
 
-# Goes before a fraction that the file stored as a number, so that its point is never taken for a thousands mark.
+# Goes before what the file stored as a number, so that its point is never taken for a thousands mark.
 STORED = "\x02"
 
 Kind = Literal["integer", "number", "text", "date", "timestamp", "boolean"]
@@ -26,6 +26,9 @@ class Column:
     unit: str | None = None  # the sign that was taken off the numbers, such as "$" or "%"
     ambiguity: str | None = None  # why it stayed text; also listed in the table's `ambiguities`
     caveat: str | None = None  # what a query on it must allow for; also listed in the table's `notes`
+    as_date: str | None = None  # for months, which stay text: SQL for the first day of each
+    first_day: str | None = None  # of the earliest of those months
+    last_day: str | None = None  # of the latest
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,7 @@ PARTS = re.compile(
     rf"(?P<early>[-)])?\s?(?P<after>{CURRENCY}|{MEASURE})?(?P<close>[-)])?"
 )
 PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+STORED_PARTS = re.compile(rf"{STORED}(?P<before>{CURRENCY})?(?P<value>{PLAIN.pattern})(?P<after>{MEASURE})?")
 
 
 def _digits(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -40,7 +41,8 @@ class Number:
 
 def parse_number(text: str) -> Number | None:
     if text.startswith(STORED):
-        return Number(frozenset(MARKS)) if text[-1].isdigit() else None
+        stored = STORED_PARTS.fullmatch(text)
+        return Number(frozenset(MARKS), stored["before"] or stored["after"]) if stored else None
     found = PARTS.fullmatch(text) if len(text) < 60 else None
     if not found or (found["before"] and found["after"]):
         return None
@@ -65,7 +67,7 @@ def depends_on_mark(text: str) -> bool:
 
 def number_text(cell: str, examples: list[str], mark: str) -> str:
     """SQL that respells the cells in the one way that a cast understands."""
-    stored = f"ltrim({cell}, {literal(STORED)})"
+    stored = f"regexp_extract({cell}, {literal(PLAIN.pattern)})"
     written = [text for text in examples if not text.startswith(STORED)]
     if all(PLAIN.fullmatch(text) and (mark == "point" or "." not in text) for text in written):
         return cell if len(written) == len(examples) else stored
@@ -81,8 +83,9 @@ def number_value(text: str, mark: str) -> float | None:
     number = parse_number(text)
     if number is None or mark not in number.marks:
         return None
+    if stored := STORED_PARTS.fullmatch(text):
+        return float(stored["value"])
     found = PARTS.fullmatch(text)
-    if found is None:
-        return float(text.removeprefix(STORED))
+    assert found is not None
     digits = re.sub(f"[{GROUPING}{',' if mark == 'point' else '.'}]", "", found["digits"]).replace(",", ".")
     return float(digits + (found["exponent"] or "")) * (-1 if re.search(f"(^|[^eE])[{MINUS}(]", text) else 1)

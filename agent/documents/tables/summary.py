@@ -6,6 +6,7 @@ import unicodedata
 from datetime import date
 from typing import Any
 
+from agent.documents.tables.calendars import parse_month, read_months
 from agent.documents.tables.cells import Typed
 from agent.documents.tables.model import Column, shown
 from agent.documents.tables.sql import Database, one, quoted, sql_name
@@ -33,6 +34,8 @@ def summarise(database: Database, source: str, column: Typed, rows: int) -> Colu
         f"FROM (SELECT {name} AS v, count(*) AS n FROM {source} WHERE {name} IS NOT NULL GROUP BY 1)",
     )
     values = [_json(entry["v"]) for entry in common or ()]
+    has_months = column.kind == "text" and not column.ambiguity and any(map(parse_month, values))
+    as_date, first_day, last_day = (has_months and read_months(database, source, column)) or (None, None, None)
     return Column(
         name=column.name,
         kind=column.kind,
@@ -44,6 +47,9 @@ def summarise(database: Database, source: str, column: Typed, rows: int) -> Colu
         unit=column.unit,
         ambiguity=column.ambiguity,
         caveat=column.caveat or _caveat(database, source, column, distinct, low, high),
+        as_date=as_date,
+        first_day=first_day,
+        last_day=last_day,
     )
 
 

@@ -1,10 +1,14 @@
 """Excel and OpenDocument workbooks, which are only ever opened for reading."""
 
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 
 from agent.documents.tables.grid import Grid, cell_text, grid_of_rows
+from agent.documents.tables.number_formats import Format, Formats
 from agent.documents.tables.sql import Database
 from agent.errors import InputError
 
@@ -15,24 +19,42 @@ def read_workbook(database: Database, path: Path, scratch: Path) -> Iterator[Gri
     import python_calamine as calamine
 
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                    raise InputError("it unpacks to over 1 GB, the limit for a workbook. Save the sheets as CSV.")
-        with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as workbook:
+        with (
+            _archive(path) or nullcontext() as archive,
+            path.open("rb") as file,
+            calamine.CalamineWorkbook.from_filelike(file) as workbook,
+        ):
+            formats = Formats(archive)
             for index, about in enumerate(workbook.sheets_metadata):
                 if about.typ != calamine.SheetTypeEnum.WorkSheet:
                     continue
                 sheet = workbook.get_sheet_by_index(index)
                 if sheet.start is None:
                     continue
-                rows = ([cell_text(cell) for cell in row] for row in sheet.iter_rows())
+                rows = _texts(sheet.iter_rows(), formats.rows(about.name), sheet.start[1])
                 grid = grid_of_rows(database, rows, scratch / "grid.parquet")
                 grid.part = about.name
                 if about.visible != calamine.SheetVisibleEnum.Visible:
                     grid.notes.append("This sheet is hidden in the workbook.")
                 yield grid
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, ParseError, ExpatError) as error:
         if isinstance(error, calamine.PasswordError) or "EncryptedPackage".encode("utf-16-le") in path.read_bytes():
             raise InputError("it is locked with a password. Save a copy without one.") from error
         raise InputError(f"it is damaged or is not a workbook ({error}). Save it again as .xlsx or CSV.") from error
+
+
+def _archive(path: Path) -> zipfile.ZipFile | None:
+    if not zipfile.is_zipfile(path):
+        return None
+    archive = zipfile.ZipFile(path)
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        archive.close()
+        raise InputError("it unpacks to over 1 GB, the limit for a workbook. Save the sheets as CSV.")
+    return archive
+
+
+def _texts(rows: Iterable[Sequence[object]], formats: Iterator[dict[int, Format]], left: int) -> Iterator[list[str]]:
+    """The rows start at the top of the sheet, but their cells at `left`, the first column in use."""
+    for row in rows:
+        own = next(formats, {})
+        yield [own[index].text(cell) if index in own else cell_text(cell) for index, cell in enumerate(row, left)]

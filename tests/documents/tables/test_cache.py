@@ -12,8 +12,9 @@ from tests.support.tables import contents, given, load
 
 CSV = "plan,seats\npro,2\nfree,\npro,5\n"
 FACTS = {"unit": None, "ambiguity": None, "caveat": None, "distinct": 2}
-MANIFEST_V1 = {
-    "version": 1,
+FACTS |= {"as_date": None, "first_day": None, "last_day": None}
+MANIFEST_V3 = {
+    "version": 3,
     "tables": [
         {
             "file": "0.parquet",
@@ -42,7 +43,7 @@ def test_the_stored_format(tmp_path):
     table = load(tmp_path, CSV)
     stored = json.loads(table.path.with_name("tables.json").read_text())
     assert stored["tables"][0].pop("bytes") == table.path.stat().st_size
-    assert stored == MANIFEST_V1
+    assert stored == MANIFEST_V3
 
 
 def test_a_cached_table_outlives_its_file_and_an_uncached_one_must_be_unchanged(tmp_path):

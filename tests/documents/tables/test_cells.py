@@ -97,8 +97,8 @@ def test_every_row_counts_towards_a_type(tmp_path):
 
 
 def test_traps_that_are_left_in_the_data_are_named(tmp_path):
-    created, plan = load(tmp_path, "created,plan\n1767225600,Pro\n1767312000,pro\n").columns
-    assert "to_timestamp(created)" in created.caveat
+    seen, plan = load(tmp_path, "seen,plan\n1767225600,Pro\n1767312000,pro\n").columns
+    assert "to_timestamp(seen)" in seen.caveat
     assert "'Pro' and 'pro'" in plan.caveat
 
 

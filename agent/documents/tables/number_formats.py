@@ -1,0 +1,118 @@
+"""The signs that an .xlsx file shows beside its numbers: 0.021 as 2.1%, or 49 as $49.00.
+
+The fast reader of values does not report formats, so they come from a second pass over the sheet's XML. That pass
+builds no cells, and is skipped when no format in the workbook has a sign.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from xml.etree.ElementTree import fromstring
+from xml.parsers import expat
+from zipfile import ZipFile
+
+from agent.documents.tables.grid import cell_text
+from agent.documents.tables.model import STORED
+from agent.documents.tables.numbers import CURRENCY, MEASURE
+
+# Formats that a file may use by number without spelling them out.
+BUILT_IN = {"9": "0%", "10": "0.00%"} | dict.fromkeys(("5", "6", "42"), "$0") | dict.fromkeys(("7", "8", "44"), "$0.00")
+# Quoted text, an escaped character, a currency with its locale, a colour or padding, or one character of the pattern.
+TOKEN = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|(.)')
+SIGN = re.compile(rf"(?<![^\W\d])(?:{CURRENCY}|{MEASURE})(?![^\W\d])")
+PARTS = ("xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml")
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    unit: str
+    factor: int
+    cents: bool  # whether it shows two decimals
+
+    def text(self, value: object) -> str:
+        """The cell with its sign, and with the digits that the format only hides."""
+        if not isinstance(value, int | float) or isinstance(value, bool):
+            return cell_text(value)
+        digits = f"{value * self.factor:.15g}"
+        if self.cents and digits.lstrip("-").isdigit():
+            digits += ".00"
+        return f"{STORED}{digits}{self.unit}" if _follows(self.unit) else f"{STORED}{self.unit}{digits}"
+
+
+@cache
+def _follows(unit: str) -> bool:
+    return re.fullmatch(MEASURE, unit) is not None
+
+
+def parse_format(code: str) -> Format | None:
+    """Judged by the part for positive numbers. Only a % outside quotes multiplies by 100."""
+    pattern = visible = ""
+    for *literals, bare in TOKEN.findall(code):
+        if bare == ";":
+            break
+        pattern += bare
+        visible += "".join(literals) + bare.strip("ymdhs")  # the mm of a date is not millimetres
+    sign = SIGN.search(visible)
+    cents = re.search(r"\.00(?!0)", pattern) is not None
+    if "%" in pattern:
+        return Format("%", 100, cents)
+    # In 0,"k" or 0.0,,"MB" the commas divide what is shown, so a measure would not be that of the stored number.
+    if not sign or (_follows(sign[0]) and re.search(r",(?![#0?])", pattern)):
+        return None
+    return Format(sign[0], 1, cents)
+
+
+class Formats:
+    """Of any other kind of workbook, no cell has one."""
+
+    def __init__(self, archive: ZipFile | None) -> None:
+        self._archive = archive
+        self._styles: dict[str, Format] = {}
+        self._members: dict[str, str] = {}
+        if archive is None or not {*PARTS} <= {*archive.namelist()}:
+            return
+        book, links, styles = (fromstring(archive.read(part)) for part in PARTS)
+        declared = styles.iterfind("{*}numFmts/{*}numFmt")
+        codes = BUILT_IN | {entry.get("numFmtId", ""): entry.get("formatCode", "") for entry in declared}
+        for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
+            if found := parse_format(codes.get(style.get("numFmtId", ""), "")):
+                self._styles[str(index)] = found
+        targets = {link.get("Id"): link.get("Target", "") for link in links}
+        for sheet in book.iterfind("{*}sheets/{*}sheet"):
+            target = next((targets.get(value, "") for key, value in sheet.items() if key.endswith("}id")), "")
+            self._members[sheet.get("name", "")] = posixpath.normpath(posixpath.join("/xl", target))[1:]
+
+    def rows(self, sheet: str) -> Iterator[dict[int, Format]]:
+        """For each row from the sheet's first, the formats by column, counted from 0. It may end before the sheet."""
+        member = self._members.get(sheet)
+        if self._archive is None or not self._styles or member not in self._archive.namelist():
+            return
+        pending: dict[int, dict[int, Format]] = {}
+        row = column = done = 0
+
+        def start(tag: str, attributes: dict[str, str]) -> None:
+            nonlocal row, column
+            tag = tag.rpartition(":")[2]
+            if tag == "c":  # a cell or row that does not give its place follows the one before it
+                column = _column(attributes["r"].rstrip("0123456789")) if "r" in attributes else column + 1
+                if found := self._styles.get(attributes.get("s", "0")):
+                    pending.setdefault(row, {})[column - 1] = found
+            elif tag == "row":
+                row, column = int(attributes.get("r", row + 1)), 0
+
+        parser = expat.ParserCreate()
+        parser.StartElementHandler = start
+        with self._archive.open(str(member)) as file:
+            while chunk := file.read(2**16):
+                parser.Parse(chunk)
+                while done < row - 1:  # the last row seen may go on in the next chunk
+                    done += 1
+                    yield pending.pop(done, {})
+        yield pending.pop(row, {})
+
+
+@cache
+def _column(letters: str) -> int:
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters.upper())))
