@@ -91,13 +91,14 @@ def _material(context: StepContext, traits: Traits, memories: list[dict[str, Any
     state, step = context.state, context.step
     earlier = [name for other in step.depends_on for name in state.steps[other].spec.get("produces", ())]
     bodies = [document_body(context, name) for name in earlier if name.lower().endswith(".md")]
-    found = [pair for body in bodies for pair in sections_of(body).items()]
+    # A report on the metrics is left out: away from the figures, a small model makes nonsense of their names.
+    written = [sections for sections in map(sections_of, bodies) if not any("figures" in name for name in sections)]
     notes = [_text_of(given.path) for given in state.inputs if given.name.lower().endswith(NOTES)]
     facts = [fact_sheet(state, traits), remembered(memories)[0], section("Notes", clip("\n".join(notes), 400))]
     return {
         "facts": "\n".join(filter(None, facts)),
         "figures": section("Figures", clip("\n".join(measured(state, step, gist)), COMPACT_BUDGET // 2)),
-        "earlier": {heading: text for heading, text in found if "figures" not in heading},
+        "earlier": {heading: text for sections in written for heading, text in sections.items()},
     }
 
 

@@ -48,6 +48,8 @@ def tidy(text: str, is_cut: bool) -> str:
     if is_cut:
         text = text[: max((end.end() for end in re.finditer(r"(?<!\b\d)[.!?](?=\s)|\n", text)), default=0)]
     if len(items := [item.strip() for item in ITEM.findall(text) if not item.strip().endswith(":")]) > 1:
+        if len({re.sub(r" ?\d*:.*", "", item) for item in items}) == 1:  # "Risk 1: ...", "Risk 2: ..."
+            items = [item.partition(": ")[2] or item for item in items]
         return "\n".join(f"- {item.rstrip('.')}." for item in list(dict.fromkeys(items))[:MOST_POINTS])
     lines = (ITEM.sub(r"\1", line).strip().strip('"') for line in text.splitlines())
     return " ".join(line for line in lines if line.endswith((".", "!", "?")) and not line.startswith("#"))

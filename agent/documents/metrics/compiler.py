@@ -203,7 +203,7 @@ class _Builder:
         self.unit = "" if statistic == "skewness" else column.unit or ""
         if column.kind == "number" and column.maximum is not None and statistic != "skewness":
             largest = max(abs(column.minimum), abs(column.maximum))  # a rate such as 0.004 must not round to nothing
-            self.decimals = 2 if largest >= 10 else 4 if largest >= 0.1 else 6
+            self.decimals = 2 if largest > 1 else 4 if largest >= 0.1 else 6
         if is_money(column) and not self.spec.get("as_is"):
             expression = self.money(traps_of(self.table, column))
             if statistic == "sum" and self.left_out and any(words(column.name) == [w] for w in ("amount", "gross")):
