@@ -32,6 +32,10 @@ _MEASURES = words(
     "ltv payback runway burn nps satisfaction market discount pipeline deals leads tickets uptime traffic visitors"
 )
 _PERIODS = words("day week month quarter year")
+_YEAR_OF_A_PERIOD = re.compile(
+    r"(?i)^((?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|[QH]\d)(?:\W+\d{4}|(?:-| ?['’])\d\d)$"
+    r"|^\d{4}\W+([QH]\d)$"
+)
 _FALLS = re.compile(
     r"(?i)\b(?:f[ae]ll|drop|declin|decreas|down|los[ste]|negativ|minus|shr[aiu]nk|lower|less|fewer|below|burn|refund"
     r"|churn|contract|reduc|cut|deficit|short|dip|slip|behind|cost|spen[dt]|out)|\([$€£]?\d"
@@ -206,6 +210,7 @@ def _same_sign(quantity: Quantity, reading: Reading, fact: Fact, around: Surroun
 
 
 def _names_row(label: str, text: frozenset[str]) -> bool:
+    label = _YEAR_OF_A_PERIOD.sub(r"\1\2", label)
     own = words(label)
     # A month is named without its year, and "Bank transfer (automatic)" without its last word.
     needed = {word for word in words(label.partition(" (")[0]) if word != label[:4] or label[4:5] != "-"} or own

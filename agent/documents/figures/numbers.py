@@ -51,7 +51,8 @@ _NOT_FIGURES = re.compile(
     | (?<![\d.,' \xa0\u202f])\b0\d+\b
     | (?:^|(?<=[ ]))\(\d\)(?=[ ]\w) | (?<=[ ])\d\)(?=[ ]\w)
     | \b(?:Python|Node|Java|iOS|Android|Windows|Ubuntu|Postgres(?:QL)?|React|Django|OAuth|TLS|HTTP|ISO|SOC|RFC|PEP|Web
-          |Fortune|S&P|Office|Microsoft|Type|Form|Day|Week|Month|Quarter|Year|Days|Weeks|Months|Years)
+          |WCAG|PCI[ -]DSS|SAML|Fortune|S&P|Office|Microsoft|Type|Form
+          |Day|Week|Month|Quarter|Year|Days|Weeks|Months|Years)
       [ ]\d+(?:\.\d+)?(?:[ ]?[-–][ ]?\d+)?(?![\d%]|,\d)
     | (?i:\b(?:step|phase|stage|tier|level|option|section|chapter|figure|fig\.|table|chart|appendix|page|slide|sprint
           |version|release|line|item|priority|milestone|part|no\.|id|port|top|bottom|day|week|wave|scenario|question
@@ -59,7 +60,8 @@ _NOT_FIGURES = re.compile(
       [ ]\d+(?:\.\d+)?(?:[ ]?[-–][ ]?\d+)?{_ENDS})
     | (?i:\b(?:(?:in|by|from|after|through)[ ](?:months?|years?|weeks|days)|invoice|ticket|order)
       [ ]\d+(?:[-–]\d+)?{_ENDS})
-    | (?i:\b(?:next|last|past|first|coming|previous|trailing|prior)[ ]\d+(?:[-–]\d+)?[ -]{_PERIOD}s?\b)
+    | (?i:\b(?:next|last|past|first|coming|previous|trailing|prior)
+      [ ]\d+(?:(?:[-–/]|,[ ]|,?[ ](?:or|and)[ ])\d+){{0,5}}[ -]{_PERIOD}s?\b)
     | (?i:\b\d+(?:[-/]\d+)*[ -]{_PERIOD}(?=[ ](?:plan|roadmap|goals?|targets?|outlook|forecast|contracts?|period)\b))
     | (?i:\bper[ ]1[0,]*\b) | (?i:(?<=\d[ ]out[ ]of[ ])(?:5|10|100)\b(?![.,]\d)) | (?<=\d)/(?:5|10|100)\b(?![.,]\d)
     """,

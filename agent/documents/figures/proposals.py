@@ -43,7 +43,7 @@ _IMPERATIVE = re.compile(
     r"(?:[^:]{1,40}:[*_]*\s+)?[*_]*(?:reduce|cut|raise|increase|grow|hire|reach|launch|offer|spend"
     r"|allocate|add|sign|close|lower|lift|convert|run|charge"
     r"|set|keep|get|move|migrate|bring|invest|recruit|interview|publish|ship|achieve"
-    r"|acquire|onboard|improve|give|send|test)(?=[ *_])"
+    r"|roll out|acquire|onboard|improve|give|send|test)(?=[ *_])"
     r"(?![*_]*:|\s+(?:of|in|is|was|rate|\w+ed)\b)",
     re.IGNORECASE,
 )
@@ -73,6 +73,25 @@ _COMPARED = re.compile(
     r"(?i)\b(?:beat\w*|exceed\w*|miss\w*|met|hit|surpass\w*|above|below|ahead of"
     r"|behind|against|short of)\s+(?:[\w-]+\s+){0,3}$"
 )
+# Any two of these three make a requirement. One alone is common in statements of fact.
+_OBLIGES = re.compile(r"(?i)\b(?:must|shall|needs? to|(?:is|are) required to)\b")
+_LIMIT = re.compile(
+    r"(?i)(?:\b(?:up to|under|within|below|every|at (?:least|most)|(?:no|not) (?:more|less|longer) than|less than"
+    r"|(?:max|min)(?:imum)?(?: of)?)|[<≤≥]=?)[\s*_]*$"
+)
+_SPECIFIES = re.compile(
+    r"(?i)(?<!capital )(?<!funding )(?<!cash )\b(?:requirements?|acceptance criteria|scope|user stories|constraints)\b"
+)
+_ROLLOUT = re.compile(r"(?i)\b(?:roll-? ?out|ramp|(?:release|launch) (?:plan|phases|stages))\b")
+_AUDIENCE = re.compile(
+    r"(?i)\W*(?:(?:share|percent\w*) of |of )?"
+    r"(?:audience|traffic|exposure|cohort|reach|scope|who|roll-?out|share|percent\w*|users|accounts|customers|)\W*"
+)
+_ASKS = re.compile(r"(?i)\basks?\b|\bcan help\b")
+_ASKED_FOR = re.compile(
+    r"(?i)(?:[^:]{1,40}:)?[\s*_]*(?:we(?:['’]d| would) (?:like|love) |we need |(?:we(?:['’]re| are) )?looking for )?"
+    r"(?:(?:warm )?(?:intro(?:duction)?s?|referrals?)[*_]* (?:to|for) )?[*_]*"
+)
 _REACH = 300  # characters before a figure in which a cue is looked for
 
 
@@ -89,6 +108,8 @@ def is_proposed(passage: Passage, text: str, start: int, end: int) -> bool:
         _BASELINE.search(before) and not re.search(r"(?i)(?:rang|start|pric)\w+ from\W*$", before)
     ):
         return False
+    if _is_specified(passage, text, before, end):
+        return True
     if cues := list(_CUE.finditer(re.sub(r"\([^()]*\)", lambda aside: " " * len(aside[0]), before))):
         cue = cues[-1]
         between = before[cue.end() :]
@@ -105,6 +126,23 @@ def is_proposed(passage: Passage, text: str, start: int, end: int) -> bool:
     if _ADVICE.search(" ".join(passage.sections[-1:])) and re.search(r"\b(?:is|are|has|have)\b", text):
         return False
     return not (_STATES.search(before) or _ACTUAL.search(before)) and under_a_label(passage)
+
+
+def _is_specified(passage: Passage, text: str, before: str, end: int) -> bool:
+    """A requirement's limit, the share that a stage of a rollout reaches, or how many of something are asked for."""
+    if _STATES.search(before) or _ACTUAL.search(before) or re.search(r"(?i)\bthe[\s*_]+$", before):
+        return False
+    heading = " ".join([*passage.sections[-2:], passage.lead])
+    if _ACTUAL.search(heading) or _MIXED.search(" ".join(passage.sections[-1:])):
+        return False
+    if passage.kind == "cell" and _ROLLOUT.search(heading) and _AUDIENCE.fullmatch(passage.column):
+        return text[:end].endswith("%") and not _ACTUAL.search(passage.row)
+    if _ASKS.search(heading) and re.search(r"(?i)intro|referral|like|love|need|looking", before):
+        return bool(_ASKED_FOR.fullmatch(before)) and not _STATES.search(text)
+    obliged = any(not _BREAK.search(before, verb.end()) for verb in _OBLIGES.finditer(before))
+    if not obliged and re.search(r"(?i)\b(?:is|are|has|have|takes?|\w+ed)\b", before):
+        return False
+    return obliged + bool(_LIMIT.search(before)) + bool(_SPECIFIES.search(heading)) >= 2
 
 
 def under_a_label(passage: Passage) -> bool:

@@ -38,7 +38,7 @@ def _stem(word: str) -> str:
 
 _CANONICAL = {_stem(word): _stem(group.split()[0]) for group in _SAME for word in group.split()}
 _CANONICAL |= {month[:3]: _stem(month) for month in _MONTHS.split()}
-_CANONICAL |= {"one": "1", "two": "2", "thre": "3"}
+_CANONICAL |= {"sept": _stem("september"), "one": "1", "two": "2", "thre": "3"}
 
 
 @lru_cache(maxsize=4096)

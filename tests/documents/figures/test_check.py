@@ -319,3 +319,32 @@ def test_a_figure_says_where_it_is_and_where_it_came_from():
     label = "Result: mrr. Active customers only."
     assert figure == Figure("$317K", "sourced", "number", 24, 29, 3, "MRR is $317K.", 317000, label, "the query")
     assert Figure(**json.loads(json.dumps(asdict(figure)))) == figure
+
+
+@pytest.mark.parametrize("months", [("Aug 2026", "Sep 2026"), ("August 2026", "Sept 2026"), ("Aug-26", "Sep-26")])
+def test_a_month_names_its_row_without_the_year_however_many_facts_there_are(months):
+    evidence = knowing(table(month=["Jul 2026", *months], churn_rate=[0.021, 0.018, 0.025]))
+    evidence.add_result(table(a_rate=[0.0213], b_rate=[0.0341], c_rate=[0.0122]), label="Other", origin="another")
+    assert statuses("Churn was 2.5% in September.", evidence) == {"2.5%": "sourced"}
+    assert statuses("Churn was 2.5% in August.", evidence) == {"2.5%": "unsupported"}
+
+
+@pytest.mark.parametrize(
+    ("text", "flagged"),
+    [
+        ("Users can pick the last 7, 30 or 90 days. It meets WCAG 2.1 AA.", []),
+        ("It must export up to 10,000 rows, and must load in under 2 seconds.", []),
+        ("## Requirements\n\n- Refresh every 15 minutes.\n- It must serve 250 users.", []),
+        ("## Rollout\n\n| Phase | Audience |\n|---|---|\n| Beta | 10% of accounts |\n| GA | 100% |", []),
+        ("## Asks\n\nIntros to 2-3 clinic chains.", []),
+        ("We must protect $4.2M of revenue.", ["$4.2M"]),
+        ("We must act, because churn is up to 31%.", ["31%"]),
+        ("Pages load in under 2 seconds.", ["2"]),
+        ("## Requirements\n\n- It must serve the 4,200 accounts.\n- Exports take up to 45 seconds.", ["4,200", "45"]),
+        ("## Requirements\n\n- 62% of users asked for it.", ["62%"]),
+        ("## Rollout\n\n| Phase | Adoption |\n|---|---|\n| Beta | 43% |\n\n61% of accounts use it.", ["43%", "61%"]),
+        ("## Asks\n\nIntros to chains like the 14 that we signed. 38 clinics use us.", ["14", "38"]),
+    ],
+)
+def test_a_specification_proposes_and_its_claims_still_need_a_source(text, flagged):
+    assert [figure for figure, status in statuses(text).items() if status == "unsupported"] == flagged
