@@ -1,5 +1,6 @@
 """Finishing the documents that a step wrote: the check is part of the step, so nothing downstream is unchecked."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -9,20 +10,25 @@ from typing import Any
 from agent.documents import figures
 from agent.documents.figures import Figure
 from agent.documents.figures.marks import flag
-from agent.documents.text import encoding_of
+from agent.documents.text import encoding_of, read_text
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.files import file_hash, write_atomically
-from agent.engine.state import RunState
+from agent.engine.state import RunState, StepState
 from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.executor.evidence import checker
 from agent.executor.workbench import Workbench
 
 DOCUMENTS = (".md", ".markdown", ".txt")
+FORMATTED = (".html", ".htm", ".docx")  # their text is checked, and the files are never rewritten
 LARGEST_DOCUMENT = 2 * 2**20
+LARGEST_FORMATTED = 20 * 2**20  # with its pictures
 VERSIONS = "versions"  # the folder of what revisions replaced
 ANSWER = ""  # stands for the file's name when the figures are in a step's final text
+OWN_PARTS = re.compile(  # "I wrote 3 sections" describes the work, and claims nothing
+    r"(?i)[ -](?:\w+ )?(?:file|document|section|page|paragraph|bullet|word|chart|table|risk|recommendation|priorit)"
+)
 
 Edit = Callable[[str, str], str]  # a document's name and text -> its new text
 
@@ -36,22 +42,51 @@ def is_document(name: str) -> bool:
     return path.suffix in DOCUMENTS and not (path.is_absolute() or path.parts[0] == VERSIONS or for_programs)
 
 
+def is_formatted(name: str) -> bool:
+    path = Path(name.lower())
+    return path.suffix in FORMATTED and not (path.is_absolute() or path.parts[0] == VERSIONS)
+
+
+def _is_checked(name: str) -> bool:
+    return is_document(name) or is_formatted(name)
+
+
 def documents_of(context: StepContext) -> list[str]:
     names = dict.fromkeys([*context.products(), *context.step.changed_files()])
-    return [name for name in names if is_document(name) and _is_readable(context.folder / name)]
+    return [name for name in names if _is_checked(name) and _is_readable(context.folder, name)]
 
 
-def _is_readable(path: Path) -> bool:
+def _is_readable(folder: Path, name: str) -> bool:
     """A huge or binary file is data, whatever its name."""
+    largest = LARGEST_FORMATTED if is_formatted(name) else LARGEST_DOCUMENT
     try:
-        return path.stat().st_size <= LARGEST_DOCUMENT and _text(path) is not None
+        return (folder / name).stat().st_size <= largest and len(read_document(folder, name)) <= LARGEST_DOCUMENT
     except (OSError, InputError):
         return False
 
 
 def read_document(folder: Path, name: str) -> str:
     """A document without the check's marks, as the check expects it."""
-    return figures.strip(_text(folder / name))
+    path = folder / name
+    return figures.strip(visible_text(path) if path.suffix.lower() in FORMATTED else _text(path))
+
+
+def visible_text(path: Path) -> str:
+    """What a reader sees of a file. HTML becomes Markdown, so that its headings and tables still label figures."""
+    text = read_text(path)
+    if path.suffix.lower() not in (".html", ".htm"):
+        return text
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
+
+    page = BeautifulSoup(text, "lxml")
+    for unseen in page(["head", "script", "style", "template", "svg", "img"]):
+        unseen.decompose()
+    converter = MarkdownConverter(heading_style="ATX", table_infer_header=True, escape_underscores=False)
+    try:
+        return converter.convert_soup(page).strip()
+    except RecursionError:
+        return page.get_text("\n")
 
 
 def _text(path: Path) -> str:
@@ -61,13 +96,30 @@ def _text(path: Path) -> str:
 
 def figures_of(state: RunState) -> dict[str, list[Figure]]:
     """The latest check of each document that the run still has."""
-    steps = list(state.steps.values())
-    work = [step for step in steps if step.origin != "system"]
-    current = (step for step in steps if "question" not in step.spec or step is work[-1])  # old answers are gone
-    records = (record for step in current for record in step.records.values())
-    checks = [record for record in records if isinstance(record, ev.ValueRecorded) and record.name == "figures"]
-    latest = {name: found for check in sorted(checks, key=lambda c: c.ts) for name, found in check.value.items()}
-    return {name: [Figure(**f) for f in found] for name, found in latest.items() if name in (ANSWER, *state.files)}
+    steps, speaker = list(state.steps.values()), _answering_step(state)
+    checks = [
+        (record, speaker is not None and speaker.id in (step.id, step.parent))
+        for step in steps
+        for record in step.records.values()
+        if isinstance(record, ev.ValueRecorded) and record.name == "figures"
+    ]
+    latest = {
+        name: [Figure(**figure) for figure in found]
+        for check, is_answer in sorted(checks, key=lambda pair: pair[0].ts)
+        for name, found in check.value.items()
+        if name in state.files or (name == ANSWER and is_answer)
+    }
+    if ANSWER in latest:  # a review checks only the documents again
+        vouched = {figure.text for found in latest.values() for figure in found if figure.source == "your review"}
+        latest[ANSWER] = [f for f in latest[ANSWER] if f.status != "unsupported" or f.text not in vouched]
+    return latest
+
+
+def _answering_step(state: RunState) -> StepState | None:
+    """The step whose final text is shown as the run's answer."""
+    done = [s for s in state.steps.values() if s.type == "llm" and s.status == "completed" and s.parent is None]
+    needed = {name for step in done for name in step.depends_on}
+    return next((step for step in reversed(done) if step.id not in needed), None)
 
 
 def checked_documents(state: RunState) -> dict[str, list[Figure]]:
@@ -76,7 +128,7 @@ def checked_documents(state: RunState) -> dict[str, list[Figure]]:
 
 async def unsupported(bench: Workbench, context: StepContext, names: Sequence[str]) -> dict[str, list[Figure]]:
     """The figures with no source in these documents, except in what a person wrote. Nothing is written."""
-    keeps = context.step.spec.get("keeps", ())
+    keeps, names = context.step.spec.get("keeps", ()), [name for name in names if not is_formatted(name)]
 
     def is_models_fault(figure: Figure) -> bool:
         return figure.status == "unsupported" and not any(figure.sentence in sentence for sentence in keeps)
@@ -92,7 +144,8 @@ async def unsupported(bench: Workbench, context: StepContext, names: Sequence[st
 
 
 def _present(context: StepContext, names: Sequence[str]) -> list[str]:
-    return [name for name in names if (context.folder / name).is_file()]
+    present = (name for name in names if (context.folder / name).is_file())
+    return [name for name in present if not is_formatted(name) or _is_readable(context.folder, name)]
 
 
 async def seal(
@@ -107,24 +160,38 @@ async def seal(
     async def check() -> dict[str, list[dict[str, Any]]]:
         figures_in = await in_thread(checker, context.state, bench.cache, context.step)
         found = {}
-        changed.update(dict.fromkeys(names))  # one that a person has deleted stays deleted
+        changed.update({name: None for name in names if not (context.folder / name).is_file()})  # it stays deleted
         for name in _present(context, names):
             path, text = context.folder / name, read_document(context.folder, name)
-            text = edit(name, text) if edit else text
-            found[name] = figures_in(text)
-            marked = (figures.annotate if _lists_sources(context.state, name) else flag)(text, found[name])
-            if marked != _text(path):
-                write_atomically(path, marked.encode())
+            if is_formatted(name):
+                found[name] = figures_in(text)
+            else:
+                text = edit(name, text) if edit else text
+                found[name] = figures_in(text)
+                marked = (figures.annotate if _lists_sources(context.state, name) else flag)(text, found[name])
+                if marked != _text(path):
+                    write_atomically(path, marked.encode())
             await context.keep(path)
             changed[name] = file_hash(path)
         return {name: [*map(asdict, found[name])] for name in found}
 
     if context.step.type != "review":
         await _note_written(context, names)
-    recorded = await context.value("figures", check, changed)
-    found = {name: [Figure(**figure) for figure in recorded[name]] for name in recorded}
-    _report(context, found)
-    return found
+    return _report(context, await context.value("figures", check, changed))
+
+
+async def check_hand_edits(bench: Workbench, context: StepContext, names: Sequence[str]) -> None:
+    """Record the figures of those documents that were edited since their last check. Nothing is written."""
+
+    def check() -> dict[str, list[dict[str, Any]]]:
+        folder, files = context.folder, context.state.files
+        edited = [name for name in _present(context, names) if file_hash(folder / name) != files.get(name)]
+        if not edited:
+            return {}
+        figures_in = checker(context.state, bench.cache)
+        return {name: [*map(asdict, figures_in(read_document(folder, name)))] for name in edited}
+
+    _report(context, await context.value("figures", lambda: in_thread(check)))
 
 
 async def _note_written(context: StepContext, names: Sequence[str]) -> None:
@@ -150,21 +217,27 @@ def _lists_sources(state: RunState, name: str) -> bool:
     return not name.lower().endswith(".txt") and any(name in step.changed_files() for step in by_model)
 
 
-async def check_answer(bench: Workbench, context: StepContext, text: str) -> None:
-    """A task's answer is no file, so it is left as it is, and its figures are reported beside it."""
+async def check_answer(bench: Workbench, context: StepContext, text: str, *, about_files: bool = False) -> None:
+    """An answer is no file, so it is left as it is, and its figures are reported beside it.
+
+    A message about files repeats their figures, so of its own only the unsupported ones are kept.
+    """
+
+    def is_kept(figure: Figure) -> bool:
+        counts_parts = figure.text.isdecimal() and OWN_PARTS.match(text, figure.end)
+        return not about_files or (figure.status == "unsupported" and not counts_parts)
 
     def check() -> dict[str, list[dict[str, Any]]]:
-        return {ANSWER: [*map(asdict, checker(context.state, bench.cache)(text))]}
+        return {ANSWER: [*map(asdict, filter(is_kept, checker(context.state, bench.cache)(text)))]}
 
-    recorded = await context.value("figures", lambda: in_thread(check))
-    _report(context, {"the answer": [Figure(**figure) for figure in recorded[ANSWER]]})
+    _report(context, await context.value("figures", lambda: in_thread(check)))
 
 
 async def check_tool_documents(bench: Workbench, context: StepContext) -> None:
     async def list_documents() -> list[str]:
         return documents_of(context)
 
-    if any(map(is_document, [*context.products(), *context.step.changed_files()])):
+    if any(map(_is_checked, [*context.products(), *context.step.changed_files()])):
         await seal(bench, context, await context.value("documents", list_documents))
 
 
@@ -173,9 +246,11 @@ def tally(checked: list[Figure]) -> str:
     return ", ".join(f"{counts[s]} {s}" for s in ("sourced", "proposed", "unsupported") if counts[s]) or "no figures"
 
 
-def _report(context: StepContext, found: dict[str, list[Figure]]) -> None:
+def _report(context: StepContext, recorded: dict[str, list[dict[str, Any]]]) -> dict[str, list[Figure]]:
+    found = {name: [Figure(**figure) for figure in recorded[name]] for name in recorded}
     for name, checked in found.items():
         if checked:
             flagged = [figure.text for figure in checked if figure.status == "unsupported"]
             why = f"Against this run's sources: {tally(checked)}."
-            context.decide("check", f"Check the figures in {name}", why, None, flagged)
+            context.decide("check", f"Check the figures in {name or 'the answer'}", why, None, flagged)
+    return found

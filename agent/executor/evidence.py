@@ -83,7 +83,7 @@ def _gather(state: RunState, steps: list[StepState], influenced: set[str], cache
         evidence.add_result(counted, label=f"Rows in {table.source.name}", origin=f"the file {table.source.name}")
     tabular = {table.source for table in tables}
     for given in (given for given in state.inputs if given not in tabular):
-        evidence.add_text(_document(given), label=given.name, origin=f"the file {given.name}")
+        evidence.add_text(input_text(given), label=given.name, origin=f"the file {given.name}")
     _add_remembered(evidence, steps)
     calls = Calls(evidence, {f"input:{given.name}" for given in tabular})
     made = [(step, *call) for step in steps for call in _calls(step)]
@@ -173,7 +173,7 @@ def _add_remembered(evidence: Evidence, steps: list[StepState]) -> None:
 
 
 @lru_cache(maxsize=64)
-def _document(given: InputFile) -> str:
+def input_text(given: InputFile) -> str:
     with suppress(InputError, OSError):
         if file_hash(Path(given.path)) == given.sha256:
             return read_text(Path(given.path))[:LONGEST_DOCUMENT]

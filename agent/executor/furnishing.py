@@ -3,32 +3,28 @@
 import os
 import re
 from pathlib import PurePosixPath
+from typing import Any
 
+from agent.documents.figures.numbers import scan
+from agent.documents.figures.words import words
 from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.engine.effects import StepContext
-from agent.engine.expressions import as_text, task_of
 from agent.executor.briefing import is_metric
+from agent.executor.unknowns import Known, mark_unknowns
 
 KEY_FIGURES = "## Key figures"
 DEFINITIONS = "## How the figures are defined"
 NO_DATES = "These figures cover all rows of the data. They do not show change over time."
 NO_DATA = "No data was given, so every baseline is unknown. Any target here is only proposed."
-TO_CONFIRM = "[to confirm]"
-PLACEHOLDER = re.compile(
-    r"\[(?:your|insert|company|product|name|date|owner|team|tbd|price|link|x+\b)[^\]\n]{0,40}\](?![(\[:])", re.I
-)
-MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
-CALENDAR_DAY = re.compile(
-    rf"\b(?:(?:{MONTH}) \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th)? (?:of )?(?:{MONTH}))\b(?:,? 20\d\d\b)?"
-)
+TABLE = re.compile(r"(?:^[ \t]*\|.*\n?){3,}", re.MULTILINE)
 
 
-def furnish(context: StepContext, name: str, text: str) -> str:
+def furnish(context: StepContext, known: Known | None, name: str, text: str) -> str:
     """Doing it twice changes nothing more, so a revised document can pass through again."""
     if name.lower().endswith((".md", ".markdown")) and name in context.products():
         text = _add_figures(context, name, text)
-    if context.state.created.details.get("use_case"):
-        text = _mark_unknowns(context, text)
+    if known:
+        text = mark_unknowns(known, text)
     notice = context.state.created.details.get("notice")
     if notice and notice not in text:
         title = re.match(r"\s*# [^\n]*\n+", text)
@@ -39,9 +35,12 @@ def furnish(context: StepContext, name: str, text: str) -> str:
 def _add_figures(context: StepContext, name: str, text: str) -> str:
     """The metrics and charts that the step directly depends on."""
     upstream = [context.state.steps[step_id] for step_id in context.step.depends_on]
-    blocks, ending = [], []
+    blocks, ending, own = [], [], None
     if (metrics := [step.output for step in upstream if is_metric(step)]) and DEFINITIONS not in text:
-        if KEY_FIGURES.lower() not in text.lower() and (table := as_markdown(metrics)):
+        own = next((table for table in TABLE.finditer(text) if any(_shows(table[0], m) for m in metrics)), None)
+        # Beside a table of the model's own, only what the document shows nowhere is added.
+        lacking = [m for m in metrics if not (own and (m.get("chart") or _shows(text, m)))]
+        if KEY_FIGURES.lower() not in text.lower() and (table := as_markdown(lacking)):
             blocks += [KEY_FIGURES, table]
         if not any(metric["period"] or {"month", "week"} & {*metric["groups"]} for metric in metrics):
             blocks.append(NO_DATES)
@@ -59,33 +58,22 @@ def _add_figures(context: StepContext, name: str, text: str) -> str:
     if not (blocks or ending):
         return text
     headings = [match.start() for match in re.finditer(r"^## ", text, re.MULTILINE)]
-    at = headings[1] if len(headings) > 1 else len(text)
+    at = next((at for at in headings[1:] if not own or at > own.start()), len(text))
     return "\n\n".join(filter(None, [text[:at].rstrip(), *blocks, text[at:].rstrip(), *ending])) + "\n"
+
+
+def _shows(text: str, metric: dict[str, Any]) -> bool:
+    """Whether paragraphs or tables that name the metric have each of its values, however rounded."""
+    naming = (block for block in text.split("\n\n") if words(block) & words(metric["name"]))
+    shown = [reading for block in naming for quantity in scan(block) for reading in quantity.readings]
+    values = [value for row in metric["rows"] if isinstance(value := row[len(metric["groups"])], int | float)]
+    return bool(values) and all(
+        any(abs(reading.value - value) <= min(reading.step * 0.501, abs(value) * 0.1) for reading in shown)
+        for value in values
+    )
 
 
 def _reports_metrics(context: StepContext, name: str) -> bool:
     return any(
         d["file"] == name and d["reports_metrics"] for d in context.state.created.details.get("deliverables", ())
     )
-
-
-def _mark_unknowns(context: StepContext, text: str) -> str:
-    """A day that nobody gave, and a blank left to be filled in, both become the same visible marker."""
-    state = context.state
-    text = PLACEHOLDER.sub(TO_CONFIRM, text)
-    if any(not given.name.lower().endswith((".csv", ".tsv", ".xlsx", ".parquet")) for given in state.inputs):
-        return text  # an input document may have given the day in any spelling
-    answers = [question.answer.text for question in state.questions.values() if question.answer]
-    results = [
-        effect.outcome.output for step in state.steps.values() for effect in step.effects("tool") if effect.outcome
-    ]
-    known = as_text([task_of(state), state.parameters, answers, results]).lower()
-
-    def is_known(day: str) -> bool:
-        number = int(re.findall(r"\d+", day)[0])
-        month = next(index for index, word in enumerate(MONTH.split("|"), start=1) if word in day)
-        word = MONTH.split("|")[month - 1][:3].lower()
-        spellings = rf"-{month:02}-{number:02}|{word}\w*\.? 0?{number}(?!\d)|(?<!\d)0?{number}\w*\.? (?:of )?{word}"
-        return bool(re.search(rf"{spellings}|\b0?{number}[./]0?{month}\b|\b0?{month}/0?{number}\b", known))
-
-    return CALENDAR_DAY.sub(lambda match: match[0] if is_known(match[0]) else TO_CONFIRM, text)

@@ -114,6 +114,8 @@ class Calls:
 
 def add_metric(evidence: Evidence, metric: dict[str, Any], typed: str = "") -> None:
     result = {key: metric[key] for key in ("columns", "rows", "unit", "definition")}
+    if metric["left_out"]:
+        result["definition"] = f"{metric['definition'].rstrip('.')}. Left out: {metric['left_out'].rstrip('.')}."
     evidence.add_result(result, label=metric["name"], origin=metric["sql"], typed=typed)
 
 

@@ -21,6 +21,8 @@ from agent.executor.conversation import traits_of
 from agent.executor.furnishing import DEFINITIONS, KEY_FIGURES, NO_DATA, NO_DATES
 from agent.executor.workbench import Workbench
 
+UNCHANGED = "No document was changed."
+TOOLS = ("read_file", "write_file", "edit_file", "query_data", "measure", "make_chart")
 FURNITURE = re.compile(
     rf"^(?:{KEY_FIGURES}|{DEFINITIONS})\n(?:\s*^(?:\||- \*\*|{NO_DATES}|{NO_DATA}).*\n?)*|^!\[.*\n?", re.MULTILINE
 )
@@ -57,20 +59,27 @@ async def revise(bench: Workbench, context: StepContext) -> str:
     traits = await traits_of(bench, context)
     before: dict[str, Any] = await context.value("before", partial(_take_stock, context, traits.compact))
     child = _rewrite(context, before, traits.compact) | {"id": f"{context.step.id}.write"}
+    if not traits.compact and bench.default_tools is not None:
+        for_word = ["run_python"] * any(name.lower().endswith(".docx") for name in before)
+        wanted = dict.fromkeys([*bench.default_tools, *TOOLS, *for_word])
+        child["tools"] = [name for name in wanted if name in bench.registry]
     context.add_steps(ev.StepsAdded(steps=[child], children=True, origin="model"))
     (written,) = context.join()
-    changed = [name for name in before if name in written.changed_files()]
+    touched = [name for name in before if name in written.changed_files()]
 
     def put_back(name: str, text: str) -> str:
         return hand_edits.restore(text, before[name]["text"], before[name]["edits"])
 
-    await documents.seal(bench, context, changed, put_back)
+    await documents.seal(bench, context, touched, put_back)
+    # The check of a document counts as writing it, also when the model did not.
+    by_calls = {name for call in written.effects("tool") if call.outcome for name in call.outcome.changed}
+    changed = [name for name in touched if name in by_calls]
     for name in before.keys() - {*changed}:
         (context.folder / before[name]["version"]).unlink(missing_ok=True)
     if kept := [sentence for name in changed for sentence in before[name]["edits"]["written"]]:
         context.decide("repair", f"Keep {len(kept)} sentence(s) of yours", "A revision never undoes a hand edit.", kept)
     if not changed:
-        return f"No document was changed. {written.output}"
+        return f"{UNCHANGED} {written.output}"
     notes = [f"Revised {name}. The earlier version is {before[name]['version']}." for name in changed]
     is_the_document = traits.compact or written.output.lstrip().startswith("#")
     return "\n".join(notes if is_the_document else [written.output.strip(), "", *notes]).strip()
@@ -81,15 +90,24 @@ async def _take_stock(context: StepContext, compact: bool) -> dict[str, Any]:
     texts = {name: documents.read_document(folder, name) for name in spec["revises"] if (folder / name).is_file()}
     if not texts:
         raise StepError(f"There is nothing to revise: put {', '.join(spec['revises'])} back in {folder}.")
+    if compact and not (texts := {name: text for name, text in texts.items() if not documents.is_formatted(name)}):
+        raise StepError("A small model revises only Markdown and text. Edit the file yourself, or use a larger model.")
     stock = {}
     for name in [_meant(spec["request"], texts)] if compact else texts:
         text, steps = texts[name].replace("\r\n", "\n"), writers(context.state, name)
         content = await context.content(steps[-1].changed_files()[name] or "") if steps else None
         generated = text if content is None else figures.strip(content.decode(errors="replace"))
         earlier = (steps[-1].value("before") or {}).get(name, {}).get("edits") if steps else None
-        edits = hand_edits.find(generated, text, earlier)
+        edits = hand_edits.find(text if documents.is_formatted(name) else generated, text, earlier)
         stock[name] = {"text": text, "edits": edits, "version": _keep_version(folder, name)}
     return stock
+
+
+def text_before(context: StepContext, name: str) -> str | None:
+    """The document as it was, if this step is the model's part of a revision."""
+    parent = context.state.steps.get(context.step.parent or "")
+    before = parent.value("before") if parent and "revises" in parent.spec else None
+    return str(before[name]["text"]) if before and name in before else None
 
 
 def _meant(request: str, texts: dict[str, str]) -> str:
@@ -119,7 +137,8 @@ def _rewrite(context: StepContext, before: dict[str, Any], compact: bool) -> ev.
     request = context.step.spec["request"]
     kept = [sentence for stock in before.values() for sentence in stock["edits"]["written"]]
     step: ev.Step = {"type": "llm", "description": context.step.spec["description"], "keeps": kept}
-    if len(before) == 1:
+    formatted = [name for name in before if documents.is_formatted(name)]
+    if len(before) == 1 and not formatted:
         step["produces"] = [escape(name) for name in before]
     if compact:  # it would only miscopy what furnishing puts back, from the steps that the first draft built on
         ((name, stock),) = before.items()
@@ -131,6 +150,8 @@ def _rewrite(context: StepContext, before: dict[str, Any], compact: bool) -> ev.
     parts = [f'<document name="{name}">\n{stock["text"].strip()}\n</document>' for name, stock in before.items()]
     parts.append(f"The user has read this and asks: {request}")
     parts.append("Change what that calls for, under the same file name, and leave everything else as it is.")
+    if formatted:
+        parts.append(f"Above is only the text of {', '.join(formatted)}. Change the file itself, and keep its format.")
     if kept:
         parts.append("The user wrote these by hand, so keep them word for word:\n- " + "\n- ".join(kept))
     return step | {"prompt": escape("\n\n".join(parts))}

@@ -7,7 +7,6 @@ from pathlib import Path
 from agent.documents import figures
 from agent.documents.export import FORMATS, export
 from agent.documents.figures import Figure
-from agent.documents.text import read_text
 from agent.engine.state import RunState
 from agent.errors import InputError
 from agent.executor import documents
@@ -47,6 +46,11 @@ def export_run(
         if flagged := [figure.text for figure in found if figure.status == "unsupported"]:
             listed = ", ".join(flagged[:5]) + (", ..." if len(flagged) > 5 else "")
             warnings.append(f"{name} has {len(flagged)} figure(s) with no source, marked in every copy: {listed}")
+    for name in filter(documents.is_formatted, documents.checked_documents(state)):
+        warnings.append(
+            f"{name} is not Markdown or text, so it was left out. Check it with: "
+            f"journeyman check {name} --run {state.run_id}"
+        )
     if any(question.kind == "review" for question in state.open_questions.values()):
         warnings.append(f"The review is still open. Finish it with: journeyman resume {state.run_id}")
     elif (reviewed := verdict(state)) and not reviewed["approved"]:
@@ -61,4 +65,4 @@ def check_document(state: RunState, cache: Path, path: Path) -> list[Figure]:
         path = own
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
-    return checker(state, cache)(figures.strip(read_text(path)))
+    return checker(state, cache)(figures.strip(documents.visible_text(path)))

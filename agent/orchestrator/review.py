@@ -8,17 +8,20 @@ from agent.documents import figures
 from agent.documents.figures import Figure
 from agent.engine import events as ev
 from agent.engine.effects import Ask, StepContext
+from agent.engine.handlers import run_approval
+from agent.engine.scheduler import ancestors
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError
 from agent.executor import documents
-from agent.executor.revision import revision_of
+from agent.executor.revision import UNCHANGED, revision_of
 from agent.executor.workbench import Workbench
 
 ON_FIGURES = ("confirm", "remove", "correct")
 CHOICES = ("approve", "revise", *ON_FIGURES, "reject")
 NEEDS_TEXT = ["revise", *ON_FIGURES]
 MOST_LISTED = 40
+LONGEST_REMARK = 2_000
 
 Flagged = list[tuple[str, Figure]]  # with the document's name; people count them from 1
 
@@ -43,7 +46,7 @@ async def run_review_step(bench: Workbench, context: StepContext) -> dict[str, A
 
     await context.value("restated", compare_with_memory)
     names: list[str] = await context.value("documents", list_documents)
-    found, remark = await documents.seal(bench, context, names), ""
+    found, remark = await documents.seal(bench, context, names), _why_unchanged(context)
     while True:
         shown = _flagged(found)
         answer = await context.ask(_question(context, found, remark))
@@ -59,6 +62,22 @@ async def run_review_step(bench: Workbench, context: StepContext) -> dict[str, A
             if answer.choice == "revise":
                 context.add_steps(revision_of(context.state, answer.text or ""))
             return {"approved": answer.choice == "approve", "by": answer.by, "feedback": _feedback(context, answer)}
+
+
+async def run_approval_step(bench: Workbench, context: StepContext) -> dict[str, Any]:
+    """A person may edit the documents during the pause. Those are checked again, and stay as they were approved."""
+    output = await run_approval(context)
+    upstream = {name for step in ancestors(context.state, context.step) for name in step.changed_files()}
+    if names := [name for name in documents.checked_documents(context.state) if name in upstream]:
+        await documents.check_hand_edits(bench, context, names)
+    return output
+
+
+def _why_unchanged(context: StepContext) -> str:
+    """What the model said, if the revision that led to this review left the documents as they were."""
+    last = next((s for s in reversed(context.state.steps.values()) if s.origin != "system" and not s.parent), None)
+    said = str(last.output) if last and "revises" in last.spec else ""
+    return said[:LONGEST_REMARK] if said.startswith(UNCHANGED) else ""
 
 
 def _standing_verdict(context: StepContext) -> dict[str, Any] | None:
@@ -90,6 +109,8 @@ def _question(context: StepContext, found: dict[str, list[Figure]], remark: str)
     lines = [remark] if remark else []
     lines.append(f"Review {'these documents' if len(found) > 1 else 'this document'} in {context.folder}")
     lines += [f"  {name}: {documents.tally(checked)}" for name, checked in found.items()]
+    if unmarked := dict.fromkeys(name for name, _ in flagged if documents.is_formatted(name)):
+        lines.append(f"Flags are not marked in {', '.join(unmarked)}. To change a figure there, edit the file.")
     lines += [f"Restated: {line}." for line in context.step.value("restated")]
     if flagged:
         lines.append("No source was found for:")
@@ -114,6 +135,8 @@ async def _settle(
         _corrections(text, len(shown)) if answer.choice == "correct" else dict.fromkeys(_numbers(text, len(shown)), "")
     )
     chosen = {_locate(number, shown, _flagged(found)): new for number, new in wanted.items()}
+    if answer.choice != "confirm" and (fixed := next((n for n, _ in chosen if documents.is_formatted(n)), None)):
+        raise InputError(f"{fixed} is never rewritten. Edit it yourself, confirm the figure, or ask for a revision.")
 
     async def vouched() -> list[str]:
         return [] if answer.choice == "remove" else [new or figure.text for (_, figure), new in chosen.items()]

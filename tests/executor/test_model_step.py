@@ -6,7 +6,7 @@ import pytest
 
 from agent import Agent, ToolRegistry, WorkflowDefinition, WorkflowRunner, tool
 from agent.executor.answer_form import form_in
-from agent.executor.model_step import is_a_claim
+from agent.executor.replies import document_in, is_a_claim
 from tests.support.desk import calls, open_desk, tool_step, writer
 from tests.support.providers import PROVIDERS, Say, provider_server
 
@@ -45,6 +45,58 @@ async def test_saying_that_a_file_was_saved_does_not_finish_the_step(desk):
 )
 def test_a_claim_is_told_from_a_document(text, claim):
     assert is_a_claim(text, "report.md") is claim
+
+
+REPORT = "# Report\n\nRun it:\n\n```sh\nmake\n```\n\nLet me know if you have questions."
+
+
+@pytest.mark.parametrize(
+    ("reply", "saved"),
+    [
+        ("The table has no revenue column. Could you send a file with revenue by month?", None),
+        ("Which audience is this note for: investors or the team?", None),
+        ("I'm sorry, but I can't write this, because all 137 rows are blank.", None),
+        ("There is no revenue column, so the note cannot be written from this data.", None),
+        (f"Sure! Here's the report:\n\n```markdown\n{REPORT}\n```\n\nLet me know if you'd like changes!", REPORT),
+        (f"Here is the report.\n\n---\n\n{REPORT}\n\nWould you like me to shorten it?", REPORT),
+        (REPORT, REPORT),
+        ("26.54% of customers churned.", ...),
+        ("26.54% of customers churned. Would you like me to break that down?", "26.54% of customers churned."),
+        ("Hi all,\n\nCould you send your hours by Friday?", ...),
+        ("- Why did you sign up?\n- What nearly stopped you?", ...),
+        ("To install it, run:\n\n```\nmake\n```\n\nThat is all.", ...),
+    ],
+)
+def test_only_the_document_in_a_reply_is_saved(reply, saved):
+    assert document_in(reply, "report.md") == (reply if saved is ... else saved)
+
+
+def test_code_is_taken_from_its_first_fence():
+    reply = "Here is the script:\n```python\nprint(1)\nprint('I cannot')\n```\nRun it:\n```sh\npython a.py\n```"
+    assert document_in(reply, "a.py") == "print(1)\nprint('I cannot')"
+
+
+async def test_a_question_in_place_of_the_document_fails_the_step_and_is_shown(desk):
+    desk.script("There is no revenue column. Could you send a file with one?")
+    run = await desk.start(writer())
+    assert (run.status, run.outputs) == ("failed", [])
+    assert "Could you send a file" in run.steps["note"].error
+
+
+async def test_a_remark_on_a_repair_does_not_replace_a_short_document(desk):
+    desk.script("Margin is 61.3%.", "I removed the figure that had no source.")
+    await desk.start(writer())
+    assert desk.text() == "Margin is 61.3% [unsupported].\n"
+
+
+async def test_the_closing_message_is_checked_too(desk):
+    note = calls("write_file", path="note.md", content="# Note\n\nWe have 137 customers.\n")
+    desk.script(note, "Saved note.md, in 2 sections. We have 137 customers. Churn is 41.7%.")
+    run = await desk.start(writer(), parameters={"context": "We have 137 customers."})
+    assert {(f["file"], f["text"], f["status"]) for f in run.figures} == {
+        ("note.md", "137", "sourced"),
+        (None, "41.7%", "unsupported"),
+    }
 
 
 async def test_one_failing_call_is_stopped_after_three_tries(desk):

@@ -1,10 +1,14 @@
+from functools import partial
+
 import pytest
 
 from agent.engine.driver import Hooks
 from agent.errors import InputError
+from agent.orchestrator import handlers
 from agent.orchestrator.exporting import check_document, export_run
 from agent.orchestrator.follow_up import classify, follow_up
 from agent.orchestrator.policy import YES, Policy
+from agent.wiring.parts import DEFAULT_TOOLS, Benches
 from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
 from tests.support.providers import BadKey
 
@@ -141,6 +145,70 @@ async def test_hand_edits_survive_revisions_by_a_model_that_ignores_them(desk):
     assert [path.name for path in files] == ["note.md", "note-evidence.html"]
 
 
+@pytest.mark.parametrize("compact", [False, True])
+@pytest.mark.parametrize(
+    "remark",
+    ["The tone already looks formal to me.", "Which section do you mean?", "That seems fine as written, honestly."],
+)
+async def test_a_remark_in_place_of_a_revision_is_shown_and_the_document_stays(tmp_path, monkeypatch, compact, remark):
+    async with open_desk(tmp_path, monkeypatch, compact=compact) as desk:
+        desk.script(SHORT)
+        await desk.start(writer(), parameters={"context": "We have 137 customers."})
+        desk.edit("Hiring is slow.", "Our best engineer has left.")
+        before = desk.text()
+        desk.script(remark)
+        await desk.answer("revise", "Make it formal")
+        assert desk.text() == before and not list(desk.run.folder.glob("versions/*"))
+        assert desk.question.text.startswith(f"No document was changed. {remark}")
+        desk.script(SHORT)
+        await desk.answer("revise", "Shorter")
+        assert "Our best engineer has left." in desk.text() and remark not in desk.question.text
+
+
+async def test_a_revision_can_edit_measure_and_chart(tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.support.desk.Benches", partial(Benches, default_tools=DEFAULT_TOOLS))
+    async with open_desk(tmp_path, monkeypatch) as desk:
+        desk.script(SHORT)
+        await desk.start(writer())
+        await desk.answer("revise", "Add a chart")
+        assert {"edit_file", "measure", "make_chart"} <= {*desk.server.requests[-1].tools}
+
+
+WORD_FILE = "import docx; d = docx.Document(); d.add_paragraph('137 customers. Churn is 41.7%.'); d.save('r.docx')"
+PAGE = "<style>p {width: 80%}</style><p>137 customers. Churn is <b>41.7%</b>.</p><script>go(55)</script>"
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [("r.html", calls("write_file", path="r.html", content=PAGE)), ("r.docx", calls("run_python", code=WORD_FILE))],
+)
+async def test_html_and_word_files_are_checked_and_never_rewritten(tmp_path, monkeypatch, name, call):
+    async with open_desk(tmp_path, monkeypatch) as desk:
+        desk.script(call, "Done.")
+        await desk.start(writer(file=name), parameters={"context": "We have 137 customers."})
+        assert [(f["text"], f["status"]) for f in desk.run.figures] == [("137", "sourced"), ("41.7%", "unsupported")]
+        assert f"Flags are not marked in {name}" in desk.question.text
+        content = (desk.run.folder / name).read_bytes()
+        await desk.answer("remove", "1")
+        assert "never rewritten" in desk.question.text
+        await desk.answer("revise", "Is it right?")
+        await desk.answer("confirm", "1")
+        assert desk.flagged == [] and (desk.run.folder / name).read_bytes() == content
+        assert name == "r.docx" or content.decode() == PAGE
+
+
+async def test_an_edit_during_an_approval_is_checked_and_left_as_approved(tmp_path, monkeypatch):
+    monkeypatch.setitem(handlers.LAZY, "approval", "agent.orchestrator.review:run_approval_step")
+    async with open_desk(tmp_path, monkeypatch) as desk:
+        desk.script(SHORT)
+        sign_off = {"id": "ok", "type": "approval", "prompt": "Send it?", "depends_on": ["note"]}
+        await desk.start(writer(), sign_off, parameters={"context": "We have 137 customers."}, review=False)
+        desk.edit("Hiring is slow.", "Margin is 88%.")
+        approved = desk.text()
+        assert (await desk.answer("approve")).status == "completed"
+        assert desk.flagged == ["88%"] and desk.text() == approved
+
+
 async def test_a_request_gives_new_figures_and_vouches_for_no_flagged_one(desk):
     desk.script(NOTE + "- The price is $49.50 a seat.\n")
     await desk.answer("revise", "Drop the 61.3% and say the price is $49.50 a seat {{now}}")
@@ -180,8 +248,8 @@ async def test_a_small_model_rewrites_the_prose_and_the_furniture_comes_back(tmp
 async def test_a_follow_up_revises_a_finished_run_or_one_in_review(desk):
     desk.script(SHORT)
     await desk.resume(more=follow_up("make it shorter"))
-    assert desk.question.data["flagged"] == [] and "versions/note.v1.md" in desk.run.answer
-    await desk.answer("approve")
+    assert desk.question.data["flagged"] == []
+    assert "versions/note.v1.md" in (await desk.answer("approve")).answer
     desk.script(SHORT.replace("Risks", "Worries"))
     await desk.resume(more=follow_up("rename the last heading"))
     assert "Worries" in desk.text() and desk.question.kind == "review"
