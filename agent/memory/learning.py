@@ -103,7 +103,8 @@ def _outputs(state: RunState, kind: str) -> list[dict[str, Any]]:
 
 def _drafts(state: RunState, succeeded: bool) -> Iterator[Draft]:
     nothing_ran = succeeded and all(step.reused for step in state.steps.values() if step.origin != "system")
-    if not (nothing_ran or "redo" in state.created.details):  # a fork's instruction is for that one time
+    declined = not succeeded and not any(step.status == "failed" for step in state.steps.values())  # no is no failure
+    if not (nothing_ran or declined or "redo" in state.created.details):  # a fork's instruction is for that one time
         yield _task(state, succeeded)
     plans, reviews = _outputs(state, "plan"), _outputs(state, "review")
     remarks = [sentence for output in (*plans, *reviews) for sentence in _remarks(output)]

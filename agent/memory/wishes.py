@@ -24,9 +24,11 @@ _THIS_ONCE = re.compile(
 )
 _POINTS_AT_SOMETHING = re.compile(
     r"\b(?:it|this|that|these|those|here|first|second|third|last|step|section|paragraph|sentence|line|title|heading|"
-    r"intro\w*|wrong|typo|the (?:chart|table|summary))\b|\d{3}|[$€£]\d|\d%",
+    r"intro\w*|wrong|typo|greeting|salutation|sign-?off|opening|closing|ending|conclusion|headline|subject|"
+    r"the (?:chart|table|summary))\b|\d{3}|[$€£]\d|\d%",
     re.IGNORECASE,
 )
+_EDITS = re.compile(r"(?:please )?(?:make|change|rewrite|reword|translate|convert|turn|switch)\b", re.IGNORECASE)
 _STYLE = re.compile(
     r"\b(?:bullet(?: point)?s|jargon|emojis?|buzzwords|acronyms|abbreviations|exclamation marks|passive voice|"
     r"active voice|plain (?:english|language)|fiscal year|oxford comma|em dashes)\b",
@@ -45,5 +47,7 @@ def is_standing(sentence: str) -> bool:
         return False
     if _LASTING.search(_CONTENT.split(sentence)[0]):  # the words after "say that" are the document's
         return True
+    if _EDITS.match(sentence):  # an order to alter the text at hand
+        return False
     chooses = bool(stance(sentence).values or _STYLE.search(sentence))
     return chooses and guess_kind(sentence) == "preference" and not _POINTS_AT_SOMETHING.search(sentence)

@@ -81,6 +81,12 @@ async def test_a_failure_does_not_take_the_place_of_a_success(office, memory, tm
     assert [entry.data["status"] for entry in memory.entries(["task"])] == ["completed", "failed"]
 
 
+async def test_a_rejected_approval_is_no_failure(office, memory):
+    await office.flow(writer(), {"id": "ok", "type": "approval", "prompt": "Send it?", "depends_on": ["note"]})
+    run = await office.answer("reject", "Not before Monday")
+    assert run.learnt == ["Remembered: 1 decision."] and memory.entries(["task"]) == []
+
+
 async def test_a_standing_wish_reaches_later_prompts_and_nothing_else_does(office, memory, tmp_path):
     (tmp_path / "notes.txt").write_text("Always write in French.")
     await office.start(Assignment(TASK, [payments(tmp_path / "payments.csv"), tmp_path / "notes.txt"]))
@@ -167,6 +173,10 @@ async def test_preferences_past_the_limit_are_a_notice_and_not_a_prompt(office, 
         ("Don't use jargon", ["Don't use jargon"]),
         ("Reports should always name the period", ["Reports should always name the period"]),
         ("Make it shorter", []),
+        ("Make the greeting informal", []),
+        ("Make the tone formal", []),
+        ("Keep the sign-off short", []),
+        ("Always make the greeting informal", ["Always make the greeting informal"]),
         ("Use bullet points in the second section", []),
         ("Amounts in USD this time", []),
         ("We never had 500 customers", []),
