@@ -1,7 +1,7 @@
 """From a metric's description to its SQL and to its definition in words, from the same parts."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agent.documents.metrics.periods import Period, parse_period
@@ -56,9 +56,19 @@ class Metric:
     params: dict[str, Any] = field(default_factory=dict)
 
 
-def date_column(table: Table) -> Column | None:
-    dated = [column for column in table.columns if column.kind in ("date", "timestamp")]
-    return next((column for column in dated if {*words(column.name)} & {*DATE_NAMES}), next(iter(dated), None))
+def date_column(table: Table, per: str | None = None) -> Column | None:
+    """A column of months is given as dates, which range from the first month's start to the last one's end."""
+    days = [column for column in table.columns if column.kind in ("date", "timestamp")]
+    dated = days if per == "week" and days else [_as_dates(c) for c in table.columns if c.as_date or c in days]
+    return next((c for c in dated if {*words(c.name)} & {*DATE_NAMES}), next(iter(days or dated), None))
+
+
+def _as_dates(column: Column) -> Column:
+    return replace(column, kind="date", minimum=column.first_day, maximum=column.last_day) if column.as_date else column
+
+
+def _day(column: Column) -> str:
+    return column.as_date or sql_name(column.name)
 
 
 def one_each(spec: dict[str, Any]) -> list[dict[str, Any]]:
@@ -98,8 +108,11 @@ def _spoken(name: str) -> str:
 class _Builder:
     def __init__(self, spec: dict[str, Any], table: Table, period: Period | None) -> None:
         self.spec, self.table, self.statistic = spec, table, spec["statistic"]
-        self.dates = self.column(spec["date_column"]) if spec.get("date_column") else date_column(table)
-        if spec.get("date_column") and self.dates and self.dates.kind not in ("date", "timestamp"):
+        named = spec.get("date_column")
+        self.dates = _as_dates(self.column(named)) if named else date_column(table, spec.get("per"))
+        if self.dates and self.dates.as_date and spec.get("per") == "week":
+            raise InputError(f"{self.dates.name} holds months, so it says nothing about weeks. Set 'per' to month.")
+        if named and self.dates and self.dates.kind not in ("date", "timestamp"):
             raise InputError(self.dates.ambiguity or f"{self.dates.name} does not hold dates.")
         if not self.dates and (period or spec.get("per")):
             if unclear := next(
@@ -148,9 +161,9 @@ class _Builder:
             self.among.append(said)
         if per := self.spec.get("per"):
             assert self.dates is not None
-            start = f"date_trunc('{per}', {sql_name(self.dates.name)})"
+            start = f"date_trunc('{per}', {_day(self.dates)})"
             self.groups[per] = f"strftime({start}, '{'%Y-%m' if per == 'month' else '%Y-%m-%d'}')"
-            self.conditions.append(f"{sql_name(self.dates.name)} IS NOT NULL")
+            self.conditions.append(f"{_day(self.dates)} IS NOT NULL")
         if by := self.spec.get("by"):
             self.groups[self.column(by).name] = sql_name(self.column(by).name)
         split = " and ".join(self.groups)
@@ -274,7 +287,7 @@ class _Builder:
 
     def within(self, period: Period) -> str:
         assert self.dates is not None
-        day, start = sql_name(self.dates.name), f"DATE '{period.start}'"
+        day, start = _day(self.dates), f"DATE '{period.start}'"
         if self.statistic == "recurring":  # what was being paid for in the period's last month
             last_month, last_year = (f"DATE '{period.shifted(period.months - back)}'" for back in (1, 12))
             start = f"CASE WHEN {self.annual} THEN {last_year} ELSE {last_month} END" if self.annual else last_month
@@ -306,7 +319,7 @@ class _Builder:
             return f"SELECT {', '.join([*columns, f'{value} AS value'])}\n{source}{where}{grouping}"
 
         if spec.get("per") and self.dates:
-            day = sql_name(self.dates.name)
+            day = _day(self.dates)
             span = (
                 [f"{day} >= DATE '{period.shifted(period.months - 12)}' AND {day} < DATE '{period.end}'"]
                 if period

@@ -1,6 +1,8 @@
 import duckdb
 import pytest
 
+from agent.documents.metrics.compiler import compile_metric, date_column
+from agent.errors import InputError
 from tests.support.tables import contents, load
 
 
@@ -71,3 +73,33 @@ def test_what_only_looks_like_months_is_not_dated(tmp_path, cells, why):
 
 def test_the_name_settles_a_two_digit_year(tmp_path):
     assert table_of(tmp_path, "Month", ["Feb-24"]).columns[1].last_day == "2024-02-29"
+
+
+def measured(table, **spec):
+    metric = compile_metric({"statistic": "sum", "column": "seats"} | spec, [table])
+    with duckdb.connect() as database:
+        database.execute(f"CREATE VIEW data AS FROM '{table.path}'")
+        return database.execute(metric.sql).fetchall()
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("Month", ["2026-06", "2026-07", "2026-09"]),
+        ("Month", ["Jun-26", "Jul-26", "Sept-26"]),
+        ("created", [1782863999, 1782864000, 1790812799]),
+    ],
+)
+def test_a_period_applies(tmp_path, name, cells):
+    table = load(tmp_path, "{},seats\n{},1\n{},10\n{},100\n".format(name, *cells))
+    assert measured(table, period="Q3 2026") == [(110,)]
+    assert measured(table, period="2026-09", date_column=name) == [(100, None)]
+    assert measured(table, per="month") == [("2026-06", 1), ("2026-07", 10), ("2026-09", 100)]
+    assert date_column(table).maximum[:10] == "2026-09-30"
+
+
+def test_weeks_come_from_days_and_never_from_months(tmp_path):
+    table = load(tmp_path, "month,day,seats\n2026-07,2026-07-15,3\n")
+    assert measured(table, per="week") == [("2026-07-13", 3)]
+    with pytest.raises(InputError, match="holds months"):
+        measured(table, per="week", date_column="month")
