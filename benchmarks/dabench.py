@@ -28,17 +28,28 @@ def prompt(case: Case) -> str:
     return f"{case['question']}\nConstraints: {case['constraints']}\nAnswer in this format: {case['format']}"
 
 
+def same(got: str, wanted: str) -> bool:
+    got, wanted = (text.strip().strip("'\"").strip().lower() for text in (got, wanted))
+    try:
+        return float(got) == float(wanted)
+    except ValueError:
+        return got == wanted
+
+
 def passes(case: Case, reply: str) -> bool:
     given = dict(re.findall(r"@(\w+)\[(.*?)\]", reply))
-
-    def same(got: str, wanted: str) -> bool:
-        got, wanted = (text.strip().strip("'\"").strip().lower() for text in (got, wanted))
-        try:
-            return float(got) == float(wanted)
-        except ValueError:
-            return got == wanted
-
     return all(name in given and same(given[name], wanted) for name, wanted in case["answers"].items())
+
+
+def has_the_values(case: Case, reply: str) -> bool:
+    """The lenient score: each answer is somewhere in the reply, in any format, or rounds to it."""
+    words, numbers = re.findall(r"\w+", reply), re.findall(r"-?\d+(?:\.\d+)?", reply)
+
+    def is_there(wanted: str) -> bool:
+        rounded = [str(round(float(number), max(2, len(wanted.partition(".")[2])))) for number in numbers]
+        return any(same(got, wanted) for got in (reply, *words, *rounded)) or (" " in wanted and wanted in reply)
+
+    return all(map(is_there, case["answers"].values()))
 
 
 def ours(case: Case, table: Path, model: str, seconds: int) -> tuple[str, int]:
@@ -87,6 +98,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=300, help="for each case")
     args = parser.parse_args()
     cases = [json.loads(line) for line in (args.data / "cases.jsonl").read_text().splitlines()]
+    by_id = {case["id"]: case for case in cases}
     cases = [case for case in cases if args.level in (None, case["level"]) and case["id"] in (args.ids or [case["id"]])]
     results = [json.loads(line) for line in args.out.read_text().splitlines()] if args.out.exists() else []
     name = "smolagents" if args.peer else "journeyman"
@@ -111,7 +123,8 @@ def main() -> None:
         rows = [result for result in results if (result["agent"], result["level"]) == group]
         passed, tokens, seconds = (sum(row[key] for row in rows) for key in ("passed", "tokens", "seconds"))
         each = f"{tokens / len(rows):,.0f} tokens and {seconds / len(rows):.0f} s a case"
-        print(f"{' '.join(group)}: {passed}/{len(rows)}, {each}")
+        lenient = sum(has_the_values(by_id[row["id"]], row["reply"]) for row in rows)
+        print(f"{' '.join(group)}: {passed}/{len(rows)} ({lenient} in any format), {each}")
 
 
 if __name__ == "__main__":

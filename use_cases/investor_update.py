@@ -7,15 +7,17 @@ from agent.planner.brief import Deliverable
 from use_cases.planned import Sample, measurement_plan, planned
 
 TASK = "Prepare the company's investor update: revenue, customers and churn, risks and opportunities, and strategy."
+SUMMARY = {"Summary": "State the figures."}
 METRICS = Deliverable(
     "metrics.md",
     "Product and growth metrics",
     "Report the measured figures, and what they show.",
-    {"Summary": "State what the figures are, in three plain sentences."},
+    SUMMARY,
     reports_metrics=True,
 )
 RISKS = {"Risks": "List the three main risks that the figures show for the company. One short sentence each."}
 PRIORITIES = {"Proposed priorities": "List three things that the company should do next. One short sentence each."}
+NEWS = {"The company": 'Repeat the context to the investors in two sentences, adding nothing. Write as "we".'}
 DOCUMENTS = [
     Deliverable(
         "risks-and-opportunities.md",
@@ -29,13 +31,6 @@ DOCUMENTS = [
         "Propose what the company should do next, and why.",
         PRIORITIES | {"What to measure": "List three things to track, to know if that works. One short sentence each."},
     ),
-    Deliverable(
-        "investor-update.md",
-        "Investor update",
-        "Tell the investors where the company stands. It agrees with the other documents.",
-        {"Summary": 'Tell the investors in three sentences what the figures are. Write as "we".'} | RISKS | PRIORITIES,
-        reports_metrics=True,
-    ),
 ]
 SAMPLE = Sample(
     ("payments.csv", "customers.csv"),
@@ -48,5 +43,13 @@ SAMPLE = Sample(
 
 
 def build(inputs: Inputs, parameters: dict[str, Any], sample: bool) -> Assignment:
-    documents = [METRICS if inputs or sample else measurement_plan(METRICS.file), *DOCUMENTS]
+    has_data, has_news = bool(inputs or sample), bool(sample or parameters.get("context"))
+    update = Deliverable(
+        "investor-update.md",
+        "Investor update",
+        "Tell the investors where the company stands. It agrees with the other documents.",
+        (SUMMARY if has_data else {}) | (NEWS if has_news else {}) | RISKS | PRIORITIES,  # else it would be made up
+        reports_metrics=True,
+    )
+    documents = [METRICS if has_data else measurement_plan(METRICS.file), *DOCUMENTS, update]
     return planned("investor-update", TASK, documents, inputs, parameters, SAMPLE if sample else None)

@@ -21,7 +21,7 @@ METRICS = Deliverable(
     "Success metrics",
     "Report the measured usage as the baseline, and propose targets for the launch.",
     {
-        "Baseline": "State what the figures are, in three plain sentences.",
+        "Baseline": "State the figures.",
         "Proposed targets": f"List three targets that would improve on the figures after the launch. {SHORT}",
     },
     reports_metrics=True,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.documents.figures.marks import FLAG
-from agent.documents.metrics.wording import gist, statement
+from agent.documents.metrics.wording import gist, sentences, statement
 from agent.documents.profile import describe
 from agent.documents.tables import load_readable
 from agent.documents.text import read_text
@@ -98,6 +98,7 @@ def _material(context: StepContext, traits: Traits, memories: list[dict[str, Any
     return {
         "facts": "\n".join(filter(None, facts)),
         "figures": section("Figures", clip("\n".join(measured(state, step, gist)), COMPACT_BUDGET // 2)),
+        "stated": "\n".join(measured(state, step, lambda metric: "\n- ".join(sentences(metric)))),
         "earlier": {heading: text for sections in written for heading, text in sections.items()},
     }
 

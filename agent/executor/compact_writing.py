@@ -13,6 +13,7 @@ from agent.executor.conversation import Conversation
 from agent.executor.window import clip
 from agent.tools.narrow import closed
 
+STATE_THE_FIGURES = "State the figures"  # done by rule: a small model misreads them even as it copies them
 SECTION_TOKENS = 150
 EARLIER_TOKENS = 260
 MOST_POINTS = 3
@@ -25,12 +26,14 @@ async def write_sections(context: StepContext, material: dict[str, Any], convers
     """A section sees the figures only if it asks for them: elsewhere a small model would misquote them."""
     title, period = context.get("description") or context.step.id, context.state.parameters.get("period")
     parts = [f"# {title}, {period}" if period and str(period) not in title else f"# {title}"]
-    for number, (heading, wanted) in enumerate(context.get("sections").items()):
-        body = material["earlier"].get(heading) if number else None  # written once, so that the documents agree
+    for heading, wanted in context.get("sections").items():
+        body = material["earlier"].get(heading)  # written once, so that the documents agree
+        body = material["stated"] if wanted.startswith(STATE_THE_FIGURES) else body
         if not (body := body or context.step.spec.get("standing", {}).get(heading)):
             earlier = clip(NUMBER.sub("", "\n".join(material["earlier"].values())), EARLIER_TOKENS)
             conversation = converse()
-            background = material["figures"] if asks_for_figures(wanted) else earlier and f"# Decided so far\n{earlier}"
+            decided = f"# Decided so far\n{earlier}" if earlier and "context" not in wanted else ""
+            background = material["figures"] if asks_for_figures(wanted) else decided
             conversation.say("\n".join(filter(None, [material["facts"], background, f"\n{wanted}"])))
             reply = await conversation.reply(max_tokens=SECTION_TOKENS, may_be_cut=True)
             body = tidy(reply.text, is_cut=reply.stop == "length")

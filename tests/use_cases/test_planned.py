@@ -20,7 +20,7 @@ from use_cases.samples import make
 @pytest.fixture
 async def desk(tmp_path, monkeypatch):
     async with open_desk(tmp_path, monkeypatch, compact=True) as desk:
-        desk.extra = ""  # what the model adds to each summary
+        desk.extra = ""  # what the model adds to its prose
 
         def respond(seen):
             if seen.schema:
@@ -75,7 +75,7 @@ async def test_missing_essentials_are_asked_for_once_before_any_model_call(desk)
 async def test_invented_figures_growth_and_dates_do_not_get_through(desk, tmp_path):
     (tmp_path / "customers.csv").write_text(CUSTOMERS)
     desk.extra = "Our revenue grew steadily by 41.3% this quarter. We will launch the portal on March 14, 2027."
-    await desk.use_case("investor-update", [tmp_path / "customers.csv"])
+    await desk.use_case("investor-update", [tmp_path / "customers.csv"], context="Acme sells anvils.")
     update = desk.text("investor-update.md")
     assert "41.3" not in update
     assert "grew" not in update
@@ -91,7 +91,7 @@ async def test_a_section_that_two_documents_share_is_written_once(desk):
     )
 
 
-@pytest.mark.parametrize(("given", "calls"), [({}, 3), ({"context": "Acme now sells rockets."}, 6)])
+@pytest.mark.parametrize(("given", "calls"), [({}, 1), ({"context": "Acme now sells rockets."}, 5)])
 async def test_a_saved_update_rewrites_only_what_depends_on_the_figures(desk, tmp_path, given, calls):
     await desk.use_case("investor-update", [SAMPLES / "payments.csv"], context="Acme sells anvils.", period="2026-08")
     saved, before = save_run(await desk.state(), cache=desk.cache), len(desk.server.requests)

@@ -62,6 +62,18 @@ def gist(metric: dict[str, Any]) -> str:
     return f"{metric['name']}: highest for {ranked[-1]}, lowest for {ranked[0]}"
 
 
+def sentences(metric: dict[str, Any]) -> list[str]:
+    """A metric as prose that cannot misread it."""
+    if any("currency" not in group.lower() for group in metric["groups"]):
+        return [f"{_plain(ranking)}."] if (ranking := gist(metric)) else []
+    said = []
+    for label, value, before, change in readings(metric):
+        name = _plain(f"{metric['name']}{f' in {label}' if label else ''}")
+        comparison = f", {change} from {before} in {metric['previous']}" if change else ""
+        said.append(f"{name}: {value}{' in ' + metric['period'] if metric['period'] else ''}{comparison}.")
+    return said
+
+
 def definition(metric: dict[str, Any]) -> str:
     parts = [
         metric["definition"].rstrip("."),
