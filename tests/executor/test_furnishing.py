@@ -43,7 +43,7 @@ async def test_a_metrics_source_names_it_once_and_says_what_was_left_out(write):
     text = await write("# Update\n\nAll is well.\n", revenue=REVENUE)
     entries = [line for line in text.partition("## Sources")[2].splitlines() if line.startswith("- **")]
     assert len(entries) > 1
-    assert all("Left out: rows where status is failed" in line and "Revenue: Revenue" not in line for line in entries)
+    assert all("Left out: rows where status is failed" in line and line.count("Revenue") == 1 for line in entries)
 
 
 async def test_only_days_and_owners_that_nobody_gave_are_to_confirm(write):

@@ -137,6 +137,6 @@ def _label(match: Match) -> str:
     name = "" if fact.prose else " ".join(spoken(fact.name).split())
     detail = ", ".join(filter(None, (f"limit on {name}" if fact.bound else name, *fact.row[:3])))
     label = source.label if detail.lower() in source.label.lower() else f"{source.label}: {detail}"
-    if source.definition and detail.lower().startswith(spoken(source.label).lower()):  # a metric names its columns
+    if source.definition and spoken(source.label).lower() in detail.lower():  # a metric names its columns
         label = detail
     return f"{label}. {source.definition}" if source.definition else label
