@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.documents.figures.marks import FLAG
-from agent.documents.metrics.wording import gist, sentences, statement
+from agent.documents.metrics.wording import gist, statement, summary
 from agent.documents.profile import describe
 from agent.documents.tables import load_readable
 from agent.documents.text import read_text
@@ -55,6 +55,8 @@ async def open_step(
     tools, explained = await in_thread(_tool_specs, bench, context, names, traits)
     if step.origin == "model" and not traits.compact:
         tools.append(GIVE_UP)
+    if traits.compact:  # it copies out whatever it is shown, so it sees no more than it can use
+        memories = [m for m in memories if m["kind"] in ("preference", "note") or (m["kind"] == "lesson" and names)]
     parts = [
         section("Task", "" if step.spec["prompt"] == WHOLE_TASK else task_of(state)),
         fact_sheet(state, traits),
@@ -75,9 +77,11 @@ async def open_step(
     if "keeps" not in step.spec:  # a revision's prompt holds its documents whole
         parts += _earlier_results(context, budget // 4 if traits.compact else budget, traits)
     instruction = _instruction(context, names)
-    known = "\n\n".join(filter(None, parts))
+    known, system = "\n\n".join(filter(None, parts)), COMPACT_SYSTEM if traits.compact else SYSTEM
+    if traits.compact and "keeps" in step.spec:  # or all of that would become part of the revised document
+        known, system = "", "\n".join(filter(None, [system, remembered(memories)[0]]))
     return {
-        "system": COMPACT_SYSTEM if traits.compact else SYSTEM,
+        "system": system,
         "prompt": f"{known}\n\n{section('Your step', instruction)}" if known else instruction,
         "tools": [*map(asdict, tools)],
         "explained": explained,
@@ -98,7 +102,7 @@ def _material(context: StepContext, traits: Traits, memories: list[dict[str, Any
     return {
         "facts": "\n".join(filter(None, facts)),
         "figures": section("Figures", clip("\n".join(measured(state, step, gist)), COMPACT_BUDGET // 2)),
-        "stated": "\n".join(measured(state, step, lambda metric: "\n- ".join(sentences(metric)))),
+        "stated": summary(metrics_before(state, step)),
         "earlier": {heading: text for sections in written for heading, text in sections.items()},
     }
 
@@ -133,9 +137,13 @@ def is_metric(step: StepState) -> bool:
     return step.spec.get("tool") == "measure" and step.status == "completed"
 
 
-def measured(state: RunState, step: StepState, wording: Callable[[dict[str, Any]], str] = statement) -> list[str]:
+def metrics_before(state: RunState, step: StepState) -> list[dict[str, Any]]:
     before = {other.id for other in ancestors(state, step) if is_metric(other)}
-    return [f"- {line}" for other in state.steps.values() if other.id in before and (line := wording(other.output))]
+    return [other.output for other in state.steps.values() if other.id in before]
+
+
+def measured(state: RunState, step: StepState, wording: Callable[[dict[str, Any]], str] = statement) -> list[str]:
+    return [f"- {line}" for line in map(wording, metrics_before(state, step)) if line]
 
 
 def request_of(context: StepContext) -> str:

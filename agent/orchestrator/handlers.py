@@ -18,6 +18,7 @@ from agent.executor.workbench import Workbench
 # Imported when the first such step runs: a workflow of plain tools should not pay for them.
 LAZY = {
     "llm": "agent.executor.model_step:run_model_step",
+    "approval": "agent.orchestrator.review:run_approval_step",
     "plan": "agent.planner.step:run_plan_step",
     "review": "agent.orchestrator.review:run_review_step",
     "learn": "agent.memory.learning:run_learn_step",

@@ -49,6 +49,8 @@ def _hints(message: str, sql: str, tables: Sequence[Table], used: Sequence[Table
         return
     if "is not allowed. Name a table" in message and tables:
         yield f"The tables are: {_listed([table.name for table in tables])}."
+    if "TIMESTAMP" in message and re.search(r"(?i)to_timestamp|epoch|\d{9}", sql):
+        yield "Times are already timestamps: compare them with a day, as in >= '2026-07-01'."
     if re.search(r"\[[A-Za-z]", sql):
         yield 'Quote a name with double quotes, as in "Unit Price", not with brackets.'
     missing = re.search(r'(?:[Cc]olumn(?: named)?|Referenced table) "(.+?)"(?: not found| does not exist|$)', message)

@@ -4,7 +4,6 @@ import pytest
 
 from agent.engine.driver import Hooks
 from agent.errors import InputError
-from agent.orchestrator import handlers
 from agent.orchestrator.exporting import check_document, export_run
 from agent.orchestrator.follow_up import classify, follow_up
 from agent.orchestrator.policy import YES, Policy
@@ -198,7 +197,6 @@ async def test_html_and_word_files_are_checked_and_never_rewritten(tmp_path, mon
 
 
 async def test_an_edit_during_an_approval_is_checked_and_left_as_approved(tmp_path, monkeypatch):
-    monkeypatch.setitem(handlers.LAZY, "approval", "agent.orchestrator.review:run_approval_step")
     async with open_desk(tmp_path, monkeypatch) as desk:
         desk.script(SHORT)
         sign_off = {"id": "ok", "type": "approval", "prompt": "Send it?", "depends_on": ["note"]}

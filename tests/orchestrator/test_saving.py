@@ -81,7 +81,7 @@ async def test_a_use_case_with_no_data_still_says_so(office):
     await office.start(Assignment(WorkflowDefinition(steps=[writer()]), details=details))
     first = office.text()
     await office.again(await office.save())
-    assert "## Key figures" in first and office.text() == first
+    assert "baseline is unknown" in first and office.text() == first
 
 
 async def test_old_data_is_not_used_without_asking(office, saved):

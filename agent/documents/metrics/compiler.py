@@ -98,7 +98,9 @@ def compile_metric(spec: dict[str, Any], tables: list[Table]) -> Metric:
         raise InputError(f"There is no table '{name}'.{nearest(name, by_name) or ' Give a file with --input.'}")
     if spec.get("statistic") not in STATISTICS:
         raise InputError(f"Give a statistic ({', '.join(STATISTICS)}), or sql with a name and a definition.")
-    return _Builder(spec, by_name[name], period).build()
+    # What the user said about cents is about the columns in doubt or, if none is, about any of whole numbers.
+    doubted = any(traps.cents is None for table in tables for traps in all_traps(table))
+    return _Builder(spec | {"any_in_doubt": doubted}, by_name[name], period).build()
 
 
 def _spoken(name: str) -> str:
@@ -255,7 +257,8 @@ class _Builder:
                 self.remarks.append(f"less {traps.refund_rows}")
             amount = self.plans(traps, amount)
         code = f"upper({sql_name(traps.currency.name)})" if traps.currency else ""
-        told = self.spec.get("amounts_in") or (self.spec.get("unsettled_in") if traps.cents is None else None)
+        is_meant = traps.cents is None if self.spec["any_in_doubt"] else traps.money.kind == "integer"
+        told = self.spec.get("amounts_in") or (self.spec.get("unsettled_in") if is_meant else None)
         if {"cents": True, "units": False}.get(told or "", traps.likely_cents):
             whole = ", ".join(literal(c) for c in traps.currencies if c in WHOLE_CURRENCIES)
             amount += f" / CASE WHEN {code} IN ({whole}) THEN 1 ELSE 100.0 END" if whole else " / 100.0"

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+FIGURES_IN_A_SUMMARY = 3
 SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
 
 
@@ -59,19 +60,23 @@ def gist(metric: dict[str, Any]) -> str:
     ranked = [
         label for _, (label, *_) in sorted(zip((row[len(groups)] or 0 for row in metric["rows"]), rows, strict=True))
     ]
-    return f"{metric['name']}: highest for {ranked[-1]}, lowest for {ranked[0]}"
+    return f"{metric['name']} is highest for {ranked[-1]} and lowest for {ranked[0]}"
 
 
-def sentences(metric: dict[str, Any]) -> list[str]:
-    """A metric as prose that cannot misread it."""
-    if any("currency" not in group.lower() for group in metric["groups"]):
-        return [f"{_plain(ranking)}."] if (ranking := gist(metric)) else []
-    said = []
-    for label, value, before, change in readings(metric):
-        name = _plain(f"{metric['name']}{f' in {label}' if label else ''}")
-        comparison = f", {change} from {before} in {metric['previous']}" if change else ""
-        said.append(f"{name}: {value}{' in ' + metric['period'] if metric['period'] else ''}{comparison}.")
-    return said
+def summary(metrics: list[dict[str, Any]]) -> str:
+    """The first few figures, and how each breakdown ranks, as prose that cannot misread them."""
+    figures, rankings = [], []
+    for metric in metrics:
+        if any("currency" not in group.lower() for group in metric["groups"]):
+            rankings += [f"{_plain(ranking)}."] if (ranking := gist(metric)) else []
+            continue
+        for label, value, before, change in readings(metric):
+            name = _plain(f"{metric['name'][:1].lower()}{metric['name'][1:]}{f' in {label}' if label else ''}")
+            comparison = f", {change} from {before} in {metric['previous']}" if change else ""
+            opening = f"In {metric['period']}, " if metric["period"] else "Over all the data, "
+            article = "the " * name.startswith(("share", "number", "average"))
+            figures.append(f"{opening}{article}{name} came to {value}{comparison}.")
+    return " ".join([*figures[:FIGURES_IN_A_SUMMARY], *rankings])
 
 
 def definition(metric: dict[str, Any]) -> str:

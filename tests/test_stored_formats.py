@@ -1,0 +1,53 @@
+"""What format 1 stored still opens, and its unfinished runs still finish.
+
+The fixture was written by the command line. HOME stands for the folder that it was in.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.desk import calls
+from tests.support.plans import is_planning
+from tests.support.providers import Say, provider_server
+from tests.test_whole_task import finish, start
+
+FIXTURE = Path(__file__).parent / "fixtures" / "storage-v1"
+
+
+def writer(seen):
+    assert not is_planning(seen)
+    if "Do page." in seen.text:
+        return Say("The page was not read.")
+    return Say("Saved.") if seen.results else calls("write_file", path="note.md", content="There are 137 customers.")
+
+
+@pytest.fixture
+def home(tmp_path):
+    shutil.copytree(FIXTURE, tmp_path, dirs_exist_ok=True)
+    for path in (*tmp_path.rglob("*.json*"), *tmp_path.glob("*.yaml")):
+        path.write_text(path.read_text().replace("HOME", str(tmp_path)))
+    return tmp_path
+
+
+def test_runs_that_stopped_at_each_kind_of_question_finish(home):
+    with provider_server("openai", writer) as server:
+        waiting = [run["run_id"] for run in finish(start(home, server.env, "runs"))[1] if run["status"] == "waiting"]
+        shown = [finish(start(home, server.env, "show", run))[1]["questions"][0] for run in waiting]
+        assert sorted(question["kind"] for question in shown) == ["permission", "plan", "review"]
+        for run, question in zip(waiting, shown, strict=True):
+            answer = ("--reject" if question["kind"] == "permission" else "--approve", question["id"])
+            status, ended = finish(start(home, server.env, "resume", run, *answer))
+            assert (status, ended["status"]) == (0, "completed")
+    assert len(server.requests) == 3  # two for the approved plan's step, one after the refusal, none for the review
+
+
+def test_a_saved_workflow_permissions_and_memory_open(home):
+    with provider_server("openai", writer) as server:
+        words = "run", "--workflow", "saved.yaml", "--input", "customers.csv", "--model", server.spec
+        status, run = finish(start(home, server.env, *words))
+        assert (status, [figure["status"] for figure in run["figures"]]) == (0, ["sourced"])
+        assert "http_request 127.0.0.1:9" in json.dumps(finish(start(home, {}, "permissions"))[1])
+        assert "amounts in EUR" in server.requests[0].text
