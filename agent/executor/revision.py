@@ -145,7 +145,7 @@ def _rewrite(context: StepContext, before: dict[str, Any], compact: bool) -> ev.
         text = FURNITURE.sub("", stock["text"]).replace(f"> {context.state.created.details.get('notice')}\n", "")
         text = re.sub(r"\n{3,}", "\n\n", text).strip()
         upstream = [source for first in writers(context.state, name)[:1] for source in first.depends_on]
-        prompt = f"{text}\n\n---\nRewrite the text above, with this change: {request}"
+        prompt = f"{text}\n\nRewrite the text above, with this change: {request}"
         return step | {"prompt": escape(prompt), "tools": [], "depends_on": upstream}
     parts = [f'<document name="{name}">\n{stock["text"].strip()}\n</document>' for name, stock in before.items()]
     parts.append(f"The user has read this and asks: {request}")
