@@ -15,7 +15,7 @@ METRICS = Deliverable(
     SUMMARY,
     reports_metrics=True,
 )
-RISKS = {"Risks": "List the three main risks that the figures show for the company. One short sentence each."}
+RISKS = {"Risks": "List the two main risks that the figures show for the company. One short sentence each."}
 PRIORITIES = {"Proposed priorities": "List three things that the company should do next. One short sentence each."}
 NEWS = {"The company": 'Repeat the context to the investors in two sentences, adding nothing. Write as "we".'}
 DOCUMENTS = [

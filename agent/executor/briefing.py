@@ -2,13 +2,12 @@
 
 import datetime
 import re
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from agent.documents.figures.marks import FLAG
-from agent.documents.metrics.wording import gist, statement, summary
+from agent.documents.metrics import wording
 from agent.documents.profile import describe
 from agent.documents.tables import load_readable
 from agent.documents.text import read_text
@@ -63,7 +62,7 @@ async def open_step(
         *remembered(memories),
     ]
     parts.append(section("Measured figures", clip("\n".join(measured(state, step)), budget // 2)))
-    if traits.compact and names == ["measure"]:
+    if traits.needs_steering and names == ["measure"]:
         parts.append(section("Inputs", outline(tables, request_of(context))))
     elif READING_TOOLS & {*names} and state.inputs:
         profile = await in_thread(describe, state.inputs, bench.cache, budget_tokens=min(budget // 2, 6_000))
@@ -86,7 +85,7 @@ async def open_step(
         "tools": [*map(asdict, tools)],
         "explained": explained,
         "material": _material(context, traits, memories) if traits.compact and "sections" in step.spec else None,
-        "must_compute": traits.compact and "tools" in step.spec and bool(names),
+        "must_compute": traits.needs_steering and "tools" in step.spec and bool(names),
     }
 
 
@@ -101,8 +100,8 @@ def _material(context: StepContext, traits: Traits, memories: list[dict[str, Any
     facts = [fact_sheet(state, traits), remembered(memories)[0], section("Notes", clip("\n".join(notes), 400))]
     return {
         "facts": "\n".join(filter(None, facts)),
-        "figures": section("Figures", clip("\n".join(measured(state, step, gist)), COMPACT_BUDGET // 2)),
-        "stated": summary(metrics_before(state, step)),
+        "figures": section("Figures", wording.outline(metrics_before(state, step))),
+        "stated": wording.summary(metrics_before(state, step)),
         "earlier": {heading: text for sections in written for heading, text in sections.items()},
     }
 
@@ -142,8 +141,8 @@ def metrics_before(state: RunState, step: StepState) -> list[dict[str, Any]]:
     return [other.output for other in state.steps.values() if other.id in before]
 
 
-def measured(state: RunState, step: StepState, wording: Callable[[dict[str, Any]], str] = statement) -> list[str]:
-    return [f"- {line}" for line in map(wording, metrics_before(state, step)) if line]
+def measured(state: RunState, step: StepState) -> list[str]:
+    return [f"- {metric['statement']}" for metric in metrics_before(state, step)]
 
 
 def request_of(context: StepContext) -> str:
@@ -162,7 +161,7 @@ def _text_of(path: str) -> str:
 def _tool_names(bench: Workbench, context: StepContext, traits: Traits, has_tables: bool) -> list[str]:
     default = bench.registry.names() if bench.default_tools is None else bench.default_tools
     names = list(dict.fromkeys(context.step.spec.get("tools", default)))
-    if not traits.compact:
+    if not traits.needs_steering:
         return names
     useless = set() if has_tables else {"query_data", "measure", "make_chart"}
     if saves_reply(context):  # a long text is better written as a reply than inside a JSON string
@@ -182,7 +181,7 @@ def _tool_specs(
     bench: Workbench, context: StepContext, names: list[str], traits: Traits
 ) -> tuple[list[ToolSpec], list[str]]:
     specs, explained = [], []
-    is_narrow = traits.compact and not traits.native_tools  # then the schema steers it, and costs no tokens
+    is_narrow = traits.needs_steering  # then the schema steers it, and costs no tokens
     for tool in map(bench.registry.get, names):
         with using(bench.tool_context(context)):
             schema = tool.narrow_schema(request_of(context)) if is_narrow else tool.input_schema()

@@ -208,6 +208,9 @@ async def converse(bench: Workbench, context: StepContext, system: str, purpose:
 async def traits_of(bench: Workbench, context: StepContext) -> Traits:
     async def look_up() -> dict[str, Any]:
         await ensure_downloaded(bench, context)
-        return asdict(await bench.model.traits())
+        traits = await bench.model.traits()
+        if traits.caveat:
+            context.note("notice", traits.caveat, "Input beyond a server's window may be dropped in silence.")
+        return asdict(traits)
 
     return Traits(**await context.value("traits", look_up))

@@ -60,7 +60,7 @@ class ToolLoop:
 
     def _tool_choice(self) -> Literal["auto", "required", "none"]:
         """A small model would answer from thin air before it has looked, and call tools for ever afterwards."""
-        if not self._conversation.traits.compact or not self._names:
+        if not self._conversation.traits.needs_steering or not self._names:
             return "auto"
         if self._must_compute and not self._successes:
             return "required"
@@ -101,7 +101,7 @@ class ToolLoop:
 
     async def _bounded(self, call: ToolCall, content: str, sharing: int) -> str:
         traits = self._conversation.traits
-        room = min(LONGEST_COMPACT_RESULT if traits.compact else LONGEST_RESULT, traits.window // 6 // sharing)
+        room = min(LONGEST_COMPACT_RESULT if traits.needs_steering else LONGEST_RESULT, traits.window // 6 // sharing)
         if (preview := clip(content, max(room, 40))) == content:
             return content
         if call.name == "read_file":
@@ -130,7 +130,7 @@ class ToolLoop:
             return
         self._failures[key] += 1
         self._failures_in_a_row += 1
-        most_in_a_row = MOST_COMPACT_CALLS if self._conversation.traits.compact else MOST_FAILURES_IN_A_ROW
+        most_in_a_row = MOST_COMPACT_CALLS if self._conversation.traits.needs_steering else MOST_FAILURES_IN_A_ROW
         if self._failures[key] >= MOST_REPEATS:
             cause = f"The model made the same failing call of {call.name} {MOST_REPEATS} times"
         elif self._failures_in_a_row >= most_in_a_row:

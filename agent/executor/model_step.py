@@ -87,7 +87,11 @@ class _Work:
     async def _draft(self) -> str:
         if self._material:
             return await compact_writing.write_sections(self._context, self._material, partial(self._aside, "section"))
-        if self._conversation.traits.compact and self._loop.has_tools and (form := form_in(request_of(self._context))):
+        if (
+            self._conversation.traits.needs_steering
+            and self._loop.has_tools
+            and (form := form_in(request_of(self._context)))
+        ):
             return await self._loop.run(until_result=True) or await fill_in(
                 self._conversation, form, self._loop.results
             )
@@ -151,7 +155,7 @@ class _Work:
         self._context.decide("repair", "Send the unsupported figures back to the model", why, listed)
         traits, saved = self._conversation.traits, self._saved
         is_long = saved and (self._material or len(saved) > replies.SHORT_DOCUMENT)
-        if traits.compact and saved and is_long and self._context.products()[0] in flagged:
+        if (self._material or traits.needs_steering) and saved and is_long and self._context.products()[0] in flagged:
             answer = await compact_writing.repair(self._aside("repair"), saved, flagged[self._context.products()[0]])
             await self._save_reply(answer, "Unsupported figures were removed, or marked as assumptions.")
             return answer

@@ -110,6 +110,12 @@ class Traits:
     hosted: bool = True  # someone bills for it
     web_search: bool = False
     compact: bool = False  # small or slow: it needs short prompts and tight schemas
+    caveat: str = ""  # for the user, when these are a guess
+
+    @property
+    def needs_steering(self) -> bool:
+        """Small and never trained to use tools: it has to be told when to call one, and when to stop."""
+        return self.compact and not self.native_tools
 
 
 class Progress(Protocol):

@@ -35,7 +35,11 @@ class ServerFacts:
         window = self.window or (UNREPORTED_HOSTED_WINDOW if self.hosted else UNREPORTED_LOCAL_WINDOW)
         small = self.parameters is not None and self.parameters < COMPACT_BELOW_PARAMETERS
         compact = small or window < COMPACT_BELOW_WINDOW
-        return Traits(window, min(window // 2, MAX_OUTPUT), self.native_tools, self.hosted, compact=compact)
+        guess = (
+            f"The server does not report its window, so {window:,} tokens is assumed. Set JOURNEYMAN_CONTEXT_WINDOW."
+        )
+        output, caveat = min(window // 2, MAX_OUTPUT), "" if self.window else guess
+        return Traits(window, output, self.native_tools, self.hosted, compact=compact, caveat=caveat)
 
 
 async def discover(fetch: Fetch, url: str, model: str, listed_window: int | None) -> ServerFacts:

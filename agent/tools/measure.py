@@ -89,7 +89,7 @@ class MeasureTool(BuiltinTool):
             kind = "line" if spec.get("per") else "bar"
             with using(replace(context, by_model=False)):  # the query has passed the guard, or needs none
                 drawn = await MakeChartTool().execute(
-                    metric.sql, spec["chart"], metric.name, kind, metric.params, metric.unit
+                    metric.sql, spec["chart"], metric.name, kind, metric.params, metric.unit or " "
                 )
             if not drawn.success:
                 raise InputError(str(drawn.error))

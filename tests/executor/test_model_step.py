@@ -1,4 +1,5 @@
 import json
+import statistics
 import threading
 from types import SimpleNamespace
 
@@ -7,7 +8,8 @@ import pytest
 from agent import Agent, ToolRegistry, WorkflowDefinition, WorkflowRunner, tool
 from agent.executor.answer_form import form_in
 from agent.executor.replies import document_in, is_a_claim
-from tests.support.desk import calls, open_desk, tool_step, writer
+from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
+from tests.support.plans import conforming
 from tests.support.providers import PROVIDERS, Say, provider_server
 
 
@@ -146,8 +148,6 @@ async def test_every_request_fits_the_window_and_trimming_is_visible(monkeypatch
     def respond(seen):
         return calls("page", number=number) if (number := next(turns)) < 30 else Say("Read it all.")
 
-    # The limit on a small model's calls is not under test here, so it is lifted.
-    monkeypatch.setattr("agent.executor.loop.MOST_COMPACT_CALLS", 100)
     with provider_server("openai", respond, window=window) as server:
         use(server, monkeypatch)
         work = WorkflowDefinition(steps=[{"id": "read", "type": "llm", "prompt": "Read the book."}])
@@ -215,3 +215,14 @@ async def test_what_was_assumed_about_an_input_is_told(desk, tmp_path):
     run = await desk.start(tool_step("files", "list_files"), inputs=[tmp_path / "sales.csv"])
     assert "03/04/2026" in run.notices[0]
     assert any("decimal comma" in notice for notice in run.notices)
+
+
+async def test_a_model_with_no_tool_calls_is_steered_to_a_real_figure(tmp_path, monkeypatch):
+    (tmp_path / "customers.csv").write_text(CUSTOMERS)
+    with provider_server("openai", lambda seen: Say(json.dumps(conforming(seen.schema))), window=8_192) as server:
+        use(server, monkeypatch, JOURNEYMAN_TOOL_CALLS="prompted")
+        asked = "What is the median tenure? Use this format: Months: <n>"
+        step = {"id": "a", "type": "llm", "prompt": asked, "tools": ["measure"]}
+        runner = WorkflowRunner(model=server.spec, outputs=tmp_path)
+        run, _ = await runner.run(WorkflowDefinition(steps=[step]), inputs=[tmp_path / "customers.csv"])
+    assert (run.answer, len(server.requests)) == (f"Months: {float(statistics.median(n % 29 for n in range(137)))}", 2)

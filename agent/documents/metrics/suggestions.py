@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agent.documents.metrics.compiler import date_column
-from agent.documents.metrics.traps import RECURRING, flag_value, is_money, traps_of, words
+from agent.documents.metrics.traps import NO, RECURRING, flag_value, is_money, traps_of, words
 from agent.documents.tables import Column, Table
 
 Spec = dict[str, Any]
@@ -31,7 +31,9 @@ def suggest(tables: list[Table], about: str) -> tuple[list[Spec], list[Spec]]:
         segments = [c for c in table.columns if c.kind == "text" and 2 <= c.distinct <= 8 and flag_value(c) is None]
         segment = max(segments, key=lambda column: relevance(column, SEGMENTS), default=None)
         drawable = [(score - 2 * s["statistic"].startswith("count"), s) for score, s in scored]  # a count says least
-        for score, spec in sorted((s for s in drawable if s[1]["statistic"] != "recurring"), key=lambda s: -s[0])[:2]:
+        for score, spec in sorted(
+            (s for s in drawable if s[1]["statistic"] != "recurring" and "name" not in s[1]), key=lambda s: -s[0]
+        )[:2]:
             if "period" in spec:
                 charts.append((score + 0.2, spec | {"per": "month"}))
             if segment:
@@ -50,7 +52,13 @@ def _figures(table: Table) -> Iterator[tuple[float, Column | None, Spec]]:
     ]
     is_a_list = any(column.distinct == table.rows for column in people)  # of who there is, not of what happened
     base: Spec = {"table": table.name} | ({"period": None} if date_column(table) and not is_a_list else {})
-    if is_a_list or not people:
+    gone = [c for c in table.columns if {*words(c.name)} & {"churn", "churned"} and flag_value(c, NO) is not None]
+    current: Spec = (
+        {"where": [{"column": gone[0].name, "value": flag_value(gone[0], NO)}]} if gone and is_a_list else {}
+    )
+    if current:
+        yield 2.5, None, base | current | {"statistic": "count", "name": "Number of current customers"}
+    elif is_a_list or not people:
         yield 2.5 if is_a_list else 1, None, base | {"statistic": "count"}
     else:
         yield 2.5, None, base | {"statistic": "count_distinct", "column": people[0].name}
@@ -64,6 +72,7 @@ def _figures(table: Table) -> Iterator[tuple[float, Column | None, Spec]]:
             if traps_of(table, column).interval and not RECURRING & {*words(column.name)}:
                 yield 0.8, column, spec | {"statistic": "recurring"}
             elif is_a_list:
-                yield -0.7, column, spec | {"statistic": "mean"}
+                named = {"name": f"Average {' '.join(words(column.name))} of a current customer"} if current else {}
+                yield -0.7, column, spec | current | named | {"statistic": "mean"}
         elif column.kind in ("integer", "number") and not {*words(column.name)} & {"id", "refunded", "refund"}:
             yield 0.7, column, spec | {"statistic": "mean"}

@@ -63,6 +63,13 @@ def gist(metric: dict[str, Any]) -> str:
     return f"{metric['name']} is highest for {ranked[-1]} and lowest for {ranked[0]}"
 
 
+def outline(metrics: list[dict[str, Any]]) -> str:
+    """What a small model can hold without mixing it up: a few figures and one ranking."""
+    lines = [(line, bool(metric["groups"])) for metric in metrics if (line := gist(metric))]
+    figures, rankings = ([line for line, grouped in lines if grouped is wanted] for wanted in (False, True))
+    return "\n".join(f"- {line}" for line in [*figures[:FIGURES_IN_A_SUMMARY], *rankings[:1]])
+
+
 def summary(metrics: list[dict[str, Any]]) -> str:
     """The first few figures, and how each breakdown ranks, as prose that cannot misread them."""
     figures, rankings = [], []
@@ -73,9 +80,9 @@ def summary(metrics: list[dict[str, Any]]) -> str:
         for label, value, before, change in readings(metric):
             name = _plain(f"{metric['name'][:1].lower()}{metric['name'][1:]}{f' in {label}' if label else ''}")
             comparison = f", {change} from {before} in {metric['previous']}" if change else ""
-            opening = f"In {metric['period']}, " if metric["period"] else "Over all the data, "
-            article = "the " * name.startswith(("share", "number", "average"))
-            figures.append(f"{opening}{article}{name} came to {value}{comparison}.")
+            subject = "the " * name.startswith(("share", "number", "average")) + name
+            opening = f"In {metric['period']}, {subject} was" if metric["period"] else f"{subject} is"
+            figures.append(f"{opening[0].upper()}{opening[1:]} {value}{comparison}.")
     return " ".join([*figures[:FIGURES_IN_A_SUMMARY], *rankings])
 
 

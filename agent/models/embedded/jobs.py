@@ -8,16 +8,8 @@ from typing import Any
 from agent.models.base import Reply, Request, ToolCall, ToolResults, Traits, Usage
 from agent.models.embedded.metadata import CALL_TAG
 
-# The engine seeds its sampler with a constant, so a fresh process repeats itself while a second try still differs.
+# No penalty for repetition: it bends what a reply rightly copies, such as a figure or the text under revision.
 SAMPLING = {"temperature": 0.2, "top_k": 40, "min_p": 0.05}
-# Penalises only the next word of a long run of words that has been seen before. Digits and punctuation end a run and
-# are never penalised, whereas a frequency penalty would bend figures and code.
-REPETITION = {
-    "dry_multiplier": 0.8,
-    "dry_base": 1.75,
-    "dry_allowed_length": 12,
-    "dry_sequence_breakers": list("\n0123456789.,%$:\"'`|_=()[]{}*/"),
-}
 # One fixed layout leaves no room for endless whitespace, and is the one that `json.dumps` puts in the history.
 JSON_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 SCHEMA_MAPS = ("properties", "$defs", "definitions")
@@ -34,8 +26,6 @@ def to_job(request: Request, traits: Traits, stop: Sequence[str]) -> dict[str, A
             {"name": t.name, "description": t.description, "parameters": t.input_schema} for t in request.tools
         )
         options["tool_schemas"] = [json.dumps({"type": "function", "function": function}) for function in functions]
-    else:
-        options |= REPETITION
     if stop:
         options["stop_seqs"] = list(stop)
     return {"options": options, "window": traits.window, "max_tokens": min(request.max_tokens, traits.max_output)}
