@@ -48,6 +48,6 @@ def test_a_saved_workflow_permissions_and_memory_open(home):
     with provider_server("openai", writer) as server:
         words = "run", "--workflow", "saved.yaml", "--input", "customers.csv", "--model", server.spec
         status, run = finish(start(home, server.env, *words))
-        assert (status, [figure["status"] for figure in run["figures"]]) == (0, ["sourced"])
+        assert (status, {(figure["text"], figure["status"]) for figure in run["figures"]}) == (0, {("137", "sourced")})
         assert "http_request 127.0.0.1:9" in json.dumps(finish(start(home, {}, "permissions"))[1])
         assert "amounts in EUR" in server.requests[0].text
