@@ -96,7 +96,9 @@ class Asker:
             text = styled((line, DIFF_STYLES.get(line[:1], "") if is_diff else ""))
             if flagged and NUMBERED.match(line):
                 text.highlight_words(flagged, "yellow")
-            if question.kind == "permission" or " /" in line:  # exactly as it is, and whole when copied
+            if (
+                question.kind == "permission" and "download" not in data
+            ) or " /" in line:  # exactly as it is, and whole when copied
                 screen.say("  ", text)
             else:
                 screen.hang("  ", text, under=" " * (2 + min(len(line) - len(line.lstrip()), 8) * 2))

@@ -1,8 +1,7 @@
 import json
 import random
-from unittest.mock import Mock
-
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -30,8 +29,8 @@ ACTION = Say(json.dumps({"tool": "read_file", "arguments": {"path": "a"}}))
 async def test_traits_are_what_the_server_reports(server, window, compact):
     async with session("openai", Say("Hi."), **server) as s:
         traits = await s.model.traits()
-    assert replace(traits, caveat="") == Traits(window, min(window // 2, 16_384), hosted=False, compact=compact)
-    assert ("4,096 tokens is assumed" in traits.caveat) == (server["flavour"] == "plain")
+        assert replace(traits, caveat="") == Traits(window, min(window // 2, 16_384), hosted=False, compact=compact)
+        assert ("4,096 tokens is assumed" in traits.caveat) == (server["flavour"] == "plain")
         assert s.model.price((await s.ask()).usage) is None
 
 

@@ -144,7 +144,9 @@ def _listing(repo: str) -> dict[str, int]:
                 "If it has GGUF files, download one and use --model local:PATH.gguf."
             )
         # A gated repository lists its files to anyone, and refuses only when one is asked for.
-        get_hf_file_metadata(hf_hub_url(repo, weights), timeout=HUB_TIMEOUT)
+        # A mirror's listing may have no sizes.
+        for name in (name for name in sizes if name == weights or (name.endswith(".safetensors") and not sizes[name])):
+            sizes[name] = get_hf_file_metadata(hf_hub_url(repo, name), timeout=HUB_TIMEOUT).size or sizes[name]
     return sizes
 
 
