@@ -25,6 +25,7 @@ from agent.tools.edit import WriteFileTool
 
 MOST_REMINDERS = 2
 MOST_REPAIRS = 2
+REPLY_IS_IT = "The model's reply is the document itself."
 LOOKING_TOOLS = ("read_file", "query_data")
 
 
@@ -112,7 +113,8 @@ class _Work:
     async def _require_files(self, answer: str) -> str:
         reminders = 0
         while True:
-            answer = await self._save_reply(answer) or answer
+            why = "The document was put together from its sections." if self._material else REPLY_IS_IT
+            answer = await self._save_reply(answer, why) or answer
             is_settled = self._saved is not None or self._stands
             written = self._loop.written | ({*self._context.products()} if is_settled else set())
             if not (missing := ", ".join(name for name in self._context.products() if name not in written)):
@@ -127,7 +129,7 @@ class _Work:
             self._conversation.say(f"{missing} does not exist: nothing has written it. {how}")
             answer = await self._loop.run()
 
-    async def _save_reply(self, answer: str, why: str = "The model's reply is the document itself.") -> str | None:
+    async def _save_reply(self, answer: str, why: str) -> str | None:
         """If the model's final text holds the step's one file, and no tool wrote that file, save it and return it."""
         if not saves_reply(self._context) or (name := self._context.products()[0]) in self._loop.written:
             return None

@@ -117,7 +117,10 @@ class Screen:
             print(json.dumps(value, indent=2), file=self._stdout, flush=True)
 
     def warn(self, message: str) -> None:
-        self._aside(("Note: ", "yellow"), message)
+        if self.rich and sys.stderr.isatty() and " /" not in message:  # a path stays whole, to be copied
+            self.hang(("Note: ", "yellow"), Redactor()(message))
+        else:
+            self._aside(("Note: ", "yellow"), message)
 
     def fail(self, message: str, **more: Any) -> None:
         self._aside(("Error: ", "bold red"), message)
