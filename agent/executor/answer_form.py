@@ -56,6 +56,11 @@ async def fill_in(conversation: Conversation, form: Form, results: list[Any]) ->
     is_text = re.search(r"\b(?:string|name|word|text|boolean|either)\b", form.notes, re.IGNORECASE)
     labels = words or [cell for cell in cells if isinstance(cell, str)]
     choices = (numbers if is_numeric or not is_text else []) + (labels if is_text or not is_numeric else [])
+    if 0 < len(choices) < len(form.labels):  # it would put one figure in every blank
+        computed = "; ".join(
+            str(result.get("statement", result.get("rows"))) for result in results if isinstance(result, dict)
+        )
+        return f"Not all of the values that were asked for could be computed. What was: {computed}"
     value = {"enum": list(dict.fromkeys(choices))[:MOST_CHOICES]} if choices else {"type": "string", "maxLength": 80}
     conversation.say(f"Give, in JSON: {', '.join(form.labels)}.")
     reply = await conversation.reply_as(closed(dict.fromkeys(form.labels, value)))

@@ -17,6 +17,7 @@ _CLAIM = re.compile(
 _INTRODUCES = re.compile(
     r"(?i)(?:sure|certainly|of course|okay|ok|absolutely|done|here(?:['’]s| is| are)|below is|I(?:['’]ve| have))\b"
 )
+_APOLOGY = re.compile(r"\A(?:I['’]m sorry|Sorry|I apologi[sz]e) for [^\n]{0,80}Here[^\n]*:\s*\n\s*")  # after a reminder
 _OFFER = re.compile(
     r"(?:\n\s*(?:---+\s*)?|(?<=[.!?]) +)(?:would you like me|(?:do you )?want me to|shall I|(?:I )?hope th\w+ helps"
     r"|(?:just |please )?let me know if [^\n.]*\b(?:changes?|adjust\w*|edits?|revis\w+|tweaks?|me to|anything else))"
@@ -64,6 +65,7 @@ def _unwrapped(text: str, name: str) -> str:
             return inside
         if not is_prose and (not before or _is_preamble(before) or (before.endswith(":") and "\n" not in before)):
             return inside
+    text = _APOLOGY.sub("", text)
     first, _, rest = text.partition("\n")
     rest = re.sub(r"\A\s*(?:---+\n\s*)?", "", rest)
     announces = first.rstrip().endswith(":") and re.search(rf"(?i)\b{_WORK}\b", first)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from agent import Agent, ToolRegistry, WorkflowDefinition, WorkflowRunner, tool
-from agent.executor.answer_form import form_in
+from agent.executor.answer_form import fill_in, form_in
 from agent.executor.replies import document_in, is_a_claim
 from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
 from tests.support.plans import conforming
@@ -99,6 +99,12 @@ async def test_the_closing_message_is_checked_too(desk):
         ("note.md", "137", "sourced"),
         (None, "41.7%", "unsupported"),
     }
+
+
+async def test_an_apology_before_the_document_is_left_out(desk):
+    desk.script("I'm sorry for the confusion earlier. Here's the answer:\n\nSome customers left.")
+    await desk.start(writer(), review=False)
+    assert desk.text() == "Some customers left.\n"
 
 
 async def test_one_failing_call_is_stopped_after_three_tries(desk):
@@ -215,6 +221,13 @@ async def test_what_was_assumed_about_an_input_is_told(desk, tmp_path):
     run = await desk.start(tool_step("files", "list_files"), inputs=[tmp_path / "sales.csv"])
     assert "03/04/2026" in run.notices[0]
     assert any("decimal comma" in notice for notice in run.notices)
+
+
+async def test_a_form_with_more_blanks_than_results_is_not_filled_in():
+    result = {"rows": [[7]], "statement": "Median age: 7"}
+    answer = await fill_in(None, form_in("Use this format: low[a] high[b]"), [result])
+    assert answer.startswith("Not all of the values")
+    assert answer.endswith("Median age: 7")
 
 
 async def test_a_model_with_no_tool_calls_is_steered_to_a_real_figure(tmp_path, monkeypatch):
