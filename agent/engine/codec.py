@@ -13,7 +13,7 @@ from typing import Any
 from agent.engine import events as ev
 from agent.engine.bulk import building
 from agent.engine.secrets import Redactor
-from agent.engine.storage import Store, Stored
+from agent.engine.storage import Store, Stored, damaged
 from agent.errors import InputError, StoreError
 
 LARGEST_LINE = 64 * 1024
@@ -123,8 +123,5 @@ async def decode(entries: Sequence[Stored], store: Store, run_id: str, after: in
                     raise StoreError(f"Run {run_id} was written by a newer Journeyman. Upgrade to open it.")
                 events.append(ev.from_json(data))
     except (KeyError, TypeError, ValueError, RecursionError) as error:
-        raise StoreError(
-            f"The journal of run {run_id} is damaged at event {after + len(events) + 1} ({error!r}). "
-            "It was left as it is: restore it, or delete the run."
-        ) from error
+        raise damaged(run_id, after + len(events) + 1, error) from error
     return events

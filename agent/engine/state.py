@@ -21,6 +21,7 @@ from typing import Any, assert_never
 from agent.engine import events as ev
 from agent.engine.bulk import building
 from agent.engine.files import InputFile
+from agent.engine.storage import damaged
 from agent.errors import StoreError
 
 DONE = ("completed", "skipped")  # the statuses that let dependants start
@@ -355,8 +356,5 @@ def fold(events: Iterable[ev.Event]) -> RunState:
         try:
             state.apply(event)
         except (KeyError, ValueError, TypeError, AttributeError) as error:
-            raise StoreError(
-                f"The journal of run {first.run_id} is damaged at event {position} ({error!r}). "
-                "It was left as it is: restore it, or delete the run."
-            ) from error
+            raise damaged(first.run_id, position, error) from error
     return state

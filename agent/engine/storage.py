@@ -7,7 +7,16 @@ of JSON text, and gives it back parsed. Every method raises StoreError when the 
 from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
+from agent.errors import StoreError
+
 Stored = dict[str, Any]
+
+
+def damaged(run_id: str, position: int, cause: Exception) -> StoreError:
+    return StoreError(
+        f"The journal of run {run_id} is damaged at event {position} ({cause!r}). "
+        "It was left as it is: restore it, or delete the run."
+    )
 
 
 class Lease(Protocol):
