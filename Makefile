@@ -27,7 +27,7 @@ $(VENV)/.product: pyproject.toml constraints.txt | $(VENV)/bin/python
 	@touch $@
 
 $(VENV)/.everything: pyproject.toml constraints.txt | $(VENV)/bin/python
-	$(PIP) --editable '.[mcp,otel,sql,dev]'
+	$(PIP) --editable '.[mcp,otel,cluster,dev]'
 	@touch $@ $(VENV)/.product
 
 # make bench PEERS=path/to/peer_baseline.py

@@ -34,6 +34,7 @@ class Assignment:
     # Kept in the journal: use_case, deliverables, essentials, notice, review, redo.
     details: dict[str, Any] = field(default_factory=dict)
     run_id: str = field(default_factory=lambda: secrets.token_hex(6))
+    folder: Path | None = None  # where it works, if not in a new folder under outputs/
 
     def __post_init__(self) -> None:
         if isinstance(self.work, str) and not self.work.strip():

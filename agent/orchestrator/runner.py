@@ -55,19 +55,26 @@ class Runner:
     async def start(self, assignment: Assignment) -> tuple[WorkflowInstance, Tracer]:
         """Raises InputError, with nothing stored, if the assignment cannot run. Cancelling interrupts the run."""
         bench = self.bench_for(self.model, self.workspace)
-        created, steps = await self._prepare(assignment, bench)
-        await self.store.init()
-        await kept_inputs.keep(self.store, created)
-        if "inputs_of" in created.details:
-            await inherit_inputs(self.store, created)
-        journal = await Journal.create(self.store, created, *steps)
+        journal = await self._create(assignment, bench)
         try:
-            if "inputs_of" in created.details:
+            if "inputs_of" in journal.state.created.details:
                 journal.notices += await kept_inputs.restore(self.store, journal.state, bench.cache)
             graph = assignment.work if isinstance(assignment.work, Graph) else None
             return await self._drive(journal, bench, graph, [])
         finally:
             await journal.release()
+
+    async def create(self, assignment: Assignment) -> None:
+        """Store a run without driving it: `resume` does that, in this process or another."""
+        await (await self._create(assignment, self.bench_for(self.model, self.workspace))).release()
+
+    async def _create(self, assignment: Assignment, bench: Workbench) -> Journal:
+        created, steps = await self._prepare(assignment, bench)
+        await self.store.init()
+        await kept_inputs.keep(self.store, created)
+        if "inputs_of" in created.details:
+            await inherit_inputs(self.store, created)
+        return await Journal.create(self.store, created, *steps)
 
     async def resume(
         self,
@@ -137,6 +144,7 @@ class Runner:
             steps = behind_question(steps, question)
         name = assignment.name or name
         slug = "-".join(re.findall(r"[^\W_]+", name.lower()))[:40].strip("-") or "run"
+        folder = f"{datetime.date.today()}-{slug}-{assignment.run_id[:6]}"
         details |= {"workspace": self.workspace} if self.workspace else {}
         details |= {"learns": True} if bench.memory and kind != "graph" else {}
         return ev.RunCreated(
@@ -144,7 +152,7 @@ class Runner:
             run_id=assignment.run_id,
             name=name,
             kind=kind,
-            folder=str(self.outputs.resolve() / f"{datetime.date.today()}-{slug}-{assignment.run_id[:6]}"),
+            folder=str(assignment.folder or self.outputs.resolve() / folder),
             task=task,
             parameters=parameters,
             inputs=[*map(asdict, inputs)],

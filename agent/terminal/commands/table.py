@@ -79,6 +79,11 @@ START = (
     _value("--workflow", "FILE", "a workflow in YAML or JSON"),
     *GIVEN,
 )
+CODE = (
+    _value("task", "TASK", "the change to make, in words; - reads it from standard input"),
+    _value("--project", "DIR", "the project's folder (default: the current one)", default="."),
+    _value("--test", "COMMAND", "the command that runs the tests (default: the project's own)"),
+)
 RESUME = (
     RUN,
     _many("--answer", "ID=CHOICE", "answer an open question"),
@@ -120,9 +125,11 @@ OFFLINE = _switch("--offline", "make no call to the model")
 
 COMMANDS = (
     Command("run", "Do a task, a use case or a workflow", "running:run", START, drives=True),
+    Command("code", "Have the coding team make a change, for you to review", "coding:code", CODE, drives=True),
     Command("resume", "Carry on with a run, and answer its questions", "running:resume", RESUME, drives=True),
     Command("rerun", "Do a run again, redoing only what changed", "running:rerun", (RUN, *GIVEN), drives=True),
     Command("fork", "Branch from a step of a run", "running:fork", FORK, drives=True),
+    Command("undo", "Take back the change that a coding run applied", "coding:undo", (NAMED_RUN,), drives=True),
     Command("runs", "List the runs", "reading:list_runs", (_switch("--all", "not only the latest 20"),)),
     Command("show", "Show a run's steps, result and open questions", "reading:show", (RUN, AT)),
     Command("plan", "Show a run's plan as a tree", "reading:plan", (RUN,)),

@@ -1,0 +1,1 @@
+"""The service: HTTP and WebSocket routes, the review page, and workers."""
