@@ -56,7 +56,7 @@ class ScriptTool(BuiltinTool):
     ) -> ToolResult:
         with tempfile.TemporaryDirectory(prefix="journeyman-", ignore_cleanup_errors=True) as scratch:
             copy = PrivateCopy(current_context(), Path(scratch))
-            await _to_the_end(lambda: copy.fill(confined=confined, mentioned=mentioned))
+            await to_the_end(lambda: copy.fill(confined=confined, mentioned=mentioned))
             done = await sandbox.run(
                 argv,
                 folder=copy.folder,
@@ -66,10 +66,10 @@ class ScriptTool(BuiltinTool):
                 limits=self.limits,
                 confined=confined,
             )
-            await _to_the_end(copy.note_reads)
+            await to_the_end(copy.note_reads)
             if done.returncode:
                 return ToolResult(False, error=self._failure(done, confined))
-            dropped = await _to_the_end(copy.merge)
+            dropped = await to_the_end(copy.merge)
         printed = (done.stdout or done.stderr).decode(errors="replace")
         if dropped:
             printed += f"\n[Links and special files are not kept: {', '.join(dropped[:10])}]"
@@ -145,11 +145,15 @@ class RunShellTool(ScriptTool):
         _check_names(params)
         env = {name: value if isinstance(value, str) else json.dumps(value) for name, value in (params or {}).items()}
         return await self.run_script(
-            [shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c", command],
+            [bash(), "-c", command],
             confined=self.is_confined({"unsandboxed": unsandboxed}),
             mentioned=f"{command} {env}",
             env=env,
         )
+
+
+def bash() -> str:
+    return shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
 
 
 def _check_names(params: Mapping[str, Any] | None) -> None:
@@ -169,7 +173,7 @@ def _tables(context: ToolContext) -> tuple[dict[str, dict[str, str]], str]:
     return known, " ".join(problems.values())
 
 
-async def _to_the_end(work: Callable[[], T]) -> T:
+async def to_the_end(work: Callable[[], T]) -> T:
     """A cancellation waits for the work, so that a merge is never left half done."""
     task = asyncio.ensure_future(in_thread(work))
     try:

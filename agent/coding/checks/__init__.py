@@ -1,0 +1,21 @@
+"""Checks on a working copy: its tests, its syntax and its linter.
+
+`folder` is the working copy or its pristine twin, and `project` the user's real folder. Neither is ever written.
+"""
+
+from agent.coding.checks.discovery import find_test_command, is_test_file
+from agent.coding.checks.results import Comparison, Problem, TestRun, compare, new_problems
+from agent.coding.checks.running import run_tests
+from agent.coding.checks.static import static_problems
+
+__all__ = [
+    "Comparison",
+    "Problem",
+    "TestRun",
+    "compare",
+    "find_test_command",
+    "is_test_file",
+    "new_problems",
+    "run_tests",
+    "static_problems",
+]

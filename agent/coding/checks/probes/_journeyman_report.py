@@ -1,0 +1,69 @@
+"""Writes down each test as it starts and ends, and interrupts one that will not end."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+from os import fstat, write  # bound now, as a test may replace them
+
+TICK_SECONDS = 0.25
+MOST_PRINTED = 16 * 2**20
+MOST_INTERRUPTED = 2  # tests; the rest of a run is then given up, since each would probably take as long
+TEXT_CHARACTERS = 20_000
+
+
+class NeverEnds(BaseException):
+    """Not an Exception, so that the loop in question does not catch it."""
+
+
+class Report:
+    """Takes its file out of the environment, so that tests which run tests of their own add nothing to it."""
+
+    def __init__(self) -> None:
+        self.path = os.environ.pop("JOURNEYMAN_REPORT", None)
+        self.file = os.open(self.path or os.devnull, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        self.seconds = float(os.environ.get("JOURNEYMAN_TEST_SECONDS", "inf"))
+        self.ticks = self.printed = 0
+        self.running = ""
+        self.interrupted: set[str] = set()
+        self.note("", "begun")
+
+    def note(self, test: str, state: str, text: str = "") -> None:
+        if len(text) > TEXT_CHARACTERS:
+            text = f"{text[: TEXT_CHARACTERS // 2]}\n...\n{text[-TEXT_CHARACTERS // 2 :]}"
+        write(self.file, json.dumps({"id": test, "state": state, "text": text}).encode() + b"\n")
+
+    def close(self, whole: bool) -> None:
+        self.note("", "ended" if whole else "stopped")
+        os.close(self.file)
+        if self.path:
+            os.environ["JOURNEYMAN_REPORT"] = self.path
+
+    @property
+    def gives_up(self) -> bool:
+        return len(self.interrupted) >= MOST_INTERRUPTED
+
+    def watch(self, test: str) -> None:
+        self.running, self.ticks = test, 0
+        with contextlib.suppress(ValueError):  # not the main thread: the limit on the whole run still holds
+            signal.signal(signal.SIGALRM, self._tick)
+            signal.setitimer(signal.ITIMER_REAL, TICK_SECONDS, TICK_SECONDS)
+
+    def rest(self) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+    def _tick(self, *_: object) -> None:
+        __tracebackhide__ = True
+        self.ticks += 1
+        printed = fstat(1).st_size + fstat(2).st_size  # pytest collects a test's output in files
+        if printed > MOST_PRINTED and printed > self.printed:
+            cause = f"printed over {MOST_PRINTED >> 20} MiB"
+        elif self.ticks * TICK_SECONDS >= self.seconds:
+            cause = f"was still running after {self.seconds:.3g} seconds"
+        else:
+            return
+        self.ticks, self.printed = 0, printed
+        self.interrupted.add(self.running)
+        raise NeverEnds(f"{self.running} {cause}, and was stopped here. Look for an endless loop or wait.")

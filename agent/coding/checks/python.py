@@ -1,0 +1,154 @@
+"""Finds a project's Python environment, and builds a disposable one in front of it.
+
+Commands never use the real environment directly. The one in front sees all of its packages and scripts, redirects an
+editable install to the copy, and takes whatever a command installs: so a `pip install -e .` in a Makefile cannot
+point the user's environment at a folder that is about to be deleted.
+"""
+
+import os
+import re
+import shlex
+import site
+import sys
+import sysconfig
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+PROBES = Path(__file__).with_name("probes")
+USUAL_NAMES = (".venv", "venv", "env", ".env")
+PYTEST_PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
+INTERPRETER = re.compile(r"(python|pypy)[\d.]*t?")
+PYTHON_SCRIPT = re.compile(rb"#![^\n]*(python|pypy)|#!/bin/sh\n'''exec'")  # the second is pip's form for long paths
+# `uv run pytest` and the like: the environment is already active, and the real tool would try to update it.
+RUN_ONLY = """#!/bin/sh
+if [ "$1" = run ]; then
+  shift
+  while :; do case "$1" in
+    -m|--module) shift; exec python -m "$@";;
+    --extra|--group|--only-group|--with|--python|-p|--package) shift 2;;
+    -*) shift;;
+    *.py) exec python "$@";;
+    *) exec "$@";;
+  esac; done
+fi
+PATH="${PATH#*"${0%/*}":}" exec "${0##*/}" "$@"
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Python:
+    prefix: Path
+    executable: Path
+    home: Path  # the folder of the base interpreter's executable
+    sites: list[Path]
+    own: bool  # False for Journeyman's, which stands in where a project has none
+
+    @property
+    def library(self) -> str:
+        """Such as "python3.12"."""
+        return self.sites[0].parent.name if self.own else Path(sysconfig.get_path("stdlib")).name
+
+    def has(self, package: str) -> bool:
+        return any((folder / package).exists() for folder in self.sites)
+
+    @property
+    def can_borrow_pytest(self) -> bool:
+        """Journeyman's pytest is pure Python, and runs wherever Journeyman would."""
+        version = re.search(r"3\.(\d+)", self.library)
+        return bool(version and int(version[1]) >= 11)
+
+    @property
+    def readable(self) -> list[Path]:
+        """Never a base interpreter's whole prefix, which may be ~/.local or /usr."""
+        bases = {self.home.resolve().parent, self.executable.resolve().parent.parent}
+        found = [base / name for base in bases for name in ("bin", "lib", "lib64", "include")]
+        whole = self.own and ((self.prefix / "pyvenv.cfg").exists() or (self.prefix / "conda-meta").exists())
+        return [*found, *self.sites, *([self.prefix] if whole else [])]
+
+
+def find_python(project: Path) -> Python:
+    """The environment in the project's folder, else the activated one, else Journeyman's."""
+    inside = [project / name for name in USUAL_NAMES] + sorted(path.parent for path in project.glob("*/pyvenv.cfg"))
+    active = [os.environ.get("VIRTUAL_ENV")]
+    if os.environ.get("CONDA_DEFAULT_ENV") != "base":  # which most shells activate unasked
+        active.append(os.environ.get("CONDA_PREFIX"))
+    others = [Path(path) for path in active if path and Path(path).resolve() != Path(sys.prefix).resolve()]
+    for prefix in [*inside, *others]:
+        executable = prefix / "bin" / "python"
+        sites = sorted({path.resolve() for path in prefix.glob("lib*/p*/site-packages")})
+        if sites and os.path.exists(executable):
+            home = re.search(r"^home\s*=\s*(.+)", _settings(prefix), re.MULTILINE)
+            return Python(prefix, executable, Path(home[1].strip()) if home else executable.parent, sites, own=True)
+    folders = [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
+    executable = Path(sys.executable)
+    return Python(Path(sys.prefix), executable, executable.resolve().parent, list(map(Path, folders)), own=False)
+
+
+def _settings(prefix: Path) -> str:
+    path = prefix / "pyvenv.cfg"
+    return path.read_text(errors="replace") if path.is_file() else ""
+
+
+def build_front(python: Python, front: Path, project: Path, copy: Path) -> dict[str, str]:
+    """Make the disposable environment at `front`, and return the variables that activate it (PATH apart)."""
+    scripts, packages = front / "bin", front / "lib" / python.library / "site-packages"
+    scripts.mkdir(parents=True)
+    packages.mkdir(parents=True)
+    (front / "pyvenv.cfg").write_text(
+        (python.own and _settings(python.prefix)) or f"home = {python.home}\ninclude-system-site-packages = false\n"
+    )
+    for name in {"python", "python3", python.library}:
+        (scripts / name).symlink_to(python.executable.resolve())
+    for name in ("share", "etc"):
+        if python.own and (python.prefix / name).is_dir():
+            (front / name).symlink_to(python.prefix / name)
+
+    start = f'#!/bin/sh\nexec {shlex.quote(str(scripts / "python"))} %s "$@"\n'.replace
+    own_scripts = {"activate": "deactivate() { :; }\n", "pytest": start("%s", "-m pytest")}
+    own_scripts |= dict.fromkeys(("pip", "pip3"), start("%s", "-m pip"))
+    for script in (python.prefix / "bin").iterdir() if python.own else ():
+        if INTERPRETER.fullmatch(script.name) or script.name.lower().startswith("activate") or not script.is_file():
+            continue
+        with script.open("rb") as file:
+            is_python = PYTHON_SCRIPT.match(file.read(1024))
+        if is_python:
+            own_scripts[script.name] = start("%s", shlex.quote(str(script)))
+        else:
+            own_scripts.pop(script.name, None)
+            (scripts / script.name).symlink_to(script)
+    for name, text in own_scripts.items():
+        _write_script(scripts / name, text)
+    if python.own:
+        (front / "launchers").mkdir()
+        for name in ("uv", "poetry", "pdm", "pipenv"):
+            _write_script(front / "launchers" / name, RUN_ONLY)
+
+    sites = [str(path) for path in python.sites]
+    if python.own and not python.has("pytest") and python.can_borrow_pytest:
+        sites.append(str(_lend_pytest(front / "lent")))
+    for probe in PROBES.glob("_journeyman_*.py"):
+        (packages / probe.name).symlink_to(probe)
+    layout = {
+        "sites": sites,
+        "own": python.own,
+        "projects": [str(project), str(project.resolve())],
+        "environment": [str(python.prefix), str(python.prefix.resolve())] if python.own else [],
+        "copy": str(copy),
+    }
+    (packages / "journeyman.pth").write_text(f"import _journeyman_site; _journeyman_site.install(**{layout!a})\n")
+    # Journeyman's own packages bring pytest plugins that are slow to load and that the project never asked for.
+    return {"VIRTUAL_ENV": str(front), **({} if python.own else {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})}
+
+
+def _lend_pytest(folder: Path) -> Path:
+    folder.mkdir()
+    for spec in filter(None, map(find_spec, PYTEST_PACKAGES)):
+        source = Path(spec.submodule_search_locations[0] if spec.submodule_search_locations else str(spec.origin))
+        (folder / source.name).symlink_to(source)
+    return folder
+
+
+def _write_script(path: Path, text: str) -> None:
+    path.write_text(text)
+    path.chmod(0o755)

@@ -1,0 +1,120 @@
+"""Where a project's code runs: a throwaway copy, joined to the environment that lives in the real project."""
+
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from agent.coding.checks import left_out
+from agent.coding.checks.python import build_front, find_python
+from agent.tools import sandbox
+from agent.tools.private_copy import LITTER
+from agent.tools.scripts import bash, to_the_end
+
+COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Stage:
+    """`root` is the one writable folder. It holds the copy and, beside it, whatever must not be in the copy."""
+
+    def __init__(self, root: Path, project: Path) -> None:
+        self.root, self.project = root.resolve(), project
+        self.copy = self.root / "copy" / (project.name or "project")
+        self.copy.mkdir(parents=True)
+        self.python = find_python(project)
+        self.readable: list[Path] = []
+        self.env: dict[str, str] = {}
+        self.borrowed: set[str] = set()  # what the copy has from the real project, and the working copy has not
+
+    def furnish(self) -> None:
+        """Add the environment to the filled copy. This blocks."""
+        front = self.root / "python"
+        self.env = build_front(self.python, front, self.project, self.copy)
+        self.borrowed, packages = left_out.bring(self.project, self.copy)
+        if self.python.own and self.python.prefix.parent == self.project:
+            link = self.copy / self.python.prefix.name
+            if not os.path.lexists(link):
+                link.symlink_to(front)
+                self.borrowed.add(link.name)
+        tools, settings = _toolchains()
+        self.readable = [*self.python.readable, *packages, *tools]
+        path = [front / "launchers", front / "bin", self.copy / "node_modules" / ".bin"]
+        self.env |= {
+            **settings,
+            "PATH": os.pathsep.join([*map(str, path), os.environ.get("PATH", os.defpath)]),
+            "CI": "1",  # or some runners wait for files to change
+            "NO_COLOR": "1",
+            "npm_config_update_notifier": "false",
+        }
+
+    def argv(self, command: str) -> list[str]:
+        return [bash(), "-c", f"cd {shlex.quote(str(self.copy))} || exit; {command}"]
+
+    async def run(
+        self, command: str, *, confined: bool, seconds: float, env: Mapping[str, str] = {}
+    ) -> sandbox.Completed:
+        return await sandbox.run(
+            self.argv(command),
+            folder=self.root,
+            readable=self.readable,
+            env={**self.env, **env},
+            limits=sandbox.Limits(seconds=seconds),
+            confined=confined,
+        )
+
+    def plain(self, text: str) -> str:
+        """Without terminal codes, and with paths relative to the project."""
+        text = CONTROLS.sub("", COLOURS.sub("", text)).encode(errors="replace").decode()
+        for folder in (f"file://{self.copy}", self.copy):
+            text = text.replace(f"{folder}/", "").replace(str(folder), ".")
+        text = re.sub(r"(?:(?:\.\./)+|/)[^\s\"']*/(site-packages|lib/python[\d.]+(?!.*site-packages))/", r"\1/", text)
+        return text.replace(f"{self.root}/python/bin/", "")
+
+
+@asynccontextmanager
+async def staged(folder: Path, project: Path) -> AsyncIterator[Stage]:
+    """A furnished copy of `folder`, deleted afterwards."""
+    scratch = tempfile.TemporaryDirectory(prefix="journeyman-", ignore_cleanup_errors=True)
+
+    def prepare() -> Stage:
+        stage = Stage(Path(scratch.name), project.absolute())
+
+        def unwanted(parent: str, names: list[str]) -> list[str]:
+            return [name for name in names if name in LITTER or left_out.is_environment(Path(parent, name))]
+
+        if folder.is_dir():
+            shutil.copytree(folder, stage.copy, symlinks=True, ignore=unwanted, dirs_exist_ok=True)
+        stage.furnish()
+        return stage
+
+    try:
+        yield await to_the_end(prepare)
+    finally:
+        await to_the_end(scratch.cleanup)
+
+
+def _toolchains() -> tuple[list[Path], dict[str, str]]:
+    """What Node, Rust and Go need to read when they are installed in the user's home, and how they find it."""
+    readable: list[Path] = []
+    env: dict[str, str] = {}
+    home = Path.home()
+    for program in filter(None, map(shutil.which, ("node", "npm", "yarn", "pnpm"))):
+        real = Path(program).resolve()
+        readable += [real, real.parent.parent / "lib" / "node_modules"]
+        readable += [parent for parent in real.parents if parent.name == "node_modules"]
+    if cargo := shutil.which("cargo"):
+        env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(home / ".rustup"))
+        env["CARGO_HOME"] = os.environ.get("CARGO_HOME", str(home / ".cargo"))
+        # Not all of Cargo's home, which holds the token for publishing.
+        readable += [Path(env["CARGO_HOME"], name) for name in ("registry", "git", "config.toml")]
+        readable += [Path(cargo).parent, Path(env["RUSTUP_HOME"])]
+    if go := shutil.which("go"):
+        env["GOMODCACHE"] = os.environ.get("GOMODCACHE") or f"{os.environ.get('GOPATH') or home / 'go'}/pkg/mod"
+        root = Path(go).resolve().parent.parent
+        readable += [Path(env["GOMODCACHE"]), *([root] if (root / "VERSION").exists() else [])]
+    return readable, env

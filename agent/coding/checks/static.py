@@ -1,0 +1,191 @@
+"""Finds what is wrong with files without running their tests: syntax errors, and what the linter says."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import tomllib
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import groupby, islice
+from pathlib import Path
+
+from agent.coding.checks.results import Problem
+from agent.coding.checks.stage import Stage, staged
+from agent.engine.threads import in_thread
+from agent.tools import sandbox
+
+LARGEST_FILE = 8 * 2**20
+MOST_PER_FILE = 200
+SECONDS = 120
+PYTHON, JAVASCRIPT = (".py", ".pyi"), (".js", ".mjs", ".cjs")
+ESLINT_READS = (*JAVASCRIPT, ".jsx", ".ts", ".tsx", ".mts", ".cts", ".vue")
+# Code that fails or misleads when it runs: undefined names, misplaced statements, broken format strings.
+REAL_ERRORS = "E9,F50,F521,F522,F524,F63,F7,F82"
+WITH_COMMENTS = re.compile(r"(^|/)([jt]sconfig[^/]*|\.eslintrc|\.?devcontainer|deno|\.vscode/[^/]*)\.json$")
+# Compiles without running, in the project's own version of Python.
+COMPILE = """
+import json, sys
+for name in sys.argv[1:]:
+    try:
+        compile(open(name, "rb").read(), name, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        line, text = getattr(error, "lineno", None) or 1, getattr(error, "msg", None) or str(error)
+        print(json.dumps([name, line, "%s: %s" % (type(error).__name__, text)]))
+"""
+
+
+async def static_problems(folder: Path, project: Path, paths: Iterable[str]) -> list[Problem]:
+    """The problems in `paths`, which are relative to `folder`. Files that are not there are passed over."""
+    names = sorted({name for name in map(str, paths) if _is_checkable(folder, name)})
+    found = await in_thread(lambda: [problem for name in names for problem in _data_syntax(folder, name)])
+    python = [name for name in names if name.endswith(PYTHON)]
+    scripts = [name for name in names if name.endswith(ESLINT_READS)] if shutil.which("node") else []
+    if python or scripts:
+        async with staged(folder, project) as stage:
+            for check, files in (
+                (_python_syntax, python),
+                (_ruff, python),
+                (_node_syntax, scripts),
+                (_eslint, scripts),
+            ):
+                broken = {problem.path for problem in found if problem.kind == "syntax"}
+                sound = [name for name in files if name not in broken]
+                for start in range(0, len(sound), 200):  # a command's length is limited
+                    found += await check(stage, sound[start : start + 200])
+            found = [replace(problem, message=stage.plain(problem.message[:300])) for problem in found]
+    found.sort(key=lambda problem: (problem.path, problem.line))
+    return [problem for _, same in groupby(found, lambda it: it.path) for problem in islice(same, MOST_PER_FILE)]
+
+
+def _is_checkable(folder: Path, name: str) -> bool:
+    path = folder / name
+    return path.is_file() and path.resolve().is_relative_to(folder.resolve()) and path.stat().st_size <= LARGEST_FILE
+
+
+def _data_syntax(folder: Path, name: str) -> list[Problem]:
+    import yaml
+
+    suffix = Path(name).suffix.lower()
+    if suffix not in (".json", ".toml", ".yaml", ".yml") or WITH_COMMENTS.search(name):
+        return []
+    content = (folder / name).read_bytes()
+    try:
+        if suffix == ".json":
+            json.loads(content, parse_int=str)
+        elif suffix == ".toml":
+            tomllib.loads(content.decode("utf-8-sig"))
+        elif not re.search(rb"(?<!\$)\{\{|\{%", content):  # a template is YAML only once it is filled in
+            for _ in yaml.parse(content, yaml.SafeLoader):  # builds nothing, so a project's own tags are no error
+                pass
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
+        message = " ".join(str(getattr(error, "problem", None) or error).split())
+        lines = re.findall(r"\bline (\d+)", str(error))
+        line = int(lines[-1]) if lines else len(content.splitlines()) or 1
+        return [Problem(name, line, "syntax", f"Invalid {suffix[1:].upper()}: {message.partition(': line ')[0][:300]}")]
+    return []
+
+
+async def _run(stage: Stage, *argv: str) -> sandbox.Completed:
+    """For programs that only read the code, and so may run where there is no sandbox."""
+    return await stage.run(shlex.join(argv), confined=sandbox.status().available, seconds=SECONDS)
+
+
+def _failed(tool: str, names: list[str], done: sandbox.Completed) -> list[Problem]:
+    """A check that did not work must not look like one that found nothing."""
+    cause = " ".join((done.stderr or done.stdout)[:1000].decode(errors="replace").split())
+    cause = f"it exceeded the {done.exceeded} limit" if done.exceeded else cause
+    return [Problem(name, 1, "lint", f"{tool} could not check this file: {cause}") for name in names]
+
+
+async def _python_syntax(stage: Stage, names: list[str]) -> list[Problem]:
+    done = await _run(stage, "python", "-I", "-S", "-W", "ignore", "-c", COMPILE, *names)
+    if done.returncode:
+        return _failed("Python", names, done)
+    return [Problem(name, line, "syntax", text) for name, line, text in map(json.loads, done.stdout.splitlines())]
+
+
+async def _ruff(stage: Stage, names: list[str]) -> list[Problem]:
+    from ruff import find_ruff_bin
+
+    own = stage.python.prefix / "bin" / "ruff"
+    program = own if stage.python.own and own.is_file() else Path(find_ruff_bin())
+    stage.readable.append(program)
+    check = [str(program), "check", "--no-cache", "--no-fix", "--exit-zero", "--output-format", "json"]
+    basic = ["--isolated", "--select", REAL_ERRORS]
+    configured = [name for name in names if _has_ruff_settings(stage.copy, name)]
+    found = []
+    for files, options in ((configured, ["--force-exclude"]), ([n for n in names if n not in configured], basic)):
+        if not files:
+            continue
+        done = await _run(stage, *check, *options, "--", *files)
+        if done.returncode and options is not basic:  # settings that this version cannot read
+            found += _failed("With the project's settings, ruff", files, done)
+            done = await _run(stage, *check, *basic, "--", *files)
+        if done.returncode:
+            found += _failed("ruff", files, done)
+            continue
+        found += [
+            Problem(
+                os.path.relpath(it["filename"], stage.copy),
+                it["location"]["row"],
+                "lint",
+                f"{it['code']} {it['message']}",
+            )
+            for it in json.loads(done.stdout or "[]")
+            if it["code"] not in (None, "invalid-syntax")  # the project's Python has the last word on syntax
+        ]
+    return found
+
+
+def _has_ruff_settings(root: Path, name: str) -> bool:
+    for parent in Path(name).parents:
+        settings = root / parent / "pyproject.toml"
+        if any((root / parent / file).is_file() for file in ("ruff.toml", ".ruff.toml")) or (
+            settings.is_file() and b"[tool.ruff" in settings.read_bytes()
+        ):
+            return True
+    return False
+
+
+async def _node_syntax(stage: Stage, names: list[str]) -> list[Problem]:
+    found = []
+    for name in (name for name in names if name.endswith(JAVASCRIPT)):
+        done = await _run(stage, "node", "--check", f"./{name}")
+        if (
+            done.returncode
+            and name.endswith(".js")
+            and re.search(rb"ES module|outside a module|token 'export'", done.stderr)
+        ):
+            # A bundler takes modules whatever package.json says.
+            command = f"node --input-type=module --check < {shlex.quote(name)}"
+            done = await _run(stage, "sh", "-c", command)
+        error = re.search(r":(\d+)\n(?s:.*?)^(SyntaxError: .*)", done.stderr.decode(errors="replace"), re.MULTILINE)
+        if error and "token '<'" not in error[2]:  # JSX, which Node cannot judge
+            found.append(Problem(name, int(error[1]), "syntax", error[2]))
+        elif done.returncode and not error:
+            found += _failed("Node", [name], done)
+    return found
+
+
+async def _eslint(stage: Stage, names: list[str]) -> list[Problem]:
+    """Its settings are a program, so it runs only in the sandbox."""
+    if not (stage.copy / "node_modules" / ".bin" / "eslint").exists() or not sandbox.status().available:
+        return []
+    done = await _run(stage, "eslint", "--format", "json", *(f"./{name}" for name in names))
+    try:
+        files = json.loads(done.stdout)
+    except ValueError:
+        return [] if b"couldn't find" in done.stderr and b"config" in done.stderr else _failed("eslint", names, done)
+    return [
+        Problem(
+            os.path.relpath(file["filePath"], stage.copy),
+            it.get("line") or 1,
+            "syntax" if it.get("fatal") else "lint",
+            f"{it.get('ruleId') or ''} {it['message']}".strip(),
+        )
+        for file in files
+        for it in file["messages"]
+        if it["severity"] == 2  # warnings do not fail the project's own check either
+    ]
