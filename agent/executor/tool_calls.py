@@ -85,7 +85,8 @@ async def _call_once(
     async def act(grant: Grant) -> Outcome:
         if mistake:
             return Outcome(error=mistake)
-        seen.undo = bench.cache / "unrecorded" / call_name if isinstance(tool, ScriptTool) else None
+        takes_back = isinstance(tool, ScriptTool) or getattr(tool, "takes_back", False)
+        seen.undo = bench.cache / "unrecorded" / call_name if takes_back else None
         seen.answer = grant.answer.text if grant.answer else None
         try:
             with using(seen):

@@ -2,7 +2,6 @@
 
 import difflib
 import json
-import re
 import tempfile
 from abc import abstractmethod
 from pathlib import Path
@@ -15,11 +14,10 @@ from agent.tools import paths
 from agent.tools.base import Ask
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.context import current_context
+from agent.tools.replacing import MOST_LINES_COMPARED, replaced, same_lines
 
 LARGEST_EDITED = 64 * 2**20
-MOST_LINES_COMPARED = 5000  # comparing is quadratic at worst
 NOT_TEXT = {".docx", ".xlsx", ".xlsm", ".xls", ".pptx", ".pdf", ".png", ".jpg", ".jpeg", ".parquet", ".zip"}
-LINE_END = re.compile(rb"\r?\n")
 
 
 class ChangingTool(BuiltinTool):
@@ -107,19 +105,9 @@ class EditFileTool(ChangingTool):
         content = _content(place)
         if b"\0" in content or (not (old + new).isascii() and content.decode(errors="ignore").encode() != content):
             raise InputError(f"'{place.name}' is not UTF-8 text, so this edit would damage it. Save it as UTF-8 first.")
-        # A model cannot see line endings, so either kind matches, and new lines get the kind that is nearest.
-        pattern = re.compile(LINE_END.pattern.join(map(re.escape, LINE_END.split(_encoded(old)))))
-        first = pattern.search(content)
-        if not first:
-            raise InputError(f"'{place.name}' does not contain the text in 'old'.{_closest(old, content)}")
-        if not replace_all and pattern.search(content, first.start() + 1 + first[0].startswith(b"\r\n")):
-            raise InputError(
-                f"The text in 'old' appears more than once in '{place.name}'. "
-                "Include more of the text around it, or set replace_all."
-            )
-        ending = LINE_END.search(content, first.start()) or LINE_END.search(content)
-        replacement = (ending[0] if ending else b"\n").join(LINE_END.split(_encoded(new)))
-        return pattern.sub(lambda _: replacement, content)
+        old, new = _encoded(old).decode(), _encoded(new).decode()
+        edited = replaced(content.decode(errors="surrogateescape"), old, new, place.name, everywhere=replace_all)
+        return edited.encode(errors="surrogateescape")
 
     def before_saving(self, place: paths.Place) -> None:
         place.note_read(current_context())
@@ -135,22 +123,10 @@ def _content(place: paths.Place) -> bytes:
     return place.path.read_bytes()
 
 
-def _closest(old: str, content: bytes) -> str:
-    lines = [line[:200] for line in content.decode(errors="replace").splitlines()[:MOST_LINES_COMPARED]]
-    close = difflib.get_close_matches(old.strip().partition("\n")[0][:200], lines, n=1)
-    advice = " It may have changed: read it again and copy the text exactly."
-    return f"{advice} The closest line is: {close[0]}" if close else advice
-
-
 def _diff(before: bytes, after: bytes) -> str:
     old, new = (content.decode(errors="replace").splitlines() for content in (before, after))
     if max(len(old), len(new)) <= MOST_LINES_COMPARED:
         return "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:]) or "(no line changes)"
-    start = _same_lines(old, new)
-    end = _same_lines(old[start:][::-1], new[start:][::-1])
+    start, end = same_lines(old, new)
     removed, added = old[start : len(old) - end], new[start : len(new) - end]
     return "\n".join([f"@@ line {start + 1} @@", *(f"-{line}" for line in removed), *(f"+{line}" for line in added)])
-
-
-def _same_lines(old: list[str], new: list[str]) -> int:
-    return next((index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))

@@ -1,8 +1,8 @@
 """The tools that read, list and search files."""
 
-import io
 import itertools
 import re
+from collections.abc import Callable
 from fnmatch import fnmatch
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ from agent.tools import paths
 from agent.tools.base import Ask
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.context import current_context
+from agent.tools.replacing import lines_of
 
 MOST_MATCHES = 200
 AROUND_MATCH = 150  # characters shown on each side, in a long line
@@ -71,7 +72,7 @@ class SearchFilesTool(ReadingTool):
     required = ("query",)
 
     async def perform(self, query: str, path: str = ".", pattern: str = "*") -> str:
-        return await in_thread(_search, query, path, pattern)
+        return await in_thread(lambda: search(query, _matching(path, pattern), _text_of))
 
 
 def _text_of(place: paths.Place) -> str:
@@ -86,12 +87,13 @@ def _text_of(place: paths.Place) -> str:
 
 def _read(path: str, skipped: int, limit: int | None) -> str:
     content = _text_of(paths.for_reading(current_context(), path))
-    if not skipped and limit is None:
-        return content
-    lines = io.StringIO(content, newline="").readlines()
+    return content if not skipped and limit is None else "".join(page(lines_of(content), path, skipped, limit))
+
+
+def page(lines: list[str], path: str, skipped: int, limit: int | None) -> list[str]:
     if skipped and skipped >= len(lines):
         raise InputError(f"'{path}' has only {len(lines):,} lines. Use a smaller offset.")
-    return "".join(lines[skipped:][: None if limit is None else int(limit)])
+    return lines[skipped:][: None if limit is None else int(limit)]
 
 
 def _matching(path: str, pattern: str) -> list[paths.Place]:
@@ -100,21 +102,26 @@ def _matching(path: str, pattern: str) -> list[paths.Place]:
     places = paths.visible(context, start)
     if not places and not start.path.exists() and start.path != context.folder:
         raise paths.missing(context, start)
+    return named_like(pattern, places)
+
+
+def named_like(pattern: str, places: list[paths.Place]) -> list[paths.Place]:
     pattern = pattern.lower().removeprefix("**/") or "*"
     return [place for place in places if any(fnmatch(name.lower(), pattern) for name in (place.name, place.path.name))]
 
 
-def _search(query: str, path: str, pattern: str) -> str:
+def search(query: str, places: list[paths.Place], text_of: Callable[[paths.Place], str]) -> str:
     # Plain text only: a model's regular expression could take hours, and cannot be interrupted.
     wanted = re.compile(re.escape(query), re.IGNORECASE)
     found: list[str] = []
     unread: list[str] = []
-    for place in _matching(path, pattern):
+    for place in places:
         try:
-            lines = enumerate(io.StringIO(_text_of(place), newline=""), 1)
+            content = text_of(place)
         except (InputError, OSError):
             unread.append(place.name)
             continue
+        lines = enumerate(lines_of(content) if wanted.search(content) else [], 1)
         hits = (f"{place.name}:{number}: {_excerpt(match)}" for number, line in lines if (match := wanted.search(line)))
         found += itertools.islice(hits, MOST_MATCHES + 1 - len(found))
         if len(found) > MOST_MATCHES:

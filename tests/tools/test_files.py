@@ -183,7 +183,7 @@ async def test_an_edit_after_a_partial_read_keeps_the_tail(work):
 
 async def test_unclear_edits_change_nothing(work):
     path = work.put("a.txt", b"Revenue grew\nx x caf\xe9\n")
-    assert "closest line is: Revenue grew" in await work.error(EDIT, path="a.txt", old="revenue grew", new="")
+    assert "1| Revenue grew" in await work.error(EDIT, path="a.txt", old="revenue grew", new="")
     assert "more than once" in await work.error(EDIT, path="a.txt", old="x", new="y")
     assert "is empty" in await work.error(EDIT, path="a.txt", old="", new="y")
     assert "not UTF-8" in await work.error(EDIT, path="a.txt", old="grew", new="€")
