@@ -1,0 +1,69 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import type { Question, Run, RunEvent } from "../src/client";
+import { present } from "../src/present";
+import { Progress } from "../src/progress";
+
+function shown(run: Partial<Run>, ...events: Omit<RunEvent, "seq">[]) {
+  const progress = new Progress();
+  events.forEach((event, seq) => progress.add({ ...event, seq }));
+  return present({ run_id: "r1", status: "running", task: "", answer: "", steps: {}, questions: [], ...run }, progress);
+}
+
+const reviewed = (id: string, choice: string) => [
+  { type: "question_asked", id, data: { changes: [] } },
+  { type: "question_answered", id, choice },
+];
+
+test("steps show what they are doing, and superseded ones go", () => {
+  const steps = [
+    { id: "a", type: "role", description: "Read" },
+    { id: "b", type: "role" },
+    { id: "c", type: "role" },
+  ];
+  const view = shown(
+    {},
+    { type: "steps_added", steps },
+    { type: "step_completed", step: "a" },
+    { type: "steps_added", steps: [], supersedes: ["c"] },
+    { type: "step_started", step: "b" },
+    { type: "effect_started", step: "b", kind: "tool", name: "edit_file", request: { old: "x", path: "a.py" } },
+  );
+  assert.deepEqual(view.steps, [
+    { label: "Read", status: "completed", activity: "" },
+    { label: "b", status: "running", activity: "edit_file a.py" },
+  ]);
+});
+
+test("undo is offered only once an approved change has been applied", () => {
+  const approved = [...reviewed("q1", "revise"), ...reviewed("q2", "approve")];
+  assert.equal(shown({ status: "completed" }, ...approved).undo, "journeyman undo r1");
+  assert.equal(shown({ status: "running" }, ...approved).undo, undefined);
+  assert.equal(shown({ status: "completed", run_id: "[x](command:y)" }, ...approved).undo, undefined);
+  const permitted = [
+    { type: "question_asked", id: "p" },
+    { type: "question_answered", id: "p", choice: "approve" },
+  ];
+  assert.equal(shown({ status: "completed" }, ...permitted).undo, undefined);
+});
+
+test("a rejection is not shown as a failure, and a failure gives its cause", () => {
+  const failed = { status: "failed", steps: { a: { status: "failed", error: "No key." } } };
+  assert.equal(shown(failed, ...reviewed("q", "reject")).status, "Rejected");
+  assert.deepEqual([shown(failed).status, shown(failed).outcome], ["Failed", "No key."]);
+});
+
+test("each kind of question offers its choices, and asks for words where they are needed", () => {
+  const offers = (kind: string, choices: string[], data?: Question["data"]) =>
+    shown({ questions: [{ id: "q", kind, text: "", choices, data }] }).cards[0]?.choices.map(
+      ({ id, label, words }) => `${id}: ${label}${words ? "…" : ""}`,
+    );
+  assert.deepEqual(offers("review", ["approve", "revise"]), ["approve: Approve", "revise: Request changes…"]);
+  assert.deepEqual(offers("input", ["approve"]), ["approve: Answer…"]);
+  assert.deepEqual(offers("limit", ["approve", "reject"]), [
+    "approve: Raise it",
+    "approve: Set a limit…",
+    "reject: Stop here",
+  ]);
+  assert.deepEqual(offers("new", ["go_on", "fix"], { needs_text: ["fix"] }), ["go_on: Go on", "fix: Fix…"]);
+});
