@@ -14,7 +14,7 @@ MOST_BYTES = 4 * 2**30
 LEFT_OUT = LITTER | {".git", ".hg", ".svn", "node_modules", ".tox", ".nox", ".hypothesis", ".ipynb_checkpoints"}
 LEFT_OUT |= {".cache", ".coverage", ".eslintcache", ".DS_Store", ".env"}
 TEMPLATES = (".example", ".sample", ".template", ".dist")  # of a .env file, which hold no secrets
-STAGING = ".journeyman-apply-"  # the start of the name of the folder that an unfinished apply keeps in the project
+OURS = ".journeyman-"  # how the names start that mark a working copy, or hold an unfinished apply
 ADVICE = "Give the project's own folder with --project DIR, or list data and build folders in its .gitignore."
 
 
@@ -62,7 +62,7 @@ def scan(root: Path, skip: Sequence[Path] = (), twin_of: Path | None = None) -> 
 
 def _is_left_out(name: str) -> bool:
     is_secret = name.startswith(".env.") and not name.endswith(TEMPLATES)
-    return is_secret or name in LEFT_OUT or name.startswith(STAGING)
+    return is_secret or name in LEFT_OUT or name.startswith(OURS)
 
 
 def _entries(root: Path, folder: str) -> dict[str, os.DirEntry[str]]:
