@@ -6,7 +6,7 @@ from typing import Any
 
 from agent.errors import InputError, nearest
 from agent.terminal.commands.table import COMMANDS, Command, Parser
-from agent.wiring.settings import OPTIONS
+from agent.wiring.settings import OPTIONS, SERVICE_OPTIONS
 
 SHELL_COMMANDS = {command.name: command for command in COMMANDS if command.in_shell}
 EXIT_STATUS = "exit status: 0 completed, 1 failed, 2 bad input, 3 waiting, 130 interrupted"
@@ -29,7 +29,13 @@ def parse(argv: Sequence[str]) -> tuple[Command | None, Namespace]:
     parser = command.parser(f"journeyman {command.name}")
     parser.epilog = EXIT_STATUS if command.drives else None
     parser.add_argument("--json", action="store_true", help="print one JSON value on stdout and nothing else")
-    _add_settings(parser, drives=command.drives)
+    if command.serves:
+        group = parser.add_argument_group("settings of the service")
+        for option in SERVICE_OPTIONS:
+            shown = f"{option.help}{'; may be repeated' * option.many}" if option.name in command.serves else SUPPRESS
+            action = "append" if option.many else "store"
+            group.add_argument(option.flag, metavar=option.value, action=action, help=shown)
+    _add_settings(parser, drives=command.drives or bool(command.serves))
     return command, parser.parse_intermixed_args(argv[1:])
 
 

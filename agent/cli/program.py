@@ -22,14 +22,15 @@ def run(argv: Sequence[str], checkout: Path | None) -> int:
     screen = Screen(as_json="--json" in argv)
     try:
         command, arguments = parse(argv)
-        sources = read_sources(checkout)
+        serves = bool(command and command.serves)
+        sources = read_sources(checkout, serves=serves)
         if sources.held and command is None and screen.interactive:
             from agent.terminal.commands.setup import offer_trust
 
             sources = read_sources(checkout) if offer_trust(screen, sources) else sources
         elif sources.held and not (command and command.name in ("trust", "doctor")):
             screen.warn(sources.warning)
-        session = Session(load_settings(vars(arguments), sources, checkout), sources)
+        session = Session(load_settings(vars(arguments), sources, checkout, serves=serves), sources)
     except JourneymanError as error:
         screen.fail(str(error))
         return exit_status(error)

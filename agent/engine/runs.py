@@ -24,6 +24,7 @@ class RunEntry:
     kind: str = ""
     created: float = 0.0
     workspace: str | None = None
+    project: str | None = None  # of a coding run
 
 
 async def load_events(store: Store, run_id: str, notices: list[str] | None = None) -> list[ev.Event]:
@@ -47,8 +48,8 @@ async def list_runs(store: Store) -> list[RunEntry]:
                     driven = await store.is_driven(run_id)  # asked first: a run that ends meanwhile is not interrupted
                     state = await load_state(store, run_id)
                     created, status = state.created, scheduler.run_status(state, driven)
-            workspace = created.details.get("workspace")
-            entries.append(RunEntry(run_id, status, created.name, created.kind, created.ts, workspace))
+            workspace, project = created.details.get("workspace"), created.details.get("project")
+            entries.append(RunEntry(run_id, status, created.name, created.kind, created.ts, workspace, project))
         except StoreError:
             entries.append(RunEntry(run_id, "damaged"))
         except InputError:  # deleted meanwhile
@@ -95,9 +96,13 @@ def open_question(state: RunState, question_id: str) -> Question:
     raise InputError(f"Run {state.run_id} has no open question '{question_id}'.{hint}")
 
 
-async def answer(store: Store, run_id: str, answers: dict[str, tuple[str, str | None]]) -> None:
+async def answer(store: Store, run_id: str, answers: dict[str, tuple[str, str | None]], by: str = "person") -> None:
     """Record choices and texts by question id: all of them or, if one is wrong, none. A live driver follows."""
-    await _append(store, run_id, lambda state: [answer_event(open_question(state, q), *answers[q]) for q in answers])
+
+    def events(state: RunState) -> list[ev.Event]:
+        return [answer_event(open_question(state, name), *answers[name], by) for name in answers]
+
+    await _append(store, run_id, events)
 
 
 async def cancel(store: Store, run_id: str) -> None:

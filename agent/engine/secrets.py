@@ -11,6 +11,14 @@ URL_PASSWORD = re.compile(r"[\w+]+://[^:/@]*:([^@]+)@")
 NAMED = re.compile(r"\[redacted:([^\]]+)\]")
 SHORTEST_SECRET = 12  # anything shorter is a placeholder, and hiding it would mangle ordinary words
 REDACTED = "[redacted]"
+_withheld: set[str] = set()
+
+
+def withhold(variable: str, value: str) -> None:
+    """Take a secret out of the environment, where children would inherit it. It stays hidden, and is never put back."""
+    os.environ.pop(variable, None)
+    if len(value) >= SHORTEST_SECRET:
+        _withheld.add(value)
 
 
 class Redactor:
@@ -20,7 +28,7 @@ class Redactor:
         found = {name: _secret_in(name, value) for name, value in os.environ.items()}
         longest_first = sorted(found.items(), key=lambda item: (-len(item[1]), item[0]))
         self.secrets = {name: value for name, value in longest_first if len(value) >= SHORTEST_SECRET}
-        values = {*self.secrets.values()}
+        values = {*self.secrets.values(), *_withheld}
         values |= {json.dumps(value, ensure_ascii=escaped)[1:-1] for value in values for escaped in (True, False)}
         self._values = sorted(values, key=len, reverse=True)
 

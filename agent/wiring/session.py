@@ -44,6 +44,7 @@ class Session:
         self.on_notice: Callable[[str], None] = lambda notice: None
         self.broken: list[str] = []  # plugins and MCP servers
         self._location = settings.store or str(self.places.storage)
+        self.watchers: list[Observer] = []  # of every run that the service drives in this process
         self._store: Store | None = None
         self._is_transient = False
         self._benches: Benches | None = None
@@ -190,18 +191,22 @@ class Session:
             workspace=settings.workspace,
             limits=Limits(**{name: value for name, value in limits.items() if name in settings.flagged}),
             default_limits=Limits(**DEFAULT_LIMITS | limits),
-            hooks=Hooks([*observers, *self._recorders], policy, asker),
+            hooks=Hooks([*observers, *self.recorders, *self._views], policy, asker),
             on_notice=self.on_notice,
         )
 
     @cached_property
-    def _recorders(self) -> list["Observer"]:
+    def _views(self) -> list["Observer"]:
         from agent.memory.session import SessionViews
+
+        return [] if self.settings.store else [SessionViews(self.places.storage, self.id, _decisions)]
+
+    @cached_property
+    def recorders(self) -> list["Observer"]:
+        """These can follow many runs at once."""
         from agent.tracer import logs, otel
 
         recorders: list[Observer] = [logs.RunLog()]
-        if not self.settings.store:
-            recorders.append(SessionViews(self.places.storage, self.id, _decisions))
         if exporter := otel.from_environment():
             self._closing.callback(exporter.close)
             recorders.append(exporter)

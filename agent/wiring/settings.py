@@ -2,8 +2,9 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,6 +53,33 @@ def _url(text: str) -> str:
     return text
 
 
+def _between(least: int, most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (re.fullmatch(r"[0-9]{1,9}", text) and least <= int(text) <= most):
+            raise ValueError(f"a whole number from {least} to {most:,}")
+        return int(text)
+
+    return read
+
+
+def _like(pattern: str, wanted: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(wanted)
+        return text
+
+    return read
+
+
+def _network(text: str) -> str:
+    from ipaddress import ip_network
+
+    try:
+        return str(ip_network(text, strict=False))
+    except ValueError:
+        raise ValueError("an address or a network, such as 10.0.0.0/8") from None
+
+
 @dataclass(frozen=True)
 class Option:
     name: str
@@ -59,6 +87,8 @@ class Option:
     read: Callable[[str], Any]  # raises ValueError with what it wants
     help: str
     for_runs: bool = True  # it matters only to commands that drive a run
+    many: bool = False  # a repeated flag, a list in a config file, or a variable with commas
+    stand_in: str = ""  # the variable that hosting platforms set for it
 
     @property
     def flag(self) -> str:
@@ -72,7 +102,14 @@ class Option:
 OPTIONS = (
     Option("model", "MODEL", resolve_spec, "anthropic:ID, gemini:ID, openai:ID, local or local:REPO_OR_PATH"),
     Option("home", "DIR", str, "the folder that holds storage/ and outputs/", for_runs=False),
-    Option("store", "URL", _url, "sqlite:///FILE or postgresql://... in place of JSON files", for_runs=False),
+    Option(
+        "store",
+        "URL",
+        _url,
+        "sqlite:///FILE or postgresql://... in place of JSON files",
+        for_runs=False,
+        stand_in="DATABASE_URL",
+    ),
     Option("workspace", "NAME", str, "whose memory applies: one company, one client", for_runs=False),
     Option("auto_plan", "", _switch, "skip the approval of the plan, and nothing else"),
     Option("max_cost", "USD", _number(float, "an amount such as 2.50", zero=True), "ask before the run costs more"),
@@ -85,6 +122,25 @@ OPTIONS = (
     Option("decimal", "point|comma", _one_of("point", "comma"), "how to read a number such as 1.234"),
     Option("encoding", "NAME", str, "of text files that are not Unicode, such as cp1251 (default cp1252)"),
     Option("fallback_in_memory", "", _switch, "if the database is down at the start, run without keeping anything"),
+)
+_site = _like(r"(?i)https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?/?", "a URL with no path, such as https://example.com")
+_factor = _number(float, "a number, such as 2", zero=False)
+# Only `serve`, `worker` and `cluster` read these.
+SERVICE_OPTIONS = (
+    Option("host", "HOST", str, "the address to listen on (127.0.0.1)"),
+    Option("port", "PORT", _between(0, 65535), "the port to listen on (8000); 0 picks a free one", stand_in="PORT"),
+    Option("project", "DIR", str, "a folder that requests may read, and have the coding team change", many=True),
+    Option("temporal", "ADDRESS", str, "Temporal's HOST:PORT: workers then drive the runs"),
+    Option("concurrency", "N", _between(1, 10_000), "runs that this process drives at once; the rest queue"),
+    Option("token", "TOKEN", _like(r"[!-~]+", "ASCII with no spaces"), "what clients must send (default: a new one)"),
+    Option("allow", "PERMISSION", str, "one that clients may grant: shell, download, TOOL or 'TOOL TARGET'", many=True),
+    Option("public_url", "URL", _site, "where clients reach the server, if by a name or through a proxy", many=True),
+    Option("trusted_proxy", "NETWORK", _network, "an address or network whose X-Forwarded-For is believed", many=True),
+    Option("runs_per_hour", "N", _between(0, 100_000), "new runs for each client address (50)"),
+    Option("max_raise", "FACTOR", _factor, "how many times its value a client may raise a run's limit to (1: never)"),
+    Option("max_body", "MB", _between(1, 64), "the size of a request, apart from its files (2)"),
+    Option("max_upload", "MB", _between(0, 64), "the size of a request's files together (32)"),
+    Option("max_nesting", "N", _between(4, 100), "how deeply a request's JSON or YAML may nest (50)"),
 )
 
 
@@ -105,25 +161,45 @@ class Settings:
     decimal: str | None = None
     encoding: str | None = None
     fallback_in_memory: bool = False
+    host: str = "127.0.0.1"
+    port: int = 8000
+    project: tuple[str, ...] = ()
+    temporal: str | None = None
+    concurrency: int | None = None
+    token: str | None = field(default=None, repr=False)
+    allow: tuple[str, ...] = ()
+    public_url: tuple[str, ...] = ()
+    trusted_proxy: tuple[str, ...] = ()
+    runs_per_hour: int = 50
+    max_raise: float = 1.0
+    max_body: int = 2
+    max_upload: int = 32
+    max_nesting: int = 50
     yes: bool = False
     # Given for this very command. Only these override what a resumed run already has.
     flagged: frozenset[str] = frozenset()
 
 
-def load_settings(flags: Mapping[str, Any], sources: "Sources", checkout: Path | None) -> Settings:
+def load_settings(
+    flags: Mapping[str, Any], sources: "Sources", checkout: Path | None, *, serves: bool = False
+) -> Settings:
     """A flag, else the environment, else a `.env`, else a config file. This puts `.env` values in the environment."""
+    platform = dict(os.environ) if serves else {}  # a DATABASE_URL in a `.env` is some other program's
     for name, value in sources.variables.items():
         if not os.environ.get(name):
             os.environ[name] = value
     values: dict[str, Any] = {"home": str(checkout)} if checkout else {}
-    for option in OPTIONS:
+    options = OPTIONS + SERVICE_OPTIONS if serves else OPTIONS
+    for option in options:
         origins = [(option.flag, flags.get(option.name)), (option.variable, os.environ.get(option.variable))]
         origins += [(f"'{option.name}' in {file.path}", file.values.get(option.name)) for file in sources.configs]
-        for origin, given in origins:
-            if text := "" if given is None else str(given).strip():
-                values[option.name] = _read(option, text, origin)
+        for origin, given in [*origins, (option.stand_in, platform.get(option.stand_in))]:
+            items = given.split(",") if option.many and isinstance(given, str) else given
+            texts = [str(item).strip() for item in (items if isinstance(items, list) else [items]) if item is not None]
+            if read := tuple(_read(option, text, origin) for text in texts if text):
+                values[option.name] = read if option.many else read[0]
                 break
-    flagged = frozenset(option.name for option in OPTIONS if flags.get(option.name) is not None)
+    flagged = frozenset(option.name for option in options if flags.get(option.name) is not None)
     return Settings(**values, yes=bool(flags.get("yes")), flagged=flagged)
 
 
@@ -133,5 +209,5 @@ def _read(option: Option, text: str, origin: str) -> Any:
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
     except ValueError as wanted:
-        shown = "" if option.name == "store" else f", not '{text}'"  # it may hold a password
+        shown = "" if option.name in ("store", "token") else f", not '{text}'"  # it may hold a secret
         raise InputError(f"{origin} must be {wanted}{shown}.") from None

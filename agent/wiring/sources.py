@@ -11,11 +11,12 @@ from platformdirs import user_config_path
 
 from agent.errors import InputError, nearest
 from agent.wiring import trust
-from agent.wiring.settings import OPTIONS
+from agent.wiring.settings import OPTIONS, SERVICE_OPTIONS
 
 IN_A_FOLDER = (".env", "journeyman.toml", ".mcp.json")
 IN_USER_CONFIG = (".env", "config.toml", "mcp.json")
 EXTENSIONS = {"tools": list, "use_cases": list, "mcpServers": dict}
+SHAPES = EXTENSIONS | {option.name: list for option in SERVICE_OPTIONS if option.many}
 LARGEST_FILE = 2**20
 
 
@@ -56,7 +57,7 @@ class Sources:
         return f"This folder is not trusted, so these are ignored: {what}. To use them, run: journeyman trust"
 
 
-def read_sources(checkout: Path | None) -> Sources:
+def read_sources(checkout: Path | None, *, serves: bool = False) -> Sources:
     here, own = Path.cwd().resolve(), user_config_path("journeyman")
     sources = Sources((checkout or own) / ".env")
     paths = [*(checkout / name for name in IN_A_FOLDER if checkout), *(own / name for name in IN_USER_CONFIG)]
@@ -64,7 +65,7 @@ def read_sources(checkout: Path | None) -> Sources:
     if here in (checkout, own.resolve()):
         return sources
     found = [_read(here / name, sources.problems) for name in IN_A_FOLDER if (here / name).is_file()]
-    split = [(file.path, *trust.split(file.values, file.is_env)) for file in found]
+    split = [(file.path, *trust.split(file.values, file.is_env, serves)) for file in found]
     sources.fingerprint = trust.fingerprint([file.values for file in found]) if found else ""
     if found and trust.is_trusted(here, sources.fingerprint):
         sources.files[:0] = found
@@ -109,13 +110,15 @@ def _variables(text: str, path: Path, problems: list[str]) -> dict[str, str]:
 
 def _config(path: Path, data: dict[str, Any]) -> Source:
     values = {key.replace("-", "_").replace("mcp_servers", "mcpServers"): value for key, value in data.items()}
-    known = [*(option.name for option in OPTIONS), *EXTENSIONS]
+    known = [*(option.name for option in OPTIONS + SERVICE_OPTIONS), *EXTENSIONS]
+    values |= {o.name: [values[o.name]] for o in SERVICE_OPTIONS if o.many and isinstance(values.get(o.name), str)}
     for key, value in values.items():
         if key not in known:
             raise ValueError(f"unknown key '{key}'.{nearest(key, known)}")
-        if not isinstance(value, EXTENSIONS.get(key, (str, int, float))):
-            shape = {list: "a list", dict: "a table of servers"}.get(EXTENSIONS.get(key, str), "a single value")
+        if not isinstance(value, SHAPES.get(key, (str, int, float))):
+            shape = {list: "a list", dict: "a table of servers"}.get(SHAPES.get(key, str), "a single value")
             raise ValueError(f"'{key}' must be {shape}.")
     if isinstance(home := values.get("home"), str) and home:
         values["home"] = str(path.parent / Path(home).expanduser())
+    values["project"] = [str(path.parent / Path(str(name)).expanduser()) for name in values.get("project", ()) if name]
     return Source(path, {key: value for key, value in values.items() if value not in ({}, [])})

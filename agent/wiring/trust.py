@@ -9,6 +9,7 @@ from platformdirs import user_config_path
 
 from agent.models.choose import KEY_VARIABLES
 from agent.wiring.records import Records
+from agent.wiring.settings import LIMITS
 
 HARMLESS = {"model", "workspace", "max_steps", "max_cost", "timeout", "parallel", "no_memory", "date_order", "decimal"}
 HARMLESS |= {"encoding", "context_window", "tool_calls"}
@@ -19,20 +20,21 @@ OURS = re.compile(
 )
 
 
-def split(values: dict[str, Any], is_env: bool) -> tuple[dict[str, Any], dict[str, Any]]:
-    """What applies at once, and what waits for trust."""
+def split(values: dict[str, Any], is_env: bool, serves: bool = False) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What applies at once, and what waits for trust. For a server, the limits on a run are safeguards."""
+    harmless = HARMLESS.difference(LIMITS) if serves else HARMLESS
     if is_env:
         values = {name: value for name, value in values.items() if name in KEYS or OURS.fullmatch(name)}
-    risky = {name for name, value in values.items() if name not in KEYS and not _is_harmless(name, value, is_env)}
+    risky = {name for name, value in values.items() if not (name in KEYS or _is_in(harmless, name, value, is_env))}
     if any(name.endswith("_URL") for name in risky):  # a key meant for that server must not go to the usual one
         risky |= KEYS
     return {n: v for n, v in values.items() if n not in risky}, {n: v for n, v in values.items() if n in risky}
 
 
-def _is_harmless(name: str, value: Any, is_env: bool) -> bool:
+def _is_in(harmless: set[str], name: str, value: Any, is_env: bool) -> bool:
     setting = name.removeprefix("JOURNEYMAN_").lower() if is_env else name
     names_weights = setting == "model" and re.match(r"\s*local\s*:", str(value), re.I)
-    return setting in HARMLESS and not names_weights
+    return setting in harmless and not names_weights
 
 
 def fingerprint(values: list[dict[str, Any]]) -> str:

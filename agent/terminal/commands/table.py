@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from agent.errors import InputError, nearest
+from agent.wiring.settings import SERVICE_OPTIONS
 
 if TYPE_CHECKING:
     from agent.terminal.app import App
@@ -39,6 +40,7 @@ class Command:
     in_menu: bool = True
     drives: bool = False  # it starts or resumes a run
     takes_words: bool = False  # at the prompt, the rest of the line is prose, with no quoting
+    serves: tuple[str, ...] = ()  # it is part of the service, and its help shows these of the service's settings
 
     def parser(self, prog: str) -> Parser:
         parser = Parser(prog=prog, description=f"{self.summary}.")
@@ -122,6 +124,8 @@ MODEL = _value("model", "MODEL", "the model to use from now on", nargs="?")
 WORDS = _value("words", "TEXT", "a preference or a fact", nargs="+")
 REVOKE = _switch("--revoke", "stop trusting it")
 OFFLINE = _switch("--offline", "make no call to the model")
+WORKERS = _value("--workers", "N", "how many workers to start (2)", type=int, default=2)
+SERVICE = tuple(option.name for option in SERVICE_OPTIONS)
 
 COMMANDS = (
     Command("run", "Do a task, a use case or a workflow", "running:run", START, drives=True),
@@ -149,6 +153,22 @@ COMMANDS = (
     Command("model", "Show or change the model", "setup:model", (MODEL,), in_shell=False),
     Command("trust", "Let this folder's .env and config apply in full", "setup:trust", (REVOKE,), in_menu=False),
     Command("doctor", "Check the keys, the model, the store and the sandbox", "doctor:doctor", (OFFLINE,)),
+    Command("serve", "Serve the HTTP API and the review page", "serving:serve", in_menu=False, serves=SERVICE),
+    Command(
+        "worker",
+        "Drive the runs that servers queue on Temporal",
+        "cluster:worker",
+        in_menu=False,
+        serves=("temporal", "concurrency"),
+    ),
+    Command(
+        "cluster",
+        "Try a server and workers on this machine",
+        "cluster:cluster",
+        (WORKERS,),
+        in_menu=False,
+        serves=("port", "project"),
+    ),
     Command("new", "Start a new conversation, and show the menu", "conversation:new", in_shell=False),
     Command("help", "List the commands and keys", "conversation:help_", in_shell=False),
     Command("quit", "Leave; unfinished runs can be resumed", "conversation:quit_", in_shell=False),

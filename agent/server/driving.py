@@ -1,0 +1,82 @@
+"""Drives one stored run for the service, in a server or in a worker."""
+
+from dataclasses import replace
+from functools import partial
+
+from agent.engine import events as ev
+from agent.engine import runs, scheduler
+from agent.engine.driver import Driver, Hooks
+from agent.engine.effects import StepContext
+from agent.engine.journal import Journal
+from agent.engine.limits import Limits
+from agent.engine.state import RunState
+from agent.engine.storage import Store
+from agent.errors import InputError, UnavailableError
+from agent.orchestrator.runner import Runner
+from agent.server import uploads
+from agent.server.terms import Terms
+from agent.wiring.session import Session
+
+ENDED = ("completed", "failed", "cancelled")
+READING_OPTIONS = ("date_order", "decimal", "encoding")  # one value for the whole process
+
+
+async def drive(session: Session, run_id: str) -> str:
+    """Until the run ends or waits; returns its status. With nothing to do, it writes nothing.
+
+    Raises RunBusyError if another process drives the run, and StoreError if the store fails. Cancelling interrupts.
+    """
+    store = await session.store()
+    state = await runs.load_state(store, run_id)
+    if (status := scheduler.run_status(state, driven=False)) != "interrupted":
+        return status
+    try:
+        instance, _ = await (await _runner(session, state)).resume(run_id, retry_failed=False)
+        status = instance.status
+    except InputError as error:
+        status = await _fail(store, run_id, str(error))
+    uploads.drop_old_copies(session.places)
+    return status
+
+
+async def _runner(session: Session, state: RunState) -> Runner:
+    """Saved permissions play no part: they were given to the user's own runs, and a client steers this one."""
+    settings, terms, options = session.settings, Terms.of_run(state), state.created.details.get("options", {})
+    for name in READING_OPTIONS:
+        if options.get(name) != getattr(settings, name) and (terms or name in options):
+            raise InputError(
+                f"The run began with another --{name.replace('_', '-')} than this process has, so it would read its "
+                f"data differently. To go on: journeyman resume {state.run_id}"
+            )
+    given = settings.model if "model" in settings.flagged else None
+    model = given or state.model or (terms and terms.model) or session.model
+    benches = await session.benches()
+    benches = replace(
+        benches,
+        memory=None if options.get("no_memory") else benches.memory,
+        web_search=bool(options.get("web_search")),
+    )
+    runner = Runner(await session.store(), session.places.outputs, benches, model)
+    runner.hooks = Hooks([*session.watchers, *session.recorders])
+    if terms:  # any other run keeps its limits, and its questions stay open for the terminal
+        runner.hooks = replace(runner.hooks, policy=partial(terms.decide, model))
+        runner.default_limits = Limits(**terms.limits_on(model))  # type: ignore[arg-type]
+    return runner
+
+
+async def _fail(store: Store, run_id: str, why: str) -> str:
+    """Record why the run cannot go on here, so that it does not look stuck. `resume` retries these steps."""
+
+    async def refuse(context: StepContext) -> None:
+        raise UnavailableError(why)
+
+    journal = await Journal.acquire(store, run_id)
+    try:
+        state = journal.state
+        if scheduler.run_status(state, driven=False) == "interrupted":
+            plan = [] if state.steps else [ev.StepsAdded(steps=[{"id": "plan", "type": "plan"}], origin="system")]
+            handlers = dict.fromkeys(["plan", *(step.type for step in state.steps.values())], refuse)
+            await Driver(journal, handlers, Hooks()).drive(None, {}, plan)
+        return scheduler.run_status(state, driven=False)
+    finally:
+        await journal.release()

@@ -1,0 +1,68 @@
+"""From a request to an assignment that names nothing on the server but its own uploads and the served folders."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from starlette.exceptions import HTTPException
+
+from agent.coding.start import coding_assignment
+from agent.engine.definitions import InputRole, WorkflowDefinition
+from agent.engine.files import InputFile
+from agent.engine.workflow_file import parse_workflow
+from agent.errors import InputError, nearest
+from agent.orchestrator import again
+from agent.orchestrator.assignment import Assignment
+from agent.server.bodies import parse
+from agent.server.schemas import NewRun
+from agent.wiring.session import Session
+
+
+def assignment_for(new: NewRun, files: list[InputFile], session: Session, projects: list[Path]) -> Assignment:
+    """Blocking."""
+    parameters = new.parameters | ({"context": new.context} if new.context else {})
+    if new.use_case is not None:
+        return _use_case(new, files, parameters, session)
+    if new.workflow is not None:
+        return again.from_workflow(_workflow(new, files, session), files, parameters, cache=session.places.cache)
+    if new.project is None:
+        return Assignment(new.task or "", files, parameters)
+    if files or new.parameters:
+        raise InputError("A coding task takes no 'files' or 'parameters'. Put background in 'context'.")
+    project = served(new.project, projects)
+    return coding_assignment(new.task or "", project, session.places.storage, test=new.test, context=new.context)
+
+
+def served(project: str, projects: list[Path]) -> Path:
+    """The real folder, with links followed. A relative path starts at the first served folder."""
+    if projects and "\0" not in project:
+        path = Path(os.path.realpath(projects[0] / project))
+        if any(path.is_relative_to(folder) for folder in projects):
+            if not os.path.isdir(path):
+                raise InputError(f"The project {project} is not a folder.")
+            return path
+    listed = ", ".join(map(str, projects)) or "none"
+    raise HTTPException(403, f"{project} is outside the folders that are served ({listed}). See: serve --project DIR")
+
+
+def _use_case(new: NewRun, files: list[InputFile], parameters: dict[str, object], session: Session) -> Assignment:
+    name, cases = new.use_case or "", session.use_cases
+    if (case := cases.get(name)) is None:
+        raise InputError(f"There is no use case '{name[:100]}'.{nearest(name[:100], cases)}")
+    if new.sample and not case.has_sample:
+        raise InputError(f"{name} has no sample data. Send your own in 'files'.")
+    assignment = case.build(files, parameters, new.sample)
+    # Nobody can edit an upload where it lies, and a worker does not have it there: Code Review works on a copy.
+    return replace(assignment, details={key: value for key, value in assignment.details.items() if key != "path"})
+
+
+def _workflow(new: NewRun, files: list[InputFile], session: Session) -> WorkflowDefinition:
+    """Parsed with no loader, so `sub_workflow` cannot name a file; and last time's inputs are not on offer."""
+    data = new.workflow
+    if isinstance(data, str):
+        data = parse(data, session.settings, "The workflow", is_json=data.lstrip().startswith('{"'))
+    workflow = parse_workflow(data)
+    if len(files) < len(workflow.inputs):
+        raise InputError(f"'{workflow.name}' needs a file for each of these roles: {', '.join(workflow.inputs)}.")
+    workflow.inputs = {role: InputRole(description=wanted.description) for role, wanted in workflow.inputs.items()}
+    return workflow

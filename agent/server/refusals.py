@@ -1,0 +1,38 @@
+"""How a request is turned down: always `{"detail": "the cause and the fix"}`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+
+from agent.engine.secrets import Redactor
+from agent.errors import InputError, JourneymanError, RunBusyError
+
+KINDS = (HTTPException, RequestValidationError, JourneymanError)
+LONGEST_DETAIL = 4000
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content).encode()  # as ASCII, so that half of a surrogate pair is no error
+
+
+def response_to(error: Exception) -> Json:
+    if isinstance(error, HTTPException):
+        return _refusal(error.status_code, error.detail, error.headers)
+    if isinstance(error, RequestValidationError):
+        return _refusal(422, explain([item | {"loc": item["loc"][1:]} for item in error.errors()]))
+    status = 422 if isinstance(error, InputError) else 409 if isinstance(error, RunBusyError) else 503
+    return _refusal(status, str(error))
+
+
+def explain(problems: Sequence[Any]) -> str:
+    said = ((".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, ")) for item in problems[:5])
+    return " ".join(f"'{where}': {what.rstrip('.')}." if where else f"{what.rstrip('.')}." for where, what in said)
+
+
+def _refusal(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Json:
+    return Json({"detail": Redactor()(detail)[:LONGEST_DETAIL]}, status, headers)

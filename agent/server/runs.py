@@ -1,0 +1,121 @@
+"""The routes under /runs."""
+
+import mimetypes
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Depends, Query, Request
+from starlette.exceptions import HTTPException
+from starlette.responses import FileResponse, Response
+
+from agent.engine import runs
+from agent.engine.effects import LARGEST_KEPT_FILE
+from agent.engine.secrets import Redactor
+from agent.engine.threads import in_thread
+from agent.server import bodies, intake, schemas
+from agent.server.guard import client_of
+from agent.server.refusals import Json
+from agent.server.service import Service
+
+# A file is a download, and if a browser shows one anyway, it has no scripts and no origin.
+INERT = {"Content-Security-Policy": "sandbox; default-src 'none'", "Cross-Origin-Resource-Policy": "same-origin"}
+PLAIN_TYPES = ("image/png", "image/jpeg", "text/csv", "text/markdown", "text/plain", "application/json")
+BYTES: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {"schema": {"type": "string", "format": "binary"}}}}}
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Serving = Annotated[Service, Depends(_service)]
+router = APIRouter(prefix="/runs", tags=["Runs"])
+
+
+@router.post("", response_model=schemas.RunId, openapi_extra=bodies.described(schemas.NewRun, form=True))
+async def start_run(request: Request, service: Serving) -> Json:
+    """Start a task, a use case, a workflow or a coding task, and return at once.
+
+    As a form, each file is a part named `files` or named after its role, and `parameters` is JSON text.
+    """
+    new, files = await bodies.read_run(request, service.settings)
+    build = partial(intake.assignment_for, new, session=service.session, projects=service.projects)
+    return Json({"run_id": await service.start(client_of(request.scope), build, files, auto_plan=new.auto_plan)})
+
+
+@router.get("", response_model=list[schemas.RunEntry])
+async def list_runs(
+    service: Serving,
+    status: Annotated[str, Query(description="Only runs with this status.")] = "",
+    project: Annotated[str, Query(description="Only coding runs in this folder.")] = "",
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+) -> Json:
+    """The runs in the store, newest first, wherever they were started."""
+    folder = os.path.realpath(project) if project and "\0" not in project else project
+    listed = []
+    for entry in await runs.list_runs(service.store):
+        if entry.status == "interrupted":
+            entry = replace(entry, status=(await service.view(entry.run_id)).status)
+        if status in ("", entry.status) and folder in ("", entry.project):
+            listed.append({key: getattr(entry, key) for key in schemas.RunEntry.model_fields})
+    return Json(listed[:limit])
+
+
+@router.get("/{run_id}", response_model=schemas.Run)
+async def get_run(run_id: str, service: Serving) -> Json:
+    """A run's steps, result, files and open questions."""
+    return Json((await service.view(run_id)).as_run())
+
+
+@router.post("/{run_id}/answers", response_model=schemas.Run, openapi_extra=bodies.described(schemas.NewAnswer))
+async def answer_question(run_id: str, request: Request, service: Serving) -> Json:
+    """Answer an open question. The run goes on by itself. Of two answers, the first stands and the second gets 409."""
+    given = await bodies.read(request, schemas.NewAnswer, service.settings)
+    await service.answer(run_id, given.id, given.choice, given.text)
+    return await get_run(run_id, service)
+
+
+@router.post("/{run_id}/cancel", response_model=schemas.Run)
+async def cancel_run(run_id: str, service: Serving) -> Json:
+    """Stop a run for good, whichever process drives it. Its record and files stay."""
+    await service.cancel(run_id)
+    return await get_run(run_id, service)
+
+
+@router.get("/{run_id}/files/{path:path}", response_class=Response, responses=BYTES)
+async def get_file(run_id: str, path: str, service: Serving) -> Response:
+    """One of the run's `files`, as the run last wrote it."""
+    view = await service.view(run_id)
+    if digest := view.files.get(path):  # the path is a key in the journal, never a way into the disk
+        if (content := await service.store.get_blob(run_id, digest)) is not None:
+            return Response(content, headers=_download(path))
+        file = Path(os.path.realpath(view.state.folder / path))  # too large for the store, or it holds a key
+        if file.is_relative_to(os.path.realpath(view.state.folder)) and file.is_file():
+            if file.stat().st_size > LARGEST_KEPT_FILE:
+                return FileResponse(file, headers=_download(path))
+            text = Redactor()((await in_thread(file.read_bytes)).decode("latin-1"))
+            return Response(text.encode("latin-1"), headers=_download(path))
+    raise HTTPException(404, f"Run {run_id} has no file {path[:200]!r}. Its 'files' lists them.")
+
+
+@router.get("/{run_id}/content/{sha256}", response_class=Response, responses=BYTES)
+async def get_content(run_id: str, sha256: str, service: Serving) -> Response:
+    """The `before` or `after` of a change in one of the run's code reviews."""
+    questions = (await service.view(run_id)).state.questions.values()
+    changes = (change for asked in questions if asked.kind == "review" for change in asked.data.get("changes", ()))
+    is_reviewed = any(sha256 in (change.get("before"), change.get("after")) for change in changes)
+    if is_reviewed and (content := await service.store.get_blob(run_id, sha256)) is not None:
+        return Response(content, headers=_download(sha256))
+    raise HTTPException(404, f"No review of run {run_id} has that content. Use a change's 'before' or 'after'.")
+
+
+def _download(path: str) -> dict[str, str]:
+    kind = mimetypes.guess_type(path)[0] or ""
+    return INERT | {
+        "Content-Type": kind if kind in PLAIN_TYPES else "application/octet-stream",
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(Path(path).name, safe='')}",
+    }

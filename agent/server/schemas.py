@@ -1,0 +1,187 @@
+"""The bodies of requests and responses, from which the OpenAPI document is made."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from agent.orchestrator.assignment import LONGEST_TASK
+from agent.server.uploads import MOST_FILES
+
+STATUS = Field(description="running, waiting, completed, failed, cancelled or interrupted. The list may grow.")
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_default(cls, data: Any) -> Any:
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+
+class NewFile(Body):
+    name: str = Field(description="What tools call the file. It may have folders, as in data/sales.csv.")
+    content: str | None = Field(None, description="The file as text.")
+    content_base64: str | None = Field(None, description="The file's bytes, in place of `content`.")
+    role: str | None = Field(None, description="The input of a workflow that it fills, and the name of its table.")
+
+
+class NewRun(Body):
+    """Exactly one of `task`, `use_case` and `workflow`."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"use_case": "code-review", "sample": True}]})
+
+    task: str | None = Field(None, max_length=LONGEST_TASK, description="What to do, in words.")
+    use_case: str | None = Field(None, description="A name from `GET /about`.")
+    workflow: dict[str, Any] | str | None = Field(None, description="The definition, or its YAML or JSON text.")
+    files: list[NewFile] = Field([], max_length=MOST_FILES, description="The run's inputs.")
+    parameters: dict[str, Any] = Field({}, description="As `--set KEY=VALUE`.")
+    context: str = Field("", max_length=LONGEST_TASK, description="Background for the work.")
+    sample: bool = Field(False, description="Run the use case on its sample data.")
+    auto_plan: bool = Field(False, description="Skip the approval of the plan.")
+    project: str | None = Field(None, description="Makes `task` a coding task in this folder: a served one, or below.")
+    test: str | None = Field(None, max_length=10_000, description="The command that runs the project's tests.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(given is not None for given in (self.task, self.use_case, self.workflow)) != 1:
+            raise ValueError("Give exactly one of 'task', 'use_case' and 'workflow'")
+        if self.sample and self.use_case is None:
+            raise ValueError("'sample' goes with 'use_case'")
+        if self.project is not None and self.task is None:
+            raise ValueError("'project' goes with 'task'")
+        if self.test and self.project is None:
+            raise ValueError("'test' goes with 'project'")
+        return self
+
+
+class NewAnswer(Body):
+    id: str = Field(description="An open question's id.")
+    choice: str = Field(description="One of its choices. `always` counts as `approve`, and is not saved.")
+    text: str | None = Field(None, description="The words that go with the choice, or a new limit.")
+
+
+class NewGraph(Body):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"nodes": ["detect_issues", "suggest_improvements"], "edges": {"detect_issues": "suggest_improvements"}}
+            ]
+        }
+    )
+
+    nodes: list[str] = Field(min_length=1, max_length=1000, description="Names of registered nodes.")
+    edges: dict[str, str | None] = Field({}, description='Each node\'s successor. None, or "end", ends the run.')
+    start: str | None = Field(None, description="The first node. Default: the first of `nodes`.")
+    max_visits: int = Field(100, ge=1, le=10_000, description="How often one node may be visited.")
+
+
+class NewGraphRun(Body):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"graph_id": "code-review", "state": {"input": "def f():\n    return 1\n"}}]}
+    )
+
+    graph_id: str = Field(description="From `POST /graph/create`, or `code-review`.")
+    state: dict[str, Any] = Field({}, description="What the first node gets.")
+    wait: bool = Field(True, description="Reply once the run ends or waits for a person. False replies at once.")
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="The cause and the fix.")
+
+
+class Health(BaseModel):
+    status: str
+
+
+class UseCase(BaseModel):
+    name: str
+    title: str
+    summary: str
+    has_sample: bool
+    asks: dict[str, str] = Field(description="Essential parameters, each with its question.")
+
+
+class About(BaseModel):
+    version: str
+    model: str
+    projects: list[str]
+    use_cases: list[UseCase]
+    nodes: list[str] = Field(description="What a graph may name.")
+    tools: list[str] = Field(description="What a workflow may name.")
+
+
+class RunId(BaseModel):
+    run_id: str
+
+
+class GraphId(BaseModel):
+    graph_id: str
+
+
+class RunEntry(RunId):
+    status: str = STATUS
+    name: str
+    kind: str = Field(description="task, workflow, graph or code.")
+    created: float = Field(description="Seconds since 1970.")
+    project: str | None
+
+
+class Step(BaseModel):
+    status: str
+    output: Any
+    error: str | None
+    reused: bool
+
+
+class Question(BaseModel):
+    id: str
+    kind: str = Field(description="plan, permission, approval, review, unknown_outcome, limit or input.")
+    step: str
+    text: str
+    choices: list[str]
+    data: dict[str, Any] = Field(description="The same for programs, such as a review's diffs.")
+
+
+class Figure(BaseModel):
+    file: str | None
+    text: str
+    status: str = Field(description="sourced, proposed or unsupported.")
+    source: str | None
+
+
+class Usage(BaseModel):
+    model_calls: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+
+
+class Run(RunEntry):
+    task: str
+    answer: str
+    steps: dict[str, Step]
+    outputs: list[str] = Field(description="Paths on the machine that made them.")
+    files: list[str] = Field(description="Names for `GET /runs/{run_id}/files/{path}`.")
+    questions: list[Question]
+    figures: list[Figure]
+    usage: Usage
+    notices: list[str] = Field(description="Also says which limit or permission stopped a step.")
+    seq: int = Field(description="The number of events so far: a stream's `after`.")
+    state: dict[str, Any] | None = Field(None, description="Of a graph run.")
+
+
+class Visit(BaseModel):
+    timestamp: float = Field(description="Seconds since 1970.")
+    node: str
+    status: str
+
+
+class GraphRun(RunId):
+    graph_id: str
+    state: dict[str, Any]
+    logs: list[Visit]
+    finished: bool = Field(description="Whether the run has ended; `status` says how.")
+    status: str = STATUS
+    questions: list[Question] = Field(description="Answer these with `POST /runs/{run_id}/answers`.")
+    error: str | None

@@ -1,0 +1,220 @@
+"""What the routes stand on: it starts, answers and cancels runs, and sees to it that none is left undriven."""
+
+import asyncio
+import logging
+import math
+import os
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from starlette.exceptions import HTTPException
+
+from agent.engine import events as ev
+from agent.engine import runs, scheduler
+from agent.engine.files import InputFile
+from agent.engine.secrets import withhold
+from agent.engine.state import Question, RunState, fold
+from agent.engine.storage import Store
+from agent.engine.threads import in_thread
+from agent.errors import InputError, JourneymanError, missing_extra
+from agent.orchestrator.assignment import Assignment
+from agent.server import intake, uploads
+from agent.server.bells import Bells
+from agent.server.dispatch import STOPPED, Dispatcher, LocalDispatcher
+from agent.server.driving import ENDED
+from agent.server.ledger import open_ledger
+from agent.server.terms import CLIENT, Terms
+from agent.server.views import View
+from agent.wiring.session import Session
+
+HOUR = 3600
+SWEEP_SECONDS = 30.0
+RUN_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    store: Store
+    dispatcher: Dispatcher
+
+    def __init__(self, session: Session) -> None:
+        self.session, self.settings = session, session.settings
+        self.token = self.settings.token or secrets.token_urlsafe(32)
+        withhold("JOURNEYMAN_TOKEN", self.token)
+        self.projects = [Path(os.path.realpath(os.path.expanduser(folder))) for folder in self.settings.project]
+        if missing := [folder for folder in self.projects if not folder.is_dir()]:
+            raise InputError(f"The project {missing[0]} is not a folder. Check --project.")
+        self.terms = Terms.of_server(self.settings, self.projects)
+        self.ledger = open_ledger(self.settings.store, session.places.storage)
+        self.bells = Bells()
+        self._sweeper: asyncio.Task[None] | None = None
+
+    async def open(self) -> None:
+        self.store = await self.session.store()
+        self.registry = (await self.session.benches()).registry
+        self.session.watchers.append(self.bells)
+        self.dispatcher = self._dispatcher()
+        await self.dispatcher.start()
+        self._sweeper = asyncio.create_task(self._keep_sweeping())
+
+    def _dispatcher(self) -> Dispatcher:
+        if not self.settings.temporal:
+            return LocalDispatcher(self.session, self.ledger)
+        try:
+            from agent.server.cluster.dispatch import TemporalDispatcher
+        except ModuleNotFoundError:
+            raise missing_extra("--temporal", "cluster") from None
+        return TemporalDispatcher(self.settings.temporal, self.store)
+
+    async def close(self) -> None:
+        if self._sweeper:
+            self._sweeper.cancel()
+            await self.dispatcher.close()
+        await self.ledger.close()
+
+    async def events(self, run_id: str) -> list[ev.Event]:
+        with suppress(InputError):
+            if RUN_ID.fullmatch(run_id):
+                return await runs.load_events(self.store, run_id)
+        raise HTTPException(404, f"There is no run {run_id[:100]!r}. GET /runs lists them.")
+
+    async def view(self, run_id: str) -> View:
+        driven = False
+        with suppress(InputError):  # asked first, so that a run that ends meanwhile does not look interrupted
+            driven = bool(RUN_ID.fullmatch(run_id)) and await self.store.is_driven(run_id)
+        events = await self.events(run_id)
+        return View(fold(events), driven, len(events))
+
+    async def start(
+        self,
+        client: str,
+        build: Callable[[list[InputFile]], Assignment],
+        files: Sequence[uploads.Upload] = (),
+        *,
+        auto_plan: bool = False,
+    ) -> str:
+        """Store the run that `build` makes of the uploads, and have it driven. A refused request does not count."""
+        stamp = await self.count("runs", client, self.settings.runs_per_hour)
+        folder = uploads.folder_of(self.session.places, f"new-{secrets.token_hex(6)}")
+        try:
+            assignment = await in_thread(lambda: build(uploads.save(folder, files)))
+            terms = replace(self.terms, auto_plan=auto_plan or self.terms.auto_plan)
+            details = assignment.details | self.session.lasting | terms.stored_with(assignment.run_id)
+            details["service"] |= {"uploads": folder.name} if files else {}
+            runner = await self.session.runner([], None, resuming=False)
+            await runner.create(replace(assignment, details=details, trusted=False))
+        except Exception:
+            shutil.rmtree(folder, ignore_errors=True)
+            await self.ledger.update("runs-started", lambda counts: _without(counts or {}, client, stamp))
+            raise
+        await self._wake(assignment.run_id)
+        return assignment.run_id
+
+    async def count(self, what: str, client: str, most: int) -> float:
+        """Count one more against a client's hour, or refuse with 429."""
+        now = round(time.time(), 3)
+
+        def add(counts: dict[str, list[float]] | None) -> dict[str, list[float]]:
+            recent = {who: [t for t in times if t > now - HOUR] for who, times in (counts or {}).items()}
+            if len(own := sorted(recent.get(client, ()))) >= most:
+                wait = math.ceil(own[-most] + HOUR - now) if most else HOUR
+                detail = f"This address has had its {most} new {what} for the hour. Try again in {wait} s."
+                raise HTTPException(429, detail, {"Retry-After": str(wait)})
+            return {who: times for who, times in recent.items() if times} | {client: [*own, now]}
+
+        await self.ledger.update(f"{what}-started", add)
+        return now
+
+    async def answer(self, run_id: str, question_id: str, choice: str, text: str | None) -> None:
+        state = (await self.view(run_id)).state
+        try:
+            question = runs.open_question(state, question_id)
+        except InputError as error:
+            raise HTTPException(409 if question_id in state.questions else 404, str(error)) from None
+        if choice in question.data.get("needs_text", ()) and not (text or "").strip():
+            raise InputError(f"The choice '{choice}' needs words in 'text'.")
+        runs.answer_event(question, choice, text)
+        if choice != "reject":
+            choice, text = self._within_terms(state, question, choice, text)
+        try:
+            await runs.answer(self.store, run_id, {question_id: (choice, text)}, CLIENT)
+        except InputError as error:  # another answer came first
+            raise HTTPException(409, str(error)) from None
+        await self._wake(run_id)
+
+    def _within_terms(self, state: RunState, asked: Question, choice: str, text: str | None) -> tuple[str, str | None]:
+        """This server's terms decide what a client may grant, whoever started the run."""
+        model = state.model or self.session.model
+        if refusal := self.terms.refusal(asked, model):
+            raise HTTPException(403, f"{refusal} Over HTTP, this question can only be rejected.")
+        if choice != "approve" and (project := state.created.details.get("project")):
+            intake.served(project, self.projects)  # words for the coding team can have it read any file there
+        if asked.kind == "limit":
+            ceiling = self.terms.ceiling(asked.data["limit"], model)
+            if text and float(text) > ceiling:
+                raise HTTPException(403, f"This server lets a client raise the limit to {ceiling:g} at most.")
+            text = text or str(min(asked.data["proposed"], ceiling))
+        return "approve" if asked.kind == "permission" else choice, text
+
+    async def cancel(self, run_id: str) -> None:
+        await self.events(run_id)
+        try:
+            await runs.cancel(self.store, run_id)
+        except InputError as error:
+            raise HTTPException(409, str(error)) from None
+        self.bells.ring(run_id)
+
+    async def _wake(self, run_id: str) -> None:
+        self.bells.ring(run_id)
+        try:
+            await self.dispatcher.wake(run_id)
+        except JourneymanError as error:  # the request is stored, so it has succeeded
+            log.warning("Run %s is left for the next sweep: %s", run_id, error)
+
+    async def _keep_sweeping(self) -> None:
+        is_first = True
+        while True:
+            try:
+                await self.sweep(thorough=is_first)
+                is_first = False
+            except Exception:
+                log.exception("Looking for interrupted runs failed")
+            await asyncio.sleep(SWEEP_SECONDS)
+
+    async def sweep(self, *, thorough: bool = True) -> None:
+        """Wake the runs that a server left behind, and remove the uploads that no run needs any more."""
+        stopped: dict[str, int] = await self.ledger.get(STOPPED) or {}
+        in_use, spent = set(), set(stopped)
+        for run_id, ends in (await self.store.ends()).items():
+            # A crossing answer can undo "waiting", but whoever took that answer sees to it, unless it died.
+            if ends and ends[1].get("status") in ENDED and ends[1].get("type") == "driver_stopped":
+                continue
+            with suppress(JourneymanError, HTTPException):
+                view = await self.view(run_id)
+                state = view.state
+                if not view.is_over:
+                    in_use.add(state.created.details.get("service", {}).get("uploads"))
+                if scheduler.run_status(state, driven=False) != "interrupted":
+                    continue
+                if stopped.get(run_id) == state.epoch:
+                    spent.discard(run_id)
+                if not view.driven and (view.status == "running" or stopped.get(run_id) == state.epoch):
+                    await self._wake(run_id)
+        if spent:
+            await self.ledger.update(
+                STOPPED, lambda now: {r: e for r, e in now.items() if r not in spent or e != stopped[r]}
+            )
+
+
+def _without(counts: dict[str, Any], client: str, stamp: float) -> dict[str, Any]:
+    with suppress(KeyError, ValueError):
+        counts[client].remove(stamp)
+    return counts

@@ -1,0 +1,102 @@
+"""What the operator allows a run: its limits, and the permissions that a client may grant it.
+
+The terms are stored with a run, so a driver in any process enforces those of the server that took the request.
+"""
+
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from agent.engine.driver import Answer
+from agent.engine.limits import FLAGS
+from agent.engine.state import Question, RunState
+from agent.orchestrator.policy import AUTO_PLAN, YES, Policy
+from agent.orchestrator.runner import HOSTED_LIMITS
+from agent.wiring.session import DEFAULT_LIMITS
+from agent.wiring.settings import LIMITS, Settings
+
+WORKING_SECONDS = 300.0
+EMBEDDED_WORKING_SECONDS = 1800.0
+# Who answered, as the journal says it.
+CLIENT = "a client of the service"
+OPERATOR = "the server's settings"
+# A permission with no scope is for a program that runs unconfined, which could do all that the others allow.
+SHELL, DOWNLOAD = "shell", "download"
+READING_TOOLS = ("read_file", "list_files", "search_files")
+UNITS = {"timeout": "{:g} s of working time", "max_steps": "{:g} added steps", "max_cost": "${:g}"}
+
+
+@dataclass(frozen=True)
+class Terms:
+    model: str | None = None  # None leaves the choice to the process that drives
+    limits: dict[str, float] = field(default_factory=dict)  # those that the operator set
+    max_raise: float = 1.0
+    allow: list[str] = field(default_factory=list)
+    auto_plan: bool = False
+    yes: bool = False
+
+    @classmethod
+    def of_server(cls, settings: Settings, projects: list[Path]) -> "Terms":
+        limits = {name: value for name in LIMITS if (value := getattr(settings, name)) is not None}
+        allow = [*settings.allow, *(f"{tool} {folder}" for folder in projects for tool in READING_TOOLS)]
+        return cls(settings.model, limits, settings.max_raise, allow, settings.auto_plan, settings.yes)
+
+    @classmethod
+    def of_run(cls, state: RunState) -> "Terms | None":
+        """None for a run that the service did not start, such as a terminal's rerun of one that it did."""
+        stored = state.created.details.get("service")
+        if stored is None or stored.get("run", state.run_id) != state.run_id:
+            return None
+        return cls(**{part.name: stored[part.name] for part in fields(cls) if part.name in stored})
+
+    def stored_with(self, run_id: str) -> dict[str, Any]:
+        return {"service": {"run": run_id} | asdict(self)}
+
+    def limits_on(self, model: str) -> dict[str, float]:
+        seconds = EMBEDDED_WORKING_SECONDS if model.partition(":")[0] == "local" else WORKING_SECONDS
+        return DEFAULT_LIMITS | {"timeout": seconds} | self.limits
+
+    def ceiling(self, limit: str, model: str) -> float:
+        """The most that a client may raise a limit to."""
+        return (HOSTED_LIMITS | self.limits_on(model))[limit] * self.max_raise
+
+    def refusal(self, question: Question, model: str) -> str | None:
+        """Why no client may approve this question, if none may."""
+        if question.kind == "limit":
+            limit, value = question.data["limit"], question.data["value"]
+            if value < self.ceiling(limit, model):
+                return None
+            return (
+                f"The run reached its limit of {UNITS[limit].format(value)}, which this server lets no client raise. "
+                f"Finished work is kept. The operator can resume the run, or serve, with a higher {FLAGS[limit]}."
+            )
+        if question.kind != "permission" or self._allows(wanted := _permission(question)):
+            return None
+        return f"This server does not allow '{wanted}'. Its operator can, with: serve --allow {wanted.split()[0]}"
+
+    def _allows(self, wanted: str) -> bool:
+        name, _, target = wanted.partition(" ")
+        for allowed_name, _, allowed in (entry.partition(" ") for entry in self.allow):
+            is_below = allowed.startswith("/") and Path(target).is_relative_to(allowed)
+            if allowed_name == name and (allowed in ("", target) or is_below):
+                return True
+        return name == DOWNLOAD and self.yes
+
+    def decide(self, model: str, question: Question) -> Answer | None:
+        """The policy of a run on these terms. What nobody may approve is declined at once, with the reason."""
+        if refusal := self.refusal(question, model):
+            return Answer("reject", refusal, OPERATOR)
+        if question.kind == "permission" and "download" in question.data:
+            return Answer("approve", by=OPERATOR)
+        return Policy(YES, "--yes")(question) if self.yes else Policy(AUTO_PLAN * self.auto_plan, "auto_plan")(question)
+
+
+def _permission(question: Question) -> str:
+    return DOWNLOAD if "download" in question.data else str(question.data.get("scope") or SHELL)
+
+
+def is_the_services(state: RunState) -> bool:
+    """Whether the service started the run, or was the last to give it something to go on with."""
+    answers = [question.answer for question in state.questions.values() if question.answer]
+    answers = sorted((answer for answer in answers if answer.by in (CLIENT, "person")), key=lambda answer: answer.ts)
+    return Terms.of_run(state) is not None or bool(answers and answers[-1].by == CLIENT)

@@ -1,0 +1,71 @@
+"""A stored run as clients see it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agent.engine import scheduler
+from agent.engine.state import RunState
+from agent.orchestrator.instance import WorkflowInstance
+from agent.server.driving import ENDED
+from agent.server.terms import OPERATOR, is_the_services
+
+
+@dataclass(frozen=True)
+class View:
+    state: RunState
+    driven: bool
+    seq: int
+
+    @property
+    def status(self) -> str:
+        """A run that the service has queued, or is about to take up again, is running as far as a client cares."""
+        status = scheduler.run_status(self.state, self.driven)
+        is_queued = status == "interrupted" and self.state.stopped is None and is_the_services(self.state)
+        return "running" if is_queued else status
+
+    @property
+    def is_over(self) -> bool:
+        """Whether its last event has been written, unless someone resumes it."""
+        return self.state.stopped in ENDED or (self.state.cancelled and not self.driven)
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {name: digest for name, digest in self.state.files.items() if not Path(name).is_absolute()}
+
+    def as_run(self) -> dict[str, Any]:
+        instance, created = WorkflowInstance(self.state, driven=self.driven), self.state.created
+        return instance.to_json() | {
+            "status": self.status,
+            "name": created.name,
+            "kind": created.kind,
+            "task": created.task,
+            "created": created.ts,
+            "project": created.details.get("project"),
+            "files": [name for name in self.files if not name.startswith("tool-output/")],
+            "questions": self._questions(),
+            "notices": [*instance.notices, *self._refusals()],
+            "seq": self.seq,
+        }
+
+    def as_graph_run(self) -> dict[str, Any]:
+        instance, created = WorkflowInstance(self.state), self.state.created
+        errors = [*self._refusals(), *(step.error for step in instance.steps.values() if step.error)]
+        return {
+            "run_id": created.run_id,
+            "graph_id": created.details.get("graph_id", created.name),
+            "state": instance.state,
+            "logs": instance.logs,
+            "finished": self.status in ENDED,
+            "status": self.status,
+            "questions": self._questions(),
+            "error": errors[0] if errors and self.status == "failed" else None,
+        }
+
+    def _questions(self) -> list[dict[str, Any]]:
+        keys = ("id", "kind", "step", "text", "choices", "data")
+        return [{key: getattr(question, key) for key in keys} for question in self.state.open_questions.values()]
+
+    def _refusals(self) -> list[str]:
+        answers = (question.answer for question in self.state.questions.values())
+        return list({answer.text: None for answer in answers if answer and answer.by == OPERATOR and answer.text})
