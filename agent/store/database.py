@@ -28,6 +28,8 @@ from agent.errors import InputError, StoreError, missing_extra
 
 T = TypeVar("T")
 REPLY_SECONDS = 60.0
+HELD_UP_SECONDS = 0.5  # between tries at a row that another process has locked
+STALLED_SECONDS = 3
 FORMS = "Use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
 POSTGRES_DEFAULTS = {
     "connect_timeout": "5",
@@ -44,6 +46,16 @@ POSTGRES_SETTINGS = (
     "SET tcp_keepalives_interval = 5",
     "SET tcp_keepalives_count = 3",
     "SET idle_in_transaction_session_timeout = '20s'",
+    # Waiting for one run's row would hold up every other run on this connection, so that work queues again.
+    "SET lock_timeout = '50ms'",
+)
+LOCK_NOT_AVAILABLE = "55P03"
+# The timeout above misses a client that froze in the middle of sending, since the server does not count it as idle.
+_END_STALLED = sa.text(
+    "SELECT pg_terminate_backend(a.pid) FROM journeyman_runs r JOIN pg_stat_activity a ON a.backend_xid = r.xmax"
+    " WHERE r.run_id = :run AND a.usename = current_user AND a.wait_event_type = 'Client'"
+    " AND a.application_name = current_setting('application_name')"
+    " AND a.xact_start < clock_timestamp() - make_interval(secs => :seconds)"
 )
 
 
@@ -104,6 +116,10 @@ class Connection(ABC):
     @abstractmethod
     def is_locked(self, name: str) -> bool: ...
 
+    @abstractmethod
+    def end_stalled_writer(self, run_id: str) -> None:
+        """Roll back what a frozen process has begun to write to this run, where the database can."""
+
     def close(self) -> None:
         self.sql.close()
 
@@ -138,6 +154,9 @@ class _Postgres(Connection):
 
     def is_locked(self, name: str) -> bool:
         return name in self._held or not self._call("pg_try_advisory_xact_lock_shared", name)
+
+    def end_stalled_writer(self, run_id: str) -> None:
+        self.sql.execute(_END_STALLED, {"run": run_id, "seconds": STALLED_SECONDS})
 
 
 class _Sqlite(Connection):
@@ -188,6 +207,9 @@ class _Sqlite(Connection):
             return isinstance(error, BlockingIOError)
         return False
 
+    def end_stalled_writer(self, run_id: str) -> None:
+        """Only the writer itself can end a SQLite transaction."""
+
     def close(self) -> None:
         for name in list(self._held):
             self.unlock(name)
@@ -195,6 +217,10 @@ class _Sqlite(Connection):
 
 
 Job = tuple[Callable[[Connection], Any], Future[Any]]
+
+
+class HeldUpError(StoreError):
+    """Another transaction has locked what this one needs. Nothing was written."""
 
 
 class Session:
@@ -223,9 +249,20 @@ class Session:
         return future
 
     async def run(self, work: Callable[[Connection], T]) -> T:
+        """`work` is done again if a lock held it up, so it must change nothing outside the transaction until then."""
+        deadline = time.monotonic() + REPLY_SECONDS
+        while True:
+            try:
+                return await self.reply(self.submit(work))
+            except HeldUpError:
+                if time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(HELD_UP_SECONDS)
+
+    async def reply(self, future: Future[T]) -> T:
         try:
             async with asyncio.timeout(REPLY_SECONDS):
-                return await asyncio.wrap_future(self.submit(work))
+                return await asyncio.wrap_future(future)
         except TimeoutError:
             self._lost.append(f"no reply in {REPLY_SECONDS:g} s")
             self._stop()
@@ -253,7 +290,8 @@ def _serve(address: Address, jobs: SimpleQueue[Job | None], lost: list[object]) 
         except (SQLAlchemyError, OSError) as error:
             if connection is None or getattr(error, "connection_invalidated", False):
                 lost.append(str(getattr(error, "orig", error)))
-            future.set_exception(address.failure(error))
+            is_held_up = getattr(getattr(error, "orig", None), "sqlstate", None) == LOCK_NOT_AVAILABLE
+            future.set_exception(HeldUpError(str(address.failure(error))) if is_held_up else address.failure(error))
         except BaseException as error:
             future.set_exception(error)
         del job, work, future  # they may refer to the session, which must be free to go

@@ -2,12 +2,15 @@
 
 A run's row holds its epoch and its length. A driver holds the lock named after the run and the epoch, which shows
 that it is alive. Safety does not rest on that lock: every append names the epoch, and a takeover raises it.
+A worker in a cluster holds a second lock, which says that the run may be taken from it once it is presumed dead.
 """
 
 import asyncio
 import hashlib
 import json
-from collections.abc import Callable, Collection, Sequence
+import threading
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import TypeVar
 
@@ -19,10 +22,11 @@ try:
 except ImportError:
     raise missing_extra("A SQL store", "sql") from None
 
-from agent.store.database import Address, Connection, Session
+from agent.store.database import Address, Connection, HeldUpError, Session
 
 T = TypeVar("T")
 SCHEMA = 1
+MOST_ROWS_AT_ONCE = 1000
 
 _metadata = sa.MetaData()
 _schema = sa.Table("journeyman_schema", _metadata, sa.Column("version", sa.Integer, nullable=False))
@@ -49,6 +53,7 @@ _blobs = sa.Table(
 )
 
 _ROW = sa.text("SELECT epoch, length FROM journeyman_runs WHERE run_id = :run")
+_ROWS = _runs.select().where(_runs.c.run_id.in_(sa.bindparam("runs", expanding=True)))
 # Every writer starts with this, which locks the row until the transaction ends.
 _GROW = sa.text("UPDATE journeyman_runs SET length = length + :more WHERE run_id = :run RETURNING epoch, length")
 _RAISE = sa.text("UPDATE journeyman_runs SET epoch = epoch + 1 WHERE run_id = :run AND epoch = :epoch")
@@ -61,6 +66,10 @@ _ENDS = sa.text(
     " LEFT JOIN journeyman_events a ON a.run_id = r.run_id AND a.seq = 1"
     " LEFT JOIN journeyman_events z ON z.run_id = r.run_id AND z.seq = r.length"
 )
+_UNSETTLED = sa.text(
+    "SELECT r.run_id FROM journeyman_runs r JOIN journeyman_events z ON z.run_id = r.run_id AND z.seq = r.length"
+    " WHERE z.event NOT LIKE :cancelled AND (z.event NOT LIKE :stopped OR z.event LIKE :interrupted)"
+).bindparams(cancelled='{"type":"run_cancelled"%', stopped='{"type":"driver_stopped"%', interrupted='%"interrupted"%')
 
 
 def _parse(line: str | None) -> Stored | None:
@@ -98,10 +107,39 @@ def _row(db: Connection, run_id: str, more: int | None = None) -> tuple[int, int
     return found.epoch, found.length - (more or 0)
 
 
+class _Polled(Session):
+    """Every driver and every stream asks for its run's row several times a second. Those that wait share a query."""
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        self._guard = threading.Lock()
+        self._queued: tuple[set[str], Future[dict[str, tuple[int, int]]]] | None = None
+
+    async def row(self, run_id: str) -> tuple[int, int] | None:
+        """The run's epoch and length, read after this call began."""
+        with self._guard:
+            if self._queued is None or self._queued[1].done() or len(self._queued[0]) >= MOST_ROWS_AT_ONCE:
+                fresh: set[str] = set()
+                self._queued = fresh, self.submit(lambda db: self._rows(db, fresh))
+            wanted, rows = self._queued
+            wanted.add(run_id)
+        try:
+            return (await self.reply(rows)).get(run_id)
+        except HeldUpError:  # the whole table is locked, as by VACUUM FULL
+            return (await self.run(lambda db: self._rows(db, {run_id}))).get(run_id)
+
+    def _rows(self, db: Connection, wanted: set[str]) -> dict[str, tuple[int, int]]:
+        with self._guard:
+            if self._queued and self._queued[0] is wanted:
+                self._queued = None
+        return {run_id: (epoch, length) for run_id, epoch, length in db.sql.execute(_ROWS, {"runs": [*wanted]})}
+
+
 class SqlLease:
-    def __init__(self, session: Session, run_id: str, epoch: int) -> None:
+    def __init__(self, session: _Polled, run_id: str, epoch: int, revocable: bool = False) -> None:
         self._session, self._run_id, self.epoch = session, run_id, epoch
         self._lock = f"{run_id}.{epoch}"
+        self._revocable = revocable
         self._is_locked = False
         self._seen = 0
         self.history: list[Stored] = []
@@ -111,9 +149,11 @@ class SqlLease:
         """Take this epoch's lock, then let `claim` make it the run's epoch."""
 
         def work(db: Connection) -> bool:
-            self._is_locked = db.lock(self._lock)
+            self._is_locked = self._is_locked or db.lock(self._lock)
             if not (self._is_locked and claim(db)):
                 return False
+            if self._revocable:
+                db.lock(f"{self._lock}.revocable")
             db.unlock(f"{self._run_id}.{self.epoch - 1}")
             return True
 
@@ -137,6 +177,8 @@ class SqlLease:
             _insert(db, self._run_id, lines, length)
             return _entries(db, self._run_id, self._seen, length), length + len(lines)
 
+        if not lines and await self._session.row(self._run_id) == (self.epoch, self._seen):
+            return []
         foreign, self._seen = await self._session.run(work)
         return foreign
 
@@ -144,6 +186,7 @@ class SqlLease:
         if self._is_locked:
             self._is_locked = False
             db.unlock(self._lock)
+            db.unlock(f"{self._lock}.revocable")
 
     async def release(self) -> None:
         with suppress(StoreError):  # a lost connection took the lock with it
@@ -153,15 +196,21 @@ class SqlLease:
 class SqlStore:
     def __init__(self, url: str) -> None:
         self._address = Address(url)
-        self._session: Session | None = None
-        self._prepared: Session | None = None
+        self._session: _Polled | None = None
+        self._prepared: _Polled | None = None
+        self.revocable = False  # whether `revoke`, in any process, may end the leases that this store acquires
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other machines can use it."""
+        return self._address.file is None
 
     async def init(self) -> None:
         await self._run(lambda db: None)
 
-    async def _connected(self) -> Session:
+    async def _connected(self) -> _Polled:
         if self._session is None or self._session.is_lost:
-            self._session = Session(self._address)
+            self._session = _Polled(self._address)
         session = self._session
         if self._prepared is not session:
             await session.run(self._prepare)
@@ -169,13 +218,16 @@ class SqlStore:
         return session
 
     async def _run(self, work: Callable[[Connection], T]) -> T:
+        return await self._ask(lambda session: session.run(work))
+
+    async def _ask(self, request: Callable[[_Polled], Awaitable[T]]) -> T:
         session = await self._connected()
         try:
-            return await session.run(work)
+            return await request(session)
         except StoreError:
             if not session.is_lost:
                 raise
-        return await (await self._connected()).run(work)  # the server may have restarted while this one was idle
+        return await request(await self._connected())  # the server may have restarted while this one was idle
 
     def _prepare(self, db: Connection) -> None:
         if not sa.inspect(db.sql).has_table(_schema.name):
@@ -203,15 +255,32 @@ class SqlStore:
         for _ in range(25):  # a server takes a moment to notice that a killed client has gone
             epoch, driven = await self._run(lambda db: self._standing(db, run_id))
             if force or not driven:
-                lease = SqlLease(await self._connected(), run_id, epoch + 1)
+                lease = SqlLease(await self._connected(), run_id, epoch + 1, self.revocable)
 
                 def claim(db: Connection, old: int = epoch) -> bool:
+                    db.end_stalled_writer(run_id)
                     return db.sql.execute(_RAISE, {"run": run_id, "epoch": old}).rowcount == 1
 
                 if await lease.begin(claim):
                     return lease
             await asyncio.sleep(0.02)
         raise RunBusyError(f"Run {run_id} is already running in another process. Wait for it, or stop it first.")
+
+    async def revoke(self, run_id: str) -> bool:
+        """Leave the run with no driver if its lease is revocable. Returns whether a lease was ended."""
+
+        def work(db: Connection) -> bool:
+            epoch, _ = _row(db, run_id)
+            if not db.is_locked(f"{run_id}.{epoch}.revocable"):
+                return False
+            db.end_stalled_writer(run_id)
+            return db.sql.execute(_RAISE, {"run": run_id, "epoch": epoch}).rowcount == 1
+
+        return await self._run(work)
+
+    async def unsettled(self) -> list[str]:
+        """The runs whose last event leaves something to do. It reads no journal, so it can be asked often."""
+        return await self._run(lambda db: list(db.sql.scalars(_UNSETTLED)))
 
     def _standing(self, db: Connection, run_id: str) -> tuple[int, bool]:
         epoch, _ = _row(db, run_id)
@@ -221,6 +290,10 @@ class SqlStore:
         return (await self._run(lambda db: self._standing(db, run_id)))[1]
 
     async def read(self, run_id: str, after: int = 0, notices: list[str] | None = None) -> list[Stored]:
+        if after:  # a follower, which mostly finds nothing new
+            row = await self._ask(lambda session: session.row(run_id))
+            if row and row[1] <= after:
+                return []
         return await self._run(lambda db: _entries(db, run_id, after, _row(db, run_id)[1]))
 
     async def append(self, run_id: str, lines: Sequence[str], after: int, unless: Collection[str]) -> bool:

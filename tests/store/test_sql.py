@@ -1,12 +1,17 @@
 import asyncio
 import socket
 import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
+from agent.engine import codec
+from agent.engine import events as ev
+from agent.engine.secrets import Redactor
 from agent.errors import InputError, RunBusyError, StoreError
-from agent.store import database
+from agent.store import database, sql
 from agent.store.sql import SqlStore
 from tests.support.postgres import Relay, postgres_url, store_location
 
@@ -123,3 +128,86 @@ async def test_tables_that_cannot_be_trusted_are_refused(tmp_path, change, messa
         db.execute(change)
     with pytest.raises(StoreError, match=message):
         await store.acquire("r")
+
+
+async def test_only_a_revocable_lease_can_be_revoked(url):
+    terminal, worker, other = SqlStore(url), SqlStore(url), SqlStore(url)
+    worker.revocable = other.revocable = True
+    kept = await terminal.create("r", A)
+    assert not await other.revoke("r")
+    await kept.append(A)
+    await kept.release()
+    for revoker in (other, worker):  # a worker may be handed a run that an earlier attempt of its own still holds
+        lost = await worker.acquire("r")
+        assert await revoker.revoke("r")
+        assert not await other.is_driven("r")
+        for lines in (B, []):
+            with pytest.raises(RunBusyError, match="taken over"):
+                await lost.append(lines)
+    kept = await terminal.acquire("r")
+    assert not await other.revoke("r")
+    await kept.append(A)
+    assert await other.read("r") == [{"type": "a"}] * 3
+
+
+async def test_a_driver_frozen_inside_a_transaction_holds_up_no_other_run_and_is_taken_over(monkeypatch):
+    with postgres_url() as url:
+        frozen, other = SqlStore(url), SqlStore(url)
+        frozen.revocable = True
+        await (await frozen.create("r", A)).release()
+        lease, beside = await frozen.acquire("r"), await other.create("s", A)
+        is_frozen, thaw, insert = threading.Event(), threading.Event(), sql._insert
+
+        def insert_and_freeze(db, run_id, lines, after):
+            insert(db, run_id, lines, after)
+            if run_id == "r" and lines:
+                is_frozen.set()
+                thaw.wait(60)
+
+        monkeypatch.setattr(sql, "_insert", insert_and_freeze)
+        monkeypatch.setattr(database, "STALLED_SECONDS", 60)
+        appending = asyncio.create_task(lease.append(B))
+        await asyncio.to_thread(is_frozen.wait)
+        revoking = asyncio.create_task(other.revoke("r"))
+        for _ in range(5):
+            await beside.append(B)
+        assert not revoking.done()
+        monkeypatch.setattr(database, "STALLED_SECONDS", 0)
+        await asyncio.wait_for(revoking, 15)  # sooner than the server's own timeout
+        taken = await other.acquire("r")
+        thaw.set()
+        with pytest.raises(StoreError):
+            await appending
+        assert taken.history == await other.read("r") == [{"type": "a"}]
+
+
+async def test_followers_share_queries_and_miss_nothing(url):
+    store, writer = SqlStore(url), SqlStore(url)
+    names = [f"r{number}" for number in range(50)]
+    leases = [await store.create(name, A) for name in names]
+    queries, busy = [], threading.Event()
+    await store._run(lambda db: sa.event.listen(db.sql, "before_execute", lambda *_: queries.append(1)))
+    (await store._connected()).submit(lambda db: busy.wait(60))
+    polls = asyncio.gather(*(lease.append([]) for lease in leases), *(store.read(name, after=1) for name in names))
+    await asyncio.sleep(0)
+    busy.set()
+    assert await polls == [[]] * 100
+    assert len(queries) == 1
+
+    async def write_and_follow(name, lease):
+        await writer.append(name, B, 1, ())
+        return await lease.append([]), await store.read(name, after=1)
+
+    assert await asyncio.gather(*map(write_and_follow, names, leases)) == [([{"type": "b"}], [{"type": "b"}])] * 50
+    with pytest.raises(InputError, match="no run"):
+        await store.read("gone", after=1)
+
+
+async def test_unsettled_runs_are_found_by_their_last_event(url):
+    store = SqlStore(url)
+    lasts = {status: ev.DriverStopped(status=status) for status in ("completed", "failed", "waiting", "interrupted")}
+    lasts |= {"cancelled": ev.RunCancelled(), "answered": ev.QuestionAnswered(id="q", choice="approve")}
+    lasts |= {"working": ev.StepCompleted(step="a", output={"type": "driver_stopped"})}
+    for name, last in lasts.items():
+        await store.create(name, A + await codec.encode([last], store, name, Redactor()))
+    assert sorted(await store.unsettled()) == ["answered", "interrupted", "working"]
