@@ -6,6 +6,7 @@ journal holds at a position is given back at no cost; only past the end of the r
 """
 
 import logging
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,7 @@ from agent.errors import JourneymanError, OutcomeUnknownError
 log = logging.getLogger(__name__)
 R = TypeVar("R")
 LARGEST_KEPT_FILE = 64 * 2**20  # a larger file is recorded by its hash alone
+STALE_SECONDS = 1.0  # well below the time after which a silent driver is presumed dead
 DECLINED = "The user declined this call."
 
 
@@ -149,7 +151,10 @@ class StepContext:
         reservation = self._driver.budget.reserve(*cost) if cost else nullcontext()
         async with reservation as allowance:
             self._journal.emit(replace(intent, ts=ev.now()) if cost else intent)
+            asked = time.time()
             await self._journal.commit()
+            if not repeatable and time.time() - asked > STALE_SECONDS:
+                await self._journal.commit()  # this process may have been frozen, and the run taken over meanwhile
             try:
                 outcome = await act(Grant(answer, allowance))
             except OutcomeUnknownError as error:

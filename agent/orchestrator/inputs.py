@@ -1,5 +1,7 @@
 """Keeps a run's inputs in the store, and puts back what it needs, so that it finishes on what it began with."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -49,15 +51,54 @@ async def restore(store: Store, state: RunState, cache: Path) -> list[str]:
 
 async def restore_folder(store: Store, state: RunState) -> list[str]:
     """Put back the run's files if its whole folder has gone. One file that a person deleted stays deleted."""
-    files = {name: digest for name, digest in state.files.items() if not Path(name).is_absolute()}
-    if not files or state.folder.exists():
+    if not (files := _own_files(state)) or state.folder.exists():
         return []
-    lost = []
-    for name, digest in files.items():
-        if (content := await store.get_blob(state.run_id, digest)) is None:
-            lost.append(name)
-        else:
-            (state.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(state.folder / name, content)
+    lost = await _put_back(store, state, files)
     but = f", except {', '.join(lost)}, of which no copy was kept" if lost else ""
     return [f"{state.folder} had gone, so the run's files were put back from the store{but}."]
+
+
+async def fill(store: Store, state: RunState) -> list[str]:
+    """Put the run's files in a new folder."""
+    return _not_kept(await _put_back(store, state, _own_files(state)))
+
+
+async def catch_up(store: Store, state: RunState, events: Sequence[ev.Event]) -> list[str]:
+    """Bring in what the run has written on other machines since it last worked here. A person's changes stay."""
+    history: defaultdict[str, list[tuple[str | None, float]]] = defaultdict(list)
+    for event in events:
+        for name, digest in event.changed.items() if isinstance(event, ev.EffectFinished | ev.ValueRecorded) else ():
+            history[name].append((digest, event.ts))
+
+    def is_behind(name: str) -> bool:
+        path, (latest, when) = state.folder / name, history[name][-1]
+        found = file_hash(path) if path.is_file() else None
+        is_ours = found is None or any(found == digest for digest, _ in history[name])
+        touched = next(place for place in (path, *path.parents) if place.exists()).stat().st_ctime
+        return found != latest and is_ours and touched < when
+
+    behind = await in_thread(lambda: [name for name in history if not Path(name).is_absolute() and is_behind(name)])
+    return _not_kept(await _put_back(store, state, {name: history[name][-1][0] for name in behind}))
+
+
+def _own_files(state: RunState) -> dict[str, str]:
+    return {name: digest for name, digest in state.files.items() if not Path(name).is_absolute()}
+
+
+def _not_kept(lost: list[str]) -> list[str]:
+    return [f"No copy was kept of {', '.join(lost)}, which the run wrote on another machine."] if lost else []
+
+
+async def _put_back(store: Store, state: RunState, files: Mapping[str, str | None]) -> list[str]:
+    """Returns the names of which the store has no copy."""
+    lost = []
+    for name, digest in files.items():
+        path = state.folder / name
+        if digest is None:
+            path.unlink(missing_ok=True)
+        elif (content := await store.get_blob(state.run_id, digest)) is None:
+            lost.append(name)
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, content)
+    return lost
