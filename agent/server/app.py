@@ -7,7 +7,7 @@ from fastapi import APIRouter, FastAPI
 from pydantic.json_schema import models_json_schema
 from starlette.requests import Request
 
-from agent.server import graphs, refusals, runs, schemas, streams
+from agent.server import graphs, reference, refusals, runs, schemas, streams
 from agent.server.guard import Guard
 from agent.server.page import routes as page
 from agent.server.refusals import Json
@@ -86,7 +86,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     for routes in (graphs.router, runs.router, router):
         app.include_router(routes, responses=PROBLEMS)
-    for routes in (streams.router, page.public, page.private):
+    for routes in (streams.router, reference.router, page.public, page.private):
         app.include_router(routes)
 
     async def refuse(request: Request, error: Exception) -> Json:

@@ -2,15 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from agent.engine import events as ev
-from agent.engine import runs
+from agent.engine import runs, scheduler
 from agent.engine.state import RunState
-from agent.errors import InputError, RunBusyError, StoreError
+from agent.engine.storage import Store
+from agent.errors import InputError, JourneymanError, RunBusyError, StoreError
 from agent.server.driving import drive
 from agent.server.ledger import Ledger
+from agent.server.terms import is_the_services
 from agent.wiring.session import Session
 
 CONCURRENCY = 200
@@ -60,7 +62,7 @@ class LocalDispatcher:
 
     async def _attend(self, run_id: str) -> None:
         try:
-            while run_id in self._woken:
+            while run_id in self._woken and not self._is_closing:
                 self._woken.discard(run_id)
                 try:
                     if await self._go(run_id):
@@ -69,8 +71,8 @@ class LocalDispatcher:
                     log.warning("Run %s will be tried again: %s", run_id, error)
                     self._woken.add(run_id)
                     await asyncio.sleep(RETRY_SECONDS)
-        except InputError:
-            log.info("Run %s was deleted", run_id)
+        except InputError as error:  # it was deleted, or it needs a key that this process lacks
+            log.warning("Run %s cannot be driven: %s", run_id, error)
         except Exception:
             log.exception("Driving run %s failed", run_id)
         finally:
@@ -94,17 +96,18 @@ class LocalDispatcher:
     async def close(self) -> None:
         """Interrupt every run, but let a call that must not be repeated finish first, if it does so soon."""
         self._is_closing = True
+        loop, left = asyncio.get_running_loop(), dict(self._tasks)
+        for run_id in left.keys() - self._states.keys():
+            left.pop(run_id).cancel()
         try:  # noted first: the journal alone cannot tell this stop from a person's Ctrl-C
-            epochs = {run_id: state.epoch for run_id, state in self._states.items()}
-            if epochs:
+            if epochs := {run_id: state.epoch for run_id, state in self._states.items()}:
                 await self._ledger.update(STOPPED, lambda noted: (noted or {}) | epochs)
         except StoreError as error:
             log.warning("The runs that are stopping will need `journeyman resume`: %s", error)
-        left, deadline = dict(self._tasks), asyncio.get_running_loop().time() + GRACE_SECONDS
+        deadline = loop.time() + GRACE_SECONDS
         while left:
-            for run_id, task in list(left.items()):
-                if task.done() or not self._is_acting(run_id) or asyncio.get_running_loop().time() > deadline:
-                    left.pop(run_id).cancel()
+            for run_id in [name for name in left if not self._is_acting(name) or loop.time() > deadline]:
+                left.pop(run_id).cancel()
             await asyncio.sleep(0.02)
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
@@ -112,3 +115,31 @@ class LocalDispatcher:
         state = self._states.get(run_id)
         effects = (effect for name in state.running for effect in state.steps[name].effects()) if state else ()
         return any(effect.outcome is None and not effect.intent.repeatable for effect in effects)
+
+
+async def recover(store: Store, ledger: Ledger, dispatcher: Dispatcher, settled: Collection[str]) -> None:
+    """Wake the runs that a server left behind when it stopped or died, but none that a person has paused.
+
+    A run whose last driver left one of the `settled` statuses is not read. "waiting" is safe to pass over except
+    after a crash: an answer may have crossed with that event, and the server that took the answer sees to it.
+    """
+    noted: dict[str, int] = await ledger.get(STOPPED) or {}
+    done = dict(noted)
+    for run_id, ends in (await store.ends()).items():
+        if ends and (ends[1].get("status") if ends[1].get("type") == "driver_stopped" else None) in settled:
+            continue
+        try:
+            is_driven, state = await store.is_driven(run_id), await runs.load_state(store, run_id)
+        except JourneymanError:  # deleted, damaged, or out of reach for now
+            done.pop(run_id, None)
+            continue
+        if scheduler.run_status(state, driven=False) == "interrupted":
+            if was_stopped := noted.get(run_id) == state.epoch:
+                del done[run_id]
+            if not is_driven and (was_stopped or (state.stopped is None and is_the_services(state))):
+                await dispatcher.wake(run_id)
+        await asyncio.sleep(0)
+    if done:
+        await ledger.update(
+            STOPPED, lambda now: {name: epoch for name, epoch in now.items() if done.get(name) != epoch}
+        )

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from agent.engine import events as ev
 from agent.engine import runs, scheduler
@@ -21,17 +22,20 @@ ENDED = ("completed", "failed", "cancelled")
 READING_OPTIONS = ("date_order", "decimal", "encoding")  # one value for the whole process
 
 
-async def drive(session: Session, run_id: str) -> str:
+async def drive(session: Session, run_id: str, scratch: Path | None = None) -> str:
     """Until the run ends or waits; returns its status. With nothing to do, it writes nothing.
 
     Raises RunBusyError if another process drives the run, and StoreError if the store fails. Cancelling interrupts.
+    With `scratch`, an empty folder, the run works there, on its files as the store has them.
     """
     store = await session.store()
     state = await runs.load_state(store, run_id)
     if (status := scheduler.run_status(state, driven=False)) != "interrupted":
         return status
     try:
-        instance, _ = await (await _runner(session, state)).resume(run_id, retry_failed=False)
+        runner = await _runner(session, state)
+        runner.scratch = scratch or runner.scratch
+        instance, _ = await runner.resume(run_id, retry_failed=False)
         status = instance.status
     except InputError as error:
         status = await _fail(store, run_id, str(error))
@@ -43,20 +47,20 @@ async def _runner(session: Session, state: RunState) -> Runner:
     """Saved permissions play no part: they were given to the user's own runs, and a client steers this one."""
     settings, terms, options = session.settings, Terms.of_run(state), state.created.details.get("options", {})
     for name in READING_OPTIONS:
-        if options.get(name) != getattr(settings, name) and (terms or name in options):
+        if name in options and options[name] != getattr(settings, name):
             raise InputError(
                 f"The run began with another --{name.replace('_', '-')} than this process has, so it would read its "
                 f"data differently. To go on: journeyman resume {state.run_id}"
             )
-    given = settings.model if "model" in settings.flagged else None
-    model = given or state.model or (terms and terms.model) or session.model
+    model = state.model or (terms and terms.model) or session.model
     benches = await session.benches()
     benches = replace(
         benches,
         memory=None if options.get("no_memory") else benches.memory,
         web_search=bool(options.get("web_search")),
     )
-    runner = Runner(await session.store(), session.places.outputs, benches, model)
+    runner = await session.runner([], None, resuming=True)
+    runner = replace(runner, bench_for=benches, model=model, limits=Limits(), default_limits=Limits())
     runner.hooks = Hooks([*session.watchers, *session.recorders])
     if terms:  # any other run keeps its limits, and its questions stay open for the terminal
         runner.hooks = replace(runner.hooks, policy=partial(terms.decide, model))

@@ -17,20 +17,20 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from agent.engine import events as ev
-from agent.engine import runs, scheduler
+from agent.engine import runs
 from agent.engine.files import InputFile
 from agent.engine.secrets import withhold
 from agent.engine.state import Question, RunState, fold
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
-from agent.errors import InputError, JourneymanError, missing_extra
+from agent.errors import InputError, JourneymanError, missing_extra, nearest
 from agent.orchestrator.assignment import Assignment
 from agent.server import intake, uploads
 from agent.server.bells import Bells
-from agent.server.dispatch import STOPPED, Dispatcher, LocalDispatcher
+from agent.server.dispatch import Dispatcher, LocalDispatcher, recover
 from agent.server.driving import ENDED
 from agent.server.ledger import open_ledger
-from agent.server.terms import CLIENT, Terms
+from agent.server.terms import CLIENT, DOWNLOAD, SHELL, Terms
 from agent.server.views import View
 from agent.wiring.session import Session
 
@@ -60,6 +60,9 @@ class Service:
     async def open(self) -> None:
         self.store = await self.session.store()
         self.registry = (await self.session.benches()).registry
+        known = [SHELL, DOWNLOAD, *self.registry.names()]
+        for name in {entry.partition(" ")[0] for entry in self.settings.allow}.difference(known):
+            self.session.on_notice(f"--allow {name} names no tool of this server.{nearest(name, known)}")
         self.session.watchers.append(self.bells)
         self.dispatcher = self._dispatcher()
         await self.dispatcher.start()
@@ -72,7 +75,7 @@ class Service:
             from agent.server.cluster.dispatch import TemporalDispatcher
         except ModuleNotFoundError:
             raise missing_extra("--temporal", "cluster") from None
-        return TemporalDispatcher(self.settings.temporal, self.store)
+        return TemporalDispatcher(self.settings.temporal, self.store, self.session.on_notice)
 
     async def close(self) -> None:
         if self._sweeper:
@@ -103,12 +106,12 @@ class Service:
     ) -> str:
         """Store the run that `build` makes of the uploads, and have it driven. A refused request does not count."""
         stamp = await self.count("runs", client, self.settings.runs_per_hour)
-        folder = uploads.folder_of(self.session.places, f"new-{secrets.token_hex(6)}")
+        folder = uploads.folder_of(self.session.places, secrets.token_hex(6))
         try:
             assignment = await in_thread(lambda: build(uploads.save(folder, files)))
+            assignment = replace(assignment, run_id=folder.name) if files else assignment
             terms = replace(self.terms, auto_plan=auto_plan or self.terms.auto_plan)
             details = assignment.details | self.session.lasting | terms.stored_with(assignment.run_id)
-            details["service"] |= {"uploads": folder.name} if files else {}
             runner = await self.session.runner([], None, resuming=False)
             await runner.create(replace(assignment, details=details, trusted=False))
         except Exception:
@@ -180,38 +183,16 @@ class Service:
             log.warning("Run %s is left for the next sweep: %s", run_id, error)
 
     async def _keep_sweeping(self) -> None:
-        is_first = True
+        settled: tuple[str, ...] = ENDED
         while True:
             try:
-                await self.sweep(thorough=is_first)
-                is_first = False
+                if isinstance(self.dispatcher, LocalDispatcher):  # the other one looks for itself
+                    await recover(self.store, self.ledger, self.dispatcher, settled)
+                    settled = (*ENDED, "waiting")
+                await uploads.drop_old(self.session.places, self.store, self.settings.keep_uploads)
             except Exception:
                 log.exception("Looking for interrupted runs failed")
             await asyncio.sleep(SWEEP_SECONDS)
-
-    async def sweep(self, *, thorough: bool = True) -> None:
-        """Wake the runs that a server left behind, and remove the uploads that no run needs any more."""
-        stopped: dict[str, int] = await self.ledger.get(STOPPED) or {}
-        in_use, spent = set(), set(stopped)
-        for run_id, ends in (await self.store.ends()).items():
-            # A crossing answer can undo "waiting", but whoever took that answer sees to it, unless it died.
-            if ends and ends[1].get("status") in ENDED and ends[1].get("type") == "driver_stopped":
-                continue
-            with suppress(JourneymanError, HTTPException):
-                view = await self.view(run_id)
-                state = view.state
-                if not view.is_over:
-                    in_use.add(state.created.details.get("service", {}).get("uploads"))
-                if scheduler.run_status(state, driven=False) != "interrupted":
-                    continue
-                if stopped.get(run_id) == state.epoch:
-                    spent.discard(run_id)
-                if not view.driven and (view.status == "running" or stopped.get(run_id) == state.epoch):
-                    await self._wake(run_id)
-        if spent:
-            await self.ledger.update(
-                STOPPED, lambda now: {r: e for r, e in now.items() if r not in spent or e != stopped[r]}
-            )
 
 
 def _without(counts: dict[str, Any], client: str, stamp: float) -> dict[str, Any]:

@@ -53,7 +53,7 @@ async def _send(socket: WebSocket, service: Service, run_id: str, sent: int) -> 
                 for entry in entries:  # one at a time: an entry may stand for a large blob
                     [event] = await codec.decode([entry], store, run_id, sent)
                     await socket.send_text(json.dumps(ev.to_json(event) | {"seq": (sent := sent + 1)}))
-                    may_be_over = isinstance(event, ev.DriverStopped | ev.RunCancelled | ev.QuestionAnswered)
+                    may_be_over = isinstance(event, ev.DriverStopped | ev.RunCancelled)
                     await asyncio.sleep(0)
                 if len(entries) == BATCH:
                     continue

@@ -70,11 +70,11 @@ class Terms:
                 f"The run reached its limit of {UNITS[limit].format(value)}, which this server lets no client raise. "
                 f"Finished work is kept. The operator can resume the run, or serve, with a higher {FLAGS[limit]}."
             )
-        if question.kind != "permission" or self._allows(wanted := _permission(question)):
+        if question.kind != "permission" or self.allows(wanted := _permission(question)):
             return None
         return f"This server does not allow '{wanted}'. Its operator can, with: serve --allow {wanted.split()[0]}"
 
-    def _allows(self, wanted: str) -> bool:
+    def allows(self, wanted: str) -> bool:
         name, _, target = wanted.partition(" ")
         for allowed_name, _, allowed in (entry.partition(" ") for entry in self.allow):
             is_below = allowed.startswith("/") and Path(target).is_relative_to(allowed)

@@ -1,4 +1,4 @@
-"""A request's files. They lie in a folder until their run has ended; the store keeps its own copy with the run."""
+"""A request's files. They lie in a folder for some days, and the store keeps its own copy for as long as the run."""
 
 import re
 import shutil
@@ -10,11 +10,13 @@ from pathlib import Path
 
 from agent.engine.files import InputFile, file_hash
 from agent.engine.secrets import Redactor
+from agent.engine.storage import Store
 from agent.errors import InputError, StoreError
 from agent.wiring.places import Places
 
 MOST_FILES = 200
-COPY_SECONDS = 24 * 3600
+DAY = 24 * 3600
+UNCLAIMED_SECONDS = 600  # a run is stored only after its uploads
 UNFIT = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
 
 
@@ -25,7 +27,7 @@ class Upload:
     role: str | None = None
 
 
-def folder_of(places: Places, run_id: str = "") -> Path:
+def folder_of(places: Places, run_id: str) -> Path:
     return places.storage / "uploads" / run_id
 
 
@@ -53,9 +55,21 @@ def save(folder: Path, uploads: Sequence[Upload]) -> list[InputFile]:
     return saved
 
 
+async def drop_old(places: Places, store: Store, days: int) -> None:
+    """Remove the uploads of runs that were deleted, and old ones that no run is reading."""
+    run_ids = set(await store.run_ids())
+    for folder in folder_of(places, "").glob("*"):
+        with suppress(OSError, InputError):
+            age, exists = time.time() - folder.stat().st_mtime, folder.name in run_ids
+            if age > max(days * DAY * exists, UNCLAIMED_SECONDS) and not (
+                exists and await store.is_driven(folder.name)
+            ):
+                shutil.rmtree(folder)
+
+
 def drop_old_copies(places: Places) -> None:
     """A driver that lacks an input writes the store's copy into the cache, afresh each time that it starts."""
     for folder in (places.cache / "inputs").glob("*"):
         with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > COPY_SECONDS:
+            if time.time() - folder.stat().st_mtime > DAY:
                 shutil.rmtree(folder)

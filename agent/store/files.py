@@ -24,6 +24,7 @@ from agent.errors import InputError, RunBusyError, StoreError
 
 JOURNAL = "journal.jsonl"
 TAIL_BYTES = 4096
+MOST_BOOKMARKS = 4096
 NAME = re.compile(r"[\w-]{1,64}")
 
 
@@ -141,6 +142,8 @@ class FileLease:
 class FileStore:
     def __init__(self, root: Path) -> None:
         self.runs = root / "runs"
+        # By run and length: the file and the offset at which a read ended, so that a follower reads only what is new.
+        self._bookmarks: dict[tuple[str, int], tuple[int, int]] = {}
 
     def _folder(self, run_id: str, *, exists: bool = True) -> Path:
         if not NAME.fullmatch(run_id) or (exists and not (self.runs / run_id / JOURNAL).exists()):
@@ -212,10 +215,17 @@ class FileStore:
 
     async def read(self, run_id: str, after: int = 0, notices: list[str] | None = None) -> list[Stored]:
         with self._opened(run_id, os.O_RDONLY) as file:
+            found = os.fstat(file.descriptor)
+            inode, offset = self._bookmarks.pop((run_id, after), (None, 0))
+            if after and inode == found.st_ino and os.pread(file.descriptor, 1, offset - 1) == b"\n":
+                file.offset, file.length = offset, after
             with file.locked(fcntl.LOCK_SH):
                 lines = file.unread()
             with building():  # outside the lock, so that a reader does not hold up the driver
                 entries = file.take_in(lines, after)
+        self._bookmarks[run_id, file.length] = found.st_ino, file.offset
+        if len(self._bookmarks) > MOST_BOOKMARKS:
+            del self._bookmarks[next(iter(self._bookmarks))]
         if notices is not None:
             notices += file.notices
         return entries

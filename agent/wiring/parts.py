@@ -1,9 +1,11 @@
 """Stores, models and workbenches from the user's choices."""
 
+import asyncio
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agent.engine.storage import Store
 from agent.errors import missing_extra
@@ -12,6 +14,9 @@ from agent.models.base import Model
 from agent.models.choose import open_model, resolve_spec
 from agent.store.files import FileStore
 from agent.tools.registry import ToolRegistry
+
+if TYPE_CHECKING:
+    from agent.memory.long_term import Memory
 
 DEFAULT_TOOLS = ("read_file", "write_file", "query_data")  # of a model step in a workflow file
 
@@ -29,7 +34,7 @@ def open_store(location: str | os.PathLike[str]) -> Store:
 
 @dataclass
 class Benches:
-    """Makes workbenches, and keeps their models open from one run to the next."""
+    """Makes workbenches, and keeps their models and memories open from one run to the next."""
 
     registry: ToolRegistry
     cache: Path
@@ -38,6 +43,8 @@ class Benches:
     web_search: bool = False
     on_download: Callable[[int, int], None] = lambda done, total: None
     models: dict[str, Model] = field(default_factory=dict)
+    memories: dict[tuple[str, str], "Memory"] = field(default_factory=dict)  # by location and scope
+    downloading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def __call__(self, spec: str | None, workspace: str | None) -> Workbench:
         spec = spec if spec in self.models else resolve_spec(spec)
@@ -48,11 +55,12 @@ class Benches:
             from agent.memory.long_term import Memory
             from agent.memory.tool import with_recall
 
-            memory = Memory(self.memory, scope=f"workspace:{workspace or 'default'}")
+            if (key := (self.memory, f"workspace:{workspace or 'default'}")) not in self.memories:
+                self.memories[key] = Memory(self.memory, scope=key[1])
+            memory = self.memories[key]
             registry = with_recall(registry, memory)
-        return Workbench(
-            registry, self.models[spec], self.cache, memory, self.default_tools, self.web_search, self.on_download
-        )
+        shared = self.default_tools, self.web_search, self.on_download, self.downloading
+        return Workbench(registry, self.models[spec], self.cache, memory, *shared)
 
     async def close(self) -> None:
         models, self.models = self.models, {}

@@ -140,6 +140,7 @@ SERVICE_OPTIONS = (
     Option("max_raise", "FACTOR", _factor, "how many times its value a client may raise a run's limit to (1: never)"),
     Option("max_body", "MB", _between(1, 64), "the size of a request, apart from its files (2)"),
     Option("max_upload", "MB", _between(0, 64), "the size of a request's files together (32)"),
+    Option("keep_uploads", "DAYS", _between(0, 3650), "how long uploads stay on disk, beside the store's copy (7)"),
     Option("max_nesting", "N", _between(4, 100), "how deeply a request's JSON or YAML may nest (50)"),
 )
 
@@ -174,6 +175,7 @@ class Settings:
     max_raise: float = 1.0
     max_body: int = 2
     max_upload: int = 32
+    keep_uploads: int = 7
     max_nesting: int = 50
     yes: bool = False
     # Given for this very command. Only these override what a resumed run already has.

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import threading
 from argparse import Namespace
 from importlib.util import find_spec
 from urllib.parse import quote
@@ -16,9 +17,11 @@ SHORTEST_SAFE_TOKEN = 16
 async def serve(app: App, arguments: Namespace) -> int:
     if not all(map(find_spec, ("fastapi", "uvicorn", "websockets", "python_multipart"))):
         raise missing_extra("The server", "server")
+    from agent.models.embedded.weights import installed
     from agent.server.guard import is_loopback
     from agent.server.listening import listen
     from agent.server.service import Service
+    from agent.server.terms import DOWNLOAD
 
     service, screen, settings = Service(app.session), app.screen, app.session.settings
 
@@ -34,6 +37,11 @@ async def serve(app: App, arguments: Namespace) -> int:
             screen.warn(f"The token is easy to guess. Use {SHORTEST_SAFE_TOKEN} characters or more, or set none.")
         if not (is_loopback(settings.host) or settings.public_url):
             screen.warn("Other machines can connect, over plain HTTP. Put HTTPS in front, and give --public-url.")
+        provider, _, name = app.session.model.partition(":")
+        if provider == "local" and not (settings.temporal or service.terms.allows(DOWNLOAD) or installed(name or None)):
+            screen.warn("The local model is not downloaded, so runs cannot use it. Add --allow download, or set a key.")
+        if not settings.temporal:  # the imports take seconds, and would hold up every stream at the first task
+            threading.Thread(target=app.session.warm_up, daemon=True).start()
 
     await listen(service, announce)
     return 0
