@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from agent.coding.listing import project_files
 from agent.coding.source import Source, read_content, usual_ending
 from agent.engine.files import write_atomically
 from agent.errors import InputError, nearest
@@ -41,8 +42,6 @@ def locate(folder: Path, text: str) -> str:
 
 
 def missing(folder: Path, name: str) -> InputError:
-    from agent.coding.listing import project_files
-
     names = project_files(folder)
     alike = [other for other in names if other.rpartition("/")[2] == name.rpartition("/")[2]]
     return InputError(f"'{name}' does not exist.{nearest(name, alike or names)}")
@@ -59,6 +58,8 @@ def change_files(context: ToolContext, changes: list[dict[str, Any]]) -> str:
                 draft.change(change)
             except InputError as error:
                 problems.append(f"Change {number}: {error}")
+            except OSError as error:
+                problems.append(f"Change {number}: {error.strerror or error}.")
         if problems:
             more = [f"{len(problems) - 3} more changes failed."] if len(problems) > 3 else []
             raise InputError(
@@ -74,8 +75,11 @@ def change_files(context: ToolContext, changes: list[dict[str, Any]]) -> str:
             raise InputError(f"Nothing was changed: a file cannot be saved ({error.strerror or error}).") from error
         for name in changed:
             context.note_changed(context.folder / name)
+    created = {name for name in changed if not draft.before[name]}
+    ignored = created.difference(project_files(context.folder)) if created else set()
     return "\n".join(
-        f"{'Deleted' if file is None else 'Changed' if draft.before[name] else 'Created'} {name}"
+        f"{'Deleted' if file is None else 'Created' if name in created else 'Changed'} {name}"
+        + (" (the project ignores this path, so the user will not get the file)" if name in ignored else "")
         for name, file in changed.items()
     )
 

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from agent.coding.symbols import language_of
 from agent.memory.words import STOP_WORDS, singular, word_set
 
 LONGEST_REQUEST = 40_000  # characters; of a longer one, the start and the end count
@@ -126,7 +127,9 @@ def _scores(wish: Wish, defined: Mapping[str, Sequence[str]], definers: dict[str
         # A file with hundreds of names has most words somewhere.
         found = dict.fromkeys(wish.words_in(" ".join(names)), 1 / (1 + len(names) / 100))
         for word in wish.words_in(path):
-            found[word] = found.get(word, 0) + (2 if wish.words[word].search(path.rpartition("/")[2]) else 1)
+            title = path.rpartition("/")[2].partition(".")[0].strip("_")
+            weight = 3 if wish.words[word].fullmatch(title) else 2 if wish.words[word].search(title) else 1
+            found[word] = found.get(word, 0) + weight
         if found:
             hits[path] = found
     spread = Counter(word for found in hits.values() for word in found)
@@ -141,7 +144,7 @@ def _scores(wish: Wish, defined: Mapping[str, Sequence[str]], definers: dict[str
         if name in wish.code_names or _stem(name.lower()) in wish.words:
             for path in paths:
                 scores[path] = scores.get(path, 0) + rarity(len(paths)) * (1 if name in wish.code_names else 0.3)
-    return {path: score * (0.5 if is_secondary(path) else 1) for path, score in scores.items()}
+    return {path: score * (0.5 if is_secondary(path) or not language_of(path) else 1) for path, score in scores.items()}
 
 
 def is_secondary(path: str) -> bool:
@@ -153,5 +156,5 @@ def _stem(word: str) -> str:
 
 
 def _as_part(stem: str) -> re.Pattern[str]:
-    whole = "(?=s?(?![a-z]))" if len(stem) < 4 else ""
+    whole = "s?(?![a-z])" if len(stem) < 4 else "[a-z]{0,3}s?(?![a-z])"
     return re.compile(f"(?:{stem}(?<![A-Za-z]{stem})|{stem.capitalize()}|{stem.upper()}){whole}")

@@ -6,8 +6,10 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 LONGEST_SIGNATURE = 160
+MOST_SYMBOLS = 3000  # of one file
 
 # Each pattern is tried after the indentation of every line, and has the name in its only group that matches.
 # Repeats are possessive or bounded, so that no line takes long.
@@ -23,8 +25,8 @@ _SCRIPT = (
     rf"|type {_NAME}(?= =|<)"
     rf"|(?:(?<=\nexport )(?:const|let) |(?<=\n)(?:module\.)?exports\.){_NAME}"
     rf"|(?:(?:const|let|var) |[\w.]{{1,60}}\.prototype\.){_NAME} = (?:async )?"
-    r"(?:function\b|(?:\([^()]{0,300}+\)[^=\n]{0,80}+|\w++ )=>)"
-    rf"|(?:[gs]et )?{_NO_STATEMENT}#?{_NAME}(?:<[^>\n]{{0,80}}+>)?\([^()'\"`]{{0,300}}+\)(?::[^\n{{;]{{1,120}}+| )\{{)"
+    r"(?:function\b|(?:\([^()]{0,300}+\)(?::[^=\n]{0,80}+)?|\w++) ?=>)"
+    rf"|(?:[gs]et )?{_NO_STATEMENT}#?{_NAME}(?:<[^>\n]{{0,80}}+>)? ?\([^()]{{0,300}}+\)(?::[^\n{{;]{{1,120}}+| ?)\{{)"
 )
 _TYPED = (
     rf"{_NO_STATEMENT}(?:[\w:<>\[\],.?*&]++ ){{1,8}}[*&]*+(?:\w++::)*+{_NAME}\("
@@ -78,8 +80,8 @@ def symbols(source: str, language: str) -> list[Symbol]:
     source = "\n" + (_without_long_strings(source) if language == "Python" else source)
     found: list[Symbol] = []
     around: list[tuple[int, int | None]] = []  # indentation and position; None for a function
-    for match in _pattern(language).finditer(source):
-        text = source[match.start() + 1 : match.start() + 1000]
+    for match in islice(_pattern(language).finditer(source), MOST_SYMBOLS):
+        text = source[match.start() + 1 : match.end() + 500]
         indent = len(text) - len(text.lstrip(" \t"))
         while around and around[-1][0] >= indent:
             around.pop()

@@ -1,5 +1,6 @@
 """Changes to text by someone who sees neither its line ends nor its undecodable bytes, and must disturb neither."""
 
+import bisect
 import difflib
 import heapq
 import io
@@ -12,13 +13,14 @@ MOST_LINES_COMPARED = 5000  # comparing is quadratic at worst
 MOST_LINES_SEARCHED = 200_000
 MOST_LINES_QUOTED = 30
 LONGEST_QUOTED = 200
-LINE_END = re.compile(r"\r\n|\r(?!\n)|(?<!\r)\n")
+LINE_END = re.compile(r"\r\n?|\n")
 UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 def as_shown(text: str) -> str:
     """With "\\n" for every line end, and U+FFFD for every byte that was decoded by `surrogateescape`."""
-    return _legible(text).replace("\r\n", "\n").replace("\r", "\n")
+    legible = text if text.isascii() else UNDECODED.sub("\ufffd", text)
+    return legible.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def lines_of(text: str) -> list[str]:
@@ -27,29 +29,27 @@ def lines_of(text: str) -> list[str]:
 
 
 def replaced(text: str, old: str, new: str, name: str, *, everywhere: bool = False) -> str:
-    pattern = re.compile(f"(?:{LINE_END.pattern})".join(map(re.escape, as_shown(old).split("\n"))))
-    legible = _legible(text)
-    first = pattern.search(legible)
-    if not first:
+    shown, old = as_shown(text), as_shown(old)
+    if (at := shown.find(old)) < 0:
         raise InputError(f"'{name}' does not contain the text in 'old'.{nearest_lines(old, text)}")
-    if not everywhere and (second := pattern.search(legible, first.start() + 1)):
-        one, other = (len(LINE_END.findall(text, 0, match.start())) + 1 for match in (first, second))
+    if not everywhere and (second := shown.find(old, at + 1)) >= 0:
+        one, other = (shown.count("\n", 0, start) + 1 for start in (at, second))
         where = f"line {one}" if one == other else f"lines {one} and {other}"
         raise InputError(
             f"The text in 'old' appears more than once in '{name}' ({where}). "
             "Include more of the text around it, or set replace_all."
         )
+    # Only a two-character line end is shorter when shown, so those before a place tell where it is in the text.
+    pairs = [match.start() - count for count, match in enumerate(re.finditer("\r\n", text))]
     ends = LINE_END.finditer(text)
     end = next(ends, None)
     parts, done = [], 0
-    for match in pattern.finditer(legible):
-        while end and end.start() < match.start() and (following := next(ends, None)):
+    while at >= 0:
+        start, stop = (place + bisect.bisect_left(pairs, place) for place in (at, at + len(old)))
+        while end and end.start() < start and (following := next(ends, None)):
             end = following
-        parts += [
-            text[done : match.start()],
-            rewritten(text[match.start() : match.end()], new, end[0] if end else "\n"),
-        ]
-        done = match.end()
+        parts += [text[done:start], rewritten(text[start:stop], new, end[0] if end else "\n")]
+        done, at = stop, shown.find(old, at + len(old))
     return "".join(parts) + text[done:]
 
 
@@ -98,10 +98,6 @@ def same_lines(old: list[str], new: list[str]) -> tuple[int, int]:
 
     start = leading(old, new)
     return start, leading(old[start:][::-1], new[start:][::-1])
-
-
-def _legible(text: str) -> str:
-    return text if text.isascii() else UNDECODED.sub("\ufffd", text)
 
 
 def _blocks(before: list[str], after: list[str]) -> list[tuple[int, int, int, int]]:
