@@ -26,6 +26,23 @@ async def keep(store: Store, created: ev.RunCreated) -> None:
                 room -= size
 
 
+async def restore_all(
+    store: Store, state: RunState, events: Sequence[ev.Event], cache: Path, scratch: Path | None
+) -> list[str]:
+    """Before a resume: the run's inputs and its folder. Returns what the user should be told."""
+    rebuilds_itself = state.created.kind == "code"  # a working copy is more than the run's files
+    if scratch:
+        state.folder = scratch / state.folder.name
+        await restore(store, state, scratch)
+        return [] if rebuilds_itself else _not_kept(await _put_back(store, state, _own_files(state)))
+    notices = await restore(store, state, cache)
+    if not rebuilds_itself:
+        notices += await restore_folder(store, state)
+        if "service" in state.created.details:  # only such runs move between machines
+            notices += await _catch_up(store, state, events)
+    return notices
+
+
 async def restore(store: Store, state: RunState, cache: Path) -> list[str]:
     """Point the state at the kept copy of each input that has changed or gone. Returns a notice for each."""
     notices, inputs = [], list(state.inputs)
@@ -58,12 +75,7 @@ async def restore_folder(store: Store, state: RunState) -> list[str]:
     return [f"{state.folder} had gone, so the run's files were put back from the store{but}."]
 
 
-async def fill(store: Store, state: RunState) -> list[str]:
-    """Put the run's files in a new folder."""
-    return _not_kept(await _put_back(store, state, _own_files(state)))
-
-
-async def catch_up(store: Store, state: RunState, events: Sequence[ev.Event]) -> list[str]:
+async def _catch_up(store: Store, state: RunState, events: Sequence[ev.Event]) -> list[str]:
     """Bring in what the run has written on other machines since it last worked here. A person's changes stay."""
     history: defaultdict[str, list[tuple[str | None, float]]] = defaultdict(list)
     for event in events:

@@ -107,23 +107,12 @@ class Runner:
             first += _retries(state, first) if retry_failed else []
             if state.stopped == "completed" and not first:
                 return WorkflowInstance(state, notices=journal.notices), Tracer(journal.events)
-            await self._restore(journal, bench)
+            journal.notices += await kept_inputs.restore_all(
+                self.store, state, journal.events, bench.cache, self.scratch
+            )
             return await self._drive(journal, bench, definition if isinstance(definition, Graph) else None, first)
         finally:
             await journal.release()
-
-    async def _restore(self, journal: Journal, bench: Workbench) -> None:
-        state = journal.state
-        if self.scratch:
-            state.folder = self.scratch / "work" / state.folder.name
-            await kept_inputs.restore(self.store, state, self.scratch)  # no notice: they are expected to be elsewhere
-        else:
-            journal.notices += await kept_inputs.restore(self.store, state, bench.cache)
-        if state.created.kind == "code":  # a working copy is more than the run's files, and its team rebuilds it
-            return
-        journal.notices += await (kept_inputs.fill if self.scratch else kept_inputs.restore_folder)(self.store, state)
-        if not self.scratch and "service" in state.created.details:  # only such runs move between machines
-            journal.notices += await kept_inputs.catch_up(self.store, state, journal.events)
 
     async def _prepare(self, assignment: Assignment, bench: Workbench) -> tuple[ev.RunCreated, list[ev.StepsAdded]]:
         work, details, task = assignment.work, dict(assignment.details), assignment.task

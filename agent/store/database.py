@@ -139,6 +139,7 @@ class _Postgres(Connection):
         return bool(self.sql.scalar(sa.text(f"SELECT {function}(CAST(:key AS bigint))"), {"key": key}))
 
     def begin_exclusively(self) -> None:
+        self.sql.exec_driver_sql(f"SET LOCAL lock_timeout = '{REPLY_SECONDS / 2:.0f}s'")
         self._call("pg_advisory_xact_lock", "schema")
 
     def lock(self, name: str) -> bool:

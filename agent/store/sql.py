@@ -67,7 +67,8 @@ _ENDS = sa.text(
     " LEFT JOIN journeyman_events z ON z.run_id = r.run_id AND z.seq = r.length"
 )
 _UNSETTLED = sa.text(
-    "SELECT r.run_id FROM journeyman_runs r JOIN journeyman_events z ON z.run_id = r.run_id AND z.seq = r.length"
+    "SELECT r.run_id, r.length FROM journeyman_runs r"
+    " JOIN journeyman_events z ON z.run_id = r.run_id AND z.seq = r.length"
     " WHERE z.event NOT LIKE :cancelled AND (z.event NOT LIKE :stopped OR z.event LIKE :interrupted)"
 ).bindparams(cancelled='{"type":"run_cancelled"%', stopped='{"type":"driver_stopped"%', interrupted='%"interrupted"%')
 
@@ -278,9 +279,9 @@ class SqlStore:
 
         return await self._run(work)
 
-    async def unsettled(self) -> list[str]:
-        """The runs whose last event leaves something to do. It reads no journal, so it can be asked often."""
-        return await self._run(lambda db: list(db.sql.scalars(_UNSETTLED)))
+    async def unsettled(self) -> dict[str, int]:
+        """The length of each run whose last event leaves something to do. It reads no journal, so it is cheap."""
+        return await self._run(lambda db: {row.run_id: row.length for row in db.sql.execute(_UNSETTLED)})
 
     def _standing(self, db: Connection, run_id: str) -> tuple[int, bool]:
         epoch, _ = _row(db, run_id)

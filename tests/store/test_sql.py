@@ -210,4 +210,4 @@ async def test_unsettled_runs_are_found_by_their_last_event(url):
     lasts |= {"working": ev.StepCompleted(step="a", output={"type": "driver_stopped"})}
     for name, last in lasts.items():
         await store.create(name, A + await codec.encode([last], store, name, Redactor()))
-    assert sorted(await store.unsettled()) == ["answered", "interrupted", "working"]
+    assert await store.unsettled() == {"answered": 2, "interrupted": 2, "working": 2}

@@ -1,0 +1,169 @@
+"""A worker: it takes turns at runs as Temporal hands them out, and keeps nothing from one turn to the next."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import activity
+from temporalio.client import Client
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.service import RPCError, RPCStatusCode
+from temporalio.worker import Worker
+
+from agent.engine import events as ev
+from agent.engine import runs, scheduler
+from agent.engine.state import RunState
+from agent.engine.threads import in_thread
+from agent.errors import InputError, JourneymanError, RunBusyError, UnavailableError
+from agent.server.cluster.connection import cause_of, connect, require_shared
+from agent.server.cluster.scratch import scratch_in
+from agent.server.cluster.workflow import DRIVE, QUEUE, RunWorkflow, heartbeat_timeout
+from agent.server.driving import drive
+from agent.store.sql import SqlStore
+from agent.wiring.session import Session
+
+log = logging.getLogger(__name__)
+CONCURRENCY = 16
+BEAT_SECONDS = 0.5
+GRACE_SECONDS = 5.0  # for a call that must not be repeated, once the worker is told to stop
+WATCH_SECONDS = 5.0
+
+
+async def work(session: Session, address: str, say: Callable[[str], None]) -> None:
+    """Until cancelled. Then its runs are interrupted, and go to other workers at once."""
+    timeout = heartbeat_timeout()
+    store = require_shared(await session.store())
+    store.revocable = True
+    client = await connect(address)
+    await session.benches()
+    await in_thread(session.warm_up)  # a slow import in the middle of a run would hold up the heartbeats
+    turns = _Turns(session, store, client, say)
+    session.watchers.append(turns)
+    concurrency = session.settings.concurrency or CONCURRENCY
+    worker = Worker(
+        client,
+        task_queue=QUEUE,
+        workflows=[RunWorkflow],
+        activities=[turns.take],
+        max_concurrent_activities=concurrency,
+        max_cached_workflows=0,  # a cached workflow's next task would first wait for the worker that died with it
+        max_heartbeat_throttle_interval=timeout / 5,
+        graceful_shutdown_timeout=timedelta(seconds=2 * GRACE_SECONDS),
+    )
+    running = asyncio.create_task(worker.run())
+    watching = asyncio.create_task(_watch(client, address, session.on_notice))
+    say(f"Ready for up to {concurrency} runs at once, from Temporal at {address}.")
+    try:
+        with suppress(asyncio.CancelledError):
+            await asyncio.shield(running)
+    except RuntimeError as error:
+        raise UnavailableError(
+            f"Temporal at {address} turned this worker away: {cause_of(error.__cause__ or error)}."
+        ) from None
+    finally:
+        watching.cancel()
+    await asyncio.wait([asyncio.create_task(worker.shutdown())], timeout=3 * GRACE_SECONDS)
+
+
+async def _watch(client: Client, address: str, warn: Callable[[str], None]) -> None:
+    """The SDK reconnects by itself. This only says why no runs arrive."""
+    was_away = False
+    while True:
+        await asyncio.sleep(WATCH_SECONDS)
+        try:
+            await client.service_client.check_health(timeout=timedelta(seconds=WATCH_SECONDS))
+        except RPCError as error:
+            if not was_away and error.status == RPCStatusCode.UNAVAILABLE:
+                warn(f"Cannot reach Temporal at {address}: {cause_of(error)}. New runs wait until it is back.")
+                was_away = True
+        else:
+            if was_away:
+                warn(f"Temporal at {address} is back.")
+            was_away = False
+
+
+class _Turns:
+    def __init__(self, session: Session, store: SqlStore, client: Client, say: Callable[[str], None]) -> None:
+        self._session, self._store, self._client, self._say = session, store, client, say
+        self._states: dict[str, RunState] = {}  # by the task token of the attempt
+
+    def on_events(self, events: Sequence[ev.Event], state: RunState) -> None:
+        self._states[activity.info().task_token.hex()] = state
+
+    def on_text(self, step: str, delta: str | None) -> None:
+        """Streams carry the journal alone."""
+
+    @activity.defn(name=DRIVE)
+    async def take(self, run_id: str) -> None:
+        """Whatever is raised, Temporal tries again. It is told only the kind of fault, never a run's words."""
+        attempt = activity.info().task_token.hex()
+        turn = asyncio.create_task(self._turn(run_id))
+        try:
+            await self._beat_until_done(turn, attempt)
+            self._say(f"Run {run_id}: {turn.result()}.")
+        except asyncio.CancelledError:
+            if not activity.is_worker_shutdown():
+                raise
+            self._say(f"Run {run_id}: handed over.")
+            raise _again("The worker stopped.", timedelta(milliseconds=100)) from None
+        except InputError as error:  # the run was deleted
+            self._session.on_notice(f"{error} Unless it was deleted, this worker has another store than the servers.")
+        except RunBusyError as error:
+            log.info("%s", error)
+            raise _again("Another process drives the run.") from None
+        except (JourneymanError, OSError) as error:
+            self._session.on_notice(f"Run {run_id} will be tried again. {error}")
+            raise _again("The worker cannot use its store or its disk.") from None
+        except Exception as error:
+            log.exception("Driving run %s failed", run_id)
+            self._session.on_notice(f"Run {run_id} met a bug, and will be tried again. See {self._session.log_file}")
+            raise _again(type(error).__name__) from None
+        finally:
+            self._states.pop(attempt, None)
+
+    async def _beat_until_done(self, turn: asyncio.Task[str], attempt: str) -> None:
+        deadline = None
+        try:
+            while not turn.done():
+                activity.heartbeat()
+                if activity.is_worker_shutdown():
+                    deadline = deadline or time.monotonic() + GRACE_SECONDS
+                    if time.monotonic() > deadline or not _is_acting(self._states.get(attempt)):
+                        break
+                await asyncio.wait([turn], timeout=0.02 if deadline else BEAT_SECONDS)
+        finally:
+            turn.cancel()
+            await asyncio.wait([turn])
+            if not turn.cancelled():
+                turn.exception()  # when Temporal has given this attempt up, nobody else looks at it
+
+    async def _turn(self, run_id: str) -> str:
+        if await self._store.is_driven(run_id):
+            await self._take_over(run_id)
+        status = "interrupted"
+        while status == "interrupted":  # an answer from a terminal, which sends no wake, crossed with its stopping
+            async with scratch_in(self._session.places.storage / "work", run_id) as scratch:
+                await drive(self._session, run_id, scratch)
+            status = scheduler.run_status(await runs.load_state(self._store, run_id), driven=False)
+        return status
+
+    async def _take_over(self, run_id: str) -> None:
+        """Temporal has one live attempt for a run. If that is this one, any worker that holds the run was given up."""
+        try:  # it may not be: this worker itself may have been frozen since it was handed the attempt
+            await self._client.get_async_activity_handle(task_token=activity.info().task_token).heartbeat()
+        except RPCError as error:
+            raise RunBusyError(f"Run {run_id} is left to its driver: {cause_of(error)}.") from None
+        if await self._store.revoke(run_id):
+            self._say(f"Run {run_id}: taken over from a worker that fell silent.")
+
+
+def _is_acting(state: RunState | None) -> bool:
+    effects = (effect for name in state.running for effect in state.steps[name].effects()) if state else ()
+    return any(effect.outcome is None and not effect.intent.repeatable for effect in effects)
+
+
+def _again(why: str, delay: timedelta | None = None) -> ApplicationError:
+    return ApplicationError(why, next_retry_delay=delay, category=ApplicationErrorCategory.BENIGN)
