@@ -12,6 +12,7 @@ import json
 import time
 import uuid
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from http import HTTPStatus
 from typing import Any
@@ -50,7 +51,7 @@ def to_request(body: dict[str, Any], max_output: int) -> Request:
 async def chat(model: EmbeddedModel, body: dict[str, Any]) -> dict[str, Any]:
     request = to_request(body, (await model.traits()).max_output)
     stop = body.get("stop") or []
-    reply = await model.complete(request, Silent(), stop=[stop] if isinstance(stop, str) else stop)
+    reply = await model.complete(replace(request, stop_at=[stop] if isinstance(stop, str) else stop), Silent())
     read, written = reply.usage.input_tokens, reply.usage.output_tokens
     message = {"role": "assistant", "content": reply.text}
     return {

@@ -17,7 +17,7 @@ def coding_assignment(
     root = Path(project).expanduser().resolve()
     if not root.is_dir():
         raise InputError(f"The project {root} is not a folder. Create it, or give another with --project DIR.")
-    first = {"id": "route", "type": "role", "role": "orchestrator", "description": "Route the request"}
+    first = {"id": "orchestrator.1", "type": "role", "role": "orchestrator", "description": "Route the request"}
     return replace(
         checked,
         work=[StepsAdded(steps=[first], why="A coding task starts with its Orchestrator.")],

@@ -25,7 +25,7 @@ class RunCreated(_Event):
     format: int
     run_id: str
     name: str
-    kind: str  # "task", "workflow" or "graph"
+    kind: str  # "task", "workflow", "graph" or "code"
     folder: str
     task: str = ""
     parameters: dict[str, Any] = field(default_factory=dict)

@@ -51,7 +51,7 @@ async def open_step(
     budget = min(COMPACT_BUDGET if traits.compact else LARGEST_BUDGET, traits.window // 4)
     tables = (await in_thread(load_readable, state.inputs, bench.cache))[0] if state.inputs else []
     names = _tool_names(bench, context, traits, has_tables=bool(tables))
-    tools, explained = await in_thread(_tool_specs, bench, context, names, traits)
+    tools, explained = await in_thread(tool_specs, bench, context, names, traits)
     if step.origin == "model" and not traits.compact:
         tools.append(GIVE_UP)
     if traits.compact:  # it copies out whatever it is shown, so it sees no more than it can use
@@ -177,7 +177,7 @@ def saves_reply(context: StepContext) -> bool:
     return len(products) == 1 and products[0].lower().endswith(TEXT_FILES)
 
 
-def _tool_specs(
+def tool_specs(
     bench: Workbench, context: StepContext, names: list[str], traits: Traits
 ) -> tuple[list[ToolSpec], list[str]]:
     specs, explained = [], []

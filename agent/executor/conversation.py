@@ -1,7 +1,7 @@
 """One exchange with a model. Every call goes through the engine's door, inside the window and the cost cap."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Literal
 
@@ -69,9 +69,11 @@ class Conversation:
         schema: dict[str, Any] | None = None,
         max_tokens: int | None = None,
         may_be_cut: bool = False,
+        stop_at: Sequence[str] = (),
+        varied: bool = False,
     ) -> Reply:
         """The next usable turn, which is also added to the history."""
-        request = replace(self._request, tool_choice=tool_choice, schema=schema)
+        request = replace(self._request, tool_choice=tool_choice, schema=schema, stop_at=stop_at, varied=varied)
         request = replace(request, tools=()) if schema and request.tools else request
         request = replace(request, max_tokens=max_tokens or request.max_tokens)
         tries = pauses = 0
@@ -102,13 +104,18 @@ class Conversation:
             elif reply.stop == "overflow":
                 self._window = min(self._window, self._size(request) + request.max_tokens) * 3 // 4
 
-    async def reply_as(self, schema: dict[str, Any], max_tokens: int | None = None) -> Any:
-        """JSON of this schema. A code fence or a trailing comma is mended; other mistakes go back to the model."""
+    async def reply_as(
+        self, schema: dict[str, Any], max_tokens: int | None = None, work: Callable[[], Awaitable[str]] | None = None
+    ) -> Any:
+        """JSON of this schema. A code fence or a trailing comma is mended; other mistakes go back to the model.
+
+        `work` is a tool loop whose last words are the JSON, since no provider enforces a schema beside tools.
+        """
         from json_repair import repair_json
 
         tries = 0
         while True:
-            text = (await self.reply(schema=schema, max_tokens=max_tokens)).text
+            text = await work() if work else (await self.reply(schema=schema, max_tokens=max_tokens)).text
             try:
                 value = json.loads(text)
             except ValueError:

@@ -21,6 +21,7 @@ MOST_REPEATS = 3  # of one failing call
 MOST_FAILURES_IN_A_ROW = 8
 LONGEST_RESULT = 8_000  # tokens that a model sees of one result
 LONGEST_COMPACT_RESULT = 400
+WRITING = ("write_file", "edit_file", "change_files")
 WHY = {"type": "string", "description": "One short sentence for the user: what this call is for."}
 GIVE_UP = ToolSpec(
     "cannot_continue",
@@ -84,7 +85,7 @@ class ToolLoop:
             self._bench, self._context, self._bench.registry.get(call.name), self._arguments(call), why
         )
         self.written |= {name for name, digest in outcome.changed.items() if digest}
-        if outcome.error is None and call.name not in ("write_file", "edit_file", "list_files"):
+        if outcome.error is None and call.name not in (*WRITING, "list_files"):
             self.results.append(outcome.output)
         content = outcome.error if outcome.error is not None else self._shown(call, outcome.output)
         return ToolOutcome(call, await self._bounded(call, content, len(reply.tool_calls)), outcome.error is not None)
@@ -104,6 +105,8 @@ class ToolLoop:
         room = min(LONGEST_COMPACT_RESULT if traits.needs_steering else LONGEST_RESULT, traits.window // 6 // sharing)
         if (preview := clip(content, max(room, 40))) == content:
             return content
+        if self._context.state.created.kind == "code":  # a file here would become part of the change
+            return f"{preview}\n[Ask for less at once.]"
         if call.name == "read_file":
             return f"{preview}\n[Read the rest with offset and limit, or use search_files.]"
         changed: dict[str, str | None] = {}
@@ -125,7 +128,7 @@ class ToolLoop:
         if not outcome.is_error:
             self._successes[key] += 1
             self._failures_in_a_row = 0
-            if call.name in ("write_file", "edit_file"):  # the same test run may now go differently
+            if call.name in WRITING:  # the same test run may now go differently
                 self._failures = Counter({k: n for k, n in self._failures.items() if not k.startswith('["run_')})
             return
         self._failures[key] += 1

@@ -107,9 +107,9 @@ def _drafts(state: RunState, succeeded: bool) -> Iterator[Draft]:
     if not (nothing_ran or declined or "redo" in state.created.details):  # a fork's instruction is for that one time
         yield _task(state, succeeded)
     plans, reviews = _outputs(state, "plan"), _outputs(state, "review")
-    remarks = [sentence for output in (*plans, *reviews) for sentence in _remarks(output)]
+    remarks = [sentence for output in (*plans, *reviews, *_outputs(state, "role")) for sentence in _remarks(output)]
     yield from (Draft(sentence, "preference") for sentence in remarks if wishes.is_standing(sentence))
-    if _is_sample(state):
+    if _is_sample(state) or state.created.kind == "code":  # a mismatched edit is no lesson for another task
         return
     yield from list(_decisions(state, plans))[:MOST_DECISIONS]
     yield from [lesson for step in state.steps.values() for lesson in _lessons(state, step)][:MOST_LESSONS]
@@ -137,7 +137,7 @@ def _task(state: RunState, succeeded: bool) -> Draft:
     data: dict[str, Any] = {"status": status, "run_id": state.run_id, "outputs": list(state.files)[:50]}
     data["inputs"] = [{"name": given.name, "role": given.role} for given in state.inputs[:50]]
     steps, period = [spec for _, spec in lasting(state)], period_of(state.parameters)
-    if 0 < len(steps) <= LARGEST_PLAN:
+    if 0 < len(steps) <= LARGEST_PLAN and state.created.kind != "code":
         steps = [*map(Rolling(period).step, steps)] if period else steps
         parameters = used_by(steps, period) if period else {}
         data["workflow"] = {"name": state.created.name, "parameters": parameters, "steps": steps}

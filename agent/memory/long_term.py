@@ -34,8 +34,13 @@ class Memory:
     def __init__(self, folder: str | os.PathLike[str], *, scope: str = "workspace:default") -> None:
         self.scope = checked_scope(scope)
         self._scopes = (self.scope, EVERYWHERE)
-        self._store = _open(os.fspath(folder))
+        self._location = os.fspath(folder)
+        self._store = _open(self._location)
         self._index = Index(self._store)
+
+    def of_project(self, folder: str | os.PathLike[str]) -> "Memory":
+        """The memory, in the same store, that applies to coding tasks in that folder."""
+        return Memory(self._location, scope=f"project:{Path(folder).expanduser().resolve()}")
 
     def add(
         self,

@@ -100,6 +100,9 @@ class Request:
     tool_choice: Literal["auto", "required", "none"] = "auto"
     schema: dict[str, Any] | None = None  # the reply's text is JSON of this schema; never sent with tools
     web_search: bool = False
+    # Two more wishes, which only the embedded engine grants.
+    stop_at: Sequence[str] = ()  # the reply ends just before the first of these texts
+    varied: bool = False  # sample freely, so that another try gives another answer
 
 
 @dataclass(frozen=True, slots=True)

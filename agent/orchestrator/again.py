@@ -124,6 +124,8 @@ def rerun(
 
 def fork(state: RunState, step: str, instruction: str | None = None) -> Assignment:
     """A new run that keeps what does not depend on `step`, and does that step and everything after it again."""
+    if state.created.kind == "code":
+        raise InputError(f"A coding run cannot be forked. Request changes at its review, or: rerun {state.run_id}")
     known = {name: found for name, found in state.steps.items() if found.status != "superseded"}
     if step not in known and f"{step}.1" in known and state.created.kind == "graph":
         step = f"{step}.1"  # a node's first visit

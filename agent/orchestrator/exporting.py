@@ -24,6 +24,10 @@ def export_run(
     state: RunState, cache: Path, destination: Path | None = None, formats: Sequence[str] = FORMATS
 ) -> Exported:
     """Blocking. The copies go to `destination`, by default `export/` in the run's folder."""
+    if state.created.kind == "code":
+        raise InputError(
+            f"A coding run has no documents to export. See its change with: journeyman show {state.run_id}"
+        )
     folder = Path(state.created.folder)
     destination = Path(destination).expanduser().absolute() if destination else folder / "export"
     names = [name for name in state.files if documents.is_document(name)]

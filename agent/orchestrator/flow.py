@@ -55,5 +55,5 @@ def _is_follow_up(step: StepState) -> bool:
 def _is_due(state: RunState, kind: str) -> bool:
     """Whether some work has ended since that stage last started."""
     last = max((step.started or 0 for step in _stages(state, kind)), default=0)
-    work = (step for step in state.steps.values() if step.origin != "system" and "question" not in step.spec)
+    work = (s for s in state.steps.values() if s.origin != "system" and "question" not in s.spec and s.type != "undo")
     return any((step.ended or 0) > last for step in work)

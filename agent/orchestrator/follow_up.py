@@ -89,7 +89,7 @@ def _is_busy(state: RunState) -> bool:
 
 
 def _results(state: RunState) -> list[StepState]:
-    if state.created.kind == "graph" or state.cancelled:
+    if state.created.kind in ("graph", "code") or state.cancelled:
         return []
     return [s for s in state.steps.values() if s.status == "completed" and s.origin != "system" and s.parent is None]
 

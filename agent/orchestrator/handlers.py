@@ -1,6 +1,7 @@
 """Which code runs each type of step."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -21,6 +22,8 @@ LAZY = {
     "approval": "agent.orchestrator.review:run_approval_step",
     "plan": "agent.planner.step:run_plan_step",
     "review": "agent.orchestrator.review:run_review_step",
+    "role": "agent.coding.team:run_role_step",
+    "undo": "agent.coding.team:run_undo_step",
     "learn": "agent.memory.learning:run_learn_step",
 }
 
@@ -36,6 +39,8 @@ def handlers_for(
     inner = [part for name, spec in specs.items() if name not in gone for part in parts_of(spec)]
     tools = {name for spec in inner for name in (spec.get("tool"), *spec.get("tools", ())) if name}
     require_code(tools, bench.registry.names(), "tool", state)
+    if bench.memory and state.created.kind == "code":
+        bench = replace(bench, memory=bench.memory.of_project(state.created.details["project"]))
     handlers = HANDLERS | {"tool": partial(run_tool_step, bench)}
     handlers |= {kind: partial(_run_lazily, home, bench) for kind, home in LAZY.items()}
     if state.created.details.get("columns"):  # the steps were written for other data
@@ -65,7 +70,7 @@ def require_code(needed: Iterable[str], known: Collection[str], what: str, state
 def uses_model(state: RunState) -> bool:
     details = state.created.details
     specs = (part for step in state.steps.values() for part in parts_of(step.spec))
-    return bool(details.get("plans") or details.get("use_case")) or any(spec["type"] == "llm" for spec in specs)
+    return bool(details.get("plans") or details.get("use_case")) or any(s["type"] in ("llm", "role") for s in specs)
 
 
 def parts_of(spec: ev.Step) -> Iterator[ev.Step]:

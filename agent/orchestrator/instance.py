@@ -60,6 +60,7 @@ class WorkflowInstance:
             return ""
         steps = self._state.steps.values()
         done = [s for s in steps if s.status == "completed" and s.origin != "system" and s.parent is None]
+        done = done[-1:] if self._state.created.kind == "code" else done
         done = [s for s in done if s.type == "llm"] or [
             s for s in done if s.type != "approval" and s.output is not None
         ]
@@ -69,6 +70,10 @@ class WorkflowInstance:
 
     @property
     def outputs(self) -> list[str]:
+        """Of a coding run: the files in its working copy or, once they are applied, in the project."""
+        results = (step.output for step in reversed(self._state.steps.values()) if step.type in ("role", "undo"))
+        if applied := next((result for result in results if result and "outputs" in result), None):
+            return list(applied["outputs"])
         return [str(self.folder / name) for name in self._state.files if not name.startswith("tool-output/")]
 
     @cached_property

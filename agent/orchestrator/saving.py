@@ -50,6 +50,8 @@ def save_run(state: RunState, *, cache: Path | None = None) -> WorkflowDefinitio
         raise InputError(
             f"A graph is code, so it has no workflow file. Repeat it with: journeyman rerun {state.run_id}"
         )
+    if created.kind == "code":
+        raise InputError(f"A coding run has no workflow file. Repeat it with: journeyman rerun {state.run_id}")
     if not pairs:
         raise InputError(f"Run {state.run_id} has no steps to save. Finish it first: journeyman resume {state.run_id}")
     if len(state.inputs) > MOST_ROLES:

@@ -29,7 +29,8 @@ class Offer:
 
 def offers(question: Question) -> list[Offer]:
     choices = [choice for choice in question.choices if choice != free_choice(question)]
-    extra = ["drop"] if "workflow" in question.data else ["view"] if question.data.get("documents") else []
+    has_more = question.data.get("documents") or question.data.get("changes")
+    extra = ["drop"] if "workflow" in question.data else ["view"] if has_more else []
     choices = [*(choice for choice in choices if choice != "reject"), *extra, *({"reject"} & set(choices))]
     labels, listed = LABELS.get(question.kind, {}), list[Offer]()
     for number, choice in enumerate(choices, start=1):

@@ -60,6 +60,7 @@ def entries(app: App, cases: dict[str, UseCase]) -> list[Entry]:
         Entry("Resume a run", "Carry on with one that is unfinished", partial(_pick_run, app)),
         Entry("View decision trace", "What the last run did, and why", partial(slash.run, app, "/trace")),
         Entry("View memory", "Preferences, lessons and past tasks", partial(slash.run, app, "/memory")),
+        Entry("Coding Team", "Change a project's code, with tests and your review", partial(_start_coding, app)),
         Entry("Quit", "", partial(slash.run, app, "/quit")),
     ]
     try:
@@ -109,10 +110,16 @@ async def _pick_run(app: App) -> int | None:
 
 async def _start_task(app: App) -> int | None:
     from agent.orchestrator.assignment import Assignment
-    from agent.terminal import driving
+    from agent.terminal.commands.coding import start_typed
 
     typed = await Prompt(app.screen, Completions()).read("task", hint="what should be done? @path attaches a file")
-    return await driving.start(app, Assignment(*attached(typed))) if typed else None
+    return await start_typed(app, Assignment(*attached(typed))) if typed else None
+
+
+async def _start_coding(app: App) -> int | None:
+    from agent.terminal.commands.coding import from_menu
+
+    return await from_menu(app)
 
 
 async def _read_paths(app: App, label: str, hint: str, words: tuple[str, ...] = ()) -> list[str]:

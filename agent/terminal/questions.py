@@ -14,6 +14,7 @@ from agent.errors import InputError, JourneymanError
 from agent.terminal import choices, keyboard, slash
 from agent.terminal.app import App
 from agent.terminal.attachments import Completions
+from agent.terminal.change_view import DIFF_STYLES, show_diffs, show_review
 from agent.terminal.plan_tree import show_tree
 from agent.terminal.progress import Progress
 from agent.terminal.prompt import CtrlC, Prompt
@@ -24,7 +25,6 @@ LABELS = {"permission": "allow", "unknown_outcome": "outcome", "input": "answer"
 WORDS_WANTED = {"drop": "step", "confirm": "numbers", "remove": "numbers", "correct": "N=TEXT", "revise": "change"}
 NUMBERED = re.compile(r"\s+\d+\. ")
 MOST_HIGHLIGHTED = 40
-DIFF_STYLES = {"+": "green", "-": "red", "@": ACCENT}
 
 
 class Asker:
@@ -68,6 +68,9 @@ class Asker:
         raise CtrlC
 
     async def _answer(self, question: Question, choice: str, words: str) -> Answer | None:
+        if choice == "view" and "changes" in question.data:
+            show_diffs(self._screen, question.data["changes"])
+            return None
         if choice == "view":
             self._view_documents(question)
             return None
@@ -87,6 +90,8 @@ class Asker:
         screen, data = self._screen, Redactor().data(question.data)
         if question.kind == "plan" and "workflow" in data:
             return self._show_plan(data)
+        if "changes" in data:
+            return show_review(screen, data, whole=False)
         asked_by = "" if question.step.partition(".")[0] == question.kind else f"  {question.step}"
         screen.heading(("? ", "yellow"), TITLES.get(question.kind, question.kind.capitalize()), (asked_by, "dim"))
         lines = Redactor()(question.text).split("\n")

@@ -7,6 +7,7 @@ from agent.engine.secrets import Redactor
 from agent.engine.state import Question, RunState, Totals
 from agent.orchestrator.instance import WorkflowInstance
 from agent.terminal.app import App
+from agent.terminal.change_view import show_review
 from agent.terminal.screen import ACCENT, Screen, mark
 from agent.tracer.text import count, dollars, duration, one_line
 
@@ -42,7 +43,11 @@ def show_result(app: App, instance: WorkflowInstance, state: RunState, seen: Col
     )
     _row(screen, "Steps", [steps] if steps else [])
     _row(screen, "Errors", [f"{name}: {step.error}" for name, step in instance.steps.items() if step.error], "red")
-    _show_files(screen, instance, list(state.files))
+    if state.created.kind != "code":
+        _show_files(screen, instance, list(state.files))
+    elif instance.status == "completed" and instance.outputs:
+        _show_files(screen, instance, [])
+        screen.say(("  Undo     ", "dim"), app.command_line("undo", instance.instance_id))
     _show_figures(screen, instance)
     _row(screen, "Learnt", [one_line(line, 160) for line in instance.learnt[:2]])
     for question in instance.questions:
@@ -93,7 +98,10 @@ def _show_figures(screen: Screen, instance: WorkflowInstance) -> None:
 
 def _show_open(app: App, run_id: str, question: Question, is_seen: bool) -> None:
     screen = app.screen
-    if not is_seen:
+    if not is_seen and "changes" in question.data:
+        show_review(screen, Redactor().data(question.data), whole=True)
+        screen.say()
+    elif not is_seen:
         screen.heading(("? ", "yellow"), f"{question.id}", (f" ({question.kind})", "dim"))
         screen.hang("  ", Redactor()(question.text))
     if app.in_menu and screen.interactive:

@@ -2,7 +2,6 @@
 
 import json
 import secrets
-from collections.abc import Sequence
 from typing import Any
 
 from agent.models.base import Reply, Request, ToolCall, ToolResults, Traits, Usage
@@ -10,13 +9,14 @@ from agent.models.embedded.metadata import CALL_TAG
 
 # No penalty for repetition: it bends what a reply rightly copies, such as a figure or the text under revision.
 SAMPLING = {"temperature": 0.2, "top_k": 40, "min_p": 0.05}
+VARIED_TEMPERATURE = 0.8
 # One fixed layout leaves no room for endless whitespace, and is the one that `json.dumps` puts in the history.
 JSON_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 SCHEMA_MAPS = ("properties", "$defs", "definitions")
 SCHEMA_HOLDERS = ("items", "prefixItems", "anyOf", "oneOf", "additionalProperties")
 
 
-def to_job(request: Request, traits: Traits, stop: Sequence[str]) -> dict[str, Any]:
+def to_job(request: Request, traits: Traits) -> dict[str, Any]:
     options: dict[str, Any] = {"messages": _messages(request), "enable_thinking": False, **SAMPLING}
     if request.schema is not None:
         grammar = _closed(request.schema) | {"x-guidance": JSON_LAYOUT}
@@ -26,8 +26,10 @@ def to_job(request: Request, traits: Traits, stop: Sequence[str]) -> dict[str, A
             {"name": t.name, "description": t.description, "parameters": t.input_schema} for t in request.tools
         )
         options["tool_schemas"] = [json.dumps({"type": "function", "function": function}) for function in functions]
-    if stop:
-        options["stop_seqs"] = list(stop)
+    if request.stop_at:
+        options["stop_seqs"] = list(request.stop_at)
+    if request.varied:
+        options["temperature"] = VARIED_TEMPERATURE
     return {"options": options, "window": traits.window, "max_tokens": min(request.max_tokens, traits.max_output)}
 
 

@@ -1,7 +1,5 @@
 """The embedded model behind the `Model` interface."""
 
-from collections.abc import Sequence
-
 from agent.models.base import ContextOverflowError, Progress, Reply, Request, ToolResults, Traits, Usage
 from agent.models.embedded import weights
 from agent.models.embedded.jobs import to_job, to_reply
@@ -21,13 +19,12 @@ class EmbeddedModel:
     async def traits(self) -> Traits:
         return self._find()[0]
 
-    async def complete(self, request: Request, progress: Progress, *, stop: Sequence[str] = ()) -> Reply:
-        """`stop` ends a reply to a request without tools just before the first of these texts."""
+    async def complete(self, request: Request, progress: Progress) -> Reply:
         traits, engine = self._find()
         uses_tools = request.tools or any(isinstance(message, ToolResults) for message in request.messages)
         if uses_tools and not traits.native_tools:
             return await PromptedTools(self).complete(request, progress)
-        event = await engine.run(to_job(request, traits, stop), progress.text)
+        event = await engine.run(to_job(request, traits), progress.text)
         if "overflow" in event:
             raise ContextOverflowError(
                 f"A prompt of {event['overflow']:,} tokens leaves no room for a reply in the local model's window of "

@@ -18,12 +18,14 @@ KEYS = (
 
 async def reply(app: App, text: str, inputs: list[str]) -> int:
     """A message revises the last result, asks about it, or is a new task."""
+    from agent.coding.wording import is_code_change
     from agent.orchestrator.assignment import Assignment
     from agent.orchestrator.follow_up import classify, follow_up
     from agent.terminal import driving
+    from agent.terminal.commands.coding import start_typed
 
     if inputs or app.current is None:
-        return await driving.start(app, Assignment(text, inputs))
+        return await start_typed(app, Assignment(text, inputs))
     state = await app.state(app.current)
     if (kind := classify(state, text)) != "task":
         more = follow_up(text)
@@ -34,6 +36,8 @@ async def reply(app: App, text: str, inputs: list[str]) -> int:
                 resuming=True,
                 answer_only=kind == "question",
             )
+    if is_code_change(text) or state.created.kind == "code":
+        return await start_typed(app, Assignment(text), after_code=state.created.kind == "code")
     # Sample data is labelled as such only by its use case, so it never passes to another task.
     kept = [] if state.created.details.get("notice") else [file for file in state.inputs if Path(file.path).is_file()]
     if kept:

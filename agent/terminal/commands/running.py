@@ -33,10 +33,15 @@ async def run(app: App, arguments: Namespace) -> int:
     elif arguments.workflow is not None:
         assignment = await from_file(app, arguments.workflow, inputs, parameters)
     else:
-        piped = arguments.task == "-" and not app.in_menu
-        task = sys.stdin.buffer.read(4 * LONGEST_TASK + 1).decode(errors="replace") if piped else arguments.task
-        assignment = Assignment(task, inputs, parameters)
+        from agent.terminal.commands.coding import start_typed
+
+        return await start_typed(app, Assignment(task_text(app, arguments.task), inputs, parameters))
     return await driving.start(app, assignment)
+
+
+def task_text(app: App, given: str) -> str:
+    is_piped = given == "-" and not app.in_menu
+    return sys.stdin.buffer.read(4 * LONGEST_TASK + 1).decode(errors="replace") if is_piped else given
 
 
 def from_use_case(app: App, name: str, inputs: list[str], parameters: dict[str, Any], sample: bool) -> Assignment:
@@ -75,6 +80,12 @@ async def resume(app: App, arguments: Namespace) -> int:
 
 async def rerun(app: App, arguments: Namespace) -> int:
     state = await _with_its_keys(app, arguments.run)
+    if state.created.kind == "code":
+        from agent.terminal.commands import coding
+
+        if arguments.input or arguments.set:
+            raise InputError("A coding run has no inputs or parameters. Only --context applies to it.")
+        return await coding.again(app, state, arguments.context)
     cache = app.session.places.cache
     with app.session.as_in(state):
         assignment = await in_thread(again.rerun, state, arguments.input, _parameters(arguments), cache=cache)

@@ -1,0 +1,111 @@
+"""Shows a bug with a failing test, and corrects the code from the real output of the checks."""
+
+from dataclasses import replace
+from typing import Any
+
+from agent.coding.checks import TestRun, compare, is_test_file
+from agent.coding.editing import carry_out
+from agent.coding.findings import Findings, examine
+from agent.coding.role import CHANGING, Role
+from agent.coding.seat import Seat
+from agent.coding.small import debugging
+from agent.coding.testing import once_installed, tests_on_original
+from agent.coding.working_copy import put_back
+from agent.executor.briefing import section
+from agent.tracer.text import count, names
+
+MOST_ROUNDS = 4
+MOST_REPRODUCTIONS = 2
+REPORT_TOKENS = 6_000
+PROMPT = (
+    "You debug. Work from the real output: find the cause, and make the smallest change that removes it. Change a "
+    "test only if the test is wrong, and then say so. Never skip, delete or weaken one to get a pass. The checks are "
+    "run again after you. End with one or two sentences on the cause."
+)
+REPRODUCE = (
+    "Do not fix the bug yet. Add a test of the right behaviour, which fails today because of this bug. If a test that "
+    "fails already shows it, change nothing, and give that test's full name."
+)
+
+
+async def run(seat: Seat) -> dict[str, Any]:
+    if seat.spec.get("verifies"):
+        return await _verify(seat)
+    return await (_reproduce(seat) if seat.spec.get("reproduces") else carry_out(seat))
+
+
+async def _reproduce(seat: Seat) -> dict[str, Any]:
+    before, showing = TestRun(**seat.briefing["baseline"]), list[str]()
+    if seat.traits.compact:
+        if not (showing := debugging.failures_about(seat, before)) and await debugging.write_failing_test(seat):
+            showing = compare(before, await _without_the_fix(seat)).new_failures
+    else:
+        failing = Findings([], [], before, before, list(before.failures)).report(REPORT_TOKENS)
+        step = section("Your step", f"{seat.instruction}\nIt may lie in: {', '.join(seat.spec['files'])}\n{REPRODUCE}")
+        conversation, loop = await seat.sit_down("reply", seat.project_notes, section("The tests today", failing), step)
+        for _ in range(MOST_REPRODUCTIONS):
+            said, now = await loop.run(), await _without_the_fix(seat)
+            compared = compare(before, now)
+            named = [name for name in compared.old_failures if name.rpartition("::")[2] in f"{said} {seat.task}"]
+            if showing := compared.new_failures + named:
+                break
+            conversation.say(f"On the code as it was, no test shows the bug ({now.summary}). {REPRODUCE}")
+    statement = f"Reproduced by {names(showing)}." if showing else "Not reproduced: no test fails because of it."
+    seat.context.decide("check", "Reproduce the bug", statement, None, showing)
+    return {"statement": statement, "showing_bug": showing}
+
+
+async def _without_the_fix(seat: Seat) -> TestRun:
+    tests = [change for change in await seat.changes() if is_test_file(change.path)]
+    if not tests:
+        return TestRun(**seat.briefing["baseline"])
+    return await tests_on_original(seat, tests, "To see the tests fail on the code as it was.")
+
+
+async def _verify(seat: Seat) -> dict[str, Any]:
+    showing_bug = [name for result in seat.results_of("debug") for name in result.get("showing_bug", ())]
+    found = await examine(seat, showing_bug, "To check what the team wrote.")
+    if found.changes and not found.is_clean:
+        found = await _correct(seat, found)
+    if found.tests.needs == "install" and found.before.needs != "install":
+        found = replace(found, tests=await once_installed(seat, found.tests))
+    checks, warnings = found.checks(), found.warnings()
+    if seat.is_fix:
+        checks.insert(0, found.reproduction(await _without_the_fix(seat)))
+    if seat.traits.compact and found.failing and debugging.are_made_up(found):
+        warnings.append("A small model wrote the failing tests too, so the mistake may be in a test.")
+    changes = [change.to_json() for change in found.changes]
+    return {"statement": found.in_brief, "checks": checks, "warnings": warnings, "checked": changes}
+
+
+async def _correct(seat: Seat, found: Findings) -> Findings:
+    """Each round starts where the last ended. If none gets everything to pass, the best attempt is the one kept."""
+    best, context, conversation, loop = found, seat.context, None, None
+    rounds = debugging.rounds_for(found, MOST_ROUNDS) if seat.traits.compact else MOST_ROUNDS
+    for number in range(1, rounds + 1):
+        if found.is_clean or found.tests.needs == "service" or found.before.needs == "install":  # no code mends those
+            break
+        context.decide("retry", f"Correct the code, round {number} of {rounds}", f"Round {number}: {found.in_brief}.")
+        if seat.traits.compact:
+            if not await debugging.correct(seat, found, number):
+                continue
+        else:
+            output = section("What the checks say", found.report(REPORT_TOKENS))
+            if conversation is None or loop is None:
+                changed = section("Files that the team changed", "\n".join(change.path for change in found.changes))
+                conversation, loop = await seat.sit_down("reply", seat.project_notes, changed, output)
+            else:
+                conversation.say(output)
+            await loop.run()
+            if await seat.changes() == found.changes:  # it has no more to try
+                break
+        found = await examine(seat, found.showing_bug, f"To check correction {number}.")
+        best = found if found.score > best.score else best
+    if best.changes != found.changes:
+        why = f"{count(rounds, 'round')} did not get everything to pass, and it did best: {best.in_brief}."
+        context.decide("check", "Go back to an earlier attempt", why)
+        await put_back(context, seat.copy, best.changes)
+    return best
+
+
+ROLE = Role(PROMPT, run, CHANGING, takes="finds the cause of a fault that is not yet understood, and removes it")

@@ -1,0 +1,109 @@
+"""Shows the change and waits. It is the only role that writes to the user's folder, and only on their word."""
+
+from typing import Any
+
+from agent.coding.applying import Applied, apply, rebase
+from agent.coding.changes import Change
+from agent.coding.presenting import as_text, checks_text, described, diff_text, size_of
+from agent.coding.role import Role
+from agent.coding.seat import Seat
+from agent.engine.effects import Ask, Rejected
+from agent.engine.threads import in_thread
+from agent.executor.briefing import section
+from agent.executor.window import clip
+from agent.tracer.text import names
+
+LONGEST_SUMMARY = 1_500  # characters
+PROMPT = (
+    "You present a change to the person who must approve it. In at most three plain sentences, say what the diff "
+    "does, and anything in it that was not asked for or looks risky. Say nothing of tests passing or failing: the "
+    "real results are shown beside your words."
+)
+
+
+async def run(seat: Seat) -> dict[str, Any]:
+    context, changes = seat.context, await seat.changes()
+    review = await _prepare(seat, changes, await _summary(seat, changes))
+    conflicts: list[str] = []
+    while True:
+        shown = review | {"warnings": review["warnings"] + conflicts}
+        choices = ("approve", "revise", "reject") if changes else ("revise", "reject")
+        answer = await context.ask(Ask("review", as_text(shown), choices, shown | {"needs_text": ["revise"]}))
+        if answer.choice == "reject":
+            await _clear_away(seat)
+            raise Rejected(f"The change was rejected, and {seat.copy.project} is as it was.")
+        if answer.choice == "revise":
+            return await _send_back(seat, (answer.text or "").strip())
+        if (now := await seat.changes()) != changes:  # a yes holds for what was shown
+            changes, review = now, await _prepare(seat, now, review["summary"])
+            continue
+        applied = await apply(context, seat.copy.project, changes)
+        if not applied.conflicts:
+            await _clear_away(seat)
+            return _result(seat, review, applied)
+        advice = (
+            "Nothing was applied. Take your edit out and approve, or request changes: the team then works on yours."
+        )
+        conflicts = [*applied.conflicts, advice]
+
+
+async def _summary(seat: Seat, changes: list[Change]) -> str:
+    if seat.traits.compact or not changes:  # a small model's account of a diff cannot be trusted
+        return ""
+    diff = clip(diff_text(await described(seat.context, changes)), seat.traits.window // 3)
+    conversation = seat.aside("summary", f"{seat.asked}\n\n{section('The diff', diff)}", seat.system)
+    return (await conversation.reply(may_be_cut=True)).text.strip()[:LONGEST_SUMMARY]
+
+
+async def _prepare(seat: Seat, changes: list[Change], summary: str) -> dict[str, Any]:
+    checked, entries = seat.results_of("debug")[-1], await described(seat.context, changes)
+    warnings = list(checked["warnings"])
+    if edited := [entry["path"] for entry in entries if entry["existing_test"]]:
+        warnings.append(f"Existing tests were changed: {names(edited)}")
+    if since := sorted({change.path for change in {*changes} ^ {*map(Change.from_json, checked["checked"])}}):
+        warnings.append(f"Edited in the working copy after the checks ran: {names(since)}")
+    if missing := seat.results_of("orchestrator")[-1].get("missing"):
+        warnings.append(f"Not complete. {missing}")
+    if not changes:
+        said = [result["statement"] for result in seat.results_of("code")[-1:] if not seat.traits.compact]
+        summary = " ".join(["The team changed nothing.", *said])
+    plan = [step for result in seat.results_of("context") for step in result["plan"][:-1]]
+    return {
+        "project": str(seat.copy.project),
+        "summary": summary,
+        "plan": [*dict.fromkeys(plan), seat.results_of("context")[-1]["plan"][-1]],
+        "changes": entries,
+        "checks": checked["checks"],
+        "warnings": warnings,
+    }
+
+
+async def _send_back(seat: Seat, feedback: str) -> dict[str, Any]:
+    dropped = await rebase(seat.context, seat.copy, await seat.changes())
+    more = {"redo": dropped} if dropped else {}
+    seat.hand_to("context", "Plan the changes that you asked for", f"You asked for changes: {feedback}", **more)
+    return {"statement": f"Changes were requested: {feedback}", "feedback": feedback}
+
+
+async def _clear_away(seat: Seat) -> None:
+    """The record says that the copy's files are gone, so that no later resume puts them back."""
+    gone: dict[str, str | None] = dict.fromkeys(seat.context.state.files)
+
+    async def nothing() -> None:
+        pass
+
+    await seat.context.value("cleared", nothing, gone)
+    await seat.context.commit()
+    await in_thread(seat.copy.discard)
+
+
+def _result(seat: Seat, review: dict[str, Any], applied: Applied) -> dict[str, Any]:
+    project = seat.copy.project
+    lines = [f"Applied to {project}: {size_of(review['changes'])}.", checks_text(review["checks"])]
+    if applied.merged:
+        lines.append(f"Merged with your own edits, and not tested in that form: {names(applied.merged)}")
+    outputs = [str(project / change.path) for change in applied.changes if change.after]
+    return {"statement": "\n".join(lines), "outputs": outputs}
+
+
+ROLE = Role(PROMPT, run)

@@ -1,0 +1,1 @@
+"""How the roles work with a small model, which cannot drive tools: one short question, and one block of code back."""

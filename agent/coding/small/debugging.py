@@ -1,0 +1,55 @@
+"""Debugging with a small model, which mends a slip when shown it, but seldom a wrong idea."""
+
+import re
+
+from agent.coding.checks import TestRun, is_test_file
+from agent.coding.findings import Findings, gist
+from agent.coding.seat import Seat
+from agent.coding.small.planning import test_file_for
+from agent.coding.small.writing import FROM_THE_USER, write, write_tests
+
+ROUNDS_FOR_OWN_TESTS = 2
+MOST_FAILURES_SHOWN = 2
+
+
+def failures_about(seat: Seat, before: TestRun) -> list[str]:
+    """The failing tests that share a name with the request, or all of them if it speaks of tests."""
+    words = set(re.findall(r"\w{4,}", seat.task.lower()))
+    if words & {"test", "tests"}:
+        return [name for name in before.failures if name.rpartition("::")[2] in seat.task] or list(before.failures)
+    return [name for name, text in before.failures.items() if words & set(re.findall(r"\w+(?=\()", text.lower()))]
+
+
+async def write_failing_test(seat: Seat) -> bool:
+    module = next((path for path in seat.spec["files"] if path.endswith(".py") and not is_test_file(path)), None)
+    return module is not None and await write_tests(seat, await test_file_for(seat, module), module)
+
+
+def are_made_up(found: Findings) -> bool:
+    """Whether every failing test is one that the model thought of."""
+    added = {change.path for change in found.changes if change.before is None}
+    return all("::" in n and n.partition("::")[0] in added and FROM_THE_USER not in n for n in found.failing)
+
+
+def rounds_for(found: Findings, most: int) -> int:
+    return ROUNDS_FOR_OWN_TESTS if not found.problems and are_made_up(found) else most
+
+
+async def correct(seat: Seat, found: Findings, number: int) -> bool:
+    """The first round shows it the failure. Later ones have a new file written again from the request alone."""
+    changes = [change for change in found.changes if change.after and not is_test_file(change.path)]
+    flawed = [change for change in changes if change.path in {problem.path for problem in found.problems}]
+    output = "\n".join(found.tests.failures.get(name, "") for name in found.failing)
+    if not (suspects := flawed or sorted(changes, key=lambda change: -output.rfind(change.path))):
+        return False
+    path, is_new = suspects[0].path, suspects[0].before is None
+    if is_new and number > 1 and not seat.feedback:
+        return await write(seat, path, varied=True, afresh=True)
+    lines = [f"Line {problem.line}: {problem.message}" for problem in found.problems if problem.path == path]
+    lines = lines or [_told(found.tests.failures.get(name, name)) for name in found.failing]
+    return await write(seat, path, failure="\n".join(lines[:MOST_FAILURES_SHOWN]), varied=number > 1)
+
+
+def _told(failure: str) -> str:
+    asserted = re.search(r"^>?\s*(assert .*)", failure, re.MULTILINE)
+    return f"`{asserted[1][:200]}` fails with: {gist(failure)}" if asserted else gist(failure)

@@ -1,0 +1,167 @@
+"""Puts a small model's Python into a file, definition by definition, so that what it left out is not lost."""
+
+import ast
+import re
+import textwrap
+import warnings
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+Import = ast.Import | ast.ImportFrom
+END_OF_BLOCK = "\n```\n"
+FENCED = re.compile(r"^[ \t]*```[^\n`]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
+
+
+def code_in(reply: str) -> str:
+    """The first fenced block, closed or not, or else the whole reply."""
+    found = FENCED.search(reply)
+    code = textwrap.dedent(found[1] if found else reply).strip("\n").rstrip()
+    return f"{code}\n" if code else ""
+
+
+def parsed(source: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def defined(source: str) -> list[str]:
+    tree = parsed(source)
+    return [node.name for node in tree.body if isinstance(node, Definition)] if tree else []
+
+
+def without_demonstration(code: str) -> str:
+    """Models follow a function with calls that show it off, and those would run at every import."""
+    tree = parsed(code)
+    ends = [node.end_lineno for node in tree.body if isinstance(node, Definition)] if tree else []
+    if tree is None or not ends:
+        return code
+    used = {
+        n.id for node in tree.body if isinstance(node, Definition) for n in ast.walk(node) if isinstance(n, ast.Name)
+    }
+    local = {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)} | {
+        name for node in tree.body if isinstance(node, Definition) for name in _assigned(node)
+    }
+    lines = _lines(code)
+    later = [node for node in tree.body if node.lineno > (ends[-1] or 0) and _assigned(node) & (used - local)]
+    return "".join(lines[: ends[-1]]) + "".join(f"\n\n{_text(lines, node)}" for node in later)
+
+
+def spliced(source: str, code: str) -> str | None:
+    """`source` with the definitions, imports and constants of `code`. None if either is not Python."""
+    old, new = parsed(source), parsed(code)
+    if old is None or new is None:
+        return None
+    if not old.body:
+        return source + code
+    lines = _lines(code)
+    for node in new.body:
+        if isinstance(node, Import):
+            source = _with_import(source, node, _text(lines, node))
+        elif isinstance(node, Definition):
+            source = _with_definition(source, node, lines)
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            source = _with_constant(source, node, _text(lines, node))
+    return source
+
+
+def _with_import(source: str, node: Import, text: str) -> str:
+    body = _body(source)
+    have = {name for other in body if isinstance(other, Import) for name in _imported(other)}
+    if _imported(node) <= have:
+        return source
+    top = _top(body)
+    follows_import = any(isinstance(other, Import) and other.end_lineno == top for other in body)
+    return _replaced(source, top, top, text if follows_import else f"\n{text}" if top else f"{text}\n\n")
+
+
+def _with_constant(source: str, node: ast.stmt, text: str) -> str:
+    body = _body(source)
+    for other in body:
+        if isinstance(other, ast.Assign | ast.AnnAssign) and _assigned(other) == _assigned(node):
+            return _replaced(source, *_span(other), text)
+    if {n.id for n in ast.walk(node) if isinstance(n, ast.Name)} & {*defined(source)}:
+        return _appended(source, text)
+    return _replaced(source, _top(body), _top(body), f"\n{text}" if _top(body) else f"{text}\n\n")
+
+
+def _with_definition(source: str, node: Definition, lines: list[str]) -> str:
+    body = _body(source)
+    same = next((other for other in reversed(body) if isinstance(other, Definition) and other.name == node.name), None)
+    if isinstance(same, ast.ClassDef) and isinstance(node, ast.ClassDef):
+        for method in (member for member in node.body if isinstance(member, Definition)):
+            source = _with_method(source, node.name, method, lines)
+        return source
+    if same:
+        return _replaced(source, *_span(same), _text(lines, node))
+    if not isinstance(node, ast.ClassDef) and [arg.arg for arg in node.args.args[:1]] in (["self"], ["cls"]):
+        classes = [other for other in body if isinstance(other, ast.ClassDef)]
+        owners = [other for other in classes if _member(other, node.name)] or classes
+        if len(owners) == 1:
+            return _with_method(source, owners[0].name, node, lines)
+    return _appended(source, _text(lines, node))
+
+
+def _with_method(source: str, owner: str, method: Definition, lines: list[str]) -> str:
+    holder = next(node for node in reversed(_body(source)) if isinstance(node, ast.ClassDef) and node.name == owner)
+    margin = re.findall(r"^[ \t]*", _lines(source)[holder.body[0].lineno - 1])[0]
+    text = textwrap.indent(textwrap.dedent(_text(lines, method)), margin)
+    if same := _member(holder, method.name):
+        return _replaced(source, *_span(same), text)
+    return _replaced(source, _span(holder)[1], _span(holder)[1], f"\n{text}")
+
+
+def _appended(source: str, text: str) -> str:
+    """At the end, but before `if __name__ == "__main__"`, which may need it."""
+    last = _body(source)[-1]
+    if isinstance(last, ast.If) and "__main__" in ast.unparse(last.test):
+        return _replaced(source, last.lineno - 1, last.lineno - 1, f"{text}\n\n")
+    return f"{source.rstrip()}\n\n\n{text}"
+
+
+def _member(holder: ast.ClassDef, name: str) -> Definition | None:
+    return next((node for node in holder.body if isinstance(node, Definition) and node.name == name), None)
+
+
+def _top(body: list[ast.stmt]) -> int:
+    """The number of lines that the docstring and the opening imports take."""
+    end = 0
+    for node in body:
+        if not (isinstance(node, Import) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))):
+            break
+        end = _span(node)[1]
+    return end
+
+
+def _imported(node: Import) -> set[tuple[str | None, str, str | None]]:
+    return {(getattr(node, "module", None), alias.name, alias.asname) for alias in node.names}
+
+
+def _assigned(node: ast.AST) -> set[str]:
+    return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+
+
+def _body(source: str) -> list[ast.stmt]:
+    return (parsed(source) or ast.Module([], [])).body
+
+
+def _span(node: ast.stmt) -> tuple[int, int]:
+    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+    return first - 1, node.end_lineno or node.lineno
+
+
+def _lines(source: str) -> list[str]:
+    """Split as the parser counts: a form feed ends no line."""
+    return [f"{line}\n" for line in source.removesuffix("\n").split("\n")]
+
+
+def _text(lines: list[str], node: ast.stmt) -> str:
+    return "".join(lines[slice(*_span(node))])
+
+
+def _replaced(source: str, start: int, end: int, text: str) -> str:
+    """An edit that would break the file, as in a class written on one line, is not made."""
+    lines = _lines(source)
+    edited = "".join([*lines[:start], text, *lines[end:]])
+    return edited if parsed(edited) else source

@@ -1,0 +1,136 @@
+"""Writes or corrects one file with a small model."""
+
+import ast
+import re
+from pathlib import PurePosixPath
+
+from agent.coding import wording
+from agent.coding.seat import Seat
+from agent.coding.small.examples import as_test_file, given_examples, written_cases
+from agent.coding.small.splicing import (
+    END_OF_BLOCK,
+    FENCED,
+    Definition,
+    code_in,
+    defined,
+    parsed,
+    spliced,
+    without_demonstration,
+)
+from agent.coding.symbols import definitions
+from agent.executor.window import clip
+from agent.models.base import estimate_tokens
+
+SHOWN = 700  # tokens of a file; it must be able to write back all that it sees
+LONGEST_REQUEST = 900
+LONGEST_TESTS = 200
+MOST_TRIES = 3
+FROM_THE_USER = "example"  # in the names of tests that no model made up
+
+
+async def write(seat: Seat, path: str, *, failure: str = "", varied: bool = False, afresh: bool = False) -> bool:
+    """`afresh` leaves the file's present text out of it. Returns whether the file changed."""
+    source = await seat.read(path)
+    start = "" if afresh else source
+    if (shown := _excerpt(path, start, f"{seat.request} {failure}")) is None:
+        seat.context.decide("skip", f"Leave {path} alone", "It is too long for this model. Use a larger one.")
+        return False
+    for attempt in range(MOST_TRIES):
+        code = await _code(seat, _prompt(seat, path, shown, failure), varied or attempt > 0)
+        text = _placed(seat, path, start, code, is_whole=shown == start)
+        if text.strip() and not _is_same(text, source):
+            return await seat.write(path, text, "To correct what failed." if varied or failure else seat.instruction)
+        if varied or failure:  # Debug has rounds of its own
+            break
+        seat.context.decide("retry", "Ask the model again", f"Its reply would not change {path}.")
+    return False
+
+
+async def write_tests(seat: Seat, path: str, module: str) -> bool:
+    """The user's own examples if there are any. The model sees no bodies, or it would test what they do."""
+    source = await seat.read(module)
+    names = [name for name in defined(source) if not name.startswith("_") and name != "main"]
+    importable = re.sub(r"^(?:src|lib)/|(?:/__init__)?\.py$", "", module).replace("/", ".")
+    if not names or not all(part.isidentifier() for part in importable.split(".")):
+        return False
+    if examples := given_examples(seat.request, names):
+        text = as_test_file(importable, names, {FROM_THE_USER: examples})
+        return await seat.write(path, text, "The request gives examples, so they are the tests.")
+    old = defined(await seat.read(module, original=True))
+    asked = [name for name in names if name not in old or re.search(rf"\b{name}\b", seat.request)] or names
+    question = f"Write 4 assert statements that test {_signature(source, asked[-1])}. Do not write {asked[-1]} itself."
+    for attempt in range(MOST_TRIES):
+        code = await _code(seat, f"{clip(seat.request, LONGEST_REQUEST)}\n\n{question}", attempt > 0, LONGEST_TESTS)
+        if cases := written_cases(code, names):
+            text = as_test_file(importable, names, {asked[-1].lower(): cases})
+            return await seat.write(path, text, seat.instruction)
+        seat.context.decide("retry", "Ask the model again", "Its reply held no test.")
+    return False
+
+
+async def _code(seat: Seat, prompt: str, varied: bool, max_tokens: int | None = None) -> str:
+    conversation = seat.aside("code", prompt, "You are an expert programmer. Reply with one block of code.")
+    reply = await conversation.reply(max_tokens=max_tokens, may_be_cut=True, stop_at=[END_OF_BLOCK], varied=varied)
+    return "" if reply.stop == "length" and not max_tokens else code_in(reply.text)
+
+
+def _prompt(seat: Seat, path: str, shown: str, failure: str) -> str:
+    """The wish comes last: after the code, the model would only copy that."""
+    wishes = [*seat.briefing["preferences"], *filter(None, [seat.briefing["conventions"] if shown else ""])]
+    notes = "".join(f"{wish}\n" for wish in wishes)
+    if not shown:
+        is_whole_task = seat.traits.needs_steering and len(wording.named_files(seat.task)) <= 1
+        part = "" if is_whole_task else f"\n\nYour step: {seat.instruction}\nWrite only {path}."
+        return f"{notes}{clip(seat.request, LONGEST_REQUEST)}{part}"
+    language = next((name for name, suffix in wording.LANGUAGES.items() if path.endswith(f".{suffix}")), "")
+    code = f"```{language}\n{shown.rstrip()}\n```"
+    if failure:
+        task = clip(FENCED.sub("", seat.request), LONGEST_REQUEST // 3)
+        return f"{task}\n\n{code}\n\nThis code is wrong:\n{failure}\n\nWrite the corrected code."
+    wish = (seat.feedback or [seat.task])[-1] + ("" if seat.traits.needs_steering else f"\n{seat.instruction}")
+    return f"{notes}{code}\n\nChange this code as follows, and write the new code.\n{clip(wish, LONGEST_REQUEST // 2)}"
+
+
+def _excerpt(path: str, source: str, about: str) -> str | None:
+    """The whole file or, of a long Python file, the definitions that the request is about."""
+    if estimate_tokens(source) <= SHOWN:
+        return source
+    if not path.endswith(".py"):
+        return None
+    lines, words = source.split("\n"), set(re.findall(r"\w{3,}", about.lower()))
+
+    def closeness(found: tuple[str, str]) -> tuple[bool, int]:
+        name, text = found
+        return name.rpartition(".")[2].lower() in words, len(words & set(re.findall(r"[a-z]{3,}", text.lower())))
+
+    pieces = [(name, "\n".join(lines[first - 1 : last])) for name, first, last in definitions(source)]
+    if not (pieces := [(name, text) for name, text in pieces if estimate_tokens(text) <= SHOWN]):
+        return None
+    name, text = max(pieces, key=closeness)
+    return f"class {name.split('.')[0]}:\n{text}" if "." in name else text
+
+
+def _placed(seat: Seat, path: str, source: str, code: str, *, is_whole: bool) -> str:
+    if PurePosixPath(path).suffix != ".py" or not code:
+        return code
+    is_program = wording.wants_a_program(seat.task)
+    code = code if is_program else without_demonstration(code)
+    if not source:  # what the user pasted may bring imports and helpers that the model takes for granted
+        pasted = code_in(seat.task) if FENCED.search(seat.task) else ""
+        return (spliced(pasted, code) if defined(pasted) and defined(code) else None) or code
+    if is_whole and (is_program or not parsed(source) or wording.takes_away((seat.feedback or [seat.task])[-1])):
+        return code
+    return spliced(source, code) or ""
+
+
+def _is_same(one: str, other: str) -> bool:
+    return one.split() == other.split()
+
+
+def _signature(source: str, name: str) -> str:
+    tree = parsed(source)
+    node = next(node for node in (tree.body if tree else ()) if isinstance(node, Definition) and node.name == name)
+    if not isinstance(node, ast.ClassDef):
+        return f"{name}({ast.unparse(node.args)})"
+    methods = (f"{m.name}({ast.unparse(m.args)})" for m in node.body if isinstance(m, ast.FunctionDef))
+    return f"the class {name}, which has {', '.join(methods)}"

@@ -1,0 +1,82 @@
+"""Runs the tests through the engine's door, and asks when they need more than the sandbox gives."""
+
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from agent.coding import versions
+from agent.coding.changes import Change
+from agent.coding.checks import TestRun, find_test_command, run_tests
+from agent.coding.seat import Seat
+from agent.engine.effects import Ask, Grant, Outcome
+from agent.engine.threads import in_thread
+
+MOST_INSTALL_QUESTIONS = 3
+
+
+async def tests_now(seat: Seat, why: str) -> TestRun:
+    return await _run(seat, None, why)
+
+
+async def tests_on_original(seat: Seat, tests: Sequence[Change], why: str) -> TestRun:
+    """The code as the user has it, with only these changes to tests."""
+    return await _run(seat, tests, why)
+
+
+async def once_installed(seat: Seat, run: TestRun, *, original: bool = False) -> TestRun:
+    """Installing is left to the user: it would change their environment before they have approved anything."""
+    for _ in range(MOST_INSTALL_QUESTIONS):
+        if run.needs != "install":
+            break
+        text = f"{run.needs_text}\nAnswer 'done' once it is there, and the tests run again. Or go on without it."
+        if (await seat.context.ask(Ask("input", text))).choice == "reject":
+            break
+        run = await _run(seat, [] if original else None, "You have installed what they need.")
+    return run
+
+
+async def _run(seat: Seat, over_original: Sequence[Change] | None, why: str) -> TestRun:
+    copy, context = seat.copy, seat.context
+    found_in = copy.base if over_original == [] else copy.folder
+    given = context.state.created.details.get("test")
+    if not (command := given or await seat.look("test command", lambda: find_test_command(found_in, copy.project))):
+        return await run_tests(copy.folder, copy.project, None)
+
+    async def attempt(confined: bool, why: str) -> TestRun:
+        async def act(grant: Grant) -> Outcome:
+            async with _folder(seat, over_original) as folder:
+                return Outcome(asdict(await run_tests(folder, copy.project, command, confined=confined)))
+
+        request = {"command": command} | ({} if confined else {"unsandboxed": True})
+        done = await context.effect("tool", "run_tests", act, request=request, why=why, repeatable=confined)
+        return TestRun(**done.output) if isinstance(done.output, dict) else TestRun(command, "not run", "cut off")
+
+    if (run := await attempt(True, why)).needs != "service":
+        return run
+    text = (
+        f"{run.needs_text}\nFor the rest of this run, run them outside the sandbox? The project's code and the team's "
+        f"would have your files and the network.\n{command}"
+    )
+    if context.ask_for_run(Ask("permission", text, data={"tests": command})).choice == "reject":
+        return run
+    return await attempt(False, "You allowed the tests to run outside the sandbox.")
+
+
+@asynccontextmanager
+async def _folder(seat: Seat, over_original: Sequence[Change] | None) -> AsyncIterator[Path]:
+    copy = seat.copy
+    if not over_original:
+        yield copy.folder if over_original is None else copy.base
+        return
+
+    def fill(folder: Path) -> None:
+        shutil.copytree(copy.base, folder, symlinks=True)
+        for change in over_original:
+            versions.place(folder, change.path, versions.read(copy.folder, change.path))
+
+    with tempfile.TemporaryDirectory(prefix="journeyman-") as scratch:
+        await in_thread(fill, Path(scratch, "original"))
+        yield Path(scratch, "original")

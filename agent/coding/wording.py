@@ -1,0 +1,106 @@
+"""What the words of a request say about the work. These are rules, so they cost no call and work on any model."""
+
+import re
+
+LANGUAGES = {
+    "python": "py", "javascript": "js", "node": "js", "typescript": "ts", "golang": "go", "rust": "rs", "java": "java",
+    "ruby": "rb", "php": "php", "kotlin": "kt", "swift": "swift", "bash": "sh", "shell": "sh", "c++": "cpp", "c#": "cs",
+}  # fmt: skip
+SUFFIXES = "|".join(sorted({*LANGUAGES.values(), "jsx", "tsx", "mjs", "c", "h", "css"}))
+LONGEST_READ = 4_000  # characters at each end of a request; a pasted log between them says nothing more
+
+_PATH = r"(?<![\w./-])(?:[\w.-]+/){0,20}[\w-]+(?:\.[\w-]+){0,3}"
+_SOURCE_FILE = re.compile(rf"{_PATH}\.(?:{SUFFIXES})(?![\w/]|\.\w)")
+_ANY_FILE = re.compile(rf"{_PATH}\.(?:{SUFFIXES}|md|rst|txt|toml|json|ya?ml|html|sql|cfg|ini)(?![\w/]|\.\w)")
+_PRODUCT_NAMES = re.compile(r"(?:node|next|nuxt|vue|react|express|three|d3|chart)\.js", re.IGNORECASE)
+_LANGUAGE = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, LANGUAGES))})(?![\w+#])")
+_TRACEBACK = re.compile(r"Traceback \(most recent call last\)|^\s+at .{1,300}:\d+:\d+\)?$|^E {3}\w", re.MULTILINE)
+_POLITE = r"(?:(?:ok|now|also|and|please|(?:can|could|would) you|i (?:need|want) (?:you )?to)\W+)*"
+_CHANGES = re.compile(
+    rf"{_POLITE}(?:in \S+ )?(?:write|create|build|make|implement|add|fix|debug|refactor|rename|port|complete|code|"
+    r"generate|scaffold|change|update|modify|remove|delete|extract|optimi[sz]e|migrate|rewrite|replace|handle)\b"
+)
+_CODE = re.compile(
+    r"\b(?:(?:unit|failing|integration|regression) tests?|test suite|pytest|docstrings?|type (?:hints|annotations)|"
+    r"endpoints?|regex|codebase|stack trace|the bug|cli|rest api|function (?:to|that|which|called|named))\b|\w\(\)"
+)
+_PIECE = re.compile(
+    r"\b(?:functions?|class(?:es)?|methods?|modules?|scripts?|programs?|packages?|library|app|tests?)\b"
+)
+_PROSE = re.compile(
+    r"\b(?:report|summary|memo|e-?mail|post|article|essay|spec|specification|plan|briefing|announcement|update for|"
+    r"job|overview|comparison|guide|tutorial|note|review|analysis|chart|slides?|proposal|strategy|explanation)\b"
+)
+_BUG = re.compile(
+    r"\b(?:bugs?|crash(?:es|ed)?|broken|regression|fails|failing|wrong(?:ly)?|incorrect(?:ly)?|"
+    r"(?:does|do|is)(?: not|n['’]t) work(?:ing)?|off.by.one)\b"
+)
+_MENDS = re.compile(rf"{_POLITE}(?:fix|debug|repair|resolve)\b(?! (?:the |a )?(?:typo|spelling|format|lint|doc))")
+_CREATES = re.compile(rf"{_POLITE}(?:write|create|build|make an?|implement|complete|generate|scaffold)\b")
+_ADDS = re.compile(rf"{_POLITE}add\b")
+_TAKES_AWAY = re.compile(r"\b(?:remove|delete|drop|rename|replace|instead of|call it|name it)\b")
+
+
+def is_code_change(request: str, *, after_code: bool = False) -> bool:
+    """In doubt it is not, unless it follows a coding task. "Write a blog post about Python functions" is a document."""
+    said = _opening(request)
+    if has_traceback(request):
+        return True
+    if not _CHANGES.match(said):
+        return False
+    names_code = (_LANGUAGE.search(said) and _PIECE.search(said)) or _CODE.search(said) or source_files(said)
+    # What is asked for comes first: a function that writes a report is code, and a report on a function is not.
+    thing = re.split(r"\b(?:that|which|to|so|for|about|on|in|of)\b", said, maxsplit=1)[0]
+    return bool((after_code or names_code or said.startswith(("refactor", "debug"))) and not _PROSE.search(thing))
+
+
+def is_bug_fix(request: str) -> bool:
+    said = _opening(request)
+    describes_a_fault = _BUG.search(said) and not (_CREATES.match(said) or _ADDS.match(said))
+    return has_traceback(request) or bool(_MENDS.match(said) or describes_a_fault)
+
+
+def has_traceback(request: str) -> bool:
+    return bool(_TRACEBACK.search(_ends(request)))
+
+
+def is_new_code(request: str) -> bool:
+    return bool(_CREATES.match(_opening(request)))
+
+
+def takes_away(request: str) -> bool:
+    """Whether something that exists should be gone afterwards."""
+    return bool(_TAKES_AWAY.search(_opening(request)))
+
+
+def wants_a_program(request: str) -> bool:
+    """Something that is run, rather than imported."""
+    return bool(re.search(r"\b(?:script|program|cli|command.line|app|game)\b", _opening(request)))
+
+
+def source_files(request: str) -> list[str]:
+    return _files(_SOURCE_FILE, request)
+
+
+def named_files(request: str) -> list[str]:
+    return _files(_ANY_FILE, request)
+
+
+def suffix_for(request: str) -> str | None:
+    """Of the language that the request names."""
+    found = _LANGUAGE.search(_opening(request))
+    return LANGUAGES[found[0]] if found else None
+
+
+def _files(pattern: re.Pattern[str], request: str) -> list[str]:
+    names = (name.removeprefix("./") for name in pattern.findall(_ends(request)))
+    return list(dict.fromkeys(name for name in names if ".." not in name and not _PRODUCT_NAMES.fullmatch(name)))
+
+
+def _ends(request: str) -> str:
+    return request if len(request) <= 2 * LONGEST_READ else f"{request[:LONGEST_READ]}\n{request[-LONGEST_READ:]}"
+
+
+def _opening(request: str) -> str:
+    """The first paragraph, without any code that was pasted after it."""
+    return " ".join(re.split(r"\n\s*\n|```", request.strip()[:LONGEST_READ], maxsplit=1)[0].lower().split())

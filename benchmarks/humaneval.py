@@ -1,0 +1,101 @@
+"""HumanEval through `journeyman code`, and as one plain prompt, on the same model.
+
+    python -m benchmarks.humaneval --data PATH/humaneval --out results.jsonl [--only plain|team]
+
+Both get the same words: the problem's signature and docstring. The hidden tests are run afterwards, in the sandbox.
+Results are appended to --out, and cases already there are not run again.
+"""
+
+import argparse
+import asyncio
+import json
+import subprocess
+import sys
+import tempfile
+import textwrap
+import time
+from pathlib import Path
+from typing import Any
+
+from agent.coding.small.splicing import END_OF_BLOCK, code_in, defined, without_demonstration
+from agent.executor.conversation import output_room
+from agent.models.base import Model, Request, UserMessage
+from agent.models.choose import open_model, resolve_spec
+from agent.tools import sandbox
+from benchmarks.local_server import Silent
+
+ROOT = Path(__file__).resolve().parent.parent
+Case = dict[str, Any]
+
+
+def request(case: Case) -> str:
+    return f"Complete this Python function, in solution.py.\n\n```python\n{case['prompt'].strip()}\n```"
+
+
+async def plain(case: Case, model: Model) -> dict[str, Any]:
+    """The reply is cleaned as the team's are, so that the team gains nothing from tidying."""
+    room = output_room(await model.traits())
+    reply = await model.complete(Request("", [UserMessage(request(case))], room, stop_at=[END_OF_BLOCK]), Silent())
+    code = without_demonstration(code_in(reply.text))
+    if case["entry_point"] not in defined(code):  # it may have written the body alone
+        code = textwrap.indent(code, "    ")
+    return {"code": code, "calls": 1, "tokens": reply.usage.input_tokens + reply.usage.output_tokens}
+
+
+def team(case: Case, model: str) -> dict[str, Any]:
+    """Every review is approved unread, whatever it says of the tests."""
+    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory() as project:
+
+        def journeyman(*words: str) -> dict[str, Any]:
+            command = [sys.executable, str(ROOT / "main.py"), *words, "--model", model, "--home", home, "--json"]
+            return json.loads(subprocess.run(command, capture_output=True, text=True).stdout)
+
+        result, review = journeyman("code", request(case), "--project", project, "--auto-plan"), ""
+        while question := next(iter(result["questions"]), None):
+            review = question["text"]
+            is_review = question["kind"] == "review" and "approve" in question["choices"]
+            result = journeyman("resume", result["run_id"], "--approve" if is_review else "--reject", question["id"])
+        solution, usage = Path(project, "solution.py"), result["usage"]
+        code = solution.read_text() if solution.exists() else ""
+    tokens = usage["input_tokens"] + usage["output_tokens"]
+    return {"code": code, "calls": usage["model_calls"], "tokens": tokens, "review": review}
+
+
+async def passes(case: Case, code: str) -> bool:
+    program = f"{case['prompt']}\n{code}\n{case['test']}\ncheck({case['entry_point']})\nprint('checked')"
+    with tempfile.TemporaryDirectory() as folder:
+        limits = sandbox.Limits(seconds=20)
+        done = await sandbox.run([sys.executable, "-"], folder=Path(folder), stdin=program.encode(), limits=limits)
+    return done.returncode == 0 and done.stdout.endswith(b"checked\n")
+
+
+async def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--only", choices=["plain", "team"])
+    parser.add_argument("--model", default="local")
+    args = parser.parse_args()
+    cases = [json.loads(line) for line in (args.data / "problems.jsonl").read_text().splitlines()]
+    results = [json.loads(line) for line in args.out.read_text().splitlines()] if args.out.exists() else []
+    for name in [args.only] if args.only else ["plain", "team"]:
+        model = open_model(resolve_spec(args.model))
+        done = {result["id"] for result in results if result["agent"] == name}
+        for case in (case for case in cases if case["task_id"] not in done):
+            start = time.monotonic()
+            result = await plain(case, model) if name == "plain" else team(case, args.model)
+            result |= {"agent": name, "id": case["task_id"], "seconds": round(time.monotonic() - start, 1)}
+            results.append(result | {"passed": await passes(case, result["code"])})
+            with args.out.open("a") as out:
+                print(json.dumps(results[-1]), file=out)
+        await model.close()
+    for name in sorted({result["agent"] for result in results}):
+        rows = [result for result in results if result["agent"] == name]
+        passed, tokens, calls = (sum(row[key] for row in rows) for key in ("passed", "tokens", "calls"))
+        print(
+            f"{name}: {passed}/{len(rows)}, {tokens / len(rows):,.0f} tokens and {calls / len(rows):.1f} calls a case"
+        )
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
