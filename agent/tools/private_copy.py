@@ -18,10 +18,13 @@ LITTER = {"__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache"}
 class PrivateCopy:
     """Its methods block. Each copy starts with an access time of zero, which tells afterwards what was read."""
 
+    most_files: int | None = None  # None for the limit of a run's folder
+
     def __init__(self, context: ToolContext, folder: Path) -> None:
         self.context = context
         self.folder = folder
         self.readable: list[Path] = []  # inputs that the script reaches where they really are
+        self.env: dict[str, str] = {}
         self._files: dict[str, tuple[str, int]] = {}  # name -> hash and mode, as copied
         self._written_at: dict[str, int] = {}
         self._folders: set[str] = set()
@@ -38,7 +41,7 @@ class PrivateCopy:
         with paths.CHANGING:
             if self.context.undo:
                 undo.take_back(self.context.undo, self.context.folder)
-            for source in paths.walk(self.context.folder, hidden=hidden):
+            for source in paths.walk(self.context.folder, hidden=hidden, most=self.most_files):
                 name = source.relative_to(self.context.folder).as_posix()
                 copy = self.folder / name
                 if source.is_symlink() or name in self._inputs or LITTER.intersection(Path(name).parts):
@@ -47,7 +50,7 @@ class PrivateCopy:
                     copy.mkdir(exist_ok=True)
                 elif source.is_file():
                     shutil.copy(source, copy)
-                    self._files[name] = _state(copy)
+                    self._files[name] = file_state(copy)
                     os.utime(copy, ns=(0, source.stat().st_mtime_ns))
                     self._written_at[name] = copy.stat().st_mtime_ns
         self._folders = {name for name, mode in self._entries().items() if stat.S_ISDIR(mode)}
@@ -66,6 +69,10 @@ class PrivateCopy:
         if linked or not confined or given.path in mentioned:
             self.readable.append(source)
         self._inputs[given.name] = _stamp(copy)
+
+    def shown(self, printed: str) -> str:
+        """What the script printed, as the model is to see it."""
+        return printed
 
     def note_reads(self) -> None:
         for given in self.context.inputs:
@@ -108,8 +115,6 @@ class PrivateCopy:
 
     def _changes(self, files: list[str]) -> dict[str, tuple[str, int] | None]:
         """Each changed file's new state, with deletions first so that a folder can take a file's name."""
-        from agent.documents.formulas import defuse
-
         written = {name for name in files if (self.folder / name).stat().st_mtime_ns != self._written_at.get(name)}
         if sum((self.folder / name).stat().st_size for name in written) > MOST_BYTES_MERGED:
             raise InputError(
@@ -117,11 +122,16 @@ class PrivateCopy:
             )
         changes: dict[str, tuple[str, int] | None] = dict.fromkeys(sorted(self._files.keys() - files))
         for name in files:
-            # A file that is written again with the same content still counts as this script's product.
-            if name in written or _state(self.folder / name) != self._files[name]:
-                defuse(self.folder / name)
-                changes[name] = _state(self.folder / name)
+            if (name in written or file_state(self.folder / name) != self._files[name]) and self._accept(name):
+                changes[name] = file_state(self.folder / name)
         return changes
+
+    def _accept(self, name: str) -> bool:
+        """Make a written file fit to keep. One written again with the same content is still this script's product."""
+        from agent.documents.formulas import defuse
+
+        defuse(self.folder / name)
+        return True
 
     def _check(self, changes: dict[str, tuple[str, int] | None], new_folders: set[str]) -> None:
         for name in [*changes, *new_folders]:
@@ -161,7 +171,7 @@ class PrivateCopy:
                 (root / name).rmdir()
 
 
-def _state(path: Path) -> tuple[str, int]:
+def file_state(path: Path) -> tuple[str, int]:
     return file_hash(path), path.stat().st_mode & 0o777
 
 

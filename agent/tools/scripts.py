@@ -44,6 +44,9 @@ class ScriptTool(BuiltinTool):
         params = [f"with {name} = {json.dumps(value)}" for name, value in (arguments.get("params") or {}).items()]
         return Ask("\n".join([f"{where}, with access to your files and the network:", arguments[self.source], *params]))
 
+    def private_copy(self, scratch: Path) -> PrivateCopy:
+        return PrivateCopy(current_context(), scratch)
+
     async def run_script(
         self,
         argv: Sequence[str | Path],
@@ -55,22 +58,23 @@ class ScriptTool(BuiltinTool):
         readable: Sequence[Path] = (),
     ) -> ToolResult:
         with tempfile.TemporaryDirectory(prefix="journeyman-", ignore_cleanup_errors=True) as scratch:
-            copy = PrivateCopy(current_context(), Path(scratch))
+            copy = self.private_copy(Path(scratch))
             await to_the_end(lambda: copy.fill(confined=confined, mentioned=mentioned))
             done = await sandbox.run(
                 argv,
                 folder=copy.folder,
                 readable=[*copy.readable, *readable],
-                env=env,
+                writable=[Path(scratch)],
+                env={**copy.env, **env},
                 stdin=stdin,
                 limits=self.limits,
                 confined=confined,
             )
             await to_the_end(copy.note_reads)
             if done.returncode:
-                return ToolResult(False, error=self._failure(done, confined))
+                return ToolResult(False, error=copy.shown(self._failure(done, confined)))
             dropped = await to_the_end(copy.merge)
-        printed = (done.stdout or done.stderr).decode(errors="replace")
+        printed = copy.shown((done.stdout or done.stderr).decode(errors="replace"))
         if dropped:
             printed += f"\n[Links and special files are not kept: {', '.join(dropped[:10])}]"
         return ToolResult(True, printed)

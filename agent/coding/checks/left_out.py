@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
+from functools import cache
 from pathlib import Path
 
+from agent.coding.listing import project_files
 from agent.tools.private_copy import LITTER
 
-BUILT = (".so", ".pyd", ".dylib", ".node")
-GENERATED = (".py", ".pyi", ".js", ".mjs", ".cjs", ".ts", *BUILT)
+GENERATED = (".py", ".pyi", ".so", ".dylib", ".node")
 PRIVATE = re.compile(r"secret|credential|password|(^|_)(token|key)s?\.", re.IGNORECASE)
 NODE_CACHES = {".cache", ".vite", ".vite-temp", ".vitest", ".tmp"}
 
@@ -19,26 +20,28 @@ def is_environment(path: Path) -> bool:
 
 def bring(project: Path, copy: Path) -> tuple[set[str], list[Path]]:
     """Returns the names added to the copy, and the real folders that it now links to."""
-    from pathspec import GitIgnoreSpec
 
-    rules: dict[Path, GitIgnoreSpec] = {}
+    @cache
+    def listed() -> set[Path]:
+        files = set(map(Path, project_files(project)))
+        return files | {parent for folder in {file.parent for file in files} for parent in (folder, *folder.parents)}
 
     def is_ignored(name: Path) -> bool:
-        """Any other file that the copy lacks was deleted from it on purpose."""
-        for parent in name.parents:
-            if parent not in rules:
-                files = (project / parent / ".git" / "info" / "exclude", project / parent / ".gitignore")
-                text = "\n".join(file.read_text(errors="replace") for file in files if file.is_file())
-                rules[parent] = GitIgnoreSpec.from_lines(text.splitlines())
-            spelled = name.relative_to(parent).as_posix() + "/" * (project / name).is_dir()
-            if (verdict := rules[parent].check_file(spelled).include) is not None:
-                return verdict
-        return name.suffix in BUILT
+        """Any other file that the copy lacks was deleted from it on purpose, or is newer than the copy."""
+        return name not in listed()
 
     added: set[str] = set()
     linked: list[Path] = []
+    for tree in project.glob("build/__editable__.*"):  # the links of setuptools' strict editable install
+        name = tree.relative_to(project)
+        added.add(name.as_posix() if (copy / "build").exists() else "build")
+        shutil.copytree(tree, copy / name, symlinks=True, dirs_exist_ok=True)
     for parent, folders, files in os.walk(copy):
         here = Path(parent).relative_to(copy)
+        for link in filter(Path.is_symlink, (copy / here / name for name in (*folders, *files))):
+            if (target := link.readlink()).is_relative_to(project):  # or a write to it would reach the real project
+                link.unlink()
+                link.symlink_to(copy / target.relative_to(project))
         if not os.access(project / here, os.R_OK) or not (project / here).is_dir():
             continue
         for entry in sorted(set(os.listdir(project / here)) - {*folders, *files} - LITTER):
@@ -47,7 +50,7 @@ def bring(project: Path, copy: Path) -> tuple[set[str], list[Path]]:
             if entry == "node_modules" and source.is_dir():
                 _link_packages(source, copy / name, project, copy)
                 linked.append(source)
-            elif entry.startswith(".") or PRIVATE.search(entry) or source.is_symlink():
+            elif entry.startswith(".") or PRIVATE.search(entry) or source.is_symlink() or is_environment(source):
                 continue
             elif source.is_file() and source.suffix in GENERATED and is_ignored(name):
                 shutil.copy2(source, copy / name)

@@ -12,12 +12,12 @@ import site
 import sys
 import sysconfig
 from dataclasses import dataclass
-from importlib.util import find_spec
+from importlib.metadata import distribution
 from pathlib import Path
 
 PROBES = Path(__file__).with_name("probes")
 USUAL_NAMES = (".venv", "venv", "env", ".env")
-PYTEST_PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
+PYTEST_PACKAGES = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
 INTERPRETER = re.compile(r"(python|pypy)[\d.]*t?")
 PYTHON_SCRIPT = re.compile(rb"#![^\n]*(python|pypy)|#!/bin/sh\n'''exec'")  # the second is pip's form for long paths
 # `uv run pytest` and the like: the environment is already active, and the real tool would try to update it.
@@ -85,6 +85,12 @@ def find_python(project: Path) -> Python:
     return Python(Path(sys.prefix), executable, executable.resolve().parent, list(map(Path, folders)), own=False)
 
 
+def broken_environment(project: Path) -> Path | None:
+    """An environment whose interpreter is gone, as after an upgrade of Python."""
+    links = (project / name / "bin" / "python" for name in USUAL_NAMES)
+    return next((link.parents[1] for link in links if link.is_symlink() and not link.exists()), None)
+
+
 def _settings(prefix: Path) -> str:
     path = prefix / "pyvenv.cfg"
     return path.read_text(errors="replace") if path.is_file() else ""
@@ -126,7 +132,7 @@ def build_front(python: Python, front: Path, project: Path, copy: Path) -> dict[
 
     sites = [str(path) for path in python.sites]
     if python.own and not python.has("pytest") and python.can_borrow_pytest:
-        sites.append(str(_lend_pytest(front / "lent")))
+        sites.append(str(lend_pytest(front / "lent")))
     for probe in PROBES.glob("_journeyman_*.py"):
         (packages / probe.name).symlink_to(probe)
     layout = {
@@ -141,11 +147,12 @@ def build_front(python: Python, front: Path, project: Path, copy: Path) -> dict[
     return {"VIRTUAL_ENV": str(front), **({} if python.own else {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})}
 
 
-def _lend_pytest(folder: Path) -> Path:
-    folder.mkdir()
-    for spec in filter(None, map(find_spec, PYTEST_PACKAGES)):
-        source = Path(spec.submodule_search_locations[0] if spec.submodule_search_locations else str(spec.origin))
-        (folder / source.name).symlink_to(source)
+def lend_pytest(folder: Path) -> Path:
+    """Fill a folder with links to Journeyman's pytest."""
+    folder.mkdir(exist_ok=True)
+    for package in map(distribution, PYTEST_PACKAGES):
+        for name in {file.parts[0] for file in package.files or ()} - {"..", "__pycache__"}:
+            (folder / name).symlink_to(str(package.locate_file(name)))
     return folder
 
 

@@ -1,9 +1,22 @@
 """Reads the result of each test: from the probes' report, or else from what the runner printed."""
 
 import json
+import re
+import textwrap
 from dataclasses import dataclass, field
 
 from agent.coding.checks.results import Outcome
+
+TAP_RESULT = re.compile(r"( *)(not )?ok \d+(?: -)? ?(.*?)(?: (?<!\\)# *((?i:skip|todo)).*)?")
+TAP_NOISE = re.compile(r"^(duration_ms|type|failureType|code|name|operator|exitCode|signal): .*\n?", re.MULTILINE)
+CARGO_RESULT = re.compile(
+    r"^test (.+?)(?: \(line \d+\))?(?: - should panic)? \.\.\. ?(ok|FAILED|ignored|$)", re.MULTILINE
+)
+GO_LINE = re.compile(r" *(=== RUN|=== CONT|=== NAME|--- PASS:|--- FAIL:|--- SKIP:) +(\S+).*")
+WORDS: dict[str, Outcome] = {
+    **dict.fromkeys(("ok", "passed", "--- PASS:"), "passed"),
+    **dict.fromkeys(("FAILED", "failed", "--- FAIL:"), "failed"),
+}
 
 
 @dataclass(slots=True)
@@ -42,8 +55,88 @@ def read_report(report: str, found: Findings) -> None:
                 found.unfinished.pop(name, None)
             case {"id": str(name), "state": "passed" | "failed" | "skipped" as outcome, "text": str(text)}:
                 found.add(name, outcome, text)
+            case {"testResults": list(files)}:
+                _read_jest(files, found)
     found.stopped = open_runs > 0
 
 
+def _read_jest(files: list[object], found: Findings) -> None:
+    """Vitest writes the same format."""
+    found.recognised = True
+    for file in files:
+        match file:
+            case {"name": str(path), "assertionResults": [], "status": "failed", "message": str(message)}:
+                found.add(path, "failed", message)
+            case {"name": str(path), "assertionResults": list(tests)}:
+                for test in tests:
+                    match test:
+                        case {"fullName": str(name), "status": str(status)}:
+                            text = "\n".join(map(str, test.get("failureMessages") or ()))
+                            found.add(f"{path}::{name.strip()}", WORDS.get(status, "skipped"), text)
+
+
 def read_output(output: str, found: Findings) -> None:
-    pass
+    """A format is read only after its own heading, since a test may print anything."""
+    if re.search(r"^(TAP version \d+|1\.\.\d+)$", output, re.MULTILINE):
+        _read_tap(output.split("\n"), found)
+    if re.search(r"^running \d+ tests?$", output, re.MULTILINE):
+        _read_cargo(output, found)
+    if re.search(r"^(=== RUN |\? .*\[no test files\]$)", output, re.MULTILINE):
+        _read_go(output.split("\n"), found)
+
+
+def _read_tap(lines: list[str], found: Findings) -> None:
+    found.recognised = True
+    suites: dict[int, str] = {}  # by indentation
+    comments: list[str] = []
+    for number, line in enumerate(lines):
+        if line.lstrip().startswith("# Subtest: "):
+            suites[line.index("#")] = line.partition(": ")[2]
+        elif line.startswith("# "):  # where Node puts what a file printed, such as why it could not be loaded
+            comments.append(line[2:])
+        elif result := TAP_RESULT.fullmatch(line):
+            indent, failed, title, skipped = result.groups()
+            end = number + 1
+            while end < len(lines) and lines[end].startswith(f"{indent}  ") and lines[end - 1] != f"{indent}  ...":
+                end += 1
+            details = textwrap.dedent("\n".join(lines[number + 1 : end])).removeprefix("---").removesuffix("...")
+            is_group = "subtestsFailed" in details or (not failed and "type: 'suite'" in details)
+            if not is_group:
+                parts = [
+                    *(suites[depth] for depth in sorted(suites) if depth < len(indent)),
+                    title or line.split("ok ")[1],
+                ]
+                text = "\n".join(comments[-30:]) if "exitCode:" in details and comments else TAP_NOISE.sub("", details)
+                name = re.sub(r"\\([#\\])", r"\1", " > ".join(parts))
+                found.add(name, "skipped" if skipped else "failed" if failed else "passed", text.strip() or line)
+            comments.clear()
+
+
+def _read_cargo(output: str, found: Findings) -> None:
+    found.recognised = True
+    sections = re.findall(
+        r"^---- (.+?)(?: \(line \d+\))? stdout ----\n((?s:.*?))(?=^---- |^failures:|\Z)", output, re.MULTILINE
+    )
+    texts = dict(sections)
+    for name, word in CARGO_RESULT.findall(output):
+        if word:
+            found.add(name, WORDS.get(word, "skipped"), texts.get(name, ""))
+        else:
+            found.unfinished[name] = None
+
+
+def _read_go(lines: list[str], found: Findings) -> None:
+    found.recognised = True
+    printed: dict[str, list[str]] = {}
+    running = ""
+    for line in lines:
+        if event := GO_LINE.fullmatch(line):
+            kind, running = event.groups()
+            if kind == "=== RUN":
+                found.unfinished[running] = None
+            elif kind.startswith("---"):
+                found.add(running, WORDS.get(kind, "skipped"), "\n".join(printed.pop(running, [line])))
+        elif broken := re.fullmatch(r"FAIL\s+(\S+) \[(build|setup) failed\]", line):
+            found.add(broken[1], "failed", "\n".join(text for text in lines if re.match(r"\S+\.go:\d+", text)) or line)
+        else:
+            printed.setdefault(running, []).append(line)

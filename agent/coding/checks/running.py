@@ -1,13 +1,17 @@
 """Runs a project's tests, and says only what the run shows."""
 
+import json
 import re
+import shutil
 import signal
+import subprocess
 from collections import Counter
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from zlib import crc32
 
 from agent.coding.checks.needs import find_need
+from agent.coding.checks.python import PROBES, broken_environment, find_python
 from agent.coding.checks.reports import Findings, read_output, read_report
 from agent.coding.checks.results import WHOLE_RUN, TestRun, Verdict
 from agent.coding.checks.stage import Stage, staged
@@ -22,11 +26,14 @@ READ_BYTES = 16 * 2**20
 LONGEST_LINE = 400
 CANNOT_START = (126, 127)
 NO_TESTS = re.compile(r"^(No tests found|No test files found|Ran 0 tests|.*no tests ran in)", re.MULTILINE)
+# Repeats what failing tests printed, which could pass for another runner's results.
+PYTEST_FAILURES = re.compile(r"^=+ (FAILURES|ERRORS) =+$(?s:.*?)(^=+ short test summary|\Z)", re.MULTILINE)
 # Frames of the import system and of the runners, which say nothing about the project.
 NOISE = re.compile(
     r"^(\S*(importlib|_pytest|_journeyman_)\S*|<frozen [^>]*>):\d+: in .*\n(    .*\n)*"
     r"|^  File \"[^\"]*(unittest/|_journeyman_|<frozen ).*\n(    .*\n)*"
-    r"|^Hint: make sure your test modules.*\n|^ *[~^]+\n|^ +at .*\(?node:.*\n|_journeyman_report\.",
+    r"|^Hint: make sure your test modules.*\n|^ *[~^]+\n"
+    r"|^.*(\(| {4}|at )node:[a-z_/]+.*\n|^ +at .*/node_modules/.*\n|_journeyman_report\.",
     re.MULTILINE,
 )
 
@@ -46,6 +53,11 @@ async def run_tests(
     if confined and not sandbox.status().available:
         text = "This system has no sandbox, so the tests would run with access to your files and the network."
         return TestRun(command, "not run", "no sandbox", needs="service", needs_text=text, complete=False)
+    if (broken := broken_environment(project)) and not find_python(project).own and re.search("python|pytest", command):
+        text = f"The interpreter of {broken} no longer exists. Make that environment again, or delete it."
+        return TestRun(
+            command, "not run", "the environment is broken", needs="install", needs_text=text, complete=False
+        )
     async with staged(folder, project) as stage:
         report = stage.root / "report.jsonl"
         report.touch()
@@ -53,6 +65,8 @@ async def run_tests(
             "JOURNEYMAN_REPORT": str(report),
             "JOURNEYMAN_COPY": str(stage.copy),
             "JOURNEYMAN_TEST_SECONDS": str(min(test_seconds, seconds / 3)),
+            "RUST_TEST_THREADS": "1",  # only then is a test named before it starts
+            "NODE_OPTIONS": await in_thread(lambda: _node_options(command, stage)),
         }
         with report.open("rb") as records:  # opened first, as the tests could put something else under its name
             done = await stage.run(f"exec 2>&1; {command}", confined=confined, seconds=seconds, env=env)
@@ -60,11 +74,24 @@ async def run_tests(
         return await in_thread(lambda: _judge(command, done, written, stage, confined, seconds))
 
 
+def _node_options(command: str, stage: Stage) -> str:
+    manifest = stage.copy / "package.json"
+    scripts = command + (manifest.read_text(errors="replace") if manifest.is_file() else "")
+    if not (manifest.is_file() or "node" in command) or not (node := shutil.which("node")):
+        return ""
+    options = f"--require {json.dumps(str(PROBES / 'node.cjs'), ensure_ascii=False)}"
+    # Node prints TAP unasked until version 22, and old versions refuse the option.
+    printed = subprocess.run([node, "--version"], capture_output=True, cwd="/", env={}, timeout=30).stdout
+    version = re.match(rb"v(\d+)", printed)
+    asks = version and int(version[1]) >= 20 and "test-reporter" not in scripts
+    return f"{options} --test-reporter=tap" if asks else options
+
+
 def _judge(command: str, done: sandbox.Completed, report: str, stage: Stage, confined: bool, seconds: float) -> TestRun:
     output = stage.plain(_clipped((done.stdout[-READ_BYTES:] + done.stderr).decode(errors="replace")))
     found = Findings()
     read_report(report, found)
-    read_output(output, found)
+    read_output(PYTEST_FAILURES.sub("", output), found)
     ending = _ending(done, seconds)
     cut_short = bool(done.exceeded or done.returncode < 0 or found.stopped or found.unfinished)
     for name in list(found.unfinished):
@@ -138,7 +165,9 @@ def _id(name: str, stage: Stage) -> str:
 
 
 def _clipped(text: str) -> str:
-    return "\n".join(line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]}..." for line in text.split("\n"))
+    """Without very long lines, and without more than three equal lines in a row."""
+    lines = (line for _, same in groupby(text.split("\n")) for line in islice(same, 3))
+    return "\n".join(line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]}..." for line in lines)
 
 
 def _short(text: str, stage: Stage) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Mapping
@@ -16,6 +15,7 @@ from agent.tools.private_copy import LITTER
 from agent.tools.scripts import bash, to_the_end
 
 COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+LIBRARY = re.compile(r"(?<![^\s\"'(])(\.\.)?/[^\s\"']{0,300}/(site-packages|lib/python[\d.]+)/")
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -42,7 +42,7 @@ class Stage:
                 link.symlink_to(front)
                 self.borrowed.add(link.name)
         tools, settings = _toolchains()
-        self.readable = [*self.python.readable, *packages, *tools]
+        self.readable = [*self.python.readable, *packages, *tools, Path("/etc/hosts")]  # Vite looks up localhost
         path = [front / "launchers", front / "bin", self.copy / "node_modules" / ".bin"]
         self.env |= {
             **settings,
@@ -52,27 +52,26 @@ class Stage:
             "npm_config_update_notifier": "false",
         }
 
-    def argv(self, command: str) -> list[str]:
-        return [bash(), "-c", f"cd {shlex.quote(str(self.copy))} || exit; {command}"]
-
     async def run(
         self, command: str, *, confined: bool, seconds: float, env: Mapping[str, str] = {}
     ) -> sandbox.Completed:
         return await sandbox.run(
-            self.argv(command),
-            folder=self.root,
+            [bash(), "-c", command],
+            folder=self.copy,
+            writable=[self.root],
             readable=self.readable,
             env={**self.env, **env},
             limits=sandbox.Limits(seconds=seconds),
             confined=confined,
         )
 
+    def relative(self, text: str) -> str:
+        return text.replace(f"{self.copy}/", "").replace(str(self.copy), ".")
+
     def plain(self, text: str) -> str:
         """Without terminal codes, and with paths relative to the project."""
         text = CONTROLS.sub("", COLOURS.sub("", text)).encode(errors="replace").decode()
-        for folder in (f"file://{self.copy}", self.copy):
-            text = text.replace(f"{folder}/", "").replace(str(folder), ".")
-        text = re.sub(r"(?:(?:\.\./)+|/)[^\s\"']*/(site-packages|lib/python[\d.]+(?!.*site-packages))/", r"\1/", text)
+        text = LIBRARY.sub("", self.relative(text.replace(f"file://{self.copy}/", "")))
         return text.replace(f"{self.root}/python/bin/", "")
 
 

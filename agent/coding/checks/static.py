@@ -22,8 +22,9 @@ SECONDS = 120
 PYTHON, JAVASCRIPT = (".py", ".pyi"), (".js", ".mjs", ".cjs")
 ESLINT_READS = (*JAVASCRIPT, ".jsx", ".ts", ".tsx", ".mts", ".cts", ".vue")
 # Code that fails or misleads when it runs: undefined names, misplaced statements, broken format strings.
-REAL_ERRORS = "E9,F50,F521,F522,F524,F63,F7,F82"
+REAL_ERRORS = "F50,F521,F522,F524,F63,F7,F82"
 WITH_COMMENTS = re.compile(r"(^|/)([jt]sconfig[^/]*|\.eslintrc|\.?devcontainer|deno|\.vscode/[^/]*)\.json$")
+IS_MODULE = re.compile(rb"^(import|export)[ {*]", re.MULTILINE)
 # Compiles without running, in the project's own version of Python.
 COMPILE = """
 import json, sys
@@ -134,7 +135,7 @@ async def _ruff(stage: Stage, names: list[str]) -> list[Problem]:
                 f"{it['code']} {it['message']}",
             )
             for it in json.loads(done.stdout or "[]")
-            if it["code"] not in (None, "invalid-syntax")  # the project's Python has the last word on syntax
+            if it["code"] not in (None, "invalid-syntax", "E902")  # Python has the last word on syntax and encodings
         ]
     return found
 
@@ -152,15 +153,11 @@ def _has_ruff_settings(root: Path, name: str) -> bool:
 async def _node_syntax(stage: Stage, names: list[str]) -> list[Problem]:
     found = []
     for name in (name for name in names if name.endswith(JAVASCRIPT)):
-        done = await _run(stage, "node", "--check", f"./{name}")
-        if (
-            done.returncode
-            and name.endswith(".js")
-            and re.search(rb"ES module|outside a module|token 'export'", done.stderr)
-        ):
-            # A bundler takes modules whatever package.json says.
-            command = f"node --input-type=module --check < {shlex.quote(name)}"
-            done = await _run(stage, "sh", "-c", command)
+        # A bundler takes modules whatever package.json says, and Node passes a module that it had to guess at unread.
+        if name.endswith(".js") and IS_MODULE.search((stage.copy / name).read_bytes()):
+            done = await _run(stage, "sh", "-c", f"node --input-type=module --check < {shlex.quote(name)}")
+        else:
+            done = await _run(stage, "node", "--check", f"./{name}")
         error = re.search(r":(\d+)\n(?s:.*?)^(SyntaxError: .*)", done.stderr.decode(errors="replace"), re.MULTILINE)
         if error and "token '<'" not in error[2]:  # JSX, which Node cannot judge
             found.append(Problem(name, int(error[1]), "syntax", error[2]))

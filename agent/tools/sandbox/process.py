@@ -51,6 +51,7 @@ async def run(
     *,
     folder: Path,
     readable: Sequence[Path] = (),
+    writable: Sequence[Path] = (),
     env: Mapping[str, str] = {},
     stdin: bytes = b"",
     limits: Limits = Limits(),
@@ -58,15 +59,15 @@ async def run(
 ) -> Completed:
     """Run a program in `folder`, which must exist. When this returns or is cancelled, all its processes are gone.
 
-    Besides `folder` it can write to a private HOME and TMPDIR, deleted afterwards. With `confined=False` it has the
-    user's files and network, but the same limits and still no keys in its environment.
+    Besides `folder` and `writable` it can write to a private HOME and TMPDIR, deleted afterwards. With `confined=False`
+    it has the user's files and network, but the same limits and still no keys in its environment.
     """
     if confined and not (found := policy.status()).available:
         raise UnavailableError(f"There is no sandbox on this system ({found.gaps[0]}).")
     async with _slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(MOST_AT_ONCE)):
         with tempfile.TemporaryDirectory(prefix="journeyman-", ignore_cleanup_errors=True) as scratch:
             reads = [*policy.system_paths(), *map(os.path.realpath, readable)]
-            writes = [os.path.realpath(folder), os.path.realpath(scratch)]
+            writes = [os.path.realpath(folder), os.path.realpath(scratch), *map(os.path.realpath, writable)]
             prefix = policy.macos_prefix(reads, writes) if confined and sys.platform == "darwin" else []
             job = {
                 "argv": [*prefix, *map(str, argv)],
@@ -74,6 +75,7 @@ async def run(
                 "folder": writes[0],
                 "scratch": writes[1],
                 "readable": reads,
+                "writable": writes,
                 "confine": confined and sys.platform == "linux",
                 "seconds": limits.seconds,
                 "memory_bytes": limits.memory_bytes,

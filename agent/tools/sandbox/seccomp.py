@@ -31,6 +31,7 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
 INSPECTED = ("seccomp", "socketpair", "prlimit64", "ioctl")
 SUPERVISED = ("chmod", "fchmod", "fchmodat", "utimensat")  # done by the supervisor, inside the folder only
 IGNORED = ("chown", "fchown", "lchown", "fchownat")  # tar and cp call these in passing, and stop if they fail
+PAIRS = (socket.SOCK_STREAM, socket.SOCK_SEQPACKET)
 FIRST_UNKNOWN = 452  # newer calls (fchmodat2, setxattrat) and the x32 range look absent, so libraries use older ones
 SET_FILE_FLAGS = (0x40086602, 0x401C5820)  # the requests behind chattr
 
@@ -90,8 +91,9 @@ def _program(supervised: int) -> bytes:
         _step(LOAD, NUMBER_AT),
         _step(IF_AT_LEAST, FIRST_UNKNOWN, 0, 1),
         _step(RETURN, FAIL | errno.ENOSYS),
-        # asyncio needs a stream pair, which is connected for good. A datagram pair could send to any address.
-        _when(number["socketpair"], second, _step(AND, 0xF), _when(socket.SOCK_STREAM, allow), deny),
+        # asyncio needs a stream pair, and Rust a packet pair to start a program. Both are connected for good,
+        # whereas a datagram pair could send to any address.
+        _when(number["socketpair"], second, _step(AND, 0xF), *(_when(kind, allow) for kind in PAIRS), deny),
         _when(number["prlimit64"], first, _when(0, allow), deny),  # its own limits only
         _when(number["ioctl"], second, *(_when(request, deny) for request in SET_FILE_FLAGS), allow),
     ]

@@ -69,7 +69,7 @@ def become_program(job: dict[str, Any], to_parent: socket.socket) -> NoReturn:
         if job["confine"]:
             linux.drop_privileges()
             # Not all of /proc, where other programs' command lines may hold keys.
-            landlock.restrict([*job["readable"], "/proc/self"], [job["folder"], job["scratch"], os.devnull])
+            landlock.restrict([*job["readable"], "/proc/self"], [*job["writable"], os.devnull])
             if (listener := seccomp.install()) is not None:
                 socket.send_fds(to_parent, [b"."], [listener])
         lower_limit(resource.RLIMIT_CORE, 0)
@@ -104,7 +104,7 @@ def watch(
             if source == line.fileno() or (source == signals and set(os.read(signals, 4096)) != {signal.SIGCHLD}):
                 return killed, None
             if source in listeners and event & select.POLLIN:
-                attributes.serve(source, [job["folder"], job["scratch"]])
+                attributes.serve(source, job["writable"])
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if ended[0] == child:
                 return os.waitstatus_to_exitcode(ended[1]), None

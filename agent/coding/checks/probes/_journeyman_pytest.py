@@ -13,6 +13,9 @@ PRINTED_CHARACTERS = 400
 
 
 def pytest_configure(config: Any) -> None:
+    others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name and name != __name__]
+    if others:
+        os.environ["PYTEST_PLUGINS"] = ",".join(others)
     if "JOURNEYMAN_REPORT" in os.environ or hasattr(config, "workerinput"):
         # Every test has to run for two runs to be comparable.
         config.option.continue_on_collection_errors, config.option.maxfail = True, 0

@@ -38,16 +38,21 @@ class Redirect:
             return None
         if name == "unittest.runner" and "JOURNEYMAN_REPORT" in os.environ:
             __import__("_journeyman_unittest").watch_once_loaded(spec)
+        if name == "_pytest.config" and "JOURNEYMAN_COPY" in os.environ:
+            # Set this late, and taken back by the plugin, as no other interpreter could import it.
+            os.environ["PYTEST_PLUGINS"] = ",".join(
+                filter(None, [os.environ.get("PYTEST_PLUGINS"), "_journeyman_pytest"])
+            )
         folders = spec.submodule_search_locations
         if folders is not None and (moved := [self.moved(folder) for folder in folders]) != list(folders):
             spec.submodule_search_locations = moved
-        if spec.has_location and spec.origin and (origin := self.moved(spec.origin)) != spec.origin:
-            from importlib.util import spec_from_file_location
+        if not spec.has_location or not spec.origin or (origin := self.moved(spec.origin)) == spec.origin:
+            return spec
+        from importlib.util import spec_from_file_location
 
-            if not os.path.exists(origin):
-                raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-            return spec_from_file_location(name, origin, submodule_search_locations=spec.submodule_search_locations)
-        return spec
+        if not os.path.exists(origin):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        return spec_from_file_location(name, origin, submodule_search_locations=spec.submodule_search_locations)
 
 
 def install(sites: list[str], own: bool, projects: list[str], environment: list[str], copy: str) -> None:
@@ -66,6 +71,3 @@ def install(sites: list[str], own: bool, projects: list[str], environment: list[
     redirect = Redirect(projects, environment if own else sites, copy)
     sys.path[:] = dict.fromkeys(map(redirect.moved, sys.path))
     sys.meta_path.insert(0, redirect)
-    # Set here rather than for the whole command, whose other interpreters could not import the plugin.
-    if "JOURNEYMAN_REPORT" in os.environ and "_journeyman_pytest" not in os.environ.get("PYTEST_PLUGINS", ""):
-        os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [os.environ.get("PYTEST_PLUGINS"), "_journeyman_pytest"]))

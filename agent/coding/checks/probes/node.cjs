@@ -1,0 +1,62 @@
+// Loaded into every Node process of a test run. Collects the results of Jest and Vitest, and stops a test of
+// node:test that will not end. The records are those of _journeyman_report.py.
+"use strict";
+const fs = require("fs");
+const path = require("path");
+const { Worker, isMainThread, parentPort, workerData } = require("worker_threads");
+
+const report = process.env.JOURNEYMAN_REPORT;
+const seconds = Number(process.env.JOURNEYMAN_TEST_SECONDS);
+const program = path.basename(process.argv[1] || "").replace(/\.[cm]?js$/, "");
+
+function note(file, record) {
+  fs.appendFileSync(file, JSON.stringify({ text: "", ...record }) + "\n");
+}
+
+function collectResults() {
+  const results = `${report}.${process.pid}`;
+  if (program === "jest") process.argv.push("--json", `--outputFile=${results}`);
+  else process.argv.push("--reporter=default", "--reporter=json", `--outputFile.json=${results}`);
+  process.on("exit", () => {
+    if (fs.existsSync(results)) note(report, { testResults: JSON.parse(fs.readFileSync(results)).testResults });
+  });
+}
+
+// An endless loop holds the main thread, so the clock runs on another.
+function watchTests() {
+  const clock = new Worker(__filename, { workerData: { clockFor: report }, execArgv: [], env: {} });
+  clock.unref();
+  let running = null;
+  function begin(id) {
+    if (running) note(report, { id: running, state: "loaded" });
+    if ((running = id)) note(report, { id, state: "started" });
+    clock.postMessage({ id, seconds });
+  }
+  begin(path.relative(process.env.JOURNEYMAN_COPY, process.argv[1]));
+  // Loading node:test changes how uncaught errors end a process, so a plain script is left without it.
+  if (fs.readFileSync(process.argv[1], "utf8").includes("node:test")) {
+    require("node:test").beforeEach((test) => begin(test.fullName || test.name));
+  }
+  process.on("exit", () => begin(null));
+}
+
+function runClock() {
+  let timer;
+  parentPort.on("message", ({ id, seconds }) => {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      const text = `${id} was still running after ${seconds} seconds, and was stopped. Look for an endless loop or wait.`;
+      note(workerData.clockFor, { id, state: "failed", text });
+      note(workerData.clockFor, { state: "begun" }); // and never ended: the file's other tests are lost
+      process.kill(process.pid, "SIGKILL");
+    }, seconds * 1000);
+  });
+}
+
+if (!isMainThread) {
+  if (workerData && workerData.clockFor) runClock();
+} else if (report && (program === "jest" || program === "vitest" || process.env.NODE_TEST_CONTEXT)) {
+  delete process.env.JOURNEYMAN_REPORT; // what the tests start is not to report
+  if (process.env.NODE_TEST_CONTEXT) watchTests();
+  else collectResults();
+}
