@@ -142,8 +142,8 @@ async def _transact(context: StepContext, project: Path, action: str, wanted: Pl
         rest = replace(wanted, changes=[change for change in wanted.changes if change.path not in done])
         fitted = await _fit(context, project, action, rest)
         if whole and fitted["conflicts"]:
-            since = "since the team copied it" if action == APPLY else "since the change was applied"
-            conflicts = [f"{path} has changed {since}: it {why}." for path, why in fitted["conflicts"].items()]
+            cannot = f"cannot be {'changed' if action == APPLY else 'restored'}: in your folder it"
+            conflicts = [f"{path} {cannot} {why}." for path, why in sorted(fitted["conflicts"].items())]
             break
         result = await _finishing(_write(context, project, fitted))
         written = _with(written, fitted, result)

@@ -94,5 +94,5 @@ def _obstacle(project: Path, name: str, freed: dict[str, str]) -> str | None:
         if part == name:
             return "is a folder that holds other files" if path.is_dir() else "is a special file"
         if not versions.is_folder(path):
-            return f"cannot be created, because {part} is a {'link' if path.is_symlink() else 'file'}"
+            return f"would lie below {part}, which is a {'link' if path.is_symlink() else 'file'}"
     return None

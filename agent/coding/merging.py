@@ -24,7 +24,7 @@ class Edit(NamedTuple):
 
 
 class Conflict(Exception):
-    """The message completes a sentence that starts with the file's name."""
+    """The message says what happened to the file, as in "it has been deleted"."""
 
 
 def edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Edit]:
@@ -97,19 +97,19 @@ def merge(before: Version | None, after: Version | None, current: Version | None
     if current in (before, after):
         return after
     if current is None:
-        raise Conflict("was deleted")
+        raise Conflict("has been deleted")
     if before is None:
         if after and _is_alike(after, current):
             return current
-        raise Conflict("was created with other content")
+        raise Conflict("exists, with other content")
     if after is None:
         if _is_alike(before, current):
             return None
-        raise Conflict("was edited, and would be deleted")
+        raise Conflict("has edits that deleting it would discard")
     if LINK in (before.mode, after.mode, current.mode):
-        raise Conflict("was changed, and a link cannot be merged")
+        raise Conflict("has changed, and a link cannot be merged")
     if (content := merge_lines(before.content, after.content, current.content)) is None:
-        raise Conflict("was edited in the same place")
+        raise Conflict("has been edited in the same place")
     switched = before.mode ^ after.mode
     return Version(content, current.mode & ~switched | after.mode & switched)
 

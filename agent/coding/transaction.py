@@ -18,7 +18,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -107,8 +107,8 @@ class Transaction:
                 self._switch(plan)
             except (Outdated, OSError, InputError) as error:
                 self.take_back()
-                kept = self._result(plan).kept if self.staging.exists() else []
-                return Result(kept=kept, error=self._explain(error) if isinstance(error, OSError) else None)
+                result = self._result(plan) if self.staging.exists() else Result()
+                return replace(result, error=self._explain(error)) if isinstance(error, OSError) else result
             return Result(done=True)
 
     def settle(self, plan: Plan) -> Result:
@@ -210,7 +210,13 @@ class Transaction:
     def take_back(self) -> None:
         """Safe to repeat, and to interrupt. Call it under the lock."""
         if self._has(OPEN):
-            plan = Plan.from_json(json.loads((self.staging / OPEN).read_bytes()))
+            try:
+                plan = Plan.from_json(json.loads((self.staging / OPEN).read_bytes()))
+            except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
+                raise InputError(
+                    f"{self.staging} is left from an unfinished apply, and its list is damaged. The files named N.old "
+                    "in it are yours: take what you need, delete the folder, then resume."
+                ) from error
             self._switch_back(plan)
             self._close(plan, UNDONE)
             if not self._written(plan):

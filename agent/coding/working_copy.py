@@ -10,7 +10,7 @@ import json
 import os
 import shutil
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,10 @@ class WorkingCopy:
     def _index(self) -> Path:
         return self.folder.parent / "index.json"
 
+    @property
+    def _is_in_storage(self) -> bool:
+        return self.folder.match("work/*/copy")
+
     def files(self) -> list[str]:
         """The project's files as they are in the copy. One that was copied counts even if it is now ignored."""
         listed = {name for name, _ in scan(self.folder, twin_of=self.project)}
@@ -53,10 +57,10 @@ class WorkingCopy:
         return sorted(listed | {name for name in others if _is_file(self.folder / name)})
 
     def discard(self) -> None:
-        for path in (self._index, self.folder, self.base, *self.folder.parent.glob(".*.tmp")):
+        """Removes the run's whole place under `storage/work`, with whatever checks have left there."""
+        self._index.unlink(missing_ok=True)
+        for path in (self.folder.parent,) if self._is_in_storage else (self.folder, self.base):
             versions.remove(path)
-        with suppress(OSError):
-            self.folder.parent.rmdir()
 
     def _stamps(self) -> dict[str, list[int] | None]:
         """The base's files, each with the status of its twin in the copy at a time when the two were alike."""
@@ -76,7 +80,8 @@ class WorkingCopy:
 
     def fill(self, changes: Sequence[Loaded]) -> None:
         """Make both folders the project as it is now, but for these files. Ignored files in a whole copy stay."""
-        names = [name for name, _ in scan(self.project, [*self.skip, *self._storage()])]
+        storage = self.folder.parents[: 3 if self._is_in_storage else 1]
+        names = [name for name, _ in scan(self.project, [*self.skip, *storage])]
         stale = self.files() if self.is_whole() else None
         self.folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._index.unlink(missing_ok=True)
@@ -106,9 +111,6 @@ class WorkingCopy:
             stamps = {name: stamp for name, stamp in stamps.items() if _is_file(f"{self.base}/{name}")}
         (self.folder / MARK).touch()
         write_atomically(self._index, json.dumps({"format": FORMAT, "files": stamps}).encode())
-
-    def _storage(self) -> Sequence[Path]:
-        return self.folder.parents[: 3 if self.folder.parent.parent.name == "work" else 1]
 
     def differing(self) -> list[str]:
         stamps, present = self._stamps(), set(self.files())
