@@ -77,8 +77,12 @@ def ranked(wish: Wish, defined: Mapping[str, Sequence[str]]) -> list[str]:
     traced = [path for frame in dict.fromkeys(frames) for path in best(finder.find(frame))[:1]]
     mentions = re.findall(r"[\w.@+~/\\-]++", NODE_FRAME.sub("", PYTHON_FRAME.sub("", wish.text)))
     named = [path for one in dict.fromkeys(mentions) for path in best(finder.mentioned(one))[:MOST_NAMESAKES]]
-    rare = [paths for name, paths in definers.items() if name in wish.code_names and len(paths) <= MOST_NAMESAKES]
-    defining = best([path for paths in rare for path in paths])
+    # Helpers and stand-ins in tests often have the name of the real thing.
+    homes = (
+        [path for path in definers[name] if not is_secondary(path)] or definers[name]
+        for name in wish.code_names & definers.keys()
+    )
+    defining = best([path for paths in homes if len(paths) <= MOST_NAMESAKES for path in paths])
     return list(dict.fromkeys([*traced, *named, *defining, *best(list(scores))]))
 
 

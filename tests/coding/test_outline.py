@@ -67,6 +67,12 @@ def test_a_librarys_frames_and_parts_of_words_point_nowhere(tmp_path):
     assert survey(project(tmp_path, SHOP), f"Fix the pad.\n{frames}", 1000).relevant == []
 
 
+def test_namesakes_in_tests_do_not_hide_a_definition(tmp_path):
+    files = dict.fromkeys(["core.py", *(f"tests/test_{n}.py" for n in range(6))], "def load_rows(): ...\n")
+    folder = project(tmp_path, files | {"rows.py": "def header(): ...\n"})
+    assert survey(folder, "load_rows drops the header", 500).relevant[:2] == ["core.py", "rows.py"]
+
+
 def test_a_small_project_is_shown_whole(tmp_path):
     found = survey(project(tmp_path, SHOP), "cart", 1000)
     assert "src/shop/cart.py\n  class Cart\n    def total(self, tax: float = 0) -> float\n" in found.outline
