@@ -31,7 +31,7 @@ def _page(document: dict[str, Any]) -> Iterator[str]:
     yield f"<title>Journeyman API</title><style>{STYLE}</style><h1>Journeyman API</h1>"
     yield _prose(document["info"]["description"])
     yield '<p>For programs: <a href="openapi.json">openapi.json</a></p><h2>Routes</h2>'
-    refusals = {}
+    refusals: dict[str, str] = {}
     for path, methods in document["paths"].items():
         for method, route in methods.items():
             yield f"<h3><code>{method.upper()} {escape(path)}</code></h3>{_prose(route.get('description', ''))}"
