@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from agent.engine import events as ev
 from agent.engine import runs, scheduler
@@ -21,17 +22,20 @@ ENDED = ("completed", "failed", "cancelled")
 READING_OPTIONS = ("date_order", "decimal", "encoding")  # one value for the whole process
 
 
-async def drive(session: Session, run_id: str) -> str:
+async def drive(session: Session, run_id: str, scratch: Path | None = None) -> str:
     """Until the run ends or waits; returns its status. With nothing to do, it writes nothing.
 
     Raises RunBusyError if another process drives the run, and StoreError if the store fails. Cancelling interrupts.
+    With `scratch`, an empty folder, the run works there, on its files as the store has them.
     """
     store = await session.store()
     state = await runs.load_state(store, run_id)
     if (status := scheduler.run_status(state, driven=False)) != "interrupted":
         return status
     try:
-        instance, _ = await (await _runner(session, state)).resume(run_id, retry_failed=False)
+        runner = await _runner(session, state)
+        runner.scratch = scratch
+        instance, _ = await runner.resume(run_id, retry_failed=False)
         status = instance.status
     except InputError as error:
         status = await _fail(store, run_id, str(error))

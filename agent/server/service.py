@@ -75,7 +75,7 @@ class Service:
             from agent.server.cluster.dispatch import TemporalDispatcher
         except ModuleNotFoundError:
             raise missing_extra("--temporal", "cluster") from None
-        return TemporalDispatcher(self.settings.temporal, self.store)
+        return TemporalDispatcher(self.settings.temporal, self.store, self.session.on_notice)
 
     async def close(self) -> None:
         if self._sweeper:
