@@ -182,10 +182,11 @@ async def test_a_write_error_at_any_point_changes_nothing_and_a_resume_applies(r
     assert tree(run.project).keys() == tree(run.folder).keys() - {"old"}
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
 async def test_a_read_only_folder_is_named_and_nothing_changes(run):
     changes = await run.change({"a.py": "team\n", "old/c.py": "team\n"})
     (run.project / "old").chmod(0o555)
+    if os.access(run.project / "old", os.W_OK):
+        pytest.skip("root may write anywhere")
     before = tree(run.project)
     with pytest.raises(StepFailed, match=r"old/c\.py cannot be written: Permission denied"):
         await run.apply(changes, "apply")
@@ -272,3 +273,40 @@ async def test_rebase_keeps_what_merges_and_names_the_rest(run):
     rest = await run.record()
     assert [change.path for change in rest] == sorted(MANY.keys() - {"a.py"})
     assert (await run.apply(rest)).changes == rest
+
+
+FORMAT_1 = {
+    "format": 1,
+    "changes": [
+        {
+            "path": "a.py",
+            "before": "cba06b5736faf67e54b07b561eae94395e774c517a7d910a54369e1263ccfbd4",
+            "after": "11507a0e2f5e69d5dfa40a62a1bd7b6ee57e6bcd85c67c9b8431b36fff21c437",
+            "before_mode": 420,
+            "after_mode": 420,
+        }
+    ],
+    "made": {"made": None},
+    "removed": {},
+}
+
+
+async def test_a_staging_folder_of_format_1_is_taken_back(run):
+    staged = {"open.json": json.dumps(FORMAT_1), "0.old": ("old", 0o644)}
+    write(run.project, {"a.py": ("old", 0o644)})
+    before = tree(run.project)
+    write(run.project, {"a.py": "new"} | {f".journeyman-apply-1/{name}": text for name, text in staged.items()})
+    (run.project / "made").mkdir()
+    await run.apply([])
+    assert tree(run.project) == before
+
+
+async def test_an_apply_of_format_1_is_undone_and_a_newer_one_is_refused(run):
+    write(run.project, {"a.py": ("new", 0o644)})
+    for content in (b"old", b"new"):
+        await run.store.put_blob(run.run_id, content)
+    applied = FORMAT_1 | {"conflicts": [], "merged": [], "unsettled": {}}
+    with pytest.raises(StepFailed, match="newer Journeyman"):
+        await run.step(lambda context: undo(context, run.project, applied | {"format": 2}))
+    await run.step(lambda context: undo(context, run.project, applied))
+    assert (run.project / "a.py").read_text() == "old"
