@@ -162,8 +162,9 @@ def _box(box: _Box, statuses: Mapping[str, str], notes: Mapping[str, str], links
         note = ", ".join(f"{number:,} {status}" for status, number in tally.most_common())
     top = box.row * (HEIGHT + DROP)
     link = f' href="#{links[first]}"' if first in links else ""
+    busy = " data-running" if "running" in tally else ""
     return (
-        f'<a class="{shade}"{link}><title>{escape(name)}: {escape(note)}</title>'
+        f'<a class="{shade}"{link}{busy}><title>{escape(name)}: {escape(note)}</title>'
         f'<rect x="{box.x - WIDTH / 2}" y="{top}" width="{WIDTH}" height="{HEIGHT}" rx="7"/>'
         f'<text x="{box.x}" y="{top + 21}">{escape(one_line(name, 20))}</text>'
         f'<text x="{box.x}" y="{top + 38}">{escape(one_line(note, 26))}</text></a>'

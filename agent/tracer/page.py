@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from html import escape
 from typing import Any
 
@@ -15,7 +16,7 @@ from agent.engine.state import fold
 from agent.tracer import diagram
 from agent.tracer.diagram import tone
 from agent.tracer.follow import redacted
-from agent.tracer.report import STATUS_WORDS, Report
+from agent.tracer.report import STATUS_WORDS, Report, Totals
 from agent.tracer.text import LARGEST_VALUE, bounded, count, duration, iso, one_line
 from agent.tracer.tracer import Decision, Span, Tracer
 
@@ -24,10 +25,12 @@ SECTION = 200  # decisions
 ROOM_FOR_VALUES = 2_000_000  # characters, shared by all decisions
 MOST_ERRORS = 10
 DECISION_TONES = {"fail": "bad", "reject": "bad"} | dict.fromkeys(("retry", "replan", "repair", "question"), "warn")
-_STYLE = """
+_PAGE_STYLE = """
 body { font-size: 15px; }
 main { max-width: 72rem; padding-top: 2.5rem; }
 h1 { font-size: 1.7rem; margin-bottom: .4em; }
+"""
+STYLE = """
 .cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(10rem, 1fr)); gap: .75rem; margin: 1.25rem 0; }
 .cards div { background: var(--wash); border-radius: 8px; padding: .7rem 1rem; color: var(--soft); font-size: .87em; }
 .cards b { display: block; color: var(--ink); font-size: 1.35rem; line-height: 1.4; }
@@ -62,37 +65,72 @@ summary { cursor: pointer; } main > details > summary { padding: .45rem 0; borde
 """
 
 
+class Parts:
+    """The report's parts as HTML, for any page that has STYLE. Steps link to their decisions."""
+
+    def __init__(self, events: Sequence[Event], *, is_live: bool = False) -> None:
+        """`is_live` says that a process drives the run, so that what is unfinished was not cut off."""
+        events = list(redacted(events, Redactor()))
+        tracer = Tracer(events)
+        self.state, self.report, self._decisions = fold(events), tracer.report(), tracer.decisions
+        if is_live:
+            spans = [replace(s, status="running") if s.status == "unfinished" else s for s in self.report.spans]
+            self.report = replace(self.report, spans=spans, totals=Totals.of(spans))
+        started = ((index, d) for index, d in enumerate(self._decisions) if d.kind in ("step", "skip", "reuse"))
+        self.links = {decision.step: f"d{index}" for index, decision in started}
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(span.name for span in self.report.spans if span.kind == "model"))
+
+    def totals(self) -> str:
+        return "\n".join(_totals(self.report))
+
+    def errors(self) -> str:
+        return "\n".join(_errors(self.report, self.links))
+
+    def graph(self) -> str:
+        state, report = self.state, self.report
+        if not state.steps:
+            return "<p>The run has no steps.</p>"
+        spent: defaultdict[str, float] = defaultdict(float)
+        for span in report.spans:
+            spent[span.step] += span.duration if span.kind == "step" else 0
+        statuses = {name: "reused" if state.steps[name].reused else status for name, status in report.steps.items()}
+        notes = {name: duration(time) for name, time in spent.items() if statuses[name] in ("completed", "failed")}
+        return diagram.diagram(state, statuses, notes, self.links)
+
+    def timeline(self) -> str:
+        return "\n".join(_timeline(self.report, self.links))
+
+    def decisions(self) -> str:
+        return "\n".join(_decisions(self._decisions))
+
+
 def report_page(events: Sequence[Event]) -> str:
-    events = list(redacted(events, Redactor()))
-    tracer, state = Tracer(events), fold(events)
-    report, decisions = tracer.report(), tracer.decisions
-    links = {d.step: f"d{index}" for index, d in enumerate(decisions) if d.kind in ("step", "skip", "reuse")}
-    spent: defaultdict[str, float] = defaultdict(float)
-    for span in report.spans:
-        spent[span.step] += span.duration if span.kind == "step" else 0
-    statuses = {name: "reused" if state.steps[name].reused else status for name, status in report.steps.items()}
-    notes = {name: duration(seconds) for name, seconds in spent.items() if statuses[name] in ("completed", "failed")}
-    facts = [f"Run {report.instance_id}", f"{iso(state.created.ts)[:16].replace('T', ' ')} UTC"]
-    facts += dict.fromkeys(span.name for span in report.spans if span.kind == "model")
-    parts = [
+    parts = Parts(events)
+    state, report = parts.state, parts.report
+    facts = [f"Run {report.instance_id}", f"{iso(state.created.ts)[:16].replace('T', ' ')} UTC", *parts.models]
+    body = [
         f"<h1>{escape(one_line(state.created.task or report.workflow_name, 120))}</h1>",
         f'<p class="soft">{_badge(report.status)} {escape(" · ".join(facts))}</p>',
-        *_totals(report),
-        *_errors(report, links),
+        parts.totals(),
+        parts.errors(),
         *(
-            f"<p>{_badge('waiting')} {_link(question.step, links)}: {escape(one_line(question.text, 400))}</p>"
+            f"<p>{_badge('waiting')} {_link(question.step, parts.links)}: {escape(one_line(question.text, 400))}</p>"
             for question in list(state.open_questions.values())[:MOST_ERRORS]
         ),
-        "<h2>Steps</h2>",
-        diagram.diagram(state, statuses, notes, links) if state.steps else "<p>The run has no steps.</p>",
-        "<h2>Timeline</h2>",
-        *_timeline(report, links),
-        "<h2>Decisions</h2>",
-        *_decisions(decisions),
+        f"<h2>Steps</h2>\n{parts.graph()}",
+        f"<h2>Timeline</h2>\n{parts.timeline()}",
+        f"<h2>Decisions</h2>\n{parts.decisions()}\n",
     ]
-    # Control characters are not valid in HTML, and a lone surrogate cannot be saved.
-    whole = page(f"Run report: {one_line(report.workflow_name)}", "\n".join(parts) + "\n", style=_STYLE + diagram.STYLE)
-    return re.sub("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]", "\ufffd", whole)
+    title = f"Run report: {one_line(report.workflow_name)}"
+    return printable(page(title, "\n".join(filter(None, body)), style=_PAGE_STYLE + STYLE + diagram.STYLE))
+
+
+def printable(html: str) -> str:
+    """Control characters are not valid in HTML, and a lone surrogate cannot be saved."""
+    return re.sub("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]", "\ufffd", html)
 
 
 def _badge(status: str) -> str:
@@ -203,7 +241,7 @@ def _decisions(decisions: Sequence[Decision]) -> Iterator[str]:
 def _decision(index: int, decision: Decision, room: int) -> str:
     values = {"Inputs": decision.inputs, "Outputs": decision.outputs}
     given = {name: value for name, value in values.items() if value not in (None, "", [], {})}
-    shown = "".join(f"<small>{name}</small><pre>{escape(_plain(value, room))}</pre>" for name, value in given.items())
+    shown = "".join(f"<small>{name}</small><pre>{escape(plain(value, room))}</pre>" for name, value in given.items())
     more = f"<details><summary>{' and '.join(given).capitalize()}</summary>{shown}</details>" if given else ""
     where = (
         f" <small>in {escape(decision.step)}</small>"
@@ -219,7 +257,7 @@ def _decision(index: int, decision: Decision, room: int) -> str:
     )
 
 
-def _plain(value: Any, room: int) -> str:
+def plain(value: Any, room: int) -> str:
     """A field or an item on each line, with text as it is, so that a query or a script can be read and copied."""
 
     def line(item: Any) -> str:

@@ -3,7 +3,7 @@
 from html import escape
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
-_STYLE = """
+STYLE = """
 :root { --ink: #1c2430; --soft: #5b6675; --line: #dde2e9; --wash: #f5f7fa; --accent: #1f5fa8;
   --good: #17663a; --good-wash: #e3f4e9; --warn: #7a5200; --warn-wash: #fdf1d0; --bad: #a3231b; --bad-wash: #fde5e2; }
 * { box-sizing: border-box; }
@@ -53,6 +53,6 @@ def page(title: str, body: str, *, style: str = "") -> str:
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{escape(title)}</title>\n<style>{_STYLE}{style}</style>\n</head>\n"
+        f"<title>{escape(title)}</title>\n<style>{STYLE}{style}</style>\n</head>\n"
         f"<body>\n<main>\n{body}</main>\n</body>\n</html>\n"
     )

@@ -1,0 +1,111 @@
+// The way in: the token, the list of runs, and which run is selected. The address holds the selection.
+
+import { call, token } from "./api.js";
+import { $, drafts, make, say, sending, when } from "./dom.js";
+import * as run from "./run.js";
+import * as start from "./start.js";
+
+const REFUSED = "The server does not accept this token. It makes a new one each time it starts, unless one is set.";
+const narrow = matchMedia("(max-width: 52rem)");
+const wanted = () => new URLSearchParams(location.search).get("run");
+let selected, listed, asked = 0;
+
+function enter(given) {
+  $("#gate").hidden = Boolean(given);
+  if (!given) return $("#token").focus();
+  return sending($("#gate"), async () => {
+    try {
+      token.set(given.split("#token=").pop().trim());
+      if (/[^!-~]/.test(token.get())) throw new Error(REFUSED); // no header could carry it
+      start.prepare(await call("/about"));
+    } catch (error) {
+      lock();
+      throw error.status === 401 ? new Error(REFUSED) : error;
+    }
+    $("#app").hidden = false;
+    await select();
+  });
+}
+
+function lock() {
+  run.show(null);
+  $("#app").hidden = true;
+  $("#gate").hidden = false;
+  $("#token").select();
+  $("#token").focus();
+}
+
+async function select() {
+  selected = wanted();
+  document.title = "Journeyman";
+  $("#start").hidden = Boolean(selected);
+  $("#history").open = !narrow.matches;
+  if (!selected) start.arrange();
+  await Promise.all([run.show(selected), list()]);
+}
+
+async function go(id) {
+  history.pushState(null, "", id ? `/?run=${encodeURIComponent(id)}` : "/");
+  scrollTo(0, 0);
+  await select();
+  if (!$("main").contains(document.activeElement)) $(id ? "#title" : "#start h1")?.focus();
+}
+
+async function list() {
+  if ($("#app").hidden) return;
+  const turn = ++asked;
+  let runs;
+  try {
+    runs = await call("/runs?limit=100");
+  } catch (error) {
+    if (error.status !== 401) say($("#trouble"), error.message);
+    return;
+  }
+  if (turn !== asked) return;
+  say($("#trouble"), "");
+  run.reconcile(runs);
+  const now = JSON.stringify([selected, runs]);
+  if (now === listed) return;
+  listed = now;
+  const focused = document.activeElement.id;
+  $("#runs").replaceChildren(...(runs.length ? runs.map(entry) : [make("li", { class: "hint" }, "No runs yet.")]));
+  if (focused.startsWith("run-")) document.getElementById(focused)?.focus();
+  const waiting = runs.filter(({ status }) => status === "waiting").length;
+  say($("#waiting"), waiting ? `${waiting} waiting` : "");
+}
+
+function entry({ run_id: id, name, status, kind, created }) {
+  const about = [kind === "code" && "code", created && when(1000 * created)].filter(Boolean).join(" · ");
+  const link = { id: `run-${id}`, href: `/?run=${encodeURIComponent(id)}`, "data-run": id, "aria-current": id === selected };
+  const facts = make("small", {}, make("span", { class: "status", "data-status": status }, status), ` ${about}`);
+  return make("li", {}, make("a", link, make("span", {}, name || id), facts));
+}
+
+function takeToken() {
+  const given = location.hash.match(/^#token=(.*)/)?.[1];
+  if (given !== undefined) history.replaceState(null, "", location.pathname + location.search);
+  return given;
+}
+
+$("#gate").addEventListener("submit", (event) => {
+  event.preventDefault();
+  enter($("#token").value);
+});
+$("nav").addEventListener("click", (event) => {
+  const link = event.target.closest("[data-run]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(link.dataset.run);
+});
+addEventListener("refused", () => {
+  lock();
+  say($("#gate [role=alert]"), REFUSED);
+});
+addEventListener("hashchange", () => location.hash.startsWith("#token=") && enter(takeToken()));
+addEventListener("popstate", () => wanted() !== selected && !$("#app").hidden && select());
+addEventListener("started", ({ detail }) => go(detail));
+addEventListener("progress", list);
+addEventListener("input", drafts.keep);
+narrow.addEventListener("change", () => ($("#history").open = !narrow.matches));
+setInterval(() => document.hidden || list(), 5000);
+enter(takeToken() ?? token.get());

@@ -1,0 +1,111 @@
+// The selected run: keeps it current, and sends what the reader decides.
+
+import { call, download, follow } from "./api.js";
+import { $, all, drafts, make, say, sending } from "./dom.js";
+import { keys, update } from "./sections.js";
+
+const ENDED = ["completed", "failed", "cancelled"];
+const STILL = 4000; // ms
+const root = $("#run");
+let shown = null;
+
+export function show(id) {
+  shown?.unfollow?.();
+  root.replaceChildren();
+  shown = id && { id, path: encodeURIComponent(id), queue: Promise.resolve() };
+  return refresh();
+}
+
+// One request at a time, with a rest in proportion to its length: a burst of events costs one more.
+export function refresh(run = shown) {
+  if (!run) return;
+  if (run.next) return run.next;
+  run.next = run.queue.then(async () => {
+    run.next = null;
+    const began = Date.now();
+    if (run === shown) await draw(run).catch((error) => run === shown && failed(error));
+    return Date.now() - began;
+  });
+  run.queue = run.next.then((took) => new Promise((rested) => setTimeout(rested, Math.max(150, 2 * took))));
+  return run.next;
+}
+
+// A run's process may die, or another may take up a failed run, with no event on this page's stream.
+export function reconcile(runs) {
+  if (shown && runs.some((run) => run.run_id === shown.id && run.status !== shown.status)) refresh();
+}
+
+async function draw(run) {
+  const query = new URLSearchParams({ have: keys(root), trace: $("#trace")?.open ?? false });
+  const view = await call(`/page/runs/${run.path}?${query}`);
+  if (run !== shown) return;
+  if (view.status === "running" && Date.now() < run.still) return setTimeout(() => refresh(run), 500);
+  update(root, view.sections);
+  say($("#trouble"), "");
+  document.title = `${view.status === "waiting" ? "● " : ""}${view.title} · Journeyman`;
+  const asked = $(".question h2", root)?.firstChild.textContent;
+  say($("#news"), asked ? `Waiting for you: ${asked}` : `The run is ${view.status}.`);
+  if (view.status !== run.status) dispatchEvent(new Event("progress"));
+  run.status = view.status;
+  if (ENDED.includes(view.status)) run.unfollow = run.unfollow?.();
+  else run.unfollow ??= follow(run.path, view.seq, () => refresh(run));
+}
+
+function failed(error) {
+  if (error.status && !$("#title")) root.replaceChildren(make("p", { class: "note bad", role: "alert" }, error.message));
+  else if (error.status !== 401) say($("#trouble"), error.message);
+}
+
+root.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const { target: form, submitter: button } = event;
+  const { words: use, prefix = "" } = button.dataset;
+  const field = $("textarea, input", form);
+  const words = field?.value.trim() ? field.value : "";
+  sending(form, async () => {
+    if (use === "required" ? !words : words && !use) {
+      field.focus();
+      if (!words) throw new Error(`“${button.textContent}” needs your words. Write them in the box first.`);
+      const taker = $("[data-words]:not([data-words=''])", form).textContent;
+      throw new Error(`“${button.textContent}” would not send what you wrote. Choose “${taker}”, or empty the box.`);
+    }
+    const isEdited = (other) => other !== field && other.value !== other.defaultValue;
+    const unsent = button.value === "approve" && all("textarea, input", form.parentElement).find(isEdited);
+    if (unsent) {
+      unsent.focus();
+      throw new Error("Your edit above has not been sent. Send it with its own button, or undo it.");
+    }
+    // Settling a figure asks the review again within moments. Until then it stays, and so does the reader's place.
+    shown.still = form.matches(".settle") ? Date.now() + STILL : 0;
+    const forget = drafts.of(form);
+    const answer = { id: form.dataset.question, choice: button.value, text: prefix + words || null };
+    await call(`/runs/${shown.path}/answers`, answer);
+    forget();
+    await refresh();
+    if (form.matches(".decide")) scrollTo(0, 0);
+  });
+});
+
+root.addEventListener("click", async (event) => {
+  const { id, dataset } = event.target;
+  const decision = event.target.closest("a[href^='#d']")?.getAttribute("href");
+  try {
+    if (dataset.download) await download(dataset.download, dataset.name);
+    if (id === "cancel" && confirm("Cancel this run? It stops now, and its open questions are withdrawn.")) {
+      await call(`/runs/${shown.path}/cancel`, {});
+      await refresh();
+    }
+    if (/^#d\d+$/.test(decision)) {
+      event.preventDefault();
+      $("#trace").open = true;
+      await refresh();
+      location.replace(decision);
+    }
+  } catch (error) {
+    failed(error);
+  }
+});
+
+// The trace is long, so it is drawn only while it is open.
+root.addEventListener("toggle", ({ target }) => target.id === "trace" && target.open && !$("h3", target) && refresh(), true);
+addEventListener("focus", () => refresh()); // a document may have been edited by hand meanwhile
