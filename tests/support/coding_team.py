@@ -1,7 +1,7 @@
 """A scripted model that plays the coding team's roles.
 
     team = Team(plans=[plan(("code", "Write it", ["a.py"]))], code=[change(("a.py", "x = 1\\n"))])
-    with provider_server("openai", team, window=131_072) as server: ...
+    with provider_server("openai", team) as server: ...
 
 Each role takes its next turn from its list, and the last plan or verdict repeats. A turn of Code or Debug is one Say
 with calls, or a list of them; it is followed by "Done.". With its list used up, the role changes nothing.

@@ -14,16 +14,23 @@ GIVES = re.compile(
 )
 
 
-def given_examples(text: str, functions: Collection[str]) -> list[str]:
-    """Each call with literal arguments and a literal result, as an assert: `f(2) -> 4`, `f(2) returns 4`, a doctest."""
+def given_examples(text: str, functions: Collection[str], *, of_a_bug: bool = False) -> list[str]:
+    """Each call with literal arguments and a literal result, as an assert: `f(2) -> 4`, `f(2) returns 4`, a doctest.
+
+    In the report of a bug, a result may be the wrong one, so only those with "should" or "must" count.
+    """
     found: dict[str, str] = {}
+    wished: set[str] = set()
     calls = re.finditer(rf"(?<![\w.])(?:{'|'.join(map(re.escape, functions))})\(", text) if functions else ()
     for start in calls:
         rest = text[start.start() : start.start() + LONGEST_EXAMPLE]
         call = next((rest[:end] for end in _ends(rest, r"\)") if _is_literal_call(rest[:end])), None)
         if call and (gives := GIVES.match(rest, len(call))) and (value := _literal_at(rest[gives.end() :])):
-            found[ast.unparse(ast.parse(call))] = value  # a later word on the same call overrules an earlier one
-    return [_assertion(call, value) for call, value in found.items()][:MOST_EXAMPLES]
+            call = ast.unparse(ast.parse(call))
+            if call not in wished:
+                found[call] = value
+            wished |= {call} if re.search("should|must", gives[0]) else set()
+    return [_assertion(call, value) for call, value in found.items() if call in wished or not of_a_bug][:MOST_EXAMPLES]
 
 
 def _ends(text: str, pattern: str) -> Iterator[int]:
@@ -51,7 +58,7 @@ def _literal_at(text: str) -> str | None:
         if re.match(r"\s*(?:$|[#`;]|[.,](?!\d)|\(|and\b|but\b|because\b|since\b)", line[end:]) and _is_literal(
             line[:end]
         ):
-            return ast.unparse(ast.parse(line[:end]))
+            return ast.unparse(ast.parse(line[:end], mode="eval"))
     return None
 
 
@@ -76,7 +83,7 @@ def written_cases(code: str, names: Collection[str]) -> list[str]:
     return [
         "\n".join(map(ast.unparse, case))
         for case in cases
-        if any(node in asserts for node in case) and any(_used(node) & {*names} for node in case)
+        if any(node in asserts and _used(node) for node in case) and any(_used(node) & {*names} for node in case)
     ][:MOST_EXAMPLES]
 
 

@@ -53,7 +53,7 @@ async def write_tests(seat: Seat, path: str, module: str) -> bool:
     importable = re.sub(r"^(?:src|lib)/|(?:/__init__)?\.py$", "", module).replace("/", ".")
     if not names or not all(part.isidentifier() for part in importable.split(".")):
         return False
-    if examples := given_examples(seat.request, names):
+    if examples := given_examples(seat.request, names, of_a_bug=seat.is_fix):
         text = as_test_file(importable, names, {FROM_THE_USER: examples})
         return await seat.write(path, text, "The request gives examples, so they are the tests.")
     old = defined(await seat.read(module, original=True))

@@ -1,0 +1,62 @@
+"""The coding team from the command line and at the prompt, in real processes."""
+
+import json
+
+import pytest
+
+from tests.support.coding_team import Team, change, plan
+from tests.support.projects import write
+from tests.support.providers import PROVIDERS, provider_server
+from tests.support.terminal import start, terminal
+
+TASK = "Write a Python function that greets"
+FIRST, SECOND = "def greet():\n    return '[bold]hi\x1b[2J'\n", "def greet():\n    return 'hello'\n"
+
+
+def team():
+    steps = plan(("code", "Write greet", ["greet.py"]))
+    return Team([steps], code=[change(("greet.py", FIRST)), change(("greet.py", SECOND))])
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_review_changes_approve_and_undo_each_in_a_new_process(tmp_path, provider):
+    project = write(tmp_path / "project", {})
+    with provider_server(provider, team()) as server:
+
+        def journeyman(*words):
+            process = start(tmp_path, *words, **server.env)
+            out, err = process.communicate(timeout=120)
+            assert "Traceback" not in err
+            return process.returncode, out + err * bool(process.returncode == 2)
+
+        status, out = journeyman("code", TASK, "--project", "project", "--model", server.spec, "--yes")
+        assert status == 3 and "+    return '[bold]hi\\x1b[2J'" in out and "--approve reviewer.1" in out
+        status, out = journeyman("resume", "--answer", "reviewer.1=revise", "--text", "reviewer.1=Say hello", "--json")
+        assert status == 3 and "'hello'" in json.loads(out)["questions"][0]["text"] and not any(project.iterdir())
+        status, out = journeyman("resume", "--approve", "reviewer.2")
+        assert status == 0 and "Tests: not run" in out and (project / "greet.py").read_text() == SECOND
+        assert journeyman("undo", "last")[0] == 0 and not any(project.iterdir())
+        status, out = journeyman("undo", "last")
+        assert status == 2 and "nothing to undo" in out
+    assert server.violations == []
+
+
+def test_a_typed_code_change_goes_to_the_team(tmp_path):
+    project = write(tmp_path / "project", {})
+    with (
+        provider_server("openai", team()) as server,
+        terminal(tmp_path, "--model", server.spec, **server.env) as term,
+    ):
+        term.see("Coding Team")
+        term.type("", TASK)
+        term.type("project", "nowhere")
+        term.see("nowhere is not a folder")
+        term.child.send("\x15")  # the draft is kept, and Ctrl-U clears it
+        term.type("project", "project")
+        term.see("+def greet():")
+        term.type("review", "yes, but say hello")
+        term.see("+    return 'hello'")
+        assert not any(project.iterdir())
+        term.type("review", "y")
+        term.see("/undo")
+        assert (project / "greet.py").read_text() == SECOND
