@@ -1,11 +1,14 @@
 """What every process of a cluster needs: a store that all of them share, and a client of Temporal."""
 
 import asyncio
+import logging
 import os
+from functools import cache
 
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode
 
 from agent.engine.secrets import Redactor, withhold
@@ -29,6 +32,13 @@ def cause_of(error: BaseException) -> str:
     return Redactor()(" ".join(str(error).split()).rstrip("."))[:300] or "no reply"
 
 
+@cache
+def _runtime() -> Runtime:
+    """The SDK's core would print its warnings over the screen. They go to the log, with keys hidden."""
+    forwarded = LoggingConfig(LoggingConfig.default.filter, LogForwardingConfig(logging.getLogger("temporalio")))
+    return Runtime(telemetry=TelemetryConfig(logging=forwarded))
+
+
 async def connect(address: str, *, configured: bool = True) -> Client:
     """The namespace, TLS and API key come from Temporal's own TEMPORAL_* variables or its config file."""
     try:
@@ -41,7 +51,7 @@ async def connect(address: str, *, configured: bool = True) -> Client:
     config["target_host"] = address
     try:
         async with asyncio.timeout(CONNECT_SECONDS):
-            client = await Client.connect(**config)
+            client = await Client.connect(**config, runtime=_runtime())
             await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=client.namespace))
     except (RuntimeError, ValueError, OSError, RPCError) as error:
         if isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND:

@@ -65,6 +65,7 @@ async def work(session: Session, address: str, say: Callable[[str], None]) -> No
         ) from None
     finally:
         watching.cancel()
+    say("Stopping, and handing its runs to other workers.")
     await asyncio.wait([asyncio.create_task(worker.shutdown())], timeout=3 * GRACE_SECONDS)
 
 
@@ -106,6 +107,7 @@ class _Turns:
             self._say(f"Run {run_id}: {turn.result()}.")
         except asyncio.CancelledError:
             if not activity.is_worker_shutdown():
+                self._say(f"Run {run_id}: Temporal has given this turn up, so it was stopped.")
                 raise
             self._say(f"Run {run_id}: handed over.")
             raise _again("The worker stopped.", timedelta(milliseconds=100)) from None
