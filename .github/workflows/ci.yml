@@ -17,4 +17,8 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: "20"
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
