@@ -1,6 +1,5 @@
 """Runs a project's tests, and says only what the run shows."""
 
-import json
 import re
 import shutil
 import signal
@@ -11,7 +10,7 @@ from pathlib import Path
 from zlib import crc32
 
 from agent.coding.checks.needs import find_need
-from agent.coding.checks.python import PROBES, broken_environment, find_python
+from agent.coding.checks.python import broken_environment, find_python
 from agent.coding.checks.reports import Findings, read_output, read_report
 from agent.coding.checks.results import WHOLE_RUN, TestRun, Verdict
 from agent.coding.checks.stage import Stage, staged
@@ -66,7 +65,7 @@ async def run_tests(
             "JOURNEYMAN_COPY": str(stage.copy),
             "JOURNEYMAN_TEST_SECONDS": str(min(test_seconds, seconds / 3)),
             "RUST_TEST_THREADS": "1",  # only then is a test named before it starts
-            "NODE_OPTIONS": await in_thread(lambda: _node_options(command, stage)),
+            "NODE_OPTIONS": stage.env["NODE_OPTIONS"] + await in_thread(lambda: _tap_option(command, stage)),
         }
         with report.open("rb") as records:  # opened first, as the tests could put something else under its name
             done = await stage.run(f"exec 2>&1; {command}", confined=confined, seconds=seconds, env=env)
@@ -74,17 +73,15 @@ async def run_tests(
         return await in_thread(lambda: _judge(command, done, written, stage, confined, seconds))
 
 
-def _node_options(command: str, stage: Stage) -> str:
+def _tap_option(command: str, stage: Stage) -> str:
+    """Node prints TAP unasked only until version 22, and old versions refuse the option."""
     manifest = stage.copy / "package.json"
     scripts = command + (manifest.read_text(errors="replace") if manifest.is_file() else "")
-    if not (manifest.is_file() or "node" in command) or not (node := shutil.which("node")):
+    if "node" not in scripts or "test-reporter" in scripts or not (node := shutil.which("node")):
         return ""
-    options = f"--require {json.dumps(str(PROBES / 'node.cjs'), ensure_ascii=False)}"
-    # Node prints TAP unasked until version 22, and old versions refuse the option.
     printed = subprocess.run([node, "--version"], capture_output=True, cwd="/", env={}, timeout=30).stdout
     version = re.match(rb"v(\d+)", printed)
-    asks = version and int(version[1]) >= 20 and "test-reporter" not in scripts
-    return f"{options} --test-reporter=tap" if asks else options
+    return " --test-reporter=tap" if version and int(version[1]) >= 20 else ""
 
 
 def _judge(command: str, done: sandbox.Completed, report: str, stage: Stage, confined: bool, seconds: float) -> TestRun:

@@ -1,5 +1,6 @@
 """Where a project's code runs: a throwaway copy, joined to the environment that lives in the real project."""
 
+import json
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from agent.coding.checks import left_out
-from agent.coding.checks.python import build_front, find_python
+from agent.coding.checks.python import PROBES, build_front, find_python
 from agent.tools import sandbox
 from agent.tools.private_copy import LITTER
 from agent.tools.scripts import bash, to_the_end
@@ -49,6 +50,7 @@ class Stage:
             "PATH": os.pathsep.join([*map(str, path), os.environ.get("PATH", os.defpath)]),
             "CI": "1",  # or some runners wait for files to change
             "NO_COLOR": "1",
+            "NODE_OPTIONS": f"--require {json.dumps(str(PROBES / 'node.cjs'), ensure_ascii=False)}",
             "npm_config_update_notifier": "false",
         }
 

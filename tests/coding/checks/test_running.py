@@ -79,14 +79,14 @@ async def test_endless_tests_are_named_and_others_still_run(run):
 
 
 async def test_an_endless_import_is_named(run):
-    result = await run({"test_a.py": "while True: pass", "test_b.py": PASSING}, test_seconds=0.5)
+    result = await run({"test_a.py": "while True: pass", "test_b.py": PASSING}, test_seconds=0.75)
     assert result.tests == {"test_a.py": "failed", "test_b.py::test_fine": "passed"}
 
 
 async def test_a_test_that_cannot_be_interrupted_is_named(run):
     deaf = "import signal, time\ndef test_deaf():\n    signal.alarm(0)\n    time.sleep(99)\n"
-    result = await run({"test_a.py": deaf + PASSING}, seconds=4)
-    assert "time limit of 4 seconds" in result.failures["test_a.py::test_deaf"]
+    result = await run({"test_a.py": deaf + PASSING}, seconds=5)
+    assert "time limit of 5 seconds" in result.failures["test_a.py::test_deaf"]
     assert result.verdict == "failed" and not result.complete
 
 
@@ -115,7 +115,7 @@ async def test_unittest(run):
     assert result.summary == "1 passed, 3 failed, 1 skipped"
     assert set(result.failures) == {"tests/test_a.py::T::test_loop", "tests/test_a.py::T::test_sub", "tests/test_b.py"}
     assert "1 != 2" in result.failures["tests/test_a.py::T::test_sub"]
-    assert (await run({}, test_seconds=0.5)).tests == result.tests
+    assert (await run({}, test_seconds=1)).tests == result.tests
 
 
 @pytest.mark.parametrize(
@@ -145,6 +145,7 @@ async def test_node(run):
     result = await run(files)
     assert result.tests == {"sum > ok": "passed", "sum > #2": "failed", "b.test.js": "failed", "c.test.js": "failed"}
     assert "1 == 2" in result.failures["sum > #2"] and "./absent" in result.failures["b.test.js"]
+    assert (await run({}, "node -e 'process.memoryUsage()' && true")).verdict == "passed"
     loop = {"d.test.js": NODE + "test('spin', () => { for (;;); })"}
     assert "still running" in (await run(loop, "node --test d.test.js", test_seconds=1)).failures["spin"]
 

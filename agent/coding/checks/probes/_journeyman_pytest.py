@@ -10,6 +10,7 @@ import pytest
 from _journeyman_report import NeverEnds, Report
 
 PRINTED_CHARACTERS = 400
+IMPORT_PATIENCE = 3  # times a test's limit, since the first file pays for loading every large package
 
 
 def pytest_configure(config: Any) -> None:
@@ -33,8 +34,8 @@ class Reporter:
         path, separator, rest = node_id.partition("::")
         return os.path.relpath(os.path.join(self.root, path), self.copy) + separator + rest
 
-    def watched(self, node: Any) -> Generator[None, Any, None]:
-        self.report.watch(self.name(node.nodeid))
+    def watched(self, node: Any, patience: float = 1) -> Generator[None, Any, None]:
+        self.report.watch(self.name(node.nodeid), patience)
         yield
         self.report.rest()
         if self.report.gives_up:
@@ -47,7 +48,7 @@ class Reporter:
             return
         name = self.name(collector.nodeid)
         self.report.note(name, "started")
-        yield from self.watched(collector)
+        yield from self.watched(collector, IMPORT_PATIENCE)
         self.report.note(name, "loaded")
 
     @pytest.hookimpl(hookwrapper=True)

@@ -24,7 +24,7 @@ class Report:
     def __init__(self) -> None:
         self.path = os.environ.pop("JOURNEYMAN_REPORT", None)
         self.file = os.open(self.path or os.devnull, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-        self.seconds = float(os.environ.get("JOURNEYMAN_TEST_SECONDS", "inf"))
+        self.seconds = self.limit = float(os.environ.get("JOURNEYMAN_TEST_SECONDS", "inf"))
         self.ticks = self.printed = 0
         self.running = ""
         self.interrupted: set[str] = set()
@@ -45,8 +45,8 @@ class Report:
     def gives_up(self) -> bool:
         return len(self.interrupted) >= MOST_INTERRUPTED
 
-    def watch(self, test: str) -> None:
-        self.running, self.ticks = test, 0
+    def watch(self, test: str, patience: float = 1) -> None:
+        self.running, self.ticks, self.limit = test, 0, self.seconds * patience
         with contextlib.suppress(ValueError):  # not the main thread: the limit on the whole run still holds
             signal.signal(signal.SIGALRM, self._tick)
             signal.setitimer(signal.ITIMER_REAL, TICK_SECONDS, TICK_SECONDS)
@@ -60,8 +60,8 @@ class Report:
         printed = fstat(1).st_size + fstat(2).st_size  # pytest collects a test's output in files
         if printed > MOST_PRINTED and printed > self.printed:
             cause = f"printed over {MOST_PRINTED >> 20} MiB"
-        elif self.ticks * TICK_SECONDS >= self.seconds:
-            cause = f"was still running after {self.seconds:.3g} seconds"
+        elif self.ticks * TICK_SECONDS >= self.limit:
+            cause = f"was still running after {self.limit:.3g} seconds"
         else:
             return
         self.ticks, self.printed = 0, printed

@@ -1,5 +1,5 @@
-// Loaded into every Node process of a test run. Collects the results of Jest and Vitest, and stops a test of
-// node:test that will not end. The records are those of _journeyman_report.py.
+// Loaded into every Node process of a command. In a test run, it collects the results of Jest and Vitest, and stops a
+// test of node:test that will not end. The records are those of _journeyman_report.py.
 "use strict";
 const fs = require("fs");
 const path = require("path");
@@ -51,6 +51,18 @@ function runClock() {
       process.kill(process.pid, "SIGKILL");
     }, seconds * 1000);
   });
+}
+
+// In the sandbox only a command's first process can read /proc/self, and Vitest waits for ever on a worker that cannot.
+try {
+  process.memoryUsage();
+} catch {
+  const rss = () => process.resourceUsage().maxRSS * 1024;
+  const usage = () => {
+    const heap = require("v8").getHeapStatistics();
+    return { rss: rss(), heapTotal: heap.total_heap_size, heapUsed: heap.used_heap_size, external: 0, arrayBuffers: 0 };
+  };
+  process.memoryUsage = Object.assign(usage, { rss });
 }
 
 if (!isMainThread) {
