@@ -26,23 +26,6 @@ async def keep(store: Store, created: ev.RunCreated) -> None:
                 room -= size
 
 
-async def restore_all(
-    store: Store, state: RunState, events: Sequence[ev.Event], cache: Path, scratch: Path | None
-) -> list[str]:
-    """Before a resume: the run's inputs and its folder. Returns what the user should be told."""
-    rebuilds_itself = state.created.kind == "code"  # a working copy is more than the run's files
-    if scratch:
-        state.folder = scratch / state.folder.name
-        await restore(store, state, scratch)
-        return [] if rebuilds_itself else _not_kept(await _put_back(store, state, _own_files(state)))
-    notices = await restore(store, state, cache)
-    if not rebuilds_itself:
-        notices += await restore_folder(store, state)
-        if "service" in state.created.details:  # only such runs move between machines
-            notices += await _catch_up(store, state, events)
-    return notices
-
-
 async def restore(store: Store, state: RunState, cache: Path) -> list[str]:
     """Point the state at the kept copy of each input that has changed or gone. Returns a notice for each."""
     notices, inputs = [], list(state.inputs)
@@ -64,6 +47,23 @@ async def restore(store: Store, state: RunState, cache: Path) -> list[str]:
         )
     state.inputs = tuple(inputs)
     return notices
+
+
+async def restore_files(store: Store, state: RunState, events: Sequence[ev.Event], scratch: Path | None) -> list[str]:
+    """Get the run's folder ready for a resume: the one that it recorded, or a new one in `scratch`."""
+    if scratch:
+        state.folder = scratch / state.folder.name
+    if state.created.kind == "code":  # a working copy is more than the run's files, and its team rebuilds it
+        return []
+    if scratch:
+        return _not_kept(await _put_back(store, state, _own_files(state)))
+    notices = await restore_folder(store, state)
+    return notices or (await _catch_up(store, state, events) if may_move(state) else [])
+
+
+def may_move(state: RunState) -> bool:
+    """Whether workers, which leave nothing in its folder, may have driven the run."""
+    return "service" in state.created.details
 
 
 async def restore_folder(store: Store, state: RunState) -> list[str]:

@@ -105,11 +105,14 @@ class Runner:
             if more:
                 first.append(more(state))
             first += _retries(state, first) if retry_failed else []
-            if state.stopped == "completed" and not first:
+            is_done = state.stopped == "completed" and not first
+            if not is_done:
+                moved = await kept_inputs.restore(self.store, state, self.scratch or bench.cache)
+                journal.notices += [] if self.scratch else moved  # a worker's inputs are always elsewhere
+            if not is_done or kept_inputs.may_move(state):
+                journal.notices += await kept_inputs.restore_files(self.store, state, journal.events, self.scratch)
+            if is_done:
                 return WorkflowInstance(state, notices=journal.notices), Tracer(journal.events)
-            journal.notices += await kept_inputs.restore_all(
-                self.store, state, journal.events, bench.cache, self.scratch
-            )
             return await self._drive(journal, bench, definition if isinstance(definition, Graph) else None, first)
         finally:
             await journal.release()

@@ -49,6 +49,16 @@ async def test_a_folder_catches_up_with_a_turn_taken_elsewhere_and_keeps_a_perso
     assert found == {"stale": "two", "edited": "mine", "reverted": "one", "new": "two"}
 
 
+async def test_resuming_a_run_that_a_worker_completed_brings_its_files(tmp_path):
+    here = runner_in(tmp_path, ToolRegistry.with_builtins())
+    work = Assignment(flow(step("a", "write_file", path="a.log", content="one")), details={"service": {}})
+    await here.create(work)
+    instance, _ = await replace(here, scratch=tmp_path / "worker").resume(work.run_id)
+    assert instance.status == "completed" and not instance.folder.exists()
+    await here.resume(work.run_id)
+    assert (instance.folder / "a.log").read_text() == "one"
+
+
 async def test_a_driver_that_froze_after_an_intent_and_lost_the_run_does_not_make_the_call(tmp_path, monkeypatch):
     monkeypatch.setattr(effects, "STALE_SECONDS", 0.01)
     rig = Rig(tmp_path)
