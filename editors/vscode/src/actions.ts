@@ -1,6 +1,6 @@
 /** What the user can do, and the one run that the window follows. */
 
-import { existsSync } from "node:fs";
+import { statSync } from "node:fs";
 import * as vscode from "vscode";
 import { describe, summarise } from "./context";
 import { closeDiffs, showDiff } from "./diffs";
@@ -76,7 +76,7 @@ export class Actions implements vscode.Disposable {
 
   async cancel(): Promise<void> {
     const { watch } = this;
-    if (!watch || watch.view?.ended) throw new Problem("No run is going on in this window.");
+    if (!watch?.view?.mayCancel) throw new Problem("There is no run to cancel.");
     if (await confirm("Cancel this run?", "Cancel the Run")) {
       await (await this.servers.connect(watch.folder)).cancel(watch.id);
     }
@@ -123,8 +123,9 @@ export class Actions implements vscode.Disposable {
     const folder = this.watch?.folder ?? (await chooseFolder());
     if (!folder) return;
     const log = this.servers.log(folder);
-    if (existsSync(log)) await vscode.window.showTextDocument(vscode.Uri.file(log));
-    else void vscode.window.showInformationMessage("No server has been started for this folder, so there is no log.");
+    if (statSync(log, { throwIfNoEntry: false })?.size) await vscode.window.showTextDocument(vscode.Uri.file(log));
+    else
+      void vscode.window.showInformationMessage("The server has printed no errors. Runs are logged in storage/logs.");
   }
 
   /** Events come in bursts, and a replayed run in one. */

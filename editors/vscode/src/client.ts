@@ -13,16 +13,18 @@ export interface Question {
   kind: string;
   text: string;
   choices: string[];
-  data?: Partial<Review> & { needs_text?: string[]; scope?: string };
+  data?: Partial<Review> & { needs_text?: string[] };
 }
 
 export interface Run {
   run_id: string;
   status: string;
+  name: string;
   task: string;
   answer: string;
   steps: Record<string, { status: string; error: string | null }>;
   questions: Question[];
+  notices: string[];
 }
 
 export interface RunEntry {
@@ -43,6 +45,8 @@ export interface RunEvent extends Partial<Question> {
   name?: string;
   request?: Record<string, unknown> | null;
   choice?: string;
+  question?: string;
+  output?: { refused?: unknown } | null;
 }
 
 /** The address in a setting, checked so that no token is kept there or crosses a network unencrypted. */

@@ -12,7 +12,7 @@ export const SCHEME = "journeyman";
 export async function showDiff(folder: string, run: string, change: Change): Promise<void> {
   const side = (sha: string | null) =>
     vscode.Uri.from({ scheme: SCHEME, path: `/${change.path}`, query: JSON.stringify({ folder, run, sha }) });
-  const title = `${posix.basename(change.path)} (${change.status} by Journeyman, not applied)`;
+  const title = `${posix.basename(change.path)} (${change.status === "deleted" ? "to be deleted" : "proposed"})`;
   await vscode.commands.executeCommand("vscode.diff", side(change.before), side(change.after), title);
 }
 

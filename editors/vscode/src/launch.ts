@@ -10,7 +10,7 @@ import { Problem } from "./problem";
 
 export const GRACE_MS = 60_000;
 const START_MS = 50_000; // within the grace time: nothing renews a lease before its server listens
-const INSTALL = 'In a clone of Journeyman, run: pip install ".[server]"';
+const INSTALL = 'In a clone of Journeyman, run:\npip install ".[server]"';
 
 export interface Launched {
   url: string;
@@ -47,12 +47,11 @@ export async function launch({ command, args, cwd, log, graceMs = GRACE_MS }: La
   const timer = setTimeout(() => ((late = true), lines.close()), START_MS);
   try {
     for await (const line of lines) {
-      const { url, token, pid, error, unstartable } = parse(line);
+      const { url, token, pid, unstartable } = parse(line);
       if (url && token && pid) return { url: url.replace(/\/$/, ""), token, pid, lease };
-      if (error) throw new Problem(`The server did not start. ${error}`, ["settings"]);
       if (unstartable) {
         const what = unstartable === "ENOENT" ? "was not found" : `cannot be run (${unstartable})`;
-        const fix = `Set journeyman.command to its full path. Not installed yet? ${INSTALL}`;
+        const fix = `Set journeyman.command to its full path.\nNot installed yet? ${INSTALL}`;
         throw new Problem(`The program "${command}" ${what}. ${fix}`, ["settings"]);
       }
     }
@@ -91,7 +90,7 @@ export function isAlive(pid: number): boolean {
   }
 }
 
-function parse(line: string): Partial<Launched & { error: string; unstartable: string }> {
+function parse(line: string): Partial<Launched & { unstartable: string }> {
   try {
     return (JSON.parse(line) as object | null) ?? {};
   } catch {

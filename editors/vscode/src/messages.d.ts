@@ -51,9 +51,11 @@ export interface RunView {
   task: string;
   status: string;
   ended: boolean;
+  mayCancel: boolean;
   steps: StepLine[];
   cards: Card[];
   outcome: string;
+  notices: string[];
   /** The command that takes an applied change back. */
   undo?: string;
 }

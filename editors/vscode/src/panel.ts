@@ -56,7 +56,7 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     }
     const { run, problem } = screen;
     const waiting = run?.cards.length ?? 0;
-    if (this.view) this.view.badge = { value: waiting, tooltip: "Waiting for you" };
+    if (this.view) this.view.badge = { value: waiting, tooltip: waiting ? "Waiting for you" : "" };
     const icon = problem ? "warning" : waiting ? "bell-dot" : "sync~spin";
     this.bar.text = `$(${icon}) Journeyman${waiting ? ": waiting for you" : ""}`;
     if (problem || (run && !run.ended)) this.bar.show();

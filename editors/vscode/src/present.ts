@@ -5,13 +5,14 @@ import type { Card, Choice, Review, RunView } from "./messages";
 import type { Progress } from "./progress";
 
 const ENDINGS: Record<string, string> = { completed: "Finished", failed: "Failed", cancelled: "Cancelled" };
+const VERDICTS: Record<string, string> = { applied: "Applied", undone: "Undone", reject: "Rejected" };
 const TITLES: Record<string, string> = {
   input: "Question",
   limit: "Limit reached",
   unknown_outcome: "Unknown outcome",
 };
 const LABELS: Record<string, Record<string, string>> = {
-  permission: { approve: "Allow once", always: "Always allow", reject: "Deny" },
+  permission: { approve: "Allow once", reject: "Deny" },
   unknown_outcome: { approve: "Do it again", done: "It happened, go on", reject: "Stop this step" },
   limit: { approve: "Raise it", reject: "Stop here" },
   input: { approve: "Answer", reject: "Go on with an assumption" },
@@ -19,36 +20,34 @@ const LABELS: Record<string, Record<string, string>> = {
 
 export function present(run: Run, progress: Progress): RunView {
   const ended = run.status in ENDINGS;
-  const applied = run.status === "completed" && progress.verdict === "approve";
-  const rejected = run.status === "failed" && progress.verdict === "reject";
+  const { verdict = "" } = progress;
+  const [applied, rejected] = [verdict === "applied", verdict === "reject"];
   const cards = ended ? [] : run.questions.map((question) => card(run.run_id, question));
   const errors = Object.values(run.steps).flatMap(({ error }) => error ?? []);
   const failure = run.status === "failed" ? [...new Set(errors)].join("\n") : "";
-  const going = cards.length ? "Waiting for you" : "Working";
+  const paused = run.status === "interrupted";
+  const going = cards.length ? "Waiting for you" : paused ? "Interrupted" : "Working";
+  const resume = paused ? [`If it does not go on by itself, run: journeyman resume ${run.run_id}`] : [];
   return {
-    task: run.task,
-    status: applied ? "Applied" : rejected ? "Rejected" : (ENDINGS[run.status] ?? going),
+    task: run.task || run.name,
+    status: VERDICTS[verdict] ?? ENDINGS[run.status] ?? going,
     ended,
+    mayCancel: !ended && !applied && verdict !== "approve", // too late to promise that nothing is applied
     steps: progress.steps.filter(({ status }) => !ended || !["pending", "running", "waiting"].includes(status)),
     cards,
     outcome: rejected ? "Your files were not changed." : run.answer || failure,
+    notices: [...run.notices.filter((notice) => !failure.includes(notice)), ...resume],
     // The id goes into a notification and, by the clipboard, into a shell.
     undo: applied && /^\w[\w-]*$/.test(run.run_id) ? `journeyman undo ${run.run_id}` : undefined,
   };
 }
 
 function card(run: string, question: Question): Card {
-  const { id, kind, text, data } = question;
-  const choices = question.choices.map((choice) => offer(question, choice));
+  const { id, kind, text } = question;
+  // The server takes "always" for "once": lasting permissions are its operator's to give.
+  const choices = question.choices.filter((choice) => choice !== "always").map((choice) => offer(question, choice));
   if (kind === "limit") choices.splice(1, 0, { id: "approve", label: "Set a limit", words: "The new limit" });
-  return {
-    run,
-    id,
-    title: TITLES[kind] ?? capital(kind),
-    text: data?.scope && question.choices.includes("always") ? `${text}\n\nAlways would allow: ${data.scope}` : text,
-    review: review(question),
-    choices,
-  };
+  return { run, id, title: TITLES[kind] ?? capital(kind), text, review: review(question), choices };
 }
 
 function offer({ kind, data }: Question, id: string): Choice {

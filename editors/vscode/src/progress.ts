@@ -14,8 +14,9 @@ const STATUS_AFTER: Record<string, string> = {
 
 export class Progress {
   private readonly lines = new Map<string, StepLine>();
-  private readonly reviews = new Set<string | undefined>();
-  /** The answer to the latest review of code, if it has one. */
+  private review?: RunEvent;
+  private readonly undos = new Set<string | undefined>();
+  /** The answer to the latest review of code, then "applied" once its step has finished, and "undone". */
   verdict?: string;
 
   get steps(): StepLine[] {
@@ -25,19 +26,24 @@ export class Progress {
   add(event: RunEvent): void {
     const line = this.lines.get(event.step ?? "");
     const status = event.type === "step_ended" ? event.status : STATUS_AFTER[event.type];
-    if (line && status) Object.assign(line, { status, activity: "" });
+    const hasDelegated = event.type === "step_waited" && !event.question; // it waits for its children
+    if (line && status) Object.assign(line, { status: hasDelegated ? "running" : status, activity: "" });
     if (line && event.type === "effect_started") line.activity = activity(event);
     if (event.type === "steps_added") {
       for (const id of event.supersedes ?? []) this.lines.delete(id);
       for (const { id, type, description } of event.steps ?? []) {
+        if (type === "undo") this.undos.add(id);
         if (type !== "learn") this.lines.set(id, { label: description || id, status: "pending", activity: "" });
       }
     }
     if (event.type === "question_asked" && event.data?.changes) {
-      this.reviews.add(event.id);
+      this.review = event;
       this.verdict = undefined;
     }
-    if (event.type === "question_answered" && this.reviews.has(event.id)) this.verdict = event.choice;
+    if (event.type === "question_answered" && event.id === this.review?.id) this.verdict = event.choice;
+    if (status !== "completed") return;
+    if (this.verdict === "approve" && event.step === this.review?.step) this.verdict = "applied";
+    if (this.undos.has(event.step) && !event.output?.refused) this.verdict = "undone";
   }
 }
 

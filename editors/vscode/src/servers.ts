@@ -3,6 +3,7 @@
 import { createHash } from "node:crypto";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { unescape } from "node:querystring";
 import * as vscode from "vscode";
 import { Client, serverAddress } from "./client";
 import { GRACE_MS, launch, type Launched, renew, stop } from "./launch";
@@ -108,7 +109,7 @@ async function askForToken(url: string): Promise<string> {
     ignoreFocusOut: true,
     validateInput: (text) => (/^[!-~]*$/.test(text.trim()) ? undefined : "A token has no spaces or accents."),
   });
-  const token = typed?.trim().replace(/^.*#token=/, "");
+  const token = typed?.trim().replace(/^.*#token=(.*)/, (_, quoted: string) => unescape(quoted));
   if (!token) throw new Problem(`The server at ${url} needs its token.`, ["settings"]);
   return token;
 }

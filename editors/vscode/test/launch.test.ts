@@ -36,8 +36,6 @@ test("a server can be stopped, and its token is in no file", async (t) => {
 });
 
 test("a program that is missing, or that fails, is explained", async (t) => {
-  const refusing = program(t, 'console.log(JSON.stringify({ error: "It needs the server extra." }))');
-  await assert.rejects(launch(refusing), /did not start\. It needs the server extra/);
   const failing = program(t, 'console.error("Last words"); process.exit(1)');
   await assert.rejects(launch(failing), /did not start\.\nLast words/);
   await assert.rejects(

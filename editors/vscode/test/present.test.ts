@@ -7,11 +7,14 @@ import { Progress } from "../src/progress";
 function shown(run: Partial<Run>, ...events: Omit<RunEvent, "seq">[]) {
   const progress = new Progress();
   events.forEach((event, seq) => progress.add({ ...event, seq }));
-  return present({ run_id: "r1", status: "running", task: "", answer: "", steps: {}, questions: [], ...run }, progress);
+  return present(
+    { run_id: "r1", status: "running", name: "", task: "", answer: "", steps: {}, questions: [], notices: [], ...run },
+    progress,
+  );
 }
 
 const reviewed = (id: string, choice: string) => [
-  { type: "question_asked", id, data: { changes: [] } },
+  { type: "question_asked", id, step: id, data: { changes: [] } },
   { type: "question_answered", id, choice },
 ];
 
@@ -36,10 +39,19 @@ test("steps show what they are doing, and superseded ones go", () => {
 });
 
 test("undo is offered only once an approved change has been applied", () => {
-  const approved = [...reviewed("q1", "revise"), ...reviewed("q2", "approve")];
+  const approved = [...reviewed("q1", "revise"), ...reviewed("q2", "approve"), { type: "step_completed", step: "q2" }];
   assert.equal(shown({ status: "completed" }, ...approved).undo, "journeyman undo r1");
-  assert.equal(shown({ status: "running" }, ...approved).undo, undefined);
+  assert.equal(shown({ status: "cancelled" }, ...approved).undo, "journeyman undo r1");
+  const applying = shown({}, ...reviewed("q", "approve"));
+  assert.deepEqual([applying.undo, applying.mayCancel], [undefined, false]);
   assert.equal(shown({ status: "completed", run_id: "[x](command:y)" }, ...approved).undo, undefined);
+  const undo = [...approved, { type: "steps_added", steps: [{ id: "u", type: "undo" }] }];
+  const after = (output: object) =>
+    shown({ status: "completed" }, ...undo, { type: "step_completed", step: "u", output });
+  assert.deepEqual(
+    [after({}).status, after({}).undo, after({ refused: true }).status],
+    ["Undone", undefined, "Applied"],
+  );
   const permitted = [
     { type: "question_asked", id: "p" },
     { type: "question_answered", id: "p", choice: "approve" },
@@ -59,6 +71,7 @@ test("each kind of question offers its choices, and asks for words where they ar
       ({ id, label, words }) => `${id}: ${label}${words ? "…" : ""}`,
     );
   assert.deepEqual(offers("review", ["approve", "revise"]), ["approve: Approve", "revise: Request changes…"]);
+  assert.deepEqual(offers("permission", ["approve", "always", "reject"]), ["approve: Allow once", "reject: Deny"]);
   assert.deepEqual(offers("input", ["approve"]), ["approve: Answer…"]);
   assert.deepEqual(offers("limit", ["approve", "reject"]), [
     "approve: Raise it",

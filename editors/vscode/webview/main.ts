@@ -28,6 +28,7 @@ const drafts = vscode.getState() ?? {};
 const drawn = new WeakMap<HTMLElement, string>();
 let screen: Screen = { context: "", note: "", busy: false };
 let composing = false;
+let wasWorking = false;
 
 type Child = Node | string | false | undefined;
 
@@ -123,7 +124,7 @@ function reviewParts(card: Card, { summary, warnings, plan, checks, changes }: R
       "Checks",
       "ul",
       "marked",
-      checks.map((c) => marked(c.verdict, h("strong", "", c.label), " ", c.text)),
+      checks.map((c) => marked(c.verdict, h("strong", "", `${c.label}: `), c.text)),
     ),
     ...list(
       "Files",
@@ -134,14 +135,17 @@ function reviewParts(card: Card, { summary, warnings, plan, checks, changes }: R
   ];
 }
 
+function draftKey(card: Card): string {
+  return `${card.run} ${card.id}`;
+}
+
 /** A choice that needs words takes the place of the others, so that "yes, but…" can never be sent as a yes. */
 function answers(card: Card): HTMLElement {
   const area = h("div", "answers");
-  const key = `${card.run} ${card.id}`;
   const send = (choice: string, text?: string) =>
     vscode.postMessage({ type: "answer", run: card.run, id: card.id, choice, text });
   const ask = ({ id, words = "" }: Choice) => {
-    const { box, submit } = textBox(key, words, "Send", (text) => send(id, text));
+    const { box, submit } = textBox(draftKey(card), words, "Send", (text) => send(id, text));
     fill(area, [box, h("div", "row", submit, button("Back", "", offer))]);
     box.focus();
   };
@@ -156,14 +160,17 @@ function answers(card: Card): HTMLElement {
 }
 
 function question(card: Card): HTMLElement {
-  const body = card.review ? reviewParts(card, card.review) : [h("pre", "", card.text)];
+  const body = card.review
+    ? reviewParts(card, card.review)
+    : [h(card.title === "Permission" ? "pre" : "p", "", card.text)];
   return h("section", "", h("h2", "", card.title), ...body, answers(card));
 }
 
-function outcome({ outcome, undo }: Pick<RunView, "outcome" | "undo">): Child[] {
+function outcome({ outcome, notices, undo }: Pick<RunView, "outcome" | "notices" | "undo">): Child[] {
   const copy = button("Copy", "link", { type: "copyUndo" });
   return [
     outcome && h("p", "", outcome),
+    ...notices.map((notice) => h("p", "warning", notice)),
     undo && h("p", "", "To take the change back, run this in the project's folder:"),
     undo && h("p", "command", h("code", "", undo), copy),
   ];
@@ -179,8 +186,9 @@ const promise = h("p", "dim", "Journeyman works in a copy. Your files change onl
 const composer = h("section", "", request.box, context, h("div", "row", request.submit), promise);
 const problem = Object.assign(h("div", "problem"), { role: "alert" });
 const note = Object.assign(h("p", "dim"), { role: "status" });
-const [heading, cards, result, steps] = [h("header"), h("div"), h("div"), h("div")];
-const everything = h("fieldset", "", problem, note, composer, heading, result, cards, steps);
+const [heading, cards, result, steps] = [h("header"), h("div"), h("div"), h("ul", "marked")];
+const progress = h("details", "", h("summary", "", "Progress"), steps);
+const everything = h("fieldset", "", problem, note, composer, heading, result, cards, progress);
 document.body.append(everything);
 
 function render(): void {
@@ -195,20 +203,25 @@ function render(): void {
     h("p", "", text),
     remedies.length > 0 && h("div", "row", ...remedies.map((type) => button(REMEDIES[type], "", { type }))),
   ]);
-  draw(heading, run && { task: run.task, status: run.status, ended: run.ended }, ({ task, status, ended }) => [
-    h("p", "task", task),
-    h("div", "row", h("span", "status", status), !ended && button("Cancel", "link", { type: "cancel" })),
-  ]);
-  draw(result, run && { outcome: run.outcome, undo: run.undo }, outcome);
+  draw(
+    heading,
+    run && { task: run.task, status: run.status, mayCancel: run.mayCancel },
+    ({ task, status, mayCancel }) => [
+      h("p", "task", task),
+      h("div", "row", h("span", "dim status", status), mayCancel && button("Cancel", "link", { type: "cancel" })),
+    ],
+  );
+  draw(result, run && { outcome: run.outcome, notices: run.notices, undo: run.undo }, outcome);
   draw(cards, run?.cards, (open) => open.map(question));
-  draw(steps, run?.steps, (lines) => [
-    lines.length > 0 && h("h3", "", "Progress"),
-    h(
-      "ul",
-      "marked",
-      ...lines.map((s) => marked(s.status, s.label, s.activity && h("div", "dim activity", s.activity))),
-    ),
-  ]);
+  draw(steps, run?.steps, (lines) =>
+    lines.map((s) => marked(s.status, s.label, s.activity && h("div", "dim activity", s.activity))),
+  );
+  progress.hidden = !run?.steps.length;
+  const isWorking = Boolean(run && !run.ended && !run.cards.length);
+  if (isWorking !== wasWorking) progress.open = wasWorking = isWorking; // otherwise it is the user's to fold
+  for (const key of Object.keys(drafts)) {
+    if (run && key !== "request" && !run.cards.some((card) => draftKey(card) === key)) delete drafts[key];
+  }
 }
 
 window.addEventListener("message", ({ data }: MessageEvent<ToWebview>) => {
