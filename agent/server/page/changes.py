@@ -21,17 +21,16 @@ BIDIRECTIONAL = re.compile("[\u202a-\u202e\u2066-\u2069]")
 def review_of(data: dict[str, Any], run: str) -> str:
     """`run` is the run's address."""
     changes = data["changes"]
-    html = f'<p class="lead">{escape(data.get("summary", ""))}</p>{notes(data.get("warnings", ()))}'
-    if tests := [change["path"] for change in changes if change.get("existing_test")]:
-        html += notes([f"Existing tests were changed: {', '.join(tests)}. Check that they still test the same thing."])
+    html = f'<p class="lead">{escape(data["summary"])}</p>' * bool(data["summary"]) + notes(data["warnings"])
     checks = (
         f'<span class="{VERDICTS.get(check["verdict"], "warn")}">{escape(check["verdict"])}</span> '
         f'<div><b>{escape(check["label"])}</b> <span class="lines">{escape(check["text"])}</span></div>'
-        for check in data.get("checks", ())
+        for check in data["checks"]
     )
-    halves = {"Plan": listing(map(escape, data.get("plan", ())), tag="ol"), "Checks": listing(checks, "checks")}
+    halves = {"Plan": listing(map(escape, data["plan"]), tag="ol"), "Checks": listing(checks, "checks")}
     shown = "".join(f"<div><h3>{name}</h3>{half}</div>" for name, half in halves.items() if half)
-    html += f'<div class="halves">{shown}</div><h3>{count(len(changes), "changed file")} {_sizes(changes)}</h3>'
+    html += f'<div class="halves">{shown}</div><h3>{count(len(changes), "changed file")} '
+    html += f"{_sizes(changes) if changes else ''}</h3>"
     lines = 0
     for change in changes:
         lines += change["diff"].count("\n")
@@ -61,8 +60,8 @@ def diff(text: str, name: str) -> str:
     lines = text.removesuffix("\n").split("\n")
     more = len(lines) - MOST_DIFF_LINES
     return (
-        f'<div class="diff" tabindex="0" role="group" aria-label="Changes in {escape(name)}">'
-        f"<table>{''.join(_rows(lines[:MOST_DIFF_LINES]))}</table></div>"
+        f'<div class="diff" role="group" aria-label="Changes in {escape(name)}">'
+        f"<table role=presentation>{''.join(_rows(lines[:MOST_DIFF_LINES]))}</table></div>"
     ) + notes([f"{count(more, 'more line')} of this diff are not shown."] if more > 0 else [])
 
 

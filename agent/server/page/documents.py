@@ -70,7 +70,7 @@ class Documents:
             f"document {name}",
             f"<b>{escape(name)}</b> {html.tally(found, zeros=False)}",
             f'<div class="document">{body}</div>' + f'<p class="downloads">Download {copies}</p>' * bool(copies),
-            is_open=name == self.names[0] or any(figure.status == "unsupported" for figure in found),
+            is_open=name == self.names[:MOST_SHOWN][-1],  # usually the result, and it hides no other's name
             look="file",
         )
 

@@ -1,5 +1,6 @@
 """A question as a card: what is to be decided, then a form with a button for each choice."""
 
+import re
 from html import escape
 from typing import Any
 
@@ -38,9 +39,10 @@ def card(question: Question, run: str, documents: Documents, refusal: str | None
         body, placed = _plan(question), ("edit",)
     elif "changes" in data:
         title, body = "Review the change", changes.review_of(data, run)
-        body += f'<p class="soft">Approve writes these changes to <code>{escape(data["project"])}</code>.</p>'
+        if "approve" in question.choices:
+            body += f'<p class="soft lines">Approve writes these changes to <code>{escape(data["project"])}</code>.</p>'
     elif "documents" in data:
-        title = f"Review the document{'s' * (len(data['documents']) > 1)}"
+        title = f"Review {count(len(data['documents']), 'document')}"
         body, placed = (
             notes(_remarks(question.text)) + _flagged(question) + documents.show(),
             ("confirm", "remove", "correct"),
@@ -52,13 +54,18 @@ def card(question: Question, run: str, documents: Documents, refusal: str | None
     name = f"q{key(question.id)}"
     step = "" if question.kind in ("plan", "review") else f" <small>step {escape(question.step)}</small>"
     return (
-        f'<section class="question" aria-labelledby="{name}"><h2 id="{name}">{title}{step}</h2>{body}'
-        f"{notes(filter(None, [refusal]))}{_decision(question, choices)}</section>"
+        f'<section class="question" aria-labelledby="{name}"><h2 id="{name}">{title}{step}</h2>'
+        f'<a class="skip" href="#{name}-end">Skip to your decision</a>{body}'
+        f"{notes(filter(None, [refusal]))}"
+        f'<span id="{name}-end"></span>{_decision(question, choices)}</section>'
     )
 
 
 def _words(question: Question) -> str:
-    text, marker, rest = clipped(question.text).partition("\n@@")
+    text = question.text
+    if question.kind == "unknown_outcome":  # its last line explains the choices, as the buttons do here
+        text = re.sub(r"(\nCheck whether it happened):.*\Z", r"\1.", text)
+    text, marker, rest = clipped(text).partition("\n@@")
     is_exact = question.kind == "permission" and "download" not in question.data
     html = f"<pre>{escape(text)}</pre>" if is_exact else f'<p class="lines">{escape(text)}</p>'
     return html + (changes.diff(f"@@{rest}", "the file") if marker else "")

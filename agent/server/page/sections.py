@@ -94,6 +94,10 @@ class Sections:
         state, folder = self._state, self._documents.folder
         if not (text := clipped(self._run.answer)).strip() or self._run.questions:
             return ""
+        if state.created.kind == "code":
+            undo = f'<p class="soft">To take it back: <code>journeyman undo {state.run_id}</code></p>'
+            is_undone = any(step.type == "undo" for step in state.steps.values())
+            return f'<p class="lines">{escape(text)}</p>{"" if is_undone else undo}'
         if state.created.kind == "workflow" and not any(step.type == "llm" for step in state.steps.values()):
             return f"<pre>{escape(text)}</pre>"  # a tool's output is not prose
         found = figures_of(state).get(ANSWER, [])
@@ -106,8 +110,8 @@ class Sections:
         last = next((q for q in reversed(self._state.questions.values()) if "changes" in q.data), None)
         if last is None:
             return ""
-        is_applied = last.answer is not None and last.answer.choice == "approve" and self.status == "completed"
-        title = "The change, as applied" if is_applied else "The change, as last reviewed"
+        is_approved = last.answer is not None and last.answer.choice == "approve" and self.status == "completed"
+        title = "The change, as approved" if is_approved else "The change, as last reviewed"
         return _section(title, changes.review_of(last.data, self._address))
 
     def _files(self) -> str:

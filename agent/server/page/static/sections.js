@@ -1,6 +1,6 @@
 // Puts the server's sections on the page. Those that have not changed are left alone, with their focus and selection.
 
-import { all, drafts, when } from "./dom.js";
+import { $, all, drafts, when } from "./dom.js";
 
 // The server escapes all text. The page's policy makes this the only way from a string to markup.
 const rules = { createHTML: (html) => html };
@@ -20,12 +20,14 @@ function build({ key, html }) {
   return section;
 }
 
+const centre = (box) => (box.scrollWidth - box.clientWidth) / 2;
+
 export const keys = (root) => [...root.children].map((section) => section.dataset.key);
 
 export function update(root, sections) {
   const old = new Map([...root.children].map((section) => [section.dataset.key, section]));
   const opened = new Map(all("details[id]", root).map((details) => [details.id, details.open]));
-  const scrolled = all(".scroll[id]", root).map((box) => [box.id, box.scrollLeft]);
+  const offCentre = $("#graph") ? $("#graph").scrollLeft - centre($("#graph")) : 0;
   const focused = root.contains(document.activeElement) && document.activeElement;
 
   const wanted = sections.map((section) => old.get(section.key) ?? build(section));
@@ -35,9 +37,7 @@ export function update(root, sections) {
   }
 
   for (const details of all("details[id]", root)) details.open = opened.get(details.id) ?? details.open;
-  for (const box of all(".scroll[id]", root)) {
-    box.scrollLeft = new Map(scrolled).get(box.id) ?? (box.scrollWidth - box.clientWidth) / 2;
-  }
+  $("#graph").scrollLeft = centre($("#graph")) + offCentre;
   if (focused && focused !== document.activeElement) {
     const twin = document.getElementById(focused.id) ?? document.getElementById("title");
     twin.focus({ preventScroll: true });
