@@ -28,10 +28,8 @@ router = APIRouter(prefix="/graph", tags=["Graphs"])
 async def create_graph(request: Request, service: Serving) -> Json:
     """Store a graph of registered nodes. The same graph always gets the same id."""
     new, known = await bodies.read(request, schemas.NewGraph, service.settings), service.registry.nodes
-    if unknown := next((name[:100] for name in new.nodes if name not in known), None):
-        raise InputError(f"No node is registered as '{unknown}'.{nearest(unknown, known)}")
-    if "" in new.nodes:
-        raise InputError(f"A node's name is empty.{nearest('', known)}")
+    if unknown := [name[:100] for name in new.nodes if name not in known]:
+        raise InputError(f"No node is registered as '{unknown[0]}'.{nearest(unknown[0], known)}")
     shape = Graph(dict.fromkeys(new.nodes).keys(), new.edges, new.start, new.max_visits).shape()
     graph_id = hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()[:16]
     if await service.ledger.get(f"graphs/{graph_id}") is None:

@@ -1,0 +1,113 @@
+import base64
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+from agent.server import schemas
+from tests.support.terminal import eventually, start, terminal, tool_step, workflow
+
+SALES = "region,amount\nnorth,120\nsouth,80\n"
+TOTAL = tool_step("total", "query_data", ["go"], sql="select sum(amount) as total from sales")
+PAUSE = {"id": "go", "type": "approval", "prompt": "Go on?"}
+NOTE = tool_step("note", "write_file", ["go"], path="note.txt", content="Approved")
+
+
+def command(shared, *words):
+    process = start(shared.folder, *words, "--json")
+    printed, _ = process.communicate()
+    return process.returncode, json.loads(printed)
+
+
+def test_a_workflow_works_on_the_stores_copy_of_an_upload(shared, api):
+    file = {"name": "q3/export.csv", "content_base64": base64.b64encode(SALES.encode()).decode(), "role": "sales"}
+    run_id = api.start(workflow={"name": "sum", "inputs": {"sales": {}}, "steps": [PAUSE, TOTAL]}, files=[file])
+    run = schemas.Run.model_validate(api.settled(run_id))
+    assert (run.status, run.name, run.kind, run.questions[0].text) == ("waiting", "sum", "workflow", "Go on?")
+    shutil.rmtree(shared.home / "storage" / "uploads" / run_id)
+    assert api.answer(run_id, "go", "approve").status_code == 200
+    assert api.settled(run_id)["steps"]["total"]["output"]["rows"] == [[200]]
+
+
+def test_a_form_takes_a_workflow_file_inputs_and_parameters(api):
+    flow = "steps:\n  - {id: a, type: tool, tool: read_file, inputs: {path: '{{parameters.name}}'}}\n"
+    parts = [("workflow", ("flow.yaml", flow)), ("files", ("a.txt", "First")), ("notes", ("b.txt", "Second"))]
+    reply = api.client.post("/runs", data={"parameters": '{"name": "b.txt"}', "auto_plan": "true"}, files=parts)
+    assert api.settled(reply.json()["run_id"])["answer"] == "Second"
+
+
+def test_a_refused_run_leaves_no_upload_behind(shared, api):
+    before = set((shared.home / "storage" / "uploads").glob("*"))
+    files = [{"name": "a.txt", "content": "One"}, {"name": "a.txt/b", "content": "Two"}]
+    assert api.client.post("/runs", json={"task": "Read them", "files": files}).status_code == 422
+    assert set((shared.home / "storage" / "uploads").glob("*")) == before
+
+
+def test_a_model_step_runs_and_is_listed(api):
+    run = api.settled(run_id := api.start(workflow={"steps": [{"id": "a", "type": "llm", "prompt": "Say done."}]}))
+    assert (run["status"], run["answer"], run["usage"]["model_calls"]) == ("completed", "Done.", 1)
+    [entry] = api.client.get("/runs", params={"status": "completed", "limit": 1}).json()
+    assert schemas.RunEntry.model_validate(entry).run_id == run_id
+    assert api.client.get("/runs", params={"project": "/nowhere"}).json() == []
+    assert api.client.post(f"/runs/{run_id}/cancel").status_code == 409
+
+
+def test_of_several_answers_at_once_one_stands(api):
+    api.settled(run_id := api.start(workflow={"steps": [PAUSE, NOTE]}))
+    assert api.answer(run_id, "go", "maybe").status_code == 422
+    assert api.answer(run_id, "other", "approve").status_code == 404
+    assert api.answer("0" * 12, "go", "approve").status_code == 404
+    with ThreadPoolExecutor(4) as pool:
+        replies = pool.map(lambda _: api.answer(run_id, "go", "approve").status_code, range(4))
+    assert sorted(replies) == [200, 409, 409, 409]
+    assert api.settled(run_id)["files"] == ["note.txt"]
+
+
+def test_cancelling_stops_a_step_and_ends_the_stream(api):
+    run_id = api.start(workflow={"steps": [tool_step("a", "run_shell", command="sleep 600")]})
+    with api.socket(f"/runs/{run_id}/stream") as socket:
+        while json.loads(socket.recv())["type"] != "effect_started":
+            pass
+        assert api.client.post(f"/runs/{run_id}/cancel").json()["status"] == "cancelled"
+        assert [json.loads(message)["type"] for message in socket] == ["run_cancelled", "driver_stopped"]
+
+
+def test_the_terminal_answers_a_servers_run_and_the_stream_follows_it(shared, api):
+    seq = api.settled(run_id := api.start(workflow={"steps": [PAUSE, NOTE]}))["seq"]
+    with api.socket(f"/runs/{run_id}/stream?after={seq}") as socket:
+        assert command(shared, "resume", run_id, "--approve", "go")[0] == 0
+        events = [json.loads(message) for message in socket]
+    assert [event["seq"] for event in events] == list(range(seq + 1, api.run(run_id)["seq"] + 1))
+
+
+def test_a_terminals_run_goes_on_in_the_server_which_grants_it_nothing(shared, api):
+    read = tool_step("read", "read_file", ["note"], path=str(shared.private.with_name("other.md")))
+    status, run = command(shared, "run", "--workflow", workflow(shared.folder, PAUSE, NOTE, read))
+    run_id = run["run_id"]
+    assert (status, api.answer(run_id, "go", "approve").status_code) == (3, 200)
+    run = api.settled(run_id)
+    assert (run["files"], [question["kind"] for question in run["questions"]]) == (["note.txt"], ["permission"])
+    refused = api.answer(run_id, "read", "approve")
+    assert (refused.status_code, "--allow read_file" in refused.text) == (403, True)
+    assert api.answer(run_id, "read", "reject").status_code == 200
+    assert api.settled(run_id)["status"] == "failed"
+
+
+def test_a_live_terminal_follows_an_answer_given_over_http(shared, api):
+    with terminal(shared.folder, "run", "--workflow", workflow(shared.folder, PAUSE, name="live.json")) as shell:
+        shell.see("Go on?")
+        [run] = eventually(lambda: [r for r in api.client.get("/runs?status=waiting").json() if r["name"] == "live"])
+        assert api.answer(run["run_id"], "go", "approve").status_code == 200
+        assert shell.exit_status() == 0
+    with api.socket(f"/runs/{run['run_id']}/stream") as socket:
+        assert [json.loads(message)["type"] for message in socket].count("driver_started") == 1
+
+
+def test_a_run_that_needs_a_tool_from_elsewhere_fails_with_the_reason(shared, api):
+    (shared.folder / "own.py").write_text("def greet() -> str:\n    return 'Hello'\n")
+    (config := shared.folder / "user" / ".config" / "journeyman").mkdir(parents=True, exist_ok=True)
+    (config / "config.toml").write_text(f"tools = ['{shared.folder}/own.py:greet']")
+    flow = workflow(shared.folder, PAUSE, tool_step("a", "greet", ["go"]))
+    run_id = command(shared, "run", "--workflow", flow)[1]["run_id"]
+    api.answer(run_id, "go", "approve")
+    assert "needs the tool(s) greet" in api.settled(run_id)["steps"]["go"]["error"]
+    assert command(shared, "resume", run_id)[1]["answer"] == "Hello"
