@@ -217,7 +217,11 @@ class Storm:
             process = self._cluster.members[name].process
             process.send_signal(signal.SIGSTOP)
             states = [await runs.load_state(self._store, run_id) for run_id in self._turns_of(name)]
-            held = {state.run_id: state.epoch for state in states if state.running}
+            held = {
+                state.run_id: state.epoch
+                for state in states
+                if state.running and await self._store.is_driven(state.run_id)
+            }
             if held or all([await self._status(run_id) != "interrupted" for run_id in batch]):
                 return name, held
             process.send_signal(signal.SIGCONT)

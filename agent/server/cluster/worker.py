@@ -115,7 +115,7 @@ class _Turns:
             self._session.on_notice(f"{error} Unless it was deleted, this worker has another store than the servers.")
         except RunBusyError as error:
             log.info("%s", error)
-            raise _again("Another process drives the run.") from None
+            raise _again("Another process has the run.") from None
         except (JourneymanError, OSError) as error:
             self._session.on_notice(f"Run {run_id} will be tried again. {error}")
             raise _again("The worker cannot use its store or its disk.") from None
@@ -143,8 +143,7 @@ class _Turns:
                 turn.exception()  # when Temporal has given this attempt up, nobody else looks at it
 
     async def _turn(self, run_id: str) -> str:
-        if await self._store.is_driven(run_id):
-            await self._take_over(run_id)
+        await self._take_over(run_id)
         status = "interrupted"
         while status == "interrupted":  # an answer from a terminal, which sends no wake, crossed with its stopping
             async with scratch_in(self._session.places.storage / "work", run_id) as scratch:
@@ -157,7 +156,7 @@ class _Turns:
         try:  # it may not be: this worker itself may have been frozen since it was handed the attempt
             await self._client.get_async_activity_handle(task_token=activity.info().task_token).heartbeat()
         except RPCError as error:
-            raise RunBusyError(f"Run {run_id} is left to its driver: {cause_of(error)}.") from None
+            raise RunBusyError(f"Run {run_id} is left to a later attempt: {cause_of(error)}.") from None
         if await self._store.revoke(run_id):
             self._say(f"Run {run_id}: taken over from a worker that fell silent.")
 
