@@ -50,7 +50,7 @@ def team(case: Case, model: str) -> dict[str, Any]:
             command = [sys.executable, str(ROOT / "main.py"), *words, "--model", model, "--home", home, "--json"]
             return json.loads(subprocess.run(command, capture_output=True, text=True).stdout)
 
-        result, review = journeyman("code", request(case), "--project", project, "--auto-plan"), ""
+        result, review = journeyman("code", request(case), "--project", project), ""
         while question := next(iter(result["questions"]), None):
             review = question["text"]
             is_review = question["kind"] == "review" and "approve" in question["choices"]

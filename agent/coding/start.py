@@ -25,5 +25,9 @@ def coding_assignment(
         task=task,
         parameters={"context": context} if context else {},
         details={"kind": "code", "project": str(root)} | ({"test": test} if test else {}),
-        folder=storage.resolve() / "work" / checked.run_id / "copy",
+        folder=work_folder(storage, checked.run_id) / "copy",
     )
+
+
+def work_folder(storage: Path, run_id: str) -> Path:
+    return storage.resolve() / "work" / run_id

@@ -15,6 +15,8 @@ from agent.engine.effects import Ask, Grant, Outcome
 from agent.engine.threads import in_thread
 
 MOST_INSTALL_QUESTIONS = 3
+SECONDS_A_TEST = 120
+SECONDS_A_NEW_TEST = 10  # in a project that had none, where a longer one is an endless loop
 
 
 async def tests_now(seat: Seat, why: str) -> TestRun:
@@ -45,10 +47,14 @@ async def _run(seat: Seat, over_original: Sequence[Change] | None, why: str) -> 
     if not (command := given or await seat.look("test command", lambda: find_test_command(found_in, copy.project))):
         return await run_tests(copy.folder, copy.project, None)
 
+    is_established = over_original == [] or seat.briefing["baseline"]["command"]
+    seconds = SECONDS_A_TEST if is_established else SECONDS_A_NEW_TEST
+
     async def attempt(confined: bool, why: str) -> TestRun:
         async def act(grant: Grant) -> Outcome:
             async with _folder(seat, over_original) as folder:
-                return Outcome(asdict(await run_tests(folder, copy.project, command, confined=confined)))
+                run = await run_tests(folder, copy.project, command, confined=confined, test_seconds=seconds)
+            return Outcome(asdict(run))
 
         request = {"command": command} | ({} if confined else {"unsandboxed": True})
         done = await context.effect("tool", "run_tests", act, request=request, why=why, repeatable=confined)

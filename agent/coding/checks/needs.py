@@ -44,7 +44,7 @@ def find_need(text: str, stage: Stage, *, confined: bool) -> tuple[Need | None, 
     if missing := _missing(text, stage):
         return "install", missing
     if confined and DOWNLOAD.search(text):
-        return "install", "The test command downloads packages, and the sandbox has no network."
+        return "service", "The test command downloads packages, and the sandbox has no network."
     if confined and SERVICE.search(text):
         return "service", (
             "The tests use the network, a local server or locks between processes, which the sandbox does not allow."

@@ -81,7 +81,7 @@ async def _verify(seat: Seat) -> dict[str, Any]:
 async def _correct(seat: Seat, found: Findings) -> Findings:
     """Each round starts where the last ended. If none gets everything to pass, the best attempt is the one kept."""
     best, context, conversation, loop = found, seat.context, None, None
-    rounds = debugging.rounds_for(found, MOST_ROUNDS) if seat.traits.compact else MOST_ROUNDS
+    rounds = debugging.rounds_for(seat, found, MOST_ROUNDS) if seat.traits.compact else MOST_ROUNDS
     for number in range(1, rounds + 1):
         if found.is_clean or found.tests.needs == "service" or found.before.needs == "install":  # no code mends those
             break

@@ -31,8 +31,11 @@ def are_made_up(found: Findings) -> bool:
     return all("::" in n and n.partition("::")[0] in added and FROM_THE_USER not in n for n in found.failing)
 
 
-def rounds_for(found: Findings, most: int) -> int:
-    return ROUNDS_FOR_OWN_TESTS if not found.problems and are_made_up(found) else most
+def rounds_for(seat: Seat, found: Findings, most: int) -> int:
+    """A test that the model made up is weak evidence, and must not overturn a change that the user asked for."""
+    if found.problems or not are_made_up(found):
+        return most
+    return 0 if seat.feedback else ROUNDS_FOR_OWN_TESTS
 
 
 async def correct(seat: Seat, found: Findings, number: int) -> bool:

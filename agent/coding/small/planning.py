@@ -20,13 +20,15 @@ NAME = {"type": "string", "pattern": "^[a-z][a-z0-9]{1,14}(_[a-z0-9]{1,14}){0,2}
 async def plan(seat: Seat) -> list[dict[str, Any]]:
     briefing = seat.briefing
     paths = await _files(seat, briefing)
-    known = (*briefing["changed"], *briefing["relevant"])
+    known, asked = (*briefing["changed"], *briefing["relevant"]), "".join(f": {said}" for said in seat.feedback[-1:])
     steps: list[dict[str, Any]] = [
-        {"role": "code", "do": f"{'Change' if path in known else 'Write'} {path}", "files": [path]} for path in paths
+        {"role": "code", "do": f"{'Change' if path in known else 'Write'} {path}{asked[:200]}", "files": [path]}
+        for path in paths
     ]
     if not seat.is_fix and (module := next((path for path in paths if path.endswith(".py")), None)):
         tests = await test_file_for(seat, module)
-        steps.append({"role": "code", "do": f"Write tests in {tests}", "files": [tests], "optional": True})
+        do = f"{'Renew the' if tests in known else 'Write'} tests in {tests}"
+        steps.append({"role": "code", "do": do, "files": [tests], "optional": True})
     return steps
 
 

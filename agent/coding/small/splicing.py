@@ -67,7 +67,7 @@ def spliced(source: str, code: str) -> str | None:
 
 
 def _with_import(source: str, node: Import, text: str) -> str:
-    body = _body(source)
+    body = body_of(source)
     have = {name for other in body if isinstance(other, Import) for name in _imported(other)}
     if _imported(node) <= have:
         return source
@@ -77,7 +77,7 @@ def _with_import(source: str, node: Import, text: str) -> str:
 
 
 def _with_constant(source: str, node: ast.stmt, text: str) -> str:
-    body = _body(source)
+    body = body_of(source)
     for other in body:
         if isinstance(other, ast.Assign | ast.AnnAssign) and _assigned(other) == _assigned(node):
             return _replaced(source, *_span(other), text)
@@ -87,14 +87,14 @@ def _with_constant(source: str, node: ast.stmt, text: str) -> str:
 
 
 def _with_definition(source: str, node: Definition, lines: list[str]) -> str:
-    body = _body(source)
+    body = body_of(source)
     same = next((other for other in reversed(body) if isinstance(other, Definition) and other.name == node.name), None)
     if isinstance(same, ast.ClassDef) and isinstance(node, ast.ClassDef):
         for method in (member for member in node.body if isinstance(member, Definition)):
             source = _with_method(source, node.name, method, lines)
         return source
     if same:
-        return _replaced(source, *_span(same), _text(lines, node))
+        return _replaced(source, *_span(same), _documented(_text(lines, node), same, source))
     if not isinstance(node, ast.ClassDef) and [arg.arg for arg in node.args.args[:1]] in (["self"], ["cls"]):
         classes = [other for other in body if isinstance(other, ast.ClassDef)]
         owners = [other for other in classes if _member(other, node.name)] or classes
@@ -104,17 +104,30 @@ def _with_definition(source: str, node: Definition, lines: list[str]) -> str:
 
 
 def _with_method(source: str, owner: str, method: Definition, lines: list[str]) -> str:
-    holder = next(node for node in reversed(_body(source)) if isinstance(node, ast.ClassDef) and node.name == owner)
+    holder = next(node for node in reversed(body_of(source)) if isinstance(node, ast.ClassDef) and node.name == owner)
     margin = re.findall(r"^[ \t]*", _lines(source)[holder.body[0].lineno - 1])[0]
     text = textwrap.indent(textwrap.dedent(_text(lines, method)), margin)
     if same := _member(holder, method.name):
-        return _replaced(source, *_span(same), text)
+        return _replaced(source, *_span(same), _documented(text, same, source))
     return _replaced(source, _span(holder)[1], _span(holder)[1], f"\n{text}")
+
+
+def _documented(text: str, old: Definition, source: str) -> str:
+    """The new definition, with the old one's docstring if it has none of its own."""
+    new = next(iter(body_of(textwrap.dedent(text))), None)
+    if not isinstance(new, Definition) or ast.get_docstring(new) or not ast.get_docstring(old):
+        return text
+    start, lines = _span(new.body[0])[0], _lines(text)
+    while lines[start - 1].lstrip().startswith("#"):
+        start -= 1
+    merged = "".join([*lines[:start], _text(_lines(source), old.body[0]), *lines[start:]])
+    kept = next(iter(body_of(textwrap.dedent(merged))), None)
+    return merged if isinstance(kept, Definition) and ast.get_docstring(kept) else text
 
 
 def _appended(source: str, text: str) -> str:
     """At the end, but before `if __name__ == "__main__"`, which may need it."""
-    last = _body(source)[-1]
+    last = body_of(source)[-1]
     if isinstance(last, ast.If) and "__main__" in ast.unparse(last.test):
         return _replaced(source, last.lineno - 1, last.lineno - 1, f"{text}\n\n")
     return f"{source.rstrip()}\n\n\n{text}"
@@ -142,7 +155,7 @@ def _assigned(node: ast.AST) -> set[str]:
     return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
 
 
-def _body(source: str) -> list[ast.stmt]:
+def body_of(source: str) -> list[ast.stmt]:
     return (parsed(source) or ast.Module([], [])).body
 
 

@@ -11,6 +11,7 @@ from agent.coding.small.splicing import (
     END_OF_BLOCK,
     FENCED,
     Definition,
+    body_of,
     code_in,
     defined,
     parsed,
@@ -18,14 +19,19 @@ from agent.coding.small.splicing import (
     without_demonstration,
 )
 from agent.coding.symbols import definitions
+from agent.executor.conversation import Conversation
 from agent.executor.window import clip
 from agent.models.base import estimate_tokens
+from agent.tools.narrow import closed
 
 SHOWN = 700  # tokens of a file; it must be able to write back all that it sees
 LONGEST_REQUEST = 900
 LONGEST_TESTS = 200
 MOST_TRIES = 3
 FROM_THE_USER = "example"  # in the names of tests that no model made up
+SYSTEM = "You are an expert programmer. Reply with one block of code."
+EXAMPLES = 3
+IN_EXAMPLE = r"[ !#-<>-\[\]-~]"  # printable, but for the double quote, the backslash and the equals sign
 
 
 async def write(seat: Seat, path: str, *, failure: str = "", varied: bool = False, afresh: bool = False) -> bool:
@@ -36,7 +42,7 @@ async def write(seat: Seat, path: str, *, failure: str = "", varied: bool = Fals
         seat.context.decide("skip", f"Leave {path} alone", "It is too long for this model. Use a larger one.")
         return False
     for attempt in range(MOST_TRIES):
-        code = await _code(seat, _prompt(seat, path, shown, failure), varied or attempt > 0)
+        code = await _code(seat.aside("code", _prompt(seat, path, shown, failure), SYSTEM), varied or attempt > 0)
         text = _placed(seat, path, start, code, is_whole=shown == start)
         if text.strip() and not _is_same(text, source):
             return await seat.write(path, text, "To correct what failed." if varied or failure else seat.instruction)
@@ -58,25 +64,43 @@ async def write_tests(seat: Seat, path: str, module: str) -> bool:
         return await seat.write(path, text, "The request gives examples, so they are the tests.")
     old = defined(await seat.read(module, original=True))
     asked = [name for name in names if name not in old or re.search(rf"\b{name}\b", seat.request)] or names
-    question = f"Write 4 assert statements that test {_signature(source, asked[-1])}. Do not write {asked[-1]} itself."
+    subject = next(
+        node for node in reversed(body_of(source)) if isinstance(node, Definition) and node.name == asked[-1]
+    )
     for attempt in range(MOST_TRIES):
-        code = await _code(seat, f"{clip(seat.request, LONGEST_REQUEST)}\n\n{question}", attempt > 0, LONGEST_TESTS)
-        if cases := written_cases(code, names):
-            text = as_test_file(importable, names, {asked[-1].lower(): cases})
+        if cases := written_cases(await _asserts(seat, subject, varied=attempt > 0), names):
+            text = as_test_file(importable, names, {subject.name.lower(): cases})
             return await seat.write(path, text, seat.instruction)
         seat.context.decide("retry", "Ask the model again", "Its reply held no test.")
     return False
 
 
-async def _code(seat: Seat, prompt: str, varied: bool, max_tokens: int | None = None) -> str:
-    conversation = seat.aside("code", prompt, "You are an expert programmer. Reply with one block of code.")
+async def _asserts(seat: Seat, subject: Definition, *, varied: bool) -> str:
+    request = clip(seat.request, LONGEST_REQUEST)
+    if isinstance(subject, ast.ClassDef):
+        methods = (f"{m.name}({ast.unparse(m.args)})" for m in subject.body if isinstance(m, ast.FunctionDef))
+        question = f"The class {subject.name} has {', '.join(methods)}. Write only a test that uses it, with asserts."
+        return await _code(seat.aside("tests", f"{request}\n\n{question}", SYSTEM), varied, LONGEST_TESTS)
+    # Left free, it writes the function again before it gets to a test, and leaves out the expected results.
+    example = {"type": "string", "pattern": rf"^{subject.name}\({IN_EXAMPLE}{{0,80}}\) == {IN_EXAMPLE}{{1,60}}$"}
+    schema = closed({"examples": {"type": "array", "items": example, "minItems": EXAMPLES, "maxItems": EXAMPLES}})
+    question = (
+        f"Give {EXAMPLES} different examples of {subject.name}({ast.unparse(subject.args)}) == result, in Python."
+    )
+    reply = await seat.aside("tests", f"{request}\n\n{question}").reply(
+        schema=schema, max_tokens=LONGEST_TESTS, may_be_cut=True, varied=varied
+    )
+    return "\n".join(given_examples(reply.text.replace('"', "\n"), [subject.name]))
+
+
+async def _code(conversation: Conversation, varied: bool, max_tokens: int | None = None) -> str:
     reply = await conversation.reply(max_tokens=max_tokens, may_be_cut=True, stop_at=[END_OF_BLOCK], varied=varied)
     return "" if reply.stop == "length" and not max_tokens else code_in(reply.text)
 
 
 def _prompt(seat: Seat, path: str, shown: str, failure: str) -> str:
     """The wish comes last: after the code, the model would only copy that."""
-    wishes = [*seat.briefing["preferences"], *filter(None, [seat.briefing["conventions"] if shown else ""])]
+    wishes = [*seat.briefing["preferences"], *filter(None, [seat.briefing["conventions"]])]
     notes = "".join(f"{wish}\n" for wish in wishes)
     if not shown:
         is_whole_task = seat.traits.needs_steering and len(wording.named_files(seat.task)) <= 1
@@ -125,12 +149,3 @@ def _placed(seat: Seat, path: str, source: str, code: str, *, is_whole: bool) ->
 
 def _is_same(one: str, other: str) -> bool:
     return one.split() == other.split()
-
-
-def _signature(source: str, name: str) -> str:
-    tree = parsed(source)
-    node = next(node for node in (tree.body if tree else ()) if isinstance(node, Definition) and node.name == name)
-    if not isinstance(node, ast.ClassDef):
-        return f"{name}({ast.unparse(node.args)})"
-    methods = (f"{m.name}({ast.unparse(m.args)})" for m in node.body if isinstance(m, ast.FunctionDef))
-    return f"the class {name}, which has {', '.join(methods)}"

@@ -1,5 +1,6 @@
 """Commands that take something out of a run, or remove it."""
 
+import shutil
 from argparse import Namespace
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -7,6 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path
 
+from agent.coding.start import work_folder
 from agent.engine.files import write_atomically
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
@@ -93,6 +95,7 @@ async def save(app: App, arguments: Namespace) -> None:
 async def delete(app: App, arguments: Namespace) -> None:
     run_id = await app.find(arguments.run)
     await (await app.session.store()).delete(run_id)
+    shutil.rmtree(work_folder(app.session.places.storage, run_id), ignore_errors=True)
     app.session.forget_views(run_id)
     app.current = None if app.current == run_id else app.current
     app.screen.data({"run_id": run_id, "deleted": True})

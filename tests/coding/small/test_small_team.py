@@ -34,7 +34,7 @@ async def run(request, tmp_path, monkeypatch):
                 if seen.tools:
                     return Say(json.dumps(plan(("code", "Do it", planned))))
                 desk.prompts.append(seen.text)
-                return Say(block(waiting.pop(0)))
+                return Say(waiting.pop(0) if seen.schema else block(waiting.pop(0)))
 
             desk.server.respond = respond
             project = write(tmp_path / "project", files)
@@ -67,7 +67,7 @@ async def test_a_fix_in_a_long_file_sees_one_function_and_keeps_the_rest(run):
 
 async def test_a_failing_test_that_the_model_made_up_is_reported_as_doubtful(run):
     right = "def triple(n):\n    return 3 * n"
-    tests = "assert triple(1) == 3\nassert triple(2) == 7"
+    tests = json.dumps({"examples": ["triple(1) == 3", "triple(2) == 7", "triple(x) == y"]})
     task, worse = "Write a Python function triple(n), in triple.py", "def triple(n):\n    return 0"
     desk = await run(task, {}, ["triple.py", "test_triple.py"], right, tests, worse, worse)
     assert desk.text("triple.py") == f"{right}\n"

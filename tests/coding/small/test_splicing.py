@@ -52,6 +52,12 @@ def test_a_method_finds_its_class_with_or_without_the_class_line():
         assert spliced(SOURCE, code) == SOURCE.replace("return 1", "return 2")
 
 
+def test_a_docstring_that_the_model_left_out_stays():
+    source = 'def f(n):\n    """Twice n."""\n    return n\n'
+    assert spliced(source, "def f(n):\n    return 2 * n\n") == source.replace("return n", "return 2 * n")
+    assert spliced(source, "def f(n): return 2 * n\n") == "def f(n): return 2 * n\n"
+
+
 def test_no_reply_breaks_a_file_or_loses_a_definition():
     rng = random.Random(7)
     lines = [
