@@ -1,9 +1,11 @@
 """From a request to an assignment that names nothing on the server but its own uploads and the served folders."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
 from starlette.exceptions import HTTPException
 
 from agent.coding.start import coding_assignment
@@ -14,7 +16,9 @@ from agent.engine.workflow_file import parse_workflow
 from agent.errors import InputError, nearest
 from agent.orchestrator import again
 from agent.orchestrator.assignment import Assignment
+from agent.orchestrator.fresh_data import Columns
 from agent.orchestrator.handlers import parts_of
+from agent.orchestrator.saving import SAVED_FROM
 from agent.server.bodies import parse
 from agent.server.schemas import NewRun
 from agent.wiring.session import Session
@@ -37,7 +41,7 @@ def assignment_for(new: NewRun, files: list[InputFile], session: Session, projec
 
 def served(project: str, projects: list[Path]) -> Path:
     """The real folder, with links followed. A relative path starts at the first served folder."""
-    if projects and "\0" not in project:
+    if projects and not re.search(r"[\0\ud800-\udfff]", project):
         path = Path(os.path.realpath(projects[0] / project))
         if any(path.is_relative_to(folder) for folder in projects):
             if not os.path.isdir(path):
@@ -67,6 +71,10 @@ def _workflow(new: NewRun, files: list[InputFile], session: Session) -> Workflow
     for step in (part for outer in workflow.steps for part in parts_of(outer.as_step())):
         if any(templates(step.get("produces", []))):  # filled in, it could lead out of the run's folder
             raise InputError(f"Over HTTP, 'produces' takes plain file names, not {step['produces']}. Leave it out.")
+    try:
+        TypeAdapter(Columns).validate_python(workflow.parameters.get(SAVED_FROM, {}).get("columns", {}))
+    except (ValidationError, AttributeError):
+        raise InputError(f"'{SAVED_FROM}' is not as `save` wrote it. Delete it, or save again.") from None
     if len(files) < len(workflow.inputs):
         raise InputError(f"'{workflow.name}' needs a file for each of these roles: {', '.join(workflow.inputs)}.")
     workflow.inputs = {role: InputRole(description=wanted.description) for role, wanted in workflow.inputs.items()}

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse
 from agent.engine.secrets import Redactor
 from agent.errors import InputError, JourneymanError, RunBusyError
 
-KINDS = (HTTPException, RequestValidationError, JourneymanError)
+KINDS = (HTTPException, RequestValidationError, JourneymanError, Exception)
 LONGEST_DETAIL = 4000
 
 
@@ -25,6 +25,8 @@ def response_to(error: Exception) -> Json:
         return _refusal(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
         return _refusal(422, explain([item | {"loc": item["loc"][1:]} for item in error.errors()]))
+    if not isinstance(error, JourneymanError):
+        return _refusal(500, "The server met a bug. Its operator finds the details in storage/logs/journeyman.jsonl.")
     status = 422 if isinstance(error, InputError) else 409 if isinstance(error, RunBusyError) else 503
     return _refusal(status, str(error))
 

@@ -8,8 +8,8 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -83,16 +83,17 @@ class Service:
             await self.dispatcher.close()
         await self.ledger.close()
 
+    async def is_driven(self, run_id: str) -> bool:
+        """Like every method here, it refuses an unknown run with 404."""
+        with _finding(run_id):
+            return await self.store.is_driven(run_id)
+
     async def events(self, run_id: str) -> list[ev.Event]:
-        with suppress(InputError):
-            if RUN_ID.fullmatch(run_id):
-                return await runs.load_events(self.store, run_id)
-        raise HTTPException(404, f"There is no run {run_id[:100]!r}. GET /runs lists them.")
+        with _finding(run_id):
+            return await runs.load_events(self.store, run_id)
 
     async def view(self, run_id: str) -> View:
-        driven = False
-        with suppress(InputError):  # asked first, so that a run that ends meanwhile does not look interrupted
-            driven = bool(RUN_ID.fullmatch(run_id)) and await self.store.is_driven(run_id)
+        driven = await self.is_driven(run_id)  # asked first: a run that ends meanwhile must not look interrupted
         events = await self.events(run_id)
         return View(fold(events), driven, len(events))
 
@@ -168,7 +169,7 @@ class Service:
         return "approve" if asked.kind == "permission" else choice, text
 
     async def cancel(self, run_id: str) -> None:
-        await self.events(run_id)
+        await self.is_driven(run_id)
         try:
             await runs.cancel(self.store, run_id)
         except InputError as error:
@@ -193,6 +194,17 @@ class Service:
             except Exception:
                 log.exception("Looking for interrupted runs failed")
             await asyncio.sleep(SWEEP_SECONDS)
+
+
+@contextmanager
+def _finding(run_id: str) -> Iterator[None]:
+    missing = HTTPException(404, f"There is no run {run_id[:100]!r}. GET /runs lists them.")
+    if not RUN_ID.fullmatch(run_id):
+        raise missing
+    try:
+        yield
+    except InputError:
+        raise missing from None
 
 
 def _without(counts: dict[str, Any], client: str, stamp: float) -> dict[str, Any]:

@@ -30,7 +30,7 @@ async def stream(socket: WebSocket, run_id: str, after: Annotated[str, Query()] 
             raise HTTPException(422, "'after' must be a whole number: the seq of the last event that you have.")
         if len(service.bells) >= MOST_STREAMS:
             raise HTTPException(429, f"This server has {MOST_STREAMS:,} streams open. Try again later.")
-        await service.events(run_id)
+        await service.is_driven(run_id)
     except (HTTPException, JourneymanError) as error:
         return await socket.send_denial_response(response_to(error))
     await socket.accept("journeyman" if "journeyman" in socket.scope["subprotocols"] else None)

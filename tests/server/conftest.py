@@ -23,7 +23,9 @@ def shared(tmp_path_factory):
     with provider_server("openai", lambda seen: Say("Done.")) as model:
         words = [*TERMS, "--model", model.spec, "--project", project, "--allow", f"write_file {folder / 'drop'}"]
         with serving(home, *words, env=model.env) as server:
-            yield SimpleNamespace(server=server, folder=folder, home=home, project=project, private=private)
+            yield SimpleNamespace(
+                server=server, model=model, folder=folder, home=home, project=project, private=private
+            )
 
 
 @pytest.fixture

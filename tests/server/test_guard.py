@@ -98,7 +98,7 @@ def test_files_and_the_rest_each_have_their_size(api):
         ('{"task": "a", "files": [{"name": "a", "content_base64": "%"}]}', "base64"),
         ('{"task": "a", "parameters": {"period": [1]}}', "period"),
         ('{"workflow": {"steps": [{"id": "a", "type": "tool", "tool": "os.system"}]}}', "no tool"),
-        ('{"workflow": {"steps": [], "parameters": {"saved_from": {"columns": 1}}}}', "saved_from"),
+        ('{"workflow": {"steps": [], "parameters": {"saved_from": {"columns": {"a": 1}}}}}', "saved_from"),
     ],
     ids=lambda value: value[:30],
 )

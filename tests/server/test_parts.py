@@ -35,9 +35,8 @@ def test_a_permission_is_left_to_the_client_only_if_it_is_allowed():
         assert choice(terms, scope=scope) is None
     for scope in ("http_request a.example.net", "read_file /srv/database", "write_file /srv/data/a", "git_log_all"):
         assert choice(terms, scope=scope) == "reject"
-    assert [choice(t, tests="pytest") for t in (terms, Terms(yes=True), Terms(allow=["shell"]))] == [
-        *["reject", "reject", None]
-    ]
+    unconfined = [choice(given, tests="pytest") for given in (terms, Terms(yes=True), Terms(allow=["shell"]))]
+    assert unconfined == ["reject", "reject", None]
 
 
 def test_the_embedded_model_gets_longer_and_no_limit_is_raised_by_default():

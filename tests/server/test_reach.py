@@ -7,6 +7,8 @@ import pytest
 from agent.wiring.records import Records
 from tests.support.terminal import tool_step
 
+PAGES = ("a.html", 'in/é "b".svg')
+
 
 def everything_in(api, run_id):
     run = api.settled(run_id)
@@ -63,10 +65,12 @@ def test_code_review_takes_no_path_from_its_state(shared, api):
     assert named.status_code == 422
 
 
-@pytest.mark.parametrize("project", ["{private}", "{project}/..", "{project}/link", "../private", "{project}x", "a\0"])
+@pytest.mark.parametrize(
+    "project", ["{private}", "{project}/..", "{project}/link", "../private", "{project}x", "\0", "\ud800"]
+)
 def test_a_project_must_be_a_served_folder(shared, api, project):
     project = project.format(private=shared.private.parent, project=shared.project)
-    assert api.client.post("/runs", json={"task": "Fix it", "project": project}).status_code == 403
+    assert api.client.post("/runs", content=json.dumps({"task": "Fix it", "project": project})).status_code == 403
 
 
 def test_a_client_grants_what_the_operator_allowed_and_always_is_not_saved(shared, api):
@@ -107,6 +111,3 @@ def test_files_are_the_runs_own_and_never_run_in_a_browser(shared, api):
     (page := shared.home / next(path for path in run["outputs"] if path.endswith("a.html"))).unlink()
     page.symlink_to(shared.private)
     assert api.client.get(f"/runs/{run_id}/files/a.html").status_code == 404
-
-
-PAGES = ("a.html", 'in/é "b".svg')

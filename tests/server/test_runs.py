@@ -4,6 +4,9 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 from agent.server import schemas
+from tests.support import plans
+from tests.support.coding_team import Team, change, plan
+from tests.support.providers import Say
 from tests.support.terminal import eventually, start, terminal, tool_step, workflow
 
 SALES = "region,amount\nnorth,120\nsouth,80\n"
@@ -111,3 +114,29 @@ def test_a_run_that_needs_a_tool_from_elsewhere_fails_with_the_reason(shared, ap
     api.answer(run_id, "go", "approve")
     assert "needs the tool(s) greet" in api.settled(run_id)["steps"]["go"]["error"]
     assert command(shared, "resume", run_id)[1]["answer"] == "Hello"
+
+
+def test_a_coding_task_changes_a_served_folder_only_once_it_is_approved(shared, api, monkeypatch):
+    (project := shared.project / "app").mkdir()
+    (project / "greeting.txt").write_text("Hello\n")
+    team = Team([plan(("code", "Say it in French", ["greeting.txt"]))], [change(("greeting.txt", "Hello", "Bonjour"))])
+    monkeypatch.setattr(shared.model, "respond", team)
+    run = api.settled(run_id := api.start(task="Translate the greeting", project="app", context="It is for Lyon."))
+    [review] = run["questions"]
+    [changed] = review["data"]["changes"]
+    sides = [api.client.get(f"/runs/{run_id}/content/{changed[side]}").text for side in ("before", "after")]
+    assert (sides, (project / "greeting.txt").read_text()) == (["Hello\n", "Bonjour\n"], "Hello\n")
+    assert [entry["run_id"] for entry in api.client.get("/runs", params={"project": str(project)}).json()] == [run_id]
+    assert api.answer(run_id, review["id"], "revise").status_code == 422
+    assert api.answer(run_id, review["id"], "approve").status_code == 200
+    assert (api.settled(run_id)["status"], (project / "greeting.txt").read_text()) == ("completed", "Bonjour\n")
+
+
+def test_a_tasks_plan_waits_for_approval_unless_the_request_skips_that(shared, api, monkeypatch):
+    def respond(seen):
+        return plans.plan(plans.llm("reply")) if plans.is_planning(seen) else Say("Hello.")
+
+    monkeypatch.setattr(shared.model, "respond", respond)
+    asked, skipped = (api.settled(api.start(task="Greet the board", auto_plan=skip)) for skip in (False, True))
+    assert [question["kind"] for question in asked["questions"]] == ["plan"]
+    assert (skipped["status"], skipped["answer"]) == ("completed", "Hello.")
