@@ -45,12 +45,13 @@ class Documents:
         is_current = file_hash(path) == self._state.files[name] and all(text[f.start : f.end] == f.text for f in found)
         return text, found if is_current or name not in self._checked else checker(self._state, self._cache)(text)
 
-    def show(self) -> str:
+    def show(self, place: str) -> str:
+        """Each `place` remembers by itself which documents are open, so that a review starts with all in sight."""
         more = len(self.names) - MOST_SHOWN
         rest = notes([f"{more:,} more documents are in the list of files."] if more > 0 else [])
-        return "".join(map(self._one, self.names[:MOST_SHOWN])) + rest
+        return "".join(self._one(name, place) for name in self.names[:MOST_SHOWN]) + rest
 
-    def _one(self, name: str) -> str:
+    def _one(self, name: str, place: str) -> str:
         try:
             text, found = self._read(name)
         except InputError as error:
@@ -67,7 +68,7 @@ class Documents:
             if documents.is_document(name)
         )
         return disclosure(
-            f"document {name}",
+            f"{place} {name}",
             f"<b>{escape(name)}</b> {html.tally(found, zeros=False)}",
             f'<div class="document">{body}</div>' + f'<p class="downloads">Download {copies}</p>' * bool(copies),
             is_open=name == self.names[:MOST_SHOWN][-1],  # usually the result, and it hides no other's name

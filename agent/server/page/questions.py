@@ -1,6 +1,7 @@
 """A question as a card: what is to be decided, then a form with a button for each choice."""
 
 import re
+from collections import Counter
 from html import escape
 from typing import Any
 
@@ -44,7 +45,7 @@ def card(question: Question, run: str, documents: Documents, refusal: str | None
     elif "documents" in data:
         title = f"Review {count(len(data['documents']), 'document')}"
         body, placed = (
-            notes(_remarks(question.text)) + _flagged(question) + documents.show(),
+            notes(_remarks(question.text)) + _flagged(question) + documents.show("review"),
             ("confirm", "remove", "correct"),
         )
     else:
@@ -151,10 +152,14 @@ def _remarks(text: str) -> list[str]:
 def _flagged(question: Question) -> str:
     if not (flagged := question.data.get("flagged")):
         return ""
+    twins: Counter[str] = Counter()
 
     def row(figure: dict[str, Any]) -> str:
         number, text = figure["number"], escape(figure["text"])
-        box = f'id="c{key(question.id)}-{number}" aria-label="Correct {text} to" placeholder="Correct to…"'
+        # Numbers shift as figures are settled, and a half-typed correction must stay with its own figure.
+        name = key(f"{question.step} {figure['file']} {text} {figure['sentence']}")
+        twins[name] += 1
+        box = f'id="c{name}-{twins[name]}" aria-label="Correct {text} to" placeholder="Correct to…"'
         controls = (
             f"<input {box} autocomplete=off>"
             + _button(

@@ -52,7 +52,7 @@ class Sections:
         yield steps if is_working else ""
         yield _section("Answer", self._answer())
         if not any("documents" in question.data for question in asked):
-            yield _section("Documents", self._documents.show())
+            yield _section("Documents", self._documents.show("results"))
         if not any("changes" in question.data for question in asked):
             yield self._last_change()
         yield _section("Files", self._files())

@@ -117,9 +117,12 @@ def test_a_task_from_its_file_through_plan_and_revision_to_approval(page, site, 
 
     page.get_by_label("What should change?").press_sequentially("Name the year")
     assert page.evaluate("() => scrollY") == 0  # the box floats over the document, which stays where it is being read
+    page.get_by_label("Correct 4.7 to").fill("3")
     page.get_by_label("Correct 61.3% to").fill("58.9%")
     page.keyboard.press("Enter")
     expect(document.locator("article .bad")).to_have_text(["4.7"])
+    expect(page.get_by_label("Correct 4.7 to")).to_have_value("3")
+    page.get_by_label("Correct 4.7 to").clear()
     button(page, "Remove 4.7").click()
     expect(document).not_to_contain_text("Support took")
     page.reload()
