@@ -9,6 +9,8 @@ FORMAT = 1
 Step = dict[str, Any]  # a step definition as JSON: at least `id` and `type`
 Origin = Literal["user", "model", "loop", "system"]  # --max-steps counts the middle two
 QuestionKind = Literal["plan", "permission", "approval", "review", "unknown_outcome", "limit", "input"]
+CLIENT = "a client of the service"
+PEOPLE = ("person", CLIENT)  # an answer `by` anything else came from a flag or a setting
 
 
 def now() -> float:
@@ -126,7 +128,7 @@ class QuestionAnswered(_Event):
     id: str
     choice: str
     text: str | None = None
-    by: str = "person"  # or the flag or saved permission that answered
+    by: str = "person"  # or CLIENT, or the flag or saved permission that answered
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

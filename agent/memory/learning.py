@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from agent.engine.effects import DECLINED, StepContext
+from agent.engine.events import PEOPLE
 from agent.engine.expressions import as_text, task_of
 from agent.engine.state import DONE, Effect, RunState, StepState
 from agent.engine.threads import in_thread
@@ -115,8 +116,8 @@ def _drafts(state: RunState, succeeded: bool) -> Iterator[Draft]:
     yield from [lesson for step in state.steps.values() for lesson in _lessons(state, step)][:MOST_LESSONS]
     last = next((step for step in reversed(state.steps.values()) if step.type == "review"), None)
     verdict = (last.output or {}) if last else {}
-    reviewed = succeeded and bool(verdict.get("approved")) and verdict.get("by") == "person"
-    planned = succeeded and bool(plans) and all(plan.get("approved_by") == "person" for plan in plans)
+    reviewed = succeeded and bool(verdict.get("approved")) and verdict.get("by") in PEOPLE
+    planned = succeeded and bool(plans) and all(plan.get("approved_by") in PEOPLE for plan in plans)
     yield from approved.metrics(state, planned=planned, reviewed=reviewed)
     yield from approved.figures(state) if reviewed else ()
 
@@ -152,7 +153,7 @@ def _decisions(state: RunState, plans: list[dict[str, Any]]) -> Iterator[Draft]:
     for sentence in (s for plan in plans for s in _remarks(plan) if not wishes.is_standing(s)):
         yield Draft(f"{about}, the user changed the plan: {_short(sentence, 300)}", "decision")
     for question in state.questions.values():
-        if not (answer := question.answer) or answer.by != "person":
+        if not (answer := question.answer) or answer.by not in PEOPLE:
             continue
         if question.kind == "input" and answer.text:
             said = f'asked "{_short(question.text, 200)}", the user said: {_short(answer.text, 300)}'

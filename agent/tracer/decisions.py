@@ -255,7 +255,8 @@ class DecisionFold:
     def _answered(self, event: ev.QuestionAnswered, question: ev.QuestionAsked) -> None:
         choice = "leave it open" if (question.kind, event.choice) == ("input", "reject") else event.choice
         what = f"Answer '{event.id}': {choice}" + (f" ({one_line(event.text, 160)})" if event.text else "")
-        why = "A person answered." if event.by == "person" else f"Answered by {event.by}, without asking a person."
+        told = {"person": "A person answered.", ev.CLIENT: "It was answered through the service."}
+        why = told.get(event.by, f"Answered by {event.by}, without asking a person.")
         outputs = {"choice": event.choice, "text": event.text, "by": event.by}
         self._add(event, question.step, "answer", what, why, {"id": event.id, "question": question.text}, outputs)
 
