@@ -38,7 +38,7 @@ export class Actions implements vscode.Disposable {
   async attempt(action: () => unknown): Promise<void> {
     if (this.busy) return;
     this.busy = true;
-    if (!this.problem?.remedies.includes("retry")) this.problem = undefined;
+    if (!this.isStalled) this.problem = undefined;
     this.redraw();
     try {
       await action();
@@ -71,7 +71,8 @@ export class Actions implements vscode.Disposable {
     }
     const client = await this.servers.connect(watch.folder);
     await client.answer(run, id, choice, text);
-    await watch.refresh(client);
+    if (this.isStalled) this.resume();
+    else await watch.refresh(client);
   }
 
   async cancel(): Promise<void> {
@@ -152,6 +153,11 @@ export class Actions implements vscode.Disposable {
   dispose(): void {
     this.watch?.stop();
     clearTimeout(this.redrawing);
+  }
+
+  /** Whether a problem ended the following of a run. */
+  private get isStalled(): boolean {
+    return this.problem?.remedies.includes("retry") ?? false;
   }
 
   private async follow(folder: string, id: string): Promise<void> {

@@ -66,7 +66,7 @@ class Window:
     def pick(self, typed, row):
         self.page.locator(".command-center-center").click()
         self.page.locator(".quick-input-box input").fill(typed)
-        self.page.locator(".quick-input-list .monaco-list-row", has_text=row).first.click()
+        self.page.locator(".quick-input-list .monaco-list-row", has_text=row, has_not_text="(proposed)").first.click()
 
     def button(self, label):
         return self.panel.get_by_role("button", name=label, exact=True)

@@ -225,11 +225,16 @@ function render(): void {
 }
 
 window.addEventListener("message", ({ data }: MessageEvent<ToWebview>) => {
+  if (data.type === "screen" && data.screen.problem && !screen.problem) window.scrollTo(0, 0);
   if (data.type === "screen") screen = data.screen;
   else composing = data.type === "compose";
   if (data.type === "sent") request.clear();
   render();
   if (data.type === "compose") request.box.focus();
 });
+composer.onkeydown = ({ key }) => {
+  composing &&= key !== "Escape";
+  render();
+};
 render();
 vscode.postMessage({ type: "ready" });
