@@ -31,7 +31,9 @@ class View:
 
     @property
     def files(self) -> dict[str, str]:
-        return {name: digest for name, digest in self.state.files.items() if not Path(name).is_absolute()}
+        """Those inside the run's folder."""
+        files = self.state.files.items()
+        return {name: digest for name, digest in files if not (Path(name).is_absolute() or ".." in Path(name).parts)}
 
     def as_run(self) -> dict[str, Any]:
         instance, created = WorkflowInstance(self.state, driven=self.driven), self.state.created
