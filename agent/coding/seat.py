@@ -93,8 +93,9 @@ class Seat:
 
     async def read(self, path: str, *, original: bool = False) -> str:
         """A file that is not there reads as empty."""
-        file = (self.copy.base if original else self.copy.folder) / path
-        is_ours = file.resolve().is_relative_to(self.copy.folder.parent.resolve())
+        root = (self.copy.base if original else self.copy.folder).resolve()
+        file = root / path
+        is_ours = file.resolve().is_relative_to(root)
         return str(await self.look("source", lambda: read_source(file, path) if is_ours and file.is_file() else ""))
 
     async def write(self, path: str, text: str, why: str) -> bool:

@@ -288,7 +288,12 @@ class StepContext:
         return [name for name in self.products() if name not in written]
 
     def products(self) -> list[str]:
-        return [Path(as_text(name)).as_posix() for name in self.get("produces", [])]
+        paths = [Path(as_text(name)) for name in self.get("produces", [])]
+        is_trusted = self.state.created.trusted and self.step.origin == "user"
+        for path in () if is_trusted else paths:  # validation sees only the templates, not what they are filled with
+            if path.is_absolute() or ".." in path.parts:
+                raise StepError(f"It produces '{path}', which is not a file name inside the run's folder.")
+        return [path.as_posix() for path in paths]
 
     async def keep(self, path: Path) -> None:
         """Put a file's content in the store, under the hash by which an outcome names it."""

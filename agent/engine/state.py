@@ -146,6 +146,12 @@ class RunState:
         self._dependants: defaultdict[str, list[str]] = defaultdict(list)
         self._waiters: defaultdict[str, list[StepState]] = defaultdict(list)
 
+    @property
+    def is_acting(self) -> bool:
+        """Whether a call that must not be repeated is under way, so that stopping now would leave it in doubt."""
+        effects = (effect for name in self.running for effect in self.steps[name].effects())
+        return any(effect.outcome is None and not effect.intent.repeatable for effect in effects)
+
     def apply(self, event: ev.Event) -> None:
         if not isinstance(event, (ev.QuestionAnswered, ev.RunCancelled)):  # those may come long after a crash
             if self.running and not isinstance(event, ev.DriverStarted):

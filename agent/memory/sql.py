@@ -17,6 +17,10 @@ from agent.memory.entries import VERSION, Entry, Snapshot, difference
 LOCK_SECONDS = 60
 _CREATION_LOCK = 0x6A6D656D  # any number that other users of the database are unlikely to lock
 
+_TIMEOUTS = (
+    f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'",
+    "SET LOCAL idle_in_transaction_session_timeout = '20s'",  # a frozen process must not keep the lock
+)
 _metadata = sa.MetaData()
 _entries = sa.Table(
     "journeyman_memory",
@@ -80,7 +84,8 @@ class SqlStore:
     def edit(self) -> Iterator[dict[str, Entry]]:
         with self._transaction() as db:
             sqlite = db.dialect.name == "sqlite"
-            db.exec_driver_sql("PRAGMA secure_delete = ON" if sqlite else f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'")
+            for setting in ("PRAGMA secure_delete = ON",) if sqlite else _TIMEOUTS:
+                db.exec_driver_sql(setting)
             db.execute(_state.update().values(id=1))  # the write lock, in both databases
             before = self._read(db)
             entries = dict(before.snapshot.entries)

@@ -107,7 +107,7 @@ def _identities(flagged: Flagged) -> set[tuple[str, str]]:
 def _question(context: StepContext, found: dict[str, list[Figure]], remark: str) -> Ask:
     flagged = _flagged(found)
     lines = [remark] if remark else []
-    lines.append(f"Review {'these documents' if len(found) > 1 else 'this document'} in {context.folder}")
+    lines.append(f"Review {'these documents' if len(found) > 1 else 'this document'} in {context.state.created.folder}")
     lines += [f"  {name}: {documents.tally(checked)}" for name, checked in found.items()]
     if unmarked := dict.fromkeys(name for name, _ in flagged if documents.is_formatted(name)):
         lines.append(f"Flags are not marked in {', '.join(unmarked)}. To change a figure there, edit the file.")

@@ -106,15 +106,11 @@ class LocalDispatcher:
             log.warning("The runs that are stopping will need `journeyman resume`: %s", error)
         deadline = loop.time() + GRACE_SECONDS
         while left:
-            for run_id in [name for name in left if not self._is_acting(name) or loop.time() > deadline]:
+            acting = {name for name, state in self._states.items() if state.is_acting and loop.time() < deadline}
+            for run_id in left.keys() - acting:
                 left.pop(run_id).cancel()
             await asyncio.sleep(0.02)
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
-
-    def _is_acting(self, run_id: str) -> bool:
-        state = self._states.get(run_id)
-        effects = (effect for name in state.running for effect in state.steps[name].effects()) if state else ()
-        return any(effect.outcome is None and not effect.intent.repeatable for effect in effects)
 
 
 async def recover(store: Store, ledger: Ledger, dispatcher: Dispatcher, settled: Collection[str]) -> None:

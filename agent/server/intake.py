@@ -10,14 +10,12 @@ from starlette.exceptions import HTTPException
 
 from agent.coding.start import coding_assignment
 from agent.engine.definitions import InputRole, WorkflowDefinition
-from agent.engine.expressions import templates
 from agent.engine.files import InputFile
 from agent.engine.workflow_file import parse_workflow
 from agent.errors import InputError, nearest
 from agent.orchestrator import again
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.fresh_data import Columns
-from agent.orchestrator.handlers import parts_of
 from agent.orchestrator.saving import SAVED_FROM
 from agent.server.bodies import parse
 from agent.server.schemas import NewRun
@@ -68,9 +66,6 @@ def _workflow(new: NewRun, files: list[InputFile], session: Session) -> Workflow
     if isinstance(data, str):
         data = parse(data, session.settings, "The workflow", is_json=data.lstrip().startswith('{"'))
     workflow = parse_workflow(data)
-    for step in (part for outer in workflow.steps for part in parts_of(outer.as_step())):
-        if any(templates(step.get("produces", []))):  # filled in, it could lead out of the run's folder
-            raise InputError(f"Over HTTP, 'produces' takes plain file names, not {step['produces']}. Leave it out.")
     try:
         TypeAdapter(Columns).validate_python(workflow.parameters.get(SAVED_FROM, {}).get("columns", {}))
     except (ValidationError, AttributeError):

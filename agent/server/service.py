@@ -30,7 +30,7 @@ from agent.server.bells import Bells
 from agent.server.dispatch import Dispatcher, LocalDispatcher, recover
 from agent.server.driving import ENDED
 from agent.server.ledger import open_ledger
-from agent.server.terms import CLIENT, DOWNLOAD, SHELL, Terms
+from agent.server.terms import DOWNLOAD, SHELL, Terms
 from agent.server.views import View
 from agent.wiring.session import Session
 
@@ -149,7 +149,7 @@ class Service:
         if choice != "reject":
             choice, text = self._within_terms(state, question, choice, text)
         try:
-            await runs.answer(self.store, run_id, {question_id: (choice, text)}, CLIENT)
+            await runs.answer(self.store, run_id, {question_id: (choice, text)}, ev.CLIENT)
         except InputError as error:  # another answer came first
             raise HTTPException(409, str(error)) from None
         await self._wake(run_id)

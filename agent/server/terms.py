@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.engine.driver import Answer
+from agent.engine.events import CLIENT, PEOPLE
 from agent.engine.limits import FLAGS
 from agent.engine.state import Question, RunState
 from agent.orchestrator.policy import AUTO_PLAN, YES, Policy
@@ -17,9 +18,7 @@ from agent.wiring.settings import LIMITS, Settings
 
 WORKING_SECONDS = 300.0
 EMBEDDED_WORKING_SECONDS = 1800.0
-# Who answered, as the journal says it.
-CLIENT = "a client of the service"
-OPERATOR = "the server's settings"
+OPERATOR = "the server's settings"  # who answered, as the journal says it
 # A permission with no scope is for a program that runs unconfined, which could do all that the others allow.
 SHELL, DOWNLOAD = "shell", "download"
 READING_TOOLS = ("read_file", "list_files", "search_files")
@@ -98,5 +97,5 @@ def _permission(question: Question) -> str:
 def is_the_services(state: RunState) -> bool:
     """Whether the service started the run, or was the last to give it something to go on with."""
     answers = [question.answer for question in state.questions.values() if question.answer]
-    answers = sorted((answer for answer in answers if answer.by in (CLIENT, "person")), key=lambda answer: answer.ts)
+    answers = sorted((answer for answer in answers if answer.by in PEOPLE), key=lambda answer: answer.ts)
     return Terms.of_run(state) is not None or bool(answers and answers[-1].by == CLIENT)

@@ -16,7 +16,7 @@ HARMLESS |= {"encoding", "context_window", "tool_calls"}
 KEYS = {name for names in KEY_VARIABLES.values() for name in names}
 # Other variables belong to another program. They are left out without a word.
 OURS = re.compile(
-    r"(JOURNEYMAN|ANTHROPIC|OPENAI|GOOGLE_GEMINI|GOOGLE_GENAI|GEMINI|OTEL|LANGSMITH|HF)_.*|.*_PROXY", re.I
+    r"(JOURNEYMAN|ANTHROPIC|OPENAI|GOOGLE_GEMINI|GOOGLE_GENAI|GEMINI|OTEL|LANGSMITH|TEMPORAL|HF)_.*|.*_PROXY", re.I
 )
 
 

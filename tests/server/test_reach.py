@@ -5,6 +5,7 @@ import json
 import pytest
 
 from agent.wiring.records import Records
+from tests.support import plans
 from tests.support.terminal import tool_step
 
 PAGES = ("a.html", 'in/é "b".svg')
@@ -47,14 +48,22 @@ def test_no_tool_reads_outside_and_the_run_says_why(shared, api):
 def test_a_workflow_cannot_name_a_file_of_the_server(shared, api):
     (inner := shared.private.with_name("flow.json")).write_text('{"steps": [{"id": "a", "type": "approval"}]}')
     read = tool_step("a", "read_file", path="vault.md")
-    produces = tool_step("a", "list_files") | {"produces": ["{{parameters.name}}"]}
     for workflow in (
         {"steps": [{"id": "a", "type": "subworkflow", "sub_workflow": str(inner)}]},
         str(inner),
         {"inputs": {"data": {"last_used": str(shared.private)}}, "steps": [read]},
-        {"parameters": {"name": "../../../private/vault.md"}, "steps": [produces]},
     ):
         assert api.client.post("/runs", json={"workflow": workflow}).status_code == 422
+
+
+def test_a_plan_cannot_produce_a_file_outside_the_runs_folder(shared, api, monkeypatch):
+    step = plans.call("a", "write_file", {"path": "a.csv", "content": "a"}, produces=["{{parameters.name}}"])
+    monkeypatch.setattr(shared.model, "respond", lambda seen: plans.plan(step))
+    before = shared.private.read_text()
+    run_id = api.start(task="Do it", parameters={"name": "../../../private/vault.md"}, auto_plan=True)
+    assert api.settled(run_id)["status"] == "failed"
+    assert "code is 4711" not in everything_in(api, run_id)[1]
+    assert shared.private.read_text() == before
 
 
 def test_code_review_takes_no_path_from_its_state(shared, api):

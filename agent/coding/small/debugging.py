@@ -39,14 +39,16 @@ def rounds_for(seat: Seat, found: Findings, most: int) -> int:
 
 
 async def correct(seat: Seat, found: Findings, number: int) -> bool:
-    """The first round shows it the failure. Later ones have a new file written again from the request alone."""
+    """It is shown the failure once. After that, a new file is written again from the request alone."""
     changes = [change for change in found.changes if change.after and not is_test_file(change.path)]
     flawed = [change for change in changes if change.path in {problem.path for problem in found.problems}]
     output = "\n".join(found.tests.failures.get(name, "") for name in found.failing)
     if not (suspects := flawed or sorted(changes, key=lambda change: -output.rfind(change.path))):
         return False
     path, is_new = suspects[0].path, suspects[0].before is None
-    if is_new and number > 1 and not seat.feedback:
+    is_slip = flawed or re.search(r"(?<!Assertion)Error\b", output)
+    # Shown code with a wrong result, the smallest models copy it back unchanged.
+    if is_new and not seat.feedback and (number > 1 or (seat.traits.needs_steering and not is_slip)):
         return await write(seat, path, varied=True, afresh=True)
     lines = [f"Line {problem.line}: {problem.message}" for problem in found.problems if problem.path == path]
     lines = lines or [_told(found.tests.failures.get(name, name)) for name in found.failing]

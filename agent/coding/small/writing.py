@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from agent.coding import wording
@@ -31,6 +32,7 @@ MOST_TRIES = 3
 FROM_THE_USER = "example"  # in the names of tests that no model made up
 SYSTEM = "You are an expert programmer. Reply with one block of code."
 EXAMPLES = 3
+DEMONSTRATION = ("\n\n# Example usage", "\n\n# Test ")  # what follows these would be dropped, so it is not waited for
 IN_EXAMPLE = r"[ !#-<>-\[\]-~]"  # printable, but for the double quote, the backslash and the equals sign
 
 
@@ -41,8 +43,10 @@ async def write(seat: Seat, path: str, *, failure: str = "", varied: bool = Fals
     if (shown := _excerpt(path, start, f"{seat.request} {failure}")) is None:
         seat.context.decide("skip", f"Leave {path} alone", "It is too long for this model. Use a larger one.")
         return False
+    is_library = path.endswith(".py") and not start and not wording.wants_a_program(seat.task)
     for attempt in range(MOST_TRIES):
-        code = await _code(seat.aside("code", _prompt(seat, path, shown, failure), SYSTEM), varied or attempt > 0)
+        conversation = seat.aside("code", _prompt(seat, path, shown, failure), SYSTEM)
+        code = await _code(conversation, varied or attempt > 0, stop_at=DEMONSTRATION if is_library else ())
         text = _placed(seat, path, start, code, is_whole=shown == start)
         if text.strip() and not _is_same(text, source):
             return await seat.write(path, text, "To correct what failed." if varied or failure else seat.instruction)
@@ -93,8 +97,12 @@ async def _asserts(seat: Seat, subject: Definition, *, varied: bool) -> str:
     return "\n".join(given_examples(reply.text.replace('"', "\n"), [subject.name]))
 
 
-async def _code(conversation: Conversation, varied: bool, max_tokens: int | None = None) -> str:
-    reply = await conversation.reply(max_tokens=max_tokens, may_be_cut=True, stop_at=[END_OF_BLOCK], varied=varied)
+async def _code(
+    conversation: Conversation, varied: bool, max_tokens: int | None = None, stop_at: Sequence[str] = ()
+) -> str:
+    reply = await conversation.reply(
+        max_tokens=max_tokens, may_be_cut=True, stop_at=[END_OF_BLOCK, *stop_at], varied=varied
+    )
     return "" if reply.stop == "length" and not max_tokens else code_in(reply.text)
 
 

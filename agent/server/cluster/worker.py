@@ -133,7 +133,7 @@ class _Turns:
                 activity.heartbeat()
                 if activity.is_worker_shutdown():
                     deadline = deadline or time.monotonic() + GRACE_SECONDS
-                    if time.monotonic() > deadline or not _is_acting(self._states.get(attempt)):
+                    if time.monotonic() > deadline or not (attempt in self._states and self._states[attempt].is_acting):
                         break
                 await asyncio.wait([turn], timeout=0.02 if deadline else BEAT_SECONDS)
         finally:
@@ -159,11 +159,6 @@ class _Turns:
             raise RunBusyError(f"Run {run_id} is left to a later attempt: {cause_of(error)}.") from None
         if await self._store.revoke(run_id):
             self._say(f"Run {run_id}: taken over from a worker that fell silent.")
-
-
-def _is_acting(state: RunState | None) -> bool:
-    effects = (effect for name in state.running for effect in state.steps[name].effects()) if state else ()
-    return any(effect.outcome is None and not effect.intent.repeatable for effect in effects)
 
 
 def _again(why: str, delay: timedelta | None = None) -> ApplicationError:

@@ -43,6 +43,8 @@ async def export(app: App, arguments: Namespace) -> None:
     for unknown in set(formats) - set(FORMATS):
         raise InputError(f"There is no format '{unknown}'.{nearest(unknown, FORMATS)}")
     async with _as_it_ran(app, arguments.run) as state:
+        for notice in await kept_inputs.restore_folder(await app.session.store(), state):
+            app.screen.warn(notice)
         made = await in_thread(export_run, state, app.session.places.cache, arguments.to, formats or FORMATS)
     app.screen.data({"run_id": state.run_id, "files": [*map(str, made.files)], "warnings": made.warnings})
     for path in made.files:

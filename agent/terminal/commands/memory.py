@@ -5,6 +5,7 @@ from argparse import Namespace
 from agent.engine.threads import in_thread
 from agent.errors import InputError, nearest
 from agent.memory.entries import EVERYWHERE, Entry
+from agent.memory.long_term import Memory
 from agent.terminal.app import App
 from agent.terminal.screen import ACCENT, styled
 from agent.tracer.text import one_line
@@ -15,12 +16,14 @@ MOST_LISTED = 40  # in a terminal
 
 async def memory(app: App, arguments: Namespace) -> None:
     action, text, kept = arguments.action, " ".join(arguments.words), app.session.memory()
+    if arguments.project is not None:
+        kept = kept.of_project(arguments.project)
     if action not in ACTIONS:
         raise InputError(f"memory has no action '{action}'.{nearest(action, ACTIONS)}")
     if bool(text.strip()) != bool(ACTIONS[action]):
         raise InputError(f"Write it as: memory {action} {ACTIONS[action]}".strip())
     if action == "add":
-        return await _add(app, text, EVERYWHERE if arguments.everywhere else None)
+        return await _add(app, kept, text, EVERYWHERE if arguments.everywhere else None)
     if action == "forget":
         gone = await in_thread(kept.forget, text)
         app.screen.data(gone.to_json())
@@ -43,11 +46,11 @@ def _told(entry: Entry) -> tuple[str, tuple[str, str]]:
 
 
 async def remember(app: App, arguments: Namespace) -> None:
-    await _add(app, " ".join(arguments.words), None)
+    await _add(app, app.session.memory(), " ".join(arguments.words), None)
 
 
-async def _add(app: App, text: str, scope: str | None) -> None:
-    entry = await in_thread(app.session.memory().add, text, scope=scope)
+async def _add(app: App, kept: Memory, text: str, scope: str | None) -> None:
+    entry = await in_thread(kept.add, text, scope=scope)
     app.screen.data(entry.to_json())
     verb = "Already known" if entry.merged else "Remembered"
     app.screen.hang("", f"{verb} as a {entry.kind} ", (f"({entry.id}, {entry.scope})", "dim"))

@@ -108,6 +108,7 @@ MEMORY = (
     _value("action", "ACTION", "list (the default), add TEXT, search TEXT or forget ID", nargs="?", default="list"),
     _value("words", "TEXT", "the text or the id", nargs="*"),
     _switch("--everywhere", "with add: apply it in every workspace"),
+    _value("--project", "DIR", "the coding team's memory of that folder, in place of the workspace's"),
 )
 PERMISSIONS = (
     _value("action", "ACTION", "list (the default) or revoke", nargs="?", default="list"),

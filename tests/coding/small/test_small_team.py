@@ -46,10 +46,10 @@ async def run(request, tmp_path, monkeypatch):
 
 
 async def test_the_users_examples_are_the_tests_and_a_wrong_idea_is_started_afresh(run):
-    attempts = [f"def triple(n):\n    return {body}\n\nprint(triple(1))" for body in ("n + 3", "n + 4", "3 * n")]
+    attempts = [f"def triple(n):\n    return {body}\n\nprint(triple(1))" for body in ("n * three", "n + 4", "3 * n")]
     task = "Write a Python function so that triple(4) returns 12"
     desk = await run(task, {}, ["triple.py", "test_triple.py"], *attempts)
-    assert "assert triple(4) == 12" in desk.prompts[1] and "assert 7 == 12" in desk.prompts[1]
+    assert "assert triple(4) == 12" in desk.text("test_triple.py") and "`three`" in desk.prompts[1]
     assert "n + 4" not in desk.prompts[2]
     assert desk.text("triple.py") == "def triple(n):\n    return 3 * n\n"
     assert desk.question.data["checks"][0]["verdict"] == "passed"
