@@ -35,7 +35,14 @@ def diff_text(entries: Sequence[dict[str, Any]]) -> str:
 
 
 def checks_text(checks: Sequence[dict[str, str]]) -> str:
-    return "\n".join(f"{check['label']}: {check['verdict']}. {check['text']}" for check in checks)
+    return "\n".join(f"{check['label']}: {outcome_of(check)}" for check in checks)
+
+
+def outcome_of(check: dict[str, str]) -> str:
+    """With its verdict, unless the words give that already."""
+    text, verdict = check["text"], check["verdict"]
+    is_plain = verdict == "passed" or text.startswith("Not ") or verdict in text.partition("\n")[0]
+    return text if is_plain else f"{verdict}, {text}"
 
 
 def as_text(review: dict[str, Any]) -> str:

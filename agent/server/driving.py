@@ -1,9 +1,12 @@
 """Drives one stored run for the service, in a server or in a worker."""
 
+import logging
+import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from agent.coding.start import work_folder
 from agent.engine import events as ev
 from agent.engine import runs, scheduler
 from agent.engine.driver import Driver, Hooks
@@ -12,7 +15,8 @@ from agent.engine.journal import Journal
 from agent.engine.limits import Limits
 from agent.engine.state import RunState
 from agent.engine.storage import Store
-from agent.errors import InputError, UnavailableError
+from agent.engine.threads import in_thread
+from agent.errors import InputError, JourneymanError, UnavailableError
 from agent.orchestrator.runner import Runner
 from agent.server import uploads
 from agent.server.terms import Terms
@@ -20,6 +24,8 @@ from agent.wiring.session import Session
 
 ENDED = ("completed", "failed", "cancelled")
 READING_OPTIONS = ("date_order", "decimal", "encoding")  # one value for the whole process
+
+log = logging.getLogger(__name__)
 
 
 async def drive(session: Session, run_id: str, scratch: Path | None = None) -> str:
@@ -31,6 +37,8 @@ async def drive(session: Session, run_id: str, scratch: Path | None = None) -> s
     store = await session.store()
     state = await runs.load_state(store, run_id)
     if (status := scheduler.run_status(state, driven=False)) != "interrupted":
+        if status == "cancelled":  # nothing will use a coding run's working copy again
+            await in_thread(shutil.rmtree, work_folder(session.places.storage, run_id), ignore_errors=True)
         return status
     try:
         runner = await _runner(session, state)
@@ -39,6 +47,11 @@ async def drive(session: Session, run_id: str, scratch: Path | None = None) -> s
         status = instance.status
     except InputError as error:
         status = await _fail(store, run_id, str(error))
+    except (JourneymanError, OSError):  # these pass, or another worker does not have them
+        raise
+    except Exception as error:
+        log.exception("Driving run %s failed", run_id)
+        status = await _fail(store, run_id, f"A bug in Journeyman ({type(error).__name__}). The server's log has more.")
     uploads.drop_old_copies(session.places)
     return status
 

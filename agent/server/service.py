@@ -174,7 +174,7 @@ class Service:
             await runs.cancel(self.store, run_id)
         except InputError as error:
             raise HTTPException(409, str(error)) from None
-        self.bells.ring(run_id)
+        await self._wake(run_id)
 
     async def _wake(self, run_id: str) -> None:
         self.bells.ring(run_id)

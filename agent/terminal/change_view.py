@@ -12,6 +12,8 @@ MOST_DIFF_LINES = 300  # until the person asks for all
 
 def show_review(screen: Screen, review: dict[str, Any], *, whole: bool) -> None:
     """The results come last, so that they are in view at the prompt."""
+    from agent.coding.presenting import outcome_of
+
     screen.heading(("? ", "yellow"), "Review", (f"  {review['project']}", "dim"))
     if review["summary"]:
         screen.hang("  ", review["summary"])
@@ -22,7 +24,7 @@ def show_review(screen: Screen, review: dict[str, Any], *, whole: bool) -> None:
     screen.heading("Checks")
     for check in review["checks"]:
         symbol, colour = VERDICTS[check["verdict"]]
-        screen.hang((f"  {symbol} ", colour), (f"{check['label']}: ", f"bold {colour}"), _verdict(check), check["text"])
+        screen.hang((f"  {symbol} ", colour), (f"{check['label']}: ", f"bold {colour}"), outcome_of(check))
     for warning in review["warnings"]:
         screen.hang(("  ! ", "yellow"), (warning, "yellow"))
 
@@ -43,8 +45,3 @@ def show_diffs(screen: Screen, changes: list[dict[str, Any]], room: int | None =
                 screen.say("  ", (line.removesuffix("\r"), DIFF_STYLES.get(line[:1], "")))
             if hidden := len(lines) - len(shown):
                 screen.say((f"  … {count(hidden, 'more line')}: v shows the whole diff", "yellow"))
-
-
-def _verdict(check: dict[str, str]) -> str:
-    """Colour and a mark are not enough to say that nothing ran."""
-    return "not run, " if check["verdict"] == "not run" and not check["text"].startswith("Not ") else ""
