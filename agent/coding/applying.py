@@ -198,7 +198,8 @@ async def _write(context: StepContext, project: Path, fitted: dict[str, Any]) ->
         return Outcome(asdict(await in_thread(transaction.run, plan, contents, again=again)))
 
     with _reporting(project):
-        finished = await context.effect("tool", fitted["action"], act, request=request, repeatable=True)
+        why = "You approved the change." if context.step.type == "role" else "You asked to undo the change."
+        finished = await context.effect("tool", fitted["action"], act, request=request, why=why, repeatable=True)
         await context.commit()
         await in_thread(transaction.clean_up)
     return Result(**finished.output)

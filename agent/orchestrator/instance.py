@@ -65,8 +65,21 @@ class WorkflowInstance:
             s for s in done if s.type != "approval" and s.output is not None
         ]
         needed = {name for step in done for name in step.depends_on}
-        output = next((step.output for step in reversed(done) if step.id not in needed), "")
+        if (last := next((step for step in reversed(done) if step.id not in needed), None)) is None:
+            return ""
+        if name := self._outdated_document(last):
+            return f"The result is in {name}, which has been changed since the model wrote it."
+        output = last.output
         return as_text(output["statement"] if isinstance(output, dict) and "statement" in output else output)
+
+    def _outdated_document(self, step: StepState) -> str | None:
+        """The file that a step's reply was saved as, if that reply lacks a later correction."""
+        written = (
+            e.intent.request for e in step.effects("tool") if e.intent.name == "write_file" and step.type == "llm"
+        )
+        saved = [call.get("path") for call in written if as_text(call.get("content")).strip() == step.output.strip()]
+        changed = step.changed_files()
+        return next((name for name in changed if name in saved and self._state.files.get(name) != changed[name]), None)
 
     @property
     def outputs(self) -> list[str]:

@@ -122,6 +122,12 @@ async def test_a_flag_approves_under_its_own_name(tmp_path, monkeypatch):
         assert (await verdict(desk))["by"] == "--yes" and "61.3%" in desk.flagged
 
 
+async def test_the_answer_does_not_repeat_a_figure_that_was_corrected(desk):
+    await desk.answer("correct", "1=58.9%")
+    answer = (await desk.answer("approve")).answer
+    assert "61.3%" not in answer and "note.md" in answer
+
+
 async def test_hand_edits_survive_revisions_by_a_model_that_ignores_them(desk):
     await desk.answer("correct", "1=58.9%")
     desk.edit("- Hiring is slow.\n", "- Our largest customer may leave.\n")

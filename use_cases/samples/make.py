@@ -74,6 +74,7 @@ def usage() -> Iterator[Row]:
 
 def write(folder: Path, last_day: date = LAST_DAY) -> None:
     customers, payments = subscriptions(last_day)
+    folder.mkdir(parents=True, exist_ok=True)
     for name, rows in {"customers": customers, "payments": payments, "usage": list(usage())}.items():
         with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
             writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")

@@ -68,7 +68,10 @@ async def report(app: App, arguments: Namespace) -> None:
     if arguments.html is not None:
         from agent.tracer.page import report_page
 
-        path = Path(arguments.html or Path(fold(events).created.folder, "run-report.html")).expanduser().absolute()
+        created = fold(events).created
+        # A coding run's folder is its working copy, where the page would become part of the change.
+        folder = app.session.places.outputs / created.run_id if created.kind == "code" else Path(created.folder)
+        path = Path(arguments.html or folder / "run-report.html").expanduser().absolute()
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(report_page(events), encoding="utf-8", errors="backslashreplace")
         screen.data(made.to_json() | {"html": str(path)})
