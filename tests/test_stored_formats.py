@@ -1,6 +1,6 @@
 """What format 1 stored still opens, and its unfinished runs still finish.
 
-The fixture was written by the command line. HOME stands for the folder that it was in.
+The fixtures were written by the command line. HOME stands for the folder that each was in.
 """
 
 import json
@@ -14,7 +14,7 @@ from tests.support.plans import is_planning
 from tests.support.providers import Say, provider_server
 from tests.test_whole_task import finish, start
 
-FIXTURE = Path(__file__).parent / "fixtures" / "storage-v1"
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def writer(seen):
@@ -25,8 +25,8 @@ def writer(seen):
 
 
 @pytest.fixture
-def home(tmp_path):
-    shutil.copytree(FIXTURE, tmp_path, dirs_exist_ok=True)
+def home(tmp_path, request):
+    shutil.copytree(FIXTURES / getattr(request, "param", "storage-v1"), tmp_path, dirs_exist_ok=True)
     for path in (*tmp_path.rglob("*.json*"), *tmp_path.glob("*.yaml")):
         path.write_text(path.read_text().replace("HOME", str(tmp_path)))
     return tmp_path
@@ -51,3 +51,14 @@ def test_a_saved_workflow_permissions_and_memory_open(home):
         assert (status, {(figure["text"], figure["status"]) for figure in run["figures"]}) == (0, {("137", "sourced")})
         assert "http_request 127.0.0.1:9" in json.dumps(finish(start(home, {}, "permissions"))[1])
         assert "amounts in EUR" in server.requests[0].text
+
+
+@pytest.mark.parametrize("home", ["coding-v1"], indirect=True)
+def test_a_waiting_code_review_is_approved_and_an_applied_change_is_undone(home):
+    runs = {run["status"]: run["run_id"] for run in finish(start(home, {}, "runs"))[1]}
+    greeting, farewell = home / "project" / "greeting.txt", home / "project" / "farewell.txt"
+    with provider_server("openai", writer) as server:
+        assert finish(start(home, server.env, "resume", runs["waiting"], "--approve", "reviewer.2"))[0] == 0
+        assert (greeting.read_text(), farewell.read_text()) == ("Bonjour\n", "Adieu\n")
+        assert finish(start(home, server.env, "undo", runs["completed"]))[0] == 0
+    assert (greeting.read_text(), farewell.read_text(), server.requests) == ("Hello\n", "Adieu\n", [])

@@ -3,19 +3,23 @@
 Every sentence here comes from a real result. No model has a say in it.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from agent.coding.changes import Change
 from agent.coding.checks import Problem, TestRun, compare, new_problems, static_problems
+from agent.coding.checks.results import WHOLE_RUN
 from agent.coding.seat import Seat
+from agent.coding.symbols import language_of
 from agent.coding.testing import tests_now
 from agent.engine.effects import Grant, Outcome
 from agent.executor.window import clip
 from agent.tracer.text import count, names
 
 MOST_SHOWN = 8
+NOT_WRITTEN_YET = re.compile(r"module '\S+' has no attribute|cannot import name|No module named|is not a function")
 CHECKED = (".py", ".pyi", ".js", ".mjs", ".cjs", ".json", ".toml", ".yaml", ".yml")
 
 
@@ -26,6 +30,14 @@ class Findings:
     tests: TestRun
     before: TestRun
     showing_bug: Sequence[str] = ()
+    to_mend: Sequence[str] = ()  # what Debug was set to make pass
+    dropped: Sequence[str] = ()  # new files at paths that the project ignores
+
+    @property
+    def lost(self) -> list[str]:
+        """Failing tests that were removed or skipped, which mends nothing."""
+        failed = TestRun(None, "failed", "", dict.fromkeys([*self.showing_bug, *self.to_mend], "failed"))
+        return [name for name in compare(failed, self.tests).vanished if name != WHOLE_RUN]
 
     @property
     def failing(self) -> list[str]:
@@ -35,7 +47,7 @@ class Findings:
 
     @property
     def is_clean(self) -> bool:
-        return not (self.problems or self.failing)
+        return not (self.problems or self.failing or self.lost)
 
     @property
     def score(self) -> tuple[bool, int, int, int]:
@@ -60,20 +72,23 @@ class Findings:
         for name in shown:
             parts.append(f"FAILED {name}\n{clip(self.tests.failures.get(name, ''), tokens // (len(shown) + 1))}")
         parts += [f"Also failing: {names(rest)}"] if (rest := self.failing[MOST_SHOWN:]) else []
+        parts += self._losses()
         if old := [name for name in compare(self.before, self.tests).old_failures if name not in self.failing]:
             parts.append(f"These failed before the change, and are not yours to fix: {names(old)}")
         return "\n\n".join([*parts, f"Tests ({self.tests.command or 'no command'}): {self.tests.summary}"])
 
     def checks(self) -> list[dict[str, str]]:
         rows = [_row("Tests", self.tests.verdict, self._tests_in_words())]
-        is_checked = any(change.after and change.path.endswith(CHECKED) for change in self.changes)
+        paths = [change.path for change in self.changes if change.after]
+        unchecked = [path for path in paths if language_of(path) and not path.endswith(CHECKED)]
         if self.problems:
             listed = "\n".join(map(str, self.problems[:MOST_SHOWN]))
             rows.append(_row("Syntax and lint", "failed", f"{count(len(self.problems), 'new problem')}\n{listed}"))
-        elif is_checked:
+        elif unchecked:
+            rest = ", and no new problem in the others" * any(path.endswith(CHECKED) for path in paths)
+            rows.append(_row("Syntax and lint", "not run", f"there is no syntax check for {names(unchecked)}{rest}"))
+        elif any(path.endswith(CHECKED) for path in paths):
             rows.append(_row("Syntax and lint", "passed", "no new problem"))
-        else:
-            rows.append(_row("Syntax and lint", "not run", "there is no checker for these files"))
         return rows
 
     def _tests_in_words(self) -> str:
@@ -85,30 +100,47 @@ class Findings:
         lines += [f"Failed before the change too: {names(compared.old_failures)}"] * bool(compared.old_failures)
         return "\n".join(filter(None, [*lines, tests.needs_text, compared.caveat]))
 
+    def _losses(self) -> list[str]:
+        return [
+            *[f"These tests failed, and were then removed or skipped: {names(self.lost)}"] * bool(self.lost),
+            *[f"Left out, because the project ignores these paths: {names(self.dropped)}"] * bool(self.dropped),
+        ]
+
     def warnings(self) -> list[str]:
-        vanished = compare(self.before, self.tests).vanished
+        vanished = [name for name in compare(self.before, self.tests).vanished if name not in self.lost]
         verb = "runs" if len(vanished) == 1 else "run"
-        return [f"{count(len(vanished), 'test')} that ran before no longer {verb}: {names(vanished)}"] * bool(vanished)
+        gone = f"{count(len(vanished), 'test')} that ran before no longer {verb}: {names(vanished)}"
+        return [*self._losses(), *[gone] * bool(vanished)]
 
     def reproduction(self, on_original: TestRun) -> dict[str, str]:
-        """`on_original` is today's tests on the code as it was."""
-        if fixed := compare(on_original, self.tests).fixed:
-            shown = [name for name in fixed if name in self.tests.tests or not self.tests.tests]
-            if shown:
-                why = gist(on_original.failures.get(shown[0], ""))
-                return _row(
-                    "Bug", "passed", f"Reproduced. Failed before the fix, and pass now: {names(shown)}\n{why}".strip()
-                )
-        if still := [name for name in self.failing if name in on_original.failures]:
-            return _row("Bug", "failed", f"Not fixed. These fail with and without the change: {names(still)}")
+        """`on_original` is today's tests on the code as it was. Mending some other old failure is no proof."""
+        if still := [name for name in self.showing_bug if name in self.tests.failures]:
+            return _row("Bug", "failed", f"Not fixed. These show it, and still fail: {names(still)}")
+        fixed = (n for n in compare(on_original, self.tests).fixed if n in self.tests.tests or not self.tests.tests)
+        about_it = [name for name in fixed if name in self.showing_bug or name not in self.before.failures]
+        if shown := real_failures(on_original, about_it):
+            text = f"Reproduced. Failed before the fix, and pass now: {names(shown)}"
+            return _row("Bug", "passed", f"{text}\n{gist(on_original.failures.get(shown[0], ''))}".strip())
+        if self.showing_bug:
+            text = (
+                f"Not shown to be fixed. These showed it, and have been changed or removed: {names(self.showing_bug)}"
+            )
+            return _row("Bug", "failed", text)
         return _row("Bug", "not run", "Not reproduced: no test fails without the change and passes with it.")
+
+
+def real_failures(run: TestRun, failing: Sequence[str]) -> list[str]:
+    """Without the tests that fail only because they call something that the fix adds."""
+    return [name for name in failing if not NOT_WRITTEN_YET.search(gist(run.failures.get(name, "")))]
 
 
 def gist(failure: str) -> str:
     """The line of a failure that says what went wrong."""
-    lines = [line for line in failure.splitlines() if line.strip()]
+    if node := re.search(r"^error: (?:\|-?\n)?((?s:.*?))(?:^\w+:|\Z)", failure, re.MULTILINE):
+        return " ".join(node[1].split())[:200]
+    lines = [line for line in failure.splitlines() if line.strip() and not line.lstrip().startswith("at ")]
     marked = [line[1:] for line in lines if line.startswith("E ") and not line[1:].lstrip().startswith(("+", "-", "?"))]
-    errors = [line for line in marked if "Error" in line]
+    errors = [line for line in marked or lines[::-1] if "Error" in line]
     return " ".join((errors or marked or lines[-1:] or [""])[0].split())[:200]
 
 
@@ -116,8 +148,10 @@ def _row(label: str, verdict: str, text: str) -> dict[str, str]:
     return {"label": label, "verdict": verdict, "text": text}
 
 
-async def examine(seat: Seat, showing_bug: Sequence[str], why: str) -> Findings:
+async def examine(seat: Seat, why: str, showing_bug: Sequence[str], earlier: Findings | None = None) -> Findings:
     copy, changes = seat.copy, await seat.changes()
+    dropped = await seat.look("ignored files", copy.drop_ignored)  # the tests must see only what would be applied
+    dropped = sorted({*dropped, *(earlier.dropped if earlier else ())} - {change.path for change in changes})
     paths = [change.path for change in changes if change.after]
 
     async def lint(grant: Grant) -> Outcome:
@@ -128,4 +162,6 @@ async def examine(seat: Seat, showing_bug: Sequence[str], why: str) -> Findings:
     request: dict[str, Any] = {"path": " ".join(paths[:MOST_SHOWN])}
     linted = await seat.context.effect("tool", "check_syntax_and_lint", lint, request=request, why=why, repeatable=True)
     problems = [Problem(**problem) for problem in linted.output]
-    return Findings(changes, problems, await tests_now(seat, why), TestRun(**seat.briefing["baseline"]), showing_bug)
+    to_mend = (earlier.to_mend or earlier.failing) if earlier else ()
+    before = TestRun(**seat.briefing["baseline"])
+    return Findings(changes, problems, await tests_now(seat, why), before, showing_bug, to_mend, dropped)

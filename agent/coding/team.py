@@ -41,7 +41,10 @@ async def run_undo_step(bench: Workbench, context: StepContext) -> dict[str, Any
     if done.conflicts:
         advice = "Nothing was undone, so that those edits are not lost. Take them out, then undo again."
         return {"statement": "\n".join([*done.conflicts, advice]), "refused": True}
-    paths = [change.path for change in done.changes]
+    if not (paths := [change.path for change in done.changes]):
+        return {"statement": f"Nothing of the change is left in {project}.", "outputs": []}
     kept = f" Your later edits to {names(done.merged)} were kept." if done.merged else ""
-    which = f": {names(paths)}" if paths else ""
-    return {"statement": f"Undid the changes to {count(len(paths), 'file')} in {project}{which}.{kept}", "outputs": []}
+    return {
+        "statement": f"Undid the changes to {count(len(paths), 'file')} in {project}: {names(paths)}.{kept}",
+        "outputs": [],
+    }

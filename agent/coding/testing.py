@@ -33,7 +33,7 @@ async def once_installed(seat: Seat, run: TestRun, *, original: bool = False) ->
     for _ in range(MOST_INSTALL_QUESTIONS):
         if run.needs != "install":
             break
-        text = f"{run.needs_text}\nAnswer 'done' once it is there, and the tests run again. Or go on without it."
+        text = f"{run.needs_text}\nAnswer 'done' once it is there. Reject, or no answer, goes on without it."
         if (await seat.context.ask(Ask("input", text))).choice == "reject":
             break
         run = await _run(seat, [] if original else None, "You have installed what they need.")

@@ -38,7 +38,6 @@ _BUG = re.compile(
 _MENDS = re.compile(rf"{_POLITE}(?:fix|debug|repair|resolve)\b(?! (?:the |a )?(?:typo|spelling|format|lint|doc))")
 _CREATES = re.compile(rf"{_POLITE}(?:write|create|build|make an?|implement|complete|generate|scaffold)\b")
 _ADDS = re.compile(rf"{_POLITE}add\b")
-_TAKES_AWAY = re.compile(r"\b(?:remove|delete|drop|rename|replace|instead of|call it|name it)\b")
 
 
 def is_code_change(request: str, *, after_code: bool = False) -> bool:
@@ -68,9 +67,12 @@ def is_new_code(request: str) -> bool:
     return bool(_CREATES.match(_opening(request)))
 
 
-def takes_away(request: str) -> bool:
-    """Whether something that exists should be gone afterwards."""
-    return bool(_TAKES_AWAY.search(_opening(request)))
+def takes_away(request: str, name: str, is_alone: bool) -> bool:
+    """Whether the definition of that name should be gone afterwards. One that is alone in its file may be "it"."""
+    kind = "(?:the )?(?:function |class |helper )?"
+    named = rf"\b(?:remove|delete|drop|rename|replace) {kind}`?{re.escape(name.lower())}\b(?!'s)"
+    unnamed = r"\b(?:call|name|rename) (?:it|the (?:function|class))\b"
+    return bool(re.search(f"{named}|{unnamed}" if is_alone else named, _opening(request)))
 
 
 def wants_a_program(request: str) -> bool:

@@ -23,6 +23,7 @@ from agent.engine.files import write_atomically
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.errors import InputError
+from agent.tools.private_copy import LITTER
 
 FORMAT = 1
 MARK = f"{OURS}copy"  # tells a whole copy from a folder that holds only restored files, and says who last opened it
@@ -55,6 +56,14 @@ class WorkingCopy:
         listed = {name for name, _ in scan(self.folder, twin_of=self.project)}
         others = (name for name in self._stamps().keys() - listed if versions.is_reachable(self.folder, name))
         return sorted(listed | {name for name in others if _is_file(self.folder / name)})
+
+    def drop_ignored(self) -> list[str]:
+        """Remove, and name, the new files that no apply would write."""
+        found = (Path(parent, name) for parent, _, names in os.walk(self.folder) for name in names)
+        ignored = sorted({path.relative_to(self.folder).as_posix() for path in found} - {MARK, *self.files()})
+        for name in ignored:
+            versions.place(self.folder, name, None)
+        return [name for name in ignored if LITTER.isdisjoint(name.split("/"))]
 
     def discard(self) -> None:
         """Removes the run's whole place under `storage/work`, with whatever checks have left there."""

@@ -7,7 +7,7 @@ from agent.tracer.text import count
 
 DIFF_STYLES = {"+": "green", "-": "red", "@": ACCENT}
 VERDICTS = {"passed": ("✓", "green"), "failed": ("✗", "red"), "not run": ("–", "yellow")}
-MOST_DIFF_LINES = 300  # until the person asks for all
+MOST_DIFF_LINES, LEAST_OF_EACH = 300, 40  # until the person asks for all
 
 
 def show_review(screen: Screen, review: dict[str, Any], *, whole: bool) -> None:
@@ -30,11 +30,12 @@ def show_review(screen: Screen, review: dict[str, Any], *, whole: bool) -> None:
 
 
 def show_diffs(screen: Screen, changes: list[dict[str, Any]], room: int | None = None) -> None:
+    """If the diffs do not fit in `room` lines, each file gets a share."""
+    room = room if room and sum(change["diff"].count("\n") for change in changes) > room else None
     with screen.console:  # one write
         for change in changes:
             lines = change["diff"].removesuffix("\n").split("\n")
-            shown = lines[:room]
-            room = None if room is None else room - len(shown)
+            shown = lines[: None if room is None else max(room // len(changes), LEAST_OF_EACH)]
             facts = (
                 (f"  {change['status']} ", "dim"),
                 (f"+{change['added']} ", "green"),

@@ -17,6 +17,11 @@ LABELS = {
     "review": {"confirm": "confirm N", "remove": "remove N", "correct": "correct N=TEXT", "fix": "fix [HOW]"},
 }
 ON_FIGURES = re.compile(r"all|#?\d[\d\s,;#–-]*(and [\d\s]+)?|\d+\s*=.*", re.DOTALL | re.IGNORECASE)
+PRAISE = re.compile(
+    r"(?:(?:(?:that |it )?looks |all )?(?:good|fine|great)(?: to me)?|lgtm|perfect|approved|okay|yes|thanks|"
+    r"(?:ship|apply|do) it|go ahead|please|[\s,.!])+",
+    re.IGNORECASE,
+)
 SHORTEST_FEEDBACK = 4  # characters; anything shorter is a slip of the hand
 
 
@@ -66,6 +71,8 @@ def understand(question: Question, typed: str) -> tuple[str, str]:
         return choice, rest
     if question.kind == "limit" and re.fullmatch(r"\$?[\d.]+", typed):
         return "approve", typed.removeprefix("$")
+    if free == "revise" and PRAISE.fullmatch(typed):
+        raise InputError("To approve, type y. Other words ask for changes.")
     if free and len(typed) >= (1 if question.kind == "input" else SHORTEST_FEEDBACK):
         return free, typed
     raise InputError(f"Type one of: {', '.join(offer.key for offer in listed) or 'an answer'}.")

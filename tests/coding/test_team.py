@@ -87,6 +87,34 @@ async def test_a_fix_that_no_test_shows_is_not_reproduced(desk, project):
     assert check(review, "Bug")[0] == "not run" and "Not reproduced" in desk.question.text
 
 
+async def test_a_bug_is_not_called_fixed_on_other_evidence(desk, project):
+    write(
+        project,
+        dict([WRONG]) | {"other.py": "N = 1\n", "test_old.py": "import other\ndef test_n(): assert other.N == 2"},
+    )
+    beside_the_point = change(("other.py", "1", "2"))
+    team = Team([ONE_STEP], kind="fix", debug=[change(TESTS)], code=[beside_the_point])
+    assert check(await start(desk, team, project, "Fix double"), "Bug")[1].startswith("Not fixed")
+
+    removal = change({"path": "test_double.py", "delete": True})
+    team = Team([ONE_STEP], kind="fix", debug=[change(TESTS)], code=[[beside_the_point, removal]])
+    review = await start(desk, team, project, "Fix double")
+    assert check(review, "Bug")[0] == "failed" and "removed or skipped" in review["warnings"][0]
+    assert "removed or skipped" in team.told("debug")
+
+    helper = change(("test_helper.py", "import other\ndef test_helper(): assert other.helper"))
+    team = Team([ONE_STEP], kind="fix", debug=[helper], code=[change(("other.py", "N = 1\nhelper = 1\n"))])
+    assert check(await start(desk, team, project, "Fix double"), "Bug")[1].startswith("Not reproduced")
+
+
+async def test_the_checks_vouch_only_for_what_they_saw_and_what_would_be_applied(desk, project):
+    write(project, {".gitignore": "lib/\n"})
+    files = change(("lib/double.py", DOUBLE[1]), ("double.py", "from lib.double import *\n"), TESTS, ("a.ts", "((("))
+    review = await start(desk, Team([ONE_STEP], code=[files]), project)
+    assert check(review, "Tests")[0] == "failed" and "ignores these paths: 'lib/double.py'" in review["warnings"][0]
+    assert check(review, "Syntax and lint")[0] == "not run" and "a.ts" in check(review, "Syntax and lint")[1]
+
+
 async def test_old_failures_are_told_from_new_and_the_best_attempt_is_kept(desk, project):
     write(project, {"test_old.py": "def test_old():\n    assert 1 == 2\n"})
     worse = [change(("double.py", f"def double(n):\n    return {n}\n")) for n in range(100, 110)]
@@ -208,7 +236,7 @@ async def test_the_orchestrator_sends_incomplete_work_round_once_and_the_trace_s
 
 async def test_a_claim_to_have_written_is_not_believed(desk, project):
     await start(desk, Team([ONE_STEP], code=[Say("I have written double.py."), Say("I have written it.")]), project)
-    assert desk.question.choices == ["revise", "reject"] and "changed no file" in desk.question.text
+    assert desk.question.choices == ["revise", "reject"] and "changed nothing" in desk.question.text
 
 
 async def test_each_role_has_only_its_tools_and_a_bad_plan_goes_back(desk, project):

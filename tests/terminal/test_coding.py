@@ -54,6 +54,8 @@ def test_a_typed_code_change_goes_to_the_team(tmp_path):
         term.child.send("\x15")  # the draft is kept, and Ctrl-U clears it
         term.type("project", "project")
         term.see("+def greet():")
+        term.type("review", "looks good")
+        term.see("To approve, type y")
         term.type("review", "yes, but say hello")
         term.see("+    return 'hello'")
         assert not any(project.iterdir())

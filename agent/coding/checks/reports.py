@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from collections import Counter
 from dataclasses import dataclass, field
 
 from agent.coding.checks.results import Outcome
@@ -26,6 +27,7 @@ class Findings:
     unfinished: dict[str, None] = field(default_factory=dict)  # started, in that order, and never heard of again
     recognised: bool = False  # a known runner ran, so finding no tests means that there are none
     stopped: bool = False
+    uses: Counter[str] = field(default_factory=Counter)
 
     def add(self, name: str, outcome: Outcome, text: str = "") -> None:
         """One failure, in a subtest or in tidying up, fails the test."""
@@ -35,6 +37,12 @@ class Findings:
             self.tests[name] = outcome
         if outcome == "failed":
             self.failures[name] = f"{self.failures.get(name, '')[:20_000]}\n{text}".strip()
+
+    def add_another(self, name: str, outcome: Outcome, text: str) -> None:
+        """For a runner that names no files: a second test of the same name is told apart by its number."""
+        self.uses[name] += 1
+        self.unfinished.pop(name, None)
+        self.add(name if self.uses[name] == 1 else f"{name} ({self.uses[name]})", outcome, text)
 
 
 def read_report(report: str, found: Findings) -> None:
@@ -108,7 +116,9 @@ def _read_tap(lines: list[str], found: Findings) -> None:
                 ]
                 text = "\n".join(comments[-30:]) if "exitCode:" in details and comments else TAP_NOISE.sub("", details)
                 name = re.sub(r"\\([#\\])", r"\1", " > ".join(parts))
-                found.add(name, "skipped" if skipped else "failed" if failed else "passed", text.strip() or line)
+                found.add_another(
+                    name, "skipped" if skipped else "failed" if failed else "passed", text.strip() or line
+                )
             comments.clear()
 
 
@@ -120,7 +130,7 @@ def _read_cargo(output: str, found: Findings) -> None:
     texts = dict(sections)
     for name, word in CARGO_RESULT.findall(output):
         if word:
-            found.add(name, WORDS.get(word, "skipped"), texts.get(name, ""))
+            found.add_another(name, WORDS.get(word, "skipped"), texts.get(name, ""))
         else:
             found.unfinished[name] = None
 
@@ -135,7 +145,7 @@ def _read_go(lines: list[str], found: Findings) -> None:
             if kind == "=== RUN":
                 found.unfinished[running] = None
             elif kind.startswith("---"):
-                found.add(running, WORDS.get(kind, "skipped"), "\n".join(printed.pop(running, [line])))
+                found.add_another(running, WORDS.get(kind, "skipped"), "\n".join(printed.pop(running, [line])))
         elif broken := re.fullmatch(r"FAIL\s+(\S+) \[(build|setup) failed\]", line):
             found.add(broken[1], "failed", "\n".join(text for text in lines if re.match(r"\S+\.go:\d+", text)) or line)
         else:

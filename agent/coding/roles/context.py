@@ -39,6 +39,7 @@ async def run(seat: Seat) -> dict[str, Any]:
     done = seat.context.join()
     idle = [step.spec["description"] for step in done if step.output.get("changed") == []]
     gaps = [f"This step changed no file: {what.rstrip('.')}." for what in idle]
+    gaps += [gap for step in done for gap in step.output.get("gaps", ())]
     why = " ".join(gaps) or "Each step that was to change files did."
     seat.hand_to(
         "orchestrator", "Decide whether the work is complete", why, extra_rounds=seat.spec.get("extra_rounds", 0)

@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from agent.coding.checks import TestRun, compare, is_test_file
+from agent.coding.checks.results import WHOLE_RUN
 from agent.coding.editing import carry_out
-from agent.coding.findings import Findings, examine
+from agent.coding.findings import Findings, examine, real_failures
 from agent.coding.role import CHANGING, Role
 from agent.coding.seat import Seat
 from agent.coding.small import debugging
@@ -38,7 +39,8 @@ async def _reproduce(seat: Seat) -> dict[str, Any]:
     before, showing = TestRun(**seat.briefing["baseline"]), list[str]()
     if seat.traits.compact:
         if not (showing := debugging.failures_about(seat, before)) and await debugging.write_failing_test(seat):
-            showing = compare(before, await _without_the_fix(seat)).new_failures
+            now = await _without_the_fix(seat)
+            showing = real_failures(now, compare(before, now).new_failures)
     else:
         failing = Findings([], [], before, before, list(before.failures)).report(REPORT_TOKENS)
         step = section("Your step", f"{seat.instruction}\nIt may lie in: {', '.join(seat.spec['files'])}\n{REPRODUCE}")
@@ -46,8 +48,10 @@ async def _reproduce(seat: Seat) -> dict[str, Any]:
         for _ in range(MOST_REPRODUCTIONS):
             said, now = await loop.run(), await _without_the_fix(seat)
             compared = compare(before, now)
-            named = [name for name in compared.old_failures if name.rpartition("::")[2] in f"{said} {seat.task}"]
-            if showing := compared.new_failures + named:
+            named = [
+                name for name in compared.old_failures if name.rpartition("::")[2] in f"{said} {seat.task} {WHOLE_RUN}"
+            ]
+            if showing := real_failures(now, compared.new_failures) + named:
                 break
             conversation.say(f"On the code as it was, no test shows the bug ({now.summary}). {REPRODUCE}")
     statement = f"Reproduced by {names(showing)}." if showing else "Not reproduced: no test fails because of it."
@@ -64,7 +68,7 @@ async def _without_the_fix(seat: Seat) -> TestRun:
 
 async def _verify(seat: Seat) -> dict[str, Any]:
     showing_bug = [name for result in seat.results_of("debug") for name in result.get("showing_bug", ())]
-    found = await examine(seat, showing_bug, "To check what the team wrote.")
+    found = await examine(seat, "To check what the team wrote.", showing_bug)
     if found.changes and not found.is_clean:
         found = await _correct(seat, found)
     if found.tests.needs == "install" and found.before.needs != "install":
@@ -99,7 +103,7 @@ async def _correct(seat: Seat, found: Findings) -> Findings:
             await loop.run()
             if await seat.changes() == found.changes:  # it has no more to try
                 break
-        found = await examine(seat, found.showing_bug, f"To check correction {number}.")
+        found = await examine(seat, f"To check correction {number}.", found.showing_bug, found)
         best = found if found.score > best.score else best
     if best.changes != found.changes:
         why = f"{count(rounds, 'round')} did not get everything to pass, and it did best: {best.in_brief}."

@@ -43,11 +43,11 @@ async def _decide(seat: Seat) -> dict[str, Any]:
     """Failing checks are no reason to go round again: Debug has had its rounds, and the review states them."""
     last = seat.results_of("context")[-1]
     missing, why = " ".join(last["gaps"]), "Every step of the plan was done."
-    if not missing and not seat.traits.compact:
+    if not seat.traits.compact:  # a step may rightly change nothing, so the diff decides
         diff = clip(diff_text(await described(seat.context, await seat.changes())), seat.traits.window // 3)
         checks = checks_text(seat.results_of("debug")[-1]["checks"])
         question = "Does the diff do all that was asked? If not, say what is missing. Do not judge the failing checks."
-        prompt = "\n\n".join([seat.asked, section("The diff", diff), section("Checks", checks), question])
+        prompt = "\n\n".join([seat.asked, section("The diff", diff), section("Checks", checks), missing, question])
         verdict = await seat.aside("verdict", prompt, seat.system).reply_as(VERDICT)
         missing, why = (
             "" if verdict["complete"] else verdict["why"] or "Part of the request is not done.",

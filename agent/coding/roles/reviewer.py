@@ -6,7 +6,7 @@ from agent.coding.applying import Applied, apply, rebase
 from agent.coding.changes import Change
 from agent.coding.presenting import as_text, checks_text, described, diff_text, size_of
 from agent.coding.role import Role
-from agent.coding.seat import Seat
+from agent.coding.seat import Seat, steps_of
 from agent.engine.effects import Ask, Rejected
 from agent.engine.threads import in_thread
 from agent.executor.briefing import section
@@ -62,6 +62,9 @@ async def _prepare(seat: Seat, changes: list[Change], summary: str) -> dict[str,
         warnings.append(f"Existing tests were changed: {names(edited)}")
     if since := sorted({change.path for change in {*changes} ^ {*map(Change.from_json, checked["checked"])}}):
         warnings.append(f"Edited in the working copy after the checks ran: {names(since)}")
+    to_redo = {path for step in steps_of(seat.context.state, "context") for path in step.spec.get("redo", ())}
+    if undone := sorted(to_redo - {change.path for change in changes}):
+        warnings.append(f"The team's earlier edit clashed with yours, and was not made again: {names(undone)}")
     if missing := seat.results_of("orchestrator")[-1].get("missing"):
         warnings.append(f"Not complete. {missing}")
     if not changes:
@@ -100,6 +103,7 @@ async def _clear_away(seat: Seat) -> None:
 def _result(seat: Seat, review: dict[str, Any], applied: Applied) -> dict[str, Any]:
     project = seat.copy.project
     lines = [f"Applied to {project}: {size_of(review['changes'])}.", checks_text(review["checks"])]
+    lines += [f"Warning: {warning}" for warning in review["warnings"]]
     if applied.merged:
         lines.append(f"Merged with your own edits, and not tested in that form: {names(applied.merged)}")
     outputs = [str(project / change.path) for change in applied.changes if change.after]

@@ -49,10 +49,10 @@ async def correct(seat: Seat, found: Findings, number: int) -> bool:
     is_slip = flawed or re.search(r"(?<!Assertion)Error\b", output)
     # Shown code with a wrong result, the smallest models copy it back unchanged.
     if is_new and not seat.feedback and (number > 1 or (seat.traits.needs_steering and not is_slip)):
-        return await write(seat, path, varied=True, afresh=True)
+        return bool(await write(seat, path, varied=True, afresh=True))
     lines = [f"Line {problem.line}: {problem.message}" for problem in found.problems if problem.path == path]
     lines = lines or [_told(found.tests.failures.get(name, name)) for name in found.failing]
-    return await write(seat, path, failure="\n".join(lines[:MOST_FAILURES_SHOWN]), varied=number > 1)
+    return bool(await write(seat, path, failure="\n".join(lines[:MOST_FAILURES_SHOWN]), varied=number > 1))
 
 
 def _told(failure: str) -> str:

@@ -7,8 +7,10 @@ import warnings
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
+MAIN = "__main__"
 END_OF_BLOCK = "\n```\n"
 FENCED = re.compile(r"^[ \t]*```[^\n`]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
+AROUND = re.compile(r"(?:[^\n`#]*:\n+)?(`{3,})(?:markdown|md|rst|te?xt)?\n(.*)\n\1(?:\n[^`]*)?", re.DOTALL)
 
 
 def code_in(reply: str) -> str:
@@ -16,6 +18,13 @@ def code_in(reply: str) -> str:
     found = FENCED.search(reply)
     code = textwrap.dedent(found[1] if found else reply).strip("\n").rstrip()
     return f"{code}\n" if code else ""
+
+
+def text_in(reply: str) -> str:
+    """A document, without the fence that a model may put around all of it."""
+    found = AROUND.fullmatch(reply.strip())
+    text = (found[2] if found else reply).strip("\n").rstrip()
+    return f"{text}\n" if text else ""
 
 
 def parsed(source: str) -> ast.Module | None:
@@ -31,8 +40,8 @@ def defined(source: str) -> list[str]:
     return [node.name for node in tree.body if isinstance(node, Definition)] if tree else []
 
 
-def without_demonstration(code: str) -> str:
-    """Models follow a function with calls that show it off, and those would run at every import."""
+def without_demonstration(code: str, source: str = "") -> str:
+    """Models follow a function with calls that show it off. What is used, or stands in `source` too, is kept."""
     tree = parsed(code)
     ends = [node.end_lineno for node in tree.body if isinstance(node, Definition)] if tree else []
     if tree is None or not ends:
@@ -44,7 +53,8 @@ def without_demonstration(code: str) -> str:
         name for node in tree.body if isinstance(node, Definition) for name in _assigned(node)
     }
     lines = _lines(code)
-    later = [node for node in tree.body if node.lineno > (ends[-1] or 0) and _assigned(node) & (used - local)]
+    needed = (used - local) | {name for node in body_of(source) for name in _names_of(node)}
+    later = [node for node in tree.body if node.lineno > (ends[-1] or 0) and _names_of(node) & needed]
     return "".join(lines[: ends[-1]]) + "".join(f"\n\n{_text(lines, node)}" for node in later)
 
 
@@ -56,13 +66,23 @@ def spliced(source: str, code: str) -> str | None:
     if not old.body:
         return source + code
     lines = _lines(code)
-    for node in new.body:
+    for node in sorted(new.body, key=lambda node: isinstance(node, Definition)):  # so that each lands above its users
         if isinstance(node, Import):
             source = _with_import(source, node, _text(lines, node))
         elif isinstance(node, Definition):
             source = _with_definition(source, node, lines)
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
+        elif _names_of(node):
             source = _with_constant(source, node, _text(lines, node))
+    return source
+
+
+def without(source: str, names: list[str]) -> str:
+    for node in reversed(body_of(source)):
+        if isinstance(node, Definition) and node.name in names:
+            lines, (start, end) = _lines(source), _span(node)
+            while end < len(lines) and not lines[end].strip():
+                end += 1
+            source = _replaced(source, start, end, "").rstrip() + "\n"
     return source
 
 
@@ -79,9 +99,11 @@ def _with_import(source: str, node: Import, text: str) -> str:
 def _with_constant(source: str, node: ast.stmt, text: str) -> str:
     body = body_of(source)
     for other in body:
-        if isinstance(other, ast.Assign | ast.AnnAssign) and _assigned(other) == _assigned(node):
+        if not isinstance(other, Definition) and _names_of(other) == _names_of(node):
             return _replaced(source, *_span(other), text)
-    if {n.id for n in ast.walk(node) if isinstance(n, ast.Name)} & {*defined(source)}:
+    if _names_of(node) == {MAIN}:  # a demonstration, in a file that is no program
+        return source
+    if _loaded(node) & {*defined(source)}:
         return _appended(source, text)
     return _replaced(source, _top(body), _top(body), f"\n{text}" if _top(body) else f"{text}\n\n")
 
@@ -90,32 +112,37 @@ def _with_definition(source: str, node: Definition, lines: list[str]) -> str:
     body = body_of(source)
     same = next((other for other in reversed(body) if isinstance(other, Definition) and other.name == node.name), None)
     if isinstance(same, ast.ClassDef) and isinstance(node, ast.ClassDef):
-        for method in (member for member in node.body if isinstance(member, Definition)):
+        for method in filter(_names_of, node.body):
             source = _with_method(source, node.name, method, lines)
         return source
     if same:
         return _replaced(source, *_span(same), _documented(_text(lines, node), same, source))
     if not isinstance(node, ast.ClassDef) and [arg.arg for arg in node.args.args[:1]] in (["self"], ["cls"]):
         classes = [other for other in body if isinstance(other, ast.ClassDef)]
-        owners = [other for other in classes if _member(other, node.name)] or classes
+        owners = [other for other in classes if _member(other, node)] or classes
         if len(owners) == 1:
             return _with_method(source, owners[0].name, node, lines)
+    users = (other for other in body if isinstance(other, ast.Assign | ast.AnnAssign) and node.name in _loaded(other))
+    if user := next(users, None):
+        return _replaced(source, user.lineno - 1, user.lineno - 1, f"{_text(lines, node)}\n\n")
     return _appended(source, _text(lines, node))
 
 
-def _with_method(source: str, owner: str, method: Definition, lines: list[str]) -> str:
+def _with_method(source: str, owner: str, method: ast.stmt, lines: list[str]) -> str:
     holder = next(node for node in reversed(body_of(source)) if isinstance(node, ast.ClassDef) and node.name == owner)
     margin = re.findall(r"^[ \t]*", _lines(source)[holder.body[0].lineno - 1])[0]
     text = textwrap.indent(textwrap.dedent(_text(lines, method)), margin)
-    if same := _member(holder, method.name):
+    if same := _member(holder, method):
         return _replaced(source, *_span(same), _documented(text, same, source))
     return _replaced(source, _span(holder)[1], _span(holder)[1], f"\n{text}")
 
 
-def _documented(text: str, old: Definition, source: str) -> str:
+def _documented(text: str, old: ast.stmt, source: str) -> str:
     """The new definition, with the old one's docstring if it has none of its own."""
     new = next(iter(body_of(textwrap.dedent(text))), None)
-    if not isinstance(new, Definition) or ast.get_docstring(new) or not ast.get_docstring(old):
+    if not (isinstance(new, Definition) and isinstance(old, Definition)):
+        return text
+    if ast.get_docstring(new) or not ast.get_docstring(old):
         return text
     start, lines = _span(new.body[0])[0], _lines(text)
     while lines[start - 1].lstrip().startswith("#"):
@@ -128,13 +155,30 @@ def _documented(text: str, old: Definition, source: str) -> str:
 def _appended(source: str, text: str) -> str:
     """At the end, but before `if __name__ == "__main__"`, which may need it."""
     last = body_of(source)[-1]
-    if isinstance(last, ast.If) and "__main__" in ast.unparse(last.test):
+    if _names_of(last) == {MAIN}:
         return _replaced(source, last.lineno - 1, last.lineno - 1, f"{text}\n\n")
     return f"{source.rstrip()}\n\n\n{text}"
 
 
-def _member(holder: ast.ClassDef, name: str) -> Definition | None:
-    return next((node for node in holder.body if isinstance(node, Definition) and node.name == name), None)
+def _member(holder: ast.ClassDef, like: ast.stmt) -> ast.stmt | None:
+    """A property's getter and setter share a name, and differ in how they are decorated."""
+
+    def key(node: ast.stmt) -> tuple[set[str], list[str]]:
+        decorators = getattr(node, "decorator_list", ())
+        return _names_of(node), [
+            one.attr for one in decorators if isinstance(one, ast.Attribute) and "etter" in one.attr
+        ]
+
+    return next((node for node in holder.body if key(node) == key(like)), None)
+
+
+def _names_of(node: ast.stmt) -> set[str]:
+    """What a statement defines. The block under `if __name__ == "__main__"` counts as defining that name."""
+    if isinstance(node, Definition):
+        return {node.name}
+    if isinstance(node, ast.If) and MAIN in ast.unparse(node.test):
+        return {MAIN}
+    return _assigned(node) if isinstance(node, ast.Assign | ast.AnnAssign) else set()
 
 
 def _top(body: list[ast.stmt]) -> int:
@@ -149,6 +193,10 @@ def _top(body: list[ast.stmt]) -> int:
 
 def _imported(node: Import) -> set[tuple[str | None, str, str | None]]:
     return {(getattr(node, "module", None), alias.name, alias.asname) for alias in node.names}
+
+
+def _loaded(node: ast.AST) -> set[str]:
+    return {n.id for n in ast.walk(node) if isinstance(n, ast.Name)}
 
 
 def _assigned(node: ast.AST) -> set[str]:

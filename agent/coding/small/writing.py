@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from agent.coding import wording
@@ -17,6 +16,8 @@ from agent.coding.small.splicing import (
     defined,
     parsed,
     spliced,
+    text_in,
+    without,
     without_demonstration,
 )
 from agent.coding.symbols import definitions
@@ -32,21 +33,24 @@ MOST_TRIES = 3
 FROM_THE_USER = "example"  # in the names of tests that no model made up
 SYSTEM = "You are an expert programmer. Reply with one block of code."
 EXAMPLES = 3
+PROSE = (".md", ".rst", ".txt")
 DEMONSTRATION = ("\n\n# Example usage", "\n\n# Test ")  # what follows these would be dropped, so it is not waited for
 IN_EXAMPLE = r"[ !#-<>-\[\]-~]"  # printable, but for the double quote, the backslash and the equals sign
 
 
-async def write(seat: Seat, path: str, *, failure: str = "", varied: bool = False, afresh: bool = False) -> bool:
-    """`afresh` leaves the file's present text out of it. Returns whether the file changed."""
+async def write(seat: Seat, path: str, *, failure: str = "", varied: bool = False, afresh: bool = False) -> bool | None:
+    """`afresh` leaves the file's present text out of it. Returns whether it changed, or None if it is too long."""
     source = await seat.read(path)
     start = "" if afresh else source
     if (shown := _excerpt(path, start, f"{seat.request} {failure}")) is None:
-        seat.context.decide("skip", f"Leave {path} alone", "It is too long for this model. Use a larger one.")
-        return False
+        return None
     is_library = path.endswith(".py") and not start and not wording.wants_a_program(seat.task)
     for attempt in range(MOST_TRIES):
         conversation = seat.aside("code", _prompt(seat, path, shown, failure), SYSTEM)
-        code = await _code(conversation, varied or attempt > 0, stop_at=DEMONSTRATION if is_library else ())
+        if path.endswith(PROSE):  # it may hold blocks of code itself
+            code = text_in(await _reply(conversation, varied or attempt > 0))
+        else:
+            code = code_in(await _reply(conversation, varied or attempt > 0, END_OF_BLOCK, *DEMONSTRATION * is_library))
         text = _placed(seat, path, start, code, is_whole=shown == start)
         if text.strip() and not _is_same(text, source):
             return await seat.write(path, text, "To correct what failed." if varied or failure else seat.instruction)
@@ -84,7 +88,7 @@ async def _asserts(seat: Seat, subject: Definition, *, varied: bool) -> str:
     if isinstance(subject, ast.ClassDef):
         methods = (f"{m.name}({ast.unparse(m.args)})" for m in subject.body if isinstance(m, ast.FunctionDef))
         question = f"The class {subject.name} has {', '.join(methods)}. Write only a test that uses it, with asserts."
-        return await _code(seat.aside("tests", f"{request}\n\n{question}", SYSTEM), varied, LONGEST_TESTS)
+        return code_in(await _reply(seat.aside("tests", f"{request}\n\n{question}", SYSTEM), varied, END_OF_BLOCK))
     # Left free, it writes the function again before it gets to a test, and leaves out the expected results.
     example = {"type": "string", "pattern": rf"^{subject.name}\({IN_EXAMPLE}{{0,80}}\) == {IN_EXAMPLE}{{1,60}}$"}
     schema = closed({"examples": {"type": "array", "items": example, "minItems": EXAMPLES, "maxItems": EXAMPLES}})
@@ -97,13 +101,10 @@ async def _asserts(seat: Seat, subject: Definition, *, varied: bool) -> str:
     return "\n".join(given_examples(reply.text.replace('"', "\n"), [subject.name]))
 
 
-async def _code(
-    conversation: Conversation, varied: bool, max_tokens: int | None = None, stop_at: Sequence[str] = ()
-) -> str:
-    reply = await conversation.reply(
-        max_tokens=max_tokens, may_be_cut=True, stop_at=[END_OF_BLOCK, *stop_at], varied=varied
-    )
-    return "" if reply.stop == "length" and not max_tokens else code_in(reply.text)
+async def _reply(conversation: Conversation, varied: bool, *stop_at: str) -> str:
+    """Half a file is worse than none, so a reply that was cut off counts as empty."""
+    reply = await conversation.reply(may_be_cut=True, stop_at=stop_at, varied=varied)
+    return "" if reply.stop == "length" else reply.text
 
 
 def _prompt(seat: Seat, path: str, shown: str, failure: str) -> str:
@@ -115,7 +116,8 @@ def _prompt(seat: Seat, path: str, shown: str, failure: str) -> str:
         part = "" if is_whole_task else f"\n\nYour step: {seat.instruction}\nWrite only {path}."
         return f"{notes}{clip(seat.request, LONGEST_REQUEST)}{part}"
     language = next((name for name, suffix in wording.LANGUAGES.items() if path.endswith(f".{suffix}")), "")
-    code = f"```{language}\n{shown.rstrip()}\n```"
+    fence = "````" if "```" in shown else "```"
+    code = f"{fence}{language}\n{shown.rstrip()}\n{fence}"
     if failure:
         task = clip(FENCED.sub("", seat.request), LONGEST_REQUEST // 3)
         return f"{task}\n\n{code}\n\nThis code is wrong:\n{failure}\n\nWrite the corrected code."
@@ -146,14 +148,16 @@ def _placed(seat: Seat, path: str, source: str, code: str, *, is_whole: bool) ->
     if PurePosixPath(path).suffix != ".py" or not code:
         return code
     is_program = wording.wants_a_program(seat.task)
-    code = code if is_program else without_demonstration(code)
+    code = code if is_program else without_demonstration(code, source)
     if not source:  # what the user pasted may bring imports and helpers that the model takes for granted
         pasted = code_in(seat.task) if FENCED.search(seat.task) else ""
         return (spliced(pasted, code) if defined(pasted) and defined(code) else None) or code
-    if is_whole and (is_program or not parsed(source) or wording.takes_away((seat.feedback or [seat.task])[-1])):
+    left_out = [name for name in defined(source) if name not in defined(code)]
+    if is_whole and (not parsed(source) or (is_program and not left_out)):
         return code
-    return spliced(source, code) or ""
+    wish, is_alone = (seat.feedback or [seat.task])[-1], len(defined(source)) == 1 and bool(defined(code))
+    return without(spliced(source, code) or "", [name for name in left_out if wording.takes_away(wish, name, is_alone)])
 
 
 def _is_same(one: str, other: str) -> bool:
-    return one.split() == other.split()
+    return re.findall(r"(?m)^.*\S", one) == re.findall(r"(?m)^.*\S", other)

@@ -97,8 +97,10 @@ async def save(app: App, arguments: Namespace) -> None:
 async def delete(app: App, arguments: Namespace) -> None:
     run_id = await app.find(arguments.run)
     await (await app.session.store()).delete(run_id)
-    shutil.rmtree(work_folder(app.session.places.storage, run_id), ignore_errors=True)
+    copy = work_folder(app.session.places.storage, run_id)
+    kept = "Its working copy is gone too." if copy.exists() else "Its files, and what it taught memory, are kept."
+    shutil.rmtree(copy, ignore_errors=True)
     app.session.forget_views(run_id)
     app.current = None if app.current == run_id else app.current
     app.screen.data({"run_id": run_id, "deleted": True})
-    app.screen.hang("", f"Deleted the record of run {run_id}. Its files, and what it taught memory, are kept.")
+    app.screen.hang("", f"Deleted the record of run {run_id}. {kept}")

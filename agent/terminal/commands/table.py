@@ -134,7 +134,7 @@ COMMANDS = (
     Command("resume", "Carry on with a run, and answer its questions", "running:resume", RESUME, drives=True),
     Command("rerun", "Do a run again, redoing only what changed", "running:rerun", (RUN, *GIVEN), drives=True),
     Command("fork", "Branch from a step of a run", "running:fork", FORK, drives=True),
-    Command("undo", "Take back the change that a coding run applied", "coding:undo", (NAMED_RUN,), drives=True),
+    Command("undo", "Take back the change that a coding run applied", "coding:undo", (RUN,), drives=True),
     Command("runs", "List the runs", "reading:list_runs", (_switch("--all", "not only the latest 20"),)),
     Command("show", "Show a run's steps, result and open questions", "reading:show", (RUN, AT)),
     Command("plan", "Show a run's plan as a tree", "reading:plan", (RUN,)),

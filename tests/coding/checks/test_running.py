@@ -7,6 +7,7 @@ import pytest
 from agent.coding.checks import TestRun, compare
 from agent.coding.checks.reports import Findings, read_output
 from agent.coding.checks.results import WHOLE_RUN
+from agent.coding.findings import gist
 from agent.tools import sandbox
 from tests.support.projects import snapshot, write
 from tests.support.tool_calls import put
@@ -146,6 +147,9 @@ async def test_node(run):
     assert result.tests == {"sum > ok": "passed", "sum > #2": "failed", "b.test.js": "failed", "c.test.js": "failed"}
     assert "1 == 2" in result.failures["sum > #2"] and "./absent" in result.failures["b.test.js"]
     assert (await run({}, "node -e 'process.memoryUsage()' && true")).verdict == "passed"
+    twins = {"e.test.js": NODE + "test('it', () => assert.equal(1, 2))", "f.test.js": NODE + "test('it', () => {})"}
+    result = await run(twins, "node --test e.test.js f.test.js")
+    assert (result.tests, gist(result.failures["it"])) == ({"it": "failed", "it (2)": "passed"}, "1 == 2")
     loop = {"d.test.js": NODE + "test('spin', () => { for (;;); })"}
     assert "still running" in (await run(loop, "node --test d.test.js", test_seconds=1)).failures["spin"]
 

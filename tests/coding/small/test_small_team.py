@@ -65,6 +65,28 @@ async def test_a_fix_in_a_long_file_sees_one_function_and_keeps_the_rest(run):
     assert desk.question.data["checks"][0]["text"].startswith("Reproduced")
 
 
+MODULE = "def f(s):\n    return s\n\n\ndef g():\n    return 1\n\n\nTABLE = [g]\n\nif __name__ == '__main__':\n    g()\n"
+
+
+async def test_the_word_replace_deletes_nothing(run):
+    reply = "def f(s):\n    return s.replace(' ', '-')"
+    desk = await run("In m.py make f replace spaces, so f('a b') == 'a-b'", {"m.py": MODULE}, ["m.py"], reply)
+    assert desk.text("m.py") == MODULE.replace("def f(s):\n    return s", reply)
+
+
+async def test_a_rename_removes_the_old_name_alone(run):
+    renamed = MODULE.replace("g(", "h(").replace("[g]", "[h]")
+    desk = await run("In m.py rename g to h, so h() == 1", {"m.py": MODULE}, ["m.py"], renamed)
+    assert desk.text("m.py").split() == renamed.split()
+
+
+async def test_a_fix_of_indentation_alone_is_a_change(run):
+    source = "def total(ns):\n    t = 0\n    for n in ns:\n        t += n\n        return t\n"
+    fixed = source.replace("    return", "return")
+    desk = await run("Fix it: total([1, 2]) should return 3", {"m.py": source}, ["m.py"], fixed)
+    assert desk.text("m.py") == fixed
+
+
 async def test_a_failing_test_that_the_model_made_up_is_reported_as_doubtful(run):
     right = "def triple(n):\n    return 3 * n"
     tests = json.dumps({"examples": ["triple(1) == 3", "triple(2) == 7", "triple(x) == y"]})

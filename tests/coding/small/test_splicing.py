@@ -1,6 +1,6 @@
 import random
 
-from agent.coding.small.splicing import code_in, defined, parsed, spliced, without_demonstration
+from agent.coding.small.splicing import code_in, defined, parsed, spliced, text_in, without_demonstration
 
 SOURCE = '''"""Money."""
 
@@ -50,6 +50,18 @@ def test_only_what_the_reply_defines_changes():
 def test_a_method_finds_its_class_with_or_without_the_class_line():
     for code in "def add(self):\n    return 2\n", "class Cart:\n    def add(self):\n        return 2\n":
         assert spliced(SOURCE, code) == SOURCE.replace("return 1", "return 2")
+
+
+def test_a_classes_attributes_and_properties_each_find_their_own():
+    source = "class A:\n    N = 5\n    @property\n    def x(self): return 1\n    @x.setter\n    def x(self, v): pass\n"
+    changed = source.replace("5", "10").replace("pass", "print(v)")
+    assert spliced(source, changed) == changed
+
+
+def test_a_document_keeps_its_own_blocks():
+    document = "# Use\n\n```sh\nmake\n```\n\nDone.\n"
+    for reply in document, f"Here it is:\n````\n{document}````", f"```markdown\n{document}```\nI mended it.":
+        assert text_in(reply) == document
 
 
 def test_a_docstring_that_the_model_left_out_stays():
