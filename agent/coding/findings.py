@@ -137,7 +137,7 @@ def real_failures(run: TestRun, failing: Sequence[str]) -> list[str]:
 def gist(failure: str) -> str:
     """The line of a failure that says what went wrong."""
     if node := re.search(r"^error: (?:\|-?\n)?((?s:.*?))(?:^\w+:|\Z)", failure, re.MULTILINE):
-        return " ".join(node[1].split())[:200]
+        return " ".join(node[1].split()).strip("'")[:200]
     lines = [line for line in failure.splitlines() if line.strip() and not line.lstrip().startswith("at ")]
     marked = [line[1:] for line in lines if line.startswith("E ") and not line[1:].lstrip().startswith(("+", "-", "?"))]
     errors = [line for line in marked or lines[::-1] if "Error" in line]
