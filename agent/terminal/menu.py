@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,12 @@ class Entry:
     title: str
     summary: str
     start: Callable[[], Awaitable[int | None]]
+    key: str = ""  # a letter in place of a number, so that the other entries keep theirs
+
+
+def keyed(listed: list[Entry]) -> dict[str, Entry]:
+    numbers = count(1)
+    return {entry.key or str(next(numbers)): entry for entry in listed}
 
 
 def show_banner(app: App) -> None:
@@ -57,10 +64,10 @@ def entries(app: App, cases: dict[str, UseCase]) -> list[Entry]:
     listed = [
         *map(entry, USE_CASES),
         Entry("Custom Task", "Anything else, in your own words", partial(_start_task, app)),
+        Entry("Coding Team", "Change a project's code, with tests and your review", partial(_start_coding, app), "c"),
         Entry("Resume a run", "Carry on with one that is unfinished", partial(_pick_run, app)),
         Entry("View decision trace", "What the last run did, and why", partial(slash.run, app, "/trace")),
         Entry("View memory", "Preferences, lessons and past tasks", partial(slash.run, app, "/memory")),
-        Entry("Coding Team", "Change a project's code, with tests and your review", partial(_start_coding, app)),
         Entry("Quit", "", partial(slash.run, app, "/quit")),
     ]
     try:
@@ -73,13 +80,14 @@ def entries(app: App, cases: dict[str, UseCase]) -> list[Entry]:
     return listed + [entry(name) for name in cases if name not in USE_CASES]
 
 
-def show_entries(app: App, listed: list[Entry], first: int = 1) -> None:
-    widest = max(len(entry.title) for entry in listed)
+def show_entries(app: App, listed: list[Entry], skip: int = 0) -> None:
+    shown = list(keyed(listed).items())[skip:]
+    widest = max(len(entry.title) for _, entry in shown)
     room = app.screen.console.width - widest - 8
     app.screen.table(
         (
-            ((f"{number:>2}", f"bold {ACCENT}"), entry.title, (entry.summary if room > 24 else "", "dim"))
-            for number, entry in enumerate(listed, start=first)
+            ((f"{key:>2}", f"bold {ACCENT}"), entry.title, (entry.summary if room > 24 else "", "dim"))
+            for key, entry in shown
         ),
     )
 

@@ -20,7 +20,7 @@ from use_cases import USE_CASES
 if TYPE_CHECKING:
     from agent.engine.runs import RunEntry
 
-FIRST_HINT = "a number, or a task in your own words"
+FIRST_HINT = "an entry, or a task in your own words"
 LATER_HINT = "ask about the result, request a change, or give a new task"
 BARE_COMMANDS = ("q", "quit", "exit", "help", "?", "menu")
 MOST_UNFINISHED = 3
@@ -121,7 +121,7 @@ class _Repl:
         for notice in notices:
             self._screen.warn(notice)
         if added:
-            menu.show_entries(self._app, added, first=len(self._entries) - len(added) + 1)
+            menu.show_entries(self._app, self._entries, skip=len(self._entries) - len(added))
             self._screen.say()
         if unfinished:
             how = ("/resume ID", ACCENT), " carries on"
@@ -138,11 +138,11 @@ class _Repl:
             await asyncio.shield(self._loading)
         if slash.is_command(message):
             return await slash.run(self._app, message)
-        if (number := message.rstrip(".")).isdecimal():
-            chosen = {str(place): entry for place, entry in enumerate(self._entries, start=1)}.get(number)
-            if chosen is None:
-                raise InputError(f"The menu goes from 1 to {len(self._entries)}. /new shows it again.")
-            return await chosen.start()
+        offered, key = menu.keyed(self._entries), message.rstrip(".").lower()
+        if key in offered:
+            return await offered[key].start()
+        if key.isdecimal():
+            raise InputError(f"The menu goes from 1 to {[*offered][-1]}. /new shows it again.")
         try:
             text, inputs = attached(message)
         except InputError:

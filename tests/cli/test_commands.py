@@ -139,7 +139,7 @@ def test_save_rerun_fork_export_and_check(journeyman, tmp_path):
     assert again.json["steps"]["total"]["output"]["rows"] == [[7011]]
     menu = subprocess.run(PROGRAM, input="/runs\n", env=environment(tmp_path), capture_output=True, text=True)
     assert (menu.returncode, menu.stdout.count("completed")) == (0, 4)
-    assert "10  monthly" in menu.stdout
+    assert " 9  monthly" in menu.stdout
 
 
 def test_memory_is_kept_by_workspace(journeyman, tmp_path):

@@ -5,6 +5,7 @@ import secrets
 import socket
 import threading
 from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -13,18 +14,18 @@ VARIABLE = "JOURNEYMAN_TEST_POSTGRES"
 
 @contextmanager
 def postgres_url():
-    """The URL of an empty schema, which is dropped afterwards."""
+    """The URL of an empty database, dropped afterwards. Schemas would share their runs' locks with other tests."""
     if not (server := os.environ.get(VARIABLE)):
         pytest.skip(f"set {VARIABLE} to the URL of a PostgreSQL server")
     import psycopg
 
-    schema = f"test_{secrets.token_hex(6)}"
+    name = f"test_{secrets.token_hex(6)}"
     with psycopg.connect(server, autocommit=True) as admin:
-        admin.execute(f"CREATE SCHEMA {schema}")
+        admin.execute(f"CREATE DATABASE {name}")
         try:
-            yield f"{server}{'&' if '?' in server else '?'}options=-csearch_path%3D{schema}"
+            yield urlsplit(server)._replace(path=f"/{name}").geturl()
         finally:
-            admin.execute(f"DROP SCHEMA {schema} CASCADE")
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @contextmanager

@@ -62,3 +62,7 @@ def test_a_typed_code_change_goes_to_the_team(tmp_path):
         term.type("review", "y")
         term.see("/undo")
         assert (project / "greet.py").read_text() == SECOND
+        term.type("", "/undo")
+        term.see("Undid the changes to 1 file")
+        term.type("", "c")
+        term.see(f"work in {project}")
