@@ -77,7 +77,8 @@ def _lines(new: list[Entry], retired: list[Entry]) -> list[str]:
     counts = Counter(entry.kind for entry in new)
     parts += [f"{counts[kind]} {noun}{'s' * (counts[kind] > 1)}" for kind, noun in NOUNS.items() if counts[kind]]  # type: ignore[index]
     for task in (entry for entry in new if entry.kind == "task"):
-        parts.append("this task and its plan" if task.data["status"] == "completed" else "that this task failed")
+        done = "this task and its plan" if "workflow" in task.data else "this task"
+        parts.append(done if task.data["status"] == "completed" else "that this task failed")
     lines = [f"Remembered: {'; '.join(parts)}."] if parts else []
     if retired:
         lines.append(f"Retired after three failed runs: {_some([_short(e.text, 80) for e in retired], '; ')}")

@@ -1,23 +1,21 @@
 """The contract of Memory, on each of its stores."""
 
-import os
 import random
 import signal
 import sqlite3
 import subprocess
 import sys
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-import sqlalchemy as sa
 
 from agent.errors import InputError, StoreError
 from agent.memory.entries import Draft
 from agent.memory.long_term import Memory
 from agent.memory.recall import recall
+from tests.support.postgres import postgres_url
 
 ROOT = Path(__file__).parents[2]
 
@@ -27,15 +25,8 @@ def where(request, tmp_path):
     if request.param != "postgresql":
         yield str(tmp_path) if request.param == "file" else f"sqlite:///{tmp_path}/x.db"
         return
-    if not (server := os.environ.get("JOURNEYMAN_TEST_POSTGRES")):
-        pytest.skip("JOURNEYMAN_TEST_POSTGRES is not set")
-    url, schema = sa.make_url(server), f"test_{uuid.uuid4().hex}"
-    engine = sa.create_engine(url.set(drivername="postgresql+psycopg"), poolclass=sa.NullPool)
-    with engine.begin() as db:
-        db.exec_driver_sql(f"CREATE SCHEMA {schema}")
-    yield url.update_query_dict({"options": f"-csearch_path={schema}"}).render_as_string(hide_password=False)
-    with engine.begin() as db:
-        db.exec_driver_sql(f"DROP SCHEMA {schema} CASCADE")
+    with postgres_url() as url:
+        yield url
 
 
 def texts(entries):
