@@ -40,7 +40,7 @@ async def test_a_driver_that_was_taken_over_cannot_append(url):
 
 async def test_commits_wait_for_the_disk(url):
     is_sqlite = url.startswith("sqlite")
-    store = SqlStore(url if is_sqlite else f"{url}%20-csynchronous_commit%3Doff")
+    store = SqlStore(url if is_sqlite else f"{url}?options=-csynchronous_commit%3Doff")
     query, expected = ("PRAGMA synchronous", 2) if is_sqlite else ("SHOW synchronous_commit", "on")
     assert await store._run(lambda db: db.sql.exec_driver_sql(query).scalar()) == expected
 
