@@ -10,8 +10,9 @@ from typing import Any, Protocol
 
 from agent.engine import events as ev
 from agent.engine import reuse, runs, scheduler
+from agent.engine.conditions import holds
 from agent.engine.effects import Ask, Handler, Rejected, StepContext, StepError, Suspended, describe_error
-from agent.engine.expressions import holds, scope_of
+from agent.engine.expressions import scope_of
 from agent.engine.journal import Journal
 from agent.engine.limits import FLAGS, Budget, LimitReached, time_left
 from agent.engine.state import COUNTED, Question, RunState, StepState
@@ -166,7 +167,7 @@ class Driver:
             raise LimitReached("max_steps", needed=self.state.counted_steps)
         if (left := time_left(self.state)) is not None and left <= 0:
             raise LimitReached("timeout")
-        if (when := step.spec.get("when")) and not holds(when, scope_of(self.state, step)):
+        if (when := step.spec.get("when")) and not await holds(when, scope_of(self.state, step)):
             return ev.StepEnded(step=step.id, status="skipped", why=f"Its condition is false: {when}")
         if (earlier := self.earlier(step)) and not (step.records or step.asked):
             source = self.state if step.previous else self._source

@@ -5,6 +5,7 @@ of JSON text, and gives it back parsed. Every method raises StoreError when the 
 """
 
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 from agent.errors import StoreError
@@ -35,6 +36,9 @@ class Lease(Protocol):
 
 
 class Store(Protocol):
+    path: Path | None  # the folder or file that holds the journals, if they are on this disk
+    home: Path | None  # the folder with which the runs' own folders move
+
     async def init(self) -> None:
         """Get ready for use. Calling it again does nothing."""
 

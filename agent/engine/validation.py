@@ -7,8 +7,9 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePosixPath
 from typing import Any
 
+from agent.engine.conditions import condition_names
 from agent.engine.definitions import StepDefinition, StepType, WorkflowDefinition
-from agent.engine.expressions import OWN_NAMES, condition_names, templates
+from agent.engine.expressions import OWN_NAMES, templates
 from agent.errors import InputError, nearest
 
 MOST_STEPS = 100_000

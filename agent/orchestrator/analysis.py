@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from agent.engine.conditions import condition_names
 from agent.engine.events import Step
-from agent.engine.expressions import as_text, condition_names, escape, templates
+from agent.engine.expressions import as_text, escape, templates
 from agent.engine.state import Effect, StepState
 from agent.executor.documents import DOCUMENTS
 from agent.executor.tool_calls import has_no_rows

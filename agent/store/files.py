@@ -140,8 +140,10 @@ class FileLease:
 
 
 class FileStore:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, home: Path | None = None) -> None:
         self.runs = root / "runs"
+        self.path: Path | None = root
+        self.home: Path | None = home or root.parent
         # By run and length: the file and the offset at which a read ended, so that a follower reads only what is new.
         self._bookmarks: dict[tuple[str, int], tuple[int, int]] = {}
 

@@ -12,6 +12,7 @@ import threading
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 from agent.engine.storage import Stored
@@ -195,8 +196,10 @@ class SqlLease:
 
 
 class SqlStore:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, home: Path | None = None) -> None:
         self._address = Address(url)
+        self.path = self._address.file
+        self.home = home or (self.path.parent if self.path else None)
         self._session: _Polled | None = None
         self._prepared: _Polled | None = None
         self.revocable = False  # whether `revoke`, in any process, may end the leases that this store acquires

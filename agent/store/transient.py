@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from agent.engine.storage import Stored
 from agent.errors import InputError, RunBusyError
@@ -28,6 +29,9 @@ class TransientLease:
 
 
 class TransientStore:
+    path: Path | None = None
+    home: Path | None = None
+
     def __init__(self) -> None:
         self._journals: dict[str, list[str]] = {}
         self._blobs: defaultdict[str, dict[str, bytes]] = defaultdict(dict)

@@ -21,15 +21,15 @@ if TYPE_CHECKING:
 DEFAULT_TOOLS = ("read_file", "write_file", "query_data")  # of a model step in a workflow file
 
 
-def open_store(location: str | os.PathLike[str]) -> Store:
+def open_store(location: str | os.PathLike[str], home: Path | None = None) -> Store:
     """A folder of JSON files, or a database by its URL."""
     if "://" not in (location := os.fspath(location)):
-        return FileStore(Path(location).expanduser().absolute())
+        return FileStore(Path(location).expanduser().absolute(), home)
     try:
         from agent.store.sql import SqlStore
     except ModuleNotFoundError:
         raise missing_extra("A database store", "sql") from None
-    return SqlStore(location)
+    return SqlStore(location, home)
 
 
 @dataclass

@@ -79,7 +79,7 @@ class Session:
         from agent.wiring.parts import open_store
 
         if self._store is None:
-            self._store = open_store(self._location)
+            self._store = open_store(self._location, self.places.storage.parent)
             self._closing.push_async_callback(self._store.close)
         try:
             await self._store.init()

@@ -8,7 +8,8 @@ from contextlib import suppress
 import pytest
 
 from agent import StepDefinition, load_workflow
-from agent.engine.expressions import condition_names, escape, holds, render
+from agent.engine.conditions import condition_names, holds
+from agent.engine.expressions import escape, render
 from agent.engine.validation import validate
 from agent.engine.workflow_file import dump_workflow, parse_document, parse_workflow
 from agent.errors import InputError
@@ -203,7 +204,7 @@ def test_escaped_and_inserted_text_is_never_expanded():
         assert render("<{{a.output}}>", {"a": text}.get) == f"<{text}>"
 
 
-def test_a_condition_means_what_it_means_in_python():
+async def test_a_condition_means_what_it_means_in_python():
     chance, names = random.Random(4), {"a": {"rows": [1, 2], "n": 0}, "b": None, "sum": 3}
     values = [
         "a['n']",
@@ -220,4 +221,4 @@ def test_a_condition_means_what_it_means_in_python():
             parts += [chance.choice(["+", "-", "<", ">=", "==", "and", "or", "and not"]), chance.choice(values)]
         condition = " ".join(parts)
         assert condition_names(condition) <= names.keys()
-        assert holds(condition, names.get) == bool(eval(condition, dict(names))), condition
+        assert await holds(condition, names.get) == bool(eval(condition, dict(names))), condition
