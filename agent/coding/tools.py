@@ -12,8 +12,8 @@ from agent.engine.threads import in_thread
 from agent.tools import files
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.context import current_context
+from agent.tools.paging import Position, read_page
 from agent.tools.paths import Place
-from agent.tools.replacing import lines_of
 
 MOST_READ = 60_000  # characters in one reply
 MOST_LISTED = 300
@@ -40,11 +40,21 @@ class ReadFileTool(BuiltinTool):
         "path": PATH,
         "offset": {**optional("integer", "First line to read, from 1"), "minimum": 0},
         "limit": {**optional("integer", "Number of lines. Default: all."), "minimum": 0},
+        "column": {**optional("integer", files.COLUMN), "minimum": 0},
     }
     required = ("path",)
 
-    async def perform(self, path: str, offset: int | None = None, limit: int | None = None) -> str:
-        return await in_thread(_read, path, max(int(offset or 1) - 1, 0), limit or None)
+    async def perform(
+        self, path: str, offset: int | None = None, limit: int | None = None, column: int | None = None
+    ) -> str:
+        return await in_thread(self._read, path, Position.of(offset, column), limit or None)
+
+    def _read(self, path: str, start: Position, limit: int | None) -> str:
+        folder, name = _existing(path)
+        content = read_source(folder / name, name)
+        page = read_page(content, name, start, limit, self.fits or (lambda _: True), MOST_READ)
+        current_context().note_read(folder / name)
+        return page
 
 
 class ListFilesTool(BuiltinTool):
@@ -114,23 +124,6 @@ def _existing(path: str) -> tuple[Path, str]:
     if not (folder / name).exists():
         raise missing(folder, name)
     return folder, name
-
-
-def _read(path: str, skipped: int, limit: int | None) -> str:
-    folder, name = _existing(path)
-    lines = lines_of(read_source(folder / name, name))
-    wanted = files.page(lines, name, skipped, limit)
-    current_context().note_read(folder / name)
-    fitting = sum(size <= MOST_READ for size in itertools.accumulate(map(len, wanted)))
-    if fitting == len(wanted):
-        return "".join(wanted)
-    shown = "".join(wanted[:fitting]) or f"{wanted[0][:MOST_READ]}\n[The line is cut here.]\n"
-    last = skipped + max(fitting, 1)
-    return (
-        f"{shown}[Stopped at line {last} of {len(lines)}. Read on with offset {last + 1}.]"
-        if last < len(lines)
-        else shown
-    )
 
 
 def _places(path: str | None, pattern: str | None) -> list[Place]:

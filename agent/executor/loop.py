@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from functools import partial
 from typing import Any, Literal
 
 from agent.engine.effects import StepContext
@@ -11,9 +12,11 @@ from agent.engine.files import file_hash, write_atomically
 from agent.errors import nearest
 from agent.executor.conversation import Conversation
 from agent.executor.tool_calls import call_tool
-from agent.executor.window import clip
+from agent.executor.window import clip, fits
 from agent.executor.workbench import Workbench
 from agent.models.base import Reply, ToolCall, ToolOutcome, ToolResults, ToolSpec
+from agent.tools.builtin import BuiltinTool
+from agent.tools.paging import Position, first_page
 
 MOST_TURNS = 100
 MOST_COMPACT_CALLS = 4
@@ -21,6 +24,8 @@ MOST_REPEATS = 3  # of one failing call
 MOST_FAILURES_IN_A_ROW = 8
 LONGEST_RESULT = 8_000  # tokens that a model sees of one result
 LONGEST_COMPACT_RESULT = 400
+SHORTEST_RESULT = 40
+SHORTEST_PAGE = 100  # of a file, which must also say where to read on
 WRITING = ("write_file", "edit_file", "change_files")
 WHY = {"type": "string", "description": "One short sentence for the user: what this call is for."}
 GIVE_UP = ToolSpec(
@@ -81,14 +86,25 @@ class ToolLoop:
             return ToolOutcome(call, "The user has asked you to try once more.")
         stated = call.arguments.get("why") if call.name in self._explained else None
         why = str(stated or reply.text or reply.explanation).strip()[:500]
-        outcome = await call_tool(
-            self._bench, self._context, self._bench.registry.get(call.name), self._arguments(call), why
-        )
+        tool, room = self._bench.registry.get(call.name), self._room(call, len(reply.tool_calls))
+        if isinstance(tool, BuiltinTool):
+            tool = tool.for_model(partial(fits, tokens=room))
+        outcome = await call_tool(self._bench, self._context, tool, self._arguments(call), why)
         self.written |= {name for name, digest in outcome.changed.items() if digest}
         if outcome.error is None and call.name not in (*WRITING, "list_files"):
             self.results.append(outcome.output)
         content = outcome.error if outcome.error is not None else self._shown(call, outcome.output)
-        return ToolOutcome(call, await self._bounded(call, content, len(reply.tool_calls)), outcome.error is not None)
+        if call.name == "read_file" and isinstance(tool, BuiltinTool) and outcome.error is None:
+            # The tool has fitted its page, but a recorded result may be longer: it was read whole, or a key was hidden.
+            start = Position.of(call.arguments.get("offset"), call.arguments.get("column"))
+            content = first_page(content, start, partial(fits, tokens=room))
+        return ToolOutcome(call, await self._bounded(call, content, room), outcome.error is not None)
+
+    def _room(self, call: ToolCall, sharing: int) -> int:
+        """The tokens that the model may see of this call's result, when `sharing` calls were made at once."""
+        traits = self._conversation.traits
+        room = min(LONGEST_COMPACT_RESULT if traits.needs_steering else LONGEST_RESULT, traits.window // 6 // sharing)
+        return max(room, SHORTEST_PAGE if call.name == "read_file" else SHORTEST_RESULT)
 
     def _shown(self, call: ToolCall, output: Any) -> str:
         if (
@@ -100,15 +116,13 @@ class ToolLoop:
             return re.sub(r"(?<=\d),(?=\d{3})", "", output["statement"])
         return as_text(output) if output not in (None, "") else "(no output)"
 
-    async def _bounded(self, call: ToolCall, content: str, sharing: int) -> str:
-        traits = self._conversation.traits
-        room = min(LONGEST_COMPACT_RESULT if traits.needs_steering else LONGEST_RESULT, traits.window // 6 // sharing)
-        if (preview := clip(content, max(room, 40))) == content:
+    async def _bounded(self, call: ToolCall, content: str, room: int) -> str:
+        if (preview := clip(content, room)) == content:
             return content
         if self._context.state.created.kind == "code":  # a file here would become part of the change
             return f"{preview}\n[Ask for less at once.]"
-        if call.name == "read_file":
-            return f"{preview}\n[Read the rest with offset and limit, or use search_files.]"
+        if call.name == "read_file":  # a saved copy could only be read with the same tool
+            return preview
         changed: dict[str, str | None] = {}
 
         async def save() -> str:

@@ -41,9 +41,13 @@ def fit(history: list[Message], room: int) -> list[Message] | None:
     return [opening, *notice, *old[start:], *recent] if total <= room else None
 
 
+def fits(text: str, tokens: int) -> bool:
+    return len(text) <= tokens * 3 and estimate_tokens(text) <= tokens
+
+
 def clip(text: str, tokens: int) -> str:
     """The start and the end of a text, with what was left out named."""
-    if len(text) <= tokens * 3 and estimate_tokens(text) <= tokens:
+    if fits(text, tokens):
         return text
     keep = tokens * 3
     while keep > 40 and estimate_tokens(text[: keep * 3 // 4] + text[-keep // 4 :]) > tokens - 15:

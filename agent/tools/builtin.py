@@ -1,10 +1,12 @@
 """What the built-in tools have in common."""
 
+import copy
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from agent.errors import JourneymanError, OutcomeUnknownError
 from agent.tools.base import BaseTool, ToolResult
+from agent.tools.paging import Fits
 
 
 class BuiltinTool(BaseTool):
@@ -12,6 +14,13 @@ class BuiltinTool(BaseTool):
 
     properties: ClassVar[dict[str, dict[str, Any]]]
     required: ClassVar[tuple[str, ...]] = ()
+    fits: Fits | None = None  # set when a model reads the result: whether it has room for a text
+
+    def for_model(self, fits: Fits) -> Self:
+        """This tool for one call in a conversation. A workflow's step uses the tool itself, and gets plain data."""
+        tool = copy.copy(self)
+        tool.fits = fits
+        return tool
 
     def input_schema(self) -> dict[str, Any]:
         return {

@@ -12,12 +12,14 @@ from agent.tools import paths
 from agent.tools.base import Ask
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.context import current_context
+from agent.tools.paging import Position, read_page
 from agent.tools.replacing import lines_of
 
 MOST_MATCHES = 200
 AROUND_MATCH = 150  # characters shown on each side, in a long line
 FOLDER = text("A folder. Default: all files.")
 PATTERN = text("Only names like this, such as *.md")
+COLUMN = "Only to read on within a very long line: its first character to read, from 1"
 
 
 class ReadingTool(BuiltinTool):
@@ -43,11 +45,16 @@ class ReadFileTool(ReadingTool):
         "path": text("The file's name"),
         "offset": {"type": "integer", "minimum": 0, "description": "First line to read, from 1"},
         "limit": {"type": "integer", "minimum": 1, "description": "Number of lines. Default: all."},
+        "column": {"type": "integer", "minimum": 0, "description": COLUMN},
     }
     required = ("path",)
 
-    async def perform(self, path: str, offset: int = 1, limit: int | None = None) -> str:
-        return await in_thread(_read, path, max(int(offset) - 1, 0), limit)
+    async def perform(self, path: str, offset: int = 1, limit: int | None = None, column: int = 1) -> str:
+        return await in_thread(self._read, path, Position.of(offset, column), limit)
+
+    def _read(self, path: str, start: Position, limit: int | None) -> str:
+        content = _text_of(paths.for_reading(current_context(), path))
+        return read_page(content, path, start, limit, self.fits)
 
 
 class ListFilesTool(ReadingTool):
@@ -83,17 +90,6 @@ def _text_of(place: paths.Place) -> str:
     content = read_text(place.path)
     place.note_read(context)
     return content
-
-
-def _read(path: str, skipped: int, limit: int | None) -> str:
-    content = _text_of(paths.for_reading(current_context(), path))
-    return content if not skipped and limit is None else "".join(page(lines_of(content), path, skipped, limit))
-
-
-def page(lines: list[str], path: str, skipped: int, limit: int | None) -> list[str]:
-    if skipped and skipped >= len(lines):
-        raise InputError(f"'{path}' has only {len(lines):,} lines. Use a smaller offset.")
-    return lines[skipped:][: None if limit is None else int(limit)]
 
 
 def _matching(path: str, pattern: str) -> list[paths.Place]:

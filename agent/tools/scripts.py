@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from agent.engine.threads import in_thread
-from agent.errors import InputError
+from agent.errors import InputError, OutcomeUnknownError
 from agent.tools import sandbox
 from agent.tools.base import Ask, ToolResult
 from agent.tools.builtin import BuiltinTool, text
@@ -71,13 +71,23 @@ class ScriptTool(BuiltinTool):
                 confined=confined,
             )
             await to_the_end(copy.note_reads)
+            if done.exceeded == "time" and not confined:
+                doubt = "It ran outside the sandbox, so it may have done some or all of its work."
+                raise OutcomeUnknownError(f"{copy.shown(self._failure(done, confined))} {doubt}")
             if done.returncode:
                 return ToolResult(False, error=copy.shown(self._failure(done, confined)))
             dropped = await to_the_end(copy.merge)
-        printed = copy.shown((done.stdout or done.stderr).decode(errors="replace"))
+        printed = copy.shown(self._printed(done))
         if dropped:
             printed += f"\n[Links and special files are not kept: {', '.join(dropped[:10])}]"
         return ToolResult(True, printed)
+
+    def _printed(self, done: sandbox.Completed) -> str:
+        """A model reads both streams. Later workflow steps take the output as data, which a warning would spoil."""
+        output, error = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+        if self.fits is None or not (output and error):
+            return output or error
+        return "\n".join([output.removesuffix("\n"), "[Standard error]", error])
 
     def _failure(self, done: sandbox.Completed, confined: bool) -> str:
         error, printed = _end(done.stderr), _end(done.stdout)

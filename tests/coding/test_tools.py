@@ -289,7 +289,11 @@ async def test_reading_is_raw_and_bounded(work, monkeypatch):
     monkeypatch.setattr(tools, "MOST_READ", 10)
     assert (await work.output(READ, path="page.rtf")).endswith("\n[Stopped at line 2 of 3. Read on with offset 3.]")
     work.put("min.js", "x" * 99)
-    assert await work.output(READ, path="min.js") == "x" * 10 + "\n[The line is cut here.]\n"
+    assert (
+        await work.output(READ, path="min.js")
+        == "x" * 10 + "\n[Stopped within line 1 of 1. Read on with offset 1 and column 11.]"
+    )
+    assert await work.output(READ, path="min.js", offset=1, column=91) == "x" * 9
     os.mkfifo(work.folder / "pipe")
     assert "special file" in await work.error(READ, path="pipe")
     monkeypatch.setattr(source, "LARGEST_SOURCE", 50)

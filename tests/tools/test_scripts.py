@@ -4,6 +4,7 @@ import tempfile
 import pytest
 
 from agent.engine.files import file_hash
+from agent.errors import OutcomeUnknownError
 from agent.tools import private_copy, sandbox
 from agent.tools.scripts import RunPythonTool, RunShellTool
 from tests.support.tool_calls import Workplace, put
@@ -49,6 +50,17 @@ async def test_a_limit_is_named(work):
     tool = RunShellTool()
     tool.limits = sandbox.Limits(seconds=0.2)
     assert "time limit of 0.2 seconds" in await work.error(tool, command="sleep 60")
+
+
+async def test_outside_the_sandbox_the_time_limit_leaves_the_outcome_unknown(work, monkeypatch):
+    shell, python = RunShellTool(), RunPythonTool()
+    shell.limits = python.limits = sandbox.Limits(seconds=0.2)
+    with pytest.raises(OutcomeUnknownError, match=r"time limit of 0\.2 seconds.*may have done"):
+        await work.call(shell, command="sleep 60", unsandboxed=True)
+    monkeypatch.setattr(sandbox, "status", lambda: sandbox.Status(False, "none", []))
+    with pytest.raises(OutcomeUnknownError):
+        await work.call(python, code="import time; time.sleep(60)")
+    assert "Exit status 3" in await work.error(RunShellTool(), command="exit 3")
 
 
 async def test_tables_by_key_and_by_bare_name(work):
