@@ -1,25 +1,28 @@
 """What any process may do with a stored run: find it, read it, answer it, cancel it."""
 
+import asyncio
 import math
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
 from dataclasses import dataclass
 
 from agent.engine import codec, scheduler
 from agent.engine import events as ev
 from agent.engine.secrets import Redactor
 from agent.engine.state import Question, RunState, fold
-from agent.engine.storage import Store
+from agent.engine.storage import Listed, NewerError, Store, Stored
 from agent.errors import InputError, StoreError, nearest
 
 UNFINISHED = ("waiting", "interrupted", "failed")
 # Only these can overturn an answer or a cancellation, so a busy driver cannot keep one out.
 RIVALS = ("question_answered", "run_cancelled", "driver_stopped")
+SMALLEST_PAGE, LARGEST_PAGE = 20, 500
 
 
 @dataclass(frozen=True)
 class RunEntry:
     run_id: str
-    status: str  # also "damaged"
+    status: str  # also "damaged", and "upgrade" for a run that a newer release wrote
     name: str = ""
     kind: str = ""
     created: float = 0.0
@@ -35,34 +38,87 @@ async def load_state(store: Store, run_id: str) -> RunState:
     return fold(await load_events(store, run_id))
 
 
-async def list_runs(store: Store) -> list[RunEntry]:
-    """Newest first. A run that ended is listed from its first and last events alone."""
+async def list_runs(store: Store, limit: int | None = None) -> list[RunEntry]:
+    """Newest first."""
     entries = []
-    for run_id, ends in (await store.ends()).items():
+    async with aclosing(each_run(store, limit or LARGEST_PAGE)) as found:
+        async for entry in found:
+            entries.append(entry)
+            if len(entries) == limit:
+                break
+    return entries
+
+
+async def each_run(store: Store, wanted: int) -> AsyncGenerator[RunEntry, None]:
+    """Newest first, about `wanted` at a time. Only a journal that has changed since it was last listed is read."""
+    size, before = min(max(wanted, SMALLEST_PAGE), LARGEST_PAGE), None
+    while True:
+        page = await store.newest(size, before)
+        for entry in await _entries(store, page):
+            yield entry
+        if len(page) < size:
+            return
+        before = page[-1].number, page[-1].run_id
+        await asyncio.sleep(0)
+
+
+async def _entries(store: Store, page: list[Listed]) -> list[RunEntry]:
+    entries, summarised = [], []
+    for run in page:
         try:
-            events = await codec.decode(ends or (), store, run_id)
-            match events:
-                case [ev.RunCreated() as created, ev.DriverStopped(status="completed" | "failed" as ended)]:
-                    status: str = ended
-                case _:
-                    driven = await store.is_driven(run_id)  # asked first: a run that ends meanwhile is not interrupted
-                    state = await load_state(store, run_id)
-                    created, status = state.created, scheduler.run_status(state, driven)
-            workspace, project = created.details.get("workspace"), created.details.get("project")
-            entries.append(RunEntry(run_id, status, created.name, created.kind, created.ts, workspace, project))
+            summary = run.summary
+            if summary is None or summary["undriven"] != summary["driven"]:
+                # Asked first, so that a run that ends meanwhile is not taken for an interrupted one.
+                is_driven = await store.is_driven(run.run_id)
+                if summary is None or not is_driven:
+                    summary = await _summarise(store, run.run_id)
+                status = summary["driven" if is_driven else "undriven"]
+            else:
+                status = summary["undriven"]
+        except NewerError:
+            entries.append(RunEntry(run.run_id, "upgrade"))
         except StoreError:
-            entries.append(RunEntry(run_id, "damaged"))
+            entries.append(RunEntry(run.run_id, "damaged"))
         except InputError:  # deleted meanwhile
             continue
-    return sorted(entries, key=lambda entry: entry.created, reverse=True)
+        else:
+            entries.append(RunEntry(run.run_id, status, *summary["facts"]))
+            if summary != run.summary:
+                summarised.append(run._replace(summary=summary))
+    if summarised:
+        await store.keep_summaries(summarised)
+    return entries
+
+
+async def _summarise(store: Store, run_id: str) -> Stored:
+    """What a listing shows, with the status for when a process holds the run and for when none does."""
+    await asyncio.sleep(0)
+    state = await load_state(store, run_id)
+    created, details = state.created, state.created.details
+    return {
+        "driven": scheduler.run_status(state, driven=True),
+        "undriven": scheduler.run_status(state, driven=False),
+        "facts": [created.name, created.kind, created.ts, details.get("workspace"), details.get("project")],
+    }
+
+
+async def _last(store: Store) -> str:
+    """The run that was started last, whether or not it can be read."""
+    newest = await store.newest(1)
+    if not newest:
+        raise InputError('There are no runs yet. Start one with: journeyman run "TASK"')
+    if newest[0].is_guessed:
+        raise StoreError(
+            f"Which run was started last cannot be told: run {newest[0].run_id} is damaged at its first event. "
+            "Name a run by its id, or restore or delete that one."
+        )
+    return newest[0].run_id
 
 
 async def resolve(store: Store, reference: str) -> str:
     """A run's id, from a unique prefix or "last"."""
     if reference == "last":
-        if entries := await list_runs(store):
-            return entries[0].run_id
-        raise InputError('There are no runs yet. Start one with: journeyman run "TASK"')
+        return await _last(store)
     matches = [run_id for run_id in await store.run_ids() if reference and run_id.startswith(reference)]
     if len(matches) > 1:
         raise InputError(f"'{reference}' matches several runs ({', '.join(sorted(matches)[:5])}). Type more of the id.")

@@ -6,11 +6,28 @@ of JSON text, and gives it back parsed. Every method raises StoreError when the 
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from agent.errors import StoreError
 
 Stored = dict[str, Any]
+Place = tuple[int, str]  # a run's number and id, which sort in the order in which the runs were started
+
+
+class Listed(NamedTuple):
+    run_id: str
+    number: int
+    is_guessed: bool = False  # when it started cannot be read, so it was put after the runs that were known then
+    stamp: str | None = None  # stands for the journal as it was at the listing
+    summary: Stored | None = None  # what `keep_summaries` was given, if the journal has not changed since
+
+
+class NewerError(StoreError):
+    """What is stored is from a later release."""
+
+
+def newer(run_id: str, position: int) -> NewerError:
+    return NewerError(f"Run {run_id} was written by a newer Journeyman (at event {position}). Upgrade to open it.")
 
 
 def damaged(run_id: str, position: int, cause: Exception) -> StoreError:
@@ -51,22 +68,32 @@ class Store(Protocol):
     async def is_driven(self, run_id: str) -> bool: ...
 
     async def read(self, run_id: str, after: int = 0, notices: list[str] | None = None) -> list[Stored]:
-        """The journal without its first `after` entries. Raises InputError for a run that is not there."""
+        """The journal without its first `after` entries. It waits for no writer.
+
+        Raises InputError for a run that is not there.
+        """
 
     async def append(self, run_id: str, lines: Sequence[str], after: int, unless: Collection[str]) -> bool:
         """Append without a lease, unless an entry past the first `after` has one of these types."""
 
     async def run_ids(self) -> list[str]: ...
 
+    async def newest(self, limit: int, before: Place | None = None) -> list[Listed]:
+        """The runs that were started last, or last before that one, newest first."""
+
+    async def keep_summaries(self, summarised: Sequence[Listed]) -> None:
+        """Save the summaries that were made after these runs were listed, if that can be done at once."""
+
     async def ends(self) -> dict[str, tuple[Stored, Stored] | None]:
         """The first and last entry of every run, or None where they cannot be read."""
 
     async def delete(self, run_id: str) -> None:
-        """Raises RunBusyError for a run that is being driven."""
+        """Also removes the contents that no run is left to use. Raises RunBusyError for a run that is being driven."""
 
     async def put_blob(self, run_id: str, content: bytes) -> str:
         """Store the content durably, also ahead of `create`, and return its SHA-256 in hex."""
 
-    async def get_blob(self, run_id: str, digest: str) -> bytes | None: ...
+    async def get_blob(self, run_id: str, digest: str) -> bytes | None:
+        """None unless the content was put for this run, and is unchanged."""
 
     async def close(self) -> None: ...

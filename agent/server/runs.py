@@ -2,6 +2,7 @@
 
 import mimetypes
 import os
+from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -57,12 +58,18 @@ async def list_runs(
     """The runs in the store, newest first, wherever they were started."""
     folder = os.path.realpath(project) if project and "\0" not in project else project
     listed = []
-    for entry in await runs.list_runs(service.store):
-        if entry.status == "interrupted":
-            entry = replace(entry, status=(await service.view(entry.run_id)).status)
-        if status in ("", entry.status) and folder in ("", entry.project):
-            listed.append({key: getattr(entry, key) for key in schemas.RunEntry.model_fields})
-    return Json(listed[:limit])
+    keys = tuple(schemas.RunEntry.model_fields)
+    async with aclosing(runs.each_run(service.store, limit)) as entries:
+        async for entry in entries:
+            if folder not in ("", entry.project):
+                continue
+            if entry.status == "interrupted" and status in ("", "interrupted", "running"):
+                entry = replace(entry, status=(await service.view(entry.run_id)).status)
+            if status in ("", entry.status):
+                listed.append({key: getattr(entry, key) for key in keys})
+            if len(listed) == limit:
+                break
+    return Json(listed)
 
 
 @router.get("/{run_id}", response_model=schemas.Run)

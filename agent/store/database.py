@@ -16,6 +16,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -25,10 +26,12 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from agent.engine.threads import in_thread
 from agent.errors import InputError, StoreError, missing_extra
+from agent.store import pooling
 
 T = TypeVar("T")
 REPLY_SECONDS = 60.0
-HELD_UP_SECONDS = 0.5  # between tries at a row that another process has locked
+HELD_UP_SECONDS = 0.5  # the longest pause between tries at what another process has locked
+SQLITE_WAIT_SECONDS = 10.0  # for another process to finish its write
 STALLED_SECONDS = 3
 FORMS = "Use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
 POSTGRES_DEFAULTS = {
@@ -59,6 +62,21 @@ _END_STALLED = sa.text(
 )
 
 
+def stored_bytes(text: str | bytes | None) -> bytes:
+    """A text column's value as it is on the disk, even if damage has left it no longer UTF-8."""
+    return text if isinstance(text, bytes) else (text or "").encode(errors="surrogateescape")
+
+
+def _is_held_up(error: Exception) -> bool:
+    cause = getattr(error, "orig", None)
+    is_busy = getattr(cause, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+    return is_busy or getattr(cause, "sqlstate", None) == LOCK_NOT_AVAILABLE
+
+
+class HeldUpError(StoreError):
+    """Another transaction has locked what this one needs. Nothing was written."""
+
+
 class Address:
     """Where a database is. `name` and `failure` never show the password."""
 
@@ -77,7 +95,8 @@ class Address:
                 raise InputError("A SQLite store needs a file. Use sqlite:///FILE, or no store to run in memory.")
             self.file = Path(url.database).expanduser().resolve()
             self.name = str(self.file)
-            self.url = sa.URL.create("sqlite", database=self.name, query={"timeout": str(REPLY_SECONDS / 2)})
+            # Waiting for the write lock would hold up the reads on this connection, so that work queues again.
+            self.url = sa.URL.create("sqlite", database=self.name, query={"timeout": "0"})
         elif backend in ("postgresql", "postgres"):
             self.name = url.set(query={}).render_as_string(hide_password=True)
             self.url = url.set(drivername="postgresql+psycopg", query={**POSTGRES_DEFAULTS, **url.query})
@@ -91,6 +110,14 @@ class Address:
         return StoreError(
             f"Cannot use the database {self.name}: {' '.join(reason.split())}. "
             "Once it works, try again or resume: everything recorded so far is kept."
+        )
+
+    def held_up(self) -> HeldUpError:
+        locked = "SQLite lets one process write at a time, and another" if self.file else "another process"
+        return HeldUpError(
+            f"Cannot use the database {self.name}: {locked} is in the middle of a write, with a lock that this needs. "
+            "If it is stopped, as by Ctrl-Z, continue or end it. Then try again or resume: "
+            "everything recorded so far is kept."
         )
 
 
@@ -120,6 +147,10 @@ class Connection(ABC):
     def end_stalled_writer(self, run_id: str) -> None:
         """Roll back what a frozen process has begun to write to this run, where the database can."""
 
+    @abstractmethod
+    def erase_deleted(self) -> None:
+        """Take deleted rows off the disk, where that is up to this process."""
+
     def close(self) -> None:
         self.sql.close()
 
@@ -130,13 +161,35 @@ class _Postgres(Connection):
     def __init__(self, address: Address) -> None:
         super().__init__(address)
         self._held: set[str] = set()  # a session is granted its own lock again
+        self._refusal = f"The database {address.name} {pooling.REFUSAL}"
+        try:
+            self._require_own_session(address)
+        except BaseException:
+            self.close()
+            raise
         for statement in POSTGRES_SETTINGS:
             self.sql.exec_driver_sql(statement)
+        self._process = self.sql.exec_driver_sql(pooling.WHO).scalar()
         self.sql.commit()
+
+    def _require_own_session(self, address: Address) -> None:
+        dialect = self.sql.dialect
+        arguments, options = dialect.create_connect_args(address.url)
+        try:
+            if pooling.shares_sessions(
+                self.sql.connection.driver_connection, partial(dialect.connect, *arguments, **options)
+            ):
+                raise StoreError(self._refusal)
+        except dialect.loaded_dbapi.Error as error:
+            raise address.failure(error) from None
 
     def _call(self, function: str, name: str) -> bool:
         key = int.from_bytes(hashlib.sha256(f"journeyman {name}".encode()).digest()[:8], signed=True)
-        return bool(self.sql.scalar(sa.text(f"SELECT {function}(CAST(:key AS bigint))"), {"key": key}))
+        call = sa.text(f"SELECT {function}(CAST(:key AS bigint)) WHERE pg_backend_pid() = :process")
+        row = self.sql.execute(call, {"key": key, "process": self._process}).first()
+        if row is None:  # the pooler's mode has been changed
+            raise StoreError(self._refusal)
+        return bool(row[0])
 
     def begin_exclusively(self) -> None:
         self.sql.exec_driver_sql(f"SET LOCAL lock_timeout = '{REPLY_SECONDS / 2:.0f}s'")
@@ -159,6 +212,9 @@ class _Postgres(Connection):
     def end_stalled_writer(self, run_id: str) -> None:
         self.sql.execute(_END_STALLED, {"run": run_id, "seconds": STALLED_SECONDS})
 
+    def erase_deleted(self) -> None:
+        """The server's vacuum does that."""
+
 
 class _Sqlite(Connection):
     """Locks on files in a folder beside the database."""
@@ -168,21 +224,34 @@ class _Sqlite(Connection):
         self._held: dict[str, int] = {}
         self._folder.mkdir(parents=True, exist_ok=True)
         super().__init__(address)
-        deadline = time.monotonic() + REPLY_SECONDS / 2
+        deadline = time.monotonic() + SQLITE_WAIT_SECONDS
         while True:  # SQLite does not wait for its lock when two processes change the mode together
             try:
                 self.sql.exec_driver_sql("PRAGMA journal_mode=WAL")
                 break
             except sa.exc.OperationalError as error:
-                if getattr(error.orig, "sqlite_errorcode", 0) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                if not _is_held_up(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
         self.sql.exec_driver_sql("PRAGMA synchronous=FULL")
         self.sql.exec_driver_sql("PRAGMA fullfsync=ON")
+        self.sql.exec_driver_sql("PRAGMA secure_delete=ON")
+        driver: Any = self.sql.connection.driver_connection
+        driver.text_factory = partial(str, encoding="utf-8", errors="surrogateescape")
         self.sql.commit()
 
     def begin_exclusively(self) -> None:
-        self.sql.exec_driver_sql("BEGIN IMMEDIATE")
+        self._wait_for("BEGIN IMMEDIATE", SQLITE_WAIT_SECONDS)
+
+    def erase_deleted(self) -> None:
+        self._wait_for("PRAGMA wal_checkpoint(TRUNCATE)", HELD_UP_SECONDS)
+
+    def _wait_for(self, statement: str, seconds: float) -> None:
+        self.sql.exec_driver_sql(f"PRAGMA busy_timeout={seconds * 1000:.0f}").close()
+        try:
+            self.sql.exec_driver_sql(statement).close()
+        finally:
+            self.sql.exec_driver_sql("PRAGMA busy_timeout=0").close()
 
     def lock(self, name: str) -> bool:
         descriptor = os.open(self._folder / name, os.O_RDWR | os.O_CREAT, 0o600)
@@ -220,10 +289,6 @@ class _Sqlite(Connection):
 Job = tuple[Callable[[Connection], Any], Future[Any]]
 
 
-class HeldUpError(StoreError):
-    """Another transaction has locked what this one needs. Nothing was written."""
-
-
 class Session:
     """A connection and its thread. Once lost it stays lost, because its locks went with it."""
 
@@ -249,16 +314,20 @@ class Session:
             self._jobs.put((work, future))
         return future
 
-    async def run(self, work: Callable[[Connection], T]) -> T:
+    async def run(self, work: Callable[[Connection], T], patience: float | None = None) -> T:
         """`work` is done again if a lock held it up, so it must change nothing outside the transaction until then."""
-        deadline = time.monotonic() + REPLY_SECONDS
+        if patience is None:
+            patience = SQLITE_WAIT_SECONDS if self._address.file else REPLY_SECONDS
+        longest_pause = HELD_UP_SECONDS / 10 if self._address.file else HELD_UP_SECONDS
+        deadline, pause = time.monotonic() + patience, longest_pause / 32
         while True:
             try:
                 return await self.reply(self.submit(work))
             except HeldUpError:
-                if time.monotonic() > deadline:
+                if time.monotonic() >= deadline:
                     raise
-            await asyncio.sleep(HELD_UP_SECONDS)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, longest_pause)
 
     async def reply(self, future: Future[T]) -> T:
         try:
@@ -291,8 +360,7 @@ def _serve(address: Address, jobs: SimpleQueue[Job | None], lost: list[object]) 
         except (SQLAlchemyError, OSError) as error:
             if connection is None or getattr(error, "connection_invalidated", False):
                 lost.append(str(getattr(error, "orig", error)))
-            is_held_up = getattr(getattr(error, "orig", None), "sqlstate", None) == LOCK_NOT_AVAILABLE
-            future.set_exception(HeldUpError(str(address.failure(error))) if is_held_up else address.failure(error))
+            future.set_exception(address.held_up() if _is_held_up(error) else address.failure(error))
         except BaseException as error:
             future.set_exception(error)
         del job, work, future  # they may refer to the session, which must be free to go

@@ -1,42 +1,42 @@
 """The default store: one folder for each run, holding `journal.jsonl` and `blobs/`.
 
-Two locks, both released by the kernel when a process dies: `driver.lock` is held for as long as a run is driven,
-and the journal itself is locked for the moment of an append. Calls block: a sync takes less time than a hand-over
-to a thread.
+Every lock is about one run, and is released by the kernel when a process dies: `driver.lock` is held for as long as
+the run is driven, its folder while it is being created, and its journal for the moment of an append. Nothing blocks
+on a lock. Calls do block on the disk: a sync takes less time than a hand-over to a thread.
 """
 
 import asyncio
 import fcntl
 import hashlib
-import json
 import os
 import re
 import shutil
-import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from agent.engine.bulk import building
 from agent.engine.files import sync_folder, write_atomically
-from agent.engine.storage import Stored
+from agent.engine.storage import Listed, Place, Stored
 from agent.errors import InputError, RunBusyError, StoreError
+from agent.store import file_blobs
+from agent.store.file_blobs import BLOBS
+from agent.store.file_order import FileOrder
+from agent.store.journal_file import JOURNAL, JournalFile, first_lines, read_ends, try_lock, wait_for_lock
+from agent.store.lines import pack, unpack
+from agent.store.numbering import number_after
+from agent.store.stamps import stamp_of
 
-JOURNAL = "journal.jsonl"
-TAIL_BYTES = 4096
+DRIVER_LOCK = "driver.lock"
+SUMMARY = "summary.json"
 MOST_BOOKMARKS = 4096
+MOST_SUMMARIES = 20_000  # that a process remembers
+WAIT_SECONDS = 5.0  # for another process to finish its write
+DRIVER_WAIT_SECONDS = 60.0  # longer, since a driver that gives up loses the results that it holds
+GLANCE_SECONDS = 0.2  # `is_driven` in another process holds the driver's lock for an instant
+RUNS_PER_TURN = 100  # that are read before other tasks get a turn
 NAME = re.compile(r"[\w-]{1,64}")
-
-
-def _sync(descriptor: int) -> None:
-    if sys.platform == "darwin":
-        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-    else:
-        os.fdatasync(descriptor)
-
-
-def _numbered(lines: Sequence[str], length: int) -> bytes:
-    return "".join(f'{{"seq":{seq},{line[1:]}\n' for seq, line in enumerate(lines, start=length + 1)).encode()
 
 
 @contextmanager
@@ -50,87 +50,37 @@ def _reporting(path: Path) -> Iterator[None]:
         ) from error
 
 
-class _JournalFile:
-    """An open journal, and how far it has been read."""
-
-    def __init__(self, path: Path, mode: int) -> None:
-        self.path = path
-        self.descriptor = os.open(path, mode)
-        self.offset = self.length = 0
-        self.notices: list[str] = []
-
-    @contextmanager
-    def locked(self, mode: int) -> Iterator[None]:
-        fcntl.flock(self.descriptor, mode)
-        try:
-            yield
-        finally:
-            fcntl.flock(self.descriptor, fcntl.LOCK_UN)
-
-    def unread(self) -> list[bytes]:
-        """The lines after `offset`. Call it under the lock."""
-        if os.fstat(self.descriptor).st_size == self.offset:
-            return []
-        with open(self.descriptor, "rb", closefd=False) as file:
-            file.seek(self.offset)
-            return file.readlines()
-
-    def take_in(self, lines: list[bytes], after: int = 0) -> list[Stored]:
-        """Move past the whole lines, and parse those after the journal's first `after`."""
-        entries = []
-        for line in lines:
-            if line.endswith(b"\n"):
-                if self.length >= after:
-                    entries.append(self._parse(line))
-                self.offset += len(line)
-                self.length += 1
-            elif not self.notices:  # it was never acknowledged, and the next write replaces it
-                self.notices.append(
-                    f"The last line of {self.path} was cut off, probably by a crash, and is ignored. "
-                    f"The {self.length} events before it were recovered."
-                )
-        return entries
-
-    def _parse(self, line: bytes) -> Stored:
-        try:
-            entry = json.loads(line.decode())
-        except (ValueError, RecursionError):
-            entry = None
-        if isinstance(entry, dict) and entry.pop("seq", None) == self.length + 1:
-            return entry
-        raise StoreError(
-            f"{self.path} is damaged at line {self.length + 1} (byte {self.offset}). "
-            "The file was left as it is: repair or restore that line, or delete the run."
-        )
-
-    def write(self, lines: Sequence[str]) -> None:
-        content = _numbered(lines, self.length)
-        if os.fstat(self.descriptor).st_size != self.offset:
-            os.ftruncate(self.descriptor, self.offset)
-        written = 0
-        while written < len(content):
-            written += os.pwrite(self.descriptor, content[written:], self.offset + written)
-        _sync(self.descriptor)
-        self.offset += written
-        self.length += len(lines)
-
-
 class FileLease:
     def __init__(self, path: Path, lock: int) -> None:
         self._lock = lock
-        self._file = _JournalFile(path, os.O_RDWR)
+        self._file = JournalFile(path, os.O_RDWR)
         self.notices = self._file.notices
         self.history: list[Stored] = []
 
-    def load(self) -> None:
-        with _reporting(self._file.path), self._file.locked(fcntl.LOCK_SH), building():
-            self.history = self._file.take_in(self._file.unread())
+    async def load(self) -> None:
+        await self._file.lock(fcntl.LOCK_SH, WAIT_SECONDS)
+        try:
+            lines = self._file.unread()
+        finally:
+            self._file.unlock()
+        with building():
+            self.history = self._file.take_in(lines)
 
     async def append(self, lines: Sequence[str]) -> list[Stored]:
-        with _reporting(self._file.path), self._file.locked(fcntl.LOCK_EX):
-            foreign = self._file.take_in(self._file.unread())
-            if lines:
-                self._file.write(lines)
+        file = self._file
+        with _reporting(file.path):
+            if not lines and not file.has_unread():
+                return []
+            if not try_lock(file.descriptor, fcntl.LOCK_EX):
+                if not lines:  # the next poll finds what is being written
+                    return []
+                await file.lock(fcntl.LOCK_EX, DRIVER_WAIT_SECONDS)
+            try:
+                foreign = file.take_in(file.unread())
+                if lines:
+                    file.write(lines)
+            finally:
+                file.unlock()
         return foreign
 
     async def release(self) -> None:
@@ -144,6 +94,10 @@ class FileStore:
         self.runs = root / "runs"
         self.path: Path | None = root
         self.home: Path | None = home or root.parent
+        self._shared, self._deleted = root / BLOBS, root / "deleted"
+        self._order = FileOrder(self.runs)
+        self._claims: dict[str, int] = {}  # the locked folders of the runs that this store is creating
+        self._summaries: dict[str, Stored] = {}
         # By run and length: the file and the offset at which a read ended, so that a follower reads only what is new.
         self._bookmarks: dict[tuple[str, int], tuple[int, int]] = {}
 
@@ -152,6 +106,11 @@ class FileStore:
             raise InputError(f"There is no run '{run_id}' in {self.runs}.")
         return self.runs / run_id
 
+    def _current_order(self) -> FileOrder:
+        with _reporting(self.runs):
+            self._order.refresh()
+        return self._order
+
     async def init(self) -> None:
         with _reporting(self.runs):
             self.runs.mkdir(parents=True, exist_ok=True)
@@ -159,15 +118,34 @@ class FileStore:
     async def create(self, run_id: str, lines: Sequence[str]) -> FileLease:
         folder = self._folder(run_id, exists=False)
         with _reporting(folder):
-            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            lock = await self._lock(folder)
+            await self._claim(folder)
             try:
-                write_atomically(folder / JOURNAL, _numbered(lines, 0))
-                sync_folder(self.runs)
-            except OSError:
-                os.close(lock)
-                raise
+                lock = await self._lock(folder)
+                try:
+                    number = number_after(self._current_order().highest)
+                    write_atomically(folder / JOURNAL, first_lines(lines, number))
+                    sync_folder(self.runs)
+                except BaseException:
+                    os.close(lock)
+                    raise
+            finally:
+                self._end_claim(run_id)
+            self._order.add(run_id, number)
             return await self._lease(folder, lock)
+
+    async def _claim(self, folder: Path) -> None:
+        """Make a new run's folder, and keep it from being taken for one whose creation was given up."""
+        while folder.name not in self._claims:
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with suppress(FileNotFoundError), _descriptor(folder) as descriptor:  # it may be swept away until locked
+                if not await wait_for_lock(descriptor, fcntl.LOCK_SH, WAIT_SECONDS):
+                    raise RunBusyError(f"Another process is removing {folder}. Try again.")
+                if folder.name not in self._claims and os.path.samestat(os.fstat(descriptor), folder.stat()):
+                    self._claims[folder.name] = os.dup(descriptor)
+
+    def _end_claim(self, run_id: str) -> None:
+        if run_id in self._claims:
+            os.close(self._claims.pop(run_id))
 
     async def acquire(self, run_id: str) -> FileLease:
         folder = self._folder(run_id)
@@ -181,105 +159,178 @@ class FileStore:
             os.close(lock)
             raise
         try:
-            lease.load()
-        except StoreError:
+            await lease.load()
+        except BaseException:
             await lease.release()
             raise
         return lease
 
     async def _lock(self, folder: Path) -> int:
-        descriptor = os.open(folder / "driver.lock", os.O_RDWR | os.O_CREAT, 0o600)
-        for _ in range(10):  # `is_driven` in another process holds the lock for an instant
-            with suppress(BlockingIOError):
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                return descriptor
-            await asyncio.sleep(0.02)
-        os.close(descriptor)
+        with _descriptor(folder / DRIVER_LOCK, os.O_RDWR | os.O_CREAT) as descriptor:
+            if await wait_for_lock(descriptor, fcntl.LOCK_EX, GLANCE_SECONDS):
+                return os.dup(descriptor)
         raise RunBusyError(f"Run {folder.name} is already running in another process. Wait for it, or stop it first.")
 
     async def is_driven(self, run_id: str) -> bool:
-        try:
-            with (self._folder(run_id) / "driver.lock").open("rb") as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
+        with suppress(OSError), _descriptor(self._folder(run_id) / DRIVER_LOCK) as descriptor:
+            return not try_lock(descriptor, fcntl.LOCK_SH)
         return False
 
     @contextmanager
-    def _opened(self, run_id: str, mode: int) -> Iterator[_JournalFile]:
+    def _opened(self, run_id: str, mode: int) -> Iterator[JournalFile]:
         path = self._folder(run_id) / JOURNAL
         with _reporting(path):
-            file = _JournalFile(path, mode)
+            file = JournalFile(path, mode)
             try:
                 yield file
             finally:
                 os.close(file.descriptor)
 
     async def read(self, run_id: str, after: int = 0, notices: list[str] | None = None) -> list[Stored]:
+        try:
+            return self._read(run_id, after, notices)
+        except StoreError:  # a writer that replaces a cut-off line can make it look damaged for an instant
+            return self._read(run_id, after, notices)
+
+    def _read(self, run_id: str, after: int, notices: list[str] | None) -> list[Stored]:
         with self._opened(run_id, os.O_RDONLY) as file:
             found = os.fstat(file.descriptor)
             inode, offset = self._bookmarks.pop((run_id, after), (None, 0))
             if after and inode == found.st_ino and os.pread(file.descriptor, 1, offset - 1) == b"\n":
                 file.offset, file.length = offset, after
-            with file.locked(fcntl.LOCK_SH):
-                lines = file.unread()
-            with building():  # outside the lock, so that a reader does not hold up the driver
-                entries = file.take_in(lines, after)
+            with building():
+                entries = file.take_in(file.unread(), after)
+            if notices is not None and file.notices:
+                is_growing = file.is_being_written() or os.fstat(file.descriptor).st_size != found.st_size
+                notices += [] if is_growing else file.notices
         self._bookmarks[run_id, file.length] = found.st_ino, file.offset
         if len(self._bookmarks) > MOST_BOOKMARKS:
             del self._bookmarks[next(iter(self._bookmarks))]
-        if notices is not None:
-            notices += file.notices
         return entries
 
     async def append(self, run_id: str, lines: Sequence[str], after: int, unless: Collection[str]) -> bool:
-        with self._opened(run_id, os.O_RDWR) as file, file.locked(fcntl.LOCK_EX):
-            if any(entry.get("type") in unless for entry in file.take_in(file.unread(), after)):
-                return False
-            file.write(lines)
+        with self._opened(run_id, os.O_RDWR) as file:
+            await file.lock(fcntl.LOCK_EX, WAIT_SECONDS)
+            try:
+                if any(entry.get("type") in unless for entry in file.take_in(file.unread(), after)):
+                    return False
+                file.write(lines)
+            finally:
+                file.unlock()
         return True
 
     async def run_ids(self) -> list[str]:
-        return [path.parent.name for path in self.runs.glob(f"*/{JOURNAL}")]
+        return list(self._current_order().numbers)
+
+    async def newest(self, limit: int, before: Place | None = None) -> list[Listed]:
+        order, runs, listed = self._current_order(), str(self.runs), []
+        for number, run_id in islice(order.newest(before), limit):
+            try:
+                stamp = stamp_of(f"{runs}/{run_id}/{JOURNAL}")
+            except OSError:
+                stamp = None
+            listed.append(Listed(run_id, number, run_id in order.guessed, stamp, self._summary(run_id, stamp)))
+        return listed
+
+    def _summary(self, run_id: str, stamp: str | None) -> Stored | None:
+        if stamp is None:
+            return None
+        saved = self._summaries.get(run_id)
+        if saved is None or saved["stamp"] != stamp:
+            try:
+                with open(f"{self.runs}/{run_id}/{SUMMARY}", "rb", buffering=0) as file:
+                    saved = unpack(file.read())
+            except OSError:
+                return None
+            if saved is None or saved["stamp"] != stamp:
+                return None
+            self._remember(run_id, saved)
+        summary: Stored = saved["summary"]
+        return summary
+
+    def _remember(self, run_id: str, saved: Stored) -> None:
+        if run_id in self._summaries or len(self._summaries) < MOST_SUMMARIES:
+            self._summaries[run_id] = saved
+
+    async def keep_summaries(self, summarised: Sequence[Listed]) -> None:
+        for run in summarised:
+            if run.stamp is not None:
+                self._remember(run.run_id, saved := {"stamp": run.stamp, "summary": run.summary})
+                with suppress(OSError):  # written in place: one that is caught half done fails its checksum
+                    (self.runs / run.run_id / SUMMARY).write_bytes(pack(saved))
 
     async def ends(self) -> dict[str, tuple[Stored, Stored] | None]:
-        ends: dict[str, tuple[Stored, Stored] | None] = dict.fromkeys(await self.run_ids())
-        for run_id in ends:
-            with suppress(OSError, ValueError, IndexError), (self.runs / run_id / JOURNAL).open("rb") as file:
-                first = json.loads(file.readline())
-                file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
-                last = json.loads(file.read().split(b"\n")[-2])
-                if isinstance(first, dict) and isinstance(last, dict):
-                    ends[run_id] = first, last
+        ends, runs = {}, str(self.runs)
+        for count, run_id in enumerate(await self.run_ids(), start=1):
+            ends[run_id] = read_ends(f"{runs}/{run_id}/{JOURNAL}")
+            if not count % RUNS_PER_TURN:
+                await asyncio.sleep(0)
         return ends
 
     async def delete(self, run_id: str) -> None:
-        folder = self._folder(run_id)
+        order = self._current_order()
+        folder = self._folder(run_id, exists=run_id not in order.numbers)  # one that has lost its journal can go too
         with _reporting(folder):
             lock = await self._lock(folder)
             try:
-                (folder / JOURNAL).unlink()
-                shutil.rmtree(folder)
+                self._move_out(folder)
             finally:
                 os.close(lock)
+            order.remove(run_id)
+            order.save()
+            self._summaries.pop(run_id, None)
+            self._sweep()
+
+    def _move_out(self, folder: Path) -> None:
+        """One step, so that a kill leaves a whole run or none."""
+        self._deleted.mkdir(exist_ok=True, mode=0o700)
+        folder.rename(self._deleted / os.urandom(6).hex())
+        sync_folder(self.runs)
+
+    def _sweep(self) -> None:
+        """Remove all that belongs to no run, including what a killed process left."""
+        for name in filter(NAME.fullmatch, self._order.unborn):
+            with suppress(OSError), _descriptor(folder := self.runs / name) as descriptor:
+                if try_lock(descriptor, fcntl.LOCK_EX) and _is_unborn(folder):
+                    self._move_out(folder)
+        for folder in self._deleted.iterdir():
+            with suppress(FileNotFoundError):  # another process is removing it
+                shutil.rmtree(folder)
+        file_blobs.drop_unused(self._shared, self.runs)
 
     async def put_blob(self, run_id: str, content: bytes) -> str:
         digest = hashlib.sha256(content).hexdigest()
-        path = self._folder(run_id, exists=False) / "blobs" / digest
-        with _reporting(path):
-            if not path.parent.exists():
-                path.parent.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-                path.parent.mkdir(exist_ok=True)
-                sync_folder(path.parent.parent)
-            if not path.exists():
-                write_atomically(path, content)
+        folder = self._folder(run_id, exists=False)
+        with _reporting(path := folder / BLOBS / digest):
+            if not (folder / JOURNAL).exists():
+                await self._claim(folder)
+            try:
+                file_blobs.put(path, self._shared / digest, content)
+            except OSError:
+                self._end_claim(run_id)
+                raise
         return digest
 
     async def get_blob(self, run_id: str, digest: str) -> bytes | None:
-        path = self._folder(run_id, exists=False) / "blobs" / digest
+        path = self._folder(run_id, exists=False) / BLOBS / digest
         with _reporting(path):
             content = path.read_bytes() if NAME.fullmatch(digest) and path.exists() else None
         return content if content is not None and hashlib.sha256(content).hexdigest() == digest else None
 
     async def close(self) -> None:
-        """Nothing stays open between calls."""
+        for run_id in list(self._claims):
+            self._end_claim(run_id)
+
+
+@contextmanager
+def _descriptor(path: Path, mode: int = os.O_RDONLY) -> Iterator[int]:
+    descriptor = os.open(path, mode, 0o600)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _is_unborn(folder: Path) -> bool:
+    """Whether it holds only what comes before a journal. Anything else may be a person's repair."""
+    return all(name in (BLOBS, DRIVER_LOCK) or name.endswith(".tmp") for name in os.listdir(folder))

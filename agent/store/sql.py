@@ -7,15 +7,15 @@ A worker in a cluster holds a second lock, which says that the run may be taken 
 
 import asyncio
 import hashlib
-import json
 import threading
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from agent.engine.storage import Stored
+from agent.engine.storage import Listed, Place, Stored, newer
 from agent.errors import InputError, RunBusyError, StoreError, missing_extra
 
 try:
@@ -23,47 +23,31 @@ try:
 except ImportError:
     raise missing_extra("A SQL store", "sql") from None
 
-from agent.store.database import Address, Connection, HeldUpError, Session
+from agent.store import schema, sql_blobs, sql_order
+from agent.store.database import Address, Connection, HeldUpError, Session, stored_bytes
+from agent.store.lines import DamagedLineError, NewerLineError, seal, unseal
 
 T = TypeVar("T")
-SCHEMA = 1
 MOST_ROWS_AT_ONCE = 1000
-
-_metadata = sa.MetaData()
-_schema = sa.Table("journeyman_schema", _metadata, sa.Column("version", sa.Integer, nullable=False))
-_runs = sa.Table(
-    "journeyman_runs",
-    _metadata,
-    sa.Column("run_id", sa.Text, primary_key=True),
-    sa.Column("epoch", sa.Integer, nullable=False),
-    sa.Column("length", sa.Integer, nullable=False),
-)
-_events = sa.Table(
-    "journeyman_events",
-    _metadata,
-    sa.Column("run_id", sa.Text, primary_key=True),
-    sa.Column("seq", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("event", sa.Text, nullable=False),
-)
-_blobs = sa.Table(
-    "journeyman_blobs",
-    _metadata,
-    sa.Column("run_id", sa.Text, primary_key=True),
-    sa.Column("sha256", sa.Text, primary_key=True),
-    sa.Column("content", sa.LargeBinary, nullable=False),
-)
+SHARING_SECONDS = 1.0  # that a run waits for another's write of the same content
 
 _ROW = sa.text("SELECT epoch, length FROM journeyman_runs WHERE run_id = :run")
-_ROWS = _runs.select().where(_runs.c.run_id.in_(sa.bindparam("runs", expanding=True)))
+_ROWS = sa.text("SELECT run_id, epoch, length FROM journeyman_runs WHERE run_id IN :runs").bindparams(
+    sa.bindparam("runs", expanding=True)
+)
+_LENGTHS = sa.text(
+    "SELECT length, (SELECT max(seq) FROM journeyman_events WHERE run_id = :run) FROM journeyman_runs"
+    " WHERE run_id = :run"
+)
+_IDS = sa.text("SELECT run_id FROM journeyman_runs")
+_CREATE = sa.text("INSERT INTO journeyman_runs (run_id, epoch, length, number) VALUES (:run, 1, :length, :number)")
 # Every writer starts with this, which locks the row until the transaction ends.
 _GROW = sa.text("UPDATE journeyman_runs SET length = length + :more WHERE run_id = :run RETURNING epoch, length")
 _RAISE = sa.text("UPDATE journeyman_runs SET epoch = epoch + 1 WHERE run_id = :run AND epoch = :epoch")
 _READ = sa.text("SELECT seq, event FROM journeyman_events WHERE run_id = :run AND seq > :a AND seq <= :z ORDER BY seq")
 _INSERT = sa.text("INSERT INTO journeyman_events VALUES (:run, :seq, :event)")
-_PUT = sa.text("INSERT INTO journeyman_blobs VALUES (:run, :digest, :content) ON CONFLICT DO NOTHING")
-_GET = sa.text("SELECT content FROM journeyman_blobs WHERE run_id = :run AND sha256 = :digest")
 _ENDS = sa.text(
-    "SELECT r.run_id, a.event, z.event FROM journeyman_runs r"
+    "SELECT r.run_id, r.length, a.event, z.event FROM journeyman_runs r"
     " LEFT JOIN journeyman_events a ON a.run_id = r.run_id AND a.seq = 1"
     " LEFT JOIN journeyman_events z ON z.run_id = r.run_id AND z.seq = r.length"
 )
@@ -74,11 +58,11 @@ _UNSETTLED = sa.text(
 ).bindparams(cancelled='{"type":"run_cancelled"%', stopped='{"type":"driver_stopped"%', interrupted='%"interrupted"%')
 
 
-def _parse(line: str | None) -> Stored | None:
-    with suppress(ValueError, RecursionError):
-        if isinstance(entry := json.loads(line or ""), dict):
-            return entry
-    return None
+def _ends(length: int, first: str | None, last: str | None) -> tuple[Stored, Stored] | None:
+    try:
+        return unseal(stored_bytes(first), 1), unseal(stored_bytes(last), length)
+    except (DamagedLineError, NewerLineError):
+        return None
 
 
 def _entries(db: Connection, run_id: str, after: int, length: int) -> list[Stored]:
@@ -87,25 +71,49 @@ def _entries(db: Connection, run_id: str, after: int, length: int) -> list[Store
     lines = {row.seq: row.event for row in db.sql.execute(_READ, {"run": run_id, "a": after, "z": length})}
     entries = []
     for seq in range(after + 1, length + 1):
-        if (entry := _parse(lines.pop(seq, None))) is None:
-            raise StoreError(
-                f"The journal of run {run_id} is damaged at event {seq}. "
-                "It was left as it is: restore that row of journeyman_events, or delete the run."
-            )
-        entries.append(entry)
+        try:
+            entries.append(unseal(stored_bytes(lines.pop(seq, None)), seq))
+        except NewerLineError:
+            raise newer(run_id, seq) from None
+        except DamagedLineError:
+            if after:  # the first event may name a newer format
+                _entries(db, run_id, 0, 1)
+            raise _damaged(run_id, seq) from None
     return entries
+
+
+def _damaged(run_id: str, seq: int) -> StoreError:
+    return StoreError(
+        f"The journal of run {run_id} is damaged at event {seq}. "
+        "It was left as it is: restore that row of journeyman_events, or delete the run."
+    )
+
+
+def _no_run(run_id: str) -> InputError:
+    return InputError(f"There is no run '{run_id}' in the database.")
+
+
+def _length(db: Connection, run_id: str) -> int:
+    """Checked against the events, since one that is too small would hide the last of them."""
+    found = db.sql.execute(_LENGTHS, {"run": run_id}).first()
+    if found is None:
+        raise _no_run(run_id)
+    if (found[1] or 0) > found[0]:
+        raise _damaged(run_id, found[0] + 1)
+    return int(found[0])
 
 
 def _insert(db: Connection, run_id: str, lines: Sequence[str], after: int) -> None:
     if lines:
-        db.sql.execute(_INSERT, [{"run": run_id, "seq": n, "event": line} for n, line in enumerate(lines, after + 1)])
+        sealed = ((seq, seal(line.encode(), seq)) for seq, line in enumerate(lines, after + 1))
+        db.sql.execute(_INSERT, [{"run": run_id, "seq": seq, "event": line.decode()} for seq, line in sealed])
 
 
 def _row(db: Connection, run_id: str, more: int | None = None) -> tuple[int, int]:
     """The run's epoch and length. With `more`, the row is locked and the length grows by that much afterwards."""
     found = db.sql.execute(_ROW if more is None else _GROW, {"run": run_id, "more": more}).first()
     if found is None:
-        raise InputError(f"There is no run '{run_id}' in the database.")
+        raise _no_run(run_id)
     return found.epoch, found.length - (more or 0)
 
 
@@ -202,6 +210,7 @@ class SqlStore:
         self.home = home or (self.path.parent if self.path else None)
         self._session: _Polled | None = None
         self._prepared: _Polled | None = None
+        self._unborn: set[str] = set()  # runs that were given contents before they are created
         self.revocable = False  # whether `revoke`, in any process, may end the leases that this store acquires
 
     @property
@@ -217,12 +226,20 @@ class SqlStore:
             self._session = _Polled(self._address)
         session = self._session
         if self._prepared is not session:
-            await session.run(self._prepare)
+            has_migrated = await session.run(lambda db: schema.prepare(db, self._address.name))
             self._prepared = session
+            if has_migrated:
+                await self._tidy_up(session)
         return session
 
-    async def _run(self, work: Callable[[Connection], T]) -> T:
-        return await self._ask(lambda session: session.run(work))
+    async def _tidy_up(self, session: Session) -> None:
+        """After a migration. The tables are valid before and after each of these steps."""
+        await session.run(sql_order.place_strangers)
+        for run_id, digest in await session.run(sql_blobs.duplicates):
+            await session.run(partial(sql_blobs.share, run_id=run_id, digest=digest))
+
+    async def _run(self, work: Callable[[Connection], T], patience: float | None = None) -> T:
+        return await self._ask(lambda session: session.run(work, patience))
 
     async def _ask(self, request: Callable[[_Polled], Awaitable[T]]) -> T:
         session = await self._connected()
@@ -233,25 +250,22 @@ class SqlStore:
                 raise
         return await request(await self._connected())  # the server may have restarted while this one was idle
 
-    def _prepare(self, db: Connection) -> None:
-        if not sa.inspect(db.sql).has_table(_schema.name):
-            db.begin_exclusively()
-            _metadata.create_all(db.sql)
-            if db.sql.scalar(sa.select(_schema)) is None:
-                db.sql.execute(_schema.insert().values(version=SCHEMA))
-        if db.sql.scalar(sa.select(_schema)) != SCHEMA:
-            raise StoreError(f"The tables in {self._address.name} are from a newer Journeyman. Upgrade to open them.")
-
     async def create(self, run_id: str, lines: Sequence[str]) -> SqlLease:
         def claim(db: Connection) -> bool:
-            db.sql.execute(_runs.insert().values(run_id=run_id, epoch=1, length=len(lines)))
+            db.sql.execute(_CREATE, {"run": run_id, "length": len(lines), "number": sql_order.next_number(db)})
             _insert(db, run_id, lines, 0)
             return True
 
         await self.init()
-        lease = SqlLease(await self._connected(), run_id, epoch=1)
-        if not await lease.begin(claim):
-            raise RunBusyError(f"Run {run_id} already exists.")
+        session = await self._connected()
+        lease = SqlLease(session, run_id, epoch=1)
+        try:
+            if not await lease.begin(claim):
+                raise RunBusyError(f"Run {run_id} already exists.")
+        finally:
+            if run_id in self._unborn:
+                self._unborn.remove(run_id)
+                session.submit(lambda db: db.unlock(sql_blobs.creation_lock(run_id)))
         return lease
 
     async def acquire(self, run_id: str, *, force: bool = False) -> SqlLease:
@@ -262,6 +276,7 @@ class SqlStore:
                 lease = SqlLease(await self._connected(), run_id, epoch + 1, self.revocable)
 
                 def claim(db: Connection, old: int = epoch) -> bool:
+                    _length(db, run_id)
                     db.end_stalled_writer(run_id)
                     return db.sql.execute(_RAISE, {"run": run_id, "epoch": old}).rowcount == 1
 
@@ -298,7 +313,7 @@ class SqlStore:
             row = await self._ask(lambda session: session.row(run_id))
             if row and row[1] <= after:
                 return []
-        return await self._run(lambda db: _entries(db, run_id, after, _row(db, run_id)[1]))
+        return await self._run(lambda db: _entries(db, run_id, after, _length(db, run_id)))
 
     async def append(self, run_id: str, lines: Sequence[str], after: int, unless: Collection[str]) -> bool:
         def work(db: Connection) -> bool:
@@ -312,12 +327,20 @@ class SqlStore:
         return await self._run(work)
 
     async def run_ids(self) -> list[str]:
-        return await self._run(lambda db: list(db.sql.scalars(sa.select(_runs.c.run_id))))
+        return await self._run(lambda db: list(db.sql.scalars(_IDS).all()))
+
+    async def newest(self, limit: int, before: Place | None = None) -> list[Listed]:
+        return await self._run(lambda db: sql_order.newest(db, limit, before))
+
+    async def keep_summaries(self, summarised: Sequence[Listed]) -> None:
+        with suppress(StoreError):  # the next listing makes them again
+            await self._run(lambda db: sql_order.keep_summaries(db, summarised), patience=0)
 
     async def ends(self) -> dict[str, tuple[Stored, Stored] | None]:
-        rows = await self._run(lambda db: db.sql.execute(_ENDS).all())
-        parsed = ((run_id, _parse(first), _parse(last)) for run_id, first, last in rows)
-        return {run_id: (first, last) if first and last else None for run_id, first, last in parsed}
+        def work(db: Connection) -> dict[str, tuple[Stored, Stored] | None]:
+            return {run_id: _ends(*row) for run_id, *row in db.sql.execute(_ENDS).all()}
+
+        return await self._run(work)
 
     async def delete(self, run_id: str) -> None:
         def work(db: Connection) -> None:
@@ -325,20 +348,36 @@ class SqlStore:
             epoch, driven = self._standing(db, run_id)
             if driven:
                 raise RunBusyError(f"Run {run_id} is running in another process. Wait for it, or stop it first.")
-            for table in (_runs, _events, _blobs):
-                db.sql.execute(table.delete().where(table.c.run_id == run_id))
+            for table in ("runs", "summaries", "events", "blobs"):
+                db.sql.execute(sa.text(f"DELETE FROM journeyman_{table} WHERE run_id = :run"), {"run": run_id})
             db.unlock(f"{run_id}.{epoch}")
 
         await self._run(work)
+        # Only after that commit: of two deletes at once, each would otherwise leave a content for the other's run.
+        await self._run(sql_blobs.drop_unused)
+        await self._run(sql_order.drop_unused)
+        await self._run(lambda db: db.erase_deleted())
 
     async def put_blob(self, run_id: str, content: bytes) -> str:
         digest = hashlib.sha256(content).hexdigest()
-        await self._run(lambda db: db.sql.execute(_PUT, {"run": run_id, "digest": digest, "content": content}).close())
+
+        def work(db: Connection, is_shared: bool = True) -> None:
+            if db.sql.execute(_ROW, {"run": run_id}).first() is None:
+                self._unborn.add(run_id)
+                db.lock(sql_blobs.creation_lock(run_id))
+            sql_blobs.put(db, run_id, digest, content, is_shared=is_shared)
+
+        if not self.is_shared:
+            await self._run(work)
+            return digest
+        try:
+            await self._run(work, SHARING_SECONDS)
+        except HeldUpError:  # a process that stopped while it put this content must not hold up this run
+            await self._run(partial(work, is_shared=False))
         return digest
 
     async def get_blob(self, run_id: str, digest: str) -> bytes | None:
-        content: bytes | None = await self._run(lambda db: db.sql.scalar(_GET, {"run": run_id, "digest": digest}))
-        return content if content is not None and hashlib.sha256(content).hexdigest() == digest else None
+        return await self._run(lambda db: sql_blobs.get(db, run_id, digest))
 
     async def close(self) -> None:
         if session := self._session:

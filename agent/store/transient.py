@@ -4,9 +4,10 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import count, islice
 from pathlib import Path
 
-from agent.engine.storage import Stored
+from agent.engine.storage import Listed, Place, Stored
 from agent.errors import InputError, RunBusyError
 
 
@@ -34,7 +35,10 @@ class TransientStore:
 
     def __init__(self) -> None:
         self._journals: dict[str, list[str]] = {}
-        self._blobs: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+        self._numbers: dict[str, int] = {}  # oldest first
+        self._counter = count()
+        self._blobs: defaultdict[str, set[str]] = defaultdict(set)
+        self._contents: dict[str, bytes] = {}
         self._driven: set[str] = set()
 
     def _journal(self, run_id: str) -> list[str]:
@@ -51,6 +55,7 @@ class TransientStore:
 
     async def create(self, run_id: str, lines: Sequence[str]) -> TransientLease:
         self._journals[run_id] = list(lines)
+        self._numbers[run_id] = next(self._counter)
         return await self.acquire(run_id)
 
     async def acquire(self, run_id: str) -> TransientLease:
@@ -72,21 +77,31 @@ class TransientStore:
     async def run_ids(self) -> list[str]:
         return list(self._journals)
 
+    async def newest(self, limit: int, before: Place | None = None) -> list[Listed]:
+        listed = (Listed(run_id, number) for run_id, number in reversed(self._numbers.items()))
+        return list(islice((run for run in listed if before is None or run.number < before[0]), limit))
+
+    async def keep_summaries(self, summarised: Sequence[Listed]) -> None:
+        """The journals are at hand."""
+
     async def ends(self) -> dict[str, tuple[Stored, Stored] | None]:
         return {run_id: (json.loads(lines[0]), json.loads(lines[-1])) for run_id, lines in self._journals.items()}
 
     async def delete(self, run_id: str) -> None:
         self._journal(run_id)
         self._require_idle(run_id)
-        del self._journals[run_id]
-        self._blobs.pop(run_id, None)
+        del self._journals[run_id], self._numbers[run_id]
+        for digest in self._blobs.pop(run_id, set()).difference(*self._blobs.values()):
+            del self._contents[digest]
 
     async def put_blob(self, run_id: str, content: bytes) -> str:
-        self._blobs[run_id][digest := hashlib.sha256(content).hexdigest()] = content
+        digest = hashlib.sha256(content).hexdigest()
+        self._contents.setdefault(digest, content)
+        self._blobs[run_id].add(digest)
         return digest
 
     async def get_blob(self, run_id: str, digest: str) -> bytes | None:
-        return self._blobs[run_id].get(digest)
+        return self._contents[digest] if digest in self._blobs.get(run_id, ()) else None
 
     async def close(self) -> None:
         """There is nothing to close."""

@@ -90,7 +90,7 @@ async def test_damage_in_the_middle_is_reported_by_position_and_left_alone(rig, 
 
 async def test_a_journal_of_a_later_format_asks_for_an_upgrade(rig, whole):
     instance, path = whole
-    path.write_bytes(path.read_bytes().replace(b'"format":1', b'"format":2'))
+    path.write_bytes(path.read_bytes().replace(b'"format":%d' % ev.FORMAT, b'"format":%d' % (ev.FORMAT + 1)))
     with pytest.raises(StoreError, match="newer Journeyman"):
         await rig.resume(instance)
 

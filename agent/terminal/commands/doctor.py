@@ -101,6 +101,8 @@ async def _store(app: App) -> Findings:
     yield "ok", f"{count(len(entries), 'run')} in {where}"
     if damaged := [entry.run_id for entry in entries if entry.status == "damaged"]:
         yield "warning", f"Damaged: {', '.join(damaged[:10])}. `show RUN` says where."
+    if newer := [entry.run_id for entry in entries if entry.status == "upgrade"]:
+        yield "warning", f"Written by a newer Journeyman: {', '.join(newer[:10])}. Upgrade to open them."
 
 
 async def _outputs(app: App) -> Findings:

@@ -24,10 +24,11 @@ def when(ts: float) -> str:
 
 
 async def list_runs(app: App, arguments: Namespace) -> None:
-    entries = await runs.list_runs(await app.session.store())
+    store = await app.session.store()
+    is_whole = arguments.all or app.screen.as_json or not app.screen.interactive
+    shown = await runs.list_runs(store, None if is_whole else MOST_RUNS)
     if app.screen.as_json:
-        return app.screen.data([asdict(entry) for entry in entries])
-    shown = entries if arguments.all or not app.screen.interactive else entries[:MOST_RUNS]
+        return app.screen.data([asdict(entry) for entry in shown])
     app.screen.table(
         (
             (entry.run_id, ACCENT),
@@ -37,10 +38,10 @@ async def list_runs(app: App, arguments: Namespace) -> None:
         )
         for entry in shown
     )
-    if not entries:
+    if not shown:
         app.screen.say("There are no runs yet.")
-    elif len(shown) < len(entries):
-        app.screen.say((f"{len(entries) - len(shown):,} older: {app.command_line('runs', '--all')}", "dim"))
+    elif not is_whole and (older := len(await store.run_ids()) - MOST_RUNS) > 0:
+        app.screen.say((f"{older:,} older: {app.command_line('runs', '--all')}", "dim"))
 
 
 async def show(app: App, arguments: Namespace) -> int:
