@@ -181,6 +181,7 @@ class _Postgres(Connection):
             ):
                 raise StoreError(self._refusal)
         except dialect.loaded_dbapi.Error as error:
+            self.sql.invalidate()  # SQLAlchemy has not seen the error, and would log a failed rollback on closing
             raise address.failure(error) from None
 
     def _call(self, function: str, name: str) -> bool:

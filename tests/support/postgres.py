@@ -1,10 +1,13 @@
 """A real PostgreSQL for tests: the server that JOURNEYMAN_TEST_POSTGRES names. Without it they are skipped."""
 
+import itertools
 import os
+import re
 import secrets
 import socket
 import threading
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import pytest
@@ -75,8 +78,11 @@ class Relay:
                     continue
                 server = socket.create_connection(self._server)
                 self._sockets += [client, server]
-                for ends in ((client, server), (server, client)):
-                    threading.Thread(target=_pump, args=ends, daemon=True).start()
+                self._connect(client, server)
+
+    def _connect(self, client, server):
+        for ends in ((client, server), (server, client)):
+            threading.Thread(target=_pump, args=ends, daemon=True).start()
 
 
 def _pump(source, target):
@@ -84,3 +90,76 @@ def _pump(source, target):
         while data := source.recv(65536):
             target.sendall(data)
         target.shutdown(socket.SHUT_WR)
+
+
+@dataclass(frozen=True)
+class Cut:
+    # "request": the server never gets it. "reply": the server acts on it, and the client never hears.
+    # "commit": likewise, but only the COMMITs of transactions that wrote are counted.
+    where: str
+    number: int  # which of them, from 1
+    stays_down: bool = False  # or else only that connection drops, and a new one works
+
+
+class CuttingRelay(Relay):
+    """Drops a connection at one point of its conversation. To find a COMMIT it needs a connection without TLS."""
+
+    def __init__(self, url, cut):
+        self._cut = cut
+        self._numbers = itertools.count(1)
+        self._clients, self._threads = [], []
+        self.has_cut = False
+        super().__init__(url)
+
+    def wait_for_server(self):
+        """Once the clients have gone: wait until the server has dealt with all they sent, and freed their locks."""
+        for thread in self._threads:
+            thread.join(30)
+
+    def _connect(self, client, server):
+        for end in (client, server):
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        has_written = threading.Event()
+        self._clients.append(client)
+        for carry in (self._carry_requests, _carry_replies):
+            thread = threading.Thread(target=carry, args=(client, server, has_written), daemon=True)
+            thread.start()
+            self._threads.append(thread)
+
+    def _carry_requests(self, client, server, has_written):
+        with suppress(OSError):
+            while request := client.recv(65536):
+                if self._is_due(request, has_written):
+                    self._drop(client)
+                    if self._cut.where != "request":
+                        server.sendall(request)
+                    break
+                server.sendall(request)
+        with suppress(OSError):
+            server.shutdown(socket.SHUT_WR)
+
+    def _is_due(self, request, has_written):
+        commits_a_write = request.endswith(b"COMMIT\0") and has_written.is_set()
+        if commits_a_write:
+            has_written.clear()
+        is_goodbye = request == b"X\0\0\0\4"
+        if self._cut is None or is_goodbye or (self._cut.where == "commit" and not commits_a_write):
+            return False
+        return next(self._numbers) == self._cut.number
+
+    def _drop(self, client):
+        self.has_cut, self.is_up = True, not self._cut.stays_down
+        for end in self._clients if self._cut.stays_down else [client]:
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+
+def _carry_replies(client, server, has_written):
+    """Reads on after the client has gone, until the server closes."""
+    with suppress(OSError):
+        while reply := server.recv(65536):
+            if re.search(rb"(INSERT 0|UPDATE|DELETE) \d+\0", reply):
+                has_written.set()
+            with suppress(OSError):
+                client.sendall(reply)
+        client.shutdown(socket.SHUT_WR)
