@@ -51,6 +51,11 @@ def load_readable(inputs: Sequence[InputFile], cache: Path) -> tuple[list[Table]
     return _named(found), problems
 
 
+def cached_tables(cache: Path) -> list[tuple[str, Path]]:
+    """Everything that any release has put in the cache, each with the hash of the file that it was made from."""
+    return [(path.name.partition("-")[0], path) for path in cache.glob("tables-v*/*")]
+
+
 def _stored(folder: Path) -> list[Built] | None:
     """None when the entry is missing or damaged: the cache is disposable."""
     try:

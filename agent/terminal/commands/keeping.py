@@ -1,6 +1,5 @@
 """Commands that take something out of a run, or remove it."""
 
-import shutil
 from argparse import Namespace
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -95,12 +94,12 @@ async def save(app: App, arguments: Namespace) -> None:
 
 
 async def delete(app: App, arguments: Namespace) -> None:
+    from agent.terminal.deleting import delete_run
+
     run_id = await app.find(arguments.run)
-    await (await app.session.store()).delete(run_id)
-    copy = work_folder(app.session.places.storage, run_id)
-    kept = "Its working copy is gone too." if copy.exists() else "Its files, and what it taught memory, are kept."
-    shutil.rmtree(copy, ignore_errors=True)
-    app.session.forget_views(run_id)
+    has_copy = work_folder(app.session.places.storage, run_id).exists()
+    await delete_run(app.session, run_id)
+    kept = "Its working copy is gone too." if has_copy else "Its files, and what it taught memory, are kept."
     app.current = None if app.current == run_id else app.current
     app.screen.data({"run_id": run_id, "deleted": True})
     app.screen.hang("", f"Deleted the record of run {run_id}. {kept}")
