@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Collection
 from contextlib import aclosing
 from dataclasses import dataclass
 
@@ -14,6 +14,7 @@ from agent.engine.storage import Listed, NewerError, Store, Stored
 from agent.errors import InputError, StoreError, nearest
 
 UNFINISHED = ("waiting", "interrupted", "failed")
+FINISHED = ("completed", "cancelled")
 # Only these can overturn an answer or a cancellation, so a busy driver cannot keep one out.
 RIVALS = ("question_answered", "run_cancelled", "driver_stopped")
 SMALLEST_PAGE, LARGEST_PAGE = 20, 500
@@ -38,10 +39,10 @@ async def load_state(store: Store, run_id: str) -> RunState:
     return fold(await load_events(store, run_id))
 
 
-async def list_runs(store: Store, limit: int | None = None) -> list[RunEntry]:
-    """Newest first."""
+async def list_runs(store: Store, limit: int | None = None, settled: Collection[str] = ()) -> list[RunEntry]:
+    """Newest first, without the runs whose last event gives one of the `settled` statuses."""
     entries = []
-    async with aclosing(each_run(store, limit or LARGEST_PAGE)) as found:
+    async with aclosing(each_run(store, limit or LARGEST_PAGE, settled)) as found:
         async for entry in found:
             entries.append(entry)
             if len(entries) == limit:
@@ -49,13 +50,23 @@ async def list_runs(store: Store, limit: int | None = None) -> list[RunEntry]:
     return entries
 
 
-async def each_run(store: Store, wanted: int) -> AsyncGenerator[RunEntry, None]:
+async def each_run(store: Store, wanted: int, settled: Collection[str] = ()) -> AsyncGenerator[RunEntry, None]:
     """Newest first, about `wanted` at a time. Only a journal that has changed since it was last listed is read."""
+    async with aclosing(_pages(store, wanted, settled)) as pages:
+        async for page in pages:
+            for entry in await _entries(store, page):
+                yield entry
+
+
+async def ids_of_runs(store: Store, settled: Collection[str] = ()) -> list[str]:
+    """Of the runs that `list_runs` gives, without reading their journals."""
+    return [run.run_id async for page in _pages(store, LARGEST_PAGE, settled) for run in page]
+
+
+async def _pages(store: Store, wanted: int, settled: Collection[str]) -> AsyncGenerator[list[Listed], None]:
     size, before = min(max(wanted, SMALLEST_PAGE), LARGEST_PAGE), None
     while True:
-        page = await store.newest(size, before)
-        for entry in await _entries(store, page):
-            yield entry
+        yield (page := await store.newest(size, before, settled))
         if len(page) < size:
             return
         before = page[-1].number, page[-1].run_id
@@ -63,10 +74,10 @@ async def each_run(store: Store, wanted: int) -> AsyncGenerator[RunEntry, None]:
 
 
 async def _entries(store: Store, page: list[Listed]) -> list[RunEntry]:
-    entries, summarised = [], []
+    entries, summarised, here = [], [], str(store.path)
     for run in page:
         try:
-            summary = run.summary
+            summary = run.summary if run.summary and run.summary.get("store") == here else None
             if summary is None or summary["undriven"] != summary["driven"]:
                 # Asked first, so that a run that ends meanwhile is not taken for an interrupted one.
                 is_driven = await store.is_driven(run.run_id)
@@ -96,6 +107,7 @@ async def _summarise(store: Store, run_id: str) -> Stored:
     state = await load_state(store, run_id)
     created, details = state.created, state.created.details
     return {
+        "store": str(store.path),  # a project inside the home moves with it
         "driven": scheduler.run_status(state, driven=True),
         "undriven": scheduler.run_status(state, driven=False),
         "facts": [created.name, created.kind, created.ts, details.get("workspace"), details.get("project")],

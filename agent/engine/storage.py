@@ -22,6 +22,13 @@ class Listed(NamedTuple):
     summary: Stored | None = None  # what `keep_summaries` was given, if the journal has not changed since
 
 
+def ending_of(last: Stored) -> str | None:
+    """The status in which a journal's last entry leaves its run, if it says."""
+    if last.get("type") == "run_cancelled":
+        return "cancelled"
+    return last.get("status") if last.get("type") == "driver_stopped" else None
+
+
 class NewerError(StoreError):
     """What is stored is from a later release."""
 
@@ -78,8 +85,11 @@ class Store(Protocol):
 
     async def run_ids(self) -> list[str]: ...
 
-    async def newest(self, limit: int, before: Place | None = None) -> list[Listed]:
-        """The runs that were started last, or last before that one, newest first."""
+    async def newest(self, limit: int, before: Place | None = None, settled: Collection[str] = ()) -> list[Listed]:
+        """The runs that were started last, or last before that one, newest first.
+
+        A run is passed over if the `ending_of` its last entry is one of `settled`.
+        """
 
     async def keep_summaries(self, summarised: Sequence[Listed]) -> None:
         """Save the summaries that were made after these runs were listed, if that can be done at once."""

@@ -59,7 +59,8 @@ async def list_runs(
     folder = os.path.realpath(project) if project and "\0" not in project else project
     listed = []
     keys = tuple(schemas.RunEntry.model_fields)
-    async with aclosing(runs.each_run(service.store, limit)) as entries:
+    settled = runs.FINISHED if status in (*runs.UNFINISHED, "running") else ()
+    async with aclosing(runs.each_run(service.store, limit, settled)) as entries:
         async for entry in entries:
             if folder not in ("", entry.project):
                 continue

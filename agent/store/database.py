@@ -33,6 +33,7 @@ REPLY_SECONDS = 60.0
 HELD_UP_SECONDS = 0.5  # the longest pause between tries at what another process has locked
 SQLITE_WAIT_SECONDS = 10.0  # for another process to finish its write
 STALLED_SECONDS = 3
+LARGEST_REWRITE = 256 * 2**20  # of a SQLite file, which keeps other writers waiting
 FORMS = "Use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
 POSTGRES_DEFAULTS = {
     "connect_timeout": "5",
@@ -245,7 +246,15 @@ class _Sqlite(Connection):
         self._wait_for("BEGIN IMMEDIATE", SQLITE_WAIT_SECONDS)
 
     def erase_deleted(self) -> None:
-        self._wait_for("PRAGMA wal_checkpoint(TRUNCATE)", HELD_UP_SECONDS)
+        """Freed pages are zeroed already. This gives their space back, and empties the log of their old content."""
+        pages, free, size = (
+            self.sql.exec_driver_sql(f"PRAGMA {name}").scalar_one()
+            for name in ("page_count", "freelist_count", "page_size")
+        )
+        if free * 4 > pages and (pages - free) * size <= LARGEST_REWRITE:
+            with suppress(sa.exc.OperationalError):  # busy, or no room for a copy: later runs use the space
+                self.sql.exec_driver_sql("VACUUM")
+        self._wait_for("PRAGMA wal_checkpoint(TRUNCATE)", STALLED_SECONDS)
 
     def _wait_for(self, statement: str, seconds: float) -> None:
         self.sql.exec_driver_sql(f"PRAGMA busy_timeout={seconds * 1000:.0f}").close()

@@ -6,6 +6,7 @@ moment may get the same number, and then their ids decide.
 """
 
 import os
+import re
 from bisect import bisect_left, insort
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,12 +14,29 @@ from pathlib import Path
 
 from agent.engine.files import write_atomically
 from agent.engine.storage import Place
+from agent.store.file_blobs import BLOBS
+from agent.store.file_locks import DRIVER_LOCK
 from agent.store.journal_file import JOURNAL, read_number
 from agent.store.lines import pack, unpack
 from agent.store.stamps import stamp_of
 
+NAME = re.compile(r"[\w-]{1,64}")
 INDEX = "order.json"
+STARTED = "started"  # an empty file, which tells a lost journal from one that was never written
 RUNS_PER_UNSAVED = 64  # the index may lack one run in this many, so that rewriting it costs a new run little
+
+
+def precedes_journal(name: str) -> bool:
+    """Whether a run's folder may hold this before the run is stored."""
+    return name in (BLOBS, DRIVER_LOCK) or name.endswith(".tmp")
+
+
+def has_lost_journal(folder: Path | str) -> bool:
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return False
+    return DRIVER_LOCK in names and JOURNAL not in names and not all(map(precedes_journal, names))
 
 
 class FileOrder:
@@ -26,7 +44,7 @@ class FileOrder:
         self._runs, self._index = str(runs), runs.with_name(INDEX)
         self.numbers: dict[str, int] = {}
         self.guessed: set[str] = set()  # runs with no readable number, which are put last when they are found
-        self.unborn: set[str] = set()  # folders that have no journal
+        self.unborn: set[str] = set()  # folders that have had no journal
         self._places: list[Place] = []  # oldest first
         self._stamp: str | None = None
         self._is_loaded = False
@@ -38,7 +56,7 @@ class FileOrder:
 
     def newest(self, before: Place | None) -> Iterator[Place]:
         end = len(self._places) if before is None else bisect_left(self._places, before)
-        return (self._places[index] for index in reversed(range(end)))
+        return reversed(self._places[:end])
 
     def refresh(self) -> None:
         """Catch up with what any process has added or removed."""
@@ -81,8 +99,9 @@ class FileOrder:
                 self._places = sorted(zip(self.numbers.values(), self.numbers, strict=True))
 
     def _match(self, names: set[str]) -> None:
-        self.unborn = names.difference(self.numbers)
-        if len(names) - len(self.unborn) < len(self.numbers):
+        unknown = names.difference(self.numbers)
+        self.unborn = set(filter(NAME.fullmatch, unknown))
+        if len(names) - len(unknown) < len(self.numbers):
             for run_id in self.numbers.keys() - names:
                 self.remove(run_id)
 
@@ -92,7 +111,9 @@ class FileOrder:
             try:
                 number = read_number(f"{self._runs}/{run_id}/{JOURNAL}")
             except (FileNotFoundError, NotADirectoryError):
-                continue
+                if not has_lost_journal(f"{self._runs}/{run_id}"):
+                    continue
+                number = None
             except OSError:
                 number = None
             if number is not None:

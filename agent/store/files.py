@@ -9,11 +9,9 @@ import asyncio
 import fcntl
 import hashlib
 import os
-import re
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 
 from agent.engine.bulk import building
@@ -22,21 +20,17 @@ from agent.engine.storage import Listed, Place, Stored
 from agent.errors import InputError, RunBusyError, StoreError
 from agent.store import file_blobs
 from agent.store.file_blobs import BLOBS
-from agent.store.file_order import FileOrder
-from agent.store.journal_file import JOURNAL, JournalFile, first_lines, read_ends, try_lock, wait_for_lock
-from agent.store.lines import pack, unpack
+from agent.store.file_locks import has_driver, is_still, lock_as_driver, opened, try_lock, wait_for_lock
+from agent.store.file_notes import Endings, Summaries
+from agent.store.file_order import NAME, STARTED, FileOrder, has_lost_journal, precedes_journal
+from agent.store.journal_file import JOURNAL, JournalFile, first_lines, read_ends
 from agent.store.numbering import number_after
 from agent.store.stamps import stamp_of
 
-DRIVER_LOCK = "driver.lock"
-SUMMARY = "summary.json"
 MOST_BOOKMARKS = 4096
-MOST_SUMMARIES = 20_000  # that a process remembers
 WAIT_SECONDS = 5.0  # for another process to finish its write
 DRIVER_WAIT_SECONDS = 60.0  # longer, since a driver that gives up loses the results that it holds
-GLANCE_SECONDS = 0.2  # `is_driven` in another process holds the driver's lock for an instant
 RUNS_PER_TURN = 100  # that are read before other tasks get a turn
-NAME = re.compile(r"[\w-]{1,64}")
 
 
 @contextmanager
@@ -61,6 +55,10 @@ class FileLease:
         await self._file.lock(fcntl.LOCK_SH, WAIT_SECONDS)
         try:
             lines = self._file.unread()
+            if os.fstat(self._file.descriptor).st_nlink > 1:  # an append would show in a copy made of hard links
+                write_atomically(self._file.path, b"".join(lines))
+                with opened(self._file.path, os.O_RDWR) as own:
+                    os.dup2(own, self._file.descriptor, inheritable=False)
         finally:
             self._file.unlock()
         with building():
@@ -97,14 +95,18 @@ class FileStore:
         self._shared, self._deleted = root / BLOBS, root / "deleted"
         self._order = FileOrder(self.runs)
         self._claims: dict[str, int] = {}  # the locked folders of the runs that this store is creating
-        self._summaries: dict[str, Stored] = {}
+        self._summaries, self._endings = Summaries(self.runs), Endings(self.runs)
         # By run and length: the file and the offset at which a read ended, so that a follower reads only what is new.
         self._bookmarks: dict[tuple[str, int], tuple[int, int]] = {}
 
     def _folder(self, run_id: str, *, exists: bool = True) -> Path:
-        if not NAME.fullmatch(run_id) or (exists and not (self.runs / run_id / JOURNAL).exists()):
-            raise InputError(f"There is no run '{run_id}' in {self.runs}.")
-        return self.runs / run_id
+        folder = self.runs / run_id
+        if NAME.fullmatch(run_id):
+            if not exists or (folder / JOURNAL).exists():
+                return folder
+            if (run_id in self._order.numbers and folder.exists()) or has_lost_journal(folder):
+                raise StoreError(f"Run {run_id} is damaged: {folder / JOURNAL} is gone. Restore it, or delete the run.")
+        raise InputError(f"There is no run '{run_id}' in {self.runs}.")
 
     def _current_order(self) -> FileOrder:
         with _reporting(self.runs):
@@ -120,7 +122,7 @@ class FileStore:
         with _reporting(folder):
             await self._claim(folder)
             try:
-                lock = await self._lock(folder)
+                lock = await lock_as_driver(folder)
                 try:
                     number = number_after(self._current_order().highest)
                     write_atomically(folder / JOURNAL, first_lines(lines, number))
@@ -130,6 +132,8 @@ class FileStore:
                     raise
             finally:
                 self._end_claim(run_id)
+            with suppress(OSError):
+                (folder / STARTED).touch()
             self._order.add(run_id, number)
             return await self._lease(folder, lock)
 
@@ -137,10 +141,10 @@ class FileStore:
         """Make a new run's folder, and keep it from being taken for one whose creation was given up."""
         while folder.name not in self._claims:
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with suppress(FileNotFoundError), _descriptor(folder) as descriptor:  # it may be swept away until locked
+            with suppress(FileNotFoundError), opened(folder) as descriptor:  # it may be swept away until locked
                 if not await wait_for_lock(descriptor, fcntl.LOCK_SH, WAIT_SECONDS):
                     raise RunBusyError(f"Another process is removing {folder}. Try again.")
-                if folder.name not in self._claims and os.path.samestat(os.fstat(descriptor), folder.stat()):
+                if folder.name not in self._claims and is_still(descriptor, folder):
                     self._claims[folder.name] = os.dup(descriptor)
 
     def _end_claim(self, run_id: str) -> None:
@@ -150,7 +154,7 @@ class FileStore:
     async def acquire(self, run_id: str) -> FileLease:
         folder = self._folder(run_id)
         with _reporting(folder):
-            return await self._lease(folder, await self._lock(folder))
+            return await self._lease(folder, await lock_as_driver(folder))
 
     async def _lease(self, folder: Path, lock: int) -> FileLease:
         try:
@@ -165,15 +169,9 @@ class FileStore:
             raise
         return lease
 
-    async def _lock(self, folder: Path) -> int:
-        with _descriptor(folder / DRIVER_LOCK, os.O_RDWR | os.O_CREAT) as descriptor:
-            if await wait_for_lock(descriptor, fcntl.LOCK_EX, GLANCE_SECONDS):
-                return os.dup(descriptor)
-        raise RunBusyError(f"Run {folder.name} is already running in another process. Wait for it, or stop it first.")
-
     async def is_driven(self, run_id: str) -> bool:
-        with suppress(OSError), _descriptor(self._folder(run_id) / DRIVER_LOCK) as descriptor:
-            return not try_lock(descriptor, fcntl.LOCK_SH)
+        with suppress(StoreError, OSError):  # a read reports what is wrong with it
+            return has_driver(self._folder(run_id))
         return False
 
     @contextmanager
@@ -209,55 +207,48 @@ class FileStore:
         return entries
 
     async def append(self, run_id: str, lines: Sequence[str], after: int, unless: Collection[str]) -> bool:
-        with self._opened(run_id, os.O_RDWR) as file:
-            await file.lock(fcntl.LOCK_EX, WAIT_SECONDS)
-            try:
-                if any(entry.get("type") in unless for entry in file.take_in(file.unread(), after)):
-                    return False
-                file.write(lines)
-            finally:
-                file.unlock()
-        return True
+        with suppress(OSError, RunBusyError):
+            if (self._folder(run_id) / JOURNAL).stat().st_nlink > 1:  # only a driver may part it from its copy
+                await (await self.acquire(run_id)).release()
+        while True:
+            with self._opened(run_id, os.O_RDWR) as file:
+                await file.lock(fcntl.LOCK_EX, WAIT_SECONDS)
+                try:
+                    if not is_still(file.descriptor, file.path):
+                        continue
+                    if any(entry.get("type") in unless for entry in file.take_in(file.unread(), after)):
+                        return False
+                    file.write(lines)
+                    return True
+                finally:
+                    file.unlock()
 
     async def run_ids(self) -> list[str]:
         return list(self._current_order().numbers)
 
-    async def newest(self, limit: int, before: Place | None = None) -> list[Listed]:
-        order, runs, listed = self._current_order(), str(self.runs), []
-        for number, run_id in islice(order.newest(before), limit):
+    async def newest(self, limit: int, before: Place | None = None, settled: Collection[str] = ()) -> list[Listed]:
+        order, runs = self._current_order(), str(self.runs)
+        listed: list[Listed] = []
+        for count, (number, run_id) in enumerate(order.newest(before), start=1):
             try:
                 stamp = stamp_of(f"{runs}/{run_id}/{JOURNAL}")
             except OSError:
                 stamp = None
-            listed.append(Listed(run_id, number, run_id in order.guessed, stamp, self._summary(run_id, stamp)))
+            if not (settled and self._endings.get(run_id, stamp) in settled):
+                listed.append(
+                    Listed(run_id, number, run_id in order.guessed, stamp, self._summaries.get(run_id, stamp))
+                )
+            if len(listed) == limit:
+                break
+            if not count % RUNS_PER_TURN:
+                await asyncio.sleep(0)
+        self._endings.save(order.numbers)
         return listed
-
-    def _summary(self, run_id: str, stamp: str | None) -> Stored | None:
-        if stamp is None:
-            return None
-        saved = self._summaries.get(run_id)
-        if saved is None or saved["stamp"] != stamp:
-            try:
-                with open(f"{self.runs}/{run_id}/{SUMMARY}", "rb", buffering=0) as file:
-                    saved = unpack(file.read())
-            except OSError:
-                return None
-            if saved is None or saved["stamp"] != stamp:
-                return None
-            self._remember(run_id, saved)
-        summary: Stored = saved["summary"]
-        return summary
-
-    def _remember(self, run_id: str, saved: Stored) -> None:
-        if run_id in self._summaries or len(self._summaries) < MOST_SUMMARIES:
-            self._summaries[run_id] = saved
 
     async def keep_summaries(self, summarised: Sequence[Listed]) -> None:
         for run in summarised:
             if run.stamp is not None:
-                self._remember(run.run_id, saved := {"stamp": run.stamp, "summary": run.summary})
-                with suppress(OSError):  # written in place: one that is caught half done fails its checksum
-                    (self.runs / run.run_id / SUMMARY).write_bytes(pack(saved))
+                self._summaries.put(run.run_id, run.stamp, run.summary)
 
     async def ends(self) -> dict[str, tuple[Stored, Stored] | None]:
         ends, runs = {}, str(self.runs)
@@ -271,14 +262,14 @@ class FileStore:
         order = self._current_order()
         folder = self._folder(run_id, exists=run_id not in order.numbers)  # one that has lost its journal can go too
         with _reporting(folder):
-            lock = await self._lock(folder)
+            lock = await lock_as_driver(folder)
             try:
                 self._move_out(folder)
             finally:
                 os.close(lock)
             order.remove(run_id)
             order.save()
-            self._summaries.pop(run_id, None)
+            self._summaries.forget(run_id)
             self._sweep()
 
     def _move_out(self, folder: Path) -> None:
@@ -289,9 +280,10 @@ class FileStore:
 
     def _sweep(self) -> None:
         """Remove all that belongs to no run, including what a killed process left."""
-        for name in filter(NAME.fullmatch, self._order.unborn):
-            with suppress(OSError), _descriptor(folder := self.runs / name) as descriptor:
-                if try_lock(descriptor, fcntl.LOCK_EX) and _is_unborn(folder):
+        for name in self._order.unborn:
+            with suppress(OSError), opened(folder := self.runs / name) as descriptor:
+                # Anything else in it may be a person's repair.
+                if try_lock(descriptor, fcntl.LOCK_EX) and all(map(precedes_journal, os.listdir(folder))):
                     self._move_out(folder)
         for folder in self._deleted.iterdir():
             with suppress(FileNotFoundError):  # another process is removing it
@@ -320,17 +312,3 @@ class FileStore:
     async def close(self) -> None:
         for run_id in list(self._claims):
             self._end_claim(run_id)
-
-
-@contextmanager
-def _descriptor(path: Path, mode: int = os.O_RDONLY) -> Iterator[int]:
-    descriptor = os.open(path, mode, 0o600)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _is_unborn(folder: Path) -> bool:
-    """Whether it holds only what comes before a journal. Anything else may be a person's repair."""
-    return all(name in (BLOBS, DRIVER_LOCK) or name.endswith(".tmp") for name in os.listdir(folder))

@@ -3,12 +3,10 @@
 Writers lock the file for the moment of an append. Readers take no lock, so a stopped writer cannot hold them up.
 """
 
-import asyncio
 import fcntl
 import json
 import os
 import sys
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,12 +14,12 @@ from pathlib import Path
 from agent.engine import events as ev
 from agent.engine.storage import Stored, newer
 from agent.errors import StoreError
+from agent.store.file_locks import try_lock, wait_for_lock
 from agent.store.lines import DamagedLineError, NewerLineError, is_sealed, seal, unseal
 from agent.store.numbering import number_of
 
 JOURNAL = "journal.jsonl"
 TAIL_BYTES = 4096
-LONGEST_PAUSE = 0.05  # between tries at a lock
 # On the sealed lines of a journal that began without seals, so that the release which began it asks for an upgrade.
 CONTINUED = b'"format":%d,' % ev.FORMAT
 
@@ -69,24 +67,6 @@ def read_ends(path: str) -> tuple[Stored, Stored] | None:
             position = int(last.partition(b",")[0].removeprefix(b'{"seq":'))
             return _unframed(first[:-1], 1), _unframed(last, position)
     return None
-
-
-def try_lock(descriptor: int, mode: int) -> bool:
-    try:
-        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-async def wait_for_lock(descriptor: int, mode: int, seconds: float) -> bool:
-    deadline, pause = time.monotonic() + seconds, 0.001
-    while not try_lock(descriptor, mode):
-        if time.monotonic() > deadline:
-            return False
-        await asyncio.sleep(pause)
-        pause = min(pause * 1.5, LONGEST_PAUSE)
-    return True
 
 
 def _sync(descriptor: int) -> None:

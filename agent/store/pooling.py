@@ -1,6 +1,6 @@
 """Finding out whether a PostgreSQL connection keeps one session, as its locks need.
 
-A pooler in transaction or statement mode does not say so. It shows in two ways: a connection's next statement runs in
+A pooler in transaction mode does not say so. It shows in two ways: a connection's next statement runs in
 another server process, or another connection's runs in this one's.
 """
 
@@ -13,7 +13,7 @@ ROUNDS = 3
 PAUSE_SECONDS = 0.1
 WHO = "SELECT pg_backend_pid()"
 REFUSAL = (
-    "is reached through a pooler in transaction or statement mode, such as PgBouncer. It shares one session among "
+    "is reached through a pooler in transaction mode, such as PgBouncer. It shares one session among "
     "clients, so two processes could drive the same run. Connect directly, or set pool_mode = session."
 )
 

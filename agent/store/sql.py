@@ -51,11 +51,6 @@ _ENDS = sa.text(
     " LEFT JOIN journeyman_events a ON a.run_id = r.run_id AND a.seq = 1"
     " LEFT JOIN journeyman_events z ON z.run_id = r.run_id AND z.seq = r.length"
 )
-_UNSETTLED = sa.text(
-    "SELECT r.run_id, r.length FROM journeyman_runs r"
-    " JOIN journeyman_events z ON z.run_id = r.run_id AND z.seq = r.length"
-    " WHERE z.event NOT LIKE :cancelled AND (z.event NOT LIKE :stopped OR z.event LIKE :interrupted)"
-).bindparams(cancelled='{"type":"run_cancelled"%', stopped='{"type":"driver_stopped"%', interrupted='%"interrupted"%')
 
 
 def _ends(length: int, first: str | None, last: str | None) -> tuple[Stored, Stored] | None:
@@ -299,7 +294,7 @@ class SqlStore:
 
     async def unsettled(self) -> dict[str, int]:
         """The length of each run whose last event leaves something to do. It reads no journal, so it is cheap."""
-        return await self._run(lambda db: {row.run_id: row.length for row in db.sql.execute(_UNSETTLED)})
+        return await self._run(lambda db: sql_order.lengths(db, ("completed", "failed", "cancelled", "waiting")))
 
     def _standing(self, db: Connection, run_id: str) -> tuple[int, bool]:
         epoch, _ = _row(db, run_id)
@@ -329,8 +324,8 @@ class SqlStore:
     async def run_ids(self) -> list[str]:
         return await self._run(lambda db: list(db.sql.scalars(_IDS).all()))
 
-    async def newest(self, limit: int, before: Place | None = None) -> list[Listed]:
-        return await self._run(lambda db: sql_order.newest(db, limit, before))
+    async def newest(self, limit: int, before: Place | None = None, settled: Collection[str] = ()) -> list[Listed]:
+        return await self._run(lambda db: sql_order.newest(db, limit, before, settled))
 
     async def keep_summaries(self, summarised: Sequence[Listed]) -> None:
         with suppress(StoreError):  # the next listing makes them again

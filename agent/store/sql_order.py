@@ -1,6 +1,6 @@
 """The order of the runs in a SQL store, and their summaries. A run's number is in its own row."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
@@ -20,8 +20,7 @@ _PAGE = (
     " (SELECT summary FROM journeyman_summaries s WHERE s.run_id = r.run_id AND s.length = r.length)"
     " FROM journeyman_runs r WHERE {} ORDER BY number DESC, run_id DESC LIMIT :limit"
 )
-_FIRST_PAGE = sa.text(_PAGE.format("number IS NOT NULL"))
-_NEXT_PAGE = sa.text(_PAGE.format("(number, run_id) < (:number, :run)"))
+_LAST_IS_LIKE = "EXISTS (SELECT 1 FROM journeyman_events z WHERE z.run_id = r.run_id AND z.seq = r.length AND ({}))"
 _KEEP = sa.text(
     "INSERT INTO journeyman_summaries SELECT run_id, length, :summary FROM journeyman_runs"
     " WHERE run_id = :run AND length = :length"
@@ -61,12 +60,31 @@ def next_number(db: Connection) -> int:
     return number_after(db.sql.scalar(_HIGHEST))
 
 
-def newest(db: Connection, limit: int, before: Place | None) -> list[Listed]:
+def _unsettled(settled: Collection[str]) -> tuple[str, dict[str, str]]:
+    """A condition and its values: `ending_of` in SQL. An event's type comes first, and a quote in text is escaped."""
+    patterns = [f'{{"type":"driver_stopped"%"status":"{status}"%' for status in settled]
+    if "cancelled" in settled:
+        patterns.append('{"type":"run_cancelled"%')
+    values = {f"ending{n}": pattern for n, pattern in enumerate(patterns)}
+    is_settled = _LAST_IS_LIKE.format(" OR ".join(f"z.event LIKE :{name}" for name in values))
+    return f"NOT {is_settled}" if values else "TRUE", values
+
+
+def lengths(db: Connection, settled: Collection[str]) -> dict[str, int]:
+    """Of the runs that are not settled."""
+    condition, values = _unsettled(settled)
+    rows = db.sql.execute(sa.text(f"SELECT run_id, length FROM journeyman_runs r WHERE {condition}"), values)
+    return {row.run_id: row.length for row in rows}
+
+
+def newest(db: Connection, limit: int, before: Place | None, settled: Collection[str]) -> list[Listed]:
     if before is None:
         place_strangers(db)
-        rows = db.sql.execute(_FIRST_PAGE, {"limit": limit})
-    else:
-        rows = db.sql.execute(_NEXT_PAGE, {"limit": limit, "number": before[0], "run": before[1]})
+    condition, values = _unsettled(settled)
+    number, run = before or (None, None)
+    start = "(number, run_id) < (:number, :run)" if before else "number IS NOT NULL"
+    page = sa.text(_PAGE.format(f"{start} AND {condition}"))
+    rows = db.sql.execute(page, {"limit": limit, "number": number, "run": run, **values})
     return [
         Listed(run_id, number, bool(is_guessed), str(length), unpack(stored_bytes(summary)) if summary else None)
         for run_id, number, is_guessed, length, summary in rows.all()

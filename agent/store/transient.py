@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from itertools import count, islice
 from pathlib import Path
 
-from agent.engine.storage import Listed, Place, Stored
+from agent.engine.storage import Listed, Place, Stored, ending_of
 from agent.errors import InputError, RunBusyError
 
 
@@ -77,9 +77,14 @@ class TransientStore:
     async def run_ids(self) -> list[str]:
         return list(self._journals)
 
-    async def newest(self, limit: int, before: Place | None = None) -> list[Listed]:
-        listed = (Listed(run_id, number) for run_id, number in reversed(self._numbers.items()))
-        return list(islice((run for run in listed if before is None or run.number < before[0]), limit))
+    async def newest(self, limit: int, before: Place | None = None, settled: Collection[str] = ()) -> list[Listed]:
+        listed = (
+            Listed(run_id, number)
+            for run_id, number in reversed(self._numbers.items())
+            if (before is None or number < before[0])
+            and ending_of(json.loads(self._journals[run_id][-1])) not in settled
+        )
+        return list(islice(listed, limit))
 
     async def keep_summaries(self, summarised: Sequence[Listed]) -> None:
         """The journals are at hand."""

@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator
 
 from agent.engine import runs
 from agent.engine.secrets import Redactor
+from agent.engine.storage import NewerError
 from agent.engine.threads import in_thread
-from agent.errors import JourneymanError
+from agent.errors import InputError, JourneymanError, StoreError
 from agent.models.base import Request, UserMessage
 from agent.models.choose import KEY_VARIABLES, key_variable
 from agent.terminal.app import App
@@ -96,12 +97,23 @@ async def _model(app: App, offline: bool) -> Findings:
 
 
 async def _store(app: App) -> Findings:
-    entries = await runs.list_runs(await app.session.store())
+    """Every journal is read, since a listing would miss damage that the disk did by itself."""
+    store = await app.session.store()
+    run_ids, damaged, newer = await runs.ids_of_runs(store), [], []
+    for run_id in run_ids:
+        try:
+            await runs.load_events(store, run_id)
+        except NewerError:
+            newer.append(run_id)
+        except StoreError:
+            damaged.append(run_id)
+        except InputError:  # deleted meanwhile
+            continue
     where = "the database" if app.session.settings.store else app.session.places.storage
-    yield "ok", f"{count(len(entries), 'run')} in {where}"
-    if damaged := [entry.run_id for entry in entries if entry.status == "damaged"]:
+    yield "ok", f"{count(len(run_ids), 'run')} in {where}"
+    if damaged:
         yield "warning", f"Damaged: {', '.join(damaged[:10])}. `show RUN` says where."
-    if newer := [entry.run_id for entry in entries if entry.status == "upgrade"]:
+    if newer:
         yield "warning", f"Written by a newer Journeyman: {', '.join(newer[:10])}. Upgrade to open them."
 
 
