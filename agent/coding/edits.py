@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from agent.coding.listing import project_files
+from agent.coding.listing import OURS, is_ours, project_files
 from agent.coding.source import Source, read_content, usual_ending
 from agent.engine.files import write_atomically
 from agent.errors import InputError, nearest
@@ -123,6 +123,8 @@ class Draft:
 
     def _open(self, text: str) -> str:
         name = locate(self.folder, text)
+        if is_ours(name):
+            raise InputError(f"'{name}' cannot be changed: names that start with {OURS} are Journeyman's. Use another.")
         if name not in self.after:
             path = self.folder / name
             for parent in map(Path.as_posix, Path(name).parents):

@@ -60,9 +60,14 @@ def scan(root: Path, skip: Sequence[Path] = (), twin_of: Path | None = None) -> 
                 yield name, status
 
 
+def is_ours(path: str) -> bool:
+    """In any letter case, since some file systems ignore it."""
+    return f"/{OURS}" in f"/{path.casefold()}"
+
+
 def _is_left_out(name: str) -> bool:
     is_secret = name.startswith(".env.") and not name.endswith(TEMPLATES)
-    return is_secret or name in LEFT_OUT or name.startswith(OURS)
+    return is_secret or name in LEFT_OUT or is_ours(name)
 
 
 def _entries(root: Path, folder: str) -> dict[str, os.DirEntry[str]]:

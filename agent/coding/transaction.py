@@ -10,11 +10,15 @@ folder itself shows how far things got, and the name of its list shows what is l
     undone.json   all is taken back, except files that someone had edited after they were written
 
 The folder is removed once the journal holds the outcome.
+
+A project can hold any file, so a folder of that name proves nothing. One is acted on only if the run's journal names
+it, or if its seal shows that it was made in this very place: neither a clone nor a copy brings a seal that fits.
 """
 
 import fcntl
 import json
 import os
+import stat
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -32,6 +36,8 @@ from agent.tools.private_copy import LITTER
 FORMAT = 1
 STAGING = f"{OURS}apply-"
 OPEN, DONE, UNDONE = "open.json", "done.json", "undone.json"
+SEAL = "seal"
+LONGEST_SEAL = 200  # bytes
 LOCK_SECONDS = 120
 
 
@@ -63,8 +69,11 @@ class Outdated(Exception):
 
 
 @contextmanager
-def locked(project: Path) -> Iterator[None]:
-    """One transaction at a time, and none half done. The lock is on the folder itself, so it leaves no file."""
+def locked(project: Path, own: Path | None = None) -> Iterator[None]:
+    """One transaction at a time, and none half done. The lock is on the folder itself, so it leaves no file.
+
+    `own` is a staging folder that the caller's journal names, and which therefore needs no seal.
+    """
     descriptor = os.open(project, os.O_RDONLY | os.O_DIRECTORY)
     try:
         deadline = time.monotonic() + LOCK_SECONDS
@@ -72,12 +81,38 @@ def locked(project: Path) -> Iterator[None]:
             if time.monotonic() > deadline:
                 raise InputError(f"Another run is still applying changes to {project}. Wait for it, then resume.")
             time.sleep(0.02)
-        for folder in filter(versions.is_folder, project.glob(f"{STAGING}*")):
-            Transaction(project, folder.name).take_back()
+        for folder in _staging_folders(project):
+            if folder == own or _is_sealed(folder):
+                Transaction(project, folder.name).take_back()
         yield
     finally:
         fcntl.flock(descriptor, fcntl.LOCK_UN)  # a child that was forked meanwhile may still hold the descriptor
         os.close(descriptor)
+
+
+def strangers(project: Path) -> list[str]:
+    """The folders that look like an unfinished apply, and that have no seal for this project."""
+    unfinished = (folder for folder in _staging_folders(project) if os.path.lexists(folder / OPEN))
+    return [folder.name for folder in unfinished if not _is_sealed(folder)]
+
+
+def _staging_folders(project: Path) -> list[Path]:
+    return sorted(filter(versions.is_folder, project.glob(f"{STAGING}*")))
+
+
+def _seal_for(staging: Path) -> bytes:
+    """What only the file system can set: two inodes, and the nanosecond at which a file in the folder was written."""
+    written = (staging / ".gitignore").lstat().st_ctime_ns
+    return f"{staging.parent.stat().st_ino} {staging.lstat().st_ino} {written}".encode()
+
+
+def _is_sealed(staging: Path) -> bool:
+    try:
+        status = (staging / SEAL).lstat()
+        is_plain = stat.S_ISREG(status.st_mode) and status.st_size <= LONGEST_SEAL
+        return is_plain and (staging / SEAL).read_bytes() == _seal_for(staging)
+    except OSError:
+        return False
 
 
 def _try_lock(descriptor: int) -> bool:
@@ -96,7 +131,7 @@ class Transaction:
 
     def run(self, plan: Plan, contents: Sequence[Loaded], *, again: bool) -> Result:
         """`again` says that an earlier process may have begun this very transaction."""
-        with locked(self.project):
+        with locked(self.project, self.staging):
             if again and ((earlier := self._result(plan)).done or earlier.kept):
                 return earlier
             if not plan.changes:
@@ -113,12 +148,12 @@ class Transaction:
 
     def settle(self, plan: Plan) -> Result:
         """What became of a transaction whose process died."""
-        with locked(self.project):
+        with locked(self.project, self.staging):
             return self._result(plan)
 
     def clean_up(self) -> None:
         if self.staging.exists():
-            with locked(self.project):
+            with locked(self.project, self.staging):
                 self._remove()
 
     def _remove(self) -> None:
@@ -157,7 +192,8 @@ class Transaction:
 
     def _stage(self, plan: Plan, contents: Sequence[Loaded]) -> None:
         self.staging.mkdir(mode=0o700)
-        (self.staging / ".gitignore").write_text("*\n")
+        versions.create(self.staging / ".gitignore", versions.Version(b"*\n"))
+        versions.create(self.staging / SEAL, versions.Version(_seal_for(self.staging)))
         for number, (name, before, after) in enumerate(contents):
             if after:
                 versions.create(new := self.staging / f"{number}.new", after)

@@ -291,13 +291,18 @@ FORMAT_1 = {
 }
 
 
-async def test_a_staging_folder_of_format_1_is_taken_back(run):
+async def test_a_staging_folder_of_format_1_is_taken_back_only_by_the_run_that_names_it(run):
     staged = {"open.json": json.dumps(FORMAT_1), "0.old": ("old", 0o644)}
     write(run.project, {"a.py": ("old", 0o644)})
     before = tree(run.project)
     write(run.project, {"a.py": "new"} | {f".journeyman-apply-1/{name}": text for name, text in staged.items()})
     (run.project / "made").mkdir()
+    as_it_came = tree(run.project)
     await run.apply([])
+    assert tree(run.project) == as_it_came
+
+    rounds = {".journeyman-apply-1": FORMAT_1 | {"action": "apply_changes", "merged": []}}
+    await run.step(lambda context: undo(context, run.project, Applied(unsettled=rounds).to_json()))
     assert tree(run.project) == before
 
 

@@ -98,3 +98,21 @@ async def test_a_resume_finishes_even_if_the_staging_folder_was_deleted(tmp_path
 
     assert (await run.apply(changes, "apply")).changes == changes
     assert tree(run.project) == new
+
+
+async def test_an_apply_that_left_no_seal_is_finished_by_its_own_run(crashed):
+    run, changes, _, new = crashed
+    [seal] = run.project.glob(".journeyman-*/seal")
+    seal.unlink()
+
+    await run.apply(changes, "apply")
+    assert tree(run.project) == new
+
+
+async def test_a_staging_folder_that_came_with_a_copy_of_the_project_is_left_alone(crashed, tmp_path_factory):
+    clone = Run(tmp_path_factory.mktemp("clone"))
+    shutil.copytree(crashed[0].project, clone.project, symlinks=True, dirs_exist_ok=True)
+    as_it_came = tree(clone.project)
+
+    await clone.apply(await clone.change({LATE: "other\n"}))
+    assert tree(clone.project) == having(as_it_came, {LATE: "other\n"})

@@ -136,6 +136,11 @@ async def test_no_path_leads_out_or_into_git(work):
     assert secret.read_text() == (work.folder / ".git/config").read_text() == "private"
 
 
+async def test_journeymans_own_names_cannot_be_written(work):
+    for path in (".journeyman-copy", ".Journeyman-apply-1/open.json"):
+        assert "are Journeyman's" in await work.error(CHANGE, changes=[{"path": path, "content": "9"}])
+
+
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     ("mark", "encoding", "head"),
