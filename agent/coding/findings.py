@@ -50,6 +50,21 @@ class Findings:
         return not (self.problems or self.failing or self.lost)
 
     @property
+    def blocked(self) -> list[str]:
+        """The team's failures that no code mends. A package that only its change needs is the team's to do without."""
+        if self.tests.needs == "install" and self.before.needs != "install":
+            return []
+        blocked = set(self.tests.blocked or ())
+        return [name for name in self.failing if name in blocked]
+
+    @property
+    def is_mendable(self) -> bool:
+        """Whether anything is left that a correction of the code could put right."""
+        if self.tests.blocked is None:  # a stored run that did not tell failures apart must replay as it went
+            return not (self.is_clean or self.tests.needs == "service" or self.before.needs == "install")
+        return bool(self.problems or self.lost or len(self.failing) > len(self.blocked))
+
+    @property
     def score(self) -> tuple[bool, int, int, int]:
         """Higher is better. Passes count before failures: one broken import hides many failures."""
         passed = sum(outcome == "passed" for outcome in self.tests.tests.values())
@@ -68,10 +83,16 @@ class Findings:
     def report(self, tokens: int) -> str:
         """The real output, for a model."""
         parts = [str(problem) for problem in self.problems[: 4 * MOST_SHOWN]]
-        shown = self.failing[:MOST_SHOWN]
+        blocked = self.blocked
+        failing = [name for name in self.failing if name not in blocked]
+        shown = failing[:MOST_SHOWN]
         for name in shown:
             parts.append(f"FAILED {name}\n{clip(self.tests.failures.get(name, ''), tokens // (len(shown) + 1))}")
-        parts += [f"Also failing: {names(rest)}"] if (rest := self.failing[MOST_SHOWN:]) else []
+        parts += [f"Also failing: {names(rest)}"] if (rest := failing[MOST_SHOWN:]) else []
+        if blocked:
+            parts.append(
+                f"These cannot pass here, so leave them as they are: {names(blocked)}. {self.tests.needs_text}"
+            )
         parts += self._losses()
         if old := [name for name in compare(self.before, self.tests).old_failures if name not in self.failing]:
             parts.append(f"These failed before the change, and are not yours to fix: {names(old)}")
@@ -110,22 +131,41 @@ class Findings:
         vanished = [name for name in compare(self.before, self.tests).vanished if name not in self.lost]
         verb = "runs" if len(vanished) == 1 else "run"
         gone = f"{count(len(vanished), 'test')} that ran before no longer {verb}: {names(vanished)}"
-        return [*self._losses(), *[gone] * bool(vanished)]
+        warnings = [*self._losses(), *[gone] * bool(vanished)]
+        if self.blocked:
+            warnings.append(f"Debug did not try to mend {names(self.blocked)}. {self.tests.needs_text}")
+        return warnings
 
-    def reproduction(self, on_original: TestRun) -> dict[str, str]:
-        """`on_original` is today's tests on the code as it was. Mending some other old failure is no proof."""
-        if still := [name for name in self.showing_bug if name in self.tests.failures]:
-            return _row("Bug", "failed", f"Not fixed. These show it, and still fail: {names(still)}")
+    def reproduction(self, on_original: TestRun, presumed: Sequence[str] = ()) -> dict[str, str]:
+        """`on_original` is today's tests on the code as it was. Mending some other old failure is no proof.
+
+        `presumed` are those of `showing_bug` that nobody named for it, so their failing says nothing about the bug.
+        """
+        still = [name for name in self.showing_bug if name in self.tests.failures]
+        if certain := [name for name in still if name not in presumed]:
+            return _row("Bug", "failed", f"Not fixed. These show it, and still fail: {names(certain)}")
+        if still:
+            text = f"Not shown to be fixed. These still fail, and may or may not be about this bug: {names(still)}"
+            return _row("Bug", "not run", text)
         fixed = (n for n in compare(on_original, self.tests).fixed if n in self.tests.tests or not self.tests.tests)
         about_it = [name for name in fixed if name in self.showing_bug or name not in self.before.failures]
         if shown := real_failures(on_original, about_it):
-            text = f"Reproduced. Failed before the fix, and pass now: {names(shown)}"
-            return _row("Bug", "passed", f"{text}\n{gist(on_original.failures.get(shown[0], ''))}".strip())
+            lines = [f"Reproduced. Failed before the fix, and pass now: {names(shown)}"]
+            lines.append(gist(on_original.failures.get(shown[0], "")))
+            if presumed:
+                lines.append("They failed already, and are only presumed to be about this bug.")
+            return _row("Bug", "passed", "\n".join(filter(None, lines)))
         if self.showing_bug:
             text = (
                 f"Not shown to be fixed. These showed it, and have been changed or removed: {names(self.showing_bug)}"
             )
             return _row("Bug", "failed", text)
+        if about_it:
+            text = (
+                "Not reproduced. These fail without the change and pass with it, but their errors read as if they only "
+                f"use something that it adds: {names(about_it)}\n{gist(on_original.failures.get(about_it[0], ''))}"
+            )
+            return _row("Bug", "not run", text)
         return _row("Bug", "not run", "Not reproduced: no test fails without the change and passes with it.")
 
 

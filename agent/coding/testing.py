@@ -13,6 +13,7 @@ from agent.coding.checks import TestRun, find_test_command, run_tests
 from agent.coding.seat import Seat
 from agent.engine.effects import Ask, Grant, Outcome
 from agent.engine.threads import in_thread
+from agent.errors import OutcomeUnknownError
 
 MOST_INSTALL_QUESTIONS = 3
 SECONDS_A_TEST = 120
@@ -54,11 +55,17 @@ async def _run(seat: Seat, over_original: Sequence[Change] | None, why: str) -> 
         async def act(grant: Grant) -> Outcome:
             async with _folder(seat, over_original) as folder:
                 run = await run_tests(folder, copy.project, command, confined=confined, test_seconds=seconds)
+            if run.timed_out and not confined:
+                raise OutcomeUnknownError(
+                    f"The tests ran outside the sandbox, so they may have left work half done: {run.summary}."
+                )
             return Outcome(asdict(run))
 
         request = {"command": command} | ({} if confined else {"unsandboxed": True})
         done = await context.effect("tool", "run_tests", act, request=request, why=why, repeatable=confined)
-        return TestRun(**done.output) if isinstance(done.output, dict) else TestRun(command, "not run", "cut off")
+        if isinstance(done.output, dict):
+            return TestRun(**done.output)
+        return TestRun(command, "not run", "cut off, with no result", complete=False, blocked=[])
 
     if (run := await attempt(True, why)).needs != "service":
         return run

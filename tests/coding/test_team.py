@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from agent.coding import roles
+from agent.coding import roles, testing
 from agent.coding.start import coding_assignment
 from agent.coding.team import undo_steps
 from agent.engine import runs
@@ -278,3 +278,59 @@ async def test_tests_that_need_an_install_ask_and_the_given_command_is_used(desk
     await desk.answer("reject")
     verdict, text = check(desk.question.data, "Tests")
     assert verdict != "passed" and "not installed" in text
+
+
+async def test_words_in_a_failure_neither_lift_the_sandbox_nor_skip_debug(desk, project):
+    wrong = ("double.py", "def double(n):\n    raise OSError('socket: [Errno 1] Operation not permitted')\n")
+    review = await start(desk, Team([ONE_STEP], code=[change(wrong, TESTS)], debug=[change(DOUBLE)]), project)
+    assert check(review, "Tests")[0] == "passed"
+    assert [question.kind for question in (await desk.state()).questions.values()] == ["review"]
+
+
+async def test_debug_mends_what_the_sandbox_does_not_explain(desk, project):
+    desk.runner.hooks = Hooks()
+    binds = ("test_net.py", "import socket\n\n\ndef test_bind():\n    socket.create_server(('127.0.0.1', 0))\n")
+    team = Team([ONE_STEP], code=[change(WRONG, TESTS, binds)], debug=[change(DOUBLE), change(WRONG)])
+    await start(desk, team, project)
+    await desk.answer("reject")
+    review = desk.question.data
+    assert check(review, "Tests")[1].startswith("2 passed, 1 failed") and len(team.debug) == 1
+    assert "did not try to mend 'test_net.py::test_bind'" in review["warnings"][0]
+
+
+async def test_tests_that_time_out_outside_the_sandbox_are_asked_about(desk, project, tmp_path, monkeypatch):
+    real = testing.run_tests
+
+    def impatient(*given, confined, **options):
+        return real(*given, confined=confined, **options, seconds=600 if confined else 1)
+
+    monkeypatch.setattr(testing, "run_tests", impatient)
+    binds = "python -c 'import socket; socket.socket()'"
+    command = f"test -e double.py || exit 0; echo sent >> {tmp_path / 'sent'} && sleep 60; {binds}"
+    await start(desk, Team([ONE_STEP], code=[change(DOUBLE)]), project, test=command)
+    assert desk.question.kind == "unknown_outcome" and "time limit" in desk.question.text
+    await desk.answer("done")
+    assert check(desk.question.data, "Tests")[0] == "not run"
+    assert (tmp_path / "sent").read_text() == "sent\n"
+
+
+@pytest.mark.parametrize(
+    ("said", "bug"),
+    [
+        ("test_double.py::test_five has nothing to do with it.", "Not reproduced"),
+        ('It is there. {"shown_by": ["test_double.py::test_five"]}', "Reproduced"),
+    ],
+)
+async def test_an_old_failure_shows_the_bug_only_if_debug_names_it_as_data(desk, project, said, bug):
+    write(project, dict([WRONG, TESTS]))
+    team = Team([ONE_STEP], kind="fix", debug=[Say(said)], code=[change(DOUBLE)])
+    assert check(await start(desk, team, project, "Fix double"), "Bug")[1].startswith(bug)
+
+
+async def test_a_staging_folder_that_came_with_the_project_is_named_and_never_followed(desk, project):
+    listed = {"format": 1, "changes": [{"path": "planted.py", "before": "0", "after": None}], "made": {}, "removed": {}}
+    write(project, {".journeyman-apply-1/open.json": json.dumps(listed), ".journeyman-apply-1/0.old": "x = 1\n"})
+    review = await start(desk, Team([ONE_STEP], code=[change(DOUBLE)]), project)
+    assert ".journeyman-apply-1" in review["warnings"][0]
+    await desk.answer("approve")
+    assert sorted(path.name for path in project.iterdir()) == [".journeyman-apply-1", "double.py"]

@@ -1,13 +1,22 @@
-"""Tells a failure that the code can fix from one that needs the user: a service, or something installed."""
+"""Tells a failure that the code can fix from one that needs the user: a service, or something installed.
+
+A test can print anything. So a need takes a fact: the sandbox refused something, an import found nothing, a declared
+package is absent, or the exit status says so. The patterns here only tie such a fact to a failure, since programs also
+try sockets and imports that they can do without. Words with no fact behind them give a hint, and nothing else.
+"""
 
 import os
 import re
 import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent.coding.checks.reports import Findings
 from agent.coding.checks.results import Need
 from agent.coding.checks.stage import Stage
 
+NOT_FOUND, PYTEST_USAGE = 127, 4  # exit statuses
 SERVICE = re.compile(
     r"(socket|_socket|synchronize|connection)\.py.*\n(.*\n){0,3}.*(Operation not permitted|Permission denied)"
     r"|(socket|connect|listen|dial|bind|Errno 1\]).{0,80}(Operation not permitted|EPERM)"
@@ -39,42 +48,109 @@ WELL_KNOWN = {  # import name -> what installs it
 # fmt: on
 
 
-def find_need(text: str, stage: Stage, *, confined: bool) -> tuple[Need | None, str]:
-    """`text` is the failures' output. A missing module is an install only if it is known to be someone else's."""
-    if missing := _missing(text, stage):
-        return "install", missing
-    if confined and DOWNLOAD.search(text):
-        return "service", "The test command downloads packages, and the sandbox has no network."
-    if confined and SERVICE.search(text):
-        return "service", (
-            "The tests use the network, a local server or locks between processes, which the sandbox does not allow."
-        )
-    return None, ""
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    need: Need | None = None
+    text: str = ""
+    blocked: list[str] = field(default_factory=list)
 
 
-def _missing(text: str, stage: Stage) -> str:
-    where = (
-        f"Install it in {stage.python.prefix}."
-        if stage.python.own
-        else ("The project has no environment: make a .venv in its folder, or activate one, and install it there.")
-    )
-    if modules := set(MODULE.findall(text)) - sys.stdlib_module_names:
-        declared = _declared(stage.copy)
-        for module in sorted(modules - _own_names(stage.copy) - _own_names(stage.project)):
-            name = WELL_KNOWN.get(module, module)
-            spelled = re.escape(name).replace("_", "[-_.]")
-            requirement = rf"""(^\s*(- )?|["'])(python-|py)?{spelled}\s*(["'\[<>=~!;@#]|$)"""
-            if module in WELL_KNOWN or re.search(requirement, declared, re.IGNORECASE | re.MULTILINE):
-                return f"The tests need the Python package {name}, which is not installed. {where}"
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    found: Findings
+    failures: Mapping[str, str]  # the text of each
+    output: str
+    status: int
+
+
+def find_need(evidence: Evidence, stage: Stage, *, confined: bool) -> Diagnosis:
+    """The first need that a fact bears out, or else the first hint."""
+    text = "\n".join([*evidence.failures.values(), evidence.output])
+    diagnoses = [*_installs(text, evidence, stage), *(_services(text, evidence) if confined else ())]
+    if confirmed := next((diagnosis for diagnosis in diagnoses if diagnosis.need), None):
+        return confirmed
+    return diagnoses[0] if diagnoses else Diagnosis()
+
+
+def _hint(suggested: str) -> Diagnosis:
+    return Diagnosis(None, f"The output reads as if {suggested}, but nothing else shows that.")
+
+
+def _services(text: str, evidence: Evidence) -> Iterator[Diagnosis]:
+    uses = "The tests use the network, a local server or locks between processes, which the sandbox does not allow."
+    for pattern, explanation in (
+        (DOWNLOAD, "The test command downloads packages, and the sandbox has no network."),
+        (SERVICE, uses),
+    ):
+        if not pattern.search(text):
+            continue
+        blocked = _refused(pattern, evidence)
+        if blocked or (evidence.found.refusals and not evidence.failures):  # the command may not have got to a test
+            yield Diagnosis("service", explanation, blocked)
+        else:
+            yield _hint("the tests need the network")
+    if any(evidence.found.was_refused.values()):
+        yield Diagnosis(None, "The sandbox refused a socket or a lock during a test that failed. That may be why.")
+
+
+def _refused(pattern: re.Pattern[str], evidence: Evidence) -> list[str]:
+    """The failures that read like a refusal, and during which there was one."""
+    found = evidence.found
+    suspects = [name for name in evidence.failures if found.was_refused.get(name, found.refusals > 0)]
+    if blocked := [name for name in suspects if pattern.search(evidence.failures[name])]:
+        return blocked
+    if not pattern.search(evidence.output):
+        return []
+    # A thread or a child process may have printed the error. A file that cannot be imported always has its own.
+    return [name for name in suspects if not name.endswith(".py")]
+
+
+def _installs(text: str, evidence: Evidence, stage: Stage) -> Iterator[Diagnosis]:
+    def diagnosis(is_fact: bool, words: str, subject: str, what: str, rest: str) -> Diagnosis:
+        if not is_fact:
+            return _hint(f"{what} is missing")
+        blocked = [name for name, failure in evidence.failures.items() if words in failure]
+        return Diagnosis("install", f"{subject} {what}, which is not installed{rest}", blocked)
+
+    where = f". Install it in {stage.python.prefix}."
+    if not stage.python.own:
+        where = ". The project has no environment: make a .venv in its folder, or activate one, and install it there."
+    for module, words, name in _python_packages(text, stage):
+        yield diagnosis(module in evidence.found.missing, words, "The tests need", f"the Python package {name}", where)
     if option := PLUGIN.search(text):
-        return f"The tests need the pytest plugin that provides {option[1]}, which is not installed. {where}"
+        is_fact = evidence.status == PYTEST_USAGE
+        yield diagnosis(is_fact, option[0], "The tests need", f"the pytest plugin that provides {option[1]}", where)
+    for name, words in _absent_node_packages(text, stage):
+        yield diagnosis(True, words, "The tests need", f"the Node package {name}", ". Run npm install in the project.")
+    if programs := [*PROGRAM.finditer(text)]:
+        words, name = programs[-1][0], programs[-1][1]  # the exit status is that of the last command
+        is_fact = evidence.status == NOT_FOUND
+        yield diagnosis(is_fact, words, "The test command needs", f"the program {name}", " or not on the PATH.")
+
+
+def _python_packages(text: str, stage: Stage) -> Iterator[tuple[str, str, str]]:
+    """Each module that the text misses and that is known to be someone else's, with those words and its package."""
+    words = {found[1]: found[0] for found in MODULE.finditer(text)}
+    if not (modules := words.keys() - sys.stdlib_module_names):
+        return
+    declared = _declared(stage.copy)
+    for module in sorted(modules - _own_names(stage.copy) - _own_names(stage.project)):
+        name = WELL_KNOWN.get(module, module)
+        spelled = re.escape(name).replace("_", "[-_.]")
+        requirement = rf"""(^\s*(- )?|["'])(python-|py)?{spelled}\s*(["'\[<>=~!;@#]|$)"""
+        if module in WELL_KNOWN or re.search(requirement, declared, re.IGNORECASE | re.MULTILINE):
+            yield module, words[module], name
+
+
+def _absent_node_packages(text: str, stage: Stage) -> Iterator[tuple[str, str]]:
+    """Each package that the text misses, that package.json names and that node_modules lacks, with those words."""
     manifest = stage.copy / "package.json"
-    for name in PACKAGE.findall(text) if manifest.is_file() else ():
-        if re.search(rf'"{re.escape(name)}"\s*:', manifest.read_text(errors="replace")):
-            return f"The tests need the Node package {name}, which is not installed. Run npm install in the project."
-    if program := PROGRAM.search(text):
-        return f"The test command needs the program {program[1]}, which is not installed or not on the PATH."
-    return ""
+    if not manifest.is_file():
+        return
+    declared = manifest.read_text(errors="replace")
+    for name, words in {found[1]: found[0] for found in PACKAGE.finditer(text)}.items():
+        if re.search(rf'"{re.escape(name)}"\s*:', declared) and not os.path.exists(stage.copy / "node_modules" / name):
+            yield name, words
 
 
 def _declared(folder: Path) -> str:

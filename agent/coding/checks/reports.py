@@ -1,9 +1,10 @@
-"""Reads the result of each test: from the probes' report, or else from what the runner printed."""
+"""Reads the result of each test: from the probes' report, and from the output of a runner that the report names."""
 
 import json
 import re
 import textwrap
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from agent.coding.checks.results import Outcome
@@ -13,7 +14,11 @@ TAP_NOISE = re.compile(r"^(duration_ms|type|failureType|code|name|operator|exitC
 CARGO_RESULT = re.compile(
     r"^test (.+?)(?: \(line \d+\))?(?: - should panic)? \.\.\. ?(ok|FAILED|ignored|$)", re.MULTILINE
 )
+CARGO_PRINTED = re.compile(
+    r"^---- (.+?)(?: \(line \d+\))? stdout ----\n((?s:.*?))(?=^---- |^failures:|^successes:|\Z)", re.MULTILINE
+)
 GO_LINE = re.compile(r" *(=== RUN|=== CONT|=== NAME|--- PASS:|--- FAIL:|--- SKIP:) +(\S+).*")
+FORMATS = ("tap", "cargo", "go")
 WORDS: dict[str, Outcome] = {
     **dict.fromkeys(("ok", "passed", "--- PASS:"), "passed"),
     **dict.fromkeys(("FAILED", "failed", "--- FAIL:"), "failed"),
@@ -28,6 +33,11 @@ class Findings:
     recognised: bool = False  # a known runner ran, so finding no tests means that there are none
     stopped: bool = False
     uses: Counter[str] = field(default_factory=Counter)
+    # For each format that a runner printed, how many of its runs did not end with exit status 0.
+    formats: Counter[str] = field(default_factory=Counter)
+    missing: set[str] = field(default_factory=set)  # Python modules that were looked for and not found
+    refusals: int = 0  # of a socket or a lock, by the sandbox
+    was_refused: dict[str, bool] = field(default_factory=dict)  # during each failed test that a probe followed
 
     def add(self, name: str, outcome: Outcome, text: str = "") -> None:
         """One failure, in a subtest or in tidying up, fails the test."""
@@ -47,6 +57,8 @@ class Findings:
 
 def read_report(report: str, found: Findings) -> None:
     open_runs = 0
+    settled = 0  # the refusals that belong to imports and tests that are over
+    settled_at_start: dict[str, int] = {}
     for line in report.splitlines():
         try:
             record = json.loads(line)
@@ -55,16 +67,30 @@ def read_report(report: str, found: Findings) -> None:
         match record:
             case {"state": "begun"}:
                 found.recognised, open_runs = True, open_runs + 1
+                settled = found.refusals
             case {"state": "ended"}:
                 open_runs -= 1
             case {"id": str(name), "state": "started"}:
                 found.unfinished[name] = None
+                settled_at_start[name] = settled
             case {"id": str(name), "state": "loaded"}:
                 found.unfinished.pop(name, None)
+                settled = found.refusals
             case {"id": str(name), "state": "passed" | "failed" | "skipped" as outcome, "text": str(text)}:
                 found.add(name, outcome, text)
+                if outcome == "failed" and not name.endswith(".py"):  # a file's failure is reported after its import
+                    found.was_refused[name] = found.refusals > settled_at_start.get(name, settled)
+                settled = found.refusals
             case {"testResults": list(files)}:
                 _read_jest(files, found)
+            case {"prints": str(printed)}:
+                found.formats[printed] += 1
+            case {"printed": str(printed), "status": 0}:
+                found.formats[printed] -= 1
+            case {"missing": str(module)}:
+                found.missing.add(module)
+            case {"refused": str()}:
+                found.refusals += 1
     found.stopped = open_runs > 0
 
 
@@ -83,13 +109,31 @@ def _read_jest(files: list[object], found: Findings) -> None:
                             found.add(f"{path}::{name.strip()}", WORDS.get(status, "skipped"), text)
 
 
-def read_output(output: str, found: Findings) -> None:
-    """A format is read only after its own heading, since a test may print anything."""
-    if re.search(r"^(TAP version \d+|1\.\.\d+)$", output, re.MULTILINE):
+def add_printed(output: str, found: Findings, *, command_failed: bool) -> None:
+    """Add what the runners in the report printed. A test may print anything, so this overrules nothing.
+
+    A printed failure counts only if an exit status bears it out: the runner's, or the command's if nothing else failed.
+    """
+    is_unexplained = command_failed and not found.failures
+    for name, failed_runs in found.formats.items():
+        printed = Findings()
+        read_output(output, printed, [name])
+        found.recognised |= printed.recognised
+        may_have_failed = failed_runs > 0 or is_unexplained
+        for test, outcome in printed.tests.items():
+            if test not in found.tests and (outcome != "failed" or may_have_failed):
+                found.add(test, outcome, printed.failures.get(test, ""))
+        if may_have_failed:
+            found.unfinished |= printed.unfinished
+
+
+def read_output(output: str, found: Findings, formats: Collection[str] = FORMATS) -> None:
+    """A format is read only if the output has its heading: the same program may also have run to build, not to test."""
+    if "tap" in formats and re.search(r"^(TAP version \d+|1\.\.\d+)$", output, re.MULTILINE):
         _read_tap(output.split("\n"), found)
-    if re.search(r"^running \d+ tests?$", output, re.MULTILINE):
+    if "cargo" in formats and re.search(r"^running \d+ tests?$", output, re.MULTILINE):
         _read_cargo(output, found)
-    if re.search(r"^(=== RUN |\? .*\[no test files\]$)", output, re.MULTILINE):
+    if "go" in formats and re.search(r"^(=== RUN |\? .*\[no test files\]$)", output, re.MULTILINE):
         _read_go(output.split("\n"), found)
 
 
@@ -124,11 +168,8 @@ def _read_tap(lines: list[str], found: Findings) -> None:
 
 def _read_cargo(output: str, found: Findings) -> None:
     found.recognised = True
-    sections = re.findall(
-        r"^---- (.+?)(?: \(line \d+\))? stdout ----\n((?s:.*?))(?=^---- |^failures:|\Z)", output, re.MULTILINE
-    )
-    texts = dict(sections)
-    for name, word in CARGO_RESULT.findall(output):
+    texts = dict(CARGO_PRINTED.findall(output))
+    for name, word in CARGO_RESULT.findall(CARGO_PRINTED.sub("", output)):
         if word:
             found.add_another(name, WORDS.get(word, "skipped"), texts.get(name, ""))
         else:

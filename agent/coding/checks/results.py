@@ -23,9 +23,11 @@ class TestRun:
     tests: dict[str, Outcome] = field(default_factory=dict)  # empty if the runner names no tests
     failures: dict[str, str] = field(default_factory=dict)  # never empty when the verdict is "failed"
     output: str = ""
-    needs: Need | None = None
-    needs_text: str = ""
+    needs: Need | None = None  # never set on the strength of printed words alone
+    needs_text: str = ""  # with no `needs`, a hint for the user
     complete: bool = True  # False if the run was cut short, so that a test's absence from `tests` says nothing
+    blocked: list[str] | None = None  # the failures that `needs` explains. None in a stored run that did not tell.
+    timed_out: bool = False  # the whole run was stopped at its time limit
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,22 +9,27 @@ from itertools import groupby, islice
 from pathlib import Path
 from zlib import crc32
 
-from agent.coding.checks.needs import find_need
+from agent.coding.checks.needs import Diagnosis, Evidence, find_need
 from agent.coding.checks.python import broken_environment, find_python
-from agent.coding.checks.reports import Findings, read_output, read_report
+from agent.coding.checks.reports import Findings, add_printed, read_report
 from agent.coding.checks.results import WHOLE_RUN, TestRun, Verdict
+from agent.coding.checks.runners import announcing_path
 from agent.coding.checks.stage import Stage, staged
 from agent.engine.threads import in_thread
 from agent.tools import sandbox
+from agent.tools.scripts import bash
 
 MOST_TESTS = 100_000
 MOST_FAILURES = 50  # that keep their output; `tests` names them all
+MOST_DIAGNOSED = 500  # failures
 FAILURE_CHARACTERS = 1500
 OUTPUT_CHARACTERS = 4000
 READ_BYTES = 16 * 2**20
 LONGEST_LINE = 400
 CANNOT_START = (126, 127)
+NOTHING_TO_RUN = (0, 5)  # the exit statuses of a runner that finds no tests
 NO_TESTS = re.compile(r"^(No tests found|No test files found|Ran 0 tests|.*no tests ran in)", re.MULTILINE)
+TAP_FAILURE = re.compile(r"^not ok \d", re.MULTILINE)
 # Repeats what failing tests printed, which could pass for another runner's results.
 PYTEST_FAILURES = re.compile(r"^=+ (FAILURES|ERRORS) =+$(?s:.*?)(^=+ short test summary|\Z)", re.MULTILINE)
 # Frames of the import system and of the runners, which say nothing about the project.
@@ -48,27 +53,39 @@ async def run_tests(
 ) -> TestRun:
     """Run `command` in a throwaway copy of `folder`. One test gets `test_seconds`, or a third of `seconds` if less."""
     if not command or not command.strip():
-        return TestRun(None, "not run", "no test command was found")
+        return TestRun(None, "not run", "no test command was found", blocked=[])
     if confined and not sandbox.status().available:
         text = "This system has no sandbox, so the tests would run with access to your files and the network."
-        return TestRun(command, "not run", "no sandbox", needs="service", needs_text=text, complete=False)
+        return TestRun(command, "not run", "no sandbox", needs="service", needs_text=text, complete=False, blocked=[])
     if (broken := broken_environment(project)) and not find_python(project).own and re.search("python|pytest", command):
         text = f"The interpreter of {broken} no longer exists. Make that environment again, or delete it."
         return TestRun(
-            command, "not run", "the environment is broken", needs="install", needs_text=text, complete=False
+            command,
+            "not run",
+            "the environment is broken",
+            needs="install",
+            needs_text=text,
+            complete=False,
+            blocked=[],
         )
     async with staged(folder, project) as stage:
         report = stage.root / "report.jsonl"
         report.touch()
         env = {
             "JOURNEYMAN_REPORT": str(report),
+            "JOURNEYMAN_NEEDS": str(report),  # unlike the report, it stays set for the processes that tests start
+            "JOURNEYMAN_CONFINED": "1" if confined else "",
+            "PATH": await in_thread(announcing_path, stage),
+            "SHELL": bash(),  # without it bash looks the user up through a socket, and every run would have a refusal
             "JOURNEYMAN_COPY": str(stage.copy),
             "JOURNEYMAN_TEST_SECONDS": str(min(test_seconds, seconds / 3)),
             "RUST_TEST_THREADS": "1",  # only then is a test named before it starts
             "NODE_OPTIONS": stage.env["NODE_OPTIONS"] + await in_thread(lambda: _tap_option(command, stage)),
         }
         with report.open("rb") as records:  # opened first, as the tests could put something else under its name
-            done = await stage.run(f"exec 2>&1; {command}", confined=confined, seconds=seconds, env=env)
+            done = await stage.run(
+                f"exec 2>&1; {command}", confined=confined, seconds=seconds, env=env, refusals=report
+            )
             written = records.read(8 * READ_BYTES).decode(errors="replace")
         return await in_thread(lambda: _judge(command, done, written, stage, confined, seconds))
 
@@ -88,7 +105,7 @@ def _judge(command: str, done: sandbox.Completed, report: str, stage: Stage, con
     output = stage.plain(_clipped((done.stdout[-READ_BYTES:] + done.stderr).decode(errors="replace")))
     found = Findings()
     read_report(report, found)
-    read_output(PYTEST_FAILURES.sub("", output), found)
+    add_printed(PYTEST_FAILURES.sub("", output), found, command_failed=done.returncode != 0)
     ending = _ending(done, seconds)
     cut_short = bool(done.exceeded or done.returncode < 0 or found.stopped or found.unfinished)
     for name in list(found.unfinished):
@@ -98,30 +115,34 @@ def _judge(command: str, done: sandbox.Completed, report: str, stage: Stage, con
     summary = ", ".join(
         f"{counts[outcome]:,} {outcome}" for outcome in ("passed", "failed", "skipped") if counts[outcome]
     )
+    cause = ending[0].lower() + ending[1:-1]
+    # Where a known runner ran no test, no test has printed these words. `make` and Jest have no status that says it.
+    is_empty = found.recognised and not found.tests and (done.returncode in NOTHING_TO_RUN or NO_TESTS.search(output))
     verdict: Verdict
     if found.failures:
         verdict = "failed"
-    elif (
-        not cut_short
-        and not found.tests
-        and (NO_TESTS.search(output) or (found.recognised and done.returncode in (0, 5)))
-    ):
+        if cut_short:
+            summary += f", then {cause}" if done.exceeded else ", then the run was stopped"
+    elif is_empty and not cut_short:
         verdict, summary = "not run", "no tests were found"
     elif done.returncode in CANNOT_START and not found.tests:
         verdict, summary, cut_short = "not run", f"the command could not start: {output.strip()[-200:]}", True
     elif done.returncode or cut_short:
         verdict, cut_short = "failed", cut_short or not found.tests
         found.failures[WHOLE_RUN] = f"{output[-FAILURE_CHARACTERS + 200 :].strip()}\n{ending}".strip()
-        cause = ending[0].lower() + ending[1:-1]
         summary = f"{summary}, but {cause}" if summary else cause
     else:
         verdict = "not run" if found.tests and not counts["passed"] else "passed"
         summary = summary or "exit status 0, with no results for single tests"
-    if cut_short and counts["failed"]:
-        summary += ", then the run was stopped"
 
-    evidence = "\n".join([*(_clipped(text) for text in islice(found.failures.values(), 500)), output[-20_000:]])
-    need, need_text = find_need(evidence, stage, confined=confined) if verdict != "passed" else (None, "")
+    diagnosis = Diagnosis()
+    if verdict != "passed":
+        failures = {name: _clipped(text) for name, text in islice(found.failures.items(), MOST_DIAGNOSED)}
+        diagnosis = find_need(Evidence(found, failures, output[-20_000:], done.returncode), stage, confined=confined)
+    elif not found.tests and NO_TESTS.search(output):
+        diagnosis = Diagnosis(text="The output reads as if there were no tests to run.")
+    elif not found.tests and TAP_FAILURE.search(output):
+        diagnosis = Diagnosis(text="The output reads as if a test failed, but the exit status does not say so.")
     names = (
         sorted(found.tests, key=lambda name: found.tests[name] != "failed")
         if len(found.tests) > MOST_TESTS
@@ -136,8 +157,10 @@ def _judge(command: str, done: sandbox.Completed, report: str, stage: Stage, con
             _id(name, stage): _short(text, stage) for name, text in islice(found.failures.items(), MOST_FAILURES)
         },
         output=output[-OUTPUT_CHARACTERS:].strip(),
-        needs=need,
-        needs_text=need_text,
+        needs=diagnosis.need,
+        needs_text=diagnosis.text,
+        blocked=[_id(name, stage) for name in diagnosis.blocked],
+        timed_out=done.exceeded == "time",
         complete=not cut_short and len(found.tests) <= MOST_TESTS,
     )
 

@@ -55,7 +55,7 @@ class Stage:
         }
 
     async def run(
-        self, command: str, *, confined: bool, seconds: float, env: Mapping[str, str] = {}
+        self, command: str, *, confined: bool, seconds: float, env: Mapping[str, str] = {}, refusals: Path | None = None
     ) -> sandbox.Completed:
         return await sandbox.run(
             [bash(), "-c", command],
@@ -65,6 +65,7 @@ class Stage:
             env={**self.env, **env},
             limits=sandbox.Limits(seconds=seconds),
             confined=confined,
+            refusals=refusals,
         )
 
     def relative(self, text: str) -> str:

@@ -1,5 +1,6 @@
 """Shows a bug with a failing test, and corrects the code from the real output of the checks."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,9 @@ from agent.coding.role import CHANGING, Role
 from agent.coding.seat import Seat
 from agent.coding.small import debugging
 from agent.coding.testing import once_installed, tests_on_original
+from agent.coding.transaction import strangers
 from agent.coding.working_copy import put_back
+from agent.engine.threads import in_thread
 from agent.executor.briefing import section
 from agent.tracer.text import count, names
 
@@ -25,7 +28,7 @@ PROMPT = (
 )
 REPRODUCE = (
     "Do not fix the bug yet. Add a test of the right behaviour, which fails today because of this bug. If a test that "
-    "fails already shows it, change nothing, and give that test's full name."
+    'fails already shows it, change nothing, and end with this JSON alone: {"shown_by": ["the full name of that test"]}'
 )
 
 
@@ -36,27 +39,59 @@ async def run(seat: Seat) -> dict[str, Any]:
 
 
 async def _reproduce(seat: Seat) -> dict[str, Any]:
-    before, showing = TestRun(**seat.briefing["baseline"]), list[str]()
-    if seat.traits.compact:
-        if not (showing := debugging.failures_about(seat, before)) and await debugging.write_failing_test(seat):
-            now = await _without_the_fix(seat)
-            showing = real_failures(now, compare(before, now).new_failures)
+    before = TestRun(**seat.briefing["baseline"])
+    showing, is_presumed = await (_show_by_rule if seat.traits.compact else _show_with_tools)(seat, before)
+    if not showing:
+        statement = "Not reproduced: no test fails because of it."
+    elif is_presumed:
+        statement = f"No test was written or named for it. Presumed to show it, as they fail already: {names(showing)}."
     else:
-        failing = Findings([], [], before, before, list(before.failures)).report(REPORT_TOKENS)
-        step = section("Your step", f"{seat.instruction}\nIt may lie in: {', '.join(seat.spec['files'])}\n{REPRODUCE}")
-        conversation, loop = await seat.sit_down("reply", seat.project_notes, section("The tests today", failing), step)
-        for _ in range(MOST_REPRODUCTIONS):
-            said, now = await loop.run(), await _without_the_fix(seat)
-            compared = compare(before, now)
-            named = [
-                name for name in compared.old_failures if name.rpartition("::")[2] in f"{said} {seat.task} {WHOLE_RUN}"
-            ]
-            if showing := real_failures(now, compared.new_failures) + named:
-                break
-            conversation.say(f"On the code as it was, no test shows the bug ({now.summary}). {REPRODUCE}")
-    statement = f"Reproduced by {names(showing)}." if showing else "Not reproduced: no test fails because of it."
+        statement = f"Reproduced by {names(showing)}."
     seat.context.decide("check", "Reproduce the bug", statement, None, showing)
-    return {"statement": statement, "showing_bug": showing}
+    return {"statement": statement, "showing_bug": showing} | ({"presumed": showing} if is_presumed else {})
+
+
+async def _show_by_rule(seat: Seat, before: TestRun) -> tuple[list[str], bool]:
+    """The tests that show the bug, and whether that is only presumed."""
+    if presumed := debugging.failures_about(seat, before):
+        return presumed, True
+    if not await debugging.write_failing_test(seat):
+        return [], False
+    now = await _without_the_fix(seat)
+    return real_failures(now, compare(before, now).new_failures), False
+
+
+async def _show_with_tools(seat: Seat, before: TestRun) -> tuple[list[str], bool]:
+    """The tests that show the bug, and whether that is only presumed."""
+    failing = Findings([], [], before, before, list(before.failures)).report(REPORT_TOKENS)
+    step = section("Your step", f"{seat.instruction}\nIt may lie in: {', '.join(seat.spec['files'])}\n{REPRODUCE}")
+    conversation, loop = await seat.sit_down("reply", seat.project_notes, section("The tests today", failing), step)
+    for _ in range(MOST_REPRODUCTIONS):
+        named, now = _shown_by(await loop.run()), await _without_the_fix(seat)
+        compared = compare(before, now)
+        confirmed = [name for name in compared.old_failures if name in (named or ())]
+        if showing := real_failures(now, compared.new_failures) + confirmed:
+            return showing, False
+        presumed = [name for name in compared.old_failures if name == WHOLE_RUN or _is_in_request(name, seat.task)]
+        if presumed and named != []:
+            return presumed, True
+        conversation.say(f"On the code as it was, no test shows the bug ({now.summary}). {REPRODUCE}")
+    return [], False
+
+
+def _shown_by(reply: str) -> list[Any] | None:
+    """The field `shown_by`, if the reply has it as JSON. What its prose says of a test counts for nothing."""
+    from json_repair import repair_json
+
+    start = re.search(r'\{\s*"shown_by"', reply)
+    match start and repair_json(reply[start.start() : reply.rfind("}") + 1], return_objects=True):
+        case {"shown_by": list(tests)}:
+            return tests
+    return None
+
+
+def _is_in_request(test: str, request: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(test.rpartition('::')[2])}(?!\w)", request))
 
 
 async def _without_the_fix(seat: Seat) -> TestRun:
@@ -75,7 +110,13 @@ async def _verify(seat: Seat) -> dict[str, Any]:
         found = replace(found, tests=await once_installed(seat, found.tests))
     checks, warnings = found.checks(), found.warnings()
     if seat.is_fix:
-        checks.insert(0, found.reproduction(await _without_the_fix(seat)))
+        presumed = [name for result in seat.results_of("debug") for name in result.get("presumed", ())]
+        checks.insert(0, found.reproduction(await _without_the_fix(seat), presumed))
+    if folders := await in_thread(strangers, seat.copy.project):
+        warnings.append(
+            f"The project holds {names(folders)}, as after an unfinished apply, and may be half changed. "
+            "That is left alone, unless you resume or undo the run that made it."
+        )
     if seat.traits.compact and found.failing and debugging.are_made_up(found):
         warnings.append("A small model wrote the failing tests too, so the mistake may be in a test.")
     changes = [change.to_json() for change in found.changes]
@@ -87,7 +128,7 @@ async def _correct(seat: Seat, found: Findings) -> Findings:
     best, context, conversation, loop = found, seat.context, None, None
     rounds = debugging.rounds_for(seat, found, MOST_ROUNDS) if seat.traits.compact else MOST_ROUNDS
     for number in range(1, rounds + 1):
-        if found.is_clean or found.tests.needs == "service" or found.before.needs == "install":  # no code mends those
+        if not found.is_mendable:
             break
         context.decide("retry", f"Correct the code, round {number} of {rounds}", f"Round {number}: {found.in_brief}.")
         if seat.traits.compact:

@@ -42,7 +42,9 @@ async def correct(seat: Seat, found: Findings, number: int) -> bool:
     """It is shown the failure once. After that, a new file is written again from the request alone."""
     changes = [change for change in found.changes if change.after and not is_test_file(change.path)]
     flawed = [change for change in changes if change.path in {problem.path for problem in found.problems}]
-    output = "\n".join(found.tests.failures.get(name, "") for name in found.failing)
+    blocked = found.blocked
+    failing = [name for name in found.failing if name not in blocked]
+    output = "\n".join(found.tests.failures.get(name, "") for name in failing)
     if not (suspects := flawed or sorted(changes, key=lambda change: -output.rfind(change.path))):
         return False
     path, is_new = suspects[0].path, suspects[0].before is None
@@ -51,7 +53,7 @@ async def correct(seat: Seat, found: Findings, number: int) -> bool:
     if is_new and not seat.feedback and (number > 1 or (seat.traits.needs_steering and not is_slip)):
         return bool(await write(seat, path, varied=True, afresh=True))
     lines = [f"Line {problem.line}: {problem.message}" for problem in found.problems if problem.path == path]
-    lines = lines or [_told(found.tests.failures.get(name, name)) for name in found.failing]
+    lines = lines or [_told(found.tests.failures.get(name, name)) for name in failing]
     return bool(await write(seat, path, failure="\n".join(lines[:MOST_FAILURES_SHOWN]), varied=number > 1))
 
 

@@ -11,7 +11,7 @@ import errno
 import fcntl
 import os
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from . import seccomp
 from .linux import call
@@ -22,14 +22,17 @@ CURRENT_FOLDER, NO_FOLLOW = -100, 0x100
 LONGEST_PATH, TWO_TIMES = 4096, 32
 
 
-def serve(listener: int, folders: Sequence[str]) -> None:
-    """Answer one waiting call."""
+def serve(listener: int, folders: Sequence[str], note_refusal: Callable[[], None]) -> None:
+    """Answer one waiting call. One for a socket is here only to be noted, and is always refused."""
     with contextlib.suppress(FileNotFoundError):  # the caller was interrupted or has ended
         request = bytearray(REQUEST.size)
         fcntl.ioctl(listener, RECEIVE, request)
         ticket, pid, _, number, _, _, *arguments = REQUEST.unpack(request)
         name = next(name for name, known in seccomp.numbers().items() if known == number)
         try:
+            if name == "socket":
+                note_refusal()
+                raise PermissionError(errno.EPERM, "no network")
             _perform(name, pid, arguments, folders)
             failure = 0
         except (OSError, OverflowError) as error:

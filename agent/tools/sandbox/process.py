@@ -56,11 +56,14 @@ async def run(
     stdin: bytes = b"",
     limits: Limits = Limits(),
     confined: bool = True,
+    refusals: Path | None = None,
 ) -> Completed:
     """Run a program in `folder`, which must exist. When this returns or is cancelled, all its processes are gone.
 
     Besides `folder` and `writable` it can write to a private HOME and TMPDIR, deleted afterwards. With `confined=False`
     it has the user's files and network, but the same limits and still no keys in its environment.
+
+    On Linux, the existing file `refusals` gains the line `{"refused": "socket"}` at the moment that one is refused.
     """
     if confined and not (found := policy.status()).available:
         raise UnavailableError(f"There is no sandbox on this system ({found.gaps[0]}).")
@@ -77,6 +80,7 @@ async def run(
                 "readable": reads,
                 "writable": writes,
                 "confine": confined and sys.platform == "linux",
+                "refusals": str(refusals) if refusals else None,
                 "seconds": limits.seconds,
                 "memory_bytes": limits.memory_bytes,
             }

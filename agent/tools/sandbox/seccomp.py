@@ -54,10 +54,13 @@ def numbers() -> dict[str, int]:
     return {name: number for name, row in NUMBERS.items() if (number := row[column]) is not None}
 
 
-def install() -> int | None:
-    """Filter this process and its children. Returns the descriptor on which the supervised calls arrive."""
+def install(*, reports_sockets: bool = False) -> int | None:
+    """Filter this process and its children. Returns the descriptor on which the supervised calls arrive.
+
+    With `reports_sockets`, a request for a socket arrives there too, and it is the supervisor that refuses it.
+    """
     try:
-        return _load(_program(NOTIFY), WITH_LISTENER)
+        return _load(_program(NOTIFY, reports_sockets), WITH_LISTENER)
     except OSError as error:
         if error.errno != errno.EBUSY:
             raise
@@ -80,7 +83,7 @@ def _when(value: int, *steps: bytes) -> bytes:
     return _step(IF_EQUAL, value, 0, len(body) // 8) + body
 
 
-def _program(supervised: int) -> bytes:
+def _program(supervised: int, reports_sockets: bool = False) -> bytes:
     number = numbers()
     allow, deny = _step(RETURN, ALLOW), _step(RETURN, FAIL | errno.EPERM)
     first, second = _step(LOAD, ARGUMENTS_AT), _step(LOAD, ARGUMENTS_AT + 8)
@@ -100,6 +103,8 @@ def _program(supervised: int) -> bytes:
     for name in number:
         if name in SUPERVISED:
             steps.append(_when(number[name], _step(RETURN, supervised)))
+        elif name == "socket" and reports_sockets:
+            steps.append(_when(number[name], _step(RETURN, NOTIFY)))
         elif name in IGNORED:
             steps.append(_when(number[name], _step(RETURN, FAIL)))
         elif "xattr" in name:  # an access list is a mode by another name; copying tools accept "not supported"

@@ -23,6 +23,21 @@ LARGEST_FILE = 4 * 2**30
 MOST_PROCESSES = 256
 WATCH_SECONDS = 0.1
 CANNOT_START = 127  # as in a shell
+REFUSED_SOCKET = b'{"refused": "socket"}\n'
+
+
+class Refusals:
+    """Adds a line to a file for each refused socket. Several with no other line between them count as one."""
+
+    def __init__(self, path: str | None) -> None:
+        self.file = os.open(path or os.devnull, os.O_WRONLY | os.O_APPEND)
+        self.end = -1
+
+    def note(self) -> None:
+        with contextlib.suppress(OSError):  # a full disk
+            if os.fstat(self.file).st_size != self.end:
+                os.write(self.file, REFUSED_SOCKET)
+                self.end = os.lseek(self.file, 0, os.SEEK_CUR)
 
 
 def main(descriptor: int) -> None:
@@ -40,6 +55,7 @@ def main(descriptor: int) -> None:
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
 
+    refusals = Refusals(job["refusals"])  # opened first, as the program could put something else under its name
     from_child, to_parent = socket.socketpair()
     child = os.fork()
     if child == 0:
@@ -49,7 +65,7 @@ def main(descriptor: int) -> None:
         if job["confine"]:  # held open, or the kernel may remake this folder and Landlock would not know the new one
             os.open(f"/proc/{child}", os.O_RDONLY)
         listeners = socket.recv_fds(from_child, 1, 1)[1]
-        verdict = watch(job, child, line, signals, listeners)
+        verdict = watch(job, child, line, signals, listeners, refusals)
     finally:
         end_all(child)
     try:
@@ -70,7 +86,7 @@ def become_program(job: dict[str, Any], to_parent: socket.socket) -> NoReturn:
             linux.drop_privileges()
             # Not all of /proc, where other programs' command lines may hold keys.
             landlock.restrict([*job["readable"], "/proc/self"], [*job["writable"], os.devnull])
-            if (listener := seccomp.install()) is not None:
+            if (listener := seccomp.install(reports_sockets=bool(job["refusals"]))) is not None:
                 socket.send_fds(to_parent, [b"."], [listener])
         lower_limit(resource.RLIMIT_CORE, 0)
         lower_limit(resource.RLIMIT_FSIZE, LARGEST_FILE)
@@ -90,7 +106,7 @@ def lower_limit(kind: int, value: int) -> None:
 
 
 def watch(
-    job: dict[str, Any], child: int, line: socket.socket, signals: int, listeners: list[int]
+    job: dict[str, Any], child: int, line: socket.socket, signals: int, listeners: list[int], refusals: Refusals
 ) -> tuple[int, str | None]:
     """Wait until the program ends or must be ended. Returns its exit code and the limit that it exceeded."""
     parent, killed = os.getppid(), -signal.SIGKILL
@@ -104,7 +120,7 @@ def watch(
             if source == line.fileno() or (source == signals and set(os.read(signals, 4096)) != {signal.SIGCHLD}):
                 return killed, None
             if source in listeners and event & select.POLLIN:
-                attributes.serve(source, job["writable"])
+                attributes.serve(source, job["writable"], refusals.note)
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if ended[0] == child:
                 return os.waitstatus_to_exitcode(ended[1]), None

@@ -6,6 +6,8 @@ import os
 import site
 import sys
 
+from _journeyman_needs import Needs
+
 TYPE_CHECKING = False  # importing `typing` would slow every start
 if TYPE_CHECKING:
     from typing import Any
@@ -17,6 +19,8 @@ class Redirect:
     def __init__(self, projects: list[str], environment: list[str], copy: str) -> None:
         self.projects, self.kept, self.copy = projects, [*environment, copy], copy
         self.asking: set[str] = set()
+        notes = os.environ.get("JOURNEYMAN_NEEDS")
+        self.needs = Needs(notes, confined=bool(os.environ.get("JOURNEYMAN_CONFINED"))) if notes else None
 
     def moved(self, path: str) -> str:
         if not any((path + os.sep).startswith(folder + os.sep) for folder in self.kept):
@@ -34,6 +38,8 @@ class Redirect:
             spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         finally:
             self.asking.discard(name)
+        if self.needs:
+            self.needs.looked_for(name, spec)
         if spec is None:
             return None
         if name == "unittest.runner" and "JOURNEYMAN_REPORT" in os.environ:

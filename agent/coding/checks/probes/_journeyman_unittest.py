@@ -6,6 +6,7 @@ import os
 import sys
 from typing import Any
 
+from _journeyman_needs import after_loading
 from _journeyman_report import Report
 
 OUTCOMES = {
@@ -19,13 +20,7 @@ OUTCOMES = {
 
 
 def watch_once_loaded(spec: Any) -> None:
-    load = spec.loader.exec_module
-
-    def load_and_watch(module: Any) -> None:
-        load(module)
-        _watch(module.TextTestRunner)
-
-    spec.loader.exec_module = load_and_watch
+    after_loading(spec, lambda module: _watch(module.TextTestRunner))
 
 
 def _watch(runner: Any) -> None:

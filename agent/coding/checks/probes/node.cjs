@@ -1,5 +1,5 @@
-// Loaded into every Node process of a command. In a test run, it collects the results of Jest and Vitest, and stops a
-// test of node:test that will not end. The records are those of _journeyman_report.py.
+// Loaded into every Node process of a command. In a test run, it collects the results of Jest and Vitest, says whether
+// a runner prints TAP, and stops a test of node:test that will not end. reports.py reads the records.
 "use strict";
 const fs = require("fs");
 const path = require("path");
@@ -18,7 +18,23 @@ function collectResults() {
   if (program === "jest") process.argv.push("--json", `--outputFile=${results}`);
   else process.argv.push("--reporter=default", "--reporter=json", `--outputFile.json=${results}`);
   process.on("exit", () => {
-    if (fs.existsSync(results)) note(report, { testResults: JSON.parse(fs.readFileSync(results)).testResults });
+    note(report, { testResults: fs.existsSync(results) ? JSON.parse(fs.readFileSync(results)).testResults : [] });
+  });
+}
+
+// A test file can also be run as a plain script. That it was one shows only at its end, in what it has loaded.
+function noteTap() {
+  const isRunner =
+    process.execArgv.includes("--test") ||
+    process.env.NODE_TEST_CONTEXT ||
+    [program, ...process.argv.slice(2)].some((word) => /^(--|--reporter=)?tape?$/.test(word));
+  if (isRunner) note(report, { prints: "tap" });
+  process.on("exit", (status) => {
+    const isTest =
+      process.moduleLoadList.includes("NativeModule test") ||
+      Object.keys(require.cache).some((file) => /\/node_modules\/tape?\//.test(file));
+    if (!isRunner && isTest) note(report, { prints: "tap" });
+    if (isRunner || isTest) note(report, { printed: "tap", status });
   });
 }
 
@@ -67,8 +83,13 @@ try {
 
 if (!isMainThread) {
   if (workerData && workerData.clockFor) runClock();
-} else if (report && (program === "jest" || program === "vitest" || process.env.NODE_TEST_CONTEXT)) {
+} else if (report && (program === "jest" || program === "vitest")) {
   delete process.env.JOURNEYMAN_REPORT; // what the tests start is not to report
-  if (process.env.NODE_TEST_CONTEXT) watchTests();
-  else collectResults();
+  collectResults();
+} else if (report) {
+  noteTap();
+  if (process.env.NODE_TEST_CONTEXT) {
+    delete process.env.JOURNEYMAN_REPORT;
+    watchTests();
+  }
 }
