@@ -35,7 +35,7 @@ def missing_extra(feature: str, extra: str) -> InputError:
 def nearest(name: str, valid: Iterable[str]) -> str:
     """A sentence that points from a wrong name to the right one, with a leading space."""
     names = sorted(valid)
-    if close := get_close_matches(name, names, n=1, cutoff=0.5):
+    if close := get_close_matches(name[:200], names, n=1, cutoff=0.5):  # comparing long texts is quadratic
         return f" Did you mean '{close[0]}'?"
     if not names:
         return ""

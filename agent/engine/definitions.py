@@ -1,12 +1,14 @@
 """Workflows as people and the planner write them."""
 
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from agent.engine.events import Step
 from agent.errors import InputError
+
+Names = Annotated[list[str], Field(fail_fast=True)]  # a long list of wrong items is one error, not one for each
 
 
 class StepType(StrEnum):
@@ -33,13 +35,13 @@ class StepDefinition(_Strict):
     type: StepType
     description: str = ""
     explanation: str = ""  # why the step is there; the trace shows it
-    depends_on: list[str] = []
+    depends_on: Names = []
     when: str | None = None
     tool: str | None = None
     inputs: dict[str, Any] = {}  # a tool's arguments, or a sub-workflow's parameters
     prompt: str | None = None
-    tools: list[str] | None = None
-    produces: list[str] = []
+    tools: Names | None = None
+    produces: Names = []
     sections: dict[str, str] = {}  # of the document that a model step produces: each heading, and what goes under it
     standing: dict[str, str] = {}  # sections that are carried over word for word, by heading
     map_input: str | list[Any] | None = None

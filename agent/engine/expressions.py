@@ -1,11 +1,12 @@
 """Templates, and what a name in one means to a step."""
 
-import copy
 import json
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from typing import Any
 
+from agent.engine.sizes import Size, size_of
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError, nearest
 
@@ -28,15 +29,52 @@ def render(value: Any, lookup: Lookup, literal: Collection[str] = NEVER_EXPANDED
 
     `literal` applies to the outermost keys, which are a tool's arguments: `params: {code: ...}` is just a value.
     """
-    if isinstance(value, dict):
-        return {key: item if key in literal else render(item, lookup, ()) for key, item in value.items()}
-    if isinstance(value, list):
-        return [render(item, lookup, ()) for item in value]
-    if not isinstance(value, str) or "{{" not in value:
+    return _Filling(lookup).fill(value, literal)
+
+
+class _Inserted:
+    """Adds up what templates put into one field. The largest piece is free, so that any result can be passed on."""
+
+    def __init__(self) -> None:
+        self._total = self._largest = Size()
+
+    def add(self, value: Any) -> Any:
+        size = size_of(value)
+        self._total = self._total.plus(size)
+        self._largest = Size(*map(max, self._largest, size))
+        if excess := self._total.plus(self._largest, times=-1).excess():
+            raise InputError(
+                f"The templates insert {excess} besides their largest value. Use each once, or pass a file's name."
+            )
         return value
-    if (whole := TEMPLATE.fullmatch(value)) and whole[1]:
-        return copy.deepcopy(_resolve(whole, lookup))
-    return TEMPLATE.sub(lambda match: as_text(_resolve(match, lookup)) if match[1] else "{{", value)
+
+
+class _Filling:
+    def __init__(self, lookup: Lookup) -> None:
+        self._lookup, self._inserted = lookup, _Inserted()
+
+    def fill(self, value: Any, literal: Collection[str] = ()) -> Any:
+        if isinstance(value, dict):
+            return {key: item if key in literal else self.fill(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.fill(item) for item in value]
+        if not isinstance(value, str) or "{{" not in value:
+            return value
+        if (whole := TEMPLATE.fullmatch(value)) and whole[1]:
+            return _copied(self._value(whole))
+        return TEMPLATE.sub(lambda match: as_text(self._value(match)) if match[1] else "{{", value)
+
+    def _value(self, match: re.Match[str]) -> Any:
+        return self._inserted.add(_resolve(match, self._lookup))
+
+
+def _copied(value: Any) -> Any:
+    """Several times quicker than `copy.deepcopy`, for data that came from JSON."""
+    if isinstance(value, dict):
+        return {key: _copied(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_copied(item) for item in value]
+    return value
 
 
 def as_text(value: Any) -> str:
@@ -61,6 +99,14 @@ def _resolve(match: re.Match[str], lookup: Lookup) -> Any:
             hint = nearest(key, value) if isinstance(value, dict) else f" The value there is {as_text(value)[:80]}."
             raise InputError(f"{match[0]} has no '{key}'.{hint}")
     return value
+
+
+def known_length(value: Any, parameters: dict[str, Any]) -> int | None:
+    """The length of a list that is written out or is a parameter. None if only the run can tell."""
+    if isinstance(value, str) and (whole := TEMPLATE.fullmatch(value)) and whole[1] == "parameters":
+        with suppress(InputError):
+            value = _resolve(whole, lambda _: parameters)
+    return len(value) if isinstance(value, list) else None
 
 
 def templates(value: Any, literal: Collection[str] = NEVER_EXPANDED) -> Iterator[tuple[str, list[str]]]:
@@ -104,7 +150,11 @@ def parameters_of(state: RunState, step: StepState) -> dict[str, Any]:
 
 def task_of(state: RunState) -> str:
     """The run's task, with its parameters filled in."""
-    return TEMPLATE.sub(
-        lambda match: as_text(state.parameters.get(match[2][1:], match[0])) if match[1] == "parameters" else match[0],
-        state.created.task,
-    )
+    inserted = _Inserted()
+
+    def fill(match: re.Match[str]) -> str:
+        if match[1] != "parameters":
+            return match[0]
+        return as_text(inserted.add(state.parameters.get(match[2][1:], match[0])))
+
+    return TEMPLATE.sub(fill, state.created.task)

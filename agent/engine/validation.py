@@ -4,17 +4,20 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any
 
 from agent.engine.conditions import condition_names
 from agent.engine.definitions import StepDefinition, StepType, WorkflowDefinition
-from agent.engine.expressions import OWN_NAMES, templates
+from agent.engine.expressions import OWN_NAMES, known_length, templates
+from agent.engine.growth import MOST_STEPS_IN_A_RUN, TOO_MANY_STEPS
 from agent.errors import InputError, nearest
 
 MOST_STEPS = 100_000
 DEEPEST_NESTING = 16
 MOST_PROBLEMS = 10
+TOO_LONG = f"A workflow has at most {MOST_STEPS:,} steps, those of its sub-workflows included."
 STEP_ID = re.compile(r"\w[\w-]{0,99}")
 REQUIRED = {
     StepType.TOOL: ("tool",),
@@ -44,10 +47,24 @@ def validate(
 ) -> None:
     """`finished` are steps outside the workflow that its steps may depend on."""
     if _size(workflow, {}) > MOST_STEPS:
-        raise InputError(f"A workflow has at most {MOST_STEPS:,} steps, those of its sub-workflows included.")
+        raise InputError(TOO_LONG)
     found = _Checker(workflow, tools, {*workflow.parameters, *(parameters or ())}, finished, depth=0).problems()
     if problems := [problem for _, problem in zip(range(MOST_PROBLEMS), found, strict=False)]:
         raise InputError("\n".join(problems))
+    known = workflow.parameters | dict(parameters or {})
+    if sum(_steps_when_run(step, known) for step in workflow.steps) > MOST_STEPS_IN_A_RUN:
+        raise InputError(TOO_MANY_STEPS)
+
+
+def _steps_when_run(step: StepDefinition, parameters: dict[str, Any]) -> int:
+    """The step and its children, as far as the lengths of the maps' lists are known beforehand."""
+    if step.map_step:
+        items = known_length(step.map_input, parameters)
+        return 1 + (1 if items is None else items) * _steps_when_run(step.map_step, parameters)
+    if inner := step.sub_workflow:
+        known = {name: value for name, value in inner.parameters.items() if name not in step.inputs}
+        return 1 + sum(_steps_when_run(child, known) for child in inner.steps)
+    return 1
 
 
 def _size(workflow: WorkflowDefinition, known: dict[int, int]) -> int:
@@ -161,13 +178,17 @@ class _Checker:
         producers: dict[str, list[str]] = {}
         for step in self.workflow.steps:
             for name in {str(PurePosixPath(name)).lower() for name in _produced(step)}:
-                for other in producers.setdefault(name, []):
-                    if not (self._precedes(other, step.id) or self._precedes(step.id, other)):
-                        yield (
-                            f"Steps '{other}' and '{step.id}' both produce '{name}' and could run at the same time. "
-                            "Make one depend on the other, or use two files."
-                        )
-                producers[name].append(step.id)
+                producers.setdefault(name, []).append(step.id)
+        for name, steps in producers.items():
+            if len(steps) == 1:
+                continue
+            # In an order that respects dependencies, all are in sequence if each follows the one before it.
+            for earlier, later in pairwise(sorted(steps, key=self._ancestry[0].__getitem__)):
+                if not self._precedes(earlier, later):
+                    yield (
+                        f"Steps '{earlier}' and '{later}' both produce '{name}' and could run at the same time. "
+                        "Make one depend on the other, or use two files."
+                    )
 
     def _precedes(self, earlier: str, later: str) -> bool:
         if earlier in self.needs[later]:

@@ -12,11 +12,12 @@ from pydantic import ValidationError
 
 from agent.engine.codec import DEEPEST_VALUE, is_too_deep
 from agent.engine.definitions import InputRole, StepDefinition, StepType, WorkflowDefinition
-from agent.engine.validation import DEEPEST_NESTING, MOST_PROBLEMS
+from agent.engine.sizes import MB, MOST_CHARACTERS, MOST_VALUES, Size, size_of
+from agent.engine.validation import DEEPEST_NESTING, MOST_PROBLEMS, MOST_STEPS, TOO_LONG
+from agent.engine.yaml_text import read_yaml, write_yaml
 from agent.errors import InputError, nearest
 
-LARGEST_FILE = 20 * 2**20
-MOST_VALUES = 2_000_000  # after YAML aliases are expanded
+LARGEST_FILE = 20 * MB
 SYNTAX_HINTS = {
     r"^```": "Remove the ``` lines around the workflow.",
     r":\s+\{\{": 'Put a value that starts with "{{" in quotes.',
@@ -28,34 +29,63 @@ SYNTAX_HINTS = {
 
 
 def load_workflow(path: str | Path) -> WorkflowDefinition:
-    return _load(Path(path), outer=(), loaded={})
+    return _Files().load(Path(path), outer=())
 
 
-def _load(path: Path, outer: tuple[Path, ...], loaded: dict[Path, WorkflowDefinition]) -> WorkflowDefinition:
-    try:
-        if (real := path.resolve()) in outer:
-            raise InputError("a workflow cannot include itself.")
-        if len(outer) > DEEPEST_NESTING:
-            raise InputError(f"sub-workflows nest at most {DEEPEST_NESTING} deep.")
-        if real in loaded:
-            return loaded[real]
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"{path} is over {LARGEST_FILE // 2**20} MB. Pass data with --input, not in the workflow.")
-        data = parse_document(path.read_bytes(), is_json=path.suffix.lower() == ".json")
+class _Files:
+    """A workflow's file and those that it includes. Each is read once, and counts as often as it is included."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[Path, WorkflowDefinition] = {}
+        self._sizes: dict[int, Size] = {}  # by the `id` of a loaded workflow
+        self._read = Size()
+
+    def load(self, path: Path, outer: tuple[Path, ...]) -> WorkflowDefinition:
+        try:
+            if (real := path.resolve()) in outer:
+                raise InputError("a workflow cannot include itself.")
+            if len(outer) > DEEPEST_NESTING:
+                raise InputError(f"sub-workflows nest at most {DEEPEST_NESTING} deep.")
+            if real not in self._loaded:
+                self._loaded[real] = self._parse(path, (*outer, real))
+            return self._loaded[real]
+        except OSError as error:
+            raise InputError(f"Cannot read the workflow file {path}: {error.strerror}.") from error
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+
+    def _parse(self, path: Path, outer: tuple[Path, ...]) -> WorkflowDefinition:
+        with path.open("rb") as file:
+            content = file.read(LARGEST_FILE + 1)  # a pipe or a device has no size to ask for
+        if len(content) > LARGEST_FILE:
+            raise InputError(f"{path} is over {LARGEST_FILE // MB} MB. Pass data with --input, not in the workflow.")
+        data = parse_document(content, is_json=path.suffix.lower() == ".json")
+        self._read = self._read.plus(size_of(data))
+        _check_whole(self._read)
         if isinstance(data, dict):
             data["name"] = data.get("name") or path.stem
-            _inline_files(data, lambda name: _load(path.parent / name, (*outer, real), loaded))
-        return loaded.setdefault(real, parse_workflow(data))
-    except OSError as error:
-        raise InputError(f"Cannot read the workflow file {path}: {error.strerror}.") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+            _inline_files(data, lambda name: self.load(path.parent / name, outer))
+        size = size_of(data, self._sizes)
+        _check_whole(size)
+        workflow = parse_workflow(data)
+        self._sizes[id(workflow)] = size
+        return workflow
 
 
-def parse_document(content: bytes | str, *, is_json: bool = False) -> Any:
+def _check_whole(size: Size) -> None:
+    if excess := size.excess():
+        raise InputError(f"with its sub-workflows written out, it holds {excess}. Include them less often.")
+
+
+def parse_document(
+    content: bytes | str, *, is_json: bool = False, most_characters: int = MOST_CHARACTERS, deepest: int = DEEPEST_VALUE
+) -> Any:
+    """The last two arguments stop the reading of YAML early. JSON is quick to read, and has no aliases."""
     try:
-        data = json.loads(content) if is_json else yaml.load(content, _Loader)
-    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        data = json.loads(content) if is_json else read_yaml(content, most_characters, deepest)
+    except InputError:
+        raise
+    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(f"not valid {'JSON' if is_json else 'YAML'}: {_syntax_problem(error)}") from error
     pending, count = [data], 0
     while pending:
@@ -64,7 +94,7 @@ def parse_document(content: bytes | str, *, is_json: bool = False) -> Any:
         if isinstance(value, float) and not math.isfinite(value):
             raise InputError(f"it holds the number {value}, which cannot be stored. Use null, or put it in quotes.")
         if (count := count + 1) + len(pending) > MOST_VALUES:
-            raise InputError(f"it expands to more than {MOST_VALUES:,} values. Use fewer YAML aliases.")
+            raise InputError(f"it holds more than {MOST_VALUES:,} values. Pass data as a file.")
     if is_too_deep(data):
         raise InputError(f"its values are nested more than {DEEPEST_VALUE} deep.")
     return data
@@ -89,6 +119,8 @@ def parse_workflow(data: Any) -> WorkflowDefinition:
         raise InputError("a workflow is a mapping with 'name' and 'steps'.")
     if isinstance(version := data.get("version"), int) and version > 1:
         raise InputError(f"version {version} is for a newer Journeyman. Upgrade to run it.")
+    if isinstance(steps := data.get("steps"), list) and len(steps) > MOST_STEPS:
+        raise InputError(TOO_LONG)
     try:
         return WorkflowDefinition.model_validate(data)
     except ValidationError as error:
@@ -99,7 +131,7 @@ def dump_workflow(workflow: WorkflowDefinition, *, as_json: bool = False) -> str
     data = {"version": workflow.version} | workflow.model_dump(mode="json", exclude_defaults=True)
     if as_json:
         return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+    return write_yaml(data)
 
 
 def _inline_files(workflow: dict[str, Any], load: Callable[[str], WorkflowDefinition]) -> None:
@@ -134,36 +166,3 @@ def _explain(error: Any, data: Any) -> str:
     if error["type"] == "enum":
         return f"{where}unknown type '{error['input']}'.{nearest(str(error['input']), StepType)}"
     return f"{where}'{'.'.join(map(str, location[2 if where else 0 :]))}': {error['msg']}."
-
-
-class _Loader(yaml.SafeLoader):
-    """Keeps dates and words such as `no` as the text they are, and refuses a repeated key."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.YAMLError(f"the key '{key.value}' is repeated on line {key.start_mark.line + 1}.")
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-    def construct_boolean(self, node: yaml.ScalarNode) -> bool | str:
-        return {"true": True, "false": False}.get(node.value.lower(), str(node.value))
-
-    def construct_integer(self, node: yaml.ScalarNode) -> int | str:
-        is_code = ":" in node.value or (node.value.isdigit() and node.value.startswith("0") and node.value != "0")
-        return str(node.value) if is_code else self.construct_yaml_int(node)
-
-
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: str(node.value))
-_Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_boolean)
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
-
-
-class _Dumper(yaml.SafeDumper):
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)

@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 
 from agent.engine.threads import in_thread
 from agent.engine.workflow_file import parse_document
+from agent.engine.yaml_text import TooDeepError, TooMuchTextError
 from agent.errors import InputError
 from agent.server.guard import MB, too_large_for
 from agent.server.refusals import explain
@@ -32,19 +33,23 @@ def described(model: type[Body], *, form: bool = False) -> dict[str, Any]:
 
 def parse(text: bytes | str, settings: Settings, what: str, *, is_json: bool = True) -> Any:
     """Blocking."""
+    too_deep = InputError(f"{what} is nested more than {settings.max_nesting} deep (--max-nesting). Flatten it.")
     try:
-        data = parse_document(text, is_json=is_json)
+        data = parse_document(
+            text, is_json=is_json, most_characters=settings.max_body * MB, deepest=settings.max_nesting
+        )
+    except TooMuchTextError:
+        raise HTTPException(413, too_large_for(settings)) from None
+    except TooDeepError:
+        raise too_deep from None
     except InputError as error:
         raise InputError(f"{what}: {error}") from None
-    level, size = [data], 0
+    level = [data]
     for _ in range(settings.max_nesting + 1):
-        size += sum(len(item) for item in level if isinstance(item, str))
         inner = (item for item in level if isinstance(item, dict | list))
-        level = [part for item in inner for part in ([*item, *item.values()] if isinstance(item, dict) else item)]
+        level = [part for item in inner for part in (item.values() if isinstance(item, dict) else item)]
     if level:
-        raise InputError(f"{what} is nested more than {settings.max_nesting} deep (--max-nesting). Flatten it.")
-    if not is_json and size > settings.max_body * MB:  # YAML aliases multiply text
-        raise HTTPException(413, too_large_for(settings))
+        raise too_deep
     return data
 
 
@@ -53,7 +58,7 @@ async def read(request: Request, model: type[B], settings: Settings) -> B:
         content = await request.body()
     except ClientDisconnect:
         raise InputError("The request was cut off. Send it again.") from None
-    return _checked(model, await in_thread(parse, content, settings, "The body"))
+    return await in_thread(lambda: _checked(model, parse(content, settings, "The body")))
 
 
 def _checked(model: type[B], data: Any) -> B:
@@ -70,11 +75,16 @@ async def read_run(request: Request, settings: Settings) -> tuple[NewRun, list[U
         new, uploads = await _read_form(request, settings)
     else:
         new, uploads = await read(request, NewRun, settings), []
-    uploads += map(_upload, new.files)
+    return new, await in_thread(_all_uploads, new, uploads, settings)
+
+
+def _all_uploads(new: NewRun, parts: list[Upload], settings: Settings) -> list[Upload]:
+    """Blocking. Files have a limit of their own, and the rest of the request is held to that of any other body."""
+    uploads = [*parts, *map(_upload, new.files)]
     rest = json.dumps([new.task, new.workflow, new.parameters, new.context], ensure_ascii=False)
     if sum(len(upload.content) for upload in uploads) > settings.max_upload * MB or len(rest) > settings.max_body * MB:
         raise HTTPException(413, too_large_for(settings))
-    return new, uploads
+    return uploads
 
 
 def _upload(file: NewFile) -> Upload:
