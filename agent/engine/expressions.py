@@ -111,13 +111,28 @@ def known_length(value: Any, parameters: dict[str, Any]) -> int | None:
 
 def templates(value: Any, literal: Collection[str] = NEVER_EXPANDED) -> Iterator[tuple[str, list[str]]]:
     """The name and the path of each template in a value."""
+    return ((match[1], _path(match)) for match in _matches(value, literal))
+
+
+def shared_size(fields: list[Any], lookup: Lookup) -> Size:
+    """What templates insert alike into these fields for every item of a map."""
+    size = Size()
+    for match in (match for field in fields for match in _matches(field) if match[1] != "item"):
+        with suppress(InputError):  # the item's own step reports it
+            size = size.plus(size_of(_resolve(match, lookup)))
+        if size.excess():  # counting on could take as long as filling them in
+            break
+    return size
+
+
+def _matches(value: Any, literal: Collection[str] = NEVER_EXPANDED) -> Iterator[re.Match[str]]:
     if isinstance(value, dict):
         value = [item for key, item in value.items() if key not in literal]
     if isinstance(value, list):
         for item in value:
-            yield from templates(item, ())
+            yield from _matches(item, ())
     elif isinstance(value, str):
-        yield from ((match[1], _path(match)) for match in TEMPLATE.finditer(value) if match[1])
+        yield from (match for match in TEMPLATE.finditer(value) if match[1])
 
 
 def scope_of(state: RunState, step: StepState) -> Lookup:

@@ -1,22 +1,42 @@
-"""How far maps and sub-workflows may multiply a run's steps."""
+"""How far maps and sub-workflows may multiply a run's steps, and the data that those hold."""
 
 from agent.engine import events as ev
-from agent.engine.codec import LARGEST_VALUE
-from agent.engine.sizes import MB, size_of
+from agent.engine.expressions import scope_of, shared_size
+from agent.engine.sizes import MB, Size, size_of
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError
 
 MOST_STEPS_IN_A_RUN = 500_000
+LARGEST_DEFINITIONS = 256 * MB
+LARGEST_INSERTIONS = 1024 * MB
 BYTES_A_VALUE = 8
 TOO_MANY_STEPS = (
     f"A run has at most {MOST_STEPS_IN_A_RUN:,} steps, with every item of every map. Pass the items in batches."
 )
 
 
-def check_room(state: RunState, step: StepState, specs: list[ev.Step], copies: int = 1) -> None:
-    """Refuse children that would make the run too large. The journal holds each child's definition whole."""
-    if step.children:  # they were let in when the step first ran
+def check_map(state: RunState, step: StepState, items: int) -> None:
+    """Refuse a map that would make the run too large."""
+    if step.children or not items:  # children were let in when the step first ran
         return
+    template = step.spec["map_step"]
+    copies = _check_children(state, step, [template], items)
+    own = [template.get(key) for key in ("inputs", "prompt", "map_input")]  # inner steps are checked in their turn
+    if _bytes(shared_size(own, scope_of(state, step))) * copies > LARGEST_INSERTIONS:
+        raise InputError(
+            f"Filled in for every item, the templates of '{step.id}' insert over {LARGEST_INSERTIONS // MB:,} MB. "
+            "Give each item only its own part, or pass a file's name."
+        )
+
+
+def check_subworkflow(state: RunState, step: StepState) -> None:
+    """Refuse a sub-workflow that would make the run too large."""
+    if not step.children:
+        _check_children(state, step, step.spec["sub_workflow"]["steps"], 1)
+
+
+def _check_children(state: RunState, step: StepState, specs: list[ev.Step], copies: int) -> int:
+    """The journal holds each child's definition whole. Returns about how many copies of `specs` the run gets."""
     total = len(state.steps) + len(specs) * copies
     if total > MOST_STEPS_IN_A_RUN:
         raise InputError(TOO_MANY_STEPS)
@@ -25,9 +45,14 @@ def check_room(state: RunState, step: StepState, specs: list[ev.Step], copies: i
         outer = state.steps[outer.parent]
         if outer.type == "map":  # each of its other items adds the like
             copies *= len(outer.children)
-    size = size_of(specs)
-    if (size.characters + size.values * BYTES_A_VALUE) * min(copies, total) > LARGEST_VALUE:
+    copies = min(copies, total)  # or one long inner list would be taken for the usual
+    if _bytes(size_of(specs)) * copies > LARGEST_DEFINITIONS:
         raise InputError(
-            f"Written out for every item, the steps of '{step.id}' are over {LARGEST_VALUE // MB} MB. "
-            "Move long text and lists from them to 'parameters'."
+            f"Written out for every item, the steps of '{step.id}' are over {LARGEST_DEFINITIONS // MB} MB. "
+            "Move long text and lists from them to a file."
         )
+    return copies
+
+
+def _bytes(size: Size) -> int:
+    return size.characters + size.values * BYTES_A_VALUE

@@ -5,6 +5,7 @@ from typing import Any
 from agent.engine import events as ev
 from agent.engine.effects import Ask, Handler, Rejected, StepContext, StepError
 from agent.engine.expressions import as_text, parameters_of
+from agent.engine.growth import check_map, check_subworkflow
 from agent.engine.validation import MOST_STEPS
 
 PASSED_TO_CHILDREN = ("max_retries", "retry_delay", "retry_backoff", "timeout")
@@ -28,6 +29,7 @@ async def run_map(context: StepContext) -> list[Any]:
         raise StepError(f"map_input must be a list, and it is {as_text(items)[:80]}.{hint}")
     if len(items) > MOST_STEPS:
         raise StepError(f"A map takes at most {MOST_STEPS:,} items, not {len(items):,}. Pass them in batches.")
+    check_map(context.state, context.step, len(items))
     template = context.step.spec["map_step"]
     _adopt(context, [template | {"id": str(index), "bind": {"item": item}} for index, item in enumerate(items)])
     return [child.output for child in context.join()]
@@ -36,6 +38,7 @@ async def run_map(context: StepContext) -> list[Any]:
 async def run_subworkflow(context: StepContext) -> dict[str, Any]:
     """The inner steps become children. The output maps their ids to their outputs."""
     inner = context.step.spec["sub_workflow"]
+    check_subworkflow(context.state, context.step)
     parameters_of(context.state, context.step)  # a template that cannot be filled fails here, once
     _adopt(context, inner["steps"])
     return {spec["id"]: child.output for spec, child in zip(inner["steps"], context.join(), strict=True)}

@@ -41,7 +41,7 @@ class _Loader(yaml.SafeLoader):
         self._size = Size()
         self._anchored: dict[str, Size] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
         event, before = self.peek_event(), self._size  # type: ignore[no-untyped-call]
         if self._depth > self._deepest:
             raise TooDeepError(f"its values are nested more than {self._deepest} deep.")

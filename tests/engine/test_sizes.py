@@ -91,6 +91,46 @@ def test_nested_maps_over_known_lists_are_refused_beforehand(items):
         validate(flow(nested(3)), ["echo"], {"items": [0] * 100})
 
 
+def over(items, each, id="m", after=()):
+    return {"id": id, "type": "map", "map_input": items, "map_step": each, "depends_on": list(after)}
+
+
+def holding(*steps, **inputs):
+    return {"id": "inner", "type": "subworkflow", "sub_workflow": {"name": "inner", "steps": steps}, "inputs": inputs}
+
+
+@pytest.mark.parametrize(
+    ("each", "message"),
+    [
+        (step("a", value=LONG * 50), "are over 256 MB"),
+        (holding(step("a", value=LONG * 50)), "are over 256 MB"),
+        (step("a", value="{{data.output.text}}"), "insert over 1,024 MB"),
+        (holding(step("a"), text="{{data.output.text}}"), "insert over 1,024 MB"),
+        (over(["{{data.output.text}}"], step("a")), "insert over 1,024 MB"),
+    ],
+    ids=range(5),
+)
+async def test_a_map_cannot_multiply_a_long_text(rig, each, message):
+    data = step("data", value={"items": [0] * 2000, "text": LONG * 50})
+    instance = await rig.run(flow(data, over("{{data.output.items}}", each, after=["data"])))
+    assert message in instance.steps["m"].error and len(instance.steps) == 2
+
+
+async def test_nested_maps_over_results_stop_at_the_limit_on_steps(rig, monkeypatch):
+    monkeypatch.setattr("agent.engine.growth.MOST_STEPS_IN_A_RUN", 300)
+    items = "{{data.output}}"
+    nested = over(items, over(items, over(items, step("a"))), after=["data"])
+    instance = await rig.run(flow(step("data", value=[0] * 20), nested))
+    assert instance.status == "failed" and len(instance.steps) <= 300
+    assert "Pass the items in batches" in instance.steps["m.19"].error
+
+
+async def test_one_long_inner_list_among_short_ones_is_let_in(rig, monkeypatch):
+    monkeypatch.setattr("agent.engine.growth.LARGEST_DEFINITIONS", 100_000)
+    instance = await rig.run(flow(over([[0] * 100, *[[0]] * 99], over("{{item}}", step("a")))))
+    assert instance.status == "completed"
+
+
 def test_of_many_steps_that_produce_one_file_an_unordered_pair_is_found():
     chain = [step(f"s{n}", after=[f"s{n - 1}"] if n else [], options={"produces": "x.md"}) for n in range(3000)]
     validate(flow(*chain), ["echo"])
