@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from agent.models.base import Progress, Reply, Request, Stop, ToolCall, ToolResults, Usage, UserMessage
+from agent.models.meter import CHARACTERS_A_PART
 from agent.models.retry import Cause, Fault
 from agent.models.schemas import tool_schema
 from agent.models.turns import encodable, parse_call, remark, replay_ids, replayable, tagged
@@ -69,20 +70,28 @@ class ChatTurn:
         self._usage: Json = {}
         self._finish: str | None = None
 
-    def add(self, chunk: Json, progress: Progress) -> None:
+    def add(self, chunk: Json, progress: Progress) -> tuple[int, int]:
+        """Returns the characters of answer and of thinking that the chunk brought."""
         self._usage = chunk.get("usage") or self._usage
+        answer = thinking = 0
         for choice in (chunk.get("choices") or [])[:1]:
             self._finish = choice.get("finish_reason") or self._finish
             delta = choice.get("delta") or {}
-            if isinstance(content := delta.get("content"), str) and (visible := self._visible(content)):
-                self._text.append(visible)
-                progress.text(visible)
+            if isinstance(content := delta.get("content"), str):
+                if visible := self._visible(content):
+                    self._text.append(visible)
+                    progress.text(visible)
+                    answer += len(visible)
+                else:
+                    thinking += len(content)
             for name in REASONING:
                 if isinstance(delta.get(name), str):
                     self._reasoning.setdefault(name, []).append(delta[name])
+                    thinking = max(thinking, len(delta[name]))  # some servers send it under both names
             legacy = [{"function": delta["function_call"]}] if delta.get("function_call") else []
             for fragment in delta.get("tool_calls") or legacy:
-                self._add_fragment(fragment)
+                answer += self._add_fragment(fragment)
+        return answer, thinking
 
     def _visible(self, delta: str) -> str:
         """The part of a delta that is answer, and not thinking that the server left in the text."""
@@ -98,17 +107,22 @@ class ChatTurn:
         visible, self._held = self._held.lstrip(), None
         return visible
 
-    def _add_fragment(self, fragment: Json) -> None:
+    def _add_fragment(self, fragment: Json) -> int:
+        """Returns how many characters it counts for."""
+        size = 0
         call = self._by_index.get(fragment.get("index"))
         function, call_id = fragment.get("function") or {}, fragment.get("id")
         # Some servers give every call the same index, or none; a new id then marks the next call.
         if call is None or (call_id and function.get("name") and call_id != call["id"]):
             call = self._by_index[fragment.get("index")] = {"id": call_id, "name": "", "arguments": [], "extra": {}}
             self._calls.append(call)
+            size += CHARACTERS_A_PART
         call["name"] = call["name"] or function.get("name") or ""
         if arguments := function.get("arguments"):
             call["arguments"].append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+            size += len(call["arguments"][-1])
         call["extra"] |= {k: v for k, v in fragment.items() if v and k not in ("index", "id", "type", "function")}
+        return size
 
     def reply(self, spec: str, request: Request) -> Reply:
         if self._finish is None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from agent.engine.threads import in_thread
 from agent.models import prices
 from agent.models.base import Progress, Reply, Request, Stop, ToolResults, Traits, Usage, UserMessage
+from agent.models.meter import CHARACTERS_A_PART, current_meter, meter_response
 from agent.models.remote import CONNECT_SECONDS, SILENCE_SECONDS, RemoteModel
 from agent.models.retry import Cause, Fault, http_fault, network_fault, retry_after
 from agent.models.schemas import Schema, nodes, simplify, tool_schema
@@ -65,6 +66,7 @@ class ClaudeModel(RemoteModel["AsyncAnthropic"]):
             base_url=self.url,
             max_retries=0,
             timeout=anthropic.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+            http_client=anthropic.DefaultAsyncHttpxClient(event_hooks={"response": [meter_response]}),
             open_telemetry={"traces": False, "propagation": False},  # our tracer counts each call already
         )
 
@@ -189,7 +191,7 @@ async def _stream(client: "AsyncAnthropic", body: Json, progress: Progress) -> "
         status = STREAM_STATUSES.get(error.type or "", 400) if error.status_code == 200 else error.status_code
         delay = retry_after(error.response.headers)
         raise http_fault(status, error.api_message or error.message, error.error_code, delay) from None
-    except (anthropic.APIConnectionError, httpx2.TransportError, json.JSONDecodeError) as error:
+    except (anthropic.APIConnectionError, httpx2.RequestError, json.JSONDecodeError) as error:
         raise network_fault(error) from None
     if not turn.ending.get("stop_reason"):
         raise Fault(Cause.CUT_OFF)
@@ -206,22 +208,28 @@ class _Turn:
         self._usage: Json = {}
 
     def add(self, event: Json, progress: Progress) -> None:
+        answer = thinking = 0
         match event:
             case {"type": "message_start", "message": {"usage": usage}}:
                 self._usage = usage
             case {"type": "content_block_start", "index": index, "content_block": block}:
                 self._blocks[index] = block
+                answer = CHARACTERS_A_PART + len(block.get("text") or "")
             case {"type": "content_block_delta", "index": index, "delta": {"citation": citation}}:
                 self._blocks[index]["citations"] = [*(self._blocks[index].get("citations") or []), citation]
+                answer = CHARACTERS_A_PART
             case {"type": "content_block_delta", "index": index, "delta": delta}:
                 for field in ("text", "thinking", "signature", "partial_json"):
                     if delta.get(field):
                         self._pieces.setdefault((index, field), []).append(delta[field])
+                answer = len(delta.get("text") or "") + len(delta.get("partial_json") or "")
+                thinking = len(delta.get("thinking") or "")
                 if delta.get("text"):
                     progress.text(delta["text"])
             case {"type": "message_delta", "delta": delta, "usage": usage}:
                 self.ending = delta
                 self._usage |= {name: count for name, count in usage.items() if count is not None}
+        current_meter().chunk(answer, thinking)
 
     def reply(self, spec: str, prefix: str) -> Reply:
         for (index, field), pieces in self._pieces.items():

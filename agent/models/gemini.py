@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from agent.engine.threads import in_thread
 from agent.models import prices
 from agent.models.base import Progress, Reply, Request, Stop, ToolResults, Traits, Usage, UserMessage
+from agent.models.meter import CHARACTERS_A_PART, current_meter, meter_response
 from agent.models.remote import CONNECT_SECONDS, SILENCE_SECONDS, RemoteModel
 from agent.models.retry import Cause, Fault, http_fault, network_fault
 from agent.models.schemas import simplify, tool_schema
@@ -58,7 +59,7 @@ class GeminiModel(RemoteModel["Client"]):
         from google import genai
 
         # Our own HTTP client keeps the SDK from switching to aiohttp, whose errors differ, where that is installed.
-        self._http = httpx2.AsyncClient(event_hooks={"request": [_limit_connecting]})
+        self._http = httpx2.AsyncClient(event_hooks={"request": [_limit_connecting], "response": [meter_response]})
         options = genai.types.HttpOptions(
             base_url=self.url,
             api_version="v1beta" if re.search(r"latest|preview|-exp", self.name) else "v1",
@@ -175,13 +176,20 @@ class _Turn:
     def add(self, chunk: Json, progress: Progress) -> None:
         self._usage = chunk.get("usage_metadata") or self._usage
         self._blocked = chunk.get("prompt_feedback", {}).get("block_reason", self._blocked)
+        answer = thinking = 0
         for candidate in chunk.get("candidates", [])[:1]:
             self._candidate |= {key: value for key, value in candidate.items() if value}
             for part in candidate.get("content", {}).get("parts", []):
                 if any(value for key, value in part.items() if key != "thought"):
                     self._parts.append(part)
-                if part.get("text") and not part.get("thought"):
+                if part.get("thought"):
+                    thinking += len(part.get("text", ""))
+                elif part.get("text"):
                     progress.text(part["text"])
+                    answer += len(part["text"])
+                if "function_call" in part:
+                    answer += CHARACTERS_A_PART + len(str(part["function_call"].get("args", "")))
+        current_meter().chunk(answer, thinking)
 
     def reply(self, spec: str) -> Reply:
         reason = self._blocked or self._candidate.get("finish_reason")

@@ -23,6 +23,7 @@ from agent.models.base import (
 )
 from agent.models.chat_format import ChatTurn, chat_body
 from agent.models.choose import key_variable
+from agent.models.meter import current_meter, meter_response
 from agent.models.remote import CONNECT_SECONDS, SILENCE_SECONDS, RemoteModel
 from agent.models.retry import Cause, Fault, http_fault, network_fault, retry_after
 from agent.models.schemas import with_schema_in_prompt
@@ -117,7 +118,8 @@ class _ChatServer(RemoteModel["AsyncOpenAI"]):
         import openai
 
         timeout = openai.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
-        return openai.AsyncOpenAI(api_key=key, base_url=self.url, max_retries=0, timeout=timeout)
+        http = openai.DefaultAsyncHttpxClient(event_hooks={"response": [meter_response]})
+        return openai.AsyncOpenAI(api_key=key, base_url=self.url, max_retries=0, timeout=timeout, http_client=http)
 
     async def _disconnect(self, client: "AsyncOpenAI") -> None:
         self._discovering = asyncio.Lock()
@@ -178,8 +180,8 @@ class _ChatServer(RemoteModel["AsyncOpenAI"]):
                 model=self.name, stream=True, stream_options={"include_usage": True}, **body
             ) as chunks:
                 async for chunk in chunks:
-                    turn.add(chunk.to_dict(warnings=False), progress)
-        except (openai.APIError, httpx2.TransportError, json.JSONDecodeError) as error:
+                    current_meter().chunk(*turn.add(chunk.to_dict(warnings=False), progress))
+        except (openai.APIError, httpx2.RequestError, json.JSONDecodeError) as error:
             raise _fault(error) from None
         return turn
 

@@ -13,6 +13,7 @@ from agent.engine.secrets import Redactor
 from agent.engine.threads import in_thread
 from agent.models.base import ContextOverflowError, ModelError, Progress, Reply, Request
 from agent.models.choose import DEFAULT_IDS, KEY_VARIABLES, key_variable
+from agent.models.meter import metered
 from agent.models.retry import Cause, Fault, with_retries
 from agent.models.schemas import with_schema_in_prompt
 
@@ -41,17 +42,17 @@ class RemoteModel(ABC, Generic[Client]):
 
     @abstractmethod
     def _connect(self, key: str) -> Client:
-        """Import the SDK and make its client, with the SDK's own retries off. Runs in a thread."""
+        """Import the SDK and make its client, with `meter_response` and without its own retries. Runs in a thread."""
 
     @abstractmethod
     async def _disconnect(self, client: Client) -> None: ...
 
     @abstractmethod
     async def _attempt(self, client: Client, request: Request, progress: Progress) -> Reply:
-        """Stream one reply, or raise a Fault."""
+        """Stream one reply and report each chunk to `current_meter()`, or raise a Fault."""
 
     async def complete(self, request: Request, progress: Progress) -> Reply:
-        return await self.call(lambda client: self._structured(client, request, progress), progress)
+        return await self.call(lambda client: self._structured(client, request, progress), progress, request.max_tokens)
 
     async def close(self) -> None:
         client, self._client = self._client, None
@@ -59,7 +60,9 @@ class RemoteModel(ABC, Generic[Client]):
         if client is not None:
             await self._disconnect(client)
 
-    async def call(self, attempt: Callable[[Client], Awaitable[T]], progress: Progress | None = None) -> T:
+    async def call(
+        self, attempt: Callable[[Client], Awaitable[T]], progress: Progress | None = None, max_tokens: int = 0
+    ) -> T:
         """Run `attempt` under the retry policy, and turn a lasting fault into one line for the user."""
         async with self._connecting:
             if self._client is None:
@@ -71,8 +74,12 @@ class RemoteModel(ABC, Generic[Client]):
             if progress:
                 progress.retry(f"{self.label} {fault.cause.value}", delay)
 
+        async def metered_attempt() -> T:
+            async with metered(max_tokens):
+                return await attempt(client)
+
         try:
-            return await with_retries(lambda: attempt(client), report)
+            return await with_retries(metered_attempt, report)
         except Fault as fault:
             kind = ContextOverflowError if fault.cause is Cause.OVERFLOW else ModelError
             error = kind(f"{self.label} {fault.cause.value}{_quoted(fault.detail)}. {self._fix(fault)}")
@@ -128,7 +135,7 @@ class RemoteModel(ABC, Generic[Client]):
                 return f"Check the network connection to {host}{f' and {self.url_variable}' if moved else ''}."
             case Cause.OVERFLOW:
                 return "Give it less to read, or choose a --model with a larger window."
-            case Cause.REJECTED:
+            case Cause.REJECTED | Cause.ENDLESS:
                 return "If this repeats, choose another --model."
             case Cause.BUSY | Cause.RATE | Cause.CUT_OFF:
                 when = f"in {fault.delay:.0f} s" if (fault.delay or 0) >= 1 else "in a few minutes"

@@ -26,6 +26,7 @@ class Cause(Enum):
     BUSY = "is busy or failing"
     RATE = "is limiting the rate of requests"
     CUT_OFF = "broke off its reply"
+    ENDLESS = "sent a reply that did not end"
     UNREACHABLE = "cannot be reached"
     KEY = "rejected the API key"
     FORBIDDEN = "denied access"
@@ -71,6 +72,8 @@ def network_fault(error: BaseException) -> Fault:
     import httpx2
 
     source = error if isinstance(error, httpx2.HTTPError) else error.__cause__ or error
+    if isinstance(source, Fault):  # raised by the meter, under the SDK
+        return source
     silent = isinstance(source, httpx2.ConnectError | httpx2.TimeoutException | httpx2.ProxyError)
     return Fault(Cause.UNREACHABLE if silent else Cause.CUT_OFF, str(source) or type(source).__name__)
 

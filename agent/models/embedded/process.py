@@ -13,6 +13,8 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from agent.models.base import ModelError
+from agent.models.meter import Meter, metered
+from agent.models.retry import Cause, Fault
 
 WORKER = ("-m", "agent.models.embedded.worker")
 INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "LD_LIBRARY_PATH", "RAYON_NUM_THREADS", "CANDLE_NUM_THREADS")
@@ -31,7 +33,13 @@ class EngineProcess:
         """The job's last event. After a failure or a cancellation, the next job starts a new process."""
         async with self._turn:
             try:
-                return await self._exchange(job, on_text)
+                async with metered(job["max_tokens"]) as meter:
+                    return await self._exchange(job, on_text, meter)
+            except Fault as fault:
+                await self.close()
+                raise ModelError(
+                    f"The local model {fault.cause.value} ({fault.detail}). Its log is {self._log}."
+                ) from None
             except BaseException:
                 # The engine cannot be interrupted while it reads a prompt, and starting it again takes seconds.
                 await self.close()
@@ -46,20 +54,21 @@ class EngineProcess:
                     os.kill(process.pid, signal.SIGKILL)
             await process.communicate()
 
-    async def _exchange(self, job: dict[str, Any], on_text: Callable[[str], None]) -> dict[str, Any]:
+    async def _exchange(self, job: dict[str, Any], on_text: Callable[[str], None], meter: Meter) -> dict[str, Any]:
         if self._child and self._child[0].returncode is not None:
             await self.close()
         self._child = self._child or await self._start()
         process = self._child[0]
         assert process.stdin and process.stdout
         process.stdin.write(json.dumps(job, ensure_ascii=False).encode(errors="replace") + b"\n")
-        while (line := await process.stdout.readline()).endswith(b"\n"):
+        while (line := await _line(process.stdout)).endswith(b"\n"):
             event: dict[str, Any] = json.loads(line)
             if "error" in event:
                 cause = " ".join(event["error"].split())[:300].rstrip(".")
                 raise ModelError(f"The local model failed: {cause}. Its log is {self._log}.")
             if "delta" not in event:
                 return event
+            meter.chunk(len(event["delta"]))
             on_text(event["delta"])
         status = await process.wait()
         if status == -signal.SIGKILL:
@@ -100,3 +109,10 @@ class EngineProcess:
         finally:
             os.close(theirs)
         return process, ours
+
+
+async def _line(output: asyncio.StreamReader) -> bytes:
+    try:
+        return await output.readline()
+    except ValueError:
+        raise Fault(Cause.ENDLESS, f"a line of over {LONGEST_LINE >> 20} MB") from None

@@ -13,6 +13,7 @@ A request that the real service would refuse gets a 400 and is listed in `violat
 from tests.support.providers.script import (
     BadKey,
     CutOff,
+    Endless,
     Hang,
     Overflow,
     Overloaded,
@@ -31,6 +32,7 @@ __all__ = [
     "PROVIDERS",
     "BadKey",
     "CutOff",
+    "Endless",
     "Hang",
     "Overflow",
     "Overloaded",

@@ -43,6 +43,17 @@ class Hang:
 
 
 @dataclass
+class Endless:
+    """`start` is sent once, and then `again` until the client leaves. Both are the body's own bytes."""
+
+    again: bytes
+    start: bytes = b""
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    pause: float = 0
+
+
+@dataclass
 class Overloaded:
     mid_stream: bool = False
 

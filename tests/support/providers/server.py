@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tests.support.providers.anthropic_wire import AnthropicWire
 from tests.support.providers.gemini_wire import GeminiWire
 from tests.support.providers.openai_wire import OpenAIWire
-from tests.support.providers.script import BadKey, CutOff, Hang, Overloaded, Say, Status
+from tests.support.providers.script import BadKey, CutOff, Endless, Hang, Overloaded, Say, Status
 from tests.support.providers.wire import Violation
 
 WIRES = {"anthropic": AnthropicWire, "gemini": GeminiWire, "openai": OpenAIWire}
@@ -116,6 +116,12 @@ class _Handler(BaseHTTPRequestHandler):
                 self._stream(events(say)[0], finish=False)
                 while not self.server.stopping.is_set() and not select.select([self.connection], [], [], 0.02)[0]:
                     pass
+            case Endless():
+                kind = "text/event-stream" if answer.status == 200 else "application/json"
+                self._start(answer.status, {"content-type": kind, "connection": "close"} | answer.headers)
+                self.wfile.write(answer.start)
+                while not self.server.stopping.wait(answer.pause):
+                    self.wfile.write(answer.again)
             case _:
                 self._json(*wire.error(answer, KEY))
 
