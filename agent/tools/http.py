@@ -1,20 +1,19 @@
 """The tool that makes HTTP requests."""
 
 import asyncio
-import contextlib
 import json
 import mimetypes
 import re
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
-from urllib.parse import urljoin
 
 from agent.engine.threads import in_thread
-from agent.errors import InputError, OutcomeUnknownError
+from agent.errors import InputError, JourneymanError, OutcomeUnknownError
 from agent.tools.base import Ask, Continuation, ToolResult
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.context import current_context
+from agent.tools.pages import page_text
 
 if TYPE_CHECKING:
     import httpx2
@@ -65,27 +64,42 @@ class HttpRequestTool(BuiltinTool):
         request = _request(method, url, headers, body)
         host = request.url.netloc.decode()
         timeout = httpx2.Timeout(None, connect=self.seconds / 3)  # told apart, as nothing has been sent by then
+        replies: list[httpx2.Response] = []
+        may_have_arrived = False
         try:
             async with asyncio.timeout(self.seconds), httpx2.AsyncClient(timeout=timeout) as client:
-                return await self._follow(client, request, headers or {}, body)
+                result = await self._follow(client, request, headers or {}, body, replies)
+            if result.success or self.is_repeatable({"method": method}) or _is_refusal(replies):
+                return result
+            problem = str(result.error)
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-            cause = str(error) or "no answer"
-            raise InputError(f"Cannot connect to {host}: {cause}. Check the address and the network.") from error
-        except (httpx2.LocalProtocolError, httpx2.InvalidURL) as error:
-            raise InputError("The request is not valid HTTP. Check its method, headers and address.") from error
+            problem = f"Cannot connect to {host}: {str(error) or 'no answer'}. Check the address and the network."
+        except (httpx2.LocalProtocolError, httpx2.InvalidURL):
+            problem = "The request is not valid HTTP. Check its method, headers and address."
         except (TimeoutError, httpx2.HTTPError) as error:
             cause = f"within {self.seconds:g} seconds" if isinstance(error, TimeoutError) else f"({error})"
-            kind = InputError if self.is_repeatable({"method": method}) else OutcomeUnknownError
-            raise kind(f"{host} gave no complete reply {cause}.") from error
+            problem, may_have_arrived = f"{host} gave no complete reply {cause}.", True
+        except (JourneymanError, OSError) as error:
+            problem = str(error)
+        if (may_have_arrived or replies) and not self.is_repeatable({"method": method}):
+            raise OutcomeUnknownError(problem)
+        raise InputError(problem)
 
     async def _follow(
-        self, client: "httpx2.AsyncClient", request: "httpx2.Request", headers: dict[str, str], body: Any
+        self,
+        client: "httpx2.AsyncClient",
+        request: "httpx2.Request",
+        headers: dict[str, str],
+        body: Any,
+        replies: list["httpx2.Response"],
     ) -> ToolResult:
+        """Each reply is added to `replies` as it begins, so that after a failure the caller knows how far this got."""
         for _ in range(MOST_REDIRECTS + 1):
             response = await client.send(request, stream=True)
+            replies.append(response)
             try:
                 if (following := response.next_request) is None:
-                    return await in_thread(_result, response, await self._download(response))
+                    return await _result(response, await self._download(response))
             finally:
                 await response.aclose()
             if not _same_site(request.url, following.url):
@@ -100,15 +114,28 @@ class HttpRequestTool(BuiltinTool):
         raise InputError(f"{request.url.host} redirected more than {MOST_REDIRECTS} times.")
 
     async def _download(self, response: "httpx2.Response") -> bytes:
-        content = bytearray()
-        async for chunk in response.aiter_bytes():
-            content += chunk
-            if len(content) > self.most_bytes:
+        from agent.engine.http_replies import watch
+
+        size = 0
+
+        def count(more: int) -> None:
+            nonlocal size
+            size += more
+            if size > self.most_bytes:
                 raise InputError(
                     f"The reply (status {response.status_code}) is over the limit of {self.most_bytes >> 20} MiB. "
                     "Ask for less, or download the file and give it as an input."
                 )
-        return bytes(content)
+
+        watch(response, count)
+        return await response.aread()
+
+
+def _is_refusal(replies: list["httpx2.Response"]) -> bool:
+    """Whether the request itself was turned down. After a 5xx, or an error on a page that it led to, it may be done."""
+    *redirects, last = replies
+    was_passed_on = all(reply.status_code in (307, 308) for reply in redirects)
+    return was_passed_on and last.is_client_error
 
 
 def _request(
@@ -134,22 +161,26 @@ def _same_site(old: "httpx2.URL", new: "httpx2.URL") -> bool:
     return old.netloc == new.netloc and (old.scheme == new.scheme or upgraded)
 
 
-def _result(response: "httpx2.Response", content: bytes) -> ToolResult:
+async def _result(response: "httpx2.Response", content: bytes) -> ToolResult:
     status = f"{response.status_code} {response.reason_phrase}".strip()
     if response.status_code >= 400:
-        said = _readable(response, content)
+        said = await _readable(response, content)
         said = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
         return ToolResult(False, error=f"HTTP {status} from {response.url.host}. {said[:ERROR_CHARACTERS]}".strip())
     if response.request.method == "HEAD":
         shown = (f"{name}: {value}" for name, value in response.headers.items() if not SECRET_HEADER.search(name))
         return ToolResult(True, "\n".join([status, *shown]))
-    return ToolResult(True, _readable(response, content) if content else status)
+    return ToolResult(True, await _readable(response, content) if content else status)
 
 
-def _readable(response: "httpx2.Response", content: bytes) -> Any:
+async def _readable(response: "httpx2.Response", content: bytes) -> Any:
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     if kind in ("text/html", "application/xhtml+xml"):
-        return _page(response, content)
+        return await page_text(content, response.charset_encoding, str(response.url.copy_with(userinfo=b"")))
+    return await in_thread(_as_data, response, content, kind)
+
+
+def _as_data(response: "httpx2.Response", content: bytes, kind: str) -> Any:
     if kind.endswith("json"):
         try:
             return json.loads(content, parse_constant=str)
@@ -167,21 +198,3 @@ def _readable(response: "httpx2.Response", content: bytes) -> Any:
             return read_text(path)
         except InputError:
             return f"[{len(content):,} bytes of {kind or 'an unknown type'}, which cannot be read as text]"
-
-
-def _page(response: "httpx2.Response", content: bytes) -> str:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
-    page = BeautifulSoup(content, "lxml", from_encoding=response.charset_encoding)
-    for unseen in page(["script", "style", "template", "svg", "nav", "img"]):
-        unseen.decompose()
-    address = str(response.url.copy_with(userinfo=b""))
-    for link in page("a", href=True):
-        with contextlib.suppress(ValueError):
-            link["href"] = urljoin(address, str(link["href"]))
-    converter = MarkdownConverter(heading_style="ATX", escape_underscores=False, escape_asterisks=False)
-    try:
-        return re.sub(r"\n{3,}", "\n\n", converter.convert_soup(page)).strip()
-    except RecursionError:  # hundreds of unclosed tags
-        return page.get_text("\n", strip=True)

@@ -7,9 +7,9 @@ import json
 import logging
 import os
 import re
-import tempfile
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from functools import partial
 from typing import TYPE_CHECKING, Any, TextIO
 
 from pydantic import AliasChoices, BaseModel, Field, PositiveFloat, ValidationError
@@ -19,8 +19,10 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError, OutcomeUnknownError, missing_extra, nearest
 from agent.tools.base import TOOL_NAME, Ask, BaseTool, ToolResult
 from agent.tools.context import current_context
+from agent.tools.mcp_limits import LastWords, limit_response, line_limited_encoding
 
 if TYPE_CHECKING:
+    import httpx2
     from mcp import Client
     from mcp.types import CallToolResult, Tool
 
@@ -77,10 +79,14 @@ class McpTool(BaseTool):
             cause = f"no answer in {server.entry.call_seconds:g} seconds (call_seconds)"
         except Exception as error:
             cause = _cause(error)
-            if not isinstance(error, ConnectionClosedError):
+            if _was_never_sent(error):
+                return ToolResult(False, error=server.problem(f"cannot connect ({cause}). Check that it is running."))
+            if _is_refusal(error):
                 return ToolResult(False, error=server.problem(cause))
-            if server.entry.command:  # the program has ended, whereas an address may answer again
-                server.client = None
+            if isinstance(error, ConnectionClosedError) and server.entry.command:  # an address may answer again
+                cause = await server.disconnect() or cause
+            elif isinstance(error, ConnectionClosedError) and error.__cause__:
+                cause += f" ({_cause(error.__cause__)})"
         if not self.repeatable:
             raise OutcomeUnknownError(server.problem(cause))
         return ToolResult(False, error=server.problem(cause))
@@ -96,22 +102,30 @@ class Server:
         self.listed: list[Tool] = []
         self.failure: str | None = None
         self.settled = asyncio.Event()
+        self._unwanted, self._ended = asyncio.Event(), asyncio.Event()
 
     def problem(self, cause: str) -> str:
         return " ".join(Redactor()(f"MCP server '{self.name}': {cause}").split())[:500]
 
+    async def disconnect(self) -> str | None:
+        """End the connection and its program. Returns what had gone wrong with it, if that is known."""
+        self.client = None
+        self._unwanted.set()
+        await self._ended.wait()
+        return self.failure
+
     async def hold(self) -> None:
-        """Connect, and stay connected until cancelled."""
-        with tempfile.TemporaryFile("a+", errors="replace") as errors:
+        """Connect, and stay connected until cancelled or disconnected."""
+        with closing(LastWords()) as errors:
             try:
                 self.entry = Entry.model_validate(_expanded(self._settings))
                 async with asyncio.timeout(self.entry.startup_seconds) as limit, AsyncExitStack() as stack:
-                    client = await self._open(stack, errors)
+                    client = await self._open(stack, errors.pipe)
                     self.listed = await _list_tools(client)
                     limit.reschedule(None)
                     self.client = client
                     self.settled.set()
-                    await asyncio.Future()
+                    await self._unwanted.wait()
             except TimeoutError:
                 self.failure = f"no answer in {self.entry.startup_seconds:g} seconds (startup_seconds){_last(errors)}"
             except Exception as error:
@@ -119,6 +133,7 @@ class Server:
             finally:
                 self.client = None
                 self.settled.set()
+                self._ended.set()
 
     async def _open(self, stack: AsyncExitStack, errors: TextIO) -> "Client":
         import httpx2
@@ -129,16 +144,31 @@ class Server:
         entry = self.entry
         if entry.command:  # the library passes on `env` and a few plain variables, so no key arrives unasked
             command = os.path.expanduser(entry.command)
-            program = StdioServerParameters(command=command, args=entry.args, env=entry.env, cwd=entry.cwd)
+            program = StdioServerParameters(
+                command=command, args=entry.args, env=entry.env, cwd=entry.cwd, encoding=line_limited_encoding()
+            )
             transport = stdio_client(program, errlog=errors)
         elif not entry.url:
             raise InputError('its entry needs a "command" or a "url"')
         elif entry.type == "sse":
-            transport = sse_client(entry.url, headers=entry.headers)
+            transport = sse_client(
+                entry.url,
+                headers=entry.headers,
+                httpx_client_factory=partial(httpx2.AsyncClient, event_hooks={"response": [limit_response]}),
+            )
         else:
-            http = await stack.enter_async_context(httpx2.AsyncClient(headers=entry.headers, timeout=None))
+            hooks = {"response": [self._fail_on_server_error, limit_response]}
+            http = httpx2.AsyncClient(headers=entry.headers, timeout=None, event_hooks=hooks)
+            await stack.enter_async_context(http)
             transport = streamable_http_client(entry.url, http_client=http, keep_open_on_network_error=True)
         return await stack.enter_async_context(Client(transport))
+
+    async def _fail_on_server_error(self, response: "httpx2.Response") -> None:
+        """Treats a 5xx to a call as a lost connection. The library would report it just as it does a refusal."""
+        import httpx2
+
+        if self.client and response.is_server_error and response.request.method == "POST":
+            raise httpx2.ReadError(f"status {response.status_code}", request=response.request)
 
 
 @asynccontextmanager
@@ -247,6 +277,24 @@ def _result(result: "CallToolResult") -> ToolResult:
     return ToolResult(True, "\n".join(parts) if structured is None else structured)
 
 
+def _was_never_sent(error: Exception) -> bool:
+    """A GET that cannot connect is an attempt to pick up the reply to a call that was sent."""
+    import httpx2
+
+    source = error.__cause__
+    return isinstance(source, httpx2.ConnectError) and source.request.method == "POST"
+
+
+def _is_refusal(error: Exception) -> bool:
+    """Whether the server said that the call failed. After any other error, it may have been carried out."""
+    from mcp.shared.exceptions import MCPError, SessionNotFoundError
+    from mcp.types import CONNECTION_CLOSED, INVALID_REQUEST, PARSE_ERROR, REQUEST_TIMEOUT
+
+    # The library also uses these codes itself, for a reply that is missing or that it cannot read.
+    unclear = (CONNECTION_CLOSED, REQUEST_TIMEOUT, PARSE_ERROR, INVALID_REQUEST)
+    return isinstance(error, SessionNotFoundError) or (isinstance(error, MCPError) and error.code not in unclear)
+
+
 def _cause(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
@@ -255,7 +303,5 @@ def _cause(error: BaseException) -> str:
     return str(error) or type(error).__name__
 
 
-def _last(errors: TextIO) -> str:
-    size = os.fstat(errors.fileno()).st_size
-    lines = os.pread(errors.fileno(), 2000, max(size - 2000, 0)).decode(errors="replace").strip().splitlines()
-    return f". It printed: {lines[-1]}" if lines else ""
+def _last(errors: LastWords) -> str:
+    return f". It printed: {line}" if (line := errors.line()) else ""

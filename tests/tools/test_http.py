@@ -1,4 +1,5 @@
 import gzip
+import itertools
 import json
 import socket
 import threading
@@ -8,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from agent.errors import OutcomeUnknownError
+from agent.tools import pages
 from agent.tools.base import Continuation
 from agent.tools.http import HttpRequestTool
 from tests.support.tool_calls import Workplace
@@ -22,13 +24,16 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/hang":
             self.server.closing.wait()
             return
+        if self.path == "/drop":
+            return
         status, headers, content = self.server.routes[self.path]
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
         with suppress(OSError):
-            self.wfile.write(content)
+            for piece in [content] if isinstance(content, bytes) else content:
+                self.wfile.write(piece)
 
     do_GET = do_POST = do_HEAD = answer
 
@@ -132,6 +137,51 @@ async def test_no_reply_in_time_fails_a_get_and_leaves_a_post_unknown(work, serv
     assert "within 0.3 seconds" in await work.error(tool, url=f"{server.url}/hang")
     with pytest.raises(OutcomeUnknownError):
         await work.call(tool, method="POST", url=f"{server.url}/hang")
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        ("/500", "HTTP 500"),
+        ("/503", "HTTP 503"),
+        ("/drop", "no complete reply"),
+        ("/half", "no complete reply"),
+        ("/endless", "over the limit of 10 MiB"),
+        ("/endless-error", "over the limit of 10 MiB"),
+        ("/receipt", "HTTP 404"),
+        ("/packed-twice", "compressed more than once"),
+    ],
+)
+async def test_what_may_have_been_carried_out_fails_a_get_and_leaves_a_post_unknown(work, server, path, message):
+    server.routes = {
+        "/500": (500, {}, b"oops"),
+        "/503": (503, {}, b""),
+        "/half": (200, {"Content-Length": "100"}, b"half"),
+        "/endless": (200, {}, itertools.repeat(b"x" * 2**16)),
+        "/endless-error": (500, {}, itertools.repeat(b"x" * 2**16)),
+        "/receipt": (303, {"Location": "/404"}, b""),
+        "/404": (404, {}, b""),
+        "/packed-twice": (200, {"Content-Encoding": "gzip, gzip"}, gzip.compress(gzip.compress(b"x"))),
+    }
+    assert message in await work.error(HTTP, url=server.url + path)
+    with pytest.raises(OutcomeUnknownError, match=message):
+        await work.call(HTTP, method="POST", url=server.url + path)
+
+
+async def test_a_post_that_is_refused_is_a_plain_failure(work, server):
+    server.routes = {"/": (307, {"Location": "/pay"}, b""), "/pay": (422, {}, b"No such account")}
+    assert "No such account" in await work.error(HTTP, method="POST", url=server.url)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        assert "Cannot connect" in await work.error(HTTP, method="POST", url=url)
+
+
+async def test_a_page_too_costly_to_lay_out_is_given_as_plain_text(work, server, monkeypatch):
+    monkeypatch.setattr(pages, "SECONDS", 1)
+    page = b"<script>var x</script><p>Start</p>" + b"<i></i>" * 200_000 + b"End"
+    server.routes["/"] = (200, {"Content-Type": "text/html"}, page)
+    assert await work.output(HTTP, url=server.url) == f"{pages.PLAIN_NOTE}\n\nStart\nEnd"
 
 
 async def test_bad_requests_are_explained(work, server, tmp_path):
