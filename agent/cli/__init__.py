@@ -1,7 +1,6 @@
 """The `journeyman` command."""
 
 import gc
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,8 +19,9 @@ def main(argv: "Sequence[str] | None" = None, checkout: "Path | None" = None) ->
     gc.set_threshold(20_000)  # imports make many objects and no garbage, and collecting then slows the start
     try:
         from agent.cli.program import run
+        from agent.cli.streams import with_guarded_streams
 
-        return run(sys.argv[1:] if argv is None else argv, checkout)
+        return with_guarded_streams(lambda: run(sys.argv[1:] if argv is None else argv, checkout))
     except ModuleNotFoundError as error:
         if (error.name or "agent").partition(".")[0] in ("agent", "use_cases"):
             raise
@@ -29,6 +29,3 @@ def main(argv: "Sequence[str] | None" = None, checkout: "Path | None" = None) ->
         return 2
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # the reader has seen enough, as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1

@@ -66,8 +66,6 @@ class App:
             except JourneymanError as error:
                 self.screen.fail(str(error), **({"run_id": self.current} if self.current else {}))
                 return exit_status(error)
-            except BrokenPipeError:
-                raise
             except OSError as error:
                 self.screen.fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}")
                 return 1

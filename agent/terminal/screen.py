@@ -1,6 +1,5 @@
 """All output. Text is never read as markup, and control characters are shown instead of obeyed."""
 
-import io
 import json
 import os
 import re
@@ -51,7 +50,7 @@ def status_word(status: str) -> tuple[str, str]:
 
 class Screen:
     def __init__(self, *, as_json: bool = False) -> None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
+        if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="backslashreplace")
         self.as_json = as_json
         self.interactive = not as_json and os.isatty(0) and sys.stdout.isatty()
