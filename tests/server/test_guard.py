@@ -86,7 +86,7 @@ def test_files_and_the_rest_each_have_their_size(api):
     [
         ('{"task": "a", "parameters": {"a": ' + "[" * 60 + "]" * 60 + "}}", "--max-nesting"),
         ("[" * 100_000, "not valid JSON"),
-        ('{"workflow": "' + "[" * 20_000 + '"}', "not valid YAML"),
+        ('{"workflow": "' + "[" * 20_000 + '"}', "--max-nesting"),
         ('{"task": "a", "parameters": {"a": NaN}}', "nan"),
         (b"\xff\xfe\xfd", "not valid JSON"),
         ("[]", "JSON object"),
