@@ -73,13 +73,15 @@ def still_applied(state: RunState) -> Applied | None:
     """What the run has written to the project, or may have (`unsettled`), and has not undone."""
     applied, rounds = Applied(), {}
     settled: dict[str, Any] = {}
-    for step, record in history.records(state):
+    fitted = None
+    for _, record in history.records(state):
         if isinstance(record, ev.ValueRecorded) and record.name == SETTLED:
             settled |= record.value["results"]
+        elif isinstance(record, ev.ValueRecorded) and record.name == FITTED:
+            fitted = record.value
         elif isinstance(record, Effect) and record.intent.name in (APPLY, UNDO):
-            fitted = step.records[record.intent.pos - 1]
-            assert isinstance(fitted, ev.ValueRecorded)
-            rounds[record.intent.request["staging"]] = fitted.value
+            assert fitted is not None
+            rounds[record.intent.request["staging"]] = fitted
             settled |= {record.intent.request["staging"]: record.outcome.output} if record.outcome else {}
     for name, value in rounds.items():
         if name in settled:
@@ -191,7 +193,7 @@ async def _write(context: StepContext, project: Path, fitted: dict[str, Any]) ->
     name = STAGING + hashlib.sha256(f"{context.next_call}-{context.step.started}".encode()).hexdigest()[:12]
     plan, transaction = Plan.from_json(fitted), Transaction(project, name)
     request = {"project": str(project), "files": len(plan.changes), "staging": name}
-    again = any(effect.intent.request == request for effect in context.step.effects("tool"))
+    again = any(effect.intent.request.get("staging") == name for effect in context.step.effects("tool"))
 
     async def act(_: Grant) -> Outcome:
         contents = await load(context, plan.changes)
@@ -199,7 +201,9 @@ async def _write(context: StepContext, project: Path, fitted: dict[str, Any]) ->
 
     with _reporting(project):
         why = "You approved the change." if context.step.type == "role" else "You asked to undo the change."
-        finished = await context.effect("tool", fitted["action"], act, request=request, why=why, repeatable=True)
+        finished = await context.effect(
+            "tool", fitted["action"], act, request=request, why=why, repeatable=True, arguments=("staging",)
+        )
         await context.commit()
         await in_thread(transaction.clean_up)
     return Result(**finished.output)

@@ -9,7 +9,7 @@ from agent.coding import versions
 from agent.coding.changes import Change, Loaded, load
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
-from agent.engine.state import Effect, Record, RunState, StepState
+from agent.engine.state import Effect, Record, RunState, StepState, Write
 
 # Recorded values whose "changes" are all that then set the copy apart from its base.
 RECORDED, PUT_BACK, REBASED = SNAPSHOTS = ("project_changes", "project_put_back", "project_rebased")
@@ -17,13 +17,13 @@ RECORDED, PUT_BACK, REBASED = SNAPSHOTS = ("project_changes", "project_put_back"
 
 def records(state: RunState) -> Iterator[tuple[StepState, Record]]:
     """Every step's records, those of displaced steps too, in the order in which they were made."""
-    found: list[tuple[StepState, Record]] = []
+    found: list[tuple[int, StepState, Record]] = []
     for latest in state.steps.values():
         step: StepState | None = latest
         while step:
-            found += [(step, record) for record in step.records.values()]
+            found += [(slot.written_at, step, slot.record) for slot in step.history() if slot.record]
             step = step.previous
-    return iter(sorted(found, key=lambda pair: (pair[1].intent if isinstance(pair[1], Effect) else pair[1]).ts))
+    return ((step, record) for _, step, record in sorted(found, key=lambda entry: entry[0]))
 
 
 def _writes(state: RunState) -> Iterator[ev.EffectFinished | ev.ValueRecorded]:
@@ -37,10 +37,9 @@ def _is_inside(label: str) -> bool:
     return not (os.path.isabs(label) or label.startswith("input:") or ".git" in label.lower().split("/"))
 
 
-def last_written(state: RunState) -> dict[str, tuple[str | None, float]]:
-    """For each path that the run wrote or deleted, its hash and when that was."""
-    found = ((name, digest, write.ts) for write in _writes(state) for name, digest in write.changed.items())
-    return {name: (digest, when) for name, digest, when in found if _is_inside(name)}
+def last_written(state: RunState) -> dict[str, Write]:
+    """For each path in the working copy that the run wrote or deleted."""
+    return {name: write for name, write in state.writes.items() if _is_inside(name)}
 
 
 def listed(state: RunState) -> tuple[dict[str, Change], set[str]]:

@@ -176,16 +176,18 @@ async def open_copy(context: StepContext, skip: Sequence[Path] = ()) -> WorkingC
 
 
 def _is_behind(copy: WorkingCopy, state: RunState) -> bool:
-    """Whether the run went on elsewhere: a file is not as the journal says, and nobody has touched it here since."""
-    if (copy.folder / MARK).read_text() in (str(state.epoch), str(state.epoch - 1)):
+    """Whether the run went on elsewhere: a file is not as it was written since this copy was last opened."""
+    mark = (copy.folder / MARK).read_text()
+    last_here = int(mark) if mark.isdecimal() else 0
+    if last_here >= state.epoch - 1:
         return False
     deleted = {name for name, change in history.listed(state)[0].items() if change.after is None}
-    for name, (digest, when) in history.last_written(state).items():
-        nearest = next(path for path in (copy.folder / name, *(copy.folder / name).parents) if os.path.lexists(path))
-        if nearest.lstat().st_ctime < when and (here := identity(versions.read(copy.folder, name))[0]) != digest:
-            is_original = digest is None and here == identity(versions.read(copy.base, name))[0]
-            if not is_original or name in deleted:
-                return True
+    for name, write in history.last_written(state).items():
+        if write.epoch <= last_here or (here := identity(versions.read(copy.folder, name))[0]) == write.digest:
+            continue
+        is_original = write.digest is None and here == identity(versions.read(copy.base, name))[0]
+        if not is_original or name in deleted:
+            return True
     return False
 
 
@@ -202,7 +204,7 @@ async def snapshot(
         with _reporting(copy):
             changes, more = await work()
         now = {change.path: change.after for change in changes}
-        written = {path: digest for path, (digest, _) in history.last_written(context.state).items()}
+        written = {path: write.digest for path, write in history.last_written(context.state).items()}
         changed.update({path: digest for path, digest in now.items() if written.get(path, "") != digest})
         # A file that is the original again is no longer one that the run has written.
         changed.update({path: None for path, digest in written.items() if digest and path not in now})

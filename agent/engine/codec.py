@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from agent.engine import events as ev
+from agent.engine import moving
 from agent.engine.bulk import building
 from agent.engine.secrets import Redactor
 from agent.engine.storage import Store, Stored, damaged
@@ -19,6 +20,8 @@ from agent.errors import InputError, StoreError
 LARGEST_LINE = 64 * 1024
 LARGEST_VALUE = 256 * 2**20
 DEEPEST_VALUE = 200
+# Any process appends these, with no DriverStarted before them that would tell an older release to stop reading.
+NAME_THE_FORMAT = (ev.QuestionAnswered, ev.RunCancelled)
 
 
 def _plain(value: Any) -> Any:
@@ -96,6 +99,8 @@ async def encode(events: list[ev.Event], store: Store, run_id: str, redact: Reda
     lines = []
     for index, event in enumerate(events):
         data = ev.to_json(event)
+        if isinstance(event, NAME_THE_FORMAT):
+            data["format"] = ev.FORMAT
         if redact.finds(line := _encode(data)):
             line = _encode(data := _without_keys(event, line, redact))
             events[index] = ev.from_json(data)
@@ -119,9 +124,10 @@ async def decode(entries: Sequence[Stored], store: Store, run_id: str, after: in
                     if (content := blobs.pop(index)) is None:
                         raise ValueError(f"its blob {data['blob']} is missing or changed")
                     data = json.loads(content)
-                if data.get("format", 0) > ev.FORMAT:
+                if data.get("format", 0) > ev.FORMAT or not ev.is_known(data):
                     raise StoreError(f"Run {run_id} was written by a newer Journeyman. Upgrade to open it.")
-                events.append(ev.from_json(data))
+                event = ev.from_json(data)
+                events.append(moving.followed(event, store) if isinstance(event, ev.RunCreated) else event)
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise damaged(run_id, after + len(events) + 1, error) from error
     return events

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,8 +12,9 @@ from typing import Any, Protocol
 from agent.engine import events as ev
 from agent.engine import reuse, runs, scheduler
 from agent.engine.conditions import holds
-from agent.engine.effects import Ask, Handler, Rejected, StepContext, StepError, Suspended, describe_error
+from agent.engine.effects import Ask, Changes, Handler, Rejected, StepContext, StepError, Suspended, describe_error
 from agent.engine.expressions import scope_of
+from agent.engine.files import place_of
 from agent.engine.journal import Journal
 from agent.engine.limits import FLAGS, Budget, LimitReached, time_left
 from agent.engine.state import COUNTED, Question, RunState, StepState
@@ -20,6 +22,7 @@ from agent.engine.threads import is_interruption
 from agent.errors import JourneymanError, StoreError, UnavailableError
 
 log = logging.getLogger(__name__)
+MOST_IDLE_TURNS = 10  # of a step or of the stages, with no answer, outcome or finished work in between
 
 
 class Observer(Protocol):
@@ -66,8 +69,16 @@ class Driver:
         self._wake = asyncio.Event()
         self._stopping = False
         self._fault: BaseException | None = None
+        self._idle_turns: Counter[str | None] = Counter()  # by step; None is the stages
+        self._progress = -1
 
-    async def drive(self, model: str | None, limits: dict[str, float], first: Sequence[ev.Event] = ()) -> None:
+    async def drive(
+        self,
+        model: str | None,
+        limits: dict[str, float],
+        first: Sequence[ev.Event] = (),
+        settings: dict[str, Any] | None = None,
+    ) -> None:
         """Cancelling this interrupts the run: what has finished is recorded, and a resume does the rest."""
         self._notify(self.journal.events)
         writer = asyncio.create_task(self.journal.write_until_finished(self._notify))
@@ -77,7 +88,15 @@ class Driver:
             if source := self.state.created.reuses:
                 with suppress(JourneymanError):  # once that run is deleted, the work is simply done again
                     self._source = await runs.load_state(self.journal.store, source)
-            self._begin(model, limits, first)
+            started = ev.DriverStarted(
+                epoch=self.state.epoch + 1,
+                format=ev.FORMAT,
+                model=model,
+                limits=limits,
+                settings=settings or {},
+                place=place_of(self.state.folder),
+            )
+            self._begin(started, first)
             await self._loop(writer)
             status = scheduler.settled_status(self.state)
         finally:
@@ -86,19 +105,20 @@ class Driver:
             self.journal.finish()
             await asyncio.shield(writer)
 
-    def _begin(self, model: str | None, limits: dict[str, float], first: Sequence[ev.Event]) -> None:
+    def _begin(self, started: ev.DriverStarted, first: Sequence[ev.Event]) -> None:
+        limits = started.limits
         for question in list(self.state.open_questions.values()):
             name = question.data.get("limit") if question.kind == "limit" else None
             if name in limits and limits[name] > self.state.limits[name]:
                 self._record_answer(question, Answer("approve", str(limits[name]), FLAGS[name]))
             elif answer := self._hooks.policy(question):
                 self._record_answer(question, answer)
-        raised = {_declined(name) for name, value in limits.items() if value > self.state.limits.get(name, value)}
-        self.journal.emit(ev.DriverStarted(epoch=self.state.epoch + 1, model=model, limits=limits))
+        raised = {name for name, value in limits.items() if value > self.state.limits.get(name, value)}
+        self.journal.emit(started)
         for event in first:
             self.journal.emit(event)
         for step in self.state.steps.values() if raised else ():
-            if step.status == "rejected" and step.error in raised:
+            if step.status == "rejected" and step.declined_limit in raised:
                 self.journal.emit(ev.StepRetried(step=step.id, why="The limit was raised."))
 
     async def _loop(self, writer: asyncio.Task[None]) -> None:
@@ -111,6 +131,8 @@ class Driver:
             if not (self._tasks or self._asking):
                 if self.state.open_questions or not (added := self._hooks.follow_up(self.state)):
                     return
+                if self._is_spinning(None):
+                    raise RuntimeError(f"The run's stages go round in a circle: {added.why}")
                 self.journal.emit(added)
                 continue
             left = time_left(self.state) if self._tasks else None
@@ -120,6 +142,14 @@ class Driver:
             with suppress(TimeoutError):
                 async with asyncio.timeout(left):
                     await self._wake.wait()
+
+    def _is_spinning(self, step_id: str | None) -> bool:
+        """Count a turn that got nowhere. Without this, a bug would fill the disk with events."""
+        if self._progress != self.state.progress:
+            self._progress = self.state.progress
+            self._idle_turns.clear()
+        self._idle_turns[step_id] += 1
+        return self._idle_turns[step_id] > MOST_IDLE_TURNS
 
     def _launch(self) -> None:
         for step in () if self._stopping else scheduler.startable(self.state):
@@ -143,6 +173,9 @@ class Driver:
             try:
                 return await self._attempt(step)
             except Suspended as wait:
+                if self._is_spinning(step.id):
+                    why = "It wakes and waits again and again, and nothing changes. That is a bug in its code."
+                    return ev.StepEnded(step=step.id, status="failed", why=why, unavailable=True)
                 return ev.StepWaited(step=step.id, question=wait.question)
             except Rejected as refusal:
                 return ev.StepEnded(step=step.id, status="rejected", why=str(refusal))
@@ -169,7 +202,7 @@ class Driver:
             raise LimitReached("timeout")
         if (when := step.spec.get("when")) and not await holds(when, scope_of(self.state, step)):
             return ev.StepEnded(step=step.id, status="skipped", why=f"Its condition is false: {when}")
-        if (earlier := self.earlier(step)) and not (step.records or step.asked):
+        if (earlier := self.earlier(step)) and not (step.next_pos or step.asked):
             source = self.state if step.previous else self._source
             assert source is not None
             if reused := await reuse.take_over(self.journal, step, earlier, source, self._hooks.is_volatile):
@@ -181,6 +214,7 @@ class Driver:
         except TimeoutError:
             if not deadline.expired():
                 raise
+            context.wait_if_in_doubt(f"The step timed out after {step.spec['timeout']:g} s.")
             raise StepError(f"Timed out after {step.spec['timeout']:g} s. Raise the step's timeout.") from None
         if "produces" in step.spec and (missing := context.unwritten()):
             raise StepError(f"It did not write {', '.join(missing)}, which it is declared to produce.")
@@ -195,7 +229,8 @@ class Driver:
             data = about | {"proposed": reached.proposal(self.state)}
             question = self.pose(step, None, Ask("limit", reached.message(self.state), data=data))
         if question.answer and question.answer.choice == "reject":
-            return ev.StepEnded(step=step.id, status="rejected", why=_declined(reached.limit))
+            why = f"{FLAGS[reached.limit]} was not raised. Resume with a higher one to go on."
+            return ev.StepEnded(step=step.id, status="rejected", why=why, limit=reached.limit)
         return ev.StepWaited(step=step.id, question=question.id)
 
     async def _run_out_of_time(self) -> None:
@@ -212,7 +247,7 @@ class Driver:
         await asyncio.gather(*tasks, return_exceptions=True)
         self._tasks.clear()
 
-    def pose(self, step: StepState, pos: int | None, ask: Ask) -> Question:
+    def pose(self, step: StepState, pos: int | None, ask: Ask, call: str | None = None) -> Question:
         stem = FLAGS[ask.data["limit"]].lstrip("-") if ask.kind == "limit" else step.id
         name, number = stem, 1
         while name in self.state.questions:
@@ -220,7 +255,14 @@ class Driver:
         text = self.journal.redact(ask.text)
         self.journal.emit(
             ev.QuestionAsked(
-                id=name, step=step.id, pos=pos, kind=ask.kind, text=text, choices=[*ask.choices], data=ask.data
+                id=name,
+                step=step.id,
+                pos=pos,
+                kind=ask.kind,
+                text=text,
+                choices=[*ask.choices],
+                data=ask.data,
+                call=call,
             )
         )
         question = self.state.questions[name]
@@ -272,12 +314,9 @@ class Driver:
             self._wake.set()
 
 
-def _declined(limit: str) -> str:
-    return f"{FLAGS[limit]} was not raised. Resume with a higher one to go on."
-
-
-def _completed(step: StepState, output: Any) -> ev.StepCompleted:
+def _completed(step: StepState, result: Any) -> ev.StepCompleted:
+    output, deltas = (result.output, result.deltas) if isinstance(result, Changes) else (result, {})
     for effect in step.effects() if output is not None else ():
         if effect.outcome and effect.outcome.output is output:
             return ev.StepCompleted(step=step.id, output_of=effect.intent.pos)
-    return ev.StepCompleted(step=step.id, output=output)
+    return ev.StepCompleted(step=step.id, output=output, deltas=deltas)

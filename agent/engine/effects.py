@@ -1,31 +1,35 @@
 """The one door between a step and the world.
 
 A step handler is ordinary async code that is run again from its start after a crash, an answer or a retry.
-Everything that could differ between two such runs goes through a StepContext and takes the next position. What the
-journal holds at a position is given back at no cost; only past the end of the record does anything happen.
+Everything that could differ between two such runs goes through a StepContext. What the journal holds for the same
+call or the same question is given back at no cost; only past the end of the record does anything happen.
 """
 
+import hashlib
+import json
 import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from agent.engine import events as ev
+from agent.engine import repeats
 from agent.engine.codec import as_stored
 from agent.engine.expressions import as_text, render, scope_of
 from agent.engine.journal import Journal
 from agent.engine.limits import Budget
-from agent.engine.state import DONE, Effect, Question, StepState
-from agent.errors import JourneymanError, OutcomeUnknownError
+from agent.engine.replay import Replay
+from agent.engine.state import DONE, FAILURE, Effect, Question, Slot, StepState
+from agent.errors import JourneymanError, OutcomeUnknownError, UnavailableError
 
 log = logging.getLogger(__name__)
-R = TypeVar("R")
 LARGEST_KEPT_FILE = 64 * 2**20  # a larger file is recorded by its hash alone
 STALE_SECONDS = 1.0  # well below the time after which a silent driver is presumed dead
 DECLINED = "The user declined this call."
+ABOUT_A_CALL = ("permission", "unknown_outcome")  # questions of these kinds never stand alone
 
 
 class StepError(JourneymanError):
@@ -50,6 +54,17 @@ class Outcome:
     usage: dict[str, Any] = field(default_factory=dict)
     read: dict[str, str] = field(default_factory=dict)
     changed: dict[str, str | None] = field(default_factory=dict)
+    ending: ev.Ending | None = None
+    continues_with: dict[str, Any] | None = None
+    deltas: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    """What a graph's visit returns in place of a plain output."""
+
+    output: dict[str, Any]
+    deltas: dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,12 +73,15 @@ class Ask:
     text: str
     choices: Sequence[str] = ("approve", "reject")
     data: dict[str, Any] = field(default_factory=dict)
+    # The keys of `data` that say what a yes agrees to, so that the text may be reworded. With none, the text says it.
+    subject: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Grant:
     """What an effect was allowed."""
 
+    call: str  # a name for it that is the same on every replay
     answer: ev.QuestionAnswered | None = None
     allowance: float | None = None  # USD
 
@@ -72,7 +90,7 @@ class Driving(Protocol):
     journal: Journal
     budget: Budget
 
-    def pose(self, step: StepState, pos: int | None, ask: Ask) -> Question: ...
+    def pose(self, step: StepState, pos: int | None, ask: Ask, call: str | None = None) -> Question: ...
     def earlier(self, step: StepState) -> StepState | None: ...
     def stream(self, step: StepState, delta: str | None) -> None: ...
 
@@ -83,7 +101,8 @@ class StepContext:
         self.state = driver.journal.state
         self._driver = driver
         self._journal = driver.journal
-        self._pos = 0
+        self._replay = Replay(step)
+        self._may_restart: Callable[[StepState], bool] = _always
 
     @property
     def folder(self) -> Path:
@@ -92,13 +111,29 @@ class StepContext:
     @property
     def replaying(self) -> bool:
         """Whether the next effect already has an outcome."""
-        record = self.step.records.get(self._pos)
-        return record is not None and not (isinstance(record, Effect) and record.outcome is None)
+        slot = self._replay.upcoming
+        return bool(slot and slot.effect and slot.effect.outcome)
+
+    @property
+    def upcoming(self) -> Slot | None:
+        """The next call or question on record."""
+        return self._replay.upcoming
 
     @property
     def next_call(self) -> str:
-        """A name for the next effect that is the same on every replay."""
-        return f"{self.state.run_id}-{self.step.id}-{self._pos}"
+        """A name for the next effect that is the same on every replay, in a step that cannot start again."""
+        return self._name_of(self._replay.upcoming_pos)
+
+    def _name_of(self, pos: int) -> str:
+        return f"{self.state.run_id}-{self.step.id}-{pos}"
+
+    def begin(self, version: int, may_restart: Callable[[StepState], bool]) -> None:
+        """Start the step again if its record was made by an earlier version of its kind."""
+        self._may_restart = may_restart
+        if self.step.version > version:
+            raise UnavailableError(f"Step '{self.step.id}' was begun by a newer Journeyman. Upgrade, then resume.")
+        if self.step.version < version and may_restart(self.step):
+            self._restart("This kind of step has changed since it began.", version)
 
     async def commit(self) -> None:
         """Wait until everything so far is durable."""
@@ -124,44 +159,145 @@ class StepContext:
         request: Any = None,
         why: str = "",
         repeatable: bool = False,
-        permission: Callable[[], Ask | None] | None = None,
+        permission: Callable[[], Ask | None] = lambda: None,
         cost: tuple[float, float] | None = None,
+        confirm: Ask | None = None,
+        arguments: Sequence[str] | None = None,
+        follows: bool = False,
     ) -> ev.EffectFinished:
-        """Record the intent, act, record the outcome. If `act` raises, there is no outcome."""
-        pos, effect = self._next(Effect)
-        # A resume may bring another model, which carries on from the first one's replies.
-        if effect and (effect.intent.kind != kind or (effect.intent.name != name and kind != "model")):
-            raise self._diverged(pos, f"{effect.intent.kind} {effect.intent.name}", f"{kind} {name}")
+        """Record the intent, act, record the outcome. If `act` raises, there is no outcome.
+
+        `confirm` is asked before a new call, whatever it is permitted. `arguments` are the keys of `request` that tell
+        this call from another, if not all do. `follows` says that it also depends on all that the step did before it.
+        """
+        intent = ev.EffectStarted(
+            step=self.step.id,
+            pos=self._replay.upcoming_pos,
+            kind=kind,
+            name=name,
+            request=request,
+            why=why,
+            repeatable=repeatable,
+        )
+
+        def questions(pos: int, needed: Ask | None) -> list[Ask]:
+            first = confirm or self._before_repeat(intent, pos, needed)
+            return [ask for ask in (first, needed) if ask]
+
+        slot = self._find_call(intent, arguments, follows, lambda pos: questions(pos, permission()))
+        effect = slot.effect if slot else None
         if effect and effect.outcome:
             return effect.outcome
         if effect and not (repeatable or effect.intent.repeatable) and (settled := self._settle_doubt(effect)):
             return settled
-        intent = ev.EffectStarted(
-            step=self.step.id, pos=pos, kind=kind, name=name, request=request, why=why, repeatable=repeatable
-        )
-        needed, answer = permission() if permission else None, None
-        # A flag or a saved "always" can grant a permission, so within one run that is no yes to a repeat.
-        again = None if repeatable or (needed and not self.step.previous) else self._done_before(intent)
-        for ask in filter(None, (again, needed)):
-            answer = self._answer(pos, ask)
+        needed = permission()
+        if needed and slot is None:
+            slot = self._keep(lambda old: old.record is None and self._answered_in(old, needed, self._hash(intent)))
+        pos = slot.pos if slot else self._replay.new_pos()
+        if pos != intent.pos:
+            intent = replace(intent, pos=pos)
+        answer = None
+        for ask in filter(None, [needed]) if effect else questions(pos, needed):
+            answer = self._answer_about(intent, ask)
             if answer.choice == "reject" and ask.kind != "input":
                 self._journal.emit(replace(intent, repeatable=True))
-                return self._finish(intent, Outcome(error=f"{DECLINED} {answer.text or ''}".strip()))
+                declined = Outcome(error=f"{DECLINED} {answer.text or ''}".strip(), ending="declined")
+                return self._finish(intent, declined)
+        return await self._act(intent, act, answer, cost)
+
+    async def _act(
+        self,
+        intent: ev.EffectStarted,
+        act: Callable[[Grant], Awaitable[Outcome]],
+        answer: ev.QuestionAnswered | None,
+        cost: tuple[float, float] | None,
+    ) -> ev.EffectFinished:
         reservation: AbstractAsyncContextManager[float | None]
         reservation = self._driver.budget.reserve(*cost) if cost else nullcontext()
         async with reservation as allowance:
             self._journal.emit(replace(intent, ts=ev.now()) if cost else intent)
-            asked = time.time()
+            wall, steady = time.time(), time.monotonic()  # only the first runs on while the machine sleeps
             await self._journal.commit()
-            if not repeatable and time.time() - asked > STALE_SECONDS:
+            if not intent.repeatable and max(time.time() - wall, time.monotonic() - steady) > STALE_SECONDS:
                 await self._journal.commit()  # this process may have been frozen, and the run taken over meanwhile
             try:
-                outcome = await act(Grant(answer, allowance))
+                outcome = await act(Grant(self._name_of(intent.pos), answer, allowance))
             except OutcomeUnknownError as error:
-                if not repeatable and (settled := self._settle_doubt(Effect(intent), str(error))):
+                if not intent.repeatable and (settled := self._settle_doubt(Effect(intent), str(error))):
                     return settled
                 outcome = Outcome(error=str(error))
             return self._finish(intent, outcome)
+
+    def _find_call(
+        self,
+        intent: ev.EffectStarted,
+        arguments: Sequence[str] | None,
+        follows: bool,
+        questions: Callable[[int], list[Ask]],
+    ) -> Slot | None:
+        """The position that this very call has on record. If another thing comes next, the step starts again here."""
+        if slot := self._replay.upcoming:
+            if self._is_call(slot, intent, arguments) or self._awaits_call(slot, questions):
+                self._replay.advance()
+                return slot
+            self._diverge(slot, repeats.describe(intent) if intent.kind != "model" else "a call of the model")
+        if not self.step.set_aside:
+            return None
+        if follows:
+            return self._keep(lambda old: self._is_call(old, intent, None) and self._replay.follows_on(old))
+        return self._keep(lambda old: self._is_call(old, intent, arguments))
+
+    def _is_call(self, slot: Slot, intent: ev.EffectStarted, arguments: Sequence[str] | None) -> bool:
+        if slot.effect is None or slot.effect.intent.kind != intent.kind:
+            return False
+        recorded = slot.effect.intent
+        # A resume may bring another model, which carries on from the first one's replies.
+        if recorded.name != intent.name and intent.kind != "model":
+            return False
+        old, new = recorded.request, intent.request
+        if arguments is not None:
+            old, new = ([request.get(key) for key in arguments] for request in (old, new))
+        return bool(old == new or self.storable(old) == self.storable(new))
+
+    def _awaits_call(self, slot: Slot, questions: Callable[[int], list[Ask]]) -> bool:
+        """Whether it was left by a call that failed, or holds only questions about a call that was not made yet."""
+        if slot.record is not None:
+            return False
+        if all(question.call or question.kind in ABOUT_A_CALL for question in slot.questions.values()):
+            return True
+        return any(self._is_question(slot, ask) for ask in questions(slot.pos))  # format 1 did not mark them
+
+    def _keep(self, wanted: Callable[[Slot], bool]) -> Slot | None:
+        """Bring back the first thing of that description that was set aside."""
+        if slot := self._replay.set_aside(wanted):
+            self._journal.emit(ev.RecordKept(step=self.step.id, pos=slot.pos))
+        return slot
+
+    def _diverge(self, recorded: Slot, now: str) -> None:
+        difference = f"Its record has {_describe(recorded)} where its code now has {now}."
+        if not self._may_restart(self.step):
+            raise StepError(
+                f"Step '{self.step.id}' no longer does what its record says, and cannot safely start again. "
+                f"{difference} Resume with the release that started it."
+            )
+        self._restart(difference, self.step.version)
+
+    def _restart(self, cause: str, version: int) -> None:
+        rest = self._replay.give_up()
+        self._journal.emit(ev.StepRestarted(step=self.step.id, version=version, set_aside=rest))
+        if rest:
+            kept = "The same calls and questions keep their results and answers."
+            self.notify(f"Step '{self.step.id}' starts again. {cause} {kept}", "A result is for one call.")
+
+    def _before_repeat(self, intent: ev.EffectStarted, pos: int, needed: Ask | None) -> Ask | None:
+        """A restart, a rerun or a changed definition must not repeat an action behind the user's back."""
+        if intent.repeatable:
+            return None
+        text = repeats.after_restart(self.step, intent, pos)
+        # A flag or a saved "always" can grant a permission, so within one run that is no yes to a repeat.
+        if text is None and (needed is None or self.step.previous):
+            text = repeats.after_earlier_step(self.step, self._driver.earlier(self.step), intent, self.storable)
+        return Ask("approval", text) if text else None
 
     def _finish(self, intent: ev.EffectStarted, outcome: Outcome) -> ev.EffectFinished:
         error = None if outcome.error is None else self._journal.redact(outcome.error)
@@ -179,76 +315,105 @@ class StepContext:
             usage=outcome.usage,
             read=outcome.read,
             changed=outcome.changed,
+            ending=outcome.ending,
+            continues_with=self.storable(outcome.continues_with),
+            deltas=outcome.deltas,
         )
         self._journal.emit(finished)
         return finished
 
     def _settle_doubt(self, effect: Effect, cause: str = "") -> ev.EffectFinished | None:
         """Ask about an intent with no outcome. None means: make the call again."""
-        text = (
-            f"{_describe(effect.intent)} was started, and its outcome is unknown. {cause}".strip()
-            + "\nCheck whether it happened: approve repeats it, done goes on without it, reject stops the step."
-        )
-        answer = self._answer(effect.intent.pos, Ask("unknown_outcome", text, ("approve", "done", "reject")))
+        answer = _answer_to(self._doubt_about(effect, cause))
         if answer.choice == "reject":
             raise Rejected(f"The outcome of {effect.intent.name} is unknown, and it was not repeated.")
         return self._finish(effect.intent, Outcome(answer.text)) if answer.choice == "done" else None
 
-    def _done_before(self, intent: ev.EffectStarted) -> Ask | None:
-        """A rerun, or a changed definition, must not repeat an action behind the user's back."""
-        earlier = self._driver.earlier(self.step)
-        while earlier:
-            for effect in earlier.effects(intent.kind):
-                happened = effect.intent.name == intent.name and not (effect.outcome and effect.outcome.error)
-                if happened and (
-                    self.step.previous is None or self.storable(effect.intent.request) == self.storable(intent.request)
-                ):
-                    text = f"This step has called {intent.name} before. Call it again?\n{_describe(intent)}"
-                    return Ask("approval", text)
-            earlier = earlier.previous
-        return None
+    def _doubt_about(self, effect: Effect, cause: str) -> Question:
+        pos = effect.intent.pos
+        if (question := self.step.asked.get((pos, "unknown_outcome"))) and self._stands(question):
+            return question
+        text = (
+            f"{repeats.describe(effect.intent)} was started, and its outcome is unknown. {cause}".strip()
+            + "\nCheck whether it happened: approve repeats it, done goes on without it, reject stops the step."
+        )
+        return self._driver.pose(self.step, pos, Ask("unknown_outcome", text, ("approve", "done", "reject")))
+
+    def wait_if_in_doubt(self, cause: str) -> None:
+        """For a step that was stopped: ask about an unrepeatable call that it left with no outcome."""
+        for effect in self.step.effects():
+            if effect.outcome is None and not effect.intent.repeatable:
+                question = self._doubt_about(effect, cause)
+                if question.answer is None:
+                    raise Suspended(question.id)
 
     async def ask(self, ask: Ask) -> ev.QuestionAnswered:
-        """The person's answer. Until there is one the step waits, and needs no live process."""
-        return self._answer(self._next(type(None))[0], ask)
+        """The person's answer to just this question. Until there is one the step waits, and needs no live process."""
+        slot = self._replay.upcoming
+        if slot and (self._is_question(slot, ask) or not (slot.record or slot.questions)):
+            self._replay.advance()
+        else:
+            if slot:
+                self._diverge(slot, _describe_question(ask.text))
+            slot = self._keep(lambda old: self._is_question(old, ask) and self._answered_in(old, ask, None))
+        question = slot.questions.get(ask.kind) if slot else None
+        if question is None or not self._stands(question):
+            question = self._driver.pose(self.step, slot.pos if slot else self._replay.new_pos(), ask)
+        return _answer_to(question)
 
     def ask_for_run(self, ask: Ask) -> ev.QuestionAnswered:
         """A question that takes no position, and that every step asking it with the same `data` shares."""
-        asked = (question for question in self.state.questions.values() if question.data == ask.data)
-        question = next(asked, None) or self._driver.pose(self.step, None, ask)
-        if question.answer is None:
-            raise Suspended(question.id)
-        return question.answer
+        asked = (q for q in self.state.questions.values() if (q.kind, q.data) == (ask.kind, ask.data))
+        return _answer_to(next(filter(self._stands, asked), None) or self._driver.pose(self.step, None, ask))
 
-    def _answer(self, pos: int, ask: Ask) -> ev.QuestionAnswered:
-        question = self.step.asked.get((pos, ask.kind))
-        redact = self._journal.redact
-        # A yes holds for what was shown: if the diff or the command is no longer that, ask again.
-        if question is None or (ask.kind == "permission" and redact(question.text) != redact(ask.text)):
-            question = self._driver.pose(self.step, pos, ask)
-        if question.answer is None:
-            raise Suspended(question.id)
-        return question.answer
+    def _answer_about(self, intent: ev.EffectStarted, ask: Ask) -> ev.QuestionAnswered:
+        """A yes holds for what was shown: if the arguments, the diff or the command are no longer that, ask again."""
+        question, call = self.step.asked.get((intent.pos, ask.kind)), self._hash(intent)
+        if question is None or not (self._stands(question) and self._has_subject(question, ask, call)):
+            question = self._driver.pose(self.step, intent.pos, ask, call)
+        return _answer_to(question)
+
+    def _hash(self, intent: ev.EffectStarted) -> str:
+        call = json.dumps([intent.name, self.storable(intent.request)], sort_keys=True)
+        return hashlib.sha256(call.encode()).hexdigest()[:32]
+
+    def _stands(self, question: Question) -> bool:
+        """Whether it was not withdrawn. Nobody would ever answer a step that waits on one that was."""
+        return question.answer is not None or question.id in self.state.open_questions
+
+    def _is_question(self, slot: Slot, ask: Ask) -> bool:
+        question = slot.questions.get(ask.kind)
+        return slot.record is None and question is not None and self._has_subject(question, ask, None)
+
+    def _answered_in(self, slot: Slot, ask: Ask, call: str | None) -> bool:
+        question = slot.questions.get(ask.kind)
+        return question is not None and question.answer is not None and self._has_subject(question, ask, call)
+
+    def _has_subject(self, question: Question, ask: Ask, call: str | None) -> bool:
+        if question.call not in (None, call):
+            return False
+        if question.answer and question.answer.choice not in ask.choices:
+            return False
+        if not ask.subject:
+            return bool(self.storable(question.text) == self.storable(ask.text))
+        return all(self.storable(question.data.get(key)) == self.storable(ask.data[key]) for key in ask.subject)
 
     async def value(
         self, name: str, compute: Callable[[], Awaitable[Any]], changed: dict[str, str | None] | None = None
     ) -> Any:
         """Read the world once. `compute` must be safe to repeat, and may list the files it rewrote in `changed`."""
-        pos, recorded = self._next(ev.ValueRecorded)
-        if recorded and recorded.name != name:
-            raise self._diverged(pos, recorded.name, name)
-        if recorded is None:
-            if changed is not None:
-                await self._journal.commit()
-            value = as_stored(await compute(), self._journal.redact, name)
-            recorded = ev.ValueRecorded(step=self.step.id, pos=pos, name=name, value=value, changed=changed or {})
-            self._journal.emit(recorded)
-        return recorded.value
+        if recorded := self._replay.value(name):
+            return recorded.value
+        if changed is not None:
+            await self._journal.commit()
+        value = as_stored(await compute(), self._journal.redact, name)
+        pos = self._replay.new_pos()
+        self._journal.emit(ev.ValueRecorded(step=self.step.id, pos=pos, name=name, value=value, changed=changed or {}))
+        return value
 
     def decide(self, kind: str, what: str, why: str, inputs: Any = None, outputs: Any = None) -> None:
-        pos, recorded = self._next(ev.DecisionMade)
-        if recorded is None:
-            self.note(kind, what, why, inputs, outputs, pos)
+        if not (self._replay.has_note(kind, what) or self._replay.has_note(kind, self._journal.redact(what))):
+            self.note(kind, what, why, inputs, outputs, self._replay.new_pos())
 
     def note(
         self, kind: str, what: str, why: str, inputs: Any = None, outputs: Any = None, pos: int | None = None
@@ -259,19 +424,30 @@ class StepContext:
             ev.DecisionMade(step=self.step.id, pos=pos, kind=kind, what=what, why=why, inputs=inputs, outputs=outputs)
         )
 
+    def notify(self, notice: str, why: str) -> None:
+        """Tell the user something, once in a run."""
+        if notice not in self.state.notices:
+            self.note("notice", notice, why)
+
     async def fail_once(self, message: str) -> None:
         """Fail this attempt. A retry gets past this point with everything before it kept, instead of failing alike."""
 
         async def attempt() -> int:
             return self.step.attempt
 
-        if await self.value("failure", attempt) == self.step.attempt:
+        if await self.value(FAILURE, attempt) == self.step.attempt:
             raise StepError(message)
 
     def add_steps(self, added: ev.StepsAdded) -> None:
-        pos, recorded = self._next(ev.StepsAdded)
-        if recorded is None:
-            self._journal.emit(replace(added, by=self.step.id, pos=pos))
+        """Steps that were added stand as they were: they may have run already."""
+        slot = self._replay.upcoming
+        if slot and _adds_alike(slot, added):
+            self._replay.advance()
+            return
+        if slot:
+            self._diverge(slot, "new steps")
+        if not (added.steps and self._keep(lambda old: _adds_alike(old, added))):
+            self._journal.emit(replace(added, by=self.step.id, pos=self._replay.new_pos()))
 
     def join(self) -> list[StepState]:
         """The step's children, once all are done."""
@@ -304,19 +480,6 @@ class StepContext:
     async def content(self, digest: str) -> bytes | None:
         return await self._journal.store.get_blob(self.state.run_id, digest)
 
-    def _next(self, expected: type[R]) -> tuple[int, R | None]:
-        pos, self._pos = self._pos, self._pos + 1
-        recorded = self.step.records.get(pos)
-        if recorded is None or isinstance(recorded, expected):
-            return pos, recorded
-        raise self._diverged(pos, type(recorded).__name__, expected.__name__)
-
-    def _diverged(self, pos: int, recorded: str, now: str) -> StepError:
-        return StepError(
-            f"Step '{self.step.id}' no longer does what its record says: at position {pos} the journal has "
-            f"'{recorded}' and the code asks for '{now}'. Resume with the code that started it, or use rerun."
-        )
-
 
 def describe_error(error: BaseException) -> str:
     """One message for the journal. An unexpected error also goes to the log with its traceback."""
@@ -326,9 +489,41 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _describe(intent: ev.EffectStarted) -> str:
-    arguments = "" if intent.request is None else as_text(intent.request)
-    return f"{intent.name}({arguments[:2000]}{'...' if len(arguments) > 2000 else ''})"
+def _always(step: StepState) -> bool:
+    return True
+
+
+def _answer_to(question: Question) -> ev.QuestionAnswered:
+    if question.answer is None:
+        raise Suspended(question.id)
+    return question.answer
+
+
+def _adds_alike(slot: Slot, added: ev.StepsAdded) -> bool:
+    record = slot.record
+    return isinstance(record, ev.StepsAdded) and bool(record.steps) == bool(added.steps)
+
+
+def _describe(slot: Slot) -> str:
+    if slot.effect:
+        return "a call of the model" if slot.effect.intent.kind == "model" else repeats.describe(slot.effect.intent)
+    if slot.record:
+        return "new steps"
+    return next((_describe_question(question.text) for question in slot.questions.values()), "a call that failed")
+
+
+def _describe_question(text: str) -> str:
+    return f'the question "{" ".join(text.split())[:200]}"'
 
 
 Handler = Callable[[StepContext], Awaitable[Any]]
+
+
+def versioned(handler: Handler, version: int, may_restart: Callable[[StepState], bool] = _always) -> Handler:
+    """A handler for whose unfinished steps an earlier version's record is set aside, where that is safe."""
+
+    async def run(context: StepContext) -> Any:
+        context.begin(version, may_restart)
+        return await handler(context)
+
+    return run

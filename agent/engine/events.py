@@ -4,11 +4,16 @@ import time
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, get_args
 
-FORMAT = 1
+FORMAT = 2
 
 Step = dict[str, Any]  # a step definition as JSON: at least `id` and `type`
 Origin = Literal["user", "model", "loop", "system"]  # --max-steps counts the middle two
 QuestionKind = Literal["plan", "permission", "approval", "review", "unknown_outcome", "limit", "input"]
+QUESTION_KINDS: tuple[QuestionKind, ...] = get_args(QuestionKind)
+# How a call ended, where that steers what comes next. The last two are only read from format 1: a timeout that was
+# recorded as a failure, and a result that may or may not have been a redirect.
+Ending = Literal["declined", "overflow", "cut_off", "unclear"]
+NODE_READ = "read:"  # starts the name of a value that a node's own code recorded
 CLIENT = "a client of the service"
 PEOPLE = ("person", CLIENT)  # an answer `by` anything else came from a flag or a setting
 
@@ -29,6 +34,7 @@ class RunCreated(_Event):
     name: str
     kind: str  # "task", "workflow", "graph" or "code"
     folder: str
+    home: str | None = None  # where the home was, so that paths inside it can follow it
     task: str = ""
     parameters: dict[str, Any] = field(default_factory=dict)
     inputs: list[dict[str, Any]] = field(default_factory=list)
@@ -41,8 +47,11 @@ class RunCreated(_Event):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DriverStarted(_Event):
     epoch: int
+    format: int = 1  # of the events that this driver writes
     model: str | None = None
     limits: dict[str, float] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)  # whose settings the run is under from here on
+    place: str | None = None  # names the machine and the folder in which it works
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -86,6 +95,9 @@ class EffectFinished(_Event):
     usage: dict[str, Any] = field(default_factory=dict)  # a model call's tokens and `cost_usd`
     read: dict[str, str] = field(default_factory=dict)  # file -> sha256
     changed: dict[str, str | None] = field(default_factory=dict)
+    ending: Ending | None = None
+    continues_with: dict[str, Any] | None = None  # the arguments of the call that this one leads to
+    deltas: dict[str, Any] = field(default_factory=dict)  # as in StepCompleted
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -121,6 +133,7 @@ class QuestionAsked(_Event):
     text: str
     choices: list[str]
     data: dict[str, Any] = field(default_factory=dict)
+    call: str | None = None  # a hash of the call that it is about
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -145,10 +158,28 @@ class StepRetried(_Event):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class StepRestarted(_Event):
+    """The step's code no longer fits its record, so the part that it has not come to is set aside."""
+
+    step: str
+    version: int  # of its kind of step
+    set_aside: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RecordKept(_Event):
+    """A step that started again came to the same call or question, which counts as before."""
+
+    step: str
+    pos: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class StepCompleted(_Event):
     step: str
     output: Any = None
     output_of: int | None = None  # the position of the effect that already holds the output
+    deltas: dict[str, Any] = field(default_factory=dict)  # a node's changes to large values, which `output` leaves out
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -157,6 +188,7 @@ class StepReused(_Event):
     why: str
     output: Any = None
     history: list[dict[str, Any]] = field(default_factory=list)  # its tool calls and values, so sources survive
+    deltas: dict[str, Any] = field(default_factory=dict)  # as in StepCompleted
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -165,6 +197,7 @@ class StepEnded(_Event):
     status: Literal["failed", "skipped", "rejected"]
     why: str
     unavailable: bool = False  # the cause lies outside the task
+    limit: str | None = None  # that a person declined to raise
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -190,6 +223,8 @@ Event = (
     | QuestionAnswered
     | StepWaited
     | StepRetried
+    | StepRestarted
+    | RecordKept
     | StepCompleted
     | StepReused
     | StepEnded
@@ -201,6 +236,7 @@ _TAGS = {kind: "".join(f"_{c.lower()}" if c.isupper() else c for c in kind.__nam
 _KINDS = {tag: kind for kind, tag in _TAGS.items()}
 _EMPTY: dict[Any, Any] = {dict: {}, list: []}
 _DEFAULTS = {kind: [(f.name, _EMPTY.get(f.default_factory, f.default)) for f in fields(kind)] for kind in _TAGS}
+_FIELDS = {kind: {"type", "seq", "format", *(f.name for f in fields(kind))} for kind in _TAGS}
 
 
 def to_json(event: Event) -> dict[str, Any]:
@@ -213,8 +249,16 @@ def to_json(event: Event) -> dict[str, Any]:
     return data
 
 
+def is_known(data: dict[str, Any]) -> bool:
+    """Whether this release has the event's type and every one of its fields."""
+    return data["type"] in _KINDS and data.keys() <= _FIELDS[_KINDS[data["type"]]]
+
+
 def from_json(data: dict[str, Any]) -> Event:
     values = dict(data)
+    kind = _KINDS[values.pop("type")]
     values.pop("seq", None)
-    event: Event = _KINDS[values.pop("type")](**values)
+    if kind is not RunCreated and kind is not DriverStarted:
+        values.pop("format", None)
+    event: Event = kind(**values)
     return event

@@ -23,6 +23,11 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def place_of(folder: Path) -> str:
+    """A short name for this folder on this machine."""
+    return hashlib.sha256(os.fsencode(f"{os.uname().nodename} {folder}")).hexdigest()[:12]
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace a file so that a crash leaves the old content or the new. An existing file keeps its mode."""
     draft = path.with_name(f".{secrets.token_hex(6)}.tmp")

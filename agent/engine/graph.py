@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, overload
 
+from agent.engine import deltas
 from agent.engine import events as ev
-from agent.engine.effects import Grant, Outcome, StepContext, StepError, describe_error
+from agent.engine.cut_off import was_cut_off
+from agent.engine.effects import Changes, Grant, Outcome, StepContext, StepError, describe_error
+from agent.engine.state import RunState
 from agent.engine.threads import call
 from agent.errors import InputError, OutcomeUnknownError, nearest
 
@@ -120,25 +123,46 @@ class NodeHandler:
             except OutcomeUnknownError:
                 raise
             except Exception as error:
+                if was_cut_off(error):
+                    raise OutcomeUnknownError(describe_error(error)) from error
                 return Outcome(error=describe_error(error))
-            return Outcome(self._changes(name, state, returned))  # a bad result is no proof that nothing happened
+            made = self._changes(context, returned)  # a bad result is no proof that nothing happened
+            return Outcome(made.output, deltas=made.deltas)
 
         if node.takes_context:
             returned = await call(node.function, copy.deepcopy(state), context=self._helpers(context))
-            changes = context.storable(self._changes(name, state, returned))
+            changes = self._changes(context, returned)
         else:
             outcome = await context.effect("node", name, act, repeatable=node.repeatable)
             if outcome.error is not None:
                 raise StepError(outcome.error)
-            changes = outcome.output if isinstance(outcome.output, dict) else {}  # a person said that it was done
-        if target := self._graph.successor(name, changes):
-            why = f"'{name}' chose it with \"next\"." if changes.get("next") else f"The edge from '{name}' leads here."
+            output = outcome.output if isinstance(outcome.output, dict) else {}  # a person said that it was done
+            changes = Changes(output, outcome.deltas)
+        if target := self._graph.successor(name, changes.output):
+            is_chosen = changes.output.get("next")
+            why = f"'{name}' chose it with \"next\"." if is_chosen else f"The edge from '{name}' leads here."
             context.add_steps(visit(target, context.state.visits[target] + 1, context.step.id, why))
         return changes
 
-    def _changes(self, name: str, state: dict[str, Any], returned: Any) -> dict[str, Any]:
+    def _changes(self, context: StepContext, returned: Any) -> Changes:
+        name, state = context.step.spec["node"], context.state.graph_state
         if not isinstance(returned, dict | None):
             raise InputError(f"Node '{name}' returned a {type(returned).__name__}. Return a dict of changes, or None.")
         self._graph.successor(name, returned or {})
         # A node may return the whole state; only what differs is recorded.
-        return {k: v for k, v in (returned or {}).items() if k == "next" or k not in state or repr(state[k]) != repr(v)}
+        differing = {
+            key: value
+            for key, value in (returned or {}).items()
+            if key == "next" or key not in state or repr(state[key]) != repr(value)
+        }
+        return Changes(*deltas.split(state, context.storable(differing)))
+
+
+def whole_outputs(state: RunState) -> dict[str, dict[str, Any]]:
+    """What each finished visit returned, by its step, with its large values whole."""
+    values, outputs = dict(state.created.parameters), {}
+    for step in state.steps.values():
+        if step.type == "node" and step.status == "completed":
+            outputs[step.id] = deltas.join(values, step.output, step.deltas)
+            values |= outputs[step.id]
+    return outputs

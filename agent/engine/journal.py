@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from agent.engine import codec
 from agent.engine import events as ev
@@ -29,7 +30,7 @@ class Journal:
 
     @classmethod
     async def create(cls, store: Store, created: ev.RunCreated, *rest: ev.Event) -> "Journal":
-        events: list[ev.Event] = [created, *rest]
+        events: list[ev.Event] = [replace(created, home=str(store.home) if store.home else None), *rest]
         lease = await store.create(created.run_id, await codec.encode(events, store, created.run_id, Redactor()))
         return cls(store, lease, events)
 

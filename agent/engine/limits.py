@@ -56,7 +56,7 @@ class LimitReached(BaseException):
 def time_left(state: RunState) -> float | None:
     if "timeout" not in state.limits:
         return None
-    return state.limits["timeout"] - state.worked - (time.time() - state.updated if state.running else 0)
+    return state.limits["timeout"] - state.worked - (max(time.time() - state.updated, 0) if state.running else 0)
 
 
 class Budget:

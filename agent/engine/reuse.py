@@ -82,7 +82,7 @@ async def take_over(
     where = "under the earlier definition" if same_run else f"in run {source.run_id}"
     why = f"It finished {where}, and its definition, the files it read and its upstream results are unchanged."
     history = [*map(ev.to_json, _history(state, source, earlier))]
-    return ev.StepReused(step=step.id, why=why, output=earlier.output, history=history)
+    return ev.StepReused(step=step.id, why=why, output=earlier.output, history=history, deltas=earlier.deltas)
 
 
 def _effects(state: RunState, step: StepState) -> list[Effect]:
@@ -177,7 +177,7 @@ def _history(state: RunState, source: RunState, step: StepState) -> Iterator[ev.
         elif isinstance(record, Effect) and record.outcome and (record.intent.kind != "model" or _has_searched(record)):
             yield replace(record.intent, step=step.id, pos=pos)
             read = {labels.get(label, label): digest for label, digest in record.outcome.read.items()}
-            yield replace(record.outcome, step=step.id, pos=pos, usage={}, read=read)
+            yield replace(record.outcome, step=step.id, pos=pos, usage={}, read=read, deltas={})
 
 
 def redefine(state: RunState, steps: list[ev.Step], parameters: dict[str, Any]) -> ev.StepsAdded | None:

@@ -11,6 +11,7 @@ URL_PASSWORD = re.compile(r"[\w+]+://[^:/@]*:([^@]+)@")
 NAMED = re.compile(r"\[redacted:([^\]]+)\]")
 SHORTEST_SECRET = 12  # anything shorter is a placeholder, and hiding it would mangle ordinary words
 REDACTED = "[redacted]"
+LOOKALIKE = "[redacted:]"  # stands for the first characters of a mark that was in the text already
 _withheld: set[str] = set()
 
 
@@ -49,17 +50,25 @@ class Redactor:
         names = set()
 
         def hide(text: str) -> str:
+            text = text.replace("[redacted:", LOOKALIKE)
             for name, secret in self.secrets.items():
                 if secret in text:
                     names.add(name)
                     text = text.replace(secret, f"[redacted:{name}]")
             return self(text)
 
-        return _each_text(value, hide), sorted(names)
+        hidden = _each_text(value, hide)
+        return hidden if names else self.data(value), sorted(names)
 
     def put_back(self, value: Any, names: Collection[str]) -> Any:
-        """Only `names` are filled in, so text that imitates the mark cannot fetch a key that its author lacked."""
-        return _each_text(value, lambda text: NAMED.sub(lambda m: self.secrets[m[1]] if m[1] in names else m[0], text))
+        """Only the marks that `take_out` made are filled in, so a result that imitates one fetches no key."""
+
+        def fill(text: str) -> str:
+            parts = text.split(LOOKALIKE)
+            filled = (NAMED.sub(lambda m: self.secrets[m[1]] if m[1] in names else m[0], part) for part in parts)
+            return "[redacted:".join(filled)
+
+        return _each_text(value, fill)
 
 
 def _secret_in(name: str, value: str) -> str:

@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, assert_never
 
+from agent.engine import deltas, version1
 from agent.engine import events as ev
 from agent.engine.bulk import building
 from agent.engine.files import InputFile
@@ -26,6 +27,7 @@ from agent.errors import StoreError
 
 DONE = ("completed", "skipped")  # the statuses that let dependants start
 COUNTED = ("model", "loop")
+FAILURE = "failure"  # the value by which a step fails one attempt and lets the next go on
 
 
 @dataclass(slots=True)
@@ -46,6 +48,22 @@ class Question:
     choices: list[str]
     data: dict[str, Any] = field(default_factory=dict)
     answer: ev.QuestionAnswered | None = None
+    answered_at: int = 0  # the answer's position in the journal
+    call: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """All that one position of a step holds. A call shares its position with the questions about it."""
+
+    pos: int
+    record: Record | None = None
+    questions: dict[ev.QuestionKind, Question] = field(default_factory=dict)
+    written_at: int = 0
+
+    @property
+    def effect(self) -> Effect | None:
+        return self.record if isinstance(self.record, Effect) else None
 
 
 @dataclass(slots=True)
@@ -65,6 +83,16 @@ class StepState:
     retries: int = 0  # automatic retries since a person last asked for one
     started: float | None = None
     ended: float | None = None
+    # Times are only shown. What came first is told by these positions in the journal, which are 0 until then.
+    started_at: int = 0
+    ended_at: int = 0
+    written_at: dict[int, int] = field(default_factory=dict)  # of each of its own positions, in the order of their use
+    next_pos: int = 0
+    version: int = 1  # of its kind of step, under which its record was made
+    set_aside: dict[int, Slot] = field(default_factory=dict)  # when it started again
+    restart_pos: int = 0  # its first new position since then
+    deltas: dict[str, Any] = field(default_factory=dict)
+    declined_limit: str | None = None
     records: dict[int, Record] = field(default_factory=dict)
     asked: dict[tuple[int | None, str], Question] = field(default_factory=dict)
     children: list[str] = field(default_factory=list)
@@ -85,6 +113,14 @@ class StepState:
     def effects(self, kind: str | None = None) -> list[Effect]:
         return [r for r in self.records.values() if isinstance(r, Effect) and kind in (None, r.intent.kind)]
 
+    def slot(self, pos: int) -> Slot:
+        questions = {kind: self.asked[pos, kind] for kind in ev.QUESTION_KINDS if (pos, kind) in self.asked}
+        return Slot(pos, self.records.get(pos), questions, self.written_at[pos])
+
+    def history(self) -> list[Slot]:
+        """Everything that it has done, whether or not that still counts."""
+        return [*self.set_aside.values(), *map(self.slot, self.written_at)]
+
     def value(self, name: str) -> Any:
         """The latest recorded value of that name, or None."""
         recorded = (r for r in reversed(self.records.values()) if isinstance(r, ev.ValueRecorded) and r.name == name)
@@ -97,6 +133,13 @@ class StepState:
             if isinstance(holder, ev.EffectFinished | ev.ValueRecorded):
                 changed |= holder.changed
         return changed
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    digest: str | None  # None: the file was deleted
+    epoch: int
+    by: ev.EffectFinished | ev.ValueRecorded
 
 
 @dataclass(slots=True)
@@ -134,6 +177,8 @@ class RunState:
         self.questions: dict[str, Question] = {}
         self.open_questions: dict[str, Question] = {}
         self.files: dict[str, str] = {}  # every file that the run has written, with its latest hash
+        self.writes: dict[str, Write] = {}  # the latest of each file, deleted ones too
+        self.places: dict[str, int] = {}  # the last epoch that worked in each
         self.usage = Totals()
         self.limits: dict[str, float] = {}
         self.counted_steps = 0
@@ -143,6 +188,11 @@ class RunState:
         self.epoch = 0
         self.stopped: str | None = None  # the status that the last driver left, until something changes
         self.cancelled = False
+        self.format = created.format  # of the latest events
+        self.settings: dict[str, Any] = {}
+        self.notices: dict[str, None] = {}  # what its steps had to tell the user
+        self.position = 1  # how many events it has taken in
+        self.progress = 0  # counts the answers, the outcomes, and the steps of the work that have ended
         self._dependants: defaultdict[str, list[str]] = defaultdict(list)
         self._waiters: defaultdict[str, list[StepState]] = defaultdict(list)
 
@@ -153,6 +203,7 @@ class RunState:
         return any(effect.outcome is None and not effect.intent.repeatable for effect in effects)
 
     def apply(self, event: ev.Event) -> None:
+        self.position += 1
         if not isinstance(event, (ev.QuestionAnswered, ev.RunCancelled)):  # those may come long after a crash
             if self.running and not isinstance(event, ev.DriverStarted):
                 self.worked += max(0.0, event.ts - self.updated)
@@ -165,18 +216,25 @@ class RunState:
             case ev.StepCompleted():
                 step = self.steps[event.step]
                 held = None if event.output_of is None else step.records[event.output_of]
-                output = held.outcome.output if isinstance(held, Effect) and held.outcome else event.output
-                self._end(step, "completed", event.ts, output)
+                result = held.outcome if isinstance(held, Effect) and held.outcome else event
+                step.deltas = result.deltas
+                self._end(step, "completed", event.ts, result.output)
             case ev.StepReused():
                 for data in event.history:
                     self.apply(ev.from_json(data | {"ts": event.ts}))
-                self.steps[event.step].reused = True
-                self._end(self.steps[event.step], "completed", event.ts, event.output)
+                step = self.steps[event.step]
+                step.reused, step.deltas = True, event.deltas
+                self._end(step, "completed", event.ts, event.output)
             case ev.StepEnded():
                 step = self.steps[event.step]
                 step.error = None if event.status == "skipped" else event.why
                 step.unavailable = event.unavailable
+                step.declined_limit = version1.declined_limit(event) if self.format == 1 else event.limit
                 self._end(step, event.status, event.ts, None)
+            case ev.StepRestarted():
+                self._restart(event)
+            case ev.RecordKept():
+                self._keep(event)
             case ev.StepsAdded():
                 self._add(event)
             case ev.StepWaited():
@@ -189,6 +247,8 @@ class RunState:
                 self._answer(event)
             case ev.DriverStarted():
                 self.epoch, self.model, self.stopped = event.epoch, event.model or self.model, None
+                self.format, self.settings = event.format, event.settings or self.settings
+                self.places |= {event.place: event.epoch} if event.place else {}
                 self.limits |= event.limits
                 self._release_running()
             case ev.DriverStopped():
@@ -219,37 +279,79 @@ class RunState:
         self.running.add(step.id)
         step.joining = False
         step.started = step.started or event.ts
+        step.started_at = step.started_at or self.position
+
+    def _use(self, step: StepState, pos: int | None) -> None:
+        if pos is not None:
+            step.written_at[pos] = self.position
+            step.next_pos = max(step.next_pos, pos + 1)
 
     def _record(self, event: ev.EffectStarted | ev.EffectFinished | ev.ValueRecorded | ev.DecisionMade) -> None:
         step = self.steps[event.step]
+        self._use(step, event.pos)
         if isinstance(event, ev.EffectStarted):
             step.records[event.pos] = Effect(event)
             step.asked.pop((event.pos, "unknown_outcome"), None)  # a yes covers one repeat
         elif isinstance(event, ev.EffectFinished):
-            effect = step.records[event.pos]
-            if not isinstance(effect, Effect):
-                raise ValueError(f"step '{step.id}' has an outcome with no intent")
-            effect.outcome = event
-            if event.usage:
-                self.usage.add(event.usage)
+            self._finish(step, event)
+        elif isinstance(event, ev.ValueRecorded) and self.format == 1 and step.type == "node":
+            step.records[event.pos] = version1.read_by_node(event)
         elif event.pos is not None:
             step.records[event.pos] = event
+        if isinstance(event, ev.DecisionMade) and event.kind == "notice":
+            self.notices[event.what] = None
         if isinstance(event, ev.EffectFinished | ev.ValueRecorded):
             for label, digest in event.changed.items():
+                self.writes[label] = Write(digest, self.epoch, event)
                 if digest:
                     self.files[label] = digest
                 else:
                     self.files.pop(label, None)
 
+    def _finish(self, step: StepState, event: ev.EffectFinished) -> None:
+        effect = step.records[event.pos]
+        if not isinstance(effect, Effect):
+            raise ValueError(f"step '{step.id}' has an outcome with no intent")
+        if self.format == 1:
+            before = (step.asked.get((event.pos, kind)) for kind in ("approval", "permission"))
+            event = version1.outcome(event, effect.intent, [q.answer for q in before if q and q.answer])
+        effect.outcome = event
+        self.progress += 1
+        if event.usage:
+            self.usage.add(event.usage)
+
+    def _restart(self, event: ev.StepRestarted) -> None:
+        step = self.steps[event.step]
+        step.version = event.version
+        slots = {pos: step.slot(pos) for pos in event.set_aside}
+        for slot in slots.values():
+            self._close(question.id for question in slot.questions.values())
+            step.records.pop(slot.pos, None)
+            del step.written_at[slot.pos]
+            for kind in slot.questions:
+                del step.asked[slot.pos, kind]
+        if slots:
+            step.set_aside, step.restart_pos = slots | step.set_aside, step.next_pos
+
+    def _keep(self, event: ev.RecordKept) -> None:
+        step = self.steps[event.step]
+        slot = step.set_aside.pop(event.pos)
+        step.written_at[slot.pos] = slot.written_at
+        step.asked |= {(slot.pos, kind): question for kind, question in slot.questions.items()}
+        if slot.record is not None:
+            step.records[slot.pos] = slot.record
+
     def _end(self, step: StepState, status: str, ts: float, output: Any) -> None:
         self._move(step, "running", status)
-        step.output, step.ended = output, ts
+        step.output, step.ended, step.ended_at = output, ts, self.position
+        self.progress += step.origin != "system"
         if step.asked:
             self._close(question.id for question in step.asked.values())
         if status not in DONE:
             return
         if step.type == "node":
-            self.graph_state |= {key: value for key, value in output.items() if key != "next"}
+            changes = deltas.join(self.graph_state, output, step.deltas)
+            self.graph_state |= {key: value for key, value in changes.items() if key != "next"}
         parent = [step.parent] if step.parent and self.steps[step.parent].joining else []
         for dependant in map(self.steps.__getitem__, (*self._dependants.get(step.id, ()), *parent)):
             dependant.unmet -= 1
@@ -260,6 +362,7 @@ class RunState:
         self.parameters |= event.parameters
         if event.by is not None and event.pos is not None:
             self.steps[event.by].records[event.pos] = event
+            self._use(self.steps[event.by], event.pos)
         for step_id, fingerprint in event.fingerprints.items():
             self.steps[step_id].fingerprint = fingerprint
         displaced = [*event.supersedes, *(spec["id"] for spec in event.steps if spec["id"] in self.steps)]
@@ -270,7 +373,7 @@ class RunState:
         for spec in event.steps:
             old = self.steps.get(spec["id"])
             step = self.steps[spec["id"]] = StepState(spec["id"], spec, event.origin, parent, event.by)
-            step.previous = old.previous if old and not (old.records or old.asked or old.ended) else old
+            step.previous = old.previous if old and not (old.next_pos or old.asked or old.ended_at) else old
             self.counted_steps += event.origin in COUNTED
             step.number = self.counted_steps
             added.append(step)
@@ -313,10 +416,14 @@ class RunState:
         step = self.steps[event.step]
         step.attempt += 1
         step.retries = 0 if event.delay is None else step.retries + 1
-        step.error = step.ended = None
-        last = step.records.get(max(step.records, default=0))
-        if isinstance(last, Effect) and last.outcome and last.outcome.error is not None:
-            del step.records[last.intent.pos]  # the call that failed is made again; all before it are kept
+        step.error = step.ended = step.declined_limit = None
+        step.ended_at = 0
+        if self.format == 1:
+            last = step.records.get(max(step.records, default=0))
+            if isinstance(last, Effect) and last.outcome and last.outcome.error is not None:
+                del step.records[last.intent.pos]
+        else:
+            _forget_failure(step)
         if event.delay is None:
             self._move(step, "rejected" if step.status == "rejected" else "failed", "pending")
 
@@ -324,7 +431,8 @@ class RunState:
         asked = self.steps[event.step].asked
         if outdated := asked.get((event.pos, event.kind)):
             self._close([outdated.id])
-        question = Question(event.id, event.kind, event.step, event.text, event.choices, event.data)
+        question = Question(event.id, event.kind, event.step, event.text, event.choices, event.data, call=event.call)
+        self._use(self.steps[event.step], event.pos)
         self.questions[event.id] = asked[event.pos, event.kind] = question
         if not self.cancelled:
             self.open_questions[event.id] = question
@@ -333,7 +441,8 @@ class RunState:
         question = self.open_questions.get(event.id)
         if question is None:  # the first answer stands
             return
-        question.answer, self.stopped = event, None
+        question.answer, question.answered_at, self.stopped = event, self.position, None
+        self.progress += 1
         if question.kind == "limit" and event.choice == "approve":
             self.limits[question.data["limit"]] = float(event.text or question.data["proposed"])
         self._close([event.id])
@@ -349,6 +458,28 @@ class RunState:
     def _release_running(self) -> None:
         for step_id in sorted(self.running):
             self._move(self.steps[step_id], "running", "pending")
+
+
+def _forget_failure(step: StepState) -> None:
+    """If the step's last call failed, a retry makes it again. All that came before it is kept."""
+    later: list[int] = []
+    for pos in reversed(step.written_at):
+        record = step.records.get(pos)
+        if not isinstance(record, ev.ValueRecorded | ev.DecisionMade):
+            break
+        if isinstance(record, ev.ValueRecorded) and record.name == FAILURE:
+            return  # the step dealt with that call's failure, and then failed on purpose
+        later.append(pos)
+    else:
+        return
+    if not isinstance(record, Effect) or record.outcome is None or record.outcome.error is None:
+        return
+    if record.outcome.ending == "cut_off":
+        record.outcome = None  # so that the retry asks first
+    else:
+        del step.records[pos]
+    for after in later:
+        del step.records[after], step.written_at[after]
 
 
 @building()

@@ -17,6 +17,8 @@ from agent.engine.scheduler import ancestors
 from agent.engine.state import RunState, StepState
 from agent.engine.threads import in_thread
 from agent.errors import InputError
+from agent.executor import provenance
+from agent.executor.gating import withheld_from
 from agent.executor.loop import GIVE_UP, WHY
 from agent.executor.window import clip
 from agent.executor.workbench import Workbench
@@ -133,7 +135,7 @@ def remembered(memories: list[dict[str, Any]]) -> list[str]:
 
 
 def is_metric(step: StepState) -> bool:
-    return step.spec.get("tool") == "measure" and step.status == "completed"
+    return step.spec.get("tool") == "measure" and step.status == "completed" and provenance.is_metric(step.output)
 
 
 def metrics_before(state: RunState, step: StepState) -> list[dict[str, Any]]:
@@ -145,9 +147,9 @@ def measured(state: RunState, step: StepState) -> list[str]:
     return [f"- {metric['statement']}" for metric in metrics_before(state, step)]
 
 
-def request_of(context: StepContext) -> str:
-    """The words that say what this step is about."""
-    prompt = as_text(context.get("prompt"))
+def request_of(context: StepContext, *, filled_in: bool = True) -> str:
+    """The words that say what this step is about. Unless they are `filled_in`, they hold no earlier result."""
+    prompt = as_text(context.get("prompt") if filled_in else context.step.spec["prompt"])
     return task_of(context.state) if prompt == WHOLE_TASK else prompt
 
 
@@ -161,6 +163,11 @@ def _text_of(path: str) -> str:
 def _tool_names(bench: Workbench, context: StepContext, traits: Traits, has_tables: bool) -> list[str]:
     default = bench.registry.names() if bench.default_tools is None else bench.default_tools
     names = list(dict.fromkeys(context.step.spec.get("tools", default)))
+    withheld = withheld_from(context.state, context.step)
+    if hidden := [name for name in names if name in withheld]:
+        what = f"Models are not offered {', '.join(hidden)}, which the workflow places behind an approval."
+        context.notify(f"{what} A step that needs it can name it under `tools`.", "Only a person approves.")
+        names = [name for name in names if name not in withheld]
     if not traits.needs_steering:
         return names
     useless = set() if has_tables else {"query_data", "measure", "make_chart"}

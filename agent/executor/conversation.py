@@ -47,7 +47,13 @@ class Conversation:
         purpose: str,
         tools: Sequence[ToolSpec] = (),
         web_search: bool = False,
+        by_prompt: bool = False,
     ) -> None:
+        """`by_prompt`: the words are a user's, so a recorded reply is given back only for the same words.
+
+        Journeyman's own prompts follow from the step's record. A release may reword one, and the reply still stands.
+        """
+        self._by_prompt = by_prompt
         self.traits = traits
         self.history: list[Message] = []
         self._context, self._model, self._purpose = context, model, purpose
@@ -159,7 +165,7 @@ class Conversation:
             try:
                 reply = await self._model.complete(_affordable(request, cost, grant), _Progress(self._context))
             except ContextOverflowError:
-                return Outcome(error=OVERFLOW)
+                return Outcome(error=OVERFLOW, ending="overflow")
             except ModelError as error:
                 return Outcome(error=str(error))
             return Outcome(asdict(reply), usage=asdict(reply.usage) | {"cost_usd": self._model.price(reply.usage)})
@@ -167,9 +173,16 @@ class Conversation:
         recorded = {"purpose": self._purpose, "max_tokens": request.max_tokens} | self._unrecorded
         self._unrecorded = {}
         outcome = await self._context.effect(
-            "model", self._model.spec, act, request=recorded, repeatable=True, cost=cost
+            "model",
+            self._model.spec,
+            act,
+            request=recorded,
+            repeatable=True,
+            cost=cost,
+            arguments=("system", "messages") if self._by_prompt else ("purpose",),
+            follows=not (self._by_prompt and "messages" in recorded),
         )
-        if outcome.error == OVERFLOW:
+        if outcome.ending == "overflow":
             return Reply(stop="overflow")
         if outcome.error is not None:
             raise ModelError(outcome.error)
@@ -207,12 +220,9 @@ class _Progress:
         self._context.note("retry", f"Call the model again in {delay:.0f} s", reason)
 
 
-async def converse(bench: Workbench, context: StepContext, system: str, purpose: str) -> Conversation:
-    """A conversation with no tools. The model's traits are recorded, since a resume may bring another model."""
-    return Conversation(context, bench.model, await traits_of(bench, context), system, purpose=purpose)
-
-
 async def traits_of(bench: Workbench, context: StepContext) -> Traits:
+    """They are recorded, since a resume may bring another model."""
+
     async def look_up() -> dict[str, Any]:
         await ensure_downloaded(bench, context)
         traits = await bench.model.traits()

@@ -52,23 +52,33 @@ def _is_checked(name: str) -> bool:
 
 
 def documents_of(context: StepContext) -> list[str]:
+    """Those that the step wrote and that can be checked. The user is told of each of the others."""
     names = dict.fromkeys([*context.products(), *context.step.changed_files()])
-    return [name for name in names if _is_checked(name) and _is_readable(context.folder, name)]
+    return _present(context, [name for name in names if _is_text(name)])
 
 
-def _is_readable(folder: Path, name: str) -> bool:
-    """A huge or binary file is data, whatever its name."""
+def _is_text(name: str) -> bool:
+    return name.lower().endswith(DOCUMENTS + FORMATTED)
+
+
+def _why_unchecked(folder: Path, name: str) -> str | None:
+    if Path(name).is_absolute():
+        return "it is outside the run's folder"
+    if not _is_checked(name):
+        return "by its name, it is a program's file or an earlier version"
     largest = LARGEST_FORMATTED if is_formatted(name) else LARGEST_DOCUMENT
     try:
-        return (folder / name).stat().st_size <= largest and len(read_document(folder, name)) <= LARGEST_DOCUMENT
-    except (OSError, InputError):
-        return False
+        if (folder / name).stat().st_size > largest or len(read_document(folder, name)) > LARGEST_DOCUMENT:
+            return f"it is too large. The check reads up to {LARGEST_DOCUMENT // 2**20} MB of text, so split it"
+    except (OSError, InputError) as error:
+        return f"it cannot be read as text ({getattr(error, 'strerror', None) or str(error).rstrip('.')})"
+    return None
 
 
 def read_document(folder: Path, name: str) -> str:
     """A document without the check's marks, as the check expects it."""
     path = folder / name
-    return figures.strip(visible_text(path) if path.suffix.lower() in FORMATTED else _text(path))
+    return visible_text(path) if path.suffix.lower() in FORMATTED else figures.strip(_text(path))
 
 
 def visible_text(path: Path) -> str:
@@ -98,14 +108,14 @@ def figures_of(state: RunState) -> dict[str, list[Figure]]:
     """The latest check of each document that the run still has."""
     steps, speaker = list(state.steps.values()), _answering_step(state)
     checks = [
-        (record, speaker is not None and speaker.id in (step.id, step.parent))
+        (step.written_at[record.pos], record, speaker is not None and speaker.id in (step.id, step.parent))
         for step in steps
         for record in step.records.values()
         if isinstance(record, ev.ValueRecorded) and record.name == "figures"
     ]
     latest = {
         name: [Figure(**figure) for figure in found]
-        for check, is_answer in sorted(checks, key=lambda pair: pair[0].ts)
+        for _, check, is_answer in sorted(checks, key=lambda found: found[0])
         for name, found in check.value.items()
         if name in state.files or (name == ANSWER and is_answer)
     }
@@ -133,19 +143,25 @@ async def unsupported(bench: Workbench, context: StepContext, names: Sequence[st
     def is_models_fault(figure: Figure) -> bool:
         return figure.status == "unsupported" and not any(figure.sentence in sentence for sentence in keeps)
 
-    def check() -> dict[str, list[dict[str, Any]]]:
+    def check(present: list[str]) -> dict[str, list[dict[str, Any]]]:
         figures_in = checker(context.state, bench.cache, context.step)
-        found = {name: figures_in(read_document(context.folder, name)) for name in _present(context, names)}
+        found = {name: figures_in(read_document(context.folder, name)) for name in present}
         return {name: [asdict(figure) for figure in found[name] if is_models_fault(figure)] for name in found}
 
     await _note_written(context, names)
-    recorded = await context.value("unsupported", lambda: in_thread(check))
+    recorded = await context.value("unsupported", lambda: in_thread(check, _present(context, names)))
     return {name: [Figure(**figure) for figure in found] for name, found in recorded.items() if found}
 
 
 def _present(context: StepContext, names: Sequence[str]) -> list[str]:
-    present = (name for name in names if (context.folder / name).is_file())
-    return [name for name in present if not is_formatted(name) or _is_readable(context.folder, name)]
+    """Those that are there and can be checked. Any may have been deleted, or have grown, by a person's hand."""
+    checked = []
+    for name in (name for name in names if (context.folder / name).is_file()):
+        if cause := _why_unchecked(context.folder, name):
+            context.notify(f"The figures in {name} were not checked: {cause}.", "It would pass for checked.")
+        else:
+            checked.append(name)
+    return checked
 
 
 async def seal(
@@ -164,10 +180,10 @@ async def seal(
         for name in _present(context, names):
             path, text = context.folder / name, read_document(context.folder, name)
             if is_formatted(name):
-                found[name] = figures_in(text)
+                found[name] = await in_thread(figures_in, text)
             else:
                 text = edit(name, text) if edit else text
-                found[name] = figures_in(text)
+                found[name] = await in_thread(figures_in, text)
                 marked = (figures.annotate if _lists_sources(context.state, name) else flag)(text, found[name])
                 if marked != _text(path):
                     write_atomically(path, marked.encode())
@@ -183,15 +199,15 @@ async def seal(
 async def check_hand_edits(bench: Workbench, context: StepContext, names: Sequence[str]) -> None:
     """Record the figures of those documents that were edited since their last check. Nothing is written."""
 
-    def check() -> dict[str, list[dict[str, Any]]]:
+    def check(present: list[str]) -> dict[str, list[dict[str, Any]]]:
         folder, files = context.folder, context.state.files
-        edited = [name for name in _present(context, names) if file_hash(folder / name) != files.get(name)]
+        edited = [name for name in present if file_hash(folder / name) != files.get(name)]
         if not edited:
             return {}
         figures_in = checker(context.state, bench.cache)
         return {name: [*map(asdict, figures_in(read_document(folder, name)))] for name in edited}
 
-    _report(context, await context.value("figures", lambda: in_thread(check)))
+    _report(context, await context.value("figures", lambda: in_thread(check, _present(context, names))))
 
 
 async def _note_written(context: StepContext, names: Sequence[str]) -> None:
@@ -237,7 +253,7 @@ async def check_tool_documents(bench: Workbench, context: StepContext) -> None:
     async def list_documents() -> list[str]:
         return documents_of(context)
 
-    if any(map(_is_checked, [*context.products(), *context.step.changed_files()])):
+    if any(map(_is_text, [*context.products(), *context.step.changed_files()])):
         await seal(bench, context, await context.value("documents", list_documents))
 
 

@@ -87,7 +87,7 @@ def _gather(state: RunState, steps: list[StepState], influenced: set[str], cache
     _add_remembered(evidence, steps)
     calls = Calls(evidence, {f"input:{given.name}" for given in tabular})
     made = [(step, *call) for step in steps for call in _calls(step)]
-    for step, intent, outcome in sorted(made, key=lambda call: call[2].ts):
+    for step, intent, outcome in sorted(made, key=lambda call: call[0].written_at.get(call[1].pos, 0)):
         if intent.kind == "model":
             for cited in outcome.output.get("citations", ()):
                 evidence.add_text(cited.get("text", ""), label=cited.get("title", ""), origin=cited["url"])
@@ -121,7 +121,7 @@ def _influenced(steps: list[StepState]) -> set[str]:
     found: set[str] = set()
     fed: set[str | None] = set()  # those whose children may be handed them too
     parents = {step.id: step.parent for step in steps}
-    for step in sorted(steps, key=lambda step: step.started or 0):
+    for step in sorted(steps, key=lambda step: step.started_at):
         if step.origin != "user" or step.parent in fed or found.intersection(step.depends_on):
             fed.add(step.id)
         name = step.id if step.id in fed or step.type == "llm" else None

@@ -6,7 +6,7 @@ from typing import Any
 
 from agent.documents.figures import Figure
 from agent.engine.effects import StepContext, StepError
-from agent.engine.expressions import as_text, task_of
+from agent.engine.expressions import TEMPLATE, as_text, task_of
 from agent.engine.threads import in_thread
 from agent.executor import compact_writing, documents, replies
 from agent.executor.answer_form import fill_in, form_in
@@ -16,7 +16,7 @@ from agent.executor.furnishing import furnish
 from agent.executor.loop import ToolLoop
 from agent.executor.recalling import recall_for
 from agent.executor.revision import revise, text_before
-from agent.executor.tool_calls import call_tool, has_no_rows, is_built_on
+from agent.executor.tool_calls import QUERYING, call_tool, is_built_on
 from agent.executor.unknowns import known_in
 from agent.executor.window import clip
 from agent.executor.workbench import Workbench
@@ -88,14 +88,9 @@ class _Work:
     async def _draft(self) -> str:
         if self._material:
             return await compact_writing.write_sections(self._context, self._material, partial(self._aside, "section"))
-        if (
-            self._conversation.traits.needs_steering
-            and self._loop.has_tools
-            and (form := form_in(request_of(self._context)))
-        ):
-            return await self._loop.run(until_result=True) or await fill_in(
-                self._conversation, form, self._loop.results
-            )
+        is_steered = self._conversation.traits.needs_steering and self._loop.has_tools
+        if is_steered and (form := form_in(TEMPLATE.sub("", request_of(self._context, filled_in=False)))):
+            return await self._loop.run(until_result=True) or await fill_in(self._conversation, form, self._tables())
         return await self._loop.run()
 
     def _aside(self, purpose: str) -> Conversation:
@@ -104,10 +99,17 @@ class _Work:
             self._context, self._bench.model, self._conversation.traits, COMPACT_SYSTEM, purpose=purpose
         )
 
+    def _tables(self) -> list[dict[str, Any]]:
+        """The results so far that are a query's."""
+        calls = (call for call in self._context.step.effects("tool") if call.intent.name in QUERYING)
+        queried = {id(call.outcome.output) for call in calls if call.outcome}
+        return [result for result in self._loop.results if id(result) in queried and isinstance(result, dict)]
+
     async def _require_data(self) -> None:
         """Analysis of data that is not there is worse than none."""
-        results = self._loop.results
-        if results and all(map(has_no_rows, results)) and is_built_on(self._context):
+        tables = self._tables()
+        found_nothing = len(tables) == len(self._loop.results) and all(table.get("rows") == [] for table in tables)
+        if tables and found_nothing and is_built_on(self._context):
             await self._context.fail_once("Every query of this step found no rows, so there is nothing to analyse.")
 
     async def _require_files(self, answer: str) -> str:

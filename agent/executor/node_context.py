@@ -9,7 +9,7 @@ from agent.engine import events as ev
 from agent.engine.codec import as_stored
 from agent.engine.effects import Ask, StepContext, StepError
 from agent.engine.threads import call
-from agent.executor.conversation import converse
+from agent.executor.conversation import Conversation, traits_of
 from agent.executor.tool_calls import call_tool
 from agent.executor.workbench import Workbench
 from agent.tools.base import BaseTool
@@ -60,10 +60,11 @@ class NodeContext:
 
     async def complete(self, prompt: str, system: str = "") -> str:
         """The model's reply."""
-        conversation = await converse(self._bench, self._context, system, "reply")
+        traits = await traits_of(self._bench, self._context)
+        conversation = Conversation(self._context, self._bench.model, traits, system, purpose="reply", by_prompt=True)
         conversation.say(prompt)
         return (await conversation.reply()).text
 
     async def read(self, name: str, function: Callable[..., Any], /, *arguments: Any) -> Any:
         """Call a function that only looks at the world, such as a clock or a file, and record what it saw."""
-        return await self._context.value(name, partial(call, function, *arguments))
+        return await self._context.value(f"{ev.NODE_READ}{name}", partial(call, function, *arguments))

@@ -14,13 +14,14 @@ from agent.documents import figures
 from agent.engine import events as ev
 from agent.engine.effects import StepContext, StepError
 from agent.engine.expressions import escape
-from agent.engine.files import write_atomically
+from agent.engine.files import file_hash, write_atomically
 from agent.engine.state import RunState, StepState
 from agent.executor import documents, hand_edits
 from agent.executor.conversation import traits_of
 from agent.executor.furnishing import DEFINITIONS, KEY_FIGURES, NO_DATA, NO_DATES
 from agent.executor.workbench import Workbench
 
+BEFORE = "before"  # the value that holds the documents as they were, and writes their versions
 UNCHANGED = "No document was changed."
 TOOLS = ("read_file", "write_file", "edit_file", "query_data", "measure", "make_chart")
 FURNITURE = re.compile(
@@ -52,12 +53,13 @@ def unused_id(state: RunState, stem: str) -> str:
 def writers(state: RunState, name: str) -> list[StepState]:
     """The finished steps that wrote a file, oldest first. A review only records what a person did to it."""
     steps = (s for s in state.steps.values() if s.status == "completed" and s.type != "review")
-    return sorted((step for step in steps if step.changed_files().get(name)), key=lambda step: step.ended or 0)
+    return sorted((step for step in steps if step.changed_files().get(name)), key=lambda step: step.ended_at)
 
 
 async def revise(bench: Workbench, context: StepContext) -> str:
     traits = await traits_of(bench, context)
-    before: dict[str, Any] = await context.value("before", partial(_take_stock, context, traits.compact))
+    versions: dict[str, str | None] = {}
+    before = await context.value(BEFORE, partial(_take_stock, context, traits.compact, versions), versions)
     child = _rewrite(context, before, traits.compact) | {"id": f"{context.step.id}.write"}
     if not traits.compact and bench.default_tools is not None:
         for_word = ["run_python"] * any(name.lower().endswith(".docx") for name in before)
@@ -71,11 +73,9 @@ async def revise(bench: Workbench, context: StepContext) -> str:
         return hand_edits.restore(text, before[name]["text"], before[name]["edits"])
 
     await documents.seal(bench, context, touched, put_back)
-    # The check of a document counts as writing it, also when the model did not.
-    by_calls = {name for call in written.effects("tool") if call.outcome for name in call.outcome.changed}
-    changed = [name for name in touched if name in by_calls]
-    for name in before.keys() - {*changed}:
-        (context.folder / before[name]["version"]).unlink(missing_ok=True)
+    changed = revised_by(context.state, context.step)
+    if needless := [before[name]["version"] for name in before if name not in changed]:
+        await context.value("versions removed", partial(_remove, context.folder, needless), dict.fromkeys(needless))
     if kept := [sentence for name in changed for sentence in before[name]["edits"]["written"]]:
         context.decide("repair", f"Keep {len(kept)} sentence(s) of yours", "A revision never undoes a hand edit.", kept)
     if not changed:
@@ -85,7 +85,19 @@ async def revise(bench: Workbench, context: StepContext) -> str:
     return "\n".join(notes if is_the_document else [written.output.strip(), "", *notes]).strip()
 
 
-async def _take_stock(context: StepContext, compact: bool) -> dict[str, Any]:
+def revised_by(state: RunState, revision: StepState) -> list[str]:
+    """The documents that the model changed. The check counts as writing one too, so only calls are looked at."""
+    calls = (call for child in revision.children for call in state.steps[child].effects("tool"))
+    written = {name for call in calls if call.outcome for name in call.outcome.changed}
+    return [name for name in revision.value(BEFORE) or () if name in written]
+
+
+async def _remove(folder: Path, names: list[str]) -> None:
+    for name in names:
+        (folder / name).unlink(missing_ok=True)
+
+
+async def _take_stock(context: StepContext, compact: bool, versions: dict[str, str | None]) -> dict[str, Any]:
     spec, folder = context.step.spec, context.folder
     texts = {name: documents.read_document(folder, name) for name in spec["revises"] if (folder / name).is_file()}
     if not texts:
@@ -97,16 +109,19 @@ async def _take_stock(context: StepContext, compact: bool) -> dict[str, Any]:
         text, steps = texts[name].replace("\r\n", "\n"), writers(context.state, name)
         content = await context.content(steps[-1].changed_files()[name] or "") if steps else None
         generated = text if content is None else figures.strip(content.decode(errors="replace"))
-        earlier = (steps[-1].value("before") or {}).get(name, {}).get("edits") if steps else None
+        earlier = (steps[-1].value(BEFORE) or {}).get(name, {}).get("edits") if steps else None
         edits = hand_edits.find(text if documents.is_formatted(name) else generated, text, earlier)
-        stock[name] = {"text": text, "edits": edits, "version": _keep_version(folder, name)}
+        version = _keep_version(folder, name)
+        await context.keep(folder / version)
+        versions[version] = file_hash(folder / version)
+        stock[name] = {"text": text, "edits": edits, "version": version}
     return stock
 
 
 def text_before(context: StepContext, name: str) -> str | None:
     """The document as it was, if this step is the model's part of a revision."""
     parent = context.state.steps.get(context.step.parent or "")
-    before = parent.value("before") if parent and "revises" in parent.spec else None
+    before = parent.value(BEFORE) if parent and "revises" in parent.spec else None
     return str(before[name]["text"]) if before and name in before else None
 
 

@@ -48,7 +48,7 @@ def known_in(state: RunState, cache: Path, *, compact: bool) -> Known:
     calls = (call for step in steps for call in step.effects("tool") if call.intent.name != "edit_file")
     said = [
         task_of(state),
-        state.parameters,
+        [value for name, value in state.parameters.items() if name != "assumptions"],  # those are a model's
         [question.answer.text for question in list(state.questions.values()) if question.answer],
         [step.spec.get("request") for step in steps],
         [call.outcome.output for call in calls if call.outcome],

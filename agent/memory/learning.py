@@ -1,13 +1,14 @@
 """The last step of a run: what it taught goes into long-term memory. It calls no model."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from agent.engine.effects import DECLINED, StepContext
+from agent.engine.effects import StepContext
 from agent.engine.events import PEOPLE
 from agent.engine.expressions import as_text, task_of
 from agent.engine.state import DONE, Effect, RunState, StepState
@@ -167,6 +168,15 @@ def _decisions(state: RunState, plans: list[dict[str, Any]]) -> Iterator[Draft]:
             yield Draft(f'{about}, the step "{what}" failed, and the rest was planned again.', "decision")
 
 
+def _without_data(error: str, arguments: dict[str, Any]) -> str:
+    """A database quotes the cell that it could not use, so an error is cut at the first quotation of anything else."""
+    first_line, typed = error.partition("\n")[0], " ".join(map(str, arguments.values()))
+    for quoted in re.finditer(r"""(?<!\w)(["'])(.*?)(?:\1|$)""", first_line):
+        if not quoted[2] or quoted[2] not in typed:
+            return f"{first_line[: quoted.start()]}..."
+    return first_line
+
+
 def _lessons(state: RunState, step: StepState) -> Iterator[Draft]:
     """A call that failed, where the next call of that tool in the step had other arguments and worked."""
     by_tool: dict[str, list[Effect]] = {}
@@ -174,14 +184,15 @@ def _lessons(state: RunState, step: StepState) -> Iterator[Draft]:
         by_tool.setdefault(effect.intent.name, []).append(effect)
     for tool, calls in by_tool.items():
         for failed, worked in pairwise(calls):
-            error = failed.outcome.error if failed.outcome else None
-            if not error or error.startswith(DECLINED) or not worked.outcome or worked.outcome.error is not None:
+            if not (failed.outcome and worked.outcome) or failed.outcome.ending == "declined":
+                continue
+            if not (error := failed.outcome.error) or worked.outcome.error is not None:
                 continue
             before, after = failed.intent.request or {}, worked.intent.request or {}
             if not (changed := [key for key in before | after if before.get(key) != after.get(key)]):
                 continue
             wrong = _short({key: before[key] for key in changed if key in before}, 150)
-            cause = f"({_short(error, 160)})" if tool in PLAIN_ERRORS else f"with {wrong}"
+            cause = f"({_short(_without_data(error, before), 160)})" if tool in PLAIN_ERRORS else f"with {wrong}"
             fix = _short({key: after.get(key) for key in changed}, 300)
             about = _short(step.spec.get("description") or _title(state), 80)
             yield Draft(f"{about}: {tool} failed {cause} and then worked with {fix}", "lesson")

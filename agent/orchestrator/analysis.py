@@ -69,7 +69,7 @@ def _split(
         assert call.outcome is not None
         tool, request, outcome = call.intent.name, call.intent.request or {}, call.outcome
         key = json.dumps([tool, request], sort_keys=True)
-        if key in own or (tool == "query_data" and (A_LOOK.match(request["sql"]) or has_no_rows(outcome.output))):
+        if key in own or (tool == "query_data" and (A_LOOK.match(request["sql"]) or has_no_rows(tool, outcome.output))):
             continue
         arguments = {k: v if k in ("sql", "code") else each_text(v, escape) for k, v in request.items()}
         name = outcome.output["name"] if tool == "measure" else call.intent.why.partition("\n")[0][:80] or tool

@@ -54,6 +54,6 @@ def _is_follow_up(step: StepState) -> bool:
 
 def _is_due(state: RunState, kind: str) -> bool:
     """Whether some work has ended since that stage last started."""
-    last = max((step.started or 0 for step in _stages(state, kind)), default=0)
+    last = max((step.started_at for step in _stages(state, kind)), default=0)
     work = (s for s in state.steps.values() if s.origin != "system" and "question" not in s.spec and s.type != "undo")
-    return any((step.ended or 0) > last for step in work)
+    return any(step.ended_at > last for step in work)

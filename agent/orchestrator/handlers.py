@@ -1,17 +1,18 @@
 """Which code runs each type of step."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any
 
 from agent.engine import events as ev
-from agent.engine.effects import Handler, StepContext
+from agent.engine.effects import Handler, StepContext, versioned
 from agent.engine.graph import Graph, NodeHandler
 from agent.engine.handlers import HANDLERS
-from agent.engine.state import RunState
+from agent.engine.state import RunState, StepState
 from agent.errors import InputError
+from agent.executor.gating import parts_of
 from agent.executor.node_context import NodeContext
 from agent.executor.tool_calls import run_tool_step
 from agent.executor.workbench import Workbench
@@ -25,6 +26,21 @@ LAZY = {
     "role": "agent.coding.team:run_role_step",
     "undo": "agent.coding.team:run_undo_step",
     "learn": "agent.memory.learning:run_learn_step",
+}
+# Raise one when a change to that kind of step gives a value on record another shape or meaning, or puts a value before
+# another of its name. Unfinished steps of the kind then start again. New names and notes need no new version.
+VERSIONS = {
+    "tool": 1,
+    "llm": 1,
+    "approval": 1,
+    "map": 1,
+    "subworkflow": 1,
+    "node": 1,
+    "plan": 1,
+    "review": 1,
+    "learn": 1,
+    "role": 1,
+    "undo": 1,
 }
 
 
@@ -49,7 +65,12 @@ def handlers_for(
         graph = graph or Graph(**shape)
         require_code(graph.names, {**bench.registry.nodes, **graph.nodes}, "node", state)
         handlers["node"] = NodeHandler(graph, bench.registry.nodes, partial(NodeContext, bench))
-    return handlers
+    return {kind: versioned(handler, VERSIONS[kind], _may_restart) for kind, handler in handlers.items()}
+
+
+def _may_restart(step: StepState) -> bool:
+    """A step that has begun to write to the user's project finishes what it began."""
+    return step.value("project_fitted") is None
 
 
 async def _run_lazily(home: str, bench: Workbench, context: StepContext) -> Any:
@@ -71,10 +92,3 @@ def uses_model(state: RunState) -> bool:
     details = state.created.details
     specs = (part for step in state.steps.values() for part in parts_of(step.spec))
     return bool(details.get("plans") or details.get("use_case")) or any(s["type"] in ("llm", "role") for s in specs)
-
-
-def parts_of(spec: ev.Step) -> Iterator[ev.Step]:
-    """A step, and every step defined inside it."""
-    yield spec
-    for inner in [spec["map_step"]] if "map_step" in spec else spec.get("sub_workflow", {}).get("steps", ()):
-        yield from parts_of(inner)

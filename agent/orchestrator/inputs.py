@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent.engine import events as ev
 from agent.engine.effects import LARGEST_KEPT_FILE
-from agent.engine.files import file_hash, write_atomically
+from agent.engine.files import file_hash, place_of, write_atomically
 from agent.engine.secrets import Redactor
 from agent.engine.state import RunState
 from agent.engine.storage import Store
@@ -77,20 +77,22 @@ async def restore_folder(store: Store, state: RunState) -> list[str]:
 
 async def _catch_up(store: Store, state: RunState, events: Sequence[ev.Event]) -> list[str]:
     """Bring in what the run has written on other machines since it last worked here. A person's changes stay."""
-    history: defaultdict[str, list[tuple[str | None, float]]] = defaultdict(list)
+    last_here = state.places.get(place_of(state.folder), 0)
+    versions: defaultdict[str, set[str | None]] = defaultdict(lambda: {None})
     for event in events:
-        for name, digest in event.changed.items() if isinstance(event, ev.EffectFinished | ev.ValueRecorded) else ():
-            history[name].append((digest, event.ts))
+        if isinstance(event, ev.EffectFinished | ev.ValueRecorded):
+            for name, digest in event.changed.items():
+                versions[name].add(digest)
 
     def is_behind(name: str) -> bool:
-        path, (latest, when) = state.folder / name, history[name][-1]
+        path, latest = state.folder / name, state.writes[name]
+        if Path(name).is_absolute() or latest.epoch <= last_here:
+            return False
         found = file_hash(path) if path.is_file() else None
-        is_ours = found is None or any(found == digest for digest, _ in history[name])
-        touched = next(place for place in (path, *path.parents) if place.exists()).stat().st_ctime
-        return found != latest and is_ours and touched < when
+        return found != latest.digest and found in versions[name]
 
-    behind = await in_thread(lambda: [name for name in history if not Path(name).is_absolute() and is_behind(name)])
-    return _not_kept(await _put_back(store, state, {name: history[name][-1][0] for name in behind}))
+    behind = await in_thread(lambda: [name for name in state.writes if is_behind(name)])
+    return _not_kept(await _put_back(store, state, {name: state.writes[name].digest for name in behind}))
 
 
 def _own_files(state: RunState) -> dict[str, str]:

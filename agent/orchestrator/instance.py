@@ -1,5 +1,6 @@
 """A run as programs and people see it."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -7,9 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from agent.engine import events as ev
 from agent.engine import scheduler
 from agent.engine.expressions import as_text
+from agent.engine.graph import whole_outputs
 from agent.engine.state import Question, RunState, StepState
+
+MOST_NAMED = 10
+BY_PRODUCTS = ("long result", "before")  # the values whose files are Journeyman's own: logs, and earlier versions
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,12 @@ class StepResult:
     output: Any = None
     error: str | None = None
     reused: bool = False
+
+
+def results_of(state: RunState) -> list[str]:
+    """The names of the files that the work wrote."""
+    writers = ((name, state.writes[name].by) for name in state.files)
+    return [name for name, by in writers if not (isinstance(by, ev.ValueRecorded) and by.name in BY_PRODUCTS)]
 
 
 class WorkflowInstance:
@@ -31,7 +43,19 @@ class WorkflowInstance:
         self.state: dict[str, Any] = state.graph_state  # of a graph
         self.usage = state.usage
         self.seconds = state.worked
-        self.notices = list(dict.fromkeys([*notices, *state.created.details.get("notices", ())]))
+        self._notices = [*notices, *state.created.details.get("notices", ()), *state.notices]
+
+    @cached_property
+    def notices(self) -> list[str]:
+        return list(dict.fromkeys([*self._notices, *self.gone]))
+
+    @property
+    def gone(self) -> list[str]:
+        """A notice about the listed files that are not there, if there are any."""
+        if not (missing := [path for path in self.outputs if not os.path.lexists(path)]):
+            return []
+        more = f" and {len(missing) - MOST_NAMED:,} more" if len(missing) > MOST_NAMED else ""
+        return [f"Written by this run, and now gone: {', '.join(missing[:MOST_NAMED])}{more}."]
 
     @cached_property
     def steps(self) -> dict[str, StepResult]:
@@ -40,7 +64,11 @@ class WorkflowInstance:
         shown = (
             s for s in self._state.steps.values() if s.origin != "system" or s.status not in ("completed", "superseded")
         )
-        return {s.id: StepResult(statuses[s.id], s.output, self._error(s, statuses), self._is_reused(s)) for s in shown}
+        whole = whole_outputs(self._state) if self._state.created.kind == "graph" else {}
+        return {
+            s.id: StepResult(statuses[s.id], whole.get(s.id, s.output), self._error(s, statuses), self._is_reused(s))
+            for s in shown
+        }
 
     def _error(self, step: StepState, statuses: dict[str, str]) -> str | None:
         failed = (self._state.steps[child] for child in step.children if statuses[child] in ("failed", "rejected"))
@@ -69,8 +97,10 @@ class WorkflowInstance:
             return ""
         if name := self._outdated_document(last):
             return f"The result is in {name}, which has been changed since the model wrote it."
-        output = last.output
-        return as_text(output["statement"] if isinstance(output, dict) and "statement" in output else output)
+        from agent.executor.provenance import is_metric
+
+        is_worded = last.type in ("role", "undo") or (last.spec.get("tool") == "measure" and is_metric(last.output))
+        return as_text(last.output["statement"] if is_worded else last.output)
 
     def _outdated_document(self, step: StepState) -> str | None:
         """The file that a step's reply was saved as, if that reply lacks a later correction."""
@@ -87,7 +117,7 @@ class WorkflowInstance:
         results = (step.output for step in reversed(self._state.steps.values()) if step.type in ("role", "undo"))
         if applied := next((result for result in results if result and "outputs" in result), None):
             return list(applied["outputs"])
-        return [str(self.folder / name) for name in self._state.files if not name.startswith("tool-output/")]
+        return [str(self.folder / name) for name in results_of(self._state)]
 
     @cached_property
     def figures(self) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agent.engine import events as ev
 from agent.engine.expressions import NEVER_EXPANDED, templates
 from agent.errors import InputError, nearest
-from agent.orchestrator.handlers import parts_of
+from agent.executor.gating import parts_of
 from agent.tools import BUILTIN_NAMES
 from agent.tools.registry import ToolRegistry
 

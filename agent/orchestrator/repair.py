@@ -10,6 +10,7 @@ from typing import Any
 from agent.documents.metrics.compiler import compile_metric
 from agent.documents.tables import Table, load_readable, sql_name
 from agent.engine.effects import Ask, Rejected, StepContext, StepError
+from agent.engine.expressions import escape
 from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.executor.tool_calls import has_no_rows, run_tool_step
@@ -66,7 +67,7 @@ async def run_on_new_data(bench: Workbench, context: StepContext) -> Any:
 
 
 def _found_rows(context: StepContext, output: Any) -> Any:
-    if has_no_rows(output):
+    if has_no_rows(context.step.spec["tool"], output):
         context.note("notice", f"Step '{context.step.id}' found no rows in the new data.", "Its query still runs.")
     return output
 
@@ -151,10 +152,11 @@ def _renamed(arguments: dict[str, Any], renames: dict[str, str]) -> dict[str, An
             changed["sql"] = _in_sql(changed["sql"], old, new)
         if "code" in changed:
             changed["code"] = _in_code(changed["code"], old, new)
-        changed |= {key: new for key in COLUMN_ARGUMENTS if changed.get(key) == old}
+        changed |= {key: escape(new) for key in COLUMN_ARGUMENTS if changed.get(key) == escape(old)}
         if isinstance(changed.get("where"), list):
             changed["where"] = [
-                test | {"column": new} if test.get("column") == old else test for test in changed["where"]
+                test | {"column": escape(new)} if test.get("column") == escape(old) else test
+                for test in changed["where"]
             ]
     return changed
 

@@ -14,7 +14,7 @@ from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError
 from agent.executor import documents
-from agent.executor.revision import UNCHANGED, revision_of
+from agent.executor.revision import revised_by, revision_of
 from agent.executor.workbench import Workbench
 
 ON_FIGURES = ("confirm", "remove", "correct")
@@ -76,17 +76,17 @@ async def run_approval_step(bench: Workbench, context: StepContext) -> dict[str,
 def _why_unchanged(context: StepContext) -> str:
     """What the model said, if the revision that led to this review left the documents as they were."""
     last = next((s for s in reversed(context.state.steps.values()) if s.origin != "system" and not s.parent), None)
-    said = str(last.output) if last and "revises" in last.spec else ""
-    return said[:LONGEST_REMARK] if said.startswith(UNCHANGED) else ""
+    is_a_revision = last is not None and "revises" in last.spec and last.status == "completed"
+    return str(last.output)[:LONGEST_REMARK] if last and is_a_revision and not revised_by(context.state, last) else ""
 
 
 def _standing_verdict(context: StepContext) -> dict[str, Any] | None:
     """Work that wrote no file, such as answering a question, leaves the last review as it was."""
     steps = context.state.steps.values()
     last = next((s for s in reversed(steps) if s.type == "review" and s.status == "completed"), None)
-    if last is None or context.step.records:
+    if last is None or context.step.next_pos:
         return None
-    since = (s for s in steps if s is not last and (s.ended or 0) >= (last.ended or 0))
+    since = (s for s in steps if s is not last and s.ended_at > last.ended_at)
     return None if any(step.changed_files() or "revises" in step.spec for step in since) else dict(last.output)
 
 
@@ -124,7 +124,13 @@ def _question(context: StepContext, found: dict[str, list[Figure]], remark: str)
         for number, (name, figure) in enumerate(flagged, start=1)
     ]
     data = {"documents": list(found), "flagged": listed, "needs_text": NEEDS_TEXT}
-    return Ask("review", "\n".join(lines), [c for c in CHOICES if flagged or c not in ON_FIGURES], data)
+    return Ask(
+        "review",
+        "\n".join(lines),
+        [c for c in CHOICES if flagged or c not in ON_FIGURES],
+        data,
+        ("documents", "flagged"),
+    )
 
 
 async def _settle(

@@ -16,7 +16,7 @@ def find_precedent(bench: Workbench, task: str) -> dict[str, Any] | None:
     from agent.memory.recall import similar_task
 
     entry = similar_task(bench.memory, task)
-    if entry is None or not entry.data.get("workflow"):
+    if entry is None or not isinstance(entry.data.get("workflow"), dict):
         return None
     particular = _words(entry.text) - _words(task) - {"a", "an", "the", "please", "write", "create", "our", "my"}
     if particular & _words(json.dumps(entry.data["workflow"].get("steps"))):

@@ -46,7 +46,7 @@ async def run_plan_step(bench: Workbench, context: StepContext) -> dict[str, Any
     )
     state, new = context.state, {step.id for step in plan.steps}
     unfinished = [s.id for s in state.steps.values() if s.origin == "model" and s.status in ("pending", "failed")]
-    assumptions = list(dict.fromkeys([*state.parameters.get("assumptions", ()), *plan.assumptions]))
+    assumptions = list(dict.fromkeys([*_assumed(state.parameters), *plan.assumptions]))
     context.add_steps(
         ev.StepsAdded(
             steps=[step.as_step() for step in plan.steps],
@@ -57,6 +57,11 @@ async def run_plan_step(bench: Workbench, context: StepContext) -> dict[str, Any
         )
     )
     return {"goal": plan.goal, "workflow": workflow, "feedback": planning.feedback, "approved_by": approved_by}
+
+
+def _assumed(parameters: dict[str, Any]) -> list[str]:
+    given = parameters.get("assumptions") or []
+    return [as_text(item) for item in (given if isinstance(given, list) else [given])]
 
 
 async def _gather(bench: Workbench, context: StepContext) -> Brief:
@@ -119,11 +124,19 @@ class _Planning:
         if plan.question and self.brief.may_ask:
             answer = await self._context.ask(Ask("input", plan.question))
             if answer.choice == "approve" and answer.text:
-                told = f"{self._context.state.parameters.get('context', '')} {plan.question} {answer.text}".strip()
-                self._context.add_steps(ev.StepsAdded(steps=[], origin="system", parameters={"context": told}))
+                self._context.add_steps(self._clarified(plan.question, answer.text))
                 return await self._draft(f"The user answered: {answer.text}\nGive the whole plan again.")
             return replace(plan, assumptions=plan.assumptions or [f"Left open, so to be confirmed: {plan.question}"])
         return plan
+
+    def _clarified(self, question: str, answer: str) -> ev.StepsAdded:
+        """The context is a source of figures, so it gets the user's words alone, and not the model's question."""
+        parameters = self._context.state.parameters
+        told = {
+            "context": f"{parameters.get('context', '')} {answer}".strip(),
+            "assumptions": [*_assumed(parameters), f"{question} The user said: {answer}"],
+        }
+        return ev.StepsAdded(steps=[], origin="system", parameters=told)
 
     async def _draft(self, remark: str = "") -> Plan:
         """A valid plan. An invalid one goes back with what is wrong, a bounded number of times."""
@@ -140,6 +153,7 @@ class _Planning:
     async def get_approval(self, plan: Plan) -> tuple[Plan, str]:
         refused: dict[str, str] = {}
         while True:
+            plan = self._as_shown(plan)
             answer = await self._context.ask(self._question(plan, refused))
             refused = {}
             if answer.choice == "approve":
@@ -164,11 +178,18 @@ class _Planning:
             except InputError as error:
                 refused = {"problem": str(error), "draft": answer.text or ""}
 
+    def _as_shown(self, plan: Plan) -> Plan:
+        """The plan in the question on record, if there is one. Today's code may make another of the same reply."""
+        slot = self._context.upcoming
+        if slot is None or (asked := slot.questions.get("plan")) is None:
+            return plan
+        return replace(plan, goal=asked.data["goal"], steps=parse_workflow(asked.data["workflow"]).steps)
+
     def _question(self, plan: Plan, refused: dict[str, str]) -> Ask:
         parameters = self._context.state.parameters
         defined = definitions(plan, self.brief, parameters)
         notes = [f"{table.name}: {unclear}" for table in self.brief.tables for unclear in table.ambiguities]
-        notes = list(dict.fromkeys([*parameters.get("assumptions", ()), *plan.assumptions, *notes]))
+        notes = list(dict.fromkeys([*_assumed(parameters), *plan.assumptions, *notes]))
         text = as_lines(plan, defined, notes)
         data = {
             "goal": plan.goal,
@@ -182,4 +203,5 @@ class _Planning:
             f"Your edit was not used: {refused['problem']}\n{text}" if refused else text,
             CHOICES,
             data | refused,
+            subject=("workflow", "definitions"),
         )

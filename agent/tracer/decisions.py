@@ -26,12 +26,7 @@ class Decision:
     inputs: Any
     outputs: Any
     ts: float
-
-    @property
-    def error(self) -> str | None:
-        """Why a tool call has no result."""
-        failed = self.kind == "tool" and isinstance(self.outputs, dict) and self.outputs.keys() == {"error"}
-        return str(self.outputs["error"]) if failed else None
+    error: str | None = None  # why a tool call has no result
 
     def to_json(self) -> dict[str, Any]:
         told = {name: bounded(getattr(self, name)) for name in ("what", "why", "inputs", "outputs")}
@@ -217,12 +212,13 @@ class DecisionFold:
             unknown = self.decisions[step.calls[event.pos]].outputs == NO_OUTCOME
             why += f" It is made again, because the earlier call {'has no recorded outcome' if unknown else 'failed'}."
         step.calls[event.pos] = self._add(event, event.step, "tool", what, why, event.request, NO_OUTCOME)
+        self._amend(step.calls[event.pos], error=NO_OUTCOME["error"])
         self.calls[step.calls[event.pos]] = event
 
     def _returned(self, event: ev.EffectFinished) -> None:
         step = self.steps[event.step]
-        index, step.results[event.pos] = step.calls.get(event.pos), event.output
-        self._amend(index, outputs=event.output if event.error is None else {"error": event.error})
+        index, step.results[event.pos] = step.calls.get(event.pos), _shown(event)
+        self._amend(index, outputs=event.output if event.error is None else {"error": event.error}, error=event.error)
         if index is not None and event.read:
             self.reads[index] = list(event.read)
         for file in event.changed:
@@ -232,7 +228,9 @@ class DecisionFold:
         step = self.steps[event.step]
         for file in event.changed:
             self.writes.setdefault(file, []).append(Touch(step, None))
-        for file, figures in (event.value or {}).items() if event.name == "figures" else ():
+        for file, figures in (
+            (event.value or {}).items() if event.name == "figures" and step.spec["type"] != "node" else ()
+        ):
             self._checked(event, file, figures)
 
     def _checked(self, event: ev.ValueRecorded, file: str, figures: list[dict[str, Any]]) -> None:
@@ -265,9 +263,9 @@ class DecisionFold:
         self._running.discard(step)
         step.ended = event.status if isinstance(event, ev.StepEnded) else "completed"
         if isinstance(event, ev.StepCompleted):
-            self._amend(step.start, outputs=event.output if event.output_of is None else step.results[event.output_of])
+            self._amend(step.start, outputs=_shown(event) if event.output_of is None else step.results[event.output_of])
         elif isinstance(event, ev.StepReused):
-            self._amend(step.start, kind="reuse", what=f"Reuse '{event.step}'", why=event.why, outputs=event.output)
+            self._amend(step.start, kind="reuse", what=f"Reuse '{event.step}'", why=event.why, outputs=_shown(event))
             first = len(self.decisions)
             for data in event.history:
                 self._apply(ev.from_json(data | {"ts": event.ts}))
@@ -278,6 +276,13 @@ class DecisionFold:
         else:
             kind = "fail" if event.status == "failed" else "reject"
             self._add(event, event.step, kind, f"End '{event.step}' as {event.status}", event.why)
+
+
+def _shown(event: ev.EffectFinished | ev.StepCompleted | ev.StepReused) -> Any:
+    """Of a large value in a graph's state, the trace has what changed."""
+    if not event.deltas:
+        return event.output
+    return event.output | {key: {"changed by": delta} for key, delta in event.deltas.items()}
 
 
 def _why_call(step: Step, tool: str) -> str:

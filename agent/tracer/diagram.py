@@ -73,8 +73,8 @@ def _layers(state: RunState) -> tuple[list[list[str]], dict[str, list[str]]]:
         needs[step.id] = ends or ([step.parent] if step.parent else [])
         added[step.id] = [step.added_by] if step.added_by and step.added_by != step.id else []
         if step.origin == "system" and not step.added_by and not step.depends_on:  # a stage follows all work before it
-            start = step.started or math.inf
-            added[step.id] = [s.id for s in state.steps.values() if s is not step and s.ended and s.ended <= start]
+            start = step.started_at or math.inf
+            added[step.id] = [s.id for s in state.steps.values() if s is not step and 0 < s.ended_at < start]
     try:
         linked = {name: needs[name] + added[name] for name in needs}
         order, needs = list(TopologicalSorter(linked).static_order()), linked

@@ -60,7 +60,7 @@ async def test_a_skipped_step_lets_dependants_run_and_a_failed_one_blocks_only_i
     assert instance.status == "failed"
     assert list(statuses(instance).values()) == ["completed", "skipped", "completed", "failed", "blocked"]
     assert (instance.steps["after"].output, rig.sent) == ([None], [])
-    assert instance.steps["broken"].error == "ConnectionError: failure 1"
+    assert instance.steps["broken"].error == "ConnectionRefusedError: failure 1"
 
 
 async def test_a_condition_cannot_change_a_result(rig):
@@ -103,7 +103,7 @@ async def test_retries_back_off_with_jitter_and_then_give_up(rig):
     options = {"max_retries": 3, "retry_delay": 0.01, "retry_backoff": 3}
     steps = step("a", "flaky", (), options, failures=3), step("b", "flaky", (), options, failures=9, name="b")
     instance, tracer = await rig.runner().run(flow(*steps))
-    assert (instance.steps["a"].output, instance.steps["b"].error) == (4, "ConnectionError: failure 4")
+    assert (instance.steps["a"].output, instance.steps["b"].error) == (4, "ConnectionRefusedError: failure 4")
     delays = [event.delay for event in tracer.events if isinstance(event, ev.StepRetried) and event.step == "a"]
     assert all(base <= delay <= base * 1.26 + 0.001 for base, delay in zip((0.01, 0.03, 0.09), delays, strict=True))
 
@@ -115,7 +115,7 @@ async def test_a_timeout_retries_what_is_repeatable_and_asks_about_the_rest(rig)
     assert (rig.calls["hold"], len(rig.sent), asked(instance)) == (3, 1, [("post", "unknown_outcome")])
 
 
-@pytest.mark.parametrize("error", [SystemExit(2), asyncio.CancelledError(), StopIteration(), TimeoutError()], ids=repr)
+@pytest.mark.parametrize("error", [SystemExit(2), asyncio.CancelledError(), StopIteration()], ids=repr)
 async def test_whatever_a_tool_raises_fails_only_its_step(rig, error):
     @rig.registry.register
     def explode():

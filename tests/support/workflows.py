@@ -58,7 +58,7 @@ class Rig:
         async def flaky(failures: int, name: str = "flaky"):
             self.calls[name] += 1
             if self.calls[name] <= failures:
-                raise ConnectionError(f"failure {self.calls[name]}")
+                raise ConnectionRefusedError(f"failure {self.calls[name]}")
             return self.calls[name]
 
         self.registry = ToolRegistry([echo, send, hold, flaky])

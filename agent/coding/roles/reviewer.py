@@ -28,7 +28,8 @@ async def run(seat: Seat) -> dict[str, Any]:
     while True:
         shown = review | {"warnings": review["warnings"] + conflicts}
         choices = ("approve", "revise", "reject") if changes else ("revise", "reject")
-        answer = await context.ask(Ask("review", as_text(shown), choices, shown | {"needs_text": ["revise"]}))
+        data = shown | {"needs_text": ["revise"]}
+        answer = await context.ask(Ask("review", as_text(shown), choices, data, subject=("project", "changes")))
         if answer.choice == "reject":
             await _clear_away(seat)
             raise Rejected(f"The change was rejected, and {seat.copy.project} is as it was.")
