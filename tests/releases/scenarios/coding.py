@@ -10,6 +10,7 @@ from tests.support.desk import calls
 PROJECT = {
     "double.py": "def double(n):\n    return 2 + n\n",
     "old.txt": "No longer true.\n",
+    "pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload\n",  # the plugins take longer than the whole run
     "test_double.py": "import unittest\n\nfrom double import double\n\n\nclass Double(unittest.TestCase):\n"
     "    def test_two(self):\n        self.assertEqual(double(2), 4)\n",
 }
