@@ -25,6 +25,12 @@ def next_stage(state: RunState) -> ev.StepsAdded | None:
     return None
 
 
+def being_replanned(state: RunState) -> set[str]:
+    """The failed steps that an unfinished plan is to replace. Trying them again would change what it plans around."""
+    is_planning = any(plan.status in ("pending", "running", "waiting") for plan in _stages(state, "plan"))
+    return {step.id for step in _failed(state) if is_planning and step.origin == "model"}
+
+
 def _stages(state: RunState, kind: str) -> list[StepState]:
     return [step for step in state.steps.values() if step.type == kind]
 

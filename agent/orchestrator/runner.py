@@ -27,7 +27,7 @@ from agent.memory.rolling import refreshed
 from agent.models.base import Usage
 from agent.orchestrator import inputs as kept_inputs
 from agent.orchestrator.assignment import Assignment, collect_inputs
-from agent.orchestrator.flow import next_stage
+from agent.orchestrator.flow import being_replanned, next_stage
 from agent.orchestrator.handlers import handlers_for, require_code, uses_model
 from agent.orchestrator.instance import WorkflowInstance
 from agent.orchestrator.mistakes import check_calls
@@ -196,6 +196,7 @@ class Runner:
 def _retries(state: RunState, changes: Sequence[ev.Event]) -> list[ev.Event]:
     added = [event for event in changes if isinstance(event, ev.StepsAdded)]
     displaced: set[Any] = {name for e in added for name in (*e.supersedes, *(spec["id"] for spec in e.steps))}
+    displaced |= being_replanned(state)
     failed = (step for step in state.steps.values() if step.status == "failed" and step.id not in displaced)
     return [
         ev.StepRetried(step=step.id, why=f"The run was resumed after this failure: {step.error}") for step in failed

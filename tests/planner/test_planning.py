@@ -107,6 +107,17 @@ async def test_a_new_plan_keeps_finished_work(desk):
     assert "137" in desk.server.requests[-1].text
 
 
+async def test_approving_a_new_plan_does_not_try_the_step_that_it_replaces_again(desk):
+    desk.plans(plan(call("broken", "query_data", {"sql": "select nothing from customers"})), plan(llm("tell")))
+    await desk.task(answers={})
+    await desk.answer("approve")
+    assert desk.question.id == "plan.2"
+    await desk.resume()
+    assert (await desk.answer("approve")).status == "completed"
+    events = await desk.runner.store.read(desk.run.instance_id)
+    assert [event["step"] for event in events if event["type"] == "step_started"].count("broken") == 1
+
+
 async def test_replanning_is_bounded(desk):
     desk.plans(plan(call("broken", "query_data", {"sql": "select nothing from customers"})))
     assert ((await desk.task()).status, len(desk.asked())) == ("failed", 3)

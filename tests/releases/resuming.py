@@ -19,7 +19,9 @@ def resume(cut, home):
         recording = localised(load(cut.path), world.placeholders)
         restore(recording, cut, home)
         journal = home / recording["journal"]
-        past = Past(recording, cut, read_events(journal, home / "storage"))
+        events = read_events(journal, home / "storage")
+        scenario.mend(recording, events)
+        past = Past(recording, cut, events)
         ledger.extend(Act(**{field.name: act[field.name] for field in fields(Act)}) for act in past.acts)
         door = scenario.door(world)
         player = Player(scenario, world, door, past.settle_doubt)
@@ -48,9 +50,8 @@ class Past:
         self.in_doubt = {
             step: call for step, call in self.last_calls.items() if not call["outcome"] and self._is_once(call)
         }
-        # A resume tries a step's last call again if that failed, unless the step has completed or was replaced.
-        over = {event["step"] for event in events if event["type"] == "step_completed"}
-        over.update(step for event in events for step in event.get("supersedes", []))
+        # A resume tries a step's last call again if that failed, unless the step has completed or is planned around.
+        over = _not_to_be_retried(events)
         self._retried = {
             call["outcome"] for step, call in self.last_calls.items() if call.get("error") and step not in over
         }
@@ -82,6 +83,21 @@ class Past:
             return ("done", act["result"] or None) if any(act is past for past in self.acts) else ("approve", None)
         outcome = next(one["outcome"] for one in self.recording["calls"] if one["intent"] == call["intent"])
         return ("done", None) if outcome <= self._world_events else ("approve", None)
+
+
+def _not_to_be_retried(events):
+    steps, failed = set(), set()
+    for event in events:
+        if event["type"] == "step_completed":
+            steps.add(event["step"])
+        elif event["type"] == "step_ended":
+            failed.add(event["step"])
+        elif event["type"] == "step_retried":
+            steps.discard(event["step"])
+        elif event["type"] == "steps_added":
+            is_replan = any(step["type"] == "plan" for step in event["steps"])
+            steps |= failed if is_replan else set(event.get("supersedes", []))
+    return steps
 
 
 def _other_ends(recorded, ends):

@@ -29,6 +29,9 @@ class Scenario:
     def follow_up(self, run):
         """A further command on the run once it has ended, if one is due."""
 
+    def mend(self, recording, events):
+        """Where a recorded end shows a fault of its release, put in the end that a run cut after `events` must have."""
+
     def reply(self, seen):
         """A label for the request, and the model's reply."""
         raise NotImplementedError

@@ -84,6 +84,13 @@ class Replanned(Scenario):
     def start(self, world, door):
         return door.start("run", "Say who looks after the north", "--parallel", "1")
 
+    def mend(self, recording, events):
+        """Approving the new plan made format 1 queue the failed step again, which wiped its error and its lesson."""
+        is_replaced_first = events[-1]["type"] == "step_retried" or any("supersedes" in event for event in events)
+        if events[0]["format"] == 1 and not is_replaced_first:
+            recording["ends"][0]["errors"]["old"] = "ConnectionError: The archive is closed."
+            recording["memory"]["decision"] = 1
+
     def reply(self, seen):
         if not wants(seen, "steps"):
             return in_order("answer", seen, "The north desk does.")
