@@ -1,10 +1,12 @@
-"""Kills real processes with SIGKILL in the middle of runs, resumes the runs, and counts what happened twice.
+"""Strikes real processes with faults in the middle of runs, resumes the runs, and audits what was lost or repeated.
 
-python benchmarks/crash.py [--kills 200] [--seed 1]
+python benchmarks/crash.py [--trials 2000] [--seed 1] [--jobs 2] [--faults kill disk clock connection] [--run N]
+python benchmarks/crash.py --kills 200
 
-Workflows and graphs take turns on JSON files, SQLite and, if JOURNEYMAN_TEST_POSTGRES is set, PostgreSQL. The model
-is a loopback server. The seed picks after how many side effects, and how many milliseconds later, each kill comes;
-where that falls in the process is up to the operating system.
+A trial is one drive of a worker process during which a fault struck: SIGKILL, a full disk, a clock set back or a
+dropped database connection. Workflows, graphs and planned tasks take turns on JSON files, SQLite and, if
+JOURNEYMAN_TEST_POSTGRES is set, PostgreSQL. The model is a loopback server. The seed picks the faults and their
+moments; exactly where the process is at that moment is up to the operating system.
 """
 
 import argparse
@@ -14,186 +16,240 @@ import json
 import multiprocessing
 import os
 import random
-import re
-import signal
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from agent.engine import runs, scheduler
-from agent.engine.state import Effect, Question, RunState, StepState
-from agent.errors import JourneymanError
-from agent.store.files import FileStore
-from agent.store.sql import SqlStore
-from benchmarks import crash_worker
-from benchmarks.crash_worker import enter, entries
-from tests.support.postgres import VARIABLE, store_location
-from tests.support.providers import Say, Seen, provider_server
+from agent import JourneymanError, Memory
+from agent.engine import events as ev
+from agent.wiring.parts import open_store
+from benchmarks import crash_faults, crash_work, crash_worker
+from benchmarks.crash_audit import KNOWN, NOT_LEARNT, Audit, Ledger, Person, Record, check_ending, check_order
+from benchmarks.crash_faults import CLOCK, CONNECTION, FAULTS, KILL, Faults
+from benchmarks.crash_worker import Drive, Orders
+from tests.support.postgres import VARIABLE, CuttingRelay, store_location
+from tests.support.providers import provider_server
 
-UNREPEATABLE = ("send:", "pay:")
-CALLS = {"workflow": 18, "graph": 4 * crash_worker.LAPS}
 MOST_DRIVES = 100
-PATIENCE = 120.0
-# Workers are forked from a process that has imported these, which saves seconds on each.
-PRELOADED = [
-    "benchmarks.crash",
-    "agent.executor.model_step",
-    "agent.models.openai_compatible",
-    "anyio._backends._asyncio",
-    "genai_prices.data",
-    "httpcore2",
-    "openai.resources",
-    "psycopg",
-    "sqlalchemy.dialects.postgresql",
-    "sqlalchemy.dialects.sqlite",
-]
+MOST_TRIALS_A_RUN = 30
+MOST_PROBLEMS = 20
+CUTS = {"request": "before a request", "reply": "before a reply", "commit": "between COMMIT and its reply"}
 
 
-def respond(ledger: Path, seen: Seen) -> Say:
-    """With tools, the model looks, sends, then answers."""
-    topic, turn = re.findall(r"Work on <([\w-]+)>", seen.text)[-1], len(seen.results)
-    receipt = enter(ledger, f"model:{topic}-{turn}")
-    calls = [(("look", "send")[turn], {"key": topic})] if seen.tools and turn < 2 else []
-    return Say(receipt, calls=calls)
+class Tally:
+    """What the jobs share: the trials that are left to play, and the counts."""
+
+    def __init__(self, trials: int) -> None:
+        self.left = trials
+        self.problems: list[str] = []
+        self._counts: Counter[tuple[str, ...]] = Counter()
+        self._lock = threading.Lock()
+
+    def take_trial(self) -> bool:
+        with self._lock:
+            if not self.left:
+                return False
+            self.left -= 1
+            return True
+
+    def return_trial(self) -> None:
+        with self._lock:
+            self.left += 1
+
+    def count(self, *name: str, by: int = 1) -> None:
+        with self._lock:
+            self._counts[name] += by
+
+    def report(self) -> dict[str, Any]:
+        """The counts, nested by the parts of their names."""
+        report: dict[str, Any] = {}
+        for (*groups, name), count in sorted(self._counts.items()):
+            group = report
+            for part in groups:
+                group = group.setdefault(part, {})
+            group[name] = count
+        return report | {"problems": self.problems}
 
 
-def key_of(step: StepState, effect: Effect) -> str:
-    """A recorded call's key in the ledger."""
-    intent = effect.intent
-    if intent.kind == "model":
-        topic = f"lap-{step.spec['visit']}" if step.type == "node" else step.id
-        return f"model:{topic}-{step.effects('model').index(effect)}"
-    return f"{intent.name}:{step.spec['visit'] if intent.kind == 'node' else intent.request['key']}"
+class Run:
+    """One run, from its start to its end, through any number of faults."""
 
+    def __init__(self, orders: Orders, store_name: str, faults: list[str], seed: str, tally: Tally) -> None:
+        self.orders, self.store_name, self.faults, self.tally = orders, store_name, faults, tally
+        self.chance = random.Random(seed)
+        self.store = open_store(orders.location)
+        self.memory = Memory(orders.location) if orders.kind == "task" else None
+        self.ledger = Ledger()
+        self.person = Person(self.ledger, random.Random(f"{seed} person"))
+        self.audit = Audit(orders.kind, self.ledger, self.person)
+        self.trials = 0
+        self.history: list[str] = []  # what struck each drive
 
-class Trial:
-    """One run, from its start to its end, through any number of kills."""
-
-    def __init__(self, kind: str, location: str, ledger: Path, chance: random.Random, tally: Counter[str]) -> None:
-        self.kind, self.location, self.ledger, self.chance, self.tally = kind, location, ledger, chance, tally
-        self.store = SqlStore(location) if "://" in location else FileStore(Path(location))
-        self.run_id: str | None = None
-        self.settled: dict[str, int] = {}  # how often a call had happened when its outcome was first on record
-        self.allowed: Counter[str] = Counter()  # repeats that the person agreed to, knowing of the first
-
-    async def play(self, kills: int) -> list[str]:
-        self.ledger.touch()
-        with provider_server("openai", lambda seen: respond(self.ledger, seen)) as server:
-            for _ in range(MOST_DRIVES):
-                status = self._drive(server.spec, server.env, kill=self.tally["kills"] < kills)
-                if status not in (0, -signal.SIGKILL):
-                    return [f"the worker exited with status {status}"]
-                if not (run_ids := await self.store.run_ids()):
-                    if entries(self.ledger):
-                        return ["a call was made before the run was on record"]
-                    continue
-                self.run_id = run_ids[0]
-                state = await runs.load_state(self.store, self.run_id)
-                self.tally["kills"] += bool(status) and state.stopped is None
-                if problems := [*self.audit(state), *server.violations]:
-                    return problems
-                if state.stopped in ("completed", "failed"):
-                    return list(self._final_audit(state))
-                answers = {q.id: (self._choose(state, q), None) for q in state.open_questions.values()}
-                await runs.answer(self.store, self.run_id, {**answers})
+    async def play(self, trials: int) -> list[str]:
+        """Drive the run until it is complete, with faults in up to that many of the drives."""
+        if self.memory:
+            self.memory.add(KNOWN)
+        earlier = {}
+        if self.chance.random() < 0.5:  # otherwise the faults meet a store that has yet to be set up
+            earlier[self._start_another()] = "waiting"
+        for _ in range(MOST_DRIVES):
+            drive = self._trial() if self.trials < trials and self.tally.take_trial() else self._drive(Faults())
+            self.history.append(" and ".join(f"{fault} ({form})" for fault, form in drive.struck.items()) or "none")
+            problems = list(check_ending(drive))
+            run_ids = set(await self.store.run_ids()) - earlier.keys()
+            if not run_ids and not (problems or self.orders.run_id or self.ledger or drive.returned):
+                continue
+            if len(run_ids) != 1:
+                return [*problems, f"the store holds {len(run_ids)} runs for this one"]
+            record = await Record.read(self.store, run_ids.pop(), self.memory)
+            self.tally.count("drives that left half a line in the journal", by=bool(record.notices))
+            self.tally.count("drives that left a step failed", by=record.instance.status == "failed")
+            problems += self.audit.check(drive, record)
+            started = earlier | {record.instance.instance_id: record.instance.status}
+            problems += await check_order(self.store, started)
+            if problems:
+                return problems
+            if record.instance.status == "completed":
+                self._count_outcome(record)
+                return await check_order(self.store, started | {self._start_another(): "waiting"})
+            self.orders = replace(self.orders, run_id=record.instance.instance_id, answers=self.person.answers(record))
+            if self.chance.random() < 0.5:  # SQLite tidies up only when its last connection closes
+                await self.store.close()
         return [f"the run had not ended after {MOST_DRIVES} drives"]
 
-    def _drive(self, model: str, environment: dict[str, str], kill: bool) -> int | None:
-        arguments = (self.kind, self.location, self.ledger, self.run_id, model, environment)
-        effects, delay = self._effects() + self.chance.randint(0, 7), self.chance.uniform(0, 0.012)
-        if effects == self._effects():  # somewhere in starting up, taking over or replaying
-            delay *= 10
-        worker = multiprocessing.get_context("forkserver").Process(target=crash_worker.main, args=arguments)
-        worker.start()
-        deadline = time.monotonic() + PATIENCE
-        while worker.is_alive() and not (kill and self._effects() >= effects):
-            if time.monotonic() > deadline:
-                worker.terminate()
-            time.sleep(0.001)
-        worker.join(delay)
-        worker.kill()
-        worker.join()
-        return worker.exitcode
+    def _trial(self) -> Drive:
+        faults = crash_faults.draw(self.chance, self.faults, self.store_name, self.orders.kind)
+        drive = self._drive(faults)
+        if not drive.struck:
+            self.tally.return_trial()
+            return drive
+        if faults.clock and CLOCK in drive.struck:
+            self.orders = replace(self.orders, behind=self.orders.behind + faults.clock.seconds)
+        self.trials += 1
+        self.tally.count("trials")
+        self.tally.count("trials that printed a warning", by=bool(drive.printed))
+        self.tally.count("trials by store", self.store_name)
+        self.tally.count("trials by work", self.orders.kind)
+        self.tally.count("trials with several faults", by=len(drive.struck) > 1)
+        for fault, form in drive.struck.items():
+            self.tally.count("faults by store", fault, self.store_name)
+            self.tally.count("faults by form", fault, form)
+        return drive
 
-    def _effects(self) -> int:
-        return self.ledger.read_bytes().count(b"\n")
+    def _drive(self, faults: Faults) -> Drive:
+        self.tally.count("drives")
+        orders = replace(self.orders, faults=faults)
+        if self.store_name != "postgres":
+            return crash_worker.drive(orders, self.ledger.enter)
+        with CuttingRelay(orders.location, faults.connection) as relay:
+            drive = crash_worker.drive(replace(orders, location=relay.url), self.ledger.enter)
+            relay.wait_for_server()
+        if faults.connection and relay.has_cut:
+            drive.struck[CONNECTION] = CUTS[faults.connection.where]
+        return drive
 
-    def _choose(self, state: RunState, question: Question) -> str:
-        """The person checks the ledger. Now and then they repeat a call although it did happen."""
-        if question.kind != "unknown_outcome":
-            return "approve"
-        self.tally["unknown outcomes asked about"] += 1
-        step = state.steps[question.step]
-        key = key_of(step, step.effects()[-1])
-        if len(entries(self.ledger).get(key, ())) <= self.allowed[key]:
-            return "approve"
-        if self.chance.random() < 0.8:
-            return "done"
-        self.allowed[key] += 1
-        return "approve"
+    def _start_another(self) -> str:
+        """Start a run that does nothing in the same store, on this run's clock. Returns its id."""
+        drive = crash_worker.drive(replace(self.orders, kind="empty", run_id=None, answers={}), self.ledger.enter)
+        if not drive.returned:
+            raise JourneymanError(f"Another run could not be started. {drive.error or drive.printed}")
+        return drive.returned[0]
 
-    def audit(self, state: RunState) -> Iterator[str]:
-        made = entries(self.ledger)
-        outcomes = {key_of(s, e): e.outcome for s in state.steps.values() for e in s.effects() if e.outcome}
-        yield from (f"the outcome of {key} was on record and is gone" for key in self.settled.keys() - outcomes.keys())
-        for key, outcome in outcomes.items():
-            receipts = made.get(key, [])
-            if not receipts:
-                yield f"{key} is on record and never happened"
-            elif self.settled.setdefault(key, len(receipts)) != len(receipts):
-                yield f"{key} was on record and was made again"
-            elif outcome.output is not None and receipts[-1] not in json.dumps(outcome.output):
-                yield f"the record of {key} is not that of its last call"
-        for key, receipts in made.items():
-            if key.startswith(UNREPEATABLE) and len(receipts) > 1 + self.allowed[key]:
-                yield f"{key} happened {len(receipts)} times with {self.allowed[key]} approved repeats"
-
-    def _final_audit(self, state: RunState) -> Iterator[str]:
-        made = entries(self.ledger)
-        if scheduler.settled_status(state) != "completed":
-            yield f"the run failed: {[step.error for step in state.steps.values() if step.error]}"
-        if len(made) != CALLS[self.kind]:
-            yield f"{len(made)} different calls were made, not {CALLS[self.kind]}"
-        self.tally["calls"] += len(made)
-        for key, receipts in made.items():
-            kind = "repeats that a person approved" if key.startswith(UNREPEATABLE) else "repeatable calls redone"
-            self.tally[kind] += len(receipts) - 1
+    def _count_outcome(self, record: Record) -> None:
+        asked = [event.kind for event in record.events if isinstance(event, ev.QuestionAsked)]
+        not_learnt = any(line.startswith(NOT_LEARNT) for line in record.instance.learnt)
+        self.tally.count("runs completed")
+        self.tally.count("runs that said they could not learn", by=not_learnt)
+        self.tally.count("unknown outcomes asked about", by=asked.count("unknown_outcome"))
+        self.tally.count("calls", by=len(self.ledger))
+        for key, receipts in self.ledger.items():
+            is_repeatable = not key.startswith(crash_work.UNREPEATABLE)
+            name = "repeatable calls redone" if is_repeatable else "repeats that a person approved"
+            self.tally.count(name, by=len(receipts) - 1)
 
 
-async def measure(kills: int, seed: int) -> dict[str, Any]:
-    multiprocessing.set_forkserver_preload(PRELOADED)
+async def play(number: int, options: argparse.Namespace, tally: Tally) -> None:
+    turns = list(itertools.product(crash_work.KINDS, stores_for(options.faults)))
+    kind, store = turns[(number - 1) % len(turns)]
+    trials = min(MOST_TRIALS_A_RUN, max(options.trials // len(turns), 1))  # a small sample still reaches every turn
+    tally.count("runs")
+    async with AsyncExitStack() as stack:
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
+        location = stack.enter_context(store_location(store, home))
+        server = stack.enter_context(provider_server("openai", None))
+        orders = Orders(kind, location, home, server.spec, server.env)
+        run = Run(orders, store, crash_faults.possible(options.faults, store), f"{options.seed} {number}", tally)
+        server.respond = partial(crash_work.respond, run.ledger.enter)
+        stack.push_async_callback(run.store.close)
+        try:
+            found = [*await run.play(trials), *server.violations]
+        except JourneymanError as error:
+            found = [f"the store is unusable: {error}"]
+    if found:
+        tally.problems.append(f"run {number} ({kind}, {store}): {'; '.join(found)}. Faults: {', '.join(run.history)}")
+
+
+def stores_for(faults: list[str]) -> list[str]:
     stores = ["files", "sqlite", *(["postgres"] if os.environ.get(VARIABLE) else [])]
-    turns = itertools.cycle(itertools.product(("workflow", "graph"), stores))
-    tally: Counter[str] = Counter()
-    by_store, problems = dict.fromkeys(stores, 0), []
-    while tally["kills"] < kills and not problems:
-        (kind, name), before = next(turns), tally["kills"]
-        tally["runs"] += 1
-        with tempfile.TemporaryDirectory() as folder, store_location(name, Path(folder)) as location:
-            trial = Trial(kind, location, Path(folder, "ledger"), random.Random(f"{seed} {tally['runs']}"), tally)
-            try:
-                found = await trial.play(min(kills, before + max(kills // 6, 1)))
-            except JourneymanError as error:
-                found = [f"the run is unreadable: {error}"]
-            finally:
-                await trial.store.close()
-        problems += [f"run {tally['runs']} ({kind}, {name}): {problem}" for problem in found]
-        by_store[name] += tally["kills"] - before
-    return {"seed": seed, **tally, "kills by store": by_store, "problems": problems}
+    return [store for store in stores if crash_faults.possible(faults, store)]
+
+
+def measure(options: argparse.Namespace) -> dict[str, Any]:
+    multiprocessing.set_forkserver_preload(["benchmarks.crash_preload"])
+    tally, began = Tally(options.trials), time.monotonic()
+    numbers = iter([options.run]) if options.run else itertools.count(1)
+    stopping = threading.Event()
+
+    def job() -> None:
+        while tally.left and len(tally.problems) < MOST_PROBLEMS and not stopping.is_set():
+            if (number := next(numbers, None)) is None:
+                return
+            asyncio.run(play(number, options, tally))
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        try:
+            for started in [pool.submit(job) for _ in range(options.jobs)]:
+                started.result()
+        finally:
+            stopping.set()
+    report = tally.report()
+    kills = report.get("faults by store", {}).get(KILL, {})
+    return {
+        "seed": options.seed,
+        "seconds": round(time.monotonic() - began),
+        "kills": sum(kills.values()),
+        "kills by store": {store: kills.get(store, 0) for store in stores_for(options.faults)},
+        **report,
+    }
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--kills", type=int, default=200)
+    amount = parser.add_mutually_exclusive_group()
+    amount.add_argument("--trials", type=int, default=2000)
+    amount.add_argument("--kills", type=int, metavar="N", help="short for --trials N --faults kill")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=1, help="runs that are played at once")
+    parser.add_argument("--faults", nargs="+", choices=FAULTS, default=FAULTS)
+    parser.add_argument("--run", type=int, help="play only the run of this number, to look into its problem")
     options = parser.parse_args()
-    report = asyncio.run(measure(options.kills, options.seed))
+    if options.kills is not None:
+        options.trials, options.faults = options.kills, [KILL]
+    if min(options.trials, options.jobs) < 1:
+        parser.error("--trials, --kills and --jobs must be at least 1")
+    if not stores_for(options.faults):
+        parser.error(f"a dropped connection needs PostgreSQL: set {VARIABLE} to a server's URL")
+    report = measure(options)
     print(json.dumps(report, indent=2))
     return 1 if report["problems"] else 0
 

@@ -1,97 +1,174 @@
-"""The process that `crash.py` kills, and the work that it does.
+"""One drive of the crash benchmark: a process that uses the library as a program would, while faults strike it.
 
-Every call adds a line to a ledger outside the store: its key, and a receipt that is new each time. So the ledger
-shows how often a call really happened, and the receipts show which of those calls later steps built on.
+It reports through a pipe, which neither a kill nor a full disk can rob of what was written to it.
 """
 
 import asyncio
+import io
+import multiprocessing
 import os
-import secrets
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from agent import Graph, ToolRegistry, WorkflowDefinition, WorkflowRunner, WorkflowStore, node, tool
+from agent import JourneymanError, Orchestrator, WorkflowDefinition, WorkflowRunner, WorkflowStore
+from benchmarks import crash_work
+from benchmarks.crash_faults import KILL, Clock, Disk, Faults, Moment, Timetable
 
-LAPS = 4
-CALL_SECONDS = 0.002
-
-
-def enter(ledger: Path, key: str) -> str:
-    receipt = secrets.token_hex(8)
-    with ledger.open("a") as file:
-        file.write(f"{key} {receipt}\n")
-    return receipt
+PATIENCE = 120.0  # seconds of silence
+MOST_TURNS = 5000  # a whole run takes a few hundred
+EMPTY = WorkflowDefinition.model_validate({"name": "empty", "steps": [{"id": "wait", "type": "approval"}]})
+_PROCESSES = threading.Lock()  # starting one process reads the exit status of the others, which can be read only once
 
 
-def entries(ledger: Path) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for line in ledger.read_text().splitlines():
-        key, receipt = line.split()
-        found.setdefault(key, []).append(receipt)
-    return found
+@dataclass(frozen=True)
+class Orders:
+    kind: str  # one of `crash_work.KINDS`, or "empty" for a run that does nothing
+    location: str
+    home: Path
+    model: str
+    environment: dict[str, str]
+    run_id: str | None = None
+    answers: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # given before the run is resumed
+    behind: float = 0.0  # how far earlier drives have set the clock back
+    faults: Faults = field(default_factory=Faults)
 
 
-def _call(name: str, key: str, *after: str, **more: Any) -> dict[str, Any]:
-    return {"id": key, "type": "tool", "tool": name, "inputs": {"key": key, **more}, "depends_on": list(after)}
+@dataclass
+class Drive:
+    """What a worker reported, and how it ended."""
+
+    exit_code: int | None = None
+    struck: dict[str, str] = field(default_factory=dict)  # each fault's form
+    answered: list[str] = field(default_factory=list)  # the questions for which `answer` returned
+    returned: tuple[str, str] | None = None  # the run's id and status
+    error: str | None = None  # a JourneymanError
+    printed: str = ""
 
 
-def workflow() -> WorkflowDefinition:
-    each = {"type": "tool", "tool": "send", "inputs": {"key": "each-{{item}}"}}
-    inner = {"steps": [_call("look", "inner-look"), _call("send", "inner-send", "inner-look")]}
-    steps = [
-        _call("look", "first"),
-        _call("send", "large", "first", padding=100_000),  # too long for a line of the journal
-        {"id": "each", "type": "map", "map_input": [1, 2, 3], "map_step": each, "depends_on": ["first"]},
-        {"id": "inner", "type": "subworkflow", "sub_workflow": inner, "depends_on": ["first"]},
-        {"id": "left", "type": "llm", "prompt": "Work on <left>.", "depends_on": ["first"]},
-        {"id": "sign", "type": "approval", "depends_on": ["large", "each"]},
-        {"id": "right", "type": "llm", "prompt": "Work on <right>.", "depends_on": ["sign"]},
-        _call("send", "last", "inner", "left", "right"),
-    ]
-    return WorkflowDefinition.model_validate({"name": "crash", "steps": steps})
+def drive(orders: Orders, enter: Callable[[str, str], object]) -> Drive:
+    """Run a worker to its end. `enter` is given the key and the receipt of each call that it makes."""
+    reader, writer = multiprocessing.Pipe(duplex=False)
+    worker = multiprocessing.get_context("forkserver").Process(target=_main, args=(orders, writer))
+    with _PROCESSES, writer:
+        worker.start()
+    seen = Drive()
+    with reader, suppress(EOFError):
+        while reader.poll(PATIENCE):
+            match reader.recv():
+                case "call", key, receipt:
+                    enter(key, receipt)
+                case "kill", delay:
+                    time.sleep(delay)
+                    worker.kill()
+                case "struck", fault, form:
+                    seen.struck[fault] = form
+                case "answered", question:
+                    seen.answered.append(question)
+                case "returned", run_id, status:
+                    seen.returned = run_id, status
+                case "error", message:
+                    seen.error = message
+                case "printed", text:
+                    seen.printed += text
+        seen.printed += f"It hung for {PATIENCE:g} s."
+        worker.terminate()
+    with _PROCESSES:
+        worker.join()
+    seen.exit_code = worker.exitcode
+    if seen.exit_code == -signal.SIGKILL and orders.faults.kill and not (seen.returned or seen.error):
+        seen.struck[KILL] = "SIGKILL"
+    return seen
 
 
-async def _work(kind: str, location: str, ledger: Path, run_id: str | None, model: str) -> None:
-    async def act(key: str) -> str:
-        await asyncio.sleep(CALL_SECONDS)
-        receipt = enter(ledger, key)
-        await asyncio.sleep(CALL_SECONDS)
+class _Reporter(io.TextIOBase):
+    """The worker's end of the pipe, which also serves as its standard error."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+
+    def send(self, *message: Any) -> None:
+        self._pipe.send(message)
+
+    def write(self, text: str) -> int:
+        self.send("printed", text[-3000:])  # a short message is never mixed with another thread's
+        return len(text)
+
+    def struck(self, fault: str, form: str) -> None:
+        self.send("struck", fault, form)
+
+
+def _main(orders: Orders, pipe: Connection) -> None:
+    sys.stderr = reporter = _Reporter(pipe)
+    sys.dont_write_bytecode = True  # a full disk would leave half a file in the installation
+    os.environ.update(orders.environment, XDG_CACHE_HOME=str(orders.home / "cache"))
+    os.chdir(orders.home)
+    tempfile.tempdir = str(orders.home)
+    timetable = _arm(orders, reporter)
+
+    def enter(key: str) -> str:
+        receipt = crash_work.new_receipt()
+        reporter.send("call", key, receipt)
+        timetable.note_call()
         return receipt
 
-    @tool
-    async def send(key: str, padding: int = 0) -> str:
-        """Something that must not happen twice."""
-        return await act(f"send:{key}") + " " * padding
+    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(timetable)) as runner:
+        runner.run(_work(orders, reporter, enter))
 
-    @tool(repeatable=True)
-    async def look(key: str) -> str:
-        """Something that is safe to repeat."""
-        return await act(f"look:{key}")
 
-    @node(repeatable=True)
-    async def count(state: dict[str, Any]) -> dict[str, Any]:
-        return {"lap": state["lap"] + 1, "seen": await act(f"count:{state['lap'] + 1}")}
+def _arm(orders: Orders, reporter: _Reporter) -> Timetable:
+    kill, disk = orders.faults.kill, orders.faults.disk
 
-    async def pay(state: dict[str, Any]) -> dict[str, Any]:
-        return {"paid": await act(f"pay:{state['lap']}")}
+    def be_killed() -> None:
+        if kill and kill.delay:
+            reporter.send("kill", kill.delay)
+        elif kill:
+            os.kill(os.getpid(), signal.SIGKILL)
 
-    async def tell(state: dict[str, Any], context: Any) -> dict[str, Any]:
-        await context.complete(f"Work on <lap-{state['lap']}>.")
-        await context.call("send", key=f"lap-{state['lap']}")
-        return {"next": "count" if state["lap"] < LAPS else "end"}
+    def on_full_disk(fault: str, form: str) -> None:
+        reporter.struck(fault, form)
+        be_killed()
 
-    graph = Graph({"count": count, "pay": pay, "tell": tell}, {"count": "pay", "pay": "tell"})
-    definition = graph if kind == "graph" else workflow()
-    store = WorkflowStore(location)
-    await store.init()
-    runner = WorkflowRunner(ToolRegistry([send, look]), store=store, model=model)
-    if run_id is None:
-        await runner.run(definition, parameters={"lap": 0})
+    def give_up() -> None:
+        reporter.write(f"It was still going after {MOST_TURNS} turns of its event loop.")
+        os._exit(1)
+
+    timetable, clock = Timetable(), Clock(orders.behind, reporter.struck)
+    timetable.at(Moment(turns=MOST_TURNS), give_up)
+    if kill and not disk:
+        timetable.at(kill.moment, be_killed)
+    if disk:
+        timetable.at(disk.moment, Disk(disk, orders.home, on_full_disk).fill)
+    if setback := orders.faults.clock:
+        timetable.at(setback.moment, lambda: clock.set_back(setback))
+    return timetable
+
+
+async def _work(orders: Orders, reporter: _Reporter, enter: crash_work.Enter) -> None:
+    store, tools = WorkflowStore(orders.location), crash_work.registry(enter)
+    runner: Any
+    if orders.kind == "task":
+        runner = Orchestrator(tools, store, orders.model, home=orders.home, review=True)
     else:
-        await runner.resume(instance_id=run_id, definition=definition)
-
-
-def main(kind: str, location: str, ledger: Path, run_id: str | None, model: str, environment: dict[str, str]) -> None:
-    os.environ.update(environment)
-    os.chdir(ledger.parent)
-    asyncio.run(_work(kind, location, ledger, run_id, model))
+        runner = WorkflowRunner(tools, store, orders.model)
+    definition = {"workflow": crash_work.workflow(), "graph": crash_work.graph(enter), "empty": EMPTY}.get(orders.kind)
+    try:
+        for question, (choice, text) in orders.answers.items():
+            await runner.answer(orders.run_id, question, choice, text)
+            reporter.send("answered", question)
+        if orders.run_id:
+            instance, _ = await runner.resume(orders.run_id, definition)
+        else:
+            instance, _ = await runner.run(definition or crash_work.TASK)
+        reporter.send("returned", instance.instance_id, instance.status)
+    except JourneymanError as error:
+        reporter.send("error", str(error))
+    await store.close()
