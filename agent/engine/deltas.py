@@ -1,14 +1,19 @@
 """How a large value differs from the one before it, so that a graph's journal grows with what changed.
 
-A delta is one of these, and is stored as JSON:
+A delta is stored as JSON. That of a dict has the keys that are new, gone, or changed by a delta:
 
-    {"start": 3, "stop": 3, "put": ["new"]}       in a list or a text, `put` takes the place of old[start:stop]
-    {"index": 2, "delta": ...}                     one item of a list has changed
-    {"set": {...}, "drop": [...], "edit": {...}}   the keys of a dict that are new, gone, or changed by a delta
+    {"set": {...}, "drop": [...], "edit": {...}}
+
+That of a list or a text is `{"pieces": [...]}`, which are joined:
+
+    {"keep": [0, 3]}               old[0:3]
+    {"put": ["new"]}               new items, or new text
+    {"index": 3, "delta": ...}     one item, changed
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import accumulate, chain
 from typing import Any
 
 Delta = dict[str, Any]
@@ -53,11 +58,45 @@ def _of_dicts(old: dict[str, Any], new: dict[str, Any]) -> Delta | None:
 def _of_sequences(old: Any, new: Any) -> Delta:
     start = _shared_start(old, new)
     tail = _shared_start(old[start:][::-1], new[start:][::-1])
-    stop, put = len(old) - tail, new[start : len(new) - tail]
-    is_one_item = isinstance(new, list) and len(put) == 1 and stop == start + 1
-    if is_one_item and (inner := _worthwhile(old[start], put[0])):
-        return {"index": start, "delta": inner}
-    return {"start": start, "stop": stop, "put": put}
+    stop = len(old) - tail
+    middle = _pieces(_units(old[start:stop]), _units(new[start : len(new) - tail]), start)
+    return {"pieces": _merged([{"keep": [0, start]}, *middle, {"keep": [stop, len(old)]}])}
+
+
+def _units(sequence: Any) -> list[Any]:
+    """Slices that are kept or replaced whole: the lines of a text, the items of a list."""
+    return sequence.splitlines(keepends=True) if isinstance(sequence, str) else [[item] for item in sequence]
+
+
+def _pieces(old: list[Any], new: list[Any], offset: int) -> Iterator[Delta]:
+    """One for each unit of `new`. A unit is looked for after the last one found, then anywhere."""
+    keys = [repr(unit) for unit in old]
+    first_with = {key: number for number, key in reversed(list(enumerate(keys)))}
+    starts = list(accumulate(map(len, old), initial=offset))
+    expected = 0
+    for unit in new:
+        key, has_old = repr(unit), expected < len(old)
+        number = expected if has_old and keys[expected] == key else first_with.get(key)
+        if number is not None:
+            yield {"keep": [starts[number], starts[number + 1]]}
+        elif has_old and isinstance(unit, list) and (inner := _worthwhile(old[expected][0], unit[0])):
+            yield {"index": starts[expected], "delta": inner}
+        else:
+            yield {"put": unit}
+        expected = 1 + (expected if number is None else number)
+
+
+def _merged(pieces: list[Delta]) -> list[Delta]:
+    merged: list[Delta] = []
+    for piece in pieces:
+        last = merged[-1] if merged else {}
+        if "keep" in piece and "keep" in last and last["keep"][1] == piece["keep"][0]:
+            last["keep"][1] = piece["keep"][1]
+        elif "put" in piece and "put" in last:
+            last["put"] += piece["put"]
+        elif "keep" not in piece or piece["keep"][0] < piece["keep"][1]:
+            merged.append(piece)
+    return merged
 
 
 def _shared_start(one: Any, other: Any) -> int:
@@ -80,10 +119,15 @@ def _is_same(one: Any, other: Any) -> bool:
 
 
 def _apply(old: Any, delta: Delta) -> Any:
-    if "put" in delta:
-        return old[: delta["start"]] + delta["put"] + old[delta["stop"] :]
-    if "index" in delta:
-        index = delta["index"]
-        return [*old[:index], _apply(old[index], delta["delta"]), *old[index + 1 :]]
-    dropped = set(delta["drop"])
-    return {key: value for key, value in old.items() if key not in dropped} | join(old, delta["set"], delta["edit"])
+    if "pieces" not in delta:
+        dropped = set(delta["drop"])
+        kept = {key: value for key, value in old.items() if key not in dropped}
+        return kept | join(old, delta["set"], delta["edit"])
+    parts = [_part(old, piece) for piece in delta["pieces"]]
+    return "".join(parts) if isinstance(old, str) else list(chain.from_iterable(parts))
+
+
+def _part(old: Any, piece: Delta) -> Any:
+    if "keep" in piece:
+        return old[slice(*piece["keep"])]
+    return piece["put"] if "put" in piece else [_apply(old[piece["index"]], piece["delta"])]

@@ -257,7 +257,11 @@ class StepContext:
         old, new = recorded.request, intent.request
         if arguments is not None:
             old, new = ([request.get(key) for key in arguments] for request in (old, new))
-        return bool(old == new or self.storable(old) == self.storable(new))
+        return self._as_json(old) == self._as_json(new)
+
+    def _as_json(self, value: Any) -> str:
+        """What is compared. For `==`, True is 1."""
+        return json.dumps(self.storable(value), sort_keys=True)
 
     def _awaits_call(self, slot: Slot, questions: Callable[[int], list[Ask]]) -> bool:
         """Whether it was left by a call that failed, or holds only questions about a call that was not made yet."""
@@ -374,8 +378,7 @@ class StepContext:
         return _answer_to(question)
 
     def _hash(self, intent: ev.EffectStarted) -> str:
-        call = json.dumps([intent.name, self.storable(intent.request)], sort_keys=True)
-        return hashlib.sha256(call.encode()).hexdigest()[:32]
+        return hashlib.sha256(self._as_json([intent.name, intent.request]).encode()).hexdigest()[:32]
 
     def _stands(self, question: Question) -> bool:
         """Whether it was not withdrawn. Nobody would ever answer a step that waits on one that was."""
