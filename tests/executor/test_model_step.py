@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from agent import Agent, ToolRegistry, WorkflowDefinition, WorkflowRunner, tool
+from agent.executor import documents
 from agent.executor.answer_form import fill_in, form_in
 from agent.executor.replies import document_in, is_a_claim
 from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
@@ -239,3 +240,11 @@ async def test_a_model_with_no_tool_calls_is_steered_to_a_real_figure(tmp_path, 
         runner = WorkflowRunner(model=server.spec, outputs=tmp_path)
         run, _ = await runner.run(WorkflowDefinition(steps=[step]), inputs=[tmp_path / "customers.csv"])
     assert (run.answer, len(server.requests)) == (f"Months: {float(statistics.median(n % 29 for n in range(137)))}", 2)
+
+
+async def test_a_document_that_is_too_large_to_check_says_so(desk, monkeypatch):
+    monkeypatch.setattr(documents, "LARGEST_DOCUMENT", 2000)
+    desk.script("# Note\n\nMargin is 61.3% this year.\n\n" + "Plain words here. " * 200)
+    run = await desk.start(writer(), review=False)
+    assert (run.status, run.figures) == ("completed", [])
+    assert run.notices[0].startswith("The figures in note.md were not checked: it is too large")
