@@ -1,5 +1,6 @@
 """What the journal says about a working copy: enough to make it again from the project and the store."""
 
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -66,20 +67,30 @@ def listed(state: RunState) -> tuple[dict[str, Change], set[str]]:
     return changes, unlisted
 
 
+def last_originals(state: RunState) -> str | None:
+    """The hash of the list of the base's files, as of the last snapshot. Format 1 kept no such list."""
+    values = (write for write in _writes(state) if isinstance(write, ev.ValueRecorded) and write.name in SNAPSHOTS)
+    return [None, *(snapshot.value.get("originals") for snapshot in values)][-1]
+
+
 async def known_changes(context: StepContext, project: Path) -> list[Loaded]:
     changes, unlisted = listed(context.state)
     loaded = await load(context, changes.values())
-    return [_completed(one, project, context.state.created.ts) if one.path in unlisted else one for one in loaded]
+    originals = None
+    if unlisted and (digest := last_originals(context.state)):
+        originals = json.loads(await context.content(digest) or b"{}")
+    return [_completed(one, project, originals) if one.path in unlisted else one for one in loaded]
 
 
-def _completed(loaded: Loaded, project: Path, began: float) -> Loaded:
+def _completed(loaded: Loaded, project: Path, originals: dict[str, str] | None) -> Loaded:
     """Take what the journal lacks from the project: the mode, and the original of a file that was never read.
 
-    If that file is newer than the run, it counts as not having been there, so an apply cannot overwrite it.
+    If that file is not the one in `originals`, it counts as not having been there, so an apply cannot overwrite it.
+    With no list it is taken as it is, and the review's diff shows all that the change replaces.
     """
     name, before, after = loaded
     if (theirs := versions.read(project, name)) is None or theirs.mode == versions.LINK:
         return loaded
-    if before is None and (project / name).lstat().st_mtime <= began:
+    if before is None and (originals is None or originals.get(name) == theirs.digest):
         before = theirs
     return Loaded(name, before and replace(before, mode=theirs.mode), after and replace(after, mode=theirs.mode))

@@ -1,8 +1,9 @@
 """The folder that the team works in, and its pristine twin. The user's own folder is only ever read here.
 
-storage/work/RUN/copy         the working copy, which is the run's folder
-storage/work/RUN/base         the project as it was when copied
-storage/work/RUN/index.json   the base's files. It is written last: without it, the two folders are made again.
+storage/work/RUN/copy             the working copy, which is the run's folder
+storage/work/RUN/base             the project as it was when copied
+storage/work/RUN/originals.json   the hash of each file in the base. The store keeps it, for when the base is lost.
+storage/work/RUN/index.json       the base's files. It is written last: without it, the two folders are made again.
 """
 
 import filecmp
@@ -19,7 +20,7 @@ from agent.coding import history, versions
 from agent.coding.changes import Change, Loaded, identity, load, save
 from agent.coding.listing import OURS, scan
 from agent.engine.effects import StepContext
-from agent.engine.files import write_atomically
+from agent.engine.files import file_hash, write_atomically
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.errors import InputError
@@ -42,6 +43,10 @@ class WorkingCopy:
     @property
     def base(self) -> Path:
         return self.folder.parent / "base"
+
+    @property
+    def originals(self) -> Path:
+        return self.folder.parent / "originals.json"
 
     @property
     def _index(self) -> Path:
@@ -68,7 +73,7 @@ class WorkingCopy:
     def discard(self) -> None:
         """Removes the run's whole place under `storage/work`, with whatever checks have left there."""
         self._index.unlink(missing_ok=True)
-        for path in (self.folder.parent,) if self._is_in_storage else (self.folder, self.base):
+        for path in (self.folder.parent,) if self._is_in_storage else (self.folder, self.base, self.originals):
             versions.remove(path)
 
     def _stamps(self) -> dict[str, list[int] | None]:
@@ -118,6 +123,8 @@ class WorkingCopy:
             stamps[name] = None
         if changes:  # a file may have taken a folder's place, or the reverse
             stamps = {name: stamp for name, stamp in stamps.items() if _is_file(f"{self.base}/{name}")}
+        hashes = {name: file_hash(self.base / name) for name in stamps if not (self.base / name).is_symlink()}
+        write_atomically(self.originals, json.dumps(hashes, sort_keys=True).encode())
         (self.folder / MARK).touch()
         write_atomically(self._index, json.dumps({"format": FORMAT, "files": stamps}).encode())
 
@@ -203,14 +210,23 @@ async def snapshot(
     async def compute() -> dict[str, Any]:
         with _reporting(copy):
             changes, more = await work()
+            originals = await _keep_originals(context, copy)
         now = {change.path: change.after for change in changes}
         written = {path: write.digest for path, write in history.last_written(context.state).items()}
         changed.update({path: digest for path, digest in now.items() if written.get(path, "") != digest})
         # A file that is the original again is no longer one that the run has written.
         changed.update({path: None for path, digest in written.items() if digest and path not in now})
-        return {"format": FORMAT, "changes": [change.to_json() for change in changes], **more}
+        return {"format": FORMAT, "changes": [change.to_json() for change in changes], "originals": originals, **more}
 
     return await context.value(name, compute, changed)
+
+
+async def _keep_originals(context: StepContext, copy: WorkingCopy) -> str | None:
+    if not copy.originals.is_file():  # an earlier release made this copy
+        return None
+    if (digest := await in_thread(file_hash, copy.originals)) != history.last_originals(context.state):
+        await context.keep(copy.originals)
+    return digest
 
 
 async def record_changes(context: StepContext, copy: WorkingCopy) -> list[Change]:

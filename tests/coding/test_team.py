@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from agent.coding import roles, testing
+from agent.coding import roles, testing, transaction
 from agent.coding.start import coding_assignment
 from agent.coding.team import undo_steps
 from agent.engine import runs
@@ -14,6 +14,7 @@ from agent.errors import InputError
 from agent.memory.long_term import Memory
 from agent.orchestrator.policy import YES, Policy
 from agent.tracer.tracer import Tracer
+from agent.wiring.parts import open_store
 from tests.support.coding_team import Team, change, plan, role_of
 from tests.support.desk import calls, open_desk
 from tests.support.projects import BUG_TEST, FIXES, shop_project, snapshot, write
@@ -334,3 +335,18 @@ async def test_a_staging_folder_that_came_with_the_project_is_named_and_never_fo
     assert ".journeyman-apply-1" in review["warnings"][0]
     await desk.answer("approve")
     assert sorted(path.name for path in project.iterdir()) == [".journeyman-apply-1", "double.py"]
+
+
+async def test_an_apply_that_was_begun_is_finished_in_a_copy_of_the_home(desk, project, tmp_path_factory, monkeypatch):
+    def disk_full(*_):
+        raise OSError(28, "No space left on device")
+
+    await start(desk, Team([ONE_STEP], code=[change(DOUBLE)]), project)
+    with monkeypatch.context() as patch:
+        patch.setattr(transaction.Transaction, "_switch", disk_full)
+        assert (await desk.answer("approve")).status == "failed"
+    home = shutil.copytree(project.parent, tmp_path_factory.mktemp("copy") / "home", symlinks=True)
+    desk.runner.store = open_store(home / "storage")
+
+    assert (await desk.resume()).status == "completed", desk.run.summary()
+    assert (home / "project/double.py").read_text() == DOUBLE[1] and not any(project.iterdir())

@@ -91,13 +91,14 @@ async def test_lost_folders_come_back_with_the_original_base(run, lost):
 
 async def test_what_tools_wrote_since_the_last_snapshot_comes_back_too(run):
     write(run.project, {"blind.py": "old\n"})
-    os.utime(run.project / "run.sh", (0, 0))
     await run.change({"first.py": "1\n"})
     await by_tool(run, {"a.py": lines(l1="team"), "src/b.py": None}, read=["a.py", "src/b.py"])
     await by_tool(run, {"a.py": lines(l1="again"), "first.py": "2\n", "run.sh": "stop\n"}, read=["a.py"])
     await by_tool(run, {"blind.py": "team\n"})
     shutil.rmtree(run.folder.parent)
     write(run.project, {"a.py": lines(l9="mine"), "blind.py": "mine\n"})
+    os.utime(run.project / "blind.py", (0, 0))  # no clock decides which of the two is still the original
+    os.utime(run.project / "run.sh", (2**32, 2**32))
 
     copy = await run.open()
 

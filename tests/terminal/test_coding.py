@@ -1,13 +1,14 @@
 """The coding team from the command line and at the prompt, in real processes."""
 
 import json
+import shutil
 
 import pytest
 
 from tests.support.coding_team import Team, change, plan
-from tests.support.projects import write
+from tests.support.projects import snapshot, write
 from tests.support.providers import PROVIDERS, provider_server
-from tests.support.terminal import start, terminal
+from tests.support.terminal import start, terminal, tool_step, workflow
 
 TASK = "Write a Python function that greets"
 FIRST, SECOND = "def greet():\n    return '[bold]hi\x1b[2J'\n", "def greet():\n    return 'hello'\n"
@@ -39,6 +40,30 @@ def test_review_changes_approve_and_undo_each_in_a_new_process(tmp_path, provide
         status, out = journeyman("undo", "last")
         assert status == 2 and "nothing to undo" in out
     assert server.violations == []
+
+
+def test_a_copied_home_asks_again_and_works_on_its_own_project(tmp_path):
+    original, copy = tmp_path / "original", tmp_path / "copy"
+    write(original / "project", {})
+    with provider_server("openai", team()) as server:
+
+        def journeyman(home, *words):
+            process = start(tmp_path, *words, "--home", str(home), **server.env)
+            out, err = process.communicate(timeout=120)
+            return out or err
+
+        journeyman(original, "code", TASK, "--project", "original/project", "--model", server.spec)
+        shutil.copytree(original, copy, symlinks=True)
+        untouched = snapshot(original)
+        [question] = json.loads(journeyman(copy, "resume", "--approve", "reviewer.1", "--json"))["questions"]
+        assert str(copy / "project") in question["text"] and not any((copy / "project").iterdir())
+        run = json.loads(journeyman(copy, "resume", "--approve", question["id"], "--json"))["run_id"]
+
+        journeyman(copy, "run", "--workflow", workflow(tmp_path, tool_step("a", "write_file", path="a", content="a")))
+        assert "not a coding run" in journeyman(copy, "undo", "last")
+        assert (copy / "project/greet.py").read_text() == FIRST
+        assert "Undid the changes" in journeyman(copy, "undo", run)
+    assert snapshot(original) == untouched
 
 
 def test_a_typed_code_change_goes_to_the_team(tmp_path):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agent.coding.applying import Applied, apply, rebase
+from agent.coding.applying import FITTED, Applied, apply, rebase
 from agent.coding.changes import Change
 from agent.coding.presenting import as_text, checks_text, described, diff_text, size_of
 from agent.coding.role import Role
@@ -29,7 +29,9 @@ async def run(seat: Seat) -> dict[str, Any]:
         shown = review | {"warnings": review["warnings"] + conflicts}
         choices = ("approve", "revise", "reject") if changes else ("revise", "reject")
         data = shown | {"needs_text": ["revise"]}
-        answer = await context.ask(Ask("review", as_text(shown), choices, data, subject=("project", "changes")))
+        # A project that moves with its home is a new question, unless an apply has begun there and must be finished.
+        subject = ("changes",) if context.step.value(FITTED) else ("project", "changes")
+        answer = await context.ask(Ask("review", as_text(shown), choices, data, subject=subject))
         if answer.choice == "reject":
             await _clear_away(seat)
             raise Rejected(f"The change was rejected, and {seat.copy.project} is as it was.")
