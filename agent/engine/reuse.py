@@ -26,7 +26,10 @@ NO_BEARING = ("description", "explanation", "max_retries", "retry_delay", "retry
 
 
 def _essence(spec: ev.Step) -> dict[str, Any]:
-    return {key: value for key, value in spec.items() if key not in NO_BEARING}
+    essence = {key: value for key, value in spec.items() if key not in NO_BEARING}
+    if spec["type"] == "approval" and not spec.get("prompt") and spec.get("description"):
+        essence["description"] = spec["description"]  # it is the question that a person answered
+    return essence
 
 
 def _digest(value: Any, redact: Redactor) -> str:

@@ -56,6 +56,17 @@ async def test_a_yes_to_one_amount_is_no_yes_to_another(rig):
     assert (instance.status, rig.sent) == ("completed", [10_000])
 
 
+@pytest.mark.parametrize("field", ["prompt", "description"])
+async def test_a_corrected_workflow_asks_its_changed_question_again(rig, field):
+    def pays(amount):
+        sign = approval("sign", **{field: f"Pay ${amount}?"})
+        return flow(sign, approval("wait"), step("pay", "send", ["sign", "wait"], value=amount))
+
+    instance = await rig.resume(await rig.run(pays(10)), {"sign": "approve"})
+    instance = await rig.resume(instance, {"wait": "approve"}, definition=pays(9000))
+    assert ([question.text for question in instance.questions], rig.sent) == (["Pay $9000?"], [])
+
+
 async def test_a_result_is_given_back_only_for_the_same_arguments(rig):
     instance = await rig.run(doing(("echo", "pen"), ("echo", "ink"), ("ask", "Go on?")))
     instance = await say(rig, instance, "approve", doing(("echo", "car"), ("echo", "ink"), ("ask", "Go on?")))
