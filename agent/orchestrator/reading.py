@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agent.documents.tables import load_readable
-from agent.documents.text import read_text
+from agent.documents.text import PACKED, read_text
 from agent.engine.files import InputFile
 from agent.errors import InputError
 
@@ -15,7 +15,7 @@ def notes_on(inputs: Sequence[InputFile], cache: Path, *, needs_one: bool) -> li
     """Blocking. With `needs_one`, it is an error if no input at all can be read."""
     tables, problems = load_readable(inputs, cache)
     for given in inputs:
-        if given.name.lower().endswith((".pdf", ".docx")):
+        if given.name.lower().endswith(PACKED):
             try:
                 read_text(Path(given.path))
             except InputError as error:

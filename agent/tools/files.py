@@ -1,5 +1,6 @@
 """The tools that read, list and search files."""
 
+import io
 import itertools
 import re
 from collections.abc import Callable
@@ -13,7 +14,6 @@ from agent.tools.base import Ask
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.context import current_context
 from agent.tools.paging import Position, read_page
-from agent.tools.replacing import lines_of
 
 MOST_MATCHES = 200
 AROUND_MATCH = 150  # characters shown on each side, in a long line
@@ -117,7 +117,7 @@ def search(query: str, places: list[paths.Place], text_of: Callable[[paths.Place
         except (InputError, OSError):
             unread.append(place.name)
             continue
-        lines = enumerate(lines_of(content) if wanted.search(content) else [], 1)
+        lines = enumerate(io.StringIO(content, newline="") if wanted.search(content) else [], 1)
         hits = (f"{place.name}:{number}: {_excerpt(match)}" for number, line in lines if (match := wanted.search(line)))
         found += itertools.islice(hits, MOST_MATCHES + 1 - len(found))
         if len(found) > MOST_MATCHES:

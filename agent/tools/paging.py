@@ -4,10 +4,11 @@ import bisect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 
 from agent.errors import InputError
-from agent.tools.replacing import lines_of
 
+LINE_END = re.compile(r"\r\n?|\n")
 LONGEST_PAGE = 2**20  # characters; no model is given more at once
 # A key is only recognised and hidden while it is whole, so a line is not cut inside a word of this size.
 UNFINISHED_WORD = re.compile(r"(?<![\w-])[\w-]{1,256}\Z")
@@ -39,15 +40,25 @@ def read_page(
     """`limit` lines of a file from `start`. With `fits`, only as much of them as one page holds."""
     if start == Position() and limit is None and fits is None:
         return content
-    lines = lines_of(content)
-    if start.line > max(len(lines), 1):
-        raise InputError(f"'{name}' has only {len(lines):,} lines. Use a smaller offset.")
-    wanted = lines[start.line - 1 :][: None if limit is None else int(limit)]
-    width = len(wanted[0]) if wanted else 0
+    ends = content.count("\n") + content.count("\r") - content.count("\r\n")
+    lines = ends + (content[-1:] not in ("", "\n", "\r"))
+    if start.line > max(lines, 1):
+        raise InputError(f"'{name}' has only {lines:,} lines. Use a smaller offset.")
+    begin = _past_lines(content, 0, start.line - 1)
+    width = _past_lines(content, begin, 1) - begin
     if start.column > max(width, 1):
         raise InputError(f"Line {start.line:,} of '{name}' has only {width:,} characters. Use a smaller column.")
-    text = "".join(wanted)[start.column - 1 :]
-    return text if fits is None else first_page(text, start, fits, most, len(lines))
+    end = len(content) if limit is None else _past_lines(content, begin, min(int(limit), lines))
+    text = content[begin + start.column - 1 : end]
+    return text if fits is None else first_page(text, start, fits, most, lines)
+
+
+def _past_lines(content: str, index: int, count: int) -> int:
+    """The index that lies `count` lines further on. A list of the lines would take many times the text's memory."""
+    if count == 0:
+        return index
+    end = next(islice(LINE_END.finditer(content, index), count - 1, None), None)
+    return end.end() if end else len(content)
 
 
 def first_page(text: str, start: Position, fits: Fits, most: int = LONGEST_PAGE, lines: int | None = None) -> str:

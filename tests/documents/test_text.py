@@ -4,7 +4,8 @@ from docx.oxml import parse_xml
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from agent.documents.text import WORD, read_text
+from agent.documents.packed import WORD
+from agent.documents.text import read_text
 from agent.errors import InputError
 
 

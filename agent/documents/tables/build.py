@@ -2,29 +2,32 @@
 
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from agent.documents.tables.calendars import read_numbered_times
+from agent.documents.bounded import Budget, run_bounded
+from agent.documents.suffixes import BINARY_TABLES, TABLES
+from agent.documents.tables.calendars import may_hold_times, read_numbered_times
 from agent.documents.tables.cells import Typed, type_columns
 from agent.documents.tables.delimited import read_delimited
-from agent.documents.tables.grid import Grid, check_width, narrowed, parquet, write_parquet
+from agent.documents.tables.grid import Grid, check_width, parquet, write_parquet
 from agent.documents.tables.layout import HEAD_ROWS, column_names, filled, find_header, row_text
 from agent.documents.tables.model import STORED, Column, Conventions, Kind, counted, shown
 from agent.documents.tables.records import read_records
+from agent.documents.tables.slices import narrowed
 from agent.documents.tables.sql import Database, connect, literal, one, quoted
 from agent.documents.tables.summary import summarise
 from agent.documents.tables.totals import repeated_header, rows_to_leave_out
-from agent.documents.tables.workbook import read_workbook
+from agent.documents.tables.workbook import TOO_LARGE_ADVICE, read_workbook
 from agent.errors import InputError
 
-READERS = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), read_delimited),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_records),
-}
+READERS = {"delimited": read_delimited, "workbook": read_workbook, "records": read_records}
 SLICES = "slices"
-SUFFIXES = {*READERS, ".parquet"}
+SUFFIXES = frozenset(TABLES)
+TINY_BYTES = 8 * 2**10  # plain text of this size cannot cost much, and is read without a child process
+BASE_SECONDS = 30
+ADVICE = "Split it, or keep only the data that you need."
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,38 +44,83 @@ class Built:
 
 def build(path: Path, folder: Path, conventions: Conventions) -> list[Built]:
     """Write the file's tables into the folder. An InputError's message goes on from "FILE cannot be read: "."""
+    suffix, found = path.suffix.lower(), path.stat()
+    if found.st_size <= TINY_BYTES and suffix not in BINARY_TABLES:
+        return _build(path, folder, conventions)
+    entries = run_bounded(
+        _build_in_child,
+        str(path.absolute()),
+        str(folder.absolute()),
+        astuple(conventions),
+        budget=Budget.for_size(found.st_size, BASE_SECONDS),
+        advice=TOO_LARGE_ADVICE if TABLES[suffix] == "workbook" else ADVICE,
+        subject=(path, found.st_size, found.st_mtime_ns, found.st_ctime_ns),
+    )
+    return [Built(**entry | {"columns": [_column(fields) for fields in entry["columns"]]}) for entry in entries]
+
+
+def _column(fields: dict[str, Any]) -> Column:
+    return replace(Column(**fields), common=tuple(fields["common"]))
+
+
+def _build_in_child(path: str, folder: str, conventions: list[str | None]) -> list[dict[str, Any]]:
+    return [asdict(table) for table in _build(Path(path), Path(folder), Conventions(*conventions))]
+
+
+def _build(path: Path, folder: Path, conventions: Conventions) -> list[Built]:
     import duckdb
 
+    if not _is_utf8(folder):
+        raise InputError(f"the path {str(folder.parent)!a} is not valid UTF-8, which DuckDB needs. Use another --home.")
+    link = folder / f"source{path.suffix}"
+    if not _is_utf8(path):
+        link.symlink_to(path.absolute())
+        path = link
     try:
         with connect(folder) as database:
             return list(_tables(database, path, folder, conventions))
-    except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+    except duckdb.OutOfMemoryException as error:
+        raise InputError(f"it is too large: {str(error).splitlines()[0].rstrip('.')}. {ADVICE}") from error
+    except duckdb.IOException as error:
         raise OSError(f"{str(error).splitlines()[0]}. Free some disk space, or split the file.") from error
     except duckdb.Error as error:
         raise InputError(f"{str(error).splitlines()[0].rstrip('.')}. Export it again.") from error
+    finally:
+        link.unlink(missing_ok=True)
+
+
+def _is_utf8(path: Path) -> bool:
+    return str(path).encode(errors="ignore").decode() == str(path)
 
 
 def _tables(database: Database, path: Path, folder: Path, conventions: Conventions) -> Iterator[Built]:
-    if path.suffix.lower() == ".parquet":
+    kind = TABLES[path.suffix.lower()]
+    if kind == "parquet":
         notes: list[str] = []
         source = parquet(path)
-        yield _save(database, source, _stored_columns(database, source, notes), folder / "0.parquet", None, notes, [])
+        columns = _stored_columns(database, source, notes)
+        _narrow(database, source, [column for column in columns if may_hold_times(column)], folder)
+        yield _save(database, source, columns, folder / "0.parquet", None, notes, [])
         return
-    for index, grid in enumerate(READERS[path.suffix.lower()](database, path, folder)):
+    for index, grid in enumerate(READERS[kind](database, path, folder)):
         if found := _body(database, grid):
-            body, names = found
-            sources = narrowed(database, body, list(names), folder / SLICES)
-            columns = [
-                Typed(name, source, cell, f"ltrim({cell}, {literal(STORED)})")
-                for (cell, name), source in zip(names.items(), sources, strict=True)
-            ]
-            type_columns(database, columns, conventions, grid.decimal)
+            body, names, rows = found
+            columns = [Typed(name, body, cell, f"ltrim({cell}, {literal(STORED)})") for cell, name in names.items()]
+            _narrow(database, body, columns, folder)
+            type_columns(database, columns, rows, conventions, grid.decimal)
             yield _save(database, body, columns, folder / f"{index}.parquet", grid.part, grid.notes, grid.caveats)
         grid.path.unlink()
 
 
-def _body(database: Database, grid: Grid) -> tuple[str, dict[str, str]] | None:
-    """SQL for the grid's data rows, and the name of each column in use. None for an empty grid."""
+def _narrow(database: Database, source: str, columns: list[Typed], folder: Path) -> None:
+    """Give each column a narrow source in which to examine it."""
+    sources = narrowed(database, source, [column.cell for column in columns], folder / SLICES)
+    for column, narrow in zip(columns, sources, strict=True):
+        column.source = narrow
+
+
+def _body(database: Database, grid: Grid) -> tuple[str, dict[str, str], int] | None:
+    """SQL for the grid's data rows, the name of each column in use, and about how many rows. None for an empty grid."""
     where = "true" if grid.names else "opening IS NOT NULL"  # a record counts even if all of its values are null
     head = grid.rows(database, where, HEAD_ROWS)
     if not head:
@@ -110,7 +158,7 @@ def _body(database: Database, grid: Grid) -> tuple[str, dict[str, str]] | None:
         _refuse_spill(database, grid, where, [i for i in unnamed if i > filled(cells)[-1] and i not in unused])
     used = [index for index in range(grid.width) if index not in unused]
     names = column_names([cells[index] for index in used], grid.notes)
-    return body, {f"c{index}": name for index, name in zip(used, names, strict=True)}
+    return body, {f"c{index}": name for index, name in zip(used, names, strict=True)}, rows
 
 
 def _refuse_spill(database: Database, grid: Grid, where: str, beyond: list[int]) -> None:
@@ -169,8 +217,10 @@ def _save(
     write_parquet(database, f"SELECT {values} FROM {body}", len(typed), path)
     source = parquet(path)
     (rows,) = one(database, f"SELECT count(*) FROM {source}")
-    sources = narrowed(database, source, [quoted(column.name) for column in typed], path.with_name(SLICES))
-    columns = [summarise(database, narrow, column, rows) for column, narrow in zip(typed, sources, strict=True)]
+    for column in typed:
+        column.cell = quoted(column.name)
+    _narrow(database, source, typed, path.parent)
+    columns = summarise(database, typed, rows)
     shutil.rmtree(path.with_name(SLICES), ignore_errors=True)
     notes = [*notes, *(note for column in typed for note in column.notes)]
     notes += [

@@ -36,9 +36,13 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
+def may_hold_times(column: Typed) -> bool:
+    return column.kind in ("integer", "number") and not column.unit and bool(TIME_NAME.fullmatch(_words(column.name)))
+
+
 def read_numbered_times(database: Database, column: Typed) -> None:
     """Makes dates or timestamps of a column of numbers, if both its name and every one of its values say so."""
-    if column.kind not in ("integer", "number") or column.unit or not TIME_NAME.fullmatch(_words(column.name)):
+    if not may_hold_times(column):
         return
     low, high = one(database, f"SELECT min({column.sql}), max({column.sql}) FROM {column.source}")
     if low is None:

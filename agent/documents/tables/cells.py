@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from agent.documents.tables.dates import ISO, ORDERS, parse_date, timestamp
 from agent.documents.tables.model import STORED, Conventions, Kind, counted, shown
-from agent.documents.tables.numbers import MARKS, PLAIN, depends_on_mark, number_text, parse_number
+from agent.documents.tables.numbers import MARKS, PLAIN, depends_on_mark, number_text, number_value, parse_number
+from agent.documents.tables.slices import batches, stacked
 from agent.documents.tables.sql import Database, literal, one
 
 MISSING = frozenset(
@@ -15,11 +16,16 @@ MISSING = frozenset(
 WIDE, NARROW = "０１２３４５６７８９．，－＋／：％（）", "0123456789.,-+/:%()"  # as East Asian keyboards type them
 NARROWED = str.maketrans(WIDE, NARROW)
 MAX_SHAPES = 5000
+SAMPLE_ROWS = 300
 MOSTLY = 0.75  # a column with this share of numbers or dates was meant to hold nothing else
+
+Shape = tuple[str, str, int]  # of the cells that are spelled alike: the least, the greatest, and how many
 
 
 def kind_of(text: str) -> str:
     """What one cell looks like: "missing", "boolean", "number", "date" or "text"."""
+    if text.isascii() and text.isdigit() and len(text) < 20:  # by far the commonest, and quick to tell
+        return "number"
     text = text.translate(NARROWED)
     if text.lower() in MISSING:
         return "missing"
@@ -51,34 +57,58 @@ class Typed:
         self.ambiguity = f"Column {shown(self.name)} stays text: {problem}. {fix}."
 
 
-def type_columns(database: Database, columns: list[Typed], conventions: Conventions, usual_mark: str | None) -> None:
-    for column in columns:
-        sample = database.execute(f"SELECT {column.cell} FROM {column.source} LIMIT 300").fetchall()
-        kinds = [kind for (text,) in sample if text and (kind := kind_of(text)) != "missing"]
-        if kinds.count("text") * 2 <= len(kinds):
-            _survey(database, column)
+def type_columns(
+    database: Database, columns: list[Typed], rows: int, conventions: Conventions, usual_mark: str | None
+) -> None:
+    for batch in batches(_not_plainly_text(database, columns), rows):
+        for column, shapes in zip(batch, _shapes(database, batch), strict=True):
+            _survey(database, column, shapes)
+    certain = {(column.family, column.readings[0]) for column in columns if len(column.readings) == 1}
     for column in columns:
         if column.family == "number":
-            if mark := _choose(column, columns, conventions.decimal, usual_mark):
+            if mark := _choose(column, certain, conventions.decimal, usual_mark):
                 _as_number(database, column, mark)
         elif column.family == "date":
             usual = "dmy" if all("." in text[:3] for text in column.examples) else None
-            if order := _choose(column, columns, conventions.date_order, usual):
+            if order := _choose(column, certain, conventions.date_order, usual):
                 _as_date(database, column, order)
         elif column.family == "boolean":
             column.kind, column.sql = "boolean", f"lower({column.cell}) = 'true'"
 
 
-def _survey(database: Database, column: Typed) -> None:
-    """Find the column's family from its shapes: cells that differ only in their digits are spelled alike."""
-    cell = column.cell
-    shapes = database.execute(
-        f"SELECT min({cell}), max({cell}), count(*) FROM {column.source} WHERE {cell} IS NOT NULL "
-        f"GROUP BY translate({cell}, '012345678', '999999999') ORDER BY 3 DESC, 1 LIMIT {MAX_SHAPES}"
+def _not_plainly_text(database: Database, columns: list[Typed]) -> list[Typed]:
+    """The columns whose first cells are not mostly words."""
+    found = []
+    for batch in batches(columns, SAMPLE_ROWS):
+        cells = ", ".join(column.cell for column in batch)
+        sample = database.execute(f"SELECT {cells} FROM {batch[0].source} LIMIT {SAMPLE_ROWS}").fetchall()
+        for index, column in enumerate(batch):
+            kinds = [kind for row in sample if row[index] and (kind := kind_of(row[index])) != "missing"]
+            if kinds.count("text") * 2 <= len(kinds):
+                found.append(column)
+    return found
+
+
+def _shapes(database: Database, batch: list[Typed]) -> list[list[Shape]]:
+    """Each column's commonest shapes: cells that differ only in their digits are spelled alike."""
+    cells = stacked(batch[0].source, [column.cell for column in batch])
+    commonest = database.execute(
+        f"SELECT k, min({{rank: -n, low: low, high: high}}, {MAX_SHAPES}) FROM ("
+        f"SELECT k, min(v) AS low, max(v) AS high, count(*) AS n FROM {cells} WHERE v IS NOT NULL "
+        "GROUP BY k, translate(v, '012345678', '999999999')) GROUP BY k"
     ).fetchall()
+    shapes: list[list[Shape]] = [[] for _ in batch]
+    for index, entries in commonest:
+        shapes[index] = [(entry["low"], entry["high"], -entry["rank"]) for entry in entries]
+    return shapes
+
+
+def _survey(database: Database, column: Typed, shapes: list[Shape]) -> None:
+    """Find the column's family from its shapes."""
     if any(low != low.translate(NARROWED) for low, _, _ in shapes):
-        column.cell = f"translate({cell}, '{WIDE}', '{NARROW}')"
-        return _survey(database, column)
+        column.cell = f"translate({column.cell}, '{WIDE}', '{NARROW}')"
+        (shapes,) = _shapes(database, [column])
+    cell = column.cell
     found: dict[str, dict[str, int]] = {}
     for low, high, count in shapes:
         kinds = kind_of(low), kind_of(high)
@@ -148,13 +178,16 @@ def _survey_dates(database: Database, column: Typed) -> None:
         column.leave(f"no order of day and month fits both {shown(not_dmy)} and {shown(not_mdy)}", "Write YYYY-MM-DD")
 
 
-def _choose(column: Typed, columns: list[Typed], setting: str | None, usual: str | None) -> str | None:
-    """The reading that the column's own values, the user, the other columns or the format settle, in that order."""
+def _choose(column: Typed, certain: set[tuple[str, str]], setting: str | None, usual: str | None) -> str | None:
+    """The reading that the column's own values, the user, the other columns or the format settle, in that order.
+
+    `certain` has the family and the reading of each column that can be read in only one way.
+    """
     if len(column.readings) == 1 or column.doubtful is None:
         return column.readings[0]
     numeric = column.family == "number"
     variable = "JOURNEYMAN_DECIMAL" if numeric else "JOURNEYMAN_DATE_ORDER"
-    others = {other.readings[0] for other in columns if other.family == column.family and len(other.readings) == 1}
+    others = {reading for family, reading in certain if family == column.family}
     settled = len(others) == 1
     if setting:
         choice, reason = setting, f"as {variable} says"
@@ -186,7 +219,8 @@ def _as_number(database: Database, column: Typed, mark: str) -> None:
     is_price = any(
         re.search(rf"[{'.' if mark == 'point' or t[0] == STORED else ','}]00(?!\d)", t) for t in column.examples
     )
-    if is_price or database.execute(fraction).fetchall():
+    has_fraction = any((number_value(example, mark) or 0) % 1 for example in column.examples)
+    if is_price or has_fraction or database.execute(fraction).fetchall():
         column.kind, column.sql = "number", value
     else:
         column.kind, column.sql = "integer", f"CAST({value} AS BIGINT)"
@@ -204,9 +238,8 @@ def _as_number(database: Database, column: Typed, mark: str) -> None:
 
 def _as_date(database: Database, column: Typed, order: str) -> None:
     value = timestamp(column.cell, column.examples, order)
-    if database.execute(
-        f"SELECT 1 FROM {column.source} WHERE CAST({value} AS TIME) <> TIME '00:00' LIMIT 1"
-    ).fetchall():
+    past_midnight = f"SELECT 1 FROM {column.source} WHERE CAST({value} AS TIME) <> TIME '00:00' LIMIT 1"
+    if any(":" in example for example in column.examples) and database.execute(past_midnight).fetchall():
         column.kind, column.sql = "timestamp", value
     else:
         column.kind, column.sql = "date", f"CAST({value} AS DATE)"

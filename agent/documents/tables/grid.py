@@ -11,7 +11,8 @@ from agent.documents.tables.sql import Database, exact_path, literal
 from agent.errors import InputError
 
 MAX_COLUMNS = 2000
-NARROW = 24
+MAX_TABLES = 500  # in one file
+WIDE = 100
 MAX_ROW_BYTES = 4 * 2**20
 BLANKS = " \t\r\n\u00a0\u202f\u200b\ufeff\u3000\x1a"
 
@@ -105,24 +106,20 @@ def _tidy(cell: str) -> str:
 
 def write_parquet(database: Database, query: str, width: int, path: Path) -> None:
     group = max(2048, min(122_880, 1_000_000 // width))  # a group of rows is held in memory whole
+    if width > WIDE:  # the search for shared expressions takes time with the square of the width
+        database.execute("SET disabled_optimizers = 'common_subexpressions'")
     database.execute(f"COPY ({query}) TO {literal(path)} (FORMAT parquet, ROW_GROUP_SIZE {group})")
-
-
-def narrowed(database: Database, source: str, columns: list[str], folder: Path) -> list[str]:
-    """For each column, a source of few columns that holds it: planning a query takes time for every column there is."""
-    if len(columns) <= NARROW:
-        return [source] * len(columns)
-    folder.mkdir(exist_ok=True)
-    sources = []
-    for start in range(0, len(columns), NARROW):
-        some, path = columns[start : start + NARROW], folder / f"{start}.parquet"
-        write_parquet(database, f"SELECT {', '.join(some)} FROM {source}", NARROW, path)
-        sources += [parquet(path)] * len(some)
-    return sources
+    if width > WIDE:
+        database.execute("RESET disabled_optimizers")
 
 
 def parquet(path: Path) -> str:
     return f"read_parquet({exact_path(path)}, hive_partitioning = false)"
+
+
+def check_count(tables: int, noun: str) -> None:
+    if tables > MAX_TABLES:
+        raise InputError(f"it has over {MAX_TABLES} {noun}, which is the limit. Keep the ones that you need.")
 
 
 def check_width(width: int) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from agent.documents.tables.grid import Grid, cell_text, grid_of_rows
+from agent.documents.tables.grid import Grid, cell_text, check_count, grid_of_rows
 from agent.documents.tables.model import shown
 from agent.documents.tables.sql import Database
 from agent.documents.text import encoding_of, read_text
@@ -22,7 +22,9 @@ DECODER = json.JSONDecoder(strict=False)
 
 def read_records(database: Database, path: Path, scratch: Path) -> Iterator[Grid]:
     try:
-        for part, records in _collections(path):
+        collections = list(_collections(path))
+        check_count(len(collections), "lists of records")
+        for part, records in collections:
             yield _grid(database, part, records, scratch / "grid.parquet")
     except RecursionError as error:
         raise InputError("it is nested too deeply to be a table.") from error

@@ -3,13 +3,15 @@
 import math
 import re
 import unicodedata
+from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 from agent.documents.tables.calendars import parse_month, read_months
 from agent.documents.tables.cells import Typed
 from agent.documents.tables.model import Column, shown
-from agent.documents.tables.sql import Database, one, quoted, sql_name
+from agent.documents.tables.slices import batches, stacked
+from agent.documents.tables.sql import Database, quoted, sql_name
 
 ALL_VALUES = 12
 COMMON_VALUES = 5
@@ -26,47 +28,79 @@ DATE_NUMBERS = (
 )
 
 
-def summarise(database: Database, source: str, column: Typed, rows: int) -> Column:
-    name = quoted(column.name)
-    present, distinct, low, high, common = one(
-        database,
-        f"SELECT sum(n), count(*), min(v), max(v), min({{rank: -n, v: v}}, {ALL_VALUES}) "
-        f"FROM (SELECT {name} AS v, count(*) AS n FROM {source} WHERE {name} IS NOT NULL GROUP BY 1)",
-    )
-    values = [_json(entry["v"]) for entry in common or ()]
+@dataclass(frozen=True, slots=True)
+class Tally:
+    present: int = 0
+    distinct: int = 0
+    low: Any = None
+    high: Any = None
+    common: tuple[Any, ...] = ()
+
+
+def summarise(database: Database, columns: list[Typed], rows: int) -> list[Column]:
+    """Each column's `source` holds its final values, under its name."""
+    tallies: dict[str, Tally] = {}
+    for kind in {column.kind for column in columns}:
+        for batch in batches([column for column in columns if column.kind == kind], rows):
+            tallies |= _tallies(database, batch)
+    return [_summary(database, column, tallies.get(column.name, Tally()), rows) for column in columns]
+
+
+def _tallies(database: Database, batch: list[Typed]) -> dict[str, Tally]:
+    """By name, for the columns that hold any value."""
+    cells = stacked(batch[0].source, [quoted(column.name) for column in batch])
+    found = database.execute(
+        f"SELECT k, sum(n), count(*), min(v), max(v), min({{rank: -n, v: v}}, {ALL_VALUES}) "
+        f"FROM (SELECT k, v, count(*) AS n FROM {cells} WHERE v IS NOT NULL GROUP BY k, v) GROUP BY k"
+    ).fetchall()
+    return {
+        batch[index].name: Tally(int(present), distinct, low, high, tuple(entry["v"] for entry in common))
+        for index, present, distinct, low, high, common in found
+    }
+
+
+def _summary(database: Database, column: Typed, tally: Tally, rows: int) -> Column:
+    values = [_json(value) for value in tally.common]
     has_months = column.kind == "text" and not column.ambiguity and any(map(parse_month, values))
-    as_date, first_day, last_day = (has_months and read_months(database, source, column)) or (None, None, None)
+    as_date, first_day, last_day = (has_months and read_months(database, column.source, column)) or (None, None, None)
     return Column(
         name=column.name,
         kind=column.kind,
-        nulls=rows - int(present or 0),
-        distinct=distinct,
-        minimum=_json(low),
-        maximum=_json(high),
-        common=tuple(values if distinct <= ALL_VALUES else values[:COMMON_VALUES]),
+        nulls=rows - tally.present,
+        distinct=tally.distinct,
+        minimum=_json(tally.low),
+        maximum=_json(tally.high),
+        common=tuple(values if tally.distinct <= ALL_VALUES else values[:COMMON_VALUES]),
         unit=column.unit,
         ambiguity=column.ambiguity,
-        caveat=column.caveat or _caveat(database, source, column, distinct, low, high),
+        caveat=column.caveat or _caveat(database, column, tally),
         as_date=as_date,
         first_day=first_day,
         last_day=last_day,
     )
 
 
-def _caveat(database: Database, source: str, column: Typed, distinct: int, low: Any, high: Any) -> str | None:
+def _caveat(database: Database, column: Typed, tally: Tally) -> str | None:
     """Traps that cleaning must not remove, because the values may be meant as they are."""
-    if column.kind in ("integer", "number") and distinct and DATE_NAME.search(column.name.lower()):
+    if column.kind in ("integer", "number") and tally.distinct and DATE_NAME.search(column.name.lower()):
         for start, end, meaning, sql in DATE_NUMBERS:
-            if start <= low and high <= end:
+            if start <= tally.low and tally.high <= end:
                 converted = sql.format(sql_name(column.name))
                 return f"Column {shown(column.name)} may hold {meaning}: {converted} converts them."
-    if column.kind == "text" and 1 < distinct <= MAX_CATEGORIES:
+    if column.kind == "text" and 1 < tally.distinct <= MAX_CATEGORIES:
         seen: dict[str, str] = {}
-        for (text,) in database.execute(f"SELECT DISTINCT {quoted(column.name)} FROM {source} ORDER BY 1").fetchall():
+        for text in _categories(database, column, tally):
             key = unicodedata.normalize("NFKC", text or "").casefold().rstrip(".")
             if key and (other := seen.setdefault(key, text)) != text:
                 return f"Column {shown(column.name)} has both {shown(other)} and {shown(text)}, which count apart."
     return None
+
+
+def _categories(database: Database, column: Typed, tally: Tally) -> list[str]:
+    if tally.distinct <= ALL_VALUES:
+        return sorted(tally.common)
+    query = f"SELECT DISTINCT {quoted(column.name)} FROM {column.source} ORDER BY 1"
+    return [text for (text,) in database.execute(query).fetchall()]
 
 
 def _json(value: Any) -> Any:

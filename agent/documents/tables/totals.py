@@ -7,8 +7,9 @@ from agent.documents.tables.cells import kind_of
 from agent.documents.tables.grid import Grid, Row
 from agent.documents.tables.layout import filled, row_text
 from agent.documents.tables.model import counted
-from agent.documents.tables.numbers import number_text, number_value
-from agent.documents.tables.sql import Database, literal, one
+from agent.documents.tables.numbers import MARKS, number_text, number_value
+from agent.documents.tables.slices import stacked
+from agent.documents.tables.sql import Database, literal
 
 WORDS = r"(?:(?:grand|sub)[- ]?)?totals?|sum|summe|gesamt|gesamtsumme|totale|totaal|合計|合计"
 LABEL = rf"(?:{WORDS})(?:[ :(].{{0,40}})?|.{{1,40}} (?:sub)?total:?"
@@ -90,13 +91,16 @@ def _is_footnote(tail: dict[int, Row], ordinary: list[Row]) -> bool:
 
 def _adds_up(database: Database, grid: Grid, data: str, row: Row) -> bool:
     """Whether a figure in the row is the sum of its column, give or take the rounding of each cell."""
-    for index in filled(row):
-        text = row[index] or ""
-        for mark in ("point", "comma"):
-            if value := number_value(text, mark):
-                cells = number_text(f"c{index}", ["(0)"], mark)
-                (total,) = one(database, f"SELECT sum(TRY_CAST({cells} AS DOUBLE)) FROM {grid.source} WHERE {data}")
-                if total is not None and math.isclose(total, value, rel_tol=1e-3):
+    figures, count = [index for index in filled(row) if kind_of(row[index] or "") == "number"], 1
+    # The first figure usually settles it. Asking for more each time keeps a wide table to few queries.
+    while figures:
+        asked, figures, count = figures[:count], figures[count:], count * 8
+        cells = stacked(f"{grid.source} WHERE {data}", [f"c{index}" for index in asked])
+        sums = ", ".join(f"sum(TRY_CAST({number_text('v', ['(0)'], mark)} AS DOUBLE))" for mark in MARKS)
+        for place, *totals in database.execute(f"SELECT k, {sums} FROM {cells} GROUP BY k").fetchall():
+            for mark, total in zip(MARKS, totals, strict=True):
+                value = number_value(row[asked[place]] or "", mark)
+                if value and total is not None and math.isclose(total, value, rel_tol=1e-3):
                     return True
     return False
 
