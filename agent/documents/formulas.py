@@ -6,10 +6,19 @@ import re
 import zipfile
 from pathlib import Path
 
+from agent.documents.bounded import Budget, UnreadableError, run_bounded
+from agent.documents.packed import OFFICE_CONTAINER
+from agent.documents.suffixes import TABLES
+from agent.documents.tables.delimited import is_tab_separated
 from agent.engine.files import write_atomically
 from agent.errors import InputError
 
 MAX_SHEET_BYTES = 1 << 30
+BASE_SECONDS = 30
+SPREADSHEETS = {suffix for suffix, kind in TABLES.items() if kind in ("delimited", "workbook")}
+SPREADSHEETS |= {".xlt", ".xltx", ".xltm", ".xlam", ".ots", ".fods"}  # not read as inputs
+UNCHECKABLE = (".slk", ".sylk", ".dif")
+SEPARATORS = {".tsv": "\t", ".tab": "\t", ".txt": "\t", ".psv": "|"}
 
 _TRIGGER = re.compile(r"\s*[=+\-@]")
 # A signed amount has no letters to call a function with. One or two dashes are a placeholder for "none".
@@ -18,17 +27,43 @@ _HARMLESS = re.compile(
 )
 _CELL = re.compile(rb"<((?:\w+:)?)c\b([^>]*)(?<!/)>(.*?)</\1c>", re.DOTALL)
 _FORMULA = re.compile(rb"<(?:\w+:)?f\b[^>]*?(?:/>|>(.*?)</(?:\w+:)?f>)", re.DOTALL)
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
+_FORMULA_ATTRIBUTE = re.compile(rb"""(<[^<>]*?)\s(?:\w+:f(?:ormula|mla)|\w+:Formula)\s*=\s*(?:"[^"<]*"|'[^'<]*')""")
+_HTML_FORMULA = re.compile(rb"<t[dh]\b[^<>]*>\s*(?==)", re.IGNORECASE)
 
 
 def defuse(path: Path) -> None:
-    """Turn formulas in a CSV, TSV or Excel file into text, in place. A file with none keeps every byte."""
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", ".tsv", ".xlsx", ".xlsm"):
+    """Turn formulas in a spreadsheet or a delimited table into text, in place. A file with none keeps every byte."""
+    _, dot, ending = path.name.rstrip(". ").lower().rpartition(".")  # Windows drops dots and spaces at the end
+    suffix = dot + ending
+    if dot and suffix in UNCHECKABLE:
+        raise InputError(f"A {suffix} file cannot be checked for formulas. Write {path.name} as .csv or .xlsx.")
+    if suffix not in SPREADSHEETS or (suffix == ".txt" and not is_tab_separated(path)):
         return
+    # A spreadsheet goes by the content: text that is named .xls opens as a table.
+    if zipfile.is_zipfile(path):
+        budget = Budget.for_size(path.stat().st_size, BASE_SECONDS)
+        try:
+            run_bounded(_defuse_archive, str(path.absolute()), budget=budget, advice="Write it as CSV.")
+        except UnreadableError as error:
+            raise InputError(f"{path.name} cannot be checked for formulas: {error}") from error
+    elif not (content := path.read_bytes()).startswith(OFFICE_CONTAINER):
+        is_markup = TABLES.get(suffix) != "delimited" and _MARKUP.match(content)
+        safe = _markup(content) if is_markup else _delimited(content, suffix)
+        if safe != content:
+            write_atomically(path, safe)
+
+
+def _defuse_archive(name: str) -> None:
+    path = Path(name)
     content = path.read_bytes()
-    safe = _delimited(content, suffix) if suffix.endswith("sv") else _workbook(content, path.name)
-    if safe != content:
+    if (safe := _workbook(content, path.name)) != content:
         write_atomically(path, safe)
+
+
+def _markup(content: bytes) -> bytes:
+    """In OpenDocument and Excel's XML a formula is an attribute beside the cell's value. In HTML it is the text."""
+    return _HTML_FORMULA.sub(rb"\g<0>'", _FORMULA_ATTRIBUTE.sub(rb"\1", content))
 
 
 def _delimited(content: bytes, suffix: str) -> bytes:
@@ -38,7 +73,7 @@ def _delimited(content: bytes, suffix: str) -> bytes:
     encoding = marks.get(mark, "latin-1")
     text = content[len(mark) :].decode(encoding, "surrogatepass")
     # Which separator applies is up to the reader's spreadsheet, so each one outside quotes starts a cell.
-    separators = "\t" if suffix == ".tsv" else ",;\t"
+    separators = SEPARATORS.get(suffix, ",;\t")
     cell = re.compile(rf'"((?:[^"]|"")*+)"?[^{separators}\r\n]*|[^{separators}\r\n]+')
 
     def quote(match: re.Match[str]) -> str:
@@ -59,10 +94,14 @@ def _workbook(content: bytes, name: str) -> bytes:
             parts = {item.filename: archive.read(item) for item in archive.infolist()}
     except zipfile.BadZipFile:
         return content  # no spreadsheet opens it either
-    sheets = {part: xml for part, xml in parts.items() if "worksheets/" in part and _FORMULA.search(xml)}
-    if not sheets:
+    safe = {
+        part: _CELL.sub(_as_text, xml) for part, xml in parts.items() if "worksheets/" in part and _FORMULA.search(xml)
+    }
+    if "content.xml" in parts:
+        safe["content.xml"] = _markup(parts["content.xml"])
+    if all(parts[part] == xml for part, xml in safe.items()):
         return content
-    parts |= {part: _CELL.sub(_as_text, xml) for part, xml in sheets.items()}
+    parts |= safe
     # Excel calls a workbook damaged if its calculation chain lists a cell that has no formula.
     parts.pop("xl/calcChain.xml", None)
     for index in parts.keys() & {"[Content_Types].xml", "xl/_rels/workbook.xml.rels"}:
@@ -70,7 +109,8 @@ def _workbook(content: bytes, name: str) -> bytes:
     result = io.BytesIO()
     with zipfile.ZipFile(result, "w") as archive:
         for part, data in parts.items():
-            archive.writestr(zipfile.ZipInfo(part), data, zipfile.ZIP_DEFLATED)
+            packing = zipfile.ZIP_STORED if part == "mimetype" else zipfile.ZIP_DEFLATED  # as OpenDocument requires
+            archive.writestr(zipfile.ZipInfo(part), data, packing)
     return result.getvalue()
 
 

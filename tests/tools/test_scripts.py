@@ -190,3 +190,8 @@ async def test_with_no_sandbox_each_call_says_so_and_asks(work, monkeypatch):
     assert "no sandbox" in ask.text and "6 * 7" in ask.text and ask.scope is None
     assert not PYTHON.is_repeatable({"code": "6 * 7"})
     assert await work.output(PYTHON, code="6 * 7") == "42\n"
+
+
+async def test_a_formula_that_a_script_writes_to_a_tab_file_is_text(work):
+    await work.output(SHELL, command=r"printf 'a\t=1+1\n' > out.tab")
+    assert (work.folder / "out.tab").read_text() == "a\t'=1+1\n"
