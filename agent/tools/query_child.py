@@ -5,6 +5,7 @@ It imports nothing from the product, so that it starts quickly and the sandbox n
 
 import json
 import math
+import re
 import sys
 from collections.abc import Iterator
 from datetime import date, time, timedelta
@@ -61,6 +62,9 @@ def parse(database: Any, sql: str) -> Node:
     parsed = json.loads(database.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
     if parsed["error"] and parsed.get("error_type") == "parser":
         raise RefusedError(f"Parser Error: {parsed['error_message']}")
+    # DuckDB finds the values of such a PIVOT by creating a type, so its text is not one SELECT, and cannot be checked.
+    if parsed["error"] and re.search(r"\bpivot(?:_wider)?\b", sql, re.IGNORECASE):
+        raise RefusedError("PIVOT must list the values of each ON column, with no subquery, and stand in one SELECT.")
     if parsed["error"] or len(parsed["statements"]) != 1:
         raise RefusedError("Only one SELECT statement is allowed. For several steps, use WITH.")
     tree: Node = parsed["statements"][0]

@@ -49,6 +49,8 @@ def _hints(message: str, sql: str, tables: Sequence[Table], used: Sequence[Table
         return
     if "is not allowed. Name a table" in message and tables:
         yield f"The tables are: {_listed([table.name for table in tables])}."
+    if message.startswith("PIVOT must list"):
+        yield _pivot(sql, columns)
     if "TIMESTAMP" in message and re.search(r"(?i)to_timestamp|epoch|\d{9}", sql):
         yield "Times are already timestamps: compare them with a day, as in >= '2026-07-01'."
     if re.search(r"\[[A-Za-z]", sql):
@@ -78,6 +80,14 @@ def _hints(message: str, sql: str, tables: Sequence[Table], used: Sequence[Table
         for names_elsewhere, usage in FUNCTIONS.items():
             if (called[1] or called[2]).lower() in names_elsewhere.split():
                 yield f"This is DuckDB: write {usage}."
+
+
+def _pivot(sql: str, columns: list[Column]) -> str:
+    for column in columns:
+        turned = re.search(rf'(?:\bON|\bFOR)\s+"?{re.escape(column.name)}(?!\w)', sql, re.IGNORECASE)
+        if turned and 0 < column.distinct == len(column.common):
+            return f"Write ON {sql_name(column.name)} IN ({values_of(sorted(column.common))})."
+    return "Write ON column IN ('a', 'b'). SELECT DISTINCT gives the values."
 
 
 def _missing_column(name: str, columns: list[Column], tables: Sequence[Table]) -> Iterator[str]:

@@ -139,3 +139,18 @@ async def test_limits(context, monkeypatch, limit, sql, message):
     monkeypatch.setattr(query, *limit)
     with pytest.raises(InputError, match=message):
         await run_query(sql, None, context)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "PIVOT customers ON Churn{} USING count(*) GROUP BY id",
+        "with p as (pivot_wider customers on Churn{} using count(*) group by id) select * from p",
+    ],
+)
+async def test_a_pivot_is_told_which_values_to_list(context, sql):
+    for wrong in ("", " IN (SELECT Churn FROM customers)"):
+        with pytest.raises(InputError, match=r"PIVOT must list .* Write ON Churn IN \('No', 'Yes'\)"):
+            await run_query(sql.format(wrong), None, context)
+    result = await run_query(sql.format(" IN ('No', 'Yes')"), None, context)
+    assert (result["columns"], sorted(result["rows"])) == (["id", "No", "Yes"], [[1, 0, 1], [2, 1, 0]])
