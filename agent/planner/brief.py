@@ -1,18 +1,12 @@
 """What the planner has to go on."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from agent.documents.tables import Table
 from agent.engine.state import RunState
 from agent.models.base import Traits
-
-NAMED_FILE = re.compile(
-    r"\b(?:(?:write|save|put|export|output|store)\b[^.?!]{0,80}?\b(?:to|as|into|in)|write|create|produce|called|named)"
-    r"(?: (?:a|the)(?: new)? file)? [`'\"]?(\w[\w/-]*\.(?:md|txt|csv|json|html|png|py|sql|ya?ml))\b",
-    re.IGNORECASE,
-)
+from agent.planner.named_files import named_files
 
 
 @dataclass(frozen=True)
@@ -42,12 +36,12 @@ class Brief:
 
 
 def deliverables_of(state: RunState) -> list[Deliverable]:
-    """A use case lists them; otherwise they are the files that the task says to write."""
+    """A use case lists them; otherwise they are the files that the task seems to ask for."""
     if listed := state.created.details.get("deliverables"):
         return [Deliverable(**deliverable) for deliverable in listed]
     inputs = {given.name.lower() for given in state.inputs}
     return [
         Deliverable(name)
-        for name in dict.fromkeys(NAMED_FILE.findall(state.created.task))
-        if name.lower() not in inputs
+        for name, is_wanted in named_files(state.created.task).items()
+        if is_wanted and name.lower() not in inputs
     ]

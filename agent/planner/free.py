@@ -12,7 +12,7 @@ from agent.executor.briefing import fact_sheet, remembered, section
 from agent.executor.conversation import Conversation
 from agent.executor.workbench import Workbench
 from agent.planner.brief import Brief, Deliverable
-from agent.planner.plan import Plan
+from agent.planner.plan import Plan, leaving_out, missing
 from agent.tools.narrow import closed
 
 SYSTEM = """\
@@ -65,14 +65,20 @@ class FreePlanner:
         self._bench, self._context, self._brief = bench, context, brief
         purpose = "new plan" if brief.failures else "plan"
         self._conversation = Conversation(context, bench.model, brief.traits, SYSTEM, purpose=purpose)
+        self._files_are_guessed = not context.state.created.details.get("deliverables")
+        self._missed: list[str] = []  # by the last draft
 
     async def draft(self, remark: str = "") -> Plan:
         """`remark` is what was wrong with the last draft, or what the user said about it."""
         opening = "" if self._conversation.history else await self._opening()
-        self._conversation.say("\n\n".join(filter(None, [opening, remark])))
+        way_out = f"If {' or '.join(self._missed)} is not wanted, leave it out again." if self._missed else ""
+        self._conversation.say("\n\n".join(filter(None, [opening, remark, way_out])))
         reply = await self._conversation.reply_as(SCHEMA)
         steps = parse_workflow({"steps": [self._step(step) for step in reply["steps"]]}).steps
-        return Plan(reply["goal"], steps, reply.get("assumptions", []), reply.get("question", "").strip())
+        plan = Plan(reply["goal"], steps, reply.get("assumptions", []), reply.get("question", "").strip())
+        # The model reads the task better than a pattern does. It is reminded of a file once, and then it decides.
+        reminded, self._missed = self._missed, missing(plan, self._brief) if self._files_are_guessed else []
+        return leaving_out(plan, [name for name in self._missed if name in reminded])
 
     def _step(self, step: dict[str, Any]) -> dict[str, Any]:
         spec: dict[str, Any] = {
@@ -102,7 +108,10 @@ class FreePlanner:
             fact_sheet(state, brief.traits),
             *remembered(brief.memories),
             section("Inputs", profile if state.inputs else "None."),
-            section("Files that the plan must produce", "\n".join(files)),
+            section(
+                f"Files that {'the task seems to ask for' if self._files_are_guessed else 'the plan must produce'}",
+                "\n".join(files),
+            ),
             section("Finished steps, which yours may depend on", _listed(brief.finished)),
             section("Steps that failed", _listed(brief.failures)),
         ]

@@ -7,6 +7,7 @@ each step. No valid reply is an invalid plan.
 
 import json
 import re
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -20,7 +21,8 @@ from agent.executor.briefing import TEXT_FILES, WHOLE_TASK, remembered
 from agent.executor.conversation import Conversation
 from agent.executor.workbench import Workbench
 from agent.planner.brief import Brief, Deliverable
-from agent.planner.plan import Plan
+from agent.planner.named_files import ruled_out, wants_no_file
+from agent.planner.plan import Plan, leaving_out
 from agent.tools import BUILTIN_NAMES
 from agent.tools.narrow import closed, phrase
 
@@ -32,14 +34,18 @@ FIGURES_OFFERED, CHARTS_OFFERED = 6, 2
 class GuidedPlanner:
     def __init__(self, bench: Workbench, context: StepContext, brief: Brief) -> None:
         self._bench, self._context, self._brief = bench, context, brief
+        self._asked_for = brief.deliverables
         self._remarks: list[str] = []
 
     async def draft(self, remark: str = "") -> Plan:
         self._remarks += filter(None, [remark])
         self._taken = {*self._brief.taken, *self._brief.finished}
-        if self._context.state.created.details.get("deliverables") or len(self._brief.deliverables) > 1:
+        if self._context.state.created.details.get("deliverables"):
             return await self._several_documents()
-        return await self._one_step()
+        unwanted = ruled_out(self._brief.task, *self._remarks)
+        self._brief = replace(self._brief, deliverables=[d for d in self._asked_for if d.file not in unwanted])
+        plan = await (self._several_documents() if len(self._brief.deliverables) > 1 else self._one_step())
+        return leaving_out(plan, unwanted)
 
     async def _ask(self, request: str, schema: dict[str, Any]) -> Any:
         brief = self._brief
@@ -65,7 +71,7 @@ class GuidedPlanner:
         files = [wanted.file for wanted in brief.deliverables]
         form: dict[str, Any] = {"title": phrase(60), "why": phrase(200, "To [a-z]")}
         request = 'Give the step a short "title" and say "why" it is needed.'
-        if not files and WANTS_A_DOCUMENT.match(brief.task):
+        if not files and WANTS_A_DOCUMENT.match(brief.task) and not wants_no_file(brief.task, *self._remarks):
             form["file"] = {"type": "string", "pattern": r"^[a-z]{2,12}(?:[-_][a-z]{2,12}){0,2}\.md$"}
             request += ' Name the Markdown "file".'
         choices = self._tools(files)
@@ -155,7 +161,7 @@ class GuidedPlanner:
                     name = compile_metric(spec | dated, brief.tables).name
                 except InputError:
                     continue
-                offered.setdefault(name, spec | dict.fromkeys(dated, "{{parameters.period}}"))
+                offered.setdefault(name, _as_data(spec) | dict.fromkeys(dated, "{{parameters.period}}"))
             offers.append(dict(list(offered.items())[:most]))
         return offers[0], offers[1]
 
@@ -174,11 +180,22 @@ class GuidedPlanner:
         return StepDefinition(
             id=step_id,
             type=StepType.LLM,
-            description=wanted.title or wanted.file,
+            description=wanted.title or escape(wanted.file),
             explanation=why,
             prompt=escape(" ".join([wanted.purpose or f"Write {wanted.file}.", *self._remarks])),
             tools=["measure"] if self._brief.tables and not wanted.purpose else [],
-            sections={heading: " ".join([ask, *self._remarks]) for heading, ask in wanted.sections.items()},
+            sections={
+                heading: " ".join([ask, *map(escape, self._remarks)]) for heading, ask in wanted.sections.items()
+            },
             produces=[wanted.file],
             depends_on=list(dict.fromkeys(after)),
         )
+
+
+def _as_data(value: Any) -> Any:
+    """A step's inputs are templates, and the names and values from a table must not be read as such."""
+    if isinstance(value, dict):
+        return {key: _as_data(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_data(item) for item in value]
+    return escape(value) if isinstance(value, str) else value

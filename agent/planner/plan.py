@@ -1,7 +1,7 @@
 """A plan, what makes one valid, and how it reads."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from agent.documents.metrics.compiler import compile_metric, one_each
@@ -12,6 +12,7 @@ from agent.engine.validation import validate
 from agent.errors import InputError
 from agent.executor.tool_calls import schema_mistake
 from agent.planner.brief import Brief
+from agent.planner.named_files import ruled_out
 from agent.tools.registry import ToolRegistry
 
 MOST_PLANNED_STEPS = 40
@@ -25,6 +26,7 @@ class Plan:
     assumptions: list[str] = field(default_factory=list)
     question: str = ""  # what the planner would rather be told than assume
     source: str = ""  # how it came about, when a model did not just write it
+    left_out: tuple[str, ...] = ()  # files that the task's words seem to ask for, and that are not wanted after all
 
     @property
     def workflow(self) -> WorkflowDefinition:
@@ -41,11 +43,23 @@ def check(
     problems = [
         f"Step '{s.id}': {problem}" for s in plan.steps for problem in _problems(s, brief, registry, parameters)
     ]
-    produced = {name for step in plan.steps for name in step.produces}
     if complete:
-        problems += [f"No step produces {wanted.file}." for wanted in brief.deliverables if wanted.file not in produced]
+        problems += [f"No step produces {name}." for name in missing(plan, brief) if name not in plan.left_out]
+    if complete and plan.source:  # it was made for an earlier task, from which this one may differ by a "not"
+        produced = {name for step in plan.steps for name in step.produces}
+        problems += [f"The task rules out {name}." for name in ruled_out(brief.task) if name in produced]
     if problems:
         raise InputError("\n".join(problems))
+
+
+def missing(plan: Plan, brief: Brief) -> list[str]:
+    produced = {name for step in plan.steps for name in step.produces}
+    return [wanted.file for wanted in brief.deliverables if wanted.file not in produced]
+
+
+def leaving_out(plan: Plan, names: Sequence[str]) -> Plan:
+    notes = [f"The task mentions {name}, and no step produces it." for name in names]
+    return replace(plan, assumptions=[*plan.assumptions, *notes], left_out=tuple(names))
 
 
 def _problems(step: StepDefinition, brief: Brief, registry: ToolRegistry, parameters: dict[str, Any]) -> Iterator[str]:

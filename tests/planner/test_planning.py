@@ -70,6 +70,28 @@ async def test_a_file_that_the_task_names_must_be_in_the_plan(desk):
     assert run.outputs == [str(run.folder / "out.md")]
 
 
+async def test_a_file_that_the_task_rules_out_is_not_asked_for(desk):
+    desk.plans(plan(llm("a")))
+    run = await desk.task("Describe the customers. Do not write notes.md")
+    assert (run.status, run.outputs, len(desk.asked())) == ("completed", [], 1)
+    assert desk.asked()[0].count("notes.md") == 1
+
+
+async def test_the_model_can_overrule_a_guess_at_a_file_and_the_plan_says_so(desk):
+    desk.plans(plan(llm("a")))
+    await desk.task("Describe the customers. We used to write notes.md, which nobody wants any more.", answers=())
+    assert "The task mentions notes.md, and no step produces it." in desk.question.text
+    run = await desk.answer("approve")
+    assert (run.status, run.outputs, len(desk.asked())) == ("completed", [], 2)
+
+
+async def test_an_earlier_plan_is_not_used_for_a_task_that_rules_out_its_file(desk):
+    task = "Describe how loyal our pro customers are, by plan, tenure and monthly charge. Do {}write notes.md"
+    desk.plans(plan(llm("a", produces=["notes.md"])), plan(llm("b")))
+    assert (await desk.task(task.format(""))).outputs
+    assert (await desk.task(task.format("not "))).outputs == []
+
+
 async def test_steps_are_matched_by_id_whatever_their_order(desk):
     steps = [llm("3", depends_on=["2"]), llm("1"), llm("2", depends_on=["1"])]
     desk.plans(plan(*steps), step=lambda seen: Say(f"result of {seen.text[-5:]}"))

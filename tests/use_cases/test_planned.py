@@ -112,3 +112,15 @@ def test_the_seeded_script_makes_the_shipped_samples(tmp_path):
     assert {p.name: p.read_bytes() for p in tmp_path.iterdir()} == {
         p.name: p.read_bytes() for p in SAMPLES.glob("*.csv")
     }
+
+
+async def test_names_and_remarks_that_look_like_templates_stay_text(desk, tmp_path):
+    table = CUSTOMERS.replace("monthly", "monthly {{parameters.x}}", 1).replace("plan", "plan ${y} {{z}}", 1)
+    (tmp_path / "customers.csv").write_text(table)
+    parameters = {"context": "Acme sells anvils.", "period": "Q3 2026", "x": "other"}
+    await desk.use_case("investor-update", [tmp_path / "customers.csv"], answers=(), **parameters)
+    await desk.answer("revise", "Sign it {{name}}")
+    assert "monthly {{parameters.x}}" in desk.question.text
+    run = await desk.answer("approve")
+    assert {step.status for name, step in run.steps.items() if name != "review"} == {"completed"}
+    assert "plan ${y} {{z}}" in desk.text("metrics.md")
