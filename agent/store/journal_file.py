@@ -4,32 +4,28 @@ Writers lock the file for the moment of an append. Readers take no lock, so a st
 """
 
 import fcntl
-import json
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from agent.engine import events as ev
 from agent.engine.storage import Stored, newer
 from agent.errors import StoreError
 from agent.store.file_locks import try_lock, wait_for_lock
-from agent.store.lines import DamagedLineError, NewerLineError, is_sealed, seal, unseal
+from agent.store.lines import DamagedLineError, NewerLineError, seal, unseal
 from agent.store.numbering import number_of
 
 JOURNAL = "journal.jsonl"
 TAIL_BYTES = 4096
-# On the sealed lines of a journal that began without seals, so that the release which began it asks for an upgrade.
-CONTINUED = b'"format":%d,' % ev.FORMAT
 
 
 def first_lines(lines: Sequence[str], number: int) -> bytes:
     """A new journal's content. The run's number is part of it, so that no index is needed to know the order."""
-    return _framed(lines[:1], 0, b'"number":%d,' % number) + _framed(lines[1:], 1, b"")
+    return _framed(lines[:1], 0, b'"number":%d,' % number) + _framed(lines[1:], 1)
 
 
-def _framed(lines: Sequence[str], length: int, extra: bytes) -> bytes:
+def _framed(lines: Sequence[str], length: int, extra: bytes = b"") -> bytes:
     numbered = enumerate(lines, start=length + 1)
     return b"".join(seal(b'{"seq":%d,%b%b' % (seq, extra, line[1:].encode()), seq) + b"\n" for seq, line in numbered)
 
@@ -40,9 +36,6 @@ def _unframed(line: bytes, position: int) -> Stored:
         raise DamagedLineError
     if position == 1:
         entry.pop("number", None)
-    elif "format" in entry and line.startswith(b'{"seq":%d,"format":' % position):
-        entry = json.loads(b"{" + line.split(b",", 2)[2])  # the event may have a format of its own
-        entry.pop("crc", None)
     return entry
 
 
@@ -84,7 +77,6 @@ class JournalFile:
         self.descriptor = os.open(path, mode)
         self.offset = self.length = 0
         self.notices: list[str] = []
-        self._extra = b""
 
     async def lock(self, mode: int, seconds: float) -> None:
         if not await wait_for_lock(self.descriptor, mode, seconds):
@@ -120,8 +112,6 @@ class JournalFile:
             if not line.endswith(b"\n"):
                 self._pass_over(line)
                 break
-            if not self.length:
-                self._extra = b"" if is_sealed(line[:-1]) else CONTINUED
             if self.length >= after:
                 entries.append(self._parse(line[:-1]))
             self.offset += len(line)
@@ -161,7 +151,7 @@ class JournalFile:
 
     def write(self, lines: Sequence[str]) -> None:
         """All of the lines or none. Call it under the lock, with everything taken in."""
-        content = _framed(lines, self.length, self._extra)
+        content = _framed(lines, self.length)
         if self.has_unread():
             os.ftruncate(self.descriptor, self.offset)
         written = 0
