@@ -13,6 +13,7 @@ from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.errors import InputError, nearest
 from agent.orchestrator import inputs as kept_inputs
+from agent.orchestrator.instance import WorkflowInstance
 from agent.terminal.app import App
 from agent.terminal.screen import ACCENT
 from agent.tracer.text import one_line
@@ -45,10 +46,11 @@ async def export(app: App, arguments: Namespace) -> None:
         for notice in await kept_inputs.restore_folder(await app.session.store(), state):
             app.screen.warn(notice)
         made = await in_thread(export_run, state, app.session.places.cache, arguments.to, formats or FORMATS)
-    app.screen.data({"run_id": state.run_id, "files": [*map(str, made.files)], "warnings": made.warnings})
+    warnings = made.warnings + WorkflowInstance(state).gone
+    app.screen.data({"run_id": state.run_id, "files": [*map(str, made.files)], "warnings": warnings})
     for path in made.files:
         app.screen.say((str(path), ACCENT))
-    for warning in made.warnings:
+    for warning in warnings:
         app.screen.warn(warning)
 
 

@@ -68,6 +68,8 @@ async def show(app: App, arguments: Namespace) -> int:
     if len(steps) > MOST_STEPS:
         app.screen.say((f"and {len(steps) - MOST_STEPS:,} more steps, which --json lists", "dim"))
     show_result(app, instance, state)
+    for notice in instance.gone if arguments.at is None else ():  # a later step may have removed a file
+        app.screen.warn(notice)
     return 0
 
 
@@ -103,9 +105,9 @@ async def plan(app: App, arguments: Namespace) -> None:
 
 
 async def outputs(app: App, arguments: Namespace) -> None:
-    paths = WorkflowInstance(await app.state(arguments.run)).outputs
-    app.screen.data(paths)
-    for path in paths:
+    instance = WorkflowInstance(await app.state(arguments.run))
+    app.screen.data(instance.outputs)
+    for path in instance.outputs:
         app.screen.say((path, ACCENT))
-    if not paths:
-        app.screen.warn("The run has written no files.")
+    for notice in instance.gone if instance.outputs else ["The run has written no files."]:
+        app.screen.warn(notice)

@@ -32,7 +32,7 @@ async def trace(app: App, arguments: Namespace) -> None:
     for entry in reversed(await runs.list_runs(store)):
         try:
             decisions = Tracer(await runs.load_events(store, entry.run_id)).decisions
-        except StoreError as error:
+        except (StoreError, InputError) as error:  # damaged, or deleted meanwhile
             app.screen.warn(str(error))
             continue
         found += [{"run_id": entry.run_id} | decision.to_json() for decision in decisions if app.screen.as_json]
