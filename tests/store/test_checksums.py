@@ -1,5 +1,7 @@
 """Any changed bit is noticed, and what a later release wrote is not taken for damage."""
 
+import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,9 @@ from agent.errors import StoreError
 from agent.store.files import FileStore
 from benchmarks import bit_flips
 from tests.support.stores import LASTING, execute, lines
+from tests.support.workflows import Rig
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "journal-v1"
 
 
 async def test_every_bit_of_a_journal_is_covered(tmp_path):
@@ -63,3 +68,13 @@ async def test_a_later_format_with_other_checksums_asks_for_an_upgrade(location,
         with pytest.raises(NewerError, match="Upgrade"):
             await action(await runs.resolve(store, "last"))
     assert [entry.status for entry in await runs.list_runs(store)] == ["upgrade"]
+
+
+async def test_what_is_added_to_a_journal_of_format_1_is_sealed_and_first_names_its_format(tmp_path):
+    """The first release asks for an upgrade at a later format, but takes an unknown member before it for damage."""
+    rig = Rig(shutil.copytree(FORMAT_1, tmp_path / "storage"))
+    journal = tmp_path / "storage/runs/v1/journal.jsonl"
+    before = journal.read_bytes()
+    await rig.resume("v1", {"sign": "approve"})
+    added = [json.loads(line) for line in journal.read_bytes().removeprefix(before).splitlines()]
+    assert added[0]["format"] == ev.FORMAT and all("crc" in entry for entry in added)
