@@ -14,6 +14,7 @@ LONGEST_ERROR = 300
 
 ALLOWANCE = 500  # nodes evaluated and values touched: under a millisecond
 CHARACTERS_A_VALUE = 32
+COMPARISONS_A_VALUE = 50
 CHEAP_SYNTAX = (
     *(ast.Constant, ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.keyword, ast.expr_context),
     *(ast.BoolOp, ast.boolop, ast.UnaryOp, ast.unaryop, ast.BinOp, ast.operator, ast.Compare, ast.cmpop, ast.IfExp),
@@ -21,7 +22,7 @@ CHEAP_SYNTAX = (
 )
 # What these cost is bounded by the size of their operands. That of `**`, `round` or `ljust` depends on the values.
 CHEAP_OPERATORS = (
-    *(ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn),
+    *(ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
     *(ast.Add, ast.Sub, ast.Div, ast.FloorDiv, ast.USub, ast.UAdd),
 )
 CHEAP_FUNCTIONS = ("int", "float", "str", "abs", "min", "max", "sum", "any", "all", "sorted")
@@ -75,6 +76,17 @@ class _Metered(_Evaluator):
         self.operators |= {kind: DEFAULT_OPERATORS[kind] for kind in (ast.Is, ast.IsNot, ast.Not)}
         self.operators |= {kind: self._paid(DEFAULT_OPERATORS[kind]) for kind in CHEAP_OPERATORS}
         self.operators |= {kind: self._paid(_on_numbers(DEFAULT_OPERATORS[kind])) for kind in (ast.Mult, ast.Mod)}
+        self.operators |= {ast.In: self._is_in, ast.NotIn: lambda item, container: not self._is_in(item, container)}
+
+    def _is_in(self, item: Any, container: Any) -> bool:
+        """A search costs at most one comparison with `item` for each entry, whatever the entries hold."""
+        before = self._left
+        self._pay_for(item)
+        if isinstance(container, list | tuple):
+            self._spend((before - self._left) * len(container) // COMPARISONS_A_VALUE)
+        elif not isinstance(container, dict):
+            self._pay_for(container)
+        return item in container
 
     def _eval(self, node: ast.AST) -> Any:
         self._spend(1)

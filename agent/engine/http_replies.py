@@ -9,8 +9,8 @@ import httpx2
 PIECE = 16 * 1024
 
 
-def watch(response: httpx2.Response, on_piece: Callable[[int], None], cut_at: int | None = None) -> None:
-    """Tell `on_piece` the size of each piece after decompression. It raises to end the reading.
+def watch(response: httpx2.Response, on_piece: Callable[[bytes], None], cut_at: int | None = None) -> None:
+    """Show `on_piece` each piece after decompression. It raises to end the reading.
 
     With `cut_at`, the body just ends after about that many bytes.
     """
@@ -27,7 +27,7 @@ def watch(response: httpx2.Response, on_piece: Callable[[int], None], cut_at: in
 
 
 class _Watched(httpx2.AsyncByteStream):
-    def __init__(self, packed: httpx2.Response, on_piece: Callable[[int], None], cut_at: int | None) -> None:
+    def __init__(self, packed: httpx2.Response, on_piece: Callable[[bytes], None], cut_at: int | None) -> None:
         self._packed, self._on_piece, self._cut_at = packed, on_piece, cut_at
 
     async def __aiter__(self) -> AsyncGenerator[bytes, None]:
@@ -36,7 +36,7 @@ class _Watched(httpx2.AsyncByteStream):
             async for chunk in chunks:
                 for start in range(0, len(chunk), PIECE):
                     piece = chunk[start : start + PIECE]
-                    self._on_piece(len(piece))
+                    self._on_piece(piece)
                     yield piece
                     size += len(piece)
                     if self._cut_at is not None and size >= self._cut_at:

@@ -118,9 +118,9 @@ class HttpRequestTool(BuiltinTool):
 
         size = 0
 
-        def count(more: int) -> None:
+        def count(piece: bytes) -> None:
             nonlocal size
-            size += more
+            size += len(piece)
             if size > self.most_bytes:
                 raise InputError(
                     f"The reply (status {response.status_code}) is over the limit of {self.most_bytes >> 20} MiB. "

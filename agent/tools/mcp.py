@@ -19,7 +19,7 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError, OutcomeUnknownError, missing_extra, nearest
 from agent.tools.base import TOOL_NAME, Ask, BaseTool, ToolResult
 from agent.tools.context import current_context
-from agent.tools.mcp_limits import LastWords, limit_response, line_limited_encoding
+from agent.tools.mcp_limits import LARGEST_MESSAGE, LastWords, limit_response, line_limited_encoding
 
 if TYPE_CHECKING:
     import httpx2
@@ -154,13 +154,16 @@ class Server:
             transport = sse_client(
                 entry.url,
                 headers=entry.headers,
+                max_sse_event_size=LARGEST_MESSAGE,
                 httpx_client_factory=partial(httpx2.AsyncClient, event_hooks={"response": [limit_response]}),
             )
         else:
             hooks = {"response": [self._fail_on_server_error, limit_response]}
             http = httpx2.AsyncClient(headers=entry.headers, timeout=None, event_hooks=hooks)
             await stack.enter_async_context(http)
-            transport = streamable_http_client(entry.url, http_client=http, keep_open_on_network_error=True)
+            transport = streamable_http_client(
+                entry.url, http_client=http, keep_open_on_network_error=True, max_sse_event_size=LARGEST_MESSAGE
+            )
         return await stack.enter_async_context(Client(transport))
 
     async def _fail_on_server_error(self, response: "httpx2.Response") -> None:

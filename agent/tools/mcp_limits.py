@@ -82,9 +82,9 @@ async def limit_response(response: "httpx2.Response") -> None:
     is_lasting = response.request.method == "GET" and response.is_success and kind.startswith("text/event-stream")
     size = 0
 
-    def count(more: int) -> None:
+    def count(piece: bytes) -> None:
         nonlocal size
-        size += more
+        size += len(piece)
         if size > LARGEST_MESSAGE and not is_lasting:
             raise httpx2.ReadError(TOO_LARGE, request=response.request)
 

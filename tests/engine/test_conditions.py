@@ -62,6 +62,7 @@ async def test_usual_conditions_need_no_child_process(monkeypatch):
     monkeypatch.delattr(confined, "call_confined")
     for condition in (
         "len(rows) > 0",
+        "item.name not in rows and 'n' in item",
         "item.name.startswith('a') and rows[-1].n % 2 == 1",
         "item.get('x') is null and item['price'] * 2 >= 5",
         "any(tag in ('a', 'z') for tag in item.tags)",

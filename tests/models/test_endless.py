@@ -34,18 +34,21 @@ EVENTS = {
         "thinking": chat(reasoning_content=WORDS),
         "arguments": chat(tool_calls=[{"index": 0, "function": {"name": "read_file", "arguments": WORDS}}]),
         "empty": chat(),
+        "letters": chat(content="a"),
     },
     "anthropic": {
         "text": claude("text_delta", text=WORDS),
         "thinking": claude("thinking_delta", thinking=WORDS),
         "arguments": claude("input_json_delta", partial_json=WORDS),
         "empty": claude("text_delta", text=""),
+        "letters": claude("text_delta", text="a"),
     },
     "gemini": {
         "text": gemini(text=WORDS),
         "thinking": gemini(text=WORDS, thought=True),
         "arguments": gemini(functionCall={"name": "read_file", "args": {"path": WORDS}}),
         "empty": gemini(text=""),
+        "letters": gemini(text="a"),
     },
 }
 
@@ -65,10 +68,12 @@ async def failure(provider, answer):
         ("arguments", "over 65,600 characters of text"),
         ("thinking", "over 513,600 characters of thinking"),
         ("empty", "over 150 empty chunks"),
+        ("letters", "over 450 chunks"),
     ],
 )
 async def test_endless_events_are_cut_off_and_not_asked_for_again(provider, kind, cause, monkeypatch):
     monkeypatch.setattr(meter, "SPARE_EMPTY_CHUNKS", 50)
+    monkeypatch.setattr(meter, "SPARE_CHUNKS", 50)
     message, requests = await failure(provider, Endless(EVENTS[provider][kind].encode()))
     assert "did not end" in message and cause in message and requests == 1
 
@@ -77,14 +82,19 @@ async def test_endless_events_are_cut_off_and_not_asked_for_again(provider, kind
     "answer",
     [
         Endless(b"x" * 2**16, start=b'data: {"text": "'),
-        Endless(b"\n" * 2**16),
         Endless(gzip.compress(b"x" * 2**24)[10:-8], gzip.compress(b"")[:10], headers={"content-encoding": "gzip"}),
     ],
-    ids=["one line", "blank lines", "compressed"],
+    ids=["one line", "compressed"],
 )
 async def test_bytes_that_bring_nothing_are_cut_off(provider, answer, monkeypatch):
     monkeypatch.setattr(meter, "LARGEST_GAP", 2**17)
     assert "with no usable content" in (await failure(provider, answer))[0]
+
+
+@pytest.mark.parametrize("line", [b"\n", b"{ x\n"])
+async def test_lines_that_bring_nothing_are_cut_off(provider, line, monkeypatch):
+    monkeypatch.setattr(meter, "MOST_IDLE_LINES", 500)
+    assert "over 500 lines" in (await failure(provider, Endless(line * 100)))[0]
 
 
 async def test_slow_signs_of_life_do_not_keep_a_call_open_for_ever(provider, monkeypatch):
