@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 
 MB = 2**20
 CHARACTERS_A_TOKEN = 16  # prose has about 4
-SPARE_ANSWER = 64_000  # characters
-SPARE_THINKING = 512_000  # some servers do not count thinking towards max_tokens
+SPARE_CHARACTERS = 3_000_000  # some servers ignore max_tokens, or do not count thinking towards it
 CHARACTERS_A_PART = 64  # what a tool call or a citation counts for, even an empty one
 CHUNKS_A_TOKEN = 4  # some proxies send each character alone
 SPARE_CHUNKS = 32_000
@@ -47,8 +46,8 @@ class Meter:
         self._thinking += thinking
         self._gap = 0
         self._deadline.reschedule(asyncio.get_running_loop().time() + LONGEST_WAIT)
-        self._check(self._answer, "characters of text", CHARACTERS_A_TOKEN, SPARE_ANSWER)
-        self._check(self._thinking, "characters of thinking", CHARACTERS_A_TOKEN, SPARE_THINKING)
+        self._check(self._answer, "characters of text", CHARACTERS_A_TOKEN, SPARE_CHARACTERS)
+        self._check(self._thinking, "characters of thinking", CHARACTERS_A_TOKEN, SPARE_CHARACTERS)
         self._check(self._chunks, "chunks", CHUNKS_A_TOKEN, SPARE_CHUNKS)
 
     def _check(self, count: int, what: str, for_each_token: int, spare: int) -> None:

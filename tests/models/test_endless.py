@@ -66,7 +66,7 @@ async def failure(provider, answer):
     [
         ("text", "over 65,600 characters of text when asked for at most 100 tokens"),
         ("arguments", "over 65,600 characters of text"),
-        ("thinking", "over 513,600 characters of thinking"),
+        ("thinking", "over 65,600 characters of thinking"),
         ("empty", "over 150 empty chunks"),
         ("letters", "over 450 chunks"),
     ],
@@ -74,6 +74,7 @@ async def failure(provider, answer):
 async def test_endless_events_are_cut_off_and_not_asked_for_again(provider, kind, cause, monkeypatch):
     monkeypatch.setattr(meter, "SPARE_EMPTY_CHUNKS", 50)
     monkeypatch.setattr(meter, "SPARE_CHUNKS", 50)
+    monkeypatch.setattr(meter, "SPARE_CHARACTERS", 64_000)
     message, requests = await failure(provider, Endless(EVENTS[provider][kind].encode()))
     assert "did not end" in message and cause in message and requests == 1
 
