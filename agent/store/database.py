@@ -7,6 +7,7 @@ slow server never blocks the event loop, and a program that forgets to close the
 import asyncio
 import fcntl
 import hashlib
+import logging
 import os
 import sqlite3
 import threading
@@ -61,6 +62,9 @@ _END_STALLED = sa.text(
     " AND a.application_name = current_setting('application_name')"
     " AND a.xact_start < clock_timestamp() - make_interval(secs => :seconds)"
 )
+
+# It warns of a lost connection as well as raising. A program that has set up logging still gets the warning.
+logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 
 def stored_bytes(text: str | bytes | None) -> bytes:

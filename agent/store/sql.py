@@ -98,10 +98,18 @@ def _length(db: Connection, run_id: str) -> int:
     return int(found[0])
 
 
+def _sealed(lines: Sequence[str], after: int) -> list[tuple[int, str]]:
+    return [(seq, seal(line.encode(), seq).decode()) for seq, line in enumerate(lines, after + 1)]
+
+
 def _insert(db: Connection, run_id: str, lines: Sequence[str], after: int) -> None:
     if lines:
-        sealed = ((seq, seal(line.encode(), seq)) for seq, line in enumerate(lines, after + 1))
-        db.sql.execute(_INSERT, [{"run": run_id, "seq": seq, "event": line.decode()} for seq, line in sealed])
+        db.sql.execute(_INSERT, [{"run": run_id, "seq": seq, "event": line} for seq, line in _sealed(lines, after)])
+
+
+def _holds(db: Connection, run_id: str, lines: Sequence[str], after: int) -> bool:
+    rows = db.sql.execute(_READ, {"run": run_id, "a": after, "z": after + len(lines)})
+    return [(row.seq, row.event) for row in rows] == _sealed(lines, after)
 
 
 def _row(db: Connection, run_id: str, more: int | None = None) -> tuple[int, int]:
@@ -311,12 +319,17 @@ class SqlStore:
         return await self._run(lambda db: _entries(db, run_id, after, _length(db, run_id)))
 
     async def append(self, run_id: str, lines: Sequence[str], after: int, unless: Collection[str]) -> bool:
+        tried: list[int] = []  # the lengths at which this was written: a COMMIT may succeed and its reply be lost
+
         def work(db: Connection) -> bool:
             _, length = _row(db, run_id, more=0)
+            if any(_holds(db, run_id, lines, earlier) for earlier in tried):
+                return True
             if any(entry.get("type") in unless for entry in _entries(db, run_id, after, length)):
                 return False
             _row(db, run_id, more=len(lines))
             _insert(db, run_id, lines, length)
+            tried.append(length)
             return True
 
         return await self._run(work)
@@ -338,7 +351,12 @@ class SqlStore:
         return await self._run(work)
 
     async def delete(self, run_id: str) -> None:
+        was_tried = False  # a COMMIT may succeed and its reply be lost
+
         def work(db: Connection) -> None:
+            nonlocal was_tried
+            if was_tried and db.sql.execute(_GROW, {"run": run_id, "more": 0}).first() is None:
+                return
             _row(db, run_id, more=0)
             epoch, driven = self._standing(db, run_id)
             if driven:
@@ -346,6 +364,7 @@ class SqlStore:
             for table in ("runs", "summaries", "events", "blobs"):
                 db.sql.execute(sa.text(f"DELETE FROM journeyman_{table} WHERE run_id = :run"), {"run": run_id})
             db.unlock(f"{run_id}.{epoch}")
+            was_tried = True
 
         await self._run(work)
         # Only after that commit: of two deletes at once, each would otherwise leave a content for the other's run.
