@@ -8,24 +8,26 @@ import atexit
 import contextlib
 import json
 import os
+import selectors
 import signal
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from agent.documents.reader_child import LARGEST_REPLY
 from agent.errors import InputError
 
-BASE_MEMORY = 900 * 2**20
+BASE_MEMORY = 850 * 2**20
 MEMORY_PER_BYTE = 40  # of the file
 MOST_MEMORY = 8 * 2**30
 SECONDS_PER_MB = 30
 MOST_SECONDS = 4 * 3600
-KEPT_AFTER_SECONDS = 3  # a child that worked longer on a job may hold much memory, and is not used again
+LARGEST_KEPT = 250 * 2**20  # a child that still holds more after a job is not used again
+WATCH_SECONDS = 0.01
 MOST_REMEMBERED = 4096
 INHERITED = (
     "LANG",
@@ -103,6 +105,11 @@ class _Child:
         with contextlib.suppress(BrokenPipeError):
             self.process.stdin.write(json.dumps(job).encode() + b"\n")
             self.process.stdin.flush()
+        with selectors.DefaultSelector() as replies:
+            replies.register(self.process.stdout, selectors.EVENT_READ)
+            while not replies.select(WATCH_SECONDS):
+                if self.resident() > job["memory"]:
+                    return {"exceeded": "memory"}
         if (line := self.process.stdout.readline()).endswith(b"\n"):
             return dict(json.loads(line.decode(errors="surrogatepass")))
         code = self.process.wait()
@@ -112,6 +119,13 @@ class _Child:
             return {"exceeded": "memory"}
         return {"crashed": signal.strsignal(-code) if code < 0 else f"exit status {code}"}
 
+    def resident(self) -> int:
+        """The memory in use, or 0 on a system that does not tell."""
+        try:
+            return int(Path(f"/proc/{self.process.pid}/statm").read_bytes().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        except OSError:
+            return 0
+
     def close(self) -> None:
         self.process.kill()
         with contextlib.suppress(BrokenPipeError), self.process:
@@ -119,13 +133,13 @@ class _Child:
 
 
 def _ask(job: dict[str, Any]) -> dict[str, Any]:
-    child, started = _take_child(), time.monotonic()
+    child = _take_child()
     reply: dict[str, Any] = {}
     try:
         reply = child.ask(job)
     finally:
         is_sound = "value" in reply or "refused" in reply
-        if is_sound and time.monotonic() - started < KEPT_AFTER_SECONDS:
+        if is_sound and child.resident() < LARGEST_KEPT:
             _keep(child)
         else:
             child.close()

@@ -13,6 +13,9 @@ from typing import Any
 from agent.errors import InputError
 
 LARGEST_REPLY = 32 * 2**20
+# The parent watches the memory in use. The limit here holds if the parent is stopped, but it counts what is merely
+# reserved, which for DuckDB is most of a megabyte for each column.
+RESERVED = 4 * 2**30
 
 
 def main() -> None:
@@ -36,7 +39,7 @@ def _listen(jobs: "queue.SimpleQueue[bytes]") -> None:
 def _reply(job: dict[str, Any]) -> bytes:
     _set_limit(resource.RLIMIT_CPU, int(time.process_time()) + 1 + job["seconds"])
     if sys.platform == "linux":
-        _set_limit(resource.RLIMIT_DATA, job["memory"])
+        _set_limit(resource.RLIMIT_DATA, job["memory"] + RESERVED)
     try:
         line = json.dumps(_outcome(job), ensure_ascii=False).encode(errors="surrogatepass")
     except MemoryError:

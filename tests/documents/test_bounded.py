@@ -83,6 +83,11 @@ def test_the_reader_gets_no_key_and_its_crash_is_an_error(monkeypatch):
         run_bounded(os._exit, 3, budget=SMALL, advice="")
 
 
+def test_a_table_of_the_most_columns_is_within_the_limits(tmp_path):
+    table = load(tmp_path, ",".join(f"c{n}" for n in range(2000)) + "\n" + "1," * 1999 + "7\n")
+    assert (len(table.columns), table.columns[-1].maximum) == (2000, 7)
+
+
 def test_each_column_of_a_wide_table_keeps_its_own_type_and_values(tmp_path):
     kinds = [
         ("1", "2", 1, 2),
