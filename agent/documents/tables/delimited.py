@@ -86,6 +86,7 @@ def _encoding(path: Path) -> str:
 
 
 def _sample(head: str, separator: str) -> list[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     rows = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
     return [row for row in islice(rows, 200) if any(row)]
 
