@@ -48,8 +48,8 @@ class OpenAICompatibleModel:
     """Uses the server's own tool calls, and prompted ones when it has none."""
 
     def __init__(self, name: str) -> None:
-        self._server = _ChatServer(name)
-        self.spec = self._server.spec
+        self.server = _ChatServer(name)
+        self.spec = self.server.spec
 
     async def traits(self) -> Traits:
         return await (await self._model()).traits()
@@ -59,22 +59,22 @@ class OpenAICompatibleModel:
         try:
             return await (await self._model()).complete(request, progress)
         except _NoNativeTools:
-            (await self._server.facts()).native_tools = False
+            (await self.server.facts()).native_tools = False
             progress.retry("The server has no tool calls for this model, so they go in the prompt", 0)
         return await (await self._model()).complete(request, progress)
 
     def price(self, usage: Usage) -> float | None:
-        return self._server.price(usage)
+        return self.server.price(usage)
 
     async def close(self) -> None:
-        await self._server.close()
+        await self.server.close()
 
     async def _model(self) -> Model:
-        if (await self._server.facts()).native_tools:
-            return self._server
+        if (await self.server.facts()).native_tools:
+            return self.server
         from agent.models.prompted import PromptedTools
 
-        return PromptedTools(self._server)
+        return PromptedTools(self.server)
 
 
 class _ChatServer(RemoteModel["AsyncOpenAI"]):

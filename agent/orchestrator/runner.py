@@ -1,6 +1,7 @@
 """Starts and resumes runs: it puts the engine, the step handlers and the stages together."""
 
 import datetime
+import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -31,12 +32,15 @@ from agent.orchestrator.flow import being_replanned, next_stage
 from agent.orchestrator.handlers import handlers_for, require_code, uses_model
 from agent.orchestrator.instance import WorkflowInstance
 from agent.orchestrator.mistakes import check_calls
+from agent.orchestrator.origin import Folder, Origin, model_of
 from agent.orchestrator.reading import notes_on
 from agent.orchestrator.repeating import Notices, behind_question, inherit_inputs
 from agent.tracer.logs import tracing
 from agent.tracer.tracer import Tracer
 
 HOSTED_LIMITS = {"max_cost": 5.0, "timeout": 3600.0}
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -53,12 +57,18 @@ class Runner:
     on_notice: Callable[[str], None] = lambda notice: None
     # An empty folder for one resume to work in, filled from the store, in place of the folder that the run recorded.
     scratch: Path | None = None
+    folder: Path = field(default_factory=Path.cwd)  # whose settings these are
+    is_attended: bool = True  # a server or a worker checks the settings itself, and has nobody to tell
 
-    async def start(self, assignment: Assignment) -> tuple[WorkflowInstance, Tracer]:
-        """Raises InputError, with nothing stored, if the assignment cannot run. Cancelling interrupts the run."""
+    async def start(self, assignment: Assignment, like: RunState | None = None) -> tuple[WorkflowInstance, Tracer]:
+        """Raises InputError, with nothing stored, if the assignment cannot run. Cancelling interrupts the run.
+
+        `like` is the run that this one repeats, and whose data it carries.
+        """
         bench = self.bench_for(self.model, self.workspace)
-        journal = await self._create(assignment, bench)
+        journal = await self._create(assignment, bench, self._origin(bench))
         try:
+            journal.notices += self._what_differs(like, bench) if like else []
             if "inputs_of" in journal.state.created.details:
                 journal.notices += await kept_inputs.restore(self.store, journal.state, bench.cache)
             graph = assignment.work if isinstance(assignment.work, Graph) else None
@@ -66,11 +76,28 @@ class Runner:
         finally:
             await journal.release()
 
-    async def create(self, assignment: Assignment) -> None:
+    async def create(self, assignment: Assignment, origin: Origin | None = None) -> None:
         """Store a run without driving it: `resume` does that, in this process or another."""
-        await (await self._create(assignment, self.bench_for(self.model, self.workspace))).release()
+        bench = self.bench_for(self.model, self.workspace)
+        await (await self._create(assignment, bench, origin or self._origin(bench))).release()
 
-    async def _create(self, assignment: Assignment, bench: Workbench) -> Journal:
+    def _origin(self, bench: Workbench) -> Origin:
+        return Origin.of_model(Folder.at(self.folder, self.store), bench.model)
+
+    def _what_differs(self, state: RunState, bench: Workbench) -> list[str]:
+        """It is also logged, which is how a Python program hears of it before anything is sent."""
+        origin = Origin.of_run(state)
+        differences = origin.differences(self._origin(bench)) if origin else []
+        if bench.web_search and not state.created.details.get("options", {}).get("web_search"):
+            differences.append("web search is on")
+        if not differences:
+            return []
+        notice = f"These are not the settings that run {state.run_id} had: {'; '.join(differences)}."
+        log.warning("%s", notice)
+        return [notice]
+
+    async def _create(self, assignment: Assignment, bench: Workbench, origin: Origin) -> Journal:
+        assignment = replace(assignment, details=assignment.details | origin.stored())
         created, steps = await self._prepare(assignment, bench)
         await self.store.init()
         await kept_inputs.keep(self.store, created)
@@ -93,7 +120,7 @@ class Runner:
             state = journal.state
             if state.cancelled:
                 raise InputError(f"Run {run_id} was cancelled. Start it again with: journeyman rerun {run_id}")
-            bench = self.bench_for(self.model or state.model, state.created.details.get("workspace"))
+            bench = self.bench_for(self.model or model_of(state), state.created.details.get("workspace"))
             first: list[ev.Event] = []
             if isinstance(definition, WorkflowDefinition):
                 validate(definition, bench.registry.names(), state.parameters)
@@ -113,6 +140,8 @@ class Runner:
                 journal.notices += await kept_inputs.restore_files(self.store, state, journal.events, self.scratch)
             if is_done:
                 return WorkflowInstance(state, notices=journal.notices), Tracer(journal.events)
+            if self.is_attended:
+                journal.notices += self._what_differs(state, bench)
             return await self._drive(journal, bench, definition if isinstance(definition, Graph) else None, first)
         finally:
             await journal.release()
@@ -177,8 +206,10 @@ class Runner:
             self.on_notice(notice)
         hooks = replace(self.hooks, follow_up=next_stage, is_volatile=partial(_is_volatile, bench))
         hooks = replace(hooks, observers=[Notices(journal.notices, self.on_notice), *hooks.observers])
+        recorded, here = Origin.of_run(state), self._origin(bench)
+        settings = here.stored() if recorded and recorded.is_replaced_by(here) else {}
         with tracing(state.run_id):
-            await Driver(journal, handlers, hooks).drive(bench.model.spec, limits, first)
+            await Driver(journal, handlers, hooks).drive(bench.model.spec, limits, first, settings=settings)
         return WorkflowInstance(state, notices=journal.notices), Tracer(journal.events)
 
     def _limits(self, state: RunState, bench: Workbench, notices: list[str]) -> dict[str, float]:

@@ -2,15 +2,16 @@
 
 import asyncio
 import logging
+import secrets
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Protocol
 
 from agent.engine import events as ev
 from agent.engine import runs, scheduler
 from agent.engine.state import RunState
-from agent.engine.storage import Store
 from agent.errors import InputError, JourneymanError, RunBusyError, StoreError
-from agent.server.driving import drive
+from agent.server.driving import ENDED, Driving
 from agent.server.ledger import Ledger
 from agent.server.terms import is_the_services
 from agent.wiring.session import Session
@@ -18,7 +19,10 @@ from agent.wiring.session import Session
 CONCURRENCY = 200
 BUSY_SECONDS, RETRY_SECONDS = 0.5, 5.0
 GRACE_SECONDS = 10.0
+SWEEP_SECONDS, LISTEN_SECONDS = 30.0, 1.0
 STOPPED = "stopped"  # in the ledger: the epoch of each run that a stopping server interrupted
+PASSED_ON = "passed-on"  # in the ledger: the latest runs that a server was asked to go on with, and may not drive
+MOST_PASSED_ON = 100
 
 log = logging.getLogger(__name__)
 
@@ -32,25 +36,37 @@ class Dispatcher(Protocol):
         Safe at any time, any number of times. A wake that crosses with the run's stopping is never lost.
         """
 
+    async def why_held(self, state: RunState) -> str | None:
+        """What an interrupted run waits for, if nothing that this server knows of will drive it."""
+
     async def close(self) -> None: ...
 
 
 class LocalDispatcher:
-    def __init__(self, session: Session, ledger: Ledger) -> None:
-        self._session, self._ledger = session, ledger
+    def __init__(self, session: Session, driving: Driving, ledger: Ledger) -> None:
+        self._session, self._driving, self._store, self._ledger = session, driving, driving.store, ledger
         self._room = asyncio.Semaphore(session.settings.concurrency or CONCURRENCY)
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._woken: set[str] = set()
+        self._woken: dict[str, bool] = {}  # whether a request to this server asked for the turn
         self._states: dict[str, RunState] = {}  # of the runs that are being driven
+        self._lookouts: list[asyncio.Task[None]] = []
         self._is_closing = False
 
     async def start(self) -> None:
         self._session.watchers.append(self)
+        self._lookouts = [asyncio.create_task(self._keep_sweeping()), asyncio.create_task(self._keep_listening())]
 
     async def wake(self, run_id: str) -> None:
+        self._take_up(run_id, is_asked=True)
+
+    async def why_held(self, state: RunState) -> str | None:
+        hold = await self._driving.hold_on(state)
+        return hold.why if hold else None
+
+    def _take_up(self, run_id: str, *, is_asked: bool = False) -> None:
         if self._is_closing:  # the next server finds it in the store
             return
-        self._woken.add(run_id)
+        self._woken[run_id] = is_asked or self._woken.get(run_id, False)
         if run_id not in self._tasks:
             self._tasks[run_id] = asyncio.create_task(self._attend(run_id))
 
@@ -63,39 +79,100 @@ class LocalDispatcher:
     async def _attend(self, run_id: str) -> None:
         try:
             while run_id in self._woken and not self._is_closing:
-                self._woken.discard(run_id)
                 try:
-                    if await self._go(run_id):
-                        self._woken.add(run_id)
+                    if await self._go(run_id, is_asked=self._woken.pop(run_id)):
+                        self._take_up(run_id)
                 except StoreError as error:
+                    if why := await self._driving.unreadable(run_id):
+                        self._driving.say_once(run_id, why)
+                        return
                     log.warning("Run %s will be tried again: %s", run_id, error)
-                    self._woken.add(run_id)
+                    self._take_up(run_id)
                     await asyncio.sleep(RETRY_SECONDS)
         except InputError as error:  # it was deleted, or it needs a key that this process lacks
-            log.warning("Run %s cannot be driven: %s", run_id, error)
+            self._driving.say_once(run_id, str(error))
         except Exception:
             log.exception("Driving run %s failed", run_id)
         finally:
             del self._tasks[run_id]
-            self._woken.discard(run_id)
+            self._woken.pop(run_id, None)
 
-    async def _go(self, run_id: str) -> bool:
+    async def _go(self, run_id: str, *, is_asked: bool) -> bool:
         """One turn at the run. Returns whether it needs another."""
-        store = await self._session.store()
         try:
             async with self._room:
-                return await drive(self._session, run_id) == "interrupted"  # an answer crossed with its stopping
+                turn = await self._driving.turn(run_id, is_retry=not is_asked)
         except RunBusyError:
-            pass
+            turn = None
         finally:
             self._states.pop(run_id, None)
-        while await store.is_driven(run_id):  # that process follows the answer, unless it is just leaving
+        if turn is None:
             await asyncio.sleep(BUSY_SECONDS)
-        return (await runs.load_state(store, run_id)).stopped is None
+            while await self._store.is_driven(run_id):  # that process follows the answer, unless it is just leaving
+                await asyncio.sleep(BUSY_SECONDS)
+            return (await runs.load_state(self._store, run_id)).stopped is None
+        if turn.hold:
+            self._driving.say_once(run_id, turn.hold.why)
+        if turn.hold and is_asked:
+            entry = [secrets.token_hex(4), run_id]
+            await self._ledger.update(PASSED_ON, lambda entries: [*(entries or ()), entry][-MOST_PASSED_ON:])
+        return turn.has_new_answer
+
+    async def _keep_listening(self) -> None:
+        """Take up the runs that were answered at another server, which left them to their own."""
+        seen: set[tuple[str, str]] | None = None  # what is there at the start is the first sweep's business
+        while True:
+            with suppress(StoreError):  # the sweep finds them too, only later
+                entries = {(mark, run_id) for mark, run_id in await self._ledger.get(PASSED_ON) or ()}
+                for _, run_id in () if seen is None else entries - seen:
+                    self._take_up(run_id)
+                seen = entries
+            await asyncio.sleep(LISTEN_SECONDS)
+
+    async def _keep_sweeping(self) -> None:
+        settled: tuple[str, ...] = ENDED
+        while True:
+            try:
+                await self._recover(settled)
+                settled = (*ENDED, "waiting")
+            except Exception:
+                log.exception("Looking for interrupted runs failed")
+            await asyncio.sleep(SWEEP_SECONDS)
+
+    async def _recover(self, settled: Collection[str]) -> None:
+        """Take up the runs that a server left behind when it stopped or died, but none that a person has paused.
+
+        A run whose last driver left one of the `settled` statuses is not read. "waiting" is safe to pass over except
+        after a crash: an answer may have crossed with that event, and the server that took the answer sees to it.
+        """
+        noted: dict[str, int] = await self._ledger.get(STOPPED) or {}
+        done = dict(noted)
+        for run_id, ends in (await self._store.ends()).items():
+            if ends and (ends[1].get("status") if ends[1].get("type") == "driver_stopped" else None) in settled:
+                continue
+            try:
+                is_driven, state = await self._store.is_driven(run_id), await runs.load_state(self._store, run_id)
+            except Exception as error:  # whatever is wrong with this run, the others are looked at
+                self._driving.say_once(run_id, str(error) if isinstance(error, JourneymanError) else repr(error))
+                done.pop(run_id, None)
+                continue
+            if scheduler.run_status(state, driven=False) == "interrupted":
+                if was_stopped := noted.get(run_id) == state.epoch:
+                    del done[run_id]
+                is_left = was_stopped or (state.stopped is None and is_the_services(state))
+                if is_left and not is_driven and run_id not in self._tasks:
+                    self._take_up(run_id)
+            await asyncio.sleep(0)
+        if done:
+            await self._ledger.update(
+                STOPPED, lambda now: {name: epoch for name, epoch in now.items() if done.get(name) != epoch}
+            )
 
     async def close(self) -> None:
         """Interrupt every run, but let a call that must not be repeated finish first, if it does so soon."""
         self._is_closing = True
+        for lookout in self._lookouts:
+            lookout.cancel()
         loop, left = asyncio.get_running_loop(), dict(self._tasks)
         for run_id in left.keys() - self._states.keys():
             left.pop(run_id).cancel()
@@ -110,32 +187,4 @@ class LocalDispatcher:
             for run_id in left.keys() - acting:
                 left.pop(run_id).cancel()
             await asyncio.sleep(0.02)
-        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
-
-
-async def recover(store: Store, ledger: Ledger, dispatcher: Dispatcher, settled: Collection[str]) -> None:
-    """Wake the runs that a server left behind when it stopped or died, but none that a person has paused.
-
-    A run whose last driver left one of the `settled` statuses is not read. "waiting" is safe to pass over except
-    after a crash: an answer may have crossed with that event, and the server that took the answer sees to it.
-    """
-    noted: dict[str, int] = await ledger.get(STOPPED) or {}
-    done = dict(noted)
-    for run_id, ends in (await store.ends()).items():
-        if ends and (ends[1].get("status") if ends[1].get("type") == "driver_stopped" else None) in settled:
-            continue
-        try:
-            is_driven, state = await store.is_driven(run_id), await runs.load_state(store, run_id)
-        except JourneymanError:  # deleted, damaged, or out of reach for now
-            done.pop(run_id, None)
-            continue
-        if scheduler.run_status(state, driven=False) == "interrupted":
-            if was_stopped := noted.get(run_id) == state.epoch:
-                del done[run_id]
-            if not is_driven and (was_stopped or (state.stopped is None and is_the_services(state))):
-                await dispatcher.wake(run_id)
-        await asyncio.sleep(0)
-    if done:
-        await ledger.update(
-            STOPPED, lambda now: {name: epoch for name, epoch in now.items() if done.get(name) != epoch}
-        )
+        await asyncio.gather(*self._lookouts, *self._tasks.values(), return_exceptions=True)

@@ -1,8 +1,11 @@
-"""Drives one stored run for the service, in a server or in a worker."""
+"""Takes turns at stored runs for the service, in a server or in a worker."""
 
+import asyncio
 import logging
 import shutil
-from dataclasses import replace
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,72 +19,162 @@ from agent.engine.limits import Limits
 from agent.engine.state import RunState
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
-from agent.errors import InputError, JourneymanError, UnavailableError
+from agent.errors import InputError, JourneymanError, RunBusyError, StoreError, UnavailableError
+from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner
 from agent.server import uploads
+from agent.server.belonging import Belonging, Hold, other_reading_option
+from agent.server.ledger import Ledger
 from agent.server.terms import Terms
+from agent.server.tries import GIVEN_UP, MOST_TRIES, LastTries, Tries, answers_in
+from agent.tracer.logs import RunLog
 from agent.wiring.session import Session
 
 ENDED = ("completed", "failed", "cancelled")
-READING_OPTIONS = ("date_order", "decimal", "encoding")  # one value for the whole process
+MOST_REMEMBERED = 10_000
 
 log = logging.getLogger(__name__)
 
 
-async def drive(session: Session, run_id: str, scratch: Path | None = None) -> str:
-    """Until the run ends or waits; returns its status. With nothing to do, it writes nothing.
-
-    Raises RunBusyError if another process drives the run, and StoreError if the store fails. Cancelling interrupts.
-    With `scratch`, an empty folder, the run works there, on its files as the store has them.
-    """
-    store = await session.store()
-    state = await runs.load_state(store, run_id)
-    if (status := scheduler.run_status(state, driven=False)) != "interrupted":
-        if status == "cancelled":  # nothing will use a coding run's working copy again
-            await in_thread(shutil.rmtree, work_folder(session.places.storage, run_id), ignore_errors=True)
-        return status
-    try:
-        runner = await _runner(session, state)
-        runner.scratch = scratch
-        instance, _ = await runner.resume(run_id, retry_failed=False)
-        status = instance.status
-    except InputError as error:
-        status = await _fail(store, run_id, str(error))
-    except (JourneymanError, OSError):  # these pass, or another worker does not have them
-        raise
-    except Exception as error:
-        log.exception("Driving run %s failed", run_id)
-        status = await _fail(store, run_id, f"A bug in Journeyman ({type(error).__name__}). The server's log has more.")
-    uploads.drop_old_copies(session.places)
-    return status
+@dataclass(frozen=True)
+class Turn:
+    status: str
+    hold: Hold | None = None  # why nothing was done
+    has_new_answer: bool = False  # one crossed with the run's stopping, so it needs another turn
 
 
-async def _runner(session: Session, state: RunState) -> Runner:
-    """Saved permissions play no part: they were given to the user's own runs, and a client steers this one."""
-    settings, terms, options = session.settings, Terms.of_run(state), state.created.details.get("options", {})
-    for name in READING_OPTIONS:
-        if name in options and options[name] != getattr(settings, name):
+class Driving:
+    def __init__(self, session: Session, store: Store, belonging: Belonging, ledger: Ledger) -> None:
+        self._session, self.store, self.belonging = session, store, belonging
+        self.tries = Tries(ledger)
+        self._last_tries = LastTries()
+        self._said: dict[str, str] = {}
+
+    @classmethod
+    async def open(cls, session: Session, ledger: Ledger) -> "Driving":
+        store, registry = await session.store(), (await session.benches()).registry
+        return cls(session, store, Belonging(session, store, registry, ledger), ledger)
+
+    async def hold_on(self, state: RunState) -> Hold | None:
+        """Why this process leaves an interrupted run alone, if it does."""
+        if hold := await self.belonging.hold_on(state):
+            return hold
+        return Hold(GIVEN_UP, is_for_everyone=True) if await self.tries.used(state) >= MOST_TRIES else None
+
+    def say_once(self, run_id: str, why: str) -> None:
+        if self._said.get(run_id) == why:
+            return
+        if len(self._said) >= MOST_REMEMBERED:
+            self._said.clear()
+        self._said[run_id] = why
+        log.warning("Run %s is not driven here. %s", run_id, why)
+
+    async def turn(self, run_id: str, scratch: Path | None = None, *, is_retry: bool = False) -> Turn:
+        """Until the run ends or waits. With nothing to do, or a run that is not this process's, it writes nothing.
+
+        Raises RunBusyError if another process drives the run, and StoreError if the store fails. Cancelling interrupts.
+        With `scratch`, an empty folder, the run works there, on its files as the store has them.
+        `is_retry` says that no request has asked for this turn: an earlier one may have come to nothing.
+        """
+        state = await runs.load_state(self.store, run_id)
+        if (status := _status(state)) != "interrupted":
+            if status == "cancelled":  # nothing will use a coding run's working copy again
+                await in_thread(shutil.rmtree, work_folder(self._session.places.storage, run_id), ignore_errors=True)
+            return Turn(status)
+        if hold := await self.belonging.hold_on(state):
+            return Turn(status, hold)
+        if await self.store.is_driven(run_id):
+            raise RunBusyError(f"Run {run_id} is running in another process.")
+        if not (is_retry or state.running):
+            after = await self._drive(state, scratch)
+        elif (used := await self.tries.used(state)) >= MOST_TRIES:
+            return Turn(status, Hold(GIVEN_UP, is_for_everyone=True))
+        else:
+            is_last = used == MOST_TRIES - 1
+            async with self._last_tries.alone(state) if is_last else nullcontext(), self._counted(state):
+                after = await self._drive(state, scratch)
+        status = _status(after)
+        return Turn(status, has_new_answer=status == "interrupted" and answers_in(after) > answers_in(state))
+
+    @asynccontextmanager
+    async def _counted(self, state: RunState) -> AsyncIterator[None]:
+        """The count stands if the process dies, or if the run was driven and is where it was."""
+        is_blameless = False
+        try:
+            await self.tries.count(state)
+            yield
+        except (asyncio.CancelledError, RunBusyError):
+            is_blameless = True
+            raise
+        finally:
+            with suppress(JourneymanError):
+                if is_blameless or not await self._was_driven_in_vain(state):
+                    await self.tries.forget(state.run_id)
+
+    async def _was_driven_in_vain(self, before: RunState) -> bool:
+        after = await runs.load_state(self.store, before.run_id)
+        is_stuck = _status(after) == "interrupted" and after.progress == before.progress
+        return is_stuck and after.epoch > before.epoch
+
+    async def _drive(self, state: RunState, scratch: Path | None) -> RunState:
+        run_id = state.run_id
+        self._said.pop(run_id, None)
+        try:
+            runner = replace(await self._runner(state), scratch=scratch)
+            await runner.resume(run_id, retry_failed=False)
+        except InputError as error:
+            await _fail(self.store, run_id, str(error))
+        except (JourneymanError, OSError):  # these pass, or another worker does not have them
+            raise
+        except Exception as error:
+            log.exception("Driving run %s failed", run_id)
+            why = f"A bug in Journeyman ({type(error).__name__}). The server's log has more."
+            await _fail(self.store, run_id, why)
+        uploads.drop_old_copies(self._session.places)
+        return await runs.load_state(self.store, run_id)
+
+    async def _runner(self, state: RunState) -> Runner:
+        """Saved permissions play no part: they were given to the user's own runs, and a client steers this one."""
+        session, terms, options = self._session, Terms.of_run(state), state.created.details.get("options", {})
+        if name := other_reading_option(session, state):
             raise InputError(
                 f"The run began with another --{name.replace('_', '-')} than this process has, so it would read its "
                 f"data differently. To go on: journeyman resume {state.run_id}"
             )
-    model = state.model or (terms and terms.model) or session.model
-    benches = await session.benches()
-    benches = replace(
-        benches,
-        memory=None if options.get("no_memory") else benches.memory,
-        web_search=bool(options.get("web_search")),
-    )
-    runner = await session.runner([], None, resuming=True)
-    runner = replace(runner, bench_for=benches, model=model, limits=Limits(), default_limits=Limits())
-    runner.hooks = Hooks([*session.watchers, *session.recorders])
-    if terms:  # any other run keeps its limits, and its questions stay open for the terminal
-        runner.hooks = replace(runner.hooks, policy=partial(terms.decide, model))
-        runner.default_limits = Limits(**terms.limits_on(model))  # type: ignore[arg-type]
-    return runner
+        model = model_of(state) or (terms and terms.model) or session.model
+        benches = await session.benches()
+        benches = replace(
+            benches,
+            memory=None if options.get("no_memory") else benches.memory,
+            web_search=bool(options.get("web_search")),
+        )
+        runner = await session.runner([], None, resuming=True)
+        runner = replace(runner, bench_for=benches, model=model, limits=Limits(), default_limits=Limits())
+        runner.is_attended = False
+        # A trace holds the run's words, so it is not exported to where another folder sends its own.
+        recorders = [RunLog()] if self.belonging.is_a_guest(state) else session.recorders
+        runner.hooks = Hooks([*session.watchers, self._last_tries, *recorders])
+        if terms:  # any other run keeps its limits, and its questions stay open for the terminal
+            runner.hooks = replace(runner.hooks, policy=partial(terms.decide, model))
+            runner.default_limits = Limits(**terms.limits_on(model))  # type: ignore[arg-type]
+        return runner
+
+    async def unreadable(self, run_id: str) -> str | None:
+        """Why the run cannot be read although its store answers: it is damaged, or from a newer release."""
+        try:
+            await runs.load_state(self.store, run_id)
+        except StoreError as error:
+            with suppress(StoreError):
+                await self.store.is_driven(run_id)
+                return str(error)
+        return None
 
 
-async def _fail(store: Store, run_id: str, why: str) -> str:
+def _status(state: RunState) -> str:
+    return scheduler.run_status(state, driven=False)
+
+
+async def _fail(store: Store, run_id: str, why: str) -> None:
     """Record why the run cannot go on here, so that it does not look stuck. `resume` retries these steps."""
 
     async def refuse(context: StepContext) -> None:
@@ -90,10 +183,9 @@ async def _fail(store: Store, run_id: str, why: str) -> str:
     journal = await Journal.acquire(store, run_id)
     try:
         state = journal.state
-        if scheduler.run_status(state, driven=False) == "interrupted":
+        if _status(state) == "interrupted":
             plan = [] if state.steps else [ev.StepsAdded(steps=[{"id": "plan", "type": "plan"}], origin="system")]
             handlers = dict.fromkeys(["plan", *(step.type for step in state.steps.values())], refuse)
             await Driver(journal, handlers, Hooks()).drive(None, {}, plan)
-        return scheduler.run_status(state, driven=False)
     finally:
         await journal.release()

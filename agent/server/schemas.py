@@ -8,6 +8,7 @@ from agent.orchestrator.assignment import LONGEST_TASK
 from agent.server.uploads import MOST_FILES
 
 STATUS = Field(description="running, waiting, completed, failed, cancelled or interrupted. The list may grow.")
+WAITS_FOR = Field(None, description="Why an interrupted run is not going on, such as that it is another folder's.")
 
 
 class Body(BaseModel):
@@ -167,6 +168,7 @@ class Run(RunEntry):
     figures: list[Figure]
     usage: Usage
     notices: list[str] = Field(description="Also says which limit or permission stopped a step.")
+    waits_for: str | None = WAITS_FOR
     seq: int = Field(description="The number of events so far: a stream's `after`.")
     state: dict[str, Any] | None = Field(None, description="Of a graph run.")
 
@@ -184,4 +186,5 @@ class GraphRun(RunId):
     finished: bool = Field(description="Whether the run has ended; `status` says how.")
     status: str = STATUS
     questions: list[Question] = Field(description="Answer these with `POST /runs/{run_id}/answers`.")
+    waits_for: str | None = WAITS_FOR
     error: str | None

@@ -17,18 +17,19 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from agent.engine import events as ev
-from agent.engine import runs
+from agent.engine import runs, scheduler
 from agent.engine.files import InputFile
 from agent.engine.secrets import withhold
 from agent.engine.state import Question, RunState, fold
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
-from agent.errors import InputError, JourneymanError, missing_extra, nearest
+from agent.errors import InputError, JourneymanError, StoreError, missing_extra, nearest
 from agent.orchestrator.assignment import Assignment
+from agent.orchestrator.origin import model_of
 from agent.server import intake, uploads
 from agent.server.bells import Bells
-from agent.server.dispatch import Dispatcher, LocalDispatcher, recover
-from agent.server.driving import ENDED
+from agent.server.dispatch import Dispatcher, LocalDispatcher
+from agent.server.driving import Driving
 from agent.server.ledger import open_ledger
 from agent.server.terms import DOWNLOAD, SHELL, Terms
 from agent.server.views import View
@@ -64,18 +65,20 @@ class Service:
         for name in {entry.partition(" ")[0] for entry in self.settings.allow}.difference(known):
             self.session.on_notice(f"--allow {name} names no tool of this server.{nearest(name, known)}")
         self.session.watchers.append(self.bells)
-        self.dispatcher = self._dispatcher()
+        driving = await Driving.open(self.session, self.ledger)
+        self.origin = driving.belonging.origin_of_new_runs()
+        self.dispatcher = self._dispatcher(driving)
         await self.dispatcher.start()
         self._sweeper = asyncio.create_task(self._keep_sweeping())
 
-    def _dispatcher(self) -> Dispatcher:
+    def _dispatcher(self, driving: Driving) -> Dispatcher:
         if not self.settings.temporal:
-            return LocalDispatcher(self.session, self.ledger)
+            return LocalDispatcher(self.session, driving, self.ledger)
         try:
             from agent.server.cluster.dispatch import TemporalDispatcher
         except ModuleNotFoundError:
             raise missing_extra("--temporal", "cluster") from None
-        return TemporalDispatcher(self.settings.temporal, self.store, self.session.on_notice)
+        return TemporalDispatcher(self.settings.temporal, driving, self.session.on_notice)
 
     async def close(self) -> None:
         if self._sweeper:
@@ -95,7 +98,11 @@ class Service:
     async def view(self, run_id: str) -> View:
         driven = await self.is_driven(run_id)  # asked first: a run that ends meanwhile must not look interrupted
         events = await self.events(run_id)
-        return View(fold(events), driven, len(events))
+        state, held = fold(events), None
+        if not driven and scheduler.run_status(state, driven) == "interrupted":
+            with suppress(StoreError):  # a run can be shown without the ledger
+                held = await self.dispatcher.why_held(state)
+        return View(state, driven, len(events), held)
 
     async def start(
         self,
@@ -114,7 +121,7 @@ class Service:
             terms = replace(self.terms, auto_plan=auto_plan or self.terms.auto_plan)
             details = assignment.details | self.session.lasting | terms.stored_with(assignment.run_id)
             runner = await self.session.runner([], None, resuming=False)
-            await runner.create(replace(assignment, details=details, trusted=False))
+            await runner.create(replace(assignment, details=details, trusted=False), self.origin)
         except Exception:
             shutil.rmtree(folder, ignore_errors=True)
             await self.ledger.update("runs-started", lambda counts: _without(counts or {}, client, stamp))
@@ -156,7 +163,7 @@ class Service:
 
     def _within_terms(self, state: RunState, asked: Question, choice: str, text: str | None) -> tuple[str, str | None]:
         """This server's terms decide what a client may grant, whoever started the run."""
-        model = state.model or self.session.model
+        model = model_of(state) or self.session.model
         if refusal := self.terms.refusal(asked, model):
             raise HTTPException(403, f"{refusal} Over HTTP, this question can only be rejected.")
         if choice != "approve" and (project := state.created.details.get("project")):
@@ -184,15 +191,11 @@ class Service:
             log.warning("Run %s is left for the next sweep: %s", run_id, error)
 
     async def _keep_sweeping(self) -> None:
-        settled: tuple[str, ...] = ENDED
         while True:
             try:
-                if isinstance(self.dispatcher, LocalDispatcher):  # the other one looks for itself
-                    await recover(self.store, self.ledger, self.dispatcher, settled)
-                    settled = (*ENDED, "waiting")
                 await uploads.drop_old(self.session.places, self.store, self.settings.keep_uploads)
             except Exception:
-                log.exception("Looking for interrupted runs failed")
+                log.exception("Dropping old uploads failed")
             await asyncio.sleep(SWEEP_SECONDS)
 
 

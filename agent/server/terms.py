@@ -96,6 +96,6 @@ def _permission(question: Question) -> str:
 
 def is_the_services(state: RunState) -> bool:
     """Whether the service started the run, or was the last to give it something to go on with."""
-    answers = [question.answer for question in state.questions.values() if question.answer]
-    answers = sorted((answer for answer in answers if answer.by in PEOPLE), key=lambda answer: answer.ts)
-    return Terms.of_run(state) is not None or bool(answers and answers[-1].by == CLIENT)
+    answered = [asked for asked in state.questions.values() if asked.answer and asked.answer.by in PEOPLE]
+    last = max(answered, key=lambda asked: asked.answered_at).answer if answered else None
+    return Terms.of_run(state) is not None or (last is not None and last.by == CLIENT)

@@ -16,13 +16,14 @@ class View:
     state: RunState
     driven: bool
     seq: int
+    held: str | None = None  # what it waits for, if it is interrupted and this server will not have it driven
 
     @property
     def status(self) -> str:
         """A run that the service has queued, or is about to take up again, is running as far as a client cares."""
         status = scheduler.run_status(self.state, self.driven)
         is_queued = status == "interrupted" and self.state.stopped is None and is_the_services(self.state)
-        return "running" if is_queued else status
+        return "running" if is_queued and not self.held else status
 
     @property
     def is_over(self) -> bool:
@@ -46,7 +47,8 @@ class View:
             "project": created.details.get("project"),
             "files": [name for name in self.files if not name.startswith("tool-output/")],
             "questions": self._questions(),
-            "notices": [*instance.notices, *self._refusals()],
+            "notices": [*instance.notices, *self._refusals(), *filter(None, [self.held])],
+            "waits_for": self.held,
             "seq": self.seq,
         }
 
@@ -61,6 +63,7 @@ class View:
             "finished": self.status in ENDED,
             "status": self.status,
             "questions": self._questions(),
+            "waits_for": self.held,
             "error": errors[0] if errors and self.status == "failed" else None,
         }
 

@@ -8,6 +8,7 @@ from agent.engine.state import RunState, Totals
 from agent.errors import StoreError
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.instance import WorkflowInstance
+from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner
 from agent.terminal.app import INTERRUPTED, App
 from agent.terminal.live import LiveProgress
@@ -26,8 +27,8 @@ async def start(app: App, assignment: Assignment, like: RunState | None = None) 
         if like and "workspace" not in flagged:
             runner.workspace = like.created.details.get("workspace")
         if like and "model" not in flagged:
-            runner.model = like.model or runner.model
-        return runner.start(replace(assignment, details=assignment.details | app.session.lasting))
+            runner.model = model_of(like) or runner.model
+        return runner.start(replace(assignment, details=assignment.details | app.session.lasting), like)
 
     return await drive(app, go, resuming=False)
 

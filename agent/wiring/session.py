@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agent.engine.threads import in_thread
@@ -37,6 +38,7 @@ class Session:
         self.id = os.urandom(4).hex()
         self.sources = sources
         self._use(settings)
+        self.folder = Path.cwd()  # whose settings these are, even if it has no files that set any
         self.places = places(settings.home)
         self.log_file = self.places.storage / "logs" / "journeyman.jsonl"
         self.permissions = Records(self.places.storage / "permissions.json")  # scope -> the day it was given
@@ -193,6 +195,7 @@ class Session:
             default_limits=Limits(**DEFAULT_LIMITS | limits),
             hooks=Hooks([*observers, *self.recorders, *self._views], policy, asker),
             on_notice=self.on_notice,
+            folder=self.folder,
         )
 
     @cached_property

@@ -1,7 +1,5 @@
 import json
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -10,49 +8,18 @@ from agent.engine.state import fold
 from agent.errors import InputError
 from agent.tracer import otel
 from agent.tracer.logs import trace_id
+from tests.support.collector import collecting
 
-service = pytest.importorskip("opentelemetry.proto.collector.trace.v1.trace_service_pb2")
-
-
-class Receiver(ThreadingHTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.requests, self.spans, self.raw = [], [], b""
-        self.answering, self.answered = threading.Event(), 0
-        self.answering.set()
-
-    def named(self, name):
-        return [span for span in self.spans if span.name == name]
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        server, body = self.server, self.rfile.read(int(self.headers["content-length"]))
-        server.requests.append((self.path, self.headers))
-        server.raw += body
-        for resource in service.ExportTraceServiceRequest.FromString(body).resource_spans:
-            server.spans += [span for scope in resource.scope_spans for span in scope.spans]
-        server.answering.wait()
-        server.answered += 1
-        self.send_response(200)
-        self.send_header("content-length", "0")
-        self.end_headers()
-
-    def log_message(self, *arguments):
-        pass
+pytest.importorskip("opentelemetry.proto.collector.trace.v1.trace_service_pb2")
 
 
 @pytest.fixture
 def receiver(monkeypatch):
-    with Receiver() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with collecting() as server:
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", server.url)
         monkeypatch.setenv("LANGSMITH_ENDPOINT", server.url)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield server
-        server.answering.set()
-        server.shutdown()
 
 
 async def exported(rig, running):

@@ -16,6 +16,7 @@ from starlette.responses import Response
 
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
+from agent.orchestrator.origin import model_of
 from agent.server.refusals import Json
 from agent.server.runs import INERT, Serving
 from agent.server.service import Service
@@ -67,7 +68,7 @@ async def run_sections(run_id: str, service: Serving, have: str = "", trace: boo
 
     view = await service.view(run_id)
     events = (await service.events(run_id))[: view.seq]
-    refusal = partial(service.terms.refusal, model=view.state.model or service.session.model)
+    refusal = partial(service.terms.refusal, model=model_of(view.state) or service.session.model)
     async with _documents(service, view.state) as documents:
         drawn = await in_thread(Sections, view, events, documents, refusal)
         sections = {key(html): html for html in await in_thread(drawn.all, trace)}

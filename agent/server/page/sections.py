@@ -83,11 +83,12 @@ class Sections:
         cancel = '<button type="button" id="cancel" class="small danger">Cancel run</button>' * (status not in ENDED)
         is_rejected = any(step.status == "rejected" for step in state.steps.values())
         resume = f'<p class="soft">To continue it: <code>journeyman resume {state.run_id}</code></p>'
+        may_resume = status in ("failed", "interrupted") and not is_rejected and not self._view.held
         return (
             f'<div><div class="progress"><span class="status" data-status="{status}">{status}</span>'
             f'<span class="soft">{escape(" · ".join(filter(None, facts)))}</span>{cancel}</div>'
             f'<div class="errors">{self._parts.errors()}</div>{notes(self._view.as_run()["notices"])}'
-            f"{resume if status in ('failed', 'interrupted') and not is_rejected else ''}</div>"
+            f"{resume if may_resume else ''}</div>"
         )
 
     def _answer(self) -> str:

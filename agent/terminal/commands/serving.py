@@ -37,6 +37,10 @@ async def serve(app: App, arguments: Namespace) -> int:
             screen.warn(f"The token is easy to guess. Use {SHORTEST_SAFE_TOKEN} characters or more, or set none.")
         if not (is_loopback(settings.host) or settings.public_url):
             screen.warn("Other machines can connect, over plain HTTP. Put HTTPS in front, and give --public-url.")
+        if service.origin.endpoint is None:
+            screen.warn(
+                "This server has no key or address for a model, so a run gets those of the first worker to come."
+            )
         provider, _, name = app.session.model.partition(":")
         if provider == "local" and not (settings.temporal or service.terms.allows(DOWNLOAD) or installed(name or None)):
             screen.warn("The local model is not downloaded, so runs cannot use it. Add --allow download, or set a key.")

@@ -25,6 +25,8 @@ export interface Run {
   steps: Record<string, { status: string; error: string | null }>;
   questions: Question[];
   notices: string[];
+  /** Why the server leaves an interrupted run alone. It is also among the notices. */
+  waits_for?: string | null;
 }
 
 export interface RunEntry {

@@ -27,7 +27,9 @@ export function present(run: Run, progress: Progress): RunView {
   const failure = run.status === "failed" ? [...new Set(errors)].join("\n") : "";
   const paused = run.status === "interrupted";
   const going = cards.length ? "Waiting for you" : paused ? "Interrupted" : "Working";
-  const resume = paused ? [`If it does not go on by itself, run: journeyman resume ${run.run_id}`] : [];
+  // A resume in this folder's terminal would send a run that waits for other settings to this folder's model.
+  const mayResume = paused && !run.waits_for;
+  const resume = mayResume ? [`If it does not go on by itself, run: journeyman resume ${run.run_id}`] : [];
   return {
     task: run.task || run.name,
     status: VERDICTS[verdict] ?? ENDINGS[run.status] ?? going,

@@ -80,3 +80,16 @@ test("each kind of question offers its choices, and asks for words where they ar
   ]);
   assert.deepEqual(offers("new", ["go_on", "fix"], { needs_text: ["fix"] }), ["go_on: Go on", "fix: Fix…"]);
 });
+
+test("a run that waits for other settings says so, and suggests no resume here", () => {
+  const why = "It waits for a server or worker that is started in /work/client.";
+  assert.deepEqual(shown({ status: "interrupted", waits_for: why, notices: [why] }).notices, [why]);
+  assert.match(shown({ status: "interrupted" }).notices[0], /journeyman resume r1/);
+});
+
+test("a step that starts again, and events of a later release, leave its line as it was", () => {
+  const later = ["step_restarted", "record_kept", "not_invented_yet"].map((type) => ({ type, step: "a" }));
+  const added = { type: "steps_added", steps: [{ id: "a", type: "role" }] };
+  const view = shown({}, added, { type: "step_started", step: "a" }, ...later);
+  assert.deepEqual(view.steps, [{ label: "a", status: "running", activity: "" }]);
+});

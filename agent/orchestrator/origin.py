@@ -1,0 +1,90 @@
+"""Whose settings a run belongs to: the folder that started it, and where its model is."""
+
+import os
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from agent.engine.state import RunState
+from agent.engine.storage import Store
+from agent.models.base import Model
+from agent.models.endpoint import Endpoint, endpoint_of
+
+DETAIL = "origin"  # its key in a run's details
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: str
+    from_store: str | None = None  # the way from a store on this disk, which holds when the two are moved together
+
+    @classmethod
+    def at(cls, path: Path, store: Store) -> "Folder":
+        if store.path is None:
+            return cls(str(path))
+        return cls(str(path), os.path.relpath(path, os.path.realpath(store.path)))
+
+    def is_same(self, here: "Folder") -> bool:
+        """A folder that was moved with its store is the same one. A copy is another, and may have other settings."""
+        if self.path == here.path:
+            return True
+        return self.from_store is not None and self.from_store == here.from_store and not os.path.exists(self.path)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A cluster's server that lacks a key, an address or a model leaves them to the first worker that drives."""
+
+    folder: Folder
+    model: str | None
+    endpoint: Endpoint | None
+    is_left_to_workers: bool = False
+
+    @classmethod
+    def of_model(cls, folder: Folder, model: Model) -> "Origin":
+        return cls(folder, model.spec, endpoint_of(model))
+
+    @classmethod
+    def of_run(cls, state: RunState) -> "Origin | None":
+        """None for a run that was stored in version 1."""
+        return cls.read(state.settings) or cls.read(state.created.details)
+
+    @classmethod
+    def read(cls, holder: dict[str, Any]) -> "Origin | None":
+        if (stored := holder.get(DETAIL)) is None:
+            return None
+        folder = Folder(**_known(Folder, stored["folder"]))
+        endpoint = stored["endpoint"] and Endpoint(**_known(Endpoint, stored["endpoint"]))
+        return cls(**_known(cls, stored) | {"folder": folder, "endpoint": endpoint})
+
+    def stored(self) -> dict[str, Any]:
+        """For a new run's details, or for the settings of a driver that changes the record."""
+        return {DETAIL: asdict(self)}
+
+    def is_replaced_by(self, driver: "Origin") -> bool:
+        """The record follows its own folder's settings. A resume from elsewhere does not hand the run over."""
+        return driver != self and (self.is_left_to_workers or self.folder.is_same(driver.folder))
+
+    def differences(self, here: "Origin") -> list[str]:
+        found = []
+        if not self.folder.is_same(here.folder):
+            found.append(f"the folder is {here.folder.path}, not {self.folder.path}")
+        if self.model not in (None, here.model):
+            found.append(f"the model is {here.model}, not {self.model}")
+        if self.endpoint is None or here.endpoint is None:
+            return found
+        if str(self.endpoint) != str(here.endpoint):
+            found.append(f"its words go to {here.endpoint}, not {self.endpoint}")
+        elif self.endpoint.key != here.endpoint.key and not self.is_left_to_workers:
+            found.append("the key is another one")
+        return found
+
+
+def model_of(state: RunState) -> str | None:
+    """The model that the run last used or, before it has been driven, the one that it was started for."""
+    origin = Origin.of_run(state)
+    return state.model or (origin.model if origin else None)
+
+
+def _known(kind: type, stored: dict[str, Any]) -> dict[str, Any]:
+    return {part.name: stored[part.name] for part in fields(kind) if part.name in stored}
