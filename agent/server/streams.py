@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 
 from agent.engine import codec
 from agent.engine import events as ev
+from agent.engine.whole import WholeOutputs
 from agent.errors import JourneymanError
 from agent.server.refusals import response_to
 from agent.server.service import Service
@@ -44,22 +45,26 @@ async def stream(socket: WebSocket, run_id: str, after: Annotated[str, Query()] 
             await sending
 
 
-async def _send(socket: WebSocket, service: Service, run_id: str, sent: int) -> None:
-    store, may_be_over = service.store, True
+async def _send(socket: WebSocket, service: Service, run_id: str, after: int) -> None:
+    store, whole, may_be_over = service.store, WholeOutputs(), True
     try:
+        # A graph's outputs are put together from all that came before, also from what the client has already.
+        read = 0 if after == 0 or (await service.view(run_id)).state.created.kind == "graph" else after
         with service.bells.on(run_id) as bell:
             while True:
-                entries = (await store.read(run_id, after=sent))[:BATCH]
+                entries = (await store.read(run_id, after=read))[:BATCH]
                 for entry in entries:  # one at a time: an entry may stand for a large blob
-                    [event] = await codec.decode([entry], store, run_id, sent)
-                    await socket.send_text(json.dumps(ev.to_json(event) | {"seq": (sent := sent + 1)}))
+                    [event] = await codec.decode([entry], store, run_id, read)
+                    event, read = whole(event), read + 1
+                    if read > after:
+                        await socket.send_text(json.dumps(ev.to_json(event) | {"seq": read}))
                     may_be_over = isinstance(event, ev.DriverStopped | ev.RunCancelled)
                     await asyncio.sleep(0)
                 if len(entries) == BATCH:
                     continue
                 if may_be_over:
                     view = await service.view(run_id)
-                    if view.is_over and view.seq <= sent:
+                    if view.is_over and view.seq <= read:
                         return await socket.close(OVER)
                     may_be_over = view.is_over or view.state.cancelled
                     del view

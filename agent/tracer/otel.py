@@ -79,7 +79,7 @@ class Exporter:
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
         self._content = content
-        self._follower = Follower()
+        self._follower = Follower(with_outputs=content)
         self._resource = Resource.create({"service.name": _setting("OTEL_SERVICE_NAME") or "journeyman"})
         self._queues = [
             BatchSpanProcessor(OTLPSpanExporter(url, headers=headers), MOST_QUEUED_SPANS, BATCH_MILLISECONDS)

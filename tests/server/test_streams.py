@@ -6,6 +6,7 @@ import httpx2
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from agent import Graph, WorkflowRunner, WorkflowStore
 from agent.engine import events as ev
 from agent.engine import runs
 from agent.store.files import FileStore
@@ -62,3 +63,27 @@ async def test_a_follower_of_a_file_journal_sees_a_torn_line_only_once_it_is_rep
     await writer.delete("run")
     await (await writer.create("run", ['{"other":1}'] * 4)).release()
     assert await follower.read("run", after=3) == [{"other": 1}]
+
+
+async def test_a_graphs_outputs_are_whole_wherever_the_stream_starts(shared, api):
+    def plain(state):
+        return {"lines": [*state["lines"], "plain"]}
+
+    async def helped(state, context):
+        return {"lines": [*state["lines"], "helped"]}
+
+    lines = [f"line {n}" for n in range(100)]
+    runner = WorkflowRunner(store=WorkflowStore(shared.home / "storage"), outputs=shared.folder / "outputs")
+    run, _ = await runner.run(Graph({"plain": plain, "helped": helped}, {"plain": "helped"}), {"lines": lines})
+    assert sum("deltas" in event for event in await journal(shared, run.instance_id)) == 2
+
+    def streamed(after):
+        with api.socket(f"/graph/stream/{run.instance_id}?after={after}") as opened:
+            return [*map(json.loads, opened)]
+
+    received = streamed(0)
+    outputs = [event["output"] for event in received if "output" in event]
+    assert outputs == [{"lines": [*lines, "plain"]}, {"lines": [*lines, "plain", "helped"]}]
+    assert not any("deltas" in event for event in received)
+    for after in range(1, len(received) + 2):
+        assert streamed(after) == received[after:]

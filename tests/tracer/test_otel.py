@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from agent import Graph
 from agent.engine import events as ev
 from agent.engine.state import fold
 from agent.errors import InputError
@@ -138,3 +139,14 @@ async def test_a_silent_collector_holds_up_neither_the_run_nor_the_exit(rig, rec
     instance, _ = await exported(rig, rig.run(*steps))
     assert instance.status == "completed"
     assert (len(receiver.requests), receiver.answered) == (1, 0)
+
+
+async def test_a_nodes_span_has_its_whole_output(rig, receiver, monkeypatch):
+    async def grow(state, context):
+        return {"lines": [*state["lines"], "last"]}
+
+    monkeypatch.setenv("JOURNEYMAN_TRACE_CONTENT", "1")
+    lines = [f"line {n} " * 12 for n in range(10)]
+    await exported(rig, rig.start(Graph({"grow": grow}), parameters={"lines": lines}))
+    completions = [json.loads(said) for span in receiver.spans if (said := attributes(span).get("gen_ai.completion"))]
+    assert {"output": {"lines": [*lines, "last"]}} in completions
