@@ -162,13 +162,12 @@ async def _start_use_case(app: App, name: str) -> int:
 
 
 async def _start_saved(app: App, path: str) -> int:
-    from agent.engine.workflow_file import load_workflow
     from agent.memory.rolling import period_of, spellings
     from agent.orchestrator.saving import file_parameter
     from agent.terminal import driving
-    from agent.terminal.commands.running import from_file, typed
+    from agent.terminal.commands.running import from_file, load_here, typed
 
-    workflow, screen = load_workflow(path), app.screen
+    workflow, screen = load_here(app, path), app.screen
     screen.heading(workflow.name)
     inputs, parameters = list[str](), dict[str, Any]()
     for role, wanted in workflow.inputs.items():

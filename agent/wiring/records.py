@@ -16,15 +16,18 @@ class Records:
         self.path = path
 
     def read(self) -> dict[str, Any]:
+        return dict(self._stored()["entries"])
+
+    def _stored(self) -> dict[str, Any]:
         try:
             stored = json.loads(self.path.read_bytes())
         except (FileNotFoundError, NotADirectoryError):
-            return {}
+            return {"version": VERSION, "entries": {}}
         except (OSError, ValueError) as error:
             raise StoreError(f"Cannot read {self.path}: {error}. Repair the file or delete it.") from None
         if not (isinstance(stored, dict) and stored.get("version") == VERSION and type(stored.get("entries")) is dict):
             raise StoreError(f"{self.path} is not in format {VERSION}. Update Journeyman, or delete the file.")
-        return dict(stored["entries"])
+        return stored
 
     def put(self, name: str, value: Any) -> None:
         """None removes the entry."""
@@ -35,7 +38,8 @@ class Records:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self.path.with_name(f".{self.path.name}.lock")):
-                entries = {key: kept for key, kept in (self.read() | {name: value}).items() if kept is not None}
-                write_atomically(self.path, json.dumps({"version": VERSION, "entries": entries}, indent=2).encode())
+                stored = self._stored()
+                entries = {key: kept for key, kept in (stored["entries"] | {name: value}).items() if kept is not None}
+                write_atomically(self.path, json.dumps(stored | {"entries": entries}, indent=2).encode())
         except OSError as error:
             raise StoreError(f"Cannot write {self.path}: {error.strerror}.") from None

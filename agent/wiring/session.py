@@ -15,8 +15,8 @@ from agent.engine.threads import in_thread
 from agent.errors import StoreError
 from agent.models.choose import preload, resolve_spec
 from agent.wiring import plugins
+from agent.wiring.homes import HomeRecords
 from agent.wiring.places import places
-from agent.wiring.records import Records
 from agent.wiring.settings import LASTING, LIMITS, Settings
 from agent.wiring.sources import Sources
 
@@ -41,8 +41,8 @@ class Session:
         self.folder = Path.cwd()  # whose settings these are, even if it has no files that set any
         self.places = places(settings.home)
         self.log_file = self.places.storage / "logs" / "journeyman.jsonl"
-        self.permissions = Records(self.places.storage / "permissions.json")  # scope -> the day it was given
-        self.workflows = Records(self.places.storage / "workflows.json")  # path -> name
+        self.permissions = HomeRecords(self.places.storage / "permissions.json")  # scope -> the day it was given
+        self.workflows = HomeRecords(self.places.storage / "workflows.json")  # path -> name
         self.on_notice: Callable[[str], None] = lambda notice: None
         self.broken: list[str] = []  # plugins and MCP servers
         self._location = settings.store or str(self.places.storage)

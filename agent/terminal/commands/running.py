@@ -9,17 +9,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from agent.engine import events as ev
 from agent.engine import runs
 from agent.engine.codec import with_keys
+from agent.engine.definitions import WorkflowDefinition
 from agent.engine.secrets import Redactor
 from agent.engine.state import RunState, fold
 from agent.engine.threads import in_thread
-from agent.engine.workflow_file import load_workflow
+from agent.engine.workflow_file import load_workflow, parse_workflow
 from agent.errors import InputError, nearest
+from agent.memory.rolling import each_text
 from agent.orchestrator import again
 from agent.orchestrator.assignment import LONGEST_TASK, Assignment
+from agent.orchestrator.saving import SAVED_FROM
 from agent.terminal import driving
 from agent.terminal.app import App
+from agent.wiring.homes import Move
 
 
 async def run(app: App, arguments: Namespace) -> int:
@@ -53,8 +58,20 @@ def from_use_case(app: App, name: str, inputs: list[str], parameters: dict[str, 
     return case.build(inputs, parameters, sample)
 
 
+def load_here(app: App, path: str) -> WorkflowDefinition:
+    """A workflow that this home saved before it was moved or copied gets the paths that the home has now."""
+    workflow = load_workflow(Path(path).expanduser())
+    if SAVED_FROM not in workflow.parameters or not (move := app.session.workflows.move()).former:
+        return workflow
+    written = workflow.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    if (moved := each_text(written, move)) == written:
+        return workflow
+    app.screen.warn(f"This home was moved or copied, so the workflow's paths inside it now lead to {move.home}.")
+    return parse_workflow(moved)
+
+
 async def from_file(app: App, path: str, inputs: list[str], parameters: dict[str, Any]) -> Assignment:
-    workflow, cache = load_workflow(Path(path).expanduser()), app.session.places.cache
+    workflow, cache = load_here(app, path), app.session.places.cache
     assignment = await in_thread(again.from_workflow, workflow, inputs, parameters, cache=cache)
     return _for_this_terminal(app, assignment, "workflow")
 
@@ -79,7 +96,7 @@ async def resume(app: App, arguments: Namespace) -> int:
 
 
 async def rerun(app: App, arguments: Namespace) -> int:
-    state = await _with_its_keys(app, arguments.run)
+    state = await _to_repeat(app, arguments.run)
     if state.created.kind == "code":
         from agent.terminal.commands import coding
 
@@ -93,16 +110,28 @@ async def rerun(app: App, arguments: Namespace) -> int:
 
 
 async def fork(app: App, arguments: Namespace) -> int:
-    state = await _with_its_keys(app, arguments.run)
+    state = await _to_repeat(app, arguments.run)
     assignment = again.fork(state, arguments.at, arguments.instruction)
     with app.session.as_in(state):
         return await driving.start(app, _for_this_terminal(app, assignment, state.created.kind), like=state)
 
 
-async def _with_its_keys(app: App, reference: str | None) -> RunState:
-    """A run's state with the keys in its definition put back from the environment, as a repeat needs them."""
+async def _to_repeat(app: App, reference: str | None) -> RunState:
+    """A run's state with the keys in its definition put back from the environment, and its paths in this home."""
     redact = Redactor()
-    return fold(with_keys(event, redact) for event in await app.events(reference))
+    created, *events = (with_keys(event, redact) for event in await app.events(reference))
+    assert isinstance(created, ev.RunCreated)
+    home = app.session.places.storage.parent
+    has_come_along = created.home and Path(created.folder).is_relative_to(home)  # or it only shares a database
+    move = Move(str(home), (str(created.home),) if has_come_along else ())
+    created = replace(created, task=move(created.task), parameters=each_text(created.parameters, move))
+    moved = (
+        replace(event, steps=each_text(event.steps, move), parameters=each_text(event.parameters, move))
+        if isinstance(event, ev.StepsAdded)
+        else event
+        for event in events
+    )
+    return fold([created, *moved])
 
 
 def _for_this_terminal(app: App, assignment: Assignment, kind: str) -> Assignment:
