@@ -1,8 +1,9 @@
 """Doing work again: from a saved workflow, from an earlier run, or from a point in one."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from agent.documents.metrics.periods import parse_period
 from agent.engine import events as ev
 from agent.engine.definitions import WorkflowDefinition
-from agent.engine.expressions import SHARED_FACTS, escape, templates
+from agent.engine.expressions import NEVER_EXPANDED, SHARED_FACTS, escape, templates
 from agent.engine.files import InputFile
 from agent.engine.graph import visit
 from agent.engine.reuse import READ_BY_TOOLS
@@ -18,7 +19,7 @@ from agent.engine.state import RunState, StepState
 from agent.errors import InputError, nearest
 from agent.executor.briefing import is_metric
 from agent.memory.procedure import standing
-from agent.memory.rolling import Rolling, each_text, fixed_dates, period_of, refreshed, spelt_like, used_by
+from agent.memory.rolling import Rolling, each_text, fixed_dates, period_of, refreshed, rewrite, spelt_like, used_by
 from agent.orchestrator import fresh_data
 from agent.orchestrator.assignment import Assignment, Inputs, collect_inputs
 from agent.orchestrator.saving import SAVED_FROM, file_parameter, save_run
@@ -99,10 +100,7 @@ def rerun(
     notices, questions = fresh_data.ranges(tables), []
     steps, values, task = _steps(state), state.parameters | dict(parameters), state.created.task
     if renamed := {old.name: new.name for old, new in zip(state.inputs, files, strict=True) if old.name != new.name}:
-        steps = [
-            (step, spec | _renamed(_only(spec, "inputs", "prompt", "map_input", "map_step"), renamed))
-            for step, spec in steps
-        ]
+        steps = [(step, rewrite(spec, partial(_renamed, names=renamed))) for step, spec in steps]
         values = {key: renamed.get(value, value) if isinstance(value, str) else value for key, value in values.items()}
     if (period := period_of(state.parameters)) and changed and "period" not in parameters:
         choice = fresh_data.choose_period(period, tables, fresh_data.ends_of(before))
@@ -213,9 +211,22 @@ def _check_names(given: Mapping[str, Any], known: Collection[str], where: str) -
         raise InputError(f"{where} has no parameter '{unknown[0]}'.{nearest(unknown[0], names)}")
 
 
-def _renamed(value: ev.Step, names: dict[str, str]) -> ev.Step:
-    pattern = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, names))})(?![\w-]|\.\w)")
-    return dict(each_text(value, lambda text: pattern.sub(lambda match: names[match[0]], text)))
+def _renamed(spec: ev.Step, names: dict[str, str]) -> ev.Step:
+    """A file's name is data, so it never becomes a template."""
+    as_script, as_text = _replacing(names), _replacing({escape(old): escape(new) for old, new in names.items()})
+    changed = {key: each_text(spec[key], as_text) for key in ("prompt", "map_input") if key in spec}
+    if "inputs" in spec:
+        changed["inputs"] = {
+            key: each_text(value, as_script if key in NEVER_EXPANDED else as_text)
+            for key, value in spec["inputs"].items()
+        }
+    return spec | changed
+
+
+def _replacing(names: dict[str, str]) -> Callable[[str], str]:
+    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    pattern = re.compile(rf"(?<![\w.-])(?:{choices})(?![\w-]|\.\w)")
+    return partial(pattern.sub, lambda match: names[match[0]])
 
 
 def _left_behind(steps: list[ev.Step], kept: Mapping[str, Any]) -> list[str]:
@@ -242,7 +253,3 @@ def _to_show(notices: list[str], questions: list[str]) -> dict[str, Any]:
 
 def _without(values: Mapping[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in values.items() if key not in keys}
-
-
-def _only(values: Mapping[str, Any], *keys: str) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if key in keys}

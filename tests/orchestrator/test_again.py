@@ -168,3 +168,13 @@ async def test_a_graph_is_rerun_and_forked(office):
         assert (await office.rerun()).state["n"] == 3 and visits == [0, 1, 2]
     assert redone(await office.fork("count.2")) == ["count.2", "count.3"] and visits[3:] == [1, 2]
     assert (await office.rerun(n=2)).state["n"] == 3 and visits[5:] == [2]
+
+
+async def test_a_file_name_that_looks_like_a_template_stays_a_name(office, tmp_path):
+    names = ["notes.txt", "{{parameters.secret}}.txt", "{{read}}.txt"]
+    for name in names:
+        (tmp_path / name).write_text(f"I am {name}")
+    await office.flow(tool_step("read", "read_file", {"path": "notes.txt"}), inputs=[f"notes={tmp_path / names[0]}"])
+    for name in names[1:]:
+        run = await office.rerun(f"notes={tmp_path / name}")
+        assert run.status == "completed" and f"I am {name}" in run.answer
