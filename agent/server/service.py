@@ -30,6 +30,7 @@ from agent.server import intake, uploads
 from agent.server.bells import Bells
 from agent.server.dispatch import Dispatcher, LocalDispatcher
 from agent.server.driving import Driving
+from agent.server.kept import KeptFiles
 from agent.server.ledger import open_ledger
 from agent.server.terms import DOWNLOAD, SHELL, Terms
 from agent.server.views import View
@@ -60,6 +61,7 @@ class Service:
 
     async def open(self) -> None:
         self.store = await self.session.store()
+        self._kept = KeptFiles(self.store, bool(self.settings.temporal))
         self.registry = (await self.session.benches()).registry
         known = [SHELL, DOWNLOAD, *self.registry.names()]
         for name in {entry.partition(" ")[0] for entry in self.settings.allow}.difference(known):
@@ -102,7 +104,7 @@ class Service:
         if not driven and scheduler.run_status(state, driven) == "interrupted":
             with suppress(StoreError):  # a run can be shown without the ledger
                 held = await self.dispatcher.why_held(state)
-        return View(state, driven, len(events), held)
+        return View(state, driven, len(events), held, await self._kept.only_in_store(state))
 
     async def start(
         self,

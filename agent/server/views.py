@@ -1,12 +1,13 @@
 """A stored run as clients see it."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from agent.engine import scheduler
 from agent.engine.state import RunState
-from agent.orchestrator.instance import WorkflowInstance
+from agent.orchestrator.instance import MOST_NAMED, WorkflowInstance, results_of
 from agent.server.driving import ENDED
 from agent.server.terms import OPERATOR, is_the_services
 
@@ -17,6 +18,7 @@ class View:
     driven: bool
     seq: int
     held: str | None = None  # what it waits for, if it is interrupted and this server will not have it driven
+    only_in_store: frozenset[str] = frozenset()  # the outputs that a worker wrote
 
     @property
     def status(self) -> str:
@@ -36,6 +38,12 @@ class View:
         files = self.state.files.items()
         return {name: digest for name, digest in files if not (Path(name).is_absolute() or ".." in Path(name).parts)}
 
+    @property
+    def results(self) -> list[str]:
+        """The files that the work wrote, without Journeyman's own logs and earlier versions."""
+        inside = self.files
+        return [name for name in results_of(self.state) if name in inside]
+
     def as_run(self) -> dict[str, Any]:
         instance, created = WorkflowInstance(self.state, driven=self.driven), self.state.created
         return instance.to_json() | {
@@ -45,9 +53,9 @@ class View:
             "task": created.task,
             "created": created.ts,
             "project": created.details.get("project"),
-            "files": [name for name in self.files if not name.startswith("tool-output/")],
+            "files": self.results,
             "questions": self._questions(),
-            "notices": [*instance.notices, *self._refusals(), *filter(None, [self.held])],
+            "notices": [*self._notices(instance), *self._refusals(), *filter(None, [self.held])],
             "waits_for": self.held,
             "seq": self.seq,
         }
@@ -66,6 +74,17 @@ class View:
             "waits_for": self.held,
             "error": errors[0] if errors and self.status == "failed" else None,
         }
+
+    def _notices(self, instance: WorkflowInstance) -> list[str]:
+        """The instance looks only at this disk, and so takes a file that is in the store for gone."""
+        if not self.only_in_store:
+            return instance.notices
+        misleading = instance.gone
+        notices = [notice for notice in instance.notices if notice not in misleading]
+        if lost := [path for path in instance.outputs if not (path in self.only_in_store or os.path.lexists(path))]:
+            more = ", and more" if len(lost) > MOST_NAMED else ""
+            notices.append(f"Written by this run, and now gone: {', '.join(lost[:MOST_NAMED])}{more}.")
+        return notices
 
     def _questions(self) -> list[dict[str, Any]]:
         keys = ("id", "kind", "step", "text", "choices", "data")

@@ -1,5 +1,6 @@
 import base64
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -140,3 +141,11 @@ def test_a_tasks_plan_waits_for_approval_unless_the_request_skips_that(shared, a
     asked, skipped = (api.settled(api.start(task="Greet the board", auto_plan=skip)) for skip in (False, True))
     assert [question["kind"] for question in asked["questions"]] == ["plan"]
     assert (skipped["status"], skipped["answer"]) == ("completed", "Hello.")
+
+
+def test_a_file_is_listed_whatever_its_name_and_said_to_be_gone_once_it_is(api):
+    run = api.settled(api.start(workflow={"steps": [tool_step("w", "write_file", path="tool-output/a", content="a")]}))
+    assert (run["files"], run["notices"]) == (["tool-output/a"], [])
+    assert "tool-output/a" in api.client.get(f"/page/runs/{run['run_id']}").text.partition("<h2>Files")[2]
+    os.unlink(run["outputs"][0])
+    assert "now gone" in api.run(run["run_id"])["notices"][0]

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from agent.documents.export import html
 from agent.engine.events import Event
-from agent.engine.state import Question, RunState
+from agent.engine.state import Question
 from agent.executor.documents import ANSWER, figures_of
 from agent.orchestrator.instance import WorkflowInstance
 from agent.server.driving import ENDED
@@ -116,19 +116,14 @@ class Sections:
         return _section(title, changes.review_of(last.data, self._address))
 
     def _files(self) -> str:
-        names = _results(self._state)
+        # A coding run's files are its working copy, which the diffs stand for.
+        names = [] if self._state.created.kind == "code" else self._view.results
         buttons = [
             download(f"↓ {name}", f"{self._address}/files/{quote(name)}", Path(name).name)
             for name in names[:MOST_FILES]
         ]
         more = [f"and {len(names) - MOST_FILES:,} more"] * (len(names) > MOST_FILES)
         return listing([*buttons, *more], "files")
-
-
-def _results(state: RunState) -> list[str]:
-    """A coding run's files are its working copy, which the diffs stand for."""
-    names = [] if state.created.kind == "code" else state.files
-    return [name for name in names if not (Path(name).is_absolute() or name.startswith("tool-output/"))]
 
 
 def _section(title: str, html: str) -> str:

@@ -9,6 +9,7 @@ from agent.store.sql import SqlStore
 from benchmarks.cluster import client_of, cluster_in, until
 from tests.support.providers import Say, provider_server
 from tests.support.temporal import require_programs
+from tests.support.terminal import tool_step
 
 ASK = {"id": "ask", "type": "llm", "prompt": "Summarise the private contract."}
 LATER = [{"id": "go", "type": "approval"}, ASK | {"depends_on": ["go"]}]
@@ -48,7 +49,9 @@ async def test_a_run_reaches_only_a_worker_with_its_folder_or_its_address_and_ke
         await cluster.ready()
         store, temporal = SqlStore(cluster.postgres.url), await connect(cluster.temporal.address, configured=False)
         private, later = await start("server", [ASK]), await start("server", LATER)
-        await reaches(await start("keyless", [ASK]), "completed")  # its server left the model to the workers
+        write = tool_step("write", "write_file", path="a.txt", content="a")
+        done = await reaches(await start("keyless", [ASK, write]), "completed")  # it left the model to the workers
+        assert done["files"] == ["a.txt"] and "gone" not in str(done["notices"])  # it is in the store
         assert len(theirs.requests) == 1
 
         assert ours.env["OPENAI_BASE_URL"] in (await reaches(private, "interrupted"))["waits_for"]
