@@ -214,7 +214,7 @@ def _check_names(given: Mapping[str, Any], known: Collection[str], where: str) -
 def _renamed(spec: ev.Step, names: dict[str, str]) -> ev.Step:
     """A file's name is data, so it never becomes a template."""
     as_script, as_text = _replacing(names), _replacing({escape(old): escape(new) for old, new in names.items()})
-    changed = {key: each_text(spec[key], as_text) for key in ("prompt", "map_input") if key in spec}
+    changed: ev.Step = {key: each_text(spec[key], as_text) for key in ("prompt", "map_input") if key in spec}
     if "inputs" in spec:
         changed["inputs"] = {
             key: each_text(value, as_script if key in NEVER_EXPANDED else as_text)

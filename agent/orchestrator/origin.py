@@ -55,7 +55,7 @@ class Origin:
             return None
         folder = Folder(**_known(Folder, stored["folder"]))
         endpoint = stored["endpoint"] and Endpoint(**_known(Endpoint, stored["endpoint"]))
-        return cls(**_known(cls, stored) | {"folder": folder, "endpoint": endpoint})
+        return cls(folder, stored["model"], endpoint, stored["is_left_to_workers"])
 
     def stored(self) -> dict[str, Any]:
         """For a new run's details, or for the settings of a driver that changes the record."""
