@@ -9,11 +9,12 @@ from agent.coding.edits import change_files, locate, missing
 from agent.coding.listing import project_files
 from agent.coding.source import read_source
 from agent.engine.threads import in_thread
+from agent.errors import InputError
 from agent.tools import files
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.context import current_context
 from agent.tools.paging import Position, read_page
-from agent.tools.paths import Place
+from agent.tools.paths import Place, as_shown
 
 MOST_READ = 60_000  # characters in one reply
 MOST_LISTED = 300
@@ -122,6 +123,8 @@ def _existing(path: str) -> tuple[Path, str]:
     folder = current_context().folder
     name = locate(folder, path)
     if not (folder / name).exists():
+        if "?" in name and name in map(as_shown, project_files(folder)):
+            raise InputError(f"The name of '{name}' is not valid UTF-8. Only a shell command can reach it.")
         raise missing(folder, name)
     return folder, name
 

@@ -62,6 +62,8 @@ class MakeChartTool(BaseTool):
             place = paths.for_writing(context, path)
             if place.outside or place.path.suffix.lower() != ".png":
                 raise InputError(f"A chart is a PNG file in the run's folder, which '{path}' is not. Try 'chart.png'.")
+            if paths.as_shown(place.name) != place.name:
+                raise InputError(f"No document can show {place.name!a}, which is not valid UTF-8. Try 'chart.png'.")
             own = replace(context, read={})
             result = await run_query(sql, params, own)
             context.read.update(own.read)

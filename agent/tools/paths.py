@@ -1,5 +1,6 @@
 """What a path in a tool's arguments means, and whether the tool may go there."""
 
+import glob
 import os
 import threading
 from collections.abc import Iterator
@@ -100,7 +101,11 @@ def walk(folder: Path, *, hidden: bool = True, most: int | None = None) -> Itera
 def _locate(context: ToolContext, text: str) -> Place:
     if "\0" in text:
         raise InputError("A path cannot contain a NUL character.")
-    wanted = Path(os.path.expanduser(text) if text.startswith("~/") else text)
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError as error:
+        raise InputError(f"The path {text!a} holds a broken character. Use a name without it.") from error
+    wanted = _as_on_disk(context, Path(os.path.expanduser(text) if text.startswith("~/") else text))
     for given in context.inputs:
         if wanted in (Path(given.name), Path(given.path)):
             return _input(given)
@@ -115,6 +120,25 @@ def _locate(context: ToolContext, text: str) -> Place:
         if path == context.folder / given.name or (identity and identity == _identity(Path(given.path))):
             return _input(given)
     return Place(context.label(path), path, outside=not path.is_relative_to(context.folder))
+
+
+def _as_on_disk(context: ToolContext, wanted: Path) -> Path:
+    """A model is shown "?" for each byte of a name that is not UTF-8, and can only ask for the name that way."""
+    if "?" not in str(wanted) or wanted.is_absolute():
+        return wanted
+    pattern = glob.escape(str(wanted)).replace("[?]", "?")
+    names = [Path(given.name) for given in context.inputs]
+    names += [path.relative_to(context.folder) for path in context.folder.glob(pattern)]
+    alike = {name for path in names for name in (path, *path.parents) if as_shown(str(name)) == str(wanted)}
+    if wanted in alike or not alike:
+        return wanted
+    if len(alike) > 1:
+        raise InputError(f"'{wanted}' stands for {len(alike)} names that are not valid UTF-8. Rename the files.")
+    return alike.pop()
+
+
+def as_shown(name: str) -> str:
+    return name.encode(errors="replace").decode()
 
 
 def _below(folder: Path, wanted: Path | str, text: str) -> Path:

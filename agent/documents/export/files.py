@@ -29,20 +29,20 @@ def export(
     text = _read(document, figures)
     clean = flag(text, figures).replace("\r\n", "\n").lstrip("\ufeff")
     tokens = source.parse(clean, document.parent)
-    title = source.title_of(tokens) or document.stem
+    title = source.title_of(tokens) or _encoded(document.stem).decode()
     copies: dict[str, bytes] = {}
     charts: dict[str, bytes] = {}
     if "md" in formats:
         markdown, images = source.safe_markdown(clean, document.parent)
-        copies[f"{document.stem}.md"] = markdown.encode()
+        copies[f"{document.stem}.md"] = _encoded(markdown)
         charts = {image.name: image.content for image in images}
     if "html" in formats:
-        copies[f"{document.stem}.html"] = html.clean_page(tokens, title).encode()
+        copies[f"{document.stem}.html"] = _encoded(html.clean_page(tokens, title))
     if "docx" in formats:
         from agent.documents.export.word import word_file
 
         copies[f"{document.stem}.docx"] = word_file(tokens, title)
-    copies[f"{document.stem}-evidence.html"] = html.evidence_page(text, figures, document).encode()
+    copies[f"{document.stem}-evidence.html"] = _encoded(html.evidence_page(text, figures, document))
     try:
         for name, content in (charts | copies).items():
             (destination / name).parent.mkdir(parents=True, exist_ok=True)
@@ -50,6 +50,10 @@ def export(
     except OSError as error:
         raise InputError(f"Cannot write to {destination}: {error.strerror}. Choose another folder.") from error
     return [destination / name for name in copies]
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")  # the name of the document, or of an input, may not be valid UTF-8
 
 
 def _read(document: Path, figures: Sequence[Figure]) -> str:

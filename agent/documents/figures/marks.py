@@ -30,7 +30,8 @@ def annotate(document: str, figures: Sequence[Figure]) -> str:
         fence = "`" * max(3, 1 + max(map(len, re.findall("`+", source)), default=0))
         lines += [f"- {entry}" for entry in entries]
         lines += ["", *(f"  {line}".rstrip() for line in (fence, *source.strip().splitlines(), fence)), ""]
-    return "\n".join([text, *lines, _CLOSE, ""])
+    sources = "\n".join(lines).encode(errors="replace").decode()  # an input's name may not be valid UTF-8
+    return "\n".join([text, sources, _CLOSE, ""])
 
 
 def strip(document: str) -> str:
