@@ -200,7 +200,7 @@ class Driver:
             raise LimitReached("max_steps", needed=self.state.counted_steps)
         if (left := time_left(self.state)) is not None and left <= 0:
             raise LimitReached("timeout")
-        if (when := step.spec.get("when")) and not await holds(when, scope_of(self.state, step)):
+        if (when := step.spec.get("when")) and not await holds(when, scope_of(self.state, step), self.state.run_id):
             return ev.StepEnded(step=step.id, status="skipped", why=f"Its condition is false: {when}")
         if (earlier := self.earlier(step)) and not (step.next_pos or step.asked):
             source = self.state if step.previous else self._source

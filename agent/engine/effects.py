@@ -278,7 +278,10 @@ class StepContext:
         return slot
 
     def _diverge(self, recorded: Slot, now: str) -> None:
-        difference = f"Its record has {_describe(recorded)} where its code now has {now}."
+        before = _describe(recorded)
+        difference = f"Its record has {before} where its code now has {now}."
+        if before == now:  # they differ past the part that is quoted
+            difference = f"The details of {now} have changed."
         if not self._may_restart(self.step):
             raise StepError(
                 f"Step '{self.step.id}' no longer does what its record says, and cannot safely start again. "

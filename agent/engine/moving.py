@@ -26,7 +26,10 @@ def followed(created: ev.RunCreated, store: Store) -> ev.RunCreated:
 
     inputs = [given | {"path": moved_if_there(given["path"])} for given in created.inputs]
     named = {key: created.details[key] for key in FOLDERS_IN_DETAILS if isinstance(created.details.get(key), str)}
-    details = created.details | {key: moved_if_there(path) for key, path in named.items()}
+    # A project is written to. While the original has its journal, a copy that lacks the project does without.
+    original = _original_store(old, new, store)
+    follow = moved if original and os.path.exists(original) else moved_if_there
+    details = created.details | {key: follow(path) for key, path in named.items()}
     return replace(created, folder=moved(created.folder), inputs=inputs, details=details)
 
 
@@ -39,6 +42,13 @@ def _home_of(created: ev.RunCreated) -> Path | None:
     return folder.parents[1] if created.format == 1 and folder.parent.name == "outputs" else None
 
 
+def _original_store(old: Path, new: Path, store: Store) -> Path | None:
+    """Where the store was, if it is inside the home."""
+    if store.path is None or not store.path.is_relative_to(new):
+        return None
+    return old / store.path.relative_to(new)
+
+
 def _has_moved(created: ev.RunCreated, old: Path, new: Path, store: Store) -> bool:
     """A run is also read from another home when two share a database, or when its outputs were put elsewhere."""
     folder = Path(created.folder)
@@ -46,9 +56,8 @@ def _has_moved(created: ev.RunCreated, old: Path, new: Path, store: Store) -> bo
         return False
     if os.path.exists(new / folder.relative_to(old)):
         return True
-    if store.path is None or not store.path.is_relative_to(new):
+    if (original := _original_store(old, new, store)) is None:
         return not os.path.exists(old)
-    original = old / store.path.relative_to(new)
     if created.home:  # its journal has come along. Only if its files were left behind, with no journal, are they used.
         return os.path.exists(original) or not os.path.exists(folder)
     return not os.path.exists(old) or os.path.exists(

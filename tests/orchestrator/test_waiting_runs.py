@@ -119,6 +119,16 @@ def runner_in(home, location):
     return Runner(open_store(location.format(home=home), home), home / "outputs", benches, None)
 
 
+async def test_a_copy_that_lacks_a_project_of_its_home_does_not_use_the_original(tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    (old / "shop").mkdir(parents=True)
+    work = WorkflowDefinition(steps=[{"id": "sign", "type": "approval"}])
+    run, _ = await runner_in(old, "{home}/storage").start(Assignment(work, details={"project": str(old / "shop")}))
+    shutil.copytree(old, new, ignore=shutil.ignore_patterns("shop"))
+    state = await runs.load_state(runner_in(new, "{home}/storage").store, run.instance_id)
+    assert state.created.details["project"] == str(new / "shop")
+
+
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
