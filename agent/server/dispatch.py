@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import suppress
 from typing import Protocol
 
@@ -20,6 +20,7 @@ CONCURRENCY = 200
 BUSY_SECONDS, RETRY_SECONDS = 0.5, 5.0
 GRACE_SECONDS = 10.0
 SWEEP_SECONDS, LISTEN_SECONDS = 30.0, 1.0
+LEISURE_SECONDS = 0.02  # between two runs that are read only to be sure, so that requests come first
 STOPPED = "stopped"  # in the ledger: the epoch of each run that a stopping server interrupted
 PASSED_ON = "passed-on"  # in the ledger: the latest runs that a server was asked to go on with, and may not drive
 MOST_PASSED_ON = 100
@@ -147,9 +148,7 @@ class LocalDispatcher:
         """
         noted: dict[str, int] = await self._ledger.get(STOPPED) or {}
         done = dict(noted)
-        for run_id, ends in (await self._store.ends()).items():
-            if ends and (ends[1].get("status") if ends[1].get("type") == "driver_stopped" else None) in settled:
-                continue
+        async for run_id in self._unsettled(settled):
             try:
                 is_driven, state = await self._store.is_driven(run_id), await runs.load_state(self._store, run_id)
             except Exception as error:  # whatever is wrong with this run, the others are looked at
@@ -162,11 +161,23 @@ class LocalDispatcher:
                 is_left = was_stopped or (state.stopped is None and is_the_services(state))
                 if is_left and not is_driven and run_id not in self._tasks:
                     self._take_up(run_id)
-            await asyncio.sleep(0)
         if done:
             await self._ledger.update(
                 STOPPED, lambda now: {name: epoch for name, epoch in now.items() if done.get(name) != epoch}
             )
+
+    async def _unsettled(self, settled: Collection[str]) -> AsyncIterator[str]:
+        """Those that seem to wait come last and slowly: there may be thousands, and nearly all do wait."""
+        urgent = await runs.ids_of_runs(self._store, {*settled, "waiting"})
+        for run_id in urgent:
+            await asyncio.sleep(0)
+            yield run_id
+        if "waiting" not in settled:
+            seen = set(urgent)
+            for run_id in await runs.ids_of_runs(self._store, settled):
+                if run_id not in seen:
+                    await asyncio.sleep(LEISURE_SECONDS)
+                    yield run_id
 
     async def close(self) -> None:
         """Interrupt every run, but let a call that must not be repeated finish first, if it does so soon."""

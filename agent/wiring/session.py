@@ -109,7 +109,8 @@ class Session:
             store = open_store(self._location)
             try:
                 await store.init()
-                return [entry for entry in await runs.list_runs(store) if entry.status in runs.UNFINISHED]
+                listed = await runs.list_runs(store, settled=runs.FINISHED)
+                return [entry for entry in listed if entry.status in runs.UNFINISHED]
             finally:
                 await store.close()
 
