@@ -57,20 +57,24 @@ def test_a_run_that_kills_its_server_is_given_up_and_its_neighbour_is_not(tmp_pa
     assert (tmp_path / "crashes").read_text() == "x" * (1 + MOST_TRIES)
 
 
-def test_runs_that_are_damaged_newer_or_never_move_are_left_as_they_are(tmp_path):
+def test_runs_that_are_damaged_newer_or_never_move_are_left_as_they_are(tmp_path, monkeypatch):
     def path(run_id):
         return tmp_path / "storage" / "runs" / run_id / "journal.jsonl"
 
-    async def store(run_id, step, *more, format=ev.FORMAT):
+    async def store(run_id, step, *more):
         folder, details = str(tmp_path / run_id), {"service": {}}
-        created = ev.RunCreated(format=format, run_id=run_id, name="", kind="workflow", folder=folder, details=details)
+        created = ev.RunCreated(
+            format=ev.FORMAT, run_id=run_id, name="", kind="workflow", folder=folder, details=details
+        )
         await (files := FileStore(tmp_path / "storage")).init()
         await (await Journal.create(files, created, ev.StepsAdded(steps=[step]), *more)).release()
 
     write = tool_step("write", "write_file", path="a.log", content="a")
     no_room = ev.DriverStarted(epoch=1, limits={"parallel": 0})
     asyncio.run(store("damaged", write))
-    asyncio.run(store("newer", write, format=ev.FORMAT + 1))
+    with monkeypatch.context() as later_release:
+        later_release.setattr(ev, "FORMAT", ev.FORMAT + 1)
+        asyncio.run(store("newer", write))
     asyncio.run(store("novel", {"id": "new", "type": "hologram"}))
     asyncio.run(store("stuck", write, no_room))
     asyncio.run(store("sound", write))
