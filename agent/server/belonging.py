@@ -12,7 +12,7 @@ from agent.errors import InputError
 from agent.executor.gating import parts_of
 from agent.models.choose import SDKS, open_model
 from agent.models.endpoint import IN_A_PROGRAM, LOCAL, Endpoint, endpoint_of, is_set_up
-from agent.orchestrator.handlers import VERSIONS
+from agent.orchestrator.handlers import VERSIONS, uses_model
 from agent.orchestrator.origin import Folder, Origin, model_of
 from agent.server.ledger import Ledger
 from agent.tools.registry import ToolRegistry
@@ -36,6 +36,7 @@ class Belonging:
         self._session, self._store, self._registry, self._ledger = session, store, registry, ledger
         self._folder = Folder.at(session.folder, store)
         self._is_in_cluster = bool(session.settings.temporal)
+        self._built_in = set(ToolRegistry.with_builtins().names())
 
     def origin_of_new_runs(self) -> Origin:
         model = open_model(self._session.model)
@@ -84,7 +85,7 @@ class Belonging:
                 return Hold(f"Its words would go to {here}, not {origin.endpoint}. {self._session.sources.warning}")
             return None
         records = [origin, *await self._announced(origin)]
-        if not any(self._fits(record, here) for record in records):
+        if not (any(self._fits(record, here) for record in records) or (not keys and self._is_plain(state, origin))):
             endpoints = [record.endpoint for record in records if record.endpoint]
             return Hold(waits_for(state), (origin.folder, *dict.fromkeys(endpoints)))
         # Here it would fail, or act with another account's key of the same name.
@@ -126,6 +127,14 @@ class Belonging:
         if any(Path(project).is_relative_to(Path(folder).expanduser().resolve()) for folder in served):
             return None
         return Hold(f"It waits for a server that is started in {project}, or has that folder as a --project.")
+
+    def _is_plain(self, state: RunState, origin: Origin) -> bool:
+        """Whether it can reach no model, and no tool that a folder's settings bring."""
+        if origin.is_left_to_workers:  # whoever drove it would become its owner
+            return False
+        if uses_model(state) or any(state.created.details.get(name) for name in ("graph", "columns", "review")):
+            return False
+        return _tools_of(state) <= self._built_in
 
     def _lacks_something(self, state: RunState) -> bool:
         nodes = state.created.details.get("graph", {}).get("nodes", ())

@@ -83,10 +83,11 @@ def test_a_run_waits_for_its_own_folder_after_a_stop_in_a_queue_and_after_an_ans
         assert "It waits for a server" in hobby.client.get(f"/page/runs/{queued}").text
         assert hobby.client.get(f"/graph/state/{graph}").json()["waits_for"]
         hobby.client.post(f"/runs/{queued}/cancel").raise_for_status()
-        assert hobby.answer(plain, "go", "approve").json()["waits_for"]  # even with no model step
+        hobby.answer(plain, "go", "approve")
+        assert hobby.settled(plain)["status"] == "completed"  # it uses nothing of any folder's
 
         with desk.server("client", desk.ours) as client:
-            assert [client.settled(run_id)["status"] for run_id in (stopped, graph, plain)] == ["completed"] * 3
+            assert [client.settled(run_id)["status"] for run_id in (stopped, graph)] == ["completed"] * 2
             assert hobby.answer(answered, "go", "approve").status_code == 200
             assert hobby.settled(answered)["status"] == "completed"
     assert desk.theirs.requests == []
