@@ -188,8 +188,9 @@ def test_two_editor_windows_keep_their_code_to_their_own_models(desk):
     with window("hobby", desk.theirs, "the-hobbys-own-key") as hobby:
         eventually(lambda: logged(desk, "is not driven here"))
         assert str(desk.top / "client") in hobby.run(run_id)["waits_for"]
+        assert journal(desk, run_id).count("driver_started") == 1
         with window("client", desk.ours, "the-clients-new-key"):
-            eventually(lambda: len(desk.ours.requests) > 1)
+            eventually(lambda: journal(desk, run_id).count("driver_started") == 2)
     assert desk.theirs.requests == []
 
 
