@@ -14,8 +14,8 @@ from agent.engine import events as ev
 from agent.engine import moving
 from agent.engine.bulk import building
 from agent.engine.secrets import Redactor
-from agent.engine.storage import Store, Stored, damaged
-from agent.errors import InputError, StoreError
+from agent.engine.storage import Store, Stored, damaged, newer
+from agent.errors import InputError
 
 LARGEST_LINE = 64 * 1024
 LARGEST_VALUE = 256 * 2**20
@@ -125,7 +125,7 @@ async def decode(entries: Sequence[Stored], store: Store, run_id: str, after: in
                         raise ValueError(f"its blob {data['blob']} is missing or changed")
                     data = json.loads(content)
                 if data.get("format", 0) > ev.FORMAT or not ev.is_known(data):
-                    raise StoreError(f"Run {run_id} was written by a newer Journeyman. Upgrade to open it.")
+                    raise newer(run_id, after + index + 1)
                 event = ev.from_json(data)
                 events.append(moving.followed(event, store) if isinstance(event, ev.RunCreated) else event)
     except (KeyError, TypeError, ValueError, RecursionError) as error:

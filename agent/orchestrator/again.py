@@ -26,7 +26,7 @@ from agent.orchestrator.saving import SAVED_FROM, file_parameter, save_run
 
 __all__ = ["fork", "from_workflow", "rerun", "save_run"]
 
-OF_ONE_RUN = ("learns", "redo", "notices")  # details that a repeat does not inherit
+OF_ONE_RUN = ("learns", "limits", "redo", "notices")  # details that a repeat does not inherit
 
 
 def from_workflow(

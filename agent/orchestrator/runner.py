@@ -181,6 +181,7 @@ class Runner:
         slug = "-".join(re.findall(r"[^\W_]+", name.lower()))[:40].strip("-") or "run"
         folder = f"{datetime.date.today()}-{slug}-{assignment.run_id[:6]}"
         details |= {"workspace": self.workspace} if self.workspace else {}
+        details |= {"limits": limits} if (limits := self.limits.given()) else {}
         details |= {"learns": True} if bench.memory and kind != "graph" else {}
         return ev.RunCreated(
             format=ev.FORMAT,
@@ -218,6 +219,8 @@ class Runner:
         priced = billed and bench.model.price(Usage(1, 1)) is not None
         if priced or (billed and not bench.model.spec.startswith("openai:")):
             defaults = HOSTED_LIMITS | defaults
+        if not state.epoch:  # it was killed, or only stored, before a driver could record the limits that it was given
+            defaults |= state.created.details.get("limits", {})
         limits = {name: value for name, value in defaults.items() if name not in state.limits} | self.limits.given()
         if billed and not priced and "max_cost" in limits | state.limits:
             notices.append(f"The price of {bench.model.spec} is not known, so the cost limit cannot be enforced.")

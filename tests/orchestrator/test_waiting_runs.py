@@ -9,6 +9,7 @@ import pytest
 
 from agent.engine import runs
 from agent.engine.definitions import WorkflowDefinition
+from agent.engine.limits import Limits
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.runner import Runner
 from agent.planner import free
@@ -19,6 +20,8 @@ from tests.support.desk import calls, open_desk, tool_step, writer
 from tests.support.monthly import open_office, payments
 from tests.support.plans import is_planning, llm, plan
 from tests.support.providers import Say
+
+SIGN = {"id": "sign", "type": "approval"}
 
 
 @pytest.fixture
@@ -122,11 +125,19 @@ def runner_in(home, location):
 async def test_a_copy_that_lacks_a_project_of_its_home_does_not_use_the_original(tmp_path):
     old, new = tmp_path / "old", tmp_path / "new"
     (old / "shop").mkdir(parents=True)
-    work = WorkflowDefinition(steps=[{"id": "sign", "type": "approval"}])
+    work = WorkflowDefinition(steps=[SIGN])
     run, _ = await runner_in(old, "{home}/storage").start(Assignment(work, details={"project": str(old / "shop")}))
     shutil.copytree(old, new, ignore=shutil.ignore_patterns("shop"))
     state = await runs.load_state(runner_in(new, "{home}/storage").store, run.instance_id)
     assert state.created.details["project"] == str(new / "shop")
+
+
+async def test_a_run_that_no_driver_reached_keeps_its_limits(tmp_path):
+    first, assignment = runner_in(tmp_path, "{home}/storage"), Assignment(WorkflowDefinition(steps=[SIGN]))
+    first.limits = Limits(max_cost=0.25)
+    await first.create(assignment)
+    await runner_in(tmp_path, "{home}/storage").resume(assignment.run_id)
+    assert (await runs.load_state(first.store, assignment.run_id)).limits["max_cost"] == 0.25
 
 
 def snapshot(folder):
@@ -147,7 +158,9 @@ async def test_a_home_in_another_place_goes_on_with_its_own_files(tmp_path, loca
             tool_step("read", "read_file", {"path": "facts.txt"}, depends_on=["sign"]),
         ]
     )
-    run, _ = await runner_in(old, location).start(Assignment(work, [old / "facts.txt"]))
+    runner = runner_in(old, location)
+    run, _ = await runner.start(Assignment(work, [old / "facts.txt"]))
+    await runner.store.close()
     (run.folder / "note.md").write_text("# Draft\n\nMy own words.\n")
     (shutil.copytree if is_copied else shutil.move)(old, new)
     before, runner = snapshot(old), runner_in(new, location)
