@@ -218,12 +218,13 @@ def test_a_coding_run_of_version_1_waits_for_a_server_of_its_project(desk):
     shutil.copytree(Path(__file__).parents[1] / "fixtures" / "coding-v1", desk.top, dirs_exist_ok=True)
     for path in desk.top.rglob("*.json*"):
         path.write_text(path.read_text().replace("HOME", str(desk.top)))
+    desk.home = desk.top
     with desk.server("hobby", desk.theirs) as hobby:
         [waiting] = hobby.client.get("/runs?status=waiting").json()
         run_id = waiting["run_id"]
         assert str(desk.top / "project") in hobby.answer(run_id, "reviewer.2", "approve").json()["waits_for"]
         eventually(lambda: logged(desk, "is not driven here"))
-        assert (desk.top / "project" / "greeting.txt").read_text() == "Hello\n"
+        assert not (desk.top / "project" / "farewell.txt").exists()
     with desk.server("client", desk.ours, "--project", desk.top / "project") as client:
         assert client.settled(run_id)["status"] == "completed"
-    assert (desk.top / "project" / "greeting.txt").read_text() == "Bonjour\n"
+    assert (desk.top / "project" / "farewell.txt").read_text() == "Adieu\n"
