@@ -79,16 +79,28 @@ async def _catch_up(store: Store, state: RunState, events: Sequence[ev.Event]) -
     """Bring in what the run has written on other machines since it last worked here. A person's changes stay."""
     last_here = state.places.get(place_of(state.folder), 0)
     versions: defaultdict[str, set[str | None]] = defaultdict(lambda: {None})
+    left_here: dict[str, str | None] = {}
+    epoch, left_at = 0, 0.0
     for event in events:
-        if isinstance(event, ev.EffectFinished | ev.ValueRecorded):
-            for name, digest in event.changed.items():
-                versions[name].add(digest)
+        if isinstance(event, ev.DriverStarted):
+            epoch = event.epoch
+        if not isinstance(event, ev.EffectFinished | ev.ValueRecorded | ev.DriverStopped):
+            continue
+        changed = {} if isinstance(event, ev.DriverStopped) else event.changed
+        for name, digest in changed.items():
+            versions[name].add(digest)
+        if epoch <= last_here:
+            left_here |= changed
+            left_at = event.ts
 
     def is_behind(name: str) -> bool:
         path, latest = state.folder / name, state.writes[name]
         if Path(name).is_absolute() or latest.epoch <= last_here:
             return False
         found = file_hash(path) if path.is_file() else None
+        # Both times are this machine's. If its clock went back, only a copy of what the store has is replaced.
+        if found and found == left_here.get(name) and path.stat().st_mtime > left_at:
+            return False  # a person has saved it again since
         return found != latest.digest and found in versions[name]
 
     behind = await in_thread(lambda: [name for name in state.writes if is_behind(name)])
