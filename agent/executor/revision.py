@@ -105,13 +105,14 @@ async def _take_stock(context: StepContext, compact: bool, versions: dict[str, s
     if compact and not (texts := {name: text for name, text in texts.items() if not documents.is_formatted(name)}):
         raise StepError("A small model revises only Markdown and text. Edit the file yourself, or use a larger model.")
     stock = {}
+    recorded = {file for step in context.state.steps.values() for file in step.changed_files()}
     for name in [_meant(spec["request"], texts)] if compact else texts:
         text, steps = texts[name].replace("\r\n", "\n"), writers(context.state, name)
         content = await context.content(steps[-1].changed_files()[name] or "") if steps else None
         generated = text if content is None else figures.strip(content.decode(errors="replace"))
         earlier = (steps[-1].value(BEFORE) or {}).get(name, {}).get("edits") if steps else None
         edits = hand_edits.find(text if documents.is_formatted(name) else generated, text, earlier)
-        version = _keep_version(folder, name)
+        version = _keep_version(folder, name, recorded)
         await context.keep(folder / version)
         versions[version] = file_hash(folder / version)
         stock[name] = {"text": text, "edits": edits, "version": version}
@@ -138,10 +139,16 @@ def _meant(request: str, texts: dict[str, str]) -> str:
     return max(reversed(texts), key=mentions)
 
 
-def _keep_version(folder: Path, name: str) -> str:
+def _keep_version(folder: Path, name: str, recorded: set[str]) -> str:
     original, content = PurePosixPath(documents.VERSIONS, name), (folder / name).read_bytes()
     labels = (str(original.with_stem(f"{original.stem}.v{number}")) for number in count(1))
-    label = next(label for label in labels if not (folder / label).exists())
+
+    def is_free(label: str) -> bool:
+        """A crash may have left this very copy, which no step then recorded."""
+        path = folder / label
+        return not path.exists() or (label not in recorded and path.is_file() and path.read_bytes() == content)
+
+    label = next(filter(is_free, labels))
     (folder / label).parent.mkdir(parents=True, exist_ok=True)
     write_atomically(folder / label, content)
     return label
