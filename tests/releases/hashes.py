@@ -9,6 +9,8 @@ import re
 import zlib
 from pathlib import PurePath
 
+from tests.support.providers import KEY
+
 SEAL = re.compile(r',"crc":"[0-9a-f]{8}"}\n$')
 
 
@@ -20,6 +22,7 @@ def replaced(value, replacements):
 
 
 def rehashed(recording):
+    recording = replaced(recording, _key_fingerprints(recording))
     while changed := [(old, new) for old, new in (*_blob_hashes(recording), *_call_hashes(recording)) if old != new]:
         recording = replaced(recording, changed)  # which may change a blob that names another
     recording["lines"] = _resealed(recording["lines"])
@@ -28,6 +31,15 @@ def rehashed(recording):
             if PurePath(name).name == "journal.jsonl":  # of an earlier run
                 moment["files"][name] = "".join(_resealed(re.findall(".*\n", content)))
     return recording
+
+
+def _key_fingerprints(recording):
+    """From format 2, a run has a fingerprint of its model's key, salted with the model's address."""
+    origin = json.loads(recording["lines"][0]).get("details", {}).get("origin")
+    if origin and (endpoint := origin["endpoint"])["key"]:
+        secrets, salt = (json.dumps(value).encode() for value in ([KEY, "", ""], endpoint["address"]))
+        fingerprint = hashlib.scrypt(secrets, salt=salt, n=2**14, r=8, p=1).hex()[:5]
+        yield tuple(rf"\"key\":\"{key}\"" for key in (endpoint["key"], fingerprint))
 
 
 def _blob_hashes(recording):

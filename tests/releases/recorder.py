@@ -103,7 +103,7 @@ def _placed(first, moments, events):
 def _place_of_record(act, written, events):
     wanted = ("question_answered", "id") if act.kind == "answer" else ("value_recorded", "name")
     for number, event in enumerate(events[written:], start=written + 1):
-        if event["type"] == wanted[0] and event[wanted[1]] == act.name:
+        if event["type"] == wanted[0] and event[wanted[1]].endswith(act.name):  # a node's read has a prefix
             return {"step": event.get("step"), "intent": None, "outcome": number}
     raise AssertionError(f"The journal does not tell of {act}.")
 

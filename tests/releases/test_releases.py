@@ -12,6 +12,11 @@ from tests.releases.release import open_release
 SEED = 1
 KINDS = {"task", "use case", "workflow", "graph", "coding run", "served run"}
 GRAPH = FIXTURES / "bd994f1" / f"graph{SUFFIX}"
+SAMPLE = [cut for path in recordings() for cut in sample_of(path, 1, SEED)]
+ONCE_FAILED = [
+    Cut(GRAPH.with_name(f"task-replanned{SUFFIX}"), 35),  # the failed step was tried again beside the planner
+    Cut(GRAPH.with_name(f"task-small{SUFFIX}"), 64, late=True),  # a document's earlier version was kept twice
+]
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +25,7 @@ def today():
         yield release
 
 
-@pytest.mark.parametrize("cut", [cut for path in recordings() for cut in sample_of(path, 1, SEED)], ids=str)
+@pytest.mark.parametrize("cut", [*SAMPLE, *ONCE_FAILED], ids=str)
 def test_a_cut_resumes_to_the_recorded_end(today, cut):
     assert today.resume(cut) == []
 
