@@ -8,7 +8,7 @@ PACKAGES = ("engine", "executor", "memory", "orchestrator", "planner", "store", 
 MODULES = (
     "benchmarks.crash",
     "agent.documents.formulas",
-    "agent.documents.metrics.suggestions",
+    "agent.small.suggestions",
     "agent.models.openai_compatible",
     "anyio._backends._asyncio",
     "charset_normalizer",

@@ -17,10 +17,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from agent.coding.small.splicing import END_OF_BLOCK, code_in, defined, without_demonstration
 from agent.executor.conversation import output_room
 from agent.models.base import Model, Request, UserMessage
 from agent.models.choose import open_model, resolve_spec
+from agent.small.coding.splicing import END_OF_BLOCK, code_in, defined, without_demonstration
 from agent.tools import sandbox
 from benchmarks.local_server import Silent
 

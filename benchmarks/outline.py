@@ -14,8 +14,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from agent.coding.listing import project_files
-from agent.coding.outline import survey
+from agent.coding.context.outline import survey
+from agent.coding.workspace.listing import project_files
 from agent.models.base import estimate_tokens
 
 TARGET = 5.0  # seconds

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agent.coding.changes import Change, describe
 from agent.coding.checks import is_test_file
+from agent.coding.workspace.changes import Change, describe
 from agent.engine.effects import StepContext
 from agent.tracer.text import count
 

@@ -10,7 +10,7 @@ from agent.coding import roles
 from agent.engine.effects import StepError
 
 if TYPE_CHECKING:
-    from agent.coding.seat import Seat
+    from agent.coding.role_context import RoleContext
 
 LOOKING = ("list_files", "search_files", "read_file")
 CHANGING = (*LOOKING, "change_files", "run_shell")
@@ -19,7 +19,7 @@ CHANGING = (*LOOKING, "change_files", "run_shell")
 @dataclass(frozen=True)
 class Role:
     prompt: str
-    run: Callable[["Seat"], Awaitable[dict[str, Any]]]  # its result has a `statement`, in words
+    run: Callable[["RoleContext"], Awaitable[dict[str, Any]]]  # its result has a `statement`, in words
     tools: tuple[str, ...] = ()
     takes: str = ""  # the steps that Context may give it; with none it is not offered for plans
 

@@ -4,8 +4,8 @@ import os
 import stat
 from pathlib import Path
 
-from agent.coding import listing
 from agent.coding.checks.stage import Stage
+from agent.coding.workspace import listing
 from agent.tools.context import ToolContext, current_context
 from agent.tools.private_copy import PrivateCopy, file_state
 from agent.tools.scripts import RunShellTool

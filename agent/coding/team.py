@@ -3,23 +3,23 @@
 from pathlib import Path
 from typing import Any
 
-from agent.coding.applying import still_applied, undo
 from agent.coding.role import role_named
-from agent.coding.seat import Seat
-from agent.coding.working_copy import open_copy
+from agent.coding.role_context import RoleContext
+from agent.coding.workspace.applying import still_applied, undo
+from agent.coding.workspace.working_copy import open_copy
 from agent.engine.effects import StepContext
 from agent.engine.events import StepsAdded
 from agent.engine.state import RunState
 from agent.errors import InputError
 from agent.executor.conversation import traits_of
-from agent.executor.workbench import Workbench
+from agent.executor.services import Services
 from agent.tracer.text import count, names
 
 
-async def run_role_step(bench: Workbench, context: StepContext) -> dict[str, Any]:
+async def run_role_step(services: Services, context: StepContext) -> dict[str, Any]:
     role = role_named(context.step.spec["role"])
-    traits = await traits_of(bench, context)
-    return await role.run(Seat(role, bench, context, await open_copy(context), traits))
+    traits = await traits_of(services, context)
+    return await role.run(RoleContext(role, services, context, await open_copy(context), traits))
 
 
 def undo_steps(state: RunState) -> StepsAdded:
@@ -34,7 +34,7 @@ def undo_steps(state: RunState) -> StepsAdded:
     return StepsAdded(steps=[step], supersedes=unfinished, why="You asked to undo the change.")
 
 
-async def run_undo_step(bench: Workbench, context: StepContext) -> dict[str, Any]:
+async def run_undo_step(services: Services, context: StepContext) -> dict[str, Any]:
     """A refusal is this step's result, not a failure, since no resume should try it again unasked."""
     project = Path(context.state.created.details["project"])
     done = await undo(context, project, context.step.spec["applied"])

@@ -5,9 +5,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, ClassVar
 
-from agent.coding.edits import change_files, locate, missing
-from agent.coding.listing import project_files
-from agent.coding.source import read_source
+from agent.coding.workspace.edits import change_files, locate, missing
+from agent.coding.workspace.listing import project_files
+from agent.coding.workspace.source import read_source
 from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.tools import files

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from agent.engine.events import Step
+from agent.engine.events import StoredStep
 from agent.errors import InputError
 
 Names = Annotated[list[str], Field(fail_fast=True)]  # a long list of wrong items is one error, not one for each
@@ -67,7 +67,7 @@ class StepDefinition(_Strict):
     def _yaml_boolean(cls, value: Any) -> Any:
         return str(value) if isinstance(value, bool) else value
 
-    def as_step(self) -> Step:
+    def as_step(self) -> StoredStep:
         """The form that the journal holds."""
         try:
             return self.model_dump(mode="json", exclude_defaults=True)

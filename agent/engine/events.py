@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 FORMAT = 2
 
-Step = dict[str, Any]  # a step definition as JSON: at least `id` and `type`
+StoredStep = dict[str, Any]  # a step definition as JSON: at least `id` and `type`
 Origin = Literal["user", "model", "loop", "system"]  # --max-steps counts the middle two
 QuestionKind = Literal["plan", "permission", "approval", "review", "unknown_outcome", "limit", "input"]
 QUESTION_KINDS: tuple[QuestionKind, ...] = get_args(QuestionKind)
@@ -58,7 +58,7 @@ class DriverStarted(_Event):
 class StepsAdded(_Event):
     """A step whose id is already there takes the earlier one's place."""
 
-    steps: list[Step]
+    steps: list[StoredStep]
     origin: Origin = "user"
     by: str | None = None
     pos: int | None = None

@@ -35,7 +35,7 @@ def check_subworkflow(state: RunState, step: StepState) -> None:
         _check_children(state, step, step.spec["sub_workflow"]["steps"], 1)
 
 
-def _check_children(state: RunState, step: StepState, specs: list[ev.Step], copies: int) -> int:
+def _check_children(state: RunState, step: StepState, specs: list[ev.StoredStep], copies: int) -> int:
     """The journal holds each child's definition whole. Returns about how many copies of `specs` the run gets."""
     total = len(state.steps) + len(specs) * copies
     if total > MOST_STEPS_IN_A_RUN:

@@ -44,7 +44,7 @@ async def run_subworkflow(context: StepContext) -> dict[str, Any]:
     return {spec["id"]: child.output for spec, child in zip(inner["steps"], context.join(), strict=True)}
 
 
-def _adopt(context: StepContext, specs: list[ev.Step]) -> None:
+def _adopt(context: StepContext, specs: list[ev.StoredStep]) -> None:
     prefix = f"{context.step.id}."
     inherited = {key: context.step.spec[key] for key in PASSED_TO_CHILDREN if key in context.step.spec}
     steps = [inherited | spec | {"id": prefix + spec["id"]} for spec in specs]

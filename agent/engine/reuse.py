@@ -25,7 +25,7 @@ READ_BY_TOOLS = ("amounts_in",)  # parameters that reach a metric with no templa
 NO_BEARING = ("description", "explanation", "max_retries", "retry_delay", "retry_backoff", "timeout")
 
 
-def _essence(spec: ev.Step) -> dict[str, Any]:
+def _essence(spec: ev.StoredStep) -> dict[str, Any]:
     essence = {key: value for key, value in spec.items() if key not in NO_BEARING}
     if spec["type"] == "approval" and not spec.get("prompt") and spec.get("description"):
         essence["description"] = spec["description"]  # it is the question that a person answered
@@ -183,7 +183,7 @@ def _history(state: RunState, source: RunState, step: StepState) -> Iterator[ev.
             yield replace(record.outcome, step=step.id, pos=pos, usage={}, read=read, deltas={})
 
 
-def redefine(state: RunState, steps: list[ev.Step], parameters: dict[str, Any]) -> ev.StepsAdded | None:
+def redefine(state: RunState, steps: list[ev.StoredStep], parameters: dict[str, Any]) -> ev.StepsAdded | None:
     """What turns the run's steps into these. Steps behind a change are looked at again, and kept if it missed them."""
     old = {s.id: s for s in state.steps.values() if s.parent is None and s.status != "superseded"}
     old = {name: step for name, step in old.items() if step.origin != "system"}

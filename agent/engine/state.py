@@ -69,7 +69,7 @@ class Slot:
 @dataclass(slots=True)
 class StepState:
     id: str
-    spec: ev.Step
+    spec: ev.StoredStep
     origin: ev.Origin
     parent: str | None = None
     added_by: str | None = None

@@ -17,14 +17,14 @@ from agent.engine.scheduler import ancestors
 from agent.engine.state import RunState, StepState
 from agent.engine.threads import in_thread
 from agent.errors import InputError
-from agent.executor import provenance
 from agent.executor.gating import withheld_from
 from agent.executor.loop import GIVE_UP, WHY
+from agent.executor.services import Services
 from agent.executor.window import clip
-from agent.executor.workbench import Workbench
 from agent.models.base import ToolSpec, Traits
 from agent.tools.context import using
 from agent.tools.narrow import outline, phrase
+from agent.writing import provenance
 
 SYSTEM = """\
 You are Journeyman, a careful colleague doing one step of a larger piece of work. Someone will put their name on it.
@@ -47,13 +47,13 @@ LARGEST_BUDGET = 60_000
 
 
 async def open_step(
-    bench: Workbench, context: StepContext, traits: Traits, memories: list[dict[str, Any]]
+    services: Services, context: StepContext, traits: Traits, memories: list[dict[str, Any]]
 ) -> dict[str, Any]:
     state, step = context.state, context.step
     budget = min(COMPACT_BUDGET if traits.compact else LARGEST_BUDGET, traits.window // 4)
-    tables = (await in_thread(load_readable, state.inputs, bench.cache))[0] if state.inputs else []
-    names = _tool_names(bench, context, traits, has_tables=bool(tables))
-    tools, explained = await in_thread(tool_specs, bench, context, names, traits)
+    tables = (await in_thread(load_readable, state.inputs, services.cache))[0] if state.inputs else []
+    names = _tool_names(services, context, traits, has_tables=bool(tables))
+    tools, explained = await in_thread(tool_specs, services, context, names, traits)
     if step.origin == "model" and not traits.compact:
         tools.append(GIVE_UP)
     if traits.compact:  # it copies out whatever it is shown, so it sees no more than it can use
@@ -67,7 +67,7 @@ async def open_step(
     if traits.needs_steering and names == ["measure"]:
         parts.append(section("Inputs", outline(tables, request_of(context))))
     elif READING_TOOLS & {*names} and state.inputs:
-        profile = await in_thread(describe, state.inputs, bench.cache, budget_tokens=min(budget // 2, 6_000))
+        profile = await in_thread(describe, state.inputs, services.cache, budget_tokens=min(budget // 2, 6_000))
         parts.append(section("Inputs", profile))
     if traits.compact:  # it will not think of opening them
         documents = [given for given in state.inputs if given not in {table.source for table in tables}][:3]
@@ -160,8 +160,8 @@ def _text_of(path: str) -> str:
         return str(error)
 
 
-def _tool_names(bench: Workbench, context: StepContext, traits: Traits, has_tables: bool) -> list[str]:
-    default = bench.registry.names() if bench.default_tools is None else bench.default_tools
+def _tool_names(services: Services, context: StepContext, traits: Traits, has_tables: bool) -> list[str]:
+    default = services.registry.names() if services.default_tools is None else services.default_tools
     names = list(dict.fromkeys(context.step.spec.get("tools", default)))
     withheld = withheld_from(context.state, context.step)
     if hidden := [name for name in names if name in withheld]:
@@ -173,7 +173,7 @@ def _tool_names(bench: Workbench, context: StepContext, traits: Traits, has_tabl
     useless = set() if has_tables else {"query_data", "measure", "make_chart"}
     if saves_reply(context):  # a long text is better written as a reply than inside a JSON string
         useless |= {"write_file", "edit_file"}
-    if bench.default_tools is not None and "tools" not in context.step.spec:  # it is shown the texts anyway
+    if services.default_tools is not None and "tools" not in context.step.spec:  # it is shown the texts anyway
         useless.add("read_file")
     return [name for name in names if name not in useless]
 
@@ -185,12 +185,12 @@ def saves_reply(context: StepContext) -> bool:
 
 
 def tool_specs(
-    bench: Workbench, context: StepContext, names: list[str], traits: Traits
+    services: Services, context: StepContext, names: list[str], traits: Traits
 ) -> tuple[list[ToolSpec], list[str]]:
     specs, explained = [], []
     is_narrow = traits.needs_steering  # then the schema steers it, and costs no tokens
-    for tool in map(bench.registry.get, names):
-        with using(bench.tool_context(context)):
+    for tool in map(services.registry.get, names):
+        with using(services.tool_context(context)):
             schema = tool.narrow_schema(request_of(context)) if is_narrow else tool.input_schema()
         forms = schema.get("anyOf", [schema]) if is_narrow else [schema]
         if all("why" not in form.get("properties", ["why"]) for form in forms):

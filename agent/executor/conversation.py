@@ -8,8 +8,8 @@ from typing import Any, Literal
 from agent.engine.effects import Grant, Outcome, StepContext, StepError
 from agent.executor import window
 from agent.executor.download import ensure_downloaded
+from agent.executor.services import Services
 from agent.executor.tool_calls import schema_mistake
-from agent.executor.workbench import Workbench
 from agent.models.base import (
     ContextOverflowError,
     Message,
@@ -220,12 +220,12 @@ class _Progress:
         self._context.note("retry", f"Call the model again in {delay:.0f} s", reason)
 
 
-async def traits_of(bench: Workbench, context: StepContext) -> Traits:
+async def traits_of(services: Services, context: StepContext) -> Traits:
     """They are recorded, since a resume may bring another model."""
 
     async def look_up() -> dict[str, Any]:
-        await ensure_downloaded(bench, context)
-        traits = await bench.model.traits()
+        await ensure_downloaded(services, context)
+        traits = await services.model.traits()
         if traits.caveat:
             context.note("notice", traits.caveat, "Input beyond a server's window may be dropped in silence.")
         return asdict(traits)

@@ -2,16 +2,16 @@
 
 from agent.engine.effects import Ask, Rejected, StepContext
 from agent.engine.threads import in_thread
-from agent.executor.workbench import Workbench
+from agent.executor.services import Services
 
 
-async def ensure_downloaded(bench: Workbench, context: StepContext) -> None:
-    provider, _, name = bench.model.spec.partition(":")
+async def ensure_downloaded(services: Services, context: StepContext) -> None:
+    provider, _, name = services.model.spec.partition(":")
     if provider != "local":
         return
     from agent.models.embedded import weights
 
-    async with bench.downloading:
+    async with services.downloading:
         if weights.installed(name or None):
             return
         offer = await in_thread(weights.offer, name or None)
@@ -21,4 +21,4 @@ async def ensure_downloaded(bench: Workbench, context: StepContext) -> None:
         )
         if context.ask_for_run(Ask("permission", text.strip(), data={"download": offer.repo})).choice == "reject":
             raise Rejected("The model was not downloaded. Set ANTHROPIC_API_KEY or GEMINI_API_KEY, and start again.")
-        await in_thread(weights.download, offer.repo, bench.on_download)
+        await in_thread(weights.download, offer.repo, services.on_download)

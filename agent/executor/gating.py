@@ -17,7 +17,7 @@ def withheld_from(state: RunState, step: StepState) -> set[str]:
     return gated - {"write_file"} if "produces" in step.spec else gated  # to name a product is to name the writing
 
 
-def _behind_approval(specs: Sequence[ev.Step]) -> Iterator[str]:
+def _behind_approval(specs: Sequence[ev.StoredStep]) -> Iterator[str]:
     held = _after(specs, [spec["id"] for spec in specs if _holds_an_approval(spec)])
     for spec in specs:
         if spec["id"] in held:
@@ -29,7 +29,7 @@ def _behind_approval(specs: Sequence[ev.Step]) -> Iterator[str]:
                 break
 
 
-def _after(specs: Sequence[ev.Step], approvals: list[str]) -> set[str]:
+def _after(specs: Sequence[ev.StoredStep], approvals: list[str]) -> set[str]:
     dependants = defaultdict(list)
     for spec in specs:
         for name in spec.get("depends_on", ()):
@@ -43,11 +43,11 @@ def _after(specs: Sequence[ev.Step], approvals: list[str]) -> set[str]:
     return found
 
 
-def _holds_an_approval(spec: ev.Step) -> bool:
+def _holds_an_approval(spec: ev.StoredStep) -> bool:
     return any(part["type"] == "approval" for part in parts_of(spec))
 
 
-def parts_of(spec: ev.Step) -> Iterator[ev.Step]:
+def parts_of(spec: ev.StoredStep) -> Iterator[ev.StoredStep]:
     """A step, and every step defined inside it."""
     yield spec
     for inner in [spec["map_step"]] if "map_step" in spec else spec.get("sub_workflow", {}).get("steps", ()):

@@ -11,9 +11,9 @@ from agent.engine.expressions import as_text
 from agent.engine.files import file_hash, write_atomically
 from agent.errors import nearest
 from agent.executor.conversation import Conversation
+from agent.executor.services import Services
 from agent.executor.tool_calls import call_tool
 from agent.executor.window import clip, fits
-from agent.executor.workbench import Workbench
 from agent.models.base import Reply, ToolCall, ToolOutcome, ToolResults, ToolSpec
 from agent.tools.builtin import BuiltinTool
 from agent.tools.paging import Position, first_page
@@ -36,8 +36,8 @@ GIVE_UP = ToolSpec(
 
 
 class ToolLoop:
-    def __init__(self, bench: Workbench, context: StepContext, conversation: Conversation, opening: dict[str, Any]):
-        self._bench, self._context, self._conversation = bench, context, conversation
+    def __init__(self, services: Services, context: StepContext, conversation: Conversation, opening: dict[str, Any]):
+        self._services, self._context, self._conversation = services, context, conversation
         self._names = [tool["name"] for tool in opening["tools"]]
         self._explained = opening["explained"]  # the tools whose `why` is ours, not an argument
         self._must_compute = opening["must_compute"]
@@ -86,10 +86,10 @@ class ToolLoop:
             return ToolOutcome(call, "The user has asked you to try once more.")
         stated = call.arguments.get("why") if call.name in self._explained else None
         why = str(stated or reply.text or reply.explanation).strip()[:500]
-        tool, room = self._bench.registry.get(call.name), self._room(call, len(reply.tool_calls))
+        tool, room = self._services.registry.get(call.name), self._room(call, len(reply.tool_calls))
         if isinstance(tool, BuiltinTool):
             tool = tool.for_model(partial(fits, tokens=room))
-        outcome = await call_tool(self._bench, self._context, tool, self._arguments(call), why)
+        outcome = await call_tool(self._services, self._context, tool, self._arguments(call), why)
         self.written |= {name for name, digest in outcome.changed.items() if digest}
         if outcome.error is None and call.name not in (*WRITING, "list_files"):
             self.results.append(outcome.output)

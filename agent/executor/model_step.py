@@ -8,20 +8,22 @@ from agent.documents.figures import Figure
 from agent.engine.effects import StepContext, StepError
 from agent.engine.expressions import TEMPLATE, as_text, task_of
 from agent.engine.threads import in_thread
-from agent.executor import compact_writing, documents, replies
-from agent.executor.answer_form import fill_in, form_in
+from agent.executor import replies
 from agent.executor.briefing import COMPACT_SYSTEM, open_step, request_of, saves_reply
 from agent.executor.conversation import Conversation, traits_of
-from agent.executor.furnishing import furnish
 from agent.executor.loop import ToolLoop
 from agent.executor.recalling import recall_for
-from agent.executor.revision import revise, text_before
+from agent.executor.services import Services
 from agent.executor.tool_calls import QUERYING, call_tool, is_built_on
-from agent.executor.unknowns import known_in
 from agent.executor.window import clip
-from agent.executor.workbench import Workbench
 from agent.models.base import ToolSpec
+from agent.small import sections
+from agent.small.answer_form import fill_in, form_in
 from agent.tools.edit import WriteFileTool
+from agent.writing import checking
+from agent.writing.furnishing import furnish
+from agent.writing.placeholders import known_in
+from agent.writing.revision import revise, text_before
 
 MOST_REMINDERS = 2
 MOST_REPAIRS = 2
@@ -29,34 +31,34 @@ REPLY_IS_IT = "The model's reply is the document itself."
 LOOKING_TOOLS = ("read_file", "query_data")
 
 
-async def run_model_step(bench: Workbench, context: StepContext) -> str:
+async def run_model_step(services: Services, context: StepContext) -> str:
     if "revises" in context.step.spec:
-        return await revise(bench, context)
+        return await revise(services, context)
     if "question" in context.step.spec:  # an answer changes no file
-        bench = replace(bench, default_tools=tuple(name for name in LOOKING_TOOLS if name in bench.registry))
+        services = replace(services, default_tools=tuple(name for name in LOOKING_TOOLS if name in services.registry))
     query = f"{task_of(context.state)} {as_text(context.get('prompt'))}"[:4_000]
-    traits = await traits_of(bench, context)
-    memories = await recall_for(bench, context, traits, query, ["lesson", "metric", "figure", "note"])
-    opening = await context.value("opening", partial(open_step, bench, context, traits, memories))
+    traits = await traits_of(services, context)
+    memories = await recall_for(services, context, traits, query, ["lesson", "metric", "figure", "note"])
+    opening = await context.value("opening", partial(open_step, services, context, traits, memories))
     conversation = Conversation(
         context,
-        bench.model,
+        services.model,
         traits,
         opening["system"],
         purpose="reply",
         tools=[ToolSpec(**tool) for tool in opening["tools"]],
-        web_search=bench.web_search and traits.web_search,
+        web_search=services.web_search and traits.web_search,
     )
     conversation.say(opening["prompt"], recorded=True)
-    return await _Work(bench, context, conversation, opening).finish()
+    return await _Work(services, context, conversation, opening).finish()
 
 
 class _Work:
     def __init__(
-        self, bench: Workbench, context: StepContext, conversation: Conversation, opening: dict[str, Any]
+        self, services: Services, context: StepContext, conversation: Conversation, opening: dict[str, Any]
     ) -> None:
-        self._bench, self._context, self._conversation = bench, context, conversation
-        self._loop = ToolLoop(bench, context, conversation, opening)
+        self._services, self._context, self._conversation = services, context, conversation
+        self._loop = ToolLoop(services, context, conversation, opening)
         self._material = None if self._loop.has_tools else opening["material"]
         self._saved: str | None = None  # the reply that stands as the step's one file
         self._stands = False  # asked for a revision, the model only remarked on the document
@@ -68,26 +70,26 @@ class _Work:
         answer = await self._require_files(answer)
         names = await context.value("documents", self._list_documents)
         for _ in range(MOST_REPAIRS):
-            if self._stands or not names or not (flagged := await documents.unsupported(self._bench, context, names)):
+            if self._stands or not names or not (flagged := await checking.unsupported(self._services, context, names)):
                 break
             answer = await self._repair(answer, flagged)
         is_the_document = self._saved is not None and not {*context.products()} <= self._loop.written
         if (names or context.state.created.kind == "task") and not is_the_document:
-            await documents.check_answer(self._bench, context, answer, about_files=bool(names or context.products()))
+            await checking.check_answer(self._services, context, answer, about_files=bool(names or context.products()))
         if names:
             known = None
             if context.state.created.details.get("use_case"):
                 compact = self._conversation.traits.compact
-                known = await in_thread(known_in, context.state, self._bench.cache, compact=compact)
-            await documents.seal(self._bench, context, names, partial(furnish, context, known))
+                known = await in_thread(known_in, context.state, self._services.cache, compact=compact)
+            await checking.seal(self._services, context, names, partial(furnish, context, known))
         return answer
 
     async def _list_documents(self) -> list[str]:
-        return documents.documents_of(self._context)
+        return checking.documents_of(self._context)
 
     async def _draft(self) -> str:
         if self._material:
-            return await compact_writing.write_sections(self._context, self._material, partial(self._aside, "section"))
+            return await sections.write_sections(self._context, self._material, partial(self._aside, "section"))
         is_steered = self._conversation.traits.needs_steering and self._loop.has_tools
         if is_steered and (form := form_in(TEMPLATE.sub("", request_of(self._context, filled_in=False)))):
             return await self._loop.run(until_result=True) or await fill_in(self._conversation, form, self._tables())
@@ -96,7 +98,7 @@ class _Work:
     def _aside(self, purpose: str) -> Conversation:
         """A fresh, short conversation, for one small question."""
         return Conversation(
-            self._context, self._bench.model, self._conversation.traits, COMPACT_SYSTEM, purpose=purpose
+            self._context, self._services.model, self._conversation.traits, COMPACT_SYSTEM, purpose=purpose
         )
 
     def _tables(self) -> list[dict[str, Any]]:
@@ -146,7 +148,7 @@ class _Work:
         if text + "\n" == self._saved:
             return document
         outcome = await call_tool(
-            self._bench, self._context, WriteFileTool(), {"path": name, "content": text + "\n"}, why
+            self._services, self._context, WriteFileTool(), {"path": name, "content": text + "\n"}, why
         )
         if outcome.error is not None:
             raise StepError(outcome.error)
@@ -160,7 +162,7 @@ class _Work:
         traits, saved = self._conversation.traits, self._saved
         is_long = saved and (self._material or len(saved) > replies.SHORT_DOCUMENT)
         if (self._material or traits.needs_steering) and saved and is_long and self._context.products()[0] in flagged:
-            answer = await compact_writing.repair(self._aside("repair"), saved, flagged[self._context.products()[0]])
+            answer = await sections.repair(self._aside("repair"), saved, flagged[self._context.products()[0]])
             await self._save_reply(answer, "Unsupported figures were removed, or marked as assumptions.")
             return answer
         how = "Change the file with your tools." if saved is None else "Reply with the whole corrected text."

@@ -10,14 +10,14 @@ from agent.engine.codec import as_stored
 from agent.engine.effects import Ask, StepContext, StepError
 from agent.engine.threads import call
 from agent.executor.conversation import Conversation, traits_of
+from agent.executor.services import Services
 from agent.executor.tool_calls import call_tool
-from agent.executor.workbench import Workbench
 from agent.tools.base import BaseTool
 
 
 class NodeContext:
-    def __init__(self, bench: Workbench, context: StepContext) -> None:
-        self._bench, self._context = bench, context
+    def __init__(self, services: Services, context: StepContext) -> None:
+        self._services, self._context = services, context
 
     @property
     def folder(self) -> Path:
@@ -31,7 +31,7 @@ class NodeContext:
 
     async def call(self, tool: str, /, **arguments: Any) -> Any:
         """A registered tool's output. A failed call fails the visit."""
-        return await self._call(self._bench.registry.get(tool), arguments)
+        return await self._call(self._services.registry.get(tool), arguments)
 
     async def write(self, name: str, text: str) -> None:
         """Save a file among the run's results."""
@@ -42,7 +42,7 @@ class NodeContext:
     async def _call(self, tool: BaseTool, arguments: dict[str, Any]) -> Any:
         why = f"Node '{self._context.step.spec['node']}' called it."
         arguments, trusted = as_stored(arguments, None, f"An argument of {tool}"), self._context.state.created.trusted
-        outcome = await call_tool(self._bench, self._context, tool, arguments, why, trusted=trusted)
+        outcome = await call_tool(self._services, self._context, tool, arguments, why, trusted=trusted)
         if outcome.error is not None:
             raise StepError(outcome.error)
         return outcome.output
@@ -60,8 +60,10 @@ class NodeContext:
 
     async def complete(self, prompt: str, system: str = "") -> str:
         """The model's reply."""
-        traits = await traits_of(self._bench, self._context)
-        conversation = Conversation(self._context, self._bench.model, traits, system, purpose="reply", by_prompt=True)
+        traits = await traits_of(self._services, self._context)
+        conversation = Conversation(
+            self._context, self._services.model, traits, system, purpose="reply", by_prompt=True
+        )
         conversation.say(prompt)
         return (await conversation.reply()).text
 

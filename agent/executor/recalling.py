@@ -5,7 +5,7 @@ from typing import Any
 from agent.engine.effects import StepContext
 from agent.engine.threads import in_thread
 from agent.errors import StoreError
-from agent.executor.workbench import Workbench
+from agent.executor.services import Services
 from agent.models.base import Traits
 
 BUDGET = 1_500  # tokens
@@ -14,17 +14,17 @@ FOR_TOOLS = ("lesson", "metric")  # of no use to a step that can compute nothing
 
 
 async def recall_for(
-    bench: Workbench, context: StepContext, traits: Traits, query: str, kinds: list[str]
+    services: Services, context: StepContext, traits: Traits, query: str, kinds: list[str]
 ) -> list[dict[str, Any]]:
     async def look_up() -> list[dict[str, Any]]:
-        if bench.memory is None:
+        if services.memory is None:
             return []
         from agent.memory.recall import LEFT_OUT, recall
 
         budget = COMPACT_BUDGET if traits.compact else BUDGET
         wanted = [kind for kind in kinds if kind not in FOR_TOOLS or context.step.spec.get("tools") != []]
         try:
-            entries = await in_thread(recall, bench.memory, query, budget_tokens=budget, kinds=wanted)
+            entries = await in_thread(recall, services.memory, query, budget_tokens=budget, kinds=wanted)
         except StoreError as error:
             context.note("notice", f"No memory or preference applies to this run. {error}", "Memory cannot be read.")
             return []

@@ -11,7 +11,7 @@ from agent.engine.effects import Ask, Grant, Outcome, Rejected, StepContext, Ste
 from agent.engine.expressions import as_text
 from agent.errors import OutcomeUnknownError, StoreError
 from agent.executor.gating import withheld_from
-from agent.executor.workbench import Workbench
+from agent.executor.services import Services
 from agent.tools.base import BaseTool, Continuation, FunctionTool, ToolResult
 from agent.tools.context import using
 from agent.tools.scripts import ScriptTool
@@ -20,23 +20,23 @@ MOST_CONTINUATIONS = 10
 QUERYING = ("query_data", "measure")  # their results are tables. Any other that looks like one is only data.
 
 
-async def run_tool_step(bench: Workbench, context: StepContext) -> Any:
+async def run_tool_step(services: Services, context: StepContext) -> Any:
     spec = context.step.spec
     trusted = context.state.created.trusted and context.step.origin == "user"
     why = spec.get("explanation") or spec.get("description", "")
-    tool, arguments = bench.registry.get(spec["tool"]), context.get("inputs", {})
+    tool, arguments = services.registry.get(spec["tool"]), context.get("inputs", {})
     if not isinstance(tool, FunctionTool):  # a template keeps its type, unless the tool takes only text
         takes = tool.input_schema().get("properties", {})
         arguments |= {k: as_text(v) for k, v in arguments.items() if takes.get(k, {}).get("type") == "string"}
-    outcome = await call_tool(bench, context, tool, arguments, why, trusted=trusted)
+    outcome = await call_tool(services, context, tool, arguments, why, trusted=trusted)
     if outcome.error is not None:
         raise Rejected(outcome.error) if outcome.ending == "declined" else StepError(outcome.error)
     if has_no_rows(tool.name, outcome.output) and is_built_on(context):
         await context.fail_once("The query found no rows, so the steps that build on it have nothing to work with.")
     if "produces" in spec or outcome.changed:
-        from agent.executor.documents import check_tool_documents
+        from agent.writing.checking import check_tool_documents
 
-        await check_tool_documents(bench, context)
+        await check_tool_documents(services, context)
     return outcome.output
 
 
@@ -52,7 +52,7 @@ def has_no_rows(tool: str, output: Any) -> bool:
 
 
 async def call_tool(
-    bench: Workbench,
+    services: Services,
     context: StepContext,
     tool: BaseTool,
     arguments: dict[str, Any],
@@ -62,13 +62,13 @@ async def call_tool(
 ) -> ev.EffectFinished:
     """A call that fails has an outcome with an error; whether that ends the step is the caller's choice."""
     confirm = None if context.replaying else _if_withheld(context, tool, arguments)
-    outcome = await _call_once(bench, context, tool, arguments, why, trusted, confirm)
+    outcome = await _call_once(services, context, tool, arguments, why, trusted, confirm)
     for _ in range(MOST_CONTINUATIONS):
         if outcome.continues_with is None:
             return outcome
         confirm = _if_unclear(outcome)
         why = f"The call of {tool.name} before it led here."
-        following = await _call_once(bench, context, tool, outcome.continues_with, why, trusted, confirm)
+        following = await _call_once(services, context, tool, outcome.continues_with, why, trusted, confirm)
         if confirm and following.ending == "declined":
             return outcome
         outcome = following
@@ -94,7 +94,7 @@ def _if_unclear(outcome: ev.EffectFinished) -> Ask | None:
 
 
 async def _call_once(
-    bench: Workbench,
+    services: Services,
     context: StepContext,
     tool: BaseTool,
     arguments: dict[str, Any],
@@ -102,7 +102,7 @@ async def _call_once(
     trusted: bool,
     confirm: Ask | None,
 ) -> ev.EffectFinished:
-    seen = bench.tool_context(context, trusted=trusted)
+    seen = services.tool_context(context, trusted=trusted)
     mistake = _check_arguments(tool, arguments)
     repeatable = bool(mistake) or tool.is_repeatable(arguments)
 
@@ -125,7 +125,7 @@ async def _call_once(
         if mistake:
             return Outcome(error=mistake)
         takes_back = isinstance(tool, ScriptTool) or getattr(tool, "takes_back", False)
-        seen.undo = bench.cache / "unrecorded" / grant.call if takes_back else None
+        seen.undo = services.cache / "unrecorded" / grant.call if takes_back else None
         seen.answer = grant.answer.text if grant.answer else None
         try:
             with using(seen):

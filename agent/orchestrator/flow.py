@@ -6,7 +6,7 @@ This is a pure function of the run's state, so a crash between two stages loses 
 from agent.engine import events as ev
 from agent.engine.scheduler import settled_status
 from agent.engine.state import RunState, StepState
-from agent.executor.documents import ANSWER, figures_of
+from agent.writing.checking import ANSWER, figures_of
 
 MOST_REPLANS = 2
 

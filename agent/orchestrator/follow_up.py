@@ -13,8 +13,8 @@ from agent.engine.events import StepsAdded
 from agent.engine.expressions import as_text, escape, task_of
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError
-from agent.executor.documents import checked_documents, figures_of
-from agent.executor.revision import revision_of, unused_id, writers
+from agent.writing.checking import checked_documents, figures_of
+from agent.writing.revision import revision_of, unused_id, writers
 
 Kind = Literal["revision", "question", "task"]
 

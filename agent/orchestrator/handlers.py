@@ -14,18 +14,18 @@ from agent.engine.state import RunState, StepState
 from agent.errors import InputError
 from agent.executor.gating import parts_of
 from agent.executor.node_context import NodeContext
+from agent.executor.services import Services
 from agent.executor.tool_calls import run_tool_step
-from agent.executor.workbench import Workbench
 
 # Imported when the first such step runs: a workflow of plain tools should not pay for them.
 LAZY = {
     "llm": "agent.executor.model_step:run_model_step",
-    "approval": "agent.orchestrator.review:run_approval_step",
+    "approval": "agent.writing.review:run_approval_step",
     "plan": "agent.planner.step:run_plan_step",
-    "review": "agent.orchestrator.review:run_review_step",
+    "review": "agent.writing.review:run_review_step",
     "role": "agent.coding.team:run_role_step",
     "undo": "agent.coding.team:run_undo_step",
-    "learn": "agent.memory.learning:run_learn_step",
+    "learn": "agent.orchestrator.learning:run_learn_step",
 }
 # Raise one when a change to that kind of step gives a value on record another shape or meaning, or puts a value before
 # another of its name. Unfinished steps of the kind then start again. New names and notes need no new version.
@@ -45,7 +45,7 @@ VERSIONS = {
 
 
 def handlers_for(
-    state: RunState, bench: Workbench, graph: Graph | None, first: Sequence[ev.Event]
+    state: RunState, services: Services, graph: Graph | None, first: Sequence[ev.Event]
 ) -> dict[str, Handler]:
     """Raises InputError if the run still needs a tool or a node that this process does not have."""
     added = [event for event in first if isinstance(event, ev.StepsAdded)]
@@ -54,17 +54,17 @@ def handlers_for(
     gone = {name for event in added for name in event.supersedes}
     inner = [part for name, spec in specs.items() if name not in gone for part in parts_of(spec)]
     tools = {name for spec in inner for name in (spec.get("tool"), *spec.get("tools", ())) if name}
-    require_code(tools, bench.registry.names(), "tool", state)
-    if bench.memory and state.created.kind == "code":
-        bench = replace(bench, memory=bench.memory.of_project(state.created.details["project"]))
-    handlers = HANDLERS | {"tool": partial(run_tool_step, bench)}
-    handlers |= {kind: partial(_run_lazily, home, bench) for kind, home in LAZY.items()}
+    require_code(tools, services.registry.names(), "tool", state)
+    if services.memory and state.created.kind == "code":
+        services = replace(services, memory=services.memory.of_project(state.created.details["project"]))
+    handlers = HANDLERS | {"tool": partial(run_tool_step, services)}
+    handlers |= {kind: partial(_run_lazily, home, services) for kind, home in LAZY.items()}
     if state.created.details.get("columns"):  # the steps were written for other data
-        handlers["tool"] = partial(_run_lazily, "agent.orchestrator.repair:run_on_new_data", bench)
+        handlers["tool"] = partial(_run_lazily, "agent.repeat.repair:run_on_new_data", services)
     if shape := state.created.details.get("graph"):
         graph = graph or Graph(**shape)
-        require_code(graph.names, {**bench.registry.nodes, **graph.nodes}, "node", state)
-        handlers["node"] = NodeHandler(graph, bench.registry.nodes, partial(NodeContext, bench))
+        require_code(graph.names, {**services.registry.nodes, **graph.nodes}, "node", state)
+        handlers["node"] = NodeHandler(graph, services.registry.nodes, partial(NodeContext, services))
     return {kind: versioned(handler, VERSIONS[kind], _may_restart) for kind, handler in handlers.items()}
 
 
@@ -73,9 +73,9 @@ def _may_restart(step: StepState) -> bool:
     return step.value("project_fitted") is None
 
 
-async def _run_lazily(home: str, bench: Workbench, context: StepContext) -> Any:
+async def _run_lazily(home: str, services: Services, context: StepContext) -> Any:
     module, _, function = home.partition(":")
-    return await getattr(import_module(module), function)(bench, context)
+    return await getattr(import_module(module), function)(services, context)
 
 
 def require_code(needed: Iterable[str], known: Collection[str], what: str, state: RunState | None = None) -> None:

@@ -97,7 +97,7 @@ class WorkflowInstance:
             return ""
         if name := self._outdated_document(last):
             return f"The result is in {name}, which has been changed since the model wrote it."
-        from agent.executor.provenance import is_metric
+        from agent.writing.provenance import is_metric
 
         is_worded = last.type in ("role", "undo") or (last.spec.get("tool") == "measure" and is_metric(last.output))
         return as_text(last.output["statement"] if is_worded else last.output)
@@ -121,7 +121,7 @@ class WorkflowInstance:
 
     @cached_property
     def figures(self) -> list[dict[str, Any]]:
-        from agent.executor.documents import figures_of
+        from agent.writing.checking import figures_of
 
         checked = figures_of(self._state).items()
         return [

@@ -23,18 +23,18 @@ from agent.engine.storage import Store
 from agent.engine.threads import in_thread
 from agent.engine.validation import validate
 from agent.errors import InputError
-from agent.executor.workbench import Workbench
-from agent.memory.rolling import refreshed
+from agent.executor.services import Services
 from agent.models.base import Usage
 from agent.orchestrator import inputs as kept_inputs
+from agent.orchestrator.argument_check import check_calls
 from agent.orchestrator.assignment import Assignment, collect_inputs
 from agent.orchestrator.flow import being_replanned, next_stage
 from agent.orchestrator.handlers import handlers_for, require_code, uses_model
 from agent.orchestrator.instance import WorkflowInstance
-from agent.orchestrator.mistakes import check_calls
 from agent.orchestrator.origin import Folder, Origin, model_of
 from agent.orchestrator.reading import notes_on
-from agent.orchestrator.repeating import Notices, behind_question, inherit_inputs
+from agent.repeat.opening import Notices, behind_question, inherit_inputs
+from agent.repeat.periods import refreshed
 from agent.tracer.logs import tracing
 from agent.tracer.tracer import Tracer
 
@@ -47,8 +47,8 @@ log = logging.getLogger(__name__)
 class Runner:
     store: Store
     outputs: Path
-    # The workbench for a model (None: the default one) and a workspace (None: the default one).
-    bench_for: Callable[[str | None, str | None], Workbench]
+    # The services for a model (None: the default one) and a workspace (None: the default one).
+    services_for: Callable[[str | None, str | None], Services]
     model: str | None = None  # given explicitly, so it also applies to resumed runs
     workspace: str | None = None
     limits: Limits = field(default_factory=Limits)  # likewise
@@ -65,30 +65,30 @@ class Runner:
 
         `like` is the run that this one repeats, and whose data it carries.
         """
-        bench = self.bench_for(self.model, self.workspace)
-        journal = await self._create(assignment, bench, self._origin(bench))
+        services = self.services_for(self.model, self.workspace)
+        journal = await self._create(assignment, services, self._origin(services))
         try:
-            journal.notices += self._what_differs(like, bench) if like else []
+            journal.notices += self._what_differs(like, services) if like else []
             if "inputs_of" in journal.state.created.details:
-                journal.notices += await kept_inputs.restore(self.store, journal.state, bench.cache)
+                journal.notices += await kept_inputs.restore(self.store, journal.state, services.cache)
             graph = assignment.work if isinstance(assignment.work, Graph) else None
-            return await self._drive(journal, bench, graph, [])
+            return await self._drive(journal, services, graph, [])
         finally:
             await journal.release()
 
     async def create(self, assignment: Assignment, origin: Origin | None = None) -> None:
         """Store a run without driving it: `resume` does that, in this process or another."""
-        bench = self.bench_for(self.model, self.workspace)
-        await (await self._create(assignment, bench, origin or self._origin(bench))).release()
+        services = self.services_for(self.model, self.workspace)
+        await (await self._create(assignment, services, origin or self._origin(services))).release()
 
-    def _origin(self, bench: Workbench) -> Origin:
-        return Origin.of_model(Folder.at(self.folder, self.store), bench.model)
+    def _origin(self, services: Services) -> Origin:
+        return Origin.of_model(Folder.at(self.folder, self.store), services.model)
 
-    def _what_differs(self, state: RunState, bench: Workbench) -> list[str]:
+    def _what_differs(self, state: RunState, services: Services) -> list[str]:
         """It is also logged, which is how a Python program hears of it before anything is sent."""
         origin = Origin.of_run(state)
-        differences = origin.differences(self._origin(bench)) if origin else []
-        if bench.web_search and not state.created.details.get("options", {}).get("web_search"):
+        differences = origin.differences(self._origin(services)) if origin else []
+        if services.web_search and not state.created.details.get("options", {}).get("web_search"):
             differences.append("web search is on")
         if not differences:
             return []
@@ -96,9 +96,9 @@ class Runner:
         log.warning("%s", notice)
         return [notice]
 
-    async def _create(self, assignment: Assignment, bench: Workbench, origin: Origin) -> Journal:
+    async def _create(self, assignment: Assignment, services: Services, origin: Origin) -> Journal:
         assignment = replace(assignment, details=assignment.details | origin.stored())
-        created, steps = await self._prepare(assignment, bench)
+        created, steps = await self._prepare(assignment, services)
         await self.store.init()
         await kept_inputs.keep(self.store, created)
         if "inputs_of" in created.details:
@@ -120,10 +120,10 @@ class Runner:
             state = journal.state
             if state.cancelled:
                 raise InputError(f"Run {run_id} was cancelled. Start it again with: journeyman rerun {run_id}")
-            bench = self.bench_for(self.model or model_of(state), state.created.details.get("workspace"))
+            services = self.services_for(self.model or model_of(state), state.created.details.get("workspace"))
             first: list[ev.Event] = []
             if isinstance(definition, WorkflowDefinition):
-                validate(definition, bench.registry.names(), state.parameters)
+                validate(definition, services.registry.names(), state.parameters)
                 if changes := reuse.redefine(
                     state, [step.as_step() for step in definition.steps], definition.parameters
                 ):
@@ -134,19 +134,19 @@ class Runner:
             first += _retries(state, first) if retry_failed else []
             is_done = state.stopped == "completed" and not first
             if not is_done:
-                moved = await kept_inputs.restore(self.store, state, self.scratch or bench.cache)
+                moved = await kept_inputs.restore(self.store, state, self.scratch or services.cache)
                 journal.notices += [] if self.scratch else moved  # a worker's inputs are always elsewhere
             if not is_done or kept_inputs.may_move(state):
                 journal.notices += await kept_inputs.restore_files(self.store, state, journal.events, self.scratch)
             if is_done:
                 return WorkflowInstance(state, notices=journal.notices), Tracer(journal.events)
             if self.is_attended:
-                journal.notices += self._what_differs(state, bench)
-            return await self._drive(journal, bench, definition if isinstance(definition, Graph) else None, first)
+                journal.notices += self._what_differs(state, services)
+            return await self._drive(journal, services, definition if isinstance(definition, Graph) else None, first)
         finally:
             await journal.release()
 
-    async def _prepare(self, assignment: Assignment, bench: Workbench) -> tuple[ev.RunCreated, list[ev.StepsAdded]]:
+    async def _prepare(self, assignment: Assignment, services: Services) -> tuple[ev.RunCreated, list[ev.StepsAdded]]:
         work, details, task = assignment.work, dict(assignment.details), assignment.task
         parameters = as_stored(assignment.parameters, None, "A parameter")
         inputs = await in_thread(collect_inputs, assignment.inputs) if assignment.inputs else []
@@ -156,24 +156,24 @@ class Runner:
             if "period" not in parameters and len(named := set(periods_in(work).values())) == 1:
                 parameters["period"] = str(named.pop())
         elif isinstance(work, WorkflowDefinition):
-            validate(work, bench.registry.names(), parameters)
+            validate(work, services.registry.names(), parameters)
             kind, name, task = "workflow", work.name, task or work.description
             parameters = as_stored(work.parameters, None, "A parameter") | parameters
             steps = [ev.StepsAdded(steps=[step.as_step() for step in work.steps])]
-            if doubts := list(check_calls(steps[0].steps, bench.registry)):
+            if doubts := list(check_calls(steps[0].steps, services.registry)):
                 details["notices"] = [*details.get("notices", ()), *doubts]
             if missing := sorted(work.inputs.keys() - {given.role for given in inputs}):
                 raise InputError(f"'{name}' needs {' '.join(f'--input {role}=PATH' for role in missing)}")
         elif isinstance(work, Graph):
             kind, name, steps = "graph", work.name, [visit(work.start, 1, why="The graph starts here.")]
             details["graph"] = work.shape()
-            require_code(work.names, {**bench.registry.nodes, **work.nodes}, "node")
+            require_code(work.names, {**services.registry.nodes, **work.nodes}, "node")
         else:
             kind, name, steps = details.pop("kind"), assignment.name, work
         if parameters.get("period") and (kind == "task" or "period_start" in parameters):
             parameters = refreshed(parameters | period_parameters(parse_period(parameters["period"])))
         if inputs and kind != "graph" and not assignment.reuses:
-            notes = await in_thread(notes_on, inputs, bench.cache, needs_one=kind == "task")
+            notes = await in_thread(notes_on, inputs, services.cache, needs_one=kind == "task")
             details |= {"notices": [*details.get("notices", ()), *notes]} if notes else {}
         if question := details.pop("confirm", None):
             steps = behind_question(steps, question)
@@ -182,7 +182,7 @@ class Runner:
         folder = f"{datetime.date.today()}-{slug}-{assignment.run_id[:6]}"
         details |= {"workspace": self.workspace} if self.workspace else {}
         details |= {"limits": limits} if (limits := self.limits.given()) else {}
-        details |= {"learns": True} if bench.memory and kind != "graph" else {}
+        details |= {"learns": True} if services.memory and kind != "graph" else {}
         return ev.RunCreated(
             format=ev.FORMAT,
             run_id=assignment.run_id,
@@ -198,32 +198,32 @@ class Runner:
         ), steps
 
     async def _drive(
-        self, journal: Journal, bench: Workbench, graph: Graph | None, first: Sequence[ev.Event]
+        self, journal: Journal, services: Services, graph: Graph | None, first: Sequence[ev.Event]
     ) -> tuple[WorkflowInstance, Tracer]:
         state = journal.state
-        handlers = handlers_for(state, bench, graph, first)
-        limits = self._limits(state, bench, journal.notices)
+        handlers = handlers_for(state, services, graph, first)
+        limits = self._limits(state, services, journal.notices)
         for notice in journal.notices:
             self.on_notice(notice)
-        hooks = replace(self.hooks, follow_up=next_stage, is_volatile=partial(_is_volatile, bench))
+        hooks = replace(self.hooks, follow_up=next_stage, is_volatile=partial(_is_volatile, services))
         hooks = replace(hooks, observers=[Notices(journal.notices, self.on_notice), *hooks.observers])
-        recorded, here = Origin.of_run(state), self._origin(bench)
+        recorded, here = Origin.of_run(state), self._origin(services)
         settings = here.stored() if recorded and recorded.is_replaced_by(here) else {}
         with tracing(state.run_id):
-            await Driver(journal, handlers, hooks).drive(bench.model.spec, limits, first, settings=settings)
+            await Driver(journal, handlers, hooks).drive(services.model.spec, limits, first, settings=settings)
         return WorkflowInstance(state, notices=journal.notices), Tracer(journal.events)
 
-    def _limits(self, state: RunState, bench: Workbench, notices: list[str]) -> dict[str, float]:
+    def _limits(self, state: RunState, services: Services, notices: list[str]) -> dict[str, float]:
         defaults = self.default_limits.given()
-        billed = uses_model(state) and not bench.model.spec.startswith("local")
-        priced = billed and bench.model.price(Usage(1, 1)) is not None
-        if priced or (billed and not bench.model.spec.startswith("openai:")):
+        billed = uses_model(state) and not services.model.spec.startswith("local")
+        priced = billed and services.model.price(Usage(1, 1)) is not None
+        if priced or (billed and not services.model.spec.startswith("openai:")):
             defaults = HOSTED_LIMITS | defaults
         if not state.epoch:  # it was killed, or only stored, before a driver could record the limits that it was given
             defaults |= state.created.details.get("limits", {})
         limits = {name: value for name, value in defaults.items() if name not in state.limits} | self.limits.given()
         if billed and not priced and "max_cost" in limits | state.limits:
-            notices.append(f"The price of {bench.model.spec} is not known, so the cost limit cannot be enforced.")
+            notices.append(f"The price of {services.model.spec} is not known, so the cost limit cannot be enforced.")
         return limits
 
 
@@ -237,5 +237,5 @@ def _retries(state: RunState, changes: Sequence[ev.Event]) -> list[ev.Event]:
     ]
 
 
-def _is_volatile(bench: Workbench, tool: str) -> bool:
-    return tool not in bench.registry or bench.registry.get(tool).volatile
+def _is_volatile(services: Services, tool: str) -> bool:
+    return tool not in services.registry or services.registry.get(tool).volatile

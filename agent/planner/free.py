@@ -10,7 +10,7 @@ from agent.engine.workflow_file import parse_workflow
 from agent.errors import InputError
 from agent.executor.briefing import fact_sheet, remembered, section
 from agent.executor.conversation import Conversation
-from agent.executor.workbench import Workbench
+from agent.executor.services import Services
 from agent.planner.brief import Brief, Deliverable
 from agent.planner.plan import Plan, leaving_out, missing
 from agent.tools.narrow import closed
@@ -61,10 +61,10 @@ USUAL_TOOLS = ["read_file", "write_file", "edit_file", "query_data", "measure", 
 
 
 class FreePlanner:
-    def __init__(self, bench: Workbench, context: StepContext, brief: Brief) -> None:
-        self._bench, self._context, self._brief = bench, context, brief
+    def __init__(self, services: Services, context: StepContext, brief: Brief) -> None:
+        self._services, self._context, self._brief = services, context, brief
         purpose = "new plan" if brief.failures else "plan"
-        self._conversation = Conversation(context, bench.model, brief.traits, SYSTEM, purpose=purpose)
+        self._conversation = Conversation(context, services.model, brief.traits, SYSTEM, purpose=purpose)
         self._files_are_guessed = not context.state.created.details.get("deliverables")
         self._missed: list[str] = []  # by the last draft
 
@@ -99,7 +99,7 @@ class FreePlanner:
     async def _opening(self) -> str:
         brief, state = self._brief, self._context.state
         profile = await in_thread(
-            describe, state.inputs, self._bench.cache, budget_tokens=min(6_000, brief.traits.window // 6)
+            describe, state.inputs, self._services.cache, budget_tokens=min(6_000, brief.traits.window // 6)
         )
         files = [self._wanted(deliverable) for deliverable in brief.deliverables]
         parts = [
@@ -129,7 +129,7 @@ class FreePlanner:
         return f"- {wanted.file}{about}{' It shows the headline metrics and their charts.' if has_metrics else ''}"
 
     def _tool(self, name: str) -> str:
-        tool = self._bench.registry.get(name)
+        tool = self._services.registry.get(name)
         arguments = tool.input_schema().get("properties", {})
         if name == "measure":
             return f"- {name}: {' '.join(tool.description.split())} Arguments: {json.dumps(arguments)}"

@@ -5,17 +5,17 @@ import re
 from typing import Any
 
 from agent.engine.workflow_file import parse_workflow
-from agent.executor.workbench import Workbench
+from agent.executor.services import Services
 from agent.planner.plan import Plan
 
 
-def find_precedent(bench: Workbench, task: str) -> dict[str, Any] | None:
+def find_precedent(services: Services, task: str) -> dict[str, Any] | None:
     """Blocking. A plan that mentions anything particular to the old task, such as its month, is not offered."""
-    if bench.memory is None:
+    if services.memory is None:
         return None
     from agent.memory.recall import similar_task
 
-    entry = similar_task(bench.memory, task)
+    entry = similar_task(services.memory, task)
     if entry is None or not isinstance(entry.data.get("workflow"), dict):
         return None
     particular = _words(entry.text) - _words(task) - {"a", "an", "the", "please", "write", "create", "our", "my"}

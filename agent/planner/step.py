@@ -13,21 +13,21 @@ from agent.engine.workflow_file import parse_document, parse_workflow
 from agent.errors import InputError
 from agent.executor.conversation import traits_of
 from agent.executor.recalling import recall_for
+from agent.executor.services import Services
 from agent.executor.window import clip
-from agent.executor.workbench import Workbench
 from agent.planner.brief import Brief, deliverables_of
 from agent.planner.clarify import clarify
 from agent.planner.free import FreePlanner
-from agent.planner.guided import GuidedPlanner
 from agent.planner.plan import Plan, as_lines, check, definitions
 from agent.planner.precedent import as_plan, find_precedent
+from agent.small.planning import GuidedPlanner
 
 MOST_DRAFTS = 3
 CHOICES = ("approve", "revise", "edit", "reject")
 
 
-async def run_plan_step(bench: Workbench, context: StepContext) -> dict[str, Any] | None:
-    planning = _Planning(bench, context, await _gather(bench, context))
+async def run_plan_step(services: Services, context: StepContext) -> dict[str, Any] | None:
+    planning = _Planning(services, context, await _gather(services, context))
     plan = await planning.precedent() or await planning.first_draft()
     kind = "replan" if planning.brief.failures else "plan"
     if not plan.steps:
@@ -64,9 +64,9 @@ def _assumed(parameters: dict[str, Any]) -> list[str]:
     return [as_text(item) for item in (given if isinstance(given, list) else [given])]
 
 
-async def _gather(bench: Workbench, context: StepContext) -> Brief:
+async def _gather(services: Services, context: StepContext) -> Brief:
     state = context.state
-    tables = (await in_thread(load_readable, state.inputs, bench.cache))[0] if state.inputs else []
+    tables = (await in_thread(load_readable, state.inputs, services.cache))[0] if state.inputs else []
 
     async def progress() -> dict[str, Any]:
         steps = [step for step in state.steps.values() if step.origin == "model" and step.parent is None]
@@ -76,11 +76,11 @@ async def _gather(bench: Workbench, context: StepContext) -> Brief:
             "failures": {step.id: step.error for step in steps if step.status == "failed"},
             "taken": list(state.steps),
             "made": [name for step in done for name in step.changed_files()],
-            "tools": bench.registry.names(),
+            "tools": services.registry.names(),
         }
 
     so_far = await context.value("progress", progress)
-    traits = await traits_of(bench, context)
+    traits = await traits_of(services, context)
     asked = bool(so_far["failures"]) or await clarify(context, tables)
     task = task_of(state)
     return Brief(
@@ -90,7 +90,7 @@ async def _gather(bench: Workbench, context: StepContext) -> Brief:
         [given.name for given in state.inputs],
         so_far["tools"],
         [wanted for wanted in deliverables_of(state) if wanted.file not in so_far["made"]],
-        await recall_for(bench, context, traits, task[:4_000], ["task", "decision", "lesson", "metric", "note"]),
+        await recall_for(services, context, traits, task[:4_000], ["task", "decision", "lesson", "metric", "note"]),
         so_far["finished"],
         so_far["failures"],
         so_far["taken"],
@@ -99,20 +99,22 @@ async def _gather(bench: Workbench, context: StepContext) -> Brief:
 
 
 class _Planning:
-    def __init__(self, bench: Workbench, context: StepContext, brief: Brief) -> None:
-        self._bench, self._context, self.brief = bench, context, brief
-        self._planner = (GuidedPlanner if brief.traits.compact else FreePlanner)(bench, context, brief)
+    def __init__(self, services: Services, context: StepContext, brief: Brief) -> None:
+        self._services, self._context, self.brief = services, context, brief
+        self._planner = (GuidedPlanner if brief.traits.compact else FreePlanner)(services, context, brief)
         self.feedback: list[str] = []
 
     def _checked(self, plan: Plan, *, complete: bool = True) -> Plan:
         if plan.steps or not (self.brief.failures and complete):
-            check(plan, self.brief, self._bench.registry, self._context.state.parameters, complete=complete)
+            check(plan, self.brief, self._services.registry, self._context.state.parameters, complete=complete)
         return plan
 
     async def precedent(self) -> Plan | None:
         if self.brief.failures:
             return None
-        found = await self._context.value("precedent", partial(in_thread, find_precedent, self._bench, self.brief.task))
+        found = await self._context.value(
+            "precedent", partial(in_thread, find_precedent, self._services, self.brief.task)
+        )
         try:
             return self._checked(as_plan(found, self.brief.task)) if found else None
         except InputError as error:

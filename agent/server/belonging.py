@@ -14,7 +14,7 @@ from agent.models.choose import SDKS, open_model
 from agent.models.endpoint import IN_A_PROGRAM, LOCAL, Endpoint, endpoint_of, is_set_up
 from agent.orchestrator.handlers import VERSIONS, uses_model
 from agent.orchestrator.origin import Folder, Origin, model_of
-from agent.server.ledger import Ledger
+from agent.server.shared_state import Ledger
 from agent.tools.registry import ToolRegistry
 from agent.wiring.session import Session
 

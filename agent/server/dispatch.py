@@ -12,8 +12,8 @@ from agent.engine import runs, scheduler
 from agent.engine.state import RunState
 from agent.errors import InputError, JourneymanError, RunBusyError, StoreError
 from agent.server.driving import ENDED, Driving
-from agent.server.ledger import Ledger
-from agent.server.terms import is_the_services
+from agent.server.run_policy import is_the_services
+from agent.server.shared_state import Ledger
 from agent.wiring.session import Session
 
 CONCURRENCY = 200

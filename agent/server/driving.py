@@ -24,8 +24,8 @@ from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner
 from agent.server import uploads
 from agent.server.belonging import Belonging, Hold, other_reading_option
-from agent.server.ledger import Ledger
-from agent.server.terms import Terms
+from agent.server.run_policy import Terms
+from agent.server.shared_state import Ledger
 from agent.server.tries import GIVEN_UP, MOST_TRIES, LastTries, Tries, answers_in
 from agent.tracer.logs import RunLog
 from agent.wiring.session import Session
@@ -52,7 +52,7 @@ class Driving:
 
     @classmethod
     async def open(cls, session: Session, ledger: Ledger) -> "Driving":
-        store, registry = await session.store(), (await session.benches()).registry
+        store, registry = await session.store(), (await session.services_for()).registry
         return cls(session, store, Belonging(session, store, registry, ledger), ledger)
 
     async def hold_on(self, state: RunState) -> Hold | None:
@@ -142,14 +142,14 @@ class Driving:
                 f"data differently. To go on: journeyman resume {state.run_id}"
             )
         model = model_of(state) or (terms and terms.model) or session.model
-        benches = await session.benches()
-        benches = replace(
-            benches,
-            memory=None if options.get("no_memory") else benches.memory,
+        services_for = await session.services_for()
+        services_for = replace(
+            services_for,
+            memory=None if options.get("no_memory") else services_for.memory,
             web_search=bool(options.get("web_search")),
         )
         runner = await session.runner([], None, resuming=True)
-        runner = replace(runner, bench_for=benches, model=model, limits=Limits(), default_limits=Limits())
+        runner = replace(runner, services_for=services_for, model=model, limits=Limits(), default_limits=Limits())
         runner.is_attended = False
         # A trace holds the run's words, so it is not exported to where another folder sends its own.
         recorders = [RunLog()] if self.belonging.is_a_guest(state) else session.recorders

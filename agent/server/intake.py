@@ -13,10 +13,10 @@ from agent.engine.definitions import InputRole, WorkflowDefinition
 from agent.engine.files import InputFile
 from agent.engine.workflow_file import parse_workflow
 from agent.errors import InputError, nearest
-from agent.orchestrator import again
 from agent.orchestrator.assignment import Assignment
-from agent.orchestrator.fresh_data import Columns
-from agent.orchestrator.saving import SAVED_FROM
+from agent.repeat import rerun
+from agent.repeat.fresh_data import Columns
+from agent.repeat.saving import SAVED_FROM
 from agent.server.bodies import parse
 from agent.server.schemas import NewRun
 from agent.wiring.session import Session
@@ -28,7 +28,7 @@ def assignment_for(new: NewRun, files: list[InputFile], session: Session, projec
     if new.use_case is not None:
         return _use_case(new, files, parameters, session)
     if new.workflow is not None:
-        return again.from_workflow(_workflow(new, files, session), files, parameters, cache=session.places.cache)
+        return rerun.from_workflow(_workflow(new, files, session), files, parameters, cache=session.places.cache)
     if new.project is None:
         return Assignment(new.task or "", files, parameters)
     if files or new.parameters:

@@ -27,13 +27,13 @@ from agent.errors import InputError, JourneymanError, StoreError, missing_extra,
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.origin import model_of
 from agent.server import intake, uploads
-from agent.server.bells import Bells
 from agent.server.dispatch import Dispatcher, LocalDispatcher
 from agent.server.driving import Driving
 from agent.server.kept import KeptFiles
-from agent.server.ledger import open_ledger
-from agent.server.terms import DOWNLOAD, SHELL, Terms
+from agent.server.run_policy import DOWNLOAD, SHELL, Terms
+from agent.server.shared_state import open_ledger
 from agent.server.views import View
+from agent.server.wakeups import Bells
 from agent.wiring.session import Session
 
 HOUR = 3600
@@ -62,7 +62,7 @@ class Service:
     async def open(self) -> None:
         self.store = await self.session.store()
         self._kept = KeptFiles(self.store, bool(self.settings.temporal))
-        self.registry = (await self.session.benches()).registry
+        self.registry = (await self.session.services_for()).registry
         known = [SHELL, DOWNLOAD, *self.registry.names()]
         for name in {entry.partition(" ")[0] for entry in self.settings.allow}.difference(known):
             self.session.on_notice(f"--allow {name} names no tool of this server.{nearest(name, known)}")

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 
 from agent.engine import events as ev
 from agent.engine.state import RunState
-from agent.server.ledger import Ledger
+from agent.server.shared_state import Ledger
 
 TRIES = "tries"  # in the ledger: by run, how far it had got and how many turns began there
 MOST_TRIES = 3

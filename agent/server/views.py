@@ -9,7 +9,7 @@ from agent.engine import scheduler
 from agent.engine.state import RunState
 from agent.orchestrator.instance import MOST_NAMED, WorkflowInstance, results_of
 from agent.server.driving import ENDED
-from agent.server.terms import OPERATOR, is_the_services
+from agent.server.run_policy import OPERATOR, is_the_services
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from agent.coding import versions
 from agent.coding.start import work_folder
+from agent.coding.workspace import file_state
 from agent.documents.tables.cache import cached_tables
 from agent.engine import codec
 from agent.engine import events as ev
@@ -33,7 +33,7 @@ async def delete_run(session: Session, run_id: str) -> None:
         raise RunBusyError(f"Run {run_id} is already running in another process. Wait for it, or stop it first.")
     for path in (*await _unshared_copies(store, session.places, run_id), *_own_places(session.places, run_id)):
         with suppress(FileNotFoundError):
-            versions.remove(path)
+            file_state.remove(path)
     session.forget_views(run_id)
     for log in session.log_file.parent.glob(f"{session.log_file.name}*"):
         _blank_lines(log, trace_id(run_id))

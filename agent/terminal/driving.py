@@ -49,7 +49,7 @@ async def drive(
     try:
         with view:
             runner = await app.session.runner([view], asker, resuming=resuming)
-            (await app.session.benches()).on_download = view.on_download
+            (await app.session.services_for()).on_download = view.on_download
             instance, _ = await go(runner)
             status = EXIT_STATUS.get(instance.status, 1)
     except asyncio.CancelledError:

@@ -162,8 +162,8 @@ async def _start_use_case(app: App, name: str) -> int:
 
 
 async def _start_saved(app: App, path: str) -> int:
-    from agent.memory.rolling import period_of, spellings
-    from agent.orchestrator.saving import file_parameter
+    from agent.repeat.periods import period_of, spellings
+    from agent.repeat.saving import file_parameter
     from agent.terminal import driving
     from agent.terminal.commands.running import from_file, load_here, typed
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from graphlib import TopologicalSorter
 
-from agent.engine.events import Step
+from agent.engine.events import StoredStep
 from agent.terminal.screen import ACCENT, Part, Screen, mark, styled
 from agent.tracer.text import one_line
 
@@ -16,7 +16,7 @@ ROUTINE = ("read_file", "write_file", "edit_file", "list_files", "search_files",
 
 def show_tree(
     screen: Screen,
-    steps: Sequence[Step],
+    steps: Sequence[StoredStep],
     statuses: Mapping[str, str] | None = None,
     definitions: Mapping[str, str] | None = None,
 ) -> None:
@@ -54,7 +54,7 @@ def show_tree(
         screen.say((f"and {len(steps) - MOST_SHOWN:,} more steps", "dim"))
 
 
-def _facts(step: Step, parent: str | None) -> list[tuple[str, str]]:
+def _facts(step: StoredStep, parent: str | None) -> list[tuple[str, str]]:
     others = [name for name in step.get("depends_on", ()) if name != parent]
     tools = [step["tool"]] if step.get("tool") else [name for name in step.get("tools") or () if name not in ROUTINE]
     facts = [

@@ -122,7 +122,7 @@ def _arrange(columns: list[str], rows: list[list[Any]], kind: str) -> Data:
 
 def _refuse_typed(data: Data, result: dict[str, Any], typed: str, title: str) -> None:
     from agent.documents.figures import Evidence, check
-    from agent.documents.figures.typed import analyse
+    from agent.documents.figures.literals import analyse
 
     written = analyse(typed)
     for name, series in data.series.items():

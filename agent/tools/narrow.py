@@ -5,10 +5,10 @@
 
 from typing import Any
 
-from agent.documents.metrics import mentions
 from agent.documents.metrics.compiler import OPERATORS
-from agent.documents.metrics.mentions import MOST_COLUMNS, columns_in, is_number
 from agent.documents.tables import Table
+from agent.small import mentions
+from agent.small.mentions import MOST_COLUMNS, columns_in, is_number
 
 PLAIN = "[A-Za-zÀ-ž0-9 ,;:%$€£'’()/&+_-]"  # the characters of a sentence, without its full stop
 MOST_TABLES = 6

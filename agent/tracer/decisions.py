@@ -37,7 +37,7 @@ class Decision:
 class Step:
     """One definition of a step. A new plan that uses the id again makes another."""
 
-    spec: ev.Step
+    spec: ev.StoredStep
     added: ev.StepsAdded
     adder: "Step | None"
     planned: int | None = None  # the decision that put it in the run, unless its adder holds that

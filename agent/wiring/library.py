@@ -26,7 +26,7 @@ from agent.store.transient import TransientStore
 from agent.tools.registry import ToolRegistry
 from agent.tracer import otel
 from agent.tracer.tracer import Tracer
-from agent.wiring.parts import Benches, open_store
+from agent.wiring.parts import ServicesFactory, open_store
 from agent.wiring.places import places
 
 Result = tuple[WorkflowInstance, Tracer]
@@ -96,10 +96,10 @@ class _Running:
         return WorkflowInstance(fold(events), driven=driven, notices=notices), Tracer(events)
 
     async def _drive(self, go: Callable[[Runner], Awaitable[Result]]) -> Result:
-        benches, model = Benches(self.registry, user_cache_path("journeyman"), self._memory), self._model
+        services_for, model = ServicesFactory(self.registry, user_cache_path("journeyman"), self._memory), self._model
         spec = model if isinstance(model, str | None) else model.spec
         if not isinstance(model, str | None):
-            benches.models[model.spec] = model
+            services_for.models[model.spec] = model
         exporter = otel.from_environment()
         hooks = Hooks([exporter] if exporter else [], self._policy)
         try:
@@ -107,7 +107,7 @@ class _Running:
                 Runner(
                     self._store,
                     self._outputs,
-                    benches,
+                    services_for,
                     spec,
                     self._workspace,
                     self._limits,
@@ -119,7 +119,7 @@ class _Running:
             if exporter:
                 await in_thread(exporter.close)
             if isinstance(model, str | None):  # a model object belongs to the caller
-                await benches.close()
+                await services_for.close()
 
 
 class WorkflowRunner(_Running):

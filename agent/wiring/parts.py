@@ -1,4 +1,4 @@
-"""Stores, models and workbenches from the user's choices."""
+"""Stores, models and services from the user's choices."""
 
 import asyncio
 import os
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from agent.engine.storage import Store
 from agent.errors import missing_extra
-from agent.executor.workbench import Workbench
+from agent.executor.services import Services
 from agent.models.base import Model
 from agent.models.choose import open_model, resolve_spec
 from agent.store.files import FileStore
@@ -33,8 +33,8 @@ def open_store(location: str | os.PathLike[str], home: Path | None = None) -> St
 
 
 @dataclass
-class Benches:
-    """Makes workbenches, and keeps their models and memories open from one run to the next."""
+class ServicesFactory:
+    """Makes services, and keeps their models and memories open from one run to the next."""
 
     registry: ToolRegistry
     cache: Path
@@ -46,7 +46,7 @@ class Benches:
     memories: dict[tuple[str, str], "Memory"] = field(default_factory=dict)  # by location and scope
     downloading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    def __call__(self, spec: str | None, workspace: str | None) -> Workbench:
+    def __call__(self, spec: str | None, workspace: str | None) -> Services:
         spec = spec if spec in self.models else resolve_spec(spec)
         if spec not in self.models:
             self.models[spec] = open_model(spec)
@@ -60,7 +60,7 @@ class Benches:
             memory = self.memories[key]
             registry = with_recall(registry, memory)
         shared = self.default_tools, self.web_search, self.on_download, self.downloading
-        return Workbench(registry, self.models[spec], self.cache, memory, *shared)
+        return Services(registry, self.models[spec], self.cache, memory, *shared)
 
     async def close(self) -> None:
         models, self.models = self.models, {}

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from agent.engine.storage import Store
     from agent.memory.long_term import Memory
     from agent.orchestrator.runner import Runner
-    from agent.wiring.parts import Benches
+    from agent.wiring.parts import ServicesFactory
     from use_cases import UseCase
 
 DEFAULT_LIMITS = {"max_steps": 50, "parallel": 8}
@@ -49,7 +49,7 @@ class Session:
         self.watchers: list[Observer] = []  # of every run that the service drives in this process
         self._store: Store | None = None
         self._is_transient = False
-        self._benches: Benches | None = None
+        self._services_for: ServicesFactory | None = None
         self._closing = AsyncExitStack()
 
     def _use(self, settings: Settings) -> None:
@@ -141,13 +141,13 @@ class Session:
         self._report(plugins.load("use_cases", UseCase, self.sources, add))
         return cases
 
-    async def benches(self) -> "Benches":
+    async def services_for(self) -> "ServicesFactory":
         """The first call loads plugins and starts MCP servers."""
-        if self._benches is None:
+        if self._services_for is None:
             from agent.tools import mcp
             from agent.tools.base import BaseTool
             from agent.tools.registry import ToolRegistry
-            from agent.wiring.parts import DEFAULT_TOOLS, Benches
+            from agent.wiring.parts import DEFAULT_TOOLS, ServicesFactory
             from use_cases.code_review import NODES
 
             registry = ToolRegistry.with_builtins()
@@ -158,11 +158,11 @@ class Session:
             for tool in served:
                 registry.register(tool)
             self._report(problems + broken)
-            self._benches = Benches(registry, self.places.cache, default_tools=DEFAULT_TOOLS)
-            self._closing.push_async_callback(self._benches.close)
-        self._benches.memory = None if self.settings.no_memory or self._is_transient else self._location
-        self._benches.web_search = self.settings.web_search
-        return self._benches
+            self._services_for = ServicesFactory(registry, self.places.cache, default_tools=DEFAULT_TOOLS)
+            self._closing.push_async_callback(self._services_for.close)
+        self._services_for.memory = None if self.settings.no_memory or self._is_transient else self._location
+        self._services_for.web_search = self.settings.web_search
+        return self._services_for
 
     def _report(self, problems: list[str]) -> None:
         self.broken += problems
@@ -189,7 +189,7 @@ class Session:
         return Runner(
             await self.store(for_new_run=not resuming),
             self.places.outputs,
-            await self.benches(),
+            await self.services_for(),
             model=None if resuming and "model" not in settings.flagged else self.model,
             workspace=settings.workspace,
             limits=Limits(**{name: value for name, value in limits.items() if name in settings.flagged}),

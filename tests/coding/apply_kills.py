@@ -17,7 +17,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from agent.coding.changes import Change
+from agent.coding.workspace.changes import Change
 from tests.coding.apply_rig import Run, lines, tree, write
 
 ROOT = Path(__file__).parents[2]

@@ -4,8 +4,8 @@ import os
 import stat
 from pathlib import Path
 
-from agent.coding.applying import apply, still_applied, undo
-from agent.coding.working_copy import open_copy, record_changes
+from agent.coding.workspace.applying import apply, still_applied, undo
+from agent.coding.workspace.working_copy import open_copy, record_changes
 from agent.engine import events as ev
 from agent.engine import runs
 from agent.engine.driver import Driver, Hooks

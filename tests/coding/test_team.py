@@ -5,9 +5,11 @@ import shutil
 
 import pytest
 
-from agent.coding import roles, testing, transaction
+from agent.coding import roles
+from agent.coding.checks import testing
 from agent.coding.start import coding_assignment
 from agent.coding.team import undo_steps
+from agent.coding.workspace import transaction
 from agent.engine import runs
 from agent.engine.driver import Hooks
 from agent.errors import InputError
@@ -253,7 +255,7 @@ async def test_each_role_has_only_its_tools_and_a_bad_plan_goes_back(desk, proje
 
 async def test_a_new_role_is_one_module(desk, project, tmp_path, monkeypatch):
     module = (
-        "from agent.coding.editing import carry_out\nfrom agent.coding.role import CHANGING, Role\n\n"
+        "from agent.coding.plan_step import carry_out\nfrom agent.coding.role import CHANGING, Role\n\n"
         'ROLE = Role("You write manuals.", carry_out, CHANGING, takes="writes documentation")\n'
     )
     monkeypatch.setattr(roles, "__path__", [*roles.__path__, str(write(tmp_path / "roles", {"docs.py": module}))])

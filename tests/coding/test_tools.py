@@ -7,9 +7,10 @@ import sys
 import pytest
 
 from agent import Agent, ToolRegistry
-from agent.coding import edits, source, tools
-from agent.coding.source import read_source
+from agent.coding import tools
 from agent.coding.tools import READING, ChangeFilesTool
+from agent.coding.workspace import edits, source
+from agent.coding.workspace.source import read_source
 from agent.engine.effects import StepContext
 from agent.engine.files import file_hash
 from agent.errors import StoreError
@@ -215,7 +216,7 @@ CHANGES = [
 ]
 KILLED = """
 import os, pathlib, sys
-from agent.coding.edits import change_files
+from agent.coding.workspace.edits import change_files
 from agent.tools.context import ToolContext
 from tests.support.desk import open_desk, tool_step
 

@@ -15,7 +15,7 @@ from agent.orchestrator.runner import Runner
 from agent.planner import free
 from agent.planner import step as planning
 from agent.tools.registry import ToolRegistry
-from agent.wiring.parts import Benches, open_store
+from agent.wiring.parts import ServicesFactory, open_store
 from tests.support.desk import calls, open_desk, tool_step, writer
 from tests.support.monthly import open_office, payments
 from tests.support.plans import is_planning, llm, plan
@@ -50,10 +50,10 @@ async def test_a_new_trace_note_or_value_strands_no_run(desk, monkeypatch):
     await wait_at_the_plan(desk)
     released = planning.run_plan_step
 
-    async def with_more_records(bench, context):
+    async def with_more_records(services, context):
         context.decide("plan", "Begin to plan", "A later release says so.")
         await context.value("new", lambda: asyncio.sleep(0))
-        return await released(bench, context)
+        return await released(services, context)
 
     monkeypatch.setattr(planning, "run_plan_step", with_more_records)
     run = await desk.answer("approve")
@@ -118,8 +118,8 @@ async def test_a_listed_file_that_is_gone_is_said_to_be(desk):
 
 
 def runner_in(home, location):
-    benches = Benches(ToolRegistry.with_builtins(), home / "cache", None)
-    return Runner(open_store(location.format(home=home), home), home / "outputs", benches, None)
+    services_for = ServicesFactory(ToolRegistry.with_builtins(), home / "cache", None)
+    return Runner(open_store(location.format(home=home), home), home / "outputs", services_for, None)
 
 
 async def test_a_copy_that_lacks_a_project_of_its_home_does_not_use_the_original(tmp_path):

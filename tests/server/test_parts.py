@@ -10,8 +10,8 @@ from agent.cli.arguments import parse
 from agent.engine.state import Question
 from agent.errors import InputError, StoreError
 from agent.server import uploads
-from agent.server.ledger import FileLedger
-from agent.server.terms import Terms
+from agent.server.run_policy import Terms
+from agent.server.shared_state import FileLedger
 from agent.store.files import FileStore
 from agent.wiring.places import places
 from agent.wiring.settings import SERVICE_OPTIONS, load_settings

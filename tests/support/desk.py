@@ -9,7 +9,7 @@ from agent.engine.driver import Hooks
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.runner import Runner
 from agent.tools.registry import ToolRegistry
-from agent.wiring.parts import Benches, open_store
+from agent.wiring.parts import ServicesFactory, open_store
 from tests.support.providers import Say, provider_server
 
 CUSTOMERS = "id,plan,tenure,monthly,churned\n" + "".join(
@@ -80,12 +80,12 @@ async def open_desk(folder, monkeypatch, *, compact=False, memory=None, hooks=No
     with provider_server("openai", None, window=8192 if compact else 131_072) as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
-        benches = Benches(ToolRegistry.with_builtins(), folder / "cache", memory)
+        services_for = ServicesFactory(ToolRegistry.with_builtins(), folder / "cache", memory)
         runner = Runner(
-            open_store(folder / "storage"), folder / "outputs", benches, server.spec, hooks=hooks or Hooks()
+            open_store(folder / "storage"), folder / "outputs", services_for, server.spec, hooks=hooks or Hooks()
         )
         try:
             yield Desk(runner, server, folder / "cache")
         finally:
-            await benches.close()
+            await services_for.close()
     assert server.violations == []

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager
 from agent.engine.definitions import WorkflowDefinition
 from agent.engine.driver import Hooks
 from agent.engine.workflow_file import dump_workflow, parse_document, parse_workflow
-from agent.orchestrator import again
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.policy import YES, Policy
+from agent.repeat import rerun as again
 from tests.support.desk import open_desk
 from tests.support.providers import Say
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from agent.coding.checks.python import lend_pytest
-from agent.coding.listing import project_files
+from agent.coding.workspace.listing import project_files
 from tests.support.tool_calls import put
 
 PYPROJECT = """\

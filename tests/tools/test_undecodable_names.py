@@ -8,8 +8,8 @@ from agent.coding import tools as coding
 from agent.documents.export import export
 from agent.documents.tables import load_tables
 from agent.errors import InputError
-from agent.executor.documents import figures_of
 from agent.tools.registry import ToolRegistry
+from agent.writing.checking import figures_of
 from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
 from tests.support.tables import given
 from tests.support.tool_calls import Workplace

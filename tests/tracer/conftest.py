@@ -8,7 +8,7 @@ from agent.engine.driver import Hooks
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.runner import Runner
 from agent.store.files import FileStore
-from agent.wiring.parts import Benches
+from agent.wiring.parts import ServicesFactory
 from tests.support.providers import Say, provider_server
 
 CHURN = "select round(100.0 * avg(churned), 1) as churn_percent from customers"
@@ -50,11 +50,13 @@ class Rig:
             self.registry.register(function)
 
     async def _drive(self, go, model):
-        benches = Benches(self.registry, self.folder / "cache")
+        services_for = ServicesFactory(self.registry, self.folder / "cache")
         try:
-            return await go(Runner(self.store, self.folder / "outputs", benches, model, hooks=Hooks(self.observers)))
+            return await go(
+                Runner(self.store, self.folder / "outputs", services_for, model, hooks=Hooks(self.observers))
+            )
         finally:
-            await benches.close()
+            await services_for.close()
 
     async def start(self, work, inputs=(), model="local", **options):
         return await self._drive(lambda runner: runner.start(Assignment(work, inputs, trusted=True, **options)), model)

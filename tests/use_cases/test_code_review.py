@@ -3,8 +3,8 @@ import pytest
 from agent import WorkflowRunner
 from agent.engine.driver import Hooks
 from agent.errors import InputError
-from agent.orchestrator.exporting import export_run
 from agent.orchestrator.policy import YES, Policy
+from agent.writing.exporting import export_run
 from tests.support.desk import open_desk
 from tests.support.providers import BadKey
 from use_cases.code_review import NODES, build, graph, measures
@@ -18,7 +18,7 @@ BETTER = BAD.replace("import os\n\n\n", "")
 async def desk(tmp_path, monkeypatch):
     async with open_desk(tmp_path, monkeypatch, hooks=Hooks(policy=Policy(YES, "--yes"))) as desk:
         for node in NODES.values():
-            desk.runner.bench_for.registry.register_node(node)
+            desk.runner.services_for.registry.register_node(node)
         desk.file = tmp_path / "shop.py"
 
         async def review(code, **parameters):

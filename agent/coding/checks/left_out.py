@@ -6,7 +6,7 @@ import shutil
 from functools import cache
 from pathlib import Path
 
-from agent.coding.listing import project_files
+from agent.coding.workspace.listing import project_files
 from agent.tools.private_copy import LITTER
 
 GENERATED = (".py", ".pyi", ".so", ".dylib", ".node")

@@ -1,6 +1,6 @@
 """Creates and edits files."""
 
-from agent.coding.editing import carry_out
+from agent.coding.plan_step import carry_out
 from agent.coding.role import CHANGING, Role
 
 PROMPT = (

@@ -8,10 +8,10 @@ from typing import Any
 
 from agent.documents.figures import matching
 from agent.documents.figures.facts import BULK_ROWS, Fact, from_output, from_text, texts_of
+from agent.documents.figures.literals import CONVERSIONS, Typed, analyse
 from agent.documents.figures.matching import Index, Match, Source, Surroundings
 from agent.documents.figures.numbers import Quantity, scan
 from agent.documents.figures.trends import Trend, trends_in
-from agent.documents.figures.typed import CONVERSIONS, Typed, analyse
 from agent.documents.figures.words import plain, words
 
 

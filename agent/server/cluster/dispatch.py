@@ -16,7 +16,7 @@ from agent.server.belonging import hold_for_everyone, waits_for
 from agent.server.cluster.connection import cause_of, connect, require_shared
 from agent.server.cluster.workflow import OFFER, QUEUE, WAKE, RunWorkflow, workflow_id
 from agent.server.driving import Driving
-from agent.server.terms import is_the_services
+from agent.server.run_policy import is_the_services
 from agent.server.tries import GIVEN_UP, MOST_TRIES
 
 log = logging.getLogger(__name__)

@@ -28,7 +28,7 @@ from agent.server.cluster.connection import cause_of, connect, require_shared
 from agent.server.cluster.scratch import scratch_in
 from agent.server.cluster.workflow import DRIVE, OFFER, QUEUE, RunWorkflow, heartbeat_timeout
 from agent.server.driving import Driving, Turn
-from agent.server.ledger import open_ledger
+from agent.server.shared_state import open_ledger
 from agent.wiring.session import Session
 
 log = logging.getLogger(__name__)

@@ -11,9 +11,9 @@ from agent.engine.files import file_hash
 from agent.engine.secrets import Redactor
 from agent.engine.state import RunState
 from agent.errors import InputError
-from agent.executor import documents
-from agent.executor.evidence import checker
 from agent.server.page.markup import demoted, disclosure, download, key, notes, prose
+from agent.writing import checking
+from agent.writing.evidence import checker
 
 MOST_SHOWN = 20
 COPIES = {"docx": "Word", "html": "HTML", "md": "Markdown"}
@@ -24,21 +24,21 @@ class Documents:
 
     def __init__(self, state: RunState, folder: Path, cache: Path) -> None:
         self._state, self._cache, self.folder = state, cache, folder
-        self._checked = documents.checked_documents(state)
+        self._checked = checking.checked_documents(state)
         written = [] if state.created.kind == "code" else state.files
         self.names = [name for name in written if name in self._checked or self._is_report(name)]
 
     def _is_report(self, name: str) -> bool:
         """A graph's own code wrote it, and the journal cannot see into that."""
-        return self._state.created.kind == "graph" and documents.is_document(name)
+        return self._state.created.kind == "graph" and checking.is_document(name)
 
     def _read(self, name: str) -> tuple[str, list[Figure]]:
         path = self.folder / name
         if name not in self.names or not (path.resolve().is_relative_to(self.folder.resolve()) and path.is_file()):
             raise InputError(f"The run's folder has no document {name}. It may have been moved or deleted.")
-        if path.stat().st_size > documents.LARGEST_FORMATTED:
+        if path.stat().st_size > checking.LARGEST_FORMATTED:
             raise InputError(f"{name} is too large to show. Download it from the list of files.")
-        text = documents.read_document(self.folder, name)
+        text = checking.read_document(self.folder, name)
         if Redactor().finds(text):
             raise InputError(f"{name} holds one of this server's keys, so it is not shown. Take the key out.")
         found = self._checked.get(name, [])
@@ -65,7 +65,7 @@ class Documents:
         copies = "".join(
             download(label, f"{address}?format={suffix}", f"{Path(name).stem}.{suffix}")
             for suffix, label in COPIES.items()
-            if documents.is_document(name)
+            if checking.is_document(name)
         )
         return disclosure(
             f"{place} {name}",
@@ -78,7 +78,7 @@ class Documents:
     def copy(self, name: str, suffix: str) -> bytes:
         """What `export` would write."""
         found = self._read(name)[1]
-        if not documents.is_document(name):
+        if not checking.is_document(name):
             raise InputError(f"{name} is not Markdown or text. Download it from the list of files.")
         with TemporaryDirectory() as scratch:
             return export(self.folder / name, found, Path(scratch), [suffix])[0].read_bytes()

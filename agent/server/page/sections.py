@@ -8,7 +8,6 @@ from urllib.parse import quote
 from agent.documents.export import html
 from agent.engine.events import Event
 from agent.engine.state import Question
-from agent.executor.documents import ANSWER, figures_of
 from agent.orchestrator.instance import WorkflowInstance
 from agent.server.driving import ENDED
 from agent.server.page import changes, questions
@@ -17,6 +16,7 @@ from agent.server.page.markup import clipped, demoted, disclosure, download, fin
 from agent.server.views import View
 from agent.tracer.page import Parts
 from agent.tracer.text import count, duration, iso, one_line
+from agent.writing.checking import ANSWER, figures_of
 
 MOST_QUESTIONS = 20
 MOST_FILES = 200

@@ -144,7 +144,7 @@ async def _tools(app: App) -> Findings:
     session = app.session
     tell, session.on_notice = session.on_notice, lambda notice: None
     try:
-        registry, cases = (await session.benches()).registry, session.use_cases
+        registry, cases = (await session.services_for()).registry, session.use_cases
     finally:
         session.on_notice = tell
     servers = count(len(session.sources.mcp_servers), "MCP server")

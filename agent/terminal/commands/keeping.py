@@ -36,7 +36,7 @@ async def _as_it_ran(app: App, reference: str | None) -> AsyncIterator[RunState]
 
 async def export(app: App, arguments: Namespace) -> None:
     from agent.documents.export import FORMATS
-    from agent.orchestrator.exporting import export_run
+    from agent.writing.exporting import export_run
 
     named = (word.strip(" .").lower() for given in arguments.format for word in given.split(","))
     formats = [FORMAT_NAMES.get(word, word) for word in named]
@@ -55,7 +55,7 @@ async def export(app: App, arguments: Namespace) -> None:
 
 
 async def check(app: App, arguments: Namespace) -> int:
-    from agent.orchestrator.exporting import check_document
+    from agent.writing.exporting import check_document
 
     async with _as_it_ran(app, arguments.run) as state:
         figures = await in_thread(check_document, state, app.session.places.cache, Path(arguments.document))
@@ -77,7 +77,7 @@ async def check(app: App, arguments: Namespace) -> int:
 
 async def save(app: App, arguments: Namespace) -> None:
     from agent.engine.workflow_file import dump_workflow
-    from agent.orchestrator.again import save_run
+    from agent.repeat.rerun import save_run
 
     path = Path(arguments.file).expanduser().resolve()
     if not path.parent.is_dir() or path.is_dir():

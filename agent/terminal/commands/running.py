@@ -18,10 +18,10 @@ from agent.engine.state import RunState, fold
 from agent.engine.threads import in_thread
 from agent.engine.workflow_file import load_workflow, parse_workflow
 from agent.errors import InputError, nearest
-from agent.memory.rolling import each_text
-from agent.orchestrator import again
 from agent.orchestrator.assignment import LONGEST_TASK, Assignment
-from agent.orchestrator.saving import SAVED_FROM
+from agent.repeat import rerun as again
+from agent.repeat.periods import each_text
+from agent.repeat.saving import SAVED_FROM
 from agent.terminal import driving
 from agent.terminal.app import App
 from agent.wiring.homes import Move

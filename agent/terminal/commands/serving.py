@@ -20,8 +20,8 @@ async def serve(app: App, arguments: Namespace) -> int:
     from agent.models.embedded.weights import installed
     from agent.server.guard import is_loopback
     from agent.server.listening import listen
+    from agent.server.run_policy import DOWNLOAD
     from agent.server.service import Service
-    from agent.server.terms import DOWNLOAD
 
     service, screen, settings = Service(app.session), app.screen, app.session.settings
 

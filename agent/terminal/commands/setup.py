@@ -16,7 +16,7 @@ from agent.wiring.trust import set_trust
 
 
 async def tools(app: App, arguments: Namespace) -> None:
-    registry = (await app.session.benches())(None, app.session.settings.workspace).registry
+    registry = (await app.session.services_for())(None, app.session.settings.workspace).registry
     app.screen.data([{"name": t.name, "description": t.description, "schema": t.input_schema()} for t in registry])
     app.screen.table(((tool.name, ACCENT), one_line(tool.description.partition(". ")[0], 160)) for tool in registry)
 

@@ -5,9 +5,9 @@ from dataclasses import asdict
 import pytest
 
 from agent.coding.checks import TestRun, compare
+from agent.coding.checks.findings import gist
 from agent.coding.checks.reports import Findings, read_output
 from agent.coding.checks.results import WHOLE_RUN
-from agent.coding.findings import gist
 from agent.tools import sandbox
 from tests.support.projects import snapshot, write
 from tests.support.tool_calls import put

@@ -15,12 +15,14 @@ from agent.errors import RunBusyError
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.runner import Runner
 from agent.store.sql import SqlStore
-from agent.wiring.parts import Benches
+from agent.wiring.parts import ServicesFactory
 from tests.support.workflows import Rig, approval, flow, step
 
 
 def runner_in(folder, registry):
-    return Runner(SqlStore(f"sqlite:///{folder / 'runs.db'}"), folder / "outputs", Benches(registry, folder / "cache"))
+    return Runner(
+        SqlStore(f"sqlite:///{folder / 'runs.db'}"), folder / "outputs", ServicesFactory(registry, folder / "cache")
+    )
 
 
 async def test_a_folder_catches_up_with_a_turn_taken_elsewhere_and_keeps_a_persons_changes(tmp_path):

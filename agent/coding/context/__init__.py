@@ -1,0 +1,1 @@
+"""What the team is told about a project: its outline, its symbols and its conventions."""

@@ -1,0 +1,196 @@
+"""A project as a model first sees it: files and symbols within a budget, in most detail where the request points."""
+
+import heapq
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent.coding.context.conventions import conventions
+from agent.coding.context.relevance import FOREIGN, Wish, is_secondary, ranked
+from agent.coding.context.symbols import Symbol, language_of, names, symbols
+from agent.coding.workspace.listing import project_files
+from agent.coding.workspace.source import read_start, skim
+from agent.models.base import estimate_tokens
+
+MOST_RELEVANT = 12
+MOST_DETAILED = 300
+MOST_SCANNED = 256 * 2**10  # bytes of each file
+MINIFIED = 500  # bytes in the average line
+MOST_FOR_CONVENTIONS = 4000
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    outline: str
+    relevant: list[str]  # best first
+    files: int
+    language: str | None
+    conventions: str  # in a share of its own: at most half as many tokens as the outline may have
+
+
+def survey(folder: Path, request: str, budget: int) -> Survey:
+    """Blocks. Every source file is scanned for names, and only those that are shown are read for signatures."""
+    every = project_files(folder)
+    paths = [path for path in every if path.isprintable()]  # a name with a line end in it could pose as other lines
+    defined = {path: _names(folder, path) for path in paths}
+    wish = Wish.of(request)
+    order = ranked(wish, defined)
+    relevant = order[:MOST_RELEVANT]
+    rest = sorted(defined.keys() - order, key=lambda path: (is_secondary(path), path.count("/"), path))
+    others = [path for path in order[MOST_RELEVANT:] + rest if defined[path]][:MOST_DETAILED]
+
+    tree = Tree(paths, relevant)
+    details = _details(folder, wish, relevant, others, budget - _cost(tree.lines(budget // 4)) - 2)
+    lines = [*details, *[""] * bool(details), *tree.lines(budget - _cost(details) - 2)]
+    while lines and estimate_tokens("\n".join(lines)) > budget:  # the estimates of lines need not add up exactly
+        lines.pop()
+    own = [path for path in paths if not FOREIGN.search(path)] or paths
+    counts = Counter(filter(None, map(language_of, own)))
+    language = max(counts, key=lambda one: (one != "Shell", counts[one]), default=None)
+    rules = conventions(folder, own, relevant, language, min(budget // 2, MOST_FOR_CONVENTIONS))
+    return Survey("\n".join(lines), relevant, len(every), language, rules)
+
+
+def _cost(lines: list[str]) -> int:
+    return estimate_tokens("\n".join(lines)) + 1 if lines else 0
+
+
+def _names(folder: Path, path: str) -> list[str]:
+    if not (language := language_of(path)):
+        return []
+    start = read_start(f"{folder}/{path}", MOST_SCANNED)
+    if len(start) > MINIFIED * (start.count(b"\n") + 4) and b"\r" not in start:
+        return []
+    is_plain = b"\0" not in start and b"\n" in start
+    return names(start.decode("utf-8-sig", "replace") if is_plain else skim(folder / path, MOST_SCANNED), language)
+
+
+class Entry:
+    """One file in the outline. It grows by its symbols, those that the request names first."""
+
+    def __init__(self, folder: Path, path: str, wish: Wish) -> None:
+        self.path = path
+        language = language_of(path)
+        has_names = language and _names(folder, path)
+        self._symbols = symbols(skim(folder / path, MOST_SCANNED), language) if language and has_names else []
+        self._shown: set[int] = set()
+        self._waiting = sorted(range(len(self._symbols)), key=lambda at: _priority(self._symbols[at], wish))[::-1]
+        self.cost = _cost(self.lines())
+
+    def grow(self, limit: int) -> None:
+        while self._waiting:
+            added = [at for at in self._with_parents(self._waiting[-1]) if at not in self._shown]
+            cost = sum(estimate_tokens(self._line(at) + "\n") for at in added)
+            if self.cost + cost > limit:
+                return
+            self._waiting.pop()
+            self._shown.update(added)
+            self.cost += cost
+
+    def lines(self) -> list[str]:
+        hidden = len(self._symbols) - len(self._shown)
+        return [self.path + (f" (+{hidden} symbols)" if hidden else ""), *map(self._line, sorted(self._shown))]
+
+    def _with_parents(self, at: int) -> list[int]:
+        chain = [at]
+        while (parent := self._symbols[chain[-1]].parent) is not None:
+            chain.append(parent)
+        return chain
+
+    def _line(self, at: int) -> str:
+        return "  " * len(self._with_parents(at)) + self._symbols[at].signature
+
+
+def _priority(symbol: Symbol, wish: Wish) -> tuple[int, ...]:
+    name, is_inner = symbol.name, symbol.parent is not None
+    is_private = name.startswith("_") and name != "__init__"
+    return name not in wish.code_names, -len(wish.words_in(name)), name.isupper(), is_private, is_inner
+
+
+def _details(folder: Path, wish: Wish, relevant: list[str], others: list[str], budget: int) -> list[str]:
+    entries: dict[str, Entry] = {}
+    left = budget
+
+    def give(path: str, share: int) -> bool:
+        nonlocal left
+        entry = entries.get(path) or Entry(folder, path, wish)
+        had = entry.cost if path in entries else 0
+        if entry.cost - had > left:
+            return False
+        entry.grow(min(share, had + left))
+        entries[path] = entry
+        left -= entry.cost - had
+        return True
+
+    for rank, path in enumerate(relevant):
+        give(path, max(budget // (rank + 3), 50))
+    for path in others:
+        if left < 30 or not give(path, max(budget // 60, 80)):
+            break
+    for path in list(entries):
+        give(path, budget)
+    return [line for entry in entries.values() for line in entry.lines()]
+
+
+class Tree:
+    """A line for each folder that there is room to open: those above relevant files first, then from the top down."""
+
+    def __init__(self, paths: list[str], relevant: list[str]) -> None:
+        self._files: dict[str, list[str]] = defaultdict(list)
+        self._folders: dict[str, list[str]] = defaultdict(list)
+        self._counts: Counter[str] = Counter()
+        for path in paths:
+            self._files[_parent(path)].append(path)
+        for folder, files in self._files.items():
+            for one in _lineage(folder):
+                if one and one not in self._counts:
+                    self._folders[_parent(one)].append(one)
+                self._counts[one] += len(files)
+        self._near = {one for path in relevant[:4] for one in _lineage(path)}
+
+    def lines(self, budget: int) -> list[str]:
+        opened: dict[str, str] = {}
+        waiting = [(False, 0, "")] if self._counts else []
+        left = budget
+        while waiting and left > 10:
+            *_, folder = heapq.heappop(waiting)
+            is_last = not waiting and not self._folders[folder]
+            if line := self._line(folder, left if is_last else min(left, max(budget // 4, 60))):
+                opened[folder] = line
+                left -= _cost([line])
+                for child in map(self._past_empty, self._folders[folder]):
+                    heapq.heappush(waiting, (child not in self._near, child.count("/"), child))
+        return [opened[folder] for folder in sorted(opened, key=lambda folder: folder.split("/"))]
+
+    def _past_empty(self, folder: str) -> str:
+        """src/main/java/com is one step."""
+        while len(self._folders[folder]) == 1 and not self._files[folder]:
+            folder = self._folders[folder][0]
+        return folder
+
+    def _line(self, folder: str, budget: int) -> str | None:
+        start = len(folder) + bool(folder)
+        folders = sorted(
+            map(self._past_empty, self._folders[folder]), key=lambda one: (one not in self._near, -self._counts[one])
+        )
+        items = [(f"{one[start:]}/ ({self._counts[one]})", self._counts[one]) for one in folders]
+        items += [(path[start:], 1) for path in self._files[folder]]
+        hidden = self._counts[folder]
+        head = f"{folder or '.'}/ ({hidden} file{'s' * (hidden > 1)}): "
+        budget -= _cost([f"{head}+{hidden} more"])
+        shown = []
+        for text, count in items:
+            if (budget := budget - estimate_tokens(f"{text}, ")) < 0:
+                break
+            shown.append(text)
+            hidden -= count
+        return head + ", ".join(shown + [f"+{hidden} more"] * bool(hidden)) if shown or not folder else None
+
+
+def _parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def _lineage(path: str) -> list[str]:
+    parts = path.split("/") if path else []
+    return ["/".join(parts[:size]) for size in range(len(parts) + 1)]

@@ -1,0 +1,258 @@
+"""The folder that the team works in, and its pristine twin. The user's own folder is only ever read here.
+
+storage/work/RUN/copy             the working copy, which is the run's folder
+storage/work/RUN/base             the project as it was when copied
+storage/work/RUN/originals.json   the hash of each file in the base. The store keeps it, for when the base is lost.
+storage/work/RUN/index.json       the base's files. It is written last: without it, the two folders are made again.
+"""
+
+import filecmp
+import json
+import os
+import shutil
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agent.coding.workspace import file_state, history
+from agent.coding.workspace.changes import Change, Loaded, identity, load, save
+from agent.coding.workspace.listing import OURS, scan
+from agent.engine.effects import StepContext
+from agent.engine.files import file_hash, write_atomically
+from agent.engine.state import RunState
+from agent.engine.threads import in_thread
+from agent.errors import InputError
+from agent.tools.private_copy import LITTER
+
+FORMAT = 1
+MARK = f"{OURS}copy"  # tells a whole copy from a folder that holds only restored files, and says who last opened it
+MOST_CHANGED_FILES = 20_000
+MOST_CHANGED_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class WorkingCopy:
+    """Its methods block."""
+
+    project: Path
+    folder: Path
+    skip: tuple[Path, ...] = ()  # in the project, and no part of it
+
+    @property
+    def base(self) -> Path:
+        return self.folder.parent / "base"
+
+    @property
+    def originals(self) -> Path:
+        return self.folder.parent / "originals.json"
+
+    @property
+    def _index(self) -> Path:
+        return self.folder.parent / "index.json"
+
+    @property
+    def _is_in_storage(self) -> bool:
+        return self.folder.match("work/*/copy")
+
+    def files(self) -> list[str]:
+        """The project's files as they are in the copy. One that was copied counts even if it is now ignored."""
+        listed = {name for name, _ in scan(self.folder, twin_of=self.project)}
+        others = (name for name in self._stamps().keys() - listed if file_state.is_reachable(self.folder, name))
+        return sorted(listed | {name for name in others if _is_file(self.folder / name)})
+
+    def drop_ignored(self) -> list[str]:
+        """Remove, and name, the new files that no apply would write."""
+        found = (Path(parent, name) for parent, _, names in os.walk(self.folder) for name in names)
+        ignored = sorted({path.relative_to(self.folder).as_posix() for path in found} - {MARK, *self.files()})
+        for name in ignored:
+            file_state.place(self.folder, name, None)
+        return [name for name in ignored if LITTER.isdisjoint(name.split("/"))]
+
+    def discard(self) -> None:
+        """Removes the run's whole place under `storage/work`, with whatever checks have left there."""
+        self._index.unlink(missing_ok=True)
+        for path in (self.folder.parent,) if self._is_in_storage else (self.folder, self.base, self.originals):
+            file_state.remove(path)
+
+    def _stamps(self) -> dict[str, list[int] | None]:
+        """The base's files, each with the status of its twin in the copy at a time when the two were alike."""
+        with self._index.open("rb") as file:
+            index, written = json.load(file), os.fstat(file.fileno()).st_mtime_ns
+        if index["format"] != FORMAT:
+            raise ValueError("another format")
+        # A file's clock ticks coarsely, so a stamp from the index's own tick would not show a later write.
+        return {name: stamp if stamp and stamp[0] < written else None for name, stamp in index["files"].items()}
+
+    def is_whole(self) -> bool:
+        try:
+            present = all(os.path.lexists(f"{self.base}/{name}") for name in self._stamps())
+        except (OSError, ValueError, KeyError):
+            return False
+        return present and self.base.is_dir() and (self.folder / MARK).is_file()
+
+    def fill(self, changes: Sequence[Loaded]) -> None:
+        """Make both folders the project as it is now, but for these files. Ignored files in a whole copy stay."""
+        storage = self.folder.parents[: 3 if self._is_in_storage else 1]
+        names = [name for name, _ in scan(self.project, [*self.skip, *storage])]
+        stale = self.files() if self.is_whole() else None
+        self.folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self._index.unlink(missing_ok=True)
+        for folder in (self.base,) if stale is not None else (self.base, self.folder):
+            file_state.remove(folder)
+            folder.mkdir()
+        for name in stale or ():
+            file_state.place(self.folder, name, None)
+        stamps: dict[str, list[int] | None] = {}
+        made = {""}
+        for name in names:
+            if stale is not None or name.rpartition("/")[0] not in made:
+                made.add(name.rpartition("/")[0])
+                file_state.make_room(self.base, name)
+                file_state.make_room(self.folder, name)
+            try:
+                shutil.copy2(f"{self.project}/{name}", f"{self.base}/{name}", follow_symlinks=False)
+            except (FileNotFoundError, PermissionError):  # gone meanwhile, or not this user's to read
+                continue
+            shutil.copy2(f"{self.base}/{name}", f"{self.folder}/{name}", follow_symlinks=False)
+            stamps[name] = _stamp(f"{self.folder}/{name}")
+        for name, before, after in changes:
+            file_state.place(self.base, name, before)
+            file_state.place(self.folder, name, after)
+            stamps[name] = None
+        if changes:  # a file may have taken a folder's place, or the reverse
+            stamps = {name: stamp for name, stamp in stamps.items() if _is_file(f"{self.base}/{name}")}
+        hashes = {name: file_hash(self.base / name) for name in stamps if not (self.base / name).is_symlink()}
+        write_atomically(self.originals, json.dumps(hashes, sort_keys=True).encode())
+        (self.folder / MARK).touch()
+        write_atomically(self._index, json.dumps({"format": FORMAT, "files": stamps}).encode())
+
+    def differing(self) -> list[str]:
+        stamps, present = self._stamps(), set(self.files())
+        both = (name for name in present & stamps.keys() if stamps[name] != _stamp(f"{self.folder}/{name}"))
+        return sorted((present ^ stamps.keys()) | {name for name in both if not self._is_as_in_base(name)})
+
+    def _is_as_in_base(self, name: str) -> bool:
+        old, new = self.base / name, self.folder / name
+        if old.is_symlink() or new.is_symlink():
+            return old.is_symlink() and new.is_symlink() and os.readlink(old) == os.readlink(new)
+        filecmp.clear_cache()
+        return old.stat().st_mode & 0o777 == new.stat().st_mode & 0o777 and filecmp.cmp(old, new, shallow=False)
+
+    def compare(self) -> list[Loaded]:
+        names = self.differing()
+        paths = (root / name for name in names for root in (self.base, self.folder))
+        if len(names) > MOST_CHANGED_FILES or sum(p.lstat().st_size for p in paths if _is_file(p)) > MOST_CHANGED_BYTES:
+            raise InputError(
+                f"The change is over the limit of {MOST_CHANGED_FILES:,} files or {MOST_CHANGED_BYTES >> 30} GiB. "
+                f"List generated files in {self.folder / '.gitignore'}, then resume."
+            )
+        return [Loaded(name, file_state.read(self.base, name), file_state.read(self.folder, name)) for name in names]
+
+
+def _is_file(path: Path | str) -> bool:
+    return os.path.isfile(path) or os.path.islink(path)
+
+
+def _stamp(path: str) -> list[int]:
+    status = os.lstat(path)
+    return [status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size]
+
+
+@contextmanager
+def _reporting(copy: WorkingCopy) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"The working copy cannot be used: {error.strerror} ({error.filename or copy.folder}). "
+            "Free some space or fix that path, then resume. The project is untouched."
+        ) from error
+
+
+async def open_copy(context: StepContext, skip: Sequence[Path] = ()) -> WorkingCopy:
+    """The run's working copy, made or made again if need be. It takes no position in the journal."""
+    state = context.state
+    copy = WorkingCopy(Path(state.created.details["project"]), state.folder, tuple(skip))
+    with _reporting(copy):
+        if not await in_thread(copy.is_whole) or _is_behind(copy, state):
+            await in_thread(copy.fill, await history.known_changes(context, copy.project))
+        (copy.folder / MARK).write_text(str(state.epoch))
+    return copy
+
+
+def _is_behind(copy: WorkingCopy, state: RunState) -> bool:
+    """Whether the run went on elsewhere: a file is not as it was written since this copy was last opened."""
+    mark = (copy.folder / MARK).read_text()
+    last_here = int(mark) if mark.isdecimal() else 0
+    if last_here >= state.epoch - 1:
+        return False
+    deleted = {name for name, change in history.listed(state)[0].items() if change.after is None}
+    for name, write in history.last_written(state).items():
+        if write.epoch <= last_here or (here := identity(file_state.read(copy.folder, name))[0]) == write.digest:
+            continue
+        is_original = write.digest is None and here == identity(file_state.read(copy.base, name))[0]
+        if not is_original or name in deleted:
+            return True
+    return False
+
+
+async def snapshot(
+    context: StepContext,
+    copy: WorkingCopy,
+    name: str,
+    work: Callable[[], Awaitable[tuple[Sequence[Change], dict[str, Any]]]],
+) -> Any:
+    """One position. `work` gives all the copy's changes and what else to record, and `state.files` follows suit."""
+    changed: dict[str, str | None] = {}
+
+    async def compute() -> dict[str, Any]:
+        with _reporting(copy):
+            changes, more = await work()
+            originals = await _keep_originals(context, copy)
+        now = {change.path: change.after for change in changes}
+        written = {path: write.digest for path, write in history.last_written(context.state).items()}
+        changed.update({path: digest for path, digest in now.items() if written.get(path, "") != digest})
+        # A file that is the original again is no longer one that the run has written.
+        changed.update({path: None for path, digest in written.items() if digest and path not in now})
+        return {"format": FORMAT, "changes": [change.to_json() for change in changes], "originals": originals, **more}
+
+    return await context.value(name, compute, changed)
+
+
+async def _keep_originals(context: StepContext, copy: WorkingCopy) -> str | None:
+    if not copy.originals.is_file():  # an earlier release made this copy
+        return None
+    if (digest := await in_thread(file_hash, copy.originals)) != history.last_originals(context.state):
+        await context.keep(copy.originals)
+    return digest
+
+
+async def record_changes(context: StepContext, copy: WorkingCopy) -> list[Change]:
+    """One position. All that sets the copy apart from its base, whoever did it, with the contents in the store."""
+
+    async def work() -> tuple[list[Change], dict[str, Any]]:
+        return await save(context, await in_thread(copy.compare)), {}
+
+    return [*map(Change.from_json, (await snapshot(context, copy, history.RECORDED, work))["changes"])]
+
+
+async def put_back(context: StepContext, copy: WorkingCopy, changes: Sequence[Change]) -> None:
+    """One position. The copy becomes its base with exactly these changes, which were recorded since any rebase."""
+
+    def restore(wanted: list[Loaded]) -> None:
+        # Twice, because a file that the copy's .gitignore was hiding shows once that is the original again.
+        for _ in range(2):
+            for name in copy.differing():
+                file_state.place(copy.folder, name, None)
+                if file_state.is_reachable(copy.base, name) and _is_file(copy.base / name):
+                    shutil.copy(copy.base / name, file_state.make_room(copy.folder, name), follow_symlinks=False)
+        for name, _, after in wanted:
+            file_state.place(copy.folder, name, after)
+
+    async def work() -> tuple[Sequence[Change], dict[str, Any]]:
+        await in_thread(restore, await load(context, changes))
+        return changes, {}
+
+    await snapshot(context, copy, history.PUT_BACK, work)

@@ -1,0 +1,1 @@
+"""A document's life: it is checked, furnished, revised, reviewed and exported."""

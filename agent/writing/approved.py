@@ -1,0 +1,129 @@
+"""A run's figures and metric definitions as memories, and the approved figures that it now contradicts."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from agent.documents.figures import Figure
+from agent.documents.metrics.periods import periods_in
+from agent.documents.metrics.wording import readings
+from agent.engine import events as ev
+from agent.engine.state import RunState
+from agent.memory.entries import Draft, Entry
+from agent.writing.checking import ANSWER, figures_of
+
+MOST_FIGURES = 40
+_ANOTHER_TIME = re.compile(r"\b(?:last|previous|prior|earlier|ago|before|from|since|versus|vs|compared)\b", re.I)
+
+
+def _calls(state: RunState, *tools: str) -> Iterator[tuple[dict[str, Any], ev.EffectFinished]]:
+    for step in state.steps.values():
+        for effect in step.effects("tool") if step.status == "completed" else ():
+            if effect.intent.name in tools and effect.outcome and effect.outcome.error is None:
+                yield effect.intent.request, effect.outcome
+
+
+def _in_documents(state: RunState) -> list[Figure]:
+    found = (figure for name, figures in figures_of(state).items() if name != ANSWER for figure in figures)
+    return [figure for figure in found if figure.status == "sourced" and figure.kind == "number"]
+
+
+def metrics(state: RunState, *, planned: bool, reviewed: bool) -> Iterator[Draft]:
+    """Those of a plan that a person approved, and those behind a document that a person approved."""
+    confirmed = {figure.source for figure in _in_documents(state)} if reviewed else set()
+    for step in state.steps.values():
+        if planned and step.spec.get("tool") == "measure" and step.status == "completed":
+            confirmed.add(step.output["sql"])
+    for request, outcome in _calls(state, "measure"):
+        if (metric := outcome.output)["sql"] in confirmed:
+            left_out = f" Left out: {metric['left_out'].rstrip('.')}." if metric["left_out"] else ""
+            spec = {key: value for key, value in request.items() if key not in ("period", "chart")}
+            text = f"{metric['name']}: {metric['definition'].rstrip('.')}.{left_out}"
+            yield Draft(text, "metric", key=metric["name"].casefold(), data={"measure": spec})
+
+
+def _figure(label: str, period: str, text: str, source: str) -> Draft:
+    data = {"text": text, "period": period, "source": source, "label": label}
+    return Draft(f"{label} ({period}): {text}", "figure", key=f"{label}:{period}".casefold(), data=data)
+
+
+def _measured(state: RunState) -> Iterator[tuple[Draft, Any, bool]]:
+    """Each measured value as a figure, with its number, and whether it is of the period that was asked for."""
+    for request, outcome in _calls(state, "measure"):
+        metric, width = outcome.output, len(outcome.output["groups"])
+        period = metric["period"] or str(state.parameters.get("period") or "")
+        if not period or request.get("per"):
+            continue
+        for row, (group, value, before, _) in zip(metric["rows"], readings(metric), strict=True):
+            label = ", ".join(filter(None, [metric["name"], group, "" if metric["period"] else "all rows"]))
+            if metric["previous"] or len(row) == width + 1:
+                yield _figure(label, period, value, metric["sql"]), row[width], True
+            if before:
+                yield _figure(label, metric["previous"], before, metric["sql"]), row[width + 1], False
+
+
+def figures(state: RunState) -> list[Draft]:
+    """The documents' sourced figures that have a label of their own and a period. Any other could only mislead."""
+    shown, found = _in_documents(state), []
+    for draft, number, is_current in _measured(state):
+        assert draft.data is not None
+        cited = [figure.value for figure in shown if figure.source == draft.data["source"] and figure.value is not None]
+        if is_current and isinstance(number, int | float) and any(_close(value, number) for value in cited):
+            found.append(draft)
+    return [*found, *_queried(state, shown)][:MOST_FIGURES]
+
+
+def _close(shown: float, exact: float) -> bool:
+    return abs(abs(shown) - abs(exact)) <= abs(exact) * 0.05
+
+
+def _queried(state: RunState, shown: list[Figure]) -> Iterator[Draft]:
+    """A query says nothing of its period, so its figure counts only where the sentence names no other time."""
+    period = str(state.parameters.get("period") or "")
+    scripts = tuple(r.get("sql") or r["code"] for r, _ in _calls(state, "query_data", "run_python"))
+    by_label: defaultdict[str, list[Figure]] = defaultdict(list)
+    for figure in shown:
+        if period and figure.label and figure.source and figure.source.startswith(scripts):
+            by_label[figure.label].append(figure)
+    for label, alike in by_label.items():
+        first = alike[0]
+        elsewhen = {*map(str, periods_in(f"{label} {first.sentence}").values())} - {period}
+        if (
+            len({f.value for f in alike}) == 1
+            and not elsewhen
+            and not _ANOTHER_TIME.search(first.sentence[: _at(first)])
+        ):
+            yield _figure(label, period, first.text, first.source or "")
+
+
+def _at(figure: Figure) -> int:
+    """Where the figure's clause ends in its sentence."""
+    start = figure.sentence.find(figure.text) + len(figure.text)
+    return start + len(re.split(r"[,;(]|\b(?:up|down)\b", figure.sentence[start:])[0])
+
+
+def restated(state: RunState, known: Iterable[Entry]) -> list[str]:
+    """Where this run's data gives another value for a figure that was approved before, this period's or the last."""
+    earlier = {entry.key: entry for entry in known if entry.origin != f"run:{state.run_id}"}
+    drafts = [*(draft for draft, _, _ in _measured(state)), *_queried(state, _in_documents(state))]
+    lines = {}
+    for draft in drafts:
+        assert draft.data is not None
+        old = earlier.get(draft.key)
+        if old and (was := old.data.get("text")) and not _same(was, draft.data["text"]):
+            where = old.origin.replace(":", " ")
+            lines[draft.key] = f"{draft.text}, but {was} was approved in {where}"
+    return list(lines.values())
+
+
+def _same(one: str, other: str) -> bool:
+    """Equal but for rounding: $41K is $41,200."""
+    numbers: list[tuple[float, float]] = []
+    for text in (one, other):
+        if not (match := re.search(r"(\d[\d,]*)(?:\.(\d+))? ?(k|thousand|m|million|b|bn|billion)?\b", text.lower())):
+            return one == other
+        scale = {"": 1, "k": 1e3, "t": 1e3, "m": 1e6, "b": 1e9}[(match[3] or "")[:1]]
+        value = float(f"{match[1].replace(',', '')}.{match[2] or 0}") * scale * (-1 if text[0] in "-−" else 1)
+        numbers.append((value, scale / 10 ** len(match[2] or "")))
+    return abs(numbers[0][0] - numbers[1][0]) <= max(step for _, step in numbers) / 2

@@ -1,0 +1,70 @@
+import random
+from datetime import date
+
+import duckdb
+import pytest
+
+from agent.documents.metrics.periods import Period, parse_period
+from agent.engine.expressions import render
+from agent.repeat.periods import Rolling, fixed_dates, spellings
+
+DAYS = "(SELECT unnest(generate_series(TIMESTAMP '2023-01-01', TIMESTAMP '2029-01-01', INTERVAL 1 DAY)) AS day)"
+FILTERS = [
+    "day >= '{period_start}' AND day < '{period_end}'",
+    "day::DATE BETWEEN DATE '{period_start}' AND date '{period_last_day}'",
+    "day >= '{previous_period_start}' AND day <= '{period_last_day} 23:59:59'",
+    "day >= TIMESTAMP '{previous_period_start} 00:00:00' AND day < '{period_start}'",
+    "strftime(day, '%Y-%m') BETWEEN '{period_first_month}' AND '{period_last_month}'",
+    "day::TEXT LIKE '{period_last_month}%'",
+    "year(day) = {period_year} AND {unit}(day) = {period_number}",
+    "extract(year from day) = {period_year} AND date_part('{unit}', day) = {period_number}",
+    "day >= '{period_start}'::DATE AND day < CAST('{period_end}' AS DATE)",
+]
+
+
+def filled(value, period):
+    return render(value, lambda name: spellings(period))
+
+
+@pytest.mark.parametrize("condition", FILTERS)
+def test_a_rolled_query_equals_the_one_written_for_the_other_period(condition):
+    chance = random.Random(condition)
+    with duckdb.connect() as database:
+        database.execute(f"CREATE TABLE days AS {DAYS}")
+        for months, unit in [(1, "month"), (3, "quarter")] * 4:
+            old, new = (
+                Period(date(chance.randint(2024, 2027), chance.randrange(1, 13, months), 1), months) for _ in "ab"
+            )
+            written, wanted = (
+                "SELECT min(day), max(day) FROM days WHERE " + condition.format(unit=unit, **spellings(p))
+                for p in (old, new)
+            )
+            step = Rolling(old).step({"type": "tool", "tool": "query_data", "inputs": {"sql": written}})
+            inputs = filled(step["inputs"], new)
+            assert fixed_dates(step) == []
+            assert database.execute(inputs["sql"], inputs["params"]).fetchall() == database.execute(wanted).fetchall()
+
+
+@pytest.mark.parametrize(
+    ("text", "later"),
+    [
+        (
+            "Compare May 2026 with April, and plan June 2026.",
+            "Compare December 2026 with November, and plan January 2027.",
+        ),
+        ("update_may_2026.md, 2026-05.csv", "update_2026-12.md, 2026-12.csv"),
+        ("May I see what we may do in May?", "May I see what we may do in December?"),
+        ("We had 2026 users on May 3, and launched in March 2024.", None),
+        ("As in {{may_2026.output}}", None),
+    ],
+)
+def test_text_follows_the_period(text, later):
+    template = Rolling(parse_period("May 2026")).text(text)
+    assert (filled(template, parse_period("2026-12")) if later else template) == (later or text)
+
+
+def test_positional_values_survive_and_other_dates_are_reported():
+    sql = "SELECT '?' FROM t WHERE plan = ? AND day >= '2026-07-01' AND day > '2025-02-14'"
+    step = Rolling(parse_period("Q3 2026")).step({"type": "tool", "inputs": {"sql": sql, "params": ["pro"]}})
+    assert step["inputs"]["sql"].startswith("SELECT '?' FROM t WHERE plan = $p1 AND day >= $period_start")
+    assert step["inputs"]["params"]["p1"] == "pro" and fixed_dates(step) == ["2025-02-14"]
