@@ -3,7 +3,7 @@
 from typing import Any
 
 from agent.orchestrator.assignment import Assignment, Inputs
-from agent.planner.brief import Deliverable
+from agent.run.details import Deliverable
 from use_cases.planned import Sample, measurement_plan, planned
 
 TASK = "Prepare the company's investor update: revenue, customers and churn, risks and opportunities, and strategy."

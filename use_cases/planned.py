@@ -7,7 +7,7 @@ from typing import Any
 from agent.documents.metrics.periods import periods_in
 from agent.errors import InputError
 from agent.orchestrator.assignment import Assignment, Inputs
-from agent.planner.brief import Deliverable
+from agent.run.details import Deliverable
 from use_cases import USE_CASES
 
 SAMPLES = Path(__file__).with_name("samples")

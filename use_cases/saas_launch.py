@@ -3,7 +3,7 @@
 from typing import Any
 
 from agent.orchestrator.assignment import Assignment, Inputs
-from agent.planner.brief import Deliverable
+from agent.run.details import Deliverable
 from use_cases.planned import Sample, measurement_plan, planned
 
 TASK = "Prepare the launch of the product's new dashboard, and measure how its accounts use it."

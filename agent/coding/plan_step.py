@@ -23,7 +23,7 @@ async def _with_tools(member: RoleContext) -> str:
     state, step = member.context.state, member.context.step
     others = (state.steps[name] for name in state.steps[step.parent or ""].children)
     plan = [
-        f"- {other.spec['description']} " + (f"Done: {other.output['statement']}" if other.output else "")
+        f"- {other.stored_spec['description']} " + (f"Done: {other.output['statement']}" if other.output else "")
         for other in others
     ]
     files = f"\nFiles: {', '.join(member.spec['files'])}" if member.spec["files"] else ""

@@ -30,7 +30,7 @@ TEAM = (
 
 
 def steps_of(state: RunState, role: str) -> list[StepState]:
-    return [step for step in state.steps.values() if step.spec.get("role") == role]
+    return [step for step in state.steps.values() if step.stored_spec.get("role") == role]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class RoleContext:
 
     @property
     def spec(self) -> dict[str, Any]:
-        return self.context.step.spec
+        return self.context.step.stored_spec
 
     @property
     def instruction(self) -> str:

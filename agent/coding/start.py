@@ -4,9 +4,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from agent.engine.assignment import Assignment
 from agent.engine.events import StepsAdded
 from agent.errors import InputError
-from agent.orchestrator.assignment import Assignment
 
 
 def coding_assignment(

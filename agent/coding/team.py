@@ -17,7 +17,7 @@ from agent.tracer.text import count, names
 
 
 async def run_role_step(services: Services, context: StepContext) -> dict[str, Any]:
-    role = role_named(context.step.spec["role"])
+    role = role_named(context.step.stored_spec["role"])
     traits = await traits_of(services, context)
     return await role.run(RoleContext(role, services, context, await open_copy(context), traits))
 
@@ -37,7 +37,7 @@ def undo_steps(state: RunState) -> StepsAdded:
 async def run_undo_step(services: Services, context: StepContext) -> dict[str, Any]:
     """A refusal is this step's result, not a failure, since no resume should try it again unasked."""
     project = Path(context.state.created.details["project"])
-    done = await undo(context, project, context.step.spec["applied"])
+    done = await undo(context, project, context.step.stored_spec["applied"])
     if done.conflicts:
         advice = "Nothing was undone, so that those edits are not lost. Take them out, then undo again."
         return {"statement": "\n".join([*done.conflicts, advice]), "refused": True}

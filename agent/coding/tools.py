@@ -12,6 +12,7 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.tools import files
 from agent.tools.builtin import BuiltinTool, text
+from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import current_context
 from agent.tools.paging import Position, read_page
 from agent.tools.paths import Place, as_shown
@@ -35,6 +36,7 @@ PATTERN = optional("string", "Only names like this, such as *.py")
 
 class ReadFileTool(BuiltinTool):
     name = "read_file"
+    conduct = Conduct(Does.READS, Gives.PAGE)
     description = "Read a text file of the project."
     repeatable = True
     properties: ClassVar = {
@@ -60,6 +62,7 @@ class ReadFileTool(BuiltinTool):
 
 class ListFilesTool(BuiltinTool):
     name = "list_files"
+    conduct = Conduct(Does.READS, Gives.NO_FACTS)
     description = "List the project's files."
     repeatable = True
     properties: ClassVar = {"path": FOLDER, "pattern": PATTERN}
@@ -70,6 +73,7 @@ class ListFilesTool(BuiltinTool):
 
 class SearchFilesTool(BuiltinTool):
     name = "search_files"
+    conduct = Conduct(Does.READS, Gives.MATCHES)
     description = "Find the lines of the project's files that contain a name or phrase."
     repeatable = True
     properties: ClassVar = {"query": files.SearchFilesTool.properties["query"], "path": FOLDER, "pattern": PATTERN}
@@ -82,6 +86,7 @@ class SearchFilesTool(BuiltinTool):
 
 class ChangeFilesTool(BuiltinTool):
     name = "change_files"
+    conduct = Conduct(Does.WRITES)
     description = (
         "Create, edit, delete or move files. Each change has a path and one of: content, old with new, delete, "
         "move_to. They are made in order, and if one fails none is made."

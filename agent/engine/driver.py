@@ -200,7 +200,9 @@ class Driver:
             raise LimitReached("max_steps", needed=self.state.counted_steps)
         if (left := time_left(self.state)) is not None and left <= 0:
             raise LimitReached("timeout")
-        if (when := step.spec.get("when")) and not await holds(when, scope_of(self.state, step), self.state.run_id):
+        if (when := step.stored_spec.get("when")) and not await holds(
+            when, scope_of(self.state, step), self.state.run_id
+        ):
             return ev.StepEnded(step=step.id, status="skipped", why=f"Its condition is false: {when}")
         if (earlier := self.earlier(step)) and not (step.next_pos or step.asked):
             source = self.state if step.previous else self._source
@@ -209,14 +211,14 @@ class Driver:
                 return reused
         context = StepContext(self, step)
         try:
-            async with asyncio.timeout(step.spec.get("timeout")) as deadline:
+            async with asyncio.timeout(step.stored_spec.get("timeout")) as deadline:
                 output = await self._handlers[step.type](context)
         except TimeoutError:
             if not deadline.expired():
                 raise
-            context.wait_if_in_doubt(f"The step timed out after {step.spec['timeout']:g} s.")
-            raise StepError(f"Timed out after {step.spec['timeout']:g} s. Raise the step's timeout.") from None
-        if "produces" in step.spec and (missing := context.unwritten()):
+            context.wait_if_in_doubt(f"The step timed out after {step.stored_spec['timeout']:g} s.")
+            raise StepError(f"Timed out after {step.stored_spec['timeout']:g} s. Raise the step's timeout.") from None
+        if "produces" in step.stored_spec and (missing := context.unwritten()):
             raise StepError(f"It did not write {', '.join(missing)}, which it is declared to produce.")
         return _completed(step, output)
 

@@ -24,6 +24,7 @@ from agent.engine.limits import Budget
 from agent.engine.replay import Replay
 from agent.engine.state import DONE, FAILURE, Effect, Question, Slot, StepState
 from agent.errors import JourneymanError, OutcomeUnknownError, UnavailableError
+from agent.run.values import T, Value
 
 log = logging.getLogger(__name__)
 LARGEST_KEPT_FILE = 64 * 2**20  # a larger file is recorded by its hash alone
@@ -141,7 +142,11 @@ class StepContext:
 
     def get(self, key: str, default: Any = None) -> Any:
         """A field of the step's definition, with its templates filled in."""
-        return render(self.step.spec.get(key, default), scope_of(self.state, self.step))
+        return render(self.step.stored_spec.get(key, default), scope_of(self.state, self.step))
+
+    def fill(self, template: Any) -> Any:
+        """A field of the step's definition, with its templates filled in."""
+        return render(template, scope_of(self.state, self.step))
 
     def storable(self, value: Any) -> Any:
         return as_stored(value, self._journal.redact, f"The result of step '{self.step.id}'")
@@ -416,6 +421,16 @@ class StepContext:
         pos = self._replay.new_pos()
         self._journal.emit(ev.ValueRecorded(step=self.step.id, pos=pos, name=name, value=value, changed=changed or {}))
         return value
+
+    async def record(
+        self, value: Value[T], compute: Callable[[], Awaitable[T]], changed: dict[str, str | None] | None = None
+    ) -> T:
+        """Read the world once. `compute` must be safe to repeat, and may list the files it rewrote in `changed`."""
+
+        async def as_json() -> Any:
+            return value.stored(await compute())
+
+        return value.read(await self.value(value.name, as_json, changed))
 
     def decide(self, kind: str, what: str, why: str, inputs: Any = None, outputs: Any = None) -> None:
         if not (self._replay.has_note(kind, what) or self._replay.has_note(kind, self._journal.redact(what))):

@@ -141,8 +141,8 @@ def scope_of(state: RunState, step: StepState) -> Lookup:
     def lookup(name: str) -> Any:
         current = step
         while True:
-            if name in current.spec.get("bind", ()):
-                return current.spec["bind"][name]
+            if name in current.stored_spec.get("bind", ()):
+                return current.stored_spec["bind"][name]
             if current.parent is None:
                 return state.parameters if name == "parameters" else state.steps[name].output
             parent = state.steps[current.parent]
@@ -158,8 +158,8 @@ def scope_of(state: RunState, step: StepState) -> Lookup:
 def parameters_of(state: RunState, step: StepState) -> dict[str, Any]:
     """A sub-workflow's parameters. They follow from recorded results, so they need no record of their own."""
     if step.parameters is None:
-        given = render(step.spec.get("inputs", {}), scope_of(state, step))
-        step.parameters = step.spec["sub_workflow"].get("parameters", {}) | given
+        given = render(step.stored_spec.get("inputs", {}), scope_of(state, step))
+        step.parameters = step.stored_spec["sub_workflow"].get("parameters", {}) | given
     return step.parameters
 
 

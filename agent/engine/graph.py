@@ -109,8 +109,8 @@ class NodeHandler:
         self._nodes = {**registered, **graph.nodes}
 
     async def __call__(self, context: StepContext) -> Any:
-        name, limit = context.step.spec["node"], self._graph.max_visits
-        if context.step.spec["visit"] > limit:
+        name, limit = context.step.stored_spec["node"], self._graph.max_visits
+        if context.step.stored_spec["visit"] > limit:
             raise StepError(
                 f"Node '{name}' has been visited {limit} times, which is max_visits. "
                 "Check the condition that should end the loop, or resume with a higher max_visits."
@@ -145,7 +145,7 @@ class NodeHandler:
         return changes
 
     def _changes(self, context: StepContext, returned: Any) -> Changes:
-        name, state = context.step.spec["node"], context.state.graph_state
+        name, state = context.step.stored_spec["node"], context.state.graph_state
         if not isinstance(returned, dict | None):
             raise InputError(f"Node '{name}' returned a {type(returned).__name__}. Return a dict of changes, or None.")
         self._graph.successor(name, returned or {})

@@ -19,7 +19,7 @@ def check_map(state: RunState, step: StepState, items: int) -> None:
     """Refuse a map that would make the run too large."""
     if step.children or not items:  # children were let in when the step first ran
         return
-    template = step.spec["map_step"]
+    template = step.stored_spec["map_step"]
     copies = _check_children(state, step, [template], items)
     own = [template.get(key) for key in ("inputs", "prompt", "map_input")]  # inner steps are checked in their turn
     if _bytes(shared_size(own, scope_of(state, step))) * copies > LARGEST_INSERTIONS:
@@ -32,7 +32,7 @@ def check_map(state: RunState, step: StepState, items: int) -> None:
 def check_subworkflow(state: RunState, step: StepState) -> None:
     """Refuse a sub-workflow that would make the run too large."""
     if not step.children:
-        _check_children(state, step, step.spec["sub_workflow"]["steps"], 1)
+        _check_children(state, step, step.stored_spec["sub_workflow"]["steps"], 1)
 
 
 def _check_children(state: RunState, step: StepState, specs: list[ev.StoredStep], copies: int) -> int:

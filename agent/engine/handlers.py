@@ -12,7 +12,7 @@ PASSED_TO_CHILDREN = ("max_retries", "retry_delay", "retry_backoff", "timeout")
 
 
 async def run_approval(context: StepContext) -> dict[str, Any]:
-    prompt = context.get("prompt") or context.step.spec.get("description") or f"Approve '{context.step.id}'?"
+    prompt = context.get("prompt") or context.step.stored_spec.get("description") or f"Approve '{context.step.id}'?"
     answer = await context.ask(Ask("approval", as_text(prompt)))
     if answer.choice == "reject":
         raise Rejected(f"Rejected: {answer.text}" if answer.text else "Rejected by the user.")
@@ -30,14 +30,14 @@ async def run_map(context: StepContext) -> list[Any]:
     if len(items) > MOST_STEPS:
         raise StepError(f"A map takes at most {MOST_STEPS:,} items, not {len(items):,}. Pass them in batches.")
     check_map(context.state, context.step, len(items))
-    template = context.step.spec["map_step"]
+    template = context.step.stored_spec["map_step"]
     _adopt(context, [template | {"id": str(index), "bind": {"item": item}} for index, item in enumerate(items)])
     return [child.output for child in context.join()]
 
 
 async def run_subworkflow(context: StepContext) -> dict[str, Any]:
     """The inner steps become children. The output maps their ids to their outputs."""
-    inner = context.step.spec["sub_workflow"]
+    inner = context.step.stored_spec["sub_workflow"]
     check_subworkflow(context.state, context.step)
     parameters_of(context.state, context.step)  # a template that cannot be filled fails here, once
     _adopt(context, inner["steps"])
@@ -46,7 +46,7 @@ async def run_subworkflow(context: StepContext) -> dict[str, Any]:
 
 def _adopt(context: StepContext, specs: list[ev.StoredStep]) -> None:
     prefix = f"{context.step.id}."
-    inherited = {key: context.step.spec[key] for key in PASSED_TO_CHILDREN if key in context.step.spec}
+    inherited = {key: context.step.stored_spec[key] for key in PASSED_TO_CHILDREN if key in context.step.stored_spec}
     steps = [inherited | spec | {"id": prefix + spec["id"]} for spec in specs]
     for step in steps:
         if "depends_on" in step:

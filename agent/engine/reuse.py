@@ -18,6 +18,7 @@ from agent.engine.journal import Journal
 from agent.engine.scheduler import ancestors
 from agent.engine.secrets import NAMED, REDACTED, Redactor
 from agent.engine.state import Effect, RunState, StepState
+from agent.run.steps import StepSpec
 
 REUSABLE = ("tool", "llm")
 TEMPLATED = ("inputs", "prompt", "produces")
@@ -43,17 +44,19 @@ def _upstream(state: RunState, step: StepState) -> list[StepState]:
 
 def fingerprint(state: RunState, step: StepState, redact: Redactor) -> str:
     scope = scope_of(state, step)
-    definition = {k: render(v, scope) if k in TEMPLATED else v for k, v in _essence(step.spec).items()}
+    definition = {k: render(v, scope) if k in TEMPLATED else v for k, v in _essence(step.stored_spec).items()}
     upstream = _upstream(state, step)
     definition["depends_on"] = [other.id for other in upstream]
     told: list[Any] = []
     if step.type == "llm":  # it is also shown every metric before it, and the files that its map or workflow builds on
         outer = _upstream(state, state.steps[step.parent]) if step.parent else []
-        metrics = {other.id: other.output for other in ancestors(state, step) if other.spec.get("tool") == "measure"}
+        metrics = {
+            other.id: other.output for other in ancestors(state, step) if other.stored_spec.get("tool") == "measure"
+        }
         told = [task_of(state), *map(state.parameters.get, SHARED_FACTS), metrics, [o.changed_files() for o in outer]]
     elif step.type == "node":  # its state is the parameters and the visits before it, and it may read any input
         told = [state.created.parameters, [given.sha256 for given in state.inputs]]
-    if step.spec.get("tool") == "measure" or step.type == "llm":
+    if step.stored_spec.get("tool") == "measure" or step.type == "llm":
         told += map(state.parameters.get, READ_BY_TOOLS)
     return _digest([definition, [(other.output, other.changed_files()) for other in upstream], told], redact)
 
@@ -81,7 +84,9 @@ async def take_over(
         return None
     for after in _next_visits(source, earlier):
         if after.id not in state.steps:
-            journal.emit(ev.StepsAdded(steps=[after.spec], origin=after.origin, by=step.id, why="It came next before."))
+            journal.emit(
+                ev.StepsAdded(steps=[after.stored_spec], origin=after.origin, by=step.id, why="It came next before.")
+            )
     where = "under the earlier definition" if same_run else f"in run {source.run_id}"
     why = f"It finished {where}, and its definition, the files it read and its upstream results are unchanged."
     history = [*map(ev.to_json, _history(state, source, earlier))]
@@ -144,7 +149,7 @@ async def _restore(journal: Journal, source: RunState, earlier: StepState) -> bo
     changed = earlier.changed_files()
     if any(
         Path(as_text(name)).as_posix() not in changed
-        for name in render(earlier.spec.get("produces", []), scope_of(source, earlier))
+        for name in render(earlier.stored_spec.get("produces", []), scope_of(source, earlier))
     ):
         return False  # a user's own tool wrote it, and the store has no copy
     contents = {label: await store.get_blob(source.run_id, digest) for label, digest in changed.items() if digest}
@@ -196,12 +201,12 @@ def redefine(state: RunState, steps: list[ev.StoredStep], parameters: dict[str, 
     changed = [
         name
         for name in new
-        if name in old and _digest(_essence(new[name]), redact) != _digest(_essence(old[name].spec), redact)
+        if name in old and _digest(_essence(new[name]), redact) != _digest(_essence(old[name].stored_spec), redact)
     ]
     added, removed = [name for name in new if name not in old], [name for name in old if name not in new]
     # Retry settings invalidate nothing: they are taken from the live steps.
     for name in new.keys() & old.keys() - {*changed}:
-        old[name].spec = new[name]
+        old[name].stored_spec, old[name].spec = new[name], StepSpec.read(new[name])
     if not (changed or added or removed):
         return None
     dependants = defaultdict(list)

@@ -24,6 +24,9 @@ from agent.engine.bulk import building
 from agent.engine.files import InputFile
 from agent.engine.storage import damaged
 from agent.errors import StoreError
+from agent.run.details import Details
+from agent.run.steps import StepSpec
+from agent.run.values import T, Value
 
 DONE = ("completed", "skipped")  # the statuses that let dependants start
 COUNTED = ("model", "loop")
@@ -69,7 +72,8 @@ class Slot:
 @dataclass(slots=True)
 class StepState:
     id: str
-    spec: ev.StoredStep
+    stored_spec: ev.StoredStep
+    spec: StepSpec
     origin: ev.Origin
     parent: str | None = None
     added_by: str | None = None
@@ -104,11 +108,11 @@ class StepState:
 
     @property
     def type(self) -> str:
-        return str(self.spec["type"])
+        return str(self.stored_spec["type"])
 
     @property
     def depends_on(self) -> list[str]:
-        return list(self.spec.get("depends_on", ()))
+        return list(self.stored_spec.get("depends_on", ()))
 
     def effects(self, kind: str | None = None) -> list[Effect]:
         return [r for r in self.records.values() if isinstance(r, Effect) and kind in (None, r.intent.kind)]
@@ -125,6 +129,11 @@ class StepState:
         """The latest recorded value of that name, or None."""
         recorded = (r for r in reversed(self.records.values()) if isinstance(r, ev.ValueRecorded) and r.name == name)
         return next((record.value for record in recorded), None)
+
+    def recorded(self, value: Value[T]) -> T | None:
+        """What it last recorded as that value."""
+        data = self.value(value.name)
+        return None if data is None else value.read(data)
 
     def changed_files(self) -> dict[str, str | None]:
         changed: dict[str, str | None] = {}
@@ -165,6 +174,7 @@ class Totals:
 class RunState:
     def __init__(self, created: ev.RunCreated) -> None:
         self.created = created
+        self.details = Details.read(created.details)
         self.run_id = created.run_id
         self.folder = Path(created.folder)
         self.inputs = tuple(InputFile(**given) for given in created.inputs)
@@ -372,7 +382,9 @@ class RunState:
         added = []
         for spec in event.steps:
             old = self.steps.get(spec["id"])
-            step = self.steps[spec["id"]] = StepState(spec["id"], spec, event.origin, parent, event.by)
+            step = self.steps[spec["id"]] = StepState(
+                spec["id"], spec, StepSpec.read(spec), event.origin, parent, event.by
+            )
             step.previous = old.previous if old and not (old.next_pos or old.asked or old.ended_at) else old
             self.counted_steps += event.origin in COUNTED
             step.number = self.counted_steps

@@ -59,7 +59,7 @@ async def open_step(
     if traits.compact:  # it copies out whatever it is shown, so it sees no more than it can use
         memories = [m for m in memories if m["kind"] in ("preference", "note") or (m["kind"] == "lesson" and names)]
     parts = [
-        section("Task", "" if step.spec["prompt"] == WHOLE_TASK else task_of(state)),
+        section("Task", "" if step.stored_spec["prompt"] == WHOLE_TASK else task_of(state)),
         fact_sheet(state, traits),
         *remembered(memories),
     ]
@@ -75,26 +75,26 @@ async def open_step(
             parts.append(
                 section(given.name, clip(await in_thread(_text_of, given.path), budget // 2 // len(documents)))
             )
-    if "keeps" not in step.spec:  # a revision's prompt holds its documents whole
+    if "keeps" not in step.stored_spec:  # a revision's prompt holds its documents whole
         parts += _earlier_results(context, budget // 4 if traits.compact else budget, traits)
     instruction = _instruction(context, names)
     known, system = "\n\n".join(filter(None, parts)), COMPACT_SYSTEM if traits.compact else SYSTEM
-    if traits.compact and "keeps" in step.spec:  # or all of that would become part of the revised document
+    if traits.compact and "keeps" in step.stored_spec:  # or all of that would become part of the revised document
         known, system = "", "\n".join(filter(None, [system, remembered(memories)[0]]))
     return {
         "system": system,
         "prompt": f"{known}\n\n{section('Your step', instruction)}" if known else instruction,
         "tools": [*map(asdict, tools)],
         "explained": explained,
-        "material": _material(context, traits, memories) if traits.compact and "sections" in step.spec else None,
-        "must_compute": traits.needs_steering and "tools" in step.spec and bool(names),
+        "material": _material(context, traits, memories) if traits.compact and "sections" in step.stored_spec else None,
+        "must_compute": traits.needs_steering and "tools" in step.stored_spec and bool(names),
     }
 
 
 def _material(context: StepContext, traits: Traits, memories: list[dict[str, Any]]) -> dict[str, Any]:
     """The same knowledge in pieces, for a small model that writes one section at a time."""
     state, step = context.state, context.step
-    earlier = [name for other in step.depends_on for name in state.steps[other].spec.get("produces", ())]
+    earlier = [name for other in step.depends_on for name in state.steps[other].stored_spec.get("produces", ())]
     bodies = [document_body(context, name) for name in earlier if name.lower().endswith(".md")]
     # A report on the metrics is left out: away from the figures, a small model makes nonsense of their names.
     written = [sections for sections in map(sections_of, bodies) if not any("figures" in name for name in sections)]
@@ -135,7 +135,9 @@ def remembered(memories: list[dict[str, Any]]) -> list[str]:
 
 
 def is_metric(step: StepState) -> bool:
-    return step.spec.get("tool") == "measure" and step.status == "completed" and provenance.is_metric(step.output)
+    return (
+        step.stored_spec.get("tool") == "measure" and step.status == "completed" and provenance.is_metric(step.output)
+    )
 
 
 def metrics_before(state: RunState, step: StepState) -> list[dict[str, Any]]:
@@ -149,7 +151,7 @@ def measured(state: RunState, step: StepState) -> list[str]:
 
 def request_of(context: StepContext, *, filled_in: bool = True) -> str:
     """The words that say what this step is about. Unless they are `filled_in`, they hold no earlier result."""
-    prompt = as_text(context.get("prompt") if filled_in else context.step.spec["prompt"])
+    prompt = as_text(context.get("prompt") if filled_in else context.step.stored_spec["prompt"])
     return task_of(context.state) if prompt == WHOLE_TASK else prompt
 
 
@@ -162,7 +164,7 @@ def _text_of(path: str) -> str:
 
 def _tool_names(services: Services, context: StepContext, traits: Traits, has_tables: bool) -> list[str]:
     default = services.registry.names() if services.default_tools is None else services.default_tools
-    names = list(dict.fromkeys(context.step.spec.get("tools", default)))
+    names = list(dict.fromkeys(context.step.stored_spec.get("tools", default)))
     withheld = withheld_from(context.state, context.step)
     if hidden := [name for name in names if name in withheld]:
         what = f"Models are not offered {', '.join(hidden)}, which the workflow places behind an approval."
@@ -173,7 +175,7 @@ def _tool_names(services: Services, context: StepContext, traits: Traits, has_ta
     useless = set() if has_tables else {"query_data", "measure", "make_chart"}
     if saves_reply(context):  # a long text is better written as a reply than inside a JSON string
         useless |= {"write_file", "edit_file"}
-    if services.default_tools is not None and "tools" not in context.step.spec:  # it is shown the texts anyway
+    if services.default_tools is not None and "tools" not in context.step.stored_spec:  # it is shown the texts anyway
         useless.add("read_file")
     return [name for name in names if name not in useless]
 
@@ -208,7 +210,7 @@ def tool_specs(
 def _earlier_results(context: StepContext, budget: int, traits: Traits) -> list[str]:
     state, step = context.state, context.step
     outer = state.steps[step.parent].depends_on if step.parent and not step.depends_on else []
-    prompt = step.spec.get("prompt", "")
+    prompt = step.stored_spec.get("prompt", "")
     results = []
     for other in map(state.steps.__getitem__, (*step.depends_on, *outer)):
         files = [name for name, digest in other.changed_files().items() if digest and not name.endswith(".log")]
@@ -216,7 +218,7 @@ def _earlier_results(context: StepContext, budget: int, traits: Traits) -> list[
         results += [(f"{name} (from step {other.id})", text) for name, text in texts.items()]
         if is_metric(other) or other.status != "completed" or f"{{{{{other.id}." in prompt or other.id in outer:
             continue
-        if other.spec.get("tool") == "make_chart":
+        if other.stored_spec.get("tool") == "make_chart":
             if not traits.compact:
                 results.append((f"Chart {files[0]}, to show with ![title]({files[0]})", as_text(other.output)))
         elif not texts or (other.type == "llm" and not traits.compact and len(other.output) < 1_000):
@@ -232,10 +234,11 @@ def document_body(context: StepContext, name: str) -> str:
 
 def _instruction(context: StepContext, names: list[str]) -> str:
     lines = [request_of(context)]
-    if sections := context.step.spec.get("sections"):
+    if sections := context.step.stored_spec.get("sections"):
         lines += ["Its sections:", *(f"- {heading}: {wanted}" for heading, wanted in sections.items())]
     lines += [
-        f"Keep this under '{heading}':\n{text}" for heading, text in context.step.spec.get("standing", {}).items()
+        f"Keep this under '{heading}':\n{text}"
+        for heading, text in context.step.stored_spec.get("standing", {}).items()
     ]
     if products := context.products():
         if "write_file" in names or not saves_reply(context):

@@ -9,12 +9,14 @@ from agent.engine.state import RunState, StepState
 
 def withheld_from(state: RunState, step: StepState) -> set[str]:
     """The tools that this model step is not offered. One that names its tools gets those, and no others."""
-    if step.type != "llm" or "tools" in step.spec:
+    if step.type != "llm" or "tools" in step.stored_spec:
         return set()
     # A system approval, such as the question about old data, holds back the whole run and no tool in particular.
     own = (s for s in state.steps.values() if s.parent is None and s.origin != "system" and s.status != "superseded")
-    gated = set(_behind_approval([other.spec for other in own]))
-    return gated - {"write_file"} if "produces" in step.spec else gated  # to name a product is to name the writing
+    gated = set(_behind_approval([other.stored_spec for other in own]))
+    return (
+        gated - {"write_file"} if "produces" in step.stored_spec else gated
+    )  # to name a product is to name the writing
 
 
 def _behind_approval(specs: Sequence[ev.StoredStep]) -> Iterator[str]:

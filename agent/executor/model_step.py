@@ -32,9 +32,9 @@ LOOKING_TOOLS = ("read_file", "query_data")
 
 
 async def run_model_step(services: Services, context: StepContext) -> str:
-    if "revises" in context.step.spec:
+    if "revises" in context.step.stored_spec:
         return await revise(services, context)
-    if "question" in context.step.spec:  # an answer changes no file
+    if "question" in context.step.stored_spec:  # an answer changes no file
         services = replace(services, default_tools=tuple(name for name in LOOKING_TOOLS if name in services.registry))
     query = f"{task_of(context.state)} {as_text(context.get('prompt'))}"[:4_000]
     traits = await traits_of(services, context)

@@ -40,7 +40,7 @@ class NodeContext:
         await self._call(WriteFileTool(), {"path": name, "content": text})
 
     async def _call(self, tool: BaseTool, arguments: dict[str, Any]) -> Any:
-        why = f"Node '{self._context.step.spec['node']}' called it."
+        why = f"Node '{self._context.step.stored_spec['node']}' called it."
         arguments, trusted = as_stored(arguments, None, f"An argument of {tool}"), self._context.state.created.trusted
         outcome = await call_tool(self._services, self._context, tool, arguments, why, trusted=trusted)
         if outcome.error is not None:

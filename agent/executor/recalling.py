@@ -22,7 +22,7 @@ async def recall_for(
         from agent.memory.recall import LEFT_OUT, recall
 
         budget = COMPACT_BUDGET if traits.compact else BUDGET
-        wanted = [kind for kind in kinds if kind not in FOR_TOOLS or context.step.spec.get("tools") != []]
+        wanted = [kind for kind in kinds if kind not in FOR_TOOLS or context.step.stored_spec.get("tools") != []]
         try:
             entries = await in_thread(recall, services.memory, query, budget_tokens=budget, kinds=wanted)
         except StoreError as error:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent.engine.effects import StepContext
-from agent.models.base import Model
+from agent.executor.strategy import Strategy
+from agent.models.base import Model, Traits
 from agent.tools.context import ToolContext
 from agent.tools.registry import ToolRegistry
 
@@ -20,6 +21,7 @@ class Services:
     registry: ToolRegistry
     model: Model
     cache: Path
+    strategy_for: Callable[[Traits], Strategy]  # by the traits on record, since a resume may bring another model
     memory: "Memory | None" = None
     default_tools: tuple[str, ...] | None = None  # of a model step that names none; None is the whole registry
     web_search: bool = False

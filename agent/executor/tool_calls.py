@@ -21,7 +21,7 @@ QUERYING = ("query_data", "measure")  # their results are tables. Any other that
 
 
 async def run_tool_step(services: Services, context: StepContext) -> Any:
-    spec = context.step.spec
+    spec = context.step.stored_spec
     trusted = context.state.created.trusted and context.step.origin == "user"
     why = spec.get("explanation") or spec.get("description", "")
     tool, arguments = services.registry.get(spec["tool"]), context.get("inputs", {})
@@ -44,7 +44,9 @@ def is_built_on(context: StepContext) -> bool:
     """Whether a plan counts on this step's data. A workflow's author handles an empty result with `when`."""
     step = context.step
     later = (other for other in context.state.steps.values() if other.origin == "model")
-    return step.origin == "model" and ("produces" in step.spec or any(step.id in other.depends_on for other in later))
+    return step.origin == "model" and (
+        "produces" in step.stored_spec or any(step.id in other.depends_on for other in later)
+    )
 
 
 def has_no_rows(tool: str, output: Any) -> bool:

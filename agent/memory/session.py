@@ -82,7 +82,10 @@ def _progress(state: RunState) -> dict[str, Any]:
     return {
         "status": scheduler.run_status(state, driven=True),
         "current_task": state.created.task or state.created.name,
-        "plan": [{key: s.spec[key] for key in told if key in s.spec} | {"status": statuses[s.id]} for s in steps],
+        "plan": [
+            {key: s.stored_spec[key] for key in told if key in s.stored_spec} | {"status": statuses[s.id]}
+            for s in steps
+        ],
         "completed_steps": [step.id for step in steps if statuses[step.id] in DONE],
         "pending_steps": [step.id for step in steps if statuses[step.id] in ("pending", "running", "waiting")],
         "failed_steps": [step.id for step in steps if statuses[step.id] in ("failed", "rejected", "blocked")],

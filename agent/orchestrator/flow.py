@@ -55,11 +55,13 @@ def _replannable(state: RunState) -> list[StepState]:
 
 def _is_follow_up(step: StepState) -> bool:
     """A revision or a question, which no plan contains."""
-    return bool(step.spec.keys() & {"revises", "keeps", "question"})
+    return bool(step.stored_spec.keys() & {"revises", "keeps", "question"})
 
 
 def _is_due(state: RunState, kind: str) -> bool:
     """Whether some work has ended since that stage last started."""
     last = max((step.started_at for step in _stages(state, kind)), default=0)
-    work = (s for s in state.steps.values() if s.origin != "system" and "question" not in s.spec and s.type != "undo")
+    work = (
+        s for s in state.steps.values() if s.origin != "system" and "question" not in s.stored_spec and s.type != "undo"
+    )
     return any(step.ended_at > last for step in work)

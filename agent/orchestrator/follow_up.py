@@ -71,14 +71,14 @@ def follow_up(text: str) -> Callable[[RunState], StepsAdded]:
 
 
 def _is_aside(state: RunState, step: StepState) -> bool:
-    spec = state.steps[step.parent].spec if step.parent else step.spec
+    spec = state.steps[step.parent].stored_spec if step.parent else step.stored_spec
     return step.type == "review" or "revises" in spec or "question" in spec
 
 
 def _is_busy(state: RunState) -> bool:
     """A revision that stopped after writing must be finished first, or its text would pass for a person's edits."""
     unfinished = (
-        s for s in state.steps.values() if "revises" in s.spec and s.status not in ("completed", "superseded")
+        s for s in state.steps.values() if "revises" in s.stored_spec and s.status not in ("completed", "superseded")
     )
     if any(state.steps[child].changed_files() for step in unfinished for child in step.children):
         return True
@@ -136,12 +136,12 @@ def _is_about_result(state: RunState, said: str) -> bool:
 
 def _question(state: RunState, text: str) -> StepsAdded:
     results = _results(state)
-    needed = {name for step in results if "question" not in step.spec for name in step.depends_on}
-    shown = [step.id for step in results if step.id not in needed and "question" not in step.spec]
+    needed = {name for step in results if "question" not in step.stored_spec for name in step.depends_on}
+    shown = [step.id for step in results if step.id not in needed and "question" not in step.stored_spec]
     shown += [step.id for name in checked_documents(state) for step in writers(state, name)[-1:]]
     lines = [
-        f"Earlier question: {step.spec['question']}\nYour answer: {as_text(step.output)[:1_000]}"
-        for step in [step for step in results if "question" in step.spec][-3:]
+        f"Earlier question: {step.stored_spec['question']}\nYour answer: {as_text(step.output)[:1_000]}"
+        for step in [step for step in results if "question" in step.stored_spec][-3:]
     ]
     for figure in {
         f.text: f for found in figures_of(state).values() for f in found if _mentions(text, f.text)

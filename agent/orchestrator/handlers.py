@@ -49,7 +49,9 @@ def handlers_for(
 ) -> dict[str, Handler]:
     """Raises InputError if the run still needs a tool or a node that this process does not have."""
     added = [event for event in first if isinstance(event, ev.StepsAdded)]
-    specs = {s.id: s.spec for s in state.steps.values() if s.status in ("pending", "running", "waiting", "failed")}
+    specs = {
+        s.id: s.stored_spec for s in state.steps.values() if s.status in ("pending", "running", "waiting", "failed")
+    }
     specs |= {spec["id"]: spec for event in added for spec in event.steps}
     gone = {name for event in added for name in event.supersedes}
     inner = [part for name, spec in specs.items() if name not in gone for part in parts_of(spec)]
@@ -90,5 +92,5 @@ def require_code(needed: Iterable[str], known: Collection[str], what: str, state
 
 def uses_model(state: RunState) -> bool:
     details = state.created.details
-    specs = (part for step in state.steps.values() for part in parts_of(step.spec))
+    specs = (part for step in state.steps.values() for part in parts_of(step.stored_spec))
     return bool(details.get("plans") or details.get("use_case")) or any(s["type"] in ("llm", "role") for s in specs)

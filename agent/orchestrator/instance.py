@@ -99,7 +99,9 @@ class WorkflowInstance:
             return f"The result is in {name}, which has been changed since the model wrote it."
         from agent.writing.provenance import is_metric
 
-        is_worded = last.type in ("role", "undo") or (last.spec.get("tool") == "measure" and is_metric(last.output))
+        is_worded = last.type in ("role", "undo") or (
+            last.stored_spec.get("tool") == "measure" and is_metric(last.output)
+        )
         return as_text(last.output["statement"] if is_worded else last.output)
 
     def _outdated_document(self, step: StepState) -> str | None:
@@ -134,7 +136,7 @@ class WorkflowInstance:
     def logs(self) -> list[dict[str, Any]]:
         """A graph's visits, in order."""
         visits = (step for step in self._state.steps.values() if step.type == "node" and step.started)
-        return [{"timestamp": step.started, "node": step.spec["node"], "status": step.status} for step in visits]
+        return [{"timestamp": step.started, "node": step.stored_spec["node"], "status": step.status} for step in visits]
 
     @property
     def learnt(self) -> list[str]:

@@ -165,7 +165,7 @@ def _decisions(state: RunState, plans: list[dict[str, Any]]) -> Iterator[Draft]:
             yield Draft(f"{about}, the user said no at '{question.step}': {_short(answer.text, 300)}", "decision")
     if len(plans) > 1:
         for step in (step for step in state.steps.values() if step.status == "superseded" and step.error):
-            what = _short(step.spec.get("description") or step.id, 100)
+            what = _short(step.stored_spec.get("description") or step.id, 100)
             yield Draft(f'{about}, the step "{what}" failed, and the rest was planned again.', "decision")
 
 
@@ -195,5 +195,5 @@ def _lessons(state: RunState, step: StepState) -> Iterator[Draft]:
             wrong = _short({key: before[key] for key in changed if key in before}, 150)
             cause = f"({_short(_without_data(error, before), 160)})" if tool in PLAIN_ERRORS else f"with {wrong}"
             fix = _short({key: after.get(key) for key in changed}, 300)
-            about = _short(step.spec.get("description") or _title(state), 80)
+            about = _short(step.stored_spec.get("description") or _title(state), 80)
             yield Draft(f"{about}: {tool} failed {cause} and then worked with {fix}", "lesson")

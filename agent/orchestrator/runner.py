@@ -12,6 +12,7 @@ from typing import Any
 from agent.documents.metrics.periods import parse_period, period_parameters, periods_in
 from agent.engine import events as ev
 from agent.engine import reuse
+from agent.engine.assignment import Assignment, collect_inputs
 from agent.engine.codec import as_stored
 from agent.engine.definitions import WorkflowDefinition
 from agent.engine.driver import Driver, Hooks
@@ -27,7 +28,6 @@ from agent.executor.services import Services
 from agent.models.base import Usage
 from agent.orchestrator import inputs as kept_inputs
 from agent.orchestrator.argument_check import check_calls
-from agent.orchestrator.assignment import Assignment, collect_inputs
 from agent.orchestrator.flow import being_replanned, next_stage
 from agent.orchestrator.handlers import handlers_for, require_code, uses_model
 from agent.orchestrator.instance import WorkflowInstance

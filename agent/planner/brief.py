@@ -1,23 +1,13 @@
 """What the planner has to go on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from agent.documents.tables import Table
 from agent.engine.state import RunState
 from agent.models.base import Traits
 from agent.planner.named_files import named_files
-
-
-@dataclass(frozen=True)
-class Deliverable:
-    """A file that the work must end with."""
-
-    file: str
-    title: str = ""
-    purpose: str = ""
-    sections: dict[str, str] = field(default_factory=dict)  # each heading, and what goes under it
-    reports_metrics: bool = False
+from agent.run.details import Deliverable
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from agent.errors import InputError
 from agent.executor.briefing import fact_sheet, remembered, section
 from agent.executor.conversation import Conversation
 from agent.executor.services import Services
-from agent.planner.brief import Brief, Deliverable
+from agent.planner.brief import Brief
 from agent.planner.plan import Plan, leaving_out, missing
+from agent.run.details import Deliverable
 from agent.tools.narrow import closed
 
 SYSTEM = """\

@@ -21,7 +21,7 @@ def standing(state: RunState) -> list[tuple[StepState, StoredStep]]:
     in_order = all(place[other] < place[name] for name in needs for other in needs[name])
     found = []
     for name in steps if in_order else TopologicalSorter(needs).static_order():
-        spec = {key: value for key, value in steps[name].spec.items() if key != "depends_on"}
+        spec = {key: value for key, value in steps[name].stored_spec.items() if key != "depends_on"}
         spec |= {"depends_on": needs[name]} if needs[name] else {}
         spec |= {"inputs": repaired} if (repaired := steps[name].value(REPAIRED)) else {}
         found.append((steps[name], spec))

@@ -13,10 +13,10 @@ from platformdirs import user_cache_path
 from agent.documents.metrics.compiler import date_column
 from agent.documents.metrics.periods import Period, latest_period
 from agent.documents.tables import Table, load_readable
+from agent.engine.assignment import collect_inputs
 from agent.engine.files import InputFile
 from agent.engine.state import DONE, RunState
 from agent.errors import InputError
-from agent.orchestrator.assignment import collect_inputs
 
 SAME_SHAPE = 0.6  # the share of columns that two exports of one thing have in common, at least
 MOST_RANGES = 10

@@ -18,6 +18,7 @@ from agent.executor.tool_calls import has_no_rows, run_tool_step
 from agent.repeat.final_steps import REPAIRED
 from agent.repeat.periods import SQL_TOKEN
 from agent.repeat.tool_steps import ANALYSIS
+from agent.run.steps import StepSpec
 
 ALIKE = 0.6
 COLUMN_ARGUMENTS = ("column", "other", "by", "date_column")
@@ -25,7 +26,7 @@ COLUMN_ARGUMENTS = ("column", "other", "by", "date_column")
 
 async def run_on_new_data(services: Services, context: StepContext) -> Any:
     """The check comes before the call, as a metric that cannot find its status column would not fail, but miscount."""
-    spec, details = context.step.spec, context.state.created.details
+    spec, details = context.step.stored_spec, context.state.created.details
     if spec["tool"] not in ANALYSIS:
         return await run_tool_step(services, context)
 
@@ -62,12 +63,14 @@ async def run_on_new_data(services: Services, context: StepContext) -> Any:
     context.note("notice", f"Repaired with {guesses}. To keep that, save this run over the old workflow.", problem)
     inputs = await context.value(REPAIRED, repaired)
     mended = copy.copy(context)  # it goes on from the same position; the step's own definition stays as recorded
-    mended.step = replace(context.step, spec=spec | {"inputs": inputs})
+    mended.step = replace(
+        context.step, spec=StepSpec.read(spec | {"inputs": inputs}), stored_spec=spec | {"inputs": inputs}
+    )
     return _found_rows(context, await run_tool_step(services, mended))
 
 
 def _found_rows(context: StepContext, output: Any) -> Any:
-    if has_no_rows(context.step.spec["tool"], output):
+    if has_no_rows(context.step.stored_spec["tool"], output):
         context.note("notice", f"Step '{context.step.id}' found no rows in the new data.", "Its query still runs.")
     return output
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from agent.documents.metrics.periods import parse_period
 from agent.engine import events as ev
+from agent.engine.assignment import Assignment, Inputs, collect_inputs
 from agent.engine.definitions import WorkflowDefinition
 from agent.engine.expressions import NEVER_EXPANDED, SHARED_FACTS, escape, templates
 from agent.engine.files import InputFile
@@ -18,7 +19,6 @@ from agent.engine.reuse import READ_BY_TOOLS
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError, nearest
 from agent.executor.briefing import is_metric
-from agent.orchestrator.assignment import Assignment, Inputs, collect_inputs
 from agent.repeat import fresh_data
 from agent.repeat.final_steps import standing
 from agent.repeat.periods import Rolling, each_text, fixed_dates, period_of, refreshed, rewrite, spelt_like, used_by
@@ -134,10 +134,10 @@ def fork(state: RunState, step: str, instruction: str | None = None) -> Assignme
     if step not in known:
         raise InputError(f"Run {state.run_id} has no step '{step}'.{nearest(step, known)}")
     steps = _steps(state)
-    if known[step].origin == "system" or "question" in known[step].spec:
+    if known[step].origin == "system" or "question" in known[step].stored_spec:
         raise InputError(f"'{step}' is not a step of the work. Choose from: {', '.join(s.id for s, _ in steps[:20])}.")
     if instruction:
-        if step not in {found.id for found, _ in steps} or "prompt" not in _innermost(known[step].spec):
+        if step not in {found.id for found, _ in steps} or "prompt" not in _innermost(known[step].stored_spec):
             told = ", ".join(found.id for found, spec in steps if "prompt" in _innermost(spec)) or "this run has none"
             raise InputError(f"'{step}' has no prompt, so it takes no instruction. Fork at a model step ({told}).")
         steps = [(found, _instructed(spec, instruction) if found.id == step else spec) for found, spec in steps]
@@ -169,7 +169,7 @@ def _repeat(
         work = [ev.StepsAdded(steps=[spec for _, spec in group], origin=origin, why=why) for origin, group in groups]
     opening = next((s for s in state.steps.values() if (s.origin, s.type) == ("system", "approval")), None)
     if opening and opening.status != "completed" and {*files} & {*state.inputs}:  # a repeat is no answer to it
-        details.setdefault("confirm", opening.spec["prompt"].replace(escape("{{"), "{{"))
+        details.setdefault("confirm", opening.stored_spec["prompt"].replace(escape("{{"), "{{"))
     reuses = None if details.get("plans") else state.run_id
     details["inputs_of"] = state.run_id
     return Assignment(work, files, values, created.name, task, created.trusted, reuses, details)

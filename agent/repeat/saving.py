@@ -128,7 +128,7 @@ def _with_standing_text(state: RunState, spec: StoredStep) -> StoredStep:
         h
         for name in spec.get("depends_on", ())
         if name in state.steps
-        for h in state.steps[name].spec.get("sections", ())
+        for h in state.steps[name].stored_spec.get("sections", ())
     }
     standing = {
         heading: written[heading]

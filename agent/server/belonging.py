@@ -95,7 +95,7 @@ class Belonging:
 
     async def _keys_of(self, state: RunState) -> set[str]:
         """The variables whose keys are in the run's definition. Few runs have any, and only those are read again."""
-        if not (state.created.keys or NAMED.search(str([step.spec for step in state.steps.values()]))):
+        if not (state.created.keys or NAMED.search(str([step.stored_spec for step in state.steps.values()]))):
             return set()
         events = await runs.load_events(self._store, state.run_id)
         return {name for event in events if isinstance(event, ev.RunCreated | ev.StepsAdded) for name in event.keys}
@@ -167,5 +167,5 @@ def other_reading_option(session: Session, state: RunState) -> str | None:
 
 
 def _tools_of(state: RunState) -> set[str]:
-    specs = (part for step in state.steps.values() for part in parts_of(step.spec))
+    specs = (part for step in state.steps.values() for part in parts_of(step.stored_spec))
     return {name for spec in specs for name in (spec.get("tool"), *spec.get("tools", ())) if name}

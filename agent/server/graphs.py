@@ -7,9 +7,9 @@ import re
 from fastapi import APIRouter, Request
 from starlette.exceptions import HTTPException
 
+from agent.engine.assignment import Assignment
 from agent.engine.graph import Graph
 from agent.errors import InputError, nearest
-from agent.orchestrator.assignment import Assignment
 from agent.server import bodies, schemas
 from agent.server.guard import client_of
 from agent.server.refusals import Json

@@ -9,11 +9,11 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.exceptions import HTTPException
 
 from agent.coding.start import coding_assignment
+from agent.engine.assignment import Assignment
 from agent.engine.definitions import InputRole, WorkflowDefinition
 from agent.engine.files import InputFile
 from agent.engine.workflow_file import parse_workflow
 from agent.errors import InputError, nearest
-from agent.orchestrator.assignment import Assignment
 from agent.repeat import rerun
 from agent.repeat.fresh_data import Columns
 from agent.repeat.saving import SAVED_FROM

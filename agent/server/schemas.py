@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from agent.orchestrator.assignment import LONGEST_TASK
+from agent.engine.assignment import LONGEST_TASK
 from agent.server.uploads import MOST_FILES
 
 STATUS = Field(description="running, waiting, completed, failed, cancelled or interrupted. The list may grow.")

@@ -18,13 +18,13 @@ from starlette.exceptions import HTTPException
 
 from agent.engine import events as ev
 from agent.engine import runs, scheduler
+from agent.engine.assignment import Assignment
 from agent.engine.files import InputFile
 from agent.engine.secrets import withhold
 from agent.engine.state import Question, RunState, fold
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError, StoreError, missing_extra, nearest
-from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.origin import model_of
 from agent.server import intake, uploads
 from agent.server.dispatch import Dispatcher, LocalDispatcher

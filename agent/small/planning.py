@@ -19,9 +19,10 @@ from agent.errors import InputError
 from agent.executor.briefing import TEXT_FILES, WHOLE_TASK, remembered
 from agent.executor.conversation import Conversation
 from agent.executor.services import Services
-from agent.planner.brief import Brief, Deliverable
+from agent.planner.brief import Brief
 from agent.planner.named_files import ruled_out, wants_no_file
 from agent.planner.plan import Plan, leaving_out
+from agent.run.details import Deliverable
 from agent.small.suggestions import suggest
 from agent.tools import BUILTIN_NAMES
 from agent.tools.narrow import closed, phrase
@@ -129,7 +130,7 @@ class GuidedPlanner:
         steps = [self._metric(name, figures[name], is_chart=False) for name in ranked]
         steps += [self._metric(name, spec, is_chart=True) for name, spec in charts.items()]
         state = self._context.state
-        metrics = [name for name in brief.finished if state.steps[name].spec.get("tool") == "measure"] + [
+        metrics = [name for name in brief.finished if state.steps[name].stored_spec.get("tool") == "measure"] + [
             s.id for s in steps
         ]
         for wanted in brief.deliverables:
@@ -140,7 +141,9 @@ class GuidedPlanner:
             after += metrics if wanted.reports_metrics else []
             steps.append(self._document(wanted, ids[wanted.file], reply[wanted.file]["why"], after))
         lost = [
-            f"Not computed: {error}" for name, error in brief.failures.items() if state.steps[name].spec.get("tool")
+            f"Not computed: {error}"
+            for name, error in brief.failures.items()
+            if state.steps[name].stored_spec.get("tool")
         ]
         if lost and not metrics:  # every figure failed: a report on them would be made up
             return Plan("None of the metrics could be computed from the data.", [])

@@ -29,7 +29,7 @@ async def write_sections(context: StepContext, material: dict[str, Any], convers
     for heading, wanted in context.get("sections").items():
         body = material["earlier"].get(heading)  # written once, so that the documents agree
         body = material["stated"] if wanted.startswith(STATE_THE_FIGURES) else body
-        if not (body := body or context.step.spec.get("standing", {}).get(heading)):
+        if not (body := body or context.step.stored_spec.get("standing", {}).get(heading)):
             earlier = clip(NUMBER.sub("", "\n".join(material["earlier"].values())), EARLIER_TOKENS)
             conversation = converse()
             decided = f"# Decided so far\n{earlier}" if earlier and "context" not in wanted else ""

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from agent.engine.assignment import Assignment
 from agent.engine.state import RunState, Totals
 from agent.errors import StoreError
-from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.instance import WorkflowInstance
 from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner

@@ -127,7 +127,7 @@ class LiveProgress(Progress):
             return call_text(call), "blue"
         if call and call.kind == "model" and not self._has_replied and (state.model or "").startswith("local"):
             return FIRST_LOAD, "yellow"
-        return STAGES.get(step.type) or one_line(step.spec.get("description", ""), 200), "dim"
+        return STAGES.get(step.type) or one_line(step.stored_spec.get("description", ""), 200), "dim"
 
     def _streamed(self, step: StepState, width: int) -> list[Text]:
         text = styled((self._streams.get(step.id, ""), "dim"))

@@ -117,7 +117,7 @@ async def _pick_run(app: App) -> int | None:
 
 
 async def _start_task(app: App) -> int | None:
-    from agent.orchestrator.assignment import Assignment
+    from agent.engine.assignment import Assignment
     from agent.terminal.commands.coding import start_typed
 
     typed = await Prompt(app.screen, Completions()).read("task", hint="what should be done? @path attaches a file")

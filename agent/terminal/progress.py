@@ -111,7 +111,9 @@ class Progress:
                 self._announced.add(event.step)
                 if (step := state.steps[event.step]).type in ("learn", "review"):
                     return None
-                return styled(mark("running"), f" {event.step}  ", (one_line(step.spec.get("description", "")), "dim"))
+                return styled(
+                    mark("running"), f" {event.step}  ", (one_line(step.stored_spec.get("description", "")), "dim")
+                )
             case ev.EffectStarted(kind="tool") if state.steps[event.step].type != "tool":
                 return styled((f"  {event.step}: {call_text(event)}", "dim"))
             case ev.EffectStarted(kind="model") if not self._has_called:

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from agent.tools.base import Ask
 from agent.tools.builtin import BuiltinTool, text
+from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import current_context
 
 NO_ANSWER = "The user gave no answer. Make a reasonable assumption, and state it plainly in your result."
@@ -11,6 +12,7 @@ NO_ANSWER = "The user gave no answer. Make a reasonable assumption, and state it
 
 class AskUserTool(BuiltinTool):
     name = "ask_user"
+    conduct = Conduct(Does.ASKS, Gives.NO_FACTS)
     description = "Ask the user for something essential that the task and the files do not say."
     repeatable = True
     properties: ClassVar = {"question": text("One clear question")}

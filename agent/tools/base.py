@@ -11,6 +11,7 @@ from pydantic import ConfigDict, ValidationError, create_model
 
 from agent.engine.threads import call
 from agent.errors import InputError
+from agent.tools.conduct import Conduct
 
 TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # what every provider accepts
 
@@ -43,6 +44,7 @@ class BaseTool(ABC):
     description: str = ""
     repeatable: bool = False  # whether a call whose outcome is unknown may be made again without asking
     volatile: bool = False  # whether the same call may give another result later, so that a rerun redoes it
+    conduct: Conduct = Conduct()
 
     @abstractmethod
     def input_schema(self) -> dict[str, Any]:

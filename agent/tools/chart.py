@@ -16,6 +16,7 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.tools import paths
 from agent.tools.base import BaseTool, ToolResult
+from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import ToolContext, current_context
 from agent.tools.query import Params, run_query
 
@@ -33,6 +34,7 @@ class Data:
 
 class MakeChartTool(BaseTool):
     name = "make_chart"
+    conduct = Conduct(Does.COMPUTES, Gives.CHART, script="sql", needs_tables=True)
     description = (
         "Draw a PNG chart of a SQL SELECT over the input tables. The first column is the x axis and each number column "
         "a series; a second text column splits one number column into series. Show it with ![title](path)."

@@ -13,6 +13,7 @@ from agent.errors import InputError
 from agent.tools import paths
 from agent.tools.base import Ask
 from agent.tools.builtin import BuiltinTool, text
+from agent.tools.conduct import Conduct, Does
 from agent.tools.context import current_context
 from agent.tools.replacing import MOST_LINES_COMPARED, replaced, same_lines
 
@@ -78,6 +79,7 @@ class ChangingTool(BuiltinTool):
 
 class WriteFileTool(ChangingTool):
     name = "write_file"
+    conduct = Conduct(Does.WRITES)
     description = "Save text as a file, replacing the whole file if it exists."
     repeatable = True
     properties: ClassVar = {"path": text("The file's name, such as report.md"), "content": text("The whole text")}
@@ -89,6 +91,7 @@ class WriteFileTool(ChangingTool):
 
 class EditFileTool(ChangingTool):
     name = "edit_file"
+    conduct = Conduct(Does.WRITES)
     description = "Replace one exact piece of text in a file. The rest of the file stays as it is."
     properties: ClassVar = {
         "path": text("The file's name"),

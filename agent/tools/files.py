@@ -12,6 +12,7 @@ from agent.errors import InputError
 from agent.tools import paths
 from agent.tools.base import Ask
 from agent.tools.builtin import BuiltinTool, text
+from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import current_context
 from agent.tools.paging import Position, read_page
 
@@ -39,6 +40,7 @@ class ReadingTool(BuiltinTool):
 
 class ReadFileTool(ReadingTool):
     name = "read_file"
+    conduct = Conduct(Does.READS, Gives.PAGE)
     description = "Read a text, PDF or Word file: an input, or a file written earlier."
     verb = "Read"
     properties: ClassVar = {
@@ -59,6 +61,7 @@ class ReadFileTool(ReadingTool):
 
 class ListFilesTool(ReadingTool):
     name = "list_files"
+    conduct = Conduct(Does.READS, Gives.NO_FACTS)
     description = "List the names of the inputs and of the files written so far."
     verb = "List the files in"
     properties: ClassVar = {"path": FOLDER, "pattern": PATTERN}
@@ -69,6 +72,7 @@ class ListFilesTool(ReadingTool):
 
 class SearchFilesTool(ReadingTool):
     name = "search_files"
+    conduct = Conduct(Does.READS, Gives.MATCHES)
     description = "Find the lines that contain a word or phrase, in the inputs and the files written so far."
     verb = "Search the files in"
     properties: ClassVar = {

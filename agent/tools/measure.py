@@ -18,6 +18,7 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.chart import MakeChartTool
+from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import current_context, using
 from agent.tools.narrow import measure_schema
 from agent.tools.query import run_query
@@ -35,6 +36,7 @@ FILTER = {
 
 class MeasureTool(BuiltinTool):
     name = "measure"
+    conduct = Conduct(Does.COMPUTES, Gives.METRIC, needs_tables=True)
     description = (
         "Compute one statistic of a table.\n\n"
         "The result states its definition, unit, period and the rows left out. A sum of money allows for failed "

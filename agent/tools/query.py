@@ -14,6 +14,7 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.tools import sandbox
 from agent.tools.base import BaseTool, ToolResult
+from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import ToolContext, current_context
 from agent.tools.query_hints import explain, values_of
 
@@ -30,6 +31,7 @@ Params = Sequence[Any] | Mapping[str, Any] | None
 
 class QueryDataTool(BaseTool):
     name = "query_data"
+    conduct = Conduct(Does.COMPUTES, Gives.TABLE, script="sql", needs_tables=True)
     description = "Run one SQL SELECT (DuckDB) over the input tables. Compute totals, shares and averages in the query."
     repeatable = True
 

@@ -16,6 +16,7 @@ from agent.errors import InputError, OutcomeUnknownError
 from agent.tools import sandbox
 from agent.tools.base import Ask, ToolResult
 from agent.tools.builtin import BuiltinTool, text
+from agent.tools.conduct import Conduct, Does
 from agent.tools.context import ToolContext, current_context
 from agent.tools.private_copy import PrivateCopy
 
@@ -114,6 +115,7 @@ class ScriptTool(BuiltinTool):
 
 class RunPythonTool(ScriptTool):
     name = "run_python"
+    conduct = Conduct(Does.COMPUTES, script="code")
     description = (
         "Run Python and return what it prints. Each input table is a pandas DataFrame in tables['name']. "
         "Inputs are in the current folder, and files saved there are kept. No network. Each call starts afresh."
@@ -140,6 +142,7 @@ class RunPythonTool(ScriptTool):
 
 class RunShellTool(ScriptTool):
     name = "run_shell"
+    conduct = Conduct(Does.ACTS, script="command")
     description = (
         "Run a shell command and return what it prints. "
         "Inputs are in the current folder, and files saved there are kept. No network."

@@ -8,6 +8,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from agent.engine import runs
+from agent.engine.assignment import Assignment, Inputs
 from agent.engine.definitions import StepDefinition, StepType, WorkflowDefinition
 from agent.engine.driver import Hooks
 from agent.engine.expressions import escape
@@ -18,7 +19,6 @@ from agent.engine.storage import Store
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError
 from agent.models.base import Model
-from agent.orchestrator.assignment import Assignment, Inputs
 from agent.orchestrator.instance import WorkflowInstance
 from agent.orchestrator.policy import Policy
 from agent.orchestrator.runner import Runner

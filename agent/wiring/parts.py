@@ -14,6 +14,7 @@ from agent.models.base import Model
 from agent.models.choose import open_model, resolve_spec
 from agent.store.files import FileStore
 from agent.tools.registry import ToolRegistry
+from agent.wiring.strategy import strategy_for
 
 if TYPE_CHECKING:
     from agent.memory.long_term import Memory
@@ -53,14 +54,14 @@ class ServicesFactory:
         memory, registry = None, self.registry
         if self.memory is not None:
             from agent.memory.long_term import Memory
-            from agent.memory.tool import with_recall
+            from agent.memory.recall_tool import with_recall
 
             if (key := (self.memory, f"workspace:{workspace or 'default'}")) not in self.memories:
                 self.memories[key] = Memory(self.memory, scope=key[1])
             memory = self.memories[key]
             registry = with_recall(registry, memory)
         shared = self.default_tools, self.web_search, self.on_download, self.downloading
-        return Services(registry, self.models[spec], self.cache, memory, *shared)
+        return Services(registry, self.models[spec], self.cache, strategy_for, memory, *shared)
 
     async def close(self) -> None:
         models, self.models = self.models, {}

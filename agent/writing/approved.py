@@ -33,7 +33,7 @@ def metrics(state: RunState, *, planned: bool, reviewed: bool) -> Iterator[Draft
     """Those of a plan that a person approved, and those behind a document that a person approved."""
     confirmed = {figure.source for figure in _in_documents(state)} if reviewed else set()
     for step in state.steps.values():
-        if planned and step.spec.get("tool") == "measure" and step.status == "completed":
+        if planned and step.stored_spec.get("tool") == "measure" and step.status == "completed":
             confirmed.add(step.output["sql"])
     for request, outcome in _calls(state, "measure"):
         if (metric := outcome.output)["sql"] in confirmed:

@@ -138,7 +138,7 @@ def checked_documents(state: RunState) -> dict[str, list[Figure]]:
 
 async def unsupported(services: Services, context: StepContext, names: Sequence[str]) -> dict[str, list[Figure]]:
     """The figures with no source in these documents, except in what a person wrote. Nothing is written."""
-    keeps, names = context.step.spec.get("keeps", ()), [name for name in names if not is_formatted(name)]
+    keeps, names = context.step.stored_spec.get("keeps", ()), [name for name in names if not is_formatted(name)]
 
     def is_models_fault(figure: Figure) -> bool:
         return figure.status == "unsupported" and not any(figure.sentence in sentence for sentence in keeps)

@@ -26,7 +26,7 @@ LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for fig
 def checker(state: RunState, cache: Path, writer: StepState | None = None) -> Callable[[str], list[Figure]]:
     """The check of a text against this run. Blocking; it copies what it walks, so it may run in a thread."""
     steps = list(state.steps.values())
-    if writer and "bind" in writer.spec:  # one item of a map knows nothing of the others
+    if writer and "bind" in writer.stored_spec:  # one item of a map knows nothing of the others
         steps = [step for step in steps if step.parent != writer.parent or step is writer]
     influenced = _influenced(steps)
     evidence = _gather(state, steps, influenced, cache)
@@ -92,7 +92,7 @@ def _gather(state: RunState, steps: list[StepState], influenced: set[str], cache
             for cited in outcome.output.get("citations", ()):
                 evidence.add_text(cited.get("text", ""), label=cited.get("title", ""), origin=cited["url"])
         elif intent.kind == "tool":
-            label = (intent.why if step.type == "llm" else "") or step.spec.get("description") or intent.name
+            label = (intent.why if step.type == "llm" else "") or step.stored_spec.get("description") or intent.name
             wrote = {w["file"]: w["text"] for w in _values([step], "written") if w["pos"] == intent.pos}
             calls.add(intent, outcome, label, wrote, by_model=step.id in influenced)
     dated = any(c.kind in ("date", "timestamp") or _is_a_period(c.name) for table in tables for c in table.columns)
@@ -135,7 +135,7 @@ def _add_users_words(evidence: Evidence, state: RunState, steps: list[StepState]
     said = {"the task": task_of(state)}
     said |= {f"your {name}": leaves(value, name) for name, value in state.parameters.items() if name != "assumptions"}
     for step in steps:
-        spec = step.spec
+        spec = step.stored_spec
         if "request" in spec:
             doubted = "|".join(map(re.escape, spec["doubted"])) or "$^"
             said[f"your request in step '{step.id}'"] = re.sub(
@@ -143,7 +143,7 @@ def _add_users_words(evidence: Evidence, state: RunState, steps: list[StepState]
             )
         elif step.origin == "user" and "question" not in spec:
             given = {key: value for key, value in spec.get("inputs", {}).items() if key not in NEVER_EXPANDED}
-            items = state.steps[step.parent].spec.get("map_input") if step.parent else None
+            items = state.steps[step.parent].stored_spec.get("map_input") if step.parent else None
             listed = isinstance(items, list) and "bind" in spec and spec["bind"]["item"] in items  # not from a template
             written = leaves([spec.get("prompt", ""), given, spec["bind"]["item"] if listed else ""])
             said[f"step '{step.id}' of the workflow"] = TEMPLATE.sub(" ", written)

@@ -48,7 +48,7 @@ def _add_figures(context: StepContext, name: str, text: str) -> str:
     elif not context.state.inputs and NO_DATA not in text and _reports_metrics(context, name):
         blocks.append(NO_DATA)
     for step in upstream:
-        if step.spec.get("tool") in ("make_chart", "measure") and step.changed_files():
+        if step.stored_spec.get("tool") in ("make_chart", "measure") and step.changed_files():
             link = os.path.relpath(next(iter(step.changed_files())), PurePosixPath(name).parent).replace(" ", "%20")
             if link not in text:
                 title = re.sub(

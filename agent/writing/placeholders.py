@@ -50,7 +50,7 @@ def known_in(state: RunState, cache: Path, *, compact: bool) -> Known:
         task_of(state),
         [value for name, value in state.parameters.items() if name != "assumptions"],  # those are a model's
         [question.answer.text for question in list(state.questions.values()) if question.answer],
-        [step.spec.get("request") for step in steps],
+        [step.stored_spec.get("request") for step in steps],
         [call.outcome.output for call in calls if call.outcome],
     ]
     prose = (given for given in state.inputs if given not in {table.source for table in tables})

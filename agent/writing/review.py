@@ -76,7 +76,7 @@ async def run_approval_step(services: Services, context: StepContext) -> dict[st
 def _why_unchanged(context: StepContext) -> str:
     """What the model said, if the revision that led to this review left the documents as they were."""
     last = next((s for s in reversed(context.state.steps.values()) if s.origin != "system" and not s.parent), None)
-    is_a_revision = last is not None and "revises" in last.spec and last.status == "completed"
+    is_a_revision = last is not None and "revises" in last.stored_spec and last.status == "completed"
     return str(last.output)[:LONGEST_REMARK] if last and is_a_revision and not revised_by(context.state, last) else ""
 
 
@@ -87,12 +87,12 @@ def _standing_verdict(context: StepContext) -> dict[str, Any] | None:
     if last is None or context.step.next_pos:
         return None
     since = (s for s in steps if s is not last and s.ended_at > last.ended_at)
-    return None if any(step.changed_files() or "revises" in step.spec for step in since) else dict(last.output)
+    return None if any(step.changed_files() or "revises" in step.stored_spec for step in since) else dict(last.output)
 
 
 def _feedback(context: StepContext, answer: ev.QuestionAnswered) -> list[str]:
     """Everything that was asked for in this run, so the last review alone tells the story."""
-    requests = [step.spec["request"] for step in context.state.steps.values() if "revises" in step.spec]
+    requests = [step.stored_spec["request"] for step in context.state.steps.values() if "revises" in step.stored_spec]
     return [*requests, answer.text] if answer.text and answer.choice == "reject" else requests
 
 

@@ -98,7 +98,7 @@ async def _remove(folder: Path, names: list[str]) -> None:
 
 
 async def _take_stock(context: StepContext, compact: bool, versions: dict[str, str | None]) -> dict[str, Any]:
-    spec, folder = context.step.spec, context.folder
+    spec, folder = context.step.stored_spec, context.folder
     texts = {name: checking.read_document(folder, name) for name in spec["revises"] if (folder / name).is_file()}
     if not texts:
         raise StepError(f"There is nothing to revise: put {', '.join(spec['revises'])} back in {folder}.")
@@ -122,7 +122,7 @@ async def _take_stock(context: StepContext, compact: bool, versions: dict[str, s
 def text_before(context: StepContext, name: str) -> str | None:
     """The document as it was, if this step is the model's part of a revision."""
     parent = context.state.steps.get(context.step.parent or "")
-    before = parent.value(BEFORE) if parent and "revises" in parent.spec else None
+    before = parent.value(BEFORE) if parent and "revises" in parent.stored_spec else None
     return str(before[name]["text"]) if before and name in before else None
 
 
@@ -156,9 +156,9 @@ def _keep_version(folder: Path, name: str, recorded: set[str]) -> str:
 
 def _rewrite(context: StepContext, before: dict[str, Any], compact: bool) -> ev.StoredStep:
     """The model's step."""
-    request = context.step.spec["request"]
+    request = context.step.stored_spec["request"]
     kept = [sentence for stock in before.values() for sentence in stock["edits"]["written"]]
-    step: ev.StoredStep = {"type": "llm", "description": context.step.spec["description"], "keeps": kept}
+    step: ev.StoredStep = {"type": "llm", "description": context.step.stored_spec["description"], "keeps": kept}
     formatted = [name for name in before if checking.is_formatted(name)]
     if len(before) == 1 and not formatted:
         step["produces"] = [escape(name) for name in before]

@@ -42,7 +42,7 @@ async def test_the_plan_that_runs_is_the_plan_that_was_shown(desk, monkeypatch):
     assert "run_shell" not in shown["tools"]
     monkeypatch.setattr(free, "USUAL_TOOLS", [*free.USUAL_TOOLS, "run_shell"])
     assert (await desk.answer("approve")).status == "completed"
-    assert (await desk.state()).steps["a"].spec["tools"] == shown["tools"]
+    assert (await desk.state()).steps["a"].stored_spec["tools"] == shown["tools"]
     assert "run_shell" not in desk.server.requests[-1].tools
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from agent.documents.text import read_text
+from agent.engine.assignment import Assignment, Inputs, collect_inputs
 from agent.engine.graph import Graph
 from agent.errors import InputError
-from agent.orchestrator.assignment import Assignment, Inputs, collect_inputs
 from use_cases.code_review.measures import checked_source, checked_threshold
 from use_cases.code_review.nodes import NODES
 

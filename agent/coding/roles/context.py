@@ -37,7 +37,7 @@ async def run(member: RoleContext) -> dict[str, Any]:
     steps.append({"role": "debug", "do": CHECK, "files": [], "verifies": True})
     _dispatch(member, steps)
     done = member.context.join()
-    idle = [step.spec["description"] for step in done if step.output.get("changed") == []]
+    idle = [step.stored_spec["description"] for step in done if step.output.get("changed") == []]
     gaps = [f"This step changed no file: {what.rstrip('.')}." for what in idle]
     gaps += [gap for step in done for gap in step.output.get("gaps", ())]
     why = " ".join(gaps) or "Each step that was to change files did."

@@ -65,7 +65,7 @@ async def _prepare(member: RoleContext, changes: list[Change], summary: str) -> 
         warnings.append(f"Existing tests were changed: {names(edited)}")
     if since := sorted({change.path for change in {*changes} ^ {*map(Change.from_json, checked["checked"])}}):
         warnings.append(f"Edited in the working copy after the checks ran: {names(since)}")
-    to_redo = {path for step in steps_of(member.context.state, "context") for path in step.spec.get("redo", ())}
+    to_redo = {path for step in steps_of(member.context.state, "context") for path in step.stored_spec.get("redo", ())}
     if undone := sorted(to_redo - {change.path for change in changes}):
         warnings.append(f"The team's earlier edit clashed with yours, and was not made again: {names(undone)}")
     if missing := member.results_of("orchestrator")[-1].get("missing"):

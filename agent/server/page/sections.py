@@ -77,7 +77,7 @@ class Sections:
     def _progress(self) -> str:
         state, status = self._state, self.status
         running = (step for step in state.steps.values() if step.id in state.running and status == "running")
-        doing = ", ".join(step.spec.get("description") or step.id for step in running)
+        doing = ", ".join(step.stored_spec.get("description") or step.id for step in running)
         cost = [f"cost {self._parts.report.totals.cost_text}"] if state.usage.model_calls else []
         facts = [one_line(doing, 120), duration(state.worked) * (status != "running"), *self._parts.models, *cost]
         cancel = '<button type="button" id="cancel" class="small danger">Cancel run</button>' * (status not in ENDED)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from agent.coding.start import coding_assignment
 from agent.coding.wording import is_code_change
+from agent.engine.assignment import Assignment
 from agent.engine.state import RunState
-from agent.orchestrator.assignment import Assignment
 from agent.terminal import driving
 from agent.terminal.app import App
 from agent.terminal.attachments import Completions

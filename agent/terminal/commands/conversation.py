@@ -19,7 +19,7 @@ KEYS = (
 async def reply(app: App, text: str, inputs: list[str]) -> int:
     """A message revises the last result, asks about it, or is a new task."""
     from agent.coding.wording import is_code_change
-    from agent.orchestrator.assignment import Assignment
+    from agent.engine.assignment import Assignment
     from agent.orchestrator.follow_up import classify, follow_up
     from agent.terminal import driving
     from agent.terminal.commands.coding import start_typed

@@ -90,9 +90,9 @@ async def plan(app: App, arguments: Namespace) -> None:
     state = await app.state(arguments.run)
     statuses = scheduler.statuses(state)
     own = (s for s in state.steps.values() if s.origin != "system" and s.status != "superseded" and not s.parent)
-    specs = [step.spec for step in own]
+    specs = [step.stored_spec for step in own]
     if state.created.kind == "code":  # its plan is the steps that Context gave out
-        specs = [step.spec for step in state.steps.values() if step.parent]
+        specs = [step.stored_spec for step in state.steps.values() if step.parent]
     proposed = [spec for q in state.open_questions.values() for spec in q.data.get("workflow", {}).get("steps", ())]
     app.screen.data([spec | {"status": statuses[spec["id"]]} for spec in specs] + proposed)
     app.screen.hang("", (one_line(state.created.task or state.created.name, 400), "bold"))

@@ -11,6 +11,7 @@ from typing import Any
 
 from agent.engine import events as ev
 from agent.engine import runs
+from agent.engine.assignment import LONGEST_TASK, Assignment
 from agent.engine.codec import with_keys
 from agent.engine.definitions import WorkflowDefinition
 from agent.engine.secrets import Redactor
@@ -18,7 +19,6 @@ from agent.engine.state import RunState, fold
 from agent.engine.threads import in_thread
 from agent.engine.workflow_file import load_workflow, parse_workflow
 from agent.errors import InputError, nearest
-from agent.orchestrator.assignment import LONGEST_TASK, Assignment
 from agent.repeat import rerun as again
 from agent.repeat.periods import each_text
 from agent.repeat.saving import SAVED_FROM

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from agent.engine.threads import in_thread
 from agent.tools.builtin import BuiltinTool, text
+from agent.tools.catalogue import RECALL
 from agent.tools.registry import ToolRegistry
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ NOTHING = "Nothing in memory matches. Try other words: synonyms do not match."
 
 class RecallTool(BuiltinTool):
     name = "recall"
+    conduct = RECALL
     description = "Search what is remembered from earlier work: approved figures, metric definitions, decisions, notes."
     repeatable = True
     properties: ClassVar = {"query": text("A few key words")}

@@ -1,0 +1,91 @@
+"""What is noted about a run when it is created, beyond what the engine needs."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from agent.run.stored import Json, Stored
+
+
+class RunKind(StrEnum):
+    TASK = "task"
+    WORKFLOW = "workflow"
+    GRAPH = "graph"
+    CODE = "code"
+
+
+@dataclass(frozen=True)
+class Deliverable:
+    """A document that a task is to end with."""
+
+    file: str
+    title: str = ""
+    purpose: str = ""
+    sections: dict[str, str] = field(default_factory=dict)  # each heading, and what goes under it
+    reports_metrics: bool = False
+
+
+@dataclass(frozen=True)
+class GraphShape:
+    """A graph as the journal holds it: names, never code."""
+
+    nodes: list[str]
+    edges: dict[str, str | None]
+    start: str
+    max_visits: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(Stored):
+    """The settings that a run keeps for as long as it exists."""
+
+    no_memory: bool | None = None
+    web_search: bool | None = None
+    date_order: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Details(Stored):
+    """`Assignment.details` and `RunCreated.details` hold the same keys as JSON, and may hold a program's own too."""
+
+    # The stages that follow the work (see `orchestrator/flow.py`)
+    plans: bool = False
+    review: bool = False
+    learns: bool = False
+
+    # A use case
+    use_case: str | None = None
+    deliverables: list[Deliverable] = field(default_factory=list)
+    essentials: dict[str, str] = field(default_factory=dict)  # questions to ask first, by parameter; "" is declined
+    notice: str | None = None  # the line that marks each document of a run on sample data
+
+    # For the person who starts it
+    notices: list[str] = field(default_factory=list)
+
+    # Whose settings it is under
+    workspace: str | None = None
+    options: RunOptions = field(default_factory=RunOptions)
+    limits: dict[str, float] = field(default_factory=dict)  # that it was given, until a driver records them
+    origin: Json | None = None
+    service: Json | None = None  # the terms of the server that started it
+
+    # A repeat of earlier work
+    inputs_of: str | None = None  # the run whose stored inputs it shares
+    redo: list[str] | None = None  # of a fork: the steps that run again. None is a rerun, which looks at them all.
+    columns: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # as they were, by input and table
+    uses: dict[str, list[str]] = field(default_factory=dict)  # the columns that each step needs
+
+    # A graph
+    graph: GraphShape | None = None
+    graph_id: str | None = None  # its name in the service
+    name: str | None = None  # of the file under a code review
+    path: str | None = None  # where that file is
+
+    # A coding run
+    project: str | None = None
+    test: str | None = None  # the command that runs its tests
+
+    @property
+    def is_sample(self) -> bool:
+        return bool(self.notice)

@@ -1,0 +1,18 @@
+"""Every part that is done differently for a small model."""
+
+from typing import TypeVar
+
+Part = TypeVar("Part")
+
+# For every small model. Each is a subclass of the part that it stands in for.
+FOR_SMALL: list[type] = []
+# Instead, for one that was never trained to use tools: it has to be told when to call one, and when to stop.
+FOR_STEERED: list[type] = []
+
+
+class SmallStrategy:
+    def __init__(self, *, is_steered: bool) -> None:
+        self._parts = [*FOR_STEERED, *FOR_SMALL] if is_steered else FOR_SMALL
+
+    def choose(self, usual: type[Part]) -> type[Part]:
+        return next((part for part in self._parts if issubclass(part, usual)), usual)
