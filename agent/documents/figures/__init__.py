@@ -3,7 +3,7 @@
 from agent.documents.figures.checker import check
 from agent.documents.figures.editing import mark_assumed, remove, replace
 from agent.documents.figures.evidence import Evidence
-from agent.documents.figures.figure import Figure
 from agent.documents.figures.marks import annotate, strip
+from agent.run.documents import Figure
 
 __all__ = ["Evidence", "Figure", "annotate", "check", "mark_assumed", "remove", "replace", "strip"]

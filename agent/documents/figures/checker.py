@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from agent.documents.figures.evidence import Evidence
 from agent.documents.figures.facts import spoken
-from agent.documents.figures.figure import Figure, Kind
 from agent.documents.figures.layout import Passage, passages
 from agent.documents.figures.matching import Match, Source, Surroundings, digits
 from agent.documents.figures.numbers import CURRENCIES, Quantity, scan
@@ -15,6 +14,7 @@ from agent.documents.figures.proposals import is_marked, is_proposed, under_a_la
 from agent.documents.figures.quotations import quotations
 from agent.documents.figures.trends import trends
 from agent.documents.figures.words import words
+from agent.run.documents import Figure, FigureKind
 
 _REACH = 300  # characters on each side of a figure that count as its sentence
 _NAMES_THINGS = re.compile(
@@ -113,7 +113,7 @@ class _Checker:
             f"{passage.column} {passage.row[:_REACH]} {self.text[max(0, start - _REACH) : end + _REACH]}", near, wide
         )
 
-    def _figure(self, kind: Kind, start: int, end: int, source: Source | None, proposed: bool) -> Figure:
+    def _figure(self, kind: FigureKind, start: int, end: int, source: Source | None, proposed: bool) -> Figure:
         passage = self.passage
         shown = self.text[max(0, start - _REACH) : end + _REACH]
         if passage.kind == "cell":

@@ -5,10 +5,10 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import groupby
 
-from agent.documents.figures.figure import Figure
 from agent.documents.figures.layout import BOLD_LINE, HEADING, ITEM, TABLE_RULE, Passage, passages
 from agent.documents.figures.marks import insert
 from agent.errors import InputError
+from agent.run.documents import Figure
 
 EMPTY_CELL = "–"
 _GONE = "\0\n"  # stands for a removed line until what depended on it has been removed too

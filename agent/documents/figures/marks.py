@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from agent.documents.figures.figure import Figure
+from agent.run.documents import Figure
 
 FLAG = " [unsupported]"
 
