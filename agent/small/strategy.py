@@ -2,12 +2,15 @@
 
 from typing import TypeVar
 
+from agent.small import revising
+from agent.small.coding import parts as coding
+
 Part = TypeVar("Part")
 
 # For every small model. Each is a subclass of the part that it stands in for.
-FOR_SMALL: list[type] = []
+FOR_SMALL: list[type] = [*revising.FOR_SMALL, *coding.FOR_SMALL]
 # Instead, for one that was never trained to use tools: it has to be told when to call one, and when to stop.
-FOR_STEERED: list[type] = []
+FOR_STEERED: list[type] = [*revising.FOR_STEERED, *coding.FOR_STEERED]
 
 
 class SmallStrategy:
