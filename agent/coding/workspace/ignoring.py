@@ -55,7 +55,7 @@ def _compile(expression: str) -> re.Pattern[str]:
 
 def _translate(line: str) -> tuple[bool, bool, bool, str] | None:
     """pathspec lets a pattern match all that lies below a match, which negations must not. So it gets whole paths."""
-    from pathspec.patterns.gitignore.stored_spec import GitIgnoreSpecPattern
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
     line = re.sub(r"(?<!\\) *\r?$", "", line)
     glob = line.removeprefix("!").removesuffix("/")
