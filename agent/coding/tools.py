@@ -62,7 +62,7 @@ class ReadFileTool(BuiltinTool):
 
 class ListFilesTool(BuiltinTool):
     name = "list_files"
-    conduct = Conduct(Does.READS, Gives.NO_FACTS)
+    conduct = Conduct(Does.READS, Gives.NO_FACTS, only_lists=True)
     description = "List the project's files."
     repeatable = True
     properties: ClassVar = {"path": FOLDER, "pattern": PATTERN}

@@ -29,15 +29,7 @@ MOST_SECONDS = 4 * 3600
 LARGEST_KEPT = 250 * 2**20  # a child that still holds more after a job is not used again
 WATCH_SECONDS = 0.01
 MOST_REMEMBERED = 4096
-INHERITED = (
-    "LANG",
-    "LC_ALL",
-    "LC_CTYPE",
-    "LD_LIBRARY_PATH",
-    "TMPDIR",
-    "PYTHONDONTWRITEBYTECODE",
-    "JOURNEYMAN_ENCODING",
-)
+INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "TMPDIR", "PYTHONDONTWRITEBYTECODE")
 START = "import sys; sys.path[:] = sys.argv[1:]; from agent.documents.reader_child import main; main()"
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from agent.documents.options import ReadingOptions, options_or_variables
 from agent.documents.tables import Column, Table, load_readable, sql_name
 from agent.documents.text import read_text
 from agent.engine.files import InputFile
@@ -18,16 +19,20 @@ SHORT_KINDS = {"integer": "int", "number": "num", "boolean": "bool"}
 MAX_OPENED = 30  # documents whose first words are shown
 
 
-def describe(inputs: Sequence[InputFile], cache: Path, *, budget_tokens: int) -> str:
+def describe(
+    inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions | None = None, *, budget_tokens: int
+) -> str:
     """The most detailed profile for which `len(text) // 3` is within the budget."""
-    tables, problems = load_readable(inputs, cache)
+    reading = reading or options_or_variables()
+    tables, problems = load_readable(inputs, cache, reading)
     tabular = {table.source for table in tables}
     others = [given for given in inputs if given not in tabular]
     room = max(0, budget_tokens) * 3 + 2
     for level in range(NOTES, -1, -1):
         lines = [_table(table, level) for table in tables]
         for index, given in enumerate(others):
-            lines.append(problems.get(given) or _document(given, OPENING_CHARACTERS[level] * (index < MAX_OPENED)))
+            characters = OPENING_CHARACTERS[level] if index < MAX_OPENED else 0
+            lines.append(problems.get(given) or _document(given, characters, reading))
         if len(text := "\n".join(lines)) <= room:
             return text
     return _cut(lines[: len(tables)], lines[len(tables) :], room)
@@ -86,19 +91,19 @@ def _value(value: Any, limit: int = 60) -> str:
     return f"'{text[:limit]}…'" if len(text) > limit else f"'{text}'"
 
 
-def _document(given: InputFile, characters: int) -> str:
+def _document(given: InputFile, characters: int, reading: ReadingOptions) -> str:
     if not characters:
         return f"File {given.name}"
     try:
-        words, opening = _opening(given)
+        words, opening = _opening(given, reading)
     except InputError as error:
         return f"File {given.name}: {error}"
     return f"File {given.name} ({words} words): {opening[:characters]}{'…' if len(opening) > characters else ''}"
 
 
 @lru_cache(maxsize=256)
-def _opening(given: InputFile) -> tuple[int, str]:
-    text = read_text(Path(given.path))
+def _opening(given: InputFile, reading: ReadingOptions) -> tuple[int, str]:
+    text = read_text(Path(given.path), reading)
     return sum(1 for _ in re.finditer(r"\S+", text)), " ".join(text[:2000].split())
 
 

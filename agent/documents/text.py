@@ -1,12 +1,11 @@
 """A user's document as plain text."""
 
-import codecs
-import math
-import os
 from functools import lru_cache
 from pathlib import Path
 
 from agent.documents.bounded import Budget, UnreadableError, run_bounded
+from agent.documents.decoding import decode, decode_exactly
+from agent.documents.options import ReadingOptions, options_or_variables
 from agent.documents.packed import unpack_text
 from agent.documents.suffixes import BINARY_TABLES
 from agent.engine.files import file_hash
@@ -23,7 +22,7 @@ KINDS = {
 }
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, reading: ReadingOptions | None = None) -> str:
     """The text of a plain, PDF or Word file, with "\\n" for every line end."""
     suffix = path.suffix.lower()
     for kind, suffixes in KINDS.items():
@@ -37,32 +36,17 @@ def read_text(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path.name} cannot be read: {error.strerror or error}.") from error
-    text = content.decode(encoding_of(content, path.name), errors="replace")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = decode(content, path.name, (reading or options_or_variables()).encoding)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def legacy_encoding() -> str:
-    """The encoding of text that is not Unicode. A few accented letters are too little to tell such encodings apart."""
-    name = os.environ.get("JOURNEYMAN_ENCODING", "").strip() or "cp1252"
-    try:
-        return codecs.lookup(name).name.replace("-", "_")
-    except LookupError:
-        raise InputError(f"JOURNEYMAN_ENCODING is '{name}'. Set it to an encoding such as cp1251 or cp932.") from None
+    return options_or_variables().encoding
 
 
 def encoding_of(content: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
-
-    # The first of these that fits is taken. The library's own ranking would read some valid UTF-8 as a code page.
-    allowed = ["utf_32", "utf_16", "utf_8", legacy_encoding()]
-    matches = from_bytes(content, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False)
-    encoding = next((one for one in allowed for match in matches if one in match.could_be_from_charset), None)
-    if encoding is None or content.decode(encoding).count("\0") > 2 + len(content) // 500:
-        raise InputError(
-            f"{name} is a binary file, or text in an unusual encoding. "
-            "If it is text, save it as UTF-8 or set JOURNEYMAN_ENCODING."
-        )
-    return encoding
+    decode(content, name, legacy_encoding())
+    return decode_exactly(content, legacy_encoding()).encoding
 
 
 @lru_cache(maxsize=8)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from agent.documents.options import ReadingOptions
 from agent.documents.tables import load_readable
 from agent.documents.text import PACKED, read_text
 from agent.engine.files import InputFile
@@ -11,13 +12,15 @@ from agent.errors import InputError
 MOST_NOTES = 30
 
 
-def notes_on(inputs: Sequence[InputFile], cache: Path, *, needs_one: bool) -> list[str]:
+def notes_on(
+    inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions | None = None, *, needs_one: bool
+) -> list[str]:
     """Blocking. With `needs_one`, it is an error if no input at all can be read."""
-    tables, problems = load_readable(inputs, cache)
+    tables, problems = load_readable(inputs, cache, reading)
     for given in inputs:
         if given.name.lower().endswith(PACKED):
             try:
-                read_text(Path(given.path))
+                read_text(Path(given.path), reading)
             except InputError as error:
                 problems[given] = str(error)
     if needs_one and len(problems) == len(inputs):

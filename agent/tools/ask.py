@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from agent.tools.base import Ask
+from agent.tools.base import ToolQuestion
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import current_context
@@ -18,8 +18,8 @@ class AskUserTool(BuiltinTool):
     properties: ClassVar = {"question": text("One clear question")}
     required = ("question",)
 
-    def ask_first(self, arguments: dict[str, Any]) -> Ask:
-        return Ask(arguments["question"], kind="input")
+    def ask_first(self, arguments: dict[str, Any]) -> ToolQuestion:
+        return ToolQuestion(arguments["question"], kind="input")
 
     async def perform(self, question: str) -> str:
         return current_context().answer or NO_ANSWER

@@ -31,7 +31,7 @@ class Continuation(ToolResult):
 
 
 @dataclass(frozen=True, slots=True)
-class Ask:
+class ToolQuestion:
     """What a person must answer before a call is made."""
 
     text: str  # for a permission: the exact command, URL or diff
@@ -65,7 +65,7 @@ class BaseTool(ABC):
     def is_repeatable(self, arguments: dict[str, Any]) -> bool:
         return self.repeatable
 
-    def ask_first(self, arguments: dict[str, Any]) -> Ask | None:
+    def ask_first(self, arguments: dict[str, Any]) -> ToolQuestion | None:
         """The question that this call needs, if any. It must have no effects."""
         return None
 

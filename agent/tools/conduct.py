@@ -19,6 +19,7 @@ class Gives(Enum):
     CHART = auto()
     PAGE = auto()  # part of one file, and the offset of the next part
     MATCHES = auto()  # lines from several files
+    WEB_PAGE = auto()  # what a server replied: its text is prose, not printed data
     NO_FACTS = auto()  # nothing that a figure may be traced to
 
 
@@ -28,6 +29,8 @@ class Conduct:
     gives: Gives = Gives.DATA
     script: str | None = None  # the argument that holds a query, code or a command
     needs_tables: bool = False  # it is SQL over the input tables
+    writes_whole_file: bool = False  # so a step's product can be made with it
+    only_lists: bool = False  # it gives the names of files, and nothing of what they hold
 
     @property
     def gives_rows(self) -> bool:

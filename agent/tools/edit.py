@@ -11,7 +11,7 @@ from agent.engine.files import write_atomically
 from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.tools import paths
-from agent.tools.base import Ask
+from agent.tools.base import ToolQuestion
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.conduct import Conduct, Does
 from agent.tools.context import current_context
@@ -28,7 +28,7 @@ class ChangingTool(BuiltinTool):
     def changed(self, place: paths.Place, *args: Any, **arguments: Any) -> bytes:
         """The file's new content."""
 
-    def ask_first(self, arguments: dict[str, Any]) -> Ask | None:
+    def ask_first(self, arguments: dict[str, Any]) -> ToolQuestion | None:
         context = current_context()
         try:
             place = paths.for_writing(context, arguments["path"])
@@ -42,7 +42,7 @@ class ChangingTool(BuiltinTool):
         except (InputError, OSError):  # still asked: the file may change, and an error would tell what it contains
             shown = json.dumps(change, indent=2, ensure_ascii=False)
         verb = "Change" if place.path.exists() else "Create"
-        return Ask(f"{verb} {place.path}\n{shown}", scope=f"{self.name} {place.path}")
+        return ToolQuestion(f"{verb} {place.path}\n{shown}", scope=f"{self.name} {place.path}")
 
     async def perform(self, path: str, *args: Any, **change: Any) -> str:
         return await in_thread(self._save, path, *args, **change)
@@ -56,7 +56,7 @@ class ChangingTool(BuiltinTool):
         with tempfile.TemporaryDirectory() as scratch:
             draft = Path(scratch, place.path.name)
             draft.write_bytes(self.changed(place, *args, **change))
-            defuse(draft)
+            defuse(draft, current_context().reading)
             return draft.read_bytes()
 
     def _save(self, path: str, *args: Any, **change: Any) -> str:
@@ -79,7 +79,7 @@ class ChangingTool(BuiltinTool):
 
 class WriteFileTool(ChangingTool):
     name = "write_file"
-    conduct = Conduct(Does.WRITES)
+    conduct = Conduct(Does.WRITES, writes_whole_file=True)
     description = "Save text as a file, replacing the whole file if it exists."
     repeatable = True
     properties: ClassVar = {"path": text("The file's name, such as report.md"), "content": text("The whole text")}

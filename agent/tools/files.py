@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.tools import paths
-from agent.tools.base import Ask
+from agent.tools.base import ToolQuestion
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import current_context
@@ -27,7 +27,7 @@ class ReadingTool(BuiltinTool):
     repeatable = True
     verb: ClassVar[str]
 
-    def ask_first(self, arguments: dict[str, Any]) -> Ask | None:
+    def ask_first(self, arguments: dict[str, Any]) -> ToolQuestion | None:
         context = current_context()
         try:
             place = paths.for_reading(context, arguments.get("path", "."))
@@ -35,7 +35,7 @@ class ReadingTool(BuiltinTool):
             return None  # the call fails with the same error
         if context.trusted or not place.outside:
             return None
-        return Ask(f"{self.verb} {place.path}", scope=f"{self.name} {place.path}")
+        return ToolQuestion(f"{self.verb} {place.path}", scope=f"{self.name} {place.path}")
 
 
 class ReadFileTool(ReadingTool):
@@ -61,7 +61,7 @@ class ReadFileTool(ReadingTool):
 
 class ListFilesTool(ReadingTool):
     name = "list_files"
-    conduct = Conduct(Does.READS, Gives.NO_FACTS)
+    conduct = Conduct(Does.READS, Gives.NO_FACTS, only_lists=True)
     description = "List the names of the inputs and of the files written so far."
     verb = "List the files in"
     properties: ClassVar = {"path": FOLDER, "pattern": PATTERN}
@@ -91,7 +91,7 @@ def _text_of(place: paths.Place) -> str:
 
     context = current_context()
     paths.require_file(context, place)
-    content = read_text(place.path)
+    content = read_text(place.path, context.reading)
     place.note_read(context)
     return content
 

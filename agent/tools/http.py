@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError, OutcomeUnknownError
-from agent.tools.base import Ask, Continuation, ToolResult
+from agent.tools.base import Continuation, ToolQuestion, ToolResult
 from agent.tools.builtin import BuiltinTool, text
+from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import current_context
 from agent.tools.pages import page_text
 
@@ -27,6 +28,7 @@ SECRET_HEADER = re.compile("auth|cookie|key|token|secret", re.IGNORECASE)
 
 class HttpRequestTool(BuiltinTool):
     name = "http_request"
+    conduct = Conduct(Does.ACTS, Gives.WEB_PAGE)
     description = "Fetch a web page as text, or call an HTTP API. The user is asked first."
     volatile = True
     seconds = 60.0  # for the whole call
@@ -42,7 +44,7 @@ class HttpRequestTool(BuiltinTool):
     def is_repeatable(self, arguments: dict[str, Any]) -> bool:
         return arguments.get("method", "GET").upper() in ("GET", "HEAD")
 
-    def ask_first(self, arguments: dict[str, Any]) -> Ask | None:
+    def ask_first(self, arguments: dict[str, Any]) -> ToolQuestion | None:
         if current_context().trusted:
             return None
         try:
@@ -54,7 +56,7 @@ class HttpRequestTool(BuiltinTool):
             lines.append(f"{name}: {'[hidden]' if SECRET_HEADER.search(name) else value}")
         if request.content:
             lines += ["", request.content.decode()]
-        return Ask("\n".join(lines), scope=f"{self.name} {request.url.netloc.decode()}")
+        return ToolQuestion("\n".join(lines), scope=f"{self.name} {request.url.netloc.decode()}")
 
     async def perform(
         self, method: str = "GET", url: str = "", headers: dict[str, str] | None = None, body: Any = None
@@ -195,6 +197,6 @@ def _as_data(response: "httpx2.Response", content: bytes, kind: str) -> Any:
         path = Path(scratch, f"reply{mimetypes.guess_extension(kind) or ''}")
         path.write_bytes(content)
         try:
-            return read_text(path)
+            return read_text(path, current_context().reading)
         except InputError:
             return f"[{len(content):,} bytes of {kind or 'an unknown type'}, which cannot be read as text]"

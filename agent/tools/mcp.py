@@ -17,7 +17,7 @@ from pydantic import AliasChoices, BaseModel, Field, PositiveFloat, ValidationEr
 from agent.engine.secrets import Redactor
 from agent.engine.threads import in_thread
 from agent.errors import InputError, OutcomeUnknownError, missing_extra, nearest
-from agent.tools.base import TOOL_NAME, Ask, BaseTool, ToolResult
+from agent.tools.base import TOOL_NAME, BaseTool, ToolResult
 from agent.tools.context import current_context
 from agent.tools.mcp_limits import LARGEST_MESSAGE, LastWords, limit_response, line_limited_encoding
 
@@ -60,11 +60,13 @@ class McpTool(BaseTool):
     def input_schema(self) -> dict[str, Any]:
         return {"type": "object", "properties": {}, **self._listed.input_schema}
 
-    def ask_first(self, arguments: dict[str, Any]) -> Ask | None:
+    def ask_first(self, arguments: dict[str, Any]) -> ToolQuestion | None:
         if self._allowed or current_context().trusted:
             return None
         shown = json.dumps(arguments, indent=2, ensure_ascii=False)
-        return Ask(f"Call {self._listed.name} on the MCP server '{self._server.name}' with {shown}", scope=self.name)
+        return ToolQuestion(
+            f"Call {self._listed.name} on the MCP server '{self._server.name}' with {shown}", scope=self.name
+        )
 
     async def execute(self, /, **arguments: Any) -> ToolResult:
         from mcp.shared.exceptions import ConnectionClosedError

@@ -130,7 +130,7 @@ class PrivateCopy:
         """Make a written file fit to keep. One written again with the same content is still this script's product."""
         from agent.documents.formulas import defuse
 
-        defuse(self.folder / name)
+        defuse(self.folder / name, self.context.reading)
         return True
 
     def _check(self, changes: dict[str, tuple[str, int] | None], new_folders: set[str]) -> None:

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, TypeVar
 from agent.engine.threads import in_thread
 from agent.errors import InputError, OutcomeUnknownError
 from agent.tools import sandbox
-from agent.tools.base import Ask, ToolResult
+from agent.tools.base import ToolQuestion, ToolResult
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.conduct import Conduct, Does
 from agent.tools.context import ToolContext, current_context
@@ -38,12 +38,14 @@ class ScriptTool(BuiltinTool):
     def is_repeatable(self, arguments: dict[str, Any]) -> bool:
         return self.is_confined(arguments)
 
-    def ask_first(self, arguments: dict[str, Any]) -> Ask | None:
+    def ask_first(self, arguments: dict[str, Any]) -> ToolQuestion | None:
         if self.is_confined(arguments) or current_context().trusted:
             return None
         where = "Run outside the sandbox" if sandbox.status().available else "This system has no sandbox. Run"
         params = [f"with {name} = {json.dumps(value)}" for name, value in (arguments.get("params") or {}).items()]
-        return Ask("\n".join([f"{where}, with access to your files and the network:", arguments[self.source], *params]))
+        return ToolQuestion(
+            "\n".join([f"{where}, with access to your files and the network:", arguments[self.source], *params])
+        )
 
     def private_copy(self, scratch: Path) -> PrivateCopy:
         return PrivateCopy(current_context(), scratch)
@@ -185,7 +187,7 @@ def _tables(context: ToolContext) -> tuple[dict[str, dict[str, str]], str]:
         return {}, ""
     from agent.documents.tables import load_readable
 
-    tables, problems = load_readable(context.inputs, context.cache)
+    tables, problems = load_readable(context.inputs, context.cache, context.reading)
     known = {table.name: {"path": str(table.path), "source": table.source.name} for table in tables}
     return known, " ".join(problems.values())
 

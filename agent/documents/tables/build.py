@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from agent.documents.bounded import Budget, run_bounded
+from agent.documents.options import ReadingOptions
 from agent.documents.suffixes import BINARY_TABLES, TABLES
 from agent.documents.tables.calendars import may_hold_times, read_numbered_times
 from agent.documents.tables.cells import Typed, type_columns
 from agent.documents.tables.delimited import read_delimited
 from agent.documents.tables.grid import Grid, check_width, parquet, write_parquet
 from agent.documents.tables.layout import HEAD_ROWS, column_names, filled, find_header, row_text
-from agent.documents.tables.model import STORED, Column, Conventions, Kind, counted, shown
+from agent.documents.tables.model import STORED, Column, Kind, shown
 from agent.documents.tables.records import read_records
 from agent.documents.tables.slices import narrowed
 from agent.documents.tables.sql import Database, connect, literal, one, quoted
@@ -21,6 +22,7 @@ from agent.documents.tables.summary import summarise
 from agent.documents.tables.totals import repeated_header, rows_to_leave_out
 from agent.documents.tables.workbook import TOO_LARGE_ADVICE, read_workbook
 from agent.errors import InputError
+from agent.words import counted
 
 READERS = {"delimited": read_delimited, "workbook": read_workbook, "records": read_records}
 SLICES = "slices"
@@ -42,16 +44,16 @@ class Built:
     caveats: list[str]
 
 
-def build(path: Path, folder: Path, conventions: Conventions) -> list[Built]:
+def build(path: Path, folder: Path, reading: ReadingOptions) -> list[Built]:
     """Write the file's tables into the folder. An InputError's message goes on from "FILE cannot be read: "."""
     suffix, found = path.suffix.lower(), path.stat()
     if found.st_size <= TINY_BYTES and suffix not in BINARY_TABLES:
-        return _build(path, folder, conventions)
+        return _build(path, folder, reading)
     entries = run_bounded(
         _build_in_child,
         str(path.absolute()),
         str(folder.absolute()),
-        astuple(conventions),
+        astuple(reading),
         budget=Budget.for_size(found.st_size, BASE_SECONDS),
         advice=TOO_LARGE_ADVICE if TABLES[suffix] == "workbook" else ADVICE,
         subject=(path, found.st_size, found.st_mtime_ns, found.st_ctime_ns),
@@ -63,11 +65,11 @@ def _column(fields: dict[str, Any]) -> Column:
     return replace(Column(**fields), common=tuple(fields["common"]))
 
 
-def _build_in_child(path: str, folder: str, conventions: list[str | None]) -> list[dict[str, Any]]:
-    return [asdict(table) for table in _build(Path(path), Path(folder), Conventions(*conventions))]
+def _build_in_child(path: str, folder: str, reading: list[Any]) -> list[dict[str, Any]]:
+    return [asdict(table) for table in _build(Path(path), Path(folder), ReadingOptions(*reading))]
 
 
-def _build(path: Path, folder: Path, conventions: Conventions) -> list[Built]:
+def _build(path: Path, folder: Path, reading: ReadingOptions) -> list[Built]:
     import duckdb
 
     if not _is_utf8(folder):
@@ -78,7 +80,7 @@ def _build(path: Path, folder: Path, conventions: Conventions) -> list[Built]:
         path = link
     try:
         with connect(folder) as database:
-            return list(_tables(database, path, folder, conventions))
+            return list(_tables(database, path, folder, reading))
     except duckdb.OutOfMemoryException as error:
         raise InputError(f"it is too large: {str(error).splitlines()[0].rstrip('.')}. {ADVICE}") from error
     except duckdb.IOException as error:
@@ -93,7 +95,7 @@ def _is_utf8(path: Path) -> bool:
     return str(path).encode(errors="ignore").decode() == str(path)
 
 
-def _tables(database: Database, path: Path, folder: Path, conventions: Conventions) -> Iterator[Built]:
+def _tables(database: Database, path: Path, folder: Path, reading: ReadingOptions) -> Iterator[Built]:
     kind = TABLES[path.suffix.lower()]
     if kind == "parquet":
         notes: list[str] = []
@@ -102,12 +104,12 @@ def _tables(database: Database, path: Path, folder: Path, conventions: Conventio
         _narrow(database, source, [column for column in columns if may_hold_times(column)], folder)
         yield _save(database, source, columns, folder / "0.parquet", None, notes, [])
         return
-    for index, grid in enumerate(READERS[kind](database, path, folder)):
+    for index, grid in enumerate(READERS[kind](database, path, folder, reading)):
         if found := _body(database, grid):
             body, names, rows = found
             columns = [Typed(name, body, cell, f"ltrim({cell}, {literal(STORED)})") for cell, name in names.items()]
             _narrow(database, body, columns, folder)
-            type_columns(database, columns, rows, conventions, grid.decimal)
+            type_columns(database, columns, rows, reading, grid.decimal)
             yield _save(database, body, columns, folder / f"{index}.parquet", grid.part, grid.notes, grid.caveats)
         grid.path.unlink()
 

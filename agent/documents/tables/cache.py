@@ -5,13 +5,13 @@ import re
 import shutil
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 from pathlib import Path, PurePath
 
+from agent.documents.options import ReadingOptions, options_or_variables
 from agent.documents.tables.build import SUFFIXES, Built, build
 from agent.documents.tables.delimited import is_tab_separated
-from agent.documents.tables.model import Column, Conventions, Table
-from agent.documents.text import legacy_encoding
+from agent.documents.tables.model import Column, Table
 from agent.engine.files import InputFile, file_hash, write_atomically
 from agent.errors import InputError
 
@@ -20,29 +20,31 @@ MAX_BYTES = 20 * 2**30
 MANIFEST = "tables.json"
 
 
-def load_tables(inputs: Sequence[InputFile], cache: Path) -> list[Table]:
+def load_tables(inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions | None = None) -> list[Table]:
     """The tables in the inputs. Other inputs are skipped; a table that cannot be read is an InputError."""
-    tables, problems = load_readable(inputs, cache)
+    tables, problems = load_readable(inputs, cache, reading)
     if problems:
         raise InputError("\n".join(problems.values()))
     return tables
 
 
-def load_readable(inputs: Sequence[InputFile], cache: Path) -> tuple[list[Table], dict[InputFile, str]]:
+def load_readable(
+    inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions | None = None
+) -> tuple[list[Table], dict[InputFile, str]]:
     """Like `load_tables`, but an input that cannot be read is returned with the reason and spoils no other."""
-    conventions = Conventions.from_environment()
+    reading = reading or options_or_variables()
     found: list[tuple[InputFile, Path, Built, str]] = []
     problems = {}
     for given in dict.fromkeys(inputs):
         suffix = Path(given.path).suffix.lower()
         if suffix not in SUFFIXES or Path(given.name).name.startswith(("~$", "._")):  # Office's and macOS's side files
             continue
-        key = "-".join(filter(None, (given.sha256, suffix[1:], legacy_encoding(), *astuple(conventions))))
+        key = "-".join(filter(None, (given.sha256, suffix[1:], reading.encoding, reading.date_order, reading.decimal)))
         folder = cache.absolute() / f"tables-v{VERSION}" / key
         try:
             parts = _stored(folder)
             if parts is None:
-                parts = _build_once(given, folder, conventions)
+                parts = _build_once(given, folder, reading)
         except (InputError, OSError) as error:
             problems[given] = f"{given.name} cannot be read: {error}"
             continue
@@ -70,7 +72,7 @@ def _stored(folder: Path) -> list[Built] | None:
     return parts
 
 
-def _build_once(given: InputFile, folder: Path, conventions: Conventions) -> list[Built]:
+def _build_once(given: InputFile, folder: Path, reading: ReadingOptions) -> list[Built]:
     from filelock import FileLock
 
     path = Path(given.path)
@@ -89,8 +91,8 @@ def _build_once(given: InputFile, folder: Path, conventions: Conventions) -> lis
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         try:
-            prose = path.suffix.lower() == ".txt" and not is_tab_separated(path)
-            parts = [] if prose else build(path, folder, conventions)
+            prose = path.suffix.lower() == ".txt" and not is_tab_separated(path, reading)
+            parts = [] if prose else build(path, folder, reading)
             if not parts and path.suffix.lower() not in (".txt", ".json"):
                 raise InputError("it is empty. Export it again.")
             if (path.stat().st_mtime_ns, path.stat().st_size) != (before.st_mtime_ns, before.st_size):

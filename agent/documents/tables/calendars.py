@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 
 from agent.documents.tables.cells import MISSING, MOSTLY, Typed
-from agent.documents.tables.dates import MONTHS
 from agent.documents.tables.model import shown
 from agent.documents.tables.sql import Database, literal, one, quoted, sql_name
+from agent.words import MONTHS, SHORT_MONTHS, name_words
 
 # Stricter than the names that earn a warning, since a revenue_to_date or a cpu_time must keep its numbers.
 TIME_NAME = re.compile(
@@ -33,7 +33,8 @@ SPELLINGS = (
 
 
 def _words(name: str) -> str:
-    return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    """Without digits, so that `date2` is named like `date`."""
+    return " ".join(re.findall(r"[a-z]+", " ".join(name_words(name))))
 
 
 def may_hold_times(column: Typed) -> bool:
@@ -74,7 +75,7 @@ def parse_month(text: str) -> Month | None:
     for pattern, format in SPELLINGS:
         if found := re.fullmatch(pattern, text, re.ASCII):
             month, year = found["month"], int(found["year"])
-            names = MONTHS if len(month) > 3 else [name[:3] for name in MONTHS]
+            names = MONTHS if len(month) > 3 else SHORT_MONTHS
             if month.isdigit() or month in names:
                 year += 0 if year > 99 else 1900 if year > 68 else 2000
                 code = "%m" if month.isdigit() else "%B" if len(month) > 3 else "%b"

@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass, field
 
+from agent.documents.options import ReadingOptions
 from agent.documents.tables.dates import ISO, ORDERS, parse_date, timestamp
-from agent.documents.tables.model import STORED, Conventions, Kind, counted, shown
+from agent.documents.tables.model import STORED, Kind, shown
 from agent.documents.tables.numbers import MARKS, PLAIN, depends_on_mark, number_text, number_value, parse_number
 from agent.documents.tables.slices import batches, stacked
 from agent.documents.tables.sql import Database, literal, one
+from agent.words import counted
 
 MISSING = frozenset(
     {"na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "<na>", "\\n", "-", "--", "–", "—", "?", ".", ".."}
@@ -58,7 +60,7 @@ class Typed:
 
 
 def type_columns(
-    database: Database, columns: list[Typed], rows: int, conventions: Conventions, usual_mark: str | None
+    database: Database, columns: list[Typed], rows: int, reading: ReadingOptions, usual_mark: str | None
 ) -> None:
     for batch in batches(_not_plainly_text(database, columns), rows):
         for column, shapes in zip(batch, _shapes(database, batch), strict=True):
@@ -66,11 +68,11 @@ def type_columns(
     certain = {(column.family, column.readings[0]) for column in columns if len(column.readings) == 1}
     for column in columns:
         if column.family == "number":
-            if mark := _choose(column, certain, conventions.decimal, usual_mark):
+            if mark := _choose(column, certain, reading.decimal, usual_mark):
                 _as_number(database, column, mark)
         elif column.family == "date":
             usual = "dmy" if all("." in text[:3] for text in column.examples) else None
-            if order := _choose(column, certain, conventions.date_order, usual):
+            if order := _choose(column, certain, reading.date_order, usual):
                 _as_date(database, column, order)
         elif column.family == "boolean":
             column.kind, column.sql = "boolean", f"lower({column.cell}) = 'true'"

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from agent.documents.tables.sql import literal
+from agent.words import MONTHS, SHORT_MONTHS
 
-MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 ORDERS = {"dmy": "day first", "mdy": "month first"}
 # Applied in turn to the lower-case text, here and in SQL alike, so that few spellings remain.
 TIDYING = (
@@ -70,7 +70,9 @@ def parse_date(text: str) -> Spelling | None:
 def _shape(part: str) -> str:
     if part.isdigit():
         return "n" if len(part) <= 2 else "Y" if len(part) == 4 and part[0] != "0" else "?"
-    return "b" if any(part == month[:3] for month in MONTHS) else "B" if part in MONTHS else "?"
+    if part in SHORT_MONTHS:
+        return "b"
+    return "B" if part in MONTHS else "?"
 
 
 def timestamp(cell: str, examples: list[str], order: str) -> str:

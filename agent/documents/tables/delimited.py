@@ -9,24 +9,25 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from agent.documents.decoding import encoding_of, open_text
+from agent.documents.options import ReadingOptions
 from agent.documents.tables.grid import MAX_ROW_BYTES, Grid, check_width, grid_of_csv, grid_of_rows
-from agent.documents.tables.model import counted
 from agent.documents.tables.sql import Database
-from agent.documents.text import encoding_of
 from agent.errors import InputError
+from agent.words import counted
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # the rarer in text wins a tie
 SAMPLE_BYTES = 2**18
 DIRECT_BYTES = 8 * 2**20  # from here on, DuckDB's faster but stricter reader is tried first
 
 
-def read_delimited(database: Database, path: Path, scratch: Path) -> Iterator[Grid]:
+def read_delimited(database: Database, path: Path, scratch: Path, reading: ReadingOptions) -> Iterator[Grid]:
     import duckdb
 
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
-    encoding = _encoding(path)
-    with path.open(encoding=encoding, errors="replace") as file:
-        head = file.read(SAMPLE_BYTES).removeprefix("\ufeff")
+    encoding = encoding_of(path, "it", reading.encoding)
+    with open_text(path, encoding, "replace") as file:
+        head = file.read(SAMPLE_BYTES)
     declared = re.match(r'"?sep=(.)"?[,;\t]*\n', head, re.IGNORECASE)
     separator = declared[1] if declared else _separator(head)
     grid = None
@@ -37,7 +38,7 @@ def read_delimited(database: Database, path: Path, scratch: Path) -> Iterator[Gr
             options = f"skip = {int(bool(declared))}"
             grid = grid_of_csv(database, path, separator, width, scratch / "grid.parquet", options)
     if grid is None:
-        with path.open(encoding="utf_8_sig" if encoding == "utf_8" else encoding) as file:
+        with open_text(path, encoding) as file:
             widths: Counter[str] = Counter()
             escape = (
                 "\\"
@@ -60,29 +61,16 @@ def read_delimited(database: Database, path: Path, scratch: Path) -> Iterator[Gr
     yield grid
 
 
-def is_tab_separated(path: Path) -> bool:
+def is_tab_separated(path: Path, reading: ReadingOptions) -> bool:
     """Whether a .txt file is a table, as spreadsheets save one."""
     try:
-        with path.open(encoding=_encoding(path), errors="replace") as file:
+        with open_text(path, encoding_of(path, "it", reading.encoding), "replace") as file:
             rows = _sample(file.read(SAMPLE_BYTES), "\t")
     except InputError:
         return False
     # The last row of the sample may be cut short, and indented prose or code starts its lines with a tab.
     regular = len(rows) > 1 and len({len(row) for row in rows[: max(2, len(rows) - 1)]}) == 1
     return regular and len(rows[0]) > 1 and all(rows[0])
-
-
-def _encoding(path: Path) -> str:
-    """Judged on the first part of the file that is not plain ASCII."""
-    with path.open("rb") as file:
-        while sample := file.read(SAMPLE_BYTES):
-            if b"\0" not in sample:  # UTF-16 and UTF-32 are cut at a whole character already
-                sample += file.readline(MAX_ROW_BYTES)
-            elif sample.isascii() and sample.count(0) * 10 < len(sample):
-                continue
-            if not sample.isascii() or b"\0" in sample:
-                return encoding_of(sample, "it")
-    return "utf_8"
 
 
 def _sample(head: str, separator: str) -> list[list[str]]:

@@ -1,12 +1,11 @@
-"""What a loaded table is, and the choices that a user can make about reading one."""
+"""What a loaded table is."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from agent.engine.files import InputFile
-from agent.errors import InputError
+from agent.words import clipped
 
 # Goes before what the file stored as a number, so that its point is never taken for a thousands mark.
 STORED = "\x02"
@@ -43,32 +42,9 @@ class Table:
     caveats: tuple[str, ...] = ()  # those of the notes that bear on every query
 
 
-@dataclass(frozen=True, slots=True)
-class Conventions:
-    """How to read values that can be read in two ways. Values that can be read in only one are not affected."""
-
-    date_order: str | None = None
-    decimal: str | None = None
-
-    @classmethod
-    def from_environment(cls) -> "Conventions":
-        return cls(_choice("JOURNEYMAN_DATE_ORDER", "dmy", "mdy"), _choice("JOURNEYMAN_DECIMAL", "point", "comma"))
-
-
-def _choice(variable: str, *valid: str) -> str | None:
-    value = os.environ.get(variable, "").strip().lower()
-    if value and value not in valid:
-        raise InputError(f"{variable} is '{value}'. Set it to {' or '.join(valid)}.")
-    return value or None
-
-
 def shown(value: object, limit: int = 60) -> str:
     """A value from a file, short and on one line, for a message."""
     text = " ".join(
         "".join(char if char.isprintable() else " " for char in str(value).replace(STORED, "")[: limit * 2]).split()
     )
-    return f"'{text[: limit - 1]}…'" if len(text) > limit else f"'{text}'"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"'{clipped(text, limit)}'"

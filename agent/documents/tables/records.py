@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from agent.documents.decoding import encoding_of, open_text
+from agent.documents.options import ReadingOptions
 from agent.documents.tables.grid import Grid, cell_text, check_count, grid_of_rows
 from agent.documents.tables.model import shown
 from agent.documents.tables.sql import Database
-from agent.documents.text import encoding_of, read_text
+from agent.documents.text import read_text
 from agent.errors import InputError
 
 MAX_JSON_BYTES = 200 * 2**20  # one JSON value is parsed whole; JSON Lines are streamed
@@ -20,9 +22,9 @@ MIN_KEYED_RECORDS = 5  # fewer objects of one shape are more likely the sections
 DECODER = json.JSONDecoder(strict=False)
 
 
-def read_records(database: Database, path: Path, scratch: Path) -> Iterator[Grid]:
+def read_records(database: Database, path: Path, scratch: Path, reading: ReadingOptions) -> Iterator[Grid]:
     try:
-        collections = list(_collections(path))
+        collections = list(_collections(path, reading))
         check_count(len(collections), "lists of records")
         for part, records in collections:
             yield _grid(database, part, records, scratch / "grid.parquet")
@@ -30,14 +32,14 @@ def read_records(database: Database, path: Path, scratch: Path) -> Iterator[Grid
         raise InputError("it is nested too deeply to be a table.") from error
 
 
-def _collections(path: Path) -> Iterator[tuple[str | None, Iterable[Any]]]:
+def _collections(path: Path, reading: ReadingOptions) -> Iterator[tuple[str | None, Iterable[Any]]]:
     lines = path.suffix.lower() != ".json"
     if path.stat().st_size > (MAX_JSON_BYTES // 20 if lines else MAX_JSON_BYTES):
         if not lines:
             raise InputError(f"it is over {MAX_JSON_BYTES >> 20} MB, the limit for JSON. Save it as JSON Lines or CSV.")
-        yield None, _streamed(path)
+        yield None, _streamed(path, reading)
         return
-    text = read_text(path)
+    text = read_text(path, reading)
     try:
         try:
             values = list(_values(text))
@@ -60,11 +62,9 @@ def _values(text: str) -> Iterator[Any]:
         yield value
 
 
-def _streamed(path: Path) -> Iterator[Any]:
-    with path.open("rb") as file:
-        wide = b"\0" in (head := file.read(4096))
+def _streamed(path: Path, reading: ReadingOptions) -> Iterator[Any]:
     number = 0
-    with path.open(encoding=encoding_of(head, "it") if wide else "utf_8_sig") as file:
+    with open_text(path, encoding_of(path, "it", reading.encoding)) as file:
         try:
             for number, line in enumerate(file):  # noqa: B007
                 yield from _values(line)

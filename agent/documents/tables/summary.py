@@ -12,6 +12,7 @@ from agent.documents.tables.cells import Typed
 from agent.documents.tables.model import Column, shown
 from agent.documents.tables.slices import batches, stacked
 from agent.documents.tables.sql import Database, quoted, sql_name
+from agent.words import clipped
 
 ALL_VALUES = 12
 COMMON_VALUES = 5
@@ -108,4 +109,4 @@ def _json(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, float) and not math.isfinite(value):
         return None
-    return value[: MAX_VALUE_LENGTH - 1] + "…" if isinstance(value, str) and len(value) > MAX_VALUE_LENGTH else value
+    return clipped(value, MAX_VALUE_LENGTH) if isinstance(value, str) else value

@@ -6,10 +6,10 @@ import re
 from agent.documents.tables.cells import kind_of
 from agent.documents.tables.grid import Grid, Row
 from agent.documents.tables.layout import filled, row_text
-from agent.documents.tables.model import counted
 from agent.documents.tables.numbers import MARKS, number_text, number_value
 from agent.documents.tables.slices import stacked
 from agent.documents.tables.sql import Database, literal
+from agent.words import counted
 
 WORDS = r"(?:(?:grand|sub)[- ]?)?totals?|sum|summe|gesamt|gesamtsumme|totale|totaal|合計|合计"
 LABEL = rf"(?:{WORDS})(?:[ :(].{{0,40}})?|.{{1,40}} (?:sub)?total:?"

@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
+from agent.documents.options import ReadingOptions
 from agent.documents.tables.grid import Grid, cell_text, check_count, grid_of_rows
 from agent.documents.tables.number_formats import Format, Formats
 from agent.documents.tables.sql import Database
@@ -16,7 +17,7 @@ MAX_UNPACKED_BYTES = 2**30  # a sheet is held in memory whole
 TOO_LARGE_ADVICE = "Delete any stray cell far below or beside the data, or save the sheets as CSV."
 
 
-def read_workbook(database: Database, path: Path, scratch: Path) -> Iterator[Grid]:
+def read_workbook(database: Database, path: Path, scratch: Path, reading: ReadingOptions) -> Iterator[Grid]:
     import python_calamine as calamine
 
     try:
