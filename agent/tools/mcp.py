@@ -17,7 +17,7 @@ from pydantic import AliasChoices, BaseModel, Field, PositiveFloat, ValidationEr
 from agent.engine.secrets import Redactor
 from agent.engine.threads import in_thread
 from agent.errors import InputError, OutcomeUnknownError, missing_extra, nearest
-from agent.tools.base import TOOL_NAME, BaseTool, ToolResult
+from agent.tools.base import TOOL_NAME, BaseTool, ToolQuestion, ToolResult
 from agent.tools.context import current_context
 from agent.tools.mcp_limits import LARGEST_MESSAGE, LastWords, limit_response, line_limited_encoding
 
