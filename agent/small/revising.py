@@ -1,4 +1,71 @@
-"""The parts of a document's life that are done differently for a small model."""
+"""Revising and finishing a document with a small model, which rewrites one short text whole and calls no tool."""
 
-FOR_SMALL: list[type] = []
-FOR_STEERED: list[type] = []
+import re
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from agent.documents.figures.layout import Passage
+from agent.engine.effects import StepError
+from agent.run.steps import Rewrite
+from agent.writing import checking
+from agent.writing.furnishing import DEFINITIONS, KEY_FIGURES, NO_DATA, NO_DATES
+from agent.writing.placeholders import Placeholders
+from agent.writing.revision import Originals, Reviser, writers
+
+FURNITURE = re.compile(
+    rf"^(?:{KEY_FIGURES}|{DEFINITIONS})\n(?:\s*^(?:\||- \*\*|{NO_DATES}|{NO_DATA}).*\n?)*|^!\[.*\n?", re.MULTILINE
+)
+
+
+class OneTextReviser(Reviser):
+    def documents_to_show(self, texts: dict[str, str]) -> list[str]:
+        plain = {name: text for name, text in texts.items() if not checking.is_formatted(name)}
+        if not plain:
+            raise StepError(
+                "A small model revises only Markdown and text. Edit the file yourself, or use a larger model."
+            )
+        return [_meant(self.revision.request, plain)]
+
+    def rewrite(self, originals: Originals) -> Rewrite:
+        """The step depends on what the first draft did, so that the same tables and charts are put back."""
+        (name,) = originals
+        drafts = writers(self.state, name)
+        return replace(super().rewrite(originals), depends_on=drafts[0].depends_on if drafts else [])
+
+    def prompt(self, originals: Originals) -> str:
+        """What was put into the document by rule is left out, since the model would only miscopy it."""
+        (original,) = originals.values()
+        text = FURNITURE.sub("", original.text).replace(f"> {self.state.details.notice}\n", "")
+        text = re.sub(r"\n{3,}", "\n\n", text).strip()
+        return f"{text}\n\nRewrite the text above, with this change: {self.revision.request}"
+
+    def tools(self, originals: Originals) -> list[str]:
+        return []
+
+    def remark(self, reply: str) -> str:
+        """The reply is always the document."""
+        return ""
+
+
+class GivenDaysOnly(Placeholders):
+    def is_fair_day(self, passage: Passage, day: re.Match[str]) -> bool:
+        """A small model's days are noise, even when it words one as a deadline."""
+        return False
+
+
+PARTS: list[type] = [OneTextReviser, GivenDaysOnly]
+
+
+def _meant(request: str, texts: dict[str, str]) -> str:
+    """The document whose name or headings the request mentions most; failing that, the last one written."""
+    asked = _keywords(request)
+
+    def mentions(name: str) -> tuple[int, int]:
+        headings = " ".join(re.findall(r"^#+ .*", texts[name], re.MULTILINE))
+        return len(asked & _keywords(PurePosixPath(name).stem)), len(asked & _keywords(headings))
+
+    return max(reversed(texts), key=mentions)
+
+
+def _keywords(text: str) -> set[str]:
+    return {word.rstrip("s") for word in re.findall(r"[^\W_]{3,}", text.lower())} - {"the", "and"}

@@ -10,7 +10,7 @@ from agent.documents.figures.words import words
 from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.engine.effects import StepContext
 from agent.executor.briefing import is_metric
-from agent.writing.placeholders import Known, mark_unknowns
+from agent.writing.placeholders import Placeholders
 
 KEY_FIGURES = "## Key figures"
 DEFINITIONS = "## How the figures are defined"
@@ -19,12 +19,12 @@ NO_DATA = "No data was given, so every baseline is unknown. Any target here is o
 TABLE = re.compile(r"(?:^[ \t]*\|.*\n?){3,}", re.MULTILINE)
 
 
-def furnish(context: StepContext, known: Known | None, name: str, text: str) -> str:
+def furnish(context: StepContext, placeholders: Placeholders | None, name: str, text: str) -> str:
     """Doing it twice changes nothing more, so a revised document can pass through again."""
     if name.lower().endswith((".md", ".markdown")) and name in context.products():
         text = _add_figures(context, name, text)
-    if known:
-        text = mark_unknowns(known, text)
+    if placeholders:
+        text = placeholders.mark(text)
     notice = context.state.created.details.get("notice")
     if notice and notice not in text:
         title = re.match(r"\s*# [^\n]*\n+", text)

@@ -6,7 +6,8 @@ The unit is a sentence, a heading or a table row, so that mending one word does 
 import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import Any
+
+from agent.run.documents import HandEdits
 
 ALIKE = 0.55  # the share of words at which a sentence counts as another's rewording
 MARKER = r"[ \t]*(?:[-*+][ \t]+|\d+[.)][ \t]+|>[ \t]*)*"
@@ -15,8 +16,6 @@ _BLOCK = re.compile(
     rf"^{_WHOLE_LINE}.*|^({MARKER})(\S.*(?:\n(?!{_WHOLE_LINE}|[ \t]*(?:[-*+] |\d+[.)] |>))[ \t]*\S.*)*)", re.MULTILINE
 )
 _SENTENCE = re.compile(r"\S.*?(?:[.!?][\"”’)*_]*(?=\s+[^\sa-z])|\Z)", re.DOTALL)
-
-Edits = dict[str, Any]  # {"written": [sentence], "deleted": [sentence]}, as the journal holds them
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,22 +41,23 @@ def _units(text: str) -> list[_Unit]:
     return [unit for unit in units if re.search(r"\w", unit.text)]
 
 
-def find(generated: str, now: str, earlier: Edits | None = None) -> Edits:
+def find(generated: str, now: str, earlier: HandEdits | None = None) -> HandEdits:
     """The difference between two versions, with the `earlier` edits that still stand."""
-    before, after = (dict.fromkeys(unit.text for unit in _units(text)) for text in (generated, now))
-    written, deleted = ((earlier or {}).get(kind, []) for kind in ("written", "deleted"))
-    return {
-        "written": [text for text in after if text not in before or text in written],
-        "deleted": [text for text in dict.fromkeys([*deleted, *before]) if text not in after],
-    }
+    earlier = earlier or HandEdits()
+    before = dict.fromkeys(unit.text for unit in _units(generated))
+    after = dict.fromkeys(unit.text for unit in _units(now))
+    return HandEdits(
+        written=[text for text in after if text not in before or text in earlier.written],
+        deleted=[text for text in dict.fromkeys([*earlier.deleted, *before]) if text not in after],
+    )
 
 
-def restore(revised: str, edited: str, edits: Edits) -> str:
+def restore(revised: str, edited: str, edits: HandEdits) -> str:
     """`revised` with each sentence that the person wrote in `edited`, and none that they deleted."""
     originals = _units(edited)
     theirs = {unit.text for unit in originals}
     for index, own in enumerate(originals):
-        if own.text not in edits["written"] or own.text in {unit.text for unit in _units(revised)}:
+        if own.text not in edits.written or own.text in {unit.text for unit in _units(revised)}:
             continue
         wording = edited[own.start : own.end]
         candidates = [unit for unit in _units(revised) if unit.text not in theirs]
@@ -66,7 +66,7 @@ def restore(revised: str, edited: str, edits: Edits) -> str:
             revised = revised[: twin.start] + wording + revised[twin.end :]
         else:
             revised = _insert(revised, wording, own, originals[:index])
-    while unwanted := next((unit for unit in _units(revised) if unit.text in edits["deleted"]), None):
+    while unwanted := next((unit for unit in _units(revised) if unit.text in edits.deleted), None):
         revised = _delete(revised, unwanted)
     return revised
 

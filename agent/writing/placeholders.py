@@ -3,12 +3,16 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from agent.documents.figures.layout import Passage, passages
 from agent.documents.figures.proposals import is_marked, is_proposed
 from agent.documents.tables import load_readable
 from agent.engine.expressions import as_text, task_of
 from agent.engine.state import RunState
+from agent.run.steps import Revision
+from agent.tools.catalogue import conduct_of
+from agent.tools.conduct import Does
 from agent.writing.evidence import input_text
 
 TO_CONFIRM = "[to confirm]"
@@ -33,45 +37,79 @@ ROLE = re.compile(
 
 
 @dataclass(frozen=True)
-class Known:
-    said: str  # by the user or a tool, in lower case
-    documents: str  # the inputs that are not tables, likewise
+class Placeholders:
+    """What a run was given, in lower case. A day or an owner that is not in it was made up."""
+
+    said: str  # by the user or a tool
+    documents: str  # the inputs that are not tables
     data_ends: str  # the first and last day of each date column
-    keeps_deadlines: bool
+
+    @classmethod
+    def of_run(cls, state: RunState, cache: Path) -> Self:
+        """Blocking."""
+        tables = load_readable(state.inputs, cache)[0] if state.inputs else []
+        dated = [column for table in tables for column in table.columns if column.kind in ("date", "timestamp")]
+        tabular = {table.source for table in tables}
+        return cls(
+            said=as_text(_said_in(state)).lower(),
+            documents=" ".join(input_text(given) for given in state.inputs if given not in tabular).lower(),
+            data_ends=" ".join(f"{column.minimum} {column.maximum}" for column in dated),
+        )
+
+    def mark(self, text: str) -> str:
+        text = PLACEHOLDER.sub(TO_CONFIRM, text)
+        for passage in reversed(passages(text)):
+            for start, end in sorted(self._unknowns(passage, text[passage.start : passage.end]), reverse=True):
+                text = text[: passage.start + start] + TO_CONFIRM + text[passage.start + end :]
+        return text
+
+    def is_fair_day(self, passage: Passage, day: re.Match[str]) -> bool:
+        """Whether a day that nobody gave may stay: it is where the data starts or ends, or a proposed deadline."""
+        text = day.string
+        if _is_in(self.data_ends, day[0]) and ABOUT_DATA.search(text):
+            return True
+        if is_marked(text, day.end()):
+            return True
+        is_deadline = DEADLINE.search(text[: day.start()]) or re.match(r"(?i)\W*(?:proposed|target)", passage.column)
+        return bool(is_deadline) and is_proposed(passage, text, *day.span())
+
+    def _unknowns(self, passage: Passage, piece: str) -> list[tuple[int, int]]:
+        spans = [(start, end) for start, end in _owners(passage, piece) if not self._is_named(piece[start:end])]
+        if self.documents:  # they may have given a day in any spelling
+            return spans
+        for day in CALENDAR_DAY.finditer(piece):
+            if not (_is_in(self.said, day[0]) or self.is_fair_day(passage, day)):
+                spans.append(day.span())
+        return spans
+
+    def _is_named(self, name: str) -> bool:
+        whole = re.compile(rf"(?:\b|(?<=\\n)){re.escape(name.lower())}\b")
+        return bool(whole.search(self.said) or whole.search(self.documents))
 
 
-def known_in(state: RunState, cache: Path, *, compact: bool) -> Known:
-    """Blocking. A small model's days are noise, even when it words one as a deadline."""
-    tables = load_readable(state.inputs, cache)[0] if state.inputs else []
-    dated = [column for table in tables for column in table.columns if column.kind in ("date", "timestamp")]
+def known_in(state: RunState, cache: Path, *, compact: bool) -> Placeholders:
+    """For callers that have no strategy."""
+    from importlib import import_module
+
+    kind: type[Placeholders] = import_module("agent.small.revising").GivenDaysOnly if compact else Placeholders
+    return kind.of_run(state, cache)
+
+
+def _said_in(state: RunState) -> list[object]:
     steps = [replace(step, records=dict(step.records)) for step in list(state.steps.values())]  # others are running
-    calls = (call for step in steps for call in step.effects("tool") if call.intent.name != "edit_file")
-    said = [
+    calls = [call for step in steps for call in step.effects("tool")]
+    return [
         task_of(state),
         [value for name, value in state.parameters.items() if name != "assumptions"],  # those are a model's
         [question.answer.text for question in list(state.questions.values()) if question.answer],
-        [step.stored_spec.get("request") for step in steps],
-        [call.outcome.output for call in calls if call.outcome],
+        [step.spec.request for step in steps if isinstance(step.spec, Revision)],
+        # The result of a write only repeats the model's own text.
+        [
+            call.outcome.output
+            for call in calls
+            if call.outcome and conduct_of(call.intent.name).does is not Does.WRITES
+        ],
     ]
-    prose = (given for given in state.inputs if given not in {table.source for table in tables})
-    return Known(
-        as_text(said).lower(),
-        " ".join(map(input_text, prose)).lower(),
-        "" if compact else " ".join(f"{column.minimum} {column.maximum}" for column in dated),
-        not compact,
-    )
-
-
-def mark_unknowns(known: Known, text: str) -> str:
-    text = PLACEHOLDER.sub(TO_CONFIRM, text)
-    for passage in reversed(passages(text)):
-        piece = text[passage.start : passage.end]
-        spans = [span for span in _owners(passage, piece) if not _is_named(known, piece[slice(*span)])]
-        if not known.documents:  # which may have given the day in any spelling
-            spans += [day.span() for day in CALENDAR_DAY.finditer(piece) if not _may_stand(known, passage, day)]
-        for start, end in sorted(spans, reverse=True):
-            text = text[: passage.start + start] + TO_CONFIRM + text[passage.start + end :]
-    return text
 
 
 def _owners(passage: Passage, piece: str) -> list[tuple[int, int]]:
@@ -81,20 +119,6 @@ def _owners(passage: Passage, piece: str) -> list[tuple[int, int]]:
     if not found and any(re.fullmatch(OWNS, label.strip("*_: ")) for label in labels):
         found = list(re.finditer(rf"(?:^[*_]*|, | and | & )({NAME})", piece))
     return [match.span(1) for match in found if not (ROLE.search(match[1]) or re.match(rf"(?:{MONTH}) \d", piece))]
-
-
-def _is_named(known: Known, name: str) -> bool:
-    whole = re.compile(rf"(?:\b|(?<=\\n)){re.escape(name.lower())}\b")
-    return bool(whole.search(known.said) or whole.search(known.documents))
-
-
-def _may_stand(known: Known, passage: Passage, day: re.Match[str]) -> bool:
-    text = day.string
-    if _is_in(known.said, day[0]) or (_is_in(known.data_ends, day[0]) and ABOUT_DATA.search(text)):
-        return True
-    is_deadline = DEADLINE.search(text[: day.start()]) or re.match(r"(?i)\W*(?:proposed|target)", passage.column)
-    proposed = is_marked(text, day.end()) or (is_deadline and is_proposed(passage, text, *day.span()))
-    return known.keeps_deadlines and bool(proposed)
 
 
 def _is_in(known: str, day: str) -> bool:

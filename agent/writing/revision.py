@@ -4,11 +4,10 @@ The model's part is an ordinary model step, a child of this one, so it is briefe
 other. Around it, by rule: the earlier version is kept, and the person's own edits are put back.
 """
 
-import re
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from agent.documents import figures
 from agent.engine import events as ev
@@ -18,32 +17,88 @@ from agent.engine.files import file_hash, write_atomically
 from agent.engine.state import RunState, StepState
 from agent.executor.conversation import traits_of
 from agent.executor.services import Services
+from agent.run.documents import ORIGINALS, VERSIONS_REMOVED, HandEdits, Original
+from agent.run.steps import ReviewStep, Revision, Rewrite
+from agent.tools.catalogue import builtins
+from agent.tools.conduct import Conduct, Does, Gives
 from agent.writing import checking, hand_edits
-from agent.writing.furnishing import DEFINITIONS, KEY_FIGURES, NO_DATA, NO_DATES
 
-BEFORE = "before"  # the value that holds the documents as they were, and writes their versions
 UNCHANGED = "No document was changed."
-TOOLS = ("read_file", "write_file", "edit_file", "query_data", "measure", "make_chart")
-FURNITURE = re.compile(
-    rf"^(?:{KEY_FIGURES}|{DEFINITIONS})\n(?:\s*^(?:\||- \*\*|{NO_DATES}|{NO_DATA}).*\n?)*|^!\[.*\n?", re.MULTILINE
-)
+
+Originals = dict[str, Original]
+
+
+class Reviser:
+    """How a request for changes is put to the model."""
+
+    def __init__(self, services: Services, state: RunState, revision: Revision) -> None:
+        self.services = services
+        self.state = state
+        self.revision = revision
+
+    def documents_to_show(self, texts: dict[str, str]) -> list[str]:
+        return list(texts)
+
+    def rewrite(self, originals: Originals) -> Rewrite:
+        """The model's step."""
+        is_one_text = len(originals) == 1 and not any(map(checking.is_formatted, originals))
+        return Rewrite(
+            description=self.revision.description,
+            prompt=escape(self.prompt(originals)),
+            tools=self.tools(originals),
+            produces=[escape(name) for name in originals] if is_one_text else [],
+            keeps=_written_by_hand(originals),
+        )
+
+    def prompt(self, originals: Originals) -> str:
+        parts = [f'<document name="{name}">\n{old.text.strip()}\n</document>' for name, old in originals.items()]
+        parts.append(f"The user has read this and asks: {self.revision.request}")
+        parts.append("Change what that calls for, under the same file name, and leave everything else as it is.")
+        if formatted := ", ".join(filter(checking.is_formatted, originals)):
+            parts.append(f"Above is only the text of {formatted}. Change the file itself, and keep its format.")
+        if kept := _written_by_hand(originals):
+            parts.append("The user wrote these by hand, so keep them word for word:\n- " + "\n- ".join(kept))
+        return "\n\n".join(parts)
+
+    def tools(self, originals: Originals) -> list[str] | None:
+        """The default tools, and the built-in ones that a revision needs. None offers every tool."""
+        if self.services.default_tools is None:
+            return None
+        has_word_file = any(name.lower().endswith(".docx") for name in originals)
+        needed = [name for name, tool in builtins().items() if _is_needed(tool.conduct, has_word_file)]
+        wanted = dict.fromkeys([*self.services.default_tools, *needed])
+        return [name for name in wanted if name in self.services.registry]
+
+    def remark(self, reply: str) -> str:
+        """What the model said about its changes. A reply that is the document itself says nothing."""
+        return "" if reply.lstrip().startswith("#") else reply.strip()
+
+
+def _is_needed(conduct: Conduct, has_word_file: bool) -> bool:
+    """A revision reads, writes and queries. Only a script can change a Word file."""
+    if conduct.gives is Gives.PAGE or conduct.does is Does.WRITES or conduct.needs_tables:
+        return True
+    return has_word_file and conduct.does is Does.COMPUTES and conduct.script is not None
+
+
+def _written_by_hand(originals: Originals) -> list[str]:
+    return [sentence for original in originals.values() for sentence in original.edits.written]
 
 
 def revision_of(state: RunState, request: str) -> ev.StepsAdded:
     """The step that revises the run's documents, for a review and for a follow-up alike."""
     checked = checking.checked_documents(state)
-    step = {
-        "id": unused_id(state, "revise"),
-        "type": "llm",
-        "description": f"Revise: {' '.join(request.split())[:60]}",
-        "prompt": escape(request),
-        "request": request,
-        "revises": list(checked),
-        # "Drop the 40%" names a flagged figure, and does not vouch for it.
-        "doubted": [f.text for found in checked.values() for f in found if f.status == "unsupported"],
-        "depends_on": list(dict.fromkeys(writers(state, name)[-1].id for name in checked if writers(state, name))),
-    }
-    return ev.StepsAdded(steps=[step], origin="model", why=f"You asked for a change: {request}")
+    last_writers = [steps[-1].id for name in checked if (steps := writers(state, name))]
+    step = Revision(
+        id=unused_id(state, "revise"),
+        description=f"Revise: {' '.join(request.split())[:60]}",
+        prompt=escape(request),
+        request=request,
+        revises=list(checked),
+        doubted=[figure.text for found in checked.values() for figure in found if figure.is_unsupported],
+        depends_on=list(dict.fromkeys(last_writers)),
+    )
+    return ev.StepsAdded(steps=[step.stored()], origin="model", why=f"You asked for a change: {request}")
 
 
 def unused_id(state: RunState, stem: str) -> str:
@@ -52,44 +107,53 @@ def unused_id(state: RunState, stem: str) -> str:
 
 def writers(state: RunState, name: str) -> list[StepState]:
     """The finished steps that wrote a file, oldest first. A review only records what a person did to it."""
-    steps = (s for s in state.steps.values() if s.status == "completed" and s.type != "review")
+    steps = (s for s in state.steps.values() if s.status == "completed" and not isinstance(s.spec, ReviewStep))
     return sorted((step for step in steps if step.changed_files().get(name)), key=lambda step: step.ended_at)
 
 
 async def revise(services: Services, context: StepContext) -> str:
-    traits = await traits_of(services, context)
+    strategy = services.strategy_for(await traits_of(services, context))
+    reviser = strategy.choose(Reviser)(services, context.state, context.step.spec.as_kind(Revision))
     versions: dict[str, str | None] = {}
-    before = await context.value(BEFORE, partial(_take_stock, context, traits.compact, versions), versions)
-    child = _rewrite(context, before, traits.compact) | {"id": f"{context.step.id}.write"}
-    if not traits.compact and services.default_tools is not None:
-        for_word = ["run_python"] * any(name.lower().endswith(".docx") for name in before)
-        wanted = dict.fromkeys([*services.default_tools, *TOOLS, *for_word])
-        child["tools"] = [name for name in wanted if name in services.registry]
-    context.add_steps(ev.StepsAdded(steps=[child], children=True, origin="model"))
-    (written,) = context.join()
-    touched = [name for name in before if name in written.changed_files()]
+    originals = await context.record(ORIGINALS, partial(_take_stock, context, reviser, versions), versions)
+
+    child = replace(reviser.rewrite(originals), id=f"{context.step.id}.write")
+    context.add_steps(ev.StepsAdded(steps=[child.stored()], children=True, origin="model"))
+    (rewrite,) = context.join()
 
     def put_back(name: str, text: str) -> str:
-        return hand_edits.restore(text, before[name]["text"], before[name]["edits"])
+        return hand_edits.restore(text, originals[name].text, originals[name].edits)
 
-    await checking.seal(services, context, touched, put_back)
-    changed = revised_by(context.state, context.step)
-    if needless := [before[name]["version"] for name in before if name not in changed]:
-        await context.value("versions removed", partial(_remove, context.folder, needless), dict.fromkeys(needless))
-    if kept := [sentence for name in changed for sentence in before[name]["edits"]["written"]]:
-        context.decide("repair", f"Keep {len(kept)} sentence(s) of yours", "A revision never undoes a hand edit.", kept)
+    await checking.seal(services, context, [name for name in originals if name in rewrite.changed_files()], put_back)
+    changed = {name: originals[name] for name in revised_by(context.state, context.step)}
+    if needless := [original.version for name, original in originals.items() if name not in changed]:
+        await context.record(VERSIONS_REMOVED, partial(_remove, context.folder, needless), dict.fromkeys(needless))
     if not changed:
-        return f"{UNCHANGED} {written.output}"
-    notes = [f"Revised {name}. The earlier version is {before[name]['version']}." for name in changed]
-    is_the_document = traits.compact or written.output.lstrip().startswith("#")
-    return "\n".join(notes if is_the_document else [written.output.strip(), "", *notes]).strip()
+        return f"{UNCHANGED} {rewrite.output}"
+    if kept := _written_by_hand(changed):
+        context.decide("repair", f"Keep {len(kept)} sentence(s) of yours", "A revision never undoes a hand edit.", kept)
+    notes = [f"Revised {name}. The earlier version is {original.version}." for name, original in changed.items()]
+    return "\n".join([reviser.remark(rewrite.output), "", *notes]).strip()
 
 
 def revised_by(state: RunState, revision: StepState) -> list[str]:
     """The documents that the model changed. The check counts as writing one too, so only calls are looked at."""
     calls = (call for child in revision.children for call in state.steps[child].effects("tool"))
     written = {name for call in calls if call.outcome for name in call.outcome.changed}
-    return [name for name in revision.value(BEFORE) or () if name in written]
+    return [name for name in revision.recorded(ORIGINALS) or () if name in written]
+
+
+def text_before(context: StepContext, name: str) -> str | None:
+    """The document as it was, if this step is the model's part of a revision."""
+    parent = context.state.steps.get(context.step.parent or "")
+    original = _original_in(parent, name) if parent else None
+    return original.text if original else None
+
+
+def _original_in(step: StepState, name: str) -> Original | None:
+    if not isinstance(step.spec, Revision):
+        return None
+    return (step.recorded(ORIGINALS) or {}).get(name)
 
 
 async def _remove(folder: Path, names: list[str]) -> None:
@@ -97,46 +161,36 @@ async def _remove(folder: Path, names: list[str]) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
-async def _take_stock(context: StepContext, compact: bool, versions: dict[str, str | None]) -> dict[str, Any]:
-    spec, folder = context.step.stored_spec, context.folder
-    texts = {name: checking.read_document(folder, name) for name in spec["revises"] if (folder / name).is_file()}
+async def _take_stock(context: StepContext, reviser: Reviser, versions: dict[str, str | None]) -> Originals:
+    """Keeps a copy of each document that the model will see, and lists the copies in `versions`."""
+    names, folder = reviser.revision.revises, context.folder
+    texts = {name: checking.read_document(folder, name) for name in names if (folder / name).is_file()}
     if not texts:
-        raise StepError(f"There is nothing to revise: put {', '.join(spec['revises'])} back in {folder}.")
-    if compact and not (texts := {name: text for name, text in texts.items() if not checking.is_formatted(name)}):
-        raise StepError("A small model revises only Markdown and text. Edit the file yourself, or use a larger model.")
-    stock = {}
+        raise StepError(f"There is nothing to revise: put {', '.join(names)} back in {folder}.")
     recorded = {file for step in context.state.steps.values() for file in step.changed_files()}
-    for name in [_meant(spec["request"], texts)] if compact else texts:
-        text, steps = texts[name].replace("\r\n", "\n"), writers(context.state, name)
-        content = await context.content(steps[-1].changed_files()[name] or "") if steps else None
-        generated = text if content is None else figures.strip(content.decode(errors="replace"))
-        earlier = (steps[-1].value(BEFORE) or {}).get(name, {}).get("edits") if steps else None
-        edits = hand_edits.find(text if checking.is_formatted(name) else generated, text, earlier)
+    originals = {}
+    for name in reviser.documents_to_show(texts):
+        text = texts[name].replace("\r\n", "\n")
+        edits = await _edits_by_hand(context, name, text)
         version = _keep_version(folder, name, recorded)
         await context.keep(folder / version)
         versions[version] = file_hash(folder / version)
-        stock[name] = {"text": text, "edits": edits, "version": version}
-    return stock
+        originals[name] = Original(text, edits, version)
+    return originals
 
 
-def text_before(context: StepContext, name: str) -> str | None:
-    """The document as it was, if this step is the model's part of a revision."""
-    parent = context.state.steps.get(context.step.parent or "")
-    before = parent.value(BEFORE) if parent and "revises" in parent.stored_spec else None
-    return str(before[name]["text"]) if before and name in before else None
-
-
-def _meant(request: str, texts: dict[str, str]) -> str:
-    """The document whose name or headings the request mentions most; failing that, the last one written."""
-
-    def words(text: str) -> set[str]:
-        return {word.rstrip("s") for word in re.findall(r"[^\W_]{3,}", text.lower())} - {"the", "and"}
-
-    def mentions(name: str) -> tuple[int, int]:
-        headings = " ".join(re.findall(r"^#+ .*", texts[name], re.MULTILINE))
-        return len(words(request) & words(PurePosixPath(name).stem)), len(words(request) & words(headings))
-
-    return max(reversed(texts), key=mentions)
+async def _edits_by_hand(context: StepContext, name: str, text: str) -> HandEdits:
+    """How the text differs from what a step last wrote, with the edits that this step had put back."""
+    steps = writers(context.state, name)
+    if not steps:
+        return HandEdits()
+    last = steps[-1]
+    content = await context.content(last.changed_files()[name] or "")
+    generated = text
+    if content is not None and not checking.is_formatted(name):
+        generated = figures.strip(content.decode(errors="replace"))
+    earlier = _original_in(last, name)
+    return hand_edits.find(generated, text, earlier.edits if earlier else None)
 
 
 def _keep_version(folder: Path, name: str, recorded: set[str]) -> str:
@@ -152,28 +206,3 @@ def _keep_version(folder: Path, name: str, recorded: set[str]) -> str:
     (folder / label).parent.mkdir(parents=True, exist_ok=True)
     write_atomically(folder / label, content)
     return label
-
-
-def _rewrite(context: StepContext, before: dict[str, Any], compact: bool) -> ev.StoredStep:
-    """The model's step."""
-    request = context.step.stored_spec["request"]
-    kept = [sentence for stock in before.values() for sentence in stock["edits"]["written"]]
-    step: ev.StoredStep = {"type": "llm", "description": context.step.stored_spec["description"], "keeps": kept}
-    formatted = [name for name in before if checking.is_formatted(name)]
-    if len(before) == 1 and not formatted:
-        step["produces"] = [escape(name) for name in before]
-    if compact:  # it would only miscopy what furnishing puts back, from the steps that the first draft built on
-        ((name, stock),) = before.items()
-        text = FURNITURE.sub("", stock["text"]).replace(f"> {context.state.created.details.get('notice')}\n", "")
-        text = re.sub(r"\n{3,}", "\n\n", text).strip()
-        upstream = [source for first in writers(context.state, name)[:1] for source in first.depends_on]
-        prompt = f"{text}\n\nRewrite the text above, with this change: {request}"
-        return step | {"prompt": escape(prompt), "tools": [], "depends_on": upstream}
-    parts = [f'<document name="{name}">\n{stock["text"].strip()}\n</document>' for name, stock in before.items()]
-    parts.append(f"The user has read this and asks: {request}")
-    parts.append("Change what that calls for, under the same file name, and leave everything else as it is.")
-    if formatted:
-        parts.append(f"Above is only the text of {', '.join(formatted)}. Change the file itself, and keep its format.")
-    if kept:
-        parts.append("The user wrote these by hand, so keep them word for word:\n- " + "\n- ".join(kept))
-    return step | {"prompt": escape("\n\n".join(parts))}

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from agent.run.documents import HandEdits
 from agent.writing.hand_edits import find, restore
 
 DRAFT = """\
@@ -55,7 +56,7 @@ def test_the_rest_of_an_edited_paragraph_may_still_change():
 
 
 def test_wrapping_the_lines_is_no_edit():
-    assert find(DRAFT, DRAFT.replace("fell a", "fell\na").replace("\n", "\r\n")) == {"written": [], "deleted": []}
+    assert find(DRAFT, DRAFT.replace("fell a", "fell\na").replace("\n", "\r\n")) == HandEdits(written=[], deleted=[])
 
 
 def test_edits_survive_any_rewrite_and_restoring_twice_changes_nothing():
@@ -77,6 +78,6 @@ def test_edits_survive_any_rewrite_and_restoring_twice_changes_nothing():
         edited = changed(draft)
         edits = find(draft, edited)
         result = restore(changed(chance.choice([draft, edited])), edited, edits)
-        assert all(sentence in result for sentence in edits["written"])
-        assert not {*edits["deleted"]} & {*find("", result)["written"]}
+        assert all(sentence in result for sentence in edits.written)
+        assert not {*edits.deleted} & {*find("", result).written}
         assert restore(result, edited, edits) == result
