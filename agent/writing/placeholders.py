@@ -11,9 +11,8 @@ from agent.documents.tables import load_readable
 from agent.engine.expressions import as_text, task_of
 from agent.engine.state import RunState
 from agent.run.steps import Revision
-from agent.tools.catalogue import conduct_of
-from agent.tools.conduct import Does
 from agent.writing.evidence import input_text
+from agent.writing.provenance import is_partial_write
 
 TO_CONFIRM = "[to confirm]"
 PLACEHOLDER = re.compile(
@@ -97,18 +96,13 @@ def known_in(state: RunState, cache: Path, *, compact: bool) -> Placeholders:
 
 def _said_in(state: RunState) -> list[object]:
     steps = [replace(step, records=dict(step.records)) for step in list(state.steps.values())]  # others are running
-    calls = [call for step in steps for call in step.effects("tool")]
+    calls = [call for step in steps for call in step.effects("tool") if not is_partial_write(call.intent)]
     return [
         task_of(state),
         [value for name, value in state.parameters.items() if name != "assumptions"],  # those are a model's
         [question.answer.text for question in list(state.questions.values()) if question.answer],
         [step.spec.request for step in steps if isinstance(step.spec, Revision)],
-        # The result of a write only repeats the model's own text.
-        [
-            call.outcome.output
-            for call in calls
-            if call.outcome and conduct_of(call.intent.name).does is not Does.WRITES
-        ],
+        [call.outcome.output for call in calls if call.outcome],
     ]
 
 

@@ -11,6 +11,8 @@ from agent.documents.figures.numbers import scan
 from agent.documents.figures.words import plain
 from agent.engine import events as ev
 from agent.engine.expressions import as_text
+from agent.tools.catalogue import conduct_of
+from agent.tools.conduct import Does
 
 SCRIPTS = {"query_data": "sql", "make_chart": "sql", "run_python": "code", "run_shell": "command"}
 NO_NEW_FACTS = ("list_files", "ask_user", "recall")  # answers and memories are taken from their own records
@@ -110,6 +112,16 @@ class Calls:
         else:
             self.evidence.add_result(output, label=label, origin=origin, typed=_as_code(made))
         return made
+
+
+def is_write(intent: ev.EffectStarted) -> bool:
+    """Whether the call puts the text that it is given into a file."""
+    return intent.kind == "tool" and conduct_of(intent.name).does is Does.WRITES
+
+
+def is_partial_write(intent: ev.EffectStarted) -> bool:
+    """Whether the call replaces a piece of a file, and leaves the rest."""
+    return is_write(intent) and "content" not in (intent.request or {})
 
 
 def add_metric(evidence: Evidence, metric: dict[str, Any], typed: str = "") -> None:

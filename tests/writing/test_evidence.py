@@ -232,7 +232,7 @@ async def test_a_figure_that_differs_from_the_one_approved_for_its_period_is_sho
 KILLED = """
 import asyncio, json, os, signal, sys
 from agent import WorkflowDefinition, WorkflowRunner, WorkflowStore
-from agent.executor import documents
+from agent.writing import checking as documents
 
 write = documents.write_atomically
 def write_and_die(path, content):
