@@ -53,7 +53,8 @@ class GivenDaysOnly(Placeholders):
         return False
 
 
-PARTS: list[type] = [OneTextReviser, GivenDaysOnly]
+FOR_SMALL: list[type] = [OneTextReviser, GivenDaysOnly]
+FOR_STEERED: list[type] = []
 
 
 def _meant(request: str, texts: dict[str, str]) -> str:

@@ -112,11 +112,8 @@ def writers(state: RunState, name: str) -> list[StepState]:
 
 
 async def revise(services: Services, context: StepContext) -> str:
-    from importlib import import_module
-
-    traits = await traits_of(services, context)
-    usual: type[Reviser] = import_module("agent.small.revising").OneTextReviser if traits.compact else Reviser
-    reviser = services.strategy_for(traits).choose(usual)(services, context.state, context.step.spec.as_kind(Revision))
+    strategy = services.strategy_for(await traits_of(services, context))
+    reviser = strategy.choose(Reviser)(services, context.state, context.step.spec.as_kind(Revision))
     versions: dict[str, str | None] = {}
     originals = await context.record(ORIGINALS, partial(_take_stock, context, reviser, versions), versions)
 
