@@ -5,6 +5,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from agent.engine.assignment import LONGEST_TASK
+from agent.run.card import ChangeBody, Choice, DocumentsBody, PlanBody, TextBody
 from agent.server.uploads import MOST_FILES
 
 STATUS = Field(description="running, waiting, completed, failed, cancelled or interrupted. The list may grow.")
@@ -135,6 +136,17 @@ class Step(BaseModel):
     reused: bool
 
 
+class Card(BaseModel):
+    """A question in the words that the terminal and the review page show."""
+
+    title: str
+    asked_by: str = Field(description="The step, or empty if the title says as much.")
+    body: TextBody | PlanBody | DocumentsBody | ChangeBody = Field(
+        description="Its `type` says which. The list may grow: for any other, show the question's `text`."
+    )
+    choices: list[Choice] = Field(description="Each one's `text` says whether words go with it.")
+
+
 class Question(BaseModel):
     id: str
     kind: str = Field(description="plan, permission, approval, review, unknown_outcome, limit or input.")
@@ -142,6 +154,7 @@ class Question(BaseModel):
     text: str
     choices: list[str]
     data: dict[str, Any] = Field(description="The same for programs, such as a review's diffs.")
+    card: Card
 
 
 class Figure(BaseModel):
@@ -171,6 +184,13 @@ class Run(RunEntry):
     waits_for: str | None = WAITS_FOR
     seq: int = Field(description="The number of events so far: a stream's `after`.")
     state: dict[str, Any] | None = Field(None, description="Of a graph run.")
+    answer_format: str = Field(description="markdown, lines (plain text) or exact (a tool's output).")
+    review: str = Field(
+        description="Of the latest review: none, waiting, revising, rejected, approved, applied or undone."
+    )
+    may_resume: bool = Field(description="Whether `journeyman resume` would get it further.")
+    may_undo: bool = Field(description="Whether it has applied a change that `journeyman undo` can take back.")
+    seconds: float = Field(description="How long its steps have run.")
 
 
 class Visit(BaseModel):

@@ -1,14 +1,16 @@
 """A stored run as clients see it."""
 
-import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from agent.engine import scheduler
 from agent.engine.state import RunState
-from agent.orchestrator.instance import MOST_NAMED, WorkflowInstance, results_of
-from agent.server.driving import ENDED
+from agent.orchestrator.instance import question_json, result_json, visits_of
+from agent.orchestrator.run_view import results_of, view_of
+from agent.run.card import Card
+from agent.run.stored import Json, to_json
+from agent.run.view import ENDED, RunView
 from agent.server.run_policy import OPERATOR, is_the_services
 
 
@@ -44,52 +46,67 @@ class View:
         inside = self.files
         return [name for name in results_of(self.state) if name in inside]
 
-    def as_run(self) -> dict[str, Any]:
-        instance, created = WorkflowInstance(self.state, driven=self.driven), self.state.created
-        return instance.to_json() | {
-            "status": self.status,
-            "name": created.name,
-            "kind": created.kind,
-            "task": created.task,
-            "created": created.ts,
-            "project": created.details.get("project"),
-            "files": self.results,
+    @cached_property
+    def run(self) -> RunView:
+        """The run's view, with what only the service knows."""
+        run, status = view_of(self.state, driven=self.driven, only_in_store=self.only_in_store), self.status
+        held = [self.held] if self.held else []
+        return replace(
+            run,
+            status=status,
+            cards=[card.without("always") for card in run.cards],  # lasting permissions are the operator's to give
+            # A resume in a terminal would send a run that waits for other settings to that terminal's model.
+            may_resume=run.may_resume and status != "running" and not self.held,
+            files=self.results,
+            notices=[*run.notices, *self._refusals(), *held],
+        )
+
+    def as_run(self) -> Json:
+        run = self.run
+        return result_json(run, self.state) | {
+            "name": run.name,
+            "kind": run.kind,
+            "task": run.task,
+            "created": run.created,
+            "project": run.project,
+            "files": run.files,
             "questions": self._questions(),
-            "notices": [*self._notices(instance), *self._refusals(), *filter(None, [self.held])],
             "waits_for": self.held,
             "seq": self.seq,
+            "answer_format": run.answer_format,
+            "review": run.review,
+            "may_resume": run.may_resume,
+            "may_undo": run.may_undo,
+            "seconds": run.seconds,
         }
 
-    def as_graph_run(self) -> dict[str, Any]:
-        instance, created = WorkflowInstance(self.state), self.state.created
-        errors = [*self._refusals(), *(step.error for step in instance.steps.values() if step.error)]
+    def as_graph_run(self) -> Json:
+        run = self.run
+        errors = [*self._refusals(), *run.errors.values()]
         return {
-            "run_id": created.run_id,
-            "graph_id": created.details.get("graph_id", created.name),
-            "state": instance.state,
-            "logs": instance.logs,
-            "finished": self.status in ENDED,
-            "status": self.status,
+            "run_id": run.run_id,
+            "graph_id": self.state.details.graph_id or run.name,
+            "state": self.state.graph_state,
+            "logs": visits_of(self.state),
+            "finished": run.has_ended,
+            "status": run.status,
             "questions": self._questions(),
             "waits_for": self.held,
-            "error": errors[0] if errors and self.status == "failed" else None,
+            "error": errors[0] if errors and run.status == "failed" else None,
         }
 
-    def _notices(self, instance: WorkflowInstance) -> list[str]:
-        """The instance looks only at this disk, and so takes a file that is in the store for gone."""
-        if not self.only_in_store:
-            return instance.notices
-        misleading = instance.gone
-        notices = [notice for notice in instance.notices if notice not in misleading]
-        if lost := [path for path in instance.outputs if not (path in self.only_in_store or os.path.lexists(path))]:
-            more = ", and more" if len(lost) > MOST_NAMED else ""
-            notices.append(f"Written by this run, and now gone: {', '.join(lost[:MOST_NAMED])}{more}.")
-        return notices
-
-    def _questions(self) -> list[dict[str, Any]]:
-        keys = ("id", "kind", "step", "text", "choices", "data")
-        return [{key: getattr(question, key) for key in keys} for question in self.state.open_questions.values()]
+    def _questions(self) -> list[Json]:
+        listed = []
+        for card in self.run.cards:
+            question = self.state.questions[card.id]
+            listed.append(question_json(question) | {"data": question.data, "card": _card_json(card)})
+        return listed
 
     def _refusals(self) -> list[str]:
         answers = (question.answer for question in self.state.questions.values())
         return list({answer.text: None for answer in answers if answer and answer.by == OPERATOR and answer.text})
+
+
+def _card_json(card: Card) -> Json:
+    """Without what the question around it has."""
+    return {"title": card.title, "asked_by": card.asked_by, "body": to_json(card.body), "choices": to_json(card.choices)}

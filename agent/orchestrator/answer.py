@@ -1,0 +1,62 @@
+"""Finds a run's answer among its steps' outputs."""
+
+from agent.engine.expressions import as_text
+from agent.engine.state import Effect, RunState, StepState
+from agent.run.details import RunKind
+from agent.run.steps import Approval, ModelStep, RoleStep, UndoStep
+from agent.run.view import AnswerFormat
+from agent.tools.catalogue import conduct_of
+from agent.tools.conduct import Does, Gives
+from agent.writing.provenance import is_metric
+
+
+def answer_of(state: RunState, status: str) -> tuple[str, AnswerFormat]:
+    """The last model step's text or, with none, the last step's output."""
+    if state.created.kind == RunKind.GRAPH:
+        return as_text(state.graph_state.get("answer", "")), "markdown"
+    step = _answering_step(state) if status == "completed" else None  # a step on the way is no answer
+    if step is None:
+        return "", "lines"
+    if name := _outdated_document(state, step):
+        return f"The result is in {name}, which has been changed since the model wrote it.", "markdown"
+
+    is_worded = _gives_a_statement(step)
+    text = as_text(step.output["statement"] if is_worded else step.output)
+    if any(isinstance(other.spec, ModelStep) for other in state.steps.values()):
+        return text, "markdown"
+    return text, "lines" if is_worded else "exact"
+
+
+def _answering_step(state: RunState) -> StepState | None:
+    done = [s for s in state.steps.values() if s.status == "completed" and s.origin != "system" and s.parent is None]
+    if state.created.kind == RunKind.CODE:
+        done = done[-1:]
+    candidates = [step for step in done if isinstance(step.spec, ModelStep)]
+    if not candidates:
+        candidates = [step for step in done if not isinstance(step.spec, Approval) and step.output is not None]
+    needed = {name for step in candidates for name in step.depends_on}
+    return next((step for step in reversed(candidates) if step.id not in needed), None)
+
+
+def _gives_a_statement(step: StepState) -> bool:
+    if isinstance(step.spec, RoleStep | UndoStep):
+        return True
+    return is_metric(step.output) and conduct_of(step.spec.tool_name).gives is Gives.METRIC
+
+
+def _outdated_document(state: RunState, step: StepState) -> str | None:
+    """The file that a model step's reply was saved as, if that reply lacks a later correction."""
+    if not isinstance(step.spec, ModelStep):
+        return None
+    saved = [call.intent.request.get("path") for call in step.effects("tool") if _saves(call, step.output)]
+    for name, digest in step.changed_files().items():
+        if name in saved and state.files.get(name) != digest:
+            return name
+    return None
+
+
+def _saves(call: Effect, reply: str) -> bool:
+    request = call.intent.request
+    if not isinstance(request, dict) or "content" not in request:
+        return False
+    return as_text(request["content"]).strip() == reply.strip() and conduct_of(call.intent.name).does is Does.WRITES

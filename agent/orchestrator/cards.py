@@ -1,0 +1,197 @@
+"""Words a question for people. Every title and label that a front end shows comes from here."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import takewhile
+
+from agent.engine.state import Question, RunState
+from agent.engine.workflow_file import dump_workflow, parse_workflow
+from agent.run.card import Body, Card, ChangeBody, Choice, DocumentsBody, PlanBody, PlannedStep, TextBody
+from agent.run.questions import (
+    ON_FIGURES,
+    ChangeReview,
+    Clarification,
+    DocumentReview,
+    HigherLimit,
+    OtherReview,
+    PlanApproval,
+    ToolPermission,
+    Topic,
+    UnconfinedTests,
+    UnknownOutcome,
+    choices_needing_text,
+    topic_of,
+)
+from agent.run.steps import Approval, ModelStep, StepSpec, ToolStep
+from agent.tools.catalogue import conduct_of
+from agent.tools.conduct import Does
+
+# A kind or a choice that is not in these tables goes by its own name.
+TITLES = {"unknown_outcome": "Unknown outcome", "input": "Question", "limit": "Limit reached"}
+LABELS = {
+    "permission": {"approve": "Allow once", "always": "Always allow", "reject": "No"},
+    "unknown_outcome": {"approve": "Do it again", "done": "It happened, go on", "reject": "Stop this step"},
+    "limit": {"approve": "Raise it", "reject": "Stop here"},
+    "input": {"approve": "Send answer", "reject": "Go on with an assumption"},
+}
+TEXT_LABELS = {
+    "revise": "What should change?",
+    "edit": "The plan as YAML",
+    "confirm": "Numbers",
+    "remove": "Numbers",
+    "correct": "N=TEXT",
+    "replace": "New code, or how to fix it",
+    "fix": "How to fix it",
+}
+
+
+def card_of(question: Question, state: RunState) -> Card:
+    topic = topic_of(question)
+    is_named_after_its_kind = question.step.partition(".")[0] == question.kind
+    return Card(
+        id=question.id,
+        kind=question.kind,
+        title=TITLES.get(question.kind, question.kind.capitalize()),
+        asked_by="" if is_named_after_its_kind else question.step,
+        text=question.text,
+        body=_body(topic, question.text, state),
+        choices=[_choice(name, question, topic) for name in question.choices],
+    )
+
+
+def _choice(name: str, question: Question, topic: Topic) -> Choice:
+    label = LABELS.get(question.kind, {}).get(name, name[:1].upper() + name[1:])
+    if name == "revise":
+        label = "Request changes"
+    choice = Choice(name=name, label=label, in_body=_acts_on_the_body(name, topic))
+    return _with_tone(_with_text(choice, question, topic), topic)
+
+
+def _acts_on_the_body(name: str, topic: Topic) -> bool:
+    if isinstance(topic, PlanApproval):
+        return name == "edit"
+    return isinstance(topic, DocumentReview) and name in ON_FIGURES
+
+
+def _with_text(choice: Choice, question: Question, topic: Topic) -> Choice:
+    """Where words ask for changes, a yes takes none: "yes, but…" must not pass for a yes."""
+    name, needing_text = choice.name, choices_needing_text(question)
+    text_label = TEXT_LABELS.get(name, "Comment")
+    if isinstance(topic, Clarification) and name == "approve":
+        return replace(choice, text="required", text_label="Your answer")
+    if isinstance(topic, HigherLimit) and name == "approve":
+        return replace(choice, text="optional", text_label="Another limit")
+    if name in needing_text:
+        return replace(choice, text="required", text_label=text_label)
+
+    if "revise" in question.choices:
+        takes_text = name in ("revise", "reject")
+    elif isinstance(topic, OtherReview) and "replace" in question.choices:
+        takes_text = name == "fix"
+    else:
+        takes_text = question.kind == "approval" or bool(needing_text)
+    return replace(choice, text="optional", text_label=text_label) if takes_text else choice
+
+
+def _with_tone(choice: Choice, topic: Topic) -> Choice:
+    # Repeating a call whose outcome is unknown is no safer than the other choices.
+    if choice.name in ("approve", "accept") and not isinstance(topic, UnknownOutcome):
+        return replace(choice, tone="primary")
+    # Giving no answer stops nothing.
+    if choice.name == "reject" and not isinstance(topic, Clarification):
+        return replace(choice, tone="danger")
+    return choice
+
+
+def _body(topic: Topic, text: str, state: RunState) -> Body:
+    match topic:
+        case PlanApproval():
+            return PlanBody(
+                goal=topic.goal,
+                steps=planned_steps(topic.steps, topic.definitions),
+                notes=topic.notes,
+                workflow=topic.workflow,
+                problem=topic.problem,
+                draft=topic.draft,
+            )
+        case DocumentReview():
+            return DocumentsBody(
+                folder=state.created.folder,
+                documents=topic.documents,
+                flagged=topic.flagged,
+                remarks=_remarks(text, topic.documents),
+            )
+        case ChangeReview():
+            return change_body(topic)
+        case ToolPermission():
+            return replace(_text_body(text), is_exact=True, always_allows=topic.scope)
+        case UnconfinedTests():
+            return replace(_text_body(text), is_exact=True)
+        case _:
+            return _text_body(text)
+
+
+def change_body(review: ChangeReview) -> ChangeBody:
+    return ChangeBody(
+        project=review.project,
+        summary=review.summary,
+        plan=review.plan,
+        changes=review.changes,
+        checks=review.checks,
+        warnings=review.warnings,
+    )
+
+
+def _text_body(text: str) -> TextBody:
+    before, hunk, rest = text.partition("\n@@")
+    return TextBody(text=before, diff=f"@@{rest}" if hunk else "")
+
+
+def _remarks(text: str, documents: list[str]) -> list[str]:
+    """What a review's text says besides its lists. Only the text stores that, in the order that its topic states."""
+    if not documents:
+        return []
+    before, found, rest = text.rpartition(f"\n  {documents[0]}: ")
+    if not found:
+        return []
+    opening = before.rpartition("\n")[0].strip()  # without the heading
+    after_the_documents = rest.split("\n")[len(documents) :]
+    unindented = list(takewhile(lambda line: not line.startswith("  "), after_the_documents))
+    notes = unindented[:-1]
+    return [opening, *notes] if opening else notes
+
+
+def planned_steps(specs: Iterable[StepSpec], definitions: Mapping[str, str]) -> list[PlannedStep]:
+    return [_planned_step(spec, definitions.get(spec.id, "")) for spec in specs]
+
+
+def _planned_step(spec: StepSpec, definition: str) -> PlannedStep:
+    prompt = spec.prompt if isinstance(spec, ModelStep | Approval) else None
+    what = spec.description or prompt or spec.tool_name or spec.type
+    if isinstance(spec, ToolStep):
+        notable_tools = [spec.tool]
+    else:
+        notable_tools = [name for name in spec.named_tools if not _is_routine(name)]
+    return PlannedStep(
+        id=spec.id,
+        what=what,
+        why="" if spec.explanation == what else spec.explanation,
+        definition=definition,
+        depends_on=spec.depends_on,
+        tools=spec.named_tools,
+        notable_tools=notable_tools,
+        produces=spec.produces,
+        when=spec.when,
+        exact=prompt or getattr(spec, "inputs", None) or None,
+    )
+
+
+def _is_routine(tool: str) -> bool:
+    """Nearly every model step has such tools, so naming them would bury those that deserve a look."""
+    conduct = conduct_of(tool)
+    return conduct.does in (Does.READS, Does.WRITES) or conduct.gives_rows
+
+
+def plan_text(plan: PlanBody) -> str:
+    """What a person edits: their own last try if it was refused, or else the plan as YAML."""
+    return plan.draft or dump_workflow(parse_workflow(plan.workflow))

@@ -1,0 +1,162 @@
+"""Sums a run up from its state."""
+
+import os
+from collections.abc import Collection, Sequence
+
+from agent.engine import events as ev
+from agent.engine import scheduler
+from agent.engine.graph import whole_outputs
+from agent.engine.state import Question, RunState, StepState, Totals
+from agent.orchestrator.answer import answer_of
+from agent.orchestrator.cards import card_of, change_body
+from agent.run.details import RunKind
+from agent.run.documents import ORIGINALS
+from agent.run.questions import ChangeReview, DocumentReview, topic_of
+from agent.run.steps import LearnStep, RoleStep, UndoStep
+from agent.run.view import CheckedFigure, Cost, ReviewState, RunView, StepResult
+from agent.writing.checking import figures_of
+
+MOST_NAMED = 10
+BY_PRODUCTS = ("long result", ORIGINALS.name)  # the values whose files are Journeyman's own: logs and earlier versions
+
+
+def view_of(
+    state: RunState, *, driven: bool = False, notices: Sequence[str] = (), only_in_store: Collection[str] = ()
+) -> RunView:
+    """`notices` come before the run's own. `only_in_store` are outputs that another machine wrote."""
+    created, status = state.created, scheduler.run_status(state, driven)
+    answer, answer_format = answer_of(state, status)
+    outputs = outputs_of(state)
+    gone = gone_notices([path for path in outputs if path not in only_in_store])
+    review = _latest_review(state)
+    reviewed = topic_of(review) if review else None
+    return RunView(
+        run_id=state.run_id,
+        name=created.name,
+        kind=created.kind,
+        task=created.task,
+        created=created.ts,
+        folder=created.folder,
+        project=state.details.project,
+        inputs=[file.name for file in state.inputs],
+        status=status,
+        steps=_steps(state),
+        doing=_doing(state) if status == "running" else [],
+        cards=[card_of(question, state) for question in state.open_questions.values()],
+        may_resume=_may_resume(state, status),
+        answer=answer,
+        answer_format=answer_format,
+        files=results_of(state),
+        outputs=outputs,
+        figures=_figures(state),
+        learnt=_learnt(state),
+        notices=list(dict.fromkeys([*notices, *state.details.notices, *state.notices, *gone])),
+        review=_review_state(state, review) if review else "none",
+        change=change_body(reviewed) if isinstance(reviewed, ChangeReview) else None,
+        seconds=state.worked,
+        cost=cost_of(state.usage),
+    )
+
+
+def cost_of(usage: Totals) -> Cost:
+    return Cost(usage.model_calls, usage.input_tokens, usage.output_tokens, usage.cost_usd)
+
+
+def _steps(state: RunState) -> dict[str, StepResult]:
+    statuses = scheduler.statuses(state)
+    whole = whole_outputs(state) if state.created.kind == RunKind.GRAPH else {}
+    results = {}
+    for step in state.steps.values():
+        if step.origin == "system" and step.status in ("completed", "superseded"):
+            continue
+        output = whole.get(step.id, step.output)
+        results[step.id] = StepResult(statuses[step.id], output, _error(state, step, statuses), _is_reused(state, step))
+    return results
+
+
+def _error(state: RunState, step: StepState, statuses: dict[str, str]) -> str | None:
+    """Its own, or that of its first child that failed."""
+    if step.error:
+        return step.error
+    for child in step.children:
+        if statuses[child] in ("failed", "rejected"):
+            return f"{child}: {_error(state, state.steps[child], statuses)}"
+    return None
+
+
+def _is_reused(state: RunState, step: StepState) -> bool:
+    if step.reused or not step.children:
+        return step.reused
+    return all(_is_reused(state, state.steps[child]) for child in step.children)
+
+
+def _doing(state: RunState) -> list[str]:
+    return [step.spec.description or step.id for step in state.steps.values() if step.id in state.running]
+
+
+def _may_resume(state: RunState, status: str) -> bool:
+    """Whether a plain resume would get further. It answers no question, and does not overrule a rejection."""
+    if status not in ("interrupted", "failed") or state.open_questions:
+        return False
+    return not any(step.status == "rejected" for step in state.steps.values())
+
+
+def results_of(state: RunState) -> list[str]:
+    """The names of the files that the work wrote."""
+    writers = ((name, state.writes[name].by) for name in state.files)
+    return [name for name, by in writers if not (isinstance(by, ev.ValueRecorded) and by.name in BY_PRODUCTS)]
+
+
+def outputs_of(state: RunState) -> list[str]:
+    """Of a coding run: the files in its working copy or, once they are applied, in the project."""
+    for step in reversed(state.steps.values()):
+        if isinstance(step.spec, RoleStep | UndoStep) and step.output and "outputs" in step.output:
+            return list(step.output["outputs"])
+    return [str(state.folder / name) for name in results_of(state)]
+
+
+def gone_notices(outputs: Sequence[str]) -> list[str]:
+    """A notice about those of the files that are not there, if there are any."""
+    missing = [path for path in outputs if not os.path.lexists(path)]
+    if not missing:
+        return []
+    more = f" and {len(missing) - MOST_NAMED:,} more" if len(missing) > MOST_NAMED else ""
+    return [f"Written by this run, and now gone: {', '.join(missing[:MOST_NAMED])}{more}."]
+
+
+def _figures(state: RunState) -> list[CheckedFigure]:
+    return [
+        CheckedFigure(name or None, figure.text, figure.status, figure.source)
+        for name, figures in figures_of(state).items()
+        for figure in figures
+    ]
+
+
+def _learnt(state: RunState) -> list[str]:
+    for step in reversed(state.steps.values()):
+        if isinstance(step.spec, LearnStep) and step.output:
+            return list(step.output)
+    return []
+
+
+def _latest_review(state: RunState) -> Question | None:
+    for question in reversed(state.questions.values()):
+        if question.kind == "review" and isinstance(topic_of(question), DocumentReview | ChangeReview):
+            return question
+    return None
+
+
+def _review_state(state: RunState, review: Question) -> ReviewState:
+    if review.answer is None:
+        return "waiting" if review.id in state.open_questions else "none"
+    if review.answer.choice == "reject":
+        return "rejected"
+    if review.answer.choice != "approve":
+        return "revising"
+    if isinstance(topic_of(review), DocumentReview) or state.steps[review.step].status != "completed":
+        return "approved"
+    return "undone" if any(map(_has_undone, state.steps.values())) else "applied"
+
+
+def _has_undone(step: StepState) -> bool:
+    return isinstance(step.spec, UndoStep) and step.status == "completed" and "refused" not in step.output
