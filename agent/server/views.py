@@ -109,4 +109,9 @@ class View:
 
 def _card_json(card: Card) -> Json:
     """Without what the question around it has."""
-    return {"title": card.title, "asked_by": card.asked_by, "body": to_json(card.body), "choices": to_json(card.choices)}
+    return {
+        "title": card.title,
+        "asked_by": card.asked_by,
+        "body": to_json(card.body),
+        "choices": to_json(card.choices),
+    }
