@@ -2,11 +2,12 @@
 
 from agent.engine.expressions import as_text
 from agent.engine.state import Effect, RunState, StepState
+from agent.run.coding import TurnResult
 from agent.run.details import RunKind
 from agent.run.steps import Approval, ModelStep, RoleStep, UndoStep
 from agent.run.view import AnswerFormat
 from agent.tools.catalogue import conduct_of
-from agent.tools.conduct import Does, Gives
+from agent.tools.conduct import Gives
 from agent.writing.provenance import is_metric
 
 
@@ -20,11 +21,11 @@ def answer_of(state: RunState, status: str) -> tuple[str, AnswerFormat]:
     if name := _outdated_document(state, step):
         return f"The result is in {name}, which has been changed since the model wrote it.", "markdown"
 
-    is_worded = _gives_a_statement(step)
-    text = as_text(step.output["statement"] if is_worded else step.output)
+    statement = _statement(step)
+    text = as_text(step.output) if statement is None else statement
     if any(isinstance(other.spec, ModelStep) for other in state.steps.values()):
         return text, "markdown"
-    return text, "lines" if is_worded else "exact"
+    return text, "exact" if statement is None else "lines"
 
 
 def _answering_step(state: RunState) -> StepState | None:
@@ -38,10 +39,13 @@ def _answering_step(state: RunState) -> StepState | None:
     return next((step for step in reversed(candidates) if step.id not in needed), None)
 
 
-def _gives_a_statement(step: StepState) -> bool:
+def _statement(step: StepState) -> str | None:
+    """Its result in words, if its output has them."""
     if isinstance(step.spec, RoleStep | UndoStep):
-        return True
-    return is_metric(step.output) and conduct_of(step.spec.tool_name).gives is Gives.METRIC
+        return TurnResult.read(step.output).statement
+    if is_metric(step.output) and conduct_of(step.spec.tool_name).gives is Gives.METRIC:
+        return as_text(step.output["statement"])
+    return None
 
 
 def _outdated_document(state: RunState, step: StepState) -> str | None:
@@ -59,4 +63,4 @@ def _saves(call: Effect, reply: str) -> bool:
     request = call.intent.request
     if not isinstance(request, dict) or "content" not in request:
         return False
-    return as_text(request["content"]).strip() == reply.strip() and conduct_of(call.intent.name).does is Does.WRITES
+    return as_text(request["content"]).strip() == reply.strip() and conduct_of(call.intent.name).writes_whole_file

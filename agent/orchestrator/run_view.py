@@ -9,6 +9,7 @@ from agent.engine.graph import whole_outputs
 from agent.engine.state import Question, RunState, StepState, Totals
 from agent.orchestrator.answer import answer_of
 from agent.orchestrator.cards import card_of, change_body
+from agent.run.coding import TurnResult
 from agent.run.details import RunKind
 from agent.run.documents import ORIGINALS
 from agent.run.questions import ChangeReview, DocumentReview, topic_of
@@ -110,8 +111,10 @@ def results_of(state: RunState) -> list[str]:
 def outputs_of(state: RunState) -> list[str]:
     """Of a coding run: the files in its working copy or, once they are applied, in the project."""
     for step in reversed(state.steps.values()):
-        if isinstance(step.spec, RoleStep | UndoStep) and step.output and "outputs" in step.output:
-            return list(step.output["outputs"])
+        if not (isinstance(step.spec, RoleStep | UndoStep) and step.output):
+            continue
+        if (applied := TurnResult.read(step.output).outputs) is not None:
+            return list(applied)
     return [str(state.folder / name) for name in results_of(state)]
 
 
@@ -159,4 +162,4 @@ def _review_state(state: RunState, review: Question) -> ReviewState:
 
 
 def _has_undone(step: StepState) -> bool:
-    return isinstance(step.spec, UndoStep) and step.status == "completed" and "refused" not in step.output
+    return isinstance(step.spec, UndoStep) and step.status == "completed" and not TurnResult.read(step.output).refused

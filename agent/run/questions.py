@@ -154,6 +154,14 @@ class ChangeReview(Topic):
     def choices(self) -> Sequence[str]:
         return ("approve", "revise", "reject") if self.changes else ("revise", "reject")
 
+    @property
+    def added(self) -> int:
+        return sum(change.added for change in self.changes)
+
+    @property
+    def removed(self) -> int:
+        return sum(change.removed for change in self.changes)
+
 
 @dataclass(frozen=True, kw_only=True)
 class OtherReview(Topic):
