@@ -4,6 +4,7 @@ A template escapes every value that is not `Markup`. `render` returns `Markup`, 
 template. Make `Markup` by hand only of what a library has already escaped, such as rendered Markdown.
 """
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from markupsafe import Markup
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-__all__ = ["Markup", "render", "stylesheet"]
+__all__ = ["Markup", "printable", "render", "stylesheet"]
 
 TEMPLATES = Path(__file__).with_name("templates")
 STYLES = Path(__file__).with_name("styles")
@@ -27,6 +28,11 @@ def render(template: str, /, **values: object) -> Markup:
 def stylesheet(*names: str) -> Markup:
     """The files of `styles/` with these names, as one sheet."""
     return Markup("".join((STYLES / name).read_text(encoding="utf-8") for name in names))
+
+
+def printable(text: str) -> str:
+    """Control characters are not valid in HTML, and a lone surrogate cannot be saved."""
+    return re.sub("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]", "\ufffd", text)
 
 
 @cache

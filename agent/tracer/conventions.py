@@ -7,6 +7,9 @@ import json
 from typing import Any
 
 from agent.engine.state import RunState
+from agent.run.details import RunKind
+from agent.run.steps import ModelStep
+from agent.run.stored import Json
 from agent.tracer.spans import Span
 from agent.tracer.text import bounded
 
@@ -15,6 +18,7 @@ PROVIDERS = {"gemini": "gcp.gemini"}
 LANGSMITH_KINDS = {"model": "llm", "tool": "tool"}
 
 Attributes = dict[str, Any]
+Description = tuple[str, Attributes, Attributes]  # a span's name, the facts about it, and what was said in it
 
 
 def describe(span: Span, state: RunState, content: bool) -> tuple[str, Attributes]:
@@ -43,35 +47,40 @@ def _as_json(value: Any) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _run(span: Span, state: RunState) -> tuple[str, Attributes, Attributes]:
+def _run(span: Span, state: RunState) -> Description:
     said = {"gen_ai.prompt": span.request and {"task": span.request}}
-    if state.created.kind == "task":  # its name is taken from the task, which is content
+    if state.created.kind == RunKind.TASK:  # its name is taken from the task, which is content
         facts = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "journeyman"}
         return "invoke_agent journeyman", facts, said
     return f"invoke_workflow {as_text(span.name)}", {"gen_ai.operation.name": "invoke_workflow"}, said
 
 
-def _step(span: Span, state: RunState) -> tuple[str, Attributes, Attributes]:
-    kind = state.steps[span.step].type
-    said = {"gen_ai.completion": None if span.output is None else {"output": span.output}}
-    if kind == "llm":
-        facts = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": span.step, "journeyman.step.type": kind}
+def _step(span: Span, state: RunState) -> Description:
+    spec = state.steps[span.step].spec
+    facts = {"journeyman.step.type": spec.type}
+    said = {"gen_ai.completion": _completion(span)}
+    if isinstance(spec, ModelStep):
+        facts |= {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": span.step}
         return f"invoke_agent {span.step}", facts, said
-    return f"step {span.step}", {"journeyman.step.type": kind}, said
+    return f"step {span.step}", facts, said
 
 
-def _tool(span: Span, state: RunState) -> tuple[str, Attributes, Attributes]:
+def _completion(span: Span) -> Attributes | None:
+    return None if span.output is None else {"output": span.output}
+
+
+def _tool(span: Span, state: RunState) -> Description:
     said = {
         "gen_ai.tool.call.arguments": span.request,
         "gen_ai.tool.call.result": span.output,
         "gen_ai.prompt": span.request,
-        "gen_ai.completion": None if span.output is None else {"output": span.output},
+        "gen_ai.completion": _completion(span),
     }
     name = as_text(span.name)
     return f"execute_tool {name}", {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}, said
 
 
-def _model(span: Span, state: RunState) -> tuple[str, Attributes, Attributes]:
+def _model(span: Span, state: RunState) -> Description:
     provider, _, model = span.name.partition(":")
     model, request, reply = model or provider, span.request or {}, span.output or {}
     facts = {
@@ -87,19 +96,33 @@ def _model(span: Span, state: RunState) -> tuple[str, Attributes, Attributes]:
         "journeyman.purpose": span.purpose or None,
         "journeyman.cost_usd": span.cost_usd,
     }
-    system, texts, answer = request.get("system"), request.get("messages", []), reply.get("text", "")
-    calls = [{key: call[key] for key in ("id", "name", "arguments")} for call in reply.get("tool_calls", ())]
-    parts = _parts(answer) + [{"type": "tool_call"} | call for call in calls]
-    turns = [{"role": "system", "content": system}] if system else []
-    turns += [{"role": "user", "content": text} for text in texts]
-    said = {
+    return f"chat {model}", facts, _prompt(request) | _reply(reply)
+
+
+def _prompt(request: Json) -> Attributes:
+    system, texts = request.get("system"), request.get("messages", [])
+    turns = [{"role": "user", "content": text} for text in texts]
+    if system:
+        turns.insert(0, {"role": "system", "content": system})
+    if not turns:
+        return {}
+    return {
         "gen_ai.system_instructions": _parts(system),
         "gen_ai.input.messages": [{"role": "user", "parts": _parts(text)} for text in texts],
-        "gen_ai.output.messages": reply and [{"role": "assistant", "parts": parts, "finish_reason": reply.get("stop")}],
-        "gen_ai.prompt": turns and {"messages": turns},
-        "gen_ai.completion": reply and {"messages": [{"role": "assistant", "content": answer, "tool_calls": calls}]},
+        "gen_ai.prompt": {"messages": turns},
     }
-    return f"chat {model}", facts, said
+
+
+def _reply(reply: Json) -> Attributes:
+    if not reply:
+        return {}
+    text = reply.get("text", "")
+    calls = [{key: call[key] for key in ("id", "name", "arguments")} for call in reply.get("tool_calls", ())]
+    parts = _parts(text) + [{"type": "tool_call"} | call for call in calls]
+    return {
+        "gen_ai.output.messages": [{"role": "assistant", "parts": parts, "finish_reason": reply.get("stop")}],
+        "gen_ai.completion": {"messages": [{"role": "assistant", "content": text, "tool_calls": calls}]},
+    }
 
 
 def _parts(text: str | None) -> list[dict[str, Any]]:

@@ -1,20 +1,22 @@
 """What was done and why: a fold from events to decisions."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
 from typing import Any
 
 from agent.engine import events as ev
-from agent.tracer.text import bounded, count, duration, iso, names, one_line
+from agent.run.documents import FIGURES, Figure
+from agent.run.steps import StepSpec, Visit
+from agent.tracer import reasons
+from agent.tracer.text import bounded, duration, iso, names, one_line
+from agent.words import counted
 
-ANSWER = "the answer"  # what a check with no file name is about
 PLANS = ("plan", "replan")
 ASKS = {"plan": "Ask for approval of the plan", "review": "Ask for a review of the result"}  # their texts are long
 MAIN_ARGUMENTS = ("sql", "command", "url", "path", "question", "query", "pattern", "code")
-STEP_INPUTS = ("depends_on", "when", "tool", "inputs", "prompt", "tools", "produces", "bind")
-NO_OUTCOME = {"error": "No outcome is recorded: the call was cut off, or is still running."}
+# A step's start quotes these parts of its definition as they are stored, whatever its kind.
+QUOTED_KEYS = ("depends_on", "when", "tool", "inputs", "prompt", "tools", "produces", "bind")
+NO_OUTCOME = "No outcome is recorded: the call was cut off, or is still running."
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,28 +36,36 @@ class Decision:
 
 
 @dataclass(slots=True, eq=False)
-class Step:
-    """One definition of a step. A new plan that uses the id again makes another."""
+class TracedStep:
+    """One definition of a step. A new plan that uses the id again makes another.
 
-    spec: ev.StoredStep
+    A decision is referred to by its index in `DecisionFold.decisions`.
+    """
+
+    spec: StepSpec
     added: ev.StepsAdded
-    adder: "Step | None"
+    adder: "TracedStep | None"
     planned: int | None = None  # the decision that put it in the run, unless its adder holds that
     failures: list[int] = field(default_factory=list)  # of the steps whose place it takes
     start: int | None = None
     decisions: list[int] = field(default_factory=list)
     calls: dict[int, int] = field(default_factory=dict)  # position -> decision
     results: dict[int, Any] = field(default_factory=dict)  # position -> output
-    children: list["Step"] = field(default_factory=list)
+    children: list["TracedStep"] = field(default_factory=list)
     ended: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Touch:
-    """A file was written or checked."""
+class FileWrite:
+    step: TracedStep
+    decision: int | None  # None unless a tool call wrote it
 
-    step: Step
-    decision: int | None
+
+@dataclass(frozen=True, slots=True)
+class FigureCheck:
+    step: TracedStep
+    decision: int
+    figures: list[Figure]
 
 
 class DecisionFold:
@@ -63,17 +73,17 @@ class DecisionFold:
 
     def __init__(self, events: Iterable[ev.Event]) -> None:
         self.decisions: list[Decision] = []
-        self.owners: list[Step | None] = []
-        self.steps: dict[str, Step] = {}
+        self.owners: list[TracedStep | None] = []  # of each decision
+        self.steps: dict[str, TracedStep] = {}
         self.dropped: set[str] = set()
-        self.writes: dict[str, list[Touch]] = {}
+        self.writes: dict[str, list[FileWrite]] = {}
         self.calls: dict[int, ev.EffectStarted] = {}  # by decision
         self.reads: dict[int, list[str]] = {}  # decision -> files
-        self.checks: dict[str, tuple[Touch, list[dict[str, Any]]]] = {}  # the latest for each file
+        self.checks: dict[str, FigureCheck] = {}  # the latest for each file
         self._questions: dict[str, ev.QuestionAsked] = {}
-        self._running: set[Step] = set()
+        self._running: set[TracedStep] = set()
         self._stopped: str | None = None
-        self._source = "workflow"
+        self._work = "workflow"  # what the run was started with, in words
         for event in events:
             self._apply(event)
 
@@ -111,171 +121,218 @@ class DecisionFold:
                 self._returned(event)
             case ev.ValueRecorded():
                 self._recorded(event)
-            case ev.DecisionMade() if not (event.kind == "check" and self._is_told(event)):
-                self._add(event, event.step, event.kind, event.what, event.why, event.inputs, event.outputs)
+            case ev.DecisionMade():
+                self._decided(event)
             case ev.QuestionAsked():
-                self._questions[event.id] = event
-                inputs = {"id": event.id, "text": event.text, "choices": event.choices}
-                what = ASKS.get(event.kind) or f"Ask: {one_line(event.text, 160)}"
-                self._add(event, event.step, "question", what, _why_ask(event), inputs)
-            case ev.QuestionAnswered() if event.id in self._questions:  # the first answer stands
-                self._answered(event, self._questions.pop(event.id))
+                self._asked(event)
+            case ev.QuestionAnswered():
+                self._answered(event)
             case ev.StepWaited():
                 self._running.discard(self.steps[event.step])
             case ev.StepRetried():
-                self.steps[event.step].ended = None
-                when = "on resume" if event.delay is None else f"in {duration(event.delay)}"
-                self._add(event, event.step, "retry", f"Try '{event.step}' again {when}", event.why)
-            case ev.StepCompleted() | ev.StepReused() | ev.StepEnded():
+                self._retried(event)
+            case ev.StepCompleted():
+                self._completed(event)
+            case ev.StepReused():
+                self._reused(event)
+            case ev.StepEnded():
                 self._ended(event)
 
     def _created(self, event: ev.RunCreated) -> None:
-        self._source = f"{event.kind} '{event.name}'"
+        self._work = f"{event.kind} '{event.name}'"
         files = [given["name"] for given in event.inputs]
-        why = "The user asked for it" if event.task else "The user started it"
-        why += f", with {names(files)}." if files else "."
-        if event.reuses:
-            why += f" It repeats run {event.reuses}, and keeps the steps that have not changed."
-        inputs = {key: value for key, value in {"files": files, "parameters": event.parameters}.items() if value}
-        self._add(event, "", "task", event.task or f"Run the {self._source}", why, inputs or None)
+        inputs: dict[str, Any] = {}
+        if files:
+            inputs["files"] = files
+        if event.parameters:
+            inputs["parameters"] = event.parameters
+        what = event.task or f"Run the {self._work}"
+        self._add(event, "", "task", what, reasons.for_run(event, files), inputs or None)
 
     def _resumed(self, event: ev.DriverStarted) -> None:
         if event.epoch > 1:
-            left = {None: "The process that ran it ended without warning", "waiting": "It had stopped for an answer"}
-            why = left.get(self._stopped, f"It had stopped as {self._stopped}")
-            cut = sorted(step.spec["id"] for step in self._running)
-            why += f", with {names(cut)} unfinished." if cut else "."
-            self._add(event, "", "resume", "Resume the run", why, {"model": event.model} if event.model else None)
+            why = reasons.for_resume(self._stopped, sorted(step.spec.id for step in self._running))
+            inputs = {"model": event.model} if event.model else None
+            self._add(event, "", "resume", "Resume the run", why, inputs)
         self._running.clear()
         self._stopped = None
 
     def _added(self, event: ev.StepsAdded) -> None:
-        adder, ids = self.steps.get(event.by or ""), [spec["id"] for spec in event.steps]
+        specs: list[StepSpec] = [StepSpec.read(stored) for stored in event.steps]
+        ids = [spec.id for spec in specs]
         replaced = [*event.supersedes, *(name for name in ids if name in self.steps)]
-        told = adder is not None and any(self.decisions[index].kind in PLANS for index in adder.decisions)
-        what, planned = f"{count(len(ids), 'step')}{': ' if ids else ''}{names(ids)}", None
-        if event.children and adder:
-            each = adder.spec["type"] == "map"
-            why = event.why or (
-                "It is a map, which runs one step for each item of its list."
-                if each
-                else "They are the steps of its sub-workflow."
-            )
-            planned = self._add(event, event.by or "", "expand", f"Split '{event.by}' into {what}", why, None, ids)
-        elif not told and (replaced or event.origin in ("user", "model")):
-            why = event.why or (f"'{event.by}' added them." if event.by else f"The {self._source} lists them.")
-            kind, inputs = ("replan", {"replaces": replaced}) if replaced else ("plan", None)
-            what = f"Plan {what}" if not replaced else f"Replace {names(replaced)} with {what}"
-            planned = self._add(event, event.by or "", kind, what, why, inputs, ids)
-        failures = [self.steps[name].decisions[-1] for name in replaced if self.steps[name].ended == "failed"]
+        adder = self.steps.get(event.by or "")
+        parent = adder if event.children else None
+        planned = self._expanded(event, parent, ids) if parent else self._planned(event, adder, ids, replaced)
+        failures = self._failures_of(replaced)
+
         self.dropped.update(event.supersedes)
         self.dropped.difference_update(ids)
-        for spec in event.steps:
-            self.steps[spec["id"]] = step = Step(spec, event, adder, planned, failures)
-            if event.children and adder:
-                adder.children.append(step)
+        for spec in specs:
+            self.steps[spec.id] = TracedStep(spec, event, adder, planned, failures)
+            if parent:
+                parent.children.append(self.steps[spec.id])
+
+    def _expanded(self, event: ev.StepsAdded, parent: TracedStep, ids: list[str]) -> int | None:
+        what = f"Split '{parent.spec.id}' into {_listed(ids)}"
+        return self._add(event, parent.spec.id, "expand", what, reasons.for_children(event, parent.spec), None, ids)
+
+    def _planned(
+        self, event: ev.StepsAdded, adder: TracedStep | None, ids: list[str], replaced: list[str]
+    ) -> int | None:
+        """None if the step that added them gave its own account, or if they are only a stage or a graph's visit."""
+        if adder and any(self.decisions[index].kind in PLANS for index in adder.decisions):
+            return None
+        by, why = event.by or "", reasons.for_plan(event, self._work)
+        if replaced:
+            what = f"Replace {names(replaced)} with {_listed(ids)}"
+            return self._add(event, by, "replan", what, why, {"replaces": replaced}, ids)
+        if event.origin in ("user", "model"):
+            return self._add(event, by, "plan", f"Plan {_listed(ids)}", why, None, ids)
+        return None
+
+    def _failures_of(self, ids: list[str]) -> list[int]:
+        steps = (self.steps[name] for name in ids)
+        return [step.decisions[-1] for step in steps if step.ended == "failed"]
 
     def _started(self, event: ev.StepStarted) -> None:
         step = self.steps[event.step]
         self._running.add(step)
-        if step.start is None:
-            description = step.spec.get("description")
-            what = f"Start '{event.step}'" + (f": {description}" if description else "")
-            inputs = {key: step.spec[key] for key in STEP_INPUTS if step.spec.get(key)}
-            step.start = self._add(event, event.step, "step", what, self._why_start(step), inputs or None)
-
-    def _why_start(self, step: Step) -> str:
-        stated = step.spec.get("explanation") or (step.added.why if step.added.origin in ("loop", "system") else "")
-        reasons = [stated if stated.endswith((".", "?", "!")) else f"{stated}."] if stated else []
-        needs = step.spec.get("depends_on", [])
-        skipped = [name for name in needs if self.steps[name].ended == "skipped"]
-        if step.spec["type"] == "node":
-            return " ".join(reasons) or f"The graph starts at '{step.spec['node']}'."
-        if finished := [name for name in needs if self.steps[name].ended != "skipped"]:
-            reasons.append(f"It waited for {names(finished)}, which finished.")
-        if skipped:
-            reasons.append(f"It waited for {names(skipped)}, which {'was' if len(skipped) == 1 else 'were'} skipped.")
-        if when := step.spec.get("when"):
-            reasons.append(f"It runs on the condition: {when}")
-        if not reasons and step.added.children:
-            item = f", for the item {one_line(step.spec['bind'].get('item'), 60)}" if "bind" in step.spec else ""
-            return f"It is part of '{step.added.by}'{item}."
-        return " ".join(reasons) or "It depends on no other step, so it starts at once."
+        if step.start is not None:
+            return
+        spec = step.spec
+        what = f"Start '{spec.id}'"
+        if spec.description:
+            what += f": {spec.description}"
+        skipped = [name for name in spec.depends_on if self.steps[name].ended == "skipped"]
+        why = reasons.for_start(spec, step.added, skipped)
+        stored = spec.stored()
+        inputs = {key: stored[key] for key in QUOTED_KEYS if stored.get(key)}
+        step.start = self._add(event, spec.id, "step", what, why, inputs or None)
 
     def _called(self, event: ev.EffectStarted) -> None:
         step = self.steps[event.step]
-        arguments = event.request if isinstance(event.request, dict) else {}
-        main = next((arguments[key] for key in MAIN_ARGUMENTS if key in arguments), event.request)
-        what = f"Call {event.name}" + (f": {one_line(main)}" if main else "")
-        why = event.why or _why_call(step, event.name)
+        what = f"Call {event.name}"
+        if main := _main_argument(event.request):
+            what += f": {one_line(main)}"
+        why = reasons.for_call(event, step.spec)
         if event.pos in step.calls:
-            unknown = self.decisions[step.calls[event.pos]].outputs == NO_OUTCOME
-            why += f" It is made again, because the earlier call {'has no recorded outcome' if unknown else 'failed'}."
-        step.calls[event.pos] = self._add(event, event.step, "tool", what, why, event.request, NO_OUTCOME)
-        self._amend(step.calls[event.pos], error=NO_OUTCOME["error"])
-        self.calls[step.calls[event.pos]] = event
+            earlier = self.decisions[step.calls[event.pos]]
+            fate = "has no recorded outcome" if earlier.error == NO_OUTCOME else "failed"
+            why += f" It is made again, because the earlier call {fate}."
+        index = self._add(event, event.step, "tool", what, why, event.request, {"error": NO_OUTCOME})
+        self._amend(index, error=NO_OUTCOME)
+        step.calls[event.pos] = index
+        self.calls[index] = event
 
     def _returned(self, event: ev.EffectFinished) -> None:
         step = self.steps[event.step]
-        index, step.results[event.pos] = step.calls.get(event.pos), _shown(event)
-        self._amend(index, outputs=event.output if event.error is None else {"error": event.error}, error=event.error)
+        step.results[event.pos] = _shown(event)
+        index = step.calls.get(event.pos)
+        outputs = event.output if event.error is None else {"error": event.error}
+        self._amend(index, outputs=outputs, error=event.error)
         if index is not None and event.read:
             self.reads[index] = list(event.read)
         for file in event.changed:
-            self.writes.setdefault(file, []).append(Touch(step, index))
+            self.writes.setdefault(file, []).append(FileWrite(step, index))
 
     def _recorded(self, event: ev.ValueRecorded) -> None:
         step = self.steps[event.step]
         for file in event.changed:
-            self.writes.setdefault(file, []).append(Touch(step, None))
-        for file, figures in (
-            (event.value or {}).items() if event.name == "figures" and step.spec["type"] != "node" else ()
-        ):
-            self._checked(event, file, figures)
+            self.writes.setdefault(file, []).append(FileWrite(step, None))
+        if isinstance(step.spec, Visit):  # a node's own code may record anything under any name
+            return
+        if event.name == FIGURES.name and event.value:
+            for file, figures in FIGURES.read(event.value).items():
+                self._checked(event, file, figures)
 
-    def _checked(self, event: ev.ValueRecorded, file: str, figures: list[dict[str, Any]]) -> None:
+    def _checked(self, event: ev.ValueRecorded, file: str, figures: list[Figure]) -> None:
         self.checks.pop(file, None)
         if not figures:
             return
-        tally = Counter(figure["status"] for figure in figures)
-        found = ", ".join(f"{number} {status}" for status, number in sorted(tally.items()))
-        lacking = [figure["text"] for figure in figures if figure["status"] == "unsupported"]
-        why = f"Against this run's sources: {found}." + (f" Nothing supports {names(lacking)}." if lacking else "")
-        outputs = [{key: figure.get(key) for key in ("text", "status", "line", "source")} for figure in figures]
-        index = self._add(event, event.step, "check", f"Check the figures in {file or ANSWER}", why, None, outputs)
-        self.checks[file] = Touch(self.steps[event.step], index), figures
+        what = f"Check the figures in {reasons.place(file)}"
+        outputs = [{"text": f.text, "status": f.status, "line": f.line, "source": f.source} for f in figures]
+        index = self._add(event, event.step, "check", what, reasons.for_check(figures), None, outputs)
+        self.checks[file] = FigureCheck(self.steps[event.step], index, figures)
 
-    def _is_told(self, event: ev.DecisionMade) -> bool:
+    def _decided(self, event: ev.DecisionMade) -> None:
+        if event.kind == "check" and self._was_just_checked(event):
+            return
+        self._add(event, event.step, event.kind, event.what, event.why, event.inputs, event.outputs)
+
+    def _was_just_checked(self, event: ev.DecisionMade) -> bool:
         """A check may be journalled as a decision as well as by its figures, which say more."""
-        earlier = map(self.decisions.__getitem__, reversed(self.steps[event.step].decisions))
-        return any(check.what == event.what for check in takewhile(lambda d: d.kind == "check", earlier))
+        for index in reversed(self.steps[event.step].decisions):
+            earlier = self.decisions[index]
+            if earlier.kind != "check":
+                return False
+            if earlier.what == event.what:
+                return True
+        return False
 
-    def _answered(self, event: ev.QuestionAnswered, question: ev.QuestionAsked) -> None:
-        choice = "leave it open" if (question.kind, event.choice) == ("input", "reject") else event.choice
-        what = f"Answer '{event.id}': {choice}" + (f" ({one_line(event.text, 160)})" if event.text else "")
-        told = {"person": "A person answered.", ev.CLIENT: "It was answered through the service."}
-        why = told.get(event.by, f"Answered by {event.by}, without asking a person.")
+    def _asked(self, event: ev.QuestionAsked) -> None:
+        self._questions[event.id] = event
+        what = ASKS.get(event.kind) or f"Ask: {one_line(event.text, 160)}"
+        inputs = {"id": event.id, "text": event.text, "choices": event.choices}
+        self._add(event, event.step, "question", what, reasons.for_question(event), inputs)
+
+    def _answered(self, event: ev.QuestionAnswered) -> None:
+        question = self._questions.pop(event.id, None)
+        if question is None:  # the first answer stands
+            return
+        is_left_open = question.kind == "input" and event.choice == "reject"
+        choice = "leave it open" if is_left_open else event.choice
+        what = f"Answer '{event.id}': {choice}"
+        if event.text:
+            what += f" ({one_line(event.text, 160)})"
+        inputs = {"id": event.id, "question": question.text}
         outputs = {"choice": event.choice, "text": event.text, "by": event.by}
-        self._add(event, question.step, "answer", what, why, {"id": event.id, "question": question.text}, outputs)
+        self._add(event, question.step, "answer", what, reasons.for_answer(event), inputs, outputs)
 
-    def _ended(self, event: ev.StepCompleted | ev.StepReused | ev.StepEnded) -> None:
-        step = self.steps[event.step]
-        self._running.discard(step)
-        step.ended = event.status if isinstance(event, ev.StepEnded) else "completed"
-        if isinstance(event, ev.StepCompleted):
-            self._amend(step.start, outputs=_shown(event) if event.output_of is None else step.results[event.output_of])
-        elif isinstance(event, ev.StepReused):
-            self._amend(step.start, kind="reuse", what=f"Reuse '{event.step}'", why=event.why, outputs=_shown(event))
-            first = len(self.decisions)
-            for data in event.history:
-                self._apply(ev.from_json(data | {"ts": event.ts}))
-            for index in range(first, len(self.decisions)):
-                self._amend(index, what=f"{self.decisions[index].what} (reused)")
-        elif event.status == "skipped":
+    def _retried(self, event: ev.StepRetried) -> None:
+        self.steps[event.step].ended = None
+        when = "on resume" if event.delay is None else f"in {duration(event.delay)}"
+        self._add(event, event.step, "retry", f"Try '{event.step}' again {when}", event.why)
+
+    def _completed(self, event: ev.StepCompleted) -> None:
+        step = self._end(event.step, "completed")
+        outputs = _shown(event) if event.output_of is None else step.results[event.output_of]
+        self._amend(step.start, outputs=outputs)
+
+    def _reused(self, event: ev.StepReused) -> None:
+        step = self._end(event.step, "completed")
+        self._amend(step.start, kind="reuse", what=f"Reuse '{event.step}'", why=event.why, outputs=_shown(event))
+        first = len(self.decisions)
+        for data in event.history:
+            self._apply(ev.from_json(data | {"ts": event.ts}))
+        for index in range(first, len(self.decisions)):
+            self._amend(index, what=f"{self.decisions[index].what} (reused)")
+
+    def _ended(self, event: ev.StepEnded) -> None:
+        step = self._end(event.step, event.status)
+        if event.status == "skipped":
             self._amend(step.start, kind="skip", what=f"Skip '{event.step}'", why=event.why)
-        else:
-            kind = "fail" if event.status == "failed" else "reject"
-            self._add(event, event.step, kind, f"End '{event.step}' as {event.status}", event.why)
+            return
+        kind = "fail" if event.status == "failed" else "reject"
+        self._add(event, event.step, kind, f"End '{event.step}' as {event.status}", event.why)
+
+    def _end(self, name: str, status: str) -> TracedStep:
+        step = self.steps[name]
+        step.ended = status
+        self._running.discard(step)
+        return step
+
+
+def _listed(ids: list[str]) -> str:
+    number = counted(len(ids), "step")
+    return f"{number}: {names(ids)}" if ids else number
+
+
+def _main_argument(request: Any) -> Any:
+    """The argument that says most about a call, or else all of them."""
+    if not isinstance(request, dict):
+        return request
+    return next((request[key] for key in MAIN_ARGUMENTS if key in request), request)
 
 
 def _shown(event: ev.EffectFinished | ev.StepCompleted | ev.StepReused) -> Any:
@@ -283,23 +340,3 @@ def _shown(event: ev.EffectFinished | ev.StepCompleted | ev.StepReused) -> Any:
     if not event.deltas:
         return event.output
     return event.output | {key: {"changed by": delta} for key, delta in event.deltas.items()}
-
-
-def _why_call(step: Step, tool: str) -> str:
-    if step.spec["type"] == "tool":
-        return str(step.spec.get("explanation") or f"Step '{step.spec['id']}' is defined as a call to {tool}.")
-    if step.spec["type"] == "node":
-        return f"The code of node '{step.spec['node']}' calls it."
-    return "The model gave no reason."
-
-
-def _why_ask(question: ev.QuestionAsked) -> str:
-    return {
-        "plan": "No step of a plan runs until the plan is approved.",
-        "permission": "This call goes beyond what a run may do without permission.",
-        "approval": f"'{question.step}' goes on only with a person's approval.",
-        "review": "The result is reviewed before the run ends.",
-        "unknown_outcome": "A call was started and has no recorded outcome, and repeating it may not be safe.",
-        "limit": f"The run reached its limit {question.data.get('limit')} = {question.data.get('value')}.",
-        "input": f"'{question.step}' needs something that the task and its files do not say.",
-    }.get(question.kind, f"'{question.step}' waits for the answer.")

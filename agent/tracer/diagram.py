@@ -1,171 +1,236 @@
-"""The step graph as SVG, top to bottom. A large graph is drawn with its uneventful parts folded into one box each."""
+"""Lays the step graph out, top to bottom. A large graph has its uneventful parts folded into one box each."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from html import escape
+from typing import ClassVar
 
-from agent.engine.state import DONE, RunState
-from agent.tracer.text import count, one_line
+from agent.engine.state import DONE, RunState, StepState
+from agent.tracer.text import one_line
+from agent.words import counted
 
 MOST_ACROSS = 6
 MOST_LAYERS = 16
 MOST_TROUBLED_LAYERS = 6
 WIDTH, HEIGHT, GAP, DROP, LANE = 164, 50, 14, 42, 8
-TONES = {"completed": "good", "reused": "good", "failed": "bad", "rejected": "bad", "skipped": "", "superseded": ""}
-STYLE = """
-.graph { display: block; margin: 0 auto; max-width: 100%; height: auto; font-size: 13px; }
-.graph path { fill: none; stroke: #98a3b3; stroke-width: 1.3; }
-.graph marker path { fill: #98a3b3; stroke: none; }
-.graph rect { fill: var(--wash); stroke: #b9c2ce; }
-.graph .good rect { fill: var(--good-wash); stroke: var(--good); }
-.graph .warn rect { fill: var(--warn-wash); stroke: var(--warn); }
-.graph .bad rect { fill: var(--bad-wash); stroke: var(--bad); }
-.graph .many rect { stroke-dasharray: 4 3; }
-.graph a:hover rect { stroke-width: 2; }
-.graph text { fill: var(--ink); text-anchor: middle; font-weight: 600; }
-.graph text + text { fill: var(--soft); font-size: 11.5px; font-weight: 400; }
-"""
+TONES = {
+    "completed": "good",
+    "reused": "good",
+    "failed": "bad",
+    "rejected": "bad",
+    "pending": "",
+    "skipped": "",
+    "superseded": "",
+}
+UNEVENTFUL = (*DONE, "reused", "pending", "blocked", "superseded")
+
+Needs = dict[str, list[str]]  # for each step, the steps that are drawn above it
+
+
+@dataclass(frozen=True)
+class StepBox:
+    """One step, or several that are folded together."""
+
+    width: ClassVar[int] = WIDTH
+    height: ClassVar[int] = HEIGHT
+
+    middle: float
+    top: int
+    step: str  # the first of them
+    name: str
+    note: str
+    tone: str
+    is_folded: bool
+    is_running: bool
+
+    @property
+    def lines(self) -> tuple[str, str]:
+        """As much of the name and the note as fits."""
+        return one_line(self.name, 20), one_line(self.note, 26)
+
+
+@dataclass(frozen=True)
+class Edge:
+    path: str  # in SVG's notation
+    has_tip: bool
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """Horizontal positions count from the middle of the picture."""
+
+    width: int
+    height: int
+    edges: list[Edge]
+    boxes: list[StepBox]
 
 
 @dataclass(eq=False)
-class _Box:
+class _Cell:
     steps: list[str]  # none for a lane, which carries an edge past a row
     row: int
-    above: list["_Box"] = field(default_factory=list)
-    x: float = 0.0  # of its middle, from the middle of the picture
+    above: list["_Cell"] = field(default_factory=list)
+    x: float = 0.0  # of its middle
 
     @property
     def width(self) -> int:
         return WIDTH if self.steps else LANE
 
+    @property
+    def top(self) -> int:
+        return self.row * (HEIGHT + DROP)
+
 
 def tone(status: str) -> str:
-    return TONES.get(status, "" if status == "pending" else "warn")
+    """The CSS class for a status."""
+    return TONES.get(status, "warn")
 
 
-def diagram(state: RunState, statuses: Mapping[str, str], notes: Mapping[str, str], links: Mapping[str, str]) -> str:
-    """`notes` holds a few words to show under a step's name, and `links` the anchor that it leads to."""
-    layers, needs = _layers(state)
-    rows = _rows(layers, statuses)
+def lay_out(state: RunState, statuses: Mapping[str, str], notes: Mapping[str, str]) -> Diagram:
+    """`notes` holds a few words to show under a step's name."""
+    needs = _needs(state)
+    rows = _rows(_layers(needs), statuses)
     _connect(rows, needs)
-    width = _place(rows) + 4
-    height = len(rows) * (HEIGHT + DROP) - DROP + 4
-    boxes = [box for row in rows for box in row]
-    edges = "".join(_edge(upper, box) for box in boxes for upper in box.above)
-    drawn = "".join(_box(box, statuses, notes, links) for box in boxes if box.steps)
-    return (
-        f'<svg class="graph" width="{width}" height="{height}" viewBox="{-width / 2} -2 {width} {height}" '
-        'role="group" aria-label="The steps and what each depends on"><marker id="tip" viewBox="0 0 8 8" refX="1" '
-        'refY="4" markerWidth="5" markerHeight="5" orient="auto"><path d="M0 0 8 4 0 8z"/></marker>'
-        f"{edges}{drawn}</svg>"
+    width = _place(rows)
+    cells = [cell for row in rows for cell in row]
+    return Diagram(
+        width=width + 4,
+        height=len(rows) * (HEIGHT + DROP) - DROP + 4,
+        edges=[_edge(upper, cell) for cell in cells for upper in cell.above],
+        boxes=[_box(cell, statuses, notes) for cell in cells if cell.steps],
     )
 
 
-def _layers(state: RunState) -> tuple[list[list[str]], dict[str, list[str]]]:
-    needs, added = {}, {}
-    for step in state.steps.values():
-        ends = list(step.depends_on)
-        for name in ends:  # what follows a map follows its children
-            ends += state.steps[name].children
-        needs[step.id] = ends or ([step.parent] if step.parent else [])
-        added[step.id] = [step.added_by] if step.added_by and step.added_by != step.id else []
-        if step.origin == "system" and not step.added_by and not step.depends_on:  # a stage follows all work before it
-            start = step.started_at or math.inf
-            added[step.id] = [s.id for s in state.steps.values() if s is not step and 0 < s.ended_at < start]
+def _needs(state: RunState) -> Needs:
+    declared = {name: _dependencies(state, step) for name, step in state.steps.items()}
+    linked = {name: declared[name] + _causes(state, step) for name, step in state.steps.items()}
     try:
-        linked = {name: needs[name] + added[name] for name in needs}
-        order, needs = list(TopologicalSorter(linked).static_order()), linked
+        TopologicalSorter(linked).prepare()
     except CycleError:  # a step was added again by a step that depends on it
-        order = list(TopologicalSorter(needs).static_order())
+        return declared
+    return linked
+
+
+def _dependencies(state: RunState, step: StepState) -> list[str]:
+    needs = list(step.spec.depends_on)
+    for name in needs:  # what follows a map follows its children, and theirs in turn
+        needs += state.steps[name].children
+    if not needs and step.parent:
+        return [step.parent]
+    return needs
+
+
+def _causes(state: RunState, step: StepState) -> list[str]:
+    """The steps that it comes after without depending on them."""
+    if step.added_by:
+        return [] if step.added_by == step.id else [step.added_by]
+    if step.origin != "system" or step.spec.depends_on:
+        return []
+    start = step.started_at or math.inf  # it is a stage, which follows all work before it
+    return [other.id for other in state.steps.values() if other is not step and 0 < other.ended_at < start]
+
+
+def _layers(needs: Needs) -> list[list[str]]:
+    """Each step is one layer below the lowest that it needs."""
     depth: dict[str, int] = {}
-    for name in order:
+    for name in TopologicalSorter(needs).static_order():
         depth[name] = 1 + max((depth[need] for need in needs[name]), default=-1)
     layers = defaultdict(list)
-    for name in state.steps:
+    for name in needs:
         layers[depth[name]].append(name)
-    return [layers[level] for level in range(len(layers))], needs
+    return [layers[level] for level in range(len(layers))]
 
 
-def _rows(layers: list[list[str]], statuses: Mapping[str, str]) -> list[list[_Box]]:
-    def is_troubled(name: str) -> bool:
-        return statuses[name] not in (*DONE, "reused", "pending", "blocked", "superseded")
-
-    shown = set(range(len(layers)))
-    if len(layers) > MOST_LAYERS:
-        troubled = [level for level, layer in enumerate(layers) if any(map(is_troubled, layer))]
-        shown = {0, 1, 2, len(layers) - 2, len(layers) - 1, *troubled[:MOST_TROUBLED_LAYERS]}
-    rows: list[list[_Box]] = []
+def _rows(layers: list[list[str]], statuses: Mapping[str, str]) -> list[list[_Cell]]:
+    """Each stretch of layers that are not shown becomes one cell."""
+    troubled = {name for name, status in statuses.items() if status not in UNEVENTFUL}
+    shown = _shown_levels(layers, troubled)
+    rows: list[list[_Cell]] = []
     for level, layer in enumerate(layers):
-        if level not in shown and level - 1 not in shown:
-            rows[-1][0].steps += layer
-        elif level not in shown:
-            rows.append([_Box(list(layer), len(rows))])
-        elif len(layer) <= MOST_ACROSS:
-            rows.append([_Box([name], len(rows)) for name in layer])
+        if level in shown:
+            rows.append([_Cell(group, len(rows)) for group in _groups(layer, troubled)])
+        elif level - 1 in shown:
+            rows.append([_Cell(list(layer), len(rows))])
         else:
-            ranked = sorted(layer, key=lambda name: not is_troubled(name))
-            groups = [*([name] for name in ranked[: MOST_ACROSS - 2]), ranked[MOST_ACROSS - 2 :]]
-            rows.append([_Box(group, len(rows)) for group in groups])
+            rows[-1][0].steps += layer
     return rows
 
 
-def _connect(rows: list[list[_Box]], needs: Mapping[str, list[str]]) -> None:
-    """An edge that a longer path implies is left out. One that skips rows gets a lane in each."""
-    boxes = [box for row in rows for box in row]
-    holder = {name: box for box in boxes for name in box.steps}
-    reach: dict[_Box, set[_Box]] = {}
-    lanes: dict[tuple[_Box, int], _Box] = {}
-    for box in boxes:
-        direct = dict.fromkeys(holder[need] for name in box.steps for need in needs[name] if holder[need] is not box)
-        implied = {far for near in direct for far in reach[near]}
-        reach[box] = implied | direct.keys()
-        for source in (near for near in direct if near not in implied):
-            upper = source
-            for row in range(source.row + 1, box.row):
-                if (source, row) not in lanes:
-                    lanes[source, row] = _Box([], row, [upper])
-                    rows[row].append(lanes[source, row])
-                upper = lanes[source, row]
-            box.above.append(upper)
+def _shown_levels(layers: list[list[str]], troubled: set[str]) -> set[int]:
+    if len(layers) <= MOST_LAYERS:
+        return set(range(len(layers)))
+    with_trouble = [level for level, layer in enumerate(layers) if troubled.intersection(layer)]
+    return {0, 1, 2, len(layers) - 2, len(layers) - 1, *with_trouble[:MOST_TROUBLED_LAYERS]}
 
 
-def _place(rows: list[list[_Box]]) -> int:
+def _groups(layer: list[str], troubled: set[str]) -> list[list[str]]:
+    """A wide layer shows a few steps, the troubled ones first, and folds the rest together."""
+    if len(layer) <= MOST_ACROSS:
+        return [[name] for name in layer]
+    ranked = sorted(layer, key=lambda name: name not in troubled)
+    alone, folded = ranked[: MOST_ACROSS - 2], ranked[MOST_ACROSS - 2 :]
+    return [*([name] for name in alone), folded]
+
+
+def _connect(rows: list[list[_Cell]], needs: Needs) -> None:
+    """An edge that skips rows gets a lane in each. Edges from one cell share their lanes."""
+    lanes: dict[tuple[_Cell, int], _Cell] = {}
+    for source, target in _links(rows, needs):
+        upper = source
+        for row in range(source.row + 1, target.row):
+            if (source, row) not in lanes:
+                lanes[source, row] = _Cell([], row, [upper])
+                rows[row].append(lanes[source, row])
+            upper = lanes[source, row]
+        target.above.append(upper)
+
+
+def _links(rows: list[list[_Cell]], needs: Needs) -> list[tuple[_Cell, _Cell]]:
+    """Pairs of an upper and a lower cell, without those that a longer path implies."""
+    cells = [cell for row in rows for cell in row]
+    holder = {name: cell for cell in cells for name in cell.steps}
+    ancestors: dict[_Cell, set[_Cell]] = {}
+    links = []
+    for cell in cells:
+        direct = dict.fromkeys(holder[need] for name in cell.steps for need in needs[name])
+        direct.pop(cell, None)
+        implied = {far for near in direct for far in ancestors[near]}
+        ancestors[cell] = implied | direct.keys()
+        links += [(source, cell) for source in direct if source not in implied]
+    return links
+
+
+def _place(rows: list[list[_Cell]]) -> int:
+    """Orders each row by where its edges come from, and centres it. Returns the width of the widest."""
     widest = 0
     for row in rows:
-        row.sort(key=lambda box: sum(upper.x for upper in box.above) / max(len(box.above), 1))
-        width = sum(box.width + GAP for box in row) - GAP
+        row.sort(key=lambda cell: sum(upper.x for upper in cell.above) / max(len(cell.above), 1))
+        width = sum(cell.width + GAP for cell in row) - GAP
         left, widest = -width / 2, max(widest, width)
-        for box in row:
-            box.x = left + box.width / 2
-            left += box.width + GAP
+        for cell in row:
+            cell.x = left + cell.width / 2
+            left += cell.width + GAP
     return widest
 
 
-def _edge(upper: _Box, lower: _Box) -> str:
-    top = lower.row * (HEIGHT + DROP)
-    start, middle = top - DROP, top - DROP / 2 - 3
-    curve = f"M{upper.x} {start}C{upper.x} {middle} {lower.x} {middle - 4} {lower.x} {top - 8}"
-    return f'<path d="{curve}v2" marker-end="url(#tip)"/>' if lower.steps else f'<path d="{curve}v{HEIGHT + 8}"/>'
+def _edge(upper: _Cell, lower: _Cell) -> Edge:
+    start, middle = lower.top - DROP, lower.top - DROP / 2 - 3
+    curve = f"M{upper.x} {start}C{upper.x} {middle} {lower.x} {middle - 4} {lower.x} {lower.top - 8}"
+    if lower.steps:
+        return Edge(f"{curve}v2", has_tip=True)
+    return Edge(f"{curve}v{HEIGHT + 8}", has_tip=False)
 
 
-def _box(box: _Box, statuses: Mapping[str, str], notes: Mapping[str, str], links: Mapping[str, str]) -> str:
-    first, tally = box.steps[0], Counter(statuses[name] for name in box.steps)
-    tones = {tone(status) for status in tally}
-    shade = next((shade for shade in ("bad", "warn", "good") if shade in tones), "")
-    if len(box.steps) == 1:
-        name, note = first, " · ".join(filter(None, [statuses[first], notes.get(first)]))
-    else:
-        name, shade = count(len(box.steps), "more step"), f"{shade} many"
+def _box(cell: _Cell, statuses: Mapping[str, str], notes: Mapping[str, str]) -> StepBox:
+    first, is_folded = cell.steps[0], len(cell.steps) > 1
+    tally = Counter(statuses[name] for name in cell.steps)
+    if is_folded:
+        name = counted(len(cell.steps), "more step")
         note = ", ".join(f"{number:,} {status}" for status, number in tally.most_common())
-    top = box.row * (HEIGHT + DROP)
-    link = f' href="#{links[first]}"' if first in links else ""
-    busy = " data-running" if "running" in tally else ""
-    return (
-        f'<a class="{shade}"{link}{busy}><title>{escape(name)}: {escape(note)}</title>'
-        f'<rect x="{box.x - WIDTH / 2}" y="{top}" width="{WIDTH}" height="{HEIGHT}" rx="7"/>'
-        f'<text x="{box.x}" y="{top + 21}">{escape(one_line(name, 20))}</text>'
-        f'<text x="{box.x}" y="{top + 38}">{escape(one_line(note, 26))}</text></a>'
-    )
+    else:
+        name, note = first, " · ".join(filter(None, [statuses[first], notes.get(first)]))
+    tones = {tone(status) for status in tally}
+    worst = next((shade for shade in ("bad", "warn", "good") if shade in tones), "")
+    return StepBox(cell.x, cell.top, first, name, note, worst, is_folded, is_running="running" in tally)

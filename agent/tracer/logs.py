@@ -103,10 +103,17 @@ class RunLog:
 
 def _about_span(span: "Span") -> tuple[int, str, dict[str, Any]]:
     subject = "Run" if span.kind == "run" else f"{span.kind.capitalize()} '{span.name}'"
-    message = f"{subject} {span.status}" + (f": {one_line(span.error, 1000)}" if span.error else "")
-    level = logging.ERROR if span.kind == "step" else logging.WARNING
-    fields = ({"step": span.step} if span.step else {}) | {"duration": span.duration} | span.usage
-    return level if span.status == "failed" else logging.INFO, message, fields
+    message = f"{subject} {span.status}"
+    if span.error:
+        message += f": {one_line(span.error, 1000)}"
+    fields: dict[str, Any] = {"step": span.step} if span.step else {}
+    return _level(span), message, fields | {"duration": span.duration} | span.usage
+
+
+def _level(span: "Span") -> int:
+    if span.status != "failed":
+        return logging.INFO
+    return logging.ERROR if span.kind == "step" else logging.WARNING
 
 
 def _about_event(event: "Event") -> Iterator[tuple[int, str, dict[str, Any]]]:

@@ -52,18 +52,20 @@ def _targets() -> dict[str, dict[str, str]]:
         targets[url] = {}
     if _is_on("LANGSMITH_TRACING") and (key := _setting("LANGSMITH_API_KEY")):
         url = f"{(_setting('LANGSMITH_ENDPOINT') or LANGSMITH).rstrip('/')}/otel/v1/traces"
-        # The exporter adds the collector's headers to every request. They hold its keys, so LangSmith gets them empty.
-        others = (
-            ""
-            if url in targets
-            else _setting("OTEL_EXPORTER_OTLP_TRACES_HEADERS") or _setting("OTEL_EXPORTER_OTLP_HEADERS")
-        )
-        headers = {pair.partition("=")[0].strip(): "" for pair in others.split(",") if "=" in pair}
-        headers["x-api-key"] = key
-        if project := _setting("LANGSMITH_PROJECT"):
-            headers["Langsmith-Project"] = project
-        targets[url] = headers
+        targets[url] = _langsmith_headers(key, is_the_collector=url in targets)
     return targets
+
+
+def _langsmith_headers(key: str, is_the_collector: bool) -> dict[str, str]:
+    headers = {}
+    if not is_the_collector:
+        # The exporter adds the collector's headers to every request. They hold its keys, so LangSmith gets them empty.
+        pairs = _setting("OTEL_EXPORTER_OTLP_TRACES_HEADERS") or _setting("OTEL_EXPORTER_OTLP_HEADERS")
+        headers = {pair.partition("=")[0].strip(): "" for pair in pairs.split(",") if "=" in pair}
+    headers["x-api-key"] = key
+    if project := _setting("LANGSMITH_PROJECT"):
+        headers["Langsmith-Project"] = project
+    return headers
 
 
 class Exporter:

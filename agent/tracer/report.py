@@ -6,14 +6,15 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from agent.tracer.spans import Span
-from agent.tracer.text import count, dollars, duration, one_line
+from agent.tracer.text import dollars, duration, one_line
+from agent.words import counted
 
 FORMAT = 1
 STATUS_WORDS = {"interrupted": "cut off", "unfinished": "running or cut off"}
 
 
 @dataclass(frozen=True, slots=True)
-class Totals:
+class CallTotals:
     model_calls: int  # that returned
     tool_calls: int
     input_tokens: int
@@ -24,7 +25,7 @@ class Totals:
     unreturned_calls: int  # model calls that were cut off: their tokens are unknown, and may have been billed
 
     @classmethod
-    def of(cls, spans: Iterable[Span]) -> "Totals":
+    def of(cls, spans: Iterable[Span]) -> "CallTotals":
         calls = [span for span in spans if span.kind != "step"]
         used = [span for span in calls if span.usage]
         return cls(
@@ -53,12 +54,20 @@ class Totals:
 
     @property
     def caveats(self) -> list[str]:
-        notes = {
-            f"The cost leaves out {count(self.unpriced_calls, 'model call')} with no known price.": self.unpriced_calls,
-            f"Tokens and cost leave out {count(self.unreturned_calls, 'model call')} that never returned, "
-            "which a provider may still bill.": self.unreturned_calls,
-        }
-        return [note for note, applies in notes.items() if applies]
+        notes = []
+        if self.unpriced_calls:
+            notes.append(f"The cost leaves out {counted(self.unpriced_calls, 'model call')} with no known price.")
+        if self.unreturned_calls:
+            calls = counted(self.unreturned_calls, "model call")
+            notes.append(f"Tokens and cost leave out {calls} that never returned, which a provider may still bill.")
+        return notes
+
+    @property
+    def cells(self) -> tuple[str, str, str]:
+        """Tokens in, tokens out and cost, for a row of a table."""
+        if not self.model_calls:
+            return "", "", ""
+        return f"{self.input_tokens:,}", f"{self.output_tokens:,}", self.cost_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,17 +78,22 @@ class Report:
     steps: dict[str, str]  # each step's status
     duration: float  # seconds during which a step was running; waiting for a person is not counted
     spans: list[Span]
-    totals: Totals
+    totals: CallTotals
 
     @property
     def cost_usd(self) -> float | None:
         return self.totals.cost_usd
 
     @property
-    def step_counts(self) -> str:
-        return ", ".join(f"{number:,} {status}" for status, number in Counter(self.steps.values()).most_common())
+    def step_tally(self) -> list[tuple[str, int]]:
+        """How many steps have each status, the commonest first."""
+        return Counter(self.steps.values()).most_common()
 
-    def tree(self) -> Iterator[tuple[int, Span, Totals]]:
+    @property
+    def step_counts(self) -> str:
+        return ", ".join(f"{number:,} {status}" for status, number in self.step_tally)
+
+    def tree(self) -> Iterator[tuple[int, Span, CallTotals]]:
         """Each span after its parent, with its depth and the totals of everything in it."""
         ids, inside = {span.id for span in self.spans}, defaultdict(list)
         for span in self.spans:
@@ -88,24 +102,34 @@ class Report:
         def flat(span: Span) -> list[Span]:
             return [span, *(inner for child in inside[span.id] for inner in flat(child))]
 
-        def walk(parent: int | None, depth: int) -> Iterator[tuple[int, Span, Totals]]:
+        def walk(parent: int | None, depth: int) -> Iterator[tuple[int, Span, CallTotals]]:
             for span in inside[parent]:
-                yield depth, span, Totals.of(flat(span))
+                yield depth, span, CallTotals.of(flat(span))
                 yield from walk(span.id, depth + 1)
 
         return walk(None, 0)
 
     def summary(self) -> str:
-        totals = self.totals
+        title = f"{self.workflow_name} (run {self.instance_id}): {status_words(self.status)}"
+        paragraphs = [[title], self._table(), self._errors(), self._sums()]
+        return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+    def _table(self) -> list[str]:
+        if not self.spans:
+            return []
         rows = [("Span", "Status", "Time", "In", "Out", "Cost"), *(_row(*entry) for entry in self.tree())]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        table = [
-            "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>>>>", widths, strict=True)).rstrip()
-            for row in rows
-        ]
-        errors = dict.fromkeys(f"{span.step}: {one_line(span.error, 300)}" for span in self.spans if span.error)
+        layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip("<<>>>>", widths, strict=True))
+        return [layout.format(*row).rstrip() for row in rows]
+
+    def _errors(self) -> list[str]:
+        errors = dict.fromkeys(f"  {span.step}: {one_line(span.error, 300)}" for span in self.spans if span.error)
+        return ["Errors:", *errors] if errors else []
+
+    def _sums(self) -> list[str]:
+        totals = self.totals
         cached = f" ({totals.cache_read_tokens:,} from the cache)" if totals.cache_read_tokens else ""
-        sums = [
+        return [
             f"Steps: {self.step_counts or 'none'}",
             f"Time: {duration(self.duration)}",
             f"Calls: {totals.model_calls:,} to a model, {totals.tool_calls:,} to tools",
@@ -113,9 +137,6 @@ class Report:
             f"Estimated cost: {totals.cost_text}",
             *totals.caveats,
         ]
-        title = [f"{self.workflow_name} (run {self.instance_id}): {STATUS_WORDS.get(self.status, self.status)}"]
-        parts = (title, table if self.spans else [], ["Errors:", *(f"  {e}" for e in errors)] if errors else [], sums)
-        return "\n\n".join("\n".join(part) for part in parts if part)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -130,11 +151,10 @@ class Report:
         }
 
 
-def _row(depth: int, span: Span, totals: Totals) -> tuple[str, ...]:
-    used = (f"{totals.input_tokens:,}", f"{totals.output_tokens:,}", totals.cost_text)
-    return (
-        "  " * depth + one_line(f"{span.kind} {span.label}", 48),
-        STATUS_WORDS.get(span.status, span.status),
-        duration(span.duration),
-        *(used if totals.model_calls else ("", "", "")),
-    )
+def status_words(status: str) -> str:
+    return STATUS_WORDS.get(status, status)
+
+
+def _row(depth: int, span: Span, totals: CallTotals) -> tuple[str, ...]:
+    name = "  " * depth + one_line(f"{span.kind} {span.label}", 48)
+    return name, status_words(span.status), duration(span.duration), *totals.cells

@@ -5,11 +5,24 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent.engine import events as ev
+from agent.run.steps import StepSpec
+from agent.run.values import Value
 from agent.tracer.text import bounded, iso
 
 CRASHED = "The process ended before this finished."
 STOPPED = "The run was stopped before this finished."
 PAUSED = "The step began to wait before this call returned."
+
+
+@dataclass(frozen=True)
+class FirstPrompt:
+    """The part of a step's opening that its first model call sends, and that the call's own record leaves out."""
+
+    system: str | None = None
+    prompt: str | None = None
+
+
+OPENING: Value[FirstPrompt] = Value("opening", FirstPrompt)
 
 
 @dataclass(slots=True)
@@ -48,7 +61,9 @@ class Span:
 
     @property
     def purpose(self) -> str:
-        return str(self.request.get("purpose", "")) if self.kind == "model" and isinstance(self.request, dict) else ""
+        if self.kind != "model" or not isinstance(self.request, dict):
+            return ""
+        return str(self.request.get("purpose", ""))
 
     @property
     def label(self) -> str:
@@ -79,7 +94,7 @@ class SpanFold:
         self._calls: dict[str, dict[int, Span]] = {}
         self._joining: set[str] = set()
         self._outer: dict[str, str] = {}  # the map or sub-workflow that a step is part of
-        self._openings: dict[str, dict[str, Any]] = {}  # a step's first prompt, until a model has answered it
+        self._openings: dict[str, FirstPrompt] = {}  # a step's first prompt, until a model has answered it
         self._last_span: dict[str, int] = {}
 
     def feed(self, event: ev.Event) -> list[Span]:
@@ -101,36 +116,19 @@ class SpanFold:
                 self._name, self._task = event.name, event.task
             case ev.DriverStarted():
                 yield from self._end_run(self._latest, "interrupted", CRASHED)
-                self._run = self._open(self._root, "run", self._name, "", event.ts)
-                self._run.request = self._task
-                self._root = self._run.id if self._root is None else self._root
+                self._start_run(event)
             case ev.DriverStopped():
                 yield from self._end_run(event.ts, event.status, STOPPED)
             case ev.StepsAdded(children=True, by=str(outer)):
-                self._outer |= {spec["id"]: outer for spec in event.steps}
+                self._outer |= {StepSpec.read(stored).id: outer for stored in event.steps}
             case ev.StepStarted():
-                self._joining.discard(event.step)
-                if event.step not in self._steps:
-                    parent = self._last_span.get(self._outer.get(event.step, ""), self._run.id if self._run else None)
-                    self._steps[event.step] = self._open(parent, "step", event.step, event.step, event.ts)
-                    self._last_span[event.step] = self._position
-            case ev.ValueRecorded(name="opening", value=dict(opening)):
-                self._openings[event.step] = opening
+                self._start_step(event)
+            case ev.ValueRecorded(name=OPENING.name, value=dict()):
+                self._openings[event.step] = OPENING.read(event.value)
             case ev.EffectStarted(kind="model" | "tool"):
-                call = self._open(self._last_span.get(event.step), event.kind, event.name, event.step, event.ts)
-                call.request = event.request
-                if event.kind == "model" and (first := self._openings.get(event.step)):
-                    call.request = (event.request or {}) | {
-                        "system": first.get("system"),
-                        "messages": [first.get("prompt")],
-                    }
-                self._calls.setdefault(event.step, {})[event.pos] = call
-            case ev.EffectFinished() if event.pos in self._calls.get(event.step, ()):
-                call = self._calls[event.step].pop(event.pos)
-                if event.usage:
-                    self._openings.pop(event.step, None)
-                call.usage, call.output = event.usage, event.output
-                yield _close(call, event.ts, "completed" if event.error is None else "failed", event.error)
+                self._start_call(event)
+            case ev.EffectFinished():
+                yield from self._end_call(event)
             case ev.StepWaited(question=None):  # a map lasts as long as its children
                 self._joining.add(event.step)
             case ev.StepWaited():
@@ -138,14 +136,52 @@ class SpanFold:
                 yield from self._end_step(event.step, event.ts, "waiting")
             case ev.StepRetried():
                 yield from self._cut_off(event.step, event.ts, event.why)
-            case ev.StepCompleted() | ev.StepReused():
-                if event.step in self._steps:
-                    self._steps[event.step].output = event.output
-                status = "reused" if isinstance(event, ev.StepReused) else "completed"
-                yield from self._end_step(event.step, event.ts, status)
+            case ev.StepCompleted():
+                yield from self._end_step(event.step, event.ts, "completed", output=event.output)
+            case ev.StepReused():
+                yield from self._end_step(event.step, event.ts, "reused", output=event.output)
+            case ev.StepEnded(status="skipped"):
+                yield from self._end_step(event.step, event.ts, event.status)
             case ev.StepEnded():
-                error = None if event.status == "skipped" else event.why
-                yield from self._end_step(event.step, event.ts, event.status, error)
+                yield from self._end_step(event.step, event.ts, event.status, event.why)
+
+    def _start_run(self, event: ev.DriverStarted) -> None:
+        self._run = self._open(self._root, "run", self._name, "", event.ts)
+        self._run.request = self._task
+        if self._root is None:
+            self._root = self._run.id
+
+    def _start_step(self, event: ev.StepStarted) -> None:
+        self._joining.discard(event.step)
+        if event.step in self._steps:  # its span stayed open while its children ran
+            return
+        span = self._open(self._parent_of(event.step), "step", event.step, event.step, event.ts)
+        self._steps[event.step] = span
+        self._last_span[event.step] = span.id
+
+    def _parent_of(self, step: str) -> int | None:
+        outer = self._outer.get(step)
+        if outer in self._last_span:
+            return self._last_span[outer]
+        return self._run.id if self._run else None
+
+    def _start_call(self, event: ev.EffectStarted) -> None:
+        call = self._open(self._last_span.get(event.step), event.kind, event.name, event.step, event.ts)
+        call.request = event.request
+        opening = self._openings.get(event.step)
+        if opening and event.kind == "model":
+            call.request = (event.request or {}) | {"system": opening.system, "messages": [opening.prompt]}
+        self._calls.setdefault(event.step, {})[event.pos] = call
+
+    def _end_call(self, event: ev.EffectFinished) -> Iterator[Span]:
+        call = self._calls.get(event.step, {}).pop(event.pos, None)
+        if call is None:  # a node's code is no call of its own
+            return
+        if event.usage:
+            self._openings.pop(event.step, None)
+        call.usage, call.output = event.usage, event.output
+        status = "completed" if event.error is None else "failed"
+        yield _close(call, event.ts, status, event.error)
 
     def _open(self, parent: int | None, kind: str, name: str, step: str, ts: float) -> Span:
         return Span(self._position, parent, kind, name, step, ts, ts)
@@ -154,15 +190,20 @@ class SpanFold:
         for call in self._calls.pop(step, {}).values():
             yield _close(call, ts, "interrupted", cause)
 
-    def _end_step(self, step: str, ts: float, status: str, error: str | None = None) -> Iterator[Span]:
+    def _end_step(
+        self, step: str, ts: float, status: str, error: str | None = None, *, output: Any = None
+    ) -> Iterator[Span]:
         yield from self._cut_off(step, ts, error)
         if span := self._steps.pop(step, None):
+            span.output = output
             yield _close(span, ts, status, error)
 
     def _end_run(self, ts: float, status: str, cause: str) -> Iterator[Span]:
         for step in reversed(list(self._steps)):
-            if step in self._joining and status in ("waiting", "failed"):
-                yield from self._end_step(step, ts, status, "A step inside it failed." if status == "failed" else None)
+            if step in self._joining and status == "waiting":
+                yield from self._end_step(step, ts, status)
+            elif step in self._joining and status == "failed":
+                yield from self._end_step(step, ts, status, "A step inside it failed.")
             else:
                 yield from self._end_step(step, ts, "interrupted", cause)
         self._joining.clear()

@@ -6,6 +6,11 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
+from agent.words import clipped_line
+from agent.words import counted as count
+
+__all__ = ["LARGEST_VALUE", "bounded", "count", "dollars", "duration", "iso", "names", "one_line", "plain"]
+
 LONGEST_TEXT = 2000
 MOST_ITEMS = 50
 DEEPEST = 8
@@ -38,18 +43,34 @@ def bounded(value: Any, room: int = LARGEST_VALUE, longest: int = LONGEST_TEXT) 
 
 def one_line(value: Any, width: int = 100) -> str:
     text = value if isinstance(value, str) else json.dumps(bounded(value), ensure_ascii=False)
-    words = " ".join(text[: width * 20].split())
-    return words if len(words) <= width and len(text) <= width * 20 else words[: width - 1] + "…"
+    enough = width * 20  # so that a very long text is not split into words as a whole
+    if len(text) > enough:
+        return " ".join(text[:enough].split())[: width - 1] + "…"
+    return clipped_line(text, width)
+
+
+def plain(value: Any, room: int = LARGEST_VALUE) -> str:
+    """A field or an item on each line, with text as it is, so that a query or a script can be read and copied."""
+
+    def line(item: Any) -> str:
+        return item if isinstance(item, str) else json.dumps(item, ensure_ascii=False, default=str)
+
+    value = bounded(value, room)
+    if isinstance(value, dict):
+        return "\n".join(f"{key}: {line(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return "\n".join(map(line, value))
+    return line(value)
 
 
 def names(items: Sequence[str], most: int = 5) -> str:
     """'a', 'b' and 'c'."""
-    shown = [f"'{item}'" for item in items[:most]] + ([f"{len(items) - most:,} more"] if len(items) > most else [])
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    shown = [f"'{item}'" for item in items[:most]]
+    if len(items) > most:
+        shown.append(f"{len(items) - most:,} more")
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
 def iso(ts: float) -> str:

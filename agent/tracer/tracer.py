@@ -9,7 +9,7 @@ from agent.engine.secrets import Redactor
 from agent.engine.state import fold
 from agent.tracer.decisions import Decision, DecisionFold
 from agent.tracer.follow import redacted
-from agent.tracer.report import Report, Totals
+from agent.tracer.report import CallTotals, Report
 from agent.tracer.spans import Span, SpanFold
 from agent.tracer.why import explain
 
@@ -47,7 +47,7 @@ class Tracer:
             steps=scheduler.statuses(state),
             duration=round(state.worked, 4),
             spans=spans,
-            totals=Totals.of(spans),
+            totals=CallTotals.of(spans),
         )
 
     def why(self, target: str) -> list[Decision]:

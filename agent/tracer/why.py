@@ -1,43 +1,82 @@
 """The chain of decisions that leads to a step, a file or a figure."""
 
 import json
+import operator
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import PurePath
-from typing import Any
 
+from agent.engine.events import EffectStarted
 from agent.engine.expressions import as_text
+from agent.engine.state import DONE
 from agent.errors import InputError, nearest
-from agent.tracer.decisions import ANSWER, PLANS, Decision, DecisionFold, Step
+from agent.run.documents import Figure
+from agent.tools.catalogue import conduct_of
+from agent.tools.conduct import Gives
+from agent.tracer import reasons
+from agent.tracer.decisions import PLANS, Decision, DecisionFold, TracedStep
 from agent.tracer.text import one_line
 
-SHAPING = (*PLANS, "recall", "question", "answer")  # what a planning step passes on to the steps that it adds
+SHAPING = (*PLANS, "recall", "question", "answer")  # the decisions that a step passes on to the steps that it adds
+QUOTED_ARGUMENTS = ("sql", "code", "command", "url")  # of any tool, a user's own too
 SHORTEST_QUOTE = 20
+LONGEST_UNIT = 10  # characters besides the numbers, in a text that is compared by its digits alone
 STANDING = {None: "has not finished", "failed": "failed", "rejected": "was rejected"}
 NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
+
+Same = Callable[[str, str], bool]  # given a name in the run, and the target
+FoundFigure = tuple[str, Figure]  # with its file
 
 
 def explain(fold: DecisionFold, target: str, folder: str) -> list[Decision]:
     """An exact name wins: a step, then a file, then a figure. After those, letter case and units may differ."""
     target = target.strip().strip("'\"`")
+    file = _as_file(target, folder)
+    for same in (operator.eq, _alike):
+        if chain := _chain_by_name(fold, target, file, same):
+            return chain
+    if found := _figures(fold, target, _same_digits):
+        return _Chain(fold).to_figures(found)
+    hint = nearest(target[:200], _known_names(fold))
+    raise InputError(f"This run has no step, file or figure '{one_line(target, 80)}'.{hint}")
+
+
+def _as_file(target: str, folder: str) -> str:
     path = PurePath(target.removeprefix("@"))
-    file = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-    figures = [(name, figure) for name, (_, found) in fold.checks.items() for figure in found]
-    inputs = {label.removeprefix("input:") for labels in fold.reads.values() for label in labels} - fold.writes.keys()
-    chain = _Chain(fold)
-    for same in (str.__eq__, _alike):
-        if steps := [step for name, step in fold.steps.items() if same(name, target)]:
-            return chain.to_step(steps[0])
-        if files := [name for name in (*fold.writes, *fold.checks) if name and same(name, file)]:
-            return chain.to_file(files[0])
-        if files := [name for name in inputs if same(name, file)]:
-            return chain.to_readers(files[0])
-        if found := [(name, figure) for name, figure in figures if same(figure["text"], target)]:
-            return chain.to_figures(found)
-    if found := [(name, figure) for name, figure in figures if _digits(target) == _digits(figure["text"]) != []]:
-        return chain.to_figures(found)
-    known = {*fold.steps, *fold.writes, *inputs, *(figure["text"] for _, figure in figures)}
-    raise InputError(f"This run has no step, file or figure '{one_line(target, 80)}'.{nearest(target[:200], known)}")
+    if path.is_relative_to(folder):
+        path = path.relative_to(folder)
+    return path.as_posix()
+
+
+def _chain_by_name(fold: DecisionFold, target: str, file: str, same: Same) -> list[Decision] | None:
+    for name, step in fold.steps.items():
+        if same(name, target):
+            return _Chain(fold).to_step(step)
+    for name in (*fold.writes, *fold.checks):
+        if name and same(name, file):
+            return _Chain(fold).to_file(name)
+    for name in _only_read(fold):
+        if same(name, file):
+            return _Chain(fold).to_readers(name)
+    if found := _figures(fold, target, same):
+        return _Chain(fold).to_figures(found)
+    return None
+
+
+def _only_read(fold: DecisionFold) -> set[str]:
+    """The files that the run read and never wrote."""
+    read = {label.removeprefix("input:") for labels in fold.reads.values() for label in labels}
+    return read - fold.writes.keys()
+
+
+def _figures(fold: DecisionFold, target: str, same: Same) -> list[FoundFigure]:
+    return [(file, f) for file, check in fold.checks.items() for f in check.figures if same(f.text, target)]
+
+
+def _known_names(fold: DecisionFold) -> set[str]:
+    figures = (figure.text for check in fold.checks.values() for figure in check.figures)
+    return {*fold.steps, *fold.writes, *_only_read(fold), *figures}
 
 
 def _alike(name: str, target: str) -> bool:
@@ -45,58 +84,76 @@ def _alike(name: str, target: str) -> bool:
     return name == target or name.endswith(f"/{target}")
 
 
+def _same_digits(text: str, target: str) -> bool:
+    digits = _digits(target)
+    return bool(digits) and digits == _digits(text)
+
+
 def _digits(text: str) -> list[str]:
-    numbers = NUMBER.findall(text)
-    return [number.replace(",", "") for number in numbers] if len(NUMBER.sub("", text)) <= 10 else []
+    if len(NUMBER.sub("", text)) > LONGEST_UNIT:
+        return []
+    return [number.replace(",", "") for number in NUMBER.findall(text)]
 
 
 def _squeezed(text: str) -> str:
     return " ".join(text.split())
 
 
-def _quotable(fold: DecisionFold) -> Iterator[tuple[int, str]]:
-    """The words by which a figure's source may name each decision."""
-    for index, decision in enumerate(fold.decisions):
-        texts: list[Any] = []
-        outputs = decision.outputs if isinstance(decision.outputs, dict) else {}
-        if (call := fold.calls.get(index)) and not decision.error:
-            arguments = call.request if isinstance(call.request, dict) else {}
-            texts = [*map(arguments.get, ("sql", "code", "command", "url")), outputs.get("sql")]
-            if arguments.get("params"):  # the same query with other values is another source
-                texts += [f"{text} {json.dumps(arguments['params'])}" for text in texts if text]
-            texts.append(f"{call.name}({as_text(arguments)[:300]})")
-            if call.name in ("read_file", "search_files"):
-                texts += [f"the file {label.removeprefix('input:')}" for label in fold.reads.get(index, ())]
-        elif decision.kind == "answer":
-            texts = [f"your answer to '{decision.inputs['id']}'"]
-        elif decision.kind == "recall" and isinstance(decision.outputs, list):
-            texts = [f"memory {entry['id']}" for entry in decision.outputs]
-        yield from ((index, _squeezed(text)) for text in texts if isinstance(text, str) and text.strip())
+def _quotes(fold: DecisionFold, index: int) -> list[str]:
+    """The words by which a figure's source may name a decision."""
+    decision = fold.decisions[index]
+    if index in fold.calls and not decision.error:
+        return _quotes_of_call(fold.calls[index], decision, fold.reads.get(index, []))
+    if decision.kind == "answer":
+        return [f"your answer to '{decision.inputs['id']}'"]
+    if decision.kind == "recall" and isinstance(decision.outputs, list):
+        return [f"memory {entry['id']}" for entry in decision.outputs]
+    return []
+
+
+def _quotes_of_call(call: EffectStarted, decision: Decision, read: list[str]) -> list[str]:
+    arguments = call.request if isinstance(call.request, dict) else {}
+    scripts = [arguments.get(name) for name in QUOTED_ARGUMENTS]
+    if isinstance(decision.outputs, dict):  # a metric's query is in its result
+        scripts.append(decision.outputs.get("sql"))
+    quotes = [script for script in scripts if isinstance(script, str) and script.strip()]
+    if params := arguments.get("params"):  # the same query with other values is another source
+        quotes += [f"{script} {json.dumps(params)}" for script in quotes]
+    quotes.append(f"{call.name}({as_text(arguments)[:300]})")
+    if conduct_of(call.name).gives in (Gives.PAGE, Gives.MATCHES):
+        quotes += [f"the file {label.removeprefix('input:')}" for label in read]
+    return quotes
 
 
 class _Chain:
+    """Gathers the decisions that lead to one target. Each instance answers once."""
+
     def __init__(self, fold: DecisionFold) -> None:
         self._fold = fold
         self._chosen = {0}  # the task
-        self._placed: set[Step] = set()
-        self._quotable: list[tuple[int, str]] | None = None
+        self._placed: set[TracedStep] = set()
 
-    def to_step(self, step: Step) -> list[Decision]:
+    def to_step(self, step: TracedStep) -> list[Decision]:
         self._take_upstream([step])
         if step.start is not None:
             return self._decisions()
-        name, steps = step.spec["id"], self._fold.steps
-        unmet = [need for need in step.spec.get("depends_on", ()) if steps[need].ended not in ("completed", "skipped")]
-        why = " ".join(f"It needs '{need}', which {STANDING[steps[need].ended]}." for need in unmet[:5])
-        if name in self._fold.dropped:
-            why = "A new plan dropped it."
-        last = self._fold.decisions[-1].ts
-        why = why or "The run has not reached it."
-        return [*self._decisions(), Decision("step", name, f"'{name}' has not started", why, None, None, last)]
+        what, last = f"'{step.spec.id}' has not started", self._fold.decisions[-1]
+        unstarted = Decision("step", step.spec.id, what, self._why_not_started(step), None, None, last.ts)
+        return [*self._decisions(), unstarted]
+
+    def _why_not_started(self, step: TracedStep) -> str:
+        if step.spec.id in self._fold.dropped:
+            return "A new plan dropped it."
+        unmet = [need for need in self._needs(step) if need.ended not in DONE]
+        if not unmet:
+            return "The run has not reached it."
+        return " ".join(f"It needs '{need.spec.id}', which {STANDING[need.ended]}." for need in unmet[:5])
 
     def to_file(self, file: str) -> list[Decision]:
-        checked = [self._fold.checks[file][0]] if file in self._fold.checks else []
-        self._take_upstream(touch.step for touch in (*self._fold.writes.get(file, ()), *checked))
+        steps = [write.step for write in self._fold.writes.get(file, ())]
+        if check := self._fold.checks.get(file):
+            steps.append(check.step)
+        self._take_upstream(steps)
         return self._decisions()
 
     def to_readers(self, file: str) -> list[Decision]:
@@ -105,53 +162,64 @@ class _Chain:
                 self._take(index)
         return self._decisions()
 
-    def to_figures(self, found: list[tuple[str, dict[str, Any]]]) -> list[Decision]:
+    def to_figures(self, found: list[FoundFigure]) -> list[Decision]:
         verdicts = []
         for file, figure in found:
-            check, _ = self._fold.checks[file]
-            assert check.decision is not None
+            check = self._fold.checks[file]
             self._place(check.step)
-            writes = [touch.decision for touch in self._fold.writes.get(file, ()) if touch.decision is not None]
-            holding = [index for index in writes if figure["text"] in str(self._fold.decisions[index].inputs)]
-            for index in (*(holding or writes)[-1:], *self._sources(figure.get("source"), check.decision)):
-                self._take(index)
+            self._take(self._writer(file, figure))
+            self._take(self._source(figure, before=check.decision))
             verdicts.append(_verdict(file, figure, self._fold.decisions[check.decision]))
         return [*self._decisions(), *verdicts]
 
-    def _sources(self, source: str | None, before: int) -> list[int]:
-        """The decision that the source quotes at the greatest length, and the latest of those."""
-        source = _squeezed(source or "")
-        if self._quotable is None:
-            self._quotable = list(_quotable(self._fold))
+    def _writer(self, file: str, figure: Figure) -> int | None:
+        """The last call that put the figure into the file, or else the last that wrote the file at all."""
+        writes = [write.decision for write in self._fold.writes.get(file, ()) if write.decision is not None]
+        for index in reversed(writes):
+            if figure.text in str(self._fold.decisions[index].inputs):
+                return index
+        return writes[-1] if writes else None
+
+    def _source(self, figure: Figure, before: int) -> int | None:
+        """The decision that the figure's source quotes at the greatest length, and the latest of those."""
+        source = _squeezed(figure.source or "")
         # A short command could turn up inside any text, so it must open the source.
         quoted = [
             (len(text), index)
             for index, text in self._quotable
             if index < before and (source.startswith(text) or (len(text) >= SHORTEST_QUOTE and text in source))
         ]
-        return [max(quoted)[1]] if quoted else []
+        return max(quoted)[1] if quoted else None
 
-    def _take(self, index: int) -> None:
-        self._chosen.add(index)
-        self._place(self._fold.owners[index])
+    @cached_property
+    def _quotable(self) -> list[tuple[int, str]]:
+        indexes = range(len(self._fold.decisions))
+        return [(index, _squeezed(text)) for index in indexes for text in _quotes(self._fold, index)]
 
-    def _take_upstream(self, steps: Iterable[Step]) -> None:
+    def _needs(self, step: TracedStep) -> list[TracedStep]:
+        return [self._fold.steps[name] for name in step.spec.depends_on]
+
+    def _take(self, index: int | None) -> None:
+        if index is not None:
+            self._chosen.add(index)
+            self._place(self._fold.owners[index])
+
+    def _take_upstream(self, steps: Iterable[TracedStep]) -> None:
         """Everything that these steps did, and every step whose result reached them."""
-        queue = list(dict.fromkeys(steps))
-        entries = [(step, True) for step in queue]
-        seen = set(entries)
-        for step, whole in entries:
+        queue = [(step, True) for step in dict.fromkeys(steps)]
+        seen = set(queue)
+        for step, is_whole in queue:  # it grows as it is read
             self._place(step)
-            if whole:
+            upstream = [(need, True) for need in self._needs(step)]
+            if is_whole:
                 self._chosen.update(step.decisions)
-            needs = [self._fold.steps[name] for name in step.spec.get("depends_on", ())]
-            after = [(other, True) for other in (*needs, *(step.children if whole else ()))]
+                upstream += [(child, True) for child in step.children]
             if step.added.children and step.adder:  # what its map needed, without the other items
-                after.append((step.adder, False))
-            entries += [entry for entry in after if entry not in seen]
-            seen.update(after)
+                upstream.append((step.adder, False))
+            queue += [entry for entry in upstream if entry not in seen]
+            seen.update(upstream)
 
-    def _place(self, step: Step | None) -> None:
+    def _place(self, step: TracedStep | None) -> None:
         """How the step came to be in the run: its start, its plan, and the same for the step that added it."""
         while step and step not in self._placed:
             self._placed.add(step)
@@ -164,12 +232,8 @@ class _Chain:
         return [self._fold.decisions[index] for index in sorted(self._chosen)]
 
 
-def _verdict(file: str, figure: dict[str, Any], check: Decision) -> Decision:
-    label = f" ({one_line(figure['label'], 200)})" if figure.get("label") else ""
-    why = {
-        "sourced": f"Its source{label} is: {one_line(figure.get('source') or '', 400)}",
-        "proposed": "The document offers it as a target or an assumption, so it has no source.",
-    }.get(figure["status"], "No input or tool result supports it.")
-    what = f"{figure['text']} in {file or ANSWER}, line {figure['line']}, is {figure['status']}"
-    outputs = {key: figure.get(key) for key in ("status", "value", "label", "source")}
-    return Decision("figure", check.step, what, why, {"file": file, "sentence": figure["sentence"]}, outputs, check.ts)
+def _verdict(file: str, figure: Figure, check: Decision) -> Decision:
+    what = f"{figure.text} in {reasons.place(file)}, line {figure.line}, is {figure.status}"
+    inputs = {"file": file, "sentence": figure.sentence}
+    outputs = {"status": figure.status, "value": figure.value, "label": figure.label, "source": figure.source}
+    return Decision("figure", check.step, what, reasons.for_figure(figure), inputs, outputs, check.ts)

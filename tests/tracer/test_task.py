@@ -42,6 +42,6 @@ async def test_a_figure_leads_back_through_the_replan_to_the_task(tmp_path, monk
     assert first["recall"].outputs[0]["id"] == preference.id
     assert first["tool"].inputs == {"sql": CHURN}
     assert tracer.report().steps["left"] == "superseded"
-    boxes = re.findall(r'<title>([\w.]+): [^<]*</title><rect x="[^"]*" y="(\d+)"', report_page(tracer.events))
+    boxes = re.findall(r'<title>([\w.]+): [^<]*</title>\s*<rect x="[^"]*" y="(\d+)"', report_page(tracer.events))
     assert [name for name, _ in boxes] == ["plan", "left", "plan.2", "rate", "note", "review", "learn"]
     assert len({top for _, top in boxes}) == len(boxes)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent.documents.export.html import render
 from agent.documents.export.source import parse
-from agent.tracer.page import printable
+from agent.html import printable
 
 LONGEST_TEXT = 200_000  # characters of an answer or a question
 
@@ -57,4 +57,4 @@ def demoted(html: str) -> str:
 
 def finished(html: str) -> str:
     """The page's policy forbids style attributes, so the script applies them, from `data-style`."""
-    return printable(re.sub(r'(<\w+(?: [\w-]+="[^"]*")*?) style="', r'\1 data-style="', html))
+    return printable(re.sub(r'(<\w+(?:\s+[\w-]+="[^"]*")*?)\s+style="', r'\1 data-style="', html))

@@ -10,8 +10,7 @@ from agent.engine.workflow_file import dump_workflow, parse_workflow
 from agent.server.page import changes
 from agent.server.page.documents import Documents
 from agent.server.page.markup import clipped, disclosure, key, listing, notes
-from agent.tracer.page import plain
-from agent.tracer.text import LARGEST_VALUE, count, one_line
+from agent.tracer.text import LARGEST_VALUE, count, one_line, plain
 
 TITLES = {
     "plan": "Approve the plan",

@@ -16,6 +16,7 @@ from starlette.responses import Response
 
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
+from agent.html import stylesheet
 from agent.orchestrator.origin import model_of
 from agent.server.refusals import Json
 from agent.server.runs import INERT, Serving
@@ -45,11 +46,7 @@ def index() -> Response:
 @public.get("/static/report.css")
 def report_style() -> Response:
     """The style of the parts that the page shares with the HTML report and the evidence page."""
-    from agent.documents.export import html, page
-    from agent.tracer import diagram
-    from agent.tracer import page as report
-
-    return Response(page.STYLE + html.COLUMNS_STYLE + report.STYLE + diagram.STYLE, media_type=TYPES[".css"])
+    return Response(stylesheet("base.css", "columns.css", "trace.css"), media_type=TYPES[".css"])
 
 
 @public.get("/static/{name}")

@@ -14,7 +14,7 @@ from agent.server.page import changes, questions
 from agent.server.page.documents import Documents
 from agent.server.page.markup import clipped, demoted, disclosure, download, finished, listing, notes, prose
 from agent.server.views import View
-from agent.tracer.page import Parts
+from agent.tracer.page import TraceParts
 from agent.tracer.text import count, duration, iso, one_line
 from agent.writing.checking import ANSWER, figures_of
 
@@ -30,7 +30,7 @@ class Sections:
         self, view: View, events: Sequence[Event], documents: Documents, refusal: Callable[[Question], str | None]
     ) -> None:
         self._view, self._state, self.status = view, view.state, view.status
-        self._parts, self._documents, self._refusal = Parts(events, is_live=view.driven), documents, refusal
+        self._parts, self._documents, self._refusal = TraceParts(events, is_live=view.driven), documents, refusal
         self._run = WorkflowInstance(view.state, driven=view.driven)
         self._address = f"/runs/{view.state.run_id}"
         self.title = one_line(view.state.created.task or view.state.created.name, LONGEST_TITLE)
