@@ -14,8 +14,8 @@ from agent.tracer import diagram, timeline
 from agent.tracer.follow import redacted
 from agent.tracer.report import CallTotals, Report, status_words
 from agent.tracer.text import LARGEST_VALUE, bounded, duration, iso, one_line, plain
-from agent.words import counted
 from agent.tracer.tracer import Decision, Tracer
+from agent.words import counted
 
 GROUP = 200  # decisions; a run with more shows them in closed groups
 ROOM_FOR_VALUES = 2_000_000  # characters, shared by all decisions
