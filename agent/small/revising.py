@@ -4,17 +4,14 @@ import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from agent.documents.blocks import blocks
 from agent.documents.figures.layout import Passage
 from agent.engine.effects import StepError
 from agent.run.steps import Rewrite
 from agent.writing import checking
-from agent.writing.furnishing import DEFINITIONS, KEY_FIGURES, NO_DATA, NO_DATES
+from agent.writing.furnishing import without_figures
 from agent.writing.placeholders import Placeholders
 from agent.writing.revision import Originals, Reviser, writers
-
-FURNITURE = re.compile(
-    rf"^(?:{KEY_FIGURES}|{DEFINITIONS})\n(?:\s*^(?:\||- \*\*|{NO_DATES}|{NO_DATA}).*\n?)*|^!\[.*\n?", re.MULTILINE
-)
 
 
 class OneTextReviser(Reviser):
@@ -35,7 +32,7 @@ class OneTextReviser(Reviser):
     def prompt(self, originals: Originals) -> str:
         """What was put into the document by rule is left out, since the model would only miscopy it."""
         (original,) = originals.values()
-        text = FURNITURE.sub("", original.text).replace(f"> {self.state.details.notice}\n", "")
+        text = without_figures(original.text).replace(f"> {self.state.details.notice}\n", "")
         text = re.sub(r"\n{3,}", "\n\n", text).strip()
         return f"{text}\n\nRewrite the text above, with this change: {self.revision.request}"
 
@@ -62,7 +59,8 @@ def _meant(request: str, texts: dict[str, str]) -> str:
     asked = _keywords(request)
 
     def mentions(name: str) -> tuple[int, int]:
-        headings = " ".join(re.findall(r"^#+ .*", texts[name], re.MULTILINE))
+        text = texts[name]
+        headings = " ".join(block.text(text) for block in blocks(text) if block.kind == "heading")
         return len(asked & _keywords(PurePosixPath(name).stem)), len(asked & _keywords(headings))
 
     return max(reversed(texts), key=mentions)

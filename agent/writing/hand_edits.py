@@ -1,44 +1,82 @@
 """What a person changed in a document, and putting it back after a model has rewritten that document.
 
-The unit is a sentence, a heading or a table row, so that mending one word does not freeze a whole paragraph.
+The unit is a sentence, a heading, a table row or a piece of code, so that mending one word does not freeze a whole
+paragraph.
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import partial
+from typing import Literal
 
+from agent.documents.blocks import Block, Span, blocks, lines_of, title
+from agent.documents.figures.layout import is_prose
 from agent.run.documents import HandEdits
 
 ALIKE = 0.55  # the share of words at which a sentence counts as another's rewording
-MARKER = r"[ \t]*(?:[-*+][ \t]+|\d+[.)][ \t]+|>[ \t]*)*"
-_WHOLE_LINE = r"[ \t]*(?:#{1,6} |\||```|!\[)"
-_BLOCK = re.compile(
-    rf"^{_WHOLE_LINE}.*|^({MARKER})(\S.*(?:\n(?!{_WHOLE_LINE}|[ \t]*(?:[-*+] |\d+[.)] |>))[ \t]*\S.*)*)", re.MULTILINE
-)
 _SENTENCE = re.compile(r"\S.*?(?:[.!?][\"”’)*_]*(?=\s+[^\sa-z])|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
 class _Unit:
+    kind: Literal["sentence", "heading", "row", "image", "code"]
     text: str  # with single spaces, so that wrapping the lines anew is no edit
     start: int
     end: int
-    block: tuple[int, int]
-    marker: str | None  # what opens its paragraph or list item; None for a heading, a row or an image
+    block: Block
+    marker: str = ""  # what opens a sentence's list item or quotation
+    name: str = ""  # a row's first cell
 
-    @property
-    def is_heading(self) -> bool:
-        return self.marker is None and self.text.startswith("#")
+
+def _blocks(text: str) -> list[Block]:
+    found = blocks(text, is_prose=partial(is_prose, text))
+    return [part for block in found for part in _by_quoted_line(text, block)]
+
+
+def _by_quoted_line(text: str, block: Block) -> Iterator[Block]:
+    """Each line of a quotation stands alone, so that no sentence has a ">" inside it."""
+    if block.kind == "paragraph" and block.is_quoted:
+        for start, end in lines_of(text, block.start, block.end)[1:]:
+            line = text[start:end]
+            if line.lstrip().startswith(">"):
+                yield replace(block, end=start, text_end=_end_of(text, block.start, start))
+                block = replace(block, start=start, text_start=end - len(line.lstrip(" \t>")))
+    yield block
 
 
 def _units(text: str) -> list[_Unit]:
-    units: list[_Unit] = []
-    for block in _BLOCK.finditer(text):
-        start, end = block.span(0 if block[2] is None else 2)
-        end = start + len(text[start:end].rstrip())
-        spans = [(start, end)] if block[2] is None else [m.span() for m in _SENTENCE.finditer(text, start, end)]
-        units += (_Unit(" ".join(text[a:b].split()), a, b, (block.start(), end), block[1]) for a, b in spans)
-    return [unit for unit in units if re.search(r"\w", unit.text)]
+    return [unit for block in _blocks(text) for unit in _units_in(text, block) if re.search(r"\w", unit.text)]
+
+
+def _units_in(text: str, block: Block) -> Iterator[_Unit]:
+    inside = block.text(text)
+    whole = (block.start, _end_of(text, block.start, block.end))
+    if block.kind == "heading":
+        yield _Unit("heading", _one_line(f"{'#' * block.level} {inside}"), *whole, block)
+    elif block.kind == "table":
+        for row in block.rows:
+            end = _end_of(text, row.start, row.end)
+            name = text[slice(*row.cells[0])] if row.cells else ""
+            yield _Unit("row", _one_line(text[row.start : end]), row.start, end, block, name=name)
+    elif block.kind != "paragraph":
+        yield _Unit("code", _one_line(text[slice(*whole)]), *whole, block)
+    elif inside.startswith("![") and "\n" not in inside and not (block.opens_item or block.is_quoted):
+        yield _Unit("image", _one_line(inside), *whole, block)
+    else:
+        marker = text[block.start : block.text_start]
+        for sentence in _SENTENCE.finditer(text, block.text_start, block.text_end):
+            yield _Unit("sentence", _one_line(sentence[0]), *sentence.span(), block, marker)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _end_of(text: str, start: int, end: int) -> int:
+    """Where these lines end, without the space and the line break after them."""
+    return start + len(text[start:end].rstrip())
 
 
 def find(generated: str, now: str, earlier: HandEdits | None = None) -> HandEdits:
@@ -57,11 +95,11 @@ def restore(revised: str, edited: str, edits: HandEdits) -> str:
     originals = _units(edited)
     theirs = {unit.text for unit in originals}
     for index, own in enumerate(originals):
-        if own.text not in edits.written or own.text in {unit.text for unit in _units(revised)}:
+        if own.text not in edits.written or _has(revised, own):
             continue
         wording = edited[own.start : own.end]
         candidates = [unit for unit in _units(revised) if unit.text not in theirs]
-        twin = max(candidates, key=lambda unit: _likeness(own, unit), default=None)
+        twin = max(candidates, key=partial(_likeness, own), default=None)
         if twin and _likeness(own, twin) >= ALIKE:
             revised = revised[: twin.start] + wording + revised[twin.end :]
         else:
@@ -71,12 +109,18 @@ def restore(revised: str, edited: str, edits: HandEdits) -> str:
     return revised
 
 
+def _has(text: str, own: _Unit) -> bool:
+    if own.kind == "row":  # one that was put back without its table is no row
+        return own.text in map(_one_line, text.split("\n"))
+    return any(unit.text == own.text for unit in _units(text))
+
+
 def _likeness(own: _Unit, other: _Unit) -> float:
-    if (own.marker is None) != (other.marker is None) or (own.marker is None and own.text[0] != other.text[0]):
+    if own.kind != other.kind:
         return 0
-    if own.text.startswith("# ") and other.text.startswith("# "):  # a document has one title
+    if own.block.is_heading(1) and other.block.is_heading(1):  # a document has one title
         return 1
-    if own.text.startswith("|") and own.text.split("|")[1] == other.text.split("|")[1]:
+    if own.kind == "row" and own.name == other.name:
         return 1
     ours, theirs = (re.findall(r"\w+", unit.text.lower()) for unit in (own, other))
     return SequenceMatcher(None, ours, theirs).ratio()
@@ -87,32 +131,58 @@ def _insert(text: str, wording: str, own: _Unit, preceding: list[_Unit]) -> str:
     present = {unit.text: unit for unit in reversed(_units(text))}
     before = next((unit for unit in reversed(preceding) if unit.text in present), None)
     if before is None:
-        title = re.match(r"\s*# .*\n+", text) if preceding else None
-        at = title.end() if title else 0
-        return f"{text[:at]}{own.marker or ''}{wording}\n\n{text[at:]}"
+        at = _after_title(text) if preceding else 0
+        return f"{text[:at]}{own.marker}{wording}\n\n{text[at:]}"
     anchor = present[before.text]
-    if before.block == own.block:
+    if own.kind == "sentence" and before.block == own.block:
         return f"{text[: anchor.end]} {wording}{text[anchor.end :]}"
-    at = anchor.block[1]
-    rows = own.text.startswith("|") and anchor.text.startswith("|")
-    if rows:  # never between a table's header and its rule
-        at += len(rule[0]) if (rule := re.match(r"\s*?\n[ \t|:-]+(?=\r?\n|\Z)", text[at:])) and "-" in rule[0] else 0
-    elif own.is_heading:  # it must not take over the rest of another section
-        following = re.search(r"\n+#{1,6} |\s*\Z", text[at:])
-        at += following.start() if following else 0
-    elif anchor.text.startswith("|") and (table := re.match(r"(?:\s*?\n[ \t]*\|.*)*", text[at:])):
-        at += table.end()
-    gap = "\n" if rows or ((own.marker or "").strip() and (anchor.marker or "").strip()) else "\n\n"
+    if own.kind == "row" and anchor.kind == "row":
+        at = _after_row(text, anchor)
+        return f"{text[:at]}\n{wording}{text[at:]}"
+    return _insert_block(text, wording, own, anchor)
+
+
+def _insert_block(text: str, wording: str, own: _Unit, anchor: _Unit) -> str:
+    at = _end_of(text, anchor.block.start, anchor.block.end)
+    if own.kind == "heading":  # it must not take over the rest of another section
+        later = (block.start for block in _blocks(text) if block.kind == "heading" and block.start >= at)
+        at = _end_of(text, 0, next(later, len(text)))
     rest = text[at:]
-    if gap == "\n\n" and re.match(r"\n[^\n]", rest) and not (own.marker or "").strip():
+    if own.marker.strip():
+        gap = "\n" if anchor.marker.strip() else "\n\n"
+        return f"{text[:at]}{gap}{own.marker}{wording}{rest}"
+    if re.match(r"\n[^\n]", rest):
         rest = f"\n{rest}"
-    return f"{text[:at]}{gap}{own.marker or ''}{wording}{rest}"
+    return f"{text[:at]}\n\n{own.marker}{wording}{rest}"
+
+
+def _after_title(text: str) -> int:
+    heading = title(text)
+    if heading is None or not text[: heading.end].endswith("\n"):
+        return 0
+    return len(text) - len(text[heading.end :].lstrip("\n"))
+
+
+def _after_row(text: str, row: _Unit) -> int:
+    """Never between a table's header and its rule."""
+    header, *body = row.block.rows
+    if row.start != header.start:
+        return row.end
+    return _end_of(text, header.start, body[0].start if body else row.block.end)
 
 
 def _delete(text: str, unit: _Unit) -> str:
-    start, end = unit.block
-    left = text[start : unit.start] + text[unit.end : end].lstrip()
-    if not re.fullmatch(MARKER, left):
-        return text[:start] + left.rstrip() + text[end:]
-    before, after = text[:start], re.sub(r"\A[ \t]*\r?\n", "", text[end:])
-    return before + (after.lstrip("\r\n") if not before or before.endswith("\n\n") else after)
+    if unit.kind != "sentence":
+        return _delete_lines(text, (unit.start, unit.end))
+    block = unit.block
+    left = text[block.text_start : unit.start] + text[unit.end : block.text_end].lstrip()
+    if not left:
+        return _delete_lines(text, (block.start, block.text_end))
+    return text[: block.text_start] + left.rstrip() + text[block.text_end :]
+
+
+def _delete_lines(text: str, lines: Span) -> str:
+    before, after = text[: lines[0]], re.sub(r"\A[ \t]*\r?\n", "", text[lines[1] :])
+    if not before or before.endswith("\n\n"):
+        after = after.lstrip("\r\n")
+    return before + after

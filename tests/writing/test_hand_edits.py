@@ -81,3 +81,18 @@ def test_edits_survive_any_rewrite_and_restoring_twice_changes_nothing():
         assert all(sentence in result for sentence in edits.written)
         assert not {*edits.deleted} & {*find("", result).written}
         assert restore(result, edited, edits) == result
+
+
+@pytest.mark.parametrize(
+    ("draft", "old", "new"),
+    [
+        ("Update\n======\n\nAll is well.\n", "Update", "Letter"),
+        ("Metric | Value\n--- | ---\nChurn | 5%\nSeats | 417\n", "5%", "6.5%"),
+        ("Metric | Value\n--- | ---\nSeats | 417\n", "Seats", "Cash | $9M\nSeats"),
+        ("Run this.\n\n~~~sh\n# first\nmake all\n~~~\n", "make all", "make test"),
+        ("Run this.\n", "this.\n", "this.\n\n~~~sh\n# first\nmake all\n~~~\n"),
+    ],
+)
+def test_edits_come_back_in_every_kind_of_block(draft, old, new):
+    edited = draft.replace(old, new)
+    assert restore(draft, edited, find(draft, edited)) == edited

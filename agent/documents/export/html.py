@@ -9,8 +9,9 @@ from pathlib import Path
 
 from markdown_it.token import Token
 
+from agent.documents.blocks import parser
 from agent.documents.export.page import page
-from agent.documents.export.source import parse, parser, title_of
+from agent.documents.export.source import parse, title_of
 from agent.documents.figures import Figure
 from agent.documents.figures.marks import FLAG, by_source
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
+
+from agent.documents.blocks import parser
 
 MAX_IMAGE_BYTES = 20 << 20
 
@@ -26,15 +27,6 @@ class Image:
     name: str  # its path below the document's folder
     content: bytes
     media_type: str
-
-
-class _Parser(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        return True  # so that a refused link is seen as one, and can be reduced to its text
-
-
-def parser(*, html: bool = False) -> MarkdownIt:
-    return _Parser("commonmark", {"html": html}).enable(["table", "strikethrough"])
 
 
 def parse(text: str, folder: Path) -> list[Token]:

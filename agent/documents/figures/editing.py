@@ -3,15 +3,15 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import groupby
+from dataclasses import dataclass
 
-from agent.documents.figures.layout import BOLD_LINE, HEADING, ITEM, TABLE_RULE, Passage, passages
+from agent.documents.blocks import Block, Row, lines_of
+from agent.documents.figures.layout import Passage, introduces, outline, passages
 from agent.documents.figures.marks import insert
 from agent.errors import InputError
 from agent.run.documents import Figure
 
 EMPTY_CELL = "–"
-_GONE = "\0\n"  # stands for a removed line until what depended on it has been removed too
 
 
 def replace(document: str, figure: Figure, new_text: str) -> str:
@@ -31,13 +31,20 @@ def remove(document: str, figures: Sequence[Figure]) -> str:
     """Take out the figures' sentences, list items or cells, and any heading, lead-in or table left with nothing."""
     verify(document, figures)
     doomed = set(_passages_of(document, figures))
-    pieces, done = [], 0
-    for (start, end), members in groupby(passages(document), lambda passage: passage.block):
-        block = list(members)
-        if doomed.intersection(block):
-            pieces += [document[done:start], _without(document, block, doomed)]
-            done = end
-    return _tidy(re.findall(r"[^\n]*\n|[^\n]+", "".join(pieces) + document[done:])) if pieces else document
+    if not doomed:
+        return document
+    parts = [_Part(block, found, _without(document, block, found, doomed)) for block, found in outline(document)]
+    # From the end, so that an emptied list empties its lead-in, and that its heading.
+    following: Block | None = None
+    has_lost = False
+    for part in reversed(parts):
+        if part.text is not None and has_lost:
+            part.text = _after_loss(document, part, following, doomed)
+        if part.text is None:
+            has_lost = True
+        elif part.block.kind != "rule":
+            following, has_lost = part.block, False
+    return _joined(document, parts)
 
 
 def verify(document: str, figures: Sequence[Figure]) -> None:
@@ -52,82 +59,106 @@ def _passages_of(document: str, figures: Sequence[Figure]) -> list[Passage]:
     return [found[bisect_right(starts, figure.start) - 1] for figure in figures]
 
 
-def _without(document: str, block: list[Passage], doomed: set[Passage]) -> str:
-    start, end = block[0].block
-    kept = [passage for passage in block if passage not in doomed]
-    if block[0].kind == "cell":
-        values = [cell for cell in kept if not cell.first and document[cell.start : cell.end] != EMPTY_CELL]
-        if not values and any(cell.column or cell.row for cell in block):
-            return _GONE
-        text = document[start:end]
-        for cell in reversed(block):
-            if cell in doomed:
-                text = text[: cell.start - start] + EMPTY_CELL + text[cell.end - start :]
-        return text
-    if not kept or all(document.startswith(("—", "–"), passage.start) for passage in kept):
-        return _GONE
-    following = dict(zip(block, [*(passage.start for passage in block[1:]), end], strict=True))
+@dataclass
+class _Part:
+    block: Block
+    passages: list[Passage]
+    text: str | None  # what is left of its lines; None once it has gone
+
+
+def _without(document: str, block: Block, found: list[Passage], doomed: set[Passage]) -> str | None:
+    if doomed.isdisjoint(found):
+        return document[block.start : block.end]
+    if block.kind == "table":
+        return _table_without(document, block, found, doomed)
+    kept = [passage for passage in found if passage not in doomed]
+    if all(document.startswith(("—", "–"), passage.start) for passage in kept):  # nothing, or a quotation's signature
+        return None
+    following = dict(zip(found, [*(passage.start for passage in found[1:]), found[-1].end], strict=True))
     body = "".join(document[passage.start : following[passage]] for passage in kept).rstrip()
     for emphasis in ("**", "__"):  # it may have opened or closed in a sentence that went
         if body.count(emphasis) % 2:
             body = "".join(body.rsplit(emphasis, 1))
-    return document[start : block[0].start] + body + document[block[-1].end : end]
+    return document[block.start : found[0].start] + body + document[found[-1].end : block.end]
 
 
-def _level(line: str) -> int:
-    """How much a line introduces: a heading owns what follows it up to the next line of the same or a lower level."""
-    if heading := HEADING.match(line):
-        return len(heading[1])
-    return 7 if BOLD_LINE.match(line) else 0
+def _table_without(document: str, table: Block, found: list[Passage], doomed: set[Passage]) -> str | None:
+    cells: dict[int, list[Passage]] = {row.start: [] for row in table.rows}
+    for cell in found:
+        cells[cell.block[0]].append(cell)
+    header, *body = table.rows
+    kept = [row for row in body if not _is_emptied(document, cells[row.start], doomed)]
+    if body and not kept:
+        return None
+    rule = document[header.end : body[0].start if body else table.end]
+    top, *rest = (_row_without(document, row, cells[row.start], doomed) for row in [header, *kept])
+    return top + rule + "".join(rest)
 
 
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
+def _is_emptied(document: str, cells: list[Passage], doomed: set[Passage]) -> bool:
+    """Whether a row loses its last value."""
+    if doomed.isdisjoint(cells):
+        return False
+    values = (cell for cell in cells if not cell.first and document[cell.start : cell.end] != EMPTY_CELL)
+    return doomed.issuperset(values)
 
 
-def _tidy(lines: list[str]) -> str:
-    # From the end, so that an emptied list empties its lead-in, and that its heading.
-    for index in reversed(range(len(lines))):
-        line = lines[index]
-        if line == _GONE:
-            if index + 1 < len(lines) and re.fullmatch(r"(?:=+|-{2,})\s*", lines[index + 1]):
-                lines[index + 1] = _GONE
-        elif TABLE_RULE.match(line) and _emptied(lines, index, "table"):
-            lines[index - 1 : index + 1] = [_GONE, _GONE]
-        elif (_level(line) and _emptied(lines, index, "heading")) or (
-            line.rstrip("*_ \r\n").endswith(":") and not _level(line) and _emptied(lines, index, "lead")
-        ):
-            rest = re.match(r"(.*\D[.!?])\s+[^.!?]+?(\r?\n)", line) if not _level(line) else None
-            lines[index] = rest[1] + rest[2] if rest else _GONE
+def _row_without(document: str, row: Row, cells: list[Passage], doomed: set[Passage]) -> str:
+    text = document[row.start : row.end]
+    for cell in reversed(cells):
+        if cell in doomed:
+            text = text[: cell.start - row.start] + EMPTY_CELL + text[cell.end - row.start :]
+    return text
+
+
+def _after_loss(document: str, part: _Part, following: Block | None, doomed: set[Passage]) -> str | None:
+    """What stays of a block when all between it and `following` has gone: no heading or lead-in to nothing."""
+    block = part.block
+    if block.kind == "heading":
+        is_emptied = following is None or 0 < following.level <= block.level
+        return None if is_emptied else part.text
+    kept = [passage for passage in part.passages if passage not in doomed]
+    if block.kind != "paragraph" or not kept or not introduces(document[kept[-1].start : kept[-1].end]):
+        return part.text
+    if following and _belongs_under(block, following):
+        return part.text
+    return _without(document, block, part.passages, {kept[-1], *doomed})
+
+
+def _belongs_under(lead: Block, block: Block) -> bool:
+    if block.kind == "table":
+        return not lead.opens_item or block.depth >= lead.depth
+    return block.opens_item and (not lead.opens_item or block.depth > lead.depth)
+
+
+def _joined(document: str, parts: list[_Part]) -> str:
+    """What is left, without the blank lines that set off what has gone."""
+    pieces: list[str | None] = []  # blocks, and the lines between them
+    done, is_in_list, has_lost = 0, False, False
+    for part in parts:
+        block, text = part.block, part.text
+        pieces += (document[start:end] for start, end in lines_of(document, done, block.start))
+        if text and has_lost and block.depth and not is_in_list and text.startswith("    "):
+            text = text.lstrip()  # or, with its list gone, it would turn into code
+        if text:
+            is_in_list = block.depth > 0
+        pieces.append(text)
+        done, has_lost = block.end, text is None
+    pieces += (document[start:end] for start, end in lines_of(document, done, len(document)))
+    return _close_gaps(pieces)
+
+
+def _close_gaps(pieces: list[str | None]) -> str:
     kept: list[str] = []
-    gap = False
-    for line in lines:
-        if line == _GONE:
-            gap = True
-        elif line.strip():
-            if gap and ITEM.match(line) and not (kept and (ITEM.match(kept[-1]) or _indent(kept[-1].rstrip()))):
-                line = line.lstrip() if _indent(line) > 3 else line  # or an orphaned item would turn into code
-            kept.append(line)
-            gap = False
-        elif not gap or (kept and kept[-1].strip()):
-            kept.append(line)
-    while gap and kept and not kept[-1].strip():
+    is_in_gap = False
+    for piece in pieces:
+        if piece is None:
+            is_in_gap = True
+        elif piece.strip():
+            kept.append(piece)
+            is_in_gap = False
+        elif not is_in_gap or (kept and kept[-1].strip()):
+            kept.append(piece)
+    while is_in_gap and kept and not kept[-1].strip():
         kept.pop()
     return "".join(kept)
-
-
-def _emptied(lines: list[str], index: int, kind: str) -> bool:
-    """Whether the line had something under it, and all of that is gone."""
-    lost = False
-    for number in range(index + 1, len(lines)):
-        line = lines[number]
-        if line == _GONE:
-            lost = True
-        elif kind == "table":
-            return lost and "|" not in line
-        elif not re.fullmatch(r"[-*_\s]*", line):
-            if kind == "heading":
-                return lost and 0 < _level(line) <= _level(lines[index])
-            nested = not ITEM.match(lines[index]) or _indent(line) > _indent(lines[index])
-            return lost and not (nested and (ITEM.match(line) or line.lstrip().startswith("|")))
-    return lost

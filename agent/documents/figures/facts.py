@@ -37,7 +37,7 @@ class Fact:
 
 
 def from_text(text: str) -> Iterator[Fact]:
-    for passage in passages(text):
+    for passage in passages(text, is_source=True):
         piece = text[passage.start : passage.end]
         for quantity in scan(piece):
             around = piece[max(0, quantity.start - 120) : quantity.end + 80]

@@ -1,18 +1,24 @@
-"""Cuts Markdown into the passages that are checked and edited, keeping every position in the source."""
+"""Cuts a document's blocks into the passages that are checked and edited, keeping every position in the source."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
-HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+")
-ITEM = re.compile(r"[ \t>]*(?:[-*+•]|\d{1,3}[.)])[ \t]+(?:\[[ xX]\][ \t]+)?")
-TABLE_RULE = re.compile(r"(?=.*\|)[ \t>]*\|?[ \t]*:?-+:?[ \t]*(?:\|[ \t]*:?-+:?[ \t]*)*\|?\s*$")
-BOLD_LINE = re.compile(r"\s*(\*\*|__)(?:(?!\1).)+\1:?\s*$")
-_FENCE = re.compile(r"[ \t]*(`{3,}|~{3,})[ \t]*([^`\s]*)[^`]*$")
-_UNDERLINE = re.compile(r" {0,3}(=+|-{2,})\s*$")
-_CODE = re.compile(r"^\s*(?:select|with|def|import|from|class|\$|pip|[\w.]+ ?[=(])|[{};]\s*$", re.I | re.M)
+from agent.documents.blocks import Block, Row, Span, blocks, lines_of
+
+PassageKind = Literal["prose", "item", "quote", "heading", "cell"]
+
+BOLD_LEVEL = 7  # a line that is all in bold heads what follows it, below any real heading
+PROSE_LANGUAGES = ("markdown", "md", "text", "txt", "plaintext")
+
+_BOLD = re.compile(r"\s*(\*\*|__)(?:(?!\1).)+\1:?\s*$")
+_CHECKBOX = re.compile(r"\[[ xX]\][ \t]+")
+_MAY_BE_CODE = re.compile(r"^\s*(?:select|with|def|import|from|class|\$|pip|[\w.]+ ?[=(])|[{};]\s*$", re.I | re.M)
+_OPENS_AS_CODE = re.compile(r"(?:SELECT|WITH|select|def|import|from \S+ import|pip|\$|[a-z_][\w.]* =) |[a-z_][\w.]*\(")
 _NUMBERING = re.compile(r"[*_]*(?:\d{1,2}(?:\.\d{1,2})*[.):]|\d(?:\.\d{1,2})*(?= +[A-Z][a-z]))[ \t]+")
+_COUNTS_ROWS = re.compile(r"(?i)#|no\.?|rank|step|phase|week|day|month|id|")
 _SENTENCE_END = re.compile(r"[.!?][\"”’)*_]*(\s+)(?=[^a-z\s])")
 _ABBREVIATION = re.compile(
     r"\b(?:vs|e\.g|i\.e|approx|ca|est|No|Fig|Inc|Mrs?|Ms|Dr|U\.S|Mio|Mrd|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)$"
@@ -26,8 +32,8 @@ class Passage:
 
     start: int
     end: int
-    kind: Literal["prose", "item", "quote", "heading", "cell"]
-    block: tuple[int, int]  # the whole lines of its paragraph, list item, heading or table row
+    kind: PassageKind
+    block: Span  # the whole lines of its paragraph, list item, heading or table row
     sections: tuple[str, ...] = ()  # the headings above it, outermost first, without the document's title
     lead: str = ""  # what introduces its list or table: "Our targets:", or the item it is nested in
     column: str = ""  # a cell's header
@@ -35,84 +41,131 @@ class Passage:
     first: bool = False  # a row's first cell or a header cell, which names other cells
 
 
-def passages(document: str) -> list[Passage]:
-    lines = list(re.finditer(r"[^\n]*\n|[^\n]+", document))
-    texts = _without_code([line[0] for line in lines])
-    found: list[Passage] = []
-    headings: list[tuple[int, str]] = []
-    leads: list[tuple[int, str]] = []  # by indentation
-    index = 0
-    while index < len(lines):
-        text, start = texts[index], lines[index].start()
-        following = texts[index + 1] if index + 1 < len(lines) else ""
-        sections = tuple(title for _, title in headings)
-        stop = index + 1
-        if not re.search(r"\w", text):
-            pass
-        elif level := _heading_level(text, following):
-            offset = marker.end() if (marker := HEADING.match(text)) else 0
-            offset = number.end() if (number := _NUMBERING.match(text, offset)) else offset
-            headings, leads = [entry for entry in headings if entry[0] < level], []
-            above = tuple(title for _, title in headings)
-            found.append(Passage(start + offset, start + len(text.rstrip()), "heading", lines[index].span(), above))
-            if level > 1 or len(found) > 1 or len(text.split()) <= 3:
-                headings.append((level, text[offset:].strip()))
-        elif "|" in text and TABLE_RULE.match(following):
-            stop = next((n for n in range(index + 2, len(lines)) if "|" not in texts[n]), len(lines))
-            found += _table([lines[index], *lines[index + 2 : stop]], sections, leads[0][1] if leads else "")
-            leads = []
-        else:
-            while stop < len(lines) and _continues(texts, stop):
-                stop += 1
-            block = (start, lines[stop - 1].end())
-            item, quote = ITEM.match(text), re.match(r"[ \t]*>[ \t>]*", text)
-            indent = len(text) - len(text.lstrip()) if item else -1
-            leads = [entry for entry in leads if entry[0] < indent]
-            marker = item or quote
-            kind: Literal["item", "quote", "prose"] = "item" if item else "quote" if quote else "prose"
-            spans = list(_sentences(document, start + (marker.end() if marker else 0), block[1]))
-            found += (Passage(*span, kind, block, sections, leads[-1][1] if leads else "") for span in spans)
-            last = document[slice(*spans[-1])] if spans else ""
-            if item or last.rstrip("*_").endswith(":"):
-                leads.append((indent, last))
-        index = stop
-    return found
+def passages(document: str, *, is_source: bool = False) -> list[Passage]:
+    """`is_source`: the text is an input or a result, in which indentation never means code."""
+    return [passage for _, found in outline(document, is_source=is_source) for passage in found]
 
 
-def _heading_level(text: str, following: str) -> int:
-    if marker := HEADING.match(text):
-        return len(marker[1])
-    if (rule := _UNDERLINE.match(following)) and not ITEM.match(text):
-        return 1 if "=" in rule[1] else 2
-    return 7 if BOLD_LINE.match(text) and not text.rstrip("*_ \r\n").endswith(".") else 0
+def outline(document: str, *, is_source: bool = False) -> list[tuple[Block, list[Passage]]]:
+    """Each block with its passages. Code has none."""
+    cutter = _Cutter(document)
+    found = blocks(document, is_prose=partial(is_prose, document, is_source=is_source))
+    return [(part, cutter.passages(part)) for block in found for part in _with_bold_headings(document, block)]
 
 
-def _continues(texts: list[str], index: int) -> bool:
-    text, before = texts[index], texts[index - 1]
-    if not re.search(r"\w", text) or HEADING.match(text) or ITEM.match(text) or BOLD_LINE.match(text):
-        return False
-    if text.lstrip().startswith(">") and not before.lstrip().startswith(">"):
-        return False
-    return not (index + 1 < len(texts) and TABLE_RULE.match(texts[index + 1]))
+def is_prose(document: str, code: Block, *, is_source: bool = False) -> bool:
+    """Prose in a code block is still read, or a fence around a whole document would hide it."""
+    if code.kind == "indented code":  # often by accident, so it takes more to count as code
+        return is_source or not _OPENS_AS_CODE.match(code.text(document))
+    if code.language:
+        return code.language.lower() in PROSE_LANGUAGES
+    return not _MAY_BE_CODE.search(code.text(document))
 
 
-def _without_code(lines: list[str]) -> list[str]:
-    """Blank out code blocks. Prose in a fence stays, or a fence around a whole document would hide it."""
-    texts, index = list(lines), 0
-    while index < len(lines):
-        if fence := _FENCE.match(lines[index]):
-            closes = (n for n in range(index + 1, len(lines)) if lines[n].strip().startswith(fence[1]))
-            close = next(closes, len(lines))
-            language = fence[2].lower()
-            prose = language in ("markdown", "md", "text", "txt", "plaintext") or not (
-                language or _CODE.search("".join(lines[index + 1 : close]))
-            )
-            for number in (index, close) if prose else range(index, close + 1):
-                if number < len(lines):
-                    texts[number] = ""
-            index = close
-        index += 1
-    return texts
+def _with_bold_headings(document: str, block: Block) -> Iterator[Block]:
+    """Splits a paragraph at each line that is all in bold, which is a heading unless it is a sentence."""
+    if block.kind != "paragraph":
+        yield block
+        return
+    rest = block
+    for start, end in lines_of(document, block.start, block.end):
+        line = document[start:end]
+        if not _BOLD.match(line):
+            continue
+        if start > rest.start:
+            yield replace(rest, end=start, text_end=start)
+            rest = replace(rest, start=start, text_start=start, opens_item=False)
+        if not line.rstrip("*_ \r\n").endswith("."):
+            yield replace(rest, kind="heading", level=BOLD_LEVEL, end=end, text_end=start + len(line.rstrip()))
+            rest = replace(rest, start=end, text_start=end)
+    if rest.start < rest.end:
+        yield rest
+
+
+class _Cutter:
+    """Takes a document's blocks in order, and keeps track of the headings and lead-ins above each."""
+
+    def __init__(self, document: str) -> None:
+        self._document = document
+        self._headings: list[tuple[int, str]] = []  # by level
+        self._leads: list[tuple[int, str]] = []  # by depth in a list
+        self._has_begun = False
+
+    def passages(self, block: Block) -> list[Passage]:
+        if not re.search(r"\w", block.text(self._document)):
+            return []
+        match block.kind:
+            case "heading":
+                found = [self._heading(block)]
+            case "table":
+                found = self._table(block)
+            case "paragraph":
+                found = self._paragraph(block)
+            case _:
+                return []
+        self._has_begun = True
+        return found
+
+    @property
+    def _sections(self) -> tuple[str, ...]:
+        return tuple(text for _, text in self._headings)
+
+    def _heading(self, block: Block) -> Passage:
+        start, end = _after(_NUMBERING, self._document, block), block.text_end
+        self._headings = [(level, text) for level, text in self._headings if level < block.level]
+        self._leads = []
+        passage = Passage(start, end, "heading", (block.start, block.end), self._sections)
+        is_short = len(self._document[block.start : end].split()) <= 3  # "# Targets" heads a section, even at the top
+        if block.level > 1 or self._has_begun or is_short:
+            self._headings.append((block.level, self._document[start:end]))
+        return passage
+
+    def _paragraph(self, block: Block) -> list[Passage]:
+        kind: PassageKind = "quote" if block.is_quoted else "prose"
+        start, depth = block.text_start, 0
+        if block.opens_item:
+            kind, start, depth = "item", _after(_CHECKBOX, self._document, block), block.depth
+        self._leads = [(outer, text) for outer, text in self._leads if outer < depth]
+        lead = self._leads[-1][1] if self._leads else ""
+        spans = list(_sentences(self._document, start, block.text_end))
+        last = self._document[slice(*spans[-1])]
+        if block.opens_item or introduces(last):
+            self._leads.append((depth, last))
+        return [Passage(*span, kind, (block.start, block.end), self._sections, lead) for span in spans]
+
+    def _table(self, block: Block) -> list[Passage]:
+        lead = self._leads[0][1] if self._leads else ""
+        self._leads = []
+        top, *body = block.rows
+        header = [self._document[start:end] for start, end in top.cells]
+        found = list(self._cells(top, [], lead))
+        for row in body:
+            found += self._cells(row, header, lead)
+        return found
+
+    def _cells(self, row: Row, header: list[str], lead: str) -> Iterator[Passage]:
+        texts = [self._document[start:end] for start, end in row.cells]
+        # A sentence right under a table is one more row of it, and names no other cell.
+        has_label = "|" in self._document[row.start : row.end]
+        for number, (start, end) in enumerate(row.cells):
+            column = header[number] if number < len(header) else ""
+            is_row_number = number == 0 and texts[0].isdecimal() and _COUNTS_ROWS.fullmatch(column)
+            if start == end or is_row_number:
+                continue
+            others = " | ".join(texts[:number] + texts[number + 1 :]) if header else ""
+            is_first = not header or (number == 0 and has_label)
+            yield Passage(start, end, "cell", (row.start, row.end), self._sections, lead, column, others, is_first)
+
+
+def introduces(sentence: str) -> bool:
+    """Whether it leads in to a list or a table."""
+    return sentence.rstrip("*_").endswith(":")
+
+
+def _after(opening: re.Pattern[str], document: str, block: Block) -> int:
+    """Where the block's text starts, leaving out what it opens with if that matches."""
+    match = opening.match(document, block.text_start, block.text_end)
+    return match.end() if match and document[match.end() : block.text_end].strip() else block.text_start
 
 
 def _sentences(document: str, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -131,30 +184,3 @@ def _sentences(document: str, start: int, end: int) -> Iterator[tuple[int, int]]
         if piece.strip():
             yield start + cut - len(piece.lstrip()), start + begin + len(piece.rstrip())
         begin = cut
-
-
-def _table(rows: list[re.Match[str]], sections: tuple[str, ...], lead: str) -> Iterator[Passage]:
-    header: list[str] = []
-    for row in rows:
-        cells = list(_cells(row))
-        texts = [row.string[start:end] for start, end in cells]
-        for number, (start, end) in enumerate(cells):
-            column = header[number] if number < len(header) else ""
-            if start == end or (
-                number == 0
-                and re.fullmatch(r"(?i)#|no\.?|rank|step|phase|week|day|month|id|", column)
-                and texts[0].isdecimal()
-            ):
-                continue
-            others = " | ".join(texts[:number] + texts[number + 1 :]) if header else ""
-            yield Passage(start, end, "cell", row.span(), sections, lead, column, others, not header or number == 0)
-        header = header or texts
-
-
-def _cells(row: re.Match[str]) -> Iterator[tuple[int, int]]:
-    text = row[0].rstrip()
-    opening = re.match(r"[ \t>]*\|", text)
-    for cell in re.compile(r"((?:\\.|[^|])*)(?:\||$)").finditer(text, opening.end() if opening else 0):
-        if cell[0]:
-            start = row.start() + cell.end(1) - len(cell[1].lstrip())
-            yield start, start + len(cell[1].strip())

@@ -97,5 +97,5 @@ def trends(sentence: str) -> Iterator[Trend]:
 
 
 def trends_in(text: str) -> Iterator[Trend]:
-    for passage in passages(text):
+    for passage in passages(text, is_source=True):
         yield from trends(text[passage.start : passage.end])
