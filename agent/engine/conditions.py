@@ -77,17 +77,23 @@ def _parse(condition: str) -> _Parsed:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise InputError(f"{subject} is not an expression, such as len(rows) > 0.") from error
     nodes = list(ast.walk(tree))
-    if "{{" in condition and any(isinstance(node, ast.Set) for node in nodes):
-        raise InputError(f"{subject} needs no braces: a step's id is its output.")
-    if any(isinstance(node, ast.Attribute) and node.attr.startswith("_") for node in nodes):
-        raise InputError(f"{subject} reads a private attribute.")
-    if any(isinstance(node, ast.Lambda | ast.NamedExpr | ast.Await | ast.Yield) for node in nodes):
-        raise InputError(f"{subject} may only read values, compare them and call simple functions.")
+    if problem := _refusal(condition, nodes):
+        raise InputError(f"{subject} {problem}")
     called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
     names = [node for node in nodes if isinstance(node, ast.Name)]
     local = {node.id for node in names if isinstance(node.ctx, ast.Store)}
     used = {node.id for node in names if not (id(node) in called and node.id in FUNCTIONS)}
     return _Parsed(frozenset(used - local - CONSTANTS.keys()), tree if has_cheap_syntax(nodes) else None)
+
+
+def _refusal(condition: str, nodes: list[ast.AST]) -> str | None:
+    if "{{" in condition and any(isinstance(node, ast.Set) for node in nodes):
+        return "needs no braces: a step's id is its output."
+    if any(isinstance(node, ast.Attribute) and node.attr.startswith("_") for node in nodes):
+        return "reads a private attribute."
+    if any(isinstance(node, ast.Lambda | ast.NamedExpr | ast.Await | ast.Yield) for node in nodes):
+        return "may only read values, compare them and call simple functions."
+    return None
 
 
 def _quoted(condition: str) -> str:

@@ -6,7 +6,7 @@ import random
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from agent.engine import events as ev
@@ -42,6 +42,13 @@ class Answer:
     by: str = "person"
 
 
+class Reuse(Protocol):
+    async def take_over(
+        self, journal: Journal, step: StepState, earlier: StepState, source: RunState
+    ) -> ev.StepReused | None:
+        """The event that finishes `step` with the result of `earlier`, a step of `source`, if that still holds."""
+
+
 @dataclass(frozen=True)
 class Hooks:
     observers: Sequence[Observer] = ()
@@ -51,8 +58,8 @@ class Hooks:
     asker: Callable[[Question], Awaitable[Answer | None]] | None = None
     # Called when nothing can run: a pure function that may add what comes next, such as a new plan.
     follow_up: Callable[[RunState], ev.StepsAdded | None] = lambda state: None
-    # Whether a tool's result may have changed although its arguments have not.
-    is_volatile: Callable[[str], bool] = field(default=lambda tool: False)
+    is_volatile: Callable[[str], bool] | None = None
+    reuse: Reuse | None = None  # without it, a step that has run before runs again
 
 
 class Driver:
@@ -117,7 +124,11 @@ class Driver:
         self.journal.emit(started)
         for event in first:
             self.journal.emit(event)
-        for step in self.state.steps.values() if raised else ():
+        if raised:
+            self._retry_declined(raised)
+
+    def _retry_declined(self, raised: set[str]) -> None:
+        for step in self.state.steps.values():
             if step.status == "rejected" and step.declined_limit in raised:
                 self.journal.emit(ev.StepRetried(step=step.id, why="The limit was raised."))
 
@@ -152,7 +163,9 @@ class Driver:
         return self._idle_turns[step_id] > MOST_IDLE_TURNS
 
     def _launch(self) -> None:
-        for step in () if self._stopping else scheduler.startable(self.state):
+        if self._stopping:
+            return
+        for step in scheduler.startable(self.state):
             self.journal.emit(ev.StepStarted(step=step.id))
             self._tasks[step.id] = asyncio.create_task(self._run_step(step))
 
@@ -195,45 +208,58 @@ class Driver:
             await asyncio.sleep(delay)
 
     async def _attempt(self, step: StepState) -> ev.Event:
-        limits = self.state.limits
-        if step.origin in COUNTED and step.number > limits.get("max_steps", step.number):
-            raise LimitReached("max_steps", needed=self.state.counted_steps)
-        if (left := time_left(self.state)) is not None and left <= 0:
-            raise LimitReached("timeout")
-        if (when := step.stored_spec.get("when")) and not await holds(
-            when, scope_of(self.state, step), self.state.run_id
-        ):
-            return ev.StepEnded(step=step.id, status="skipped", why=f"Its condition is false: {when}")
-        if (earlier := self.earlier(step)) and not (step.next_pos or step.asked):
-            source = self.state if step.previous else self._source
-            assert source is not None
-            if reused := await reuse.take_over(self.journal, step, earlier, source, self._hooks.is_volatile):
-                return reused
+        spec = step.spec
+        self._check_limits(step)
+        if spec.when and not await holds(spec.when, scope_of(self.state, step), self.state.run_id):
+            return ev.StepEnded(step=step.id, status="skipped", why=f"Its condition is false: {spec.when}")
+        if reused := await self._reused(step):
+            return reused
         context = StepContext(self, step)
-        try:
-            async with asyncio.timeout(step.stored_spec.get("timeout")) as deadline:
-                output = await self._handlers[step.type](context)
-        except TimeoutError:
-            if not deadline.expired():
-                raise
-            context.wait_if_in_doubt(f"The step timed out after {step.stored_spec['timeout']:g} s.")
-            raise StepError(f"Timed out after {step.stored_spec['timeout']:g} s. Raise the step's timeout.") from None
-        if "produces" in step.stored_spec and (missing := context.unwritten()):
+        handler = self._handlers[step.type]
+        output = await (_within_timeout(handler, context) if spec.timeout else handler(context))
+        if spec.produces and (missing := context.unwritten()):
             raise StepError(f"It did not write {', '.join(missing)}, which it is declared to produce.")
         return _completed(step, output)
 
+    def _check_limits(self, step: StepState) -> None:
+        if step.origin in COUNTED and step.number > self.state.limits.get("max_steps", step.number):
+            raise LimitReached("max_steps", needed=self.state.counted_steps)
+        if (left := time_left(self.state)) is not None and left <= 0:
+            raise LimitReached("timeout")
+
+    async def _reused(self, step: StepState) -> ev.StepReused | None:
+        earlier = self.earlier(step)
+        has_begun = step.next_pos or step.asked
+        if earlier is None or has_begun:
+            return None
+        source = self.state if step.previous else self._source
+        assert source is not None
+        if self._hooks.reuse is None:
+            is_volatile = self._hooks.is_volatile or (lambda tool: False)
+            return await reuse.take_over(self.journal, step, earlier, source, is_volatile)
+        return await self._hooks.reuse.take_over(self.journal, step, earlier, source)
+
     def _ask_to_go_on(self, step: StepState, reached: LimitReached) -> ev.Event:
-        """Every step that meets a limit waits on the same question."""
-        about = {"limit": reached.limit, "value": self.state.limits[reached.limit]}
-        asked = (q for q in self.state.questions.values() if q.kind == "limit" and about.items() <= q.data.items())
-        standing = (q for q in asked if q.id in self.state.open_questions or (q.answer and q.answer.choice == "reject"))
-        if (question := next(standing, None)) is None:
-            data = about | {"proposed": reached.proposal(self.state)}
-            question = self.pose(step, None, Ask("limit", reached.message(self.state), data=data))
+        data = {"limit": reached.limit, "value": self.state.limits[reached.limit]}
+        data["proposed"] = reached.proposal(self.state)
+        question = self.share(step, Ask("limit", reached.message(self.state), data=data, subject=("limit", "value")))
         if question.answer and question.answer.choice == "reject":
             why = f"{FLAGS[reached.limit]} was not raised. Resume with a higher one to go on."
             return ev.StepEnded(step=step.id, status="rejected", why=why, limit=reached.limit)
         return ev.StepWaited(step=step.id, question=question.id)
+
+    def share(self, step: StepState, ask: Ask) -> Question:
+        """The one question that all steps wait on, for its subject or, with none, for all of its data."""
+        for question in self.state.questions.values():
+            if question.kind == ask.kind and _is_about(question, ask) and self._still_counts(question):
+                return question
+        return self.pose(step, None, ask)
+
+    def _still_counts(self, question: Question) -> bool:
+        if question.answer is None:
+            return question.id in self.state.open_questions
+        # A limit that was raised, and then lowered to its old value by a resume, has to be asked about again.
+        return question.kind != "limit" or question.answer.choice == "reject"
 
     async def _run_out_of_time(self) -> None:
         await self._stop_tasks(keep_asking=True)
@@ -253,7 +279,8 @@ class Driver:
         stem = FLAGS[ask.data["limit"]].lstrip("-") if ask.kind == "limit" else step.id
         name, number = stem, 1
         while name in self.state.questions:
-            name = f"{stem}:{(number := number + 1)}"
+            number += 1
+            name = f"{stem}:{number}"
         text = self.journal.redact(ask.text)
         self.journal.emit(
             ev.QuestionAsked(
@@ -316,9 +343,29 @@ class Driver:
             self._wake.set()
 
 
+async def _within_timeout(handler: Handler, context: StepContext) -> Any:
+    seconds = context.step.spec.timeout
+    try:
+        async with asyncio.timeout(seconds) as deadline:
+            return await handler(context)
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+        context.wait_if_in_doubt(f"The step timed out after {seconds:g} s.")
+        raise StepError(f"Timed out after {seconds:g} s. Raise the step's timeout.") from None
+
+
+def _is_about(question: Question, ask: Ask) -> bool:
+    if not ask.subject:
+        return question.data == ask.data
+    return all(question.data.get(key) == ask.data[key] for key in ask.subject)
+
+
 def _completed(step: StepState, result: Any) -> ev.StepCompleted:
     output, deltas = (result.output, result.deltas) if isinstance(result, Changes) else (result, {})
-    for effect in step.effects() if output is not None else ():
+    if output is None:
+        return ev.StepCompleted(step=step.id, deltas=deltas)
+    for effect in step.effects():
         if effect.outcome and effect.outcome.output is output:
             return ev.StepCompleted(step=step.id, output_of=effect.intent.pos)
     return ev.StepCompleted(step=step.id, output=output, deltas=deltas)

@@ -7,11 +7,10 @@ call or the same question is given back at no cost; only past the end of the rec
 
 import hashlib
 import json
-import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -21,70 +20,24 @@ from agent.engine.codec import as_stored
 from agent.engine.expressions import as_text, render, scope_of
 from agent.engine.journal import Journal
 from agent.engine.limits import Budget
+from agent.engine.outcomes import Changes as Changes
+from agent.engine.outcomes import Grant as Grant
+from agent.engine.outcomes import Outcome as Outcome
+from agent.engine.outcomes import Rejected as Rejected
+from agent.engine.outcomes import StepError as StepError
+from agent.engine.outcomes import Suspended as Suspended
+from agent.engine.outcomes import describe_error as describe_error
 from agent.engine.replay import Replay
-from agent.engine.state import DONE, FAILURE, Effect, Question, Slot, StepState
+from agent.engine.step_state import DONE, FAILURE, Effect, Question, Slot, StepState
 from agent.errors import JourneymanError, OutcomeUnknownError, UnavailableError
+from agent.run.questions import Ask as Ask
+from agent.run.steps import ModelStep
 from agent.run.values import T, Value
 
-log = logging.getLogger(__name__)
 LARGEST_KEPT_FILE = 64 * 2**20  # a larger file is recorded by its hash alone
 STALE_SECONDS = 1.0  # well below the time after which a silent driver is presumed dead
 DECLINED = "The user declined this call."
 ABOUT_A_CALL = ("permission", "unknown_outcome")  # questions of these kinds never stand alone
-
-
-class StepError(JourneymanError):
-    """The step failed, and the message says why."""
-
-
-class Rejected(BaseException):
-    """A person said no, so the step is neither retried nor replanned."""
-
-
-class Suspended(BaseException):
-    """Unwinds a step that waits for an answer or, with no question, for its children."""
-
-    def __init__(self, question: str | None = None) -> None:
-        self.question = question
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    output: Any = None
-    error: str | None = None
-    usage: dict[str, Any] = field(default_factory=dict)
-    read: dict[str, str] = field(default_factory=dict)
-    changed: dict[str, str | None] = field(default_factory=dict)
-    ending: ev.Ending | None = None
-    continues_with: dict[str, Any] | None = None
-    deltas: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class Changes:
-    """What a graph's visit returns in place of a plain output."""
-
-    output: dict[str, Any]
-    deltas: dict[str, Any]
-
-
-@dataclass(frozen=True, slots=True)
-class Ask:
-    kind: ev.QuestionKind
-    text: str
-    choices: Sequence[str] = ("approve", "reject")
-    data: dict[str, Any] = field(default_factory=dict)
-    # The keys of `data` that say what a yes agrees to, so that the text may be reworded. With none, the text says it.
-    subject: Sequence[str] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Grant:
-    """What an effect was allowed."""
-
-    call: str  # a name for it that is the same on every replay
-    answer: ev.QuestionAnswered | None = None
-    allowance: float | None = None  # USD
 
 
 class Driving(Protocol):
@@ -92,6 +45,7 @@ class Driving(Protocol):
     budget: Budget
 
     def pose(self, step: StepState, pos: int | None, ask: Ask, call: str | None = None) -> Question: ...
+    def share(self, step: StepState, ask: Ask) -> Question: ...
     def earlier(self, step: StepState) -> StepState | None: ...
     def stream(self, step: StepState, delta: str | None) -> None: ...
 
@@ -202,7 +156,8 @@ class StepContext:
         if pos != intent.pos:
             intent = replace(intent, pos=pos)
         answer = None
-        for ask in filter(None, [needed]) if effect else questions(pos, needed):
+        permissions = [needed] if needed else []
+        for ask in permissions if effect else questions(pos, needed):
             answer = self._answer_about(intent, ask)
             if answer.choice == "reject" and ask.kind != "input":
                 self._journal.emit(replace(intent, repeatable=True))
@@ -375,8 +330,7 @@ class StepContext:
 
     def ask_for_run(self, ask: Ask) -> ev.QuestionAnswered:
         """A question that takes no position, and that every step asking it with the same `data` shares."""
-        asked = (q for q in self.state.questions.values() if (q.kind, q.data) == (ask.kind, ask.data))
-        return _answer_to(next(filter(self._stands, asked), None) or self._driver.pose(self.step, None, ask))
+        return _answer_to(self._driver.share(self.step, ask))
 
     def _answer_about(self, intent: ev.EffectStarted, ask: Ask) -> ev.QuestionAnswered:
         """A yes holds for what was shown: if the arguments, the diff or the command are no longer that, ask again."""
@@ -456,7 +410,7 @@ class StepContext:
         async def attempt() -> int:
             return self.step.attempt
 
-        if await self.value(FAILURE, attempt) == self.step.attempt:
+        if await self.record(FAILURE, attempt) == self.step.attempt:
             raise StepError(message)
 
     def add_steps(self, added: ev.StepsAdded) -> None:
@@ -479,16 +433,16 @@ class StepContext:
 
     def unwritten(self) -> list[str]:
         """The files in `produces` that the step has not written, whatever a model says about them."""
-        written = {name for name, digest in self.step.changed_files().items() if digest}
-        if self.step.type != "llm":  # a user's own tool, or a child, writes without telling this step
-            written = {name for name in self.products() if (self.folder / name).is_file()}
-        return [name for name in self.products() if name not in written]
+        if not isinstance(self.step.spec, ModelStep):  # a user's own tool, or a child, writes without telling this step
+            return [name for name in self.products() if not (self.folder / name).is_file()]
+        changed = self.step.changed_files()
+        return [name for name in self.products() if not changed.get(name)]
 
     def products(self) -> list[str]:
-        paths = [Path(as_text(name)) for name in self.get("produces", [])]
+        paths = [Path(as_text(name)) for name in self.fill(self.step.spec.produces)]
         is_trusted = self.state.created.trusted and self.step.origin == "user"
-        for path in () if is_trusted else paths:  # validation sees only the templates, not what they are filled with
-            if path.is_absolute() or ".." in path.parts:
+        for path in paths:  # validation sees only the templates, not what they are filled with
+            if not is_trusted and (path.is_absolute() or ".." in path.parts):
                 raise StepError(f"It produces '{path}', which is not a file name inside the run's folder.")
         return [path.as_posix() for path in paths]
 
@@ -500,14 +454,6 @@ class StepContext:
 
     async def content(self, digest: str) -> bytes | None:
         return await self._journal.store.get_blob(self.state.run_id, digest)
-
-
-def describe_error(error: BaseException) -> str:
-    """One message for the journal. An unexpected error also goes to the log with its traceback."""
-    if isinstance(error, JourneymanError):
-        return str(error)
-    log.info("Unexpected error in a step", exc_info=error)
-    return f"{type(error).__name__}: {error}"
 
 
 def _always(step: StepState) -> bool:

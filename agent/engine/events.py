@@ -4,11 +4,12 @@ import time
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, get_args
 
+from agent.run.questions import QuestionKind as QuestionKind
+
 FORMAT = 2
 
 StoredStep = dict[str, Any]  # a step definition as JSON: at least `id` and `type`
 Origin = Literal["user", "model", "loop", "system"]  # --max-steps counts the middle two
-QuestionKind = Literal["plan", "permission", "approval", "review", "unknown_outcome", "limit", "input"]
 QUESTION_KINDS: tuple[QuestionKind, ...] = get_args(QuestionKind)
 # How a call ended, where that steers what comes next. The last two are only read from format 1: a timeout that was
 # recorded as a failure, and a result that may or may not have been a redirect.
@@ -64,6 +65,8 @@ class StepsAdded(_Event):
     pos: int | None = None
     children: bool = False  # they are part of the step that added them
     supersedes: list[str] = field(default_factory=list)
+    # New definitions of steps that keep their place and their record, because nothing that bears on a result differs.
+    amended: list[StoredStep] = field(default_factory=list)
     fingerprints: dict[str, str] = field(default_factory=dict)  # of the finished steps that this displaces
     parameters: dict[str, Any] = field(default_factory=dict)
     why: str = ""

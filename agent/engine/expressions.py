@@ -9,12 +9,13 @@ from typing import Any
 from agent.engine.sizes import Size, size_of
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError, nearest
+from agent.run.details import SHARED_FACTS as SHARED_FACTS
+from agent.run.steps import SubWorkflow
 
 FIELD = r"""\.[\w-]+|\[-?\d{1,18}\]|\['[^'{}]*'\]|\["[^"{}]*"\]"""
 TEMPLATE = re.compile(r"\\\{\{|\{\{\s*([\w-]+)((?:" + FIELD + r")*)\s*\}\}")
 NEVER_EXPANDED = frozenset({"sql", "code", "command"})  # values reach these through `params`, so they stay values
 OWN_NAMES = ("parameters", "item")
-SHARED_FACTS = ("context", "period", "assumptions")  # parameters that every model step is told
 
 Lookup = Callable[[str], Any]
 
@@ -141,12 +142,12 @@ def scope_of(state: RunState, step: StepState) -> Lookup:
     def lookup(name: str) -> Any:
         current = step
         while True:
-            if name in current.stored_spec.get("bind", ()):
-                return current.stored_spec["bind"][name]
+            if name in current.spec.bind:
+                return current.spec.bind[name]
             if current.parent is None:
                 return state.parameters if name == "parameters" else state.steps[name].output
             parent = state.steps[current.parent]
-            if parent.type == "subworkflow":  # a closed scope: only its parameters come from outside
+            if isinstance(parent.spec, SubWorkflow):  # a closed scope: only its parameters come from outside
                 if name == "parameters":
                     return parameters_of(state, parent)
                 return state.steps[f"{parent.id}.{name}"].output
@@ -158,8 +159,8 @@ def scope_of(state: RunState, step: StepState) -> Lookup:
 def parameters_of(state: RunState, step: StepState) -> dict[str, Any]:
     """A sub-workflow's parameters. They follow from recorded results, so they need no record of their own."""
     if step.parameters is None:
-        given = render(step.stored_spec.get("inputs", {}), scope_of(state, step))
-        step.parameters = step.stored_spec["sub_workflow"].get("parameters", {}) | given
+        spec = step.spec.as_kind(SubWorkflow)
+        step.parameters = spec.sub_workflow.parameters | render(spec.inputs, scope_of(state, step))
     return step.parameters
 
 

@@ -18,6 +18,14 @@ class InputFile:
     role: str | None = None  # the NAME of `--input NAME=PATH`, which also names its table
 
 
+@dataclass(frozen=True, slots=True)
+class Location:
+    """Where a process has a run's folder and inputs. A worker, or a resume after an input changed, uses copies."""
+
+    folder: Path
+    inputs: tuple[InputFile, ...]
+
+
 def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -14,6 +14,7 @@ from agent.engine.effects import Changes, Grant, Outcome, StepContext, StepError
 from agent.engine.state import RunState
 from agent.engine.threads import call
 from agent.errors import InputError, OutcomeUnknownError, nearest
+from agent.run.steps import Visit
 
 END = "end"
 
@@ -99,8 +100,8 @@ class Graph:
 
 
 def visit(name: str, number: int, after: str | None = None, why: str = "") -> ev.StepsAdded:
-    step = {"id": f"{name}.{number}", "type": "node", "node": name, "visit": number}
-    return ev.StepsAdded(steps=[step | {"depends_on": [after]} if after else step], origin="loop", why=why)
+    step = Visit(id=f"{name}.{number}", node=name, visit=number, depends_on=[after] if after else [])
+    return ev.StepsAdded(steps=[step.stored()], origin="loop", why=why)
 
 
 class NodeHandler:
@@ -109,8 +110,9 @@ class NodeHandler:
         self._nodes = {**registered, **graph.nodes}
 
     async def __call__(self, context: StepContext) -> Any:
-        name, limit = context.step.stored_spec["node"], self._graph.max_visits
-        if context.step.stored_spec["visit"] > limit:
+        spec = context.step.spec.as_kind(Visit)
+        name, limit = spec.node, self._graph.max_visits
+        if spec.visit > limit:
             raise StepError(
                 f"Node '{name}' has been visited {limit} times, which is max_visits. "
                 "Check the condition that should end the loop, or resume with a higher max_visits."
@@ -145,7 +147,7 @@ class NodeHandler:
         return changes
 
     def _changes(self, context: StepContext, returned: Any) -> Changes:
-        name, state = context.step.stored_spec["node"], context.state.graph_state
+        name, state = context.step.spec.as_kind(Visit).node, context.state.graph_state
         if not isinstance(returned, dict | None):
             raise InputError(f"Node '{name}' returned a {type(returned).__name__}. Return a dict of changes, or None.")
         self._graph.successor(name, returned or {})
@@ -162,7 +164,7 @@ def whole_outputs(state: RunState) -> dict[str, dict[str, Any]]:
     """What each finished visit returned, by its step, with its large values whole."""
     values, outputs = dict(state.created.parameters), {}
     for step in state.steps.values():
-        if step.type == "node" and step.status == "completed":
+        if isinstance(step.spec, Visit) and step.status == "completed":
             outputs[step.id] = deltas.join(values, step.output, step.deltas)
             values |= outputs[step.id]
     return outputs

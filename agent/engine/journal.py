@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from agent.engine import codec
 from agent.engine import events as ev
+from agent.engine.files import Location
 from agent.engine.runs import RIVALS
 from agent.engine.secrets import Redactor
-from agent.engine.state import fold
+from agent.engine.state import RunState, fold
 from agent.engine.storage import Lease, Store
 
 POLL_SECONDS = 0.2  # how soon an answer or a cancellation from another process is noticed
@@ -20,7 +21,7 @@ class Journal:
         self.store = store
         self.events = events  # the durable ones
         self.redact = Redactor()
-        self.state = fold(codec.with_keys(event, self.redact) for event in events)  # ahead by what is still pending
+        self.state = self._fold(None)  # ahead by what is still pending
         self.notices = lease.notices
         self._lease = lease
         self._pending: list[ev.Event] = []
@@ -44,6 +45,14 @@ class Journal:
         except BaseException:
             await lease.release()
             raise
+
+    def _fold(self, location: Location | None) -> RunState:
+        return fold((codec.with_keys(event, self.redact) for event in self.events), location)
+
+    def work_in(self, location: Location) -> None:
+        """Call it before anything is emitted. If the location is new, so is `state`."""
+        if location != self.state.location:
+            self.state = self._fold(location)
 
     def emit(self, event: ev.Event) -> None:
         """Apply an event now. It is durable a moment later, or once `commit` returns."""

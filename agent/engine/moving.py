@@ -6,8 +6,7 @@ from pathlib import Path
 
 from agent.engine import events as ev
 from agent.engine.storage import Store
-
-FOLDERS_IN_DETAILS = ("project", "path")
+from agent.run.details import with_paths_changed
 
 
 def followed(created: ev.RunCreated, store: Store) -> ev.RunCreated:
@@ -25,11 +24,10 @@ def followed(created: ev.RunCreated, store: Store) -> ev.RunCreated:
         return moved(path) if os.path.exists(moved(path)) else path
 
     inputs = [given | {"path": moved_if_there(given["path"])} for given in created.inputs]
-    named = {key: created.details[key] for key in FOLDERS_IN_DETAILS if isinstance(created.details.get(key), str)}
     # A project is written to. While the original has its journal, a copy that lacks the project does without.
     original = _original_store(old, new, store)
     follow = moved if original and os.path.exists(original) else moved_if_there
-    details = created.details | {key: follow(path) for key, path in named.items()}
+    details = with_paths_changed(created.details, follow)
     return replace(created, folder=moved(created.folder), inputs=inputs, details=details)
 
 

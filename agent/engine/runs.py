@@ -74,18 +74,10 @@ async def _pages(store: Store, wanted: int, settled: Collection[str]) -> AsyncGe
 
 
 async def _entries(store: Store, page: list[Listed]) -> list[RunEntry]:
-    entries, summarised, here = [], [], str(store.path)
+    entries, summarised = [], []
     for run in page:
         try:
-            summary = run.summary if run.summary and run.summary.get("store") == here else None
-            if summary is None or summary["undriven"] != summary["driven"]:
-                # Asked first, so that a run that ends meanwhile is not taken for an interrupted one.
-                is_driven = await store.is_driven(run.run_id)
-                if summary is None or not is_driven:
-                    summary = await _summarise(store, run.run_id)
-                status = summary["driven" if is_driven else "undriven"]
-            else:
-                status = summary["undriven"]
+            status, summary = await _standing(store, run)
         except NewerError:
             entries.append(RunEntry(run.run_id, "upgrade"))
         except StoreError:
@@ -101,16 +93,28 @@ async def _entries(store: Store, page: list[Listed]) -> list[RunEntry]:
     return entries
 
 
+async def _standing(store: Store, run: Listed) -> tuple[str, Stored]:
+    """A run's status and summary. The summary that the store kept serves, unless the run may have been cut off."""
+    summary = run.summary if run.summary and run.summary.get("store") == str(store.path) else None
+    if summary and summary["undriven"] == summary["driven"]:
+        return summary["undriven"], summary
+    # Asked first, so that a run that ends meanwhile is not taken for an interrupted one.
+    is_driven = await store.is_driven(run.run_id)
+    if summary is None or not is_driven:
+        summary = await _summarise(store, run.run_id)
+    return summary["driven" if is_driven else "undriven"], summary
+
+
 async def _summarise(store: Store, run_id: str) -> Stored:
     """What a listing shows, with the status for when a process holds the run and for when none does."""
     await asyncio.sleep(0)
     state = await load_state(store, run_id)
-    created, details = state.created, state.created.details
+    created, details = state.created, state.details
     return {
         "store": str(store.path),  # a project inside the home moves with it
         "driven": scheduler.run_status(state, driven=True),
         "undriven": scheduler.run_status(state, driven=False),
-        "facts": [created.name, created.kind, created.ts, details.get("workspace"), details.get("project")],
+        "facts": [created.name, created.kind, created.ts, details.workspace, details.project],
     }
 
 

@@ -20,9 +20,9 @@ def startable(state: RunState) -> list[StepState]:
 
 def retry_delay(step: StepState, chance: float) -> float | None:
     """Seconds before the next attempt, or None when none is left. `chance` in [0, 1) adds up to a quarter."""
-    if step.retries >= step.stored_spec.get("max_retries", 0):
+    if step.retries >= step.spec.max_retries:
         return None
-    delay = step.stored_spec.get("retry_delay", 1.0) * step.stored_spec.get("retry_backoff", 2.0) ** step.retries
+    delay = step.spec.retry_delay * step.spec.retry_backoff**step.retries
     return float(round(min(delay, LONGEST_RETRY_DELAY) * (1 + chance / 4), 3))
 
 

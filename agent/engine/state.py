@@ -14,134 +14,27 @@ A step moves like this, and any other move is a damaged journal:
 
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, assert_never
 
 from agent.engine import deltas, version1
 from agent.engine import events as ev
 from agent.engine.bulk import building
-from agent.engine.files import InputFile
+from agent.engine.files import InputFile, Location
+from agent.engine.step_state import DONE as DONE
+from agent.engine.step_state import Effect as Effect
+from agent.engine.step_state import Question as Question
+from agent.engine.step_state import Record as Record
+from agent.engine.step_state import Slot as Slot
+from agent.engine.step_state import StepState as StepState
+from agent.engine.step_state import forget_failure
 from agent.engine.storage import damaged
 from agent.errors import StoreError
 from agent.run.details import Details
-from agent.run.steps import StepSpec
-from agent.run.values import T, Value
+from agent.run.steps import StepSpec, Visit
 
-DONE = ("completed", "skipped")  # the statuses that let dependants start
 COUNTED = ("model", "loop")
-FAILURE = "failure"  # the value by which a step fails one attempt and lets the next go on
-
-
-@dataclass(slots=True)
-class Effect:
-    intent: ev.EffectStarted
-    outcome: ev.EffectFinished | None = None
-
-
-Record = Effect | ev.ValueRecorded | ev.DecisionMade | ev.StepsAdded
-
-
-@dataclass(slots=True)
-class Question:
-    id: str
-    kind: ev.QuestionKind
-    step: str
-    text: str
-    choices: list[str]
-    data: dict[str, Any] = field(default_factory=dict)
-    answer: ev.QuestionAnswered | None = None
-    answered_at: int = 0  # the answer's position in the journal
-    call: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Slot:
-    """All that one position of a step holds. A call shares its position with the questions about it."""
-
-    pos: int
-    record: Record | None = None
-    questions: dict[ev.QuestionKind, Question] = field(default_factory=dict)
-    written_at: int = 0
-
-    @property
-    def effect(self) -> Effect | None:
-        return self.record if isinstance(self.record, Effect) else None
-
-
-@dataclass(slots=True)
-class StepState:
-    id: str
-    stored_spec: ev.StoredStep
-    spec: StepSpec
-    origin: ev.Origin
-    parent: str | None = None
-    added_by: str | None = None
-    number: int = 0  # its place among the steps that --max-steps counts
-    status: str = "pending"
-    output: Any = None
-    error: str | None = None
-    unavailable: bool = False
-    reused: bool = False
-    attempt: int = 0  # raised by every retry
-    retries: int = 0  # automatic retries since a person last asked for one
-    started: float | None = None
-    ended: float | None = None
-    # Times are only shown. What came first is told by these positions in the journal, which are 0 until then.
-    started_at: int = 0
-    ended_at: int = 0
-    written_at: dict[int, int] = field(default_factory=dict)  # of each of its own positions, in the order of their use
-    next_pos: int = 0
-    version: int = 1  # of its kind of step, under which its record was made
-    set_aside: dict[int, Slot] = field(default_factory=dict)  # when it started again
-    restart_pos: int = 0  # its first new position since then
-    deltas: dict[str, Any] = field(default_factory=dict)
-    declined_limit: str | None = None
-    records: dict[int, Record] = field(default_factory=dict)
-    asked: dict[tuple[int | None, str], Question] = field(default_factory=dict)
-    children: list[str] = field(default_factory=list)
-    joining: bool = False
-    unmet: int = 0
-    previous: "StepState | None" = None  # the step of this id that a new definition displaced
-    fingerprint: str | None = None
-    parameters: dict[str, Any] | None = None  # of a sub-workflow, once they have been worked out
-
-    @property
-    def type(self) -> str:
-        return str(self.stored_spec["type"])
-
-    @property
-    def depends_on(self) -> list[str]:
-        return list(self.stored_spec.get("depends_on", ()))
-
-    def effects(self, kind: str | None = None) -> list[Effect]:
-        return [r for r in self.records.values() if isinstance(r, Effect) and kind in (None, r.intent.kind)]
-
-    def slot(self, pos: int) -> Slot:
-        questions = {kind: self.asked[pos, kind] for kind in ev.QUESTION_KINDS if (pos, kind) in self.asked}
-        return Slot(pos, self.records.get(pos), questions, self.written_at[pos])
-
-    def history(self) -> list[Slot]:
-        """Everything that it has done, whether or not that still counts."""
-        return [*self.set_aside.values(), *map(self.slot, self.written_at)]
-
-    def value(self, name: str) -> Any:
-        """The latest recorded value of that name, or None."""
-        recorded = (r for r in reversed(self.records.values()) if isinstance(r, ev.ValueRecorded) and r.name == name)
-        return next((record.value for record in recorded), None)
-
-    def recorded(self, value: Value[T]) -> T | None:
-        """What it last recorded as that value."""
-        data = self.value(value.name)
-        return None if data is None else value.read(data)
-
-    def changed_files(self) -> dict[str, str | None]:
-        changed: dict[str, str | None] = {}
-        for record in self.records.values():
-            holder = record.outcome if isinstance(record, Effect) else record
-            if isinstance(holder, ev.EffectFinished | ev.ValueRecorded):
-                changed |= holder.changed
-        return changed
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,12 +65,11 @@ class Totals:
 
 
 class RunState:
-    def __init__(self, created: ev.RunCreated) -> None:
+    def __init__(self, created: ev.RunCreated, location: Location | None = None) -> None:
         self.created = created
         self.details = Details.read(created.details)
         self.run_id = created.run_id
-        self.folder = Path(created.folder)
-        self.inputs = tuple(InputFile(**given) for given in created.inputs)
+        self.location = location or Location(Path(created.folder), tuple(InputFile(**one) for one in created.inputs))
         self.parameters = dict(created.parameters)
         self.graph_state = dict(created.parameters)
         self.visits: Counter[str] = Counter()
@@ -207,6 +99,14 @@ class RunState:
         self._waiters: defaultdict[str, list[StepState]] = defaultdict(list)
 
     @property
+    def folder(self) -> Path:
+        return self.location.folder
+
+    @property
+    def inputs(self) -> tuple[InputFile, ...]:
+        return self.location.inputs
+
+    @property
     def is_acting(self) -> bool:
         """Whether a call that must not be repeated is under way, so that stopping now would leave it in doubt."""
         effects = (effect for name in self.running for effect in self.steps[name].effects())
@@ -214,33 +114,18 @@ class RunState:
 
     def apply(self, event: ev.Event) -> None:
         self.position += 1
-        if not isinstance(event, (ev.QuestionAnswered, ev.RunCancelled)):  # those may come long after a crash
-            if self.running and not isinstance(event, ev.DriverStarted):
-                self.worked += max(0.0, event.ts - self.updated)
-            self.updated = event.ts
+        self._keep_time(event)
         match event:
             case ev.StepStarted():
                 self._start(event)
             case ev.EffectStarted() | ev.EffectFinished() | ev.ValueRecorded() | ev.DecisionMade():
                 self._record(event)
             case ev.StepCompleted():
-                step = self.steps[event.step]
-                held = None if event.output_of is None else step.records[event.output_of]
-                result = held.outcome if isinstance(held, Effect) and held.outcome else event
-                step.deltas = result.deltas
-                self._end(step, "completed", event.ts, result.output)
+                self._complete(event)
             case ev.StepReused():
-                for data in event.history:
-                    self.apply(ev.from_json(data | {"ts": event.ts}))
-                step = self.steps[event.step]
-                step.reused, step.deltas = True, event.deltas
-                self._end(step, "completed", event.ts, event.output)
+                self._reuse(event)
             case ev.StepEnded():
-                step = self.steps[event.step]
-                step.error = None if event.status == "skipped" else event.why
-                step.unavailable = event.unavailable
-                step.declined_limit = version1.declined_limit(event) if self.format == 1 else event.limit
-                self._end(step, event.status, event.ts, None)
+                self._end_without_result(event)
             case ev.StepRestarted():
                 self._restart(event)
             case ev.RecordKept():
@@ -256,16 +141,9 @@ class RunState:
             case ev.QuestionAnswered():
                 self._answer(event)
             case ev.DriverStarted():
-                self.epoch, self.model, self.stopped = event.epoch, event.model or self.model, None
-                self.format, self.settings = event.format, event.settings or self.settings
-                self.places |= {event.place: event.epoch} if event.place else {}
-                self.limits |= event.limits
-                self._release_running()
+                self._start_driver(event)
             case ev.DriverStopped():
-                self._release_running()
-                # An answer or a cancellation from another process may have crossed with this event.
-                self.stopped = None if event.status == "waiting" and self.ready else event.status
-                self.cancelled &= event.status != "completed"
+                self._stop_driver(event)
             case ev.RunCancelled():
                 self.cancelled = self.stopped != "completed"
                 self._close(list(self.open_questions))
@@ -273,6 +151,31 @@ class RunState:
                 raise ValueError("the run is created twice")
             case _:
                 assert_never(event)
+
+    def _keep_time(self, event: ev.Event) -> None:
+        if isinstance(event, (ev.QuestionAnswered, ev.RunCancelled)):  # those may come long after a crash
+            return
+        if self.running and not isinstance(event, ev.DriverStarted):
+            self.worked += max(0.0, event.ts - self.updated)
+        self.updated = event.ts
+
+    def _start_driver(self, event: ev.DriverStarted) -> None:
+        self.epoch = event.epoch
+        self.format = event.format
+        self.model = event.model or self.model
+        self.settings = event.settings or self.settings
+        self.limits |= event.limits
+        self.stopped = None
+        if event.place:
+            self.places[event.place] = event.epoch
+        self._release_running()
+
+    def _stop_driver(self, event: ev.DriverStopped) -> None:
+        self._release_running()
+        # An answer or a cancellation from another process may have crossed with this event.
+        self.stopped = None if event.status == "waiting" and self.ready else event.status
+        if event.status == "completed":
+            self.cancelled = False
 
     def _move(self, step: StepState, allowed: str, status: str) -> None:
         if step.status != allowed:
@@ -304,7 +207,7 @@ class RunState:
             step.asked.pop((event.pos, "unknown_outcome"), None)  # a yes covers one repeat
         elif isinstance(event, ev.EffectFinished):
             self._finish(step, event)
-        elif isinstance(event, ev.ValueRecorded) and self.format == 1 and step.type == "node":
+        elif isinstance(event, ev.ValueRecorded) and self.format == 1 and isinstance(step.spec, Visit):
             step.records[event.pos] = version1.read_by_node(event)
         elif event.pos is not None:
             step.records[event.pos] = event
@@ -351,6 +254,27 @@ class RunState:
         if slot.record is not None:
             step.records[slot.pos] = slot.record
 
+    def _complete(self, event: ev.StepCompleted) -> None:
+        step = self.steps[event.step]
+        held = None if event.output_of is None else step.records[event.output_of]
+        result = held.outcome if isinstance(held, Effect) and held.outcome else event
+        step.deltas = result.deltas
+        self._end(step, "completed", event.ts, result.output)
+
+    def _reuse(self, event: ev.StepReused) -> None:
+        for data in event.history:
+            self.apply(ev.from_json(data | {"ts": event.ts}))
+        step = self.steps[event.step]
+        step.reused, step.deltas = True, event.deltas
+        self._end(step, "completed", event.ts, event.output)
+
+    def _end_without_result(self, event: ev.StepEnded) -> None:
+        step = self.steps[event.step]
+        step.error = None if event.status == "skipped" else event.why
+        step.unavailable = event.unavailable
+        step.declined_limit = version1.declined_limit(event) if self.format == 1 else event.limit
+        self._end(step, event.status, event.ts, None)
+
     def _end(self, step: StepState, status: str, ts: float, output: Any) -> None:
         self._move(step, "running", status)
         step.output, step.ended, step.ended_at = output, ts, self.position
@@ -359,7 +283,7 @@ class RunState:
             self._close(question.id for question in step.asked.values())
         if status not in DONE:
             return
-        if step.type == "node":
+        if isinstance(step.spec, Visit):
             changes = deltas.join(self.graph_state, output, step.deltas)
             self.graph_state |= {key: value for key, value in changes.items() if key != "next"}
         parent = [step.parent] if step.parent and self.steps[step.parent].joining else []
@@ -375,29 +299,35 @@ class RunState:
             self._use(self.steps[event.by], event.pos)
         for step_id, fingerprint in event.fingerprints.items():
             self.steps[step_id].fingerprint = fingerprint
-        displaced = [*event.supersedes, *(spec["id"] for spec in event.steps if spec["id"] in self.steps)]
+        for stored in event.amended:
+            spec = StepSpec.read(stored)
+            self.steps[spec.id].stored_spec, self.steps[spec.id].spec = stored, spec
+        specs = [StepSpec.read(stored) for stored in event.steps]
+        displaced = [*event.supersedes, *(spec.id for spec in specs if spec.id in self.steps)]
         for step_id in displaced:
             self._supersede(self.steps[step_id])
-        parent = event.by if event.children else None
-        added = []
-        for spec in event.steps:
-            old = self.steps.get(spec["id"])
-            step = self.steps[spec["id"]] = StepState(
-                spec["id"], spec, StepSpec.read(spec), event.origin, parent, event.by
-            )
-            step.previous = old.previous if old and not (old.next_pos or old.asked or old.ended_at) else old
-            self.counted_steps += event.origin in COUNTED
-            step.number = self.counted_steps
-            added.append(step)
-            if step.type == "node":
-                self.visits[spec["node"]] += 1
-        if parent:
-            self.steps[parent].children += [step.id for step in added]
+        added = [self._add_step(stored, spec, event) for stored, spec in zip(event.steps, specs, strict=True)]
         if displaced:
             self._dependants.clear()
             self.ready.clear()
         for step in self.steps.values() if displaced else added:
             self._index(step)
+
+    def _add_step(self, stored: ev.StoredStep, spec: StepSpec, event: ev.StepsAdded) -> StepState:
+        step = StepState(spec.id, stored, spec, event.origin, added_by=event.by)
+        if old := self.steps.get(step.id):
+            has_begun = old.next_pos or old.asked or old.ended_at
+            step.previous = old if has_begun else old.previous
+        self.steps[step.id] = step
+        if event.children and event.by:
+            step.parent = event.by
+            self.steps[event.by].children.append(step.id)
+        if event.origin in COUNTED:
+            self.counted_steps += 1
+        step.number = self.counted_steps
+        if isinstance(spec, Visit):
+            self.visits[spec.node] += 1
+        return step
 
     def _supersede(self, step: StepState) -> None:
         step.status = "superseded"
@@ -435,7 +365,7 @@ class RunState:
             if isinstance(last, Effect) and last.outcome and last.outcome.error is not None:
                 del step.records[last.intent.pos]
         else:
-            _forget_failure(step)
+            forget_failure(step)
         if event.delay is None:
             self._move(step, "rejected" if step.status == "rejected" else "failed", "pending")
 
@@ -472,35 +402,14 @@ class RunState:
             self._move(self.steps[step_id], "running", "pending")
 
 
-def _forget_failure(step: StepState) -> None:
-    """If the step's last call failed, a retry makes it again. All that came before it is kept."""
-    later: list[int] = []
-    for pos in reversed(step.written_at):
-        record = step.records.get(pos)
-        if not isinstance(record, ev.ValueRecorded | ev.DecisionMade):
-            break
-        if isinstance(record, ev.ValueRecorded) and record.name == FAILURE:
-            return  # the step dealt with that call's failure, and then failed on purpose
-        later.append(pos)
-    else:
-        return
-    if not isinstance(record, Effect) or record.outcome is None or record.outcome.error is None:
-        return
-    if record.outcome.ending == "cut_off":
-        record.outcome = None  # so that the retry asks first
-    else:
-        del step.records[pos]
-    for after in later:
-        del step.records[after], step.written_at[after]
-
-
 @building()
-def fold(events: Iterable[ev.Event]) -> RunState:
+def fold(events: Iterable[ev.Event], location: Location | None = None) -> RunState:
+    """`location` is where this process has the run's files, if not where the run recorded them."""
     stream = iter(events)
     first = next(stream, None)
     if not isinstance(first, ev.RunCreated):
         raise StoreError("The journal does not start with the run's creation. Restore it, or delete the run.")
-    state = RunState(first)
+    state = RunState(first, location)
     for position, event in enumerate(stream, start=2):
         try:
             state.apply(event)

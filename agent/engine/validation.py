@@ -22,13 +22,13 @@ STEP_ID = re.compile(r"\w[\w-]{0,99}")
 REQUIRED = {
     StepType.TOOL: ("tool",),
     StepType.LLM: ("prompt",),
-    StepType.APPROVAL: (),
     StepType.MAP: ("map_input", "map_step"),
     StepType.SUBWORKFLOW: ("sub_workflow",),
 }
+TAKE_NO_INPUTS = (StepType.LLM, StepType.APPROVAL, StepType.MAP)  # any other kind has its arguments there
 BELONGS_TO = {
     "tool": (StepType.TOOL,),
-    "inputs": (StepType.TOOL, StepType.SUBWORKFLOW),
+    "inputs": tuple(kind for kind in StepType if kind not in TAKE_NO_INPUTS),
     "prompt": (StepType.LLM, StepType.APPROVAL),
     "tools": (StepType.LLM,),
     "sections": (StepType.LLM,),
@@ -131,26 +131,23 @@ class _Checker:
         if depth > DEEPEST_NESTING:
             yield f"maps and sub-workflows nest at most {DEEPEST_NESTING} deep."
             return
-        yield from (f"a {step.type} step needs '{key}'." for key in REQUIRED[step.type] if getattr(step, key) is None)
-        for key, types in BELONGS_TO.items():
-            if getattr(step, key) and step.type not in types:
-                yield f"'{key}' belongs to {' and '.join(types)} steps, and this is a {step.type} step."
-        for name in [*([step.tool] if step.tool else []), *(step.tools or ())]:
-            if name not in self.tools:
-                yield f"there is no tool '{name}'.{nearest(name, self.tools)}"
+        yield from _field_problems(step)
+        yield from self._unknown_tools(step)
         for name in step.produces:
             if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts or not name.strip():
                 yield f"it produces '{name}', which is not a file name inside the run's folder."
         yield from self._references(step, owner)
         if step.map_step:
-            if step.map_step.depends_on:
-                yield "'depends_on' goes on the map, not on its 'map_step'."
-            for name in _produced(step.map_step):
-                if not any(used == "item" for used, _ in templates(name)):
-                    yield f"every item would produce '{name}'. Put {{{{item}}}} in the file's name."
+            yield from _map_problems(step.map_step)
             yield from self._step(step.map_step, owner, depth + 1)
         if inner := step.sub_workflow:
             yield from _Checker(inner, self.tools, {*inner.parameters, *step.inputs}, (), depth + 1).problems()
+
+    def _unknown_tools(self, step: StepDefinition) -> Iterator[str]:
+        named = [step.tool] if step.tool else []
+        for name in named + (step.tools or []):
+            if name not in self.tools:
+                yield f"there is no tool '{name}'.{nearest(name, self.tools)}"
 
     def _references(self, step: StepDefinition, owner: StepDefinition) -> Iterator[str]:
         used = [*templates(step.inputs), *templates([step.prompt, step.map_input, step.produces])]
@@ -161,18 +158,21 @@ class _Checker:
         except InputError as error:
             yield str(error)
         for name, path in used:
-            if name == "parameters":
-                if path and path[0] not in self.parameters:
-                    yield f"there is no parameter '{path[0]}'.{nearest(path[0], self.parameters)}"
-            elif name == "item":
-                if step is owner:
-                    yield "'item' exists only inside a map's 'map_step'."
-            elif name not in self.needs:
-                yield f"it uses '{name}', which is not a step.{nearest(name, [*self.needs, *OWN_NAMES])}"
-            elif not self._precedes(name, owner.id):
-                yield f"it uses '{name}' but does not depend on it. Add '{name}' to depends_on."
-            elif path and path[0] != "output":
-                yield f"a step has only an output. Did you mean {{{{{name}.output.{'.'.join(path)}}}}}?"
+            yield from self._reference(name, path, step, owner)
+
+    def _reference(self, name: str, path: list[str], step: StepDefinition, owner: StepDefinition) -> Iterator[str]:
+        if name == "parameters":
+            if path and path[0] not in self.parameters:
+                yield f"there is no parameter '{path[0]}'.{nearest(path[0], self.parameters)}"
+        elif name == "item":
+            if step is owner:
+                yield "'item' exists only inside a map's 'map_step'."
+        elif name not in self.needs:
+            yield f"it uses '{name}', which is not a step.{nearest(name, [*self.needs, *OWN_NAMES])}"
+        elif not self._precedes(name, owner.id):
+            yield f"it uses '{name}' but does not depend on it. Add '{name}' to depends_on."
+        elif path and path[0] != "output":
+            yield f"a step has only an output. Did you mean {{{{{name}.output.{'.'.join(path)}}}}}?"
 
     def _shared_files(self) -> Iterator[str]:
         producers: dict[str, list[str]] = {}
@@ -207,7 +207,26 @@ class _Checker:
         return bits, ancestors
 
 
+def _field_problems(step: StepDefinition) -> Iterator[str]:
+    for key in REQUIRED.get(step.type, ()):
+        if getattr(step, key) is None:
+            yield f"a {step.type} step needs '{key}'."
+    for key, types in BELONGS_TO.items():
+        if getattr(step, key) and step.type not in types:
+            yield f"'{key}' belongs to {' and '.join(types)} steps, and this is a {step.type} step."
+
+
+def _map_problems(inner: StepDefinition) -> Iterator[str]:
+    if inner.depends_on:
+        yield "'depends_on' goes on the map, not on its 'map_step'."
+    for name in _produced(inner):
+        if not any(used == "item" for used, _ in templates(name)):
+            yield f"every item would produce '{name}'. Put {{{{item}}}} in the file's name."
+
+
 def _produced(step: StepDefinition) -> Iterator[str]:
     yield from step.produces
-    for inner in step.sub_workflow.steps if step.sub_workflow else ():
+    if step.sub_workflow is None:
+        return
+    for inner in step.sub_workflow.steps:
         yield from (name for name in _produced(inner) if "{{" not in name)

@@ -1,18 +1,21 @@
 """Keeps a run's inputs in the store, and puts back what it needs, so that it finishes on what it began with."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from agent.engine import events as ev
 from agent.engine.effects import LARGEST_KEPT_FILE
-from agent.engine.files import file_hash, place_of, write_atomically
+from agent.engine.files import Location, place_of
+from agent.engine.journal import Journal
+from agent.engine.kept_files import hash_if_there, is_unchanged, put_back
 from agent.engine.secrets import Redactor
 from agent.engine.state import RunState
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
 from agent.errors import InputError
+from agent.run.details import RunKind
 
 
 async def keep(store: Store, created: ev.RunCreated) -> None:
@@ -26,61 +29,84 @@ async def keep(store: Store, created: ev.RunCreated) -> None:
                 room -= size
 
 
-async def restore(store: Store, state: RunState, cache: Path) -> list[str]:
-    """Point the state at the kept copy of each input that has changed or gone. Returns a notice for each."""
-    notices, inputs = [], list(state.inputs)
-    for index, given in enumerate(inputs):
-        path = Path(given.path)
-        if path.is_file() and await in_thread(file_hash, path) == given.sha256:
+async def locate(store: Store, state: RunState, cache: Path) -> tuple[Location, list[str]]:
+    """The run's location, with the kept copy of each input that has changed or gone, and a notice for each."""
+    inputs, notices = [], []
+    advice = f"To use the new one: journeyman rerun {state.run_id} --input PATH"
+    for given in state.inputs:
+        if await is_unchanged(given):
+            inputs.append(given)
             continue
-        advice = f"To use the new one: journeyman rerun {state.run_id} --input PATH"
-        if (content := await store.get_blob(state.run_id, given.sha256)) is None:
-            raise InputError(
-                f"{path} has changed or gone since the run began, and no copy was kept. Put it back. {advice}"
-            )
-        copy = cache / "inputs" / given.sha256 / path.name
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(copy, content)
-        inputs[index] = replace(given, path=str(copy))
-        notices.append(
-            f"{path} has changed or gone since the run began, so the run goes on with its own copy. {advice}"
-        )
-    state.inputs = tuple(inputs)
+        folder, name = cache / "inputs" / given.sha256, Path(given.path).name
+        problem = f"{given.path} has changed or gone since the run began"
+        if await put_back(store, state.run_id, folder, {name: given.sha256}):
+            raise InputError(f"{problem}, and no copy was kept. Put it back. {advice}")
+        inputs.append(replace(given, path=str(folder / name)))
+        notices.append(f"{problem}, so the run goes on with its own copy. {advice}")
+    return Location(state.folder, tuple(inputs)), notices
+
+
+async def ready_inputs(journal: Journal, cache: Path) -> list[str]:
+    """Have the run go on with the inputs that it began with. `journal.state` may be new afterwards."""
+    location, notices = await locate(journal.store, journal.state, cache)
+    journal.work_in(location)
+    return notices
+
+
+async def ready_folder(journal: Journal, scratch: Path | None) -> list[str]:
+    """Fill the folder that the run recorded, or a new one in `scratch`. `journal.state` may be new afterwards."""
+    if scratch:
+        journal.work_in(Location(scratch / journal.state.folder.name, journal.state.inputs))
+    return await _fill_folder(journal.store, journal.state, journal.events, is_new=scratch is not None)
+
+
+async def restore(store: Store, state: RunState, cache: Path) -> list[str]:
+    state.location, notices = await locate(store, state, cache)
     return notices
 
 
 async def restore_files(store: Store, state: RunState, events: Sequence[ev.Event], scratch: Path | None) -> list[str]:
-    """Get the run's folder ready for a resume: the one that it recorded, or a new one in `scratch`."""
     if scratch:
-        state.folder = scratch / state.folder.name
-    if state.created.kind == "code":  # a working copy is more than the run's files, and its team rebuilds it
+        state.location = Location(scratch / state.folder.name, state.inputs)
+    return await _fill_folder(store, state, events, is_new=scratch is not None)
+
+
+async def _fill_folder(store: Store, state: RunState, events: Sequence[ev.Event], *, is_new: bool) -> list[str]:
+    if state.created.kind == RunKind.CODE:  # a working copy is more than the run's files, and its team rebuilds it
         return []
-    if scratch:
-        return _not_kept(await _put_back(store, state, _own_files(state)))
-    notices = await restore_folder(store, state)
-    return notices or (await _catch_up(store, state, events) if may_move(state) else [])
+    if is_new:
+        return _not_kept(await put_back(store, state.run_id, state.folder, _own_files(state)))
+    if notices := await restore_folder(store, state):
+        return notices
+    return await _catch_up(store, state, events) if may_move(state) else []
 
 
 def may_move(state: RunState) -> bool:
     """Whether workers, which leave nothing in its folder, may have driven the run."""
-    return "service" in state.created.details
+    return state.details.service is not None
 
 
 async def restore_folder(store: Store, state: RunState) -> list[str]:
     """Put back the run's files if its whole folder has gone. One file that a person deleted stays deleted."""
     if not (files := _own_files(state)) or state.folder.exists():
         return []
-    lost = await _put_back(store, state, files)
+    lost = await put_back(store, state.run_id, state.folder, files)
     but = f", except {', '.join(lost)}, of which no copy was kept" if lost else ""
     return [f"{state.folder} had gone, so the run's files were put back from the store{but}."]
 
 
-async def _catch_up(store: Store, state: RunState, events: Sequence[ev.Event]) -> list[str]:
-    """Bring in what the run has written on other machines since it last worked here. A person's changes stay."""
-    last_here = state.places.get(place_of(state.folder), 0)
-    versions: defaultdict[str, set[str | None]] = defaultdict(lambda: {None})
-    left_here: dict[str, str | None] = {}
-    epoch, left_at = 0, 0.0
+@dataclass
+class _PastWrites:
+    """What the run has written anywhere, and how it left the folder on this machine."""
+
+    last_epoch_here: int
+    versions: defaultdict[str, set[str | None]] = field(default_factory=lambda: defaultdict(lambda: {None}))
+    left_here: dict[str, str | None] = field(default_factory=dict)
+    left_at: float = 0.0
+
+
+def _past_writes(state: RunState, events: Sequence[ev.Event]) -> _PastWrites:
+    past, epoch = _PastWrites(state.places.get(place_of(state.folder), 0)), 0
     for event in events:
         if isinstance(event, ev.DriverStarted):
             epoch = event.epoch
@@ -88,23 +114,30 @@ async def _catch_up(store: Store, state: RunState, events: Sequence[ev.Event]) -
             continue
         changed = {} if isinstance(event, ev.DriverStopped) else event.changed
         for name, digest in changed.items():
-            versions[name].add(digest)
-        if epoch <= last_here:
-            left_here |= changed
-            left_at = event.ts
+            past.versions[name].add(digest)
+        if epoch <= past.last_epoch_here:
+            past.left_here |= changed
+            past.left_at = event.ts
+    return past
 
-    def is_behind(name: str) -> bool:
-        path, latest = state.folder / name, state.writes[name]
-        if Path(name).is_absolute() or latest.epoch <= last_here:
-            return False
-        found = file_hash(path) if path.is_file() else None
-        # Both times are this machine's. If its clock went back, only a copy of what the store has is replaced.
-        if found and found == left_here.get(name) and path.stat().st_mtime > left_at:
-            return False  # a person has saved it again since
-        return found != latest.digest and found in versions[name]
 
-    behind = await in_thread(lambda: [name for name in state.writes if is_behind(name)])
-    return _not_kept(await _put_back(store, state, {name: state.writes[name].digest for name in behind}))
+def _is_behind(state: RunState, past: _PastWrites, name: str) -> bool:
+    path, latest = state.folder / name, state.writes[name]
+    if Path(name).is_absolute() or latest.epoch <= past.last_epoch_here:
+        return False
+    found = hash_if_there(path)
+    # Both times are this machine's. If its clock went back, only a copy of what the store has is replaced.
+    if found and found == past.left_here.get(name) and path.stat().st_mtime > past.left_at:
+        return False  # a person has saved it again since
+    return found != latest.digest and found in past.versions[name]
+
+
+async def _catch_up(store: Store, state: RunState, events: Sequence[ev.Event]) -> list[str]:
+    """Bring in what the run has written on other machines since it last worked here. A person's changes stay."""
+    past = _past_writes(state, events)
+    behind = await in_thread(lambda: [name for name in state.writes if _is_behind(state, past, name)])
+    latest = {name: state.writes[name].digest for name in behind}
+    return _not_kept(await put_back(store, state.run_id, state.folder, latest))
 
 
 def _own_files(state: RunState) -> dict[str, str]:
@@ -113,18 +146,3 @@ def _own_files(state: RunState) -> dict[str, str]:
 
 def _not_kept(lost: list[str]) -> list[str]:
     return [f"No copy was kept of {', '.join(lost)}, which the run wrote on another machine."] if lost else []
-
-
-async def _put_back(store: Store, state: RunState, files: Mapping[str, str | None]) -> list[str]:
-    """Returns the names of which the store has no copy."""
-    lost = []
-    for name, digest in files.items():
-        path = state.folder / name
-        if digest is None:
-            path.unlink(missing_ok=True)
-        elif (content := await store.get_blob(state.run_id, digest)) is None:
-            lost.append(name)
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, content)
-    return lost

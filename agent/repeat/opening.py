@@ -2,43 +2,42 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from agent.engine import events as ev
+from agent.engine import kept_files
 from agent.engine.expressions import escape
-from agent.engine.files import InputFile, file_hash
+from agent.engine.files import InputFile
 from agent.engine.state import RunState
 from agent.engine.storage import Store
-from agent.engine.threads import in_thread
 from agent.errors import InputError
+from agent.run.details import Details
+from agent.run.steps import Approval, held_back, id_of
 
 
 def behind_question(added: list[ev.StepsAdded], text: str) -> list[ev.StepsAdded]:
     """The same steps, none of which starts until a person has said yes. No flag answers an approval."""
-    name, taken = "data", {spec["id"] for event in added for spec in event.steps}
+    name, taken = "data", {id_of(stored) for event in added for stored in event.steps}
     while name in taken:
         name += "_"
     why = "Old data, or an old period, is never used without asking."
-    question = {"id": name, "type": "approval", "description": "Check the data", "prompt": escape(text)}
-    held = [
-        replace(e, steps=[spec | {"depends_on": spec.get("depends_on") or [name]} for spec in e.steps]) for e in added
-    ]
+    question = Approval(id=name, description="Check the data", prompt=escape(text)).stored()
+    held = [replace(event, steps=[held_back(stored, [name]) for stored in event.steps]) for event in added]
     return [ev.StepsAdded(steps=[question], origin="system", why=why), *held]
 
 
 async def inherit_inputs(store: Store, created: ev.RunCreated) -> None:
     """An input that has changed or gone since the earlier run comes from that run's copy."""
-    earlier = created.details["inputs_of"]
+    earlier = Details.read(created.details).inputs_of
+    if earlier is None:
+        return
     for given in (InputFile(**fields) for fields in created.inputs):
-        path = Path(given.path)
-        if path.is_file() and await in_thread(file_hash, path) == given.sha256:
+        if await kept_files.is_unchanged(given):
             continue
-        if (content := await store.get_blob(earlier, given.sha256)) is None:
+        if not await kept_files.share(store, earlier, created.run_id, given.sha256):
             raise InputError(
-                f"{path} has changed or gone since run {earlier}, which kept no copy. Put it back, or give a new one: "
-                f"journeyman rerun {earlier} --input PATH"
+                f"{given.path} has changed or gone since run {earlier}, which kept no copy. "
+                f"Put it back, or give a new one: journeyman rerun {earlier} --input PATH"
             )
-        await store.put_blob(created.run_id, content)
 
 
 class Notices:
@@ -50,7 +49,7 @@ class Notices:
     def on_events(self, events: Sequence[ev.Event], state: RunState) -> None:
         for event in events:
             if isinstance(event, ev.RunCreated):
-                self._pass_on(event.details.get("notices", ()))
+                self._pass_on(state.details.notices)
             elif isinstance(event, ev.DecisionMade) and event.kind == "notice":
                 self._pass_on([event.what])
 

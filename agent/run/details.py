@@ -1,9 +1,13 @@
 """What is noted about a run when it is created, beyond what the engine needs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from agent.run.stored import Json, Stored
+
+SHARED_FACTS = ("context", "period", "assumptions")  # parameters that every model step is told
+READ_BY_TOOLS = ("amounts_in",)  # parameters that reach a metric with no template
 
 
 class RunKind(StrEnum):
@@ -89,3 +93,9 @@ class Details(Stored):
     @property
     def is_sample(self) -> bool:
         return bool(self.notice)
+
+
+def with_paths_changed(stored: Json, change: Callable[[str], str]) -> Json:
+    """Stored details with each path outside the run's folder changed. A program's own keys are kept."""
+    paths = {key: stored[key] for key in ("project", "path") if isinstance(stored.get(key), str)}
+    return stored | {key: change(path) for key, path in paths.items()}

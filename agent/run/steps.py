@@ -4,13 +4,17 @@ Text fields may hold templates such as `{{fetch.output}}`, which `StepContext.fi
 """
 
 import builtins
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, TypeVar
 
 from agent.run.stored import Json, Stored, known_fields
 
 Kind = TypeVar("Kind", bound="StepSpec")
+
+RETRY_SETTINGS = ("max_retries", "retry_delay", "retry_backoff", "timeout")
+NO_BEARING = ("description", "explanation", *RETRY_SETTINGS)  # on what a step gives
+TEMPLATED = ("inputs", "prompt", "produces")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +77,18 @@ class StepSpec(Stored):
         """The tools that its own definition names."""
         return []
 
+    @property
+    def own_templates(self) -> list[Any]:
+        """The fields that are filled in when it runs, without those of the steps inside it."""
+        return []
+
+    def as_child_of(self, parent: "StepSpec") -> "StepSpec":
+        """Named below its parent, and with the parent's retry settings where it has none of its own."""
+        usual = StepSpec()
+        inherited = {key: getattr(parent, key) for key in RETRY_SETTINGS if getattr(self, key) == getattr(usual, key)}
+        depends_on = [f"{parent.id}.{name}" for name in self.depends_on]
+        return replace(self, id=f"{parent.id}.{self.id}", depends_on=depends_on, **inherited)
+
 
 @dataclass(frozen=True, kw_only=True)
 class ToolStep(StepSpec):
@@ -89,6 +105,10 @@ class ToolStep(StepSpec):
     def named_tools(self) -> list[str]:
         return [self.tool]
 
+    @property
+    def own_templates(self) -> list[Any]:
+        return [self.inputs]
+
 
 @dataclass(frozen=True, kw_only=True)
 class ModelStep(StepSpec):
@@ -102,6 +122,10 @@ class ModelStep(StepSpec):
     @property
     def named_tools(self) -> list[str]:
         return self.tools or []
+
+    @property
+    def own_templates(self) -> list[Any]:
+        return [self.prompt]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,6 +155,10 @@ class Approval(StepSpec):
 
     prompt: str | None = None
 
+    @property
+    def own_templates(self) -> list[Any]:
+        return [self.prompt]
+
 
 @dataclass(frozen=True, kw_only=True)
 class MapStep(StepSpec):
@@ -142,6 +170,15 @@ class MapStep(StepSpec):
     def parts(self) -> Iterator[StepSpec]:
         yield self
         yield from self.map_step.parts()
+
+    @property
+    def own_templates(self) -> list[Any]:
+        return [self.map_input]
+
+    def stored_children(self, items: list[Any]) -> list[Json]:
+        """One step for each item. They share the template's values, as there may be very many."""
+        template = self.map_step.as_child_of(self).stored()
+        return [template | {"id": f"{self.id}.{index}", "bind": {"item": item}} for index, item in enumerate(items)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,6 +202,13 @@ class SubWorkflow(StepSpec):
         yield self
         for step in self.sub_workflow.steps:
             yield from step.parts()
+
+    @property
+    def own_templates(self) -> list[Any]:
+        return [self.inputs]
+
+    def stored_children(self) -> list[Json]:
+        return [step.as_child_of(self).stored() for step in self.sub_workflow.steps]
 
     def with_steps(self, steps: list[StepSpec]) -> "SubWorkflow":
         return replace(self, sub_workflow=replace(self.sub_workflow, steps=steps))
@@ -236,3 +280,26 @@ def _kind_of(data: Mapping[str, Any]) -> type[StepSpec]:
     if kind is ModelStep:
         return next((special for key, special in MODEL_KINDS.items() if key in data), ModelStep)
     return kind
+
+
+def essence(stored: Json) -> Json:
+    """What a step's result depends on. Hashes of this are in journals, so it is cut from the JSON as it was stored."""
+    kept = {key: value for key, value in stored.items() if key not in NO_BEARING}
+    if stored["type"] == Approval.stored_type and not stored.get("prompt") and stored.get("description"):
+        kept["description"] = stored["description"]  # it is the question that a person answered
+    return kept
+
+
+def filled_essence(stored: Json, fill: Callable[[Any], Any], depends_on: list[str]) -> Json:
+    """The essence with its templates filled in, and with those dependencies."""
+    filled = {key: fill(value) if key in TEMPLATED else value for key, value in essence(stored).items()}
+    return filled | {"depends_on": depends_on}
+
+
+def held_back(stored: Json, by: list[str]) -> Json:
+    """The same step. If it waits for no other, it now waits for those."""
+    return stored | {"depends_on": stored.get("depends_on") or by}
+
+
+def id_of(stored: Json) -> str:
+    return str(stored["id"])
