@@ -11,7 +11,7 @@ MODULES = (
     "agent.small.suggestions",
     "agent.models.openai_compatible",
     "anyio._backends._asyncio",
-    "charset_normalizer",
+    "bs4",
     "filelock",
     "genai_prices.data",
     "httpcore2",
