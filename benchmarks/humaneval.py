@@ -20,7 +20,9 @@ from typing import Any
 from agent.executor.conversation import output_room
 from agent.models.base import Model, Request, UserMessage
 from agent.models.choose import open_model, resolve_spec
-from agent.small.coding.splicing import END_OF_BLOCK, code_in, defined, without_demonstration
+from agent.small.coding.replies import END_OF_BLOCK, code_in
+from agent.small.coding.splicing import without_demonstration
+from agent.small.coding.syntax import defined
 from agent.tools import sandbox
 from benchmarks.local_server import Silent
 

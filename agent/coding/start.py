@@ -7,6 +7,8 @@ from pathlib import Path
 from agent.engine.assignment import Assignment
 from agent.engine.events import StepsAdded
 from agent.errors import InputError
+from agent.run.details import Details, RunKind
+from agent.run.steps import RoleStep
 
 
 def coding_assignment(
@@ -17,14 +19,15 @@ def coding_assignment(
     root = Path(project).expanduser().resolve()
     if not root.is_dir():
         raise InputError(f"The project {root} is not a folder. Create it, or give another with --project DIR.")
-    first = {"id": "orchestrator.1", "type": "role", "role": "orchestrator", "description": "Route the request"}
+    first = RoleStep(id="orchestrator.1", role="orchestrator", description="Route the request")
+    details = Details(project=str(root), test=test or None)
     return replace(
         checked,
-        work=[StepsAdded(steps=[first], why="A coding task starts with its Orchestrator.")],
+        work=[StepsAdded(steps=[first.stored()], why="A coding task starts with its Orchestrator.")],
         name=" ".join(task.split())[:60],
         task=task,
         parameters={"context": context} if context else {},
-        details={"kind": "code", "project": str(root)} | ({"test": test} if test else {}),
+        details={"kind": RunKind.CODE.value} | details.stored(),
         folder=work_folder(storage, checked.run_id) / "copy",
     )
 

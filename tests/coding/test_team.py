@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from agent.coding import roles
-from agent.coding.checks import testing
+from agent.coding.roles.base import checking
 from agent.coding.start import coding_assignment
 from agent.coding.team import undo_steps
 from agent.coding.workspace import transaction
@@ -255,8 +255,9 @@ async def test_each_role_has_only_its_tools_and_a_bad_plan_goes_back(desk, proje
 
 async def test_a_new_role_is_one_module(desk, project, tmp_path, monkeypatch):
     module = (
-        "from agent.coding.plan_step import carry_out\nfrom agent.coding.role import CHANGING, Role\n\n"
-        'ROLE = Role("You write manuals.", carry_out, CHANGING, takes="writes documentation")\n'
+        "from agent.coding.roles.base.plan_step import ChangingRole\n\n"
+        'class Docs(ChangingRole):\n    prompt = "You write manuals."\n    takes = "writes documentation"\n\n'
+        "ROLE = Docs\n"
     )
     monkeypatch.setattr(roles, "__path__", [*roles.__path__, str(write(tmp_path / "roles", {"docs.py": module}))])
     team = Team([plan(("docs", "Describe it", ["README.md"]))], others={"docs": [change(("README.md", "# It\n"))]})
@@ -302,12 +303,12 @@ async def test_debug_mends_what_the_sandbox_does_not_explain(desk, project):
 
 
 async def test_tests_that_time_out_outside_the_sandbox_are_asked_about(desk, project, tmp_path, monkeypatch):
-    real = testing.run_tests
+    real = checking.run_tests
 
     def impatient(*given, confined, **options):
         return real(*given, confined=confined, **options, seconds=600 if confined else 1)
 
-    monkeypatch.setattr(testing, "run_tests", impatient)
+    monkeypatch.setattr(checking, "run_tests", impatient)
     binds = "python -c 'import socket; socket.socket()'"
     command = f"test -e double.py || exit 0; echo sent >> {tmp_path / 'sent'} && sleep 60; {binds}"
     await start(desk, Team([ONE_STEP], code=[change(DOUBLE)]), project, test=command)

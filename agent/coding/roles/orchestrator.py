@@ -1,67 +1,77 @@
 """Routes the request and, once a round is over, decides whether the work is complete."""
 
-from typing import Any
-
-from agent.coding import wording
-from agent.coding.presenting import checks_text, described, diff_text
-from agent.coding.role import Role
-from agent.coding.role_context import RoleContext
+from agent.coding.context import wording
+from agent.coding.roles.base.presenting import checks_text, diff_text, diffs_of
+from agent.coding.roles.base.records import Judgement, RoundResult, Route
+from agent.coding.roles.base.role import Role
 from agent.executor.briefing import section
 from agent.executor.window import clip
+from agent.run.coding import TurnResult
 from agent.tools.narrow import closed
 
-MOST_EXTRA_ROUNDS = 1  # between two reviews
 TEXT = {"type": "string"}
 ROUTE = closed({"why": TEXT, "kind": {"type": "string", "enum": ["fix", "change"]}})
 VERDICT = closed({"why": TEXT, "complete": {"type": "boolean"}})
-PROMPT = (
-    "You route work, and judge whether it is complete. Go by what the user asked for, and ask for nothing more. "
-    "Give your reason in one sentence."
-)
 
 
-async def run(member: RoleContext) -> dict[str, Any]:
-    return await (_decide(member) if member.results_of("orchestrator") else _route(member))
-
-
-async def _route(member: RoleContext) -> dict[str, Any]:
-    if member.traits.compact or wording.has_traceback(member.task):
-        is_fix = wording.is_bug_fix(member.task)
-        why = "The request describes a fault." if is_fix else "The request describes no fault."
-    else:
-        question = "Is this a fix of behaviour that is wrong today, which a test could show? Anything else is a change."
-        route = await member.ask_once("route", f"{member.asked}\n\n{question}", member.system).reply_as(ROUTE)
-        is_fix, why = route["kind"] == "fix", route["why"]
-    statement = (
-        "A bug fix, so a failing test comes first." if is_fix else "A change, to be planned, written and tested."
+class Orchestrator(Role):
+    prompt = (
+        "You route work, and judge whether it is complete. Go by what the user asked for, and ask for nothing more. "
+        "Give your reason in one sentence."
     )
-    member.hand_to("context", "Read the project, plan, and give out the steps", f"{statement} {why}")
-    return {"statement": statement, "fix": is_fix}
+    most_extra_rounds = 1  # between two reviews
+
+    async def run(self) -> TurnResult:
+        if self.turn.completed_turns_of("orchestrator"):
+            return await self._judge_round()
+        return await self._route()
+
+    async def _route(self) -> Route:
+        is_fix, why = await self.classify()
+        if is_fix:
+            statement = "A bug fix, so a failing test comes first."
+        else:
+            statement = "A change, to be planned, written and tested."
+        self.turn.hand_to("context", "Read the project, plan, and give out the steps", f"{statement} {why}")
+        return Route(statement=statement, fix=is_fix)
+
+    async def classify(self) -> tuple[bool, str]:
+        """Whether the request is for a bug fix, and why."""
+        turn = self.turn
+        if wording.has_traceback(turn.task):
+            return True, "The request describes a fault."
+        question = "Is this a fix of behaviour that is wrong today, which a test could show? Anything else is a change."
+        route = await turn.ask_once("route", f"{turn.request_sections}\n\n{question}", self.system).reply_as(ROUTE)
+        return route["kind"] == "fix", route["why"]
+
+    async def _judge_round(self) -> Judgement:
+        """Failing checks are no reason to go round again: Debug has had its rounds, and the review states them."""
+        turn = self.turn
+        gaps = turn.results_of("context", RoundResult)[-1].gaps
+        missing, why = await self.find_missing(" ".join(gaps))
+        if missing and turn.spec.extra_rounds < self.most_extra_rounds:
+            why, rounds = f"Not complete. {missing}", turn.spec.extra_rounds + 1
+            turn.hand_to("context", "Plan what is missing", why, missing=missing, extra_rounds=rounds)
+            return Judgement(statement=f"Another round. {missing}")
+        statement = f"Not complete, and no round is left. {missing}" if missing else f"Complete. {why}"
+        turn.hand_to("reviewer", "Show the change for review", statement)
+        return Judgement(statement=statement, missing=missing)
+
+    async def find_missing(self, gaps: str) -> tuple[str, str]:
+        """What the work lacks, or "", and the reason. A step may rightly change nothing, so `gaps` is only a hint."""
+        turn = self.turn
+        diff = diff_text(await diffs_of(turn.context, await turn.changes()))
+        parts = [
+            turn.request_sections,
+            section("The diff", clip(diff, turn.traits.window // 3)),
+            section("Checks", checks_text(turn.verification.checks)),
+            gaps,
+            "Does the diff do all that was asked? If not, say what is missing. Do not judge the failing checks.",
+        ]
+        verdict = await turn.ask_once("verdict", "\n\n".join(parts), self.system).reply_as(VERDICT)
+        if verdict["complete"]:
+            return "", verdict["why"]
+        return verdict["why"] or "Part of the request is not done.", verdict["why"]
 
 
-async def _decide(member: RoleContext) -> dict[str, Any]:
-    """Failing checks are no reason to go round again: Debug has had its rounds, and the review states them."""
-    last = member.results_of("context")[-1]
-    missing, why = " ".join(last["gaps"]), "Every step of the plan was done."
-    if not member.traits.compact:  # a step may rightly change nothing, so the diff decides
-        diff = clip(diff_text(await described(member.context, await member.changes())), member.traits.window // 3)
-        checks = checks_text(member.results_of("debug")[-1]["checks"])
-        question = "Does the diff do all that was asked? If not, say what is missing. Do not judge the failing checks."
-        prompt = "\n\n".join([member.asked, section("The diff", diff), section("Checks", checks), missing, question])
-        verdict = await member.ask_once("verdict", prompt, member.system).reply_as(VERDICT)
-        missing, why = (
-            "" if verdict["complete"] else verdict["why"] or "Part of the request is not done.",
-            verdict["why"],
-        )
-    extra = member.spec.get("extra_rounds", 0)
-    if missing and extra < MOST_EXTRA_ROUNDS and not member.traits.compact:  # a small model has had its tries already
-        member.hand_to(
-            "context", "Plan what is missing", f"Not complete. {missing}", missing=missing, extra_rounds=extra + 1
-        )
-        return {"statement": f"Another round. {missing}"}
-    statement = f"Not complete, and no round is left. {missing}" if missing else f"Complete. {why}"
-    member.hand_to("reviewer", "Show the change for review", statement)
-    return {"statement": statement, "missing": missing}
-
-
-ROLE = Role(PROMPT, run)
+ROLE = Orchestrator

@@ -171,10 +171,16 @@ def _reporting(copy: WorkingCopy) -> Iterator[None]:
         ) from error
 
 
+def project_of(state: RunState) -> Path:
+    """The user's folder that a coding run is about."""
+    assert state.details.project is not None
+    return Path(state.details.project)
+
+
 async def open_copy(context: StepContext, skip: Sequence[Path] = ()) -> WorkingCopy:
     """The run's working copy, made or made again if need be. It takes no position in the journal."""
     state = context.state
-    copy = WorkingCopy(Path(state.created.details["project"]), state.folder, tuple(skip))
+    copy = WorkingCopy(project_of(state), state.folder, tuple(skip))
     with _reporting(copy):
         if not await in_thread(copy.is_whole) or _is_behind(copy, state):
             await in_thread(copy.fill, await history.known_changes(context, copy.project))

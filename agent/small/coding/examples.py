@@ -5,13 +5,14 @@ import builtins
 import re
 from collections.abc import Collection, Iterator
 
-from agent.small.coding.splicing import Definition, Import, parsed
+from agent.small.coding.syntax import Definition, Import, names_in, parsed
 
 MOST_EXAMPLES = 12
 LONGEST_EXAMPLE = 400  # characters
 GIVES = re.compile(
     r"`?[ \t]*(?:#[ \t]*)?(?:={1,3}>?|-+>|[→➞⇒]|:|(?:should|must) (?:return|be|give)|returns?|gives|is|\n)\s*`?"
 )
+AFTER_A_RESULT = re.compile(r"\s*(?:$|[#`;]|[.,](?!\d)|\(|and\b|but\b|because\b|since\b)")
 
 
 def given_examples(text: str, functions: Collection[str], *, of_a_bug: bool = False) -> list[str]:
@@ -19,18 +20,26 @@ def given_examples(text: str, functions: Collection[str], *, of_a_bug: bool = Fa
 
     In the report of a bug, a result may be the wrong one, so only those with "should" or "must" count.
     """
-    found: dict[str, str] = {}
+    results: dict[str, str] = {}
     wished: set[str] = set()
-    calls = re.finditer(rf"(?<![\w.])(?:{'|'.join(map(re.escape, functions))})\(", text) if functions else ()
-    for start in calls:
+    for call, link, result in _calls_with_results(text, functions):
+        if call not in wished:
+            results[call] = result
+        if re.search("should|must", link):
+            wished.add(call)
+    asserts = [_assertion(call, result) for call, result in results.items() if call in wished or not of_a_bug]
+    return asserts[:MOST_EXAMPLES]
+
+
+def _calls_with_results(text: str, functions: Collection[str]) -> Iterator[tuple[str, str, str]]:
+    """Each call, the words that link it to its result, and that result."""
+    if not functions:
+        return
+    for start in re.finditer(rf"(?<![\w.])(?:{'|'.join(map(re.escape, functions))})\(", text):
         rest = text[start.start() : start.start() + LONGEST_EXAMPLE]
         call = next((rest[:end] for end in _ends(rest, r"\)") if _is_literal_call(rest[:end])), None)
-        if call and (gives := GIVES.match(rest, len(call))) and (value := _literal_at(rest[gives.end() :])):
-            call = ast.unparse(ast.parse(call))
-            if call not in wished:
-                found[call] = value
-            wished |= {call} if re.search("should|must", gives[0]) else set()
-    return [_assertion(call, value) for call, value in found.items() if call in wished or not of_a_bug][:MOST_EXAMPLES]
+        if call and (link := GIVES.match(rest, len(call))) and (result := _literal_at(rest[link.end() :])):
+            yield ast.unparse(ast.parse(call)), link[0], result
 
 
 def _ends(text: str, pattern: str) -> Iterator[int]:
@@ -55,9 +64,7 @@ def _literal_at(text: str) -> str | None:
     """The longest literal that the line starts with, if nothing that could be more of an expression follows it."""
     line = re.sub(r"^(?:true|false)\b", lambda word: word[0].capitalize(), text.partition("\n")[0])
     for end in reversed([*_ends(line, r"""[\])}'"]|\w\b""")]):
-        if re.match(r"\s*(?:$|[#`;]|[.,](?!\d)|\(|and\b|but\b|because\b|since\b)", line[end:]) and _is_literal(
-            line[:end]
-        ):
+        if AFTER_A_RESULT.match(line[end:]) and _is_literal(line[:end]):
             return ast.unparse(ast.parse(line[:end], mode="eval"))
     return None
 
@@ -70,25 +77,37 @@ def _assertion(call: str, value: str) -> str:
 
 def written_cases(code: str, names: Collection[str]) -> list[str]:
     """A model's asserts about these names: one case each if they stand alone, or else one with their set-up."""
+    body = [node for node in _readable_start(code) if not (isinstance(node, Definition) and node.name in names)]
+    return (_lone_asserts(body, set(names)) or _scripts(body, set(names)))[:MOST_EXAMPLES]
+
+
+def _readable_start(code: str) -> list[ast.stmt]:
+    """The statements of as many lines as parse, since a reply may stop in mid-line."""
     lines = code.rstrip().split("\n")
-    cuts = (parsed("\n".join(lines[:end])) for end in range(len(lines), 0, -1))  # the reply may stop in mid-line
-    tree = next(filter(None, cuts), ast.Module([], []))
-    body = [node for node in tree.body if not (isinstance(node, Definition) and node.name in names)]
-    asserts = [node for part in body for node in ast.walk(part) if isinstance(node, ast.Assert)]
-    known = {*names, *dir(builtins)}
-    if alone := [node for node in asserts if _used(node) <= known and _used(node) & {*names}]:
-        return list(dict.fromkeys(ast.unparse(ast.Assert(node.test)) for node in alone))[:MOST_EXAMPLES]
+    for end in range(len(lines), 0, -1):
+        if tree := parsed("\n".join(lines[:end])):
+            return tree.body
+    return []
+
+
+def _lone_asserts(body: list[ast.stmt], names: set[str]) -> list[str]:
+    """Those that use some of the names, and nothing else that is not built in."""
+    known = names | set(dir(builtins))
+    asserts = (part for node in body for part in ast.walk(node) if isinstance(part, ast.Assert))
+    alone = (node for node in asserts if names_in(node) <= known and names_in(node) & names)
+    return list(dict.fromkeys(ast.unparse(ast.Assert(node.test)) for node in alone))
+
+
+def _scripts(body: list[ast.stmt], names: set[str]) -> list[str]:
+    """The body of each function without parameters, or else the whole, if it uses the names and asserts something."""
     scripts = [node.body for node in body if isinstance(node, ast.FunctionDef) and not node.args.args] or [body]
-    cases = [[node for node in script if not isinstance(node, Definition | Import)] for script in scripts]
-    return [
-        "\n".join(map(ast.unparse, case))
-        for case in cases
-        if any(node in asserts and _used(node) for node in case) and any(_used(node) & {*names} for node in case)
-    ][:MOST_EXAMPLES]
-
-
-def _used(node: ast.AST) -> set[str]:
-    return {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+    cases = []
+    for script in scripts:
+        case = [node for node in script if not isinstance(node, Definition | Import)]
+        has_assert = any(isinstance(node, ast.Assert) and names_in(node) for node in case)
+        if has_assert and any(names_in(node) & names for node in case):
+            cases.append("\n".join(map(ast.unparse, case)))
+    return cases
 
 
 def as_test_file(module: str, names: Collection[str], groups: dict[str, list[str]]) -> str:
@@ -100,4 +119,7 @@ def as_test_file(module: str, names: Collection[str], groups: dict[str, list[str
     ]
     text = "\n\n".join(tests)
     imported = sorted(name for name in names if re.search(rf"\b{name}\b", text))
-    return "import pytest\n\n" * ("pytest." in text) + f"from {module} import {', '.join(imported)}\n\n\n{text}"
+    imports = f"from {module} import {', '.join(imported)}"
+    if "pytest." in text:
+        imports = f"import pytest\n\n{imports}"
+    return f"{imports}\n\n\n{text}"

@@ -1,85 +1,95 @@
-"""A plan for a model that cannot make one: rules lay out the steps, and the model only names or picks a file."""
+"""Context's work with a small model."""
 
 import re
 import sys
-from pathlib import PurePosixPath
-from typing import Any
 
-from agent.coding import wording
 from agent.coding.checks import is_test_file
-from agent.coding.role_context import RoleContext
+from agent.coding.context.wording import has_traceback
+from agent.coding.roles.base.records import Briefing
+from agent.coding.roles.context import Context, PlannedStep
 from agent.executor.window import clip
-from agent.small.coding.splicing import code_in, defined
+from agent.small.coding import wording
+from agent.small.coding.files import name_new_file, name_test_file
+from agent.small.coding.replies import code_in
+from agent.small.coding.syntax import defined
 from agent.tools.narrow import closed
 
+OUTLINE_TOKENS = 300
 MOST_FILES = 3
 MOST_CHOICES = 5
-NAME = {"type": "string", "pattern": "^[a-z][a-z0-9]{1,14}(_[a-z0-9]{1,14}){0,2}$"}
+MODULE_NAME = {"type": "string", "pattern": "^[a-z][a-z0-9]{1,14}(_[a-z0-9]{1,14}){0,2}$"}
 
 
-async def plan(member: RoleContext) -> list[dict[str, Any]]:
-    briefing = member.briefing
-    paths = await _files(member, briefing)
-    known, asked = (*briefing["changed"], *briefing["relevant"]), "".join(f": {said}" for said in member.feedback[-1:])
-    steps: list[dict[str, Any]] = [
-        {"role": "code", "do": f"{'Change' if path in known else 'Write'} {path}{asked[:200]}", "files": [path]}
-        for path in paths
-    ]
-    if not member.is_fix and (module := next((path for path in paths if path.endswith(".py")), None)):
-        tests = await test_file_for(member, module)
-        do = f"{'Renew the' if tests in known else 'Write'} tests in {tests}"
-        steps.append({"role": "code", "do": do, "files": [tests], "optional": True})
-    return steps
+class SmallContext(Context):
+    @property
+    def outline_tokens(self) -> int:
+        return OUTLINE_TOKENS
 
 
-async def test_file_for(member: RoleContext, module: str) -> str:
-    def choose() -> str:
-        folder = next((name for name in ("tests", "test") if (member.copy.base / name).is_dir()), "")
-        return _unused(
-            member, PurePosixPath(folder, f"test_{PurePosixPath(module).stem.strip('_').replace('-', '_')}.py")
-        )
+class SteeredContext(SmallContext):
+    """For a model that cannot make a plan: rules lay out the steps, and the model only names or picks a file."""
 
-    return str(await member.look("test file", choose))
+    async def plan(self) -> list[PlannedStep]:
+        turn, briefing = self.turn, self.turn.briefing
+        paths = await self._files_to_write(briefing)
+        existing = (*briefing.changed, *briefing.relevant)
+        asked = f": {turn.feedback[-1]}"[:200] if turn.feedback else ""
+        steps = []
+        for path in paths:
+            verb = "Change" if path in existing else "Write"
+            steps.append(PlannedStep("code", f"{verb} {path}{asked}", [path]))
+        modules = [path for path in paths if path.endswith(".py")]
+        if modules and not turn.is_fix:
+            tests = await name_test_file(turn, modules[0])
+            verb = "Renew the" if tests in existing else "Write"
+            steps.append(PlannedStep("code", f"{verb} tests in {tests}", [tests], optional=True))
+        return steps
+
+    async def _files_to_write(self, briefing: Briefing) -> list[str]:
+        """Those that the request names, else those of the last round, else the one that it is about, else a new one."""
+        turn = self.turn
+        request = turn.feedback[-1] if briefing.changed and turn.feedback else turn.task
+        changed = [path for path in briefing.changed if not is_test_file(path)]
+        sources = changed + [path for path in briefing.relevant if not is_test_file(path)]
+        is_traced = has_traceback(request)  # then the files named are where it passed, not where to write
+        if not is_traced and (named := _named_files(request, sources)):
+            return named[:MOST_FILES]
+        if changed:
+            return changed[:MOST_FILES]
+        if not sources or wording.is_new_code(request):
+            return [await self._new_file(briefing)]
+        if is_traced or len(sources) == 1:
+            return sources[:1]
+        return [await self._pick(briefing, sources[:MOST_CHOICES])]
+
+    async def _pick(self, briefing: Briefing, paths: list[str]) -> str:
+        question = f"{briefing.outline}\n\n{clip(self.turn.task, 300)}\n\nWhich file must be changed?"
+        reply = await self.turn.ask_once("choice of a file", question).reply_as(closed({"file": {"enum": paths}}))
+        return str(reply["file"])
+
+    async def _new_file(self, briefing: Briefing) -> str:
+        suffix = wording.suffix_for(self.turn.task) or wording.suffix_for(briefing.language or "") or "py"
+        stem = re.sub(r"^test_|_(?:py|tests?)$", "", (await self._subject()).lower())
+        if stem in sys.stdlib_module_names:  # it would hide the library's own
+            stem += "_tools"
+        return await name_new_file(self.turn, f"{stem}.{suffix}")
+
+    async def _subject(self) -> str:
+        """What the request defines or calls, or else the model's name for it."""
+        task = self.turn.task
+        if pasted := defined(code_in(task)):
+            return pasted[-1]
+        if called := re.search(r"\b([a-z]\w{2,40})\(", task):
+            return called[1]
+        question = f"{clip(task, 200)}\n\nGive a short name for the module that does this."
+        reply = await self.turn.ask_once("file name", question).reply_as(closed({"module_name": MODULE_NAME}), 40)
+        return str(reply["module_name"])
 
 
-async def _files(member: RoleContext, briefing: dict[str, Any]) -> list[str]:
-    words = member.feedback[-1] if briefing["changed"] and member.feedback else member.task
-    sources = [path for path in (*briefing["changed"], *briefing["relevant"]) if not is_test_file(path)]
-    is_traced = wording.has_traceback(words)  # then the files named are where it passed, not where to write
-    if named := [] if is_traced else [name for name in wording.named_files(words) if not is_test_file(name)]:
-        found = (next((path for path in sources if f"/{path}".endswith(f"/{name}")), name) for name in named)
-        return list(dict.fromkeys(found))[:MOST_FILES]
-    if changed := [path for path in briefing["changed"] if not is_test_file(path)]:
-        return changed[:MOST_FILES]
-    if sources and not wording.is_new_code(words):
-        return [sources[0] if is_traced else await _pick(member, briefing, sources[:MOST_CHOICES])]
-    return [await _new_file(member, briefing)]
-
-
-async def _pick(member: RoleContext, briefing: dict[str, Any], paths: list[str]) -> str:
-    if len(paths) == 1:
-        return paths[0]
-    question = f"{briefing['outline']}\n\n{clip(member.task, 300)}\n\nWhich file must be changed?"
-    return str(
-        (await member.ask_once("choice of a file", question).reply_as(closed({"file": {"enum": paths}})))["file"]
-    )
-
-
-async def _new_file(member: RoleContext, briefing: dict[str, Any]) -> str:
-    suffix = wording.suffix_for(member.task) or wording.suffix_for(briefing["language"] or "") or "py"
-    if not (names := defined(code_in(member.task))[-1:] or re.findall(r"\b([a-z]\w{2,40})\(", member.task)):
-        question = f"{clip(member.task, 200)}\n\nGive a short name for the module that does this."
-        names = [
-            (await member.ask_once("file name", question).reply_as(closed({"module_name": NAME}), 40))["module_name"]
-        ]
-    stem = re.sub(r"^test_|_(?:py|tests?)$", "", names[0].lower())
-    stem += "_tools" * (stem in sys.stdlib_module_names)  # it would hide the library's own
-    return str(await member.look("new file", lambda: _unused(member, PurePosixPath(f"{stem}.{suffix}"))))
-
-
-def _unused(member: RoleContext, wanted: PurePosixPath) -> str:
-    """A name that the user's project does not have, so that the team's file replaces none of theirs."""
-    path, number = wanted, 1
-    while (member.copy.base / path).exists():
-        path = wanted.with_stem(f"{wanted.stem}_{(number := number + 1)}")
-    return str(path)
+def _named_files(request: str, sources: list[str]) -> list[str]:
+    """Apart from tests. A name that is the end of a source's path means that source."""
+    found = []
+    for name in wording.named_files(request):
+        if not is_test_file(name):
+            found.append(next((path for path in sources if f"/{path}".endswith(f"/{name}")), name))
+    return list(dict.fromkeys(found))

@@ -3,59 +3,32 @@
 import ast
 import re
 import textwrap
-import warnings
 
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-Import = ast.Import | ast.ImportFrom
+from agent.small.coding.syntax import Definition, Import, assigned_in, body_of, defined, names_in, parsed
+
 MAIN = "__main__"
-END_OF_BLOCK = "\n```\n"
-FENCED = re.compile(r"^[ \t]*```[^\n`]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
-AROUND = re.compile(r"(?:[^\n`#]*:\n+)?(`{3,})(?:markdown|md|rst|te?xt)?\n(.*)\n\1(?:\n[^`]*)?", re.DOTALL)
-
-
-def code_in(reply: str) -> str:
-    """The first fenced block, closed or not, or else the whole reply."""
-    found = FENCED.search(reply)
-    code = textwrap.dedent(found[1] if found else reply).strip("\n").rstrip()
-    return f"{code}\n" if code else ""
-
-
-def text_in(reply: str) -> str:
-    """A document, without the fence that a model may put around all of it."""
-    found = AROUND.fullmatch(reply.strip())
-    text = (found[2] if found else reply).strip("\n").rstrip()
-    return f"{text}\n" if text else ""
-
-
-def parsed(source: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
-def defined(source: str) -> list[str]:
-    tree = parsed(source)
-    return [node.name for node in tree.body if isinstance(node, Definition)] if tree else []
 
 
 def without_demonstration(code: str, source: str = "") -> str:
     """Models follow a function with calls that show it off. What is used, or stands in `source` too, is kept."""
-    tree = parsed(code)
-    ends = [node.end_lineno for node in tree.body if isinstance(node, Definition)] if tree else []
-    if tree is None or not ends:
+    body = body_of(code)
+    definitions = [node for node in body if isinstance(node, Definition)]
+    if not definitions:
         return code
-    used = {
-        n.id for node in tree.body if isinstance(node, Definition) for n in ast.walk(node) if isinstance(n, ast.Name)
-    }
-    local = {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)} | {
-        name for node in tree.body if isinstance(node, Definition) for name in _assigned(node)
-    }
-    lines = _lines(code)
-    needed = (used - local) | {name for node in body_of(source) for name in _names_of(node)}
-    later = [node for node in tree.body if node.lineno > (ends[-1] or 0) and _names_of(node) & needed]
-    return "".join(lines[: ends[-1]]) + "".join(f"\n\n{_text(lines, node)}" for node in later)
+    needed = _globals_used(definitions, body)
+    for node in body_of(source):
+        needed |= _names_of(node)
+    lines, end = _lines(code), _span(definitions[-1])[1]
+    kept = [node for node in body if node.lineno > end and _names_of(node) & needed]
+    return "".join(lines[:end]) + "".join(f"\n\n{_text(lines, node)}" for node in kept)
+
+
+def _globals_used(definitions: list[Definition], body: list[ast.stmt]) -> set[str]:
+    """The names in the definitions, without those that they assign and those of any parameter in `body`."""
+    used = {name for node in definitions for name in names_in(node)}
+    assigned = {name for node in definitions for name in assigned_in(node)}
+    parameters = {part.arg for node in body for part in ast.walk(node) if isinstance(part, ast.arg)}
+    return used - assigned - parameters
 
 
 def spliced(source: str, code: str) -> str | None:
@@ -92,8 +65,9 @@ def _with_import(source: str, node: Import, text: str) -> str:
     if _imported(node) <= have:
         return source
     top = _top(body)
-    follows_import = any(isinstance(other, Import) and other.end_lineno == top for other in body)
-    return _replaced(source, top, top, text if follows_import else f"\n{text}" if top else f"{text}\n\n")
+    if any(isinstance(other, Import) and other.end_lineno == top for other in body):
+        return _replaced(source, top, top, text)
+    return _inserted_at_top(source, text)
 
 
 def _with_constant(source: str, node: ast.stmt, text: str) -> str:
@@ -103,9 +77,16 @@ def _with_constant(source: str, node: ast.stmt, text: str) -> str:
             return _replaced(source, *_span(other), text)
     if _names_of(node) == {MAIN}:  # a demonstration, in a file that is no program
         return source
-    if _loaded(node) & {*defined(source)}:
+    if names_in(node) & {*defined(source)}:
         return _appended(source, text)
-    return _replaced(source, _top(body), _top(body), f"\n{text}" if _top(body) else f"{text}\n\n")
+    return _inserted_at_top(source, text)
+
+
+def _inserted_at_top(source: str, text: str) -> str:
+    """Below the docstring and the opening imports, and set apart from them."""
+    if top := _top(body_of(source)):
+        return _replaced(source, top, top, f"\n{text}")
+    return _replaced(source, 0, 0, f"{text}\n\n")
 
 
 def _with_definition(source: str, node: Definition, lines: list[str]) -> str:
@@ -117,15 +98,21 @@ def _with_definition(source: str, node: Definition, lines: list[str]) -> str:
         return source
     if same:
         return _replaced(source, *_span(same), _documented(_text(lines, node), same, source))
-    if not isinstance(node, ast.ClassDef) and [arg.arg for arg in node.args.args[:1]] in (["self"], ["cls"]):
-        classes = [other for other in body if isinstance(other, ast.ClassDef)]
-        owners = [other for other in classes if _member(other, node)] or classes
-        if len(owners) == 1:
-            return _with_method(source, owners[0].name, node, lines)
-    users = (other for other in body if isinstance(other, ast.Assign | ast.AnnAssign) and node.name in _loaded(other))
-    if user := next(users, None):
-        return _replaced(source, user.lineno - 1, user.lineno - 1, f"{_text(lines, node)}\n\n")
+    if owner := _class_of(node, body):
+        return _with_method(source, owner.name, node, lines)
+    for other in body:
+        if isinstance(other, ast.Assign | ast.AnnAssign) and node.name in names_in(other):  # it must come first
+            return _replaced(source, other.lineno - 1, other.lineno - 1, f"{_text(lines, node)}\n\n")
     return _appended(source, _text(lines, node))
+
+
+def _class_of(node: Definition, body: list[ast.stmt]) -> ast.ClassDef | None:
+    """For a method that the model wrote without its class: the one class that it can belong to."""
+    if isinstance(node, ast.ClassDef) or not node.args.args or node.args.args[0].arg not in ("self", "cls"):
+        return None
+    classes = [other for other in body if isinstance(other, ast.ClassDef)]
+    owners = [other for other in classes if _member(other, node)] or classes
+    return owners[0] if len(owners) == 1 else None
 
 
 def _with_method(source: str, owner: str, method: ast.stmt, lines: list[str]) -> str:
@@ -178,7 +165,7 @@ def _names_of(node: ast.stmt) -> set[str]:
         return {node.name}
     if isinstance(node, ast.If) and MAIN in ast.unparse(node.test):
         return {MAIN}
-    return _assigned(node) if isinstance(node, ast.Assign | ast.AnnAssign) else set()
+    return assigned_in(node) if isinstance(node, ast.Assign | ast.AnnAssign) else set()
 
 
 def _top(body: list[ast.stmt]) -> int:
@@ -193,18 +180,6 @@ def _top(body: list[ast.stmt]) -> int:
 
 def _imported(node: Import) -> set[tuple[str | None, str, str | None]]:
     return {(getattr(node, "module", None), alias.name, alias.asname) for alias in node.names}
-
-
-def _loaded(node: ast.AST) -> set[str]:
-    return {n.id for n in ast.walk(node) if isinstance(n, ast.Name)}
-
-
-def _assigned(node: ast.AST) -> set[str]:
-    return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-
-
-def body_of(source: str) -> list[ast.stmt]:
-    return (parsed(source) or ast.Module([], [])).body
 
 
 def _span(node: ast.stmt) -> tuple[int, int]:

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from agent.small.coding.examples import as_test_file, given_examples, written_cases
-from agent.small.coding.splicing import parsed
+from agent.small.coding.syntax import parsed
 
 
 @pytest.mark.parametrize(

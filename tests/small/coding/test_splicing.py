@@ -1,6 +1,8 @@
 import random
 
-from agent.small.coding.splicing import code_in, defined, parsed, spliced, text_in, without_demonstration
+from agent.small.coding.replies import code_in, text_in
+from agent.small.coding.splicing import spliced, without_demonstration
+from agent.small.coding.syntax import defined, parsed
 
 SOURCE = '''"""Money."""
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.coding.shell import ProjectShellTool
+from agent.coding.checks.shell_tool import ProjectShellTool
 from agent.tools import paths, sandbox
 from tests.support.projects import FIXES, shop_project, snapshot, working_copy, write
 from tests.support.tool_calls import Workplace

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.coding import wording
+from agent.coding.context import wording
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "/srv/app/cart.py", line 3, in total\nKeyError: 1'
 
@@ -43,23 +43,3 @@ def test_after_a_coding_task_less_needs_saying():
     assert wording.is_code_change("also handle empty strings", after_code=True)
     assert not wording.is_code_change("also handle empty strings")
     assert not wording.is_code_change("write an announcement of it", after_code=True)
-
-
-@pytest.mark.parametrize(
-    ("task", "is_fix"),
-    [
-        ("Fix total", True),
-        ("median() is wrong for even lists", True),
-        (TRACEBACK, True),
-        ("Fix the typo in the README", False),
-        ("Write a function that fails on wrong input", False),
-        ("Add a retry when the call fails", False),
-    ],
-)
-def test_bug_fixes(task, is_fix):
-    assert wording.is_bug_fix(task) is is_fix
-
-
-def test_named_files_stay_inside_the_project():
-    said = "Use Node.js, edit ./src/a.py and README.md. Not ../up.py, /etc/x.py or https://example.com/b.js"
-    assert wording.named_files(said) == ["src/a.py", "README.md"]

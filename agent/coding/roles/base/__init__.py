@@ -1,0 +1,1 @@
+"""What the roles are built on, and what they share."""

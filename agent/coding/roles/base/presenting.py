@@ -1,0 +1,53 @@
+"""A change as its review shows it: the diff of each file, and the whole as plain text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent.coding.checks import is_test_file
+from agent.coding.workspace.changes import Change, describe
+from agent.engine.effects import StepContext
+from agent.run.questions import ChangeReview, CheckRow, FileDiff
+from agent.tracer.text import count
+
+MOST_DIFF_CHARACTERS = 2_000_000  # in one review
+
+
+async def diffs_of(context: StepContext, changes: Sequence[Change]) -> list[FileDiff]:
+    """The code first, and then the tests."""
+    diffs, room = [], MOST_DIFF_CHARACTERS
+    for change in sorted(changes, key=lambda change: (is_test_file(change.path), change.path)):
+        file = FileDiff(**await describe(context, change))
+        room -= len(file.diff)
+        if room < 0:
+            file = replace(file, diff=f"The change is too large to show in full. This file is in {context.folder}")
+        diffs.append(replace(file, existing_test=change.before is not None and is_test_file(change.path)))
+    return diffs
+
+
+def size_of(review: ChangeReview) -> str:
+    added = sum(file.added for file in review.changes)
+    removed = sum(file.removed for file in review.changes)
+    return f"{count(len(review.changes), 'file')}, +{added:,} -{removed:,}"
+
+
+def diff_text(diffs: Sequence[FileDiff]) -> str:
+    return "\n\n".join(
+        f"=== {file.path} ({file.status}, +{file.added} -{file.removed})\n{file.diff.rstrip()}" for file in diffs
+    )
+
+
+def checks_text(checks: Sequence[CheckRow]) -> str:
+    return "\n".join(f"{check.label}: {check.outcome}" for check in checks)
+
+
+def review_text(review: ChangeReview) -> str:
+    parts = [
+        review.summary,
+        "\n".join(["Plan", *(f"{number}. {step}" for number, step in enumerate(review.plan, start=1))]),
+        diff_text(review.changes),
+        checks_text(review.checks),
+        "\n".join(f"Warning: {warning}" for warning in review.warnings),
+    ]
+    if review.changes:
+        parts.append(f"Apply this ({size_of(review)}) to {review.project}?")
+    return "\n\n".join(filter(None, parts))

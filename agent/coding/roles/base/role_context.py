@@ -1,0 +1,131 @@
+"""What a role has at hand in its turn: the working copy, the model, and what the team knows so far."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypedDict, TypeVar, Unpack
+
+from agent.coding.roles.base.records import BRIEFING, Briefing, Route, Verification
+from agent.coding.workspace.changes import Change
+from agent.coding.workspace.working_copy import WorkingCopy, record_changes
+from agent.engine.effects import StepContext
+from agent.engine.events import StepsAdded
+from agent.engine.state import StepState
+from agent.engine.threads import in_thread
+from agent.executor.briefing import section
+from agent.executor.conversation import Conversation
+from agent.executor.services import Services
+from agent.executor.strategy import Strategy
+from agent.models.base import Traits
+from agent.run.coding import TurnResult
+from agent.run.steps import RoleStep
+from agent.run.values import T, Value
+
+AnyResult = TypeVar("AnyResult", bound=TurnResult)
+
+
+class HandOver(TypedDict, total=False):
+    """The fields of a `RoleStep` by which one turn tells the next where the work stands."""
+
+    missing: str
+    redo: list[str]
+    extra_rounds: int
+
+
+@dataclass(frozen=True)
+class RoleContext:
+    services: Services
+    context: StepContext
+    copy: WorkingCopy
+    traits: Traits
+
+    @property
+    def spec(self) -> RoleStep:
+        return self.context.step.spec.as_kind(RoleStep)
+
+    @property
+    def strategy(self) -> Strategy:
+        return self.services.strategy_for(self.traits)
+
+    @property
+    def instruction(self) -> str:
+        return self.spec.description
+
+    @property
+    def task(self) -> str:
+        return self.context.state.created.task
+
+    @property
+    def feedback(self) -> list[str]:
+        """The changes that the user has asked for at reviews, oldest first."""
+        return [result.feedback for result in self.results_of("reviewer", TurnResult) if result.feedback]
+
+    @property
+    def request(self) -> str:
+        return "\n\n".join([self.task, *self.feedback])
+
+    @property
+    def is_fix(self) -> bool:
+        return Route.read(self.turns_of("orchestrator")[0].output).fix
+
+    @property
+    def briefing(self) -> Briefing:
+        """What Context found for this round."""
+        found = (step.recorded(BRIEFING) for step in reversed(self.turns_of("context")))
+        return next(filter(None, found))
+
+    @property
+    def verification(self) -> Verification:
+        """Of the round that has just ended, whose last step is always Debug's."""
+        return Verification.read(self.completed_turns_of("debug")[-1].output)
+
+    def turns_of(self, role: str) -> list[StepState]:
+        steps = self.context.state.steps.values()
+        return [step for step in steps if isinstance(step.spec, RoleStep) and step.spec.role == role]
+
+    def completed_turns_of(self, role: str) -> list[StepState]:
+        return [step for step in self.turns_of(role) if step.status == "completed"]
+
+    def results_of(self, role: str, kind: type[AnyResult]) -> list[AnyResult]:
+        return [kind.read(step.output) for step in self.completed_turns_of(role)]
+
+    def hand_to(self, role: str, description: str, why: str, **handed: Unpack[HandOver]) -> None:
+        """Add the step that follows this one."""
+        name = f"{role}.{len(self.turns_of(role)) + 1}"
+        step = RoleStep(id=name, role=role, description=description, depends_on=[self.context.step.id])
+        self.context.decide("route", f"Hand over to {role.capitalize()}", why)
+        self.context.add_steps(StepsAdded(steps=[{**step.stored(), **handed}], origin="loop", why=why))
+
+    async def record(self, value: Value[T], compute: Callable[[], T]) -> T:
+        """Something blocking that reads files, recorded so that a replay sees the same."""
+        return await self.context.record(value, lambda: in_thread(compute))
+
+    async def changes(self) -> list[Change]:
+        return await record_changes(self.context, self.copy)
+
+    def ask_once(self, purpose: str, question: str, system: str = "") -> Conversation:
+        """One question, with no tools."""
+        conversation = Conversation(self.context, self.services.model, self.traits, system, purpose=purpose)
+        conversation.say(question)
+        return conversation
+
+    @property
+    def request_sections(self) -> str:
+        """The request, as a prompt's first sections."""
+        parts = [
+            section("The request", self.task),
+            section("Background from the user", str(self.context.state.parameters.get("context", ""))),
+            section("Changes that the user asked for at review", "\n".join(f"- {said}" for said in self.feedback)),
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    @property
+    def project_sections(self) -> str:
+        """The briefing, as sections of a prompt."""
+        briefing = self.briefing
+        parts = [
+            section("The user's preferences", "\n".join(briefing.preferences)),
+            section("The project's conventions", briefing.conventions),
+            section("The project's files", briefing.outline or "The folder is empty."),
+            section("Files that the team has changed so far", "\n".join(briefing.changed)),
+        ]
+        return "\n\n".join(filter(None, parts))

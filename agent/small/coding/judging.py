@@ -1,0 +1,26 @@
+"""The roles that judge, without asking the model: a small one's opinion of a request or a diff cannot be trusted."""
+
+from agent.coding.roles.orchestrator import Orchestrator
+from agent.coding.roles.reviewer import Reviewer
+from agent.coding.workspace.changes import Change
+from agent.small.coding import wording
+
+
+class SmallOrchestrator(Orchestrator):
+    most_extra_rounds = 0  # each file has had several tries already
+
+    async def classify(self) -> tuple[bool, str]:
+        if wording.is_bug_fix(self.turn.task):
+            return True, "The request describes a fault."
+        return False, "The request describes no fault."
+
+    async def find_missing(self, gaps: str) -> tuple[str, str]:
+        return gaps, "Every step of the plan was done."
+
+
+class SmallReviewer(Reviewer):
+    async def summarise(self, changes: list[Change]) -> str:
+        return ""
+
+    def reason_for_no_change(self) -> str:
+        return ""
