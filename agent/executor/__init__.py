@@ -1,1 +1,1 @@
-"""Runs steps: tool calls, and the loop between a model and its tools."""
+"""The conversation with a model, its window, and the loop between a model and its tools."""

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from agent.engine.effects import Grant, Outcome, StepContext, StepError
 from agent.executor import window
 from agent.executor.download import ensure_downloaded
+from agent.executor.schemas import schema_mistake
 from agent.executor.services import Services
-from agent.executor.tool_calls import schema_mistake
 from agent.models.base import (
     ContextOverflowError,
     Message,
@@ -23,20 +23,27 @@ from agent.models.base import (
     UserMessage,
     estimate_tokens,
 )
+from agent.run.stored import Json
+from agent.run.values import Value
 
-USUAL_OUTPUT = 16_000  # tokens, thinking included
-COMPACT_OUTPUT = 700
+ToolChoice = Literal["auto", "required", "none"]
+
 LEAST_OUTPUT = 1_000  # a call that cannot afford this many is not worth making
 MOST_TRIES = 3
 MOST_PAUSES = 8
 OVERFLOW = "The request did not fit the model's window."
-
-
-def output_room(traits: Traits) -> int:
-    return min(traits.max_output, traits.window // 4, COMPACT_OUTPUT if traits.compact else USUAL_OUTPUT)
+TRAITS: Value[Traits] = Value("traits", Traits)
 
 
 class Conversation:
+    """Get one with `start_conversation`."""
+
+    longest_reply = 16_000  # tokens, thinking included
+
+    @classmethod
+    def output_room(cls, traits: Traits) -> int:
+        return min(traits.max_output, traits.window // 4, 700 if traits.compact else cls.longest_reply)
+
     def __init__(
         self,
         context: StepContext,
@@ -49,17 +56,13 @@ class Conversation:
         web_search: bool = False,
         by_prompt: bool = False,
     ) -> None:
-        """`by_prompt`: the words are a user's, so a recorded reply is given back only for the same words.
-
-        Journeyman's own prompts follow from the step's record. A release may reword one, and the reply still stands.
-        """
         self._by_prompt = by_prompt
         self.traits = traits
         self.history: list[Message] = []
         self._context, self._model, self._purpose = context, model, purpose
-        self._request = Request(system, (), output_room(traits), tools, web_search=web_search)
+        self._request = Request(system, (), self.output_room(traits), tools, web_search=web_search)
         self._window = traits.window
-        self._unrecorded: dict[str, Any] = {"system": system}
+        self._unrecorded: Json = {"system": system}
 
     def say(self, text: str, *, recorded: bool = False) -> None:
         """`recorded`: the journal already holds this text and the system prompt."""
@@ -71,8 +74,8 @@ class Conversation:
 
     async def reply(
         self,
-        tool_choice: Literal["auto", "required", "none"] = "auto",
-        schema: dict[str, Any] | None = None,
+        tool_choice: ToolChoice = "auto",
+        schema: Json | None = None,
         max_tokens: int | None = None,
         may_be_cut: bool = False,
         stop_at: Sequence[str] = (),
@@ -80,55 +83,60 @@ class Conversation:
     ) -> Reply:
         """The next usable turn, which is also added to the history."""
         request = replace(self._request, tool_choice=tool_choice, schema=schema, stop_at=stop_at, varied=varied)
-        request = replace(request, tools=()) if schema and request.tools else request
-        request = replace(request, max_tokens=max_tokens or request.max_tokens)
+        if schema:
+            request = replace(request, tools=())
+        if max_tokens:
+            request = replace(request, max_tokens=max_tokens)
         tries = pauses = 0
         while True:
             reply = await self._call(request)
-            if may_be_cut and reply.stop == "length":
+            if reply.stop == "length" and may_be_cut:
                 return reply
-            if reply.stop in ("end", "tool_calls") or (reply.stop == "pause" and (pauses := pauses + 1) < MOST_PAUSES):
-                if reply.text.strip() or reply.tool_calls or reply.stop == "pause":
+            if reply.stop in ("end", "tool_calls"):
+                if reply.text.strip() or reply.tool_calls:
                     self.history.append(reply)
-                if reply.stop != "pause":
-                    return reply
-                continue
-            cause = {
-                "length": f"The reply was cut off at {request.max_tokens:,} tokens.",
-                "overflow": OVERFLOW,
-                "refusal": f"The model declined to do this. {reply.explanation}".strip(),
-            }.get(reply.stop, "The model's reply was unusable.")
-            if reply.stop == "refusal" or (tries := tries + 1) >= MOST_TRIES:
+                return reply
+            if reply.stop == "pause":
+                pauses += 1
+                if pauses < MOST_PAUSES:
+                    self.history.append(reply)
+                    continue
+            tries += 1
+            cause = _why_unusable(reply, request)
+            if reply.stop == "refusal" or tries >= MOST_TRIES:
                 await self._context.fail_once(f"{cause} Reword or split the task, or use another model.")
                 tries = 0
             else:
                 self._context.decide("retry", "Ask the model again", cause)
-            if reply.stop == "length":
-                request = replace(
-                    request, max_tokens=min(request.max_tokens * 2, self.traits.max_output, self._window // 2)
-                )
-            elif reply.stop == "overflow":
-                self._window = min(self._window, self._size(request) + request.max_tokens) * 3 // 4
+            request = self._prepare_retry(request, reply)
+
+    def _prepare_retry(self, request: Request, unusable: Reply) -> Request:
+        """A reply that was cut off gets more room. A window that overflowed is taken to be smaller than it was said."""
+        if unusable.stop == "length":
+            return replace(request, max_tokens=min(request.max_tokens * 2, self.traits.max_output, self._window // 2))
+        if unusable.stop == "overflow":
+            self._window = min(self._window, self._size(request) + request.max_tokens) * 3 // 4
+        return request
 
     async def reply_as(
-        self, schema: dict[str, Any], max_tokens: int | None = None, work: Callable[[], Awaitable[str]] | None = None
+        self, schema: Json, max_tokens: int | None = None, work: Callable[[], Awaitable[str]] | None = None
     ) -> Any:
         """JSON of this schema. A code fence or a trailing comma is mended; other mistakes go back to the model.
 
         `work` is a tool loop whose last words are the JSON, since no provider enforces a schema beside tools.
         """
-        from json_repair import repair_json
-
         tries = 0
         while True:
-            text = await work() if work else (await self.reply(schema=schema, max_tokens=max_tokens)).text
-            try:
-                value = json.loads(text)
-            except ValueError:
-                value = repair_json(text, return_objects=True)
-            if not (mistake := schema_mistake(schema, value, "That is not the JSON that was asked for")):
+            if work:
+                text = await work()
+            else:
+                text = (await self.reply(schema=schema, max_tokens=max_tokens)).text
+            value = _json_in(text)
+            mistake = schema_mistake(schema, value, "That is not the JSON that was asked for")
+            if mistake is None:
                 return value
-            if (tries := tries + 1) % MOST_TRIES == 0:
+            tries += 1
+            if tries % MOST_TRIES == 0:
                 await self._context.fail_once(
                     f"The model gave no valid {self._purpose} in {MOST_TRIES} tries. {mistake}"
                 )
@@ -136,10 +144,15 @@ class Conversation:
             self.say(f"{mistake}\nReply again, with the JSON alone.")
 
     def _size(self, request: Request) -> int:
-        # Schemas that only constrain a small model's decoding are not part of its prompt.
-        tools = [asdict(t) if self.traits.native_tools else t.description for t in request.tools]
-        frame = request.system + json.dumps([tools, None if self.traits.compact else request.schema])
+        """An estimate of its input tokens."""
+        # Without native tools, their schemas only constrain the decoding and are not part of the prompt.
+        tools = [asdict(tool) if self.traits.native_tools else tool.description for tool in request.tools]
+        frame = request.system + json.dumps([tools, self._schema_in_prompt(request)])
         return estimate_tokens(frame) + sum(map(window.size, self.history))
+
+    def _schema_in_prompt(self, request: Request) -> Json | None:
+        """The schema of the reply, as far as it takes up room in the window."""
+        return request.schema
 
     def _fit(self, request: Request) -> None:
         before = self._size(request)
@@ -163,7 +176,7 @@ class Conversation:
 
         async def act(grant: Grant) -> Outcome:
             try:
-                reply = await self._model.complete(_affordable(request, cost, grant), _Progress(self._context))
+                reply = await self._model.complete(_affordable(request, cost, grant), _LiveText(self._context))
             except ContextOverflowError:
                 return Outcome(error=OVERFLOW, ending="overflow")
             except ModelError as error:
@@ -199,6 +212,59 @@ class Conversation:
         return None if least is None or most is None else (least, most)
 
 
+def start_conversation(
+    services: Services,
+    context: StepContext,
+    traits: Traits,
+    system: str,
+    *,
+    purpose: str,
+    tools: Sequence[ToolSpec] = (),
+    web_search: bool = False,
+    by_prompt: bool = False,
+) -> Conversation:
+    """`by_prompt`: the words are a user's, so a recorded reply is given back only for the same words.
+
+    Journeyman's own prompts follow from the step's record. A release may reword one, and the reply still stands.
+    """
+    kind = services.strategy_for(traits).choose(Conversation)
+    return kind(
+        context,
+        services.model,
+        traits,
+        system,
+        purpose=purpose,
+        tools=tools,
+        web_search=web_search,
+        by_prompt=by_prompt,
+    )
+
+
+def output_room(traits: Traits) -> int:
+    return Conversation.output_room(traits)
+
+
+def _why_unusable(reply: Reply, request: Request) -> str:
+    match reply.stop:
+        case "length":
+            return f"The reply was cut off at {request.max_tokens:,} tokens."
+        case "overflow":
+            return OVERFLOW
+        case "refusal":
+            return f"The model declined to do this. {reply.explanation}".strip()
+        case _:
+            return "The model's reply was unusable."
+
+
+def _json_in(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        from json_repair import repair_json
+
+        return repair_json(text, return_objects=True)
+
+
 def _affordable(request: Request, cost: tuple[float, float] | None, grant: Grant) -> Request:
     """The request with no more output than is left of the cost cap."""
     if cost is None or grant.allowance is None or grant.allowance >= cost[1]:
@@ -207,7 +273,7 @@ def _affordable(request: Request, cost: tuple[float, float] | None, grant: Grant
     return replace(request, max_tokens=LEAST_OUTPUT + int(share * (request.max_tokens - LEAST_OUTPUT)))
 
 
-class _Progress:
+class _LiveText:
     def __init__(self, context: StepContext) -> None:
         self._context = context
         context.stream(None)
@@ -223,11 +289,11 @@ class _Progress:
 async def traits_of(services: Services, context: StepContext) -> Traits:
     """They are recorded, since a resume may bring another model."""
 
-    async def look_up() -> dict[str, Any]:
+    async def look_up() -> Traits:
         await ensure_downloaded(services, context)
         traits = await services.model.traits()
         if traits.caveat:
             context.note("notice", traits.caveat, "Input beyond a server's window may be dropped in silence.")
-        return asdict(traits)
+        return traits
 
-    return Traits(**await context.value("traits", look_up))
+    return await context.record(TRAITS, look_up)

@@ -1,8 +1,9 @@
 """Asks before the embedded model's one download. The question belongs to the run, so parallel steps share it."""
 
-from agent.engine.effects import Ask, Rejected, StepContext
+from agent.engine.effects import Rejected, StepContext
 from agent.engine.threads import in_thread
 from agent.executor.services import Services
+from agent.run.questions import DownloadPermission
 
 
 async def ensure_downloaded(services: Services, context: StepContext) -> None:
@@ -19,6 +20,6 @@ async def ensure_downloaded(services: Services, context: StepContext) -> None:
             f"{offer.notice} Download {offer.repo} ({offer.size_bytes / 1e9:.1f} GB) from Hugging Face, once? "
             "It runs on this computer. An API key for Claude or Gemini gives much better work."
         )
-        if context.ask_for_run(Ask("permission", text.strip(), data={"download": offer.repo})).choice == "reject":
+        if context.ask_for_run(DownloadPermission(download=offer.repo).ask(text.strip())).choice == "reject":
             raise Rejected("The model was not downloaded. Set ANTHROPIC_API_KEY or GEMINI_API_KEY, and start again.")
         await in_thread(weights.download, offer.repo, services.on_download)

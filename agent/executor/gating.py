@@ -5,37 +5,44 @@ from collections.abc import Iterator, Sequence
 
 from agent.engine import events as ev
 from agent.engine.state import RunState, StepState
+from agent.run.steps import Approval, ModelStep, StepSpec, SubWorkflow
+from agent.tools.catalogue import conduct_of
 
 
 def withheld_from(state: RunState, step: StepState) -> set[str]:
     """The tools that this model step is not offered. One that names its tools gets those, and no others."""
-    if step.type != "llm" or "tools" in step.stored_spec:
+    if not isinstance(step.spec, ModelStep) or step.spec.tools is not None:
         return set()
-    # A system approval, such as the question about old data, holds back the whole run and no tool in particular.
-    own = (s for s in state.steps.values() if s.parent is None and s.origin != "system" and s.status != "superseded")
-    gated = set(_behind_approval([other.stored_spec for other in own]))
-    return (
-        gated - {"write_file"} if "produces" in step.stored_spec else gated
-    )  # to name a product is to name the writing
+    gated = set(_behind_approval([other.spec for other in state.steps.values() if _is_of_the_workflow(other)]))
+    if step.spec.produces:  # to name a product is to name the tool that writes it
+        return {name for name in gated if not conduct_of(name).writes_whole_file}
+    return gated
 
 
-def _behind_approval(specs: Sequence[ev.StoredStep]) -> Iterator[str]:
-    held = _after(specs, [spec["id"] for spec in specs if _holds_an_approval(spec)])
+def _is_of_the_workflow(step: StepState) -> bool:
+    """A system approval, such as the question about old data, holds back the whole run and no tool in particular."""
+    return step.parent is None and step.origin != "system" and step.status != "superseded"
+
+
+def _behind_approval(specs: Sequence[StepSpec]) -> Iterator[str]:
+    held = _after(specs, [spec.id for spec in specs if _holds_an_approval(spec)])
     for spec in specs:
-        if spec["id"] in held:
-            yield from (name for part in parts_of(spec) for name in (part.get("tool"), *part.get("tools", ())) if name)
-            continue
-        for part in parts_of(spec):
-            if "sub_workflow" in part:
-                yield from _behind_approval(part["sub_workflow"]["steps"])
-                break
+        if spec.id in held:
+            for part in spec.parts():
+                yield from part.named_tools
+        elif inner := _outermost_workflow(spec):
+            yield from _behind_approval(inner.sub_workflow.steps)
 
 
-def _after(specs: Sequence[ev.StoredStep], approvals: list[str]) -> set[str]:
+def _outermost_workflow(spec: StepSpec) -> SubWorkflow | None:
+    return next((part for part in spec.parts() if isinstance(part, SubWorkflow)), None)
+
+
+def _after(specs: Sequence[StepSpec], approvals: list[str]) -> set[str]:
     dependants = defaultdict(list)
     for spec in specs:
-        for name in spec.get("depends_on", ()):
-            dependants[name].append(spec["id"])
+        for name in spec.depends_on:
+            dependants[name].append(spec.id)
     found: set[str] = set()
     queue = list(approvals)
     while queue:
@@ -45,8 +52,8 @@ def _after(specs: Sequence[ev.StoredStep], approvals: list[str]) -> set[str]:
     return found
 
 
-def _holds_an_approval(spec: ev.StoredStep) -> bool:
-    return any(part["type"] == "approval" for part in parts_of(spec))
+def _holds_an_approval(spec: StepSpec) -> bool:
+    return any(isinstance(part, Approval) for part in spec.parts())
 
 
 def parts_of(spec: ev.StoredStep) -> Iterator[ev.StoredStep]:

@@ -7,11 +7,14 @@ from typing import Any
 
 from agent.engine import events as ev
 from agent.engine.codec import as_stored
-from agent.engine.effects import Ask, StepContext, StepError
+from agent.engine.effects import StepContext, StepError
 from agent.engine.threads import call
-from agent.executor.conversation import Conversation, traits_of
+from agent.executor.conversation import start_conversation, traits_of
 from agent.executor.services import Services
 from agent.executor.tool_calls import call_tool
+from agent.run.questions import node_question
+from agent.run.steps import Visit
+from agent.run.values import Value
 from agent.tools.base import BaseTool
 
 
@@ -40,7 +43,7 @@ class NodeContext:
         await self._call(WriteFileTool(), {"path": name, "content": text})
 
     async def _call(self, tool: BaseTool, arguments: dict[str, Any]) -> Any:
-        why = f"Node '{self._context.step.stored_spec['node']}' called it."
+        why = f"Node '{self._context.step.spec.as_kind(Visit).node}' called it."
         arguments, trusted = as_stored(arguments, None, f"An argument of {tool}"), self._context.state.created.trusted
         outcome = await call_tool(self._services, self._context, tool, arguments, why, trusted=trusted)
         if outcome.error is not None:
@@ -56,17 +59,18 @@ class NodeContext:
         needs_text: Sequence[str] = (),
     ) -> ev.QuestionAnswered:
         """A person's `choice` and `text`. The run waits for it, with no process alive if need be."""
-        return await self._context.ask(Ask(kind, text, choices, {"needs_text": [*needs_text]} if needs_text else {}))
+        return await self._context.ask(node_question(kind, text, choices, needs_text))
 
     async def complete(self, prompt: str, system: str = "") -> str:
         """The model's reply."""
         traits = await traits_of(self._services, self._context)
-        conversation = Conversation(
-            self._context, self._services.model, traits, system, purpose="reply", by_prompt=True
+        conversation = start_conversation(
+            self._services, self._context, traits, system, purpose="reply", by_prompt=True
         )
         conversation.say(prompt)
         return (await conversation.reply()).text
 
     async def read(self, name: str, function: Callable[..., Any], /, *arguments: Any) -> Any:
         """Call a function that only looks at the world, such as a clock or a file, and record what it saw."""
-        return await self._context.value(f"{ev.NODE_READ}{name}", partial(call, function, *arguments))
+        seen: Value[Any] = Value(f"{ev.NODE_READ}{name}", Any)
+        return await self._context.record(seen, partial(call, function, *arguments))

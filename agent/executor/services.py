@@ -6,9 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agent.documents.options import ReadingOptions, options_or_variables
 from agent.engine.effects import StepContext
+from agent.engine.state import RunState
 from agent.executor.strategy import Strategy
 from agent.models.base import Model, Traits
+from agent.run.details import RunOptions
+from agent.run.steps import ModelStep
+from agent.tools import catalogue
+from agent.tools.conduct import Conduct
 from agent.tools.context import ToolContext
 from agent.tools.registry import ToolRegistry
 
@@ -27,9 +33,20 @@ class Services:
     web_search: bool = False
     on_download: Callable[[int, int], None] = lambda done, total: None  # bytes; called from a thread
     downloading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    reading_for: Callable[[RunOptions], ReadingOptions] = options_or_variables
+
+    def reading(self, state: RunState) -> ReadingOptions:
+        """How this run's files are read."""
+        return self.reading_for(state.details.options)
+
+    def conduct_of(self, name: str) -> Conduct:
+        """A user's tool that takes a built-in one's place, and declares nothing, is taken to do the same job."""
+        if name in self.registry and (declared := self.registry.get(name).conduct) != Conduct():
+            return declared
+        return catalogue.conduct_of(name)
 
     def tool_context(self, context: StepContext, *, trusted: bool = False) -> ToolContext:
-        by_model = context.step.origin == "model" or context.step.type == "llm"
+        by_model = context.step.origin == "model" or isinstance(context.step.spec, ModelStep)
         return ToolContext(
             context.folder,
             self.cache,
@@ -37,4 +54,5 @@ class Services:
             trusted,
             by_model,
             context.state.parameters.get("amounts_in"),
+            reading=self.reading(context.state),
         )

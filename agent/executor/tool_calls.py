@@ -1,4 +1,4 @@
-"""A tool call through the engine's door, and the step type that is one such call."""
+"""A tool call through the engine's door."""
 
 import copy
 import shutil
@@ -7,50 +7,29 @@ from typing import Any
 
 from agent.engine import events as ev
 from agent.engine.cut_off import was_cut_off
-from agent.engine.effects import Ask, Grant, Outcome, Rejected, StepContext, StepError, describe_error
+from agent.engine.effects import Ask, Grant, Outcome, StepContext, describe_error
 from agent.engine.expressions import as_text
 from agent.errors import OutcomeUnknownError, StoreError
 from agent.executor.gating import withheld_from
+from agent.executor.schemas import schema_mistake as schema_mistake
 from agent.executor.services import Services
 from agent.tools.base import BaseTool, Continuation, FunctionTool, ToolResult
+from agent.tools.catalogue import conduct_of
 from agent.tools.context import using
 from agent.tools.scripts import ScriptTool
 
 MOST_CONTINUATIONS = 10
-QUERYING = ("query_data", "measure")  # their results are tables. Any other that looks like one is only data.
 
 
 async def run_tool_step(services: Services, context: StepContext) -> Any:
-    spec = context.step.stored_spec
-    trusted = context.state.created.trusted and context.step.origin == "user"
-    why = spec.get("explanation") or spec.get("description", "")
-    tool, arguments = services.registry.get(spec["tool"]), context.get("inputs", {})
-    if not isinstance(tool, FunctionTool):  # a template keeps its type, unless the tool takes only text
-        takes = tool.input_schema().get("properties", {})
-        arguments |= {k: as_text(v) for k, v in arguments.items() if takes.get(k, {}).get("type") == "string"}
-    outcome = await call_tool(services, context, tool, arguments, why, trusted=trusted)
-    if outcome.error is not None:
-        raise Rejected(outcome.error) if outcome.ending == "declined" else StepError(outcome.error)
-    if has_no_rows(tool.name, outcome.output) and is_built_on(context):
-        await context.fail_once("The query found no rows, so the steps that build on it have nothing to work with.")
-    if "produces" in spec or outcome.changed:
-        from agent.writing.checking import check_tool_documents
+    from agent.writing import tool_step
 
-        await check_tool_documents(services, context)
-    return outcome.output
-
-
-def is_built_on(context: StepContext) -> bool:
-    """Whether a plan counts on this step's data. A workflow's author handles an empty result with `when`."""
-    step = context.step
-    later = (other for other in context.state.steps.values() if other.origin == "model")
-    return step.origin == "model" and (
-        "produces" in step.stored_spec or any(step.id in other.depends_on for other in later)
-    )
+    return await tool_step.run_tool_step(services, context)
 
 
 def has_no_rows(tool: str, output: Any) -> bool:
-    return tool in QUERYING and isinstance(output, dict) and output.get("rows") == []
+    """Whether a query found nothing. Another tool's result that looks like a table is only data."""
+    return isinstance(output, dict) and output.get("rows") == [] and conduct_of(tool).gives_rows
 
 
 async def call_tool(
@@ -168,14 +147,3 @@ def _check_arguments(tool: BaseTool, arguments: dict[str, Any]) -> str | None:
     if isinstance(tool, FunctionTool):  # it checks and converts its own
         return None
     return schema_mistake(tool.input_schema(), arguments, f"Bad arguments for {tool.name}")
-
-
-def schema_mistake(schema: dict[str, Any], value: Any, preface: str) -> str | None:
-    from jsonschema import Draft202012Validator, exceptions, validators
-    from referencing import Registry
-
-    checker = validators.validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
-    if (error := exceptions.best_match(checker.iter_errors(value))) is None:
-        return None
-    where = ".".join(map(str, error.absolute_path))
-    return f"{preface}: {where + ': ' if where else ''}{error.message[-400:]}"

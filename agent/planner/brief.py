@@ -1,13 +1,22 @@
 """What the planner has to go on."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
-from agent.documents.tables import Table
-from agent.engine.state import RunState
+from agent.documents.tables import Table, load_readable
+from agent.engine.effects import StepContext
+from agent.engine.expressions import as_text, task_of
+from agent.engine.state import DONE, RunState, StepState
+from agent.engine.threads import in_thread
+from agent.executor.conversation import traits_of
+from agent.executor.recalling import Recalled, recall_for
+from agent.executor.services import Services
+from agent.executor.window import clip
 from agent.models.base import Traits
+from agent.planner.clarify import clarify
 from agent.planner.named_files import named_files
 from agent.run.details import Deliverable
+from agent.run.values import Value
 
 
 @dataclass(frozen=True)
@@ -18,17 +27,78 @@ class Brief:
     input_names: list[str]
     tools: list[str]
     deliverables: list[Deliverable]  # those still to be made
-    memories: list[dict[str, Any]]
+    files_are_guessed: bool  # from the task's words, since no use case lists them
+    memories: list[Recalled]
     finished: dict[str, str]  # when planning again: each step that stands, and what it gave
     failures: dict[str, str]
     taken: list[str]  # step ids in use
     may_ask: bool
 
 
+@dataclass(frozen=True)
+class WorkSoFar:
+    """The run as it was when the planning began."""
+
+    finished: dict[str, str]
+    failures: dict[str, str]
+    taken: list[str]
+    made: list[str]  # files
+    tools: list[str]
+
+
+WORK_SO_FAR: Value[WorkSoFar] = Value("progress", WorkSoFar)
+
+
+async def gather_brief(services: Services, context: StepContext) -> Brief:
+    """Before a first plan, this also asks the user for what is missing."""
+    state = context.state
+    tables: list[Table] = []
+    if state.inputs:
+        tables, _ = await in_thread(load_readable, state.inputs, services.cache, services.reading(state))
+    so_far = await context.record(WORK_SO_FAR, partial(_work_so_far, services, state))
+    traits = await traits_of(services, context)
+    may_ask = False
+    if not so_far.failures:
+        has_asked = await clarify(context, tables)
+        may_ask = not has_asked
+    task = task_of(state)
+    kinds = ["task", "decision", "lesson", "metric", "note"]
+    return Brief(
+        task=task,
+        traits=traits,
+        tables=tables,
+        input_names=[given.name for given in state.inputs],
+        tools=so_far.tools,
+        deliverables=[wanted for wanted in deliverables_of(state) if wanted.file not in so_far.made],
+        files_are_guessed=not state.details.deliverables,
+        memories=await recall_for(services, context, traits, task[:4_000], kinds),
+        finished=so_far.finished,
+        failures=so_far.failures,
+        taken=so_far.taken,
+        may_ask=may_ask,
+    )
+
+
+async def _work_so_far(services: Services, state: RunState) -> WorkSoFar:
+    planned = [step for step in state.steps.values() if step.origin == "model" and step.parent is None]
+    done = [step for step in planned if step.status in DONE]
+    return WorkSoFar(
+        finished={step.id: _what_it_gave(step) for step in done},
+        failures={step.id: step.error or "" for step in planned if step.status == "failed"},
+        taken=list(state.steps),
+        made=[name for step in done for name in step.changed_files()],
+        tools=services.registry.names(),
+    )
+
+
+def _what_it_gave(step: StepState) -> str:
+    return f"{clip(as_text(step.output), 150)} {', '.join(step.changed_files())}".strip()
+
+
 def deliverables_of(state: RunState) -> list[Deliverable]:
     """A use case lists them; otherwise they are the files that the task seems to ask for."""
-    if listed := state.created.details.get("deliverables"):
-        return [Deliverable(**deliverable) for deliverable in listed]
+    if state.details.deliverables:
+        return state.details.deliverables
     inputs = {given.name.lower() for given in state.inputs}
     return [
         Deliverable(name)

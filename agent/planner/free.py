@@ -1,20 +1,25 @@
-"""Planning by a capable model, which writes the steps itself."""
+"""Has the model write a plan."""
 
 import json
-from typing import Any
+from functools import cached_property
+from typing import Literal, NotRequired, TypedDict
 
 from agent.documents.profile import describe
 from agent.engine.effects import StepContext
+from agent.engine.expressions import as_text
 from agent.engine.threads import in_thread
 from agent.engine.workflow_file import parse_workflow
 from agent.errors import InputError
-from agent.executor.briefing import fact_sheet, remembered, section
-from agent.executor.conversation import Conversation
+from agent.executor.conversation import Conversation, start_conversation
+from agent.executor.prompts import earlier_work, fact_sheet, joined, preferences, section
+from agent.executor.schemas import closed
 from agent.executor.services import Services
 from agent.planner.brief import Brief
-from agent.planner.plan import Plan, leaving_out, missing
+from agent.planner.plan import Plan, is_metric_tool, leaving_out, missing
 from agent.run.details import Deliverable
-from agent.tools.narrow import closed
+from agent.run.stored import Json
+from agent.tools.catalogue import conduct_of
+from agent.tools.conduct import Does
 
 SYSTEM = """\
 You plan work for Journeyman, an agent whose results people put their name on. Reply with the plan as JSON.
@@ -58,61 +63,100 @@ SCHEMA = closed(
     "question",
     "assumptions",
 )
+# For a model step that the plan gives none. The plan that the user approves then names them.
 USUAL_TOOLS = ["read_file", "write_file", "edit_file", "query_data", "measure", "run_python"]
 
 
-class FreePlanner:
+class DraftedStep(TypedDict):
+    """A step in a reply that fits `SCHEMA`."""
+
+    id: str
+    title: str
+    explanation: str
+    type: Literal["llm", "tool"]
+    depends_on: NotRequired[list[str]]
+    prompt: NotRequired[str]
+    tools: NotRequired[list[str]]
+    tool: NotRequired[str]
+    arguments: NotRequired[str]  # a JSON object
+    produces: NotRequired[list[str]]
+
+
+class Draft(TypedDict):
+    goal: str
+    question: NotRequired[str]
+    assumptions: NotRequired[list[str]]
+    steps: list[DraftedStep]
+
+
+class Planner:
+    """Drafts plans for one brief. A draft may be invalid: the caller checks it, and asks for another."""
+
     def __init__(self, services: Services, context: StepContext, brief: Brief) -> None:
         self._services, self._context, self._brief = services, context, brief
-        purpose = "new plan" if brief.failures else "plan"
-        self._conversation = Conversation(context, services.model, brief.traits, SYSTEM, purpose=purpose)
-        self._files_are_guessed = not context.state.created.details.get("deliverables")
-        self._missed: list[str] = []  # by the last draft
+        self._missed: list[str] = []  # files that the task seems to ask for, and the last draft did not produce
+
+    @cached_property
+    def _conversation(self) -> Conversation:
+        purpose = "new plan" if self._brief.failures else "plan"
+        return start_conversation(self._services, self._context, self._brief.traits, SYSTEM, purpose=purpose)
 
     async def draft(self, remark: str = "") -> Plan:
         """`remark` is what was wrong with the last draft, or what the user said about it."""
         opening = "" if self._conversation.history else await self._opening()
         way_out = f"If {' or '.join(self._missed)} is not wanted, leave it out again." if self._missed else ""
-        self._conversation.say("\n\n".join(filter(None, [opening, remark, way_out])))
-        reply = await self._conversation.reply_as(SCHEMA)
-        steps = parse_workflow({"steps": [self._step(step) for step in reply["steps"]]}).steps
+        self._conversation.say(joined(opening, remark, way_out))
+        reply: Draft = await self._conversation.reply_as(SCHEMA)
+        steps = parse_workflow({"steps": [self._as_written(step) for step in reply["steps"]]}).steps
         plan = Plan(reply["goal"], steps, reply.get("assumptions", []), reply.get("question", "").strip())
+        if not self._brief.files_are_guessed:
+            return plan
         # The model reads the task better than a pattern does. It is reminded of a file once, and then it decides.
-        reminded, self._missed = self._missed, missing(plan, self._brief) if self._files_are_guessed else []
-        return leaving_out(plan, [name for name in self._missed if name in reminded])
+        reminded_of = self._missed
+        self._missed = missing(plan, self._brief)
+        return leaving_out(plan, [name for name in self._missed if name in reminded_of])
 
-    def _step(self, step: dict[str, Any]) -> dict[str, Any]:
-        spec: dict[str, Any] = {
-            key: step[key] for key in ("id", "type", "explanation", "depends_on", "produces") if key in step
+    def remark_on(self, shown: Plan, wish: str) -> str:
+        """The remark for `draft` when the user, having seen that plan, asks for a change."""
+        steps = as_text([step.as_step() for step in shown.steps])
+        return f"The user asks for a change: {wish}\nThe plan that they saw: {steps}"
+
+    def _as_written(self, step: DraftedStep) -> Json:
+        """The step as a workflow file would have it."""
+        common: Json = {
+            "id": step["id"],
+            "type": step["type"],
+            "explanation": step["explanation"],
+            "depends_on": step.get("depends_on", []),
+            "produces": step.get("produces", []),
+            "description": step["title"],
         }
-        spec["description"] = step["title"]
         if step["type"] == "llm":
-            tools = step.get("tools", [name for name in USUAL_TOOLS if name in self._brief.tools])
-            writing = [
-                name for name in ("write_file", "edit_file") if step.get("produces") and name in self._brief.tools
-            ]
-            return spec | {"prompt": step.get("prompt") or None, "tools": list(dict.fromkeys(tools + writing))}
+            return common | {"prompt": step.get("prompt") or None, "tools": self._tools_for(step)}
         try:
-            return spec | {"tool": step.get("tool") or None, "inputs": json.loads(step.get("arguments") or "{}")}
+            arguments = json.loads(step.get("arguments") or "{}")
         except ValueError as error:
             raise InputError(f"Step '{step['id']}': its arguments are not a JSON object ({error}).") from error
+        return common | {"tool": step.get("tool") or None, "inputs": arguments}
+
+    def _tools_for(self, step: DraftedStep) -> list[str]:
+        usual = [name for name in USUAL_TOOLS if name in self._brief.tools]
+        tools = step.get("tools", usual)
+        if step.get("produces"):
+            tools = tools + [name for name in usual if conduct_of(name).does is Does.WRITES]
+        return list(dict.fromkeys(tools))
 
     async def _opening(self) -> str:
-        brief, state = self._brief, self._context.state
-        profile = await in_thread(
-            describe, state.inputs, self._services.cache, budget_tokens=min(6_000, brief.traits.window // 6)
-        )
-        files = [self._wanted(deliverable) for deliverable in brief.deliverables]
+        brief = self._brief
+        files_are = "the task seems to ask for" if brief.files_are_guessed else "the plan must produce"
         parts = [
-            section("Tools", "\n".join(map(self._tool, brief.tools))),
+            section("Tools", "\n".join(map(self._tool_line, brief.tools))),
             section("Task", brief.task),
-            fact_sheet(state, brief.traits),
-            *remembered(brief.memories),
-            section("Inputs", profile if state.inputs else "None."),
-            section(
-                f"Files that {'the task seems to ask for' if self._files_are_guessed else 'the plan must produce'}",
-                "\n".join(files),
-            ),
+            fact_sheet(self._context.state),
+            preferences(brief.memories),
+            earlier_work(brief.memories),
+            section("Inputs", await self._profile()),
+            section(f"Files that {files_are}", "\n".join(map(self._file_line, brief.deliverables))),
             section("Finished steps, which yours may depend on", _listed(brief.finished)),
             section("Steps that failed", _listed(brief.failures)),
         ]
@@ -122,19 +166,30 @@ class FreePlanner:
             )
         if not brief.may_ask:
             parts.append("Do not ask a question: state your assumptions.")
-        return "\n\n".join(filter(None, [*parts, f"The JSON Schema of your reply: {json.dumps(SCHEMA)}"]))
+        return joined(*parts, f"The JSON Schema of your reply: {json.dumps(SCHEMA)}")
 
-    def _wanted(self, wanted: Deliverable) -> str:
-        about = f": {wanted.title}. {wanted.purpose} It covers: {'; '.join(wanted.sections)}." if wanted.purpose else ""
-        has_metrics = wanted.reports_metrics and self._brief.tables
-        return f"- {wanted.file}{about}{' It shows the headline metrics and their charts.' if has_metrics else ''}"
+    async def _profile(self) -> str:
+        services, state = self._services, self._context.state
+        if not state.inputs:
+            return "None."
+        budget = min(6_000, self._brief.traits.window // 6)
+        return await in_thread(describe, state.inputs, services.cache, services.reading(state), budget_tokens=budget)
 
-    def _tool(self, name: str) -> str:
+    def _file_line(self, wanted: Deliverable) -> str:
+        line = f"- {wanted.file}"
+        if wanted.purpose:
+            line += f": {wanted.title}. {wanted.purpose} It covers: {'; '.join(wanted.sections)}."
+        if wanted.reports_metrics and self._brief.tables:
+            line += " It shows the headline metrics and their charts."
+        return line
+
+    def _tool_line(self, name: str) -> str:
         tool = self._services.registry.get(name)
         arguments = tool.input_schema().get("properties", {})
-        if name == "measure":
-            return f"- {name}: {' '.join(tool.description.split())} Arguments: {json.dumps(arguments)}"
-        return f"- {name}({', '.join(arguments)}): {' '.join(tool.description.split())[:300]}"
+        description = " ".join(tool.description.split())
+        if is_metric_tool(name):  # the plan itself holds a metric's arguments
+            return f"- {name}: {description} Arguments: {json.dumps(arguments)}"
+        return f"- {name}({', '.join(arguments)}): {description[:300]}"
 
 
 def _listed(steps: dict[str, str]) -> str:

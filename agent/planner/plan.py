@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
 
 from agent.documents.metrics.compiler import compile_metric, one_each
 from agent.documents.metrics.wording import definition
@@ -10,9 +9,12 @@ from agent.engine.definitions import StepDefinition, WorkflowDefinition
 from agent.engine.expressions import render, templates
 from agent.engine.validation import validate
 from agent.errors import InputError
-from agent.executor.tool_calls import schema_mistake
+from agent.executor.schemas import schema_mistake
 from agent.planner.brief import Brief
 from agent.planner.named_files import ruled_out
+from agent.run.stored import Json
+from agent.tools.catalogue import conduct_of
+from agent.tools.conduct import Gives
 from agent.tools.registry import ToolRegistry
 
 MOST_PLANNED_STEPS = 40
@@ -32,10 +34,26 @@ class Plan:
     def workflow(self) -> WorkflowDefinition:
         return WorkflowDefinition(name="plan", description=self.goal, steps=self.steps)
 
+    @property
+    def stored_workflow(self) -> Json:
+        return self.workflow.model_dump(mode="json", exclude_defaults=True)
 
-def check(
-    plan: Plan, brief: Brief, registry: ToolRegistry, parameters: dict[str, Any], *, complete: bool = True
-) -> None:
+    @property
+    def products(self) -> set[str]:
+        return {name for step in self.steps for name in step.produces}
+
+
+@dataclass(frozen=True)
+class ApprovedPlan:
+    """The output of a planning step. One that found no way on has none."""
+
+    goal: str
+    workflow: Json
+    feedback: list[str] = field(default_factory=list)  # the changes that the user asked for
+    approved_by: str = ""
+
+
+def check(plan: Plan, brief: Brief, registry: ToolRegistry, parameters: Json, *, complete: bool = True) -> None:
     """Raises InputError with everything that is wrong. A person's own edit need not be `complete`."""
     if len(plan.steps) > MOST_PLANNED_STEPS:
         raise InputError(f"The plan has {len(plan.steps)} steps. Use at most {MOST_PLANNED_STEPS}.")
@@ -46,15 +64,13 @@ def check(
     if complete:
         problems += [f"No step produces {name}." for name in missing(plan, brief) if name not in plan.left_out]
     if complete and plan.source:  # it was made for an earlier task, from which this one may differ by a "not"
-        produced = {name for step in plan.steps for name in step.produces}
-        problems += [f"The task rules out {name}." for name in ruled_out(brief.task) if name in produced]
+        problems += [f"The task rules out {name}." for name in ruled_out(brief.task) if name in plan.products]
     if problems:
         raise InputError("\n".join(problems))
 
 
 def missing(plan: Plan, brief: Brief) -> list[str]:
-    produced = {name for step in plan.steps for name in step.produces}
-    return [wanted.file for wanted in brief.deliverables if wanted.file not in produced]
+    return [wanted.file for wanted in brief.deliverables if wanted.file not in plan.products]
 
 
 def leaving_out(plan: Plan, names: Sequence[str]) -> Plan:
@@ -62,36 +78,47 @@ def leaving_out(plan: Plan, names: Sequence[str]) -> Plan:
     return replace(plan, assumptions=[*plan.assumptions, *notes], left_out=tuple(names))
 
 
-def _problems(step: StepDefinition, brief: Brief, registry: ToolRegistry, parameters: dict[str, Any]) -> Iterator[str]:
+def _problems(step: StepDefinition, brief: Brief, registry: ToolRegistry, parameters: Json) -> Iterator[str]:
     if step.id in STAGES or step.id in brief.finished:
         yield "that id is taken. Choose another."
     inputs = {name.lower() for name in brief.input_names}
-    yield from (
-        f"{name} is an input, which is never written over. Use another name."
-        for name in step.produces
-        if name.lower() in inputs
-    )
-    if step.tool and all(name == "parameters" for name, _ in templates(step.inputs)):
-        try:
-            arguments = render(step.inputs, lambda _: parameters)
-            if mistake := schema_mistake(
-                registry.get(step.tool).input_schema(), arguments, f"bad arguments for {step.tool}"
-            ):
-                yield mistake
-            elif step.tool == "measure":
-                _defined(arguments, brief)
-        except InputError as error:
-            yield str(error)
+    for name in step.produces:
+        if name.lower() in inputs:
+            yield f"{name} is an input, which is never written over. Use another name."
+    if mistake := _argument_mistake(step, brief, registry, parameters):
+        yield mistake
 
 
-def definitions(plan: Plan, brief: Brief, parameters: dict[str, Any]) -> dict[str, str]:
+def _argument_mistake(step: StepDefinition, brief: Brief, registry: ToolRegistry, parameters: Json) -> str | None:
+    if not step.tool or not _has_known_arguments(step):
+        return None
+    try:
+        arguments = render(step.inputs, lambda _: parameters)
+        mistake = schema_mistake(registry.get(step.tool).input_schema(), arguments, f"bad arguments for {step.tool}")
+        if mistake is None and is_metric_tool(step.tool):
+            _defined(arguments, brief)
+    except InputError as error:
+        return str(error)
+    return mistake
+
+
+def _has_known_arguments(step: StepDefinition) -> bool:
+    """Whether they owe nothing to another step's result."""
+    return all(name == "parameters" for name, _ in templates(step.inputs))
+
+
+def is_metric_tool(name: str | None) -> bool:
+    return conduct_of(name).gives is Gives.METRIC
+
+
+def definitions(plan: Plan, brief: Brief, parameters: Json) -> dict[str, str]:
     """What each metric of a valid plan will mean, for the user to confirm."""
     unit = {"unsettled_in": parameters.get("amounts_in")}
-    metrics = [s for s in plan.steps if s.tool == "measure" and all(n == "parameters" for n, _ in templates(s.inputs))]
+    metrics = [step for step in plan.steps if is_metric_tool(step.tool) and _has_known_arguments(step)]
     return {step.id: _defined(unit | render(step.inputs, lambda _: parameters), brief) for step in metrics}
 
 
-def _defined(spec: dict[str, Any], brief: Brief) -> str:
+def _defined(spec: Json, brief: Brief) -> str:
     return " ".join(definition(asdict(compile_metric(part, brief.tables))) for part in one_each(spec))
 
 
@@ -101,5 +128,6 @@ def as_lines(plan: Plan, defined: dict[str, str], notes: list[str]) -> str:
         after = f" (after {', '.join(step.depends_on)})" if step.depends_on else ""
         files = f" -> {', '.join(step.produces)}" if step.produces else ""
         lines.append(f"{number}. {step.id}: {step.description}{files}{after}")
-        lines += [f"   {line}" for line in (defined.get(step.id) or step.explanation,) if line]
+        if detail := defined.get(step.id) or step.explanation:
+            lines.append(f"   {detail}")
     return "\n".join([*lines, *(f"Note: {note}" for note in notes)])

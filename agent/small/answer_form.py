@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agent.executor.conversation import Conversation
-from agent.tools.narrow import closed
+from agent.executor.schemas import closed
 
 BLANK = re.compile(r"\[[^\[\]\n]+\]|<[^<>\n]+>|\{[^{}\n\"]+\}")
 MOST_BLANKS = 12

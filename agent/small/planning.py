@@ -16,72 +16,92 @@ from agent.engine.definitions import StepDefinition, StepType
 from agent.engine.effects import StepContext
 from agent.engine.expressions import escape
 from agent.errors import InputError
-from agent.executor.briefing import TEXT_FILES, WHOLE_TASK, remembered
-from agent.executor.conversation import Conversation
+from agent.executor.conversation import start_conversation
+from agent.executor.prompts import earlier_work, joined, preferences
+from agent.executor.schemas import closed
 from agent.executor.services import Services
 from agent.planner.brief import Brief
+from agent.planner.free import Planner
 from agent.planner.named_files import ruled_out, wants_no_file
-from agent.planner.plan import Plan, leaving_out
+from agent.planner.plan import Plan, is_metric_tool, leaving_out
 from agent.run.details import Deliverable
+from agent.run.stored import Json
+from agent.small.schemas import phrase, reason
 from agent.small.suggestions import suggest
 from agent.tools import BUILTIN_NAMES
-from agent.tools.narrow import closed, phrase
+from agent.tools.chart import MakeChartTool
+from agent.tools.http import HttpRequestTool
+from agent.tools.measure import MeasureTool
+from agent.tools.query import QueryDataTool
+from agent.tools.scripts import RunPythonTool
+from agent.writing.briefing import TEXT_FILES, WHOLE_TASK
 
 SYSTEM = "You plan a piece of work. Reply in JSON."
 WANTS_A_DOCUMENT = re.compile(r"\W*(?:please\s+)?(?:write|draft|prepare|create|compose|produce|summari[sz]e)\b", re.I)
-FIGURES_OFFERED, CHARTS_OFFERED = 6, 2
+CALCULATES = re.compile(r"\b(?:calculate|compute|work out)\b|\d\s*[*+^]\s*\d", re.IGNORECASE)
+MARKDOWN_FILE = {"type": "string", "pattern": r"^[a-z]{2,12}(?:[-_][a-z]{2,12}){0,2}\.md$"}
+NO_TOOL = "none"
+RESERVED_IDS = ("plan", "review", "learn", "item", "parameters")
+FIGURES_OFFERED, CHARTS_OFFERED, OWN_TOOLS_OFFERED = 6, 2, 12
+
+Metrics = dict[str, Json]  # the arguments that measure each, by its name
 
 
-class GuidedPlanner:
+class GuidedPlanner(Planner):
     def __init__(self, services: Services, context: StepContext, brief: Brief) -> None:
-        self._services, self._context, self._brief = services, context, brief
+        super().__init__(services, context, brief)
         self._asked_for = brief.deliverables
         self._remarks: list[str] = []
+        self._taken: set[str] = set()
 
     async def draft(self, remark: str = "") -> Plan:
-        self._remarks += filter(None, [remark])
-        self._taken = {*self._brief.taken, *self._brief.finished}
-        if self._context.state.created.details.get("deliverables"):
+        if remark:
+            self._remarks.append(remark)
+        self._taken = {*self._brief.taken, *self._brief.finished, *RESERVED_IDS}
+        if not self._brief.files_are_guessed:
             return await self._several_documents()
         unwanted = ruled_out(self._brief.task, *self._remarks)
-        self._brief = replace(self._brief, deliverables=[d for d in self._asked_for if d.file not in unwanted])
-        plan = await (self._several_documents() if len(self._brief.deliverables) > 1 else self._one_step())
+        wanted = [deliverable for deliverable in self._asked_for if deliverable.file not in unwanted]
+        self._brief = replace(self._brief, deliverables=wanted)
+        plan = await (self._several_documents() if len(wanted) > 1 else self._one_step())
         return leaving_out(plan, unwanted)
 
-    async def _ask(self, request: str, schema: dict[str, Any]) -> Any:
+    def remark_on(self, shown: Plan, wish: str) -> str:
+        """Without the plan, since every remark becomes part of the new steps' prompts."""
+        return f"The user asks for a change: {wish}"
+
+    async def _ask(self, request: str, form: Json) -> Any:
         brief = self._brief
-        conversation = Conversation(self._context, self._services.model, brief.traits, SYSTEM, purpose="plan")
-        failures = [f"An earlier try failed: {error[:200]}" for error in list(brief.failures.values())[:1]]
-        conversation.say(
-            "\n".join(
-                filter(None, [f"Task: {brief.task}", *remembered(brief.memories), *failures, *self._remarks, request])
-            )
-        )
-        return await conversation.reply_as(schema)
+        failures = [f"An earlier try failed: {error[:200]}" for error in brief.failures.values()]
+        known = [f"Task: {brief.task}", preferences(brief.memories), earlier_work(brief.memories), *failures[:1]]
+        conversation = start_conversation(self._services, self._context, brief.traits, SYSTEM, purpose="plan")
+        conversation.say(joined(*known, *self._remarks, request, by="\n"))
+        return await conversation.reply_as(closed(form))
 
     def _id(self, text: str) -> str:
-        stem = name = "_".join(re.findall(r"[a-z0-9]+", text.lower())[:4]) or "step"
-        number = 1
-        while name in self._taken or name in ("plan", "review", "learn", "item", "parameters"):
-            name = f"{stem}_{(number := number + 1)}"
+        stem = "_".join(re.findall(r"[a-z0-9]+", text.lower())[:4]) or "step"
+        name, number = stem, 1
+        while name in self._taken:
+            number += 1
+            name = f"{stem}_{number}"
         self._taken.add(name)
         return name
 
     async def _one_step(self) -> Plan:
         brief = self._brief
         files = [wanted.file for wanted in brief.deliverables]
-        form: dict[str, Any] = {"title": phrase(60), "why": phrase(200, "To [a-z]")}
+        form: Json = {"title": phrase(60), "why": reason()}
         request = 'Give the step a short "title" and say "why" it is needed.'
         if not files and WANTS_A_DOCUMENT.match(brief.task) and not wants_no_file(brief.task, *self._remarks):
-            form["file"] = {"type": "string", "pattern": r"^[a-z]{2,12}(?:[-_][a-z]{2,12}){0,2}\.md$"}
+            form["file"] = MARKDOWN_FILE
             request += ' Name the Markdown "file".'
-        choices = self._tools(files)
+        choices = self._tool_choices(files)
         if len(choices) > 1:
             form["tool"] = {"enum": choices}
             request += f' Pick the "tool" that it needs: {", ".join(choices)}.'
-        reply = await self._ask(request, closed(form))
-        if "file" in reply:
-            files = [reply["file"] if reply["file"] not in brief.input_names else f"new-{reply['file']}"]
+        reply = await self._ask(request, form)
+        if file := reply.get("file"):
+            files = [f"new-{file}" if file in brief.input_names else file]
         tool = reply.get("tool", choices[0])
         step = StepDefinition(
             id=self._id(reply["title"]),
@@ -89,93 +109,118 @@ class GuidedPlanner:
             description=escape(reply["title"].rstrip(".")),
             explanation=reply["why"],
             prompt=escape(" ".join([brief.task, *self._remarks])) if self._remarks else WHOLE_TASK,
-            tools=[] if tool == "none" else [tool],
+            tools=[] if tool == NO_TOOL else [tool],
             produces=files,
         )
         return Plan(reply["title"], [step])
 
-    def _tools(self, files: list[str]) -> list[str]:
-        """The tools that could suit, by what there is to work on. After a failure, a more general one is tried."""
+    def _tool_choices(self, files: list[str]) -> list[str]:
+        """The built-in tool that suits, and the user's own."""
+        choices = [name for name in self._brief.tools if name not in BUILTIN_NAMES][:OWN_TOOLS_OFFERED]
+        suitable = self._suitable_tool(files)
+        if suitable == NO_TOOL or suitable in self._brief.tools:
+            choices.insert(0, suitable)
+        return choices or [NO_TOOL]
+
+    def _suitable_tool(self, files: list[str]) -> str:
+        """By what there is to work on. After a failure, a more general one is tried."""
         brief = self._brief
-        if any(name.endswith(".png") for name in files) and brief.tables:
-            fitting = ["make_chart"]
-        elif any(not name.endswith(TEXT_FILES) or (brief.tables and name.endswith(".csv")) for name in files):
-            fitting = ["run_python"]
-        elif brief.tables:
-            fitting = ["query_data" if brief.failures else "measure"]
-        elif re.search(r"https?://", brief.task):
-            fitting = ["http_request"]
-        else:
-            calculates = re.search(r"\b(?:calculate|compute|work out)\b|\d\s*[*+^]\s*\d", brief.task, re.IGNORECASE)
-            fitting = ["run_python" if calculates and not brief.failures else "none"]
-        own = [name for name in brief.tools if name not in BUILTIN_NAMES][:12]
-        return [name for name in fitting if name in (*brief.tools, "none")] + own or ["none"]
+        if brief.tables and any(name.endswith(".png") for name in files):
+            return MakeChartTool.name
+        writes_a_table = brief.tables and any(name.endswith(".csv") for name in files)
+        if writes_a_table or not all(name.endswith(TEXT_FILES) for name in files):
+            return RunPythonTool.name
+        if brief.tables:
+            return QueryDataTool.name if brief.failures else MeasureTool.name
+        if re.search(r"https?://", brief.task):
+            return HttpRequestTool.name
+        if CALCULATES.search(brief.task) and not brief.failures:
+            return RunPythonTool.name
+        return NO_TOOL
 
     async def _several_documents(self) -> Plan:
-        brief = self._brief
+        brief, earlier_steps = self._brief, self._context.state.steps
         figures, charts = self._on_offer()
         ids = {wanted.file: self._id(PurePosixPath(wanted.file).stem) for wanted in brief.deliverables}
-        form: dict[str, Any] = {"goal": phrase(200)}
+        reply = await self._ask_about_documents(figures)
+        headline_first = sorted(figures, key=lambda name: name != reply.get("headline"))
+        steps = [self._metric(name, figures[name], is_chart=False) for name in headline_first]
+        steps += [self._metric(name, spec, is_chart=True) for name, spec in charts.items()]
+        metric_ids = [name for name in brief.finished if is_metric_tool(earlier_steps[name].spec.tool_name)]
+        metric_ids += [step.id for step in steps]
+        lost = [f"Not computed: {why}" for name, why in brief.failures.items() if earlier_steps[name].spec.tool_name]
+        if lost and not metric_ids:  # every figure failed: a report on them would be made up
+            return Plan("None of the metrics could be computed from the data.", [])
+        for wanted in brief.deliverables:
+            said = reply[wanted.file]
+            after = [ids[file] for file in self._documents_before(wanted, said.get("builds on"))]
+            if wanted.reports_metrics:
+                after += metric_ids
+            steps.append(self._document(wanted, ids[wanted.file], said["why"], after))
+        return Plan(reply["goal"], steps, lost)
+
+    async def _ask_about_documents(self, figures: Metrics) -> Any:
+        form: Json = {"goal": phrase(200)}
         request = ['State the "goal".']
         if len(figures) > 1:
             form["headline"] = {"enum": list(figures)}
             request.append(f'Pick the "headline" metric: {json.dumps(list(figures))}.')
-        for index, wanted in enumerate(brief.deliverables):
-            earlier = {"builds on": {"enum": [d.file for d in brief.deliverables[:index]]}} if index else {}
-            form[wanted.file] = closed({"why": phrase(200, "To [a-z]")} | earlier)
         request.append('For each document, say "why" it is needed and which earlier one it "builds on":')
-        request += [f"- {wanted.file}: {wanted.purpose or wanted.title}" for wanted in brief.deliverables]
-        reply = await self._ask("\n".join(request), closed(form))
-        ranked = sorted(figures, key=lambda name: name != reply.get("headline"))
-        steps = [self._metric(name, figures[name], is_chart=False) for name in ranked]
-        steps += [self._metric(name, spec, is_chart=True) for name, spec in charts.items()]
-        state = self._context.state
-        metrics = [name for name in brief.finished if state.steps[name].stored_spec.get("tool") == "measure"] + [
-            s.id for s in steps
-        ]
-        for wanted in brief.deliverables:
-            after = [ids[name] for name in (reply[wanted.file].get("builds on"),) if name]
-            # Sections under one heading must agree, so the later document waits for the earlier.
-            earlier_ones = brief.deliverables[: brief.deliverables.index(wanted)]
-            after += [ids[d.file] for d in earlier_ones if d.sections.keys() & wanted.sections.keys() - {"Summary"}]
-            after += metrics if wanted.reports_metrics else []
-            steps.append(self._document(wanted, ids[wanted.file], reply[wanted.file]["why"], after))
-        lost = [
-            f"Not computed: {error}"
-            for name, error in brief.failures.items()
-            if state.steps[name].stored_spec.get("tool")
-        ]
-        if lost and not metrics:  # every figure failed: a report on them would be made up
-            return Plan("None of the metrics could be computed from the data.", [])
-        return Plan(reply["goal"], steps, lost)
+        earlier: list[str] = []
+        for wanted in self._brief.deliverables:
+            about: Json = {"why": reason()}
+            if earlier:
+                about["builds on"] = {"enum": list(earlier)}
+            form[wanted.file] = closed(about)
+            request.append(f"- {wanted.file}: {wanted.purpose or wanted.title}")
+            earlier.append(wanted.file)
+        return await self._ask("\n".join(request), form)
 
-    def _on_offer(self) -> tuple[dict[str, dict[str, Any]], dict[str, dict[str, Any]]]:
-        brief, parameters = self._brief, self._context.state.parameters
-        if brief.failures or "measure" not in brief.tools or not any(d.reports_metrics for d in brief.deliverables):
+    def _documents_before(self, wanted: Deliverable, builds_on: str | None) -> list[str]:
+        """Sections under one heading must agree, so the later document also waits for the earlier."""
+        deliverables = self._brief.deliverables
+        files = [builds_on] if builds_on else []
+        headings = wanted.sections.keys() - {"Summary"}
+        for earlier in deliverables[: deliverables.index(wanted)]:
+            if headings & earlier.sections.keys():
+                files.append(earlier.file)
+        return files
+
+    def _on_offer(self) -> tuple[Metrics, Metrics]:
+        """Single figures, and breakdowns that make a chart."""
+        brief = self._brief
+        are_wanted = any(wanted.reports_metrics for wanted in brief.deliverables)
+        if brief.failures or MeasureTool.name not in brief.tools or not are_wanted:
             return {}, {}
-        about = " ".join([brief.task, str(parameters.get("context", "")), *self._remarks])
-        offers: list[dict[str, dict[str, Any]]] = []
-        for specs, most in zip(suggest(brief.tables, about), (FIGURES_OFFERED, CHARTS_OFFERED), strict=True):
-            offered: dict[str, dict[str, Any]] = {}
-            for spec in specs:
-                dated = {"period": parameters["period"]} if "period" in spec and parameters.get("period") else {}
-                spec = {key: value for key, value in spec.items() if key != "period"}
-                try:
-                    name = compile_metric(spec | dated, brief.tables).name
-                except InputError:
-                    continue
-                offered.setdefault(name, _as_data(spec) | dict.fromkeys(dated, "{{parameters.period}}"))
-            offers.append(dict(list(offered.items())[:most]))
-        return offers[0], offers[1]
+        about = " ".join([brief.task, str(self._context.state.parameters.get("context", "")), *self._remarks])
+        figures, charts = suggest(brief.tables, about)
+        return self._computable(figures, FIGURES_OFFERED), self._computable(charts, CHARTS_OFFERED)
 
-    def _metric(self, name: str, spec: dict[str, Any], is_chart: bool) -> StepDefinition:
+    def _computable(self, suggestions: list[Json], most: int) -> Metrics:
+        """The first of those that compile. One that can be had for a period is for the run's period, if it has one."""
+        period = self._context.state.parameters.get("period")
+        metrics: Metrics = {}
+        for suggestion in suggestions:
+            spec = {key: value for key, value in suggestion.items() if key != "period"}
+            arguments = _as_data(spec)
+            if period and "period" in suggestion:
+                spec["period"] = period
+                arguments["period"] = "{{parameters.period}}"
+            try:
+                name = compile_metric(spec, self._brief.tables).name
+            except InputError:
+                continue
+            metrics.setdefault(name, arguments)
+        return dict(list(metrics.items())[:most])
+
+    def _metric(self, name: str, spec: Json, is_chart: bool) -> StepDefinition:
         step_id = self._id(" ".join(name.split()[:1] + name.split()[-2:]) if is_chart else name.replace(" of ", " "))
         return StepDefinition(
             id=step_id,
             type=StepType.TOOL,
             description=escape(name),
             explanation=f"Of what {spec['table']} can support, this is among the closest to what the task asks about.",
-            tool="measure",
+            tool=MeasureTool.name,
             inputs=spec | ({"chart": f"charts/{step_id}.png"} if is_chart else {}),
         )
 
@@ -186,7 +231,7 @@ class GuidedPlanner:
             description=wanted.title or escape(wanted.file),
             explanation=why,
             prompt=escape(" ".join([wanted.purpose or f"Write {wanted.file}.", *self._remarks])),
-            tools=["measure"] if self._brief.tables and not wanted.purpose else [],
+            tools=[MeasureTool.name] if self._brief.tables and not wanted.purpose else [],
             sections={
                 heading: " ".join([ask, *map(escape, self._remarks)]) for heading, ask in wanted.sections.items()
             },

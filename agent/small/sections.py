@@ -3,17 +3,18 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from agent.documents import figures
 from agent.documents.figures import Figure
 from agent.engine.effects import StepContext
 from agent.executor.conversation import Conversation
+from agent.executor.prompts import joined
+from agent.executor.schemas import closed
 from agent.executor.window import clip
-from agent.tools.narrow import closed
+from agent.run.steps import ModelStep
+from agent.writing.sections import Basis, SectionRequest
 
-STATE_THE_FIGURES = "State the figures"  # done by rule: a small model misreads them even as it copies them
 SECTION_TOKENS = 150
 EARLIER_TOKENS = 260
 MOST_POINTS = 3
@@ -22,27 +23,60 @@ NUMBER = re.compile(r"(?: (?:of|at|by|to|from))? \(?[$€£]?\d(?:[\d,.]*\d)?%?\
 ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]+(.+)", re.MULTILINE)
 
 
-async def write_sections(context: StepContext, material: dict[str, Any], converse: Callable[[], Conversation]) -> str:
-    """A section sees the figures only if it asks for them: elsewhere a small model would misquote them."""
-    title, period = context.get("description") or context.step.id, context.state.parameters.get("period")
-    parts = [f"# {title}, {period}" if period and str(period) not in title else f"# {title}"]
-    for heading, wanted in context.get("sections").items():
-        body = material["earlier"].get(heading)  # written once, so that the documents agree
-        body = material["stated"] if wanted.startswith(STATE_THE_FIGURES) else body
-        if not (body := body or context.step.stored_spec.get("standing", {}).get(heading)):
-            earlier = clip(NUMBER.sub("", "\n".join(material["earlier"].values())), EARLIER_TOKENS)
-            conversation = converse()
-            decided = f"# Decided so far\n{earlier}" if earlier and "context" not in wanted else ""
-            background = material["figures"] if asks_for_figures(wanted) else decided
-            conversation.say("\n".join(filter(None, [material["facts"], background, f"\n{wanted}"])))
-            reply = await conversation.reply(max_tokens=SECTION_TOKENS, may_be_cut=True)
-            body = tidy(reply.text, is_cut=reply.stop == "length")
-        parts += [f"## {heading}", body] if body else []
+@dataclass(frozen=True)
+class Material:
+    """What a step knows, in pieces. It is recorded in the step's opening."""
+
+    facts: str  # for every section
+    figures: str  # for those that ask for them: elsewhere a small model would misquote them
+    stated: str  # the figures in words, written by rule: a small model misreads them even as it copies them
+    earlier: dict[str, str]  # the sections of the documents that the step builds on, by heading
+
+
+async def write_sections(context: StepContext, material: Material, converse: Callable[[], Conversation]) -> str:
+    spec = context.step.spec.as_kind(ModelStep)
+    parts = [_title(context)]
+    for heading, text in context.fill(spec.sections).items():
+        request = SectionRequest.read(text)
+        body = _already_written(heading, request, material) or spec.standing.get(heading)
+        if not body:
+            body = await _write(converse(), request, material)
+        if body:
+            parts += [f"## {heading}", body]
     return "\n\n".join(parts) + "\n"
 
 
+def _title(context: StepContext) -> str:
+    title = context.fill(context.step.spec.description) or context.step.id
+    period = context.state.parameters.get("period")
+    if period and str(period) not in title:
+        return f"# {title}, {period}"
+    return f"# {title}"
+
+
+def _already_written(heading: str, request: SectionRequest, material: Material) -> str | None:
+    if request.basis is Basis.FIGURES_ALONE:
+        return material.stated
+    return material.earlier.get(heading)  # written once, so that the documents agree
+
+
+async def _write(conversation: Conversation, request: SectionRequest, material: Material) -> str:
+    conversation.say(joined(material.facts, _background(request, material), f"\n{request.question}", by="\n"))
+    reply = await conversation.reply(max_tokens=SECTION_TOKENS, may_be_cut=True)
+    return tidy(reply.text, is_cut=reply.stop == "length")
+
+
+def _background(request: SectionRequest, material: Material) -> str:
+    if request.needs_figures:
+        return material.figures
+    if request.basis is Basis.CONTEXT:  # the facts hold it
+        return ""
+    earlier = clip(NUMBER.sub("", "\n".join(material.earlier.values())), EARLIER_TOKENS)
+    return f"# Decided so far\n{earlier}" if earlier else ""
+
+
 def asks_for_figures(wanted: str) -> bool:
-    return "figures" in wanted
+    return SectionRequest.read(wanted).needs_figures
 
 
 def tidy(text: str, is_cut: bool) -> str:

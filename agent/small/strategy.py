@@ -3,14 +3,35 @@
 from typing import TypeVar
 
 from agent.small import revising
+from agent.small.briefing import CompactBriefing, SteeredBriefing
 from agent.small.coding import parts as coding
+from agent.small.conversing import CompactConversation, CompactLoop, CompactReminder, SteeredLoop
+from agent.small.drafting import CompactWriter, SteeredWriter
+from agent.small.offer import NarrowOffer
+from agent.small.planning import GuidedPlanner
 
 Part = TypeVar("Part")
 
 # For every small model. Each is a subclass of the part that it stands in for.
-FOR_SMALL: list[type] = [*revising.FOR_SMALL, *coding.FOR_SMALL]
+FOR_SMALL: list[type] = [
+    GuidedPlanner,
+    CompactReminder,
+    CompactBriefing,
+    CompactConversation,
+    CompactLoop,
+    CompactWriter,
+    *revising.FOR_SMALL,
+    *coding.FOR_SMALL,
+]
 # Instead, for one that was never trained to use tools: it has to be told when to call one, and when to stop.
-FOR_STEERED: list[type] = [*revising.FOR_STEERED, *coding.FOR_STEERED]
+FOR_STEERED: list[type] = [
+    SteeredBriefing,
+    NarrowOffer,
+    SteeredLoop,
+    SteeredWriter,
+    *revising.FOR_STEERED,
+    *coding.FOR_STEERED,
+]
 
 
 class SmallStrategy:

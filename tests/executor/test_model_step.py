@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from agent import Agent, ToolRegistry, WorkflowDefinition, WorkflowRunner, tool
-from agent.executor.replies import document_in, is_a_claim
 from agent.small.answer_form import fill_in, form_in
 from agent.writing import checking as documents
+from agent.writing.replies import document_in, is_a_claim
 from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
 from tests.support.plans import conforming
 from tests.support.providers import PROVIDERS, Say, provider_server

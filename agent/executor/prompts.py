@@ -1,0 +1,46 @@
+"""The pieces that prompts share."""
+
+import datetime
+
+from agent.engine.expressions import SHARED_FACTS
+from agent.engine.state import RunState
+from agent.executor.recalling import Recalled
+from agent.run.details import RunKind
+
+
+def section(title: str, body: str) -> str:
+    """Empty if the body is."""
+    return f"# {title}\n{body.strip()}" if body.strip() else ""
+
+
+def joined(*parts: str, by: str = "\n\n") -> str:
+    """The parts that are not empty."""
+    return by.join(part for part in parts if part)
+
+
+def given_facts(state: RunState) -> list[str]:
+    """What the run's parameters tell every step, a line for each fact."""
+    lines = []
+    for name in SHARED_FACTS:
+        value = state.parameters.get(name)
+        items = value if isinstance(value, list) else [value]
+        lines += [f"{name.capitalize()}: {item}" for item in items if item]
+    return lines
+
+
+def fact_sheet(state: RunState) -> str:
+    """The one sheet of known facts that every step of a run shares."""
+    lines = given_facts(state)
+    if state.created.kind == RunKind.TASK:
+        lines.append(f"Today: {datetime.date.fromtimestamp(state.created.ts)}")
+    return section("Known facts", "\n".join(lines))
+
+
+def preferences(memories: list[Recalled]) -> str:
+    lines = [f"- {entry['text']}" for entry in memories if entry["kind"] == "preference"]
+    return section("The user's preferences", "\n".join(lines))
+
+
+def earlier_work(memories: list[Recalled]) -> str:
+    lines = [f"- ({entry['kind']}) {entry['text']}" for entry in memories if entry["kind"] != "preference"]
+    return section("From earlier work", "\n".join(lines))

@@ -1,0 +1,137 @@
+"""What a small model is told. It copies out whatever it is shown, so it sees no more than it can use."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from agent.documents.metrics import wording
+from agent.engine.state import StepState
+from agent.engine.threads import in_thread
+from agent.executor.opening import StepOpening
+from agent.executor.prompts import given_facts, joined, preferences, section
+from agent.executor.recalling import Recalled
+from agent.executor.window import clip
+from agent.models.base import ToolSpec
+from agent.run.steps import Rewrite
+from agent.run.stored import to_json
+from agent.small.measure_schema import outline
+from agent.small.sections import Material
+from agent.tools.conduct import Conduct, Does, Gives
+from agent.writing.briefing import (
+    Briefing,
+    Excerpt,
+    ShownInputs,
+    is_chart,
+    request_of,
+    saves_reply,
+    text_or_problem,
+)
+from agent.writing.metric_steps import metrics_before
+from agent.writing.sections import sections_of
+
+SYSTEM = "You are a careful business analyst. Use only the facts that you are given. Never invent a number."
+NOTES = (".md", ".txt", ".pdf", ".docx")
+NOTES_TOKENS = 400
+MOST_TEXTS = 3
+
+
+class CompactBriefing(Briefing):
+    system = SYSTEM
+    largest_budget = 1_100  # a thousand tokens cost half a minute on a CPU
+
+    async def opening(self, memories: list[Recalled]) -> StepOpening:
+        opening = await super().opening(memories)
+        if isinstance(self._spec, Rewrite):  # anything else in the prompt would become part of the revised document
+            return replace(
+                opening,
+                system=joined(self.system, preferences(memories), by="\n"),
+                prompt=self._instruction([tool.name for tool in opening.tools]),
+                inputs_shown=[],
+                has_profile=False,
+            )
+        if self._spec.sections:
+            return replace(opening, material=to_json(self._material(memories)))
+        return opening
+
+    def _ways_out(self) -> list[ToolSpec]:
+        return []
+
+    def _useful(self, memories: list[Recalled], tool_names: list[str]) -> list[Recalled]:
+        kinds = ("preference", "note", "lesson") if tool_names else ("preference", "note")
+        return [entry for entry in memories if entry["kind"] in kinds]
+
+    def _facts(self) -> str:
+        """Without today's date."""
+        return section("Known facts", "\n".join(given_facts(self._context.state)))
+
+    async def _inputs(self, tool_names: list[str]) -> ShownInputs:
+        return replace(await super()._inputs(tool_names), texts=await self._input_texts())
+
+    async def _input_texts(self) -> list[Excerpt]:
+        """The inputs that are not tables, since it will not think of opening them."""
+        table_files = {table.source for table in self._tables}
+        documents = [given for given in self._context.state.inputs if given not in table_files][:MOST_TEXTS]
+        texts = []
+        for given in documents:
+            text = await in_thread(text_or_problem, Path(given.path), self._reading)
+            texts.append(Excerpt(given.name, clip(text, self._budget // 2 // len(documents))))
+        return texts
+
+    def _results_budget(self) -> int:
+        return self._budget // 4
+
+    def _output_of(self, other: StepState, *, beside_documents: bool) -> list[Excerpt]:
+        if beside_documents or is_chart(other):
+            return []
+        return super()._output_of(other, beside_documents=False)
+
+    def _material(self, memories: list[Recalled]) -> Material:
+        state = self._context.state
+        paths = [Path(given.path) for given in state.inputs if given.name.lower().endswith(NOTES)]
+        notes = [text_or_problem(path, self._reading) for path in paths]
+        noted = section("Notes", clip("\n".join(notes), NOTES_TOKENS))
+        metrics = metrics_before(state, self._context.step)
+        return Material(
+            facts=joined(self._facts(), preferences(memories), noted, by="\n"),
+            figures=section("Figures", wording.outline(metrics)),
+            stated=wording.summary(metrics),
+            earlier=self._earlier_sections(),
+        )
+
+    def _earlier_sections(self) -> dict[str, str]:
+        steps = self._context.state.steps
+        names = [name for other in self._context.step.depends_on for name in steps[other].spec.produces]
+        earlier: dict[str, str] = {}
+        for name in names:
+            if not name.lower().endswith(".md"):
+                continue
+            sections = sections_of(self._body_of(name))
+            # A report on the metrics is left out: away from the figures, a small model makes nonsense of their names.
+            if not any("figures" in heading for heading in sections):
+                earlier |= sections
+        return earlier
+
+
+class SteeredBriefing(CompactBriefing):
+    async def opening(self, memories: list[Recalled]) -> StepOpening:
+        opening = await super().opening(memories)
+        names_its_tools = self._spec.tools is not None
+        return replace(opening, must_compute=names_its_tools and bool(opening.tools))
+
+    def _tool_names(self) -> list[str]:
+        """It calls whatever it is offered, so it is offered only what can be of use."""
+        return [name for name in super()._tool_names() if self._is_of_use(self._services.conduct_of(name))]
+
+    def _is_of_use(self, conduct: Conduct) -> bool:
+        if conduct.needs_tables:
+            return bool(self._tables)
+        if conduct.does is Does.WRITES:  # a long text is better written as a reply than inside a JSON string
+            return not saves_reply(self._context)
+        if conduct.gives is Gives.PAGE:  # it is shown the texts anyway, so it reads only if a person chose that
+            return self._spec.tools is not None or self._services.default_tools is None
+        return True
+
+    async def _inputs(self, tool_names: list[str]) -> ShownInputs:
+        only_measures = [self._services.conduct_of(name).gives for name in tool_names] == [Gives.METRIC]
+        if only_measures:
+            return ShownInputs(outline(self._tables, request_of(self._context)), await self._input_texts())
+        return await super()._inputs(tool_names)

@@ -1,0 +1,63 @@
+"""A model step by a small model: a document a section at a time, and an answer by filling in a form."""
+
+from functools import partial
+
+from agent.engine.expressions import TEMPLATE
+from agent.executor.conversation import Conversation, start_conversation
+from agent.run.documents import FiguresByFile
+from agent.run.stored import from_json
+from agent.small import sections
+from agent.small.answer_form import fill_in, form_in
+from agent.small.briefing import SYSTEM
+from agent.writing.briefing import request_of
+from agent.writing.model_step import Writer
+from agent.writing.replies import SHORT_DOCUMENT
+
+
+class CompactWriter(Writer):
+    @property
+    def _writes_by_section(self) -> bool:
+        return bool(self._opening.material) and not self._loop.tool_names
+
+    async def _draft(self) -> str:
+        if not self._writes_by_section:
+            return await super()._draft()
+        material = from_json(sections.Material, self._opening.material)
+        return await sections.write_sections(self._context, material, partial(self._new_conversation, "section"))
+
+    def _why_saved(self) -> str:
+        if self._writes_by_section:
+            return "The document was put together from its sections."
+        return super()._why_saved()
+
+    async def _send_back(self, answer: str, flagged: FiguresByFile) -> str:
+        if not self._saved or self._can_write_again(self._saved):
+            return await super()._send_back(answer, flagged)
+        (name,) = self._context.products()
+        if name not in flagged:
+            return await super()._send_back(answer, flagged)
+        repaired = await sections.repair(self._new_conversation("repair"), self._saved, flagged[name])
+        await self._save_reply(repaired, "Unsupported figures were removed, or marked as assumptions.")
+        return repaired
+
+    def _can_write_again(self, document: str) -> bool:
+        """Whether the model can be trusted to give the whole document back, corrected."""
+        return not self._writes_by_section
+
+    def _new_conversation(self, purpose: str) -> Conversation:
+        """A fresh, short one, for one small question."""
+        return start_conversation(self._services, self._context, self._conversation.traits, SYSTEM, purpose=purpose)
+
+
+class SteeredWriter(CompactWriter):
+    async def _draft(self) -> str:
+        form = form_in(TEMPLATE.sub("", request_of(self._context, filled_in=False)))
+        if form is None or not self._loop.tool_names:
+            return await super()._draft()
+        answer = None
+        while answer is None and not self._loop.findings:
+            answer = await self._loop.take_turn()
+        return answer or await fill_in(self._conversation, form, self._tables())
+
+    def _can_write_again(self, document: str) -> bool:
+        return super()._can_write_again(document) and len(document) <= SHORT_DOCUMENT

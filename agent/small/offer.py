@@ -1,0 +1,40 @@
+"""Tools for a model that has to be steered. Their schemas constrain its decoding, and so cost no tokens."""
+
+from agent.documents.tables import load_readable
+from agent.engine.expressions import task_of
+from agent.executor.offer import ToolOffer, has_room_for_why
+from agent.run.steps import ModelStep
+from agent.run.stored import Json
+from agent.small.measure_schema import measure_schema
+from agent.small.schemas import reason
+from agent.tools.base import BaseTool
+from agent.tools.conduct import Gives
+from agent.tools.context import current_context
+from agent.writing.briefing import request_of
+
+
+class NarrowOffer(ToolOffer):
+    def schema_of(self, tool: BaseTool) -> Json:
+        narrows_itself = type(tool).narrow_schema is not BaseTool.narrow_schema
+        if tool.conduct.gives is Gives.METRIC and not narrows_itself:
+            seen = current_context()
+            tables, _ = load_readable(seen.inputs, seen.cache, seen.reading)
+            return measure_schema(tables, self._request())
+        return tool.narrow_schema(self._request())
+
+    def _request(self) -> str:
+        if isinstance(self._context.step.spec, ModelStep):
+            return request_of(self._context)
+        return task_of(self._context.state)
+
+    def with_why(self, schema: Json) -> Json | None:
+        """The reason is required, and comes first in each form that a call may take."""
+        forms = schema.get("anyOf", [schema])
+        if not all(map(has_room_for_why, forms)):
+            return None
+        forms = [_requiring_why(form) for form in forms]
+        return forms[0] if len(forms) == 1 else {"anyOf": forms}
+
+
+def _requiring_why(form: Json) -> Json:
+    return form | {"properties": {"why": reason()} | form["properties"], "required": ["why", *form.get("required", ())]}

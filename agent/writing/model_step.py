@@ -1,0 +1,210 @@
+"""A model step: brief the model, let it work, see that its files exist, and check their figures."""
+
+from dataclasses import replace
+from functools import partial
+
+from agent.engine.effects import StepContext, StepError
+from agent.engine.expressions import as_text, task_of
+from agent.engine.threads import in_thread
+from agent.executor.conversation import Conversation, start_conversation, traits_of
+from agent.executor.opening import STEP_OPENING, StepOpening
+from agent.executor.recalling import recall_for
+from agent.executor.services import Services
+from agent.executor.tool_calls import call_tool
+from agent.executor.tool_loop import start_tool_loop
+from agent.executor.window import clip
+from agent.run.details import RunKind
+from agent.run.documents import DOCUMENTS, FiguresByFile
+from agent.run.steps import ModelStep
+from agent.run.stored import Json
+from agent.tools.conduct import Gives
+from agent.tools.edit import WriteFileTool
+from agent.writing import checking, replies
+from agent.writing.briefing import can_write, open_step, saves_reply
+from agent.writing.furnishing import furnish
+from agent.writing.placeholders import Placeholders
+from agent.writing.revision import text_before
+from agent.writing.tool_step import is_built_on
+
+MOST_REMINDERS = 2
+MOST_REPAIRS = 2
+MOST_FIGURES_SENT_BACK = 40
+
+
+async def run_model_step(services: Services, context: StepContext) -> str:
+    spec = context.step.spec.as_kind(ModelStep)
+    query = f"{task_of(context.state)} {as_text(context.fill(spec.prompt))}"[:4_000]
+    traits = await traits_of(services, context)
+    memories = await recall_for(services, context, traits, query, ["lesson", "metric", "figure", "note"])
+    opening = await context.record(STEP_OPENING, partial(open_step, services, context, traits, memories))
+    web_search = services.web_search and traits.web_search
+    conversation = start_conversation(
+        services, context, traits, opening.system, purpose="reply", tools=opening.tools, web_search=web_search
+    )
+    conversation.say(opening.prompt, recorded=True)
+    writer = services.strategy_for(traits).choose(Writer)(services, context, conversation, opening)
+    return await writer.finish()
+
+
+async def run_follow_up(services: Services, context: StepContext) -> str:
+    """An answer changes no file, so the model can only read files and query tables."""
+    looking = [
+        name
+        for gives in (Gives.PAGE, Gives.TABLE)
+        for name in services.registry.names()
+        if services.conduct_of(name).gives is gives
+    ]
+    return await run_model_step(replace(services, default_tools=tuple(looking)), context)
+
+
+class Writer:
+    """Takes a model that has been briefed to its answer and its checked files."""
+
+    def __init__(
+        self, services: Services, context: StepContext, conversation: Conversation, opening: StepOpening
+    ) -> None:
+        self._services, self._context, self._conversation, self._opening = services, context, conversation, opening
+        self._loop = start_tool_loop(services, context, conversation, opening)
+        self._can_write = can_write(services, self._loop.tool_names)
+        self._saved: str | None = None  # the reply that stands as the step's one file
+        self._is_left_as_it_was = False  # asked for a revision, the model only remarked on the document
+
+    async def finish(self) -> str:
+        answer = await self._draft()
+        await self._require_data()
+        answer = await self._require_files(answer)
+        documents = await self._context.record(DOCUMENTS, self._list_documents)
+        if documents:
+            answer = await self._repair_figures(answer, documents)
+        await self._check_answer(answer, documents)
+        if documents:
+            await self._seal(documents)
+        return answer
+
+    async def _draft(self) -> str:
+        return await self._loop.run()
+
+    def _tables(self) -> list[Json]:
+        """The results so far that are a query's."""
+        outputs = (finding.output for finding in self._loop.findings if finding.conduct.gives_rows)
+        return [output for output in outputs if isinstance(output, dict)]
+
+    async def _require_data(self) -> None:
+        """Analysis of data that is not there is worse than none."""
+        tables = self._tables()
+        found_nothing = len(tables) == len(self._loop.findings) and all(table.get("rows") == [] for table in tables)
+        if tables and found_nothing and is_built_on(self._context):
+            await self._context.fail_once("Every query of this step found no rows, so there is nothing to analyse.")
+
+    async def _require_files(self, answer: str) -> str:
+        reminders = 0
+        while True:
+            answer = await self._save_reply(answer, self._why_saved()) or answer
+            missing = ", ".join(self._missing_files())
+            if not missing:
+                return answer
+            reminders += 1
+            if reminders % (MOST_REMINDERS + 1) == 0:
+                said = f" It said: {clip(answer.strip(), 150)}" if answer.strip() else ""
+                await self._context.fail_once(
+                    f"The model did not write {missing}, although it was reminded twice.{said}"
+                )
+            self._context.decide("repair", f"Ask again for {missing}", "The model ended its turn without writing it.")
+            how = "Write it with your tools." if self._can_write else "Reply with its full text and nothing else."
+            self._conversation.say(f"{missing} does not exist: nothing has written it. {how}")
+            answer = await self._loop.run()
+
+    def _why_saved(self) -> str:
+        """What the trace says of a file that was made from the draft."""
+        return "The model's reply is the document itself."
+
+    def _missing_files(self) -> list[str]:
+        if self._saved is not None or self._is_left_as_it_was:
+            return []
+        return [name for name in self._context.products() if name not in self._loop.written]
+
+    def _is_reply_the_file(self) -> bool:
+        """Whether a reply was saved as the step's file, and no tool has written that file since."""
+        return self._saved is not None and not set(self._context.products()) <= self._loop.written
+
+    async def _save_reply(self, answer: str, why: str) -> str | None:
+        """If the model's final text holds the step's one file, and no tool wrote that file, save it and return it."""
+        if not saves_reply(self._context):
+            return None
+        (name,) = self._context.products()
+        if name in self._loop.written:
+            return None
+        text = self._document_in(answer, name)
+        if text is None:
+            return None
+        content = f"{text}\n"
+        if content != self._saved:
+            arguments = {"path": name, "content": content}
+            outcome = await call_tool(self._services, self._context, WriteFileTool(), arguments, why)
+            if outcome.error is not None:
+                raise StepError(outcome.error)
+            self._saved = content
+        return answer if answer.strip() == text else text
+
+    def _document_in(self, answer: str, name: str) -> str | None:
+        """In a revision, a mere remark must not replace the document."""
+        text = replies.document_in(answer, name)
+        earlier = text_before(self._context, name)
+        if earlier is None or self._saved is not None:
+            return text
+        if text and not replies.is_a_revision(text, earlier, could_write=self._can_write):
+            text = None
+        self._is_left_as_it_was = text is None and not replies.is_a_claim(answer.strip(), name)
+        return text
+
+    async def _list_documents(self) -> list[str]:
+        return checking.documents_of(self._context)
+
+    async def _repair_figures(self, answer: str, documents: list[str]) -> str:
+        if self._is_left_as_it_was:
+            return answer
+        for _ in range(MOST_REPAIRS):
+            flagged = await checking.unsupported(self._services, self._context, documents)
+            if not flagged:
+                break
+            why = "No tool result, input or word of the user supports them."
+            self._context.decide("repair", "Send the unsupported figures back to the model", why, _listed(flagged))
+            answer = await self._send_back(answer, flagged)
+        return answer
+
+    async def _send_back(self, answer: str, flagged: FiguresByFile) -> str:
+        """Has the unsupported figures mended, and returns the step's answer as it then is."""
+        saved = self._saved
+        how = "Change the file with your tools." if saved is None else "Reply with the whole corrected text."
+        self._conversation.say(
+            "Nothing supports these:\n" + "\n".join(_listed(flagged)) + "\n"
+            f"For each: compute it with a tool, or plainly call it a target or an assumption, or remove it. {how}"
+        )
+        revised = await self._loop.run()
+        if saved is None or not self._is_reply_the_file():
+            return revised
+        if not replies.is_a_correction(revised, saved):
+            return answer
+        return await self._save_reply(revised, "The model's reply is the corrected document.") or answer
+
+    async def _check_answer(self, answer: str, documents: list[str]) -> None:
+        if self._is_reply_the_file():  # it is checked as a document
+            return
+        if documents or self._context.state.created.kind == RunKind.TASK:
+            about_files = bool(documents or self._context.products())
+            await checking.check_answer(self._services, self._context, answer, about_files=about_files)
+
+    async def _seal(self, documents: list[str]) -> None:
+        services, context = self._services, self._context
+        placeholders = None
+        if context.state.details.use_case:
+            kind = services.strategy_for(self._conversation.traits).choose(Placeholders)
+            placeholders = await in_thread(kind.of_run, context.state, services.cache)
+        await checking.seal(services, context, documents, partial(furnish, context, placeholders))
+
+
+def _listed(flagged: FiguresByFile) -> list[str]:
+    lines = [
+        f'- {name}: "{figure.text}" in: {figure.sentence[:200]}' for name, found in flagged.items() for figure in found
+    ]
+    return lines[:MOST_FIGURES_SENT_BACK]

@@ -1,0 +1,49 @@
+"""A tool step: one call, and a check of any document that it leaves."""
+
+from typing import Any
+
+from agent.engine.effects import Rejected, StepContext, StepError
+from agent.engine.expressions import as_text
+from agent.executor.services import Services
+from agent.executor.tool_calls import call_tool, has_no_rows
+from agent.run.steps import ToolStep
+from agent.run.stored import Json
+from agent.tools.base import BaseTool, FunctionTool
+
+
+async def run_tool_step(services: Services, context: StepContext, *, inputs: Json | None = None) -> Any:
+    """`inputs` take the place of those in the step's definition, and may hold templates as those do."""
+    spec = context.step.spec.as_kind(ToolStep)
+    tool = services.registry.get(spec.tool)
+    arguments = _as_the_tool_takes(tool, context.fill(spec.inputs if inputs is None else inputs))
+    trusted = context.state.created.trusted and context.step.origin == "user"
+    outcome = await call_tool(services, context, tool, arguments, spec.explanation or spec.description, trusted=trusted)
+    if outcome.error is not None:
+        if outcome.ending == "declined":
+            raise Rejected(outcome.error)
+        raise StepError(outcome.error)
+    if has_no_rows(tool.name, outcome.output) and is_built_on(context):
+        await context.fail_once("The query found no rows, so the steps that build on it have nothing to work with.")
+    if spec.produces or outcome.changed:
+        from agent.writing.checking import check_tool_documents  # slow to load, and plain tools start without it
+
+        await check_tool_documents(services, context)
+    return outcome.output
+
+
+def _as_the_tool_takes(tool: BaseTool, arguments: Json) -> Json:
+    """What a template gives keeps its type, unless the tool takes only text there."""
+    if isinstance(tool, FunctionTool):  # it converts its own
+        return arguments
+    properties = tool.input_schema().get("properties", {})
+    texts = [name for name in arguments if properties.get(name, {}).get("type") == "string"]
+    return arguments | {name: as_text(arguments[name]) for name in texts}
+
+
+def is_built_on(context: StepContext) -> bool:
+    """Whether a plan counts on this step's data. A workflow's author handles an empty result with `when`."""
+    step = context.step
+    if step.origin != "model":
+        return False
+    planned = (other for other in context.state.steps.values() if other.origin == "model")
+    return bool(step.spec.produces) or any(step.id in other.depends_on for other in planned)
