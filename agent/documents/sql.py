@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 LONGEST = 100_000  # characters
 DESCRIBING = ("describe", "summarize", "show", "pragma")
 QUERYING = ("select", "values", "pivot", "unpivot", "pivot_wider", "pivot_longer")
+_FENCED = re.compile(r"\s*```(?:sql)?(.*)```\s*", re.DOTALL | re.IGNORECASE)
 
 Schema = Mapping[str, Collection[str]]  # the columns of each table
 Params = Sequence[Any] | Mapping[str, Any] | None
@@ -46,18 +47,30 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
     return "".join([*parts, text[position:]])
 
 
+def without_fence(text: str) -> str:
+    """A model may wrap its query in a Markdown code block."""
+    fenced = _FENCED.fullmatch(text)
+    return fenced[1] if fenced else text
+
+
 @lru_cache(maxsize=32)
 def _tokens(text: str) -> Sequence[Token]:
     if len(text) > LONGEST:
         return ()
-    return tokenize(text) or ()
+    return tokenize(_unfenced_in_place(text)) or ()
 
 
 @lru_cache(maxsize=16)
 def _trees(text: str) -> "Sequence[Node] | None":
     from agent.documents.sql_tree import parse
 
-    return parse(text) if _tokens(text) else None
+    return parse(_unfenced_in_place(text)) if _tokens(text) else None
+
+
+def _unfenced_in_place(text: str) -> str:
+    """Spaces stand for the opening of a code block, so that each token keeps its place."""
+    fenced = _FENCED.fullmatch(text)
+    return " " * fenced.start(1) + fenced[1] if fenced else text
 
 
 # What the tokens tell
@@ -93,6 +106,11 @@ def words(text: str) -> list[str]:
     if not (tokens := _tokens(text)):
         return re.findall(r"\w+", text.lower())
     return [token.value.lower() for token in tokens if token.is_name]
+
+
+def might_name(text: str, name: str) -> bool:
+    """Whether a name or a keyword in it is spelt so. With no tokens, whether those letters are anywhere in it."""
+    return name.lower() in (words(text) if _tokens(text) else text.lower())
 
 
 def without_comments(text: str) -> str:
@@ -185,12 +203,8 @@ def columns(text: str, schema: Schema) -> set[tuple[str, str]]:
     schema = _in_lower_case(schema)
     if (references := _references(text, schema)) is not None:
         return {(origin.table, origin.column) for found in references for origin in found.origins if origin.table}
-    named = [table for table in schema if _might_name(text, table)]
-    return {(table, column) for table in named for column in schema[table] if _might_name(text, column)}
-
-
-def _might_name(text: str, name: str) -> bool:
-    return name in words(text) if _tokens(text) else name in text.lower()
+    named = [table for table in schema if might_name(text, table)]
+    return {(table, column) for table in named for column in schema[table] if might_name(text, column)}
 
 
 def summed(text: str) -> set[str]:

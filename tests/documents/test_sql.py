@@ -41,6 +41,7 @@ NO_TOKENS = [
         ("amount", "SELECT amount FROM (SELECT * RENAME (@ AS amount2, id AS amount) FROM sales)"),
         ("amount", "SELECT {amount: @}, list_transform([@], amount -> amount + 1), @.abs() FROM sales"),
         ("amount", "SELECT @ FROM sales UNION ALL SELECT amount FROM plans ORDER BY @"),
+        ("amount", "```sql\nSELECT @ FROM sales\n```"),
         ("amount", "PIVOT sales ON plan IN ('a') USING sum(@)"),
         ("amount", "select 'é😀',\r\n\t@  from sales;\nselect @ from sales"),
     ],

@@ -15,11 +15,11 @@ from agent.documents.metrics.traps import (
     flag_value,
     is_money,
     traps_of,
-    words,
 )
 from agent.documents.tables import Column, Table, sql_name
 from agent.documents.tables.sql import literal
 from agent.errors import InputError, nearest
+from agent.words import name_words
 
 # statistic -> its SQL, and how a name and a definition say it
 STATISTICS = {
@@ -38,6 +38,7 @@ STATISTICS = {
     "correlation": ("corr({})", "Pearson correlation of"),
 }
 ANY_COLUMN = ("count", "count_distinct", "count_missing", "share", "min", "max")
+TOTALS = ("sum", "recurring")
 OPERATORS = {"=": "is", "!=": "is not", ">": "is above", ">=": "is at least", "<": "is below", "<=": "is at most"}
 MOST_GROUPS = 24
 DATE_NAMES = ("created", "date", "paid", "day", "month", "time", "timestamp")
@@ -60,7 +61,7 @@ def date_column(table: Table, per: str | None = None) -> Column | None:
     """A column of months is given as dates, which range from the first month's start to the last one's end."""
     days = [column for column in table.columns if column.kind in ("date", "timestamp")]
     dated = days if per == "week" and days else [_as_dates(c) for c in table.columns if c.as_date or c in days]
-    return next((c for c in dated if {*words(c.name)} & {*DATE_NAMES}), next(iter(days or dated), None))
+    return next((c for c in dated if {*name_words(c.name)} & {*DATE_NAMES}), next(iter(days or dated), None))
 
 
 def _as_dates(column: Column) -> Column:
@@ -104,7 +105,17 @@ def compile_metric(spec: dict[str, Any], tables: list[Table]) -> Metric:
 
 
 def _spoken(name: str) -> str:
-    return " ".join(words(name)) or name
+    return " ".join(name_words(name)) or name
+
+
+def _decimals_for(column: Column) -> int:
+    """A rate such as 0.004 must not round to nothing."""
+    if column.kind != "number" or column.maximum is None:
+        return 2
+    largest = max(abs(column.minimum), abs(column.maximum))
+    if largest > 1:
+        return 2
+    return 4 if largest >= 0.1 else 6
 
 
 class _Builder:
@@ -135,7 +146,7 @@ class _Builder:
 
     def column(self, name: Any) -> Column:
         columns = {column.name: column for column in self.table.columns}
-        alike = [column for column in self.table.columns if words(column.name) == words(str(name))]
+        alike = [column for column in self.table.columns if name_words(column.name) == name_words(str(name))]
         if name not in columns and len(alike) != 1:
             raise InputError(f"The table {self.table.name} has no column '{name}'.{nearest(str(name), columns)}")
         return columns.get(name) or alike[0]
@@ -175,7 +186,7 @@ class _Builder:
         definition = f"{subject} in {self.table.name}{qualifier}{f', by {split}' if split else ''}"
         if self.period and self.dates and not per and self.statistic != "recurring":
             definition += f", for rows whose {self.dates.name} is in the period"
-        sql, previous = self.query(argument, name)
+        sql, previous = self.query(argument)
         when = f"up to the end of {self.period}" if per and self.period else str(self.period or "")
         definition = "; ".join([definition, *self.remarks])
         return Metric(name, sql, definition, self.unit, when, "; ".join(self.left_out), [*self.groups], previous)
@@ -189,48 +200,63 @@ class _Builder:
             raise InputError(f"Name the column whose {statistic} is wanted.")
         column = (self.column if statistic in ANY_COLUMN else self.number)(self.spec["column"])
         if statistic == "share":
-            value = self.spec.get("value", flag_value(column))
-            if value is None:
-                raise InputError(
-                    f"A share needs the value of {column.name} to count.{nearest('', map(str, column.common))}"
-                )
-            condition, test = self.test(column, self.spec.get("op", "="), value)
-            self.unit = "%"
-            is_yes = value == flag_value(column) and self.spec.get("op", "=") == "="
-            trait = re.sub(r"^churn$", "churned", _spoken(column.name))
-            trait = f"{'that' if trait.split()[0].endswith('ed') else 'with'} {trait}" if is_yes else f"where {test}"
-            name = f"Share of {self.noun()} {trait}"
-            return condition, f"Rows where {test}, as a share of all rows", name
+            return self.share(column)
         if statistic == "correlation":
             other = self.number(self.spec.get("other"))
             both = f"{column.name} and {other.name}"
             return f"{sql_name(column.name)}, {sql_name(other.name)}", f"{said} {both}", f"Correlation of {both}"
         if column.nulls and statistic != "count_missing":
             self.left_out.append(f"rows where {column.name} is blank")
-        expression, name = sql_name(column.name), f"{said} {_spoken(column.name)}".replace("Total total", "Total")
+        name = f"{said} {_spoken(column.name)}".replace("Total total", "Total")
         if statistic == "count_distinct":
             name = f"Distinct {_spoken(column.name).removesuffix(' id').rstrip('s')}s in {self.table.name}"
-            payments = [t for t in all_traps(self.table) if t.currency and not RECURRING & {*words(t.money.name)}]
-            if payments and not self.spec.get("as_is"):  # a customer whose payment failed is not a paying one
-                self.leave_out(payments[0])
+            self.leave_out_failed_payments()
         if statistic.startswith("count"):
-            return expression, f"{said} {column.name} values", name
-        self.unit = "" if statistic == "skewness" else column.unit or ""
-        if column.kind == "number" and column.maximum is not None and statistic != "skewness":
-            largest = max(abs(column.minimum), abs(column.maximum))  # a rate such as 0.004 must not round to nothing
-            self.decimals = 2 if largest > 1 else 4 if largest >= 0.1 else 6
+            return sql_name(column.name), f"{said} {column.name} values", name
+        return self.amount(column, name)
+
+    def share(self, column: Column) -> tuple[str, str, str]:
+        value, operator = self.spec.get("value", flag_value(column)), self.spec.get("op", "=")
+        if value is None:
+            raise InputError(
+                f"A share needs the value of {column.name} to count.{nearest('', map(str, column.common))}"
+            )
+        condition, test = self.test(column, operator, value)
+        self.unit = "%"
+        trait = f"where {test}"
+        if value == flag_value(column) and operator == "=":
+            flag = re.sub(r"^churn$", "churned", _spoken(column.name))
+            trait = f"that {flag}" if flag.split()[0].endswith("ed") else f"with {flag}"
+        return condition, f"Rows where {test}, as a share of all rows", f"Share of {self.noun()} {trait}"
+
+    def leave_out_failed_payments(self) -> None:
+        """A customer whose payment failed is not a paying one."""
+        payments = [t for t in all_traps(self.table) if t.currency and not RECURRING & {*name_words(t.money.name)}]
+        if payments and not self.spec.get("as_is"):
+            self.leave_out(payments[0])
+
+    def amount(self, column: Column, name: str) -> tuple[str, str, str]:
+        if self.statistic != "skewness":
+            self.unit, self.decimals = column.unit or "", _decimals_for(column)
+        expression = sql_name(column.name)
         if is_money(column) and not self.spec.get("as_is"):
             expression = self.money(traps_of(self.table, column))
-            if statistic == "sum" and self.left_out and any(words(column.name) == [w] for w in ("amount", "gross")):
-                name = "Revenue collected"
-            elif statistic == "recurring" or (statistic == "sum" and self.left_out and "monthly" in words(column.name)):
-                name = "Monthly recurring revenue"
-        return expression, f"{'Sum of' if statistic in ('sum', 'recurring') else said} {column.name}", name
+            name = self.revenue_name(column) or name
+        said = "Sum of" if self.statistic in TOTALS else STATISTICS[self.statistic][1]
+        return expression, f"{said} {column.name}", name
+
+    def revenue_name(self, column: Column) -> str | None:
+        is_net = self.statistic == "sum" and bool(self.left_out)
+        if is_net and name_words(column.name) in (["amount"], ["gross"]):
+            return "Revenue collected"
+        if self.statistic == "recurring" or (is_net and "monthly" in name_words(column.name)):
+            return "Monthly recurring revenue"
+        return None
 
     def noun(self) -> str:
         """What a row is: the table's key column says so better than the file's name does."""
         for column in self.table.columns:
-            *thing, last = words(column.name) or [""]
+            *thing, last = name_words(column.name) or [""]
             if thing and last == "id" and column.distinct == self.table.rows:
                 return f"{' '.join(thing)}s"
         return f"rows in {self.table.name}"
@@ -245,18 +271,31 @@ class _Builder:
             self.left_out.append(str(exclusion))
 
     def money(self, traps: Traps) -> str:
-        amount, is_total = sql_name(traps.money.name), self.statistic in ("sum", "recurring")
-        if is_total or (traps.currency and not RECURRING & {*words(traps.money.name)}):
+        amount, is_total = sql_name(traps.money.name), self.statistic in TOTALS
+        if is_total or (traps.currency and not RECURRING & {*name_words(traps.money.name)}):
             self.leave_out(traps)
         if is_total:
-            if traps.refunds:
-                amount = f"({amount} - coalesce(abs({sql_name(traps.refunds.name)}), 0))"
-                self.remarks.append(f"less {traps.refunds.name}")
-            if traps.refund_rows and traps.refund_rows.column.name not in self.chosen():
-                amount = f"CASE WHEN {traps.refund_rows.condition} THEN {amount} ELSE -abs({amount}) END"
-                self.remarks.append(f"less {traps.refund_rows}")
-            amount = self.plans(traps, amount)
+            amount = self.plans(traps, self.less_refunds(traps, amount))
         code = f"upper({sql_name(traps.currency.name)})" if traps.currency else ""
+        amount = self.in_whole_units(traps, amount, code)
+        if traps.currency and len(traps.currencies) > 1:
+            self.groups[traps.currency.name] = code
+            self.remarks.append("each currency on its own, with no conversion")
+        elif traps.currencies:
+            self.unit = traps.currencies[0]
+        return amount
+
+    def less_refunds(self, traps: Traps, amount: str) -> str:
+        if traps.refunds:
+            amount = f"({amount} - coalesce(abs({sql_name(traps.refunds.name)}), 0))"
+            self.remarks.append(f"less {traps.refunds.name}")
+        if traps.refund_rows and traps.refund_rows.column.name not in self.chosen():
+            amount = f"CASE WHEN {traps.refund_rows.condition} THEN {amount} ELSE -abs({amount}) END"
+            self.remarks.append(f"less {traps.refund_rows}")
+        return amount
+
+    def in_whole_units(self, traps: Traps, amount: str, code: str) -> str:
+        """`code` is SQL for a row's currency."""
         is_meant = traps.cents is None if self.spec["any_in_doubt"] else traps.money.kind == "integer"
         told = self.spec.get("amounts_in") or (self.spec.get("unsettled_in") if is_meant else None)
         if {"cents": True, "units": False}.get(told or "", traps.likely_cents):
@@ -265,11 +304,6 @@ class _Builder:
             self.remarks.append("amounts are read as cents" + ("" if traps.cents or told else " (assumed)"))
         elif traps.cents is None:
             self.remarks.append("amounts are read as whole units" + ("" if told else " (assumed)"))
-        if traps.currency and len(traps.currencies) > 1:
-            self.groups[traps.currency.name] = code
-            self.remarks.append("each currency on its own, with no conversion")
-        elif traps.currencies:
-            self.unit = traps.currencies[0]
         return amount
 
     def plans(self, traps: Traps, amount: str) -> str:
@@ -296,50 +330,59 @@ class _Builder:
             start = f"CASE WHEN {self.annual} THEN {last_year} ELSE {last_month} END" if self.annual else last_month
         return f"{day} >= {start} AND {day} < DATE '{period.end}'"
 
-    def query(self, argument: str, name: str) -> tuple[str, str]:
-        spec, period = self.spec, self.period
-        if self.statistic == "recurring" and self.dates and (spec.get("per") or not period):
+    def query(self, argument: str) -> tuple[str, str]:
+        """The SQL, and the period before if the result has its value too."""
+        per, by, period = self.spec.get("per"), self.spec.get("by"), self.period
+        if self.statistic == "recurring" and self.dates and (per or not period):
             raise InputError("Recurring revenue from dated payments needs one period, such as Q3 2026, and no 'per'.")
         if self.statistic == "recurring" and period:
             self.remarks.append("as of the period's last month")
+        value = self.aggregate(argument)
+        if per:
+            return self.series(value), ""
+        if period and not by and self.covers(period.previous):
+            return self.comparison(value, period), str(period.previous)
+        within = [self.within(period)] if period else []
+        limit = f"\nLIMIT {MOST_GROUPS + 1}" if by else ""
+        return self.select(value, *within) + self.order("value") + limit, ""
+
+    def aggregate(self, argument: str) -> str:
         value = STATISTICS[self.statistic][0].format(argument)
-        if self.statistic not in ("count", "count_distinct", "count_missing", "min", "max") or "/" in argument:
-            value = (
-                f"round({value}, {int(spec.get('decimals', 4 if self.statistic == 'correlation' else self.decimals))})"
-            )
-        source = f"FROM {sql_name(self.table.name)}"
+        if self.statistic in ("count", "count_distinct", "count_missing", "min", "max") and "/" not in argument:
+            return value
+        decimals = 4 if self.statistic == "correlation" else self.decimals
+        return f"round({value}, {int(self.spec.get('decimals', decimals))})"
 
-        def select(*more: str) -> str:
-            columns = [
-                f"{sql} AS {sql_name(label)}" if sql != sql_name(label) else sql for label, sql in self.groups.items()
-            ]
-            where = f"\nWHERE {' AND '.join([*self.conditions, *more])}" if self.conditions or more else ""
-            grouping = (
-                "\nGROUP BY " + ", ".join(str(n + 1) for n in range(len(columns)))
-                if columns
-                else "\nHAVING count(*) > 0" * bool(more)
-            )
-            return f"SELECT {', '.join([*columns, f'{value} AS value'])}\n{source}{where}{grouping}"
+    def select(self, value: str, *more: str) -> str:
+        keys = [f"{sql} AS {sql_name(label)}" if sql != sql_name(label) else sql for label, sql in self.groups.items()]
+        lines = [f"SELECT {', '.join([*keys, f'{value} AS value'])}", f"FROM {sql_name(self.table.name)}"]
+        if self.conditions or more:
+            lines.append(f"WHERE {' AND '.join([*self.conditions, *more])}")
+        if keys:
+            lines.append("GROUP BY " + ", ".join(str(n + 1) for n in range(len(keys))))
+        elif more:
+            lines.append("HAVING count(*) > 0")
+        return "\n".join(lines)
 
-        if spec.get("per") and self.dates:
-            day = _day(self.dates)
-            span = (
-                [f"{day} >= DATE '{period.shifted(period.months - 12)}' AND {day} < DATE '{period.end}'"]
-                if period
-                else []
-            )
-            return f"{select(*span)}\nORDER BY ALL", ""
-        order = f"\nORDER BY value {'ASC' if self.statistic == 'min' else 'DESC'} NULLS LAST, 1" if self.groups else ""
-        if not period:
-            return select() + order + (f"\nLIMIT {MOST_GROUPS + 1}" if spec.get("by") else ""), ""
-        if spec.get("by") or not self.covers(period.previous):
-            return select(self.within(period)) + order + (f"\nLIMIT {MOST_GROUPS + 1}" if spec.get("by") else ""), ""
+    def order(self, value: str) -> str:
+        if not self.groups:
+            return ""
+        return f"\nORDER BY {value} {'ASC' if self.statistic == 'min' else 'DESC'} NULLS LAST, 1"
+
+    def series(self, value: str) -> str:
+        """With a period, it covers the twelve months that end with it."""
+        assert self.dates is not None
+        day, span = _day(self.dates), []
+        if period := self.period:
+            span = [f"{day} >= DATE '{period.shifted(period.months - 12)}' AND {day} < DATE '{period.end}'"]
+        return f"{self.select(value, *span)}\nORDER BY ALL"
+
+    def comparison(self, value: str, period: Period) -> str:
         keys = ", ".join(map(sql_name, self.groups))
-        now, before = select(self.within(period)), select(self.within(period.previous))
+        now, before = self.select(value, self.within(period)), self.select(value, self.within(period.previous))
         both = f"WITH this_period AS ({now}),\nprevious AS ({before})"
         joined = f"FROM this_period LEFT JOIN previous {f'USING ({keys})' if keys else 'ON true'}"
-        order = order.replace("BY value", "BY this_period.value")
-        return f"{both}\nSELECT this_period.*, previous.value AS previous\n{joined}{order}", str(period.previous)
+        return f"{both}\nSELECT this_period.*, previous.value AS previous\n{joined}{self.order('this_period.value')}"
 
     def covers(self, period: Period) -> bool:
         """Whether the data starts early enough for a comparison with this period to be fair."""

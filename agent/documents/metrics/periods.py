@@ -1,14 +1,14 @@
 """Reporting periods: a month, a quarter or a year, however people spell them."""
 
-import calendar
 import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
 from agent.errors import InputError
+from agent.words import MONTH_NAMES, MONTH_SPELLINGS, SHORT_MONTHS
 
-_MONTHS = "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t(?:ember)?)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"  # noqa: E501
+_MONTHS = "|".join(MONTH_SPELLINGS)
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _SPELLINGS = [
     rf"{_YEAR}[ -]?q(?P<quarter>[1-4])",
@@ -37,7 +37,7 @@ class Period:
         return date(year, month + 1, 1)
 
     def __str__(self) -> str:
-        name = {1: f"{calendar.month_name[self.start.month]} ", 3: f"Q{self.start.month // 3 + 1} ", 12: ""}
+        name = {1: f"{MONTH_NAMES[self.start.month - 1]} ", 3: f"Q{self.start.month // 3 + 1} ", 12: ""}
         return f"{name[self.months]}{self.start.year}"
 
 
@@ -48,9 +48,10 @@ def periods_in(text: str) -> dict[str, Period]:
         parts = match.groupdict()
         if "quarter" in parts:
             month, months = int(parts["quarter"]) * 3 - 2, 3
+        elif "name" in parts:
+            month, months = SHORT_MONTHS.index(parts["name"][:3].lower()) + 1, 1
         else:
-            names = [name[:3] for name in _MONTHS.split("|")]
-            month, months = int(parts.get("month") or names.index(parts["name"][:3].lower()) + 1), 1
+            month, months = int(parts["month"]), 1
         found[match[0]] = Period(date(int(parts["year"]), month, 1), months)
     return found
 

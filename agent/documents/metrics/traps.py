@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from agent.documents import sql
 from agent.documents.tables import Column, Table, sql_name
 from agent.documents.tables.sql import literal
+from agent.words import name_words
 
 MONEY = {
     "amount",
@@ -50,12 +52,11 @@ WHOLE_CURRENCIES = (
 )
 
 
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+words = name_words
 
 
 def is_money(column: Column) -> bool:
-    named = {*words(column.name)}
+    named = {*name_words(column.name)}
     looks_it = bool(named & MONEY) or named == {"monthly"} or column.unit not in (None, "%")
     return column.kind in ("integer", "number") and looks_it and not named & {"id", "refunded", "refund", "count"}
 
@@ -117,63 +118,94 @@ class Traps:
 
 
 def traps_of(table: Table, money: Column) -> Traps:
-    own = {*words(money.name)}
-    qualifier = own & {"converted"}  # "Converted Amount" goes with "Converted Currency"
+    others = [column for column in table.columns if column is not money]
+    refunds = _refunded_amount(money, others)
+    by_status, refund_rows = _by_status(others, has_refunds=refunds is not None)
+    exclusions = (*by_status, *_by_flag(money, others, has_refunds=refunds is not None))
+    currency = _partner(money, [column for column in _named(others, "currency") if column.kind == "text"])
+    intervals = _named(others, "interval", "billing", "cycle", "term", "plan")
+    interval = next((column for column in intervals if _matching(column, ANNUAL)), None)
+    cents = _is_in_cents(money, like_a_payment=currency is not None or refunds is not None)
+    return Traps(money, exclusions, refunds, refund_rows, currency, interval, cents)
 
-    def named(*names: str) -> list[Column]:
-        return [column for column in table.columns if {*words(column.name)} & {*names} and column is not money]
 
-    def partner(columns: list[Column]) -> Column | None:
-        return next((c for c in columns if {*words(c.name)} & {"converted"} == qualifier), None)
+def _has_word(column: Column, *words: str) -> bool:
+    return any(word in words for word in name_words(column.name))
 
-    def matching(column: Column, pattern: re.Pattern[str]) -> tuple[object, ...]:
-        return tuple(value for value in column.common if pattern.search(str(value).lower()))
 
-    amounts = [
-        c for c in named("refunded", "refund", "refunds") if c.kind in ("integer", "number") and not flag_value(c)
-    ]
-    refunds = partner(amounts) if own & {"amount", "gross", "total", "charge", "revenue"} else None
+def _named(columns: list[Column], *words: str) -> list[Column]:
+    return [column for column in columns if _has_word(column, *words)]
+
+
+def _partner(money: Column, columns: list[Column]) -> Column | None:
+    """A "Converted Amount" goes with a "Converted Currency"."""
+    alike = (column for column in columns if _has_word(column, "converted") == _has_word(money, "converted"))
+    return next(alike, None)
+
+
+def _matching(column: Column, pattern: re.Pattern[str]) -> tuple[object, ...]:
+    return tuple(value for value in column.common if pattern.search(str(value).lower()))
+
+
+def _refunded_amount(money: Column, others: list[Column]) -> Column | None:
+    if not _has_word(money, "amount", "gross", "total", "charge", "revenue"):
+        return None
+    named = _named(others, "refunded", "refund", "refunds")
+    amounts = [column for column in named if column.kind in ("integer", "number") and not flag_value(column)]
+    return _partner(money, amounts)
+
+
+def _by_status(others: list[Column], *, has_refunds: bool) -> tuple[list[Exclusion], Exclusion | None]:
+    """The rows that earned nothing, and those that are themselves refunds."""
     exclusions, refund_rows = [], None
-    for column in (c for c in named("status", "outcome", "type", "category") if c.kind == "text" and c.distinct <= 12):
-        is_status = bool({*words(column.name)} & {"status", "outcome"})
-        if {*words(column.name)} & {"dispute", "card", "check", "marital"}:
+    for column in _named(others, "status", "outcome", "type", "category"):
+        if column.kind != "text" or column.distinct > 12 or _has_word(column, "dispute", "card", "check", "marital"):
             continue
-        lost, refunded = matching(column, NOT_EARNED), matching(column, REFUNDED)
+        is_status = _has_word(column, "status", "outcome")
+        lost, refunded = _matching(column, NOT_EARNED), _matching(column, REFUNDED)
         if refunded and not is_status:
             refund_rows = Exclusion(column, refunded)
-        if lost := lost + (refunded if is_status and not refunds else ()):
+        if is_status and not has_refunds:
+            lost += refunded
+        if lost:
             exclusions.append(Exclusion(column, lost))
-    flags = [(c, NO) for c in named("paid", "captured", "livemode")] + [
-        (c, YES) for c in named("refunded") if not refunds
-    ]
-    if own & RECURRING:  # what former customers once paid is not recurring
-        flags += [(c, YES) for c in named("churn", "churned", "cancelled", "canceled")] + [
-            (c, NO) for c in named("active")
-        ]
-    exclusions += [Exclusion(c, (value,)) for c, side in flags if (value := flag_value(c, side)) is not None]
-    currency = partner([column for column in named("currency") if column.kind == "text"])
-    interval = next((c for c in named("interval", "billing", "cycle", "term", "plan") if matching(c, ANNUAL)), None)
-    unsettled = money.kind == "integer" and not money.unit and (currency is not None or refunds is not None)
-    cents = True if own & {"cents", "minor", "pence"} else None if unsettled else False
-    return Traps(money, tuple(exclusions), refunds, refund_rows, currency, interval, cents)
+    return exclusions, refund_rows
+
+
+def _by_flag(money: Column, others: list[Column], *, has_refunds: bool) -> Iterator[Exclusion]:
+    flags = [(column, NO) for column in _named(others, "paid", "captured", "livemode")]
+    if not has_refunds:
+        flags += [(column, YES) for column in _named(others, "refunded")]
+    if _has_word(money, *RECURRING):  # what former customers once paid is not recurring
+        flags += [(column, YES) for column in _named(others, "churn", "churned", "cancelled", "canceled")]
+        flags += [(column, NO) for column in _named(others, "active")]
+    for column, spellings in flags:
+        if (value := flag_value(column, spellings)) is not None:
+            yield Exclusion(column, (value,))
+
+
+def _is_in_cents(money: Column, *, like_a_payment: bool) -> bool | None:
+    if _has_word(money, "cents", "minor", "pence"):
+        return True
+    if money.kind == "integer" and not money.unit and like_a_payment:
+        return None
+    return False
 
 
 def all_traps(table: Table) -> list[Traps]:
     return [traps_of(table, column) for column in table.columns if is_money(column)]
 
 
-def objection(sql: str, tables: list[Table]) -> str | None:
+def _mentions(query: str, name: str) -> bool:
+    """In its plain text, as a mention in a comment counts."""
+    return re.search(rf"(?<!\w){re.escape(name.lower())}(?!\w)", query.lower()) is not None
+
+
+def objection(query: str, tables: list[Table]) -> str | None:
     """Why a model's query would give a wrong total, if it adds up money and ignores what the table says about it."""
-    text = sql.lower()
     for traps in (traps for table in tables for traps in all_traps(table)):
-        # The whole name: "amount" is not added up by sum("converted amount").
-        own = f'"{traps.money.name.lower()}"'
-        bare = "".join(part if part == own or part[:1] != '"' else "_" for part in re.split(r'("[^"]*")', text))
-        if re.search(rf"\bsum\s*\([^;]*?(?<!\w){re.escape(own[1:-1])}(?!\w)", bare) and (
-            ignored := [
-                why for name, why in traps.cautions() if not re.search(rf"(?<!\w){re.escape(name.lower())}(?!\w)", text)
-            ]
-        ):
+        ignored = [why for name, why in traps.cautions() if not _mentions(query, name)]
+        if ignored and traps.money.name.lower() in sql.summed(query):
             return (
                 f"This total would mislead: {'; '.join(ignored)}. Allow for that, or use the measure tool, which does. "
                 "If the plain sum is really wanted, name those columns in a comment in the query."

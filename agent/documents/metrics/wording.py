@@ -1,10 +1,13 @@
 """A measured metric in words: for a prompt, for a plan, and for a document's table of key figures."""
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 FIGURES_IN_A_SUMMARY = 3
 SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
+
+Measured = Mapping[str, Any]  # a `MetricResult`
 
 
 def shown(value: Any, unit: str = "") -> str:
@@ -15,10 +18,12 @@ def shown(value: Any, unit: str = "") -> str:
     if unit not in ("", "%") and len(number.partition(".")[2]) == 1:
         number += "0"
     sign = "-" if value < 0 else ""
-    return f"{sign}{number}%" if unit == "%" else f"{sign}{unit}{number}" if len(unit) < 2 else f"{sign}{number} {unit}"
+    if unit == "%":
+        return f"{sign}{number}%"
+    return f"{sign}{unit}{number}" if len(unit) < 2 else f"{sign}{number} {unit}"
 
 
-def readings(metric: dict[str, Any]) -> list[tuple[str, str, str, str]]:
+def readings(metric: Measured) -> list[tuple[str, str, str, str]]:
     """For each row: its label, its value and, where there is a period before, that value and the change."""
     groups, found = metric["groups"], []
     for row in metric["rows"]:
@@ -39,7 +44,7 @@ def readings(metric: dict[str, Any]) -> list[tuple[str, str, str, str]]:
     return found
 
 
-def statement(metric: dict[str, Any]) -> str:
+def statement(metric: Measured) -> str:
     rows = readings(metric)
     parts = []
     for label, value, before, change in rows:
@@ -50,8 +55,8 @@ def statement(metric: dict[str, Any]) -> str:
     return f"{metric['name']}{when}: {'; '.join(parts)}{more}"
 
 
-def gist(metric: dict[str, Any]) -> str:
-    """For a small model, which misquotes a list of numbers: a breakdown is only ranked, and a series is left out."""
+def gist(metric: Measured) -> str:
+    """With no list of numbers to misquote: a breakdown is only ranked, and a series is left out."""
     rows, groups = readings(metric), [group for group in metric["groups"] if "currency" not in group.lower()]
     if not groups or groups == ["statistic"]:
         return statement(metric) + ("" if metric["period"] else " to date")
@@ -63,14 +68,14 @@ def gist(metric: dict[str, Any]) -> str:
     return f"{metric['name']} is highest for {ranked[-1]} and lowest for {ranked[0]}"
 
 
-def outline(metrics: list[dict[str, Any]]) -> str:
+def outline(metrics: Sequence[Measured]) -> str:
     """What a small model can hold without mixing it up: a few figures and one ranking."""
     lines = [(line, bool(metric["groups"])) for metric in metrics if (line := gist(metric))]
     figures, rankings = ([line for line, grouped in lines if grouped is wanted] for wanted in (False, True))
     return "\n".join(f"- {line}" for line in [*figures[:FIGURES_IN_A_SUMMARY], *rankings[:1]])
 
 
-def summary(metrics: list[dict[str, Any]]) -> str:
+def summary(metrics: Sequence[Measured]) -> str:
     """The first few figures, and how each breakdown ranks, as prose that cannot misread them."""
     figures, rankings = [], []
     for metric in metrics:
@@ -86,7 +91,7 @@ def summary(metrics: list[dict[str, Any]]) -> str:
     return " ".join([*figures[:FIGURES_IN_A_SUMMARY], *rankings])
 
 
-def definition(metric: dict[str, Any]) -> str:
+def definition(metric: Measured) -> str:
     parts = [
         metric["definition"].rstrip("."),
         f"Unit: {metric['unit'] or 'as in the data'}",
@@ -96,7 +101,7 @@ def definition(metric: dict[str, Any]) -> str:
     return ". ".join(parts) + "."
 
 
-def as_markdown(metrics: list[dict[str, Any]]) -> str:
+def as_markdown(metrics: Sequence[Measured]) -> str:
     """One table of the metrics that have few values. A series is left to its chart."""
     rows = [
         (label if metric["groups"][:1] == ["statistic"] else f"{metric['name']}{': ' + label if label else ''}", *rest)
@@ -110,7 +115,7 @@ def as_markdown(metrics: list[dict[str, Any]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in table) if rows else ""
 
 
-def definitions_markdown(metrics: list[dict[str, Any]]) -> str:
+def definitions_markdown(metrics: Sequence[Measured]) -> str:
     return "\n".join(f"- **{_plain(metric['name'])}**: {_plain(definition(metric))}" for metric in metrics)
 
 

@@ -94,6 +94,10 @@ async def test_a_models_plain_sum_is_refused_and_a_users_is_not(run):
     refusal = await run(API, QueryDataTool, by_model=True, sql=sql)
     assert all(trap in refusal for trap in ("failed", "amount_refunded", "JPY, USD", "cents"))
     assert (await run(API, QueryDataTool, sql=sql))["rows"] == [[34600]]
+    renamed = "with p as (select amount as paid from payments) select sum(paid) from p"
+    assert "would mislead" in await run(API, QueryDataTool, by_model=True, sql=renamed)
+    only_filtered = "select sum(1) from payments where amount > 0"
+    assert (await run(API, QueryDataTool, by_model=True, sql=only_filtered))["rows"] == [[5]]
     careful = "select currency, sum(amount - amount_refunded) / 100 from payments where status = 'succeeded' group by 1"
     assert ["usd", 89] in (await run(API, QueryDataTool, by_model=True, sql=careful))["rows"]
 
