@@ -1,7 +1,7 @@
 """`measure`: a metric that carries its own definition, unit, period and the rows that it leaves out."""
 
-from dataclasses import asdict, replace
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar, cast
 
 from agent.documents.metrics.compiler import (
     MOST_GROUPS,
@@ -12,6 +12,7 @@ from agent.documents.metrics.compiler import (
     date_column,
     one_each,
 )
+from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import statement
 from agent.documents.tables import Table, load_readable
 from agent.engine.threads import in_thread
@@ -19,9 +20,9 @@ from agent.errors import InputError
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.chart import MakeChartTool
 from agent.tools.conduct import Conduct, Does, Gives
-from agent.tools.context import current_context, using
+from agent.tools.context import ToolContext, current_context, using
 from agent.tools.narrow import measure_schema
-from agent.tools.query import run_query
+from agent.tools.query import QueryResult, run_query
 
 VALUE = {"type": ["string", "number", "boolean"]}
 STATISTIC = {"type": "string", "enum": list(STATISTICS)}
@@ -67,68 +68,83 @@ class MeasureTool(BuiltinTool):
 
     def narrow_schema(self, request: str) -> dict[str, Any]:
         context = current_context()
-        return measure_schema(load_readable(context.inputs, context.cache)[0], request)
+        return measure_schema(load_readable(context.inputs, context.cache, context.reading)[0], request)
 
-    async def perform(self, **spec: Any) -> dict[str, Any]:
-        results = [await self._measure(part) for part in one_each(spec)]
+    async def perform(self, **spec: Any) -> MetricResult:
+        results = [await _measure(part, current_context()) for part in one_each(spec)]
         return results[0] if len(results) == 1 else _together(results)
 
-    async def _measure(self, spec: dict[str, Any]) -> dict[str, Any]:
-        context = current_context()
-        tables, problems = await in_thread(load_readable, context.inputs, context.cache)
-        if problems and not tables:
-            raise InputError(" ".join(problems.values()))
-        metric = compile_metric({"unsettled_in": context.amounts_in} | spec, tables)
-        result = await run_query(metric.sql, metric.params, context, guarded="sql" in spec)
-        if not any(row[-1 - bool(metric.previous)] is not None for row in result["rows"]):
-            raise InputError(
-                f"No rows for '{metric.name}'{f' in {metric.period}' if metric.period else ''}.{_ranges(tables)}"
-            )
-        output = {key: value for key, value in asdict(metric).items() if key != "params"} | _labelled(
-            metric, spec, result
-        )
-        if spec.get("chart"):
-            kind = "line" if spec.get("per") else "bar"
-            with using(replace(context, by_model=False)):  # the query has passed the guard, or needs none
-                drawn = await MakeChartTool().execute(
-                    metric.sql, spec["chart"], metric.name, kind, metric.params, metric.unit or " "
-                )
-            if not drawn.success:
-                raise InputError(str(drawn.error))
-            output["chart"] = spec["chart"]
-        return output | {"statement": statement(output)}
+
+async def _measure(spec: dict[str, Any], context: ToolContext) -> MetricResult:
+    tables, problems = await in_thread(load_readable, context.inputs, context.cache, context.reading)
+    if problems and not tables:
+        raise InputError(" ".join(problems.values()))
+    metric = compile_metric({"unsettled_in": context.amounts_in} | spec, tables)
+    queried = await run_query(metric.sql, metric.params, context, guarded="sql" in spec)
+    value_at = -2 if metric.previous else -1
+    if all(row[value_at] is None for row in queried["rows"]):
+        when = f" in {metric.period}" if metric.period else ""
+        raise InputError(f"No rows for '{metric.name}'{when}.{_ranges(tables)}")
+    result = _result(metric, spec, queried)
+    if path := spec.get("chart"):
+        kind = "line" if spec.get("per") else "bar"
+        with using(replace(context, by_model=False)):  # the query has passed the guard, or needs none
+            await MakeChartTool().perform(metric.sql, path, metric.name, kind, metric.params, metric.unit or " ")
+        result["chart"] = path
+    # A model is shown the keys in order, and the statement sums up what comes before it.
+    described = {key: value for key, value in result.items() if key != "statement"}
+    return cast(MetricResult, described | {"statement": statement(result)})
 
 
-def _together(results: list[dict[str, Any]]) -> dict[str, Any]:
+def _result(metric: Metric, spec: dict[str, Any], queried: QueryResult) -> MetricResult:
+    result = MetricResult(
+        name=metric.name,
+        sql=metric.sql,
+        definition=metric.definition,
+        unit=metric.unit,
+        period=metric.period,
+        left_out=metric.left_out,
+        groups=list(metric.groups),
+        previous=metric.previous,
+        columns=queried["columns"],
+        rows=queried["rows"],
+        statement="",
+    )
+    if spec.get("sql"):
+        labels = [value for value in queried["rows"][0][:-1] if isinstance(value, str)]
+        result["groups"] = queried["columns"][: len(labels)]
+        return result
+    result["columns"] = [*metric.groups, metric.name]
+    if metric.previous:
+        is_share = metric.unit == "%"
+        change_unit = "points" if is_share else "%"
+        result["columns"] += [f"{metric.name} in {metric.previous}", f"Change in {metric.name} ({change_unit})"]
+        result["rows"] = [[*row, _change(row[-2], row[-1], is_share)] for row in result["rows"]]
+    result["cut"] = not spec.get("per") and len(result["rows"]) > MOST_GROUPS
+    if result["cut"]:
+        result["rows"] = result["rows"][:MOST_GROUPS]
+    return result
+
+
+def _together(results: list[MetricResult]) -> MetricResult:
     """Several statistics of one column as one result, with a row for each."""
-    width = len(results[0]["groups"]) + 1
-    return results[0] | {
+    first = results[0]
+    width = len(first["groups"]) + 1
+    together: MetricResult = first | {
         "name": _spoken_list([result["name"] for result in results]),
-        "groups": ["statistic", *results[0]["groups"]],
-        "columns": ["statistic", *results[0]["groups"], "value"],
+        "groups": ["statistic", *first["groups"]],
+        "columns": ["statistic", *first["groups"], "value"],
         "rows": [[result["name"], *row[:width]] for result in results for row in result["rows"]],
         "previous": "",
-        **{key: "; ".join(result[key] for result in results) for key in ("definition", "statement")},
+        "definition": "; ".join(result["definition"] for result in results),
+        "statement": "; ".join(result["statement"] for result in results),
         "sql": ";\n".join(result["sql"] for result in results),
     }
+    return together
 
 
 def _spoken_list(names: list[str]) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]}"
-
-
-def _labelled(metric: Metric, spec: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
-    rows = result["rows"]
-    if spec.get("sql"):
-        labels = [name for name, value in zip(result["columns"][:-1], rows[0], strict=False) if isinstance(value, str)]
-        return {"columns": result["columns"], "rows": rows, "groups": result["columns"][: len(labels)]}
-    columns = [*metric.groups, metric.name]
-    if metric.previous:
-        is_share = metric.unit == "%"
-        columns += [f"{metric.name} in {metric.previous}", f"Change in {metric.name} ({'points' if is_share else '%'})"]
-        rows = [[*row, _change(row[-2], row[-1], is_share)] for row in rows]
-    cut = not spec.get("per") and len(rows) > MOST_GROUPS
-    return {"columns": columns, "rows": rows[:MOST_GROUPS] if cut else rows, "cut": cut}
 
 
 def _change(now: Any, before: Any, in_points: bool) -> float | None:

@@ -1,6 +1,7 @@
 """Runs one query. A script for a child process: JSON on standard input, JSON on standard output.
 
 It imports nothing from the product, so that it starts quickly and the sandbox need not show it the product's files.
+The tree that it checks is DuckDB's own, not sqlglot's: only the parser that runs a query can say what it will do.
 """
 
 import json
@@ -10,23 +11,55 @@ import sys
 from collections.abc import Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypedDict
 
 TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree"}  # those that read nothing
 EQUALITIES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN"}
 MAX_FILTERS = 20
-Node = dict[str, Any]
+Node = dict[str, Any]  # of DuckDB's syntax tree
+
+
+class QueryRequest(TypedDict):
+    sql: str
+    params: list[Any] | dict[str, Any]
+    tables: dict[str, str]  # the Parquet file of each
+    memory: str
+    disk: str
+    rows: int  # of the result, at most
+    bytes: int
+
+
+class Miss(TypedDict):
+    """A filter on a value that its column never holds."""
+
+    column: str
+    value: str
+    values: list[str]  # that it does hold, the nearest first
+    also_asked: bool  # the query has the nearest one too
+
+
+class QueryReply(TypedDict, total=False):
+    """Always `tables`. Then `error`, or `exceeded`, or all the rest."""
+
+    tables: list[str]  # that the query reads
+    error: str
+    exceeded: str
+    mentions: list[str]
+    columns: list[str]
+    rows: list[list[Any]]
+    cut: bool
+    misses: list[Miss]
 
 
 class RefusedError(Exception):
     pass
 
 
-def answer(request: Node) -> Node:
+def answer(request: QueryRequest) -> QueryReply:
     import duckdb
 
-    reply: Node = {"tables": []}
-    config = {
+    reply = QueryReply(tables=[])
+    config: dict[str, Any] = {
         "memory_limit": request["memory"],
         "threads": 2,
         "temp_directory": "spill",
@@ -188,7 +221,7 @@ def filters(tree: Node, params: Any) -> Iterator[tuple[str, str]]:
                     yield columns[0], given[side["identifier"]]
 
 
-def misses(database: Any, tree: Node, tables: list[str], params: Any) -> Iterator[Node]:
+def misses(database: Any, tree: Node, tables: list[str], params: Any) -> Iterator[Miss]:
     """Filters on a value that its column never holds, with the nearest values that it does hold."""
     wanted = sorted(set(filters(tree, params)))
     aliases = {node["alias"].lower() for node in nodes(tree) if node.get("class") and node.get("alias")}

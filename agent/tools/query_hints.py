@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from itertools import pairwise
 
+from agent.documents.sql import literals, might_name, unquoted, words
 from agent.documents.tables import Column, Table, sql_name
 
 # What other dialects call a function, and how it is written here.
@@ -26,6 +28,15 @@ FUNCTIONS = {
     "safe_divide div0": "a / nullif(b, 0)",
     "convert to_number": "CAST(x AS DOUBLE)",
 }
+# What to write, by a pattern in DuckDB's message.
+ADVICE = {
+    "must appear in the GROUP BY": "Add GROUP BY ALL, or put the column inside an aggregate such as avg().",
+    "WHERE clause cannot contain|aggregate function calls cannot be nested": (
+        "Compute the aggregate in a subquery, as in WHERE x > (SELECT avg(x) FROM t)."
+    ),
+    "(?i)parameter": "Write ? for each value of a params list, or $name for each key of a params object.",
+}
+WRONG_TYPE = "Could not convert|Could not choose|No function matches|Cannot compare|Cannot mix|invalid date"
 MAX_LISTED = 40
 
 
@@ -42,40 +53,61 @@ def values_of(values: Sequence[object]) -> str:
 
 
 def _hints(message: str, sql: str, tables: Sequence[Table], used: Sequence[Table]) -> Iterator[str]:
+    """The likeliest first."""
     columns = [column for table in used for column in table.columns]
     if found := re.match(r"Table with name (.*) does not exist", message):
-        names = [table.name for table in tables]
-        yield _nearest(found[1], names) + f"The tables are: {_listed(names)}." if names else "No input is a table."
+        yield _missing_table(found[1], tables)
         return
     if "is not allowed. Name a table" in message and tables:
         yield f"The tables are: {_listed([table.name for table in tables])}."
     if message.startswith("PIVOT must list"):
         yield _pivot(sql, columns)
-    if "TIMESTAMP" in message and re.search(r"(?i)to_timestamp|epoch|\d{9}", sql):
+    if "TIMESTAMP" in message and _has_epoch_times(sql):
         yield "Times are already timestamps: compare them with a day, as in >= '2026-07-01'."
-    if re.search(r"\[[A-Za-z]", sql):
+    yield from _misspelt_names(message, sql, tables, columns)
+    yield from (hint for pattern, hint in ADVICE.items() if re.search(pattern, message))
+    if re.search(WRONG_TYPE, message):
+        yield from _wrong_type(sql, columns)
+    yield from _foreign_function(message)
+
+
+def _missing_table(name: str, tables: Sequence[Table]) -> str:
+    names = [table.name for table in tables]
+    if not names:
+        return "No input is a table."
+    return f"{_nearest(name, names)}The tables are: {_listed(names)}."
+
+
+def _has_epoch_times(sql: str) -> bool:
+    converts = any("to_timestamp" in word or "epoch" in word for word in words(sql))
+    return converts or any(re.search(r"\d{9}", literal.value) for literal in literals(sql))
+
+
+def _misspelt_names(message: str, sql: str, tables: Sequence[Table], columns: list[Column]) -> Iterator[str]:
+    """Such a query has no tree, and a name with spaces is several tokens, so names are looked for in its text."""
+    bare = unquoted(sql)
+    if re.search(r"\[[A-Za-z]", bare):
         yield 'Quote a name with double quotes, as in "Unit Price", not with brackets.'
     missing = re.search(r'(?:[Cc]olumn(?: named)?|Referenced table) "(.+?)"(?: not found| does not exist|$)', message)
-    if missing or "syntax error" in message:
-        bare = re.sub(r"\"[^\"]*\"|'[^']*'", " ", sql)
-        for name in [*(table.name for table in tables), *(column.name for column in columns)]:
-            needs_quotes = sql_name(name) != name and not (name.isalpha() and name.lower() not in message.lower())
-            if needs_quotes and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", bare, re.IGNORECASE):
-                yield f"Write {sql_name(name)} with its double quotes."
-        if re.search(r"select\s+top\b", sql, re.IGNORECASE):
-            yield "Use LIMIT at the end in place of TOP."
+    if not missing and "syntax error" not in message:
+        return
+    for name in [*(table.name for table in tables), *(column.name for column in columns)]:
+        if _needs_quotes(name, message) and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", bare, re.IGNORECASE):
+            yield f"Write {sql_name(name)} with its double quotes."
+    if ("select", "top") in pairwise(words(sql)):
+        yield "Use LIMIT at the end in place of TOP."
     if missing:
         yield from _missing_column(missing[1], columns, tables)
-    if "must appear in the GROUP BY" in message:
-        yield "Add GROUP BY ALL, or put the column inside an aggregate such as avg()."
-    if re.search("WHERE clause cannot contain|aggregate function calls cannot be nested", message):
-        yield "Compute the aggregate in a subquery, as in WHERE x > (SELECT avg(x) FROM t)."
-    if "parameter" in message.lower():
-        yield "Write ? for each value of a params list, or $name for each key of a params object."
-    if re.search(
-        "Could not convert|Could not choose|No function matches|Cannot compare|Cannot mix|invalid date", message
-    ):
-        yield from _wrong_type(sql, columns)
+
+
+def _needs_quotes(name: str, message: str) -> bool:
+    """A name that is a keyword may be in the query as that keyword, so it counts only if the error is about it."""
+    if sql_name(name) == name:
+        return False
+    return not name.isalpha() or name.lower() in message.lower()
+
+
+def _foreign_function(message: str) -> Iterator[str]:
     if called := re.search(r"Function with name (\w+)|given name and argument types '(\w+)", message):
         for names_elsewhere, usage in FUNCTIONS.items():
             if (called[1] or called[2]).lower() in names_elsewhere.split():
@@ -83,9 +115,9 @@ def _hints(message: str, sql: str, tables: Sequence[Table], used: Sequence[Table
 
 
 def _pivot(sql: str, columns: list[Column]) -> str:
+    turned = {name for before, name in pairwise(words(sql)) if before in ("on", "for")}
     for column in columns:
-        turned = re.search(rf'(?:\bON|\bFOR)\s+"?{re.escape(column.name)}(?!\w)', sql, re.IGNORECASE)
-        if turned and 0 < column.distinct == len(column.common):
+        if column.name.lower() in turned and 0 < column.distinct == len(column.common):
             return f"Write ON {sql_name(column.name)} IN ({values_of(sorted(column.common))})."
     return "Write ON column IN ('a', 'b'). SELECT DISTINCT gives the values."
 
@@ -103,11 +135,12 @@ def _missing_column(name: str, columns: list[Column], tables: Sequence[Table]) -
 
 
 def _wrong_type(sql: str, columns: list[Column]) -> Iterator[str]:
+    strings = {literal.value for literal in literals(sql) if literal.is_text}
     for column in columns:
         name = sql_name(column.name)
-        if f"'{column.name}'" in sql:
+        if column.name in strings:
             yield f"Single quotes make text: for the column, write {name}."
-        elif column.kind == "text" and re.search(rf"(?<!\w){re.escape(column.name)}(?!\w)", sql, re.IGNORECASE):
+        elif column.kind == "text" and might_name(sql, column.name):
             if column.ambiguity:
                 yield column.ambiguity
             elif column.common:

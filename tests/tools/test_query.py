@@ -44,6 +44,11 @@ async def test_parameters(context, mark, params):
     assert (await run_query(f"select id from customers where churn = {mark}", params, context))["rows"] == [[1]]
 
 
+async def test_a_parameter_in_a_string_or_a_comment_is_not_passed(context):
+    result = await run_query("select '$a', $b -- $c", {"a": 1, "b": 2, "c": 3}, context)
+    assert result["rows"] == [["$a", 2]]
+
+
 @pytest.mark.parametrize(
     ("sql", "read"),
     [
