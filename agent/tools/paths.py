@@ -3,12 +3,12 @@
 import glob
 import os
 import threading
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from agent.engine.files import InputFile
 from agent.errors import InputError, nearest
+from agent.folders import is_hidden, walk
 from agent.tools.context import ToolContext
 
 MOST_FILES = 20_000
@@ -76,26 +76,13 @@ def visible(context: ToolContext, start: Place) -> list[Place]:
     inputs = {given.path: given for given in context.inputs}
     found = {
         context.label(path): Place(context.label(path), path, None, start.outside)
-        for path in walk(start.path, hidden=False)
+        for path in walk(start.path, skip=is_hidden, most=MOST_FILES)
         if path.is_file() and not path.is_symlink() and str(path) not in inputs
     }
     for given in context.inputs:
         if (context.folder / given.name).is_relative_to(start.path) or Path(given.path).is_relative_to(start.path):
             found[given.name] = _input(given)
     return [found[name] for name in sorted(found)]
-
-
-def walk(folder: Path, *, hidden: bool = True, most: int | None = None) -> Iterator[Path]:
-    """Everything below a folder, parents first, without following links."""
-    most = most or MOST_FILES
-    count = 0
-    for parent, folders, files in os.walk(folder):
-        if not hidden:
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            files = [name for name in files if not name.startswith(".")]
-        if (count := count + len(folders) + len(files)) > most:
-            raise InputError(f"The folder holds more than {most:,} files, which is the limit. Work with fewer.")
-        yield from (Path(parent, name) for name in sorted(folders + files))
 
 
 def _locate(context: ToolContext, text: str) -> Place:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from agent.engine.files import InputFile, file_hash, write_atomically
 from agent.errors import InputError
+from agent.folders import LITTER as LITTER
+from agent.folders import is_hidden, is_litter, walk
 from agent.tools import paths, undo
 from agent.tools.context import ToolContext
 
 LARGEST_COPIED_INPUT = 32 * 2**20  # larger ones are linked, which is free but hides them from `find` and `grep -r`
 MOST_BYTES_MERGED = 2**30
-LITTER = {"__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache"}
 
 
 class PrivateCopy:
@@ -37,14 +38,14 @@ class PrivateCopy:
         for given in self.context.inputs:
             self._place(given, confined, mentioned)
         # A tool called outside a run works in the current folder, whose .env, .git and .venv are not for scripts.
-        hidden = self.context.folder != Path.cwd()
+        skip = _is_hidden_or_litter if self.context.folder == Path.cwd() else is_litter
         with paths.CHANGING:
             if self.context.undo:
                 undo.take_back(self.context.undo, self.context.folder)
-            for source in paths.walk(self.context.folder, hidden=hidden, most=self.most_files):
+            for source in walk(self.context.folder, skip=skip, most=self.most_files or paths.MOST_FILES):
                 name = source.relative_to(self.context.folder).as_posix()
                 copy = self.folder / name
-                if source.is_symlink() or name in self._inputs or LITTER.intersection(Path(name).parts):
+                if source.is_symlink() or name in self._inputs:
                     continue
                 if source.is_dir():
                     copy.mkdir(exist_ok=True)
@@ -107,11 +108,8 @@ class PrivateCopy:
         return sorted(entries.keys() - files - folders)
 
     def _entries(self) -> dict[str, int]:
-        found = paths.walk(self.folder, most=paths.MOST_FILES + 2 * len(self._inputs))
-        names = (path.relative_to(self.folder) for path in found)
-        return {
-            name.as_posix(): (self.folder / name).lstat().st_mode for name in names if LITTER.isdisjoint(name.parts)
-        }
+        found = walk(self.folder, skip=is_litter, most=paths.MOST_FILES + 2 * len(self._inputs))
+        return {path.relative_to(self.folder).as_posix(): path.lstat().st_mode for path in found}
 
     def _changes(self, files: list[str]) -> dict[str, tuple[str, int] | None]:
         """Each changed file's new state, with deletions first so that a folder can take a file's name."""
@@ -189,3 +187,7 @@ def _records_reads(folder: Path) -> bool:
     recorded = probe.stat().st_atime_ns != 0
     probe.unlink()
     return recorded
+
+
+def _is_hidden_or_litter(path: Path) -> bool:
+    return is_hidden(path) or is_litter(path)

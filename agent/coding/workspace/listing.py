@@ -7,12 +7,11 @@ from pathlib import Path
 
 from agent.coding.workspace.ignoring import is_ignored, rules_above, rules_in, tracked_paths
 from agent.errors import InputError
-from agent.tools.private_copy import LITTER
+from agent.folders import ENVIRONMENT_MARK, SKIPPED
 
 MOST_ENTRIES = 200_000  # files and folders
 MOST_BYTES = 4 * 2**30
-LEFT_OUT = LITTER | {".git", ".hg", ".svn", "node_modules", ".tox", ".nox", ".hypothesis", ".ipynb_checkpoints"}
-LEFT_OUT |= {".cache", ".coverage", ".eslintcache", ".DS_Store", ".env"}
+LEFT_OUT = SKIPPED | {".env"}
 TEMPLATES = (".example", ".sample", ".template", ".dist")  # of a .env file, which hold no secrets
 OURS = ".journeyman-"  # how the names start that mark a working copy, or hold an unfinished apply
 ADVICE = "Give the project's own folder with --project DIR, or list data and build folders in its .gitignore."
@@ -26,16 +25,33 @@ def project_files(root: Path, skip: Sequence[Path] = ()) -> list[str]:
 def scan(root: Path, skip: Sequence[Path] = (), twin_of: Path | None = None) -> Iterator[tuple[str, os.stat_result]]:
     """Each file with its status. A copy is judged by the repository around the folder that it is `twin_of`."""
     root = root.resolve()
-    home = (twin_of or root).resolve()
+    count = size = 0
+    for name, entry in _not_ignored(root, skip, (twin_of or root).resolve()):
+        count += 1
+        if count > MOST_ENTRIES:
+            raise InputError(f"{root} holds more than {MOST_ENTRIES:,} files and folders, the limit. {ADVICE}")
+        if not (entry.is_symlink() or entry.is_file()):
+            continue
+        try:
+            status = entry.stat(follow_symlinks=False)
+        except OSError:  # deleted meanwhile
+            continue
+        size += status.st_size
+        if size > MOST_BYTES:
+            raise InputError(f"{root} holds more than {MOST_BYTES / 2**30:g} GiB of files, the limit. {ADVICE}")
+        yield name, status
+
+
+def _not_ignored(root: Path, skip: Sequence[Path], home: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """The files and folders that git's rules let through, or that it tracks in spite of them."""
     skipped = {str(path.resolve()) for path in skip}
     prefix, inherited = rules_above(home)
     tracked = cache(lambda: tracked_paths(home))
-    entries = size = 0
     pending = [("", inherited, False)]
     while pending:
         folder, rules, inside_ignored = pending.pop()
         found = _entries(root, folder)
-        if folder and "pyvenv.cfg" in found:
+        if folder and ENVIRONMENT_MARK in found:
             continue
         if ".gitignore" in found and not found[".gitignore"].is_symlink():
             rules = rules + rules_in(root / folder / ".gitignore", prefix + folder)
@@ -46,18 +62,9 @@ def scan(root: Path, skip: Sequence[Path] = (), twin_of: Path | None = None) -> 
             ignored = inside_ignored or is_ignored(rules, prefix + name, is_folder)
             if ignored and name not in tracked():
                 continue
-            if (entries := entries + 1) > MOST_ENTRIES:
-                raise InputError(f"{root} holds more than {MOST_ENTRIES:,} files and folders, the limit. {ADVICE}")
             if is_folder:
                 pending.append((f"{name}/", rules, ignored))
-            elif entry.is_symlink() or entry.is_file():
-                try:
-                    status = entry.stat(follow_symlinks=False)
-                except OSError:  # deleted meanwhile
-                    continue
-                if (size := size + status.st_size) > MOST_BYTES:
-                    raise InputError(f"{root} holds more than {MOST_BYTES / 2**30:g} GiB of files, the limit. {ADVICE}")
-                yield name, status
+            yield name, entry
 
 
 def is_ours(path: str) -> bool:
