@@ -28,9 +28,6 @@ class ExactText:
     encoding: str
     mark: str  # MARK, or empty
 
-    def encoded(self, text: str) -> bytes:
-        return (self.mark + text).encode(self.encoding, "surrogateescape")
-
 
 def decode(data: bytes, name: str, encoding: str = DEFAULT_ENCODING) -> str:
     """The text, without its mark. Anything else is an InputError that starts with `name`."""

@@ -7,17 +7,17 @@ import zipfile
 from pathlib import Path
 
 from agent.documents.bounded import Budget, UnreadableError, run_bounded
+from agent.documents.formats import BINARY_SUFFIXES, SPREADSHEET_SUFFIXES
 from agent.documents.options import ReadingOptions
 from agent.documents.packed import OFFICE_CONTAINER
-from agent.documents.suffixes import TABLES
 from agent.documents.tables.delimited import is_tab_separated
 from agent.engine.files import write_atomically
 from agent.errors import InputError
 
 MAX_SHEET_BYTES = 1 << 30
 BASE_SECONDS = 30
-SPREADSHEETS = {suffix for suffix, kind in TABLES.items() if kind in ("delimited", "workbook")}
-SPREADSHEETS |= {".xlt", ".xltx", ".xltm", ".xlam", ".ots", ".fods"}  # not read as inputs
+UNREAD_WORKBOOKS = (".xlt", ".xltx", ".xltm", ".xlam", ".ots", ".fods")  # a tool can write them, but they are no inputs
+SPREADSHEETS = {*SPREADSHEET_SUFFIXES, *UNREAD_WORKBOOKS}
 UNCHECKABLE = (".slk", ".sylk", ".dif")
 SEPARATORS = {".tsv": "\t", ".tab": "\t", ".txt": "\t", ".psv": "|"}
 
@@ -49,7 +49,7 @@ def defuse(path: Path, reading: ReadingOptions | None = None) -> None:
         except UnreadableError as error:
             raise InputError(f"{path.name} cannot be checked for formulas: {error}") from error
     elif not (content := path.read_bytes()).startswith(OFFICE_CONTAINER):
-        is_markup = TABLES.get(suffix) != "delimited" and _MARKUP.match(content)
+        is_markup = suffix in (*BINARY_SUFFIXES, *UNREAD_WORKBOOKS) and _MARKUP.match(content)
         safe = _markup(content) if is_markup else _delimited(content, suffix)
         if safe != content:
             write_atomically(path, safe)

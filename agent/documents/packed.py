@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from agent.documents.options import ReadingOptions
 from agent.errors import InputError
 
 MAX_UNPACKED_BYTES = 200 * 2**20
@@ -15,12 +16,7 @@ OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"  # how Office saves its old formats, and 
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 
-def unpack_text(name: str) -> str:
-    path = Path(name)
-    return _pdf(path) if path.suffix.lower() == ".pdf" else _word(path)
-
-
-def _pdf(path: Path) -> str:
+def read_pdf(path: Path, reading: ReadingOptions) -> str:
     from pypdf import PdfReader
     from pypdf.errors import LimitReachedError
 
@@ -43,7 +39,7 @@ def _pdf(path: Path) -> str:
     return "\n\n".join(page or "[This page holds no text. It is blank or scanned.]" for page in pages)
 
 
-def _word(path: Path) -> str:
+def read_word(path: Path, reading: ReadingOptions) -> str:
     from docx import Document
     from lxml.etree import ErrorTypes, XMLSyntaxError
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from agent.documents.formats import DOCUMENT_SUFFIXES
 from agent.documents.options import ReadingOptions
 from agent.documents.tables import load_readable
-from agent.documents.text import PACKED, read_text
+from agent.documents.text import read_text
 from agent.engine.files import InputFile
 from agent.errors import InputError
 
@@ -18,7 +19,7 @@ def notes_on(
     """Blocking. With `needs_one`, it is an error if no input at all can be read."""
     tables, problems = load_readable(inputs, cache, reading)
     for given in inputs:
-        if given.name.lower().endswith(PACKED):
+        if given.name.lower().endswith(DOCUMENT_SUFFIXES):
             try:
                 read_text(Path(given.path), reading)
             except InputError as error:

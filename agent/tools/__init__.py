@@ -1,9 +1,11 @@
-"""The built-in tools. Each is imported on first use."""
+"""The built-in tools. A new one is a file, and a line in BUILTIN. Each is imported on first use."""
 
-import re
 from importlib import import_module
 from typing import Any
 
+from agent.words import name_words
+
+# Each class with its module. A tool is named after its class, as `ReadFileTool` is `read_file`.
 BUILTIN = {
     "ReadFileTool": "files",
     "WriteFileTool": "edit",
@@ -18,7 +20,8 @@ BUILTIN = {
     "HttpRequestTool": "http",
     "AskUserTool": "ask",
 }
-BUILTIN_NAMES = frozenset(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[:-4]).lower() for name in [*BUILTIN, "RecallTool"])
+CLASS_NAMES = {"_".join(name_words(name.removesuffix("Tool"))): name for name in BUILTIN}  # by the tool's name
+BUILTIN_NAMES = frozenset([*CLASS_NAMES, "recall"])
 
 
 def __getattr__(name: str) -> Any:

@@ -1,12 +1,13 @@
 """The tools that write and edit files."""
 
-import difflib
 import json
 import tempfile
 from abc import abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
 
+from agent.documents.diff import unified_diff
+from agent.documents.formats import BINARY_SUFFIXES
 from agent.engine.files import write_atomically
 from agent.engine.threads import in_thread
 from agent.errors import InputError
@@ -15,10 +16,10 @@ from agent.tools.base import ToolQuestion
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.conduct import Conduct, Does
 from agent.tools.context import current_context
-from agent.tools.replacing import MOST_LINES_COMPARED, replaced, same_lines
+from agent.tools.replacing import replaced
 
 LARGEST_EDITED = 64 * 2**20
-NOT_TEXT = {".docx", ".xlsx", ".xlsm", ".xls", ".pptx", ".pdf", ".png", ".jpg", ".jpeg", ".parquet", ".zip"}
+NOT_TEXT = {*BINARY_SUFFIXES, ".pptx", ".png", ".jpg", ".jpeg", ".zip"}
 
 
 class ChangingTool(BuiltinTool):
@@ -79,7 +80,7 @@ class ChangingTool(BuiltinTool):
 
 class WriteFileTool(ChangingTool):
     name = "write_file"
-    conduct = Conduct(Does.WRITES, writes_whole_file=True)
+    conduct = Conduct(Does.WRITES, writes_whole_file=True, is_default=True)
     description = "Save text as a file, replacing the whole file if it exists."
     repeatable = True
     properties: ClassVar = {"path": text("The file's name, such as report.md"), "content": text("The whole text")}
@@ -127,9 +128,10 @@ def _content(place: paths.Place) -> bytes:
 
 
 def _diff(before: bytes, after: bytes) -> str:
-    old, new = (content.decode(errors="replace").splitlines() for content in (before, after))
-    if max(len(old), len(new)) <= MOST_LINES_COMPARED:
-        return "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:]) or "(no line changes)"
-    start, end = same_lines(old, new)
-    removed, added = old[start : len(old) - end], new[start : len(new) - end]
-    return "\n".join([f"@@ line {start + 1} @@", *(f"-{line}" for line in removed), *(f"+{line}" for line in added)])
+    """Never cut, because a person approves what it shows. A waiting run asks again if this text changes."""
+    diff = unified_diff(_with_plain_ends(before), _with_plain_ends(after), short_ranges=True)
+    return diff.text or "(no line changes)"
+
+
+def _with_plain_ends(content: bytes) -> str:
+    return "".join(f"{line}\n" for line in content.decode(errors="replace").splitlines())

@@ -1,20 +1,20 @@
-"""The tools that read, list and search files."""
+"""The tools that read, list and search the files of a workspace."""
 
 import io
 import itertools
 import re
-from collections.abc import Callable
-from fnmatch import fnmatch
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from agent.engine.threads import in_thread
 from agent.errors import InputError
-from agent.tools import paths
 from agent.tools.base import ToolQuestion
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import current_context
-from agent.tools.paging import Position, read_page
+from agent.tools.paging import Position
+from agent.tools.paths import Place
+from agent.tools.workspace import RunWorkspace, Workspace
 
 MOST_MATCHES = 200
 AROUND_MATCH = 150  # characters shown on each side, in a long line
@@ -24,23 +24,25 @@ COLUMN = "Only to read on within a very long line: its first character to read, 
 
 
 class ReadingTool(BuiltinTool):
+    """Some models fill in every argument, so null, "" and 0 all mean that one is not used."""
+
     repeatable = True
+    workspace: ClassVar[Workspace] = RunWorkspace()
     verb: ClassVar[str]
 
     def ask_first(self, arguments: dict[str, Any]) -> ToolQuestion | None:
-        context = current_context()
-        try:
-            place = paths.for_reading(context, arguments.get("path", "."))
-        except (InputError, OSError):
-            return None  # the call fails with the same error
-        if context.trusted or not place.outside:
+        path = self.workspace.needing_permission(arguments.get("path") or ".")
+        if path is None:
             return None
-        return ToolQuestion(f"{self.verb} {place.path}", scope=f"{self.name} {place.path}")
+        return ToolQuestion(f"{self.verb} {path}", scope=f"{self.name} {path}")
+
+    def matching(self, path: str | None, pattern: str | None) -> list[Place]:
+        return self.workspace.files(path or ".", pattern or "*")
 
 
 class ReadFileTool(ReadingTool):
     name = "read_file"
-    conduct = Conduct(Does.READS, Gives.PAGE)
+    conduct = Conduct(Does.READS, Gives.PAGE, is_default=True)
     description = "Read a text, PDF or Word file: an input, or a file written earlier."
     verb = "Read"
     properties: ClassVar = {
@@ -51,12 +53,16 @@ class ReadFileTool(ReadingTool):
     }
     required = ("path",)
 
-    async def perform(self, path: str, offset: int = 1, limit: int | None = None, column: int = 1) -> str:
-        return await in_thread(self._read, path, Position.of(offset, column), limit)
+    async def perform(
+        self, path: str, offset: int | None = None, limit: int | None = None, column: int | None = None
+    ) -> str:
+        return await in_thread(self._read, path, Position.of(offset, column), limit or None)
 
     def _read(self, path: str, start: Position, limit: int | None) -> str:
-        content = _text_of(paths.for_reading(current_context(), path))
-        return read_page(content, path, start, limit, self.fits)
+        place = self.workspace.file(path)
+        content = self.workspace.text_of(place)
+        place.note_read(current_context())
+        return self.workspace.page(content, place.name, start, limit, self.fits)
 
 
 class ListFilesTool(ReadingTool):
@@ -66,8 +72,11 @@ class ListFilesTool(ReadingTool):
     verb = "List the files in"
     properties: ClassVar = {"path": FOLDER, "pattern": PATTERN}
 
-    async def perform(self, path: str = ".", pattern: str = "*") -> list[str]:
-        return [place.name for place in await in_thread(_matching, path, pattern)]
+    async def perform(self, path: str | None = None, pattern: str | None = None) -> list[str] | str:
+        return await in_thread(self._list, path, pattern)
+
+    def _list(self, path: str | None, pattern: str | None) -> list[str] | str:
+        return self.workspace.listing([place.name for place in self.matching(path, pattern)])
 
 
 class SearchFilesTool(ReadingTool):
@@ -82,55 +91,43 @@ class SearchFilesTool(ReadingTool):
     }
     required = ("query",)
 
-    async def perform(self, query: str, path: str = ".", pattern: str = "*") -> str:
-        return await in_thread(lambda: search(query, _matching(path, pattern), _text_of))
+    async def perform(self, query: str, path: str | None = None, pattern: str | None = None) -> str:
+        return await in_thread(self._search, query, path, pattern)
+
+    def _search(self, query: str, path: str | None, pattern: str | None) -> str:
+        # Plain text only: a model's regular expression could take hours, and cannot be interrupted.
+        wanted = re.compile(re.escape(query), re.IGNORECASE)
+        found: list[str] = []
+        unread: list[str] = []
+        for place in self.matching(path, pattern):
+            try:
+                content = self._text_of(place)
+            except (InputError, OSError):
+                unread.append(place.name)
+                continue
+            found += itertools.islice(_hits(wanted, place.name, content), MOST_MATCHES + 1 - len(found))
+            if len(found) > MOST_MATCHES:
+                found[-1] = f"[Stopped after {MOST_MATCHES} lines. Use a longer query, or a path.]"
+                break
+        if not found:
+            found.append(f"No line contains '{query}'. The query is plain text, not a regular expression.")
+        if unread:
+            found.append(f"[Not readable as text: {', '.join(unread[:10])}{', ...' if len(unread) > 10 else ''}]")
+        return "\n".join(found)
+
+    def _text_of(self, place: Place) -> str:
+        content = self.workspace.text_of(place)
+        if self.workspace.notes_searched_files:
+            place.note_read(current_context())
+        return content
 
 
-def _text_of(place: paths.Place) -> str:
-    from agent.documents.text import read_text
-
-    context = current_context()
-    paths.require_file(context, place)
-    content = read_text(place.path, context.reading)
-    place.note_read(context)
-    return content
-
-
-def _matching(path: str, pattern: str) -> list[paths.Place]:
-    context = current_context()
-    start = paths.for_reading(context, path)
-    places = paths.visible(context, start)
-    if not places and not start.path.exists() and start.path != context.folder:
-        raise paths.missing(context, start)
-    return named_like(pattern, places)
-
-
-def named_like(pattern: str, places: list[paths.Place]) -> list[paths.Place]:
-    pattern = pattern.lower().removeprefix("**/") or "*"
-    return [place for place in places if any(fnmatch(name.lower(), pattern) for name in (place.name, place.path.name))]
-
-
-def search(query: str, places: list[paths.Place], text_of: Callable[[paths.Place], str]) -> str:
-    # Plain text only: a model's regular expression could take hours, and cannot be interrupted.
-    wanted = re.compile(re.escape(query), re.IGNORECASE)
-    found: list[str] = []
-    unread: list[str] = []
-    for place in places:
-        try:
-            content = text_of(place)
-        except (InputError, OSError):
-            unread.append(place.name)
-            continue
-        lines = enumerate(io.StringIO(content, newline="") if wanted.search(content) else [], 1)
-        hits = (f"{place.name}:{number}: {_excerpt(match)}" for number, line in lines if (match := wanted.search(line)))
-        found += itertools.islice(hits, MOST_MATCHES + 1 - len(found))
-        if len(found) > MOST_MATCHES:
-            found[-1] = f"[Stopped after {MOST_MATCHES} lines. Use a longer query, or a path.]"
-            break
-    found = found or [f"No line contains '{query}'. The query is plain text, not a regular expression."]
-    if unread:
-        found.append(f"[Not readable as text: {', '.join(unread[:10])}{', ...' if len(unread) > 10 else ''}]")
-    return "\n".join(found)
+def _hits(wanted: re.Pattern[str], name: str, content: str) -> Iterator[str]:
+    if not wanted.search(content):  # far quicker than going through the lines
+        return
+    for number, line in enumerate(io.StringIO(content, newline=""), 1):
+        if match := wanted.search(line):
+            yield f"{name}:{number}: {_excerpt(match)}"
 
 
 def _excerpt(match: re.Match[str]) -> str:

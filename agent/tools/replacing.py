@@ -90,7 +90,7 @@ def nearest_lines(old: str, text: str) -> str:
     return f"{cause} Copy the text exactly, without the line numbers. The nearest lines are:\n" + "\n".join(quoted)
 
 
-def same_lines(old: list[str], new: list[str]) -> tuple[int, int]:
+def _same_lines(old: list[str], new: list[str]) -> tuple[int, int]:
     """How many lines are the same at the start, and how many more at the end."""
 
     def leading(a: list[str], b: list[str]) -> int:
@@ -102,7 +102,7 @@ def same_lines(old: list[str], new: list[str]) -> tuple[int, int]:
 
 def _blocks(before: list[str], after: list[str]) -> list[tuple[int, int, int, int]]:
     """Ranges of the two that stand for each other, and cover both."""
-    head, tail = same_lines(before, after)
+    head, tail = _same_lines(before, after)
     stop, new_stop = len(before) - tail, len(after) - tail
     middle = [(head, stop, head, new_stop)]
     if max(stop, new_stop) - head <= MOST_LINES_COMPARED:

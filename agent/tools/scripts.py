@@ -117,7 +117,7 @@ class ScriptTool(BuiltinTool):
 
 class RunPythonTool(ScriptTool):
     name = "run_python"
-    conduct = Conduct(Does.COMPUTES, script="code")
+    conduct = Conduct(Does.COMPUTES, script="code", takes_back=True)
     description = (
         "Run Python and return what it prints. Each input table is a pandas DataFrame in tables['name']. "
         "Inputs are in the current folder, and files saved there are kept. No network. Each call starts afresh."
@@ -144,7 +144,7 @@ class RunPythonTool(ScriptTool):
 
 class RunShellTool(ScriptTool):
     name = "run_shell"
-    conduct = Conduct(Does.ACTS, script="command")
+    conduct = Conduct(Does.ACTS, script="command", takes_back=True)
     description = (
         "Run a shell command and return what it prints. "
         "Inputs are in the current folder, and files saved there are kept. No network."

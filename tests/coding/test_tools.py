@@ -7,9 +7,8 @@ import sys
 import pytest
 
 from agent import Agent, ToolRegistry
-from agent.coding import tools
 from agent.coding.tools import READING, ChangeFilesTool
-from agent.coding.workspace import edits, source
+from agent.coding.workspace import file_edits, project_workspace, source
 from agent.coding.workspace.source import read_source
 from agent.engine.effects import StepContext
 from agent.engine.files import file_hash
@@ -216,7 +215,7 @@ CHANGES = [
 ]
 KILLED = """
 import os, pathlib, sys
-from agent.coding.workspace.edits import change_files
+from agent.coding.workspace.file_edits import change_files
 from agent.tools.context import ToolContext
 from tests.support.desk import open_desk, tool_step
 
@@ -238,12 +237,12 @@ def small_project(root):
 
 def test_a_call_that_was_killed_at_any_write_is_made_once(tmp_path):
     whole, *killed = (small_project(tmp_path / str(number)) for number in range(18))
-    output = edits.change_files(whole, CHANGES)
+    output = file_edits.change_files(whole, CHANGES)
     command = [sys.executable, "-c", KILLED.replace("CHANGES", repr(CHANGES)), *(str(one.cache) for one in killed)]
     exits = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert (exits[0], exits[-1]) == ("9", "0")
     for context in killed:
-        assert edits.change_files(context, CHANGES) == output
+        assert file_edits.change_files(context, CHANGES) == output
         assert state(context.folder) == state(whole.folder) and context.changed == whole.changed
 
 
@@ -292,7 +291,7 @@ async def test_reading_is_raw_and_bounded(work, monkeypatch):
     assert await work.output(READ, path="page.rtf", offset=3, limit=1) == "three\n"
     assert set(work.last.read) == {"page.rtf"}
     assert "only 3 lines" in await work.error(READ, path="page.rtf", offset=9)
-    monkeypatch.setattr(tools, "MOST_READ", 10)
+    monkeypatch.setattr(project_workspace, "MOST_READ", 10)
     assert (await work.output(READ, path="page.rtf")).endswith("\n[Stopped at line 2 of 3. Read on with offset 3.]")
     work.put("min.js", "x" * 99)
     assert (

@@ -10,6 +10,10 @@ FORMS = {"utf_8": TEXT.encode(), "cp1252": TEXT.encode("cp1252")}
 FORMS |= {f"marked {name}": (MARK + TEXT).encode(name) for name in MARKS.values()}
 
 
+def saved(exact):
+    return (exact.mark + exact.text).encode(exact.encoding, "surrogateescape")
+
+
 def streamed(path, encoding="cp1252"):
     with open_text(path, encoding_of(path, path.name, encoding)) as file:
         return file.read()
@@ -20,7 +24,7 @@ def test_usual_encodings_are_read_unasked_in_every_way(tmp_path, form):
     (path := tmp_path / "a.csv").write_bytes(data := FORMS[form])
     exact = decode_exactly(data)
     assert decode(data, "a.csv") == streamed(path) == exact.text == TEXT
-    assert exact.encoded(exact.text) == data
+    assert saved(exact) == data
 
 
 @pytest.mark.parametrize("data", [b"", *MARKS])
@@ -48,7 +52,7 @@ def test_nothing_is_guessed_and_nothing_is_logged(tmp_path, caplog, data):
 def test_a_stray_byte_in_a_source_file_is_kept_and_spoils_nothing_else(end):
     exact = decode_exactly(TEXT.encode() + end)
     assert exact.text.startswith(TEXT)
-    assert exact.encoded(exact.text) == TEXT.encode() + end
+    assert saved(exact) == TEXT.encode() + end
 
 
 def test_a_large_file_is_judged_in_little_memory(tmp_path):

@@ -117,7 +117,8 @@ def test_outside_paths_ask_with_the_real_path_or_the_diff(work):
 
 def test_the_diff_of_a_long_file_shows_only_the_change(work):
     path = put(work.elsewhere / "a.txt", "same\n" * 9000 + "old\n" + "same\n" * 9000)
-    assert work.ask(EDIT, path=str(path), old="old", new="new").text.endswith("\n@@ line 9001 @@\n-old\n+new")
+    hunk = ["@@ -8998,7 +8998,7 @@", *[" same"] * 3, "-old", "+new", *[" same"] * 3]
+    assert work.ask(EDIT, path=str(path), old="old", new="new").text.splitlines()[1:] == hunk
 
 
 async def test_only_a_trusted_step_reads_from_the_current_folder(work, monkeypatch):

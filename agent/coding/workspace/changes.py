@@ -1,21 +1,21 @@
 """A change to one file: as the journal names it, as the store holds it, and as a review shows it."""
 
-import io
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent.coding.workspace.file_state import LINK, PLAIN, Version
-from agent.coding.workspace.merging import Edit, edits
+from agent.documents.decoding import decode
+from agent.documents.diff import Diff, unified_diff
+from agent.documents.options import DEFAULT_ENCODING
 from agent.engine.effects import StepContext
 from agent.engine.secrets import Redactor
 from agent.engine.threads import in_thread
 from agent.errors import InputError
 
-CONTEXT_LINES = 3
 LARGEST_COMPARED = 8 * 2**20
 LONGEST_DIFF = 200_000  # characters
 
@@ -32,7 +32,9 @@ class Change:
 
     @property
     def status(self) -> str:
-        return "added" if self.before is None else "deleted" if self.after is None else "modified"
+        if self.before is None:
+            return "added"
+        return "deleted" if self.after is None else "modified"
 
     def reversed(self) -> "Change":
         return Change(self.path, self.after, self.before, self.after_mode, self.before_mode)
@@ -102,84 +104,56 @@ async def save(context: StepContext, loaded: Sequence[Loaded]) -> list[Change]:
     return [one.change for one in loaded]
 
 
-async def describe(context: StepContext, change: Change) -> dict[str, Any]:
+async def describe(context: StepContext, change: Change, encoding: str = DEFAULT_ENCODING) -> dict[str, Any]:
     """A review's entry for the change. It takes no position in the journal."""
     [loaded] = await load(context, [change])
-    diff, added, removed = await in_thread(_diff, loaded)
+    diff, added, removed = await in_thread(_diff, loaded, encoding)
     named = {"path": change.path, "status": change.status, "before": change.before, "after": change.after}
     return named | {"diff": diff, "added": added, "removed": removed}
 
 
-def _diff(loaded: Loaded) -> tuple[str, int, int]:
+def _diff(loaded: Loaded, encoding: str) -> Diff:
+    """The changed lines, or a sentence where there are none to show."""
     _, before, after = loaded
     if any(side and side.mode == LINK for side in (before, after)):
-        return f"Was {_kind(before)}, and is now {_kind(after)}.", 0, 0
-    remarks = []
-    if before and after and before.mode != after.mode:
-        remarks.append(f"Mode changed from {before.mode:o} to {after.mode:o}.")
-    elif after and not before and after.mode & 0o111:
-        remarks.append("The file is executable.")
+        return Diff(f"Was {_kind(before)}, and is now {_kind(after)}.")
+    remarks = _mode_remarks(before, after)
     old, new = (side.content if side else b"" for side in (before, after))
-    if old == new:
-        return " ".join(remarks if before and after else ["An empty file.", *remarks]), 0, 0
+    if old != new:
+        return _content_diff(old, new, encoding, remarks)
+    if before and after:
+        return Diff(" ".join(remarks))
+    return Diff(" ".join(["An empty file.", *remarks]))
+
+
+def _mode_remarks(before: Version | None, after: Version | None) -> list[str]:
+    if before and after and before.mode != after.mode:
+        return [f"Mode changed from {before.mode:o} to {after.mode:o}."]
+    if after and not before and after.mode & 0o111:
+        return ["The file is executable."]
+    return []
+
+
+def _content_diff(old: bytes, new: bytes, encoding: str, remarks: list[str]) -> Diff:
     sizes = f"{len(old):,} bytes before, {len(new):,} after."
     if max(len(old), len(new)) > LARGEST_COMPARED:
-        return " ".join([f"Too large to compare: {sizes}", *remarks]), 0, 0
+        return Diff(" ".join([f"Too large to compare: {sizes}", *remarks]))
     try:
-        old_text, new_text = _text(old), _text(new)
+        old_text, new_text = decode(old, "It", encoding), decode(new, "It", encoding)
     except InputError:
-        return " ".join([f"A binary file: {sizes}", *remarks]), 0, 0
+        return Diff(" ".join([f"A binary file: {sizes}", *remarks]))
     if old_text == new_text:
-        return " ".join(["Only the encoding changed.", *remarks]), 0, 0
+        return Diff(" ".join(["Only the encoding changed.", *remarks]))
     if old and new and ("\r\n" in old_text) != ("\r\n" in new_text):
-        remarks.append("The line ends changed to " + ("CRLF." if "\r\n" in new_text else "LF."))
-    old_lines, new_lines = (io.StringIO(text, newline="\n").readlines() for text in (old_text, new_text))
-    found = edits(old_lines, new_lines)
-    diff = "\n".join(_unified(old_lines, new_lines, found))
-    if len(diff) > LONGEST_DIFF:
-        remarks.append(f"The diff is cut here. {len(diff) - LONGEST_DIFF:,} more characters are not shown.")
-    diff = "\n\\ ".join([diff[:LONGEST_DIFF], *remarks])
-    return diff, sum(e.new_end - e.new_start for e in found), sum(e.end - e.start for e in found)
+        ending = "CRLF" if "\r\n" in new_text else "LF"
+        remarks = [*remarks, f"The line ends changed to {ending}."]
+    text, added, removed = unified_diff(old_text, new_text)
+    if len(text) > LONGEST_DIFF:
+        remarks = [*remarks, f"The diff is cut here. {len(text) - LONGEST_DIFF:,} more characters are not shown."]
+    return Diff("\n\\ ".join([text[:LONGEST_DIFF], *remarks]), added, removed)
 
 
 def _kind(version: Version | None) -> str:
     if version is None:
         return "absent"
     return f"a link to {_raw(version)!r}" if version.mode == LINK else f"a file of {len(version.content):,} bytes"
-
-
-def _text(content: bytes) -> str:
-    from agent.documents.text import encoding_of
-
-    return content.decode(encoding_of(content, "It"), errors="replace").removeprefix("\ufeff") if content else ""
-
-
-def _unified(old: list[str], new: list[str], found: list[Edit]) -> Iterator[str]:
-    hunks: list[list[Edit]] = []
-    for edit in found:
-        if hunks and edit.start - hunks[-1][-1].end <= 2 * CONTEXT_LINES:
-            hunks[-1].append(edit)
-        else:
-            hunks.append([edit])
-    for hunk in hunks:
-        first, last = hunk[0], hunk[-1]
-        lead, tail = min(CONTEXT_LINES, first.start), min(CONTEXT_LINES, len(old) - last.end)
-        done = first.start - lead
-        yield f"@@ -{_span(done, last.end + tail)} +{_span(first.new_start - lead, last.new_end + tail)} @@"
-        for edit in hunk:
-            yield from _marked(" ", old[done : edit.start])
-            yield from _marked("-", old[edit.start : edit.end])
-            yield from _marked("+", new[edit.new_start : edit.new_end])
-            done = edit.end
-        yield from _marked(" ", old[done : done + tail])
-
-
-def _span(start: int, end: int) -> str:
-    return f"{start + (end > start)},{end - start}"
-
-
-def _marked(mark: str, lines: list[str]) -> Iterator[str]:
-    for line in lines:
-        yield mark + line.removesuffix("\n").removesuffix("\r")
-        if not line.endswith("\n"):
-            yield "\\ No newline at end of file"

@@ -9,18 +9,17 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.documents.text import legacy_encoding
+from agent.documents.decoding import MARK, decode_exactly
+from agent.documents.options import DEFAULT_ENCODING
 from agent.errors import InputError
 from agent.tools.replacing import LINE_END, as_shown
 
 LARGEST_SOURCE = 16 * 2**20
-BOM = "\ufeff"
-MARKED = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")  # the mark of UTF-32 begins like UTF-16's
 NEIGHBOURS_ASKED = 9
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceFile:
     """`text` has the file's own line ends and no mark. Bytes that its encoding lacks are held as surrogates."""
 
     name: str
@@ -29,23 +28,27 @@ class Source:
     mark: str = ""
 
     @classmethod
-    def of(cls, content: bytes, name: str) -> "Source":
-        marked = next((one for one in MARKED if content.startswith(BOM.encode(one))), None)
-        encoding = marked or _declared(content, name) or ("utf-8" if _is_utf8(content) else legacy_encoding())
+    def of(cls, content: bytes, name: str, encoding: str = DEFAULT_ENCODING) -> "SourceFile":
+        """`encoding` is that of a file that is not Unicode and has no coding line."""
+        declared = _declared(content, name)
         try:
-            text = content.decode(encoding, "surrogateescape")
+            exact = decode_exactly(content, encoding, declared)
+        except UnicodeDecodeError as error:
+            raise InputError(f"'{name}' is not valid {error.encoding} text. Save it again as UTF-8.") from None
         except (UnicodeError, LookupError):
-            raise InputError(f"'{name}' is not valid {encoding} text. Save it again as UTF-8.") from None
-        if "\0" in text:
+            raise InputError(f"'{name}' is not valid {declared} text. Save it again as UTF-8.") from None
+        if "\0" in exact.text:
             raise InputError(f"'{name}' is a binary file. If it is text, save it as UTF-8.")
-        return cls(name, text.removeprefix(BOM), encoding, BOM if marked else "")
+        return cls(name, exact.text, exact.encoding, exact.mark)
 
     def saved(self, text: str) -> bytes:
         """The bytes of this file with another text. Python reads a file as its coding line says, so that line rules."""
         before, after = (_declared(one[:1000].encode(errors="replace"), self.name) for one in (self.text, text))
-        encoding = self.encoding if self.mark or before == after else after or "utf-8"
+        encoding = self.encoding
+        if before != after and not self.mark:
+            encoding = after or "utf-8"
         try:
-            return (self.mark + text.removeprefix(BOM)).encode(encoding, "surrogateescape")
+            return (self.mark + text.removeprefix(MARK)).encode(encoding, "surrogateescape")
         except UnicodeEncodeError as error:
             lacking = error.object[error.start]
             raise InputError(
@@ -56,10 +59,10 @@ class Source:
             raise InputError(f"The coding line of '{self.name}' names {encoding}. Use utf-8.") from None
 
 
-def read_source(path: Path, name: str | None = None) -> str:
+def read_source(path: Path, name: str | None = None, encoding: str = DEFAULT_ENCODING) -> str:
     """A text file with "\\n" for every line end. A binary, huge or unreadable file is an InputError."""
     name = name or path.name
-    return as_shown(Source.of(read_content(path, name), name).text)
+    return as_shown(SourceFile.of(read_content(path, name), name, encoding).text)
 
 
 def read_content(path: Path, name: str) -> bytes:
@@ -85,10 +88,10 @@ def read_start(path: str | Path, size: int) -> bytes:
         return b""
 
 
-def skim(path: Path, size: int) -> str:
+def skim(path: Path, size: int, encoding: str = DEFAULT_ENCODING) -> str:
     """The start of a file as `read_source` shows it, or nothing if it is not text."""
     try:
-        return as_shown(Source.of(read_start(path, size), path.name).text)
+        return as_shown(SourceFile.of(read_start(path, size), path.name, encoding).text)
     except InputError:
         return ""
 
@@ -107,12 +110,6 @@ def usual_ending(path: Path, root: Path) -> str:
 
 def _is_text(start: bytes) -> bool:
     return b"\0" not in start or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-
-
-def _is_utf8(content: bytes) -> bool:
-    """Whether most of what is not ASCII is UTF-8: a stray byte, or a character cut off, changes no file's encoding."""
-    text = content.decode(errors="ignore")
-    return len(content) - len(text.encode()) <= len(text.encode()) - len(text)
 
 
 def _declared(content: bytes, name: str) -> str | None:

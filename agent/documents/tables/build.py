@@ -7,29 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from agent.documents.bounded import Budget, run_bounded
+from agent.documents.formats import SPLIT_ADVICE, TableFormat, load_reader
 from agent.documents.options import ReadingOptions
-from agent.documents.suffixes import BINARY_TABLES, TABLES
 from agent.documents.tables.calendars import may_hold_times, read_numbered_times
 from agent.documents.tables.cells import Typed, type_columns
-from agent.documents.tables.delimited import read_delimited
 from agent.documents.tables.grid import Grid, check_width, parquet, write_parquet
 from agent.documents.tables.layout import HEAD_ROWS, column_names, filled, find_header, row_text
 from agent.documents.tables.model import STORED, Column, Kind, shown
-from agent.documents.tables.records import read_records
 from agent.documents.tables.slices import narrowed
 from agent.documents.tables.sql import Database, connect, literal, one, quoted
 from agent.documents.tables.summary import summarise
 from agent.documents.tables.totals import repeated_header, rows_to_leave_out
-from agent.documents.tables.workbook import TOO_LARGE_ADVICE, read_workbook
 from agent.errors import InputError
 from agent.words import counted
 
-READERS = {"delimited": read_delimited, "workbook": read_workbook, "records": read_records}
 SLICES = "slices"
-SUFFIXES = frozenset(TABLES)
 TINY_BYTES = 8 * 2**10  # plain text of this size cannot cost much, and is read without a child process
 BASE_SECONDS = 30
-ADVICE = "Split it, or keep only the data that you need."
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,18 +38,19 @@ class Built:
     caveats: list[str]
 
 
-def build(path: Path, folder: Path, reading: ReadingOptions) -> list[Built]:
+def build(path: Path, kind: TableFormat, folder: Path, reading: ReadingOptions) -> list[Built]:
     """Write the file's tables into the folder. An InputError's message goes on from "FILE cannot be read: "."""
-    suffix, found = path.suffix.lower(), path.stat()
-    if found.st_size <= TINY_BYTES and suffix not in BINARY_TABLES:
-        return _build(path, folder, reading)
+    found = path.stat()
+    if found.st_size <= TINY_BYTES and not kind.is_binary:
+        return _build(path, kind.reader, folder, reading)
     entries = run_bounded(
         _build_in_child,
         str(path.absolute()),
+        kind.reader,
         str(folder.absolute()),
         astuple(reading),
         budget=Budget.for_size(found.st_size, BASE_SECONDS),
-        advice=TOO_LARGE_ADVICE if TABLES[suffix] == "workbook" else ADVICE,
+        advice=kind.if_too_large,
         subject=(path, found.st_size, found.st_mtime_ns, found.st_ctime_ns),
     )
     return [Built(**entry | {"columns": [_column(fields) for fields in entry["columns"]]}) for entry in entries]
@@ -65,11 +60,11 @@ def _column(fields: dict[str, Any]) -> Column:
     return replace(Column(**fields), common=tuple(fields["common"]))
 
 
-def _build_in_child(path: str, folder: str, reading: list[Any]) -> list[dict[str, Any]]:
-    return [asdict(table) for table in _build(Path(path), Path(folder), ReadingOptions(*reading))]
+def _build_in_child(path: str, reader: str | None, folder: str, reading: list[Any]) -> list[dict[str, Any]]:
+    return [asdict(table) for table in _build(Path(path), reader, Path(folder), ReadingOptions(*reading))]
 
 
-def _build(path: Path, folder: Path, reading: ReadingOptions) -> list[Built]:
+def _build(path: Path, reader: str | None, folder: Path, reading: ReadingOptions) -> list[Built]:
     import duckdb
 
     if not _is_utf8(folder):
@@ -80,9 +75,9 @@ def _build(path: Path, folder: Path, reading: ReadingOptions) -> list[Built]:
         path = link
     try:
         with connect(folder) as database:
-            return list(_tables(database, path, folder, reading))
+            return list(_tables(database, path, reader, folder, reading))
     except duckdb.OutOfMemoryException as error:
-        raise InputError(f"it is too large: {str(error).splitlines()[0].rstrip('.')}. {ADVICE}") from error
+        raise InputError(f"it is too large: {str(error).splitlines()[0].rstrip('.')}. {SPLIT_ADVICE}") from error
     except duckdb.IOException as error:
         raise OSError(f"{str(error).splitlines()[0]}. Free some disk space, or split the file.") from error
     except duckdb.Error as error:
@@ -95,16 +90,17 @@ def _is_utf8(path: Path) -> bool:
     return str(path).encode(errors="ignore").decode() == str(path)
 
 
-def _tables(database: Database, path: Path, folder: Path, reading: ReadingOptions) -> Iterator[Built]:
-    kind = TABLES[path.suffix.lower()]
-    if kind == "parquet":
+def _tables(
+    database: Database, path: Path, reader: str | None, folder: Path, reading: ReadingOptions
+) -> Iterator[Built]:
+    if reader is None:
         notes: list[str] = []
         source = parquet(path)
         columns = _stored_columns(database, source, notes)
         _narrow(database, source, [column for column in columns if may_hold_times(column)], folder)
         yield _save(database, source, columns, folder / "0.parquet", None, notes, [])
         return
-    for index, grid in enumerate(READERS[kind](database, path, folder, reading)):
+    for index, grid in enumerate(load_reader(reader)(database, path, folder, reading)):
         if found := _body(database, grid):
             body, names, rows = found
             columns = [Typed(name, body, cell, f"ltrim({cell}, {literal(STORED)})") for cell, name in names.items()]

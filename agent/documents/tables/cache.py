@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path, PurePath
 
+from agent.documents.formats import TableFormat, format_of
 from agent.documents.options import ReadingOptions, options_or_variables
-from agent.documents.tables.build import SUFFIXES, Built, build
+from agent.documents.tables.build import Built, build
 from agent.documents.tables.delimited import is_tab_separated
 from agent.documents.tables.model import Column, Table
 from agent.engine.files import InputFile, file_hash, write_atomically
@@ -18,6 +19,7 @@ from agent.errors import InputError
 VERSION = 3  # raise it whenever the same file would now be read differently
 MAX_BYTES = 20 * 2**30
 MANIFEST = "tables.json"
+SIDE_FILES = ("~$", "._")  # how the names start that Office and macOS put beside a file
 
 
 def load_tables(inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions | None = None) -> list[Table]:
@@ -36,15 +38,15 @@ def load_readable(
     found: list[tuple[InputFile, Path, Built, str]] = []
     problems = {}
     for given in dict.fromkeys(inputs):
-        suffix = Path(given.path).suffix.lower()
-        if suffix not in SUFFIXES or Path(given.name).name.startswith(("~$", "._")):  # Office's and macOS's side files
+        kind, suffix = format_of(given.path), Path(given.path).suffix.lower()
+        if not isinstance(kind, TableFormat) or Path(given.name).name.startswith(SIDE_FILES):
             continue
         key = "-".join(filter(None, (given.sha256, suffix[1:], reading.encoding, reading.date_order, reading.decimal)))
         folder = cache.absolute() / f"tables-v{VERSION}" / key
         try:
             parts = _stored(folder)
             if parts is None:
-                parts = _build_once(given, folder, reading)
+                parts = _build_once(given, kind, folder, reading)
         except (InputError, OSError) as error:
             problems[given] = f"{given.name} cannot be read: {error}"
             continue
@@ -72,7 +74,7 @@ def _stored(folder: Path) -> list[Built] | None:
     return parts
 
 
-def _build_once(given: InputFile, folder: Path, reading: ReadingOptions) -> list[Built]:
+def _build_once(given: InputFile, kind: TableFormat, folder: Path, reading: ReadingOptions) -> list[Built]:
     from filelock import FileLock
 
     path = Path(given.path)
@@ -92,8 +94,8 @@ def _build_once(given: InputFile, folder: Path, reading: ReadingOptions) -> list
         folder.mkdir()
         try:
             prose = path.suffix.lower() == ".txt" and not is_tab_separated(path, reading)
-            parts = [] if prose else build(path, folder, reading)
-            if not parts and path.suffix.lower() not in (".txt", ".json"):
+            parts = [] if prose else build(path, kind, folder, reading)
+            if not parts and not kind.may_be_prose:
                 raise InputError("it is empty. Export it again.")
             if (path.stat().st_mtime_ns, path.stat().st_size) != (before.st_mtime_ns, before.st_size):
                 raise changed

@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
+from agent.documents.formats import WORKBOOK_ADVICE
 from agent.documents.options import ReadingOptions
 from agent.documents.tables.grid import Grid, cell_text, check_count, grid_of_rows
 from agent.documents.tables.number_formats import Format, Formats
@@ -14,7 +15,6 @@ from agent.documents.tables.sql import Database
 from agent.errors import InputError
 
 MAX_UNPACKED_BYTES = 2**30  # a sheet is held in memory whole
-TOO_LARGE_ADVICE = "Delete any stray cell far below or beside the data, or save the sheets as CSV."
 
 
 def read_workbook(database: Database, path: Path, scratch: Path, reading: ReadingOptions) -> Iterator[Grid]:
@@ -42,7 +42,7 @@ def read_workbook(database: Database, path: Path, scratch: Path, reading: Readin
                 yield grid
     except (calamine.CalamineError, zipfile.BadZipFile, ParseError, ExpatError) as error:
         if "Cell limit exceeded" in str(error):  # calamine has no type for this error
-            raise InputError(f"it is too large: a sheet spans over 100 million cells. {TOO_LARGE_ADVICE}") from error
+            raise InputError(f"it is too large: a sheet spans over 100 million cells. {WORKBOOK_ADVICE}") from error
         if isinstance(error, calamine.PasswordError) or "EncryptedPackage".encode("utf-16-le") in path.read_bytes():
             raise InputError("it is locked with a password. Save a copy without one.") from error
         raise InputError(f"it is damaged or is not a workbook ({error}). Save it again as .xlsx or CSV.") from error

@@ -4,7 +4,8 @@ from itertools import pairwise
 import pytest
 
 from agent.coding.workspace.file_state import LINK, Version
-from agent.coding.workspace.merging import Conflict, edits, merge, merge_lines
+from agent.coding.workspace.merging import Conflict, merge, merge_lines
+from agent.documents.diff import edits
 
 
 def mutated(rng, lines, fresh):

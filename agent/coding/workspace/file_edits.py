@@ -8,10 +8,10 @@ import stat
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Required, TypedDict
 
 from agent.coding.workspace.listing import OURS, is_ours, project_files
-from agent.coding.workspace.source import Source, read_content, usual_ending
+from agent.coding.workspace.source import SourceFile, read_content, usual_ending
 from agent.engine.files import write_atomically
 from agent.errors import InputError, nearest
 from agent.tools import paths, undo
@@ -19,6 +19,20 @@ from agent.tools.context import ToolContext
 from agent.tools.replacing import replaced, rewritten
 
 DRAFTS = f".{'[0-9a-f]' * 12}.tmp"  # what a kill in `write_atomically` leaves
+MOST_PROBLEMS = 3  # that one reply names
+
+
+class FileEdit(TypedDict, total=False):
+    """One change as a model sends it. Some fill in every field, so null, "" and false all mean that one is not used."""
+
+    path: Required[str]
+    content: str | None
+    old: str | None
+    new: str | None
+    replace_all: bool | str | None
+    delete: bool | str | None
+    move_to: str | None
+    executable: bool | str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,24 +61,12 @@ def missing(folder: Path, name: str) -> InputError:
     return InputError(f"'{name}' does not exist.{nearest(name, alike or names)}")
 
 
-def change_files(context: ToolContext, changes: list[dict[str, Any]]) -> str:
+def change_files(context: ToolContext, changes: list[FileEdit]) -> str:
     """Made again after a crash, the call first takes back what it had written, so nothing is edited twice."""
     with paths.CHANGING, tempfile.TemporaryDirectory() as scratch:
         kept = context.undo or Path(scratch, "undo")
         _take_back(kept, context.folder)
-        draft, problems = Draft(context.folder), []
-        for number, change in enumerate(changes, 1):
-            try:
-                draft.change(change)
-            except InputError as error:
-                problems.append(f"Change {number}: {error}")
-            except OSError as error:
-                problems.append(f"Change {number}: {error.strerror or error}.")
-        if problems:
-            more = [f"{len(problems) - 3} more changes failed."] if len(problems) > 3 else []
-            raise InputError(
-                "\n".join(["Nothing was changed. Correct this and send every change again.", *problems[:3], *more])
-            )
+        draft = _drafted(context, changes)
         changed = {name: file for name, file in draft.after.items() if file != draft.before[name]}
         if not changed:
             return "Nothing changed: the files are already like that."
@@ -75,51 +77,98 @@ def change_files(context: ToolContext, changes: list[dict[str, Any]]) -> str:
             raise InputError(f"Nothing was changed: a file cannot be saved ({error.strerror or error}).") from error
         for name in changed:
             context.note_changed(context.folder / name)
-    created = {name for name in changed if not draft.before[name]}
-    ignored = created.difference(project_files(context.folder)) if created else set()
-    return "\n".join(
-        f"{'Deleted' if file is None else 'Created' if name in created else 'Changed'} {name}"
-        + (" (the project ignores this path, so the user will not get the file)" if name in ignored else "")
-        for name, file in changed.items()
-    )
+    return _report(context.folder, changed, draft.before)
+
+
+def _drafted(context: ToolContext, changes: list[FileEdit]) -> "Draft":
+    """Every change is tried, so that the model hears of several mistakes at once."""
+    draft, problems = Draft(context.folder, context.reading.encoding), []
+    for number, change in enumerate(changes, 1):
+        try:
+            draft.change(change)
+        except InputError as error:
+            problems.append(f"Change {number}: {error}")
+        except OSError as error:
+            problems.append(f"Change {number}: {error.strerror or error}.")
+    if not problems:
+        return draft
+    lines = ["Nothing was changed. Correct this and send every change again.", *problems[:MOST_PROBLEMS]]
+    if len(problems) > MOST_PROBLEMS:
+        lines.append(f"{len(problems) - MOST_PROBLEMS} more changes failed.")
+    raise InputError("\n".join(lines))
+
+
+def _report(folder: Path, changed: dict[str, File | None], before: dict[str, File | None]) -> str:
+    created = {name for name in changed if not before[name]}
+    ignored = created.difference(project_files(folder)) if created else set()
+    lines = []
+    for name, file in changed.items():
+        if file is None:
+            lines.append(f"Deleted {name}")
+        elif name in ignored:
+            lines.append(f"Created {name} (the project ignores this path, so the user will not get the file)")
+        elif name in created:
+            lines.append(f"Created {name}")
+        else:
+            lines.append(f"Changed {name}")
+    return "\n".join(lines)
 
 
 class Draft:
     """The files that a call touches, as they are and as they will be. Each change sees those before it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, encoding: str) -> None:
         self.folder = folder
+        self.encoding = encoding
         self.before: dict[str, File | None] = {}
         self.after: dict[str, File | None] = {}
 
-    def change(self, change: dict[str, Any]) -> None:
-        # Some models fill in every field, so null, "" and false all mean that a field is not used.
+    def change(self, change: FileEdit) -> None:
         used = {field for field in ("content", "old", "new", "delete", "move_to", "executable") if change.get(field)}
         name = self._open(change["path"])
-        file = self.after[name]
-        if ("delete" in used and len(used) > 1) or ("content" in used and used & {"old", "new"}):
-            raise InputError(f"'{name}' has {' and '.join(sorted(used))}. Give one of: content, old with new, delete.")
-        if used & {"delete", "move_to"} and (self.folder / change["path"]).is_symlink():
-            raise InputError(f"'{change['path']}' is a link to '{name}'. Links are neither deleted nor moved.")
-        if "content" in used or (change.get("content") == "" and not (used - {"executable"} if not file else used)):
-            file = self._whole(name, file, change["content"])
-        elif "new" in used and "old" not in used:
-            if file and file.content:
-                raise InputError(f"'old' is empty for '{name}'. Give the text to replace, or the whole content.")
-            file = self._whole(name, file, change["new"])
-        elif not used:
-            raise InputError(f"Nothing is said about '{name}'. Give content, old with new, delete or move_to.")
-        elif file is None:
-            raise missing(self.folder, name)
-        elif "old" in used:
-            file = _edited(name, file, change)
+        self._refuse_misuse(name, change["path"], used)
+        file = self._with_new_text(name, change, used)
         if "executable" in used and not (file.mode or 0) & stat.S_IXUSR:
             file = replace(file, executable=True)
-        if "move_to" in used and (target := self._open(change["move_to"])) != name:
-            if self.after[target]:
-                raise InputError(f"'{target}' exists. Delete it in an earlier change, or move '{name}' elsewhere.")
-            self.after[name], name = None, target
+        if destination := change.get("move_to"):
+            name = self._move(name, destination)
         self.after[name] = None if "delete" in used else file
+
+    def _refuse_misuse(self, name: str, path: str, used: set[str]) -> None:
+        if ("delete" in used and len(used) > 1) or ("content" in used and used & {"old", "new"}):
+            raise InputError(f"'{name}' has {' and '.join(sorted(used))}. Give one of: content, old with new, delete.")
+        if used & {"delete", "move_to"} and (self.folder / path).is_symlink():
+            raise InputError(f"'{path}' is a link to '{name}'. Links are neither deleted nor moved.")
+
+    def _with_new_text(self, name: str, change: FileEdit, used: set[str]) -> File:
+        file = self.after[name]
+        content, old, new = change.get("content"), change.get("old"), change.get("new")
+        if content:
+            return self._whole(name, file, content)
+        # Empty content is meant only where the change would otherwise say nothing, or name no file.
+        if content == "" and (not used or (file is None and used == {"executable"})):
+            return self._whole(name, file, "")
+        if new and not old:
+            if file and file.content:
+                raise InputError(f"'old' is empty for '{name}'. Give the text to replace, or the whole content.")
+            return self._whole(name, file, new)
+        if not used:
+            raise InputError(f"Nothing is said about '{name}'. Give content, old with new, delete or move_to.")
+        if file is None:
+            raise missing(self.folder, name)
+        if not old:
+            return file
+        return self._edited(name, file, old, new, everywhere=bool(change.get("replace_all")))
+
+    def _move(self, name: str, destination: str) -> str:
+        """Frees the old name, and returns the new one."""
+        target = self._open(destination)
+        if target == name:
+            return name
+        if self.after[target]:
+            raise InputError(f"'{target}' exists. Delete it in an earlier change, or move '{name}' elsewhere.")
+        self.after[name] = None
+        return target
 
     def _open(self, text: str) -> str:
         name = locate(self.folder, text)
@@ -138,21 +187,20 @@ class Draft:
 
     def _whole(self, name: str, file: File | None, text: str) -> File:
         file = file or File(b"")
-        source = Source.of(file.content, name)
+        source = SourceFile.of(file.content, name, self.encoding)
         # A script does not start if its first line ends in a carriage return.
         is_script = text.startswith("#!") or name.endswith(".sh")
         ending = "\n" if is_script else usual_ending(self.folder / name, self.folder)
         return _with_text(file, source, rewritten(source.text, text, ending))
 
+    def _edited(self, name: str, file: File, old: str, new: str | None, *, everywhere: bool) -> File:
+        if new is None:
+            raise InputError(f"'{name}' has old without new. Give the new text, or \"\" to remove the old.")
+        source = SourceFile.of(file.content, name, self.encoding)
+        return _with_text(file, source, replaced(source.text, old, new, name, everywhere=everywhere))
 
-def _edited(name: str, file: File, change: dict[str, Any]) -> File:
-    if change.get("new") is None:
-        raise InputError(f"'{name}' has old without new. Give the new text, or \"\" to remove the old.")
-    source, everywhere = Source.of(file.content, name), bool(change.get("replace_all"))
-    return _with_text(file, source, replaced(source.text, change["old"], change["new"], name, everywhere=everywhere))
 
-
-def _with_text(file: File, source: Source, text: str) -> File:
+def _with_text(file: File, source: SourceFile, text: str) -> File:
     if source.saved(source.text) != file.content:
         raise InputError(f"Saving '{source.name}' as {source.encoding} would alter other lines. Convert it to UTF-8.")
     if "\0" in text:
