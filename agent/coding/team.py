@@ -2,7 +2,8 @@
 
 from agent.coding.roles.base.lookup import role_named
 from agent.coding.roles.base.role_context import RoleContext
-from agent.coding.workspace.applying import Applied, still_applied, undo
+from agent.coding.workspace.applied import Applied, still_applied
+from agent.coding.workspace.applying import undo
 from agent.coding.workspace.working_copy import open_copy, project_of
 from agent.engine.effects import StepContext
 from agent.engine.events import StepsAdded
@@ -32,7 +33,7 @@ def undo_steps(state: RunState) -> StepsAdded:
     if (applied := still_applied(state)) is None:
         raise InputError(f"Run {state.run_id} has nothing to undo: it applied no change, or that was undone already.")
     number = sum(isinstance(step.spec, UndoStep) for step in state.steps.values()) + 1
-    step = UndoStep(id=f"undo.{number}", description="Take the change back", applied=applied.to_json())
+    step = UndoStep(id=f"undo.{number}", description="Take the change back", applied=applied.stored())
     unfinished = [step.id for step in state.steps.values() if step.status not in ("completed", "superseded")]
     return StepsAdded(steps=[step.stored()], supersedes=unfinished, why="You asked to undo the change.")
 

@@ -4,7 +4,8 @@ import os
 import stat
 from pathlib import Path
 
-from agent.coding.workspace.applying import apply, still_applied, undo
+from agent.coding.workspace.applied import still_applied
+from agent.coding.workspace.applying import apply, undo
 from agent.coding.workspace.working_copy import open_copy, record_changes
 from agent.engine import events as ev
 from agent.engine import runs
@@ -111,6 +112,6 @@ class Run:
     async def undo(self, name=None):
         async def work(context):
             applied = still_applied(context.state)
-            return await undo(context, self.project, applied and applied.to_json())
+            return await undo(context, self.project, applied and applied.stored())
 
         return await self.step(work, name)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from agent.coding.roles.base.presenting import checks_text, diff_text, diffs_of, review_text, size_of
 from agent.coding.roles.base.records import Judgement, RoundResult
 from agent.coding.roles.base.role import Role
-from agent.coding.workspace.applying import Applied, apply, rebase
+from agent.coding.workspace.applied import Applied
+from agent.coding.workspace.applying import apply, rebase
 from agent.coding.workspace.changes import Change
 from agent.engine.effects import Rejected
 from agent.engine.events import QuestionAnswered

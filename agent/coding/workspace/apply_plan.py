@@ -2,8 +2,8 @@
 
 import os
 import stat
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from agent.coding.workspace import file_state
@@ -13,52 +13,70 @@ from agent.engine.secrets import Redactor
 from agent.tools.private_copy import LITTER
 
 
-@dataclass
+@dataclass(frozen=True)
 class Fit:
-    writes: list[Loaded] = field(default_factory=list)  # each `before` is the user's file
-    merged: list[str] = field(default_factory=list)
-    conflicts: dict[str, str] = field(default_factory=dict)  # by path, what completes a sentence about it
-    made: list[str] = field(default_factory=list)
-    removed: dict[str, int] = field(default_factory=dict)
+    writes: list[Loaded]  # each `before` is the user's file
+    merged: list[str]  # the paths in which the user's own edits are kept
+    conflicts: dict[str, str]  # by path, what completes a sentence about it
+    made: list[str]  # folders
+    removed: dict[str, int]  # folders, with their modes
 
 
 def fit(project: Path, changes: Sequence[Loaded], removable: Collection[str] | None = None) -> Fit:
     """Folders that end up empty are removed: the `removable` ones, or else all whose last file is deleted."""
-    result, redact = Fit(), Redactor()
+    wanted, conflicts = _merge_each(project, changes)
+    deleted = {write.path for write in wanted if write.after is None}
+    if removable is None:
+        removable = _folders_above(deleted)
+    removed = _emptied(project, set(removable) - _folders_needed(wanted), deleted)
+    freed = {name.casefold(): name for name in deleted | removed.keys()}
+    conflicts |= _obstructed(project, wanted, freed)
+    writes = [write for write in wanted if write.path not in conflicts]
+    originals = {change.path: change.before for change in changes}
+    merged = [write.path for write in writes if write.before != originals[write.path]]
+    return Fit(writes, merged, conflicts, _folders_to_make(project, writes, freed), removed)
+
+
+def _merge_each(project: Path, changes: Sequence[Loaded]) -> tuple[list[Loaded], dict[str, str]]:
+    """The writes that would bring each change into the user's own file, and the conflicts."""
+    writes, conflicts, redact = [], {}, Redactor()
     leaving = {name.casefold(): name for name, _, after in changes if after is None}
-    writes = []
     for name, before, after in changes:
         current = file_state.read(project, name)
-        if current and not before and _is_same_file(project, name, leaving.get(name.casefold())):
+        if current and not before and _is_freed(project, name, leaving):
             current = None  # a rename that changes only letter case, where the file system ignores that
         try:
             wanted = merge(before, after, current)
-            if wanted != current and (holds_key(current, redact) or holds_key(wanted, redact)):
-                raise Conflict("now holds one of your keys, and keys are never stored")
         except Conflict as conflict:
-            result.conflicts[name] = str(conflict) if file_state.is_reachable(project, name) else "has lost its folder"
+            conflicts[name] = str(conflict)
             continue
-        if wanted != current:
+        if wanted == current:
+            continue
+        if holds_key(current, redact) or holds_key(wanted, redact):
+            conflicts[name] = "now holds one of your keys, and keys are never stored"
+        else:
             writes.append(Loaded(name, current, wanted))
-    deleted = {name for name, _, after in writes if after is None}
-    needed = {parent for name, _, after in writes if after for parent in file_state.parents(name)}
-    if removable is None:
-        removable = {parent for name in deleted for parent in file_state.parents(name)}
-    result.removed = _emptied(project, {*removable} - needed, deleted)
-    freed = deleted | result.removed.keys()
-    respelled = {name.casefold(): name for name in freed}
-    asked = {name: before for name, before, _ in changes}
-    for write in writes:
-        if write.after and not write.before and (obstacle := _obstacle(project, write.path, respelled)):
-            result.conflicts[write.path] = obstacle
-            continue
-        result.writes.append(write)
-        result.merged += [write.path] if write.before != asked[write.path] else []
-    needed = {parent for name, _, after in result.writes if after for parent in file_state.parents(name)}
-    result.made = sorted(
-        name for name in needed if not _is_real_folder(project, name) or _is_freed(project, name, respelled)
-    )
-    return result
+    homeless = [name for name in conflicts if not file_state.is_reachable(project, name)]
+    return writes, conflicts | dict.fromkeys(homeless, "has lost its folder")
+
+
+def _obstructed(project: Path, writes: list[Loaded], freed: dict[str, str]) -> dict[str, str]:
+    """The new files that something is in the way of."""
+    new_files = (write.path for write in writes if write.after and not write.before)
+    return {name: obstacle for name in new_files if (obstacle := _obstacle(project, name, freed))}
+
+
+def _folders_above(names: Iterable[str]) -> set[str]:
+    return {parent for name in names for parent in file_state.parents(name)}
+
+
+def _folders_needed(writes: list[Loaded]) -> set[str]:
+    return _folders_above(write.path for write in writes if write.after)
+
+
+def _folders_to_make(project: Path, writes: list[Loaded], freed: dict[str, str]) -> list[str]:
+    needed = _folders_needed(writes)
+    return sorted(name for name in needed if not _is_real_folder(project, name) or _is_freed(project, name, freed))
 
 
 def _is_same_file(project: Path, name: str, other: str | None) -> bool:
@@ -68,6 +86,7 @@ def _is_same_file(project: Path, name: str, other: str | None) -> bool:
 
 
 def _is_freed(project: Path, name: str, freed: dict[str, str]) -> bool:
+    """Whether what has that name is about to go. `freed` holds all that is, by its name without letter case."""
     return _is_same_file(project, name, freed.get(name.casefold()))
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agent.coding.workspace import file_state
@@ -11,9 +11,24 @@ from agent.coding.workspace.changes import Change, Loaded, load
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.state import Effect, Record, RunState, StepState, Write
+from agent.run.values import Value
 
-# Recorded values whose "changes" are all that then set the copy apart from its base.
-RECORDED, PUT_BACK, REBASED = SNAPSHOTS = ("project_changes", "project_put_back", "project_rebased")
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    format: int = 1
+    changes: list[Change]  # all that set the copy apart from its base at that moment
+    originals: str | None = None  # the hash of the list of the base's files. Journal format 1 kept no such list.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rebased(Snapshot):
+    dropped: list[str]  # the paths whose changes did not fit the new base
+
+
+RECORDED: Value[Snapshot] = Value("project_changes", Snapshot)
+PUT_BACK: Value[Snapshot] = Value("project_put_back", Snapshot)
+REBASED: Value[Rebased] = Value("project_rebased", Rebased)
 
 
 def records(state: RunState) -> Iterator[tuple[StepState, Record]]:
@@ -34,6 +49,14 @@ def _writes(state: RunState) -> Iterator[ev.EffectFinished | ev.ValueRecorded]:
             yield holder
 
 
+def _snapshot_in(write: ev.EffectFinished | ev.ValueRecorded) -> Snapshot | None:
+    if isinstance(write, ev.ValueRecorded):
+        for value in (RECORDED, PUT_BACK, REBASED):
+            if write.name == value.name:
+                return value.read(write.value)
+    return None
+
+
 def _is_inside(label: str) -> bool:
     return not (os.path.isabs(label) or label.startswith("input:") or ".git" in label.lower().split("/"))
 
@@ -49,28 +72,36 @@ def listed(state: RunState) -> tuple[dict[str, Change], set[str]]:
     unlisted: set[str] = set()
     seen: dict[str, str] = {}  # what a tool read while the file was still the original
     for write in _writes(state):
-        if isinstance(write, ev.ValueRecorded) and write.name in SNAPSHOTS:
-            changes = {data["path"]: Change.from_json(data) for data in write.value["changes"]}
-            seen = {name: digest for name, digest in seen.items() if name not in changes and write.name != REBASED}
-            unlisted = set()
+        if snapshot := _snapshot_in(write):
+            changes, unlisted = {change.path: change for change in snapshot.changes}, set()
+            seen = {} if isinstance(snapshot, Rebased) else _unchanged(seen, changes)
             continue
         if isinstance(write, ev.EffectFinished):
-            seen |= {name: digest for name, digest in write.read.items() if name not in changes}
+            seen |= _unchanged(write.read, changes)
         for name in filter(_is_inside, write.changed):
             if name not in changes:
                 changes[name] = Change(name, seen.get(name), None)
                 unlisted.add(name)
-            mode = changes[name].after_mode
-            changes[name] = replace(
-                changes[name], after=write.changed[name], after_mode=None if mode == file_state.LINK else mode
-            )
+            changes[name] = _rewritten(changes[name], write.changed[name])
     return changes, unlisted
 
 
+def _unchanged(digests: dict[str, str], changes: dict[str, Change]) -> dict[str, str]:
+    return {name: digest for name, digest in digests.items() if name not in changes}
+
+
+def _rewritten(change: Change, digest: str | None) -> Change:
+    """A tool writes only files, so what was a link is one no more."""
+    mode = None if change.after_mode == file_state.LINK else change.after_mode
+    return replace(change, after=digest, after_mode=mode)
+
+
 def last_originals(state: RunState) -> str | None:
-    """The hash of the list of the base's files, as of the last snapshot. Format 1 kept no such list."""
-    values = (write for write in _writes(state) if isinstance(write, ev.ValueRecorded) and write.name in SNAPSHOTS)
-    return [None, *(snapshot.value.get("originals") for snapshot in values)][-1]
+    """The hash of the list of the base's files, as of the last snapshot."""
+    for write in reversed(list(_writes(state))):
+        if snapshot := _snapshot_in(write):
+            return snapshot.originals
+    return None
 
 
 async def known_changes(context: StepContext, project: Path) -> list[Loaded]:

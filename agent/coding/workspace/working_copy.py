@@ -10,26 +10,35 @@ import filecmp
 import json
 import os
 import shutil
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from agent.coding.workspace import file_state, history
 from agent.coding.workspace.changes import Change, Loaded, identity, load, save
+from agent.coding.workspace.history import Snapshot
 from agent.coding.workspace.listing import OURS, scan
+from agent.coding.workspace.os_errors import reported_as
 from agent.engine.effects import StepContext
 from agent.engine.files import file_hash, write_atomically
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.errors import InputError
+from agent.run.values import Value
 from agent.tools.private_copy import LITTER
 
-FORMAT = 1
+FORMAT = 1  # of index.json
 MARK = f"{OURS}copy"  # tells a whole copy from a folder that holds only restored files, and says who last opened it
 MOST_CHANGED_FILES = 20_000
 MOST_CHANGED_BYTES = 2**30
+UNUSABLE = (
+    "The working copy cannot be used: {cause} ({path}). "
+    "Free some space or fix that path, then resume. The project is untouched."
+)
+
+AnySnapshot = TypeVar("AnySnapshot", bound=Snapshot)
+Stamps = dict[str, list[int] | None]  # by file; None where only the contents can tell whether it has changed
 
 
 @dataclass(frozen=True)
@@ -76,7 +85,7 @@ class WorkingCopy:
         for path in (self.folder.parent,) if self._is_in_storage else (self.folder, self.base, self.originals):
             file_state.remove(path)
 
-    def _stamps(self) -> dict[str, list[int] | None]:
+    def _stamps(self) -> Stamps:
         """The base's files, each with the status of its twin in the copy at a time when the two were alike."""
         with self._index.open("rb") as file:
             index, written = json.load(file), os.fstat(file.fileno()).st_mtime_ns
@@ -96,19 +105,37 @@ class WorkingCopy:
         """Make both folders the project as it is now, but for these files. Ignored files in a whole copy stay."""
         storage = self.folder.parents[: 3 if self._is_in_storage else 1]
         names = [name for name, _ in scan(self.project, [*self.skip, *storage])]
-        stale = self.files() if self.is_whole() else None
+        was_whole = self.is_whole()
+        self._empty(keeps_ignored=was_whole)
+        stamps = self._copy_in(names, may_be_in_the_way=was_whole)
+        for name, before, after in changes:
+            file_state.place(self.base, name, before)
+            file_state.place(self.folder, name, after)
+            stamps[name] = None
+        if changes:  # a file may have taken a folder's place, or the reverse
+            stamps = {name: stamp for name, stamp in stamps.items() if _is_file(f"{self.base}/{name}")}
+        self._mark_as_whole(stamps)
+
+    def _empty(self, *, keeps_ignored: bool) -> None:
+        old_files = self.files() if keeps_ignored else []  # which needs the index
         self.folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._index.unlink(missing_ok=True)
-        for folder in (self.base,) if stale is not None else (self.base, self.folder):
-            file_state.remove(folder)
-            folder.mkdir()
-        for name in stale or ():
+        file_state.remove(self.base)
+        self.base.mkdir()
+        if not keeps_ignored:
+            file_state.remove(self.folder)
+            self.folder.mkdir()
+        for name in old_files:
             file_state.place(self.folder, name, None)
-        stamps: dict[str, list[int] | None] = {}
-        made = {""}
+
+    def _copy_in(self, names: list[str], *, may_be_in_the_way: bool) -> Stamps:
+        """From the project into both folders. Unless something may be in the way, each folder is prepared only once."""
+        stamps: Stamps = {}
+        prepared = {""}
         for name in names:
-            if stale is not None or name.rpartition("/")[0] not in made:
-                made.add(name.rpartition("/")[0])
+            folder = name.rpartition("/")[0]
+            if may_be_in_the_way or folder not in prepared:
+                prepared.add(folder)
                 file_state.make_room(self.base, name)
                 file_state.make_room(self.folder, name)
             try:
@@ -117,12 +144,9 @@ class WorkingCopy:
                 continue
             shutil.copy2(f"{self.base}/{name}", f"{self.folder}/{name}", follow_symlinks=False)
             stamps[name] = _stamp(f"{self.folder}/{name}")
-        for name, before, after in changes:
-            file_state.place(self.base, name, before)
-            file_state.place(self.folder, name, after)
-            stamps[name] = None
-        if changes:  # a file may have taken a folder's place, or the reverse
-            stamps = {name: stamp for name, stamp in stamps.items() if _is_file(f"{self.base}/{name}")}
+        return stamps
+
+    def _mark_as_whole(self, stamps: Stamps) -> None:
         hashes = {name: file_hash(self.base / name) for name in stamps if not (self.base / name).is_symlink()}
         write_atomically(self.originals, json.dumps(hashes, sort_keys=True).encode())
         (self.folder / MARK).touch()
@@ -160,17 +184,6 @@ def _stamp(path: str) -> list[int]:
     return [status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size]
 
 
-@contextmanager
-def _reporting(copy: WorkingCopy) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"The working copy cannot be used: {error.strerror} ({error.filename or copy.folder}). "
-            "Free some space or fix that path, then resume. The project is untouched."
-        ) from error
-
-
 def project_of(state: RunState) -> Path:
     """The user's folder that a coding run is about."""
     assert state.details.project is not None
@@ -181,7 +194,7 @@ async def open_copy(context: StepContext, skip: Sequence[Path] = ()) -> WorkingC
     """The run's working copy, made or made again if need be. It takes no position in the journal."""
     state = context.state
     copy = WorkingCopy(project_of(state), state.folder, tuple(skip))
-    with _reporting(copy):
+    with reported_as(UNUSABLE, copy.folder):
         if not await in_thread(copy.is_whole) or _is_behind(copy, state):
             await in_thread(copy.fill, await history.known_changes(context, copy.project))
         (copy.folder / MARK).write_text(str(state.epoch))
@@ -205,26 +218,23 @@ def _is_behind(copy: WorkingCopy, state: RunState) -> bool:
 
 
 async def snapshot(
-    context: StepContext,
-    copy: WorkingCopy,
-    name: str,
-    work: Callable[[], Awaitable[tuple[Sequence[Change], dict[str, Any]]]],
-) -> Any:
-    """One position. `work` gives all the copy's changes and what else to record, and `state.files` follows suit."""
+    context: StepContext, copy: WorkingCopy, value: Value[AnySnapshot], work: Callable[[], Awaitable[AnySnapshot]]
+) -> AnySnapshot:
+    """One position. `work` gives all the copy's changes, and `state.files` follows suit."""
     changed: dict[str, str | None] = {}
 
-    async def compute() -> dict[str, Any]:
-        with _reporting(copy):
-            changes, more = await work()
+    async def compute() -> AnySnapshot:
+        with reported_as(UNUSABLE, copy.folder):
+            taken = await work()
             originals = await _keep_originals(context, copy)
-        now = {change.path: change.after for change in changes}
+        now = {change.path: change.after for change in taken.changes}
         written = {path: write.digest for path, write in history.last_written(context.state).items()}
         changed.update({path: digest for path, digest in now.items() if written.get(path, "") != digest})
         # A file that is the original again is no longer one that the run has written.
         changed.update({path: None for path, digest in written.items() if digest and path not in now})
-        return {"format": FORMAT, "changes": [change.to_json() for change in changes], "originals": originals, **more}
+        return replace(taken, originals=originals)
 
-    return await context.value(name, compute, changed)
+    return await context.record(value, compute, changed)
 
 
 async def _keep_originals(context: StepContext, copy: WorkingCopy) -> str | None:
@@ -238,10 +248,10 @@ async def _keep_originals(context: StepContext, copy: WorkingCopy) -> str | None
 async def record_changes(context: StepContext, copy: WorkingCopy) -> list[Change]:
     """One position. All that sets the copy apart from its base, whoever did it, with the contents in the store."""
 
-    async def work() -> tuple[list[Change], dict[str, Any]]:
-        return await save(context, await in_thread(copy.compare)), {}
+    async def work() -> Snapshot:
+        return Snapshot(changes=await save(context, await in_thread(copy.compare)))
 
-    return [*map(Change.from_json, (await snapshot(context, copy, history.RECORDED, work))["changes"])]
+    return (await snapshot(context, copy, history.RECORDED, work)).changes
 
 
 async def put_back(context: StepContext, copy: WorkingCopy, changes: Sequence[Change]) -> None:
@@ -257,8 +267,8 @@ async def put_back(context: StepContext, copy: WorkingCopy, changes: Sequence[Ch
         for name, _, after in wanted:
             file_state.place(copy.folder, name, after)
 
-    async def work() -> tuple[Sequence[Change], dict[str, Any]]:
+    async def work() -> Snapshot:
         await in_thread(restore, await load(context, changes))
-        return changes, {}
+        return Snapshot(changes=list(changes))
 
     await snapshot(context, copy, history.PUT_BACK, work)

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from agent.coding.workspace import file_state, transaction
-from agent.coding.workspace.applying import Applied, rebase, still_applied, undo
+from agent.coding.workspace.applied import Applied, still_applied
+from agent.coding.workspace.applying import rebase, undo
 from agent.coding.workspace.changes import Change
 from agent.coding.workspace.working_copy import open_copy
 from agent.engine import runs
@@ -46,9 +47,9 @@ async def test_apply_writes_everything_and_undo_takes_it_all_back(run):
 
     assert (applied.conflicts, applied.merged, applied.changes) == ([], [], changes)
     assert tree(run.project) == {name: entry for name, entry in tree(run.folder).items() if name != "old"}
-    assert Applied.from_json(json.loads(json.dumps(applied.to_json()))) == applied == still_applied(await run.state())
+    assert Applied.read(json.loads(json.dumps(applied.stored()))) == applied == still_applied(await run.state())
     write(run.project, {"new/deep/__pycache__/d.pyc": b"\0"})
-    undone = await run.step(lambda context: undo(context, run.project, applied.to_json()))
+    undone = await run.step(lambda context: undo(context, run.project, applied.stored()))
     assert not undone.conflicts
     assert tree(run.project) == before
     assert still_applied(await run.state()) is None
@@ -302,7 +303,7 @@ async def test_a_staging_folder_of_format_1_is_taken_back_only_by_the_run_that_n
     assert tree(run.project) == as_it_came
 
     rounds = {".journeyman-apply-1": FORMAT_1 | {"action": "apply_changes", "merged": []}}
-    await run.step(lambda context: undo(context, run.project, Applied(unsettled=rounds).to_json()))
+    await run.step(lambda context: undo(context, run.project, Applied(unsettled=rounds).stored()))
     assert tree(run.project) == before
 
 

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from agent.coding.workspace.applying import still_applied
+from agent.coding.workspace.applied import still_applied
 from tests.coding.apply_kills import killed, prepare, trial, visible
 from tests.coding.apply_rig import Run, lines, tree, write
 
