@@ -44,20 +44,27 @@ def find_test_command(folder: Path, project: Path) -> str | None:
 
 
 def _python(folder: Path, project: Path, tests: list[PurePosixPath]) -> str | None:
-    names = [path for path in tests if path.suffix == ".py" and "test" in path.name and path.name != "conftest.py"]
-    configured = re.search(r"^\[(tool[.:])?pytest", _text(folder, *PYTEST_SETTINGS), re.MULTILINE)
-    if not names and not configured:
+    if re.search(r"^\[(tool[.:])?pytest", _text(folder, *PYTEST_SETTINGS), re.MULTILINE):
+        return "python -m pytest"
+    names = [path.name for path in tests if path.suffix == ".py" and "test" in path.name and path.name != "conftest.py"]
+    if not names:
         return None
     python = find_python(project)
-    if (folder / "manage.py").is_file() and not configured and not python.has("pytest_django"):
+    if (folder / "manage.py").is_file() and not python.has("pytest_django"):
         return "python manage.py test"
-    if not python.has("pytest") and not python.can_borrow_pytest and not configured:
-        start = next((name for name in ("tests", "test") if (folder / name).is_dir()), None)
-        plain = start and not (folder / start / "__init__.py").exists()
-        return f"python -m unittest discover{f' -s {start}' if plain else ''}"
-    if not configured and not any(PYTEST_NAME.fullmatch(path.name) for path in names):
+    if not python.has("pytest") and not python.can_borrow_pytest:
+        return _unittest(folder)
+    if not any(map(PYTEST_NAME.fullmatch, names)):
         return "python -m pytest -o 'python_files=test*.py'"  # unittest's pattern, which takes in tests.py
     return "python -m pytest"
+
+
+def _unittest(folder: Path) -> str:
+    """It looks only into packages, so it has to be pointed at a plain folder of tests."""
+    start = next((name for name in ("tests", "test") if (folder / name).is_dir()), None)
+    if start and not (folder / start / "__init__.py").exists():
+        return f"python -m unittest discover -s {start}"
+    return "python -m unittest discover"
 
 
 def _node(folder: Path, tests: list[PurePosixPath]) -> str | None:

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent.coding.checks.reports import Findings
+from agent.coding.checks.reports import Reported
 from agent.coding.checks.results import Need
 from agent.coding.checks.stage import Stage
 
@@ -57,7 +57,7 @@ class Diagnosis:
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    found: Findings
+    found: Reported
     failures: Mapping[str, str]  # the text of each
     output: str
     status: int

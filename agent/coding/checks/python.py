@@ -98,38 +98,63 @@ def _settings(prefix: Path) -> str:
 
 def build_front(python: Python, front: Path, project: Path, copy: Path) -> dict[str, str]:
     """Make the disposable environment at `front`, and return the variables that activate it (PATH apart)."""
-    scripts, packages = front / "bin", front / "lib" / python.library / "site-packages"
-    scripts.mkdir(parents=True)
-    packages.mkdir(parents=True)
-    (front / "pyvenv.cfg").write_text(
-        (python.own and _settings(python.prefix)) or f"home = {python.home}\ninclude-system-site-packages = false\n"
-    )
-    for name in {"python", "python3", python.library}:
-        (scripts / name).symlink_to(python.executable.resolve())
-    for name in ("share", "etc"):
-        if python.own and (python.prefix / name).is_dir():
-            (front / name).symlink_to(python.prefix / name)
-
-    start = f'#!/bin/sh\nexec {shlex.quote(str(scripts / "python"))} %s "$@"\n'.replace
-    own_scripts = {"activate": "deactivate() { :; }\n", "pytest": start("%s", "-m pytest")}
-    own_scripts |= dict.fromkeys(("pip", "pip3"), start("%s", "-m pip"))
-    for script in (python.prefix / "bin").iterdir() if python.own else ():
-        if INTERPRETER.fullmatch(script.name) or script.name.lower().startswith("activate") or not script.is_file():
-            continue
-        with script.open("rb") as file:
-            is_python = PYTHON_SCRIPT.match(file.read(1024))
-        if is_python:
-            own_scripts[script.name] = start("%s", shlex.quote(str(script)))
-        else:
-            own_scripts.pop(script.name, None)
-            (scripts / script.name).symlink_to(script)
-    for name, text in own_scripts.items():
-        _write_script(scripts / name, text)
+    _make_interpreter(python, front)
+    _add_scripts(python, front / "bin")
     if python.own:
         (front / "launchers").mkdir()
         for name in ("uv", "poetry", "pdm", "pipenv"):
             _write_script(front / "launchers" / name, RUN_ONLY)
+    _add_packages(python, front, project, copy)
+    variables = {"VIRTUAL_ENV": str(front)}
+    if not python.own:
+        # Journeyman's own packages bring pytest plugins that are slow to load and that the project never asked for.
+        variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    return variables
 
+
+def _make_interpreter(python: Python, front: Path) -> None:
+    (front / "bin").mkdir(parents=True)
+    settings = _settings(python.prefix) if python.own else ""
+    (front / "pyvenv.cfg").write_text(settings or f"home = {python.home}\ninclude-system-site-packages = false\n")
+    for name in {"python", "python3", python.library}:
+        (front / "bin" / name).symlink_to(python.executable.resolve())
+    for name in ("share", "etc"):
+        if python.own and (python.prefix / name).is_dir():
+            (front / name).symlink_to(python.prefix / name)
+
+
+def _add_scripts(python: Python, folder: Path) -> None:
+    """The real environment's Python scripts are run by the interpreter in front. Its other programs are linked."""
+
+    def running(arguments: str) -> str:
+        return f'#!/bin/sh\nexec {shlex.quote(str(folder / "python"))} {arguments} "$@"\n'
+
+    scripts = {"activate": "deactivate() { :; }\n", "pytest": running("-m pytest")}
+    scripts |= dict.fromkeys(("pip", "pip3"), running("-m pip"))
+    for program in _programs_of(python):
+        with program.open("rb") as file:
+            is_python = PYTHON_SCRIPT.match(file.read(1024))
+        if is_python:
+            scripts[program.name] = running(shlex.quote(str(program)))
+        else:
+            scripts.pop(program.name, None)
+            (folder / program.name).symlink_to(program)
+    for name, text in scripts.items():
+        _write_script(folder / name, text)
+
+
+def _programs_of(python: Python) -> list[Path]:
+    """What a project's own environment has installed, apart from its interpreter and its activation scripts."""
+    if not python.own:
+        return []
+    files = (file for file in (python.prefix / "bin").iterdir() if not file.name.lower().startswith("activate"))
+    return [file for file in files if file.is_file() and not INTERPRETER.fullmatch(file.name)]
+
+
+def _add_packages(python: Python, front: Path, project: Path, copy: Path) -> None:
+    """Only the probes are installed. One of them adds the real environment's packages as Python starts."""
+    packages = front / "lib" / python.library / "site-packages"
+    packages.mkdir(parents=True)
     sites = [str(path) for path in python.sites]
     if python.own and not python.has("pytest") and python.can_borrow_pytest:
         sites.append(str(lend_pytest(front / "lent")))
@@ -143,8 +168,6 @@ def build_front(python: Python, front: Path, project: Path, copy: Path) -> dict[
         "copy": str(copy),
     }
     (packages / "journeyman.pth").write_text(f"import _journeyman_site; _journeyman_site.install(**{layout!a})\n")
-    # Journeyman's own packages bring pytest plugins that are slow to load and that the project never asked for.
-    return {"VIRTUAL_ENV": str(front), **({} if python.own else {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})}
 
 
 def lend_pytest(folder: Path) -> Path:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from agent.coding.checks.results import Outcome
+from agent.coding.checks.results import TestOutcome
 
 TAP_RESULT = re.compile(r"( *)(not )?ok \d+(?: -)? ?(.*?)(?: (?<!\\)# *((?i:skip|todo)).*)?")
 TAP_NOISE = re.compile(r"^(duration_ms|type|failureType|code|name|operator|exitCode|signal): .*\n?", re.MULTILINE)
@@ -19,15 +19,17 @@ CARGO_PRINTED = re.compile(
 )
 GO_LINE = re.compile(r" *(=== RUN|=== CONT|=== NAME|--- PASS:|--- FAIL:|--- SKIP:) +(\S+).*")
 FORMATS = ("tap", "cargo", "go")
-WORDS: dict[str, Outcome] = {
+WORDS: dict[str, TestOutcome] = {
     **dict.fromkeys(("ok", "passed", "--- PASS:"), "passed"),
     **dict.fromkeys(("FAILED", "failed", "--- FAIL:"), "failed"),
 }
 
 
 @dataclass(slots=True)
-class Findings:
-    tests: dict[str, Outcome] = field(default_factory=dict)
+class Reported:
+    """What the probes and the runners have said about one run, as far as it has been read."""
+
+    tests: dict[str, TestOutcome] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     unfinished: dict[str, None] = field(default_factory=dict)  # started, in that order, and never heard of again
     recognised: bool = False  # a known runner ran, so finding no tests means that there are none
@@ -39,7 +41,7 @@ class Findings:
     refusals: int = 0  # of a socket or a lock, by the sandbox
     was_refused: dict[str, bool] = field(default_factory=dict)  # during each failed test that a probe followed
 
-    def add(self, name: str, outcome: Outcome, text: str = "") -> None:
+    def add(self, name: str, outcome: TestOutcome, text: str = "") -> None:
         """One failure, in a subtest or in tidying up, fails the test."""
         self.recognised = True
         self.unfinished.pop(name, None)
@@ -48,14 +50,14 @@ class Findings:
         if outcome == "failed":
             self.failures[name] = f"{self.failures.get(name, '')[:20_000]}\n{text}".strip()
 
-    def add_another(self, name: str, outcome: Outcome, text: str) -> None:
+    def add_another(self, name: str, outcome: TestOutcome, text: str) -> None:
         """For a runner that names no files: a second test of the same name is told apart by its number."""
         self.uses[name] += 1
         self.unfinished.pop(name, None)
         self.add(name if self.uses[name] == 1 else f"{name} ({self.uses[name]})", outcome, text)
 
 
-def read_report(report: str, found: Findings) -> None:
+def read_report(report: str, found: Reported) -> None:
     open_runs = 0
     settled = 0  # the refusals that belong to imports and tests that are over
     settled_at_start: dict[str, int] = {}
@@ -94,7 +96,7 @@ def read_report(report: str, found: Findings) -> None:
     found.stopped = open_runs > 0
 
 
-def _read_jest(files: list[object], found: Findings) -> None:
+def _read_jest(files: list[object], found: Reported) -> None:
     """Vitest writes the same format."""
     found.recognised = True
     for file in files:
@@ -109,14 +111,14 @@ def _read_jest(files: list[object], found: Findings) -> None:
                             found.add(f"{path}::{name.strip()}", WORDS.get(status, "skipped"), text)
 
 
-def add_printed(output: str, found: Findings, *, command_failed: bool) -> None:
+def add_printed(output: str, found: Reported, *, command_failed: bool) -> None:
     """Add what the runners in the report printed. A test may print anything, so this overrules nothing.
 
     A printed failure counts only if an exit status bears it out: the runner's, or the command's if nothing else failed.
     """
     is_unexplained = command_failed and not found.failures
     for name, failed_runs in found.formats.items():
-        printed = Findings()
+        printed = Reported()
         read_output(output, printed, [name])
         found.recognised |= printed.recognised
         may_have_failed = failed_runs > 0 or is_unexplained
@@ -127,7 +129,7 @@ def add_printed(output: str, found: Findings, *, command_failed: bool) -> None:
             found.unfinished |= printed.unfinished
 
 
-def read_output(output: str, found: Findings, formats: Collection[str] = FORMATS) -> None:
+def read_output(output: str, found: Reported, formats: Collection[str] = FORMATS) -> None:
     """A format is read only if the output has its heading: the same program may also have run to build, not to test."""
     if "tap" in formats and re.search(r"^(TAP version \d+|1\.\.\d+)$", output, re.MULTILINE):
         _read_tap(output.split("\n"), found)
@@ -137,7 +139,7 @@ def read_output(output: str, found: Findings, formats: Collection[str] = FORMATS
         _read_go(output.split("\n"), found)
 
 
-def _read_tap(lines: list[str], found: Findings) -> None:
+def _read_tap(lines: list[str], found: Reported) -> None:
     found.recognised = True
     suites: dict[int, str] = {}  # by indentation
     comments: list[str] = []
@@ -147,26 +149,33 @@ def _read_tap(lines: list[str], found: Findings) -> None:
         elif line.startswith("# "):  # where Node puts what a file printed, such as why it could not be loaded
             comments.append(line[2:])
         elif result := TAP_RESULT.fullmatch(line):
-            indent, failed, title, skipped = result.groups()
-            end = number + 1
-            while end < len(lines) and lines[end].startswith(f"{indent}  ") and lines[end - 1] != f"{indent}  ...":
-                end += 1
-            details = textwrap.dedent("\n".join(lines[number + 1 : end])).removeprefix("---").removesuffix("...")
-            is_group = "subtestsFailed" in details or (not failed and "type: 'suite'" in details)
-            if not is_group:
-                parts = [
-                    *(suites[depth] for depth in sorted(suites) if depth < len(indent)),
-                    title or line.split("ok ")[1],
-                ]
-                text = "\n".join(comments[-30:]) if "exitCode:" in details and comments else TAP_NOISE.sub("", details)
-                name = re.sub(r"\\([#\\])", r"\1", " > ".join(parts))
-                found.add_another(
-                    name, "skipped" if skipped else "failed" if failed else "passed", text.strip() or line
-                )
+            _add_tap_result(result, _tap_details(lines, number, indent=result[1]), suites, comments, found)
             comments.clear()
 
 
-def _read_cargo(output: str, found: Findings) -> None:
+def _tap_details(lines: list[str], number: int, indent: str) -> str:
+    """The block of YAML under the result on that line."""
+    end = number + 1
+    while end < len(lines) and lines[end].startswith(f"{indent}  ") and lines[end - 1] != f"{indent}  ...":
+        end += 1
+    return textwrap.dedent("\n".join(lines[number + 1 : end])).removeprefix("---").removesuffix("...")
+
+
+def _add_tap_result(
+    result: re.Match[str], details: str, suites: dict[int, str], comments: list[str], found: Reported
+) -> None:
+    line, (indent, failed, title, skipped) = result[0], result.groups()
+    if "subtestsFailed" in details or (not failed and "type: 'suite'" in details):  # its tests have their own lines
+        return
+    outer = [suites[depth] for depth in sorted(suites) if depth < len(indent)]
+    name = re.sub(r"\\([#\\])", r"\1", " > ".join([*outer, title or line.split("ok ")[1]]))
+    is_whole_file = "exitCode:" in details
+    text = "\n".join(comments[-30:]) if is_whole_file and comments else TAP_NOISE.sub("", details)
+    outcome: TestOutcome = "failed" if failed else "passed"
+    found.add_another(name, "skipped" if skipped else outcome, text.strip() or line)
+
+
+def _read_cargo(output: str, found: Reported) -> None:
     found.recognised = True
     texts = dict(CARGO_PRINTED.findall(output))
     for name, word in CARGO_RESULT.findall(CARGO_PRINTED.sub("", output)):
@@ -176,7 +185,7 @@ def _read_cargo(output: str, found: Findings) -> None:
             found.unfinished[name] = None
 
 
-def _read_go(lines: list[str], found: Findings) -> None:
+def _read_go(lines: list[str], found: Reported) -> None:
     found.recognised = True
     printed: dict[str, list[str]] = {}
     running = ""

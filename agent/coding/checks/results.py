@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-Outcome = Literal["passed", "failed", "skipped"]
-Verdict = Literal["passed", "failed", "not run"]
+TestOutcome = Literal["passed", "failed", "skipped"]
+TestVerdict = Literal["passed", "failed", "not run"]
 Need = Literal["service", "install"]
 
 WHOLE_RUN = "(test command)"  # the id of a failure that belongs to no one test
@@ -18,9 +18,9 @@ class TestRun:
     __test__ = False  # for pytest, which would take the name for a class of tests
 
     command: str | None
-    verdict: Verdict
+    verdict: TestVerdict
     summary: str
-    tests: dict[str, Outcome] = field(default_factory=dict)  # empty if the runner names no tests
+    tests: dict[str, TestOutcome] = field(default_factory=dict)  # empty if the runner names no tests
     failures: dict[str, str] = field(default_factory=dict)  # never empty when the verdict is "failed"
     output: str = ""
     needs: Need | None = None  # never set on the strength of printed words alone
@@ -53,36 +53,50 @@ class Problem:
 def compare(before: TestRun, after: TestRun) -> Comparison:
     """A failure counts as old only if the same test is known to have failed before."""
     failed, failing = _failed(before), _failed(after)
-    ran = {name for name, outcome in after.tests.items() if outcome != "skipped"}
-    files = {name.partition("::")[0] for name in ran}
-    # A file that could not be imported has no entry of its own once it can be.
-    loaded = {name for name in failed if name in files and name not in after.tests}
-    fixed = [name for name in failed if after.tests.get(name) == "passed" or name in loaded]
+    imported = _now_imported(failed, after)
+    fixed = [name for name in failed if after.tests.get(name) == "passed" or name in imported]
     if WHOLE_RUN in failed and after.verdict == "passed":
         fixed.append(WHOLE_RUN)
-
-    def is_gone(name: str) -> bool:
-        if name in after.tests:
-            return after.tests[name] == "skipped"
-        return after.complete and name not in loaded and name.partition("::")[0] not in failing
-
-    caveat = ""
-    if WHOLE_RUN in failed and WHOLE_RUN in failing:
-        caveat = "The command failed before too, but names no failing test, so new failures cannot be told from old."
-    elif not before.complete or not after.complete:
-        caveat = f"The run {'before' if after.complete else 'after'} the change stopped early, so not every test ran."
-    elif after.verdict != "not run" and not after.tests:
-        caveat = "The command names no tests, so only its exit status was compared."
     return Comparison(
         new_failures=[name for name in failing if name not in failed],
         old_failures=[name for name in failing if name in failed],
         fixed=fixed,
-        vanished=[name for name, outcome in before.tests.items() if outcome != "skipped" and is_gone(name)],
-        caveat=caveat,
+        vanished=[name for name in _ran(before) if name not in imported and _is_gone(name, after, failing)],
+        caveat=_caveat(before, after),
     )
 
 
+def _ran(run: TestRun) -> list[str]:
+    return [name for name, outcome in run.tests.items() if outcome != "skipped"]
+
+
+def _now_imported(failed: Collection[str], after: TestRun) -> set[str]:
+    """The failures that were whole files, whose tests now run. Such a file has no entry of its own any more."""
+    files = {name.partition("::")[0] for name in _ran(after)}
+    return {name for name in failed if name in files and name not in after.tests}
+
+
+def _is_gone(test: str, run: TestRun, failing: Collection[str]) -> bool:
+    """A test's absence says nothing if the run stopped early, or if the test's whole file fails."""
+    if test in run.tests:
+        return run.tests[test] == "skipped"
+    return run.complete and test.partition("::")[0] not in failing
+
+
+def _caveat(before: TestRun, after: TestRun) -> str:
+    if WHOLE_RUN in before.failures and WHOLE_RUN in after.failures:
+        return "The command failed before too, but names no failing test, so new failures cannot be told from old."
+    if not after.complete:
+        return "The run after the change stopped early, so not every test ran."
+    if not before.complete:
+        return "The run before the change stopped early, so not every test ran."
+    if after.verdict != "not run" and not after.tests:
+        return "The command names no tests, so only its exit status was compared."
+    return ""
+
+
 def _failed(run: TestRun) -> dict[str, None]:
+    """The names, as a set that keeps their order."""
     return dict.fromkeys([*(name for name, outcome in run.tests.items() if outcome == "failed"), *run.failures])
 
 
@@ -95,10 +109,15 @@ def new_problems(before: Sequence[Problem], after: Sequence[Problem]) -> list[Pr
     old: dict[tuple[str, str, str], list[int]] = {}
     for problem in before:
         old.setdefault(key(problem), []).append(problem.line)
-    left = Counter(map(key, before))
+
+    def distance_moved(problem: Problem) -> int:
+        return min((abs(problem.line - line) for line in old.get(key(problem), ())), default=0)
+
+    unmatched = Counter(map(key, before))
     new = []
-    for problem in sorted(after, key=lambda it: min((abs(it.line - line) for line in old.get(key(it), ())), default=0)):
-        left[key(problem)] -= 1
-        if left[key(problem)] < 0:
+    for problem in sorted(after, key=distance_moved):
+        if unmatched[key(problem)]:
+            unmatched[key(problem)] -= 1
+        else:
             new.append(problem)
     return sorted(new, key=lambda problem: (problem.path, problem.line))

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from agent.coding.checks import left_out
+from agent.coding.checks.left_out import Borrowed, is_environment
 from agent.coding.checks.python import PROBES, build_front, find_python
 from agent.tools import sandbox
 from agent.tools.private_copy import LITTER
@@ -36,14 +36,17 @@ class Stage:
         """Add the environment to the filled copy. This blocks."""
         front = self.root / "python"
         self.env = build_front(self.python, front, self.project, self.copy)
-        self.borrowed, packages = left_out.bring(self.project, self.copy)
+        borrowed = Borrowed(self.project, self.copy)
+        borrowed.bring()
+        self.borrowed = borrowed.names
         if self.python.own and self.python.prefix.parent == self.project:
             link = self.copy / self.python.prefix.name
             if not os.path.lexists(link):
                 link.symlink_to(front)
                 self.borrowed.add(link.name)
         tools, settings = _toolchains()
-        self.readable = [*self.python.readable, *packages, *tools, Path("/etc/hosts")]  # Vite looks up localhost
+        hosts = Path("/etc/hosts")  # Vite looks up localhost
+        self.readable = [*self.python.readable, *borrowed.linked, *tools, hosts]
         path = [front / "launchers", front / "bin", self.copy / "node_modules" / ".bin"]
         self.env |= {
             **settings,
@@ -87,7 +90,7 @@ async def staged(folder: Path, project: Path) -> AsyncIterator[Stage]:
         stage = Stage(Path(scratch.name), project.absolute())
 
         def unwanted(parent: str, names: list[str]) -> list[str]:
-            return [name for name in names if name in LITTER or left_out.is_environment(Path(parent, name))]
+            return [name for name in names if name in LITTER or is_environment(Path(parent, name))]
 
         if folder.is_dir():
             shutil.copytree(folder, stage.copy, symlinks=True, ignore=unwanted, dirs_exist_ok=True)

@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
@@ -18,6 +18,7 @@ from agent.tools import sandbox
 
 LARGEST_FILE = 8 * 2**20
 MOST_PER_FILE = 200
+MOST_PER_COMMAND = 200  # files, as a command's length is limited
 SECONDS = 120
 PYTHON, JAVASCRIPT = (".py", ".pyi"), (".js", ".mjs", ".cjs")
 ESLINT_READS = (*JAVASCRIPT, ".jsx", ".ts", ".tsx", ".mts", ".cts", ".vue")
@@ -36,28 +37,41 @@ for name in sys.argv[1:]:
         print(json.dumps([name, line, "%s: %s" % (type(error).__name__, text)]))
 """
 
+Checker = Callable[[Stage, list[str]], Awaitable[list[Problem]]]
+
 
 async def static_problems(folder: Path, project: Path, paths: Iterable[str]) -> list[Problem]:
     """The problems in `paths`, which are relative to `folder`. Files that are not there are passed over."""
     names = sorted({name for name in map(str, paths) if _is_checkable(folder, name)})
     found = await in_thread(lambda: [problem for name in names for problem in _data_syntax(folder, name)])
-    python = [name for name in names if name.endswith(PYTHON)]
-    scripts = [name for name in names if name.endswith(ESLINT_READS)] if shutil.which("node") else []
-    if python or scripts:
-        async with staged(folder, project) as stage:
-            for check, files in (
-                (_python_syntax, python),
-                (_ruff, python),
-                (_node_syntax, scripts),
-                (_eslint, scripts),
-            ):
-                broken = {problem.path for problem in found if problem.kind == "syntax"}
-                sound = [name for name in files if name not in broken]
-                for start in range(0, len(sound), 200):  # a command's length is limited
-                    found += await check(stage, sound[start : start + 200])
-            found = [replace(problem, message=stage.plain(problem.message[:300])) for problem in found]
+    found += await _code_problems(folder, project, names)
     found.sort(key=lambda problem: (problem.path, problem.line))
     return [problem for _, same in groupby(found, lambda it: it.path) for problem in islice(same, MOST_PER_FILE)]
+
+
+async def _code_problems(folder: Path, project: Path, names: list[str]) -> list[Problem]:
+    python = [name for name in names if name.endswith(PYTHON)]
+    scripts = [name for name in names if name.endswith(ESLINT_READS)] if shutil.which("node") else []
+    if not (python or scripts):
+        return []
+    async with staged(folder, project) as stage:
+        found = await _syntax_then_lint(stage, python, _python_syntax, _ruff)
+        found += await _syntax_then_lint(stage, scripts, _node_syntax, _eslint)
+        return [replace(problem, message=stage.plain(problem.message[:300])) for problem in found]
+
+
+async def _syntax_then_lint(stage: Stage, names: list[str], check_syntax: Checker, lint: Checker) -> list[Problem]:
+    """A file with a syntax error is not linted."""
+    found = await _in_batches(check_syntax, stage, names)
+    broken = {problem.path for problem in found if problem.kind == "syntax"}
+    return found + await _in_batches(lint, stage, [name for name in names if name not in broken])
+
+
+async def _in_batches(check: Checker, stage: Stage, names: list[str]) -> list[Problem]:
+    found = []
+    for start in range(0, len(names), MOST_PER_COMMAND):
+        found += await check(stage, names[start : start + MOST_PER_COMMAND])
+    return found
 
 
 def _is_checkable(folder: Path, name: str) -> bool:
@@ -114,29 +128,33 @@ async def _ruff(stage: Stage, names: list[str]) -> list[Problem]:
     program = own if stage.python.own and own.is_file() else Path(find_ruff_bin())
     stage.readable.append(program)
     check = [str(program), "check", "--no-cache", "--no-fix", "--exit-zero", "--output-format", "json"]
-    basic = ["--isolated", "--select", REAL_ERRORS]
     configured = [name for name in names if _has_ruff_settings(stage.copy, name)]
+    others = [name for name in names if name not in configured]
+
+    async def for_real_errors(files: list[str]) -> list[Problem]:
+        done = await _run(stage, *check, "--isolated", "--select", REAL_ERRORS, "--", *files)
+        return _failed("ruff", files, done) if done.returncode else _ruff_problems(stage, done)
+
     found = []
-    for files, options in ((configured, ["--force-exclude"]), ([n for n in names if n not in configured], basic)):
-        if not files:
+    if configured:
+        done = await _run(stage, *check, "--force-exclude", "--", *configured)
+        if done.returncode:  # settings that this version cannot read
+            found += _failed("With the project's settings, ruff", configured, done)
+            found += await for_real_errors(configured)
+        else:
+            found += _ruff_problems(stage, done)
+    if others:
+        found += await for_real_errors(others)
+    return found
+
+
+def _ruff_problems(stage: Stage, done: sandbox.Completed) -> list[Problem]:
+    found = []
+    for entry in json.loads(done.stdout or "[]"):
+        if entry["code"] in (None, "invalid-syntax", "E902"):  # Python has the last word on syntax and encodings
             continue
-        done = await _run(stage, *check, *options, "--", *files)
-        if done.returncode and options is not basic:  # settings that this version cannot read
-            found += _failed("With the project's settings, ruff", files, done)
-            done = await _run(stage, *check, *basic, "--", *files)
-        if done.returncode:
-            found += _failed("ruff", files, done)
-            continue
-        found += [
-            Problem(
-                os.path.relpath(it["filename"], stage.copy),
-                it["location"]["row"],
-                "lint",
-                f"{it['code']} {it['message']}",
-            )
-            for it in json.loads(done.stdout or "[]")
-            if it["code"] not in (None, "invalid-syntax", "E902")  # Python has the last word on syntax and encodings
-        ]
+        path = os.path.relpath(entry["filename"], stage.copy)
+        found.append(Problem(path, entry["location"]["row"], "lint", f"{entry['code']} {entry['message']}"))
     return found
 
 

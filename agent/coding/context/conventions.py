@@ -48,11 +48,13 @@ def _cut(title: str, text: str, budget: int) -> str:
     if estimate_tokens(whole) <= budget:
         return whole
     size = budget * 3
-    while (
-        size > 0 and estimate_tokens(cut := f"{title}\n{text[:size].rpartition(' ')[0] or text[:size]} [cut]") > budget
-    ):
+    while size > 0:
+        whole_words = text[:size].rpartition(" ")[0] or text[:size]
+        cut = f"{title}\n{whole_words} [cut]"
+        if estimate_tokens(cut) <= budget:
+            return cut
         size = size * 19 // 20
-    return cut if size > 0 else ""
+    return ""
 
 
 def _guides(folder: Path, relevant: list[str]) -> Iterator[tuple[str, str]]:
@@ -72,13 +74,20 @@ def _facts(folder: Path, paths: list[str], relevant: list[str], language: str) -
     code = [path for path in own if not TEST.search(path)]
     settings = "\n".join(skim(folder / name, MOST_READ) for name in SETTINGS.split())
     yield f"{language}, in {_homes(code)}." if code else f"{language}."
-    framework = _framework(language, _sample(folder, tests), settings)
-    if tests:
-        example = next((path for path in relevant if path in tests), tests[0])
-        yield f"Tests{f' ({framework})' if framework else ''} are in {_homes(tests)}, such as {example}."
-    else:
-        yield f"No test files yet{f'; it is set up for {framework}' if framework else ''}."
-    if indentation := _indentation(_sample(folder, [path for path in relevant if path in own] + code)):
+    yield _about_tests(tests, relevant, _framework(language, _sample(folder, tests), settings))
+    yield from _about_style(language, _sample(folder, [path for path in relevant if path in own] + code), settings)
+
+
+def _about_tests(tests: list[str], relevant: list[str], framework: str | None) -> str:
+    if not tests:
+        return f"No test files yet; it is set up for {framework}." if framework else "No test files yet."
+    example = next((path for path in relevant if path in tests), tests[0])
+    subject = f"Tests ({framework})" if framework else "Tests"
+    return f"{subject} are in {_homes(tests)}, such as {example}."
+
+
+def _about_style(language: str, sources: list[str], settings: str) -> Iterator[str]:
+    if indentation := _indentation(sources):
         yield f"Indent with {indentation}."
     if length := LINE_LENGTH.search(settings):
         yield f"Lines have at most {length[1]} characters."

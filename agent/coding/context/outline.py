@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent.coding.context.conventions import conventions
-from agent.coding.context.relevance import FOREIGN, Wish, is_secondary, ranked
+from agent.coding.context.relevance import FOREIGN, RequestTerms, is_secondary, ranked
 from agent.coding.context.symbols import Symbol, language_of, names, symbols
 from agent.coding.workspace.listing import project_files
 from agent.coding.workspace.source import read_start, skim
 from agent.models.base import estimate_tokens
+from agent.words import plural
 
 MOST_RELEVANT = 12
 MOST_DETAILED = 300
@@ -33,15 +34,17 @@ def survey(folder: Path, request: str, budget: int) -> Survey:
     every = project_files(folder)
     paths = [path for path in every if path.isprintable()]  # a name with a line end in it could pose as other lines
     defined = {path: _names(folder, path) for path in paths}
-    wish = Wish.of(request)
-    order = ranked(wish, defined)
+    terms = RequestTerms.of(request)
+    order = ranked(terms, defined)
     relevant = order[:MOST_RELEVANT]
     rest = sorted(defined.keys() - order, key=lambda path: (is_secondary(path), path.count("/"), path))
     others = [path for path in order[MOST_RELEVANT:] + rest if defined[path]][:MOST_DETAILED]
 
     tree = Tree(paths, relevant)
-    details = _details(folder, wish, relevant, others, budget - _cost(tree.lines(budget // 4)) - 2)
-    lines = [*details, *[""] * bool(details), *tree.lines(budget - _cost(details) - 2)]
+    details = _details(folder, terms, relevant, others, budget - _cost(tree.lines(budget // 4)) - 2)
+    lines = tree.lines(budget - _cost(details) - 2)
+    if details:
+        lines = [*details, "", *lines]
     while lines and estimate_tokens("\n".join(lines)) > budget:  # the estimates of lines need not add up exactly
         lines.pop()
     own = [path for path in paths if not FOREIGN.search(path)] or paths
@@ -65,16 +68,16 @@ def _names(folder: Path, path: str) -> list[str]:
     return names(start.decode("utf-8-sig", "replace") if is_plain else skim(folder / path, MOST_SCANNED), language)
 
 
-class Entry:
+class OutlinedFile:
     """One file in the outline. It grows by its symbols, those that the request names first."""
 
-    def __init__(self, folder: Path, path: str, wish: Wish) -> None:
+    def __init__(self, folder: Path, path: str, terms: RequestTerms) -> None:
         self.path = path
         language = language_of(path)
         has_names = language and _names(folder, path)
         self._symbols = symbols(skim(folder / path, MOST_SCANNED), language) if language and has_names else []
         self._shown: set[int] = set()
-        self._waiting = sorted(range(len(self._symbols)), key=lambda at: _priority(self._symbols[at], wish))[::-1]
+        self._waiting = sorted(range(len(self._symbols)), key=lambda at: _priority(self._symbols[at], terms))[::-1]
         self.cost = _cost(self.lines())
 
     def grow(self, limit: int) -> None:
@@ -101,19 +104,19 @@ class Entry:
         return "  " * len(self._with_parents(at)) + self._symbols[at].signature
 
 
-def _priority(symbol: Symbol, wish: Wish) -> tuple[int, ...]:
+def _priority(symbol: Symbol, terms: RequestTerms) -> tuple[int, ...]:
     name, is_inner = symbol.name, symbol.parent is not None
     is_private = name.startswith("_") and name != "__init__"
-    return name not in wish.code_names, -len(wish.words_in(name)), name.isupper(), is_private, is_inner
+    return name not in terms.code_names, -len(terms.words_in(name)), name.isupper(), is_private, is_inner
 
 
-def _details(folder: Path, wish: Wish, relevant: list[str], others: list[str], budget: int) -> list[str]:
-    entries: dict[str, Entry] = {}
+def _details(folder: Path, terms: RequestTerms, relevant: list[str], others: list[str], budget: int) -> list[str]:
+    entries: dict[str, OutlinedFile] = {}
     left = budget
 
     def give(path: str, share: int) -> bool:
         nonlocal left
-        entry = entries.get(path) or Entry(folder, path, wish)
+        entry = entries.get(path) or OutlinedFile(folder, path, terms)
         had = entry.cost if path in entries else 0
         if entry.cost - had > left:
             return False
@@ -176,7 +179,7 @@ class Tree:
         items = [(f"{one[start:]}/ ({self._counts[one]})", self._counts[one]) for one in folders]
         items += [(path[start:], 1) for path in self._files[folder]]
         hidden = self._counts[folder]
-        head = f"{folder or '.'}/ ({hidden} file{'s' * (hidden > 1)}): "
+        head = f"{folder or '.'}/ ({hidden} {plural(hidden, 'file')}): "
         budget -= _cost([f"{head}+{hidden} more"])
         shown = []
         for text, count in items:
@@ -184,7 +187,11 @@ class Tree:
                 break
             shown.append(text)
             hidden -= count
-        return head + ", ".join(shown + [f"+{hidden} more"] * bool(hidden)) if shown or not folder else None
+        if folder and not shown:
+            return None
+        if hidden:
+            shown.append(f"+{hidden} more")
+        return head + ", ".join(shown)
 
 
 def _parent(path: str) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from agent.coding.context.symbols import language_of
-from agent.memory.words import STOP_WORDS, singular, word_set
+from agent.memory.words import STOP_WORDS, word_set
+from agent.words import singular
 
 LONGEST_REQUEST = 40_000  # characters; of a longer one, the start and the end count
 MOST_WORDS = 40
@@ -27,7 +28,7 @@ STANDARD = re.compile(r"(?i)/lib/python[\d.]+/|/python[\d.]*/lib/|^node:|^<")
 
 
 @dataclass(frozen=True)
-class Wish:
+class RequestTerms:
     """A request, as what it may call things in the code."""
 
     text: str
@@ -36,7 +37,7 @@ class Wish:
     words: dict[str, re.Pattern[str]]  # a stem, and how it looks as the start of a part of a name
 
     @classmethod
-    def of(cls, request: str) -> "Wish":
+    def of(cls, request: str) -> "RequestTerms":
         half = LONGEST_REQUEST // 2
         text = request if len(request) <= LONGEST_REQUEST else f"{request[:half]}\n{request[-half:]}"
         prose = NODE_FRAME.sub(lambda frame: frame[0].replace(frame[1], ""), PYTHON_FRAME.sub("", text))
@@ -60,33 +61,33 @@ class Wish:
         return [stem for stem, pattern in self.words.items() if stem in lowered and pattern.search(text)]
 
 
-def ranked(wish: Wish, defined: Mapping[str, Sequence[str]]) -> list[str]:
+def ranked(terms: RequestTerms, defined: Mapping[str, Sequence[str]]) -> list[str]:
     """The files that have to do with the request, best first. `defined` has every file, with the names in it."""
     definers: dict[str, list[str]] = defaultdict(list)
     for path, names in defined.items():
-        for name in wish.names.intersection(names):
+        for name in terms.names.intersection(names):
             definers[name].append(path)
-    scores = _scores(wish, defined, definers)
+    scores = _scores(terms, defined, definers)
 
     def best(paths: Sequence[str]) -> list[str]:
         return sorted(paths, key=lambda path: (-scores.get(path, 0), path.count("/"), path))
 
-    finder = Finder(list(defined))
+    finder = PathFinder(list(defined))
     # The innermost frame first: Python prints it last, and Node first.
-    frames = [*reversed(PYTHON_FRAME.findall(wish.text)), *NODE_FRAME.findall(wish.text)]
+    frames = [*reversed(PYTHON_FRAME.findall(terms.text)), *NODE_FRAME.findall(terms.text)]
     traced = [path for frame in dict.fromkeys(frames) for path in best(finder.find(frame))[:1]]
-    mentions = re.findall(r"[\w.@+~/\\-]++", NODE_FRAME.sub("", PYTHON_FRAME.sub("", wish.text)))
+    mentions = re.findall(r"[\w.@+~/\\-]++", NODE_FRAME.sub("", PYTHON_FRAME.sub("", terms.text)))
     named = [path for one in dict.fromkeys(mentions) for path in best(finder.mentioned(one))[:MOST_NAMESAKES]]
     # Helpers and stand-ins in tests often have the name of the real thing.
     homes = (
         [path for path in definers[name] if not is_secondary(path)] or definers[name]
-        for name in wish.code_names & definers.keys()
+        for name in terms.code_names & definers.keys()
     )
     defining = best([path for paths in homes if len(paths) <= MOST_NAMESAKES for path in paths])
     return list(dict.fromkeys([*traced, *named, *defining, *best(list(scores))]))
 
 
-class Finder:
+class PathFinder:
     """The project's files for a path that may come from another folder or machine."""
 
     def __init__(self, paths: list[str]) -> None:
@@ -106,9 +107,8 @@ class Finder:
 
     def find(self, text: str) -> list[str]:
         text = re.sub(r"\\+", "/", text).lower()
-        if installed := INSTALLED.match(
-            text
-        ):  # the project itself may be installed, but a library's utils.py is not it
+        # The project itself may be installed, but a library's utils.py is not the project's.
+        if installed := INSTALLED.match(text):
             return self._ending_in(text[installed.end() :])
         if STANDARD.search(text):
             return []
@@ -124,18 +124,11 @@ class Finder:
         return [path for path in namesakes if f"/{path.lower()}".endswith(f"/{ending}")]
 
 
-def _scores(wish: Wish, defined: Mapping[str, Sequence[str]], definers: dict[str, list[str]]) -> dict[str, float]:
+def _scores(
+    terms: RequestTerms, defined: Mapping[str, Sequence[str]], definers: dict[str, list[str]]
+) -> dict[str, float]:
     """A word counts for more the fewer files have it, and most in a file's own name."""
-    hits: dict[str, dict[str, float]] = {}
-    for path, names in defined.items():
-        # A file with hundreds of names has most words somewhere.
-        found = dict.fromkeys(wish.words_in(" ".join(names)), 1 / (1 + len(names) / 100))
-        for word in wish.words_in(path):
-            title = path.rpartition("/")[2].partition(".")[0].strip("_")
-            weight = 3 if wish.words[word].fullmatch(title) else 2 if wish.words[word].search(title) else 1
-            found[word] = found.get(word, 0) + weight
-        if found:
-            hits[path] = found
+    hits = {path: found for path, names in defined.items() if (found := _word_weights(terms, path, names))}
     spread = Counter(word for found in hits.values() for word in found)
 
     def rarity(files: int) -> float:
@@ -145,10 +138,36 @@ def _scores(wish: Wish, defined: Mapping[str, Sequence[str]], definers: dict[str
         path: sum(weight * rarity(spread[word]) for word, weight in found.items()) for path, found in hits.items()
     }
     for name, paths in definers.items():
-        if name in wish.code_names or _stem(name.lower()) in wish.words:
+        if weight := _name_weight(terms, name):
             for path in paths:
-                scores[path] = scores.get(path, 0) + rarity(len(paths)) * (1 if name in wish.code_names else 0.3)
-    return {path: score * (0.5 if is_secondary(path) or not language_of(path) else 1) for path, score in scores.items()}
+                scores[path] = scores.get(path, 0) + rarity(len(paths)) * weight
+    for path in scores:
+        if is_secondary(path) or not language_of(path):
+            scores[path] *= 0.5
+    return scores
+
+
+def _word_weights(terms: RequestTerms, path: str, names: Sequence[str]) -> dict[str, float]:
+    """The request's words that the file has, in its path or in the names that it defines."""
+    # A file with hundreds of names has most words somewhere.
+    weights = dict.fromkeys(terms.words_in(" ".join(names)), 1 / (1 + len(names) / 100))
+    title = path.rpartition("/")[2].partition(".")[0].strip("_")
+    for word in terms.words_in(path):
+        if terms.words[word].fullmatch(title):
+            weight = 3
+        elif terms.words[word].search(title):
+            weight = 2
+        else:  # it is in the name of a folder
+            weight = 1
+        weights[word] = weights.get(word, 0) + weight
+    return weights
+
+
+def _name_weight(terms: RequestTerms, name: str) -> float:
+    """For a name that a file defines and the request has: less if it could be an ordinary word."""
+    if name in terms.code_names:
+        return 1
+    return 0.3 if _stem(name.lower()) in terms.words else 0
 
 
 def is_secondary(path: str) -> bool:

@@ -6,7 +6,7 @@ import pytest
 
 from agent.coding.checks import TestRun, compare
 from agent.coding.checks.findings import gist
-from agent.coding.checks.reports import Findings, read_output
+from agent.coding.checks.reports import Reported, read_output
 from agent.coding.checks.results import WHOLE_RUN
 from agent.tools import sandbox
 from tests.support.projects import snapshot, write
@@ -179,7 +179,7 @@ async def test_cargo(run):
 
 
 def test_go_output():
-    found = Findings()
+    found = Reported()
     read_output(
         "=== RUN   TestA\n--- PASS: TestA (0.00s)\n=== RUN   TestB\n    a_test.go:9: got 1\n--- FAIL: TestB (0.00s)\n"
         "=== RUN   TestC\nb/b.go:3:1: undefined: x\nFAIL\tm/b [build failed]\n",

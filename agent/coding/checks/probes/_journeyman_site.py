@@ -42,13 +42,10 @@ class Redirect:
             self.needs.looked_for(name, spec)
         if spec is None:
             return None
-        if name == "unittest.runner" and "JOURNEYMAN_REPORT" in os.environ:
-            __import__("_journeyman_unittest").watch_once_loaded(spec)
-        if name == "_pytest.config" and "JOURNEYMAN_COPY" in os.environ:
-            # Set this late, and taken back by the plugin, as no other interpreter could import it.
-            os.environ["PYTEST_PLUGINS"] = ",".join(
-                filter(None, [os.environ.get("PYTEST_PLUGINS"), "_journeyman_pytest"])
-            )
+        attach_probe(name, spec)
+        return self.moved_spec(name, spec)
+
+    def moved_spec(self, name: str, spec: Any) -> Any:
         folders = spec.submodule_search_locations
         if folders is not None and (moved := [self.moved(folder) for folder in folders]) != list(folders):
             spec.submodule_search_locations = moved
@@ -59,6 +56,15 @@ class Redirect:
         if not os.path.exists(origin):
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         return spec_from_file_location(name, origin, submodule_search_locations=spec.submodule_search_locations)
+
+
+def attach_probe(name: str, spec: Any) -> None:
+    """If the module is a test runner, have it report on each test."""
+    if name == "unittest.runner" and "JOURNEYMAN_REPORT" in os.environ:
+        __import__("_journeyman_unittest").watch_once_loaded(spec)
+    if name == "_pytest.config" and "JOURNEYMAN_COPY" in os.environ:
+        # Set this late, and taken back by the plugin, as no other interpreter could import it.
+        os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [os.environ.get("PYTEST_PLUGINS"), "_journeyman_pytest"]))
 
 
 def install(sites: list[str], own: bool, projects: list[str], environment: list[str], copy: str) -> None:
