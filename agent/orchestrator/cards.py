@@ -143,8 +143,9 @@ def change_body(review: ChangeReview) -> ChangeBody:
 
 
 def _text_body(text: str) -> TextBody:
-    before, hunk, rest = text.partition("\n@@")
-    return TextBody(text=before, diff=f"@@{rest}" if hunk else "")
+    lines = text.split("\n")
+    before = list(takewhile(lambda line: not line.startswith("@@"), lines))
+    return TextBody(text="\n".join(before), diff="\n".join(lines[len(before) :]))
 
 
 def _remarks(text: str, documents: list[str]) -> list[str]:

@@ -10,7 +10,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from agent.errors import InputError
-from agent.terminal.commands.table import COMMANDS
+from agent.terminal.command_table import COMMANDS
 from agent.terminal.screen import literal
 
 WORD = r"(?:\\ |\S)"

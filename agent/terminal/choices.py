@@ -1,22 +1,25 @@
-"""What may be typed at a question, and what it means. Nothing here reads or prints."""
+"""What may be typed at a card, and what it means. Nothing here reads or prints."""
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
-from agent.engine.state import Question
 from agent.errors import InputError
+from agent.run.card import Card, ChangeBody, Choice, DocumentsBody, PlanBody
+from agent.run.questions import ON_FIGURES
+from agent.run.stored import Json
 
+# Offered beside a card's own choices, and carried out by the terminal.
+DROP = Choice(name="drop", label="Drop", text="required")
+VIEW = Choice(name="view", label="View")
+
+ENTER = "Enter"
 KEYS = {"approve": "y", "reject": "n", "always": "a", "remove": "x", "correct": "f"}
-SAME = {"yes": "approve", "ok": "approve", "once": "approve", "no": "reject"}
-LABELS = {
-    "permission": {"approve": "allow once", "always": "always allow", "reject": "no"},
-    "unknown_outcome": {"approve": "do it again", "done": "it happened, go on", "reject": "stop this step"},
-    "limit": {"approve": "raise it", "reject": "stop here"},
-    "plan": {"drop": "drop STEP"},
-    "review": {"confirm": "confirm N", "remove": "remove N", "correct": "correct N=TEXT", "fix": "fix [HOW]"},
+SYNONYMS = {"yes": "approve", "ok": "approve", "once": "approve", "no": "reject"}
+ARGUMENTS = {  # what is typed after the key
+    "plan": {"drop": "STEP"},
+    "review": {"confirm": "N", "remove": "N", "correct": "N=TEXT", "fix": "[HOW]"},
 }
-ON_FIGURES = re.compile(r"all|#?\d[\d\s,;#–-]*(and [\d\s]+)?|\d+\s*=.*", re.DOTALL | re.IGNORECASE)
+FIGURE_NUMBERS = re.compile(r"all|#?\d[\d\s,;#–-]*(and [\d\s]+)?|\d+\s*=.*", re.DOTALL | re.IGNORECASE)
 PRAISE = re.compile(
     r"(?:(?:(?:that |it )?looks |all )?(?:good|fine|great)(?: to me)?|lgtm|perfect|approved|okay|yes|thanks|"
     r"(?:ship|apply|do) it|go ahead|please|[\s,.!])+",
@@ -27,79 +30,129 @@ SHORTEST_FEEDBACK = 4  # characters; anything shorter is a slip of the hand
 
 @dataclass(frozen=True)
 class Offer:
-    choice: str  # the question's own, or "drop" or "view", which the terminal carries out
+    choice: str
     key: str
     label: str
 
 
-def offers(question: Question) -> list[Offer]:
-    choices = [choice for choice in question.choices if choice != free_choice(question)]
-    has_more = question.data.get("documents") or question.data.get("changes")
-    extra = ["drop"] if "workflow" in question.data else ["view"] if has_more else []
-    choices = [*(choice for choice in choices if choice != "reject"), *extra, *({"reject"} & set(choices))]
-    labels, listed = LABELS.get(question.kind, {}), list[Offer]()
-    for number, choice in enumerate(choices, start=1):
-        taken = {"y", "n", *(offer.key for offer in listed)}
-        key = KEYS.get(choice) or next((letter for letter in choice.lower() if letter not in taken), str(number))
-        if question.kind == "input":  # a letter could be the answer itself
-            key = "Enter" if choice == "reject" else choice
-        label = "go on with an assumption" if key == "Enter" else "" if key == choice else labels.get(choice, choice)
-        listed.append(Offer(choice, key, label))
+def offers(card: Card) -> list[Offer]:
+    listed: list[Offer] = []
+    for choice in _choices_with_keys(card):
+        key = _key(card, choice, listed)
+        listed.append(Offer(choice.name, key, _label(card, choice, key)))
     return listed
 
 
-def free_choice(question: Question) -> str | None:
+def _choices_with_keys(card: Card) -> list[Choice]:
+    """In the order in which they are offered, which ends with a rejection."""
+    choices = [choice for choice in card.choices if choice.name not in ("reject", free_choice(card))]
+    match card.body:
+        case PlanBody():
+            choices.append(DROP)
+        case DocumentsBody(documents=[_, *_]) | ChangeBody(changes=[_, *_]):
+            choices.append(VIEW)
+    if reject := card.choice("reject"):
+        choices.append(reject)
+    return choices
+
+
+def _key(card: Card, choice: Choice, earlier: list[Offer]) -> str:
+    if card.kind == "input":  # a letter could be the answer itself
+        return ENTER if choice.name == "reject" else choice.name
+    if choice.name in KEYS:
+        return KEYS[choice.name]
+    taken = {"y", "n", *(offer.key for offer in earlier)}
+    free_letters = [letter for letter in choice.name.lower() if letter not in taken]
+    return free_letters[0] if free_letters else str(len(earlier) + 1)
+
+
+def _label(card: Card, choice: Choice, key: str) -> str:
+    """The card's label in lower case, as it reads after a key. A choice that goes by its name keeps its spelling."""
+    if key == choice.name:
+        return ""
+    label = choice.label.lower()
+    if label == choice.name.lower():
+        label = choice.name
+    argument = ARGUMENTS.get(card.kind, {}).get(choice.name)
+    return f"{label} {argument}" if argument else label
+
+
+def free_choice(card: Card) -> str | None:
     """The choice that plain words stand for."""
-    choice = "approve" if question.kind == "input" else "revise"
-    return choice if choice in question.choices else None
+    name = "approve" if card.kind == "input" else "revise"
+    return name if card.choice(name) else None
 
 
-def understand(question: Question, typed: str) -> tuple[str, str]:
+def understand(card: Card, typed: str) -> tuple[str, str]:
     """A choice and its words. "remove 2" is about a figure, and "remove the last section" is feedback."""
-    listed, free = offers(question), free_choice(question)
-    names = {name.lower(): offer.choice for offer in listed for name in (offer.key, offer.choice)}
-    if question.kind == "input":
-        if not typed and "reject" in question.choices:
-            return "reject", ""
-        names.pop("enter", None)
-    else:
-        names |= {word: choice for word, choice in SAME.items() if choice in question.choices}
-        names |= {"r": free, free: free} if free and "r" not in names else {}
-    word, rest = [*typed.split(maxsplit=1), "", ""][:2]
-    choice = names.get(word.lower().rstrip(".!"))
-    if choice and (not rest or _takes(question, choice, rest, is_key=len(word) == 1)):
-        return choice, rest
-    if question.kind == "limit" and re.fullmatch(r"\$?[\d.]+", typed):
+    if card.kind == "input" and not typed and card.choice("reject"):
+        return "reject", ""
+    if named := _named_choice(card, typed):
+        return named
+    if card.kind == "limit" and re.fullmatch(r"\$?[\d.]+", typed):
         return "approve", typed.removeprefix("$")
+
+    free = free_choice(card)
     if free == "revise" and PRAISE.fullmatch(typed):
         raise InputError("To approve, type y. Other words ask for changes.")
-    if free and len(typed) >= (1 if question.kind == "input" else SHORTEST_FEEDBACK):
+    shortest = 1 if card.kind == "input" else SHORTEST_FEEDBACK
+    if free and len(typed) >= shortest:
         return free, typed
-    raise InputError(f"Type one of: {', '.join(offer.key for offer in listed) or 'an answer'}.")
+    keys = ", ".join(offer.key for offer in offers(card))
+    raise InputError(f"Type one of: {keys or 'an answer'}.")
 
 
-def _takes(question: Question, choice: str, rest: str, is_key: bool) -> bool:
-    if choice == "drop":
-        return is_key or len(step_names(rest)) == 1 or set(step_names(rest)) <= _ids(question.data["workflow"])
-    if choice in ("confirm", "remove", "correct") and "flagged" in question.data:
-        return is_key or bool(ON_FIGURES.fullmatch(rest))
-    if question.kind == "plan":
-        return choice == "revise"
-    if question.kind == "review" and not free_choice(question) and choice not in ("approve", "accept"):
+def _named_choice(card: Card, typed: str) -> tuple[str, str] | None:
+    """The choice that the first word names, if the rest can go with it."""
+    word, rest = [*typed.split(maxsplit=1), "", ""][:2]
+    name = _spellings(card).get(word.lower().rstrip(".!"))
+    if name is None:
+        return None
+    if rest and not _takes(card, name, rest, is_key=len(word) == 1):
+        return None
+    return name, rest
+
+
+def _spellings(card: Card) -> dict[str, str]:
+    """Each word that names a choice."""
+    spellings = {word.lower(): offer.choice for offer in offers(card) for word in (offer.key, offer.choice)}
+    if card.kind == "input":
+        spellings.pop(ENTER.lower(), None)
+        return spellings
+    spellings |= {word: name for word, name in SYNONYMS.items() if card.choice(name)}
+    free = free_choice(card)
+    if free and "r" not in spellings:
+        spellings |= {"r": free, free: free}
+    return spellings
+
+
+def _takes(card: Card, name: str, rest: str, is_key: bool) -> bool:
+    """Whether `rest` is the choice's own text, and the line is not a sentence that happens to start with its name."""
+    if isinstance(card.body, PlanBody) and name == DROP.name:
+        steps = step_names(rest)
+        return is_key or len(steps) == 1 or set(steps) <= {step.id for step in card.body.steps}
+    if isinstance(card.body, DocumentsBody) and name in ON_FIGURES:
+        return is_key or bool(FIGURE_NUMBERS.fullmatch(rest))
+    if card.kind == "plan":
+        return name == "revise"
+
+    has_free_choice = free_choice(card) is not None
+    if card.kind == "review" and not has_free_choice and name not in ("approve", "accept"):
         return True
     # "yes, but only if..." must not pass for a yes. A no may give its reason.
-    return choice in question.data.get("needs_text", ()) or (choice == "reject" and not free_choice(question))
+    return needs_text(card, name) or (name == "reject" and not has_free_choice)
+
+
+def needs_text(card: Card, name: str) -> bool:
+    choice = card.choice(name)
+    return choice is not None and choice.text == "required"
 
 
 def step_names(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
-def _ids(workflow: dict[str, Any]) -> set[str]:
-    return {step["id"] for step in workflow["steps"]}
-
-
-def without(workflow: dict[str, Any], names: list[str]) -> dict[str, Any]:
+def without(workflow: Json, names: list[str]) -> Json:
     """The plan less these steps. Whatever waited for one of them waits for what it waited for."""
     steps = {step["id"]: step for step in workflow["steps"]}
     for name in dict.fromkeys(names):

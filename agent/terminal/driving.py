@@ -25,7 +25,7 @@ async def start(app: App, assignment: Assignment, like: RunState | None = None) 
     def go(runner: Runner) -> Awaitable[tuple[WorkflowInstance, Tracer]]:
         flagged = app.session.settings.flagged
         if like and "workspace" not in flagged:
-            runner.workspace = like.created.details.get("workspace")
+            runner.workspace = like.details.workspace
         if like and "model" not in flagged:
             runner.model = model_of(like) or runner.model
         return runner.start(replace(assignment, details=assignment.details | app.session.lasting), like)
@@ -63,9 +63,8 @@ async def drive(
     finally:
         app.current = view.state.run_id if view.state else app.current
     app.current = instance.instance_id
-    state = view.state or await app.state(app.current)
     if answer_only and instance.status == "completed":
-        show_answer(app.screen, instance, state)
+        show_answer(app.screen, instance.view)
     else:
-        show_result(app, instance, state, seen=asker.seen if asker else ())
+        show_result(app, instance, seen=asker.seen if asker else ())
     return status

@@ -9,6 +9,7 @@ import termios
 from contextlib import suppress
 from pathlib import Path
 
+from agent.documents.options import ReadingOptions
 from agent.documents.text import read_text
 from agent.engine.secrets import Redactor
 from agent.errors import InputError
@@ -45,7 +46,7 @@ async def edit_text(text: str, name: str) -> str:
         path = Path(folder, name)
         path.write_text(text, encoding="utf-8", errors="backslashreplace")
         await edit_file(path)
-        return read_text(path)
+        return read_text(path, ReadingOptions())
 
 
 async def edit_file(path: Path) -> None:

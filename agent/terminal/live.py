@@ -3,13 +3,13 @@
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from rich.live import Live
 from rich.text import Text
 
 from agent.engine import events as ev
 from agent.engine.state import DONE, Effect, RunState, StepState, Totals
+from agent.run.steps import LearnStep, PlanStep, ReviewStep
 from agent.terminal.app import spent_text
 from agent.terminal.progress import FIRST_LOAD, Progress, call_text
 from agent.terminal.screen import ACCENT, Part, Screen, mark, styled
@@ -20,7 +20,7 @@ FRAME_SECONDS = 0.2  # a local model wants the processor more than the spinner d
 TALLEST = 18
 STREAM_LINES = 3
 STREAM_KEPT = 1500  # characters
-STAGES = {"plan": "planning", "review": "checking the documents", "learn": "remembering"}
+STAGES = {PlanStep: "planning", ReviewStep: "checking the documents", LearnStep: "remembering"}
 
 
 class LiveProgress(Progress):
@@ -102,23 +102,23 @@ class LiveProgress(Progress):
             return
         steps = [step for step in state.steps.values() if step.status != "superseded"]
         running = [step for step in steps if step.status == "running"]
-        ahead = [step for step in steps if step.status in ("pending", "waiting") and step.origin != "system"]
+        work = [step for step in steps if step.origin != "system"]
+        ahead = [step for step in work if step.status in ("pending", "waiting")]
         room = height - 2 - bool(self._download)
         for step in running[:room]:
-            took = _clock(time.time() - self._since.get(step.id, time.time()))
-            yield styled(spinner, (f" {step.id}", "bold"), (f"  {took}  ", "dim"), self._doing(step, state))
-            each = min(STREAM_LINES, room // len(running) - 1)
-            streamed = self._streamed(step, width - 4)[-each:] if each > 0 else []
-            yield from (styled(("  │ ", "dim"), line) for line in streamed)
-        used = sum(1 + STREAM_LINES * bool(self._streams.get(step.id)) for step in running)
-        for step in islice(ahead, max(room - used, 0)):
-            awaited = [name for name in step.depends_on if state.steps[name].status not in DONE]
-            why = "needs an answer" if step.status == "waiting" else f"after {', '.join(awaited)}" if awaited else ""
-            yield styled(mark(step.status), (f" {step.id}  {why}", "dim"))
+            yield styled(spinner, (f" {step.id}", "bold"), (f"  {self._took(step)}  ", "dim"), self._doing(step, state))
+            yield from self._streamed(step, width, min(STREAM_LINES, room // len(running) - 1))
+        streaming = [step for step in running if self._streams.get(step.id)]
+        room_left = room - len(running) - STREAM_LINES * len(streaming)
+        for step in ahead[: max(room_left, 0)]:
+            yield styled(mark(step.status), (f" {step.id}  {_held_by(step, state)}", "dim"))
         if self._download:
             done, total = self._download
             yield styled(_bar(done, total), f" Downloading the model: {done / 1e9:.2f} of {total / 1e9:.2f} GB")
-        yield self._footer(state, [step for step in steps if step.origin != "system"], width)
+        yield self._footer(state, work, width)
+
+    def _took(self, step: StepState) -> str:
+        return _clock(time.time() - self._since.get(step.id, time.time()))
 
     def _doing(self, step: StepState, state: RunState) -> tuple[str, str]:
         last = next(reversed(step.records.values()), None)
@@ -127,11 +127,16 @@ class LiveProgress(Progress):
             return call_text(call), "blue"
         if call and call.kind == "model" and not self._has_replied and (state.model or "").startswith("local"):
             return FIRST_LOAD, "yellow"
-        return STAGES.get(step.type) or one_line(step.stored_spec.get("description", ""), 200), "dim"
+        return STAGES.get(type(step.spec)) or one_line(step.spec.description, 200), "dim"
 
-    def _streamed(self, step: StepState, width: int) -> list[Text]:
+    def _streamed(self, step: StepState, width: int, most: int) -> list[Text]:
+        """The last lines of the reply that is arriving."""
+        if most <= 0:
+            return []
         text = styled((self._streams.get(step.id, ""), "dim"))
-        return [line for line in text.wrap(self.screen.console, max(width, 4), overflow="fold") if line.plain.strip()]
+        wrapped = text.wrap(self.screen.console, max(width - 4, 4), overflow="fold")
+        lines = [line for line in wrapped if line.plain.strip()]
+        return [styled(("  │ ", "dim"), line) for line in lines[-most:]]
 
     def _footer(self, state: RunState, work: list[StepState], width: int) -> Text:
         done = sum(step.status not in ("pending", "running", "waiting") for step in work)
@@ -140,6 +145,13 @@ class LiveProgress(Progress):
         facts += [spent_text(state.usage)] if state.usage.model_calls else []
         bar: list[Part] = [_bar(done, len(work), min(20, width // 6)), " "] if work else []
         return styled(*bar, (" · ".join([*facts, "Ctrl-C pauses"]), "dim"))
+
+
+def _held_by(step: StepState, state: RunState) -> str:
+    if step.status == "waiting":
+        return "needs an answer"
+    awaited = [name for name in step.depends_on if state.steps[name].status not in DONE]
+    return f"after {', '.join(awaited)}" if awaited else ""
 
 
 def _clock(seconds: float) -> str:

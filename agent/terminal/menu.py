@@ -29,14 +29,14 @@ MOST_OFFERED = 9
 
 
 @dataclass(frozen=True)
-class Entry:
+class MenuEntry:
     title: str
     summary: str
     start: Callable[[], Awaitable[int | None]]
     key: str = ""  # a letter in place of a number, so that the other entries keep theirs
 
 
-def keyed(listed: list[Entry]) -> dict[str, Entry]:
+def keyed(listed: list[MenuEntry]) -> dict[str, MenuEntry]:
     numbers = count(1)
     return {entry.key or str(next(numbers)): entry for entry in listed}
 
@@ -55,20 +55,22 @@ def show_banner(app: App) -> None:
             screen.hang("", "/model switches between Claude, Gemini, a server of your own and a local model.")
 
 
-def entries(app: App, cases: dict[str, UseCase]) -> list[Entry]:
+def entries(app: App, cases: dict[str, UseCase]) -> list[MenuEntry]:
     """The built-in entries keep their numbers; saved workflows and the user's own use cases follow them."""
 
-    def entry(name: str) -> Entry:
-        return Entry(cases[name].title, cases[name].summary, partial(_start_use_case, app, name))
+    def entry(name: str) -> MenuEntry:
+        return MenuEntry(cases[name].title, cases[name].summary, partial(_start_use_case, app, name))
 
     listed = [
         *map(entry, USE_CASES),
-        Entry("Custom Task", "Anything else, in your own words", partial(_start_task, app)),
-        Entry("Coding Team", "Change a project's code, with tests and your review", partial(_start_coding, app), "c"),
-        Entry("Resume a run", "Carry on with one that is unfinished", partial(_pick_run, app)),
-        Entry("View decision trace", "What the last run did, and why", partial(slash.run, app, "/trace")),
-        Entry("View memory", "Preferences, lessons and past tasks", partial(slash.run, app, "/memory")),
-        Entry("Quit", "", partial(slash.run, app, "/quit")),
+        MenuEntry("Custom Task", "Anything else, in your own words", partial(_start_task, app)),
+        MenuEntry(
+            "Coding Team", "Change a project's code, with tests and your review", partial(_start_coding, app), "c"
+        ),
+        MenuEntry("Resume a run", "Carry on with one that is unfinished", partial(_pick_run, app)),
+        MenuEntry("View decision trace", "What the last run did, and why", partial(slash.run, app, "/trace")),
+        MenuEntry("View memory", "Preferences, lessons and past tasks", partial(slash.run, app, "/memory")),
+        MenuEntry("Quit", "", partial(slash.run, app, "/quit")),
     ]
     try:
         saved = app.session.workflows.read()
@@ -76,11 +78,11 @@ def entries(app: App, cases: dict[str, UseCase]) -> list[Entry]:
         app.screen.warn(str(error))
         saved = {}
     for path in filter(lambda path: Path(path).is_file(), saved):
-        listed.append(Entry(one_line(saved[path], 28), f"Saved in {path}", partial(_start_saved, app, path)))
+        listed.append(MenuEntry(one_line(saved[path], 28), f"Saved in {path}", partial(_start_saved, app, path)))
     return listed + [entry(name) for name in cases if name not in USE_CASES]
 
 
-def show_entries(app: App, listed: list[Entry], skip: int = 0) -> None:
+def show_entries(app: App, listed: list[MenuEntry], skip: int = 0) -> None:
     shown = list(keyed(listed).items())[skip:]
     widest = max(len(entry.title) for _, entry in shown)
     room = app.screen.console.width - widest - 8
@@ -118,14 +120,14 @@ async def _pick_run(app: App) -> int | None:
 
 async def _start_task(app: App) -> int | None:
     from agent.engine.assignment import Assignment
-    from agent.terminal.commands.coding import start_typed
+    from agent.terminal.coding import start_typed
 
     typed = await Prompt(app.screen, Completions()).read("task", hint="what should be done? @path attaches a file")
     return await start_typed(app, Assignment(*attached(typed))) if typed else None
 
 
 async def _start_coding(app: App) -> int | None:
-    from agent.terminal.commands.coding import from_menu
+    from agent.terminal.coding import from_menu
 
     return await from_menu(app)
 
@@ -165,7 +167,8 @@ async def _start_saved(app: App, path: str) -> int:
     from agent.repeat.periods import period_of, spellings
     from agent.repeat.saving import file_parameter
     from agent.terminal import driving
-    from agent.terminal.commands.running import from_file, load_here, typed
+    from agent.terminal.assignments import from_file, load_here
+    from agent.terminal.given import typed
 
     workflow, screen = load_here(app, path), app.screen
     screen.heading(workflow.name)

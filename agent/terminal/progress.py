@@ -9,6 +9,7 @@ from rich.text import Text
 from agent.engine import events as ev
 from agent.engine.secrets import Redactor
 from agent.engine.state import RunState, StepState, Totals
+from agent.run.steps import LearnStep, ReviewStep, ToolStep
 from agent.terminal.keyboard import set_echo
 from agent.terminal.screen import Screen, mark, styled
 from agent.tracer.decisions import MAIN_ARGUMENTS
@@ -109,12 +110,11 @@ class Progress:
         match event:
             case ev.StepStarted() if event.step not in self._announced:  # it starts again after each answer
                 self._announced.add(event.step)
-                if (step := state.steps[event.step]).type in ("learn", "review"):
+                spec = state.steps[event.step].spec
+                if isinstance(spec, LearnStep | ReviewStep):
                     return None
-                return styled(
-                    mark("running"), f" {event.step}  ", (one_line(step.stored_spec.get("description", "")), "dim")
-                )
-            case ev.EffectStarted(kind="tool") if state.steps[event.step].type != "tool":
+                return styled(mark("running"), f" {event.step}  ", (one_line(spec.description), "dim"))
+            case ev.EffectStarted(kind="tool") if not isinstance(state.steps[event.step].spec, ToolStep):
                 return styled((f"  {event.step}: {call_text(event)}", "dim"))
             case ev.EffectStarted(kind="model") if not self._has_called:
                 self._has_called = True

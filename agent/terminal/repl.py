@@ -15,6 +15,7 @@ from agent.terminal.app import INTERRUPTED, App
 from agent.terminal.attachments import Completions, attached
 from agent.terminal.prompt import CtrlC, Prompt, SavedHistory
 from agent.terminal.screen import ACCENT
+from agent.words import counted
 from use_cases import USE_CASES
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class _Repl:
         history = SavedHistory(app.session.places.storage / "history")
         self._prompt = Prompt(app.screen, Completions(), history, app.status_line)
         self._cases = USE_CASES
-        self._entries: list[menu.Entry] = []
+        self._entries: list[menu.MenuEntry] = []
         self._loading: asyncio.Task[None] | None = None
         self._warming: asyncio.Task[None] | None = None
         self._draft = ""
@@ -117,7 +118,7 @@ class _Repl:
         if self._screen.interactive:
             self._warming = asyncio.create_task(self._warm_up())
 
-    def _announce(self, notices: list[str], added: list[menu.Entry], unfinished: list["RunEntry"]) -> None:
+    def _announce(self, notices: list[str], added: list[menu.MenuEntry], unfinished: list["RunEntry"]) -> None:
         for notice in notices:
             self._screen.warn(notice)
         if added:
@@ -125,7 +126,7 @@ class _Repl:
             self._screen.say()
         if unfinished:
             how = ("/resume ID", ACCENT), " carries on"
-            self._screen.hang("", f"{len(unfinished):,} unfinished run{'s' * (len(unfinished) > 1)}: ", *how)
+            self._screen.hang("", f"{counted(len(unfinished), 'unfinished run')}: ", *how)
             menu.show_unfinished(self._app, unfinished[:MOST_UNFINISHED])
             self._screen.say()
 
@@ -148,6 +149,6 @@ class _Repl:
         except InputError:
             self._draft = message
             raise
-        from agent.terminal.commands.conversation import reply
+        from agent.terminal.conversation import reply
 
         return await reply(self._app, text, inputs)

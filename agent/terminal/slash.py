@@ -5,7 +5,7 @@ import re
 from agent.errors import InputError, nearest
 from agent.terminal.app import App
 from agent.terminal.attachments import split_words
-from agent.terminal.commands.table import COMMANDS
+from agent.terminal.command_table import COMMANDS
 
 SLASH_COMMANDS = {command.name: command for command in COMMANDS if command.in_menu}
 ALIASES = {"exit": "quit", "q": "quit", "?": "help", "": "help", "clear": "new", "menu": "new"}

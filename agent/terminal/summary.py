@@ -1,75 +1,70 @@
-"""How a run stands: its answer, files, flagged figures, cost, and what to type next."""
+"""Draws a run's view: its answer, files, flagged figures, cost, and what to type next."""
 
 from collections import Counter
 from collections.abc import Collection
 
 from agent.engine.secrets import Redactor
-from agent.engine.state import Question, RunState, Totals
 from agent.orchestrator.instance import WorkflowInstance
+from agent.run.card import Card, ChangeBody, Choice
+from agent.run.details import RunKind
+from agent.run.view import Cost, RunView
 from agent.terminal.app import App
-from agent.terminal.change_view import show_review
+from agent.terminal.card_view import redacted
+from agent.terminal.change_view import show_change
 from agent.terminal.screen import ACCENT, Screen, mark
-from agent.tracer.text import count, dollars, duration, one_line
+from agent.tracer.text import dollars, duration, one_line
+from agent.words import counted
 
 MOST_LISTED = 12
 MOST_ANSWER_CHARACTERS = 20_000
 
 
-def usage_text(usage: Totals) -> str:
-    if not usage.model_calls:
+def usage_text(cost: Cost) -> str:
+    if not cost.model_calls:
         return "no model calls"
-    cost = "cost unknown" if usage.cost_usd is None else dollars(usage.cost_usd)
-    return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out · {cost}"
+    amount = "cost unknown" if cost.cost_usd is None else dollars(cost.cost_usd)
+    return f"{cost.input_tokens:,} tokens in, {cost.output_tokens:,} out · {amount}"
 
 
-def show_result(app: App, instance: WorkflowInstance, state: RunState, seen: Collection[str] = ()) -> None:
+def show_result(app: App, instance: WorkflowInstance, seen: Collection[str] = ()) -> None:
     """`seen` are the questions that the person has just had on the screen."""
-    screen = app.screen
+    screen, run = app.screen, instance.view
     if screen.as_json:
         screen.data(Redactor().data(instance.to_json()))
         return
-    if instance.status == "completed":
-        show_answer(screen, instance, state)
-    tally = Counter("reused" if step.reused else step.status for step in instance.steps.values())
-    steps = ", ".join(f"{number:,} {status}" for status, number in tally.items())
-    # An unfinished run may have made calls that never returned.
-    used = f" · {usage_text(instance.usage)}" if instance.usage.model_calls or instance.status == "completed" else ""
-    symbol, colour = mark(instance.status)
-    screen.say()
-    screen.hang(
-        (f"{symbol} ", colour),
-        (instance.status.capitalize(), f"bold {colour}"),
-        (f" · run {instance.instance_id} · {duration(instance.seconds)}{used}", "dim"),
-    )
-    _row(screen, "Steps", [steps] if steps else [])
-    _row(screen, "Errors", [f"{name}: {step.error}" for name, step in instance.steps.items() if step.error], "red")
-    if state.created.kind != "code":
-        _show_files(screen, instance, list(state.files))
-    elif instance.status == "completed" and instance.outputs:
-        _show_files(screen, instance, [])
-        screen.say(("  Undo     ", "dim"), app.command_line("undo", instance.instance_id))
-    _show_figures(screen, instance)
-    _row(screen, "Learnt", [one_line(line, 160) for line in instance.learnt[:2]])
-    for question in instance.questions:
-        _show_open(app, instance.instance_id, question, question.id in seen)
-    if instance.status in ("interrupted", "failed") and "rejected" not in tally and not instance.questions:
-        screen.say(("  Resume   ", "dim"), app.command_line("resume", instance.instance_id))
+    if run.status == "completed":
+        show_answer(screen, run)
+    _show_status(screen, run)
+    _show_steps(screen, run)
+    _show_files(screen, run)
+    if run.may_undo:
+        screen.say(("  Undo     ", "dim"), app.command_line("undo", run.run_id))
+    _show_figures(screen, run)
+    _row(screen, "Learnt", [one_line(line, 160) for line in run.learnt[:2]])
+    for card in run.cards:
+        if card.id not in seen:
+            _show_question(screen, redacted(card))
+        _show_how_to_answer(app, run.run_id, card)
+    if run.may_resume:
+        screen.say(("  Resume   ", "dim"), app.command_line("resume", run.run_id))
 
 
-def show_answer(screen: Screen, instance: WorkflowInstance, state: RunState) -> None:
-    if not (answer := Redactor()(instance.answer).strip()):
+def show_answer(screen: Screen, run: RunView) -> None:
+    if not (answer := Redactor()(run.answer).strip()):
         return
     screen.say()
     if len(answer) > MOST_ANSWER_CHARACTERS and screen.interactive:
-        answer = f"{answer[:MOST_ANSWER_CHARACTERS]}…\n\nThe whole answer is in `show {state.run_id} --json`."
-    if state.created.kind == "graph" or any(step.type == "llm" for step in state.steps.values()):
+        answer = f"{answer[:MOST_ANSWER_CHARACTERS]}…\n\nThe whole answer is in `show {run.run_id} --json`."
+    if run.answer_format == "markdown":
         screen.markdown(answer)
-    else:  # a tool's output is not prose
+    else:
         screen.say(answer)
 
 
 def _first(lines: list[str]) -> list[str]:
-    return lines if len(lines) <= MOST_LISTED + 1 else [*lines[:MOST_LISTED], f"and {len(lines) - MOST_LISTED:,} more"]
+    if len(lines) <= MOST_LISTED + 1:
+        return lines
+    return [*lines[:MOST_LISTED], f"and {len(lines) - MOST_LISTED:,} more"]
 
 
 def _row(screen: Screen, label: str, lines: list[str], style: str = "") -> None:
@@ -77,42 +72,73 @@ def _row(screen: Screen, label: str, lines: list[str], style: str = "") -> None:
         screen.hang((f"  {'' if number else label:<9}", "dim"), (line, style))
 
 
-def _show_files(screen: Screen, instance: WorkflowInstance, names: list[str]) -> None:
-    if screen.rich and len(names) > 1:
-        screen.say(("  Folder   ", "dim"), (str(instance.folder), ACCENT))
-        return _row(screen, "Files", names, ACCENT)
-    for number, path in enumerate(_first(instance.outputs)):
+def _show_status(screen: Screen, run: RunView) -> None:
+    facts = f" · run {run.run_id} · {duration(run.seconds)}"
+    # An unfinished run may have made calls that never returned, so it never says "no model calls".
+    if run.cost.model_calls or run.status == "completed":
+        facts += f" · {usage_text(run.cost)}"
+    symbol, colour = mark(run.status)
+    screen.say()
+    screen.hang((f"{symbol} ", colour), (run.status.capitalize(), f"bold {colour}"), (facts, "dim"))
+
+
+def _show_steps(screen: Screen, run: RunView) -> None:
+    if tally := Counter("reused" if step.reused else step.status for step in run.steps.values()):
+        _row(screen, "Steps", [", ".join(f"{number:,} {status}" for status, number in tally.items())])
+    _row(screen, "Errors", [f"{name}: {error}" for name, error in run.errors.items()], "red")
+
+
+def _show_files(screen: Screen, run: RunView) -> None:
+    is_code = run.kind == RunKind.CODE
+    if is_code and run.status != "completed":  # until then its files are only a working copy
+        return
+    if screen.rich and len(run.files) > 1 and not is_code:
+        screen.say(("  Folder   ", "dim"), (run.folder, ACCENT))
+        _row(screen, "Files", run.files, ACCENT)
+        return
+    for number, path in enumerate(_first(run.outputs)):
         screen.say((f"  {'' if number else 'Files':<9}", "dim"), (path, ACCENT))
 
 
-def _show_figures(screen: Screen, instance: WorkflowInstance) -> None:
-    tally = Counter(figure["status"] for figure in instance.figures)
-    _row(screen, "Figures", [", ".join(f"{number} {status}" for status, number in tally.items())] if tally else [])
+def _show_figures(screen: Screen, run: RunView) -> None:
+    if run.figures:
+        _row(screen, "Figures", [", ".join(f"{number} {status}" for status, number in run.figure_counts.items())])
     flagged: dict[str, list[str]] = {}
-    for figure in instance.figures:
-        if figure["status"] == "unsupported":
-            flagged.setdefault(figure["file"] or "the answer", []).append(one_line(figure["text"], 40))
-    lines = [f"{count(len(texts), 'figure')} in {file}: {', '.join(_first(texts))}" for file, texts in flagged.items()]
+    for figure in run.flagged:
+        flagged.setdefault(figure.file or "the answer", []).append(one_line(figure.text, 40))
+    lines = [
+        f"{counted(len(texts), 'figure')} in {file}: {', '.join(_first(texts))}" for file, texts in flagged.items()
+    ]
     _row(screen, "Flagged", lines, "yellow")
 
 
-def _show_open(app: App, run_id: str, question: Question, is_seen: bool) -> None:
-    screen = app.screen
-    if not is_seen and "changes" in question.data:
-        show_review(screen, Redactor().data(question.data), whole=True)
+def _show_question(screen: Screen, card: Card) -> None:
+    """Under the id that a command answers it by."""
+    if isinstance(card.body, ChangeBody):
+        show_change(screen, card.title, card.body, whole=True)
         screen.say()
-    elif not is_seen:
-        screen.heading(("? ", "yellow"), f"{question.id}", (f" ({question.kind})", "dim"))
-        screen.hang("  ", Redactor()(question.text))
+        return
+    screen.heading(("? ", "yellow"), card.id, (f" ({card.kind})", "dim"))
+    screen.hang("  ", card.text)
+
+
+def _show_how_to_answer(app: App, run_id: str, card: Card) -> None:
+    screen = app.screen
     if app.in_menu and screen.interactive:
-        screen.say(("  Answer   ", "dim"), app.command_line("resume", run_id), (f"  asks '{question.id}' again", "dim"))
+        screen.say(("  Answer   ", "dim"), app.command_line("resume", run_id), (f"  asks '{card.id}' again", "dim"))
         return
     screen.say(("  Answer with one of:", "dim"))
-    for choice in question.choices:
-        named = [f"--{choice}", question.id] if choice in ("approve", "reject") else []
-        words = named or ["--answer", f"{question.id}={choice}"]
-        if question.kind == "input" and choice == "approve":
-            words = ["--text", f"{question.id}=YOUR ANSWER"]
-        elif choice in question.data.get("needs_text", ()):
-            words += ["--text", f"{question.id}=YOUR TEXT"]
-        screen.say("    ", app.command_line("resume", run_id, *words))
+    for choice in card.choices:
+        screen.say("    ", app.command_line("resume", run_id, *_flags(card, choice)))
+
+
+def _flags(card: Card, choice: Choice) -> list[str]:
+    if card.kind == "input" and choice.name == "approve":
+        return ["--text", f"{card.id}=YOUR ANSWER"]
+    if choice.name in ("approve", "reject"):
+        flags = [f"--{choice.name}", card.id]
+    else:
+        flags = ["--answer", f"{card.id}={choice.name}"]
+    if choice.text == "required":
+        flags += ["--text", f"{card.id}=YOUR TEXT"]
+    return flags

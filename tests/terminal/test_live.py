@@ -18,7 +18,7 @@ async def frame(events, prepare=lambda view: None):
 
 
 def running(count):
-    steps = [{"id": f"s{number}", "type": "llm"} for number in range(count)]
+    steps = [{"id": f"s{number}", "type": "llm", "prompt": "p"} for number in range(count)]
     created = ev.RunCreated(format=ev.FORMAT, run_id="r", name="n", kind="workflow", folder="f")
     begun = [created, ev.StepsAdded(steps=steps), ev.DriverStarted(epoch=1, model="local")]
     return begun + [ev.StepStarted(step=step["id"]) for step in steps]

@@ -4,18 +4,20 @@ import random
 
 import pytest
 
-from agent.engine.state import Question
 from agent.errors import InputError
+from agent.run.questions import Clarification, DocumentReview, PlanApproval, ToolPermission
 from agent.terminal.attachments import attached
 from agent.terminal.choices import understand, without
 from agent.terminal.screen import styled
+from tests.terminal.cards import card_for
 
 STEPS = [{"id": "a"}, {"id": "b", "depends_on": ["a"]}, {"id": "c", "depends_on": ["b"]}]
-PLAN = Question("q", "plan", "plan", "", ["approve", "revise", "edit", "reject"], {"workflow": {"steps": STEPS}})
+WORKFLOW = {"steps": [step | {"type": "approval"} for step in STEPS]}
+PLAN = card_for(PlanApproval(workflow=WORKFLOW).ask(""))
 ON_FIGURES = ["approve", "revise", "confirm", "remove", "correct", "reject"]
-REVIEW = Question("q", "review", "review", "", ON_FIGURES, {"documents": ["a.md"], "flagged": []})
-INPUT = Question("q", "input", "s", "", ["approve", "reject"])
-PERMISSION = Question("q", "permission", "s", "", ["approve", "always", "reject"])
+REVIEW = card_for(DocumentReview(documents=["a.md"]).ask("", ON_FIGURES))
+INPUT = card_for(Clarification().ask(""))
+PERMISSION = card_for(ToolPermission(scope="http_request example.com").ask(""))
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,13 @@ from agent.engine.storage import NewerError
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError, StoreError
 from agent.models.base import Request, UserMessage
-from agent.models.choose import KEY_VARIABLES, key_variable
+from agent.models.choose import KEY_VARIABLES, key_variable, open_model
+from agent.models.embedded import weights
 from agent.terminal.app import App
 from agent.terminal.screen import mark, styled
-from agent.tracer.text import count
+from agent.tools import sandbox
+from agent.tracer import otel
+from agent.words import counted
 
 Findings = AsyncIterator[tuple[str, str]]  # "ok", "warning" or "problem", and the words
 MARKS = {"ok": mark("completed"), "warning": ("!", "yellow"), "problem": mark("failed")}
@@ -71,12 +74,8 @@ class _Unwatched:
 
 
 async def _model(app: App, offline: bool) -> Findings:
-    from agent.models.choose import open_model
-
     provider, _, name = (spec := app.session.model).partition(":")
     if provider == "local":
-        from agent.models.embedded import weights
-
         if installed := await in_thread(weights.installed, name or None):
             yield "ok", f"{installed} is downloaded, and runs on this computer"
         else:
@@ -110,7 +109,7 @@ async def _store(app: App) -> Findings:
         except InputError:  # deleted meanwhile
             continue
     where = "the database" if app.session.settings.store else app.session.places.storage
-    yield "ok", f"{count(len(run_ids), 'run')} in {where}"
+    yield "ok", f"{counted(len(run_ids), 'run')} in {where}"
     if damaged:
         yield "warning", f"Damaged: {', '.join(damaged[:10])}. `show RUN` says where."
     if newer:
@@ -129,8 +128,6 @@ async def _memory(app: App) -> Findings:
 
 
 async def _sandbox() -> Findings:
-    from agent.tools import sandbox
-
     status = await in_thread(sandbox.status)
     if status.available:
         yield "ok", status.mechanism
@@ -147,15 +144,13 @@ async def _tools(app: App) -> Findings:
         registry, cases = (await session.services_for()).registry, session.use_cases
     finally:
         session.on_notice = tell
-    servers = count(len(session.sources.mcp_servers), "MCP server")
-    yield "ok", f"{count(len(registry.names()), 'tool')}, {count(len(cases), 'use case')}, {servers} configured"
+    servers = counted(len(session.sources.mcp_servers), "MCP server")
+    yield "ok", f"{counted(len(registry.names()), 'tool')}, {counted(len(cases), 'use case')}, {servers} configured"
     for problem in session.broken:
         yield "problem", problem
 
 
 async def _tracing(app: App) -> Findings:
-    from agent.tracer import otel
-
     if exporter := otel.from_environment():
         exporter.close()
     sent = "Traces are sent to the collector set in the environment" if exporter else "Nothing is sent anywhere"

@@ -40,8 +40,13 @@ async def memory(app: App, arguments: Namespace) -> None:
 
 
 def _told(entry: Entry) -> tuple[str, tuple[str, str]]:
-    notes = [entry.origin] * (entry.origin != "user") + [EVERYWHERE] * (entry.scope == EVERYWHERE)
-    notes += ["retired"] * entry.retired
+    notes: list[str] = []
+    if entry.origin != "user":
+        notes.append(entry.origin)
+    if entry.scope == EVERYWHERE:
+        notes.append(EVERYWHERE)
+    if entry.retired:
+        notes.append("retired")
     return one_line(entry.text, 300), (f" ({', '.join(notes)})" if notes else "", "dim")
 
 

@@ -8,12 +8,22 @@ import { NotFound, Problem, Unreachable, WrongToken } from "./problem";
 const PATIENCE_MS = 30_000;
 const LONGEST_PAUSE_MS = 10_000;
 
+export interface CardChoice {
+  name: string;
+  label: string;
+  text: "none" | "optional" | "required";
+  text_label: string;
+  tone: "plain" | "primary" | "danger";
+}
+
+/** The panel shows any body but a change as the question's text. */
+export type CardBody = ({ type: "change" } & Review) | { type: "text" | "plan" | "documents"; is_exact?: boolean };
+
 export interface Question {
   id: string;
   kind: string;
   text: string;
-  choices: string[];
-  data?: Partial<Review> & { needs_text?: string[] };
+  card: { title: string; body: CardBody; choices: CardChoice[] };
 }
 
 export interface Run {
@@ -25,8 +35,9 @@ export interface Run {
   steps: Record<string, { status: string; error: string | null }>;
   questions: Question[];
   notices: string[];
-  /** Why the server leaves an interrupted run alone. It is also among the notices. */
-  waits_for?: string | null;
+  review: "none" | "waiting" | "revising" | "rejected" | "approved" | "applied" | "undone";
+  may_resume: boolean;
+  may_undo: boolean;
 }
 
 export interface RunEntry {
@@ -37,18 +48,17 @@ export interface RunEntry {
 }
 
 /** The fields that the extension reads. Which are there depends on `type`. */
-export interface RunEvent extends Partial<Question> {
+export interface RunEvent {
   seq: number;
   type: string;
   step?: string;
   steps?: { id: string; type: string; description?: string }[];
   supersedes?: string[];
+  kind?: string;
   status?: string;
   name?: string;
   request?: Record<string, unknown> | null;
-  choice?: string;
   question?: string;
-  output?: { refused?: unknown } | null;
 }
 
 /** The address in a setting, checked so that no token is kept there or crosses a network unencrypted. */

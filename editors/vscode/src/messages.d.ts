@@ -3,6 +3,7 @@
 export interface Choice {
   id: string;
   label: string;
+  isPrimary?: boolean;
   /** The prompt for the words that this choice needs. */
   words?: string;
 }
@@ -37,6 +38,8 @@ export interface Card {
   id: string;
   title: string;
   text: string;
+  /** The text is a command or an address. */
+  isExact?: boolean;
   review?: Review;
   choices: Choice[];
 }

@@ -1,68 +1,50 @@
-/** A run and its questions, in the words that the panel shows. */
+/** Lays a run out for the panel. The server words its questions and says how it stands. */
 
-import type { Question, Run } from "./client";
-import type { Card, Choice, Review, RunView } from "./messages";
+import type { CardChoice, Question, Run } from "./client";
+import type { Card, Choice, RunView } from "./messages";
 import type { Progress } from "./progress";
 
 const ENDINGS: Record<string, string> = { completed: "Finished", failed: "Failed", cancelled: "Cancelled" };
-const VERDICTS: Record<string, string> = { applied: "Applied", undone: "Undone", reject: "Rejected" };
-const TITLES: Record<string, string> = {
-  input: "Question",
-  limit: "Limit reached",
-  unknown_outcome: "Unknown outcome",
-};
-const LABELS: Record<string, Record<string, string>> = {
-  permission: { approve: "Allow once", reject: "Deny" },
-  unknown_outcome: { approve: "Do it again", done: "It happened, go on", reject: "Stop this step" },
-  limit: { approve: "Raise it", reject: "Stop here" },
-  input: { approve: "Answer", reject: "Go on with an assumption" },
-};
+const VERDICTS: Record<string, string> = { applied: "Applied", undone: "Undone", rejected: "Rejected" };
 
 export function present(run: Run, progress: Progress): RunView {
   const ended = run.status in ENDINGS;
-  const { verdict = "" } = progress;
-  const [applied, rejected] = [verdict === "applied", verdict === "reject"];
   const cards = ended ? [] : run.questions.map((question) => card(run.run_id, question));
   const errors = Object.values(run.steps).flatMap(({ error }) => error ?? []);
   const failure = run.status === "failed" ? [...new Set(errors)].join("\n") : "";
-  const paused = run.status === "interrupted";
-  const going = cards.length ? "Waiting for you" : paused ? "Interrupted" : "Working";
-  // A resume in this folder's terminal would send a run that waits for other settings to this folder's model.
-  const mayResume = paused && !run.waits_for;
-  const resume = mayResume ? [`If it does not go on by itself, run: journeyman resume ${run.run_id}`] : [];
+  const notices = run.notices.filter((notice) => !failure.includes(notice));
+  if (run.may_resume && !ended) notices.push(`If it does not go on by itself, run: journeyman resume ${run.run_id}`);
   return {
     task: run.task || run.name,
-    status: VERDICTS[verdict] ?? ENDINGS[run.status] ?? going,
+    status: status(run),
     ended,
-    mayCancel: !ended && !applied && verdict !== "approve", // too late to promise that nothing is applied
+    // After an approval it is too late to promise that nothing is applied.
+    mayCancel: !ended && run.review !== "approved" && run.review !== "applied",
     steps: progress.steps.filter(({ status }) => !ended || !["pending", "running", "waiting"].includes(status)),
     cards,
-    outcome: rejected ? "Your files were not changed." : run.answer || failure,
-    notices: [...run.notices.filter((notice) => !failure.includes(notice)), ...resume],
+    outcome: run.review === "rejected" ? "Your files were not changed." : run.answer || failure,
+    notices,
     // The id goes into a notification and, by the clipboard, into a shell.
-    undo: applied && /^\w[\w-]*$/.test(run.run_id) ? `journeyman undo ${run.run_id}` : undefined,
+    undo: run.may_undo && /^\w[\w-]*$/.test(run.run_id) ? `journeyman undo ${run.run_id}` : undefined,
   };
 }
 
-function card(run: string, question: Question): Card {
-  const { id, kind, text } = question;
-  // The server takes "always" for "once": lasting permissions are its operator's to give.
-  const choices = question.choices.filter((choice) => choice !== "always").map((choice) => offer(question, choice));
-  if (kind === "limit") choices.splice(1, 0, { id: "approve", label: "Set a limit", words: "The new limit" });
-  return { run, id, title: TITLES[kind] ?? capital(kind), text, review: review(question), choices };
+function status(run: Run): string {
+  const settled = VERDICTS[run.review] ?? ENDINGS[run.status];
+  if (settled) return settled;
+  if (run.questions.length) return "Waiting for you";
+  return run.status === "interrupted" ? "Interrupted" : "Working";
 }
 
-function offer({ kind, data }: Question, id: string): Choice {
-  if (id === "revise") return { id, label: "Request changes", words: "What should change?" };
-  const needsWords = data?.needs_text?.includes(id) || (kind === "input" && id === "approve");
-  return { id, label: LABELS[kind]?.[id] ?? capital(id), words: needsWords ? "Your answer" : undefined };
+function card(run: string, { id, kind, text, card: { title, body, choices } }: Question): Card {
+  const drawn = { run, id, title, text, choices: choices.flatMap((choice) => buttons(kind, choice)) };
+  return body.type === "change" ? { ...drawn, review: body } : { ...drawn, isExact: body.is_exact };
 }
 
-function review({ data }: Question): Review | undefined {
-  const { summary = "", plan = [], changes, checks = [], warnings = [] } = data ?? {};
-  return changes && { summary, plan, changes, checks, warnings };
-}
-
-function capital(word: string): string {
-  return word.charAt(0).toUpperCase() + word.slice(1).replaceAll("_", " ");
+/** A button sends at once or asks for words. Of all optional words, only a limit is worth a second button. */
+function buttons(kind: string, { name, label, text, text_label, tone }: CardChoice): Choice[] {
+  const button = { id: name, label, isPrimary: tone === "primary" };
+  if (text === "required") return [{ ...button, words: text_label }];
+  if (text === "optional" && kind === "limit") return [button, { id: name, label: text_label, words: text_label }];
+  return [button];
 }

@@ -1,4 +1,4 @@
-/** A fold over a run's events: its steps, what each is doing, and which change was approved. */
+/** A fold over a run's events: its steps, and what each is doing. */
 
 import type { RunEvent } from "./client";
 import type { StepLine } from "./messages";
@@ -14,10 +14,6 @@ const STATUS_AFTER: Record<string, string> = {
 
 export class Progress {
   private readonly lines = new Map<string, StepLine>();
-  private review?: RunEvent;
-  private readonly undos = new Set<string | undefined>();
-  /** The answer to the latest review of code, then "applied" once its step has finished, and "undone". */
-  verdict?: string;
 
   get steps(): StepLine[] {
     return [...this.lines.values()].filter(({ status }) => status !== "skipped");
@@ -32,18 +28,9 @@ export class Progress {
     if (event.type === "steps_added") {
       for (const id of event.supersedes ?? []) this.lines.delete(id);
       for (const { id, type, description } of event.steps ?? []) {
-        if (type === "undo") this.undos.add(id);
         if (type !== "learn") this.lines.set(id, { label: description || id, status: "pending", activity: "" });
       }
     }
-    if (event.type === "question_asked" && event.data?.changes) {
-      this.review = event;
-      this.verdict = undefined;
-    }
-    if (event.type === "question_answered" && event.id === this.review?.id) this.verdict = event.choice;
-    if (status !== "completed") return;
-    if (this.verdict === "approve" && event.step === this.review?.step) this.verdict = "applied";
-    if (this.undos.has(event.step) && !event.output?.refused) this.verdict = "undone";
   }
 }
 

@@ -1,22 +1,23 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { Question, Run, RunEvent } from "../src/client";
+import type { CardBody, CardChoice, Run, RunEvent } from "../src/client";
 import { present } from "../src/present";
 import { Progress } from "../src/progress";
 
 function shown(run: Partial<Run>, ...events: Omit<RunEvent, "seq">[]) {
   const progress = new Progress();
   events.forEach((event, seq) => progress.add({ ...event, seq }));
-  return present(
-    { run_id: "r1", status: "running", name: "", task: "", answer: "", steps: {}, questions: [], notices: [], ...run },
-    progress,
-  );
+  const blank = { run_id: "r1", status: "running", name: "", task: "", answer: "", steps: {}, questions: [] };
+  return present({ ...blank, notices: [], review: "none", may_resume: false, may_undo: false, ...run }, progress);
 }
 
-const reviewed = (id: string, choice: string) => [
-  { type: "question_asked", id, step: id, data: { changes: [] } },
-  { type: "question_answered", id, choice },
-];
+function choice(name: string, label: string, more: Partial<CardChoice> = {}): CardChoice {
+  return { name, label, text: "none", text_label: "", tone: "plain", ...more };
+}
+
+function asked(kind: string, choices: CardChoice[], body: CardBody = { type: "text" }) {
+  return shown({ questions: [{ id: "q", kind, text: "", card: { title: "Any title", body, choices } }] }).cards[0];
+}
 
 test("steps show what they are doing, and superseded ones go", () => {
   const steps = [
@@ -39,52 +40,56 @@ test("steps show what they are doing, and superseded ones go", () => {
 });
 
 test("undo is offered only once an approved change has been applied", () => {
-  const approved = [...reviewed("q1", "revise"), ...reviewed("q2", "approve"), { type: "step_completed", step: "q2" }];
-  assert.equal(shown({ status: "completed" }, ...approved).undo, "journeyman undo r1");
-  assert.equal(shown({ status: "cancelled" }, ...approved).undo, "journeyman undo r1");
-  const applying = shown({}, ...reviewed("q", "approve"));
+  const applied = { review: "applied", may_undo: true } as const;
+  assert.equal(shown({ status: "completed", ...applied }).undo, "journeyman undo r1");
+  assert.equal(shown({ status: "cancelled", ...applied }).undo, "journeyman undo r1");
+  const applying = shown({ review: "approved" });
   assert.deepEqual([applying.undo, applying.mayCancel], [undefined, false]);
-  assert.equal(shown({ status: "completed", run_id: "[x](command:y)" }, ...approved).undo, undefined);
-  const undo = [...approved, { type: "steps_added", steps: [{ id: "u", type: "undo" }] }];
-  const after = (output: object) =>
-    shown({ status: "completed" }, ...undo, { type: "step_completed", step: "u", output });
+  assert.equal(shown({ status: "completed", run_id: "[x](command:y)", ...applied }).undo, undefined);
+  const undone = shown({ status: "completed", review: "undone" });
   assert.deepEqual(
-    [after({}).status, after({}).undo, after({ refused: true }).status],
+    [undone.status, undone.undo, shown({ status: "completed", ...applied }).status],
     ["Undone", undefined, "Applied"],
   );
-  const permitted = [
-    { type: "question_asked", id: "p" },
-    { type: "question_answered", id: "p", choice: "approve" },
-  ];
-  assert.equal(shown({ status: "completed" }, ...permitted).undo, undefined);
+  assert.equal(shown({ status: "completed" }).undo, undefined);
 });
 
 test("a rejection is not shown as a failure, and a failure gives its cause", () => {
   const failed = { status: "failed", steps: { a: { status: "failed", error: "No key." } } };
-  assert.equal(shown(failed, ...reviewed("q", "reject")).status, "Rejected");
+  assert.equal(shown({ ...failed, review: "rejected" }).status, "Rejected");
   assert.deepEqual([shown(failed).status, shown(failed).outcome], ["Failed", "No key."]);
 });
 
-test("each kind of question offers its choices, and asks for words where they are needed", () => {
-  const offers = (kind: string, choices: string[], data?: Question["data"]) =>
-    shown({ questions: [{ id: "q", kind, text: "", choices, data }] }).cards[0]?.choices.map(
-      ({ id, label, words }) => `${id}: ${label}${words ? "…" : ""}`,
-    );
-  assert.deepEqual(offers("review", ["approve", "revise"]), ["approve: Approve", "revise: Request changes…"]);
-  assert.deepEqual(offers("permission", ["approve", "always", "reject"]), ["approve: Allow once", "reject: Deny"]);
-  assert.deepEqual(offers("input", ["approve"]), ["approve: Answer…"]);
-  assert.deepEqual(offers("limit", ["approve", "reject"]), [
+test("a question offers its card's choices, and asks for words where they are needed", () => {
+  const offers = (kind: string, ...choices: CardChoice[]) =>
+    asked(kind, choices)?.choices.map(({ id, label, words }) => `${id}: ${label}${words ? "…" : ""}`);
+  const revise = choice("revise", "Request changes", { text: "required", text_label: "What should change?" });
+  const reject = choice("reject", "Reject", { text: "optional", text_label: "Comment" });
+  assert.deepEqual(offers("review", choice("approve", "Approve"), revise, reject), [
+    "approve: Approve",
+    "revise: Request changes…",
+    "reject: Reject",
+  ]);
+  const raise = choice("approve", "Raise it", { text: "optional", text_label: "Another limit" });
+  assert.deepEqual(offers("limit", raise, choice("reject", "Stop here")), [
     "approve: Raise it",
-    "approve: Set a limit…",
+    "approve: Another limit…",
     "reject: Stop here",
   ]);
-  assert.deepEqual(offers("new", ["go_on", "fix"], { needs_text: ["fix"] }), ["go_on: Go on", "fix: Fix…"]);
+  assert.deepEqual(offers("new", choice("go_on", "Any label")), ["go_on: Any label"]);
+});
+
+test("a card's title and body are drawn as the server gives them", () => {
+  const command = asked("permission", [], { type: "text", is_exact: true });
+  assert.deepEqual([command?.title, command?.isExact, command?.review], ["Any title", true, undefined]);
+  const change = asked("review", [], { type: "change", summary: "S", plan: [], changes: [], checks: [], warnings: [] });
+  assert.equal(change?.review?.summary, "S");
 });
 
 test("a run that waits for other settings says so, and suggests no resume here", () => {
   const why = "It waits for a server or worker that is started in /work/client.";
-  assert.deepEqual(shown({ status: "interrupted", waits_for: why, notices: [why] }).notices, [why]);
-  assert.match(shown({ status: "interrupted" }).notices[0], /journeyman resume r1/);
+  assert.deepEqual(shown({ status: "interrupted", notices: [why] }).notices, [why]);
+  assert.match(shown({ status: "interrupted", may_resume: true }).notices[0] ?? "", /journeyman resume r1/);
 });
 
 test("a step that starts again, and events of a later release, leave its line as it was", () => {

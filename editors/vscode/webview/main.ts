@@ -150,8 +150,8 @@ function answers(card: Card): HTMLElement {
     box.focus();
   };
   const offer = () => {
-    const buttons = card.choices.map((choice, index) =>
-      button(choice.label, index ? "" : "primary", () => (choice.words ? ask(choice) : send(choice.id))),
+    const buttons = card.choices.map((choice) =>
+      button(choice.label, choice.isPrimary ? "primary" : "", () => (choice.words ? ask(choice) : send(choice.id))),
     );
     fill(area, [h("div", "row", ...buttons)]);
   };
@@ -160,9 +160,7 @@ function answers(card: Card): HTMLElement {
 }
 
 function question(card: Card): HTMLElement {
-  const body = card.review
-    ? reviewParts(card, card.review)
-    : [h(card.title === "Permission" ? "pre" : "p", "", card.text)];
+  const body = card.review ? reviewParts(card, card.review) : [h(card.isExact ? "pre" : "p", "", card.text)];
   return h("section", "", h("h2", "", card.title), ...body, answers(card));
 }
 

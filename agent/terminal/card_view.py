@@ -1,0 +1,83 @@
+"""Draws a card: its title, its body, and the keys that answer it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent.engine.secrets import Redactor
+from agent.run.card import Card, ChangeBody, DocumentsBody, PlanBody, TextBody
+from agent.run.stored import from_json, to_json
+from agent.terminal import choices
+from agent.terminal.change_view import DIFF_STYLES, show_change
+from agent.terminal.plan_tree import show_tree
+from agent.terminal.screen import ACCENT, Screen, literal, styled
+
+FREE_TEXT_HINTS = {"revise": "or say what to change", "approve": "or type your answer"}
+NUMBERED = re.compile(r"\s+\d+\. ")
+MOST_HIGHLIGHTED = 40
+
+
+def redacted(card: Card) -> Card:
+    """The journal hides only the keys that were set when it was written."""
+    redact = Redactor()
+    body = from_json(type(card.body), redact.data(to_json(card.body)))
+    return replace(card, text=redact(card.text), body=body)
+
+
+def show_card(screen: Screen, card: Card) -> None:
+    card = redacted(card)
+    match body := card.body:
+        case PlanBody():
+            _show_plan(screen, card.title, body)
+        case ChangeBody():
+            show_change(screen, card.title, body, whole=False)
+        case DocumentsBody():
+            _show_title(screen, card)
+            _show_text(screen, card.text, flagged=[figure.text for figure in body.flagged[:MOST_HIGHLIGHTED]])
+        case TextBody():
+            _show_title(screen, card)
+            _show_text(screen, card.text, is_exact=body.is_exact, is_diff=bool(body.diff))
+            if body.always_allows is not None:
+                screen.hang("  ", (f"Always would allow: {body.always_allows}", "dim"))
+
+
+def _show_title(screen: Screen, card: Card) -> None:
+    asked_by = f"  {card.asked_by}" if card.asked_by else ""
+    screen.heading(("? ", "yellow"), card.title, (asked_by, "dim"))
+
+
+def _show_text(
+    screen: Screen, text: str, *, is_exact: bool = False, is_diff: bool = False, flagged: Sequence[str] = ()
+) -> None:
+    highlighted = [literal(figure) for figure in flagged]
+    for line in text.split("\n"):
+        style = DIFF_STYLES.get(line[:1], "") if is_diff else ""
+        shown = styled((line, style))
+        if highlighted and NUMBERED.match(line):
+            shown.highlight_words(highlighted, "yellow")
+        if is_exact or " /" in line:  # a command or a path stays whole, to be copied
+            screen.say("  ", shown)
+        else:
+            indent = min(len(line) - len(line.lstrip()), 8)
+            screen.hang("  ", shown, under=" " * (2 + indent * 2))
+
+
+def _show_plan(screen: Screen, title: str, plan: PlanBody) -> None:
+    screen.heading((f"{title}  ", f"bold {ACCENT}"), plan.goal)
+    show_tree(screen, plan.steps)
+    for note in plan.notes:
+        screen.hang(("! ", "yellow"), note)
+    if plan.problem is not None:
+        screen.say()
+        screen.hang(("✗ ", "red"), ("Your edit was not used. ", "bold red"), plan.problem)
+        screen.hang("  ", ("It is kept: e opens it again. The plan above is unchanged.", "dim"))
+
+
+def show_offers(screen: Screen, card: Card) -> None:
+    parts = [styled((offer.key, f"bold {ACCENT}"), f" {offer.label}".rstrip()) for offer in choices.offers(card)]
+    if card.kind == "limit":
+        parts.append(styled(("or type a new limit", "dim")))
+    elif free := choices.free_choice(card):
+        parts.append(styled((FREE_TEXT_HINTS[free], "dim")))
+    screen.say()
+    screen.flow(parts)

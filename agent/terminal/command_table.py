@@ -1,0 +1,176 @@
+"""Every command, declared once. Dispatch, help and completion all come from this table, which loads no command."""
+
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from agent.errors import InputError, nearest
+from agent.wiring.settings import SERVICE_OPTIONS
+
+if TYPE_CHECKING:
+    from agent.terminal.app import App
+
+Argument = tuple[str, dict[str, Any]]
+
+
+class Parser(ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        if message.startswith("unrecognized arguments: "):
+            word = message.split()[2].partition("=")[0]
+            if word in ("--input", "--set", "--context") and self.prog.endswith("resume"):
+                raise InputError(f"A run keeps what it began with. To change that: rerun RUN {word} ...")
+            close = nearest(word, self._option_string_actions) if word.startswith("-") else ""
+            message += "." + (close if "mean" in close else "" if close else " Put text with spaces in quotes.")
+        raise InputError(
+            f"{message[0].upper()}{message[1:]}{'' if message[-1] in '.?' else '.'} See: {self.prog} --help"
+        )
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    summary: str
+    home: str  # MODULE:FUNCTION in `commands/`
+    arguments: tuple[Argument, ...] = ()
+    in_shell: bool = True
+    in_menu: bool = True
+    drives: bool = False  # it starts or resumes a run
+    takes_words: bool = False  # at the prompt, the rest of the line is prose, with no quoting
+    serves: tuple[str, ...] = ()  # it is part of the service, and its help shows these of the service's settings
+
+    def parser(self, prog: str) -> Parser:
+        parser = Parser(prog=prog, description=f"{self.summary}.")
+        for name, options in self.arguments:
+            parser.add_argument(name, **options)
+        return parser
+
+    async def run(self, app: "App", arguments: Namespace) -> int | None:
+        module, _, function = self.home.partition(":")
+        status: int | None = await getattr(import_module(f"{__package__}.commands.{module}"), function)(app, arguments)
+        return status
+
+
+def _value(name: str, metavar: str, help: str, **options: Any) -> Argument:
+    return name, {"metavar": metavar, "help": help, **options}
+
+
+def _many(name: str, metavar: str, help: str) -> Argument:
+    return _value(name, metavar, f"{help}; may be repeated", action="append", default=[])
+
+
+def _switch(name: str, help: str) -> Argument:
+    return name, {"action": "store_true", "help": help}
+
+
+NAMED_RUN = _value("run", "RUN", "a run's id, the start of it, or 'last'")
+RUN = _value("run", "RUN", "a run's id, the start of it, or 'last' (the default)", nargs="?")
+RUN_OPTION = _value("--run", "RUN", "the run to look in (default: the last)")
+GIVEN = (
+    _many("--input", "[NAME=]PATH", "a file or folder to work from"),
+    _value("--context", "TEXT", "background for the work"),
+    _many("--set", "KEY=VALUE", "a parameter"),
+)
+START = (
+    _value("task", "TASK", "what to do, in words; - reads it from standard input", nargs="?"),
+    _value("--use-case", "NAME", "saas-launch, investor-update, code-review or one of your own"),
+    _switch("--sample", "run the use case on its sample data"),
+    _value("--workflow", "FILE", "a workflow in YAML or JSON"),
+    *GIVEN,
+)
+CODE = (
+    _value("task", "TASK", "the change to make, in words; - reads it from standard input"),
+    _value("--project", "DIR", "the project's folder (default: the current one)", default="."),
+    _value("--test", "COMMAND", "the command that runs the tests (default: the project's own)"),
+)
+RESUME = (
+    RUN,
+    _many("--answer", "ID=CHOICE", "answer an open question"),
+    _many("--text", "ID=TEXT", "the words that go with an answer"),
+    _many("--approve", "ID", "short for --answer ID=approve"),
+    _many("--reject", "ID", "short for --answer ID=reject"),
+    _value("--workflow", "FILE", "go on with this changed definition"),
+)
+FORK = (
+    NAMED_RUN,
+    _value("--at", "STEP", "the first step to do again", required=True),
+    _value("--instruction", "TEXT", "what that step should do differently"),
+)
+EXPORT = (
+    RUN,
+    _value("--to", "DIR", "the folder to write in"),
+    _many("--format", "md|html|docx", "a format to write (default: all)"),
+)
+MEMORY = (
+    _value("action", "ACTION", "list (the default), add TEXT, search TEXT or forget ID", nargs="?", default="list"),
+    _value("words", "TEXT", "the text or the id", nargs="*"),
+    _switch("--everywhere", "with add: apply it in every workspace"),
+    _value("--project", "DIR", "the coding team's memory of that folder, in place of the workspace's"),
+)
+PERMISSIONS = (
+    _value("action", "ACTION", "list (the default) or revoke", nargs="?", default="list"),
+    _value("words", "WHICH", "its number, its text, or 'all'", nargs="*"),
+)
+AT = _value("--at", "STEP", "as it stood when that step ended")
+TRACE = (RUN, _switch("--all", "every run"), _switch("--full", "with each decision's inputs and outputs in full"))
+HTML = _value("--html", "FILE", "write one page with the graph, a timeline and the decisions", nargs="?", const="")
+TARGET = _value("words", "STEP|FIGURE|FILE", "what to explain", nargs="+")
+DOCUMENT = _value("document", "DOCUMENT", "a Markdown or text file")
+FILE = _value("file", "FILE", "the workflow file to write, .yaml or .json")
+FORCE = _switch("--force", "replace the file if it exists")
+MODEL = _value("model", "MODEL", "the model to use from now on", nargs="?")
+WORDS = _value("words", "TEXT", "a preference or a fact", nargs="+")
+REVOKE = _switch("--revoke", "stop trusting it")
+OFFLINE = _switch("--offline", "make no call to the model")
+WORKERS = _value("--workers", "N", "how many workers to start (2)", type=int, default=2)
+SERVICE = tuple(option.name for option in SERVICE_OPTIONS)
+
+COMMANDS = (
+    Command("run", "Do a task, a use case or a workflow", "run:run", START, drives=True),
+    Command("code", "Have the coding team make a change, for you to review", "code:code", CODE, drives=True),
+    Command("resume", "Carry on with a run, and answer its questions", "resume:resume", RESUME, drives=True),
+    Command("rerun", "Do a run again, redoing only what changed", "rerun:rerun", (RUN, *GIVEN), drives=True),
+    Command("fork", "Branch from a step of a run", "fork:fork", FORK, drives=True),
+    Command("undo", "Take back the change that a coding run applied", "undo:undo", (RUN,), drives=True),
+    Command("runs", "List the runs", "runs:list_runs", (_switch("--all", "not only the latest 20"),)),
+    Command("show", "Show a run's steps, result and open questions", "show:show", (RUN, AT)),
+    Command("plan", "Show a run's plan as a tree", "plan:plan", (RUN,)),
+    Command("trace", "Show each decision, with its reason", "trace:trace", TRACE),
+    Command("why", "Explain a step, a figure or a file", "trace:why", (TARGET, RUN_OPTION), takes_words=True),
+    Command("report", "Show the time, tokens and cost of each call", "report:report", (RUN, HTML)),
+    Command("cost", "Show what the run and this session have cost", "report:cost", (RUN,), in_shell=False),
+    Command("outputs", "List a run's files", "outputs:outputs", (RUN,)),
+    Command("export", "Write clean copies to send, and an evidence page", "export:export", EXPORT),
+    Command("check", "Check a document's figures against a run", "check:check", (DOCUMENT, RUN_OPTION)),
+    Command("save", "Save a run as a workflow file", "save:save", (NAMED_RUN, FILE, FORCE)),
+    Command("delete", "Delete a run's record, and keep its files", "delete:delete", (NAMED_RUN,)),
+    Command("memory", "List, add, search or forget memories", "memory:memory", MEMORY, takes_words=True),
+    Command("remember", "Keep a preference or a fact", "memory:remember", (WORDS,), in_shell=False, takes_words=True),
+    Command("permissions", "List or revoke what is always allowed", "permissions:permissions", PERMISSIONS),
+    Command("tools", "List the tools", "tools:tools"),
+    Command("model", "Show or change the model", "model:model", (MODEL,), in_shell=False),
+    Command("trust", "Let this folder's .env and config apply in full", "trust:trust", (REVOKE,), in_menu=False),
+    Command("doctor", "Check the keys, the model, the store and the sandbox", "doctor:doctor", (OFFLINE,)),
+    Command("serve", "Serve the HTTP API and the review page", "serve:serve", in_menu=False, serves=SERVICE),
+    Command(
+        "worker",
+        "Drive the runs that servers queue on Temporal",
+        "cluster:worker",
+        in_menu=False,
+        serves=("temporal", "concurrency"),
+    ),
+    Command(
+        "cluster",
+        "Try a server and workers on this machine",
+        "cluster:cluster",
+        (WORKERS,),
+        in_menu=False,
+        serves=("port", "project"),
+    ),
+    Command("new", "Start a new conversation, and show the menu", "help:new", in_shell=False),
+    Command("help", "List the commands and keys", "help:help_", in_shell=False),
+    Command("quit", "Leave; unfinished runs can be resumed", "help:quit_", in_shell=False),
+)

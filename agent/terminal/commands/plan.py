@@ -1,0 +1,37 @@
+"""The `plan` command."""
+
+from argparse import Namespace
+
+from agent.engine import scheduler
+from agent.engine.state import RunState, StepState
+from agent.orchestrator.cards import planned_steps
+from agent.run.details import RunKind
+from agent.run.questions import PlanApproval, topic_of
+from agent.terminal.app import App
+from agent.terminal.plan_tree import show_tree
+from agent.tracer.text import one_line
+
+
+async def plan(app: App, arguments: Namespace) -> None:
+    state, screen = await app.state(arguments.run), app.screen
+    statuses = scheduler.statuses(state)
+    specs = [step.spec for step in _planned(state)]
+    topics = map(topic_of, state.open_questions.values())
+    proposed = [spec for topic in topics if isinstance(topic, PlanApproval) for spec in topic.steps]
+    listed = [step.stored_spec | {"status": statuses[step.id]} for step in _planned(state)]
+    screen.data(listed + [spec.stored() for spec in proposed])
+
+    screen.hang("", (one_line(state.created.task or state.created.name, 400), "bold"))
+    show_tree(screen, planned_steps(specs, definitions={}), statuses)
+    if proposed:
+        screen.heading("Waiting for approval")
+        show_tree(screen, planned_steps(proposed, definitions={}))
+    elif not specs:
+        screen.say("The run has no plan yet.")
+
+
+def _planned(state: RunState) -> list[StepState]:
+    steps = state.steps.values()
+    if state.created.kind == RunKind.CODE:  # its plan is the steps that Context gave out
+        return [step for step in steps if step.parent]
+    return [step for step in steps if step.origin != "system" and step.status != "superseded" and not step.parent]

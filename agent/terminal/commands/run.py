@@ -1,0 +1,26 @@
+"""The `run` command."""
+
+from argparse import Namespace
+
+from agent.engine.assignment import Assignment
+from agent.errors import InputError
+from agent.terminal import driving
+from agent.terminal.app import App
+from agent.terminal.assignments import from_file, from_use_case
+from agent.terminal.coding import start_typed
+from agent.terminal.given import parameters_given, task_text
+
+
+async def run(app: App, arguments: Namespace) -> int:
+    if sum(given is not None for given in (arguments.task, arguments.use_case, arguments.workflow)) != 1:
+        raise InputError('Give one of: a "TASK" in quotes, --use-case NAME, or --workflow FILE.')
+    if arguments.sample and not arguments.use_case:
+        raise InputError("--sample goes with --use-case NAME.")
+    inputs, parameters = arguments.input, parameters_given(arguments)
+    if arguments.use_case is not None:
+        assignment = from_use_case(app, arguments.use_case, inputs, parameters, arguments.sample)
+    elif arguments.workflow is not None:
+        assignment = await from_file(app, arguments.workflow, inputs, parameters)
+    else:
+        return await start_typed(app, Assignment(task_text(app, arguments.task), inputs, parameters))
+    return await driving.start(app, assignment)
