@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from agent.coding.context.wording import is_code_change
 from agent.coding.start import coding_assignment
-from agent.coding.wording import is_code_change
 from agent.engine.assignment import Assignment
 from agent.engine.state import RunState
 from agent.terminal import driving

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agent.coding.wording import is_code_change
+from agent.coding.context.wording import is_code_change
 from agent.engine.assignment import Assignment
 from agent.engine.state import RunState
 from agent.orchestrator.follow_up import classify, follow_up
