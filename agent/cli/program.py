@@ -13,8 +13,8 @@ from agent.terminal.app import App, exit_status
 from agent.terminal.commands.table import Command
 from agent.terminal.screen import Screen
 from agent.tracer import logs
+from agent.wiring.precedence import load_settings
 from agent.wiring.session import Session
-from agent.wiring.settings import load_settings
 from agent.wiring.sources import read_sources
 
 

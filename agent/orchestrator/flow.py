@@ -1,44 +1,62 @@
-"""What comes next whenever nothing can run: plan, replan, review, learn.
+"""The stages of a run: plan, execute, plan again, review, remember.
 
-This is a pure function of the run's state, so a crash between two stages loses nothing.
+The driver executes every step that can run. When none can, it asks `next_stage` for one more, which is a step like any
+other. That is a pure function of the run's state, so a crash between two stages loses nothing.
 """
 
 from agent.engine import events as ev
 from agent.engine.scheduler import settled_status
 from agent.engine.state import RunState, StepState
-from agent.writing.checking import ANSWER, figures_of
+from agent.run.documents import ANSWER
+from agent.run.steps import FollowUp, LearnStep, PlanStep, ReviewStep, Revision, Rewrite, StepSpec, UndoStep
+from agent.writing.checking import figures_of
 
 MOST_REPLANS = 2
 
 
 def next_stage(state: RunState) -> ev.StepsAdded | None:
-    details = state.created.details
-    if details.get("plans") and not _stages(state, "plan"):
-        return _stage(state, "plan", "A task starts with a plan.")
-    if details.get("plans") and (failed := _replannable(state)):
-        return _stage(state, "plan", f"{', '.join(step.id for step in failed)} failed, so the rest is planned again.")
-    is_reviewable = details.get("review") and _is_due(state, "review") and settled_status(state) == "completed"
-    if is_reviewable and figures_of(state).keys() - {ANSWER}:
-        return _stage(state, "review", "The work made documents, and a person signs those off.")
-    if details.get("learns") and _is_due(state, "learn") and not any(step.unavailable for step in _failed(state)):
-        return _stage(state, "learn", "The work has ended, so what it taught is kept for next time.")
+    """None ends the run."""
+    details = state.details
+    if details.plans and not _stages(state, PlanStep):
+        return _stage(state, PlanStep, "A task starts with a plan.")
+    if details.plans and (failed := _replannable(state)):
+        return _stage(state, PlanStep, f"{', '.join(step.id for step in failed)} failed, so the rest is planned again.")
+    if details.review and _has_documents_to_review(state):
+        return _stage(state, ReviewStep, "The work made documents, and a person signs those off.")
+    if details.learns and _has_something_to_learn(state):
+        return _stage(state, LearnStep, "The work has ended, so what it taught is kept for next time.")
     return None
 
 
-def being_replanned(state: RunState) -> set[str]:
+def retries(state: RunState, changes: list[ev.StepsAdded]) -> list[ev.StepRetried]:
+    """For a resume: each failed step that neither these changes nor an unfinished plan will replace."""
+    replaced = _being_replanned(state)
+    for added in changes:
+        replaced.update(added.supersedes)
+        replaced.update(StepSpec.read(stored).id for stored in added.steps)
+    return [
+        ev.StepRetried(step=step.id, why=f"The run was resumed after this failure: {step.error}")
+        for step in _failed(state)
+        if step.id not in replaced
+    ]
+
+
+def _being_replanned(state: RunState) -> set[str]:
     """The failed steps that an unfinished plan is to replace. Trying them again would change what it plans around."""
-    is_planning = any(plan.status in ("pending", "running", "waiting") for plan in _stages(state, "plan"))
-    return {step.id for step in _failed(state) if is_planning and step.origin == "model"}
+    if not any(plan.status in ("pending", "running", "waiting") for plan in _stages(state, PlanStep)):
+        return set()
+    return {step.id for step in _failed(state) if step.origin == "model"}
 
 
-def _stages(state: RunState, kind: str) -> list[StepState]:
-    return [step for step in state.steps.values() if step.type == kind]
+def _stages(state: RunState, kind: type[StepSpec]) -> list[StepState]:
+    return [step for step in state.steps.values() if isinstance(step.spec, kind)]
 
 
-def _stage(state: RunState, kind: str, why: str) -> ev.StepsAdded:
-    number = len(_stages(state, kind)) + 1
-    name = kind if number == 1 and kind not in state.steps else f"{kind}.{number}"
-    return ev.StepsAdded(steps=[{"id": name, "type": kind, "explanation": why}], origin="system", why=why)
+def _stage(state: RunState, kind: type[StepSpec], why: str) -> ev.StepsAdded:
+    name, number = kind.stored_type, len(_stages(state, kind)) + 1
+    if number > 1 or name in state.steps:
+        name = f"{name}.{number}"
+    return ev.StepsAdded(steps=[kind(id=name, explanation=why).stored()], origin="system", why=why)
 
 
 def _failed(state: RunState) -> list[StepState]:
@@ -46,22 +64,37 @@ def _failed(state: RunState) -> list[StepState]:
 
 
 def _replannable(state: RunState) -> list[StepState]:
-    """Another plan cannot mend a missing key, overrule a person, or help once the planner has found no way."""
-    plans, failed = _stages(state, "plan"), _failed(state)
-    hopeless = any(step.unavailable or step.origin != "model" or _is_follow_up(step) for step in failed)
-    refused = any(step.status == "rejected" for step in state.steps.values())
-    return [] if hopeless or refused or len(plans) > MOST_REPLANS or not plans[-1].output else failed
+    """The failed steps, if another plan could help."""
+    plans, failed = _stages(state, PlanStep), _failed(state)
+    has_found_no_way = not plans[-1].output
+    if len(plans) > MOST_REPLANS or has_found_no_way:
+        return []
+    if any(step.status == "rejected" for step in state.steps.values()):  # a plan cannot overrule a person
+        return []
+    if any(step.unavailable or not _is_from_a_plan(step) for step in failed):  # nor can it mend a missing key
+        return []
+    return failed
 
 
-def _is_follow_up(step: StepState) -> bool:
-    """A revision or a question, which no plan contains."""
-    return bool(step.stored_spec.keys() & {"revises", "keeps", "question"})
+def _is_from_a_plan(step: StepState) -> bool:
+    return step.origin == "model" and not isinstance(step.spec, Revision | Rewrite | FollowUp)
 
 
-def _is_due(state: RunState, kind: str) -> bool:
+def _has_documents_to_review(state: RunState) -> bool:
+    if not _has_worked_since(state, ReviewStep) or settled_status(state) != "completed":
+        return False
+    return bool(figures_of(state).keys() - {ANSWER})
+
+
+def _has_something_to_learn(state: RunState) -> bool:
+    return _has_worked_since(state, LearnStep) and not any(step.unavailable for step in _failed(state))
+
+
+def _has_worked_since(state: RunState, kind: type[StepSpec]) -> bool:
     """Whether some work has ended since that stage last started."""
     last = max((step.started_at for step in _stages(state, kind)), default=0)
-    work = (
-        s for s in state.steps.values() if s.origin != "system" and "question" not in s.stored_spec and s.type != "undo"
-    )
-    return any(step.ended_at > last for step in work)
+    return any(step.ended_at > last for step in state.steps.values() if _is_work(step))
+
+
+def _is_work(step: StepState) -> bool:
+    return step.origin != "system" and not isinstance(step.spec, FollowUp | UndoStep)

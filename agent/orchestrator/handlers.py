@@ -1,96 +1,96 @@
-"""Which code runs each type of step."""
+"""What a kind of step is to the orchestrator, and the handlers that one run gets. `wiring/step_kinds.py` lists them."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
-from functools import partial
-from importlib import import_module
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from agent.engine import events as ev
 from agent.engine.effects import Handler, StepContext, versioned
-from agent.engine.graph import Graph, NodeHandler
-from agent.engine.handlers import HANDLERS
+from agent.engine.graph import Graph
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError
-from agent.executor.gating import parts_of
-from agent.executor.node_context import NodeContext
 from agent.executor.services import Services
-from agent.executor.tool_calls import run_tool_step
+from agent.run.steps import StepSpec
 
-# Imported when the first such step runs: a workflow of plain tools should not pay for them.
-LAZY = {
-    "llm": "agent.executor.model_step:run_model_step",
-    "approval": "agent.writing.review:run_approval_step",
-    "plan": "agent.planner.step:run_plan_step",
-    "review": "agent.writing.review:run_review_step",
-    "role": "agent.coding.team:run_role_step",
-    "undo": "agent.coding.team:run_undo_step",
-    "learn": "agent.orchestrator.learning:run_learn_step",
-}
-# Raise one when a change to that kind of step gives a value on record another shape or meaning, or puts a value before
-# another of its name. Unfinished steps of the kind then start again. New names and notes need no new version.
-VERSIONS = {
-    "tool": 1,
-    "llm": 1,
-    "approval": 1,
-    "map": 1,
-    "subworkflow": 1,
-    "node": 1,
-    "plan": 1,
-    "review": 1,
-    "learn": 1,
-    "role": 1,
-    "undo": 1,
-}
+UNFINISHED = ("pending", "running", "waiting", "failed")
 
 
-def handlers_for(
-    state: RunState, services: Services, graph: Graph | None, first: Sequence[ev.Event]
-) -> dict[str, Handler]:
-    """Raises InputError if the run still needs a tool or a node that this process does not have."""
-    added = [event for event in first if isinstance(event, ev.StepsAdded)]
-    specs = {
-        s.id: s.stored_spec for s in state.steps.values() if s.status in ("pending", "running", "waiting", "failed")
+@dataclass(frozen=True)
+class RunParts:
+    """What a handler is made from."""
+
+    state: RunState
+    services: Services
+    graph: Graph | None
+
+
+@dataclass(frozen=True)
+class StepKind:
+    handler_for: Callable[[RunParts], Handler]
+    # Raise it when a change to the kind gives a value on record another shape or meaning, or puts a value before
+    # another of its name. Unfinished steps of the kind then start again. New names and notes need no new version.
+    version: int = 1
+    may_restart: Callable[[StepState], bool] = lambda step: True  # under a new version
+    calls_model: bool = False
+    spec: type[StepSpec] | None = None  # tells it from the kind whose stored type it shares
+
+
+StepKinds = Mapping[str, StepKind]  # by stored type or, with a `spec`, by a name of its own
+
+
+def handlers_for(kinds: StepKinds, parts: RunParts) -> dict[str, Handler]:
+    """By stored type, which is how the driver looks them up."""
+    handlers = {
+        name: versioned(kind.handler_for(parts), kind.version, kind.may_restart) for name, kind in kinds.items()
     }
-    specs |= {spec["id"]: spec for event in added for spec in event.steps}
-    gone = {name for event in added for name in event.supersedes}
-    inner = [part for name, spec in specs.items() if name not in gone for part in parts_of(spec)]
-    tools = {name for spec in inner for name in (spec.get("tool"), *spec.get("tools", ())) if name}
-    require_code(tools, services.registry.names(), "tool", state)
-    if services.memory and state.created.kind == "code":
-        services = replace(services, memory=services.memory.of_project(state.created.details["project"]))
-    handlers = HANDLERS | {"tool": partial(run_tool_step, services)}
-    handlers |= {kind: partial(_run_lazily, home, services) for kind, home in LAZY.items()}
-    if state.created.details.get("columns"):  # the steps were written for other data
-        handlers["tool"] = partial(_run_lazily, "agent.repeat.repair:run_on_new_data", services)
-    if shape := state.created.details.get("graph"):
-        graph = graph or Graph(**shape)
-        require_code(graph.names, {**services.registry.nodes, **graph.nodes}, "node", state)
-        handlers["node"] = NodeHandler(graph, services.registry.nodes, partial(NodeContext, services))
-    return {kind: versioned(handler, VERSIONS[kind], _may_restart) for kind, handler in handlers.items()}
+
+    async def run_step(context: StepContext) -> Any:
+        return await handlers[_name_of(context.step.spec, kinds)](context)
+
+    return dict.fromkeys(stored_types(kinds), run_step)
 
 
-def _may_restart(step: StepState) -> bool:
-    """A step that has begun to write to the user's project finishes what it began."""
-    return step.value("project_fitted") is None
+def stored_types(kinds: StepKinds) -> set[str]:
+    return {name for name, kind in kinds.items() if kind.spec is None}
 
 
-async def _run_lazily(home: str, services: Services, context: StepContext) -> Any:
-    module, _, function = home.partition(":")
-    return await getattr(import_module(module), function)(services, context)
+def _name_of(spec: StepSpec, kinds: StepKinds) -> str:
+    for name, kind in kinds.items():
+        if kind.spec is type(spec):
+            return name
+    return spec.type
 
 
-def require_code(needed: Iterable[str], known: Collection[str], what: str, state: RunState | None = None) -> None:
+def uses_model(state: RunState, kinds: StepKinds) -> bool:
+    if state.details.plans or state.details.use_case:
+        return True
+    calling = {name for name, kind in kinds.items() if kind.calls_model}
+    return any(_name_of(part, kinds) in calling for step in state.steps.values() for part in step.spec.parts())
+
+
+def tools_named_by(specs: Iterable[StepSpec]) -> set[str]:
+    return {name for spec in specs for part in spec.parts() for name in part.named_tools}
+
+
+def require_code(parts: RunParts, first: Sequence[ev.Event]) -> None:
+    """Raises InputError if the run, once `first` is added to it, needs a tool or a node that this process lacks."""
+    state, registry = parts.state, parts.services.registry
+    _require(tools_named_by(_still_to_run(state, first)), registry.names(), "tool", state)
+    if parts.graph:
+        _require(parts.graph.names, {*registry.nodes, *parts.graph.nodes}, "node", state)
+
+
+def _still_to_run(state: RunState, first: Sequence[ev.Event]) -> Iterator[StepSpec]:
+    added = [event for event in first if isinstance(event, ev.StepsAdded)]
+    specs = {step.id: step.spec for step in state.steps.values() if step.status in UNFINISHED}
+    specs |= {spec.id: spec for event in added for spec in map(StepSpec.read, event.steps)}
+    superseded = {name for event in added for name in event.supersedes}
+    return (spec for name, spec in specs.items() if name not in superseded)
+
+
+def _require(needed: Iterable[str], known: Collection[str], what: str, state: RunState) -> None:
     if missing := ", ".join(sorted(name for name in needed if name not in known)):
-        if state is None:
-            raise InputError(f"No {what} is registered as: {missing}. Add each with registry.register_node().")
         raise InputError(
             f"Run {state.run_id} needs the {what}(s) {missing}, which this process does not have. Any answers are "
             "recorded: resume it from the program that defines them."
         )
-
-
-def uses_model(state: RunState) -> bool:
-    details = state.created.details
-    specs = (part for step in state.steps.values() for part in parts_of(step.stored_spec))
-    return bool(details.get("plans") or details.get("use_case")) or any(s["type"] in ("llm", "role") for s in specs)

@@ -1,16 +1,15 @@
 """Whose settings a run belongs to: the folder that started it, and where its model is."""
 
 import os
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from agent.engine.state import RunState
 from agent.engine.storage import Store
 from agent.models.base import Model
 from agent.models.endpoint import Endpoint, endpoint_of
-
-DETAIL = "origin"  # its key in a run's details
+from agent.run.details import Details
+from agent.run.stored import Json, from_json
 
 
 @dataclass(frozen=True)
@@ -47,19 +46,17 @@ class Origin:
     @classmethod
     def of_run(cls, state: RunState) -> "Origin | None":
         """None for a run that was stored in version 1."""
-        return cls.read(state.settings) or cls.read(state.created.details)
+        return cls.read(state.settings) or from_json(cls, state.details.origin)
 
     @classmethod
-    def read(cls, holder: dict[str, Any]) -> "Origin | None":
-        if (stored := holder.get(DETAIL)) is None:
-            return None
-        folder = Folder(**_known(Folder, stored["folder"]))
-        endpoint = stored["endpoint"] and Endpoint(**_known(Endpoint, stored["endpoint"]))
-        return cls(folder, stored["model"], endpoint, stored["is_left_to_workers"])
+    def read(cls, holder: Json) -> "Origin | None":
+        """The reverse of `stored`."""
+        origin: Origin | None = from_json(cls, Details.read(holder).origin)
+        return origin
 
-    def stored(self) -> dict[str, Any]:
-        """For a new run's details, or for the settings of a driver that changes the record."""
-        return {DETAIL: asdict(self)}
+    def stored(self) -> Json:
+        """Under its key in a run's details, which is also its key in the settings of a driver that changes it."""
+        return Details(origin=asdict(self)).stored()
 
     def is_replaced_by(self, driver: "Origin") -> bool:
         """The record follows its own folder's settings. A resume from elsewhere does not hand the run over."""
@@ -84,7 +81,3 @@ def model_of(state: RunState) -> str | None:
     """The model that the run last used or, before it has been driven, the one that it was started for."""
     origin = Origin.of_run(state)
     return state.model or (origin.model if origin else None)
-
-
-def _known(kind: type, stored: dict[str, Any]) -> dict[str, Any]:
-    return {part.name: stored[part.name] for part in fields(kind) if part.name in stored}

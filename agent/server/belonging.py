@@ -9,14 +9,14 @@ from agent.engine.secrets import NAMED, Redactor
 from agent.engine.state import RunState
 from agent.engine.storage import Store
 from agent.errors import InputError
-from agent.executor.gating import parts_of
 from agent.models.choose import SDKS, open_model
 from agent.models.endpoint import IN_A_PROGRAM, LOCAL, Endpoint, endpoint_of, is_set_up
-from agent.orchestrator.handlers import VERSIONS, uses_model
+from agent.orchestrator.handlers import stored_types, tools_named_by, uses_model
 from agent.orchestrator.origin import Folder, Origin, model_of
 from agent.server.shared_state import Ledger
 from agent.tools.registry import ToolRegistry
 from agent.wiring.session import Session
+from agent.wiring.step_kinds import STEP_KINDS
 
 FOLDERS = "folders"  # in the ledger: the endpoint that each folder's cluster server last started with
 READING_OPTIONS = ("date_order", "decimal", "encoding")  # one value for the whole process
@@ -64,7 +64,7 @@ class Belonging:
 
     async def hold_on(self, state: RunState) -> Hold | None:
         """None if this process may drive the run."""
-        if unknown := sorted({step.type for step in state.steps.values()} - VERSIONS.keys()):
+        if unknown := sorted({step.type for step in state.steps.values()} - stored_types(STEP_KINDS)):
             return Hold(f"It has a kind of step that this release lacks ({unknown[0]}). Upgrade Journeyman.")
         origin, keys = Origin.of_run(state), await self._keys_of(state)
         hold = await self._hold_by_origin(state, origin, keys) if origin else self._hold_by_project(state)
@@ -95,7 +95,7 @@ class Belonging:
 
     async def _keys_of(self, state: RunState) -> set[str]:
         """The variables whose keys are in the run's definition. Few runs have any, and only those are read again."""
-        if not (state.created.keys or NAMED.search(str([step.stored_spec for step in state.steps.values()]))):
+        if not (state.created.keys or NAMED.search(str([step.spec for step in state.steps.values()]))):
             return set()
         events = await runs.load_events(self._store, state.run_id)
         return {name for event in events if isinstance(event, ev.RunCreated | ev.StepsAdded) for name in event.keys}
@@ -121,7 +121,7 @@ class Belonging:
 
     def _hold_by_project(self, state: RunState) -> Hold | None:
         """A run of version 1 has no record, so only a coding run's project says whose it is."""
-        project, served = state.created.details.get("project"), self._session.settings.project
+        project, served = state.details.project, self._session.settings.project
         if project is None or project == self._folder.path or (self._is_in_cluster and not served):
             return None
         if any(Path(project).is_relative_to(Path(folder).expanduser().resolve()) for folder in served):
@@ -132,12 +132,13 @@ class Belonging:
         """Whether it can reach no model, and no tool that a folder's settings bring."""
         if origin.is_left_to_workers:  # whoever drove it would become its owner
             return False
-        if uses_model(state) or any(state.created.details.get(name) for name in ("graph", "columns", "review")):
+        details = state.details
+        if uses_model(state, STEP_KINDS) or details.graph or details.columns or details.review:
             return False
         return _tools_of(state) <= self._built_in
 
     def _lacks_something(self, state: RunState) -> bool:
-        nodes = state.created.details.get("graph", {}).get("nodes", ())
+        nodes = state.details.graph.nodes if state.details.graph else []
         has_code = _tools_of(state) <= set(self._registry.names()) and all(n in self._registry.nodes for n in nodes)
         return not has_code or other_reading_option(self._session, state) is not None
 
@@ -161,11 +162,10 @@ def waits_for(state: RunState) -> str:
 
 def other_reading_option(session: Session, state: RunState) -> str | None:
     """The name of an option with which the run reads its data, and that this process has set otherwise."""
-    options = state.created.details.get("options", {})
+    options = state.details.options.stored()
     chosen = (name for name in READING_OPTIONS if name in options)
     return next((name for name in chosen if options[name] != getattr(session.settings, name)), None)
 
 
 def _tools_of(state: RunState) -> set[str]:
-    specs = (part for step in state.steps.values() for part in parts_of(step.stored_spec))
-    return {name for spec in specs for name in (spec.get("tool"), *spec.get("tools", ())) if name}
+    return tools_named_by(step.spec for step in state.steps.values())

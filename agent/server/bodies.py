@@ -16,7 +16,8 @@ from agent.server.guard import MB, too_large_for
 from agent.server.refusals import explain
 from agent.server.schemas import Body, NewFile, NewRun
 from agent.server.uploads import MOST_FILES, Upload
-from agent.wiring.settings import SWITCH, Settings
+from agent.wiring.option import SWITCH
+from agent.wiring.settings import Settings
 
 B = TypeVar("B", bound=Body)
 

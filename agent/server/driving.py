@@ -15,20 +15,22 @@ from agent.engine import runs, scheduler
 from agent.engine.driver import Driver, Hooks
 from agent.engine.effects import StepContext
 from agent.engine.journal import Journal
-from agent.engine.limits import Limits
 from agent.engine.state import RunState
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError, RunBusyError, StoreError, UnavailableError
 from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner
+from agent.run.steps import PlanStep
 from agent.server import uploads
 from agent.server.belonging import Belonging, Hold, other_reading_option
 from agent.server.run_policy import Terms
 from agent.server.shared_state import Ledger
 from agent.server.tries import GIVEN_UP, MOST_TRIES, LastTries, Tries, answers_in
 from agent.tracer.logs import RunLog
+from agent.wiring.runner import build_runner
 from agent.wiring.session import Session
+from agent.wiring.settings import Settings
 
 ENDED = ("completed", "failed", "cancelled")
 MOST_REMEMBERED = 10_000
@@ -120,7 +122,7 @@ class Driving:
         run_id = state.run_id
         self._said.pop(run_id, None)
         try:
-            runner = replace(await self._runner(state), scratch=scratch)
+            runner = await self._runner(state, scratch)
             await runner.resume(run_id, retry_failed=False)
         except InputError as error:
             await _fail(self.store, run_id, str(error))
@@ -133,31 +135,35 @@ class Driving:
         uploads.drop_old_copies(self._session.places)
         return await runs.load_state(self.store, run_id)
 
-    async def _runner(self, state: RunState) -> Runner:
+    async def _runner(self, state: RunState, scratch: Path | None) -> Runner:
         """Saved permissions play no part: they were given to the user's own runs, and a client steers this one."""
-        session, terms, options = self._session, Terms.of_run(state), state.created.details.get("options", {})
+        session, terms = self._session, Terms.of_run(state)
         if name := other_reading_option(session, state):
             raise InputError(
                 f"The run began with another --{name.replace('_', '-')} than this process has, so it would read its "
                 f"data differently. To go on: journeyman resume {state.run_id}"
             )
         model = model_of(state) or (terms and terms.model) or session.model
-        services_for = await session.services_for()
-        services_for = replace(
-            services_for,
-            memory=None if options.get("no_memory") else services_for.memory,
-            web_search=bool(options.get("web_search")),
-        )
-        runner = await session.runner([], None, resuming=True)
-        runner = replace(runner, services_for=services_for, model=model, limits=Limits(), default_limits=Limits())
-        runner.is_attended = False
+        # Web search sends the run's words to one more place, so only the run's own options turn it on.
+        options = replace(session.settings, web_search=False).lasting | state.details.options.stored()
+        settings = Settings(**options).with_flags(model=model)
         # A trace holds the run's words, so it is not exported to where another folder sends its own.
         recorders = [RunLog()] if self.belonging.is_a_guest(state) else session.recorders
-        runner.hooks = Hooks([*session.watchers, self._last_tries, *recorders])
+        hooks = Hooks([*session.watchers, self._last_tries, *recorders])
         if terms:  # any other run keeps its limits, and its questions stay open for the terminal
-            runner.hooks = replace(runner.hooks, policy=partial(terms.decide, model))
-            runner.default_limits = Limits(**terms.limits_on(model))  # type: ignore[arg-type]
-        return runner
+            settings = settings.with_defaults(**terms.limits_on(model))
+            hooks = replace(hooks, policy=partial(terms.decide, model))
+        return build_runner(
+            settings,
+            self.store,
+            session.places.outputs,
+            await session.services_for(),
+            hooks,
+            on_notice=session.on_notice,
+            folder=session.folder,
+            scratch=scratch,
+            is_attended=False,
+        )
 
     async def unreadable(self, run_id: str) -> str | None:
         """Why the run cannot be read although its store answers: it is damaged, or from a newer release."""
@@ -184,8 +190,9 @@ async def _fail(store: Store, run_id: str, why: str) -> None:
     try:
         state = journal.state
         if _status(state) == "interrupted":
-            plan = [] if state.steps else [ev.StepsAdded(steps=[{"id": "plan", "type": "plan"}], origin="system")]
-            handlers = dict.fromkeys(["plan", *(step.type for step in state.steps.values())], refuse)
-            await Driver(journal, handlers, Hooks()).drive(None, {}, plan)
+            plan = PlanStep(id="plan")  # a task that has not begun needs a step to fail in
+            first = [] if state.steps else [ev.StepsAdded(steps=[plan.stored()], origin="system")]
+            handlers = dict.fromkeys([plan.type, *(step.type for step in state.steps.values())], refuse)
+            await Driver(journal, handlers, Hooks()).drive(None, {}, first)
     finally:
         await journal.release()

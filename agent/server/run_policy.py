@@ -3,18 +3,19 @@
 The terms are stored with a run, so a driver in any process enforces those of the server that took the request.
 """
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 from agent.engine.driver import Answer
 from agent.engine.events import CLIENT, PEOPLE
 from agent.engine.limits import FLAGS
 from agent.engine.state import Question, RunState
-from agent.orchestrator.policy import AUTO_PLAN, YES, Policy
-from agent.orchestrator.runner import HOSTED_LIMITS
-from agent.wiring.session import DEFAULT_LIMITS
-from agent.wiring.settings import LIMITS, Settings
+from agent.orchestrator.policy import AUTO_PLAN, YES, Policy, scope_of
+from agent.orchestrator.run_limits import HOSTED_LIMITS
+from agent.run.details import Details
+from agent.run.questions import DownloadPermission, HigherLimit, topic_of
+from agent.run.stored import Json, known_fields
+from agent.wiring.settings import DEFAULT_LIMITS, Settings
 
 WORKING_SECONDS = 300.0
 EMBEDDED_WORKING_SECONDS = 1800.0
@@ -36,20 +37,20 @@ class Terms:
 
     @classmethod
     def of_server(cls, settings: Settings, projects: list[Path]) -> "Terms":
-        limits = {name: value for name in LIMITS if (value := getattr(settings, name)) is not None}
         allow = [*settings.allow, *(f"{tool} {folder}" for folder in projects for tool in READING_TOOLS)]
-        return cls(settings.model, limits, settings.max_raise, allow, settings.auto_plan, settings.yes)
+        return cls(settings.model, settings.limits, settings.max_raise, allow, settings.auto_plan, settings.yes)
 
     @classmethod
     def of_run(cls, state: RunState) -> "Terms | None":
         """None for a run that the service did not start, such as a terminal's rerun of one that it did."""
-        stored = state.created.details.get("service")
+        stored = state.details.service
         if stored is None or stored.get("run", state.run_id) != state.run_id:
             return None
-        return cls(**{part.name: stored[part.name] for part in fields(cls) if part.name in stored})
+        return cls(**known_fields(cls, stored))
 
-    def stored_with(self, run_id: str) -> dict[str, Any]:
-        return {"service": {"run": run_id} | asdict(self)}
+    def stored_with(self, run_id: str) -> Json:
+        """For a new run's details."""
+        return Details(service={"run": run_id} | asdict(self)).stored()
 
     def limits_on(self, model: str) -> dict[str, float]:
         seconds = EMBEDDED_WORKING_SECONDS if model.partition(":")[0] == "local" else WORKING_SECONDS
@@ -61,8 +62,8 @@ class Terms:
 
     def refusal(self, question: Question, model: str) -> str | None:
         """Why no client may approve this question, if none may."""
-        if question.kind == "limit":
-            limit, value = question.data["limit"], question.data["value"]
+        if isinstance(topic := topic_of(question), HigherLimit):
+            limit, value = topic.limit, topic.value
             if value < self.ceiling(limit, model):
                 return None
             return (
@@ -85,13 +86,19 @@ class Terms:
         """The policy of a run on these terms. What nobody may approve is declined at once, with the reason."""
         if refusal := self.refusal(question, model):
             return Answer("reject", refusal, OPERATOR)
-        if question.kind == "permission" and "download" in question.data:
+        if isinstance(topic_of(question), DownloadPermission):
             return Answer("approve", by=OPERATOR)
-        return Policy(YES, "--yes")(question) if self.yes else Policy(AUTO_PLAN * self.auto_plan, "auto_plan")(question)
+        if self.yes:
+            return Policy(YES, "--yes")(question)
+        if self.auto_plan:
+            return Policy(AUTO_PLAN, "auto_plan")(question)
+        return None
 
 
 def _permission(question: Question) -> str:
-    return DOWNLOAD if "download" in question.data else str(question.data.get("scope") or SHELL)
+    if isinstance(topic_of(question), DownloadPermission):
+        return DOWNLOAD
+    return scope_of(question) or SHELL
 
 
 def is_the_services(state: RunState) -> bool:

@@ -26,6 +26,7 @@ from agent.engine.storage import Store
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError, StoreError, missing_extra, nearest
 from agent.orchestrator.origin import model_of
+from agent.run.questions import HigherLimit, choices_needing_text, topic_of
 from agent.server import intake, uploads
 from agent.server.dispatch import Dispatcher, LocalDispatcher
 from agent.server.driving import Driving
@@ -121,7 +122,7 @@ class Service:
             assignment = await in_thread(lambda: build(uploads.save(folder, files)))
             assignment = replace(assignment, run_id=folder.name) if files else assignment
             terms = replace(self.terms, auto_plan=auto_plan or self.terms.auto_plan)
-            details = assignment.details | self.session.lasting | terms.stored_with(assignment.run_id)
+            details = assignment.details | terms.stored_with(assignment.run_id)
             runner = await self.session.runner([], None, resuming=False)
             await runner.create(replace(assignment, details=details, trusted=False), self.origin)
         except Exception:
@@ -152,7 +153,7 @@ class Service:
             question = runs.open_question(state, question_id)
         except InputError as error:
             raise HTTPException(409 if question_id in state.questions else 404, str(error)) from None
-        if choice in question.data.get("needs_text", ()) and not (text or "").strip():
+        if choice in choices_needing_text(question) and not (text or "").strip():
             raise InputError(f"The choice '{choice}' needs words in 'text'.")
         runs.answer_event(question, choice, text)
         if choice != "reject":
@@ -168,13 +169,13 @@ class Service:
         model = model_of(state) or self.session.model
         if refusal := self.terms.refusal(asked, model):
             raise HTTPException(403, f"{refusal} Over HTTP, this question can only be rejected.")
-        if choice != "approve" and (project := state.created.details.get("project")):
+        if choice != "approve" and (project := state.details.project):
             intake.served(project, self.projects)  # words for the coding team can have it read any file there
-        if asked.kind == "limit":
-            ceiling = self.terms.ceiling(asked.data["limit"], model)
+        if isinstance(topic := topic_of(asked), HigherLimit):
+            ceiling = self.terms.ceiling(topic.limit, model)
             if text and float(text) > ceiling:
                 raise HTTPException(403, f"This server lets a client raise the limit to {ceiling:g} at most.")
-            text = text or str(min(asked.data["proposed"], ceiling))
+            text = text or str(min(topic.proposed, ceiling))
         return "approve" if asked.kind == "permission" else choice, text
 
     async def cancel(self, run_id: str) -> None:

@@ -21,15 +21,15 @@ from agent.errors import InputError, JourneymanError
 from agent.models.base import Model
 from agent.orchestrator.instance import WorkflowInstance
 from agent.orchestrator.policy import Policy
-from agent.orchestrator.runner import Runner
+from agent.orchestrator.runner import Result, Runner
 from agent.store.transient import TransientStore
 from agent.tools.registry import ToolRegistry
 from agent.tracer import otel
 from agent.tracer.tracer import Tracer
 from agent.wiring.parts import ServicesFactory, open_store
 from agent.wiring.places import places
-
-Result = tuple[WorkflowInstance, Tracer]
+from agent.wiring.runner import build_runner
+from agent.wiring.settings import DEFAULT_LIMITS, Settings
 
 
 class WorkflowStore:
@@ -68,9 +68,10 @@ class _Running:
         self.registry = ToolRegistry.with_builtins() if registry is None else registry
         self._store: Store = store._store if store else TransientStore()
         self._model, self._outputs = model, Path(outputs)
-        self._limits, self._default_limits = Limits(max_cost, max_steps, timeout, parallel), Limits()
+        limits = Limits(max_cost, max_steps, timeout, parallel)
+        spec = model if isinstance(model, str | None) else model.spec
+        self._settings = Settings().with_flags(model=spec, **limits.given())
         self._memory: str | None = None
-        self._workspace: str | None = None
 
     async def resume(
         self, instance_id: str, definition: WorkflowDefinition | Graph | None = None, retry_failed: bool = True
@@ -96,25 +97,14 @@ class _Running:
         return WorkflowInstance(fold(events), driven=driven, notices=notices), Tracer(events)
 
     async def _drive(self, go: Callable[[Runner], Awaitable[Result]]) -> Result:
-        services_for, model = ServicesFactory(self.registry, user_cache_path("journeyman"), self._memory), self._model
-        spec = model if isinstance(model, str | None) else model.spec
+        services_for = ServicesFactory(self.registry, user_cache_path("journeyman"), self._memory)
+        model = self._model
         if not isinstance(model, str | None):
             services_for.models[model.spec] = model
         exporter = otel.from_environment()
         hooks = Hooks([exporter] if exporter else [], self._policy)
         try:
-            return await go(
-                Runner(
-                    self._store,
-                    self._outputs,
-                    services_for,
-                    spec,
-                    self._workspace,
-                    self._limits,
-                    self._default_limits,
-                    hooks,
-                )
-            )
+            return await go(build_runner(self._settings, self._store, self._outputs, services_for, hooks))
         finally:
             if exporter:
                 await in_thread(exporter.close)
@@ -174,8 +164,8 @@ class Orchestrator(_Running):
         store = store or WorkflowStore(where.storage)
         limits.setdefault("outputs", where.outputs)
         super().__init__(registry, store, model, **limits)
-        self._default_limits = Limits(max_steps=50, parallel=8)
-        self._memory, self._workspace = store._location if remember else None, workspace
+        self._settings = self._settings.with_defaults(workspace=workspace, **DEFAULT_LIMITS)
+        self._memory = store._location if remember else None
         self._policy = Policy(kinds=() if review else ("plan", "input", "review"), by="Orchestrator(review=False)")
 
     async def run(

@@ -12,6 +12,7 @@ from agent.errors import missing_extra
 from agent.executor.services import Services
 from agent.models.base import Model
 from agent.models.choose import open_model, resolve_spec
+from agent.run.details import RunOptions
 from agent.store.files import FileStore
 from agent.tools.registry import ToolRegistry
 from agent.wiring.strategy import strategy_for
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from agent.memory.long_term import Memory
 
 DEFAULT_TOOLS = ("read_file", "write_file", "query_data")  # of a model step in a workflow file
+NO_OPTIONS = RunOptions()
 
 
 def open_store(location: str | os.PathLike[str], home: Path | None = None) -> Store:
@@ -41,27 +43,48 @@ class ServicesFactory:
     cache: Path
     memory: str | None = None  # a folder or a URL; None remembers nothing
     default_tools: tuple[str, ...] | None = None
-    web_search: bool = False
     on_download: Callable[[int, int], None] = lambda done, total: None
     models: dict[str, Model] = field(default_factory=dict)
     memories: dict[tuple[str, str], "Memory"] = field(default_factory=dict)  # by location and scope
     downloading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    def __call__(self, spec: str | None, workspace: str | None) -> Services:
-        spec = spec if spec in self.models else resolve_spec(spec)
+    def __call__(self, spec: str | None, workspace: str | None, options: RunOptions = NO_OPTIONS) -> Services:
+        memory = None if options.no_memory else self._memory_of(workspace)
+        return Services(
+            self._registry_with(memory),
+            self._model(spec),
+            self.cache,
+            strategy_for,
+            memory=memory,
+            default_tools=self.default_tools,
+            web_search=bool(options.web_search),
+            on_download=self.on_download,
+            downloading=self.downloading,
+        )
+
+    def _model(self, spec: str | None) -> Model:
+        if spec not in self.models:  # a program's own model object may have any spec
+            spec = resolve_spec(spec)
         if spec not in self.models:
             self.models[spec] = open_model(spec)
-        memory, registry = None, self.registry
-        if self.memory is not None:
-            from agent.memory.long_term import Memory
-            from agent.memory.recall_tool import with_recall
+        return self.models[spec]
 
-            if (key := (self.memory, f"workspace:{workspace or 'default'}")) not in self.memories:
-                self.memories[key] = Memory(self.memory, scope=key[1])
-            memory = self.memories[key]
-            registry = with_recall(registry, memory)
-        shared = self.default_tools, self.web_search, self.on_download, self.downloading
-        return Services(registry, self.models[spec], self.cache, strategy_for, memory, *shared)
+    def _memory_of(self, workspace: str | None) -> "Memory | None":
+        if self.memory is None:
+            return None
+        from agent.memory.long_term import Memory
+
+        scope = f"workspace:{workspace or 'default'}"
+        if (self.memory, scope) not in self.memories:
+            self.memories[self.memory, scope] = Memory(self.memory, scope=scope)
+        return self.memories[self.memory, scope]
+
+    def _registry_with(self, memory: "Memory | None") -> ToolRegistry:
+        if memory is None:
+            return self.registry
+        from agent.memory.recall_tool import with_recall
+
+        return with_recall(self.registry, memory)
 
     async def close(self) -> None:
         models, self.models = self.models, {}

@@ -17,7 +17,7 @@ from agent.models.choose import preload, resolve_spec
 from agent.wiring import plugins
 from agent.wiring.homes import HomeRecords
 from agent.wiring.places import places
-from agent.wiring.settings import LASTING, LIMITS, Settings
+from agent.wiring.settings import DEFAULT_LIMITS, Settings
 from agent.wiring.sources import Sources
 
 if TYPE_CHECKING:
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from agent.orchestrator.runner import Runner
     from agent.wiring.parts import ServicesFactory
     from use_cases import UseCase
-
-DEFAULT_LIMITS = {"max_steps": 50, "parallel": 8}
 
 
 class Session:
@@ -60,14 +58,14 @@ class Session:
     @property
     def lasting(self) -> dict[str, Any]:
         """For a new run's details, where `as_in` finds it."""
-        chosen = {name: value for name in LASTING if (value := getattr(self.settings, name))}
+        chosen = self.settings.lasting
         return {"options": chosen} if chosen else {}
 
     @contextmanager
     def as_in(self, state: "RunState") -> Iterator[None]:
         """Work on a run with the options that it began with, unless this command gives others."""
-        own, recorded = self.settings, state.created.details.get("options", {})
-        self._use(replace(own, **{name: recorded[name] for name in LASTING if name in recorded.keys() - own.flagged}))
+        own, recorded = self.settings, state.details.options.stored()
+        self._use(replace(own, **{name: value for name, value in recorded.items() if name not in own.flagged}))
         try:
             yield
         finally:
@@ -161,7 +159,6 @@ class Session:
             self._services_for = ServicesFactory(registry, self.places.cache, default_tools=DEFAULT_TOOLS)
             self._closing.push_async_callback(self._services_for.close)
         self._services_for.memory = None if self.settings.no_memory or self._is_transient else self._location
-        self._services_for.web_search = self.settings.web_search
         return self._services_for
 
     def _report(self, problems: list[str]) -> None:
@@ -177,26 +174,20 @@ class Session:
         resuming: bool,
     ) -> "Runner":
         from agent.engine.driver import Hooks
-        from agent.engine.limits import Limits
-        from agent.orchestrator.policy import AUTO_PLAN, YES, Policy
-        from agent.orchestrator.runner import Runner
+        from agent.orchestrator.policy import policy_of_flags
+        from agent.wiring.runner import build_runner
 
-        settings = self.settings
-        kinds, flag = (YES, "--yes") if settings.yes else (AUTO_PLAN if settings.auto_plan else (), "--auto-plan")
-        policy = Policy(kinds, flag, lambda scope: scope in self.permissions.read())
+        settings = self.settings.with_defaults(**DEFAULT_LIMITS)
         self.permissions.read()  # a broken file is reported now, not in the middle of a step
-        limits = {name: value for name in LIMITS if (value := getattr(settings, name)) is not None}
-        return Runner(
-            await self.store(for_new_run=not resuming),
-            self.places.outputs,
-            await self.services_for(),
-            model=None if resuming and "model" not in settings.flagged else self.model,
-            workspace=settings.workspace,
-            limits=Limits(**{name: value for name, value in limits.items() if name in settings.flagged}),
-            default_limits=Limits(**DEFAULT_LIMITS | limits),
-            hooks=Hooks([*observers, *self.recorders, *self._views], policy, asker),
-            on_notice=self.on_notice,
-            folder=self.folder,
+        policy = replace(
+            policy_of_flags(yes=settings.yes, auto_plan=settings.auto_plan),
+            is_granted=lambda scope: scope in self.permissions.read(),
+        )
+        store = await self.store(for_new_run=not resuming)  # first, since a run that falls back has no memory
+        services_for = await self.services_for()
+        hooks = Hooks([*observers, *self.recorders, *self._views], policy, asker)
+        return build_runner(
+            settings, store, self.places.outputs, services_for, hooks, on_notice=self.on_notice, folder=self.folder
         )
 
     @cached_property
@@ -217,8 +208,10 @@ class Session:
         return recorders
 
     def note_answer(self, question: "Question", choice: str) -> None:
-        if choice == "always" and "scope" in question.data:
-            self.permissions.put(question.data["scope"], time.strftime("%Y-%m-%d"))
+        from agent.orchestrator.policy import scope_of
+
+        if choice == "always" and (scope := scope_of(question)):
+            self.permissions.put(scope, time.strftime("%Y-%m-%d"))
 
     def warm_up(self) -> None:
         """Blocking: imports what the first task will need, while the user types."""

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -12,8 +13,8 @@ from agent.engine import events as ev
 from agent.engine import runs
 from agent.engine.effects import Suspended
 from agent.errors import StoreError
-from agent.orchestrator import handlers
 from agent.wiring.parts import open_store
+from agent.wiring.step_kinds import STEP_KINDS
 from tests.support.workflows import approval, asked, flow, step
 
 
@@ -99,10 +100,15 @@ async def test_a_step_that_starts_again_asks_before_an_unrepeatable_call(rig, ch
     assert (instance.questions, rig.sent) == ([], sent)
 
 
+def raise_version(monkeypatch, name):
+    kind = STEP_KINDS[name]
+    monkeypatch.setitem(STEP_KINDS, name, replace(kind, version=kind.version + 1))
+
+
 async def test_a_new_version_of_a_kind_keeps_answers_and_identical_calls(rig, monkeypatch):
     graph = doing(("read", "a"), ("send", 1), ("ask", "Go on?"), ("send", 2))
     instance = await rig.run(graph)
-    monkeypatch.setitem(handlers.VERSIONS, "node", handlers.VERSIONS["node"] + 1)
+    raise_version(monkeypatch, "node")
     instance = await say(rig, instance, "approve", graph)
     assert "This kind of step has changed" in instance.notices[0]
     assert (rig.sent, 'Call send({"value": 2})?' in instance.questions[0].text) == ([1], True)
@@ -113,8 +119,8 @@ async def test_a_new_version_of_a_kind_keeps_answers_and_identical_calls(rig, mo
 async def test_a_new_version_of_every_kind_asks_nothing_twice(rig, monkeypatch):
     each = {"type": "map", "map_input": [1, 2], "map_step": {"type": "approval", "prompt": "Take {{item}}?"}}
     instance = await rig.run(flow({"id": "each", **each}, approval("sign", ["each"]), step("go", "send", ["sign"])))
-    for kind, version in handlers.VERSIONS.items():
-        monkeypatch.setitem(handlers.VERSIONS, kind, version + 1)
+    for name in STEP_KINDS:
+        raise_version(monkeypatch, name)
     instance = await rig.resume(instance, {question.id: "approve" for question in instance.questions})
     assert asked(instance) == [("sign", "approval")]
     assert ((await rig.resume(instance, {"sign": "approve"})).status, rig.sent) == ("completed", [None])
@@ -122,7 +128,7 @@ async def test_a_new_version_of_every_kind_asks_nothing_twice(rig, monkeypatch):
 
 async def test_a_step_begun_by_a_newer_release_says_upgrade(rig, monkeypatch):
     with monkeypatch.context() as newer:
-        newer.setitem(handlers.VERSIONS, "approval", handlers.VERSIONS["approval"] + 1)
+        raise_version(newer, "approval")
         instance = await rig.run(flow(approval("sign")))
     assert "Upgrade" in (await rig.resume(instance, {"sign": "approve"})).steps["sign"].error
 

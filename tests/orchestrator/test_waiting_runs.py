@@ -11,11 +11,12 @@ from agent.engine import runs
 from agent.engine.definitions import WorkflowDefinition
 from agent.engine.limits import Limits
 from agent.orchestrator.assignment import Assignment
-from agent.orchestrator.runner import Runner
 from agent.planner import free
 from agent.planner import step as planning
 from agent.tools.registry import ToolRegistry
 from agent.wiring.parts import ServicesFactory, open_store
+from agent.wiring.runner import build_runner
+from agent.wiring.settings import Settings
 from tests.support.desk import calls, open_desk, tool_step, writer
 from tests.support.monthly import open_office, payments
 from tests.support.plans import is_planning, llm, plan
@@ -119,7 +120,7 @@ async def test_a_listed_file_that_is_gone_is_said_to_be(desk):
 
 def runner_in(home, location):
     services_for = ServicesFactory(ToolRegistry.with_builtins(), home / "cache", None)
-    return Runner(open_store(location.format(home=home), home), home / "outputs", services_for, None)
+    return build_runner(Settings(), open_store(location.format(home=home), home), home / "outputs", services_for)
 
 
 async def test_a_copy_that_lacks_a_project_of_its_home_does_not_use_the_original(tmp_path):

@@ -14,7 +14,8 @@ from agent.server.run_policy import Terms
 from agent.server.shared_state import FileLedger
 from agent.store.files import FileStore
 from agent.wiring.places import places
-from agent.wiring.settings import SERVICE_OPTIONS, load_settings
+from agent.wiring.precedence import load_settings
+from agent.wiring.settings import SERVICE_OPTIONS
 from agent.wiring.sources import Sources, read_sources
 from tests.support.terminal import ROOT
 
@@ -41,8 +42,8 @@ def test_a_permission_is_left_to_the_client_only_if_it_is_allowed():
 
 def test_the_embedded_model_gets_longer_and_no_limit_is_raised_by_default():
     assert [Terms().limits_on(model)["timeout"] for model in ("anthropic:x", "local", "local:a/b")] == [300, 1800, 1800]
-    assert choice(Terms(), "limit", limit="max_cost", value=5.0) == "reject"
-    assert choice(Terms(max_raise=2, yes=True), "limit", limit="max_cost", value=5.0) is None
+    assert choice(Terms(), "limit", limit="max_cost", value=5.0, proposed=0) == "reject"
+    assert choice(Terms(max_raise=2, yes=True), "limit", limit="max_cost", value=5.0, proposed=0) is None
 
 
 async def test_the_ledgers_first_format_opens_and_a_newer_one_is_refused(tmp_path):

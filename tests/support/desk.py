@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from agent.engine import runs
 from agent.engine.definitions import WorkflowDefinition
-from agent.engine.driver import Hooks
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.runner import Runner
 from agent.tools.registry import ToolRegistry
 from agent.wiring.parts import ServicesFactory, open_store
+from agent.wiring.runner import build_runner
+from agent.wiring.settings import Settings
 from tests.support.providers import Say, provider_server
 
 CUSTOMERS = "id,plan,tenure,monthly,churned\n" + "".join(
@@ -81,9 +82,8 @@ async def open_desk(folder, monkeypatch, *, compact=False, memory=None, hooks=No
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         services_for = ServicesFactory(ToolRegistry.with_builtins(), folder / "cache", memory)
-        runner = Runner(
-            open_store(folder / "storage"), folder / "outputs", services_for, server.spec, hooks=hooks or Hooks()
-        )
+        settings = Settings().with_flags(model=server.spec)
+        runner = build_runner(settings, open_store(folder / "storage"), folder / "outputs", services_for, hooks)
         try:
             yield Desk(runner, server, folder / "cache")
         finally:

@@ -6,9 +6,10 @@ import pytest
 from agent import ToolRegistry, WorkflowDefinition, tool
 from agent.engine.driver import Hooks
 from agent.orchestrator.assignment import Assignment
-from agent.orchestrator.runner import Runner
 from agent.store.files import FileStore
 from agent.wiring.parts import ServicesFactory
+from agent.wiring.runner import build_runner
+from agent.wiring.settings import Settings
 from tests.support.providers import Say, provider_server
 
 CHURN = "select round(100.0 * avg(churned), 1) as churn_percent from customers"
@@ -52,9 +53,8 @@ class Rig:
     async def _drive(self, go, model):
         services_for = ServicesFactory(self.registry, self.folder / "cache")
         try:
-            return await go(
-                Runner(self.store, self.folder / "outputs", services_for, model, hooks=Hooks(self.observers))
-            )
+            settings, hooks = Settings().with_flags(model=model), Hooks(self.observers)
+            return await go(build_runner(settings, self.store, self.folder / "outputs", services_for, hooks))
         finally:
             await services_for.close()
 

@@ -13,15 +13,19 @@ from agent.engine import events as ev
 from agent.engine.driver import Hooks
 from agent.errors import RunBusyError
 from agent.orchestrator.assignment import Assignment
-from agent.orchestrator.runner import Runner
 from agent.store.sql import SqlStore
 from agent.wiring.parts import ServicesFactory
+from agent.wiring.runner import build_runner
+from agent.wiring.settings import Settings
 from tests.support.workflows import Rig, approval, flow, step
 
 
 def runner_in(folder, registry):
-    return Runner(
-        SqlStore(f"sqlite:///{folder / 'runs.db'}"), folder / "outputs", ServicesFactory(registry, folder / "cache")
+    return build_runner(
+        Settings(),
+        SqlStore(f"sqlite:///{folder / 'runs.db'}"),
+        folder / "outputs",
+        ServicesFactory(registry, folder / "cache"),
     )
 
 
