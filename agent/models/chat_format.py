@@ -127,11 +127,7 @@ class ChatTurn:
     def reply(self, spec: str, request: Request) -> Reply:
         if self._finish is None:
             raise Fault(Cause.CUT_OFF)
-        usage = Usage(
-            input_tokens=self._usage.get("prompt_tokens") or 0,
-            output_tokens=self._usage.get("completion_tokens") or 0,
-            cache_read_tokens=(self._usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
-        )
+        usage = self._total()
         text, stop = "".join(self._text), STOPS.get(self._finish, "end")
         calls = [parse_call(call["id"], call["name"], "".join(call["arguments"])) for call in self._calls]
         if calls and calls[-1].error and usage.output_tokens >= request.max_tokens:
@@ -139,15 +135,30 @@ class ChatTurn:
         if stop != "end":
             return Reply(text, stop=stop, usage=usage, explanation="" if stop == "length" else self._finish)
         reasoning = {name: "".join(pieces) for name, pieces in self._reasoning.items() if any(pieces)}
-        wire = [_wire_call(call.id, call) | raw["extra"] for call, raw in zip(calls, self._calls, strict=True)]
-        message = {"role": "assistant", "content": text, **reasoning} | ({"tool_calls": wire} if wire else {})
-        native: Json | None = tagged(spec, message=message)
+        native: Json | None = tagged(spec, message=self._message(text, reasoning, calls))
         if request.tool_choice == "none" and calls:  # the server ignored the choice
             calls, native = [], None
         elif request.tool_choice != "none" and not calls and (calls := _printed_calls(text, request)):
             text, native = PRINTED_CALL.sub("", text).strip(), None
-        explanation = remark(next(iter(reasoning.values()), self._inline_thinking)) if calls else ""
-        return Reply(text, tuple(calls), "tool_calls" if calls else "end", usage, explanation, native)
+        if not calls:
+            return Reply(text, stop="end", usage=usage, native=native)
+        thinking = next(iter(reasoning.values()), self._inline_thinking)
+        return Reply(text, tuple(calls), "tool_calls", usage, remark(thinking), native)
+
+    def _total(self) -> Usage:
+        return Usage(
+            input_tokens=self._usage.get("prompt_tokens") or 0,
+            output_tokens=self._usage.get("completion_tokens") or 0,
+            cache_read_tokens=(self._usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
+        )
+
+    def _message(self, text: str, reasoning: dict[str, str], calls: list[ToolCall]) -> Json:
+        """The turn as the server wants it back, with any fields of its own."""
+        message: Json = {"role": "assistant", "content": text, **reasoning}
+        if calls:
+            sent = zip(calls, self._calls, strict=True)
+            message["tool_calls"] = [_wire_call(call.id, call) | raw["extra"] for call, raw in sent]
+        return message
 
 
 def _printed_calls(text: str, request: Request) -> list[ToolCall]:

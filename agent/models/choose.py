@@ -1,78 +1,75 @@
 """From `--model` to a model. The menu's banner uses this, so importing it loads only the standard library."""
 
-import os
 import re
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from agent.errors import InputError, nearest
+from agent.models.providers import CHOSEN_BY_KEY, FORMS, LOCAL, PROVIDERS, Provider, provider_of
 
 if TYPE_CHECKING:
     from agent.models.base import Model
 
-DEFAULT_IDS = {"anthropic": "claude-sonnet-5-5", "gemini": "gemini-3.8-flash"}
-# In order of precedence, which for Gemini is that of Google's own tools.
-KEY_VARIABLES = {
-    "anthropic": ("ANTHROPIC_API_KEY",),
-    "gemini": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
-    "openai": ("OPENAI_API_KEY",),
-}
-SDKS = {"anthropic": "anthropic", "gemini": "google.genai", "openai": "openai"}
-FAMILIES = {"claude": "anthropic", "gemini": "gemini", "google": "gemini", "gpt": "openai", "ollama": "openai"}
-FORMS = "Use anthropic:ID, gemini:ID, openai:ID, local or local:REPO_OR_PATH."
+DEFAULT_IDS = {provider.name: provider.default_id for provider in CHOSEN_BY_KEY}
+KEY_VARIABLES = {name: provider.keys for name, provider in PROVIDERS.items()}
 
 
 def key_variable(provider: str) -> str | None:
-    """The name of the variable that holds this provider's key, if one does."""
-    return next((name for name in KEY_VARIABLES[provider] if os.environ.get(name, "").strip()), None)
+    return PROVIDERS[provider].key_variable
 
 
 def resolve_spec(spec: str | None) -> str:
-    """The spec in full. With none given: Claude if its key is set, else Gemini if its key is set, else `local`."""
-    spec = (spec or "").strip() or next(filter(key_variable, DEFAULT_IDS), "local")
-    provider, _, name = spec.partition(":")
-    provider, name = provider.strip().lower(), name.strip()
-    if provider == "local":
-        return f"local:{name}" if name else "local"
-    if provider not in SDKS:
-        raise InputError(f"Unknown model {spec!r}.{_suggestion(provider, name)} {FORMS}")
-    if not name and provider not in DEFAULT_IDS:
-        raise InputError("openai needs a model id, as in --model openai:qwen3:8b, with the server in OPENAI_BASE_URL.")
-    name = name or DEFAULT_IDS[provider]
-    if provider in DEFAULT_IDS and not re.fullmatch(r"\w[\w.:@/-]*", name, re.ASCII):
-        raise InputError(f"{name!r} is not a model id. One looks like this: {provider}:{DEFAULT_IDS[provider]}")
-    return f"{provider}:{name}"
+    """The spec in full. With none given, it is the first provider whose key is set, or else the local model."""
+    spec = (spec or "").strip() or _chosen_by_key()
+    prefix, _, name = spec.partition(":")
+    prefix, name = prefix.strip().lower(), name.strip()
+    if prefix == LOCAL:
+        return f"{LOCAL}:{name}" if name else LOCAL
+    if prefix not in PROVIDERS:
+        raise InputError(f"Unknown model {spec!r}.{_suggestion(prefix, name)} Use {FORMS}.")
+    return f"{prefix}:{_model_id(PROVIDERS[prefix], name)}"
 
 
-def _suggestion(provider: str, name: str) -> str:
-    family, _, version = provider.partition("-")
-    if family not in FAMILIES:
-        return nearest(provider, [*SDKS, "local"])
-    return f" Did you mean '{FAMILIES[family]}:{name or (provider if version else 'ID')}'?"
+def _chosen_by_key() -> str:
+    return next((provider.name for provider in CHOSEN_BY_KEY if provider.key_variable), LOCAL)
+
+
+def _model_id(provider: Provider, given: str) -> str:
+    prefix, default = provider.name, provider.default_id
+    if default and not re.fullmatch(r"\w[\w.:@/-]*", given or default, re.ASCII):
+        raise InputError(f"{given!r} is not a model id. One looks like this: {prefix}:{default}")
+    if model_id := given or default:
+        return model_id
+    if server := provider.server_variable:
+        raise InputError(f"{prefix} needs a model id, as in --model {prefix}:qwen3:8b, with the server in {server}.")
+    raise InputError(f"{prefix} needs a model id: --model {prefix}:ID")
+
+
+def _suggestion(prefix: str, name: str) -> str:
+    """`prefix` may be another word for a provider, or a model's id with no provider before it."""
+    family, _, version = prefix.partition("-")
+    for provider in PROVIDERS.values():
+        if family in (provider.name, *provider.aliases):
+            model_id = name or (prefix if version else "ID")
+            return f" Did you mean '{provider.name}:{model_id}'?"
+    return nearest(prefix, [*PROVIDERS, LOCAL])
 
 
 def open_model(spec: str) -> "Model":
     """No SDK is imported and no connection made until the model is first used."""
-    provider, _, name = resolve_spec(spec).partition(":")
-    if provider == "anthropic":
-        from agent.models.claude import ClaudeModel
+    prefix, _, name = resolve_spec(spec).partition(":")
+    if prefix == LOCAL:
+        from agent.models.embedded import EmbeddedModel
 
-        return ClaudeModel(name)
-    if provider == "gemini":
-        from agent.models.gemini import GeminiModel
-
-        return GeminiModel(name)
-    if provider == "openai":
-        from agent.models.openai_compatible import OpenAICompatibleModel
-
-        return OpenAICompatibleModel(name)
-    from agent.models.embedded import EmbeddedModel
-
-    return EmbeddedModel(name or None)
+        return EmbeddedModel(name or None)
+    module, _, class_name = PROVIDERS[prefix].home.partition(":")
+    model: Model = getattr(import_module(module), class_name)(name)
+    return model
 
 
 def preload(spec: str) -> None:
     """Import the provider's SDK, which takes seconds. Meant for a background thread while the user types."""
-    if sdk := SDKS.get(spec.partition(":")[0]):
-        import_module(sdk)
+    provider = provider_of(spec)
+    if provider and provider.sdk:
+        import_module(provider.sdk)
         import_module("genai_prices")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from agent.engine.threads import in_thread
 from agent.models import prices
-from agent.models.base import Progress, Reply, Request, Stop, ToolResults, Traits, Usage, UserMessage
+from agent.models.base import Progress, Reply, Request, Stop, ToolCall, ToolResults, Traits, Usage, UserMessage
 from agent.models.meter import CHARACTERS_A_PART, current_meter, meter_response
 from agent.models.remote import CONNECT_SECONDS, SILENCE_SECONDS, RemoteModel
 from agent.models.retry import Cause, Fault, http_fault, network_fault, retry_after
@@ -232,38 +232,40 @@ class _Turn:
         current_meter().chunk(answer, thinking)
 
     def reply(self, spec: str, prefix: str) -> Reply:
-        for (index, field), pieces in self._pieces.items():
-            self._blocks[index][field] = self._blocks[index].get(field, "") + "".join(pieces)
-        blocks, calls = list(self._blocks.values()), []
-        for block in blocks:
-            if block["type"] in ("tool_use", "server_tool_use"):
-                call = parse_call(block["id"], block["name"], block.pop("partial_json", block["input"]))
-                block["input"] = call.arguments
-                calls += [call] if block["type"] == "tool_use" else []
-        reason = self.ending["stop_reason"]
-        stop = "end" if reason == "tool_use" and not calls else STOPS.get(reason, "malformed")
+        blocks = self._whole_blocks()
+        calls = _parse_calls(blocks)
+        stop = self._stop(calls)
         content = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-        whole = stop == "tool_calls" or (stop in ("end", "pause") and not calls)
-        details = self.ending.get("stop_details") or {}
-        explanations = {
-            "tool_calls": remark("\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking")),
-            "refusal": ": ".join(filter(None, [details.get("category"), details.get("explanation")])) or reason,
-            "malformed": reason,
-        }
+        is_whole = stop == "tool_calls" or (stop in ("end", "pause") and not calls)
         return Reply(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
             tool_calls=tuple(calls) if stop == "tool_calls" else (),
             stop=stop,
             usage=self._total(),
-            explanation=explanations.get(stop, ""),
-            native=tagged(spec, content=content, binding=_digest(prefix, content)) if whole else None,
-            citations=tuple(
-                {"url": cited["url"], "title": cited.get("title") or "", "text": cited.get("cited_text") or ""}
-                for block in blocks
-                for cited in block.get("citations") or []
-                if "url" in cited
-            ),
+            explanation=self._explanation(stop, blocks),
+            native=tagged(spec, content=content, binding=_digest(prefix, content)) if is_whole else None,
+            citations=_citations(blocks),
         )
+
+    def _whole_blocks(self) -> list[Json]:
+        for (index, field), pieces in self._pieces.items():
+            self._blocks[index][field] = self._blocks[index].get(field, "") + "".join(pieces)
+        return list(self._blocks.values())
+
+    def _stop(self, calls: list[ToolCall]) -> Stop:
+        reason = self.ending["stop_reason"]
+        if reason == "tool_use" and not calls:
+            return "end"
+        return STOPS.get(reason, "malformed")
+
+    def _explanation(self, stop: Stop, blocks: list[Json]) -> str:
+        reason: str = self.ending["stop_reason"]
+        if stop == "tool_calls":
+            return remark("\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"))
+        if stop == "refusal":
+            details = self.ending.get("stop_details") or {}
+            return ": ".join(filter(None, [details.get("category"), details.get("explanation")])) or reason
+        return reason if stop == "malformed" else ""
 
     def _total(self) -> Usage:
         read = self._usage.get("cache_read_input_tokens") or 0
@@ -275,3 +277,25 @@ class _Turn:
             cache_write_tokens=written,
             web_searches=(self._usage.get("server_tool_use") or {}).get("web_search_requests") or 0,
         )
+
+
+def _parse_calls(blocks: list[Json]) -> list[ToolCall]:
+    """Puts each call's parsed arguments in its block. Returns the calls that are ours to make, not the server's."""
+    calls = []
+    for block in blocks:
+        if block["type"] not in ("tool_use", "server_tool_use"):
+            continue
+        call = parse_call(block["id"], block["name"], block.pop("partial_json", block["input"]))
+        block["input"] = call.arguments
+        if block["type"] == "tool_use":
+            calls.append(call)
+    return calls
+
+
+def _citations(blocks: list[Json]) -> tuple[dict[str, str], ...]:
+    return tuple(
+        {"url": cited["url"], "title": cited.get("title") or "", "text": cited.get("cited_text") or ""}
+        for block in blocks
+        for cited in block.get("citations") or []
+        if "url" in cited
+    )

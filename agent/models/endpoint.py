@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from agent.engine.secrets import Redactor
 from agent.models.base import Model
-from agent.models.choose import key_variable
 from agent.models.openai_compatible import OpenAICompatibleModel
+from agent.models.providers import PROVIDERS, is_local
 from agent.models.remote import RemoteModel
 
 LOCAL = "the local model"
@@ -32,10 +32,10 @@ class Endpoint:
 
 def endpoint_of(model: Model) -> Endpoint:
     if (remote := _remote(model)) is None:
-        return Endpoint(LOCAL if model.spec.partition(":")[0] == "local" else IN_A_PROGRAM)
+        return Endpoint(LOCAL if is_local(model.spec) else IN_A_PROGRAM)
     address, in_address = _without_credentials(remote.url)
     proxy, in_proxy = _without_credentials(_proxy_for(address))
-    variable = key_variable(remote.provider)
+    variable = PROVIDERS[remote.provider].key_variable
     key = os.environ[variable].strip() if variable else ""
     if not (key or in_address or in_proxy):
         return Endpoint(address, proxy)
@@ -45,7 +45,7 @@ def endpoint_of(model: Model) -> Endpoint:
 def is_set_up(model: Model) -> bool:
     """Whether this process has a key for the model's provider, or an address of its own."""
     remote = _remote(model)
-    return remote is not None and bool(key_variable(remote.provider) or remote.url != remote.default_url)
+    return remote is not None and bool(PROVIDERS[remote.provider].key_variable or remote.url != remote.default_url)
 
 
 def _remote(model: Model) -> RemoteModel[Any] | None:

@@ -22,8 +22,8 @@ from agent.models.base import (
     estimate_tokens,
 )
 from agent.models.chat_format import ChatTurn, chat_body
-from agent.models.choose import key_variable
 from agent.models.meter import current_meter, meter_response
+from agent.models.providers import PROVIDERS
 from agent.models.remote import CONNECT_SECONDS, SILENCE_SECONDS, RemoteModel
 from agent.models.retry import Cause, Fault, http_fault, network_fault, retry_after
 from agent.models.schemas import with_schema_in_prompt
@@ -102,7 +102,7 @@ class _ChatServer(RemoteModel["AsyncOpenAI"]):
         return prices.price(usage, self.name, self.url) if usage.input_tokens else None
 
     def _key(self) -> str:
-        if key_variable(self.provider):
+        if PROVIDERS[self.provider].key_variable:
             return super()._key()
         if self.url == self.default_url:
             raise ModelError(

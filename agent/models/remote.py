@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 from agent.engine.secrets import Redactor
 from agent.engine.threads import in_thread
 from agent.models.base import ContextOverflowError, ModelError, Progress, Reply, Request
-from agent.models.choose import DEFAULT_IDS, KEY_VARIABLES, key_variable
 from agent.models.meter import metered
+from agent.models.providers import PROVIDERS
 from agent.models.retry import Cause, Fault, with_retries
 from agent.models.schemas import with_schema_in_prompt
 
@@ -28,7 +28,7 @@ FENCED = re.compile(r"```(?:json)?\n(.*)```", re.DOTALL)
 
 
 class RemoteModel(ABC, Generic[Client]):
-    provider: ClassVar[str]
+    provider: ClassVar[str]  # its name in `providers.py`
     label: ClassVar[str]  # who the user is told has failed
     url_variable: ClassVar[str]
     default_url: ClassVar[str]
@@ -97,9 +97,9 @@ class RemoteModel(ABC, Generic[Client]):
         return replace(reply, text=fenced[1].strip()) if fenced else reply
 
     def _key(self) -> str:
-        variable = key_variable(self.provider)
+        variable = PROVIDERS[self.provider].key_variable
         if variable is None:
-            wanted = KEY_VARIABLES[self.provider][-1]
+            wanted = PROVIDERS[self.provider].usual_key
             raise ModelError(f"{self.spec} needs a key. Set {wanted} in the environment or .env, or use --model local.")
         key = os.environ[variable].strip()
         if not re.fullmatch(r"[!-~]+", key):
@@ -116,7 +116,8 @@ class RemoteModel(ABC, Generic[Client]):
             raise ModelError(f"{self.url_variable} is not an address. It should look like {self.default_url}")
 
     def _fix(self, fault: Fault) -> str:
-        variable = key_variable(self.provider) or KEY_VARIABLES[self.provider][-1]
+        provider = PROVIDERS[self.provider]
+        variable = provider.key_variable or provider.usual_key
         moved = self.url != self.default_url
         match fault.cause:
             case Cause.KEY:
@@ -142,8 +143,8 @@ class RemoteModel(ABC, Generic[Client]):
                 return f"Try again {when}{', or lower --parallel' if fault.cause is Cause.RATE else ''}."
 
     def _model_hint(self) -> str:
-        default = DEFAULT_IDS[self.provider]
-        return "" if self.name == default else f" The default is {self.provider}:{default}."
+        default = PROVIDERS[self.provider].default_id
+        return "" if default in (None, self.name) else f" The default is {self.provider}:{default}."
 
 
 def _quoted(detail: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from agent.engine.limits import Limits
 from agent.engine.state import RunState
 from agent.models.base import Model, Usage
+from agent.models.providers import is_local, provider_of
 
 HOSTED_LIMITS = {"max_cost": 5.0, "timeout": 3600.0}
 
@@ -28,11 +29,12 @@ class RunLimits:
 
 
 def _has_unknown_price(model: Model) -> bool:
-    return not model.spec.startswith("local") and model.price(Usage(1, 1)) is None
+    return not is_local(model.spec) and model.price(Usage(1, 1)) is None
 
 
 def _is_hosted(model: Model) -> bool:
-    if model.spec.startswith("local"):
+    if is_local(model.spec):
         return False
-    is_the_users_server = model.spec.startswith("openai:") and _has_unknown_price(model)
+    provider = provider_of(model.spec)
+    is_the_users_server = provider and provider.server_variable and _has_unknown_price(model)
     return not is_the_users_server

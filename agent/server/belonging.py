@@ -9,8 +9,9 @@ from agent.engine.secrets import NAMED, Redactor
 from agent.engine.state import RunState
 from agent.engine.storage import Store
 from agent.errors import InputError
-from agent.models.choose import SDKS, open_model
+from agent.models.choose import open_model
 from agent.models.endpoint import IN_A_PROGRAM, LOCAL, Endpoint, endpoint_of, is_set_up
+from agent.models.providers import PROVIDERS, is_local
 from agent.orchestrator.handlers import stored_types, tools_named_by, uses_model
 from agent.orchestrator.origin import Folder, Origin, model_of
 from agent.server.shared_state import Ledger
@@ -57,7 +58,7 @@ class Belonging:
 
     def offered(self) -> set[Folder | Endpoint]:
         """All that a `Hold` could want and this worker has."""
-        models = [open_model(f"{provider}:any") for provider in SDKS]
+        models = [open_model(f"{provider}:any") for provider in PROVIDERS]
         endpoints = {endpoint_of(model) for model in models if is_set_up(model)}
         endpoints |= {replace(endpoint, key="") for endpoint in endpoints}
         return {self._folder, *endpoints, *([Endpoint(LOCAL)] if self._has_local_model() else [])}
@@ -112,7 +113,7 @@ class Belonging:
 
     def _has_local_model(self) -> bool:
         follows_its_servers = self._is_in_cluster and not self._session.settings.model
-        return follows_its_servers or self._session.model.partition(":")[0] == "local"
+        return follows_its_servers or is_local(self._session.model)
 
     async def _announced(self, origin: Origin) -> list[Origin]:
         known = await self._ledger.get(FOLDERS) if self._is_in_cluster else None

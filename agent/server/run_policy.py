@@ -10,6 +10,7 @@ from agent.engine.driver import Answer
 from agent.engine.events import CLIENT, PEOPLE
 from agent.engine.limits import FLAGS
 from agent.engine.state import Question, RunState
+from agent.models.providers import is_local
 from agent.orchestrator.policy import AUTO_PLAN, YES, Policy, scope_of
 from agent.orchestrator.run_limits import HOSTED_LIMITS
 from agent.run.details import Details
@@ -53,7 +54,7 @@ class Terms:
         return Details(service={"run": run_id} | asdict(self)).stored()
 
     def limits_on(self, model: str) -> dict[str, float]:
-        seconds = EMBEDDED_WORKING_SECONDS if model.partition(":")[0] == "local" else WORKING_SECONDS
+        seconds = EMBEDDED_WORKING_SECONDS if is_local(model) else WORKING_SECONDS
         return DEFAULT_LIMITS | {"timeout": seconds} | self.limits
 
     def ceiling(self, limit: str, model: str) -> float:

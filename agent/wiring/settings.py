@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from agent.models.choose import resolve_spec
+from agent.models.providers import FORMS
 from agent.wiring.option import Option, between, like, network, number, one_of, switch, url
 
 LIMITS = ("max_cost", "max_steps", "timeout", "parallel")
@@ -32,9 +33,7 @@ _of_service = partial(_setting, for_service=True)
 
 @dataclass(frozen=True)
 class Settings:
-    model: str | None = _setting(
-        "MODEL", resolve_spec, "anthropic:ID, gemini:ID, openai:ID, local or local:REPO_OR_PATH"
-    )
+    model: str | None = _setting("MODEL", resolve_spec, FORMS)
     home: str | None = _setting("DIR", str, "the folder that holds storage/ and outputs/", for_runs=False)
     store: str | None = _setting(
         "URL",

@@ -7,17 +7,16 @@ from typing import Any
 
 from platformdirs import user_config_path
 
-from agent.models.choose import KEY_VARIABLES
+from agent.models.providers import PROVIDERS
 from agent.wiring.records import Records
 from agent.wiring.settings import LIMITS
 
 HARMLESS = {"model", "workspace", "max_steps", "max_cost", "timeout", "parallel", "no_memory", "date_order", "decimal"}
 HARMLESS |= {"encoding", "context_window", "tool_calls"}
-KEYS = {name for names in KEY_VARIABLES.values() for name in names}
+KEYS = {name for provider in PROVIDERS.values() for name in provider.keys}
+PREFIXES = ("JOURNEYMAN", *PROVIDERS, "GOOGLE_GEMINI", "GOOGLE_GENAI", "OTEL", "LANGSMITH", "TEMPORAL", "HF")
 # Other variables belong to another program. They are left out without a word.
-OURS = re.compile(
-    r"(JOURNEYMAN|ANTHROPIC|OPENAI|GOOGLE_GEMINI|GOOGLE_GENAI|GEMINI|OTEL|LANGSMITH|TEMPORAL|HF)_.*|.*_PROXY", re.I
-)
+OURS = re.compile(rf"({'|'.join(PREFIXES)})_.*|.*_PROXY", re.IGNORECASE)
 
 
 def split(values: dict[str, Any], is_env: bool, serves: bool = False) -> tuple[dict[str, Any], dict[str, Any]]:

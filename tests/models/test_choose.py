@@ -3,8 +3,10 @@ import sys
 
 import pytest
 
+from agent.engine.secrets import SECRET_NAME
 from agent.errors import InputError
-from agent.models.choose import KEY_VARIABLES, resolve_spec
+from agent.models.choose import open_model, resolve_spec
+from agent.models.providers import PROVIDERS
 
 
 @pytest.mark.parametrize(
@@ -18,7 +20,7 @@ from agent.models.choose import KEY_VARIABLES, resolve_spec
     ],
 )
 def test_the_default_follows_the_keys(monkeypatch, keys, spec):
-    for name in (name for names in KEY_VARIABLES.values() for name in names):
+    for name in (name for provider in PROVIDERS.values() for name in provider.keys):
         monkeypatch.setenv(name, keys.get(name, ""))
     assert resolve_spec(None) == resolve_spec("") == spec
 
@@ -50,6 +52,12 @@ def test_a_spec_is_filled_in(given, spec):
 def test_a_bad_spec_names_the_fix(given, fix):
     with pytest.raises(InputError, match=fix):
         resolve_spec(given)
+
+
+@pytest.mark.parametrize("provider", PROVIDERS.values(), ids=PROVIDERS)
+def test_each_row_opens_its_model_and_its_key_is_kept_out_of_journals(provider):
+    assert open_model(f"{provider.name}:any").spec == f"{provider.name}:any"
+    assert all(SECRET_NAME.search(variable) for variable in provider.keys)
 
 
 def test_choosing_and_opening_import_no_third_party_package():
