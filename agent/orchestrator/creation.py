@@ -38,7 +38,7 @@ class _Instructions(Stored):
 
 
 @dataclass(frozen=True)
-class _Work:
+class _Beginning:
     """What differs among a task, a workflow, a graph and the steps of an earlier run."""
 
     kind: RunKind
@@ -87,7 +87,7 @@ async def first_events(
     return created, work.steps
 
 
-def _work_of(assignment: Assignment, parameters: Json, inputs: list[InputFile], registry: ToolRegistry) -> _Work:
+def _work_of(assignment: Assignment, parameters: Json, inputs: list[InputFile], registry: ToolRegistry) -> _Beginning:
     match assignment.work:
         case str(task):
             return _task(task, parameters)
@@ -97,20 +97,20 @@ def _work_of(assignment: Assignment, parameters: Json, inputs: list[InputFile], 
             return _graph(graph, assignment.task, parameters, registry)
         case steps:
             kind = RunKind(str(_Instructions.read(assignment.details).kind))
-            return _Work(kind, assignment.name, assignment.task, parameters, steps)
+            return _Beginning(kind, assignment.name, assignment.task, parameters, steps)
 
 
-def _task(task: str, parameters: Json) -> _Work:
+def _task(task: str, parameters: Json) -> _Beginning:
     """It has no steps yet: its first stage is to plan them."""
     if "period" not in parameters and len(named := set(periods_in(task).values())) == 1:
         parameters = parameters | {"period": str(named.pop())}
     name = " ".join(task.split())[:LONGEST_NAME]
-    return _Work(RunKind.TASK, name, task, parameters, defaults=Details(plans=True, review=True))
+    return _Beginning(RunKind.TASK, name, task, parameters, defaults=Details(plans=True, review=True))
 
 
 def _workflow(
     workflow: WorkflowDefinition, task: str, parameters: Json, inputs: list[InputFile], registry: ToolRegistry
-) -> _Work:
+) -> _Beginning:
     validate(workflow, registry.names(), parameters)
     parameters = as_stored(workflow.parameters, None, "A parameter") | parameters
     steps = [step.as_step() for step in workflow.steps]
@@ -118,18 +118,18 @@ def _workflow(
     if missing := sorted(workflow.inputs.keys() - {given.role for given in inputs}):
         raise InputError(f"'{workflow.name}' needs {' '.join(f'--input {role}=PATH' for role in missing)}")
     added = [ev.StepsAdded(steps=steps)]
-    return _Work(RunKind.WORKFLOW, workflow.name, task or workflow.description, parameters, added, notices=doubts)
+    return _Beginning(RunKind.WORKFLOW, workflow.name, task or workflow.description, parameters, added, notices=doubts)
 
 
-def _graph(graph: Graph, task: str, parameters: Json, registry: ToolRegistry) -> _Work:
+def _graph(graph: Graph, task: str, parameters: Json, registry: ToolRegistry) -> _Beginning:
     first = visit(graph.start, 1, why="The graph starts here.")
     shape = from_json(GraphShape, graph.shape())
     if missing := sorted({*graph.names} - {*registry.nodes, *graph.nodes}):
         raise InputError(f"No node is registered as: {', '.join(missing)}. Add each with registry.register_node().")
-    return _Work(RunKind.GRAPH, graph.name, task, parameters, [first], graph=shape)
+    return _Beginning(RunKind.GRAPH, graph.name, task, parameters, [first], graph=shape)
 
 
-def _with_period_dates(work: _Work) -> Json:
+def _with_period_dates(work: _Beginning) -> Json:
     """A workflow's `period` may mean anything, unless the workflow also has the dates that follow from one."""
     period = work.parameters.get("period")
     if period and (work.kind == RunKind.TASK or "period_start" in work.parameters):

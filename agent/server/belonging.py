@@ -14,12 +14,12 @@ from agent.models.endpoint import IN_A_PROGRAM, LOCAL, Endpoint, endpoint_of, is
 from agent.models.providers import PROVIDERS, is_local
 from agent.orchestrator.handlers import stored_types, tools_named_by, uses_model
 from agent.orchestrator.origin import Folder, Origin, model_of
-from agent.server.shared_state import Ledger
+from agent.server.shared_state import SharedState
 from agent.tools.registry import ToolRegistry
 from agent.wiring.session import Session
 from agent.wiring.step_kinds import STEP_KINDS
 
-FOLDERS = "folders"  # in the ledger: the endpoint that each folder's cluster server last started with
+FOLDERS = "folders"  # in the shared state: the endpoint that each folder's cluster server last started with
 READING_OPTIONS = ("date_order", "decimal", "encoding")  # one value for the whole process
 
 
@@ -33,8 +33,8 @@ class Hold:
 
 
 class Belonging:
-    def __init__(self, session: Session, store: Store, registry: ToolRegistry, ledger: Ledger) -> None:
-        self._session, self._store, self._registry, self._ledger = session, store, registry, ledger
+    def __init__(self, session: Session, store: Store, registry: ToolRegistry, shared: SharedState) -> None:
+        self._session, self._store, self._registry, self._shared = session, store, registry, shared
         self._folder = Folder.at(session.folder, store)
         self._is_in_cluster = bool(session.settings.temporal)
         self._built_in = set(ToolRegistry.with_builtins().names())
@@ -54,7 +54,7 @@ class Belonging:
     async def announce(self) -> None:
         """Let workers in other folders follow a change of this folder's key or address, for runs from before it."""
         own = self.origin_of_new_runs()
-        await self._ledger.update(FOLDERS, lambda known: (known or {}) | {self._folder.path: own.stored()})
+        await self._shared.update(FOLDERS, lambda known: (known or {}) | {self._folder.path: own.stored()})
 
     def offered(self) -> set[Folder | Endpoint]:
         """All that a `Hold` could want and this worker has."""
@@ -116,7 +116,7 @@ class Belonging:
         return follows_its_servers or is_local(self._session.model)
 
     async def _announced(self, origin: Origin) -> list[Origin]:
-        known = await self._ledger.get(FOLDERS) if self._is_in_cluster else None
+        known = await self._shared.get(FOLDERS) if self._is_in_cluster else None
         announced = Origin.read((known or {}).get(origin.folder.path, {}))
         return [announced] if announced and announced.endpoint else []
 

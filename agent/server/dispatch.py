@@ -11,9 +11,10 @@ from agent.engine import events as ev
 from agent.engine import runs, scheduler
 from agent.engine.state import RunState
 from agent.errors import InputError, JourneymanError, RunBusyError, StoreError
-from agent.server.driving import ENDED, Driving
+from agent.run.view import ENDED
+from agent.server.driving import TurnTaker
 from agent.server.run_policy import is_the_services
-from agent.server.shared_state import Ledger
+from agent.server.shared_state import SharedState
 from agent.wiring.session import Session
 
 CONCURRENCY = 200
@@ -21,8 +22,8 @@ BUSY_SECONDS, RETRY_SECONDS = 0.5, 5.0
 GRACE_SECONDS = 10.0
 SWEEP_SECONDS, LISTEN_SECONDS = 30.0, 1.0
 LEISURE_SECONDS = 0.02  # between two runs that are read only to be sure, so that requests come first
-STOPPED = "stopped"  # in the ledger: the epoch of each run that a stopping server interrupted
-PASSED_ON = "passed-on"  # in the ledger: the latest runs that a server was asked to go on with, and may not drive
+STOPPED = "stopped"  # in the shared state: the epoch of each run that a stopping server interrupted
+PASSED_ON = "passed-on"  # in the shared state: the latest runs that a server was asked to go on with, and may not drive
 MOST_PASSED_ON = 100
 
 log = logging.getLogger(__name__)
@@ -44,8 +45,8 @@ class Dispatcher(Protocol):
 
 
 class LocalDispatcher:
-    def __init__(self, session: Session, driving: Driving, ledger: Ledger) -> None:
-        self._session, self._driving, self._store, self._ledger = session, driving, driving.store, ledger
+    def __init__(self, session: Session, turn_taker: TurnTaker, shared: SharedState) -> None:
+        self._session, self._turn_taker, self._store, self._shared = session, turn_taker, turn_taker.store, shared
         self._room = asyncio.Semaphore(session.settings.concurrency or CONCURRENCY)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._woken: dict[str, bool] = {}  # whether a request to this server asked for the turn
@@ -61,7 +62,7 @@ class LocalDispatcher:
         self._take_up(run_id, is_asked=True)
 
     async def why_held(self, state: RunState) -> str | None:
-        hold = await self._driving.hold_on(state)
+        hold = await self._turn_taker.hold_on(state)
         return hold.why if hold else None
 
     def _take_up(self, run_id: str, *, is_asked: bool = False) -> None:
@@ -84,14 +85,14 @@ class LocalDispatcher:
                     if await self._go(run_id, is_asked=self._woken.pop(run_id)):
                         self._take_up(run_id)
                 except StoreError as error:
-                    if why := await self._driving.unreadable(run_id):
-                        self._driving.say_once(run_id, why)
+                    if why := await self._turn_taker.unreadable(run_id):
+                        self._turn_taker.say_once(run_id, why)
                         return
                     log.warning("Run %s will be tried again: %s", run_id, error)
                     self._take_up(run_id)
                     await asyncio.sleep(RETRY_SECONDS)
         except InputError as error:  # it was deleted, or it needs a key that this process lacks
-            self._driving.say_once(run_id, str(error))
+            self._turn_taker.say_once(run_id, str(error))
         except Exception:
             log.exception("Driving run %s failed", run_id)
         finally:
@@ -102,7 +103,7 @@ class LocalDispatcher:
         """One turn at the run. Returns whether it needs another."""
         try:
             async with self._room:
-                turn = await self._driving.turn(run_id, is_retry=not is_asked)
+                turn = await self._turn_taker.turn(run_id, is_retry=not is_asked)
         except RunBusyError:
             turn = None
         finally:
@@ -113,10 +114,10 @@ class LocalDispatcher:
                 await asyncio.sleep(BUSY_SECONDS)
             return (await runs.load_state(self._store, run_id)).stopped is None
         if turn.hold:
-            self._driving.say_once(run_id, turn.hold.why)
+            self._turn_taker.say_once(run_id, turn.hold.why)
         if turn.hold and is_asked:
             entry = [secrets.token_hex(4), run_id]
-            await self._ledger.update(PASSED_ON, lambda entries: [*(entries or ()), entry][-MOST_PASSED_ON:])
+            await self._shared.update(PASSED_ON, lambda entries: [*(entries or ()), entry][-MOST_PASSED_ON:])
         return turn.has_new_answer
 
     async def _keep_listening(self) -> None:
@@ -124,7 +125,7 @@ class LocalDispatcher:
         seen: set[tuple[str, str]] | None = None  # what is there at the start is the first sweep's business
         while True:
             with suppress(StoreError):  # the sweep finds them too, only later
-                entries = {(mark, run_id) for mark, run_id in await self._ledger.get(PASSED_ON) or ()}
+                entries = {(mark, run_id) for mark, run_id in await self._shared.get(PASSED_ON) or ()}
                 for _, run_id in () if seen is None else entries - seen:
                     self._take_up(run_id)
                 seen = entries
@@ -146,13 +147,13 @@ class LocalDispatcher:
         A run whose last driver left one of the `settled` statuses is not read. "waiting" is safe to pass over except
         after a crash: an answer may have crossed with that event, and the server that took the answer sees to it.
         """
-        noted: dict[str, int] = await self._ledger.get(STOPPED) or {}
+        noted: dict[str, int] = await self._shared.get(STOPPED) or {}
         done = dict(noted)
         async for run_id in self._unsettled(settled):
             try:
                 is_driven, state = await self._store.is_driven(run_id), await runs.load_state(self._store, run_id)
             except Exception as error:  # whatever is wrong with this run, the others are looked at
-                self._driving.say_once(run_id, str(error) if isinstance(error, JourneymanError) else repr(error))
+                self._turn_taker.say_once(run_id, str(error) if isinstance(error, JourneymanError) else repr(error))
                 done.pop(run_id, None)
                 continue
             if scheduler.run_status(state, driven=False) == "interrupted":
@@ -162,7 +163,7 @@ class LocalDispatcher:
                 if is_left and not is_driven and run_id not in self._tasks:
                     self._take_up(run_id)
         if done:
-            await self._ledger.update(
+            await self._shared.update(
                 STOPPED, lambda now: {name: epoch for name, epoch in now.items() if done.get(name) != epoch}
             )
 
@@ -189,7 +190,7 @@ class LocalDispatcher:
             left.pop(run_id).cancel()
         try:  # noted first: the journal alone cannot tell this stop from a person's Ctrl-C
             if epochs := {run_id: state.epoch for run_id, state in self._states.items()}:
-                await self._ledger.update(STOPPED, lambda noted: (noted or {}) | epochs)
+                await self._shared.update(STOPPED, lambda noted: (noted or {}) | epochs)
         except StoreError as error:
             log.warning("The runs that are stopping will need `journeyman resume`: %s", error)
         deadline = loop.time() + GRACE_SECONDS

@@ -22,17 +22,17 @@ from agent.errors import InputError, JourneymanError, RunBusyError, StoreError, 
 from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner
 from agent.run.steps import PlanStep
+from agent.run.view import ENDED as ENDED
 from agent.server import uploads
 from agent.server.belonging import Belonging, Hold, other_reading_option
-from agent.server.run_policy import Terms
-from agent.server.shared_state import Ledger
+from agent.server.run_policy import RunPolicy
+from agent.server.shared_state import SharedState
 from agent.server.tries import GIVEN_UP, MOST_TRIES, LastTries, Tries, answers_in
 from agent.tracer.logs import RunLog
 from agent.wiring.runner import build_runner
 from agent.wiring.session import Session
 from agent.wiring.settings import Settings
 
-ENDED = ("completed", "failed", "cancelled")
 MOST_REMEMBERED = 10_000
 
 log = logging.getLogger(__name__)
@@ -45,17 +45,17 @@ class Turn:
     has_new_answer: bool = False  # one crossed with the run's stopping, so it needs another turn
 
 
-class Driving:
-    def __init__(self, session: Session, store: Store, belonging: Belonging, ledger: Ledger) -> None:
+class TurnTaker:
+    def __init__(self, session: Session, store: Store, belonging: Belonging, shared: SharedState) -> None:
         self._session, self.store, self.belonging = session, store, belonging
-        self.tries = Tries(ledger)
+        self.tries = Tries(shared)
         self._last_tries = LastTries()
         self._said: dict[str, str] = {}
 
     @classmethod
-    async def open(cls, session: Session, ledger: Ledger) -> "Driving":
+    async def open(cls, session: Session, shared: SharedState) -> "TurnTaker":
         store, registry = await session.store(), (await session.services_for()).registry
-        return cls(session, store, Belonging(session, store, registry, ledger), ledger)
+        return cls(session, store, Belonging(session, store, registry, shared), shared)
 
     async def hold_on(self, state: RunState) -> Hold | None:
         """Why this process leaves an interrupted run alone, if it does."""
@@ -137,22 +137,22 @@ class Driving:
 
     async def _runner(self, state: RunState, scratch: Path | None) -> Runner:
         """Saved permissions play no part: they were given to the user's own runs, and a client steers this one."""
-        session, terms = self._session, Terms.of_run(state)
+        session, policy = self._session, RunPolicy.of_run(state)
         if name := other_reading_option(session, state):
             raise InputError(
                 f"The run began with another --{name.replace('_', '-')} than this process has, so it would read its "
                 f"data differently. To go on: journeyman resume {state.run_id}"
             )
-        model = model_of(state) or (terms and terms.model) or session.model
+        model = model_of(state) or (policy and policy.model) or session.model
         # Web search sends the run's words to one more place, so only the run's own options turn it on.
         options = replace(session.settings, web_search=False).lasting | state.details.options.stored()
         settings = Settings(**options).with_flags(model=model)
         # A trace holds the run's words, so it is not exported to where another folder sends its own.
         recorders = [RunLog()] if self.belonging.is_a_guest(state) else session.recorders
         hooks = Hooks([*session.watchers, self._last_tries, *recorders])
-        if terms:  # any other run keeps its limits, and its questions stay open for the terminal
-            settings = settings.with_defaults(**terms.limits_on(model))
-            hooks = replace(hooks, policy=partial(terms.decide, model))
+        if policy:  # any other run keeps its limits, and its questions stay open for the terminal
+            settings = settings.with_defaults(**policy.limits_on(model))
+            hooks = replace(hooks, policy=partial(policy.decide, model))
         return build_runner(
             settings,
             self.store,

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from agent.engine.assignment import Assignment
 from agent.engine.graph import Graph
 from agent.errors import InputError, nearest
+from agent.run.details import Details, RunKind
 from agent.server import bodies, schemas
 from agent.server.guard import client_of
 from agent.server.refusals import Json
@@ -32,9 +33,9 @@ async def create_graph(request: Request, service: Serving) -> Json:
         raise InputError(f"No node is registered as '{unknown[0]}'.{nearest(unknown[0], known)}")
     shape = Graph(dict.fromkeys(new.nodes).keys(), new.edges, new.start, new.max_visits).shape()
     graph_id = hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()[:16]
-    if await service.ledger.get(f"graphs/{graph_id}") is None:
+    if await service.shared.get(f"graphs/{graph_id}") is None:
         await service.count("graphs", client_of(request.scope), GRAPHS_PER_HOUR)
-        await service.ledger.update(f"graphs/{graph_id}", lambda _: shape)
+        await service.shared.update(f"graphs/{graph_id}", lambda _: shape)
     return Json({"graph_id": graph_id})
 
 
@@ -43,21 +44,26 @@ async def run_graph(request: Request, service: Serving) -> Json:
     """Run a graph. A run that waits for a person returns at once, with `finished` false and its `questions`."""
     new = await bodies.read(request, schemas.NewGraphRun, service.settings)
     graph = await _graph(service, new.graph_id)
-    assignment = Assignment(graph, parameters=new.state, details={"graph_id": new.graph_id})
+    assignment = Assignment(graph, parameters=new.state, details=Details(graph_id=new.graph_id).stored())
     run_id = await service.start(client_of(request.scope), lambda _: assignment)
-    with service.bells.on(run_id) as bell:
+    with service.wakeups.on(run_id) as wakeup:
         while True:
             view = await service.view(run_id)
-            if view.status != "running" or not new.wait or service.bells.is_closing or await request.is_disconnected():
+            if (
+                view.status != "running"
+                or not new.wait
+                or service.wakeups.is_closing
+                or await request.is_disconnected()
+            ):
                 return Json(view.as_graph_run())
-            await bell.wait(had_news=False)
+            await wakeup.wait(had_news=False)
 
 
 @router.get("/state/{run_id}", response_model=schemas.GraphRun)
 async def get_graph_run(run_id: str, service: Serving) -> Json:
     """A graph run's state, and its visits so far."""
     view = await service.view(run_id)
-    if view.state.created.kind != "graph":
+    if view.state.created.kind != RunKind.GRAPH:
         raise HTTPException(404, f"Run {run_id} is not a graph's. Use GET /runs/{run_id}")
     return Json(view.as_graph_run())
 
@@ -65,6 +71,6 @@ async def get_graph_run(run_id: str, service: Serving) -> Json:
 async def _graph(service: Service, graph_id: str) -> Graph:
     if graph_id == BUILT_IN:
         return code_review.graph()
-    if GRAPH_ID.fullmatch(graph_id) and (shape := await service.ledger.get(f"graphs/{graph_id}")):
+    if GRAPH_ID.fullmatch(graph_id) and (shape := await service.shared.get(f"graphs/{graph_id}")):
         return Graph(**shape)
     raise HTTPException(404, f"There is no graph {graph_id[:100]!r}. Use '{BUILT_IN}', or POST /graph/create.")

@@ -6,7 +6,7 @@ from agent.engine.files import place_of
 from agent.engine.state import RunState
 from agent.engine.storage import Store
 from agent.orchestrator.inputs import may_move
-from agent.orchestrator.instance import results_of
+from agent.orchestrator.run_view import results_of
 
 MOST_REMEMBERED = 100_000
 

@@ -48,7 +48,7 @@ async def listen(service: Service, on_ready: Callable[[str], None]) -> None:
             on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
             with suppress(asyncio.CancelledError):
                 await asyncio.shield(serving)
-            service.bells.close()
+            service.wakeups.close()
             server.should_exit = True
             await serving
         finally:

@@ -1,6 +1,6 @@
 """What the operator allows a run: its limits, and the permissions that a client may grant it.
 
-The terms are stored with a run, so a driver in any process enforces those of the server that took the request.
+It is stored with a run, so a driver in any process enforces that of the server that took the request.
 """
 
 from dataclasses import asdict, dataclass, field
@@ -28,7 +28,7 @@ UNITS = {"timeout": "{:g} s of working time", "max_steps": "{:g} added steps", "
 
 
 @dataclass(frozen=True)
-class Terms:
+class RunPolicy:
     model: str | None = None  # None leaves the choice to the process that drives
     limits: dict[str, float] = field(default_factory=dict)  # those that the operator set
     max_raise: float = 1.0
@@ -37,12 +37,12 @@ class Terms:
     yes: bool = False
 
     @classmethod
-    def of_server(cls, settings: Settings, projects: list[Path]) -> "Terms":
+    def of_server(cls, settings: Settings, projects: list[Path]) -> "RunPolicy":
         allow = [*settings.allow, *(f"{tool} {folder}" for folder in projects for tool in READING_TOOLS)]
         return cls(settings.model, settings.limits, settings.max_raise, allow, settings.auto_plan, settings.yes)
 
     @classmethod
-    def of_run(cls, state: RunState) -> "Terms | None":
+    def of_run(cls, state: RunState) -> "RunPolicy | None":
         """None for a run that the service did not start, such as a terminal's rerun of one that it did."""
         stored = state.details.service
         if stored is None or stored.get("run", state.run_id) != state.run_id:
@@ -84,7 +84,7 @@ class Terms:
         return name == DOWNLOAD and self.yes
 
     def decide(self, model: str, question: Question) -> Answer | None:
-        """The policy of a run on these terms. What nobody may approve is declined at once, with the reason."""
+        """Answers at once what this policy settles. What nobody may approve is declined at once, with the reason."""
         if refusal := self.refusal(question, model):
             return Answer("reject", refusal, OPERATOR)
         if isinstance(topic_of(question), DownloadPermission):
@@ -106,4 +106,4 @@ def is_the_services(state: RunState) -> bool:
     """Whether the service started the run, or was the last to give it something to go on with."""
     answered = [asked for asked in state.questions.values() if asked.answer and asked.answer.by in PEOPLE]
     last = max(answered, key=lambda asked: asked.answered_at).answer if answered else None
-    return Terms.of_run(state) is not None or (last is not None and last.by == CLIENT)
+    return RunPolicy.of_run(state) is not None or (last is not None and last.by == CLIENT)

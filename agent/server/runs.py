@@ -17,6 +17,7 @@ from agent.engine import runs
 from agent.engine.effects import LARGEST_KEPT_FILE
 from agent.engine.secrets import Redactor
 from agent.engine.threads import in_thread
+from agent.run.questions import ChangeReview, topic_of
 from agent.server import bodies, intake, schemas
 from agent.server.guard import client_of
 from agent.server.refusals import Json
@@ -114,8 +115,8 @@ async def get_file(run_id: str, path: str, service: Serving) -> Response:
 async def get_content(run_id: str, sha256: str, service: Serving) -> Response:
     """The `before` or `after` of a change in one of the run's code reviews."""
     questions = (await service.view(run_id)).state.questions.values()
-    changes = (change for asked in questions if asked.kind == "review" for change in asked.data.get("changes", ()))
-    is_reviewed = any(sha256 in (change.get("before"), change.get("after")) for change in changes)
+    reviews = (topic for topic in map(topic_of, questions) if isinstance(topic, ChangeReview))
+    is_reviewed = any(sha256 in (change.before, change.after) for review in reviews for change in review.changes)
     if is_reviewed and (content := await service.store.get_blob(run_id, sha256)) is not None:
         return Response(content, headers=_download(sha256))
     raise HTTPException(404, f"No review of run {run_id} has that content. Use a change's 'before' or 'after'.")

@@ -29,12 +29,12 @@ from agent.orchestrator.origin import model_of
 from agent.run.questions import HigherLimit, choices_needing_text, topic_of
 from agent.server import intake, uploads
 from agent.server.dispatch import Dispatcher, LocalDispatcher
-from agent.server.driving import Driving
+from agent.server.driving import TurnTaker
 from agent.server.kept import KeptFiles
-from agent.server.run_policy import DOWNLOAD, SHELL, Terms
-from agent.server.shared_state import open_ledger
+from agent.server.run_policy import DOWNLOAD, SHELL, RunPolicy
+from agent.server.shared_state import open_shared_state
 from agent.server.views import View
-from agent.server.wakeups import Bells
+from agent.server.wakeups import Wakeups
 from agent.wiring.session import Session
 
 HOUR = 3600
@@ -55,10 +55,14 @@ class Service:
         self.projects = [Path(os.path.realpath(os.path.expanduser(folder))) for folder in self.settings.project]
         if missing := [folder for folder in self.projects if not folder.is_dir()]:
             raise InputError(f"The project {missing[0]} is not a folder. Check --project.")
-        self.terms = Terms.of_server(self.settings, self.projects)
-        self.ledger = open_ledger(self.settings.store, session.places.storage)
-        self.bells = Bells()
+        self.run_policy = RunPolicy.of_server(self.settings, self.projects)
+        self.shared = open_shared_state(self.settings.store, session.places.storage)
+        self.wakeups = Wakeups()
         self._sweeper: asyncio.Task[None] | None = None
+
+    @property
+    def terms(self) -> RunPolicy:
+        return self.run_policy
 
     async def open(self) -> None:
         self.store = await self.session.store()
@@ -67,27 +71,27 @@ class Service:
         known = [SHELL, DOWNLOAD, *self.registry.names()]
         for name in {entry.partition(" ")[0] for entry in self.settings.allow}.difference(known):
             self.session.on_notice(f"--allow {name} names no tool of this server.{nearest(name, known)}")
-        self.session.watchers.append(self.bells)
-        driving = await Driving.open(self.session, self.ledger)
-        self.origin = driving.belonging.origin_of_new_runs()
-        self.dispatcher = self._dispatcher(driving)
+        self.session.watchers.append(self.wakeups)
+        turn_taker = await TurnTaker.open(self.session, self.shared)
+        self.origin = turn_taker.belonging.origin_of_new_runs()
+        self.dispatcher = self._dispatcher(turn_taker)
         await self.dispatcher.start()
         self._sweeper = asyncio.create_task(self._keep_sweeping())
 
-    def _dispatcher(self, driving: Driving) -> Dispatcher:
+    def _dispatcher(self, turn_taker: TurnTaker) -> Dispatcher:
         if not self.settings.temporal:
-            return LocalDispatcher(self.session, driving, self.ledger)
+            return LocalDispatcher(self.session, turn_taker, self.shared)
         try:
             from agent.server.cluster.dispatch import TemporalDispatcher
         except ModuleNotFoundError:
             raise missing_extra("--temporal", "cluster") from None
-        return TemporalDispatcher(self.settings.temporal, driving, self.session.on_notice)
+        return TemporalDispatcher(self.settings.temporal, turn_taker, self.session.on_notice)
 
     async def close(self) -> None:
         if self._sweeper:
             self._sweeper.cancel()
             await self.dispatcher.close()
-        await self.ledger.close()
+        await self.shared.close()
 
     async def is_driven(self, run_id: str) -> bool:
         """Like every method here, it refuses an unknown run with 404."""
@@ -103,7 +107,7 @@ class Service:
         events = await self.events(run_id)
         state, held = fold(events), None
         if not driven and scheduler.run_status(state, driven) == "interrupted":
-            with suppress(StoreError):  # a run can be shown without the ledger
+            with suppress(StoreError):  # a run can be shown without the shared state
                 held = await self.dispatcher.why_held(state)
         return View(state, driven, len(events), held, await self._kept.only_in_store(state))
 
@@ -121,13 +125,13 @@ class Service:
         try:
             assignment = await in_thread(lambda: build(uploads.save(folder, files)))
             assignment = replace(assignment, run_id=folder.name) if files else assignment
-            terms = replace(self.terms, auto_plan=auto_plan or self.terms.auto_plan)
-            details = assignment.details | terms.stored_with(assignment.run_id)
+            policy = replace(self.run_policy, auto_plan=auto_plan or self.run_policy.auto_plan)
+            details = assignment.details | policy.stored_with(assignment.run_id)
             runner = await self.session.runner([], None, resuming=False)
             await runner.create(replace(assignment, details=details, trusted=False), self.origin)
         except Exception:
             shutil.rmtree(folder, ignore_errors=True)
-            await self.ledger.update("runs-started", lambda counts: _without(counts or {}, client, stamp))
+            await self.shared.update("runs-started", lambda counts: _without(counts or {}, client, stamp))
             raise
         await self._wake(assignment.run_id)
         return assignment.run_id
@@ -144,7 +148,7 @@ class Service:
                 raise HTTPException(429, detail, {"Retry-After": str(wait)})
             return {who: times for who, times in recent.items() if times} | {client: [*own, now]}
 
-        await self.ledger.update(f"{what}-started", add)
+        await self.shared.update(f"{what}-started", add)
         return now
 
     async def answer(self, run_id: str, question_id: str, choice: str, text: str | None) -> None:
@@ -157,22 +161,22 @@ class Service:
             raise InputError(f"The choice '{choice}' needs words in 'text'.")
         runs.answer_event(question, choice, text)
         if choice != "reject":
-            choice, text = self._within_terms(state, question, choice, text)
+            choice, text = self._within_policy(state, question, choice, text)
         try:
             await runs.answer(self.store, run_id, {question_id: (choice, text)}, ev.CLIENT)
         except InputError as error:  # another answer came first
             raise HTTPException(409, str(error)) from None
         await self._wake(run_id)
 
-    def _within_terms(self, state: RunState, asked: Question, choice: str, text: str | None) -> tuple[str, str | None]:
-        """This server's terms decide what a client may grant, whoever started the run."""
+    def _within_policy(self, state: RunState, asked: Question, choice: str, text: str | None) -> tuple[str, str | None]:
+        """This server's policy decides what a client may grant, whoever started the run."""
         model = model_of(state) or self.session.model
-        if refusal := self.terms.refusal(asked, model):
+        if refusal := self.run_policy.refusal(asked, model):
             raise HTTPException(403, f"{refusal} Over HTTP, this question can only be rejected.")
         if choice != "approve" and (project := state.details.project):
             intake.served(project, self.projects)  # words for the coding team can have it read any file there
         if isinstance(topic := topic_of(asked), HigherLimit):
-            ceiling = self.terms.ceiling(topic.limit, model)
+            ceiling = self.run_policy.ceiling(topic.limit, model)
             if text and float(text) > ceiling:
                 raise HTTPException(403, f"This server lets a client raise the limit to {ceiling:g} at most.")
             text = text or str(min(topic.proposed, ceiling))
@@ -187,7 +191,7 @@ class Service:
         await self._wake(run_id)
 
     async def _wake(self, run_id: str) -> None:
-        self.bells.ring(run_id)
+        self.wakeups.wake(run_id)
         try:
             await self.dispatcher.wake(run_id)
         except JourneymanError as error:  # the request is stored, so it has succeeded

@@ -12,6 +12,7 @@ from agent.engine import codec
 from agent.engine import events as ev
 from agent.engine.whole import WholeOutputs
 from agent.errors import JourneymanError
+from agent.run.details import RunKind
 from agent.server.refusals import response_to
 from agent.server.service import Service
 
@@ -29,7 +30,7 @@ async def stream(socket: WebSocket, run_id: str, after: Annotated[str, Query()] 
     try:
         if not (after.isascii() and after.isdigit() and len(after) < 10):
             raise HTTPException(422, "'after' must be a whole number: the seq of the last event that you have.")
-        if len(service.bells) >= MOST_STREAMS:
+        if len(service.wakeups) >= MOST_STREAMS:
             raise HTTPException(429, f"This server has {MOST_STREAMS:,} streams open. Try again later.")
         await service.is_driven(run_id)
     except (HTTPException, JourneymanError) as error:
@@ -49,8 +50,8 @@ async def _send(socket: WebSocket, service: Service, run_id: str, after: int) ->
     store, whole, may_be_over = service.store, WholeOutputs(), True
     try:
         # A graph's outputs are put together from all that came before, also from what the client has already.
-        read = 0 if after == 0 or (await service.view(run_id)).state.created.kind == "graph" else after
-        with service.bells.on(run_id) as bell:
+        read = 0 if after == 0 or (await service.view(run_id)).state.created.kind == RunKind.GRAPH else after
+        with service.wakeups.on(run_id) as wakeup:
             while True:
                 entries = (await store.read(run_id, after=read))[:BATCH]
                 for entry in entries:  # one at a time: an entry may stand for a large blob
@@ -68,7 +69,7 @@ async def _send(socket: WebSocket, service: Service, run_id: str, after: int) ->
                         return await socket.close(OVER)
                     may_be_over = view.is_over or view.state.cancelled
                     del view
-                await bell.wait(had_news=bool(entries))
+                await wakeup.wait(had_news=bool(entries))
     except (HTTPException, JourneymanError) as error:
         is_gone = isinstance(error, HTTPException | ValueError)
         await socket.close(*((BAD_REQUEST, "The run was deleted.") if is_gone else (TRY_AGAIN, "The store failed.")))

@@ -9,9 +9,9 @@ from contextlib import asynccontextmanager
 
 from agent.engine import events as ev
 from agent.engine.state import RunState
-from agent.server.shared_state import Ledger
+from agent.server.shared_state import SharedState
 
-TRIES = "tries"  # in the ledger: by run, how far it had got and how many turns began there
+TRIES = "tries"  # in the shared state: by run, how far it had got and how many turns began there
 MOST_TRIES = 3
 LONGEST_ALONE = 60.0  # seconds that a last try may stand still before the next one begins
 GIVEN_UP = (
@@ -25,19 +25,19 @@ def answers_in(state: RunState) -> int:
 
 
 class Tries:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, shared: SharedState) -> None:
+        self._shared = shared
 
     async def used(self, state: RunState) -> int:
-        noted = (await self._ledger.get(TRIES) or {}).get(state.run_id)
+        noted = (await self._shared.get(TRIES) or {}).get(state.run_id)
         return int(noted["turns"]) if noted and noted["progress"] == state.progress else 0
 
     async def count(self, state: RunState) -> None:
         entry = {"progress": state.progress, "turns": await self.used(state) + 1}
-        await self._ledger.update(TRIES, lambda noted: (noted or {}) | {state.run_id: entry})
+        await self._shared.update(TRIES, lambda noted: (noted or {}) | {state.run_id: entry})
 
     async def forget(self, run_id: str) -> None:
-        await self._ledger.update(TRIES, lambda noted: {name: n for name, n in (noted or {}).items() if name != run_id})
+        await self._shared.update(TRIES, lambda noted: {name: n for name, n in (noted or {}).items() if name != run_id})
 
 
 class LastTries:

@@ -303,7 +303,7 @@ class _Sqlite(Connection):
 Job = tuple[Callable[[Connection], Any], Future[Any]]
 
 
-class Session:
+class DatabaseSession:
     """A connection and its thread. Once lost it stays lost, because its locks went with it."""
 
     def __init__(self, address: Address) -> None:

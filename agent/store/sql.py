@@ -24,7 +24,7 @@ except ImportError:
     raise missing_extra("A SQL store", "sql") from None
 
 from agent.store import schema, sql_blobs, sql_order
-from agent.store.database import Address, Connection, HeldUpError, Session, stored_bytes
+from agent.store.database import Address, Connection, DatabaseSession, HeldUpError, stored_bytes
 from agent.store.lines import DamagedLineError, NewerLineError, seal, unseal
 
 T = TypeVar("T")
@@ -120,7 +120,7 @@ def _row(db: Connection, run_id: str, more: int | None = None) -> tuple[int, int
     return found.epoch, found.length - (more or 0)
 
 
-class _Polled(Session):
+class _Polled(DatabaseSession):
     """Every driver and every stream asks for its run's row several times a second. Those that wait share a query."""
 
     def __init__(self, address: Address) -> None:
@@ -235,7 +235,7 @@ class SqlStore:
                 await self._tidy_up(session)
         return session
 
-    async def _tidy_up(self, session: Session) -> None:
+    async def _tidy_up(self, session: DatabaseSession) -> None:
         """After a migration. The tables are valid before and after each of these steps."""
         await session.run(sql_order.place_strangers)
         for run_id, digest in await session.run(sql_blobs.duplicates):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.errors import StoreError
-from agent.wiring.records import Records
+from agent.wiring.records import Records, StoredRecords
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,18 @@ class HomeRecords(Records):
         self._home = path.parents[1]
 
     def move(self) -> Move:
-        return Move(str(self._home), tuple(self._stored()["homes"][:-1]))
+        homes = self._checked(self._file.read())["homes"]
+        return Move(str(self._home), tuple(homes[:-1]))
 
-    def _stored(self) -> dict[str, Any]:
-        stored, home = super()._stored(), str(self._home)
+    def _checked(self, data: Any) -> StoredRecords:
+        """With its paths moved to this home, which is put last in `homes`."""
+        stored, home = super()._checked(data), str(self._home)
         homes = stored.get("homes") or self._copied_from(stored["entries"])
         if not (isinstance(homes, list) and all(isinstance(one, str) and os.path.isabs(one) for one in homes)):
             raise StoreError(f"'homes' in {self.path} is not a list of folders. Repair the file or delete it.")
         moved = Move(home, tuple(homes[-1:]))
         entries = {moved(name): value for name, value in stored["entries"].items()}
-        return stored | {"entries": entries, "homes": [*(one for one in homes if one != home), home]}
+        return {**stored, "entries": entries, "homes": [*(one for one in homes if one != home), home]}
 
     def _copied_from(self, entries: dict[str, Any]) -> list[str]:
         """The first release noted no home. An original is known by having the same entry, about a path inside it."""

@@ -1,45 +1,41 @@
 """Small lists that outlive a process: saved permissions, saved workflows and trusted folders."""
 
-import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict, cast
 
 from agent.errors import StoreError
+from agent.store.json_file import JsonFile
 
 VERSION = 1
 
 
+class StoredRecords(TypedDict):
+    version: int
+    entries: dict[str, Any]
+    homes: NotRequired[list[str]]  # see `homes.py`
+
+
 class Records:
-    """A JSON file of named entries. It is read at each use, so that another process's change applies at once."""
+    """A file of named entries."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._file = JsonFile(path, StoredRecords(version=VERSION, entries={}))
 
     def read(self) -> dict[str, Any]:
-        return dict(self._stored()["entries"])
-
-    def _stored(self) -> dict[str, Any]:
-        try:
-            stored = json.loads(self.path.read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
-            return {"version": VERSION, "entries": {}}
-        except (OSError, ValueError) as error:
-            raise StoreError(f"Cannot read {self.path}: {error}. Repair the file or delete it.") from None
-        if not (isinstance(stored, dict) and stored.get("version") == VERSION and type(stored.get("entries")) is dict):
-            raise StoreError(f"{self.path} is not in format {VERSION}. Update Journeyman, or delete the file.")
-        return stored
+        return dict(self._checked(self._file.read())["entries"])
 
     def put(self, name: str, value: Any) -> None:
         """None removes the entry."""
-        from filelock import FileLock
 
-        from agent.engine.files import write_atomically
+        def with_entry(data: Any) -> StoredRecords:
+            stored = self._checked(data)
+            entries = stored["entries"] | {name: value}
+            return {**stored, "entries": {key: kept for key, kept in entries.items() if kept is not None}}
 
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.path.with_name(f".{self.path.name}.lock")):
-                stored = self._stored()
-                entries = {key: kept for key, kept in (stored["entries"] | {name: value}).items() if kept is not None}
-                write_atomically(self.path, json.dumps(stored | {"entries": entries}, indent=2).encode())
-        except OSError as error:
-            raise StoreError(f"Cannot write {self.path}: {error.strerror}.") from None
+        self._file.update(with_entry)
+
+    def _checked(self, data: Any) -> StoredRecords:
+        if not (isinstance(data, dict) and data.get("version") == VERSION and isinstance(data.get("entries"), dict)):
+            raise StoreError(f"{self.path} is not in format {VERSION}. Update Journeyman, or delete the file.")
+        return cast(StoredRecords, data)

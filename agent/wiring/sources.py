@@ -21,7 +21,7 @@ LARGEST_FILE = 2**20
 
 
 @dataclass(frozen=True)
-class Source:
+class SettingsFile:
     path: Path
     values: dict[str, Any]
 
@@ -33,8 +33,8 @@ class Source:
 @dataclass
 class Sources:
     own_env: Path  # where the user's keys belong
-    files: list[Source] = field(default_factory=list)  # what applies; an earlier file wins
-    held: list[Source] = field(default_factory=list)  # what the current folder asks for beyond that
+    files: list[SettingsFile] = field(default_factory=list)  # what applies; an earlier file wins
+    held: list[SettingsFile] = field(default_factory=list)  # what the current folder asks for beyond that
     problems: list[str] = field(default_factory=list)
     fingerprint: str = ""  # of the current folder's files; empty if it has none
 
@@ -43,7 +43,7 @@ class Sources:
         return {name: value for file in reversed(self.files) if file.is_env for name, value in file.values.items()}
 
     @property
-    def configs(self) -> list[Source]:
+    def configs(self) -> list[SettingsFile]:
         return [file for file in self.files if not file.is_env]
 
     @property
@@ -70,12 +70,12 @@ def read_sources(checkout: Path | None, *, serves: bool = False) -> Sources:
     if found and trust.is_trusted(here, sources.fingerprint):
         sources.files[:0] = found
     else:
-        sources.files[:0] = [Source(path, harmless) for path, harmless, _ in split]
-        sources.held = [Source(path, risky) for path, _, risky in split if risky]
+        sources.files[:0] = [SettingsFile(path, harmless) for path, harmless, _ in split]
+        sources.held = [SettingsFile(path, risky) for path, _, risky in split if risky]
     return sources
 
 
-def _read(path: Path, problems: list[str]) -> Source:
+def _read(path: Path, problems: list[str]) -> SettingsFile:
     from agent.documents.text import read_text
 
     try:
@@ -83,7 +83,7 @@ def _read(path: Path, problems: list[str]) -> Source:
             raise ValueError("it is over 1 MB")
         text = read_text(path)
         if path.name == ".env":
-            return Source(path, _variables(text, path, problems))
+            return SettingsFile(path, _variables(text, path, problems))
         if path.suffix == ".json":
             data = json.loads(text)
             return _config(path, {"mcpServers": data.get("mcpServers", {}) if isinstance(data, dict) else data})
@@ -108,7 +108,7 @@ def _variables(text: str, path: Path, problems: list[str]) -> dict[str, str]:
     return variables
 
 
-def _config(path: Path, data: dict[str, Any]) -> Source:
+def _config(path: Path, data: dict[str, Any]) -> SettingsFile:
     values = {key.replace("-", "_").replace("mcp_servers", "mcpServers"): value for key, value in data.items()}
     known = [*(option.name for option in OPTIONS + SERVICE_OPTIONS), *EXTENSIONS]
     values |= {o.name: [values[o.name]] for o in SERVICE_OPTIONS if o.many and isinstance(values.get(o.name), str)}
@@ -121,4 +121,4 @@ def _config(path: Path, data: dict[str, Any]) -> Source:
     if isinstance(home := values.get("home"), str) and home:
         values["home"] = str(path.parent / Path(home).expanduser())
     values["project"] = [str(path.parent / Path(str(name)).expanduser()) for name in values.get("project", ()) if name]
-    return Source(path, {key: value for key, value in values.items() if value not in ({}, [])})
+    return SettingsFile(path, {key: value for key, value in values.items() if value not in ({}, [])})

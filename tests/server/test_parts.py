@@ -1,4 +1,4 @@
-"""What needs no server process: terms, the ledger's format, old uploads and settings."""
+"""What needs no server process: policy, the shared's format, old uploads and settings."""
 
 import os
 import time
@@ -10,8 +10,8 @@ from agent.cli.arguments import parse
 from agent.engine.state import Question
 from agent.errors import InputError, StoreError
 from agent.server import uploads
-from agent.server.run_policy import Terms
-from agent.server.shared_state import FileLedger
+from agent.server.run_policy import RunPolicy
+from agent.server.shared_state.files import FileSharedState
 from agent.store.files import FileStore
 from agent.wiring.places import places
 from agent.wiring.precedence import load_settings
@@ -20,41 +20,47 @@ from agent.wiring.sources import Sources, read_sources
 from tests.support.terminal import ROOT
 
 
-def choice(terms, kind="permission", model="local", **data):
-    answer = terms.decide(model, Question("q", kind, "step", "", ["approve", "reject"], data))
+def choice(policy, kind="permission", model="local", **data):
+    answer = policy.decide(model, Question("q", kind, "step", "", ["approve", "reject"], data))
     return answer and answer.choice
 
 
 def test_the_download_is_the_operators_decision():
-    decided = [choice(terms, download="a/b") for terms in (Terms(), Terms(allow=["download"]), Terms(yes=True))]
+    decided = [
+        choice(policy, download="a/b") for policy in (RunPolicy(), RunPolicy(allow=["download"]), RunPolicy(yes=True))
+    ]
     assert decided == ["reject", "approve", "approve"]
 
 
 def test_a_permission_is_left_to_the_client_only_if_it_is_allowed():
-    terms = Terms(allow=["http_request a.example", "read_file /srv/data", "git_log"])
+    policy = RunPolicy(allow=["http_request a.example", "read_file /srv/data", "git_log"])
     for scope in ("http_request a.example", "read_file /srv/data/q3 final.csv", "git_log"):
-        assert choice(terms, scope=scope) is None
+        assert choice(policy, scope=scope) is None
     for scope in ("http_request a.example.net", "read_file /srv/database", "write_file /srv/data/a", "git_log_all"):
-        assert choice(terms, scope=scope) == "reject"
-    unconfined = [choice(given, tests="pytest") for given in (terms, Terms(yes=True), Terms(allow=["shell"]))]
+        assert choice(policy, scope=scope) == "reject"
+    unconfined = [choice(given, tests="pytest") for given in (policy, RunPolicy(yes=True), RunPolicy(allow=["shell"]))]
     assert unconfined == ["reject", "reject", None]
 
 
 def test_the_embedded_model_gets_longer_and_no_limit_is_raised_by_default():
-    assert [Terms().limits_on(model)["timeout"] for model in ("anthropic:x", "local", "local:a/b")] == [300, 1800, 1800]
-    assert choice(Terms(), "limit", limit="max_cost", value=5.0, proposed=0) == "reject"
-    assert choice(Terms(max_raise=2, yes=True), "limit", limit="max_cost", value=5.0, proposed=0) is None
+    assert [RunPolicy().limits_on(model)["timeout"] for model in ("anthropic:x", "local", "local:a/b")] == [
+        300,
+        1800,
+        1800,
+    ]
+    assert choice(RunPolicy(), "limit", limit="max_cost", value=5.0, proposed=0) == "reject"
+    assert choice(RunPolicy(max_raise=2, yes=True), "limit", limit="max_cost", value=5.0, proposed=0) is None
 
 
-async def test_the_ledgers_first_format_opens_and_a_newer_one_is_refused(tmp_path):
-    ledger = FileLedger(ROOT / "tests" / "fixtures" / "service-v1")
+async def test_the_shared_states_first_format_opens_and_a_newer_one_is_refused(tmp_path):
+    shared = FileSharedState(ROOT / "tests" / "fixtures" / "service-v1")
     [graph] = (ROOT / "tests" / "fixtures" / "service-v1" / "graphs").iterdir()
-    assert (await ledger.get(f"graphs/{graph.stem}"))["start"] == "detect_issues"
-    assert list(await ledger.get("runs-started")) == ["127.0.0.1"]
-    assert list((await ledger.get("stopped")).values()) == [1]
+    assert (await shared.get(f"graphs/{graph.stem}"))["start"] == "detect_issues"
+    assert list(await shared.get("runs-started")) == ["127.0.0.1"]
+    assert list((await shared.get("stopped")).values()) == [1]
     (tmp_path / "stopped.json").write_text('{"version": 2, "value": {}}')
     with pytest.raises(StoreError, match="newer"):
-        await FileLedger(tmp_path).update("stopped", lambda _: {})
+        await FileSharedState(tmp_path).update("stopped", lambda _: {})
 
 
 async def test_uploads_go_when_they_are_old_or_their_run_is_deleted(tmp_path):

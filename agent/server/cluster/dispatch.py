@@ -15,7 +15,7 @@ from agent.errors import InputError, JourneymanError, StoreError, UnavailableErr
 from agent.server.belonging import hold_for_everyone, waits_for
 from agent.server.cluster.connection import cause_of, connect, require_shared
 from agent.server.cluster.workflow import OFFER, QUEUE, WAKE, RunWorkflow, workflow_id
-from agent.server.driving import Driving
+from agent.server.driving import TurnTaker
 from agent.server.run_policy import is_the_services
 from agent.server.tries import GIVEN_UP, MOST_TRIES
 
@@ -27,9 +27,11 @@ REPLY_SECONDS = 3.0
 class TemporalDispatcher:
     """The store is the truth about what is left to do, so a wake that gets lost delays a run and cannot strand it."""
 
-    def __init__(self, address: str, driving: Driving, on_notice: Callable[[str], None] = lambda notice: None) -> None:
-        self._address, self._store, self._on_notice = address, require_shared(driving.store), on_notice
-        self._driving = driving
+    def __init__(
+        self, address: str, turn_taker: TurnTaker, on_notice: Callable[[str], None] = lambda notice: None
+    ) -> None:
+        self._address, self._store, self._on_notice = address, require_shared(turn_taker.store), on_notice
+        self._turn_taker = turn_taker
         self._unclaimed: set[str] = set()  # on offer at the last sweep, with no worker that may drive them
         self._owed: set[str] = set()  # wakes that Temporal has not acknowledged
         self._idle: dict[str, int] = {}  # the lengths of the runs that had not settled at the last sweep
@@ -39,7 +41,7 @@ class TemporalDispatcher:
 
     async def start(self) -> None:
         self._client = await connect(self._address)
-        await self._driving.belonging.announce()
+        await self._turn_taker.belonging.announce()
         self._sweeper = asyncio.create_task(self._keep_sweeping())
 
     async def wake(self, run_id: str) -> None:
@@ -58,7 +60,7 @@ class TemporalDispatcher:
         """Why no worker would drive the run, whatever its settings."""
         if hold := hold_for_everyone(state):
             return hold.why
-        return GIVEN_UP if await self._driving.tries.used(state) >= MOST_TRIES else None
+        return GIVEN_UP if await self._turn_taker.tries.used(state) >= MOST_TRIES else None
 
     async def _signal(self, run_id: str) -> None:
         self._owed.discard(run_id)
@@ -116,18 +118,18 @@ class TemporalDispatcher:
         try:
             state = await runs.load_state(self._store, run_id)
         except StoreError:
-            if (why := await self._driving.unreadable(run_id)) is None:
+            if (why := await self._turn_taker.unreadable(run_id)) is None:
                 return True
-            self._driving.say_once(run_id, why)
+            self._turn_taker.say_once(run_id, why)
             return False
         if scheduler.run_status(state, driven=False) != "interrupted" or not is_the_services(state):
             return False
         if why := await self._why_left(state):
-            self._driving.say_once(run_id, why)
+            self._turn_taker.say_once(run_id, why)
             return False
         if await self._is_on_offer(run_id):
             self._unclaimed.add(run_id)
-            self._driving.say_once(run_id, waits_for(state))
+            self._turn_taker.say_once(run_id, waits_for(state))
         else:
             self._unclaimed.discard(run_id)
             await self._start(run_id, None)  # no signal, so the history of a queued run does not grow

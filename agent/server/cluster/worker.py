@@ -27,8 +27,8 @@ from agent.server.belonging import Hold
 from agent.server.cluster.connection import cause_of, connect, require_shared
 from agent.server.cluster.scratch import scratch_in
 from agent.server.cluster.workflow import DRIVE, OFFER, QUEUE, RunWorkflow, heartbeat_timeout
-from agent.server.driving import Driving, Turn
-from agent.server.shared_state import open_ledger
+from agent.server.driving import Turn, TurnTaker
+from agent.server.shared_state import open_shared_state
 from agent.wiring.session import Session
 
 log = logging.getLogger(__name__)
@@ -44,17 +44,19 @@ async def work(session: Session, address: str, say: Callable[[str], None]) -> No
     heartbeat_timeout()  # a wrong value is reported before anything is opened
     require_shared(await session.store()).revocable = True
     client = await connect(address)
-    ledger = open_ledger(session.settings.store, session.places.storage)
+    shared = open_shared_state(session.settings.store, session.places.storage)
     try:
-        await _work(session, await Driving.open(session, ledger), client, address, say)
+        await _work(session, await TurnTaker.open(session, shared), client, address, say)
     finally:
-        await ledger.close()
+        await shared.close()
 
 
-async def _work(session: Session, driving: Driving, client: Client, address: str, say: Callable[[str], None]) -> None:
+async def _work(
+    session: Session, turn_taker: TurnTaker, client: Client, address: str, say: Callable[[str], None]
+) -> None:
     await in_thread(session.warm_up)  # a slow import in the middle of a run would hold up the heartbeats
     concurrency = session.settings.concurrency or CONCURRENCY
-    turns = _Turns(session, driving, client, concurrency, say)
+    turns = _Turns(session, turn_taker, client, concurrency, say)
     session.watchers.append(turns)
     workers = [
         Worker(
@@ -67,7 +69,7 @@ async def _work(session: Session, driving: Driving, client: Client, address: str
             max_heartbeat_throttle_interval=heartbeat_timeout() / 5,
             graceful_shutdown_timeout=timedelta(seconds=2 * GRACE_SECONDS),
         )
-        for queue in (QUEUE, *map(queue_for, driving.belonging.offered()))
+        for queue in (QUEUE, *map(queue_for, turn_taker.belonging.offered()))
     ]
     running = asyncio.gather(*(worker.run() for worker in workers))
     watching = asyncio.create_task(_watch(client, address, session.on_notice))
@@ -114,10 +116,10 @@ async def _watch(client: Client, address: str, warn: Callable[[str], None]) -> N
 
 class _Turns:
     def __init__(
-        self, session: Session, driving: Driving, client: Client, concurrency: int, say: Callable[[str], None]
+        self, session: Session, turn_taker: TurnTaker, client: Client, concurrency: int, say: Callable[[str], None]
     ) -> None:
-        self._session, self._driving, self._client, self._say = session, driving, client, say
-        self._store = require_shared(driving.store)
+        self._session, self._turn_taker, self._client, self._say = session, turn_taker, client, say
+        self._store = require_shared(turn_taker.store)
         self._room = asyncio.Semaphore(concurrency)  # Temporal's own limit is for each queue
         self._states: dict[str, RunState] = {}  # by the task token of the attempt
 
@@ -136,7 +138,7 @@ class _Turns:
         if turn.hold is None:
             self._say(f"Run {run_id}: {turn.status}.")
             return None
-        self._driving.say_once(run_id, turn.hold.why)
+        self._turn_taker.say_once(run_id, turn.hold.why)
         if turn.hold.is_for_everyone:
             return None
         if not turn.hold.wanted:
@@ -195,7 +197,7 @@ class _Turns:
             await self._take_over(run_id)
             while True:
                 async with scratch_in(self._session.places.storage / "work", run_id) as scratch:
-                    turn = await self._driving.turn(run_id, scratch, is_retry=activity.info().attempt > 1)
+                    turn = await self._turn_taker.turn(run_id, scratch, is_retry=activity.info().attempt > 1)
                 if not turn.has_new_answer:  # one from a terminal sends no wake
                     return turn
 
@@ -203,12 +205,12 @@ class _Turns:
         try:
             state = await runs.load_state(self._store, run_id)
         except StoreError:
-            if why := await self._driving.unreadable(run_id):
+            if why := await self._turn_taker.unreadable(run_id):
                 return Hold(why)
             raise
         if scheduler.run_status(state, driven=False) != "interrupted":
             return None
-        return await self._driving.belonging.hold_on(state)
+        return await self._turn_taker.belonging.hold_on(state)
 
     async def _take_over(self, run_id: str) -> None:
         """Temporal has one live attempt for a run. If that is this one, any worker that holds the run was given up."""

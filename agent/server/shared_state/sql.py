@@ -1,13 +1,14 @@
-"""The ledger as a table of SQLite or PostgreSQL."""
+"""The servers' shared state as a table of SQLite or PostgreSQL."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy as sa
 
 from agent.errors import StoreError
-from agent.server.shared_state import Change, decode, encode
-from agent.store.database import Address, Connection, Session
+from agent.server.shared_state.base import Change, value_in, versioned
+from agent.store.database import Address, Connection, DatabaseSession
 
 _CREATE = sa.text("CREATE TABLE IF NOT EXISTS journeyman_service (key TEXT PRIMARY KEY, record TEXT NOT NULL)")
 _GET = sa.text("SELECT record FROM journeyman_service WHERE key = :key")
@@ -15,7 +16,13 @@ _PUT = sa.text("INSERT INTO journeyman_service VALUES (:key, :record) ON CONFLIC
 
 
 def _read(db: Connection, key: str) -> Any:
-    return decode(db.sql.scalar(_GET, {"key": key}), f"The row '{key}' of journeyman_service")
+    if (text := db.sql.scalar(_GET, {"key": key})) is None:
+        return None
+    try:
+        stored = json.loads(text)
+    except ValueError:
+        stored = None  # reported as damage, like any other text that is not a record
+    return value_in(stored, f"The row '{key}' of journeyman_service")
 
 
 def _prepare(db: Connection) -> None:
@@ -23,14 +30,14 @@ def _prepare(db: Connection) -> None:
     db.sql.execute(_CREATE)
 
 
-class SqlLedger:
+class SqlSharedState:
     def __init__(self, url: str) -> None:
         self._address = Address(url)
-        self._session: Session | None = None
+        self._session: DatabaseSession | None = None
 
-    def _connected(self) -> Session:
+    def _connected(self) -> DatabaseSession:
         if self._session is None or self._session.is_lost:
-            self._session = Session(self._address)
+            self._session = DatabaseSession(self._address)
             self._session.submit(_prepare)  # work is done in order, and what follows reports a failure
         return self._session
 
@@ -49,7 +56,7 @@ class SqlLedger:
     async def update(self, key: str, change: Change) -> None:
         def work(db: Connection) -> None:
             db.begin_exclusively()
-            db.sql.execute(_PUT, {"key": key, "record": encode(change(_read(db, key)))})
+            db.sql.execute(_PUT, {"key": key, "record": json.dumps(versioned(change(_read(db, key))))})
 
         await self._run(work)
 
