@@ -63,7 +63,8 @@ async def first_events(
 
     notices = [*Details.read(assignment.details).notices, *work.notices]
     if inputs and work.kind != RunKind.GRAPH and not assignment.reuses:
-        notices += await in_thread(notes_on, inputs, services.cache, needs_one=work.kind == RunKind.TASK)
+        reading = services.reading_for(Details.read(assignment.details).options)
+        notices += await in_thread(notes_on, inputs, services.cache, reading, needs_one=work.kind == RunKind.TASK)
     learns = bool(services.memory) and work.kind != RunKind.GRAPH
     added = replace(from_settings, notices=notices, learns=learns, graph=work.graph)
     given = {key: value for key, value in assignment.details.items() if key not in asdict(instructions)}

@@ -8,7 +8,7 @@ from agent.engine import events as ev
 from agent.engine.scheduler import settled_status
 from agent.engine.state import RunState, StepState
 from agent.run.documents import ANSWER
-from agent.run.steps import FollowUp, LearnStep, PlanStep, ReviewStep, Revision, Rewrite, StepSpec, UndoStep
+from agent.run.steps import FollowUp, LearnStep, PlanStep, ReviewStep, Revision, Rewrite, StepSpec, UndoStep, id_of
 from agent.writing.checking import figures_of
 
 MOST_REPLANS = 2
@@ -33,7 +33,7 @@ def retries(state: RunState, changes: list[ev.StepsAdded]) -> list[ev.StepRetrie
     replaced = _being_replanned(state)
     for added in changes:
         replaced.update(added.supersedes)
-        replaced.update(StepSpec.read(stored).id for stored in added.steps)
+        replaced.update(map(id_of, added.steps))
     return [
         ev.StepRetried(step=step.id, why=f"The run was resumed after this failure: {step.error}")
         for step in _failed(state)

@@ -3,12 +3,10 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from agent.engine import events as ev
-from agent.engine import reuse
 from agent.engine.assignment import Assignment
 from agent.engine.definitions import WorkflowDefinition
 from agent.engine.driver import Driver, Hooks
@@ -27,6 +25,8 @@ from agent.orchestrator.instance import WorkflowInstance
 from agent.orchestrator.origin import Folder, Origin, model_of
 from agent.orchestrator.run_limits import RunLimits
 from agent.repeat.opening import Notices, inherit_inputs
+from agent.repeat.redefine import redefine
+from agent.repeat.reuse import Reuse
 from agent.run.details import Details, RunKind, RunOptions
 from agent.tracer.logs import tracing
 from agent.tracer.tracer import Tracer
@@ -72,7 +72,7 @@ class Runner:
             if like:
                 journal.notices += self._what_differs(like, services)
             if journal.state.details.inputs_of:
-                journal.notices += await kept_inputs.restore(self.store, journal.state, services.cache)
+                journal.notices += await kept_inputs.ready_inputs(journal, services.cache)
             return await self._drive(journal, _parts(journal.state, services, assignment.work), [])
         finally:
             await journal.release()
@@ -110,7 +110,7 @@ class Runner:
             await self._bring_files(journal, services)
             if self.is_attended:
                 journal.notices += self._what_differs(state, services)
-            return await self._drive(journal, _parts(state, services, definition), first)
+            return await self._drive(journal, _parts(journal.state, services, definition), first)
         finally:
             await journal.release()
 
@@ -128,7 +128,7 @@ class Runner:
             # Plan and remember: when no step can run, this adds the planner's step, a review, or memory's step.
             follow_up=next_stage,
             observers=[Notices(journal.notices, self.on_notice), *self.hooks.observers],
-            is_volatile=partial(_is_volatile, services),
+            reuse=Reuse(services.registry),
         )
         # Execute: the driver gives each step that is ready to the handler of its kind.
         driver = Driver(journal, handlers_for(self.step_kinds, parts), hooks)
@@ -150,22 +150,20 @@ class Runner:
         created, steps = await first_events(assignment, services, self.outputs, from_settings)
         await self.store.init()
         await kept_inputs.keep(self.store, created)
-        if Details.read(created.details).inputs_of:
-            await inherit_inputs(self.store, created)
+        await inherit_inputs(self.store, created)
         return await Journal.create(self.store, created, *steps)
 
     async def _bring_files(self, journal: Journal, services: Services) -> None:
-        """Put the run's inputs and its own files where its steps will look for them."""
-        moved = await kept_inputs.restore(self.store, journal.state, self.scratch or services.cache)
+        """Put the run's inputs and its own files where its steps will look. `journal.state` may be new afterwards."""
+        moved = await kept_inputs.ready_inputs(journal, self.scratch or services.cache)
         if not self.scratch:  # a worker's inputs are always elsewhere
             journal.notices += moved
-        journal.notices += await kept_inputs.restore_files(self.store, journal.state, journal.events, self.scratch)
+        journal.notices += await kept_inputs.ready_folder(journal, self.scratch)
 
     async def _as_it_ended(self, journal: Journal) -> Result:
-        state = journal.state
-        if kept_inputs.may_move(state):
-            journal.notices += await kept_inputs.restore_files(self.store, state, journal.events, self.scratch)
-        return WorkflowInstance(state, notices=journal.notices), Tracer(journal.events)
+        if kept_inputs.may_move(journal.state):
+            journal.notices += await kept_inputs.ready_folder(journal, self.scratch)
+        return WorkflowInstance(journal.state, notices=journal.notices), Tracer(journal.events)
 
     def _origin(self, services: Services) -> Origin:
         return Origin.of_model(Folder.at(self.folder, self.store), services.model)
@@ -193,10 +191,11 @@ def _redefine(journal: Journal, definition: object, services: Services) -> list[
     if not isinstance(definition, WorkflowDefinition):
         return []
     validate(definition, services.registry.names(), journal.state.parameters)
-    changes = reuse.redefine(journal.state, [step.as_step() for step in definition.steps], definition.parameters)
+    changes = redefine(journal.state, [step.as_step() for step in definition.steps], definition.parameters)
     if changes is None:
         return []
-    journal.notices.append(changes.why)
+    if changes.steps or changes.supersedes:  # new retry settings alone need no notice
+        journal.notices.append(changes.why)
     return [changes]
 
 
@@ -208,7 +207,3 @@ def _parts(state: RunState, services: Services, definition: object) -> RunParts:
         return RunParts(state, services, None)
     graph = definition if isinstance(definition, Graph) else Graph(**asdict(details.graph))
     return RunParts(state, services, graph)
-
-
-def _is_volatile(services: Services, tool: str) -> bool:
-    return tool not in services.registry or services.registry.get(tool).volatile

@@ -4,9 +4,11 @@ import asyncio
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agent.documents.options import ReadingOptions, options_or_variables
 from agent.engine.storage import Store
 from agent.errors import missing_extra
 from agent.executor.services import Services
@@ -60,6 +62,7 @@ class ServicesFactory:
             web_search=bool(options.web_search),
             on_download=self.on_download,
             downloading=self.downloading,
+            reading_for=partial(_reading, options),
         )
 
     def _model(self, spec: str | None) -> Model:
@@ -90,3 +93,8 @@ class ServicesFactory:
         models, self.models = self.models, {}
         for model in models.values():
             await model.close()
+
+
+def _reading(chosen: RunOptions, recorded: RunOptions) -> ReadingOptions:
+    """The options that were chosen for this drive, else those that the run began with."""
+    return options_or_variables(RunOptions.read(recorded.stored() | chosen.stored()))

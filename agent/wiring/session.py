@@ -21,6 +21,7 @@ from agent.wiring.settings import DEFAULT_LIMITS, Settings
 from agent.wiring.sources import Sources
 
 if TYPE_CHECKING:
+    from agent.documents.options import ReadingOptions
     from agent.engine.driver import Answer, Observer
     from agent.engine.runs import RunEntry
     from agent.engine.state import Question, RunState
@@ -74,6 +75,14 @@ class Session:
     @property
     def model(self) -> str:
         return resolve_spec(self.settings.model)
+
+    @property
+    def reading(self) -> "ReadingOptions":
+        """How files are read. For those of a run, ask inside `as_in`."""
+        from agent.documents.options import ReadingOptions
+        from agent.run.details import RunOptions
+
+        return ReadingOptions.of(RunOptions.read(self.settings.lasting))
 
     async def store(self, *, for_new_run: bool = False) -> "Store":
         from agent.wiring.parts import open_store
@@ -215,7 +224,7 @@ class Session:
 
     def warm_up(self) -> None:
         """Blocking: imports what the first task will need, while the user types."""
-        for module in ("agent.executor.model_step", "agent.planner.step"):
+        for module in ("agent.writing.model_step", "agent.planner.step"):
             import_module(module)
         preload(self.model)
 

@@ -76,12 +76,13 @@ def read_sources(checkout: Path | None, *, serves: bool = False) -> Sources:
 
 
 def _read(path: Path, problems: list[str]) -> SettingsFile:
+    from agent.documents.options import ReadingOptions
     from agent.documents.text import read_text
 
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise ValueError("it is over 1 MB")
-        text = read_text(path)
+        text = read_text(path, ReadingOptions())
         if path.name == ".env":
             return SettingsFile(path, _variables(text, path, problems))
         if path.suffix == ".json":

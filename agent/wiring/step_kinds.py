@@ -31,7 +31,7 @@ def lazily(home: str) -> Callable[[RunParts], Handler]:
 def _tool_handler(parts: RunParts) -> Handler:
     if parts.state.details.columns:  # the steps were written for other data
         return lazily("agent.repeat.repair:run_on_new_data")(parts)
-    return lazily("agent.executor.tool_calls:run_tool_step")(parts)
+    return lazily("agent.writing.tool_step:run_tool_step")(parts)
 
 
 def _node_handler(parts: RunParts) -> Handler:
@@ -50,10 +50,10 @@ def _project_is_untouched(step: StepState) -> bool:
 
 STEP_KINDS = {
     "tool": StepKind(_tool_handler),
-    "llm": StepKind(lazily("agent.executor.model_step:run_model_step"), calls_model=True),
+    "llm": StepKind(lazily("agent.writing.model_step:run_model_step"), calls_model=True),
     "revision": StepKind(lazily("agent.writing.revision:revise"), calls_model=True, spec=Revision),
-    "rewrite": StepKind(lazily("agent.executor.model_step:run_model_step"), calls_model=True, spec=Rewrite),
-    "follow_up": StepKind(lazily("agent.executor.model_step:run_model_step"), calls_model=True, spec=FollowUp),
+    "rewrite": StepKind(lazily("agent.writing.model_step:run_model_step"), calls_model=True, spec=Rewrite),
+    "follow_up": StepKind(lazily("agent.writing.model_step:run_follow_up"), calls_model=True, spec=FollowUp),
     "approval": StepKind(lazily("agent.writing.review:run_approval_step")),
     "map": StepKind(lambda parts: run_map),
     "subworkflow": StepKind(lambda parts: run_subworkflow),
