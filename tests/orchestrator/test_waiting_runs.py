@@ -11,6 +11,7 @@ from agent.engine import runs
 from agent.engine.definitions import WorkflowDefinition
 from agent.engine.limits import Limits
 from agent.orchestrator.assignment import Assignment
+from agent.orchestrator.run_limits import RunLimits
 from agent.planner import free
 from agent.planner import step as planning
 from agent.tools.registry import ToolRegistry
@@ -135,7 +136,7 @@ async def test_a_copy_that_lacks_a_project_of_its_home_does_not_use_the_original
 
 async def test_a_run_that_no_driver_reached_keeps_its_limits(tmp_path):
     first, assignment = runner_in(tmp_path, "{home}/storage"), Assignment(WorkflowDefinition(steps=[SIGN]))
-    first.limits = Limits(max_cost=0.25)
+    first.limits = RunLimits(Limits(max_cost=0.25))
     await first.create(assignment)
     await runner_in(tmp_path, "{home}/storage").resume(assignment.run_id)
     assert (await runs.load_state(first.store, assignment.run_id)).limits["max_cost"] == 0.25
