@@ -71,19 +71,28 @@ def _facts(column: Column, rows: int, level: int) -> Iterator[str]:
         yield "(all null)"
         return
     if column.kind == "text":
-        listed = "|".join(_value(value) for value in sorted(column.common))
-        if len(column.common) == column.distinct and len(listed) <= (120 if level < EXAMPLES else 400):
-            yield listed
-        elif level >= RANGES:
-            yield "unique" if column.distinct == rows else f"{column.distinct} values"
-            yield "like " + "|".join(_value(value, 30) for value in column.common[: 3 if level >= EXAMPLES else 1])
+        yield from _texts(column, rows, level)
     elif column.kind == "integer" and column.distinct <= 3:
         yield "|".join(map(str, sorted(column.common)))
     elif column.kind != "boolean" and (level >= RANGES or column.kind in ("date", "timestamp")):
-        low, high = (f"{end:.10g}" if isinstance(end, float) else end for end in (column.minimum, column.maximum))
-        yield f"{low}..{high}"
+        yield f"{_end(column.minimum)}..{_end(column.maximum)}"
     if column.nulls and level >= RANGES:
         yield f"({column.nulls} null)"
+
+
+def _texts(column: Column, rows: int, level: int) -> Iterator[str]:
+    """Every value if they are few and short, or else how many there are and what they look like."""
+    room, examples = (400, 3) if level >= EXAMPLES else (120, 1)
+    listed = "|".join(_value(value) for value in sorted(column.common))
+    if len(column.common) == column.distinct and len(listed) <= room:
+        yield listed
+    elif level >= RANGES:
+        yield "unique" if column.distinct == rows else f"{column.distinct} values"
+        yield "like " + "|".join(_value(value, 30) for value in column.common[:examples])
+
+
+def _end(value: Any) -> str:
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def _value(value: Any, limit: int = 60) -> str:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from agent.documents.diff import unified_diff
 from agent.documents.formats import BINARY_SUFFIXES
+from agent.documents.formulas import defuse
 from agent.engine.files import write_atomically
 from agent.engine.threads import in_thread
 from agent.errors import InputError
@@ -49,8 +50,6 @@ class ChangingTool(BuiltinTool):
         return await in_thread(self._save, path, *args, **change)
 
     def _final(self, place: paths.Place, *args: Any, **change: Any) -> bytes:
-        from agent.documents.formulas import defuse
-
         suffix = place.path.suffix.lower()
         if suffix in NOT_TEXT:
             raise InputError(f"A {suffix} file is not plain text. Write .md or .csv, or make it with run_python.")

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from agent.documents.text import read_text
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError, OutcomeUnknownError
 from agent.tools.base import Continuation, ToolQuestion, ToolResult
@@ -190,8 +191,6 @@ def _as_data(response: "httpx2.Response", content: bytes, kind: str) -> Any:
             pass
     if response.charset_encoding:
         return content.decode(response.encoding or "utf-8", errors="replace")
-
-    from agent.documents.text import read_text
 
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, f"reply{mimetypes.guess_extension(kind) or ''}")

@@ -5,6 +5,7 @@ import shutil
 import stat
 from pathlib import Path
 
+from agent.documents.formulas import defuse
 from agent.engine.files import InputFile, file_hash, write_atomically
 from agent.errors import InputError
 from agent.folders import LITTER as LITTER
@@ -126,8 +127,6 @@ class PrivateCopy:
 
     def _accept(self, name: str) -> bool:
         """Make a written file fit to keep. One written again with the same content is still this script's product."""
-        from agent.documents.formulas import defuse
-
         defuse(self.folder / name, self.context.reading)
         return True
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
+from agent.documents.tables import load_readable
 from agent.engine.threads import in_thread
 from agent.errors import InputError, OutcomeUnknownError
 from agent.tools import sandbox
@@ -185,8 +186,6 @@ def _tables(context: ToolContext) -> tuple[dict[str, dict[str, str]], str]:
     """An input that is no clean table must not stop a script, which may be there to repair it."""
     if not context.inputs:
         return {}, ""
-    from agent.documents.tables import load_readable
-
     tables, problems = load_readable(context.inputs, context.cache, context.reading)
     known = {table.name: {"path": str(table.path), "source": table.source.name} for table in tables}
     return known, " ".join(problems.values())

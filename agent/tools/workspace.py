@@ -5,6 +5,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import ClassVar
 
+from agent.documents.text import read_text
 from agent.errors import InputError
 from agent.tools import paths
 from agent.tools.context import current_context
@@ -53,8 +54,6 @@ class RunWorkspace(Workspace):
         return named_like(pattern, places)
 
     def text_of(self, place: Place) -> str:
-        from agent.documents.text import read_text
-
         context = current_context()
         paths.require_file(context, place)
         return read_text(place.path, context.reading)

@@ -131,32 +131,40 @@ def _body(database: Database, grid: Grid) -> tuple[str, dict[str, str], int] | N
         cells, end, again = list(header.cells), header.end, repeated_header(grid, header.cells)
     else:
         cells, end, again = list(grid.names), -1, "false"
-    below = f"file_row_number > {end}"
-    rows, last, repeats = one(
-        database,
-        f"SELECT count(*), max(file_row_number), count(*) FILTER ({again}) "
-        f"FROM {grid.source} WHERE {below} AND {where}",
-    )
-    if rows and (empty := last - end - rows):
-        grid.notes.append(f"Left out {counted(empty, 'empty row')}.")
-    where = f"{below} AND {where}"
-    if repeats:
-        where += f" AND NOT {again}"
-        grid.notes.append(f"Left out {counted(repeats, 'repeat')} of the header.")
+    where, rows = _rows_below(database, grid, where, end, again)
     sample = [row for position, row in head.items() if position > end and list(row) != cells]
     if grid.names is None and (left_out := rows_to_leave_out(database, grid, where, sample)):
         where += f" AND file_row_number NOT IN ({', '.join(map(str, left_out))})"
-    body = f"(SELECT * FROM {grid.source} WHERE {where})"
-    unnamed = [index for index, cell in enumerate(cells) if not cell]
-    counts = (
-        one(database, f"SELECT {', '.join(f'count(c{index})' for index in unnamed)} FROM {body}") if unnamed else ()
-    )
-    unused = {index for index, count in zip(unnamed, counts, strict=True) if not count}
-    if grid.ragged and filled(cells):
-        _refuse_spill(database, grid, where, [i for i in unnamed if i > filled(cells)[-1] and i not in unused])
-    used = [index for index in range(grid.width) if index not in unused]
+    used = _used_columns(database, grid, where, cells)
     names = column_names([cells[index] for index in used], grid.notes)
+    body = f"(SELECT * FROM {grid.source} WHERE {where})"
     return body, {f"c{index}": name for index, name in zip(used, names, strict=True)}, rows
+
+
+def _rows_below(database: Database, grid: Grid, where: str, end: int, is_header: str) -> tuple[str, int]:
+    """`where`, narrowed to the rows after position `end` that do not repeat the header, and about how many they are."""
+    where = f"file_row_number > {end} AND {where}"
+    counting = f"count(*), max(file_row_number), count(*) FILTER ({is_header})"
+    rows, last, repeats = one(database, f"SELECT {counting} FROM {grid.source} WHERE {where}")
+    if rows and (empty := last - end - rows):
+        grid.notes.append(f"Left out {counted(empty, 'empty row')}.")
+    if repeats:
+        where += f" AND NOT {is_header}"
+        grid.notes.append(f"Left out {counted(repeats, 'repeat')} of the header.")
+    return where, rows
+
+
+def _used_columns(database: Database, grid: Grid, where: str, header: list[str | None]) -> list[int]:
+    """The columns that have a name or a value."""
+    unnamed = [index for index, cell in enumerate(header) if not cell]
+    if not unnamed:
+        return list(range(grid.width))
+    counting = ", ".join(f"count(c{index})" for index in unnamed)
+    counts = one(database, f"SELECT {counting} FROM {grid.source} WHERE {where}")
+    unused = {index for index, count in zip(unnamed, counts, strict=True) if not count}
+    if grid.ragged and (named := filled(header)):
+        _refuse_spill(database, grid, where, [index for index in unnamed if index > named[-1] and index not in unused])
+    return [index for index in range(grid.width) if index not in unused]
 
 
 def _refuse_spill(database: Database, grid: Grid, where: str, beyond: list[int]) -> None:

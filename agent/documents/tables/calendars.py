@@ -73,15 +73,29 @@ class Month:
 def parse_month(text: str) -> Month | None:
     text = re.sub(r"\bsept\b", "sep", text.lower())
     for pattern, format in SPELLINGS:
-        if found := re.fullmatch(pattern, text, re.ASCII):
-            month, year = found["month"], int(found["year"])
-            names = MONTHS if len(month) > 3 else SHORT_MONTHS
-            if month.isdigit() or month in names:
-                year += 0 if year > 99 else 1900 if year > 68 else 2000
-                code = "%m" if month.isdigit() else "%B" if len(month) > 3 else "%b"
-                start = date(year, int(month) if month.isdigit() else names.index(month) + 1, 1)
-                return Month(start, format.format(gap=found["gap"], month=code))
+        found = re.fullmatch(pattern, text, re.ASCII)
+        if found and (month := _month_of(found["month"])):
+            number, code = month
+            return Month(date(_full_year(int(found["year"])), number, 1), format.format(gap=found["gap"], month=code))
     return None
+
+
+def _month_of(text: str) -> tuple[int, str] | None:
+    """The month's number, and the strptime code for the way it is written."""
+    if text.isdigit():
+        return int(text), "%m"
+    if text in SHORT_MONTHS:
+        return SHORT_MONTHS.index(text) + 1, "%b"
+    if text in MONTHS:
+        return MONTHS.index(text) + 1, "%B"
+    return None
+
+
+def _full_year(year: int) -> int:
+    """As strptime reads two digits."""
+    if year > 99:
+        return year
+    return year + (1900 if year > 68 else 2000)
 
 
 def read_months(database: Database, source: str, column: Typed) -> tuple[str, str, str] | None:
@@ -98,26 +112,41 @@ def read_months(database: Database, source: str, column: Typed) -> tuple[str, st
     if odd := next((text for text in texts if text not in months), None):
         column.leave(f"it holds months, but {shown(odd)} is not one", "Correct or empty such cells to filter by date")
         return None
+    is_named_so = re.search(r"\b(months?|period|cohort)\b", _words(column.name))
+    if not is_named_so and _are_year_spans(months):
+        return None
+    if not is_named_so and (short := _may_be_a_day(months)):
+        column.leave(f"{shown(short)} could be a month or a day", "Name the column 'month', or write the dates in full")
+        return None
+    starts = [month.start for month in months.values()]
+    first, last = min(starts), max(starts)
+    as_date = _first_day_sql(column, months)
+    column.caveat = (
+        f"Column {shown(column.name)} holds months ({first:%Y-%m} to {last:%Y-%m}) as text like {shown(texts[0])}. "
+        f"To sort it or compare it with a date, use {as_date}."
+    )
+    return as_date, str(first), str(last.replace(day=monthrange(last.year, last.month)[1]))
+
+
+def _are_year_spans(months: dict[str, Month]) -> bool:
+    """2010-11 and 2011-12 are fiscal years or seasons."""
+    return all(text == f"{month.start.year}-{(month.start.year + 1) % 100:02}" for text, month in months.items())
+
+
+def _may_be_a_day(months: dict[str, Month]) -> str | None:
+    """A text such as "Mar-26", unless the months follow one another with no gap."""
     starts = sorted({month.start for month in months.values()})
-    first, last = starts[0], starts[-1]
-    if not re.search(r"\b(months?|period|cohort)\b", _words(column.name)):
-        if all(text == f"{month.start.year}-{(month.start.year + 1) % 100:02}" for text, month in months.items()):
-            return None  # 2010-11 and 2011-12 are fiscal years or seasons
-        unbroken = 2 < len(starts) == (last.year - first.year) * 12 + last.month - first.month + 1
-        if not unbroken and (short := next((text for text in texts if re.search(r"^\D+[-/ ]\d\d$", text)), None)):
-            column.leave(
-                f"{shown(short)} could be a month or a day", "Name the column 'month', or write the dates in full"
-            )
-            return None
+    span = (starts[-1].year - starts[0].year) * 12 + starts[-1].month - starts[0].month + 1
+    if len(starts) > 2 and len(starts) == span:
+        return None
+    return next((text for text in months if re.search(r"^\D+[-/ ]\d\d$", text)), None)
+
+
+def _first_day_sql(column: Typed, months: dict[str, Month]) -> str:
     # %Y would also take "26", as the year 26, and %m the start of a year.
     formats = sorted({month.format for month in months.values()}, key=lambda format: ("%y" not in format, format))
     cell = sql_name(column.name)
     if any(re.search(r"\bsept\b", text.lower()) for text in months):
         cell = rf"regexp_replace({cell}, '(?i)sept\b', 'Sep')"
     listed = literal(formats[0]) if len(formats) == 1 else f"[{', '.join(map(literal, formats))}]"
-    as_date = f"try_strptime({cell}, {listed})::DATE"
-    column.caveat = (
-        f"Column {shown(column.name)} holds months ({first:%Y-%m} to {last:%Y-%m}) as text like {shown(texts[0])}. "
-        f"To sort it or compare it with a date, use {as_date}."
-    )
-    return as_date, str(first), str(last.replace(day=monthrange(last.year, last.month)[1]))
+    return f"try_strptime({cell}, {listed})::DATE"

@@ -33,7 +33,9 @@ def kind_of(text: str) -> str:
         return "missing"
     if text.lower() in ("true", "false"):
         return "boolean"
-    return "number" if parse_number(text) else "date" if parse_date(text) else "text"
+    if parse_number(text):
+        return "number"
+    return "date" if parse_date(text) else "text"
 
 
 @dataclass(slots=True)
@@ -110,42 +112,62 @@ def _survey(database: Database, column: Typed, shapes: list[Shape]) -> None:
     if any(low != low.translate(NARROWED) for low, _, _ in shapes):
         column.cell = f"translate({column.cell}, '{WIDE}', '{NARROW}')"
         (shapes,) = _shapes(database, [column])
-    cell = column.cell
-    found: dict[str, dict[str, int]] = {}
-    for low, high, count in shapes:
-        kinds = kind_of(low), kind_of(high)
-        found.setdefault(kinds[0], {})[low] = count
-        found.setdefault(kinds[1], {}).setdefault(high, 0)
+    found = _by_kind(shapes)
     missing = found.pop("missing", {})
     if not found or len(shapes) == MAX_SHAPES:
         return
     sizes = {kind: sum(values.values()) for kind, values in found.items()}
-    total = sum(sizes.values())
     family = max(sizes, key=lambda kind: (sizes[kind], kind != "text"))
     column.examples = list(found.pop(family))
-    if family == "number" and (code := next((t for t in column.examples if (n := parse_number(t)) and n.code), None)):
+    if family == "text":
+        return
+    if family == "number" and (code := next(filter(_is_code, column.examples), None)):
         column.notes.append(f"Column {shown(column.name)} stays text, so that codes such as {shown(code)} stay whole.")
         return
-    if found or family == "text":
-        if family in ("number", "date") and sizes[family] >= min(MOSTLY * total, total - 1):
-            odd = next(text for values in found.values() for text in values)
-            others = max(1, total - sizes[family])
-            column.leave(
-                f"it holds {family}s, except for {counted(others, 'cell')} such as {shown(odd)}",
-                "Correct or empty those cells, or convert the column in the query",
-            )
+    if found:
+        _explain_mixture(column, family, sizes, odd=next(text for values in found.values() for text in values))
         return
     if missing:
-        column.cell = f"(CASE WHEN {cell} NOT IN ({', '.join(map(literal, missing))}) THEN {cell} END)"
-        column.notes.append(
-            f"Column {shown(column.name)}: {counted(sum(missing.values()), 'cell')} with "
-            f"{' or '.join(map(shown, list(missing)[:3]))} read as empty."
-        )
+        _read_as_empty(column, missing)
     column.family = family
     if family == "number":
         _survey_numbers(column)
     elif family == "date":
         _survey_dates(database, column)
+
+
+def _by_kind(shapes: list[Shape]) -> dict[str, dict[str, int]]:
+    """The examples of each kind, each with the number of cells that it stands for."""
+    found: dict[str, dict[str, int]] = {}
+    for low, high, count in shapes:
+        found.setdefault(kind_of(low), {})[low] = count
+        found.setdefault(kind_of(high), {}).setdefault(high, 0)
+    return found
+
+
+def _is_code(text: str) -> bool:
+    number = parse_number(text)
+    return number is not None and number.code
+
+
+def _explain_mixture(column: Typed, family: str, sizes: dict[str, int], odd: str) -> None:
+    """A column of several kinds stays text. That needs a word only if it was meant to hold numbers or dates."""
+    total = sum(sizes.values())
+    if family not in ("number", "date") or sizes[family] < min(MOSTLY * total, total - 1):
+        return
+    others = max(1, total - sizes[family])
+    column.leave(
+        f"it holds {family}s, except for {counted(others, 'cell')} such as {shown(odd)}",
+        "Correct or empty those cells, or convert the column in the query",
+    )
+
+
+def _read_as_empty(column: Typed, missing: dict[str, int]) -> None:
+    column.cell = f"(CASE WHEN {column.cell} NOT IN ({', '.join(map(literal, missing))}) THEN {column.cell} END)"
+    column.notes.append(
+        f"Column {shown(column.name)}: {counted(sum(missing.values()), 'cell')} with "
+        f"{' or '.join(map(shown, list(missing)[:3]))} read as empty."
+    )
 
 
 def _survey_numbers(column: Typed) -> None:
@@ -216,16 +238,25 @@ def _as_number(database: Database, column: Typed, mark: str) -> None:
     if all(example.lstrip("-").isdigit() for example in column.examples):
         column.kind, column.sql = "integer", f"CAST({text} AS BIGINT)"
         return
-    fraction = f"SELECT 1 FROM {column.source} WHERE {value} <> trunc({value}) OR abs({value}) >= 1e15 LIMIT 1"
-    # "49.00" says that an amount is not in cents, which the whole number 49 would not.
-    is_price = any(
-        re.search(rf"[{'.' if mark == 'point' or t[0] == STORED else ','}]00(?!\d)", t) for t in column.examples
-    )
-    has_fraction = any((number_value(example, mark) or 0) % 1 for example in column.examples)
-    if is_price or has_fraction or database.execute(fraction).fetchall():
+    if _has_decimals(database, column, mark, value):
         column.kind, column.sql = "number", value
     else:
         column.kind, column.sql = "integer", f"CAST({value} AS BIGINT)"
+    _note_how_numbers_were_read(column, mark)
+
+
+def _has_decimals(database: Database, column: Typed, mark: str, value: str) -> bool:
+    """`value` is SQL for the cell as a number."""
+    for example in column.examples:
+        sign = "." if mark == "point" or example[0] == STORED else ","
+        is_price = re.search(rf"[{sign}]00(?!\d)", example)  # "49.00" says that it is not in cents, and 49 would not
+        if is_price or (number_value(example, mark) or 0) % 1:
+            return True
+    fraction = f"SELECT 1 FROM {column.source} WHERE {value} <> trunc({value}) OR abs({value}) >= 1e15 LIMIT 1"
+    return bool(database.execute(fraction).fetchall())
+
+
+def _note_how_numbers_were_read(column: Typed, mark: str) -> None:
     dressed = [t for t in column.examples if t[0] != STORED and (not PLAIN.fullmatch(t) or mark == "comma")]
     if dressed:
         example = max(dressed, key=len)

@@ -40,12 +40,22 @@ def parse_date(text: str) -> Spelling | None:
     text = text.lower()
     for pattern, replacement in TIDYING:
         text = re.sub(pattern, replacement, text)
-    clock = ""
-    if found := CLOCK.search(text):
-        text = text[: found.start()]
-        clock = (" %I:%M" if found["half"] else " %H:%M") + "".join(
-            code for part, code in (("seconds", ":%S"), ("part", ".%f"), ("half", " %p"), ("zone", "%z")) if found[part]
-        )
+    text, clock = _without_clock(text)
+    day = _day_spelling(text)
+    return Spelling(day.dmy + clock, day.mdy + clock) if day else None
+
+
+def _without_clock(text: str) -> tuple[str, str]:
+    """The text before its time of day, and the strptime format of that time."""
+    found = CLOCK.search(text)
+    if not found:
+        return text, ""
+    hours = " %I:%M" if found["half"] else " %H:%M"
+    codes = {"seconds": ":%S", "part": ".%f", "half": " %p", "zone": "%z"}
+    return text[: found.start()], hours + "".join(code for part, code in codes.items() if found[part])
+
+
+def _day_spelling(text: str) -> Spelling | None:
     found = re.fullmatch(r"([0-9]+|[a-z]+)([-/. ])([0-9]+|[a-z]+)\2([0-9]+)", text)
     if not found:
         return None
@@ -64,12 +74,15 @@ def parse_date(text: str) -> Spelling | None:
         dmy, mdy = ["%d", "%m", year], ["%m", "%d", year]
     else:
         return None
-    return Spelling(gap.join(dmy) + clock, gap.join(mdy) + clock)
+    return Spelling(gap.join(dmy), gap.join(mdy))
 
 
 def _shape(part: str) -> str:
+    """The letter "n" is a day or a month, "Y" a year, and "b" and "B" a month's short and long name."""
     if part.isdigit():
-        return "n" if len(part) <= 2 else "Y" if len(part) == 4 and part[0] != "0" else "?"
+        if len(part) <= 2:
+            return "n"
+        return "Y" if len(part) == 4 and part[0] != "0" else "?"
     if part in SHORT_MONTHS:
         return "b"
     return "B" if part in MONTHS else "?"

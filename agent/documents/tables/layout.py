@@ -44,22 +44,31 @@ def find_header(head: dict[int, Row]) -> Header:
         header.cells, header.end = [None] * len(rows[start]), positions[start] - 1
         header.caveats.append("The first row looks like data, not a header, so the columns are numbered.")
     elif _continues_header(start + 1, rows, kinds):
-        second = rows[start + 1]
-        if _is_units(second, _usual_kinds(kinds[start + 2 :])) and len(filled(header.cells)) >= len(filled(second)):
-            header.end = positions[start + 1]
-            header.notes.append(f"Left out a row of units below the header: {row_text(second)}.")
-        elif _has_gaps(header.cells, second):
-            header.cells, header.end = _joined(header.cells, second), positions[start + 1]
-            header.notes.append("The header has two rows, which were joined.")
-        elif _names_every_column(second, _usual_kinds(kinds[start + 2 :])):
-            header.notes.append(f"Left out above the header: {row_text(header.cells)}.")
-            header.cells, header.end = second, positions[start + 1]
+        _take_second_row(header, rows[start + 1], positions[start + 1], _usual_kinds(kinds[start + 2 :]))
     elif adjoins:
-        names = [cell for cell in header.cells if cell]
-        if len(set(names)) < len(names) or header.cells[filled(rows[start - 1])[0]] is None:
-            header.cells = _joined(rows[start - 1], header.cells)
-            header.notes[-1] = "The header has two rows, which were joined."
+        _take_row_above(header, rows[start - 1])
     return header
+
+
+def _take_second_row(header: Header, second: Row, position: int, usual_kinds: list[str]) -> None:
+    """A row below the header that is not data holds units, the rest of the names, or the real header."""
+    if _is_units(second, usual_kinds) and len(filled(header.cells)) >= len(filled(second)):
+        header.end = position
+        header.notes.append(f"Left out a row of units below the header: {row_text(second)}.")
+    elif _has_gaps(header.cells, second):
+        header.cells, header.end = _joined(header.cells, second), position
+        header.notes.append("The header has two rows, which were joined.")
+    elif _names_every_column(second, usual_kinds):
+        header.notes.append(f"Left out above the header: {row_text(header.cells)}.")
+        header.cells, header.end = second, position
+
+
+def _take_row_above(header: Header, above: Row) -> None:
+    """What looked like a title is part of the header if, without it, names repeat or one is missing."""
+    names = [cell for cell in header.cells if cell]
+    if len(set(names)) < len(names) or header.cells[filled(above)[0]] is None:
+        header.cells = _joined(above, header.cells)
+        header.notes[-1] = "The header has two rows, which were joined."
 
 
 def _is_title(index: int, positions: list[int], rows: list[Row], kinds: list[list[str]]) -> bool:
@@ -68,22 +77,38 @@ def _is_title(index: int, positions: list[int], rows: list[Row], kinds: list[lis
     if not later:
         return False
     own = filled(rows[index])
-    counts = Counter(column for row in later for column in filled(row))
-    used = sorted(column for column, count in counts.items() if count * 2 >= len(later))
-    widest = max(len(filled(row)) for row in later[:MAX_TITLE_ROWS])
-    header_follows = any(
-        len(filled(row)) > len(own) and "number" not in row_kinds and "date" not in row_kinds
-        for row, row_kinds in zip(later[:MAX_TITLE_ROWS], kinds[index + 1 :], strict=False)
-    )
+    used = _mostly_filled(later)
+    header_follows = _has_wider_header(len(own), later[:MAX_TITLE_ROWS], kinds[index + 1 :])
     if re.match(r"#\s?\w+ |//", rows[index][own[0]] or "") and header_follows:
         return True
     if used and own == used[1:]:  # a saved data frame leaves its first column unnamed
         return False
     if len(own) == 1 and len(used) <= 1:  # over a table of one column, or a few rows that are outnumbered by titles
         return (header_follows and len(filled(later[-1])) > 1) or _header_after_gap(index, positions, rows, kinds)
-    if len(own) * 2 <= len(used) or (len(own) == 2 and header_follows and own[-1] < max(counts)):
+    if len(own) * 2 <= len(used):
         return True
+    if len(own) == 2 and header_follows and own[-1] < _last_filled(later):
+        return True
+    widest = max(len(filled(row)) for row in later[:MAX_TITLE_ROWS])
     return len(own) <= widest and _header_after_gap(index, positions, rows, kinds)
+
+
+def _mostly_filled(rows: list[Row]) -> list[int]:
+    """The columns in which at least half of the rows have a cell."""
+    counts = Counter(column for row in rows for column in filled(row))
+    return sorted(column for column, count in counts.items() if count * 2 >= len(rows))
+
+
+def _last_filled(rows: list[Row]) -> int:
+    return max(column for row in rows for column in filled(row))
+
+
+def _has_wider_header(width: int, rows: list[Row], kinds: list[list[str]]) -> bool:
+    """Whether a row has more cells than `width`, and no number or date among them."""
+    return any(
+        len(filled(row)) > width and "number" not in row_kinds and "date" not in row_kinds
+        for row, row_kinds in zip(rows, kinds, strict=False)
+    )
 
 
 def _header_after_gap(index: int, positions: list[int], rows: list[Row], kinds: list[list[str]]) -> bool:

@@ -41,24 +41,39 @@ class Number:
 
 def parse_number(text: str) -> Number | None:
     if text.startswith(STORED):
-        stored = STORED_PARTS.fullmatch(text)
-        return Number(frozenset(MARKS), stored["before"] or stored["after"]) if stored else None
+        return _stored_number(text)
     found = PARTS.fullmatch(text) if len(text) < 60 else None
     if not found or (found["before"] and found["after"]):
         return None
     signs = "".join(found[part] or "" for part in ("open", "sign", "late", "early", "close"))
     digits = found["digits"]
     marks = frozenset(mark for mark, pattern in MARKS.items() if pattern.fullmatch(digits))
-    if not marks or (signs != "()" and (len(signs) > 1 or signs in ("(", ")"))):
+    if not marks or not _is_one_sign(signs):
         return None
     if found["exponent"] and (abs(int(found["exponent"][1:])) > 290):
         return None
-    code = (
-        re.match(r"0\d", digits) is not None
-        or (digits.isdigit() and len(digits) > (8 if signs == "+" else 18))
-        or bool(found["exponent"] and digits.isdigit() and found["exponent"][1].isdigit())  # 12E4 is a seat or a hash
-    )
-    return Number(marks, found["before"] or found["after"], code)
+    return Number(marks, found["before"] or found["after"], _is_code(digits, signs, found["exponent"]))
+
+
+def _stored_number(text: str) -> Number | None:
+    found = STORED_PARTS.fullmatch(text)
+    return Number(frozenset(MARKS), found["before"] or found["after"]) if found else None
+
+
+def _is_one_sign(signs: str) -> bool:
+    """Or none. An accountant's pair of brackets is one sign."""
+    return signs == "()" or (len(signs) <= 1 and signs not in ("(", ")"))
+
+
+def _is_code(digits: str, signs: str, exponent: str | None) -> bool:
+    if re.match(r"0\d", digits):
+        return True
+    if not digits.isdigit():
+        return False
+    if exponent and exponent[1].isdigit():  # 12E4 is a seat or a hash
+        return True
+    longest = 8 if signs == "+" else 18  # more digits after a plus are a telephone number
+    return len(digits) > longest
 
 
 def depends_on_mark(text: str) -> bool:

@@ -80,20 +80,53 @@ def _within(value: Any, key: str | None, depth: int) -> Iterator[tuple[str | Non
         if kinds == {dict} or (kinds == {list} and depth == 0 and len(filled) > 1):
             yield key, filled
     elif isinstance(value, dict) and value and depth < MAX_DEPTH:
-        parts = list(value.values())
-        names, rows = value.get("columns"), value.get("data", value.get("rows"))
-        if _scalars(names) and isinstance(rows, list) and all(_scalars(row, len(names or ())) for row in rows):
-            yield key, (dict(zip(map(str, names or ()), row, strict=True)) for row in rows)
-        elif depth == 0 and len(parts) > 1 and _scalars(parts[0]) and all(_scalars(p, len(parts[0])) for p in parts):
-            yield key, (dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True))
-        elif depth == 0 and len(parts) > 1 and all(isinstance(p, dict) and p.keys() == parts[0].keys() for p in parts):
-            if all(index.isdigit() for index in parts[0]):
-                yield key, ({name: column[index] for name, column in value.items()} for index in parts[0])
-            elif len(parts) >= MIN_KEYED_RECORDS:
-                yield key, ({"key": name} | record if "key" not in record else record for name, record in value.items())
-        else:
-            for name, inner in value.items():
-                yield from _within(inner, f"{key}.{name}" if key else name, depth + 1)
+        yield from _within_object(value, key, depth)
+
+
+def _within_object(value: dict[str, Any], key: str | None, depth: int) -> Iterator[tuple[str | None, Iterable[Any]]]:
+    is_whole_file = depth == 0 and len(value) > 1
+    records = _from_names_and_rows(value)
+    if records is None and is_whole_file:
+        records = _from_column_lists(value)
+    if records is not None:
+        yield key, records
+    elif is_whole_file and _holds_objects_of_one_shape(value):
+        if (records := _from_objects(value)) is not None:
+            yield key, records
+    else:
+        for name, inner in value.items():
+            yield from _within(inner, f"{key}.{name}" if key else name, depth + 1)
+
+
+def _from_names_and_rows(value: dict[str, Any]) -> Iterable[Any] | None:
+    """{"columns": ["a", "b"], "data": [[1, 2], [3, 4]]}"""
+    names, rows = value.get("columns", []), value.get("data", value.get("rows"))
+    if not _scalars(names) or not isinstance(rows, list) or not all(_scalars(row, len(names)) for row in rows):
+        return None
+    return (dict(zip(map(str, names), row, strict=True)) for row in rows)
+
+
+def _from_column_lists(value: dict[str, Any]) -> Iterable[Any] | None:
+    """{"a": [1, 3], "b": [2, 4]}"""
+    columns = list(value.values())
+    if not _scalars(columns[0]) or not all(_scalars(column, len(columns[0])) for column in columns):
+        return None
+    return (dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True))
+
+
+def _holds_objects_of_one_shape(value: dict[str, Any]) -> bool:
+    first = next(iter(value.values()))
+    return all(isinstance(part, dict) and part.keys() == first.keys() for part in value.values())
+
+
+def _from_objects(value: dict[str, Any]) -> Iterable[Any] | None:
+    """Columns by the rows' numbers, as in {"a": {"0": 1, "1": 3}, ...}, or else records by their keys."""
+    first = next(iter(value.values()))
+    if all(index.isdigit() for index in first):
+        return ({name: column[index] for name, column in value.items()} for index in first)
+    if len(value) < MIN_KEYED_RECORDS:
+        return None
+    return (record if "key" in record else {"key": name} | record for name, record in value.items())
 
 
 def _scalars(value: Any, length: int | None = None) -> bool:

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Callable
+from functools import partial
 
 from agent.documents.tables.cells import kind_of
 from agent.documents.tables.grid import Grid, Row
@@ -27,47 +29,89 @@ def rows_to_leave_out(database: Database, grid: Grid, where: str, sample: list[R
     ordinary = [row for row in sample if tuple(row) not in special and len(filled(row)) > 1]
     if not ordinary:
         return []
-    always = {index for index in range(grid.width) if all(row[index] for row in ordinary)}
-    left_out = []
-    while len(tail) > 1 and _is_footnote(tail, ordinary):
-        position, row = tail.popitem()
-        labelled.pop(position, None)
-        left_out.append(position)
-        grid.notes.append(f"Left out below the table: {row_text(row)}.")
-    last, last_row = tail.popitem()
-    averages = bool(tail) and re.fullmatch(r"(average|avg|mean):?", last_row[filled(last_row)[0]] or "", re.I)
-    final = max(tail) if averages else last  # a row of averages goes with the totals above it
-    data = f"{where} AND file_row_number NOT IN ({', '.join(map(str, [*left_out, *labelled, last]))})"
-    totals: dict[int, Row] = {}
-    kept: list[Row] = []
-    for position, row in labelled.items():
-        label, *rest = (row[index] or "" for index in filled(row))
-        figures_only = all(kind_of(cell) in ("number", "missing") for cell in rest)
-        exact = re.fullmatch(f"(?:{WORDS}):?", label, re.I)
-        sparse = bool(always - set(filled(row)))
-        closing = position == final and not kept
-        plainly = exact or (len(always) > 2 and (closing or re.match(r"sub|.* (sub)?total:?$", label, re.I)))
-        if (figures_only and sparse and plainly) or (closing and _adds_up(database, grid, data, row)):
-            totals[position] = row
-        elif exact or (figures_only and re.search("total", label, re.I)):
-            kept.append(row)
-    if final in totals:
-        totals[last] = last_row
-    if (
-        last not in labelled
-        and len(ordinary) > 1
-        and min(always, default=grid.width) < filled(last_row)[0]
-        and all(kind_of(cell) == "number" for cell in last_row if cell)
-        and _adds_up(database, grid, data, last_row)
-    ):
-        totals[last] = last_row
+    footnotes = _take_footnotes(grid, tail, ordinary)
+    labelled = {position: row for position, row in labelled.items() if position not in footnotes}
+    not_data = ", ".join(map(str, [*footnotes, *labelled, max(tail)]))
+    adds_up = partial(_adds_up, database, grid, f"{where} AND file_row_number NOT IN ({not_data})")
+    totals, doubtful = _totals(labelled, tail, ordinary, adds_up)
     if totals:
         grid.notes.append(f"Left out {counted(len(totals), 'row')} of totals: {row_text(list(totals.values())[-1])}.")
-    if kept:
+    if doubtful:
         grid.caveats.append(
-            f"Kept {counted(len(kept), 'row')} that may hold totals, and so count twice: {row_text(kept[-1])}."
+            f"Kept {counted(len(doubtful), 'row')} that may hold totals, and so count twice: {row_text(doubtful[-1])}."
         )
-    return [*left_out, *totals]
+    return [*footnotes, *totals]
+
+
+def _take_footnotes(grid: Grid, tail: dict[int, Row], ordinary: list[Row]) -> list[int]:
+    """Takes the remarks below the table off the end of `tail`, and returns their positions."""
+    footnotes = []
+    while len(tail) > 1 and _is_footnote(tail, ordinary):
+        position, row = tail.popitem()
+        footnotes.append(position)
+        grid.notes.append(f"Left out below the table: {row_text(row)}.")
+    return footnotes
+
+
+def _totals(
+    labelled: dict[int, Row], tail: dict[int, Row], ordinary: list[Row], adds_up: Callable[[Row], bool]
+) -> tuple[dict[int, Row], list[Row]]:
+    """The rows of totals by position, and the rows that are labelled like totals but may be data."""
+    always_filled = set.intersection(*(set(filled(row)) for row in ordinary))
+    last, closing = max(tail), _closing_position(tail)
+    totals: dict[int, Row] = {}
+    doubtful: list[Row] = []
+    for position, row in labelled.items():
+        closes = position == closing and not doubtful
+        if _is_plainly_a_total(row, always_filled, closes) or (closes and adds_up(row)):
+            totals[position] = row
+        elif _may_be_a_total(row):
+            doubtful.append(row)
+    may_lack_its_label = last not in labelled and len(ordinary) > 1 and _is_bare_figures(tail[last], always_filled)
+    if closing in totals or (may_lack_its_label and adds_up(tail[last])):
+        totals[last] = tail[last]
+    return totals, doubtful
+
+
+def _closing_position(tail: dict[int, Row]) -> int:
+    """Where the grand total would be: in the last row, or above it if that holds averages, which go with it."""
+    *earlier, last = tail
+    if earlier and re.fullmatch(r"(average|avg|mean):?", _label(tail[last]), re.I):
+        return earlier[-1]
+    return last
+
+
+def _is_plainly_a_total(row: Row, always_filled: set[int], closes: bool) -> bool:
+    """Whether it has only its label and figures, and leaves empty a column that every ordinary row fills."""
+    if not _has_only_figures(row) or always_filled.issubset(filled(row)):
+        return False
+    if _has_exact_label(row):
+        return True
+    return len(always_filled) > 2 and (closes or bool(re.match(r"sub|.* (sub)?total:?$", _label(row), re.I)))
+
+
+def _may_be_a_total(row: Row) -> bool:
+    return _has_exact_label(row) or (_has_only_figures(row) and bool(re.search("total", _label(row), re.I)))
+
+
+def _is_bare_figures(row: Row, always_filled: set[int]) -> bool:
+    """Whether it holds nothing but numbers, and starts further right than every ordinary row."""
+    if not always_filled or filled(row)[0] <= min(always_filled):
+        return False
+    return all(kind_of(cell) == "number" for cell in row if cell)
+
+
+def _label(row: Row) -> str:
+    return row[filled(row)[0]] or ""
+
+
+def _has_exact_label(row: Row) -> bool:
+    return bool(re.fullmatch(f"(?:{WORDS}):?", _label(row), re.I))
+
+
+def _has_only_figures(row: Row) -> bool:
+    """After its label."""
+    return all(kind_of(row[index] or "") in ("number", "missing") for index in filled(row)[1:])
 
 
 def _is_footnote(tail: dict[int, Row], ordinary: list[Row]) -> bool:
