@@ -66,7 +66,7 @@ def team(case: Case, model: str) -> dict[str, Any]:
 async def passes(case: Case, code: str) -> bool:
     program = f"{case['prompt']}\n{code}\n{case['test']}\ncheck({case['entry_point']})\nprint('checked')"
     with tempfile.TemporaryDirectory() as folder:
-        limits = sandbox.Limits(seconds=20)
+        limits = sandbox.SandboxLimits(seconds=20)
         done = await sandbox.run([sys.executable, "-"], folder=Path(folder), stdin=program.encode(), limits=limits)
     return done.returncode == 0 and done.stdout.endswith(b"checked\n")
 

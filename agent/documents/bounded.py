@@ -38,29 +38,29 @@ class UnreadableError(InputError):
 
 
 @dataclass(frozen=True, slots=True)
-class Budget:
+class ReaderLimits:
     seconds: int  # of processor time, so that a busy machine refuses no more than an idle one
     memory: int
 
     @classmethod
-    def for_size(cls, size: int, base_seconds: int) -> "Budget":
+    def for_size(cls, size: int, base_seconds: int) -> "ReaderLimits":
         seconds = min(base_seconds + SECONDS_PER_MB * size // 2**20, MOST_SECONDS)
         return cls(seconds, min(BASE_MEMORY + MEMORY_PER_BYTE * size, MOST_MEMORY))
 
 
 def run_bounded(
-    function: Callable[..., Any], *arguments: Any, budget: Budget, advice: str, subject: Hashable | None = None
+    function: Callable[..., Any], *arguments: Any, limits: ReaderLimits, advice: str, subject: Hashable | None = None
 ) -> Any:
     """Blocking. `function` is at the top of its module, and takes and returns JSON values. Paths must be absolute.
 
     Its InputError or OSError is raised here. `advice` says what to do about a file that is too large. A `subject`
     names the content, so that what was too large once is refused at once from then on.
     """
-    key = (function, subject, budget)
+    key = (function, subject, limits)
     if subject is not None and (known := _too_large.get(key)):
         raise UnreadableError(known)
     job = {"module": function.__module__, "function": function.__name__, "arguments": arguments}
-    reply = _ask(job | {"seconds": budget.seconds, "memory": budget.memory})
+    reply = _ask(job | {"seconds": limits.seconds, "memory": limits.memory})
     if "value" in reply:
         return reply["value"]
     if "refused" in reply:
@@ -70,8 +70,8 @@ def run_bounded(
     if "crashed" in reply:
         raise UnreadableError(f"its reader failed ({reply['crashed']}). If the file is damaged, save it again.")
     cause = {
-        "time": f"reading it takes over {budget.seconds:,} seconds",
-        "memory": f"reading it needs over {budget.memory >> 20:,} MB of memory",
+        "time": f"reading it takes over {limits.seconds:,} seconds",
+        "memory": f"reading it needs over {limits.memory >> 20:,} MB of memory",
         "output": f"it holds over {LARGEST_REPLY >> 20} MB of text",
     }[reply["exceeded"]]
     if len(_too_large) >= MOST_REMEMBERED:

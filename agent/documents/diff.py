@@ -15,7 +15,7 @@ CONTEXT_LINES = 3
 Anchors = list[tuple[int, int]]  # the places of lines that are the same on both sides
 
 
-class Edit(NamedTuple):
+class LineEdit(NamedTuple):
     """old[start:end] becomes new[new_start:new_end]."""
 
     start: int
@@ -41,10 +41,10 @@ def unified_diff(old: str, new: str, *, short_ranges: bool = False) -> Diff:
     )
 
 
-def edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Edit]:
+def edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[LineEdit]:
     """In order, and never touching. Past the budget a stretch counts as replaced whole: coarse, but still true."""
-    found: list[Edit] = []
-    pending = [Edit(0, len(old), 0, len(new))]
+    found: list[LineEdit] = []
+    pending = [LineEdit(0, len(old), 0, len(new))]
     finder = _AnchorFinder(len(old) + len(new))
     while pending:
         stretch = _trimmed(old, new, pending.pop())
@@ -56,22 +56,22 @@ def edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Edit]:
     return found
 
 
-def _trimmed(old: Sequence[Hashable], new: Sequence[Hashable], stretch: Edit) -> Edit:
+def _trimmed(old: Sequence[Hashable], new: Sequence[Hashable], stretch: LineEdit) -> LineEdit:
     """Without the lines that are the same at its start and at its end."""
     start, end, new_start, new_end = stretch
     while start < end and new_start < new_end and old[start] == new[new_start]:
         start, new_start = start + 1, new_start + 1
     while start < end and new_start < new_end and old[end - 1] == new[new_end - 1]:
         end, new_end = end - 1, new_end - 1
-    return Edit(start, end, new_start, new_end)
+    return LineEdit(start, end, new_start, new_end)
 
 
-def _between(stretch: Edit, anchors: Anchors) -> Iterator[Edit]:
+def _between(stretch: LineEdit, anchors: Anchors) -> Iterator[LineEdit]:
     """The parts of the stretch that the anchors leave, last first."""
     start, end, new_start, new_end = stretch
     for a, b in reversed([(-1, -1), *anchors]):
         if (start + a + 1, new_start + b + 1) != (end, new_end):
-            yield Edit(start + a + 1, end, new_start + b + 1, new_end)
+            yield LineEdit(start + a + 1, end, new_start + b + 1, new_end)
         end, new_end = start + a, new_start + b
 
 
@@ -114,8 +114,8 @@ def _unique_anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> Anchors
     return chain[::-1]
 
 
-def _unified(old: list[str], new: list[str], found: list[Edit], short_ranges: bool) -> Iterator[str]:
-    hunks: list[list[Edit]] = []
+def _unified(old: list[str], new: list[str], found: list[LineEdit], short_ranges: bool) -> Iterator[str]:
+    hunks: list[list[LineEdit]] = []
     for edit in found:
         if hunks and edit.start - hunks[-1][-1].end <= 2 * CONTEXT_LINES:
             hunks[-1].append(edit)

@@ -44,7 +44,7 @@ class UnreadFormat:
     refusal: str  # goes on from "FILE is "
 
 
-Format = TableFormat | DocumentFormat | UnreadFormat
+InputFormat = TableFormat | DocumentFormat | UnreadFormat
 
 FORMATS: tuple[TableFormat | DocumentFormat, ...] = (
     TableFormat(".csv .tsv .tab .psv", "tables.delimited.read_delimited", is_spreadsheet=True),
@@ -80,7 +80,7 @@ SPREADSHEET_SUFFIXES = tuple(
 )
 
 
-def format_of(path: str | PurePath) -> Format | None:
+def format_of(path: str | PurePath) -> InputFormat | None:
     """By the file's name. None is plain text."""
     suffix = PurePath(path).suffix.lower()
     return _READ.get(suffix) or _REFUSED.get(suffix)

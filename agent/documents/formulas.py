@@ -6,7 +6,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from agent.documents.bounded import Budget, UnreadableError, run_bounded
+from agent.documents.bounded import ReaderLimits, UnreadableError, run_bounded
 from agent.documents.formats import BINARY_SUFFIXES, SPREADSHEET_SUFFIXES
 from agent.documents.options import ReadingOptions
 from agent.documents.packed import OFFICE_CONTAINER
@@ -43,9 +43,9 @@ def defuse(path: Path, reading: ReadingOptions | None = None) -> None:
         return
     # A spreadsheet goes by the content: text that is named .xls opens as a table.
     if zipfile.is_zipfile(path):
-        budget = Budget.for_size(path.stat().st_size, BASE_SECONDS)
+        limits = ReaderLimits.for_size(path.stat().st_size, BASE_SECONDS)
         try:
-            run_bounded(_defuse_archive, str(path.absolute()), budget=budget, advice="Write it as CSV.")
+            run_bounded(_defuse_archive, str(path.absolute()), limits=limits, advice="Write it as CSV.")
         except UnreadableError as error:
             raise InputError(f"{path.name} cannot be checked for formulas: {error}") from error
     elif not (content := path.read_bytes()).startswith(OFFICE_CONTAINER):

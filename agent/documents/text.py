@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from agent.documents.bounded import Budget, UnreadableError, run_bounded
+from agent.documents.bounded import ReaderLimits, UnreadableError, run_bounded
 from agent.documents.decoding import decode, decode_exactly
 from agent.documents.formats import DocumentFormat, TableFormat, UnreadFormat, format_of, load_reader
 from agent.documents.options import ReadingOptions, options_or_variables
@@ -47,10 +47,10 @@ def encoding_of(content: bytes, name: str) -> str:
 @lru_cache(maxsize=8)
 def _extracted(reader: str, path: Path, digest: str, reading: ReadingOptions) -> str:
     """Kept by content, because one document is read many times: for its profile, its figures and each of its pages."""
-    budget = Budget.for_size(path.stat().st_size, BASE_SECONDS)
+    limits = ReaderLimits.for_size(path.stat().st_size, BASE_SECONDS)
     job = reader, str(path), astuple(reading)
     try:
-        return str(run_bounded(_extract_in_child, *job, budget=budget, advice="Split it.", subject=digest))
+        return str(run_bounded(_extract_in_child, *job, limits=limits, advice="Split it.", subject=digest))
     except UnreadableError as error:
         raise InputError(f"{path.name} cannot be read: {error}") from error
 

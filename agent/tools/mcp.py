@@ -31,7 +31,7 @@ LONGEST_DESCRIPTION = 2000
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 
-class Entry(BaseModel, coerce_numbers_to_str=True):
+class ServerEntry(BaseModel, coerce_numbers_to_str=True):
     """One server's settings. Keys that only other programs know are ignored."""
 
     command: str | None = None
@@ -99,7 +99,7 @@ class Server:
 
     def __init__(self, name: str, settings: Any) -> None:
         self.name, self._settings = name, settings
-        self.entry = Entry()
+        self.entry = ServerEntry()
         self.client: Client | None = None
         self.listed: list[Tool] = []
         self.failure: str | None = None
@@ -120,7 +120,7 @@ class Server:
         """Connect, and stay connected until cancelled or disconnected."""
         with closing(LastWords()) as errors:
             try:
-                self.entry = Entry.model_validate(_expanded(self._settings))
+                self.entry = ServerEntry.model_validate(_expanded(self._settings))
                 async with asyncio.timeout(self.entry.startup_seconds) as limit, AsyncExitStack() as stack:
                     client = await self._open(stack, errors.pipe)
                     self.listed = await _list_tools(client)

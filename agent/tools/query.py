@@ -100,7 +100,7 @@ async def _ask_child(sql: str, values: list[Any] | dict[str, Any], tables: list[
             folder=Path(folder),
             readable=[CHILD, *(table.path.parent for table in tables)],
             stdin=json.dumps(request, default=str).encode(),
-            limits=sandbox.Limits(SECONDS, MEMORY_BYTES, 2 * MAX_RESULT_BYTES),
+            limits=sandbox.SandboxLimits(SECONDS, MEMORY_BYTES, 2 * MAX_RESULT_BYTES),
             confined=sandbox.status().available,
         )
     if done.returncode != 0 or done.exceeded:

@@ -29,7 +29,7 @@ REFUSED = re.compile(r"Permission denied|Operation not permitted|name resolution
 
 class ScriptTool(BuiltinTool):
     repeatable = True
-    limits = sandbox.Limits()
+    limits = sandbox.SandboxLimits()
     source: ClassVar[str]  # the argument that holds the script
     when_refused = "The sandbox has no network, inputs are read-only, and only the current folder can be used."
 

@@ -11,14 +11,14 @@ import openpyxl
 import pytest
 
 from agent.documents import bounded, text
-from agent.documents.bounded import Budget, UnreadableError, run_bounded
+from agent.documents.bounded import ReaderLimits, UnreadableError, run_bounded
 from agent.documents.tables import load_readable
 from agent.errors import InputError
 from tests.documents.test_text import pdf
 from tests.support.tables import contents, given, load
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="memory is limited on Linux only")
-SMALL = Budget(seconds=5, memory=300 * 2**20)
+SMALL = ReaderLimits(seconds=5, memory=300 * 2**20)
 
 
 def read_file(name):
@@ -69,18 +69,20 @@ def test_a_job_does_not_wait_for_another(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     (tmp_path / "plain").write_text("second")
     with ThreadPoolExecutor() as pool:
-        first = pool.submit(run_bounded, read_file, str(pipe), budget=Budget(60, 2**31), advice="")
+        first = pool.submit(run_bounded, read_file, str(pipe), limits=ReaderLimits(60, 2**31), advice="")
         with pipe.open("w") as writer:
-            assert run_bounded(read_file, str(tmp_path / "plain"), budget=Budget(60, 2**31), advice="") == "second"
+            assert (
+                run_bounded(read_file, str(tmp_path / "plain"), limits=ReaderLimits(60, 2**31), advice="") == "second"
+            )
             writer.write("first")
         assert first.result() == "first"
 
 
 def test_the_reader_gets_no_key_and_its_crash_is_an_error(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
-    assert run_bounded(os.getenv, "OPENAI_API_KEY", budget=SMALL, advice="") is None
+    assert run_bounded(os.getenv, "OPENAI_API_KEY", limits=SMALL, advice="") is None
     with pytest.raises(UnreadableError, match=r"its reader failed \(exit status 3\)"):
-        run_bounded(os._exit, 3, budget=SMALL, advice="")
+        run_bounded(os._exit, 3, limits=SMALL, advice="")
 
 
 def test_a_table_of_the_most_columns_is_within_the_limits(tmp_path):

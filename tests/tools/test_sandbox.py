@@ -12,7 +12,7 @@ import pytest
 import agent
 from agent.errors import UnavailableError
 from agent.tools import sandbox
-from agent.tools.sandbox import Limits, landlock, policy, process
+from agent.tools.sandbox import SandboxLimits, landlock, policy, process
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or not sandbox.status().available, reason="needs Landlock and seccomp"
@@ -164,7 +164,9 @@ async def test_another_process_is_out_of_reach(folder):
 
 
 async def test_time_limit_ends_detached_children_and_keeps_the_output(folder):
-    done = await python(f"{DETACH}print('so far', flush=True); time.sleep(60)", folder, limits=Limits(seconds=1.5))
+    done = await python(
+        f"{DETACH}print('so far', flush=True); time.sleep(60)", folder, limits=SandboxLimits(seconds=1.5)
+    )
     assert (done.exceeded, done.stdout) == ("time", b"so far\n")
     assert is_gone(folder)
 
@@ -205,18 +207,20 @@ async def test_killing_journeyman_ends_everything(folder):
     ],
 )
 async def test_memory_limit(folder, code):
-    done = await python(f"import mmap, os, time\n{code}", folder, limits=Limits(seconds=20, memory_bytes=100 * 2**20))
+    done = await python(
+        f"import mmap, os, time\n{code}", folder, limits=SandboxLimits(seconds=20, memory_bytes=100 * 2**20)
+    )
     assert done.exceeded == "memory"
 
 
 async def test_memory_that_forks_share_counts_once(folder):
     code = "import os, time; held = b'x' * 50_000_000; os.fork(); os.fork(); time.sleep(0.4)"
-    assert (await python(code, folder, limits=Limits(memory_bytes=100 * 2**20))).returncode == 0
+    assert (await python(code, folder, limits=SandboxLimits(memory_bytes=100 * 2**20))).returncode == 0
 
 
 @pytest.mark.parametrize("command", ["yes", "yes >&2"])
 async def test_output_limit(folder, command):
-    done = await sandbox.run(["sh", "-c", command], folder=folder, limits=Limits(output_bytes=1000))
+    done = await sandbox.run(["sh", "-c", command], folder=folder, limits=SandboxLimits(output_bytes=1000))
     assert (done.exceeded, len(done.stdout + done.stderr)) == ("output", 1000)
 
 

@@ -48,13 +48,13 @@ async def test_errors_are_short_and_name_the_line(work):
 
 async def test_a_limit_is_named(work):
     tool = RunShellTool()
-    tool.limits = sandbox.Limits(seconds=0.2)
+    tool.limits = sandbox.SandboxLimits(seconds=0.2)
     assert "time limit of 0.2 seconds" in await work.error(tool, command="sleep 60")
 
 
 async def test_outside_the_sandbox_the_time_limit_leaves_the_outcome_unknown(work, monkeypatch):
     shell, python = RunShellTool(), RunPythonTool()
-    shell.limits = python.limits = sandbox.Limits(seconds=0.2)
+    shell.limits = python.limits = sandbox.SandboxLimits(seconds=0.2)
     with pytest.raises(OutcomeUnknownError, match=r"time limit of 0\.2 seconds.*may have done"):
         await work.call(shell, command="sleep 60", unsandboxed=True)
     monkeypatch.setattr(sandbox, "status", lambda: sandbox.Status(False, "none", []))

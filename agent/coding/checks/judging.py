@@ -142,9 +142,9 @@ def _ending(done: sandbox.Completed, seconds: float) -> str:
         case "time":
             return f"The run was stopped at the time limit of {seconds:g} seconds."
         case "memory":
-            return f"The run was stopped at the memory limit of {sandbox.Limits().memory_bytes >> 30} GiB."
+            return f"The run was stopped at the memory limit of {sandbox.SandboxLimits().memory_bytes >> 30} GiB."
         case "output":
-            return f"The run was stopped after printing {sandbox.Limits().output_bytes >> 20} MiB."
+            return f"The run was stopped after printing {sandbox.SandboxLimits().output_bytes >> 20} MiB."
     if done.returncode < 0:
         return f"The run was ended by a signal ({signal.strsignal(-done.returncode)})."
     return f"The command ended with exit status {done.returncode}."

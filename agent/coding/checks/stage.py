@@ -66,7 +66,7 @@ class Stage:
             writable=[self.root],
             readable=self.readable,
             env={**self.env, **env},
-            limits=sandbox.Limits(seconds=seconds),
+            limits=sandbox.SandboxLimits(seconds=seconds),
             confined=confined,
             refusals=refusals,
         )

@@ -80,9 +80,9 @@ def change_files(context: ToolContext, changes: list[FileEdit]) -> str:
     return _report(context.folder, changed, draft.before)
 
 
-def _drafted(context: ToolContext, changes: list[FileEdit]) -> "Draft":
+def _drafted(context: ToolContext, changes: list[FileEdit]) -> "DraftFiles":
     """Every change is tried, so that the model hears of several mistakes at once."""
-    draft, problems = Draft(context.folder, context.reading.encoding), []
+    draft, problems = DraftFiles(context.folder, context.reading.encoding), []
     for number, change in enumerate(changes, 1):
         try:
             draft.change(change)
@@ -114,7 +114,7 @@ def _report(folder: Path, changed: dict[str, File | None], before: dict[str, Fil
     return "\n".join(lines)
 
 
-class Draft:
+class DraftFiles:
     """The files that a call touches, as they are and as they will be. Each change sees those before it."""
 
     def __init__(self, folder: Path, encoding: str) -> None:

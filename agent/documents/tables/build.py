@@ -6,7 +6,7 @@ from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from agent.documents.bounded import Budget, run_bounded
+from agent.documents.bounded import ReaderLimits, run_bounded
 from agent.documents.formats import SPLIT_ADVICE, TableFormat, load_reader
 from agent.documents.options import ReadingOptions
 from agent.documents.tables.calendars import may_hold_times, read_numbered_times
@@ -49,7 +49,7 @@ def build(path: Path, kind: TableFormat, folder: Path, reading: ReadingOptions) 
         kind.reader,
         str(folder.absolute()),
         astuple(reading),
-        budget=Budget.for_size(found.st_size, BASE_SECONDS),
+        limits=ReaderLimits.for_size(found.st_size, BASE_SECONDS),
         advice=kind.if_too_large,
         subject=(path, found.st_size, found.st_mtime_ns, found.st_ctime_ns),
     )

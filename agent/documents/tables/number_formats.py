@@ -26,7 +26,7 @@ PARTS = ("xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml")
 
 
 @dataclass(frozen=True, slots=True)
-class Format:
+class NumberFormat:
     unit: str
     factor: int
     cents: bool  # whether it shows two decimals
@@ -46,7 +46,7 @@ def _follows(unit: str) -> bool:
     return re.fullmatch(MEASURE, unit) is not None
 
 
-def parse_format(code: str) -> Format | None:
+def parse_format(code: str) -> NumberFormat | None:
     """Judged by the part for positive numbers. Only a % outside quotes multiplies by 100."""
     pattern = visible = ""
     for *literals, bare in TOKEN.findall(code):
@@ -57,19 +57,19 @@ def parse_format(code: str) -> Format | None:
     sign = SIGN.search(visible)
     cents = re.search(r"\.00(?!0)", pattern) is not None
     if "%" in pattern:
-        return Format("%", 100, cents)
+        return NumberFormat("%", 100, cents)
     # In 0,"k" or 0.0,,"MB" the commas divide what is shown, so a measure would not be that of the stored number.
     if not sign or (_follows(sign[0]) and re.search(r",(?![#0?])", pattern)):
         return None
-    return Format(sign[0], 1, cents)
+    return NumberFormat(sign[0], 1, cents)
 
 
-class Formats:
+class NumberFormats:
     """Of any other kind of workbook, no cell has one."""
 
     def __init__(self, archive: ZipFile | None) -> None:
         self._archive = archive
-        self._styles: dict[str, Format] = {}
+        self._styles: dict[str, NumberFormat] = {}
         self._members: dict[str, str] = {}
         if archive is None or not {*PARTS} <= {*archive.namelist()}:
             return
@@ -84,12 +84,12 @@ class Formats:
             target = next((targets.get(value, "") for key, value in sheet.items() if key.endswith("}id")), "")
             self._members[sheet.get("name", "")] = posixpath.normpath(posixpath.join("/xl", target))[1:]
 
-    def rows(self, sheet: str) -> Iterator[dict[int, Format]]:
+    def rows(self, sheet: str) -> Iterator[dict[int, NumberFormat]]:
         """For each row from the sheet's first, the formats by column, counted from 0. It may end before the sheet."""
         member = self._members.get(sheet)
         if self._archive is None or not self._styles or member not in self._archive.namelist():
             return
-        pending: dict[int, dict[int, Format]] = {}
+        pending: dict[int, dict[int, NumberFormat]] = {}
         row = column = done = 0
 
         def start(tag: str, attributes: dict[str, str]) -> None:

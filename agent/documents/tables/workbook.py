@@ -10,7 +10,7 @@ from xml.parsers.expat import ExpatError
 from agent.documents.formats import WORKBOOK_ADVICE
 from agent.documents.options import ReadingOptions
 from agent.documents.tables.grid import Grid, cell_text, check_count, grid_of_rows
-from agent.documents.tables.number_formats import Format, Formats
+from agent.documents.tables.number_formats import NumberFormat, NumberFormats
 from agent.documents.tables.sql import Database
 from agent.errors import InputError
 
@@ -27,7 +27,7 @@ def read_workbook(database: Database, path: Path, scratch: Path, reading: Readin
             calamine.CalamineWorkbook.from_filelike(file) as workbook,
         ):
             check_count(len(workbook.sheet_names), "sheets")
-            formats = Formats(archive)
+            formats = NumberFormats(archive)
             for index, about in enumerate(workbook.sheets_metadata):
                 if about.typ != calamine.SheetTypeEnum.WorkSheet:
                     continue
@@ -58,7 +58,9 @@ def _archive(path: Path) -> zipfile.ZipFile | None:
     return archive
 
 
-def _texts(rows: Iterable[Sequence[object]], formats: Iterator[dict[int, Format]], left: int) -> Iterator[list[str]]:
+def _texts(
+    rows: Iterable[Sequence[object]], formats: Iterator[dict[int, NumberFormat]], left: int
+) -> Iterator[list[str]]:
     """The rows start at the top of the sheet, but their cells at `left`, the first column in use."""
     for row in rows:
         own = next(formats, {})

@@ -1,6 +1,6 @@
 """Runs untrusted programs: no network, no keys, one writable folder, and limits on time, memory and output."""
 
 from agent.tools.sandbox.policy import Status, status
-from agent.tools.sandbox.process import Completed, Limits, run
+from agent.tools.sandbox.process import Completed, SandboxLimits, run
 
-__all__ = ["Completed", "Limits", "Status", "run", "status"]
+__all__ = ["Completed", "SandboxLimits", "Status", "run", "status"]

@@ -29,7 +29,7 @@ Exceeded = Literal["time", "memory", "output"]
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class SandboxLimits:
     seconds: float = 300
     memory_bytes: int = 4 * 2**30  # for all of the program's processes together
     output_bytes: int = 64 * 2**20  # for stdout and for stderr
@@ -54,7 +54,7 @@ async def run(
     writable: Sequence[Path] = (),
     env: Mapping[str, str] = {},
     stdin: bytes = b"",
-    limits: Limits = Limits(),
+    limits: SandboxLimits = SandboxLimits(),
     confined: bool = True,
     refusals: Path | None = None,
 ) -> Completed:

@@ -1,7 +1,7 @@
 import openpyxl
 import pytest
 
-from agent.documents.tables.number_formats import Format, parse_format
+from agent.documents.tables.number_formats import NumberFormat, parse_format
 from tests.support.tables import contents, load
 
 
@@ -54,13 +54,13 @@ def test_a_column_of_mixed_formats_is_not_added_up(tmp_path):
 @pytest.mark.parametrize(
     ("code", "expected"),
     [
-        ("0.00%;[Red]-0.00%", Format("%", 100, True)),
-        ("0\\%", Format("%", 1, False)),
-        ('_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', Format("$", 1, True)),
-        ("[$£-809]#,##0", Format("£", 1, False)),
-        ("[$CHF]\\ 0", Format("CHF", 1, False)),
-        ('$0.0,"K"', Format("$", 1, False)),
-        ('0.0" kg"', Format("kg", 1, False)),
+        ("0.00%;[Red]-0.00%", NumberFormat("%", 100, True)),
+        ("0\\%", NumberFormat("%", 1, False)),
+        ('_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', NumberFormat("$", 1, True)),
+        ("[$£-809]#,##0", NumberFormat("£", 1, False)),
+        ("[$CHF]\\ 0", NumberFormat("CHF", 1, False)),
+        ('$0.0,"K"', NumberFormat("$", 1, False)),
+        ('0.0" kg"', NumberFormat("kg", 1, False)),
         ('0.0,," MB"', None),
         ("#,##0.00\\ _€", None),
         ("0.0_%", None),
