@@ -7,8 +7,7 @@ from agent.run.details import RunKind
 from agent.run.steps import Approval, ModelStep, RoleStep, UndoStep
 from agent.run.view import AnswerFormat
 from agent.tools.catalogue import conduct_of
-from agent.tools.conduct import Gives
-from agent.writing.provenance import is_metric
+from agent.writing.metric_steps import is_metric
 
 
 def answer_of(state: RunState, status: str) -> tuple[str, AnswerFormat]:
@@ -43,7 +42,7 @@ def _statement(step: StepState) -> str | None:
     """Its result in words, if its output has them."""
     if isinstance(step.spec, RoleStep | UndoStep):
         return TurnResult.read(step.output).statement
-    if is_metric(step.output) and conduct_of(step.spec.tool_name).gives is Gives.METRIC:
+    if is_metric(step):
         return as_text(step.output["statement"])
     return None
 

@@ -8,6 +8,7 @@ from agent.engine.state import Question, RunState
 from agent.engine.workflow_file import dump_workflow, parse_workflow
 from agent.run.card import Body, Card, ChangeBody, Choice, DocumentsBody, PlanBody, PlannedStep, TextBody
 from agent.run.questions import (
+    CHECK_AND_CHOOSE,
     ON_FIGURES,
     ChangeReview,
     Clarification,
@@ -116,7 +117,7 @@ def _body(topic: Topic, text: str, state: RunState) -> Body:
             )
         case DocumentReview():
             return DocumentsBody(
-                folder=state.created.folder,
+                folder=str(state.folder),
                 documents=topic.documents,
                 flagged=topic.flagged,
                 remarks=_remarks(text, topic.documents),
@@ -127,6 +128,8 @@ def _body(topic: Topic, text: str, state: RunState) -> Body:
             return replace(_text_body(text), is_exact=True, always_allows=topic.scope)
         case UnconfinedTests():
             return replace(_text_body(text), is_exact=True)
+        case UnknownOutcome() if text.endswith(CHECK_AND_CHOOSE):  # the labels say what each choice does
+            return _text_body(text.removesuffix(CHECK_AND_CHOOSE) + "Check whether it happened.")
         case _:
             return _text_body(text)
 

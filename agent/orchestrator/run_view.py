@@ -7,6 +7,7 @@ from agent.engine import events as ev
 from agent.engine import scheduler
 from agent.engine.graph import whole_outputs
 from agent.engine.state import Question, RunState, StepState, Totals
+from agent.executor.tool_loop import LONG_RESULT
 from agent.orchestrator.answer import answer_of
 from agent.orchestrator.cards import card_of, change_body
 from agent.run.coding import TurnResult
@@ -18,7 +19,8 @@ from agent.run.view import CheckedFigure, Cost, ReviewState, RunView, StepResult
 from agent.writing.checking import figures_of
 
 MOST_NAMED = 10
-BY_PRODUCTS = ("long result", ORIGINALS.name)  # the values whose files are Journeyman's own: logs and earlier versions
+# The values whose files are Journeyman's own: logs and earlier versions.
+BY_PRODUCTS = (LONG_RESULT.name, ORIGINALS.name)
 
 
 def view_of(
@@ -37,7 +39,7 @@ def view_of(
         kind=created.kind,
         task=created.task,
         created=created.ts,
-        folder=created.folder,
+        folder=str(state.folder),
         project=state.details.project,
         inputs=[file.name for file in state.inputs],
         status=status,

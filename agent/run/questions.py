@@ -15,6 +15,8 @@ QuestionKind = Literal["plan", "permission", "approval", "review", "unknown_outc
 
 YES_OR_NO = ("approve", "reject")
 ON_FIGURES = ("confirm", "remove", "correct")  # the choices that settle a flagged figure
+# The last line of the question about an unknown outcome.
+CHECK_AND_CHOOSE = "Check whether it happened: approve repeats it, done goes on without it, reject stops the step."
 
 
 @dataclass(frozen=True, slots=True)

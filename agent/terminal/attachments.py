@@ -15,14 +15,21 @@ from agent.terminal.screen import literal
 
 WORD = r"(?:\\ |\S)"
 MENTION = re.compile(rf'(?<!\S)@(?:"([^"\n]+)"|({WORD}+))')
-# Other words after an @ are people, decorators and packages.
-MEANT_AS_PATH = re.compile(r"(\.\.?|~)?/.*|.*\.(csv|tsv|xlsx?|jsonl?|parquet|md|txt|pdf|docx|py)", re.IGNORECASE)
+PLAIN_TEXT_SUFFIXES = (".md", ".py")
 CLOSING = ".,;:!?)'"
 MOST_COMPLETIONS = 200
 
 
 def _exists(path: str) -> bool:
     return bool(path) and os.path.exists(os.path.expanduser(path))
+
+
+def _is_meant_as_a_path(word: str) -> bool:
+    """Other words after an @ are people, decorators and packages."""
+    from agent.documents.formats import DOCUMENT_SUFFIXES, TABLE_SUFFIXES
+
+    suffixes = (*TABLE_SUFFIXES, *DOCUMENT_SUFFIXES, *PLAIN_TEXT_SUFFIXES)
+    return word.startswith(("/", "./", "../", "~/")) or word.lower().endswith(suffixes)
 
 
 def attached(message: str) -> tuple[str, list[str]]:
@@ -35,7 +42,7 @@ def attached(message: str) -> tuple[str, list[str]]:
         if _exists(path):
             paths.append(os.path.expanduser(path))
             return (Path(path).name or path) + typed[len(path) :]
-        if MEANT_AS_PATH.fullmatch(path):
+        if _is_meant_as_a_path(path):
             raise InputError(f"There is no file {path} to attach. Check the path; Tab completes it.")
         return mention[0]
 

@@ -37,9 +37,11 @@ async def to_repeat(app: App, reference: str | None) -> RunState:
 @asynccontextmanager
 async def as_it_ran(app: App, reference: str | None) -> AsyncIterator[RunState]:
     """The run with the data that it had, read as it read it, even if those files have changed since."""
-    state = await app.state(reference)
+    events = await app.events(reference)
+    state = fold(events)
     try:
-        await kept_inputs.restore(await app.session.store(), state, app.session.places.cache)
+        location, _ = await kept_inputs.locate(await app.session.store(), state, app.session.places.cache)
+        state = fold(events, location)
     except InputError as error:
         app.screen.warn(str(error))
     with app.session.as_in(state):

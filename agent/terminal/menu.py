@@ -44,7 +44,8 @@ def keyed(listed: list[MenuEntry]) -> dict[str, MenuEntry]:
 def show_banner(app: App) -> None:
     session, screen = app.session, app.screen
     facts = [f"session {session.id}", f"model {session.model}"]
-    facts += [f"workspace {session.settings.workspace}"] if session.settings.workspace else []
+    if session.settings.workspace:
+        facts.append(f"workspace {session.settings.workspace}")
     screen.say()
     screen.flow([styled(("Journeyman", f"bold {ACCENT}")), *(styled((fact, "dim")) for fact in facts)])
     if not (session.places.storage / "history").exists():
@@ -154,9 +155,10 @@ async def _start_use_case(app: App, name: str) -> int:
     words = ("s", "sample") if case.has_sample else ()
     inputs = await _read_paths(app, "files", "Tab completes", words)
     sample, parameters = any(inputs == [word] for word in words), dict[str, Any]()
-    for parameter, question in () if sample else case.asks.items():
-        screen.hang("", question)
-        parameters[parameter] = await Prompt(screen).read(parameter, hint="Enter skips this")
+    if not sample:
+        for parameter, question in case.asks.items():
+            screen.hang("", question)
+            parameters[parameter] = await Prompt(screen).read(parameter, hint="Enter skips this")
 
     from agent.terminal import driving
 
@@ -182,6 +184,6 @@ async def _start_saved(app: App, path: str) -> int:
     for name, value in workflow.parameters.items():
         if isinstance(value, str | int | float) and name not in derived:
             kept = "takes it from the data" if name == "period" and period else f"keeps: {one_line(str(value), 50)}"
-            answer = await Prompt(screen).read(name, hint=f"Enter {kept}")
-            parameters |= {name: typed(answer)} if answer else {}
+            if answer := await Prompt(screen).read(name, hint=f"Enter {kept}"):
+                parameters[name] = typed(answer)
     return await driving.start(app, await from_file(app, path, inputs, parameters))

@@ -24,6 +24,7 @@ async def save(app: App, arguments: Namespace) -> None:
     app.session.workflows.put(str(path), path.stem)
     app.screen.data({"file": str(path), "inputs": list(workflow.inputs), "parameters": workflow.parameters})
     given = [word for role in workflow.inputs for word in ("--input", f"{role}=PATH")]
-    given += ["--set", "period=PERIOD"] if "period" in workflow.parameters else []
+    if "period" in workflow.parameters:
+        given += ["--set", "period=PERIOD"]
     app.screen.say("Saved, and added to the menu. To run it:")
     app.screen.say("  ", app.command_line("run", "--workflow", str(path), *given))

@@ -46,8 +46,10 @@ async def why(app: App, arguments: Namespace) -> None:
 
 
 def _show_decisions(screen: Screen, decisions: Iterable[Decision], full: bool) -> None:
+    if screen.as_json:
+        return
     room = max(screen.console.width - 24, 56) if screen.interactive else 200
-    for decision in () if screen.as_json else decisions:
+    for decision in decisions:
         clock = time.strftime("%H:%M:%S", time.localtime(decision.ts))
         where = f" [{decision.step}]" if decision.step and f"'{decision.step}'" not in decision.what else ""
         head = styled((f"{clock} ", "dim"), (f"{decision.kind:<8} ", COLOURS.get(decision.kind, ACCENT)))

@@ -97,8 +97,10 @@ export class Client {
     return this.json(`/runs?${new URLSearchParams({ project })}`);
   }
 
-  run(run: string): Promise<Run> {
-    return this.json(route(run));
+  async run(run: string): Promise<Run> {
+    const found = await this.json<Run>(route(run));
+    if (!found.review) throw new Problem("The server is older than this extension. Upgrade it, and restart it.");
+    return found;
   }
 
   async answer(run: string, id: string, choice: string, text?: string): Promise<void> {
