@@ -1,5 +1,13 @@
 """Turns a checked document into copies to send, and a page of evidence to keep."""
 
-from agent.documents.export.files import FORMATS, export
+from typing import Any
 
-__all__ = ["FORMATS", "export"]
+from agent.documents.export.formats import FORMATS as FORMATS
+
+
+def __getattr__(name: str) -> Any:
+    if name != "export":
+        raise AttributeError(name)
+    from agent.documents.export.files import export
+
+    return export

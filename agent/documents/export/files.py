@@ -1,26 +1,32 @@
 """Writes the copies of one document."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from importlib import import_module
 from pathlib import Path
 
+from agent.documents.export import html
+from agent.documents.export.formats import FORMATS
+from agent.documents.export.source import CleanDocument, Copy, encoded, parse, title_of
 from agent.documents.figures import Figure, strip
 from agent.documents.figures.editing import verify
 from agent.documents.figures.marks import flag
 from agent.engine.files import write_atomically
 from agent.errors import InputError, nearest
 
-FORMATS = ("md", "html", "docx")
-
 
 def export(
-    document: Path, figures: Sequence[Figure], destination: Path, formats: Sequence[str] = FORMATS
+    document: Path,
+    figures: Sequence[Figure],
+    destination: Path,
+    formats: Iterable[str] = FORMATS,
+    *,
+    with_evidence: bool = True,
 ) -> list[Path]:
-    """Write NAME.md, NAME.html and NAME.docx to the folder `destination`, and NAME-evidence.html, which comes last.
+    """Write a copy in each format to the folder `destination`, and NAME-evidence.html, which comes last.
 
-    `figures` are those of `strip(text)`. The Markdown copy's charts are copied beside it.
+    `figures` are those of `strip(text)`.
     """
-    from agent.documents.export import html, source
-
+    formats = list(formats)
     for name in formats:
         if name not in FORMATS:
             raise InputError(f"There is no export format '{name}'.{nearest(name, FORMATS)}")
@@ -28,32 +34,30 @@ def export(
         raise InputError(f"Exporting to {destination} would replace the run's own files. Choose another folder.")
     text = _read(document, figures)
     clean = flag(text, figures).replace("\r\n", "\n").lstrip("\ufeff")
-    tokens = source.parse(clean, document.parent)
-    title = source.title_of(tokens) or _encoded(document.stem).decode()
-    copies: dict[str, bytes] = {}
-    charts: dict[str, bytes] = {}
-    if "md" in formats:
-        markdown, images = source.safe_markdown(clean, document.parent)
-        copies[f"{document.stem}.md"] = _encoded(markdown)
-        charts = {image.name: image.content for image in images}
-    if "html" in formats:
-        copies[f"{document.stem}.html"] = _encoded(html.clean_page(tokens, title))
-    if "docx" in formats:
-        from agent.documents.export.word import word_file
+    copies = {f"{document.stem}.{suffix}": _copy(document, clean, suffix) for suffix in FORMATS if suffix in formats}
+    if with_evidence:
+        copies[f"{document.stem}-evidence.html"] = Copy(encoded(html.evidence_page(text, figures, document)))
+    _save(copies, destination)
+    return [destination / name for name in copies]
 
-        copies[f"{document.stem}.docx"] = word_file(tokens, title)
-    copies[f"{document.stem}-evidence.html"] = _encoded(html.evidence_page(text, figures, document))
+
+def _copy(document: Path, text: str, suffix: str) -> Copy:
+    tokens = parse(text, document.parent)
+    title = title_of(tokens) or encoded(document.stem).decode()
+    writer = import_module(f"{__package__}.{FORMATS[suffix].module}")
+    copy: Copy = writer.write(CleanDocument(text, tokens, title, document.parent))
+    return copy
+
+
+def _save(copies: dict[str, Copy], destination: Path) -> None:
+    files = {name: content for copy in copies.values() for name, content in copy.beside.items()}
+    files |= {name: copy.content for name, copy in copies.items()}
     try:
-        for name, content in (charts | copies).items():
+        for name, content in files.items():
             (destination / name).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(destination / name, content)
     except OSError as error:
         raise InputError(f"Cannot write to {destination}: {error.strerror}. Choose another folder.") from error
-    return [destination / name for name in copies]
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="replace")  # the name of the document, or of an input, may not be valid UTF-8
 
 
 def _read(document: Path, figures: Sequence[Figure]) -> str:

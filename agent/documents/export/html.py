@@ -4,65 +4,50 @@ import base64
 import re
 from collections import Counter
 from collections.abc import Sequence
-from html import escape
 from pathlib import Path
 
 from markdown_it.token import Token
 
+from agent import html
 from agent.documents.blocks import parser
-from agent.documents.export.page import page
-from agent.documents.export.source import parse, title_of
-from agent.documents.figures import Figure
+from agent.documents.export.source import CleanDocument, Copy, encoded, parse, title_of
 from agent.documents.figures.marks import FLAG, by_source
+from agent.html import Markup
+from agent.run.documents import Figure
 
 CAVEAT = "A source shows where a figure came from, not that the sentence reads it rightly."
 _TONES = {"sourced": "good", "proposed": "warn", "unsupported": "bad"}
 # Rare punctuation carries the figures' positions through the parser without changing what is bold or italic.
 _MARKERS = re.compile(r"⸦|⸧|⸨\d+⸩")
-_EVIDENCE_STYLE = """
-main { max-width: 78rem; padding-top: 2rem; }
-header { margin-bottom: 2rem; padding-bottom: .5rem; border-bottom: 1px solid var(--line); font-size: .92em; }
-header p { margin-bottom: .5em; }
-"""
-COLUMNS_STYLE = """
-.columns { display: grid; gap: 3rem; grid-template-columns: minmax(0, 3fr) minmax(0, 2fr); align-items: start; }
-aside { position: sticky; top: 0; max-height: 100vh; overflow-y: auto; font-size: .85em; }
-aside h2 { margin: .6em 0; font-size: 1.05rem; }
-aside section { margin-bottom: 1em; padding: .7em .9em; border: 1px solid var(--line); border-radius: 8px; }
-aside pre { margin: .6em 0 0; max-height: 18em; overflow-y: auto; }
-aside p { margin: 0; padding: .25em 0 .25em 2em; text-indent: -2em; }
-aside p > a { display: inline-block; width: 2em; text-indent: 0; }
-sup { line-height: 0; font-size: .68em; }
-sup a, aside a { text-decoration: none; }
-:target { outline: 2px solid var(--accent); outline-offset: 2px; border-radius: 3px; scroll-margin: 5em; }
-@media (max-width: 60rem), print {
-  .columns { display: block; }
-  aside, aside pre { position: static; max-height: none; }
-}
-"""
+_MARKED_FIGURE = re.compile(r"(?:⸦(?P<shown>[^⸦⸧<]*)⸧)?⸨(?P<number>\d+)⸩")
+_TAG = re.compile(r"<[^>]*>")
+_TAG_OR_FLAG = re.compile(rf"({_TAG.pattern})|{re.escape(FLAG.strip())}")
 
 
-def clean_page(tokens: list[Token], title: str) -> str:
-    flags = re.compile(rf"(<[^>]*>)|{re.escape(FLAG.strip())}")
-    return page(title, flags.sub(lambda match: match[1] or f'<span class="bad">{match[0]}</span>', render(tokens)))
+def write(document: CleanDocument) -> Copy:
+    flag = str(html.render("export/flag.html", flag=FLAG.strip()))
+    body = _TAG_OR_FLAG.sub(lambda match: match[1] or flag, str(render(document.tokens)))
+    return Copy(encoded(html.render("export/copy.html", title=document.title, body=Markup(body))))
 
 
-def evidence_page(text: str, figures: Sequence[Figure], document: Path) -> str:
-    header = (
-        f"<header><p><strong>Evidence for {escape(document.name)}</strong> &nbsp; {tally(figures)}</p>"
-        f'<p class="soft">{CAVEAT}</p></header>'
-    )
+def evidence_page(text: str, figures: Sequence[Figure], document: Path) -> Markup:
     title, columns = evidence(text, figures, document.parent)
-    return page(f"Evidence: {title or document.stem}", header + columns, style=_EVIDENCE_STYLE + COLUMNS_STYLE)
+    return html.render(
+        "export/evidence.html",
+        title=title or document.stem,
+        name=document.name,
+        tally=tally(figures),
+        caveat=CAVEAT,
+        columns=columns,
+    )
 
 
-def tally(figures: Sequence[Figure], *, zeros: bool = True) -> str:
-    counts: Counter[str] = Counter(figure.status for figure in figures)
-    shown = (status for status in _TONES if zeros or counts[status])
-    return " ".join(f'<span class="{_TONES[status]}">{counts[status]} {status}</span>' for status in shown)
+def tally(figures: Sequence[Figure], *, zeros: bool = True) -> Markup:
+    counts = Counter(figure.status for figure in figures)
+    return html.render("export/tally.html", counts=counts, tones=_TONES, zeros=zeros)
 
 
-def evidence(text: str, figures: Sequence[Figure], folder: Path, prefix: str = "") -> tuple[str, str]:
+def evidence(text: str, figures: Sequence[Figure], folder: Path, prefix: str = "") -> tuple[str, Markup]:
     """The document's title, and its HTML with each figure numbered, beside the query, code or file behind it.
 
     `prefix` keeps the anchors of several documents on one page apart.
@@ -70,18 +55,14 @@ def evidence(text: str, figures: Sequence[Figure], folder: Path, prefix: str = "
     ordered = sorted(figures, key=lambda figure: (figure.end, -figure.start))
     numbers = {figure: number for number, figure in enumerate(ordered, 1)}
     tokens = parse(_with_markers(text, numbers), folder)
-
-    def reference(match: re.Match[str]) -> str:
-        figure = ordered[int(match[2]) - 1]
-        tone = _TONES[figure.status]
-        hint = escape(f"{figure.status}: {figure.label}" if figure.label else figure.status)
-        shown = match[1] or (f"{figure.kind}: {figure.status}" if figure.kind != "number" else "")
-        link = f'<sup><a id="{prefix}figure-{match[2]}" href="#{prefix}source-{match[2]}">{match[2]}</a></sup>'
-        return f'{"" if match[1] else " "}<span class="{tone}" title="{hint}">{shown}</span>{link}'
-
-    body = re.sub(r"<[^>]*>", lambda tag: _MARKERS.sub("", tag[0]), render(tokens))
-    body = _MARKERS.sub("", re.sub(r"(?:⸦([^⸦⸧<]*)⸧)?⸨(\d+)⸩", reference, body))
-    columns = f'<div class="columns"><article>\n{body}</article>\n<aside>\n{_sources(numbers, prefix)}</aside></div>\n'
+    columns = html.render(
+        "export/columns.html",
+        body=_with_references(render(tokens), ordered, prefix),
+        numbers=numbers,
+        sources=by_source(list(numbers)),
+        tones=_TONES,
+        prefix=prefix,
+    )
     return _MARKERS.sub("", title_of(tokens)), columns
 
 
@@ -90,38 +71,37 @@ def _with_markers(text: str, numbers: dict[Figure, int]) -> str:
     for figure, number in numbers.items():
         if figure.kind == "number":
             pieces[figure.start] = "⸦" + pieces[figure.start]
-        pieces[figure.end - 1] += f"{'⸧' * (figure.kind == 'number')}⸨{number}⸩"
+            pieces[figure.end - 1] += "⸧"
+        pieces[figure.end - 1] += f"⸨{number}⸩"
     return "".join(pieces)
 
 
-def _sources(numbers: dict[Figure, int], prefix: str) -> str:
-    def entry(figure: Figure) -> str:
-        number, about = numbers[figure], figure.label or figure.sentence
-        return (
-            f'<p id="{prefix}source-{number}"><a href="#{prefix}figure-{number}">{number}</a>'
-            f'<strong class="{_TONES[figure.status]}">{escape(figure.text)}</strong> '
-            f"{escape(about) if about.rstrip('.') != figure.text else ''}</p>\n"
+def _with_references(body: Markup, ordered: list[Figure], prefix: str) -> Markup:
+    """Turns the markers in rendered text into links. Those inside a tag, as in an image's description, only go."""
+
+    def reference(match: re.Match[str]) -> str:
+        number = int(match["number"])
+        shown = Markup(match["shown"] or "")  # a piece of the rendered text, so it is escaped already
+        figure = ordered[number - 1]
+        return html.render(
+            "export/reference.html", figure=figure, number=number, shown=shown, tones=_TONES, prefix=prefix
         )
 
-    def unsourced(status: str, heading: str) -> str:
-        entries = "".join(entry(figure) for figure in numbers if figure.status == status)
-        return f"<h2>{heading}</h2>\n<section>{entries}</section>\n" if entries else ""
-
-    sourced = "".join(
-        f"<section>{''.join(map(entry, group))}<pre>{escape(source.strip())}</pre></section>\n"
-        for source, group in by_source(list(numbers)).items()
-    )
-    return (
-        unsourced("unsupported", "No source found")
-        + (f"<h2>Sources</h2>\n{sourced}" if sourced else "")
-        + unsourced("proposed", "Targets, estimates and assumptions")
-    ) or '<p class="soft">The document has no figures.</p>'
+    marked = _TAG.sub(lambda tag: _MARKERS.sub("", tag[0]), str(body))
+    return Markup(_MARKERS.sub("", _MARKED_FIGURE.sub(reference, marked)))
 
 
-def render(tokens: list[Token]) -> str:
-    for child in (child for token in tokens for child in token.children or ()):
-        if image := child.meta.get("image"):
-            child.attrs["src"] = f"data:{image.media_type};base64,{base64.b64encode(image.content).decode()}"
+def render(tokens: list[Token]) -> Markup:
+    """Of tokens from `source.parse`. Images are embedded, and a wide table scrolls."""
+    framed = []
+    for token in tokens:
+        for child in token.children or ():
+            if image := child.meta.get("image"):
+                child.attrs["src"] = f"data:{image.media_type};base64,{base64.b64encode(image.content).decode()}"
+        if token.type == "table_open":
+            framed.append(Token("scroll_open", "div", 1, attrs={"class": "scroll"}))
+        framed.append(token)
+        if token.type == "table_close":
+            framed.append(Token("scroll_close", "div", -1, block=True))
     markdown = parser()
-    body: str = markdown.renderer.render(tokens, markdown.options, {})
-    return body.replace("<table>", '<div class="scroll"><table>').replace("</table>", "</table></div>")
+    return Markup(markdown.renderer.render(framed, markdown.options, {}))

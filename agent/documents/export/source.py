@@ -1,9 +1,9 @@
 """Reads a model's Markdown under the rules that every format shares: what may be a link, and what an image."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from markdown_it.token import Token
 
@@ -13,13 +13,8 @@ MAX_IMAGE_BYTES = 20 << 20
 
 _SIGNATURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff]")  # Word refuses a file that holds one
-_SAFE_LINK = re.compile(r"https?://|mailto:|#", re.IGNORECASE)
+SAFE_LINK = re.compile(r"https?://|mailto:|#", re.IGNORECASE)
 _NUMERIC = re.compile(r"[-−+~≈<>(]*[$€£¥₹]?\s?-?\d[\d.,\s]*(?:%|[KMBkx×€]|pp)?\)?(?:\s*[(\[].*)?")
-_MARKUP = re.compile(
-    r"(?P<keep>\\.|(`+)(?!`).+?(?<!`)\2(?!`)|<(?:https?://|mailto:)[^\s<>]*>)"
-    r"|(?P<bang>!?)\[(?P<text>[^\[\]]*)\]\((?P<target>(?:[^()]|\([^()]*\))*)\)"
-    r"|<(?=[A-Za-z/!?])|(?<=!)\["
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +22,28 @@ class Image:
     name: str  # its path below the document's folder
     content: bytes
     media_type: str
+
+
+@dataclass(frozen=True)
+class CleanDocument:
+    """What a format is written from. It has no list of sources, and each unsupported figure is flagged."""
+
+    text: str  # as the model wrote it, so its links and images are not safe
+    tokens: list[Token]  # from `parse`, and the format's own to change
+    title: str
+    folder: Path  # where its images are
+
+
+@dataclass(frozen=True)
+class Copy:
+    """What a format writes."""
+
+    content: bytes
+    beside: dict[str, bytes] = field(default_factory=dict)  # files that it refers to, by their paths from it
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(errors="replace")  # the name of the document, or of an input, may not be valid UTF-8
 
 
 def parse(text: str, folder: Path) -> list[Token]:
@@ -59,42 +76,7 @@ def load_image(target: str, folder: Path) -> Image | None:
     return Image(path.relative_to(folder.resolve()).as_posix(), content, kind) if kind else None
 
 
-def safe_markdown(text: str, folder: Path) -> tuple[str, list[Image]]:
-    """The text with the same rules applied in place, for whatever renders it next, and the images that it shows."""
-    images: dict[str, Image] = {}
-
-    def rewrite(match: re.Match[str]) -> str:
-        if match["keep"]:
-            return match[0]
-        if match["target"] is None:
-            return "\\" + match[0]
-        label = _MARKUP.sub(rewrite, match["text"])
-        target = re.sub(r"""\s+["'].*$""", "", match["target"].strip()).strip("<>")
-        if not match["bang"]:
-            return f"[{label}]({match['target']})" if _SAFE_LINK.match(target) else label
-        if not (image := load_image(target, folder)):
-            return f"\\{_left_out(label)}"
-        images[quote(image.name)] = image
-        return f"![{label}]({quote(image.name)})"
-
-    blocks = (token.map for token in parser().parse(text) if token.type in ("fence", "code_block") and token.map)
-    code = {number for block in blocks for number in range(*block)}
-    lines = [line if number in code else _MARKUP.sub(rewrite, line) for number, line in enumerate(text.split("\n"))]
-    # The parser has the last word. Markup that the pattern missed, such as a link spread over lines, is escaped.
-    for token in parser(html=True).parse("\n".join(lines)):
-        if token.map and not all(_is_safe(part, images) for part in (token, *(token.children or ()))):
-            for number in range(*token.map):
-                lines[number] = re.sub(r"(\\.)|[<\[]", lambda match: match[1] or "\\" + match[0], lines[number])
-    return "\n".join(lines), list(images.values())
-
-
-def _is_safe(token: Token, images: dict[str, Image]) -> bool:
-    if token.type == "link_open":
-        return bool(_SAFE_LINK.match(str(token.attrs["href"])))
-    return token.attrs["src"] in images if token.type == "image" else not token.type.startswith("html")
-
-
-def _left_out(description: str) -> str:
+def left_out(description: str) -> str:
     return f"[image not included: {description}]" if description else "[image not included]"
 
 
@@ -102,13 +84,13 @@ def _safe_inline(children: list[Token], folder: Path) -> list[Token]:
     kept: list[Token] = []
     refused = False
     for index, child in enumerate(children):
-        if child.type == "link_open" and not _SAFE_LINK.match(str(child.attrs["href"])):
+        if child.type == "link_open" and not SAFE_LINK.match(str(child.attrs["href"])):
             refused = True
         elif child.type == "link_close" and refused:
             refused = False
         elif child.type == "image":
             child.meta["image"] = load_image(str(child.attrs["src"]), folder)
-            kept.append(child if child.meta["image"] else Token("text", "", 0, content=_left_out(child.content)))
+            kept.append(child if child.meta["image"] else Token("text", "", 0, content=left_out(child.content)))
         elif child.type == "softbreak" and _starts_own_line(children, index):
             kept.append(Token("hardbreak", "br", 0))
         else:

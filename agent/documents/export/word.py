@@ -16,6 +16,7 @@ from docx.shared import Inches, Pt, RGBColor
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
+from agent.documents.export.source import CleanDocument, Copy
 from agent.documents.figures.marks import FLAG
 
 _INK, _SOFT, _ACCENT, _BAD = "1C2430", "5B6675", "1F5FA8", "A3231B"
@@ -24,7 +25,11 @@ _INDENT = 360  # twentieths of a point, for each level of a list
 _ALIGN = {"text-align:right": WD_ALIGN_PARAGRAPH.RIGHT, "text-align:center": WD_ALIGN_PARAGRAPH.CENTER}
 
 
-def word_file(tokens: list[Token], title: str) -> bytes:
+def write(document: CleanDocument) -> Copy:
+    return Copy(_word_file(document.tokens, document.title))
+
+
+def _word_file(tokens: list[Token], title: str) -> bytes:
     document = docx.Document()
     _set_styles(document)
     _set_page(document)
@@ -149,12 +154,8 @@ class _Writer:
         table.autofit = False
         lines = (_element(edge, val="single", sz=4, color="CBD2DB") for edge in ("bottom", "insideH"))
         table._tbl.tblPr.find(qn("w:tblLayout")).addprevious(_element("tblBorders", *lines))
-        lengths = [
-            max(len(row.children[index].children[0].content) for row in rows) for index in range(len(table.columns))
-        ]
-        weights = [min(max(length, 8), 45) + 4 for length in lengths]
-        for column, weight in zip(table.columns, weights, strict=True):
-            column.width = int(_WIDTH * weight / sum(weights))
+        for column, width in zip(table.columns, _column_widths(rows), strict=True):
+            column.width = width
         style = self.document.styles["Table Text"].style_id
         for index, source in enumerate(rows):
             row = table.add_row()
@@ -197,6 +198,14 @@ class _Writer:
         picture._inline.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
         picture._inline.docPr.set("descr", node.content)
         paragraph.paragraph_format.space_before = Pt(12)
+
+
+def _column_widths(rows: list[SyntaxTreeNode]) -> list[int]:
+    """Shares of the page's width, by each column's longest text within limits."""
+    columns = zip(*(row.children for row in rows), strict=True)
+    lengths = [max(len(cell.children[0].content) for cell in column) for column in columns]
+    weights = [min(max(length, 8), 45) + 4 for length in lengths]
+    return [int(_WIDTH * weight / sum(weights)) for weight in weights]
 
 
 def _format(run: Any, marks: frozenset[str]) -> None:

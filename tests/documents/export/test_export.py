@@ -5,7 +5,7 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from agent.documents.export import export
+from agent.documents.export.files import export
 from agent.documents.figures import Evidence, annotate, check
 from agent.errors import InputError
 

@@ -1,0 +1,31 @@
+"""The formats of a document's copies. The command line reads this table at start-up, so it imports no writer."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agent.errors import InputError, nearest
+
+
+@dataclass(frozen=True)
+class Format:
+    label: str  # what people call it, which `--format` accepts too
+    module: str  # in this package. It has `write(document: CleanDocument) -> Copy`; see `source.py`.
+
+
+# By the suffix of the file.
+FORMATS = {
+    "md": Format("Markdown", "markdown"),
+    "html": Format("HTML", "html"),
+    "docx": Format("Word", "word"),
+}
+
+
+def formats_named(given: Iterable[str]) -> list[str]:
+    """The suffixes for what a person typed, such as "Word" or ".md,html". Naming none asks for all."""
+    by_label = {entry.label.lower(): suffix for suffix, entry in FORMATS.items()}
+    names = [name.strip(" .").lower() for listed in given for name in listed.split(",")]
+    suffixes = [by_label.get(name, name) for name in names]
+    for suffix in suffixes:
+        if suffix not in FORMATS:
+            raise InputError(f"There is no format '{suffix}'.{nearest(suffix, FORMATS)}")
+    return suffixes or list(FORMATS)
