@@ -8,6 +8,7 @@ from agent.documents.blocks import blocks
 from agent.documents.figures.layout import Passage
 from agent.engine.effects import StepError
 from agent.run.steps import Rewrite
+from agent.words import words
 from agent.writing import checking
 from agent.writing.furnishing import without_figures
 from agent.writing.placeholders import Placeholders
@@ -67,4 +68,4 @@ def _meant(request: str, texts: dict[str, str]) -> str:
 
 
 def _keywords(text: str) -> set[str]:
-    return {word.rstrip("s") for word in re.findall(r"[^\W_]{3,}", text.lower())} - {"the", "and"}
+    return {word.rstrip("s") for word in words(text) if len(word) >= 3} - {"the", "and"}

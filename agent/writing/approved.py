@@ -5,38 +5,56 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from agent.documents.figures import Figure
 from agent.documents.metrics.periods import periods_in
+from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import readings
 from agent.engine import events as ev
 from agent.engine.state import RunState
 from agent.memory.entries import Draft, Entry
-from agent.writing.checking import ANSWER, figures_of
+from agent.run.documents import Figure
+from agent.run.stored import Json
+from agent.tools.catalogue import conduct_of
+from agent.tools.conduct import Conduct, Does, Gives
+from agent.writing.checking import checked_documents
+from agent.writing.metric_steps import is_metric
 
 MOST_FIGURES = 40
 _ANOTHER_TIME = re.compile(r"\b(?:last|previous|prior|earlier|ago|before|from|since|versus|vs|compared)\b", re.I)
 
 
-def _calls(state: RunState, *tools: str) -> Iterator[tuple[dict[str, Any], ev.EffectFinished]]:
+def _calls(state: RunState) -> Iterator[tuple[Conduct, Json, ev.EffectFinished]]:
+    """The successful tool calls of completed steps, each with its arguments."""
     for step in state.steps.values():
-        for effect in step.effects("tool") if step.status == "completed" else ():
-            if effect.intent.name in tools and effect.outcome and effect.outcome.error is None:
-                yield effect.intent.request, effect.outcome
+        if step.status != "completed":
+            continue
+        for call in step.effects("tool"):
+            if call.outcome and call.outcome.error is None:
+                yield conduct_of(call.intent.name), call.intent.request, call.outcome
+
+
+def _measurements(state: RunState) -> list[tuple[Json, MetricResult]]:
+    return [(request, outcome.output) for conduct, request, outcome in _calls(state) if conduct.gives is Gives.METRIC]
+
+
+def _scripts(state: RunState) -> Iterator[str]:
+    """The queries and code that worked figures out from the inputs."""
+    for conduct, request, _ in _calls(state):
+        if conduct.script and conduct.does is Does.COMPUTES and conduct.gives is not Gives.CHART:
+            yield request[conduct.script]
 
 
 def _in_documents(state: RunState) -> list[Figure]:
-    found = (figure for name, figures in figures_of(state).items() if name != ANSWER for figure in figures)
+    found = (figure for figures in checked_documents(state).values() for figure in figures)
     return [figure for figure in found if figure.status == "sourced" and figure.kind == "number"]
 
 
 def metrics(state: RunState, *, planned: bool, reviewed: bool) -> Iterator[Draft]:
     """Those of a plan that a person approved, and those behind a document that a person approved."""
     confirmed = {figure.source for figure in _in_documents(state)} if reviewed else set()
-    for step in state.steps.values():
-        if planned and step.stored_spec.get("tool") == "measure" and step.status == "completed":
-            confirmed.add(step.output["sql"])
-    for request, outcome in _calls(state, "measure"):
-        if (metric := outcome.output)["sql"] in confirmed:
+    if planned:
+        confirmed |= {step.output["sql"] for step in state.steps.values() if is_metric(step)}
+    for request, metric in _measurements(state):
+        if metric["sql"] in confirmed:
             left_out = f" Left out: {metric['left_out'].rstrip('.')}." if metric["left_out"] else ""
             spec = {key: value for key, value in request.items() if key not in ("period", "chart")}
             text = f"{metric['name']}: {metric['definition'].rstrip('.')}.{left_out}"
@@ -50,8 +68,8 @@ def _figure(label: str, period: str, text: str, source: str) -> Draft:
 
 def _measured(state: RunState) -> Iterator[tuple[Draft, Any, bool]]:
     """Each measured value as a figure, with its number, and whether it is of the period that was asked for."""
-    for request, outcome in _calls(state, "measure"):
-        metric, width = outcome.output, len(outcome.output["groups"])
+    for request, metric in _measurements(state):
+        width = len(metric["groups"])
         period = metric["period"] or str(state.parameters.get("period") or "")
         if not period or request.get("per"):
             continue
@@ -81,7 +99,7 @@ def _close(shown: float, exact: float) -> bool:
 def _queried(state: RunState, shown: list[Figure]) -> Iterator[Draft]:
     """A query says nothing of its period, so its figure counts only where the sentence names no other time."""
     period = str(state.parameters.get("period") or "")
-    scripts = tuple(r.get("sql") or r["code"] for r, _ in _calls(state, "query_data", "run_python"))
+    scripts = tuple(_scripts(state))
     by_label: defaultdict[str, list[Figure]] = defaultdict(list)
     for figure in shown:
         if period and figure.label and figure.source and figure.source.startswith(scripts):

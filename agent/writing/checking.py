@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from agent.documents import figures
-from agent.documents.figures import Figure
+from agent.documents.decoding import decode
 from agent.documents.figures.marks import flag
-from agent.documents.text import encoding_of, read_text
+from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.text import read_text
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.files import file_hash, write_atomically
@@ -18,14 +17,18 @@ from agent.engine.state import RunState, StepState
 from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.executor.services import Services
-from agent.writing.evidence import checker
+from agent.run import documents as recorded
+from agent.run.documents import ANSWER as ANSWER
+from agent.run.documents import FIGURES, TOOL_DOCUMENTS, UNSUPPORTED, Figure, FiguresByFile, ToolDocument
+from agent.run.steps import ModelStep, ReviewStep, Rewrite, ToolStep
+from agent.writing.evidence import REVIEW, checker
+from agent.writing.provenance import is_write
 
 DOCUMENTS = (".md", ".markdown", ".txt")
 FORMATTED = (".html", ".htm", ".docx")  # their text is checked, and the files are never rewritten
 LARGEST_DOCUMENT = 2 * 2**20
 LARGEST_FORMATTED = 20 * 2**20  # with its pictures
 VERSIONS = "versions"  # the folder of what revisions replaced
-ANSWER = ""  # stands for the file's name when the figures are in a step's final text
 OWN_PARTS = re.compile(  # "I wrote 3 sections" describes the work, and claims nothing
     r"(?i)[ -](?:\w+ )?(?:file|document|section|page|paragraph|bullet|word|chart|table|risk|recommendation|priorit)"
 )
@@ -51,39 +54,42 @@ def _is_checked(name: str) -> bool:
     return is_document(name) or is_formatted(name)
 
 
-def documents_of(context: StepContext) -> list[str]:
+def documents_of(context: StepContext, reading: ReadingOptions | None = None) -> list[str]:
     """Those that the step wrote and that can be checked. The user is told of each of the others."""
     names = dict.fromkeys([*context.products(), *context.step.changed_files()])
-    return _present(context, [name for name in names if _is_text(name)])
+    reading = reading or options_or_variables(context.state.details.options)
+    return _present(context, [name for name in names if _is_text(name)], reading)
 
 
 def _is_text(name: str) -> bool:
     return name.lower().endswith(DOCUMENTS + FORMATTED)
 
 
-def _why_unchecked(folder: Path, name: str) -> str | None:
+def _why_unchecked(folder: Path, name: str, reading: ReadingOptions) -> str | None:
     if Path(name).is_absolute():
         return "it is outside the run's folder"
     if not _is_checked(name):
         return "by its name, it is a program's file or an earlier version"
     largest = LARGEST_FORMATTED if is_formatted(name) else LARGEST_DOCUMENT
     try:
-        if (folder / name).stat().st_size > largest or len(read_document(folder, name)) > LARGEST_DOCUMENT:
+        if (folder / name).stat().st_size > largest or len(read_document(folder, name, reading)) > LARGEST_DOCUMENT:
             return f"it is too large. The check reads up to {LARGEST_DOCUMENT // 2**20} MB of text, so split it"
     except (OSError, InputError) as error:
         return f"it cannot be read as text ({getattr(error, 'strerror', None) or str(error).rstrip('.')})"
     return None
 
 
-def read_document(folder: Path, name: str) -> str:
+def read_document(folder: Path, name: str, reading: ReadingOptions | None = None) -> str:
     """A document without the check's marks, as the check expects it."""
-    path = folder / name
-    return visible_text(path) if path.suffix.lower() in FORMATTED else figures.strip(_text(path))
+    path, reading = folder / name, reading or options_or_variables()
+    if path.suffix.lower() in FORMATTED:
+        return visible_text(path, reading)
+    return figures.strip(_text(path, reading))
 
 
-def visible_text(path: Path) -> str:
+def visible_text(path: Path, reading: ReadingOptions) -> str:
     """What a reader sees of a file. HTML becomes Markdown, so that its headings and tables still label figures."""
-    text = read_text(path)
+    text = read_text(path, reading)
     if path.suffix.lower() not in (".html", ".htm"):
         return text
     from bs4 import BeautifulSoup
@@ -99,65 +105,76 @@ def visible_text(path: Path) -> str:
         return page.get_text("\n")
 
 
-def _text(path: Path) -> str:
-    content = path.read_bytes()
-    return content.decode(encoding_of(content, path.name), errors="replace").removeprefix("\ufeff")
+def _text(path: Path, reading: ReadingOptions) -> str:
+    return decode(path.read_bytes(), path.name, reading.encoding)
 
 
-def figures_of(state: RunState) -> dict[str, list[Figure]]:
-    """The latest check of each document that the run still has."""
-    steps, speaker = list(state.steps.values()), _answering_step(state)
-    checks = [
-        (step.written_at[record.pos], record, speaker is not None and speaker.id in (step.id, step.parent))
-        for step in steps
-        for record in step.records.values()
-        if isinstance(record, ev.ValueRecorded) and record.name == "figures"
-    ]
-    latest = {
-        name: [Figure(**figure) for figure in found]
-        for _, check, is_answer in sorted(checks, key=lambda found: found[0])
-        for name, found in check.value.items()
-        if name in state.files or (name == ANSWER and is_answer)
-    }
+def figures_of(state: RunState) -> FiguresByFile:
+    """The latest check of each document that the run still has, and of its answer."""
+    speaker = _answering_step(state)
+    latest: FiguresByFile = {}
+    for step, check in _checks(state):
+        is_answer = speaker is not None and speaker.id in (step.id, step.parent)
+        for name, found in check.items():
+            if name in state.files or (name == ANSWER and is_answer):
+                latest[name] = found
     if ANSWER in latest:  # a review checks only the documents again
-        vouched = {figure.text for found in latest.values() for figure in found if figure.source == "your review"}
-        latest[ANSWER] = [f for f in latest[ANSWER] if f.status != "unsupported" or f.text not in vouched]
+        vouched = {figure.text for found in latest.values() for figure in found if figure.source == REVIEW}
+        latest[ANSWER] = [figure for figure in latest[ANSWER] if not (figure.is_unsupported and figure.text in vouched)]
     return latest
+
+
+def _checks(state: RunState) -> list[tuple[StepState, FiguresByFile]]:
+    """Every check of the run, oldest first."""
+    checks = []
+    for step in list(state.steps.values()):
+        for record in step.records.values():
+            if isinstance(record, ev.ValueRecorded) and record.name == FIGURES.name:
+                checks.append((step.written_at[record.pos], step, FIGURES.read(record.value)))
+    return [(step, check) for _, step, check in sorted(checks, key=lambda found: found[0])]
 
 
 def _answering_step(state: RunState) -> StepState | None:
     """The step whose final text is shown as the run's answer."""
-    done = [s for s in state.steps.values() if s.type == "llm" and s.status == "completed" and s.parent is None]
+    done = [step for step in _model_steps(state) if step.status == "completed" and step.parent is None]
     needed = {name for step in done for name in step.depends_on}
     return next((step for step in reversed(done) if step.id not in needed), None)
 
 
-def checked_documents(state: RunState) -> dict[str, list[Figure]]:
+def _model_steps(state: RunState) -> list[StepState]:
+    return [step for step in state.steps.values() if isinstance(step.spec, ModelStep)]
+
+
+def checked_documents(state: RunState) -> FiguresByFile:
     return {name: found for name, found in figures_of(state).items() if name != ANSWER}
 
 
-async def unsupported(services: Services, context: StepContext, names: Sequence[str]) -> dict[str, list[Figure]]:
+async def unsupported(services: Services, context: StepContext, names: Sequence[str]) -> FiguresByFile:
     """The figures with no source in these documents, except in what a person wrote. Nothing is written."""
-    keeps, names = context.step.stored_spec.get("keeps", ()), [name for name in names if not is_formatted(name)]
+    spec, reading = context.step.spec, services.reading(context.state)
+    keeps = spec.keeps if isinstance(spec, Rewrite) else []
+    names = [name for name in names if not is_formatted(name)]
 
     def is_models_fault(figure: Figure) -> bool:
-        return figure.status == "unsupported" and not any(figure.sentence in sentence for sentence in keeps)
+        return figure.is_unsupported and not any(figure.sentence in sentence for sentence in keeps)
 
-    def check(present: list[str]) -> dict[str, list[dict[str, Any]]]:
-        figures_in = checker(context.state, services.cache, context.step)
-        found = {name: figures_in(read_document(context.folder, name)) for name in present}
-        return {name: [asdict(figure) for figure in found[name] if is_models_fault(figure)] for name in found}
+    def check(present: list[str]) -> FiguresByFile:
+        figures_in = checker(context.state, services.cache, reading, context.step)
+        found = {name: figures_in(read_document(context.folder, name, reading)) for name in present}
+        return {name: list(filter(is_models_fault, found[name])) for name in found}
 
-    await _note_written(context, names)
-    recorded = await context.value("unsupported", lambda: in_thread(check, _present(context, names)))
-    return {name: [Figure(**figure) for figure in found] for name, found in recorded.items() if found}
+    await _note_written(context, names, reading)
+    flagged = await context.record(UNSUPPORTED, lambda: in_thread(check, _present(context, names, reading)))
+    return {name: found for name, found in flagged.items() if found}
 
 
-def _present(context: StepContext, names: Sequence[str]) -> list[str]:
+def _present(context: StepContext, names: Sequence[str], reading: ReadingOptions) -> list[str]:
     """Those that are there and can be checked. Any may have been deleted, or have grown, by a person's hand."""
     checked = []
-    for name in (name for name in names if (context.folder / name).is_file()):
-        if cause := _why_unchecked(context.folder, name):
+    for name in names:
+        if not (context.folder / name).is_file():
+            continue
+        if cause := _why_unchecked(context.folder, name, reading):
             context.notify(f"The figures in {name} were not checked: {cause}.", "It would pass for checked.")
         else:
             checked.append(name)
@@ -166,71 +183,80 @@ def _present(context: StepContext, names: Sequence[str]) -> list[str]:
 
 async def seal(
     services: Services, context: StepContext, names: Sequence[str], edit: Edit | None = None
-) -> dict[str, list[Figure]]:
+) -> FiguresByFile:
     """Check the documents, mark what is unsupported, list the sources, and record the result.
 
     After a crash this runs again on files that it may have rewritten, so `edit` must be safe to apply twice.
     """
+    reading = services.reading(context.state)
     changed: dict[str, str | None] = {}
 
-    async def check() -> dict[str, list[dict[str, Any]]]:
-        figures_in = await in_thread(checker, context.state, services.cache, context.step)
+    async def check() -> FiguresByFile:
+        figures_in = await in_thread(checker, context.state, services.cache, reading, context.step)
         found = {}
         changed.update({name: None for name in names if not (context.folder / name).is_file()})  # it stays deleted
-        for name in _present(context, names):
-            path, text = context.folder / name, read_document(context.folder, name)
+        for name in _present(context, names, reading):
+            path, text = context.folder / name, read_document(context.folder, name, reading)
             if is_formatted(name):
                 found[name] = await in_thread(figures_in, text)
             else:
                 text = edit(name, text) if edit else text
                 found[name] = await in_thread(figures_in, text)
-                marked = (figures.annotate if _lists_sources(context.state, name) else flag)(text, found[name])
-                if marked != _text(path):
+                mark = figures.annotate if _lists_sources(context.state, name) else flag
+                if (marked := mark(text, found[name])) != _text(path, reading):
                     write_atomically(path, marked.encode())
             await context.keep(path)
             changed[name] = file_hash(path)
-        return {name: [*map(asdict, found[name])] for name in found}
+        return found
 
-    if context.step.type != "review":
-        await _note_written(context, names)
-    return _report(context, await context.value("figures", check, changed))
+    if not isinstance(context.step.spec, ReviewStep):
+        await _note_written(context, names, reading)
+    found = await context.record(FIGURES, check, changed)
+    _report(context, found)
+    return found
 
 
 async def check_hand_edits(services: Services, context: StepContext, names: Sequence[str]) -> None:
     """Record the figures of those documents that were edited since their last check. Nothing is written."""
+    reading = services.reading(context.state)
 
-    def check(present: list[str]) -> dict[str, list[dict[str, Any]]]:
+    def check(present: list[str]) -> FiguresByFile:
         folder, files = context.folder, context.state.files
         edited = [name for name in present if file_hash(folder / name) != files.get(name)]
         if not edited:
             return {}
-        figures_in = checker(context.state, services.cache)
-        return {name: [*map(asdict, figures_in(read_document(folder, name)))] for name in edited}
+        figures_in = checker(context.state, services.cache, reading)
+        return {name: figures_in(read_document(folder, name, reading)) for name in edited}
 
-    _report(context, await context.value("figures", lambda: in_thread(check, _present(context, names))))
+    _report(context, await context.record(FIGURES, lambda: in_thread(check, _present(context, names, reading))))
 
 
-async def _note_written(context: StepContext, names: Sequence[str]) -> None:
+async def _note_written(context: StepContext, names: Sequence[str], reading: ReadingOptions) -> None:
     """A document that a script or a user's own tool wrote is that call's result, so it is recorded before any edit."""
 
-    async def written() -> list[dict[str, Any]]:
-        step, found = context.step, []
-        calls = [(e.intent, e.outcome.changed) for e in step.effects("tool") if e.outcome and not e.outcome.error]
-        for name in _present(context, names):
-            digest = file_hash(context.folder / name)
-            untold = step.type == "tool" and name not in step.changed_files()
-            writers = [intent for intent, changed in calls if untold or changed.get(name) == digest]
-            if writers and writers[-1].name not in ("write_file", "edit_file"):
-                found.append({"pos": writers[-1].pos, "file": name, "text": read_document(context.folder, name)})
+    async def written() -> list[ToolDocument]:
+        found = []
+        for name in _present(context, names, reading):
+            call = _call_that_wrote(context.step, name, file_hash(context.folder / name))
+            if call and not is_write(call):
+                found.append(ToolDocument(call.pos, name, read_document(context.folder, name, reading)))
         return found
 
-    await context.value("written", written)
+    await context.record(TOOL_DOCUMENTS, written)
+
+
+def _call_that_wrote(step: StepState, name: str, digest: str | None) -> ev.EffectStarted | None:
+    # A user's own tool does not say what it writes, so a tool step's file is put down to its last call.
+    is_untold = isinstance(step.spec, ToolStep) and name not in step.changed_files()
+    for call in reversed(step.effects("tool")):
+        if call.outcome and not call.outcome.error and (is_untold or call.outcome.changed.get(name) == digest):
+            return call.intent
+    return None
 
 
 def _lists_sources(state: RunState, name: str) -> bool:
     """A tool step writes exactly what it was given, so its files get flags but no list of sources."""
-    by_model = (step for step in state.steps.values() if step.type == "llm")
-    return not name.lower().endswith(".txt") and any(name in step.changed_files() for step in by_model)
+    return not name.lower().endswith(".txt") and any(name in step.changed_files() for step in _model_steps(state))
 
 
 async def check_answer(services: Services, context: StepContext, text: str, *, about_files: bool = False) -> None:
@@ -241,20 +267,21 @@ async def check_answer(services: Services, context: StepContext, text: str, *, a
 
     def is_kept(figure: Figure) -> bool:
         counts_parts = figure.text.isdecimal() and OWN_PARTS.match(text, figure.end)
-        return not about_files or (figure.status == "unsupported" and not counts_parts)
+        return not about_files or (figure.is_unsupported and not counts_parts)
 
-    def check() -> dict[str, list[dict[str, Any]]]:
-        return {ANSWER: [*map(asdict, filter(is_kept, checker(context.state, services.cache)(text)))]}
+    def check() -> FiguresByFile:
+        figures_in = checker(context.state, services.cache, services.reading(context.state))
+        return {ANSWER: list(filter(is_kept, figures_in(text)))}
 
-    _report(context, await context.value("figures", lambda: in_thread(check)))
+    _report(context, await context.record(FIGURES, lambda: in_thread(check)))
 
 
 async def check_tool_documents(services: Services, context: StepContext) -> None:
     async def list_documents() -> list[str]:
-        return documents_of(context)
+        return documents_of(context, services.reading(context.state))
 
     if any(map(_is_text, [*context.products(), *context.step.changed_files()])):
-        await seal(services, context, await context.value("documents", list_documents))
+        await seal(services, context, await context.record(recorded.DOCUMENTS, list_documents))
 
 
 def tally(checked: list[Figure]) -> str:
@@ -262,11 +289,9 @@ def tally(checked: list[Figure]) -> str:
     return ", ".join(f"{counts[s]} {s}" for s in ("sourced", "proposed", "unsupported") if counts[s]) or "no figures"
 
 
-def _report(context: StepContext, recorded: dict[str, list[dict[str, Any]]]) -> dict[str, list[Figure]]:
-    found = {name: [Figure(**figure) for figure in recorded[name]] for name in recorded}
+def _report(context: StepContext, found: FiguresByFile) -> None:
     for name, checked in found.items():
         if checked:
-            flagged = [figure.text for figure in checked if figure.status == "unsupported"]
+            flagged = [figure.text for figure in checked if figure.is_unsupported]
             why = f"Against this run's sources: {tally(checked)}."
             context.decide("check", f"Check the figures in {name or 'the answer'}", why, None, flagged)
-    return found

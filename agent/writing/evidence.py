@@ -1,68 +1,84 @@
 """Collects from a run's journal what its documents' figures may come from. A model's own words are never in it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from agent.documents import figures
-from agent.documents.figures import Evidence, Figure
+from agent.documents.figures import Evidence
+from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import as_markdown, definitions_markdown
-from agent.documents.tables import load_readable
+from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.tables import Table, load_readable
 from agent.documents.text import read_text
 from agent.engine import events as ev
 from agent.engine.expressions import NEVER_EXPANDED, TEMPLATE, as_text, task_of
 from agent.engine.files import InputFile, file_hash
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError
-from agent.writing.provenance import Calls, add_metric, is_metric, leaves, numbers_in
+from agent.executor.recalling import RECALLED, Recalled
+from agent.run.documents import CONFIRMED, CORRECTED, TOOL_DOCUMENTS, Figure
+from agent.run.steps import FollowUp, MapStep, ModelStep, Revision
+from agent.run.stored import Json, Stored
+from agent.run.values import T, Value
+from agent.tools.catalogue import conduct_of
+from agent.writing.provenance import Calls, add_metric, is_measurement, leaves, numbers_in
 
 LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for figures
+REVIEW = "your review"  # the source of a figure that a person confirmed or corrected
+GIVEN = "Given by you"
 
 
-def checker(state: RunState, cache: Path, writer: StepState | None = None) -> Callable[[str], list[Figure]]:
+def checker(
+    state: RunState, cache: Path, reading: ReadingOptions | None = None, writer: StepState | None = None
+) -> Callable[[str], list[Figure]]:
     """The check of a text against this run. Blocking; it copies what it walks, so it may run in a thread."""
+    reading = reading or options_or_variables(state.details.options)
     steps = list(state.steps.values())
-    if writer and "bind" in writer.stored_spec:  # one item of a map knows nothing of the others
+    if writer and writer.spec.bind:  # one item of a map knows nothing of the others
         steps = [step for step in steps if step.parent != writer.parent or step is writer]
     influenced = _influenced(steps)
-    evidence = _gather(state, steps, influenced, cache)
-    metrics = [outcome.output for step in steps for outcome in _compiled(step)]
-    # With no model upstream, a template holds only the user's words and tools' results, however many they are.
-    dictated = {
-        line.strip(): step.id
-        for step in steps
-        for intent, _ in (_calls(step) if step.id not in influenced else ())
-        if intent.name == "write_file"
-        for line in as_text(intent.request.get("content")).splitlines()
-    }
+    metrics = _compiled_metrics(steps)
+    tables = load_readable(state.inputs, cache, reading)[0] if state.inputs else []
 
-    def check(text: str) -> list[Figure]:
-        lines, found = text.split("\n"), figures.check(text, evidence)
-        for index, figure in enumerate(found):
-            line = lines[figure.line - 1].strip()
-            if figure.status == "unsupported" and line in dictated:
-                origin = f"step '{dictated[line]}' of the workflow"
-                found[index] = replace(figure, status="sourced", label="Given by you", source=origin)
-            for metric in metrics if figure.status != "sourced" else ():
-                if _defines(metric, line, figure):
-                    label = f"Definition of {metric['name']}"
-                    found[index] = replace(figure, status="sourced", label=label, source=metric["sql"])
-        return found
-
-    return check
+    # Of two sources that fit equally the first is named, and a metric, with its definition, says the most.
+    evidence = Evidence(has_history=_has_history(state, steps, tables))
+    _add_metrics(evidence, metrics)
+    _add_users_words(evidence, state, steps)
+    _add_inputs(evidence, state, tables, reading)
+    _add_remembered(evidence, steps)
+    _add_calls(evidence, steps, influenced, tables)
+    return _Check(evidence, metrics, _dictated_lines(steps, influenced))
 
 
-def _compiled(step: StepState) -> list[ev.EffectFinished]:
-    """The results of `measure` whose SQL and definition no model wrote."""
-    calls = (call for call in _calls(step) if call[0].name == "measure" and is_metric(call[1].output))
-    return [outcome for intent, outcome in calls if "sql" not in intent.request]
+@dataclass(frozen=True)
+class _Check:
+    """The figure check, and the two sources that hold only on a line of their own."""
+
+    evidence: Evidence
+    metrics: list[MetricResult]
+    dictated: dict[str, str]  # the step that dictated each line
+
+    def __call__(self, text: str) -> list[Figure]:
+        lines = text.split("\n")
+        return [self._by_line(figure, lines[figure.line - 1].strip()) for figure in figures.check(text, self.evidence)]
+
+    def _by_line(self, figure: Figure, line: str) -> Figure:
+        if figure.status == "sourced":
+            return figure
+        for metric in reversed(self.metrics):
+            if _defines(metric, line, figure):
+                return replace(figure, status="sourced", label=f"Definition of {metric['name']}", source=metric["sql"])
+        if figure.is_unsupported and line in self.dictated:
+            origin = f"step '{self.dictated[line]}' of the workflow"
+            return replace(figure, status="sourced", label=GIVEN, source=origin)
+        return figure
 
 
-def _defines(metric: dict[str, Any], line: str, figure: Figure) -> bool:
+def _defines(metric: MetricResult, line: str, figure: Figure) -> bool:
     """A metric's definition and row labels repeat its filters and groups: true there, and no source elsewhere."""
     labels = [row.split(" | ")[0] for row in as_markdown([metric | {"chart": None}]).split("\n")[2:]]
     is_label = line.split(" | ")[0] in labels and figure.sentence.endswith(line.split(" | ")[0][2:])
@@ -70,36 +86,67 @@ def _defines(metric: dict[str, Any], line: str, figure: Figure) -> bool:
     return (is_label or line == definitions_markdown([metric])) and abs(figure.value or 0) in numbers_in(own)
 
 
-def _gather(state: RunState, steps: list[StepState], influenced: set[str], cache: Path) -> Evidence:
-    evidence = Evidence()
-    # Of two sources that fit equally the first is named, and a metric, with its definition, says the most.
-    for metric in (outcome.output for step in steps for outcome in _compiled(step)):
+def _dictated_lines(steps: list[StepState], influenced: set[str]) -> dict[str, str]:
+    """With no model upstream, a template holds only the user's words and tools' results, however many they are."""
+    dictated: dict[str, str] = {}
+    for step in steps:
+        if step.id in influenced:
+            continue
+        for intent, _ in _calls(step):
+            if conduct_of(intent.name).writes_whole_file:
+                dictated |= {line.strip(): step.id for line in as_text(intent.request.get("content")).splitlines()}
+    return dictated
+
+
+def _compiled_metrics(steps: list[StepState]) -> list[MetricResult]:
+    """Those whose SQL and definition no model wrote."""
+    calls = (call for step in steps for call in _calls(step))
+    return [
+        outcome.output for intent, outcome in calls if is_measurement(intent, outcome) and "sql" not in intent.request
+    ]
+
+
+def _add_metrics(evidence: Evidence, metrics: list[MetricResult]) -> None:
+    for metric in metrics:
         add_metric(evidence, metric)
-        evidence.add_result(None, label=metric["name"], origin=metric["sql"], typed=metric["sql"])  # "under 12 months"
-    _add_users_words(evidence, state, steps)
-    tables = load_readable(state.inputs, cache)[0] if state.inputs else []
+        # The limits in its query are sources too, as in "under 12 months".
+        evidence.add_result(None, label=metric["name"], origin=metric["sql"], typed=metric["sql"])
+
+
+def _add_inputs(evidence: Evidence, state: RunState, tables: list[Table], reading: ReadingOptions) -> None:
+    """A table gives only its number of rows, until it is queried. Any other input gives its text."""
     for table in tables:
         counted = {"columns": [f"rows in {table.name}"], "rows": [[table.rows]]}
         evidence.add_result(counted, label=f"Rows in {table.source.name}", origin=f"the file {table.source.name}")
     tabular = {table.source for table in tables}
-    for given in (given for given in state.inputs if given not in tabular):
-        evidence.add_text(input_text(given), label=given.name, origin=f"the file {given.name}")
-    _add_remembered(evidence, steps)
-    calls = Calls(evidence, {f"input:{given.name}" for given in tabular})
+    for given in state.inputs:
+        if given not in tabular:
+            evidence.add_text(input_text(given, reading), label=given.name, origin=f"the file {given.name}")
+
+
+def _add_calls(evidence: Evidence, steps: list[StepState], influenced: set[str], tables: list[Table]) -> None:
+    calls = Calls(evidence, {f"input:{table.source.name}" for table in tables})
     made = [(step, *call) for step in steps for call in _calls(step)]
     for step, intent, outcome in sorted(made, key=lambda call: call[0].written_at.get(call[1].pos, 0)):
         if intent.kind == "model":
             for cited in outcome.output.get("citations", ()):
                 evidence.add_text(cited.get("text", ""), label=cited.get("title", ""), origin=cited["url"])
         elif intent.kind == "tool":
-            label = (intent.why if step.type == "llm" else "") or step.stored_spec.get("description") or intent.name
-            wrote = {w["file"]: w["text"] for w in _values([step], "written") if w["pos"] == intent.pos}
+            why = intent.why if isinstance(step.spec, ModelStep) else ""
+            wrote = {left.file: left.text for left in _recorded([step], TOOL_DOCUMENTS) if left.pos == intent.pos}
+            label = why or step.spec.description or intent.name
             calls.add(intent, outcome, label, wrote, by_model=step.id in influenced)
-    dated = any(c.kind in ("date", "timestamp") or _is_a_period(c.name) for table in tables for c in table.columns)
-    periods = {entry["data"].get("period") for entry in _values(steps, "recall") if entry["kind"] == "figure"}
-    earlier = bool(periods - {None, "", state.parameters.get("period")})
-    evidence.has_history = dated or earlier or not (tables or state.created.details.get("use_case"))
-    return evidence
+
+
+def _has_history(state: RunState, steps: list[StepState], tables: list[Table]) -> bool:
+    """Whether anything could show a change over time. Work with neither data nor a use case is not held to that."""
+    if not (tables or state.details.use_case):
+        return True
+    columns = (column for table in tables for column in table.columns)
+    if any(column.kind in ("date", "timestamp") or _is_a_period(column.name) for column in columns):
+        return True
+    periods = {entry["data"].get("period") for entry in _recorded(steps, RECALLED) if entry["kind"] == "figure"}
+    return bool(periods - {None, "", state.parameters.get("period")})
 
 
 def _calls(step: StepState) -> list[tuple[ev.EffectStarted, ev.EffectFinished]]:
@@ -107,9 +154,12 @@ def _calls(step: StepState) -> list[tuple[ev.EffectStarted, ev.EffectFinished]]:
     return [(e.intent, e.outcome) for e in effects if e.outcome and e.outcome.error is None]
 
 
-def _values(steps: list[StepState], name: str) -> list[Any]:
-    records = (record for step in steps for record in list(step.records.values()))
-    return [item for r in records if isinstance(r, ev.ValueRecorded) and r.name == name for item in r.value or ()]
+def _recorded(steps: list[StepState], value: Value[list[T]]) -> Iterator[T]:
+    """The items of every list that the steps recorded as that value."""
+    for step in steps:
+        for record in list(step.records.values()):
+            if isinstance(record, ev.ValueRecorded) and record.name == value.name:
+                yield from value.read(record.value) or ()
 
 
 def _is_a_period(column: str) -> bool:
@@ -124,7 +174,7 @@ def _influenced(steps: list[StepState]) -> set[str]:
     for step in sorted(steps, key=lambda step: step.started_at):
         if step.origin != "user" or step.parent in fed or found.intersection(step.depends_on):
             fed.add(step.id)
-        name = step.id if step.id in fed or step.type == "llm" else None
+        name = step.id if step.id in fed or isinstance(step.spec, ModelStep) else None
         while name and name not in found:  # a child's output is part of its parent's
             found.add(name)
             name = parents.get(name)
@@ -132,49 +182,84 @@ def _influenced(steps: list[StepState]) -> set[str]:
 
 
 def _add_users_words(evidence: Evidence, state: RunState, steps: list[StepState]) -> None:
+    for origin, text in _said_by_user(state, steps).items():
+        evidence.add_text(text, label=GIVEN, origin=origin)
+    for text in _recorded(steps, CORRECTED):
+        evidence.add_text(text, label="Corrected by you", origin=REVIEW)
+        evidence.add_figure(text, label="Corrected by you", origin=REVIEW)
+    for text in _recorded(steps, CONFIRMED):
+        evidence.add_figure(text, label="Confirmed by you", origin=REVIEW)
+
+
+def _said_by_user(state: RunState, steps: list[StepState]) -> dict[str, str]:
+    """Each text, by where it was said."""
     said = {"the task": task_of(state)}
     said |= {f"your {name}": leaves(value, name) for name, value in state.parameters.items() if name != "assumptions"}
     for step in steps:
-        spec = step.stored_spec
-        if "request" in spec:
-            doubted = "|".join(map(re.escape, spec["doubted"])) or "$^"
-            said[f"your request in step '{step.id}'"] = re.sub(
-                rf"(?<![\w.,])(?:{doubted})(?![.,]?\d)", " ", spec["request"]
-            )
-        elif step.origin == "user" and "question" not in spec:
-            given = {key: value for key, value in spec.get("inputs", {}).items() if key not in NEVER_EXPANDED}
-            items = state.steps[step.parent].stored_spec.get("map_input") if step.parent else None
-            listed = isinstance(items, list) and "bind" in spec and spec["bind"]["item"] in items  # not from a template
-            written = leaves([spec.get("prompt", ""), given, spec["bind"]["item"] if listed else ""])
-            said[f"step '{step.id}' of the workflow"] = TEMPLATE.sub(" ", written)
+        if isinstance(step.spec, Revision):
+            said[f"your request in step '{step.id}'"] = _without_doubted(step.spec)
+        elif step.origin == "user" and not isinstance(step.spec, FollowUp):
+            said[f"step '{step.id}' of the workflow"] = _written_in(state, step)
     for question in list(state.questions.values()):
         answer = question.answer
         if answer and answer.text and answer.choice != "reject" and question.kind not in ("review", "limit"):
             said[f"your answer to '{question.id}'"] = answer.text
-    for origin, text in said.items():
-        evidence.add_text(text, label="Given by you", origin=origin)
-    for text in _values(steps, "corrected"):
-        evidence.add_text(text, label="Corrected by you", origin="your review")
-        evidence.add_figure(text, label="Corrected by you", origin="your review")
-    for text in _values(steps, "confirmed"):
-        evidence.add_figure(text, label="Confirmed by you", origin="your review")
+    return said
+
+
+def _without_doubted(revision: Revision) -> str:
+    """The request "Drop the 40%" names a flagged figure, and does not vouch for it."""
+    if not revision.doubted:
+        return revision.request
+    doubted = "|".join(map(re.escape, revision.doubted))
+    return re.sub(rf"(?<![\w.,])(?:{doubted})(?![.,]?\d)", " ", revision.request)
+
+
+@dataclass(frozen=True)
+class _StepWords(Stored):
+    """The fields in which a step of any kind holds its author's words."""
+
+    prompt: str | None = ""
+    inputs: Json = field(default_factory=dict)
+
+
+def _written_in(state: RunState, step: StepState) -> str:
+    """What the author of a workflow wrote in this step, without its templates."""
+    words = _StepWords.read(step.spec.stored())
+    given = {key: value for key, value in words.inputs.items() if key not in NEVER_EXPANDED}
+    return TEMPLATE.sub(" ", leaves([words.prompt or "", given, _listed_item(state, step)]))
+
+
+def _listed_item(state: RunState, step: StepState) -> object:
+    """The step's item of a map, if the workflow lists it. One from a template is not the author's."""
+    parent = state.steps[step.parent].spec if step.parent else None
+    if not (isinstance(parent, MapStep) and isinstance(parent.map_input, list) and step.spec.bind):
+        return ""
+    item = step.spec.bind["item"]
+    return item if item in parent.map_input else ""
 
 
 def _add_remembered(evidence: Evidence, steps: list[StepState]) -> None:
     """Lessons and summaries of earlier runs are a model's words, so only two kinds of memory count."""
-    for entry in {entry["id"]: entry for entry in _values(steps, "recall")}.values():
-        data = entry["data"]
-        if entry["kind"] == "figure" and data.get("text"):
-            label = data.get("label") or entry["text"]
-            origin = f"approved in {entry['origin']}{f', for {when}' if (when := data.get('period')) else ''}"
-            evidence.add_figure(data["text"], label=label, origin=f"{origin}\n{data.get('source') or ''}".strip())
+    for entry in {entry["id"]: entry for entry in _recorded(steps, RECALLED)}.values():
+        if entry["kind"] == "figure" and entry["data"].get("text"):
+            _add_approved_figure(evidence, entry)
         elif entry["origin"] == "user" or entry["kind"] == "preference":
-            evidence.add_text(entry["text"], label="Given by you", origin=f"memory {entry['id']}")
+            evidence.add_text(entry["text"], label=GIVEN, origin=f"memory {entry['id']}")
+
+
+def _add_approved_figure(evidence: Evidence, entry: Recalled) -> None:
+    data = entry["data"]
+    origin = f"approved in {entry['origin']}"
+    if period := data.get("period"):
+        origin += f", for {period}"
+    origin = f"{origin}\n{data.get('source') or ''}".strip()
+    evidence.add_figure(data["text"], label=data.get("label") or entry["text"], origin=origin)
 
 
 @lru_cache(maxsize=64)
-def input_text(given: InputFile) -> str:
+def input_text(given: InputFile, reading: ReadingOptions) -> str:
     with suppress(InputError, OSError):
         if file_hash(Path(given.path)) == given.sha256:
-            return read_text(Path(given.path))[:LONGEST_DOCUMENT]
+            return read_text(Path(given.path), reading)[:LONGEST_DOCUMENT]
     return ""

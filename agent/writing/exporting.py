@@ -1,17 +1,22 @@
 """A run's documents on their way out. They are checked as they are now, since a person may have edited them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from agent.documents import figures
-from agent.documents.export import FORMATS, export
-from agent.documents.figures import Figure
+from agent.documents.export.files import export
+from agent.documents.export.formats import FORMATS
+from agent.documents.options import ReadingOptions, options_or_variables
 from agent.engine.state import RunState
 from agent.errors import InputError
+from agent.run.details import RunKind
+from agent.run.documents import Figure
 from agent.writing import checking
 from agent.writing.evidence import checker
 from agent.writing.review import verdict
+
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -21,52 +26,71 @@ class Exported:
 
 
 def export_run(
-    state: RunState, cache: Path, destination: Path | None = None, formats: Sequence[str] = FORMATS
+    state: RunState,
+    cache: Path,
+    destination: Path | None = None,
+    formats: Collection[str] = FORMATS,
+    reading: ReadingOptions | None = None,
 ) -> Exported:
     """Blocking. The copies go to `destination`, by default `export/` in the run's folder."""
-    if state.created.kind == "code":
+    if state.created.kind == RunKind.CODE:
         raise InputError(
             f"A coding run has no documents to export. See its change with: journeyman show {state.run_id}"
         )
+    reading = reading or options_or_variables(state.details.options)
     folder = Path(state.created.folder)
     destination = Path(destination).expanduser().absolute() if destination else folder / "export"
+    names, warnings = _documents_in(state, folder)
+    # A graph's report is written by its own code, which the journal cannot see into.
+    is_checked = state.created.kind != RunKind.GRAPH
+    check, files = checker(state, cache, reading), []
+    for name in names:
+        found = check(checking.read_document(folder, name, reading)) if is_checked else []
+        files += export(folder / name, found, destination / _place_of(name, names), formats, with_evidence=is_checked)
+        if not is_checked and state.details.use_case is None:
+            warnings.append(f"{name} was written by a graph's own code, so its figures were not checked.")
+        if flagged := [figure.text for figure in found if figure.is_unsupported]:
+            listed = ", ".join(flagged[:MOST_NAMED]) + (", ..." if len(flagged) > MOST_NAMED else "")
+            warnings.append(f"{name} has {len(flagged)} figure(s) with no source, marked in every copy: {listed}")
+    return Exported(files, warnings + _warnings_about(state))
+
+
+def _documents_in(state: RunState, folder: Path) -> tuple[list[str], list[str]]:
+    """Those that are still there, and a warning for each of the others."""
     names = [name for name in state.files if checking.is_document(name)]
     present = [name for name in names if (folder / name).is_file()]
     if not present:
         cause = f"{', '.join(names)} is no longer in {folder}" if names else "it wrote no Markdown or text document"
         raise InputError(f"Run {state.run_id} has nothing to export: {cause}.")
-    warnings = [f"{name} is no longer in {folder}, so it was left out." for name in names if name not in present]
-    check, files = checker(state, cache), []
-    for name in present:
-        # A graph's report is written by its own code, which the journal cannot see into.
-        found = [] if state.created.kind == "graph" else check(checking.read_document(folder, name))
-        twins = [other for other in present if Path(other).with_suffix("") == Path(name).with_suffix("")]
-        place = destination / Path(name).parent / (Path(name).suffix[1:] if name != twins[0] else "")
-        files += export(folder / name, found, place, formats)
-        if state.created.kind == "graph":
-            files.pop().unlink()  # a page of evidence would claim that it has no figures
-            if "use_case" not in state.created.details:
-                warnings.append(f"{name} was written by a graph's own code, so its figures were not checked.")
-        if flagged := [figure.text for figure in found if figure.status == "unsupported"]:
-            listed = ", ".join(flagged[:5]) + (", ..." if len(flagged) > 5 else "")
-            warnings.append(f"{name} has {len(flagged)} figure(s) with no source, marked in every copy: {listed}")
-    for name in filter(checking.is_formatted, checking.checked_documents(state)):
-        warnings.append(
-            f"{name} is not Markdown or text, so it was left out. Check it with: "
-            f"journeyman check {name} --run {state.run_id}"
-        )
+    return present, [f"{name} is no longer in {folder}, so it was left out." for name in names if name not in present]
+
+
+def _place_of(name: str, names: list[str]) -> Path:
+    """The folder for a document's copies. Those of notes.txt would replace those of notes.md, so they go in txt/."""
+    path = Path(name)
+    first = next(other for other in names if Path(other).with_suffix("") == path.with_suffix(""))
+    return path.parent if name == first else path.parent / path.suffix[1:]
+
+
+def _warnings_about(state: RunState) -> list[str]:
+    warnings = [
+        f"{name} is not Markdown or text, so it was left out. Check it with: "
+        f"journeyman check {name} --run {state.run_id}"
+        for name in filter(checking.is_formatted, checking.checked_documents(state))
+    ]
     if any(question.kind == "review" for question in state.open_questions.values()):
         warnings.append(f"The review is still open. Finish it with: journeyman resume {state.run_id}")
-    elif (reviewed := verdict(state)) and not reviewed["approved"]:
+    elif (reviewed := verdict(state)) and not reviewed.approved:
         warnings.append("The last review did not approve these documents.")
-    return Exported(files, warnings)
+    return warnings
 
 
-def check_document(state: RunState, cache: Path, path: Path) -> list[Figure]:
+def check_document(state: RunState, cache: Path, path: Path, reading: ReadingOptions | None = None) -> list[Figure]:
     """Blocking. Any text, PDF or Word file, or one of the run's by its name, against the run's sources."""
     path = Path(path).expanduser()
     if not path.exists() and (own := Path(state.created.folder, path)).exists():
         path = own
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
-    return checker(state, cache)(figures.strip(checking.visible_text(path)))
+    reading = reading or options_or_variables(state.details.options)
+    return checker(state, cache, reading)(figures.strip(checking.visible_text(path, reading)))

@@ -3,11 +3,11 @@
 import os
 import re
 from pathlib import PurePosixPath
-from typing import Any
 
 from agent.documents.blocks import Block, blocks, title
 from agent.documents.figures.numbers import scan
 from agent.documents.figures.words import words
+from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.engine.effects import StepContext
 from agent.engine.state import StepState
@@ -83,7 +83,7 @@ def _add_figures(context: StepContext, name: str, text: str) -> str:
     return "\n\n".join(filter(None, [text[:at].rstrip(), *added, text[at:].rstrip(), *ending])) + "\n"
 
 
-def _table_of(text: str, metrics: list[dict[str, Any]]) -> Block | None:
+def _table_of(text: str, metrics: list[MetricResult]) -> Block | None:
     """The model's own table of any of these metrics."""
     for block in blocks(text):
         if len(block.rows) > 1 and any(_shows(block.text(text), metric) for metric in metrics):
@@ -91,7 +91,7 @@ def _table_of(text: str, metrics: list[dict[str, Any]]) -> Block | None:
     return None
 
 
-def _key_figures(text: str, metrics: list[dict[str, Any]], *, has_own_table: bool) -> list[str]:
+def _key_figures(text: str, metrics: list[MetricResult], *, has_own_table: bool) -> list[str]:
     """Beside a table of the model's own, only what the document shows nowhere is added."""
     lacking = metrics
     if has_own_table:
@@ -124,7 +124,7 @@ def _place_for_figures(text: str, own_table: Block | None) -> int:
     return next((start for start in later_sections if not own_table or start > own_table.start), len(text))
 
 
-def _shows(text: str, metric: dict[str, Any]) -> bool:
+def _shows(text: str, metric: MetricResult) -> bool:
     """Whether paragraphs or tables that name the metric have each of its values, however rounded."""
     naming = (block for block in text.split("\n\n") if words(block) & words(metric["name"]))
     shown = [reading for block in naming for quantity in scan(block) for reading in quantity.readings]

@@ -7,10 +7,12 @@ from typing import Self
 
 from agent.documents.figures.layout import Passage, passages
 from agent.documents.figures.proposals import is_marked, is_proposed
+from agent.documents.options import ReadingOptions, options_or_variables
 from agent.documents.tables import load_readable
 from agent.engine.expressions import as_text, task_of
 from agent.engine.state import RunState
 from agent.run.steps import Revision
+from agent.words import MONTH_NAMES, SHORT_MONTHS
 from agent.writing.evidence import input_text
 from agent.writing.provenance import is_partial_write
 
@@ -18,7 +20,7 @@ TO_CONFIRM = "[to confirm]"
 PLACEHOLDER = re.compile(
     r"\[(?:your|insert|company|product|name|date|owner|team|tbd|price|link|x+\b)[^\]\n]{0,40}\](?![(\[:])", re.I
 )
-MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
+MONTH = "|".join(MONTH_NAMES)
 CALENDAR_DAY = re.compile(
     rf"\b(?:(?:{MONTH}) \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th)? (?:of )?(?:{MONTH}))\b(?:,? 20\d\d\b)?"
 )
@@ -44,14 +46,15 @@ class Placeholders:
     data_ends: str  # the first and last day of each date column
 
     @classmethod
-    def of_run(cls, state: RunState, cache: Path) -> Self:
+    def of_run(cls, state: RunState, cache: Path, reading: ReadingOptions | None = None) -> Self:
         """Blocking."""
-        tables = load_readable(state.inputs, cache)[0] if state.inputs else []
+        reading = reading or options_or_variables(state.details.options)
+        tables = load_readable(state.inputs, cache, reading)[0] if state.inputs else []
         dated = [column for table in tables for column in table.columns if column.kind in ("date", "timestamp")]
         tabular = {table.source for table in tables}
         return cls(
             said=as_text(_said_in(state)).lower(),
-            documents=" ".join(input_text(given) for given in state.inputs if given not in tabular).lower(),
+            documents=" ".join(input_text(given, reading) for given in state.inputs if given not in tabular).lower(),
             data_ends=" ".join(f"{column.minimum} {column.maximum}" for column in dated),
         )
 
@@ -117,7 +120,7 @@ def _owners(passage: Passage, piece: str) -> list[tuple[int, int]]:
 
 def _is_in(known: str, day: str) -> bool:
     number = int(re.findall(r"\d+", day)[0])
-    month = next(index for index, word in enumerate(MONTH.split("|"), start=1) if word in day)
-    word = MONTH.split("|")[month - 1][:3].lower()
+    month = next(index for index, word in enumerate(MONTH_NAMES, start=1) if word in day)
+    word = SHORT_MONTHS[month - 1]
     spellings = rf"-{month:02}-{number:02}|{word}\w*\.? 0?{number}(?!\d)|(?<!\d)0?{number}\w*\.? (?:of )?{word}"
     return bool(re.search(rf"{spellings}|\b0?{number}[./]0?{month}\b|\b0?{month}/0?{number}\b", known))

@@ -5,17 +5,17 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from agent.documents import sql
 from agent.documents.figures import Evidence
 from agent.documents.figures.literals import Typed, analyse
 from agent.documents.figures.numbers import scan
 from agent.documents.figures.words import plain
+from agent.documents.metrics.result import MetricResult
 from agent.engine import events as ev
 from agent.engine.expressions import as_text
 from agent.tools.catalogue import conduct_of
-from agent.tools.conduct import Does
+from agent.tools.conduct import Does, Gives
 
-SCRIPTS = {"query_data": "sql", "make_chart": "sql", "run_python": "code", "run_shell": "command"}
-NO_NEW_FACTS = ("list_files", "ask_user", "recall")  # answers and memories are taken from their own records
 PROSE = (".md", ".markdown", ".txt", ".pdf", ".docx")
 PROGRAMS = (".py", ".sh", ".sql")
 
@@ -43,46 +43,52 @@ class Calls:
         self, intent: ev.EffectStarted, outcome: ev.EffectFinished, label: str, wrote: dict[str, str], *, by_model: bool
     ) -> None:
         """`wrote` has the documents that the call left. `by_model`: its arguments may hold a model's words."""
-        name, arguments = intent.name, intent.request or {}
-        if name in ("write_file", "edit_file"):
-            typed = numbers_in([arguments.get("content"), arguments.get("new")]) if by_model else set()
-            for file in outcome.changed:
-                made = self._files.get(file, _Made()) if name == "edit_file" else _Made(wholly=by_model)
-                words = f"{made.words} {arguments.get('new', '') if by_model else ''}".strip()
-                self._files[file] = replace(made, numbers=made.numbers | typed, words=words)
-        elif name in SCRIPTS and isinstance(code := arguments.get(SCRIPTS[name]), str):
+        conduct, arguments = conduct_of(intent.name), intent.request or {}
+        if conduct.does is Does.WRITES:
+            self._write(arguments if by_model else {}, outcome, conduct.writes_whole_file, by_model)
+        elif conduct.script and isinstance(code := arguments.get(conduct.script), str):
             self._script(code, arguments.get("params"), outcome, label, by_model)
-        elif name == "measure" and is_metric(outcome.output):
+        elif is_measurement(intent, outcome):
             if "sql" in arguments:  # a compiled one owes nothing to earlier calls, and is in the evidence already
                 add_metric(self.evidence, outcome.output, arguments["sql"] if by_model else "")
-        elif name == "read_file" and outcome.read:
+        elif conduct.gives is Gives.PAGE and outcome.read:
             self._file(next(iter(outcome.read)), as_text(outcome.output))
-        elif name == "search_files":
-            for file in outcome.read:
-                shown = re.escape(file.removeprefix("input:"))
-                self._file(file, "\n".join(re.findall(rf"^{shown}:\d+: (.*)", as_text(outcome.output), re.MULTILINE)))
-        elif name not in NO_NEW_FACTS:
-            made = self._other(name, arguments, outcome.output, label, by_model)
+        elif conduct.gives is Gives.MATCHES:
+            self._matches(outcome)
+        elif conduct.gives is not Gives.NO_FACTS:  # answers and memories are taken from their own records
+            made = self._other(intent.name, arguments, outcome.output, label, by_model)
             self._files |= dict.fromkeys([*outcome.changed, *wrote], made)
         for file, text in wrote.items():
             self._file(file, text)
+
+    def _write(self, typed: dict[str, Any], outcome: ev.EffectFinished, is_whole: bool, by_model: bool) -> None:
+        """`typed` has the call's arguments if a model chose them."""
+        numbers = numbers_in([typed.get("content"), typed.get("new")])
+        for file in outcome.changed:
+            made = _Made(wholly=by_model) if is_whole else self._files.get(file, _Made())
+            words = f"{made.words} {typed.get('new', '')}".strip()
+            self._files[file] = replace(made, numbers=made.numbers | numbers, words=words)
+
+    def _matches(self, outcome: ev.EffectFinished) -> None:
+        for file in outcome.read:
+            shown = re.escape(file.removeprefix("input:"))
+            self._file(file, "\n".join(re.findall(rf"^{shown}:\d+: (.*)", as_text(outcome.output), re.MULTILINE)))
 
     def _script(self, code: str, params: Any, outcome: ev.EffectFinished, label: str, by_model: bool) -> None:
         origin = f"{code}\n{json.dumps(params)}" if params else code
         read = {file: self._files.get(file, _Made()) for file in outcome.read}
         inherited = {number for made in read.values() for number in made.numbers}
+        if by_model:
+            inherited |= _numbers_in_sentences(params)
+        typed = _typed_for(code, origin if by_model else "", inherited)
         # Sums over a table that the model made up are made up too. A program that it wrote is no such table.
         data = [made for file, made in read.items() if not file.endswith(PROGRAMS)]
-        invented = bool(data) and all(made.wholly for made in data)
-        typed = origin if by_model else "read()" if inherited else ""
-        if by_model and params:
-            inherited |= numbers_in([value for value in _values(params) if isinstance(value, str) and " " in value])
-        if inherited and not re.match(r"(?i)\W*(?:select|with)\b", code):
-            typed = f"_ = {sorted(inherited)}\n{typed}"
-        if not invented:
+        is_invented = bool(data) and all(made.wholly for made in data)
+        if not is_invented:
             self.evidence.add_result(outcome.output, label=label, origin=origin, typed=typed)
         written = analyse(typed)
-        made = _Made(frozenset(written.literals | written.derived), invented or (by_model and not data), typed, origin)
+        has_no_data = is_invented or (by_model and not data)
+        made = _Made(frozenset(written.literals | written.derived), has_no_data, typed, origin)
         self._files |= dict.fromkeys(outcome.changed, made)
 
     def _file(self, file: str, text: str) -> None:
@@ -107,11 +113,24 @@ class Calls:
             self._handed_over |= numbers_in([value for value in _values(arguments) if not str(value).isdecimal()])
         origin = as_text(arguments.get("url") or f"{name}({as_text(arguments)[:300] if arguments else ''})")
         made = _Made(frozenset(typed), words=given if by_model else "", origin=origin)
-        if name == "http_request" and isinstance(output, str) and not output.lstrip().startswith(("{", "[")):
+        is_page = conduct_of(name).gives is Gives.WEB_PAGE and isinstance(output, str)
+        if is_page and not output.lstrip().startswith(("{", "[")):
             self.evidence.add_text(_without(made, output), label=label, origin=origin)
         else:
             self.evidence.add_result(output, label=label, origin=origin, typed=_as_code(made))
         return made
+
+
+def _numbers_in_sentences(params: Any) -> set[float]:
+    return numbers_in([value for value in _values(params) if isinstance(value, str) and " " in value])
+
+
+def _typed_for(code: str, by_model: str, inherited: set[float]) -> str:
+    """What the check takes as typed: the script if a model wrote it, and the model's numbers that reach it."""
+    if not inherited:
+        return by_model
+    typed = by_model or "read()"
+    return typed if sql.is_query(code) else f"_ = {sorted(inherited)}\n{typed}"
 
 
 def is_write(intent: ev.EffectStarted) -> bool:
@@ -121,14 +140,20 @@ def is_write(intent: ev.EffectStarted) -> bool:
 
 def is_partial_write(intent: ev.EffectStarted) -> bool:
     """Whether the call replaces a piece of a file, and leaves the rest."""
-    return is_write(intent) and "content" not in (intent.request or {})
+    return is_write(intent) and not conduct_of(intent.name).writes_whole_file
 
 
-def add_metric(evidence: Evidence, metric: dict[str, Any], typed: str = "") -> None:
-    result = {key: metric[key] for key in ("columns", "rows", "unit", "definition")}
+def add_metric(evidence: Evidence, metric: MetricResult, typed: str = "") -> None:
+    definition = metric["definition"]
     if metric["left_out"]:
-        result["definition"] = f"{metric['definition'].rstrip('.')}. Left out: {metric['left_out'].rstrip('.')}."
+        definition = f"{definition.rstrip('.')}. Left out: {metric['left_out'].rstrip('.')}."
+    result = {"columns": metric["columns"], "rows": metric["rows"], "unit": metric["unit"], "definition": definition}
     evidence.add_result(result, label=metric["name"], origin=metric["sql"], typed=typed)
+
+
+def is_measurement(intent: ev.EffectStarted, outcome: ev.EffectFinished) -> bool:
+    """Whether the call's output is a `MetricResult`."""
+    return conduct_of(intent.name).gives is Gives.METRIC and is_metric(outcome.output)
 
 
 def is_metric(output: Any) -> bool:

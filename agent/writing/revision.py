@@ -4,17 +4,20 @@ The model's part is an ordinary model step, a child of this one, so it is briefe
 other. Around it, by rule: the earlier version is kept, and the person's own edits are put back.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path, PurePosixPath
 
 from agent.documents import figures
+from agent.documents.decoding import decode
 from agent.engine import events as ev
 from agent.engine.effects import StepContext, StepError
 from agent.engine.expressions import escape
 from agent.engine.files import file_hash, write_atomically
 from agent.engine.state import RunState, StepState
+from agent.errors import InputError
 from agent.executor.conversation import traits_of
 from agent.executor.services import Services
 from agent.run.documents import ORIGINALS, VERSIONS_REMOVED, HandEdits, Original
@@ -164,14 +167,15 @@ async def _remove(folder: Path, names: list[str]) -> None:
 async def _take_stock(context: StepContext, reviser: Reviser, versions: dict[str, str | None]) -> Originals:
     """Keeps a copy of each document that the model will see, and lists the copies in `versions`."""
     names, folder = reviser.revision.revises, context.folder
-    texts = {name: checking.read_document(folder, name) for name in names if (folder / name).is_file()}
+    reading = reviser.services.reading(context.state)
+    texts = {name: checking.read_document(folder, name, reading) for name in names if (folder / name).is_file()}
     if not texts:
         raise StepError(f"There is nothing to revise: put {', '.join(names)} back in {folder}.")
     recorded = {file for step in context.state.steps.values() for file in step.changed_files()}
     originals = {}
     for name in reviser.documents_to_show(texts):
         text = texts[name].replace("\r\n", "\n")
-        edits = await _edits_by_hand(context, name, text)
+        edits = await _edits_by_hand(context, name, text, reading.encoding)
         version = _keep_version(folder, name, recorded)
         await context.keep(folder / version)
         versions[version] = file_hash(folder / version)
@@ -179,7 +183,7 @@ async def _take_stock(context: StepContext, reviser: Reviser, versions: dict[str
     return originals
 
 
-async def _edits_by_hand(context: StepContext, name: str, text: str) -> HandEdits:
+async def _edits_by_hand(context: StepContext, name: str, text: str, encoding: str) -> HandEdits:
     """How the text differs from what a step last wrote, with the edits that this step had put back."""
     steps = writers(context.state, name)
     if not steps:
@@ -188,7 +192,8 @@ async def _edits_by_hand(context: StepContext, name: str, text: str) -> HandEdit
     content = await context.content(last.changed_files()[name] or "")
     generated = text
     if content is not None and not checking.is_formatted(name):
-        generated = figures.strip(content.decode(errors="replace"))
+        with suppress(InputError):  # what is not text cannot be compared
+            generated = figures.strip(decode(content, name, encoding))
     earlier = _original_in(last, name)
     return hand_edits.find(generated, text, earlier.edits if earlier else None)
 
