@@ -11,9 +11,9 @@ from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.engine.effects import StepContext
 from agent.engine.state import StepState
-from agent.executor.briefing import is_metric
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Gives
+from agent.writing.metric_steps import is_metric
 from agent.writing.placeholders import Placeholders
 
 KEY_FIGURES = "## Key figures"

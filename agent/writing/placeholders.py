@@ -89,14 +89,6 @@ class Placeholders:
         return bool(whole.search(self.said) or whole.search(self.documents))
 
 
-def known_in(state: RunState, cache: Path, *, compact: bool) -> Placeholders:
-    """For callers that have no strategy."""
-    from importlib import import_module
-
-    kind: type[Placeholders] = import_module("agent.small.revising").GivenDaysOnly if compact else Placeholders
-    return kind.of_run(state, cache)
-
-
 def _said_in(state: RunState) -> list[object]:
     steps = [replace(step, records=dict(step.records)) for step in list(state.steps.values())]  # others are running
     calls = [call for step in steps for call in step.effects("tool") if not is_partial_write(call.intent)]

@@ -10,13 +10,14 @@ from agent.documents.figures import Evidence
 from agent.documents.figures.literals import Typed, analyse
 from agent.documents.figures.numbers import scan
 from agent.documents.figures.words import plain
+from agent.documents.formats import DOCUMENT_SUFFIXES
 from agent.documents.metrics.result import MetricResult
 from agent.engine import events as ev
 from agent.engine.expressions import as_text
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Does, Gives
 
-PROSE = (".md", ".markdown", ".txt", ".pdf", ".docx")
+PROSE = (".md", ".markdown", ".txt", *DOCUMENT_SUFFIXES)
 PROGRAMS = (".py", ".sh", ".sql")
 
 
