@@ -15,7 +15,8 @@ from agent.run.coding import TurnResult
 from agent.run.details import RunKind
 from agent.run.steps import RoleStep, UndoStep
 from agent.run.stored import Json
-from agent.tracer.text import count, names
+from agent.tracer.text import names
+from agent.words import counted
 
 
 async def run_role_step(services: Services, context: StepContext) -> Json:
@@ -52,7 +53,7 @@ def _undo_result(undone: Applied, project: str) -> TurnResult:
     paths = [change.path for change in undone.changes]
     if not paths:
         return TurnResult(statement=f"Nothing of the change is left in {project}.", outputs=[])
-    statement = f"Undid the changes to {count(len(paths), 'file')} in {project}: {names(paths)}."
+    statement = f"Undid the changes to {counted(len(paths), 'file')} in {project}: {names(paths)}."
     if undone.merged:
         statement += f" Your later edits to {names(undone.merged)} were kept."
     return TurnResult(statement=statement, outputs=[])

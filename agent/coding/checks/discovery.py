@@ -1,12 +1,11 @@
 """Which files are tests, and which command runs them."""
 
 import json
-import os
 import re
 from pathlib import Path, PurePosixPath
 
-from agent.coding.checks.left_out import is_environment
 from agent.coding.checks.python import find_python
+from agent.folders import is_clutter, walk
 
 TEST_FOLDERS = {"test", "tests", "__tests__"}
 PYTEST_NAME = re.compile(r"test_.*\.py|.*_test\.py")
@@ -81,12 +80,8 @@ def _node(folder: Path, tests: list[PurePosixPath]) -> str | None:
 
 
 def _test_files(folder: Path) -> list[PurePosixPath]:
-    found = []
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".") and not is_environment(Path(parent, name))]
-        here = Path(parent).relative_to(folder).as_posix()
-        found += [PurePosixPath(here, name) for name in files if is_test_file(f"{here}/{name}")]
-    return found
+    names = (path.relative_to(folder).as_posix() for path in walk(folder, skip=is_clutter))
+    return [PurePosixPath(name) for name in names if is_test_file(name) and not (folder / name).is_dir()]
 
 
 def _text(folder: Path, *names: str) -> str:

@@ -12,7 +12,8 @@ from agent.coding.context.symbols import language_of
 from agent.coding.workspace.changes import Change
 from agent.executor.window import clip
 from agent.run.questions import CheckRow
-from agent.tracer.text import count, names
+from agent.tracer.text import names
+from agent.words import counted
 
 MOST_SHOWN = 8
 NOT_WRITTEN_YET = re.compile(r"module '\S+' has no attribute|cannot import name|No module named|is not a function")
@@ -81,7 +82,7 @@ class Findings:
     def in_brief(self) -> str:
         tests = f"tests: {self.tests.summary}"
         if self.problems:
-            return f"{count(len(self.problems), 'new problem')} of syntax or lint; {tests}"
+            return f"{counted(len(self.problems), 'new problem')} of syntax or lint; {tests}"
         return tests
 
     def problems_in(self, path: str) -> list[Problem]:
@@ -117,7 +118,7 @@ class Findings:
         label = "Syntax and lint"
         if self.problems:
             listed = "\n".join(map(str, self.problems[:MOST_SHOWN]))
-            return CheckRow(label, "failed", f"{count(len(self.problems), 'new problem')}\n{listed}")
+            return CheckRow(label, "failed", f"{counted(len(self.problems), 'new problem')}\n{listed}")
         paths = [change.path for change in self.changes if change.after]
         are_any_checked = any(path.endswith(CHECKED) for path in paths)
         if unchecked := [path for path in paths if language_of(path) and not path.endswith(CHECKED)]:
@@ -150,7 +151,7 @@ class Findings:
         warnings, lost = self._losses(), set(self.lost)
         if vanished := [name for name in compare(self.before, self.tests).vanished if name not in lost]:
             verb = "runs" if len(vanished) == 1 else "run"
-            warnings.append(f"{count(len(vanished), 'test')} that ran before no longer {verb}: {names(vanished)}")
+            warnings.append(f"{counted(len(vanished), 'test')} that ran before no longer {verb}: {names(vanished)}")
         if self.blocked:
             warnings.append(f"Debug did not try to mend {names(self.blocked)}. {self.tests.needs_text}")
         return warnings

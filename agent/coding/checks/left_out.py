@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from agent.coding.workspace.listing import project_files
-from agent.tools.private_copy import LITTER
+from agent.folders import LITTER
 
 GENERATED = (".py", ".pyi", ".so", ".dylib", ".node")
 PRIVATE = re.compile(r"secret|credential|password|(^|_)(token|key)s?\.", re.IGNORECASE)

@@ -2,10 +2,13 @@
 
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from agent.coding.checks.stage import Stage
 from agent.coding.workspace import listing
+from agent.coding.workspace.file_state import is_folder
+from agent.folders import walk
 from agent.tools.context import ToolContext, current_context
 from agent.tools.private_copy import PrivateCopy, file_state
 from agent.tools.scripts import RunShellTool
@@ -61,30 +64,32 @@ class ProjectCopy(PrivateCopy):
 
     def _entries(self) -> dict[str, int]:
         """What the working copy had, and of the rest what belongs to a project: no caches, builds or environments."""
-        known = {*self._files, *self._folders, *self._inputs}
         is_filled = bool(self.env)  # until then, the copy holds nothing but the working copy's files
-        found = listing.scan(self.folder, twin_of=self.stage.project) if is_filled else ()
-        listed = {name for name, _ in found}
+        found = walk(self.folder, skip=self._test_for_leftovers() if is_filled else None)
+        return {self._name_of(path): path.lstat().st_mode for path in found}
+
+    def _test_for_leftovers(self) -> Callable[[Path], bool]:
+        """Tells, of a path in the copy as it is now, whether it stays out of the working copy."""
+        known = {*self._files, *self._folders, *self._inputs}
+        listed = {name for name, _ in listing.scan(self.folder, twin_of=self.stage.project)}
         listed |= {parent.as_posix() for name in listed - known for parent in Path(name).parents}
 
-        def belongs(name: str) -> bool:
-            path = self.folder / name
-            if name in known or not is_filled:
-                return True
-            if name in self.stage.borrowed or self._is_own_link(name) or path.name in listing.LEFT_OUT:
+        def is_leftover(path: Path) -> bool:
+            name = self._name_of(path)
+            if name in known:
                 return False
-            if path.is_symlink() or not path.is_dir():
-                return name in listed
-            is_built = name.endswith(".egg-info") or (path / "CACHEDIR.TAG").exists()
-            return not is_built and (name in listed or not any(files for _, _, files in os.walk(path)))
+            if name in self.stage.borrowed or self._is_own_link(name) or path.name in listing.LEFT_OUT:
+                return True
+            if not is_folder(path):
+                return name not in listed
+            if name.endswith(".egg-info") or (path / "CACHEDIR.TAG").exists():
+                return True
+            return name not in listed and _holds_files(path)  # git lists no empty folder, but one is not ignored
 
-        entries: dict[str, int] = {}
-        for parent, folders, files in os.walk(self.folder):
-            prefix = f"{parent}/".removeprefix(f"{self.folder}/")
-            folders[:] = [name for name in folders if belongs(prefix + name)]
-            for name in (*folders, *(name for name in files if belongs(prefix + name))):
-                entries[prefix + name] = os.lstat(f"{parent}/{name}").st_mode
-        return entries
+        return is_leftover
+
+    def _name_of(self, path: Path) -> str:
+        return str(path).removeprefix(f"{self.folder}/")
 
     def _is_own_link(self, name: str) -> bool:
         return (
@@ -92,3 +97,7 @@ class ProjectCopy(PrivateCopy):
             and (self.folder / name).is_symlink()
             and os.readlink(self.folder / name) == self._links[name]
         )
+
+
+def _holds_files(folder: Path) -> bool:
+    return any(not path.is_dir() for path in walk(folder))

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from agent.coding.checks.left_out import Borrowed, is_environment
 from agent.coding.checks.python import PROBES, build_front, find_python
+from agent.folders import LITTER
 from agent.tools import sandbox
-from agent.tools.private_copy import LITTER
 from agent.tools.scripts import bash, to_the_end
 
 COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")

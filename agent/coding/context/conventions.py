@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
+from agent.coding.context.project_text import ProjectText
 from agent.coding.context.relevance import TEST
 from agent.coding.context.symbols import language_of
-from agent.coding.workspace.source import skim
 from agent.models.base import estimate_tokens
 
 GUIDES = ("AGENTS.md", "CLAUDE.md")  # in each folder, the first that has any text
@@ -31,11 +31,11 @@ BUILT_IN = {"Go": "go test", "Rust": "cargo test"}
 LINE_LENGTH = re.compile(r"(?:line[-_]length|printWidth|lineWidth|max_width)\"? *[=:] *(\d{2,3})\b")
 
 
-def conventions(folder: Path, paths: list[str], relevant: list[str], language: str | None, budget: int) -> str:
+def conventions(project: ProjectText, paths: list[str], relevant: list[str], language: str | None, budget: int) -> str:
     """Within the budget. Short guides are whole, and long ones share what is left."""
-    parts = [*_guides(folder, relevant)]
+    parts = [*_guides(project, relevant)]
     if language:
-        parts.insert(0, ("Seen in the project:", "\n".join(_facts(folder, paths, relevant, language))))
+        parts.insert(0, ("Seen in the project:", "\n".join(_facts(project, paths, relevant, language))))
     fitted: dict[tuple[str, str], str] = {}
     for part in sorted(parts, key=lambda part: len(part[1])):
         fitted[part] = _cut(*part, budget // (len(parts) - len(fitted)) - 2)
@@ -57,25 +57,27 @@ def _cut(title: str, text: str, budget: int) -> str:
     return ""
 
 
-def _guides(folder: Path, relevant: list[str]) -> Iterator[tuple[str, str]]:
+def _guides(project: ProjectText, relevant: list[str]) -> Iterator[tuple[str, str]]:
     """Outermost first, since the nearer one overrides."""
+    root = os.path.realpath(project.folder)
     above = {parent for path in relevant for parent in PurePosixPath(path).parents} | {PurePosixPath()}
     for parent in sorted(above):
         for name in GUIDES:
-            path = Path(os.path.realpath(folder / parent / name))  # one is often a link to the other
-            if path.is_relative_to(os.path.realpath(folder)) and (text := skim(path, MOST_READ).strip()):
-                yield f"{parent / name}{f' (for files in {parent}/)' if parent.parts else ''}:", text
+            path = Path(os.path.realpath(Path(root, parent, name)))  # one is often a link to the other
+            if path.is_relative_to(root) and (text := project.start_of(path, MOST_READ).strip()):
+                scope = f" (for files in {parent}/)" if parent.parts else ""
+                yield f"{parent / name}{scope}:", text
                 break
 
 
-def _facts(folder: Path, paths: list[str], relevant: list[str], language: str) -> Iterator[str]:
+def _facts(project: ProjectText, paths: list[str], relevant: list[str], language: str) -> Iterator[str]:
     own = [path for path in paths if language_of(path) == language]
     tests = [path for path in own if TEST.search(path) and not path.endswith(("__init__.py", "conftest.py"))]
     code = [path for path in own if not TEST.search(path)]
-    settings = "\n".join(skim(folder / name, MOST_READ) for name in SETTINGS.split())
+    settings = "\n".join(project.start_of(name, MOST_READ) for name in SETTINGS.split())
     yield f"{language}, in {_homes(code)}." if code else f"{language}."
-    yield _about_tests(tests, relevant, _framework(language, _sample(folder, tests), settings))
-    yield from _about_style(language, _sample(folder, [path for path in relevant if path in own] + code), settings)
+    yield _about_tests(tests, relevant, _framework(language, _sample(project, tests), settings))
+    yield from _about_style(language, _sample(project, [path for path in relevant if path in own] + code), settings)
 
 
 def _about_tests(tests: list[str], relevant: list[str], framework: str | None) -> str:
@@ -95,10 +97,10 @@ def _about_style(language: str, sources: list[str], settings: str) -> Iterator[s
         yield "Files are ES modules."
 
 
-def _sample(folder: Path, paths: list[str]) -> list[str]:
+def _sample(project: ProjectText, paths: list[str]) -> list[str]:
     """The first few, and others from all over."""
     spread = paths[:5] + paths[5 :: len(paths) // SAMPLED + 1]
-    return [skim(folder / path, MOST_READ // 4) for path in spread]
+    return [project.start_of(path, MOST_READ // 4) for path in spread]
 
 
 def _homes(paths: list[str]) -> str:

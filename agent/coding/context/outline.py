@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent.coding.context.conventions import conventions
+from agent.coding.context.project_text import ProjectText
 from agent.coding.context.relevance import FOREIGN, RequestTerms, is_secondary, ranked
 from agent.coding.context.symbols import Symbol, language_of, names, symbols
 from agent.coding.workspace.listing import project_files
-from agent.coding.workspace.source import read_start, skim
+from agent.coding.workspace.source import read_start
+from agent.documents.options import DEFAULT_ENCODING
 from agent.models.base import estimate_tokens
 from agent.words import plural
 
@@ -29,11 +31,11 @@ class Survey:
     conventions: str  # in a share of its own: at most half as many tokens as the outline may have
 
 
-def survey(folder: Path, request: str, budget: int) -> Survey:
+def survey(folder: Path, request: str, budget: int, encoding: str = DEFAULT_ENCODING) -> Survey:
     """Blocks. Every source file is scanned for names, and only those that are shown are read for signatures."""
-    every = project_files(folder)
+    project, every = ProjectText(folder, encoding), project_files(folder)
     paths = [path for path in every if path.isprintable()]  # a name with a line end in it could pose as other lines
-    defined = {path: _names(folder, path) for path in paths}
+    defined = {path: _names(project, path) for path in paths}
     terms = RequestTerms.of(request)
     order = ranked(terms, defined)
     relevant = order[:MOST_RELEVANT]
@@ -41,7 +43,7 @@ def survey(folder: Path, request: str, budget: int) -> Survey:
     others = [path for path in order[MOST_RELEVANT:] + rest if defined[path]][:MOST_DETAILED]
 
     tree = Tree(paths, relevant)
-    details = _details(folder, terms, relevant, others, budget - _cost(tree.lines(budget // 4)) - 2)
+    details = _details(project, terms, relevant, others, budget - _cost(tree.lines(budget // 4)) - 2)
     lines = tree.lines(budget - _cost(details) - 2)
     if details:
         lines = [*details, "", *lines]
@@ -50,7 +52,7 @@ def survey(folder: Path, request: str, budget: int) -> Survey:
     own = [path for path in paths if not FOREIGN.search(path)] or paths
     counts = Counter(filter(None, map(language_of, own)))
     language = max(counts, key=lambda one: (one != "Shell", counts[one]), default=None)
-    rules = conventions(folder, own, relevant, language, min(budget // 2, MOST_FOR_CONVENTIONS))
+    rules = conventions(project, own, relevant, language, min(budget // 2, MOST_FOR_CONVENTIONS))
     return Survey("\n".join(lines), relevant, len(every), language, rules)
 
 
@@ -58,24 +60,25 @@ def _cost(lines: list[str]) -> int:
     return estimate_tokens("\n".join(lines)) + 1 if lines else 0
 
 
-def _names(folder: Path, path: str) -> list[str]:
+def _names(project: ProjectText, path: str) -> list[str]:
     if not (language := language_of(path)):
         return []
-    start = read_start(f"{folder}/{path}", MOST_SCANNED)
+    start = read_start(f"{project.folder}/{path}", MOST_SCANNED)
     if len(start) > MINIFIED * (start.count(b"\n") + 4) and b"\r" not in start:
         return []
-    is_plain = b"\0" not in start and b"\n" in start
-    return names(start.decode("utf-8-sig", "replace") if is_plain else skim(folder / path, MOST_SCANNED), language)
+    if b"\0" in start or b"\n" not in start:
+        return names(project.start_of(path, MOST_SCANNED), language)
+    return names(start.decode("utf-8-sig", "replace"), language)  # much quicker, and most names are ASCII
 
 
 class OutlinedFile:
     """One file in the outline. It grows by its symbols, those that the request names first."""
 
-    def __init__(self, folder: Path, path: str, terms: RequestTerms) -> None:
+    def __init__(self, project: ProjectText, path: str, terms: RequestTerms) -> None:
         self.path = path
         language = language_of(path)
-        has_names = language and _names(folder, path)
-        self._symbols = symbols(skim(folder / path, MOST_SCANNED), language) if language and has_names else []
+        has_names = language and _names(project, path)
+        self._symbols = symbols(project.start_of(path, MOST_SCANNED), language) if language and has_names else []
         self._shown: set[int] = set()
         self._waiting = sorted(range(len(self._symbols)), key=lambda at: _priority(self._symbols[at], terms))[::-1]
         self.cost = _cost(self.lines())
@@ -110,13 +113,15 @@ def _priority(symbol: Symbol, terms: RequestTerms) -> tuple[int, ...]:
     return name not in terms.code_names, -len(terms.words_in(name)), name.isupper(), is_private, is_inner
 
 
-def _details(folder: Path, terms: RequestTerms, relevant: list[str], others: list[str], budget: int) -> list[str]:
+def _details(
+    project: ProjectText, terms: RequestTerms, relevant: list[str], others: list[str], budget: int
+) -> list[str]:
     entries: dict[str, OutlinedFile] = {}
     left = budget
 
     def give(path: str, share: int) -> bool:
         nonlocal left
-        entry = entries.get(path) or OutlinedFile(folder, path, terms)
+        entry = entries.get(path) or OutlinedFile(project, path, terms)
         had = entry.cost if path in entries else 0
         if entry.cost - had > left:
             return False

@@ -11,14 +11,15 @@ from agent.coding.roles.base.records import BRIEFING, Briefing, PlanStepResult, 
 from agent.coding.roles.base.role import Role, reading_tools
 from agent.engine.events import StepsAdded
 from agent.engine.state import StepState
-from agent.executor.briefing import section
+from agent.executor.prompts import section
 from agent.executor.recalling import recall_for
+from agent.executor.schemas import closed
 from agent.run.steps import RoleStep
 from agent.run.stored import Json, Stored
 from agent.tools.ask import AskUserTool
 from agent.tools.base import BaseTool
-from agent.tools.narrow import closed
-from agent.tracer.text import count, names
+from agent.tracer.text import names
+from agent.words import counted
 
 MOST_STEPS = 8
 OUTLINE_TOKENS = 6_000
@@ -113,7 +114,7 @@ class Context(Role):
         preferences = [entry["text"] for entry in memories]
 
         def brief() -> Briefing:
-            project = survey(turn.copy.folder, turn.request_sections, self.outline_tokens)
+            project = survey(turn.copy.folder, turn.request_sections, self.outline_tokens, turn.encoding)
             return Briefing(**asdict(project), changed=changed, baseline=baseline, preferences=preferences)
 
         await turn.record(BRIEFING, brief)
@@ -136,9 +137,9 @@ class Context(Role):
             name = f"{step.role}.{turns_taken[step.role]}"
             children.append(step.as_step(name, depends_on=previous))
             previous = [name]
-        why = f"From the request and {count(turn.briefing.files, 'file')} in the project."
+        why = f"From the request and {counted(turn.briefing.files, 'file')} in the project."
         given = "; ".join(f"{step.role.capitalize()}: {step.do}" for step in steps)
-        what = f"Give out {count(len(steps), 'step')}"
+        what = f"Give out {counted(len(steps), 'step')}"
         turn.context.decide("route", what, f"{why} {given}", None, [step.stored() for step in steps])
         turn.context.add_steps(StepsAdded(steps=children, origin="model", children=True, why=why))
 

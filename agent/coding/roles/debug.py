@@ -13,12 +13,13 @@ from agent.coding.roles.base.records import Reproduction, Verification
 from agent.coding.workspace.transaction import strangers
 from agent.coding.workspace.working_copy import put_back
 from agent.engine.threads import in_thread
-from agent.executor.briefing import section
 from agent.executor.conversation import Conversation
-from agent.executor.loop import ToolLoop
+from agent.executor.prompts import section
+from agent.executor.tool_loop import ToolLoop
 from agent.run.coding import TurnResult
 from agent.run.steps import RoleStep
-from agent.tracer.text import count, names
+from agent.tracer.text import names
+from agent.words import counted
 
 MOST_ROUNDS = 4
 MOST_REPRODUCTIONS = 2
@@ -141,7 +142,7 @@ class Debug(ChangingRole):
             if found.score > best.score:
                 best = found
         if best.changes != found.changes:
-            why = f"{count(rounds, 'round')} did not get everything to pass, and it did best: {best.in_brief}."
+            why = f"{counted(rounds, 'round')} did not get everything to pass, and it did best: {best.in_brief}."
             context.decide("check", "Go back to an earlier attempt", why)
             await put_back(context, self.turn.copy, best.changes)
         return best

@@ -4,10 +4,10 @@ from agent.coding.context import wording
 from agent.coding.roles.base.presenting import checks_text, diff_text, diffs_of
 from agent.coding.roles.base.records import Judgement, RoundResult, Route
 from agent.coding.roles.base.role import Role
-from agent.executor.briefing import section
+from agent.executor.prompts import section
+from agent.executor.schemas import closed
 from agent.executor.window import clip
 from agent.run.coding import TurnResult
-from agent.tools.narrow import closed
 
 TEXT = {"type": "string"}
 ROUTE = closed({"why": TEXT, "kind": {"type": "string", "enum": ["fix", "change"]}})
@@ -60,7 +60,7 @@ class Orchestrator(Role):
     async def find_missing(self, gaps: str) -> tuple[str, str]:
         """What the work lacks, or "", and the reason. A step may rightly change nothing, so `gaps` is only a hint."""
         turn = self.turn
-        diff = diff_text(await diffs_of(turn.context, await turn.changes()))
+        diff = diff_text(await diffs_of(turn, await turn.changes()))
         parts = [
             turn.request_sections,
             section("The diff", clip(diff, turn.traits.window // 3)),

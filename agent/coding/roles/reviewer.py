@@ -11,7 +11,7 @@ from agent.coding.workspace.changes import Change
 from agent.engine.effects import Rejected
 from agent.engine.events import QuestionAnswered
 from agent.engine.threads import in_thread
-from agent.executor.briefing import section
+from agent.executor.prompts import section
 from agent.executor.window import clip
 from agent.run.coding import PROJECT_FITTED, TurnResult
 from agent.run.questions import ChangeReview, FileDiff
@@ -59,7 +59,7 @@ class Reviewer(Role):
     async def summarise(self, changes: list[Change]) -> str:
         """What the change does, in a few sentences."""
         turn = self.turn
-        diff = clip(diff_text(await diffs_of(turn.context, changes)), turn.traits.window // 3)
+        diff = clip(diff_text(await diffs_of(turn, changes)), turn.traits.window // 3)
         conversation = turn.ask_once("summary", f"{turn.request_sections}\n\n{section('The diff', diff)}", self.system)
         return (await conversation.reply(may_be_cut=True)).text.strip()[:LONGEST_SUMMARY]
 
@@ -71,7 +71,7 @@ class Reviewer(Role):
         turn = self.turn
         if not changes:
             summary = f"The team changed nothing. {self.reason_for_no_change()}".rstrip()
-        diffs = await diffs_of(turn.context, changes)
+        diffs = await diffs_of(turn, changes)
         return ChangeReview(
             project=str(turn.copy.project),
             summary=summary,

@@ -10,7 +10,7 @@ from agent.coding.workspace import file_state
 from agent.coding.workspace.changes import Loaded, holds_key
 from agent.coding.workspace.merging import Conflict, merge
 from agent.engine.secrets import Redactor
-from agent.tools.private_copy import LITTER
+from agent.folders import LITTER
 
 
 @dataclass(frozen=True)

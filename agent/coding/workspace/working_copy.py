@@ -25,8 +25,8 @@ from agent.engine.files import file_hash, write_atomically
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.errors import InputError
+from agent.folders import LITTER, walk
 from agent.run.values import Value
-from agent.tools.private_copy import LITTER
 
 FORMAT = 1  # of index.json
 MARK = f"{OURS}copy"  # tells a whole copy from a folder that holds only restored files, and says who last opened it
@@ -73,7 +73,7 @@ class WorkingCopy:
 
     def drop_ignored(self) -> list[str]:
         """Remove, and name, the new files that no apply would write."""
-        found = (Path(parent, name) for parent, _, names in os.walk(self.folder) for name in names)
+        found = (path for path in walk(self.folder) if not path.is_dir())
         ignored = sorted({path.relative_to(self.folder).as_posix() for path in found} - {MARK, *self.files()})
         for name in ignored:
             file_state.place(self.folder, name, None)

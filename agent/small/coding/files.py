@@ -25,7 +25,7 @@ async def read_file(turn: RoleContext, path: str, *, original: bool = False) -> 
 
     def read() -> str:
         if file.resolve().is_relative_to(root) and file.is_file():
-            return read_source(file, path)
+            return read_source(file, path, turn.encoding)
         return ""
 
     return await turn.record(SOURCE, read)

@@ -7,12 +7,12 @@ from agent.coding.checks import is_test_file
 from agent.coding.context.wording import has_traceback
 from agent.coding.roles.base.records import Briefing
 from agent.coding.roles.context import Context, PlannedStep
+from agent.executor.schemas import closed
 from agent.executor.window import clip
 from agent.small.coding import wording
 from agent.small.coding.files import name_new_file, name_test_file
 from agent.small.coding.replies import code_in
 from agent.small.coding.syntax import defined
-from agent.tools.narrow import closed
 
 OUTLINE_TOKENS = 300
 MOST_FILES = 3

@@ -4,12 +4,12 @@ import ast
 import re
 
 from agent.coding.roles.base.role_context import RoleContext
+from agent.executor.schemas import closed
 from agent.executor.window import clip
 from agent.small.coding.examples import as_test_file, given_examples, written_cases
 from agent.small.coding.files import read_file, write_file
 from agent.small.coding.replies import END_OF_BLOCK, LONGEST_REQUEST, MOST_TRIES, SYSTEM, code_in, whole_reply
 from agent.small.coding.syntax import Definition, defined, definitions_in
-from agent.tools.narrow import closed
 
 FROM_THE_USER = "example"  # in the names of tests that no model made up
 LONGEST_TESTS = 200  # tokens

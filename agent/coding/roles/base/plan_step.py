@@ -6,7 +6,7 @@ from agent.coding.checks.shell_tool import ProjectShellTool
 from agent.coding.roles.base.records import PlanStepResult
 from agent.coding.roles.base.role import Role, reading_tools
 from agent.coding.tools import ChangeFilesTool
-from agent.executor.briefing import section
+from agent.executor.prompts import section
 from agent.run.coding import TurnResult
 from agent.tools.base import BaseTool
 from agent.tracer.text import names

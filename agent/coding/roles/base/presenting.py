@@ -4,30 +4,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent.coding.checks import is_test_file
+from agent.coding.roles.base.role_context import RoleContext
 from agent.coding.workspace.changes import Change, describe
-from agent.engine.effects import StepContext
+from agent.executor.prompts import joined
 from agent.run.questions import ChangeReview, CheckRow, FileDiff
-from agent.tracer.text import count
+from agent.words import counted
 
 MOST_DIFF_CHARACTERS = 2_000_000  # in one review
 
 
-async def diffs_of(context: StepContext, changes: Sequence[Change]) -> list[FileDiff]:
+async def diffs_of(turn: RoleContext, changes: Sequence[Change]) -> list[FileDiff]:
     """The code first, and then the tests."""
     diffs, room = [], MOST_DIFF_CHARACTERS
     for change in sorted(changes, key=lambda change: (is_test_file(change.path), change.path)):
-        file = FileDiff(**await describe(context, change))
+        file = FileDiff(**await describe(turn.context, change, turn.encoding))
         room -= len(file.diff)
         if room < 0:
-            file = replace(file, diff=f"The change is too large to show in full. This file is in {context.folder}")
+            file = replace(file, diff=f"The change is too large to show in full. This file is in {turn.copy.folder}")
         diffs.append(replace(file, existing_test=change.before is not None and is_test_file(change.path)))
     return diffs
 
 
 def size_of(review: ChangeReview) -> str:
-    added = sum(file.added for file in review.changes)
-    removed = sum(file.removed for file in review.changes)
-    return f"{count(len(review.changes), 'file')}, +{added:,} -{removed:,}"
+    return f"{counted(len(review.changes), 'file')}, +{review.added:,} -{review.removed:,}"
 
 
 def diff_text(diffs: Sequence[FileDiff]) -> str:
@@ -50,4 +49,4 @@ def review_text(review: ChangeReview) -> str:
     ]
     if review.changes:
         parts.append(f"Apply this ({size_of(review)}) to {review.project}?")
-    return "\n\n".join(filter(None, parts))
+    return joined(*parts)

@@ -11,8 +11,8 @@ from agent.engine.effects import StepContext
 from agent.engine.events import StepsAdded
 from agent.engine.state import StepState
 from agent.engine.threads import in_thread
-from agent.executor.briefing import section
-from agent.executor.conversation import Conversation
+from agent.executor.conversation import Conversation, start_conversation
+from agent.executor.prompts import joined, section
 from agent.executor.services import Services
 from agent.executor.strategy import Strategy
 from agent.models.base import Traits
@@ -45,6 +45,11 @@ class RoleContext:
     @property
     def strategy(self) -> Strategy:
         return self.services.strategy_for(self.traits)
+
+    @property
+    def encoding(self) -> str:
+        """Of the project's files that are not Unicode."""
+        return self.services.reading(self.context.state).encoding
 
     @property
     def instruction(self) -> str:
@@ -104,28 +109,26 @@ class RoleContext:
 
     def ask_once(self, purpose: str, question: str, system: str = "") -> Conversation:
         """One question, with no tools."""
-        conversation = Conversation(self.context, self.services.model, self.traits, system, purpose=purpose)
+        conversation = start_conversation(self.services, self.context, self.traits, system, purpose=purpose)
         conversation.say(question)
         return conversation
 
     @property
     def request_sections(self) -> str:
         """The request, as a prompt's first sections."""
-        parts = [
+        return joined(
             section("The request", self.task),
             section("Background from the user", str(self.context.state.parameters.get("context", ""))),
             section("Changes that the user asked for at review", "\n".join(f"- {said}" for said in self.feedback)),
-        ]
-        return "\n\n".join(filter(None, parts))
+        )
 
     @property
     def project_sections(self) -> str:
         """The briefing, as sections of a prompt."""
         briefing = self.briefing
-        parts = [
+        return joined(
             section("The user's preferences", "\n".join(briefing.preferences)),
             section("The project's conventions", briefing.conventions),
             section("The project's files", briefing.outline or "The folder is empty."),
             section("Files that the team has changed so far", "\n".join(briefing.changed)),
-        ]
-        return "\n\n".join(filter(None, parts))
+        )
