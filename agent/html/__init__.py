@@ -31,8 +31,11 @@ def stylesheet(*names: str) -> Markup:
 
 
 def printable(text: str) -> str:
-    """Control characters are not valid in HTML, and a lone surrogate cannot be saved."""
-    return re.sub("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]", "\ufffd", text)
+    """Control characters are not valid in HTML, and a lone surrogate cannot be saved.
+
+    The result is a plain `str`. A `Markup` escapes whatever is joined to it, even by `re.sub`.
+    """
+    return re.sub("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]", "\ufffd", str(text))
 
 
 @cache

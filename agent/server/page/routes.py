@@ -18,6 +18,7 @@ from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.html import stylesheet
 from agent.orchestrator.origin import model_of
+from agent.run.details import RunKind
 from agent.server.refusals import Json
 from agent.server.runs import INERT, Serving
 from agent.server.service import Service
@@ -60,7 +61,7 @@ def static_file(name: str) -> Response:
 @private.get("/{run_id}")
 async def run_sections(run_id: str, service: Serving, have: str = "", trace: bool = False) -> Json:
     """A section's key is a hash of its HTML, which is left out if `have` lists that key."""
-    from agent.server.page.markup import key
+    from agent.server.page.drawing import key
     from agent.server.page.sections import Sections
 
     view = await service.view(run_id)
@@ -87,7 +88,7 @@ async def _documents(service: Service, state: RunState) -> AsyncIterator["Docume
     from agent.server.page.documents import Documents
 
     cache = service.session.places.cache
-    if state.created.kind == "code" or (not service.settings.temporal and state.folder.is_dir()):
+    if state.created.kind == RunKind.CODE or (not service.settings.temporal and state.folder.is_dir()):
         yield Documents(state, state.folder, cache)
         return
     with TemporaryDirectory() as scratch:

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from bs4 import BeautifulSoup
 
+from agent.html import Markup
 from agent.server.page import changes
-from agent.server.page.markup import finished
+from agent.server.page.drawing import finished
 from tests.support.desk import CUSTOMERS, tool_step, writer
 from tests.support.providers import Say
 
@@ -87,3 +88,4 @@ def test_only_real_style_attributes_are_renamed():
     assert finished('<td title="a style=" style="left:0"> style=&quot;\x1b') == (
         '<td title="a style=" data-style="left:0"> style=&quot;\ufffd'
     )
+    assert finished(Markup('<i class="a"\n   style="left:0"></i>')) == '<i class="a" data-style="left:0"></i>'

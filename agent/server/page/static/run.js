@@ -63,10 +63,10 @@ root.addEventListener("submit", (event) => {
   const field = $("textarea, input", form);
   const words = field?.value.trim() ? field.value : "";
   sending(form, async () => {
-    if (use === "required" ? !words : words && !use) {
+    if (use === "required" ? !words : words && use === "none") {
       field.focus();
       if (!words) throw new Error(`“${button.textContent}” needs your words. Write them in the box first.`);
-      const taker = $("[data-words]:not([data-words=''])", form).textContent;
+      const taker = $("button:not([data-words=none])", form).textContent;
       throw new Error(`“${button.textContent}” would not send what you wrote. Choose “${taker}”, or empty the box.`);
     }
     const isEdited = (other) => other !== field && other.value !== other.defaultValue;

@@ -1,0 +1,52 @@
+"""Draws a card: what is to be decided, then a form with a button for each choice."""
+
+from collections import Counter
+from typing import assert_never
+
+from agent.html import Markup
+from agent.orchestrator.cards import plan_text
+from agent.run.card import Card, ChangeBody, DocumentsBody, PlanBody, TextBody
+from agent.run.questions import FlaggedFigure
+from agent.server.page import changes
+from agent.server.page.documents import Documents
+from agent.server.page.drawing import draw, key
+
+MOST_FLAGGED = 40
+MOST_STEPS = 200
+
+
+def draw_card(card: Card, run_id: str, documents: Documents, refusal: str | None) -> Markup:
+    """`refusal` says why the question can only be rejected here."""
+    if refusal:
+        card = card.without(*(choice.name for choice in card.choices if choice.name != "reject"))
+    return draw("card.html", card=card, body=_body(card, run_id, documents), refusal=refusal)
+
+
+def _body(card: Card, run_id: str, documents: Documents) -> Markup:
+    match body := card.body:
+        case TextBody():
+            diff = changes.diff(body.diff, "the file") if body.diff else None
+            return draw("card_text.html", body=body, diff=diff)
+        case PlanBody():
+            return draw("card_plan.html", card=card, body=body, yaml=plan_text(body), most=MOST_STEPS)
+        case DocumentsBody():
+            boxes = _correction_boxes(body.flagged[:MOST_FLAGGED])
+            return draw("card_documents.html", card=card, body=body, boxes=boxes, documents=documents.show("review"))
+        case ChangeBody():
+            return draw("card_change.html", card=card, body=body, change=changes.change(body, run_id))
+        case _:
+            assert_never(body)
+
+
+def _correction_boxes(flagged: list[FlaggedFigure]) -> dict[str, FlaggedFigure]:
+    """Each figure by the id of its box.
+
+    Numbers shift as figures are settled, and a half-typed correction must stay with its own figure.
+    """
+    boxes = {}
+    seen: Counter[str] = Counter()
+    for figure in flagged:
+        name = key(f"{figure.file} {figure.text} {figure.sentence}")
+        seen[name] += 1
+        boxes[f"c{name}-{seen[name]}"] = figure
+    return boxes
