@@ -158,6 +158,15 @@ class DecisionFold:
         self._stopped = None
 
     def _added(self, event: ev.StepsAdded) -> None:
+        amended: list[StepSpec] = [StepSpec.read(stored) for stored in event.amended]
+        for spec in amended:
+            self.steps[spec.id].spec = spec
+        if amended and not (event.steps or event.supersedes):
+            self._add(event, "", "amend", f"Amend {names([spec.id for spec in amended])}", event.why)
+        else:
+            self._defined(event)
+
+    def _defined(self, event: ev.StepsAdded) -> None:
         specs: list[StepSpec] = [StepSpec.read(stored) for stored in event.steps]
         ids = [spec.id for spec in specs]
         replaced = [*event.supersedes, *(name for name in ids if name in self.steps)]

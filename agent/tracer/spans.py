@@ -22,7 +22,7 @@ class FirstPrompt:
     prompt: str | None = None
 
 
-OPENING: Value[FirstPrompt] = Value("opening", FirstPrompt)
+FIRST_PROMPT: Value[FirstPrompt] = Value("opening", FirstPrompt)
 
 
 @dataclass(slots=True)
@@ -123,8 +123,8 @@ class SpanFold:
                 self._outer |= {StepSpec.read(stored).id: outer for stored in event.steps}
             case ev.StepStarted():
                 self._start_step(event)
-            case ev.ValueRecorded(name=OPENING.name, value=dict()):
-                self._openings[event.step] = OPENING.read(event.value)
+            case ev.ValueRecorded(name=FIRST_PROMPT.name, value=dict()):
+                self._openings[event.step] = FIRST_PROMPT.read(event.value)
             case ev.EffectStarted(kind="model" | "tool"):
                 self._start_call(event)
             case ev.EffectFinished():

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from zipfile import ZipFile
 
 import pytest
 from jinja2 import UndefinedError
@@ -36,3 +37,11 @@ def test_every_template_compiles_and_none_turns_escaping_off(name):
 
 def test_jinja_is_imported_on_first_use():
     subprocess.run([sys.executable, "-c", "import sys, agent.html; assert 'jinja2' not in sys.modules"], check=True)
+
+
+def test_the_wheel_holds_every_template_and_style(tmp_path):
+    root = html.TEMPLATES.parents[2]
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=root, check=True)
+    files = [*html.TEMPLATES.rglob("*.*"), *html.STYLES.iterdir()]
+    with ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {file.relative_to(root).as_posix() for file in files} <= set(wheel.namelist())

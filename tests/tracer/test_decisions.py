@@ -124,3 +124,14 @@ def test_any_value_is_bounded_and_a_small_one_is_unchanged():
         assert len(json.dumps(bounded(value(chance.randrange(12))), ensure_ascii=False)) < 2 * LARGEST_VALUE
     assert bounded(small := {"rows": [[1, "a", None]]}) == small
     assert bounded(list(range(60)))[-1] == "… (10 more)"
+
+
+async def test_a_new_description_is_an_amendment_and_no_new_plan(rig):
+    first = {"id": "a", "tool": "use", "inputs": {"thing": "disk"}}
+    second = {"id": "b", "tool": "echo", "depends_on": "a"}
+    instance, _ = await rig.run(first, second)
+    rig.broken.clear()
+    _, tracer = await rig.resume(instance, rig.workflow(first, second | {"description": "Say it again"}))
+    told = [(d.kind, d.what) for d in tracer.decisions if d.kind in ("plan", "replan", "amend")]
+    assert told == [("plan", "Plan 2 steps: 'a' and 'b'"), ("amend", "Amend 'b'")]
+    assert tracer.decisions[-2].what == "Start 'b': Say it again"

@@ -66,7 +66,7 @@ async def run_sections(run_id: str, service: Serving, have: str = "", trace: boo
 
     view = await service.view(run_id)
     events = (await service.events(run_id))[: view.seq]
-    refusal = partial(service.terms.refusal, model=model_of(view.state) or service.session.model)
+    refusal = partial(service.run_policy.refusal, model=model_of(view.state) or service.session.model)
     async with _documents(service, view.state) as documents:
         drawn = await in_thread(Sections, view, events, documents, refusal)
         sections = {key(html): html for html in await in_thread(drawn.all, trace)}

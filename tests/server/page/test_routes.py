@@ -89,3 +89,10 @@ def test_only_real_style_attributes_are_renamed():
         '<td title="a style=" data-style="left:0"> style=&quot;\ufffd'
     )
     assert finished(Markup('<i class="a"\n   style="left:0"></i>')) == '<i class="a" data-style="left:0"></i>'
+
+
+def test_questions_that_are_open_together_have_a_box_each(site):
+    each = {"id": "approval", "type": "map", "map_input": ["a", "b"], "map_step": {"type": "approval"}}
+    run = site.server.start(workflow={"name": "Both", "steps": [each]})
+    site.server.settled(run)
+    assert len({box["id"] for box in drawn(site, run).select(".decide textarea")}) == 2
