@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from agent.executor.conversation import Conversation
 from agent.executor.schemas import closed
+from agent.run.stored import Json
 
 BLANK = re.compile(r"\[[^\[\]\n]+\]|<[^<>\n]+>|\{[^{}\n\"]+\}")
 MOST_BLANKS = 12
@@ -46,22 +46,33 @@ def form_in(request: str) -> Form | None:
     return Form(template.strip(), "".join(notes)) if 0 < len(BLANK.findall(template)) <= MOST_BLANKS else None
 
 
-async def fill_in(conversation: Conversation, form: Form, results: list[Any]) -> str:
-    cells = [cell for result in results if isinstance(result, dict) for row in result.get("rows", ()) for cell in row]
-    numbers = [str(cell) for cell in cells if isinstance(cell, int | float)]
-    names = {*form.labels, *(blank[1:-1] for blank in BLANK.findall(form.template))}
-    words = [word for word in re.findall(r"[\"']([^\"'\n]{1,40})[\"']", form.notes) if word not in names]
-    words = ["True", "False"] if re.search(r"\bboolean\b", form.notes, re.IGNORECASE) else words
-    is_numeric = re.search(r"\b(?:number|integer|float\w*|decimal|percent\w*)\b", form.notes, re.IGNORECASE)
-    is_text = re.search(r"\b(?:string|name|word|text|boolean|either)\b", form.notes, re.IGNORECASE)
-    labels = words or [cell for cell in cells if isinstance(cell, str)]
-    choices = (numbers if is_numeric or not is_text else []) + (labels if is_text or not is_numeric else [])
+async def fill_in(conversation: Conversation, form: Form, results: list[Json]) -> str:
+    choices = _choices(form, results)
     if 0 < len(choices) < len(form.labels):  # it would put one figure in every blank
-        computed = "; ".join(
-            str(result.get("statement", result.get("rows"))) for result in results if isinstance(result, dict)
-        )
+        computed = "; ".join(str(result.get("statement", result.get("rows"))) for result in results)
         return f"Not all of the values that were asked for could be computed. What was: {computed}"
     value = {"enum": list(dict.fromkeys(choices))[:MOST_CHOICES]} if choices else {"type": "string", "maxLength": 80}
     conversation.say(f"Give, in JSON: {', '.join(form.labels)}.")
     reply = await conversation.reply_as(closed(dict.fromkeys(form.labels, value)))
     return form.filled([reply[label] for label in form.labels])
+
+
+def _choices(form: Form, results: list[Json]) -> list[str]:
+    """What may go in a blank: numbers, words or both, as the form's notes say."""
+    cells = [cell for result in results for row in result.get("rows", ()) for cell in row]
+    numbers = [str(cell) for cell in cells if isinstance(cell, int | float)]
+    words = _words_allowed(form) or [cell for cell in cells if isinstance(cell, str)]
+    is_numeric = re.search(r"\b(?:number|integer|float\w*|decimal|percent\w*)\b", form.notes, re.IGNORECASE)
+    is_text = re.search(r"\b(?:string|name|word|text|boolean|either)\b", form.notes, re.IGNORECASE)
+    if is_numeric and not is_text:
+        return numbers
+    if is_text and not is_numeric:
+        return words
+    return numbers + words
+
+
+def _words_allowed(form: Form) -> list[str]:
+    if re.search(r"\bboolean\b", form.notes, re.IGNORECASE):
+        return ["True", "False"]
+    names = {*form.labels, *(blank[1:-1] for blank in BLANK.findall(form.template))}
+    return [word for word in re.findall(r"[\"']([^\"'\n]{1,40})[\"']", form.notes) if word not in names]

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
+from agent.documents import blocks
 from agent.documents.metrics import wording
+from agent.documents.metrics.result import MetricResult
 from agent.engine.state import StepState
 from agent.engine.threads import in_thread
 from agent.executor.opening import StepOpening
@@ -26,7 +28,6 @@ from agent.writing.briefing import (
     text_or_problem,
 )
 from agent.writing.metric_steps import metrics_before
-from agent.writing.sections import sections_of
 
 SYSTEM = "You are a careful business analyst. Use only the facts that you are given. Never invent a number."
 NOTES = (".md", ".txt", ".pdf", ".docx")
@@ -92,7 +93,7 @@ class CompactBriefing(Briefing):
         metrics = metrics_before(state, self._context.step)
         return Material(
             facts=joined(self._facts(), preferences(memories), noted, by="\n"),
-            figures=section("Figures", wording.outline(metrics)),
+            figures=section("Figures", _few_figures(metrics)),
             stated=wording.summary(metrics),
             earlier=self._earlier_sections(),
         )
@@ -104,7 +105,7 @@ class CompactBriefing(Briefing):
         for name in names:
             if not name.lower().endswith(".md"):
                 continue
-            sections = sections_of(self._body_of(name))
+            sections = blocks.sections(self._body_of(name))
             # A report on the metrics is left out: away from the figures, a small model makes nonsense of their names.
             if not any("figures" in heading for heading in sections):
                 earlier |= sections
@@ -135,3 +136,15 @@ class SteeredBriefing(CompactBriefing):
         if only_measures:
             return ShownInputs(outline(self._tables, request_of(self._context)), await self._input_texts())
         return await super()._inputs(tool_names)
+
+
+def _few_figures(metrics: list[MetricResult]) -> str:
+    """What a small model can hold without mixing it up: a few figures and one ranking."""
+    figures, rankings = [], []
+    for metric in metrics:
+        line = wording.gist(metric)
+        if line and metric["groups"]:
+            rankings.append(line)
+        elif line:
+            figures.append(line)
+    return "\n".join(f"- {line}" for line in [*figures[: wording.FIGURES_IN_A_SUMMARY], *rankings[:1]])

@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-from agent.documents.metrics.traps import flag_value, words
+from agent.documents.metrics.traps import flag_value
 from agent.documents.tables import Column, Table
+from agent.words import name_words
 
 MOST_COLUMNS = 60
 CUES = {
@@ -47,31 +48,45 @@ def _share_named(column: Column, said: list[str]) -> float:
             w == part or (min(len(w), len(part)) > 3 and (w.startswith(part) or part.startswith(w))) for w in said
         )
 
-    parts = [part for part in words(column.name) if part not in FILLER] or words(column.name)
+    parts = [part for part in name_words(column.name) if part not in FILLER] or name_words(column.name)
     return sum(map(is_said, parts)) / len(parts) if parts else 0
 
 
 def columns_in(table: Table, question: str) -> list[Column]:
     """Those whose name, or one of whose values, the question has. With no number among them, also the half named."""
-    said = words(question)
-    # An id, or a column that had no name, is never meant by half of its name.
-    keys = [c for c in table.columns if words(c.name)[-1:] == ["id"] or re.fullmatch(r"column\d+", c.name)]
-    columns = [c for c in table.columns if c not in keys or f" {' '.join(words(c.name))} " in f" {' '.join(said)} "]
-    quoted = [c for c in columns if re.search(rf"[\"'`]{re.escape(c.name)}[\"'`]", question)]
-    columns = [  # a name in quotes rules out its look-alikes
-        c
-        for c in columns
-        if c in quoted or not any(q.kind == c.kind and {*words(q.name)} & {*words(c.name)} for q in quoted)
-    ]
-    whole = [
-        c
-        for c in columns
-        if _share_named(c, said) == 1
-        or (c.kind == "text" and flag_value(c) is None and values_in(c, question))
-        or any(c.name.startswith(q.name) for q in quoted)
-    ]
-    half = [] if any(map(is_number, whole)) else [c for c in columns if c not in whole and _share_named(c, said) >= 0.5]
-    return [*whole, *half][:MOST_COLUMNS]
+    said = name_words(question)
+    columns = [column for column in table.columns if not _is_key(column) or _is_spelled_out(column, said)]
+    quoted = [column for column in columns if re.search(rf"[\"'`]{re.escape(column.name)}[\"'`]", question)]
+    columns = [column for column in columns if not _is_ruled_out(column, quoted)]
+    named = [column for column in columns if _is_named(column, question, quoted)]
+    if not any(map(is_number, named)):
+        named += [column for column in columns if column not in named and _share_named(column, said) >= 0.5]
+    return named[:MOST_COLUMNS]
+
+
+def _is_key(column: Column) -> bool:
+    """An id, or a column that had no name, is never meant by half of its name."""
+    return name_words(column.name)[-1:] == ["id"] or bool(re.fullmatch(r"column\d+", column.name))
+
+
+def _is_spelled_out(column: Column, said: list[str]) -> bool:
+    return f" {' '.join(name_words(column.name))} " in f" {' '.join(said)} "
+
+
+def _is_ruled_out(column: Column, quoted: list[Column]) -> bool:
+    """A name in quotes rules out its look-alikes."""
+    if column in quoted:
+        return False
+    own_words = set(name_words(column.name))
+    return any(other.kind == column.kind and own_words & set(name_words(other.name)) for other in quoted)
+
+
+def _is_named(column: Column, question: str, quoted: list[Column]) -> bool:
+    if _share_named(column, name_words(question)) == 1:
+        return True
+    if column.kind == "text" and flag_value(column) is None and values_in(column, question):
+        return True
+    return any(column.name.startswith(other.name) for other in quoted)
 
 
 def values_in(column: Column, question: str) -> list[Any]:
@@ -80,12 +95,12 @@ def values_in(column: Column, question: str) -> list[Any]:
         return []
     if flag_value(column) is not None:
         return list(column.common)
-    said = f" {' '.join(words(question))} "
+    said = f" {' '.join(name_words(question))} "
 
     def is_said(value: str) -> bool:
         if len(value) < 3:  # "S", "a" and "No" are everywhere, so they count only in quotes
             return bool(re.search(rf"[\"']{re.escape(value)}[\"']", question))
-        return bool(words(value)) and bool(re.search(rf" {' '.join(words(value))}s? ", said))
+        return bool(name_words(value)) and bool(re.search(rf" {' '.join(name_words(value))}s? ", said))
 
     return [value for value in column.common if column.kind == "text" and is_said(value)]
 
@@ -97,7 +112,7 @@ def bounds_in(column: Column, question: str) -> list[float]:
     for number in re.finditer(r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d+)?\b", text):
         before = re.split(r"[.?]\s|\n", text[max(0, number.start() - NEARBY) : number.start()])[-1]
         after = re.split(r"[.?]\s|\n", text[number.end() : number.end() + NEARBY // 2])[0]
-        if _share_named(column, words(f"{before} {after}")) >= 0.5:
+        if _share_named(column, name_words(f"{before} {after}")) >= 0.5:
             digits = number[0].replace(",", "")
             found.append(float(digits) if "." in digits else int(digits))
     return list(dict.fromkeys(found))
@@ -106,7 +121,7 @@ def bounds_in(column: Column, question: str) -> list[float]:
 def groups_in(columns: list[Column], question: str) -> list[str]:
     """The columns that follow "by", "per", "each" or "which"."""
     after = re.findall(r"\b(?:by|per|each|which)\s+(\W?\w+\W+\w*)", f"{question} ", re.IGNORECASE)
-    said = words(" ".join(after))
+    said = name_words(" ".join(after))
     return [
         c.name for c in columns if (c.kind == "text" or c.distinct <= len(c.common)) and _share_named(c, said) >= 0.5
     ]

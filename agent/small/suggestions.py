@@ -1,78 +1,157 @@
 """The metrics that some tables can support, most relevant first, for a model too small to think of its own."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 from agent.documents.metrics.compiler import date_column
-from agent.documents.metrics.traps import NO, RECURRING, flag_value, is_money, traps_of, words
+from agent.documents.metrics.traps import NO, RECURRING, flag_value, is_money, traps_of
 from agent.documents.tables import Column, Table
+from agent.run.stored import Json
+from agent.words import name_words
 
-Spec = dict[str, Any]
 # Words that mark what a business reports on, and what it slices that by.
 OUTCOMES = {"amount", "revenue", "mrr", "monthly", "churn", "churned", "cancelled", "active", "converted", "retained"}
 PEOPLE = {"customer", "user", "account", "client", "member"}
-FEWEST = 4
 SEGMENTS = {"plan", "contract", "tier", "segment", "product", "feature", "region", "country", "channel"}
+FEWEST_FIGURES = 4  # past these, only relevant ones are suggested
+CHARTS_OF_A_TABLE = 2
 
 
-def suggest(tables: list[Table], about: str) -> tuple[list[Spec], list[Spec]]:
+@dataclass(frozen=True)
+class Suggestion:
+    score: float
+    spec: Json  # the arguments of `measure`. A `period` of None says that it can be had for one.
+    column: Column | None = None  # whose name may add to the score
+
+
+def suggest(tables: list[Table], about: str) -> tuple[list[Json], list[Json]]:
     """Single figures, and breakdowns that make a chart."""
-    asked = {word[:5] for word in words(about) if len(word) > 3}
-
-    def relevance(column: Column, vocabulary: set[str]) -> float:
-        named = words(column.name) or [""]
-        return 2 * bool(vocabulary & {*named}) + sum(word[:5] in asked for word in named) / len(named)
-
-    figures: list[tuple[float, Spec]] = []
-    charts: list[tuple[float, Spec]] = []
-    for table in (table for table in tables if table.rows):
-        scored = [(bonus + (relevance(c, OUTCOMES) if c else 0), s) for bonus, c, s in _figures(table)]
-        figures += scored
-        segments = [c for c in table.columns if c.kind == "text" and 2 <= c.distinct <= 8 and flag_value(c) is None]
-        segment = max(segments, key=lambda column: relevance(column, SEGMENTS), default=None)
-        drawable = [(score - 2 * s["statistic"].startswith("count"), s) for score, s in scored]  # a count says least
-        for score, spec in sorted(
-            (s for s in drawable if s[1]["statistic"] != "recurring" and "name" not in s[1]), key=lambda s: -s[0]
-        )[:2]:
-            if "period" in spec:
-                charts.append((score + 0.2, spec | {"per": "month"}))
-            if segment:
-                charts.append((score - 0.5 + relevance(segment, SEGMENTS) / 4, spec | {"by": segment.name}))
-    enough = sorted((score for score, _ in figures), reverse=True)[:FEWEST][-1:]  # past these, only relevant ones
-    return _best([(score, spec) for score, spec in figures if score > 1 or score >= enough[0]]), _best(charts)
+    asked = {word[:5] for word in name_words(about) if len(word) > 3}
+    figures: list[Suggestion] = []
+    charts: list[Suggestion] = []
+    for table in tables:
+        if not table.rows:
+            continue
+        found = [_weighed(figure, asked) for figure in _figures(table)]
+        figures += found
+        charts += _charts(table, found, asked)
+    figures = _best_first(figures)
+    if len(figures) > FEWEST_FIGURES:
+        good_enough = figures[FEWEST_FIGURES - 1].score
+        figures = [figure for figure in figures if figure.score > 1 or figure.score >= good_enough]
+    return [figure.spec for figure in figures], [chart.spec for chart in _best_first(charts)]
 
 
-def _best(scored: list[tuple[float, Spec]]) -> list[Spec]:
-    return [spec for _, spec in sorted(scored, key=lambda item: -item[0])]
+def _best_first(suggestions: list[Suggestion]) -> list[Suggestion]:
+    return sorted(suggestions, key=lambda suggestion: -suggestion.score)
 
 
-def _figures(table: Table) -> Iterator[tuple[float, Column | None, Spec]]:
-    people = [
-        c for c in table.columns if {*words(c.name)} & PEOPLE and c.kind in ("text", "integer") and c.distinct > 12
-    ]
-    is_a_list = any(column.distinct == table.rows for column in people)  # of who there is, not of what happened
-    base: Spec = {"table": table.name} | ({"period": None} if date_column(table) and not is_a_list else {})
-    gone = [c for c in table.columns if {*words(c.name)} & {"churn", "churned"} and flag_value(c, NO) is not None]
-    current: Spec = (
-        {"where": [{"column": gone[0].name, "value": flag_value(gone[0], NO)}]} if gone and is_a_list else {}
-    )
-    if current:
-        yield 2.5, None, base | current | {"statistic": "count", "name": "Number of current customers"}
-    elif is_a_list or not people:
-        yield 2.5 if is_a_list else 1, None, base | {"statistic": "count"}
-    else:
-        yield 2.5, None, base | {"statistic": "count_distinct", "column": people[0].name}
+def _weighed(figure: Suggestion, asked: set[str]) -> Suggestion:
+    if figure.column is None:
+        return figure
+    return Suggestion(figure.score + _relevance(figure.column, OUTCOMES, asked), figure.spec)
+
+
+def _relevance(column: Column, vocabulary: set[str], asked: set[str]) -> float:
+    """`asked` has the first five letters of each word of the task."""
+    named = name_words(column.name) or [""]
+    share_asked = sum(word[:5] in asked for word in named) / len(named)
+    return share_asked + 2 if _has_word(column, vocabulary) else share_asked
+
+
+def _has_word(column: Column, vocabulary: set[str]) -> bool:
+    return not vocabulary.isdisjoint(name_words(column.name))
+
+
+def _charts(table: Table, figures: list[Suggestion], asked: set[str]) -> Iterator[Suggestion]:
+    """The best figures by month, and by the most telling segment."""
+    segments = [column for column in table.columns if _is_segment(column)]
+    segment = max(segments, key=lambda column: _relevance(column, SEGMENTS, asked), default=None)
+    for figure in _best_first(_drawable(figures))[:CHARTS_OF_A_TABLE]:
+        if "period" in figure.spec:
+            yield Suggestion(figure.score + 0.2, figure.spec | {"per": "month"})
+        if segment:
+            score = figure.score - 0.5 + _relevance(segment, SEGMENTS, asked) / 4
+            yield Suggestion(score, figure.spec | {"by": segment.name})
+
+
+def _is_segment(column: Column) -> bool:
+    return column.kind == "text" and 2 <= column.distinct <= 8 and flag_value(column) is None
+
+
+def _drawable(figures: list[Suggestion]) -> list[Suggestion]:
+    drawable = []
+    for figure in figures:
+        statistic = figure.spec["statistic"]
+        if statistic == "recurring" or "name" in figure.spec:
+            continue
+        penalty = 2 if statistic.startswith("count") else 0  # a count says least
+        drawable.append(Suggestion(figure.score - penalty, figure.spec))
+    return drawable
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """What the rows of a table are."""
+
+    table: Table
+    people: list[Column]  # those that say whose row it is
+    are_people: bool  # it lists who there is, and not what happened
+    spec: Json  # what each of its metrics starts from
+    current: Json  # the filter that leaves out former customers, if it has one
+
+
+def _rows_of(table: Table) -> _Rows:
+    people = [column for column in table.columns if _names_people(column)]
+    are_people = any(column.distinct == table.rows for column in people)
+    spec: Json = {"table": table.name}
+    if date_column(table) and not are_people:
+        spec["period"] = None
+    return _Rows(table, people, are_people, spec, _without_churned(table) if are_people else {})
+
+
+def _names_people(column: Column) -> bool:
+    return _has_word(column, PEOPLE) and column.kind in ("text", "integer") and column.distinct > 12
+
+
+def _without_churned(table: Table) -> Json:
     for column in table.columns:
-        spec = base | {"column": column.name}
+        if _has_word(column, {"churn", "churned"}) and (no := flag_value(column, NO)) is not None:
+            return {"where": [{"column": column.name, "value": no}]}
+    return {}
+
+
+def _figures(table: Table) -> Iterator[Suggestion]:
+    rows = _rows_of(table)
+    yield _count(rows)
+    for column in table.columns:
+        spec = rows.spec | {"column": column.name}
         if flag_value(column) is not None:
-            yield 0.5, column, spec | {"statistic": "share"}
+            yield Suggestion(0.5, spec | {"statistic": "share"}, column)
         elif is_money(column):
-            is_a_level = "period" in base and RECURRING & {*words(column.name)}  # three months of MRR are not its sum
-            yield 1, column, spec | {"statistic": "recurring" if is_a_level else "sum"}
-            if traps_of(table, column).interval and not RECURRING & {*words(column.name)}:
-                yield 0.8, column, spec | {"statistic": "recurring"}
-            elif is_a_list:
-                named = {"name": f"Average {' '.join(words(column.name))} of a current customer"} if current else {}
-                yield -0.7, column, spec | current | named | {"statistic": "mean"}
-        elif column.kind in ("integer", "number") and not {*words(column.name)} & {"id", "refunded", "refund"}:
-            yield 0.7, column, spec | {"statistic": "mean"}
+            yield from _of_money(rows, column, spec)
+        elif column.kind in ("integer", "number") and not _has_word(column, {"id", "refunded", "refund"}):
+            yield Suggestion(0.7, spec | {"statistic": "mean"}, column)
+
+
+def _count(rows: _Rows) -> Suggestion:
+    if rows.current:
+        return Suggestion(2.5, rows.spec | rows.current | {"statistic": "count", "name": "Number of current customers"})
+    if rows.are_people:
+        return Suggestion(2.5, rows.spec | {"statistic": "count"})
+    if rows.people:
+        return Suggestion(2.5, rows.spec | {"statistic": "count_distinct", "column": rows.people[0].name})
+    return Suggestion(1, rows.spec | {"statistic": "count"})
+
+
+def _of_money(rows: _Rows, column: Column, spec: Json) -> Iterator[Suggestion]:
+    is_recurring = _has_word(column, RECURRING)
+    is_a_level = is_recurring and "period" in spec  # three months of MRR are not its sum
+    yield Suggestion(1, spec | {"statistic": "recurring" if is_a_level else "sum"}, column)
+    if traps_of(rows.table, column).interval and not is_recurring:
+        yield Suggestion(0.8, spec | {"statistic": "recurring"}, column)
+    elif rows.are_people:
+        if rows.current:
+            name = f"Average {' '.join(name_words(column.name))} of a current customer"
+            spec = spec | rows.current | {"name": name}
+        yield Suggestion(-0.7, spec | {"statistic": "mean"}, column)

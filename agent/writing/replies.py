@@ -54,24 +54,41 @@ def document_in(reply: str, name: str) -> str | None:
 
 
 def _unwrapped(text: str, name: str) -> str:
+    fenced = _inside_fence(text, name)
+    if fenced is not None:
+        return fenced
+    text = _without_introduction(_APOLOGY.sub("", text))
+    if name.lower().endswith(PROSE):
+        return _OFFER.sub("", text).strip()
+    return text
+
+
+def _inside_fence(text: str, name: str) -> str | None:
+    """The reply's code block, if that is the file and not a part of it."""
     is_prose = name.lower().endswith(PROSE)
     # A document may hold code blocks, so its fence is the outermost. Code ends at the first.
     body = ".*" if is_prose else ".*?"
-    if fenced := re.fullmatch(rf"(?s)([^`]*?(?:`[^`\n]+`[^`]*?)*)^(`{{3,}})(\w*)\n({body})\n\2$(.*)", text, re.M):
-        before, _, language, inside, after = (part.strip() for part in fenced.groups())
+    fenced = re.fullmatch(rf"(?s)([^`]*?(?:`[^`\n]+`[^`]*?)*)^(`{{3,}})(\w*)\n({body})\n\2$(.*)", text, re.M)
+    if not fenced:
+        return None
+    before, _, language, inside, after = (part.strip() for part in fenced.groups())
+    if not (before or after):
+        return inside
+    if is_prose:
         suffix = PurePosixPath(name).suffix[1:].lower()
-        is_its_kind = language.lower() in ("", "markdown", "md", "text", suffix)
-        if not (before or after) or (is_prose and is_its_kind and _is_preamble(before)):
-            return inside
-        if not is_prose and (not before or _is_preamble(before) or (before.endswith(":") and "\n" not in before)):
-            return inside
-    text = _APOLOGY.sub("", text)
+        is_the_file = language.lower() in ("", "markdown", "md", "text", suffix) and _is_preamble(before)
+    else:
+        is_the_file = _is_preamble(before) or (before.endswith(":") and "\n" not in before)
+    return inside if is_the_file else None
+
+
+def _without_introduction(text: str) -> str:
     first, _, rest = text.partition("\n")
     rest = re.sub(r"\A\s*(?:---+\n\s*)?", "", rest)
+    if not (first and rest and _is_preamble(first)):
+        return text
     announces = first.rstrip().endswith(":") and re.search(rf"(?i)\b{_WORK}\b", first)
-    if rest and first and _is_preamble(first) and (rest.startswith("#") or announces):
-        text = rest
-    return _OFFER.sub("", text).strip() if is_prose else text
+    return rest if announces or rest.startswith("#") else text
 
 
 def _is_preamble(text: str) -> bool:

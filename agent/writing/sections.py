@@ -1,6 +1,5 @@
-"""A document's sections: those that a step asks for, and those that a text has."""
+"""The sections that a step asks of its document."""
 
-import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -35,9 +34,3 @@ class SectionRequest:
     @property
     def needs_figures(self) -> bool:
         return self.basis in (Basis.FIGURES_ALONE, Basis.FIGURES)
-
-
-def sections_of(document: str) -> dict[str, str]:
-    """The text under each second-level heading."""
-    found = re.findall(r"^## ([^\n]+)\n+(.*?)(?=^## |\Z)", document, re.MULTILINE | re.DOTALL)
-    return {heading.strip(): text.strip() for heading, text in found}
