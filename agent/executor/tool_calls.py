@@ -18,7 +18,6 @@ from agent.run.stored import Json
 from agent.tools.base import BaseTool, Continuation, FunctionTool, ToolResult
 from agent.tools.catalogue import conduct_of
 from agent.tools.context import using
-from agent.tools.scripts import ScriptTool
 
 MOST_CONTINUATIONS = 10
 
@@ -122,7 +121,7 @@ class _Call:
         if self._mistake:
             return Outcome(error=self._mistake)
         seen = self._tool_context
-        if isinstance(self._tool, ScriptTool) or getattr(self._tool, "takes_back", False):
+        if self._tool.conduct.takes_back:
             seen.undo = self._services.cache / "unrecorded" / grant.call
         seen.answer = grant.answer.text if grant.answer else None
         result = await self._execute()

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent.documents import blocks
+from agent.documents.formats import DOCUMENT_SUFFIXES
 from agent.documents.metrics import wording
 from agent.documents.metrics.result import MetricResult
 from agent.engine.state import StepState
@@ -30,7 +31,7 @@ from agent.writing.briefing import (
 from agent.writing.metric_steps import metrics_before
 
 SYSTEM = "You are a careful business analyst. Use only the facts that you are given. Never invent a number."
-NOTES = (".md", ".txt", ".pdf", ".docx")
+NOTES = (".md", ".txt", *DOCUMENT_SUFFIXES)
 NOTES_TOKENS = 400
 MOST_TEXTS = 3
 
