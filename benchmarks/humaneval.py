@@ -17,13 +17,14 @@ import time
 from pathlib import Path
 from typing import Any
 
-from agent.executor.conversation import output_room
+from agent.executor.conversation import Conversation
 from agent.models.base import Model, Request, UserMessage
 from agent.models.choose import open_model, resolve_spec
 from agent.small.coding.replies import END_OF_BLOCK, code_in
 from agent.small.coding.splicing import without_demonstration
 from agent.small.coding.syntax import defined
 from agent.tools import sandbox
+from agent.wiring.strategy import strategy_for
 from benchmarks.local_server import Silent
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -36,7 +37,8 @@ def request(case: Case) -> str:
 
 async def plain(case: Case, model: Model) -> dict[str, Any]:
     """The reply is cleaned as the team's are, so that the team gains nothing from tidying."""
-    room = output_room(await model.traits())
+    traits = await model.traits()
+    room = strategy_for(traits).choose(Conversation).output_room(traits)
     reply = await model.complete(Request("", [UserMessage(request(case))], room, stop_at=[END_OF_BLOCK]), Silent())
     code = without_demonstration(code_in(reply.text))
     if case["entry_point"] not in defined(code):  # it may have written the body alone

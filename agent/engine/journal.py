@@ -75,12 +75,20 @@ class Journal:
 
     async def write_until_finished(self, on_durable: Callable[[Sequence[ev.Event]], None]) -> None:
         """The one writer. If it raises, nothing more is written, and commits never return."""
-        loop = asyncio.get_running_loop()
+        polling = asyncio.create_task(self._poll())
+        try:
+            await self._write(on_durable)
+        finally:
+            polling.cancel()
+
+    async def _poll(self) -> None:
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            self._due.set()
+
+    async def _write(self, on_durable: Callable[[Sequence[ev.Event]], None]) -> None:
         while self._pending or not self._closing:
-            if not self._due.is_set():
-                timer = loop.call_later(POLL_SECONDS, self._due.set)
-                await self._due.wait()
-                timer.cancel()
+            await self._due.wait()
             await self._gather()
             self._due.clear()
             events, waiters, self._pending, self._waiters = self._pending, self._waiters, [], []

@@ -14,6 +14,7 @@ from agent.engine.files import InputFile
 from agent.engine.journal import Journal
 from agent.engine.state import RunState
 from agent.engine.step_state import Effect, StepState
+from agent.executor.opening import inputs_known_from_prompt
 from agent.repeat.fingerprints import fingerprint, upstream
 from agent.run.documents import FIGURES
 from agent.run.steps import Approval, ModelStep, ToolStep, Visit
@@ -109,13 +110,11 @@ def _has_same_sources(state: RunState, source: RunState, earlier: StepState) -> 
 def _sources(state: RunState, step: StepState) -> dict[str, str]:
     """The files that a step read and had not written itself, and the inputs that it knew with no call."""
     read = _files_read(state, step)
-    if not isinstance(step.spec, ModelStep) and step.recorded(FIGURES) is None:
-        return read
-    prompt = f"\n{(step.value('opening') or {}).get('prompt', '')}"
-    had_only_the_profile = "\n# Inputs\n" in prompt and not (read or upstream(state, step))
+    shown_whole, had_the_profile = inputs_known_from_prompt(step, state)
+    had_only_the_profile = had_the_profile and not (read or upstream(state, step))
     cited = {figure.source for figures in (step.recorded(FIGURES) or {}).values() for figure in figures}
     for given in state.inputs:
-        if had_only_the_profile or f"\n# {given.name}\n" in prompt or f"the file {given.name}" in cited:
+        if had_only_the_profile or given.name in shown_whole or f"the file {given.name}" in cited:
             read[INPUT + given.name] = given.sha256
     return read
 

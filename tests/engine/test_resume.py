@@ -265,3 +265,16 @@ async def test_keys_reach_tools_but_never_the_journal(rig, tmp_path, monkeypatch
         "1234567890123450", ""
     )
     assert "[redacted]" in stored and key[-10:] not in shown and "a-long-password" not in shown
+
+
+async def test_new_retry_settings_are_on_record_and_redo_nothing(rig):
+    def workflow(**options):
+        steps = [step("pay", "send", value=1, options=options), approval("go", ["pay"])]
+        return flow(*steps, step("fetch", "flaky", ["go"], options, failures=2))
+
+    instance = await rig.run(workflow())
+    instance = await rig.resume(instance, definition=workflow(max_retries=2, retry_delay=0))
+    assert (asked(instance), instance.notices) == ([("go", "approval")], [])
+
+    instance = await rig.resume(instance, {"go": "approve"})
+    assert (instance.status, rig.sent, rig.calls["flaky"]) == ("completed", [1], 3)
