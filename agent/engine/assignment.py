@@ -13,10 +13,10 @@ from agent.engine.events import StepsAdded
 from agent.engine.files import InputFile, file_hash
 from agent.engine.graph import Graph
 from agent.errors import InputError
+from agent.folders import is_clutter, walk
 
 MOST_INPUTS = 2_000
 LONGEST_TASK = 100_000  # characters
-SKIPPED_FOLDERS = {"node_modules", "__pycache__", "venv"}
 
 Inputs = Iterable[str | os.PathLike[str] | InputFile] | Mapping[str, str | os.PathLike[str]]
 
@@ -45,26 +45,36 @@ class Assignment:
 
 def collect_inputs(inputs: Inputs) -> list[InputFile]:
     """Blocking. A folder stands for the files in it, hidden ones left out."""
-    if isinstance(inputs, str | os.PathLike):
-        inputs = [inputs]
-    given = [f"{role}={path}" for role, path in inputs.items()] if isinstance(inputs, Mapping) else inputs
     files: dict[str, InputFile] = {}
-    for item in given:
-        for file in [item] if isinstance(item, InputFile) else _expand(os.fspath(item)):
-            if file.role and any(other.role == file.role for other in files.values()):
-                raise InputError(f"Two inputs are named '{file.role}'. Give each its own NAME.")
-            if any(other.path == file.path and other.role == file.role for other in files.values()):
-                continue
-            name, parents = file.name, list(Path(file.path).parent.parts[1:])
-            while name in files:  # the same file name from two folders
-                name = f"{parents.pop() if parents else file.role}/{name}"
-            files[name] = InputFile(name, file.path, file.sha256, file.role)
+    for file in _each_file(inputs):
+        if file.role and any(other.role == file.role for other in files.values()):
+            raise InputError(f"Two inputs are named '{file.role}'. Give each its own NAME.")
+        if any(other.path == file.path and other.role == file.role for other in files.values()):
+            continue
+        name, parents = file.name, list(Path(file.path).parent.parts[1:])
+        while name in files:  # the same file name from two folders
+            name = f"{parents.pop() if parents else file.role}/{name}"
+        files[name] = InputFile(name, file.path, file.sha256, file.role)
     return list(files.values())
 
 
+def _each_file(inputs: Inputs) -> Iterator[InputFile]:
+    if isinstance(inputs, str | os.PathLike):
+        inputs = [inputs]
+    if isinstance(inputs, Mapping):
+        inputs = [f"{role}={path}" for role, path in inputs.items()]
+    for item in inputs:
+        if isinstance(item, InputFile):
+            yield item
+        else:
+            yield from _expand(os.fspath(item))
+
+
 def _expand(text: str) -> Iterator[InputFile]:
-    named = None if Path(text).exists() else re.fullmatch(r"([\w-]+)=(.+)", text, re.DOTALL)
-    role, root = named[1] if named else None, Path(named[2] if named else text).expanduser()
+    role, place = None, text
+    if not Path(text).exists() and (named := re.fullmatch(r"([\w-]+)=(.+)", text, re.DOTALL)):
+        role, place = named[1], named[2]
+    root = Path(place).expanduser()
     try:
         if root.is_file():
             yield InputFile(root.name, str(root.resolve()), file_hash(root), role)
@@ -73,18 +83,17 @@ def _expand(text: str) -> Iterator[InputFile]:
             raise InputError(f"The input {root} does not exist, or is not a file or a folder. Check the path.")
         if role:
             raise InputError(f"'{role}=' names one file, and {root} is a folder. Leave the name out.")
-        for path in _walk(root):
+        for path in _files_in(root):
             yield InputFile(path.relative_to(root).as_posix(), str(path.resolve()), file_hash(path))
     except OSError as error:
         raise InputError(f"Cannot read the input {error.filename or root}: {error.strerror}.") from error
 
 
-def _walk(root: Path) -> list[Path]:
+def _files_in(root: Path) -> list[Path]:
     found = []
-    for folder, folders, names in os.walk(root):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in SKIPPED_FOLDERS)
-        paths = (Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$")))
-        found += [path for path in paths if path.is_file() and path.resolve().is_relative_to(root.resolve())]
+    for path in walk(root, skip=is_clutter):
+        if path.is_file() and path.resolve().is_relative_to(root.resolve()):
+            found.append(path)
         if len(found) > MOST_INPUTS:
             raise InputError(f"{root} holds more than {MOST_INPUTS:,} files. Give a smaller folder.")
     if not found:

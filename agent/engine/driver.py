@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from agent.engine import events as ev
-from agent.engine import reuse, runs, scheduler
+from agent.engine import runs, scheduler
 from agent.engine.conditions import holds
 from agent.engine.effects import Ask, Changes, Handler, Rejected, StepContext, StepError, Suspended, describe_error
 from agent.engine.expressions import scope_of
@@ -58,7 +58,6 @@ class Hooks:
     asker: Callable[[Question], Awaitable[Answer | None]] | None = None
     # Called when nothing can run: a pure function that may add what comes next, such as a new plan.
     follow_up: Callable[[RunState], ev.StepsAdded | None] = lambda state: None
-    is_volatile: Callable[[str], bool] | None = None
     reuse: Reuse | None = None  # without it, a step that has run before runs again
 
 
@@ -230,13 +229,10 @@ class Driver:
     async def _reused(self, step: StepState) -> ev.StepReused | None:
         earlier = self.earlier(step)
         has_begun = step.next_pos or step.asked
-        if earlier is None or has_begun:
+        if earlier is None or has_begun or self._hooks.reuse is None:
             return None
         source = self.state if step.previous else self._source
         assert source is not None
-        if self._hooks.reuse is None:
-            is_volatile = self._hooks.is_volatile or (lambda tool: False)
-            return await reuse.take_over(self.journal, step, earlier, source, is_volatile)
         return await self._hooks.reuse.take_over(self.journal, step, earlier, source)
 
     def _ask_to_go_on(self, step: StepState, reached: LimitReached) -> ev.Event:

@@ -57,28 +57,14 @@ async def ready_folder(journal: Journal, scratch: Path | None) -> list[str]:
     """Fill the folder that the run recorded, or a new one in `scratch`. `journal.state` may be new afterwards."""
     if scratch:
         journal.work_in(Location(scratch / journal.state.folder.name, journal.state.inputs))
-    return await _fill_folder(journal.store, journal.state, journal.events, is_new=scratch is not None)
-
-
-async def restore(store: Store, state: RunState, cache: Path) -> list[str]:
-    state.location, notices = await locate(store, state, cache)
-    return notices
-
-
-async def restore_files(store: Store, state: RunState, events: Sequence[ev.Event], scratch: Path | None) -> list[str]:
-    if scratch:
-        state.location = Location(scratch / state.folder.name, state.inputs)
-    return await _fill_folder(store, state, events, is_new=scratch is not None)
-
-
-async def _fill_folder(store: Store, state: RunState, events: Sequence[ev.Event], *, is_new: bool) -> list[str]:
+    store, state = journal.store, journal.state
     if state.created.kind == RunKind.CODE:  # a working copy is more than the run's files, and its team rebuilds it
         return []
-    if is_new:
+    if scratch:
         return _not_kept(await put_back(store, state.run_id, state.folder, _own_files(state)))
     if notices := await restore_folder(store, state):
         return notices
-    return await _catch_up(store, state, events) if may_move(state) else []
+    return await _catch_up(store, state, journal.events) if may_move(state) else []
 
 
 def may_move(state: RunState) -> bool:
