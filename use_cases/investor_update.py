@@ -1,10 +1,7 @@
 """An investor update for a quarter or a month, with the working papers behind it."""
 
-from typing import Any
-
-from agent.orchestrator.assignment import Assignment, Inputs
 from agent.run.details import Deliverable
-from use_cases.planned import Sample, measurement_plan, planned
+from use_cases.planned import Material, Sample, measurement_plan, planned_use_case
 
 TASK = "Prepare the company's investor update: revenue, customers and churn, risks and opportunities, and strategy."
 SUMMARY = {"Summary": "State the figures."}
@@ -42,14 +39,34 @@ SAMPLE = Sample(
 )
 
 
-def build(inputs: Inputs, parameters: dict[str, Any], sample: bool) -> Assignment:
-    has_data, has_news = bool(inputs or sample), bool(sample or parameters.get("context"))
+def documents(material: Material) -> list[Deliverable]:
+    """The update leaves out a section that there is nothing to write from, since it would be made up."""
+    sections: dict[str, str] = {}
+    if material.has_data:
+        sections |= SUMMARY
+    if material.has_context:
+        sections |= NEWS
     update = Deliverable(
         "investor-update.md",
         "Investor update",
         "Tell the investors where the company stands. It agrees with the other documents.",
-        (SUMMARY if has_data else {}) | (NEWS if has_news else {}) | RISKS | PRIORITIES,  # else it would be made up
+        sections | RISKS | PRIORITIES,
         reports_metrics=True,
     )
-    documents = [METRICS if has_data else measurement_plan(METRICS.file), *DOCUMENTS, update]
-    return planned("investor-update", TASK, documents, inputs, parameters, SAMPLE if sample else None)
+    metrics = METRICS if material.has_data else measurement_plan(METRICS.file)
+    return [metrics, *DOCUMENTS, update]
+
+
+USE_CASE = planned_use_case(
+    "investor-update",
+    "Quarterly Investor Update",
+    "Metrics, risks and opportunities, strategy, and the update itself",
+    task=TASK,
+    documents=documents,
+    asks={
+        "context": "What is the company called, what does it do, and what happened in the period?",
+        "period": "Which quarter or month is it for (such as Q3 2026)?",
+    },
+    wants="payments or customer exports (CSV, Excel or JSON) and any notes",
+    sample=SAMPLE,
+)

@@ -1,24 +1,32 @@
 """What the use cases that go through the planner share: a task, its documents, and the user's data or the sample."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from agent.documents.metrics.periods import periods_in
 from agent.errors import InputError
-from agent.orchestrator.assignment import Assignment, Inputs
-from agent.run.details import Deliverable
-from use_cases import USE_CASES
+from agent.run.details import Deliverable, Details
+from use_cases.base import UseCase
+
+if TYPE_CHECKING:
+    from agent.orchestrator.assignment import Assignment, Inputs
 
 SAMPLES = Path(__file__).with_name("samples")
 SAMPLE_NOTICE = "Sample data: the company and its figures are made up, for demonstration only."
 OWN_PARAMETERS = ("context", "period", "amounts_in")
+OTHER_NAMES = {"quarter": "period", "month": "period"}
 
 
-@dataclass(frozen=True)
-class Sample:
-    files: tuple[str, ...]
+class Sample(NamedTuple):
+    files: tuple[str, ...]  # in `samples/`
     parameters: dict[str, Any]
+
+
+class Material(NamedTuple):
+    """What there is to write from."""
+
+    has_data: bool
+    has_context: bool
 
 
 def measurement_plan(file: str) -> Deliverable:
@@ -31,28 +39,47 @@ def measurement_plan(file: str) -> Deliverable:
     return Deliverable(file, "Measurement plan", purpose, sections, reports_metrics=True)
 
 
-def planned(
-    name: str, task: str, documents: list[Deliverable], inputs: Inputs, given: dict[str, Any], sample: Sample | None
-) -> Assignment:
-    if sample and inputs:
-        raise InputError("--sample is a demonstration on made-up data. Leave it out to use your own files.")
-    case = USE_CASES[name]
-    essentials = {key: "" if key in given else question for key, question in case.asks.items()}  # "": declined already
-    details = {"use_case": name, "deliverables": [*map(asdict, documents)], "essentials": essentials}
-    parameters = _parameters(given)
-    if sample:
-        inputs, parameters = [SAMPLES / file for file in sample.files], sample.parameters | parameters
-        details["notice"] = SAMPLE_NOTICE
-    return Assignment(task, inputs, parameters, name=name, details=details)
+def planned_use_case(
+    name: str,
+    title: str,
+    summary: str,
+    *,
+    task: str,
+    documents: Callable[[Material], list[Deliverable]],
+    asks: dict[str, str],
+    wants: str,
+    sample: Sample | None = None,
+) -> UseCase:
+    """A use case whose task is planned, and must end with these documents."""
+
+    def build(inputs: "Inputs", given: dict[str, Any], uses_sample: bool) -> "Assignment":
+        from agent.orchestrator.assignment import Assignment  # it loads the engine, which the menu does without
+
+        if uses_sample and inputs:
+            raise InputError("--sample is a demonstration on made-up data. Leave it out to use your own files.")
+        material = Material(has_data=bool(inputs or uses_sample), has_context=bool(uses_sample or given.get("context")))
+        parameters, notice = _parameters(given), None
+        if uses_sample and sample:
+            inputs = [SAMPLES / file for file in sample.files]
+            parameters, notice = sample.parameters | parameters, SAMPLE_NOTICE
+        # A parameter that was given empty has been declined, and is not asked for again.
+        essentials = {key: "" if key in given else question for key, question in asks.items()}
+        details = Details(use_case=name, deliverables=documents(material), essentials=essentials, notice=notice)
+        return Assignment(task, inputs, parameters, name=name, details=details.stored())
+
+    return UseCase(name, title, summary, build, has_sample=sample is not None, asks=asks, wants=wants)
 
 
 def _parameters(given: dict[str, Any]) -> dict[str, Any]:
     """Company details under any name (`--set company=...`) become part of the context that every step is told."""
-    given = {"period" if key in ("quarter", "month") else key: value for key, value in given.items() if value != ""}
+    from agent.documents.metrics.periods import periods_in
+
+    given = {OTHER_NAMES.get(key, key): value for key, value in given.items() if value != ""}
     facts = [f"{key.replace('_', ' ').capitalize()}: {given[key]}." for key in given if key not in OWN_PARAMETERS]
     parameters = {key: given[key] for key in OWN_PARAMETERS if key in given}
     if facts:
         parameters["context"] = " ".join([*facts, str(parameters.get("context", ""))]).strip()
-    if "period" not in parameters and len(named := set(periods_in(str(parameters.get("context", ""))).values())) == 1:
+    named = set(periods_in(str(parameters.get("context", ""))).values())
+    if "period" not in parameters and len(named) == 1:
         parameters["period"] = str(named.pop())
     return parameters

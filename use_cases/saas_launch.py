@@ -1,10 +1,7 @@
 """The documents that a team needs to launch a dashboard in its product."""
 
-from typing import Any
-
-from agent.orchestrator.assignment import Assignment, Inputs
 from agent.run.details import Deliverable
-from use_cases.planned import Sample, measurement_plan, planned
+from use_cases.planned import Material, Sample, measurement_plan, planned_use_case
 
 TASK = "Prepare the launch of the product's new dashboard, and measure how its accounts use it."
 SHORT = "One short sentence each."
@@ -63,6 +60,18 @@ SAMPLE = Sample(
 )
 
 
-def build(inputs: Inputs, parameters: dict[str, Any], sample: bool) -> Assignment:
-    documents = [SPECIFICATION, METRICS if inputs or sample else measurement_plan(METRICS.file), *DOCUMENTS]
-    return planned("saas-launch", TASK, documents, inputs, parameters, SAMPLE if sample else None)
+def documents(material: Material) -> list[Deliverable]:
+    metrics = METRICS if material.has_data else measurement_plan(METRICS.file)
+    return [SPECIFICATION, metrics, *DOCUMENTS]
+
+
+USE_CASE = planned_use_case(
+    "saas-launch",
+    "SaaS Dashboard Launch",
+    "Feature spec, success metrics, go-to-market plan, engineering briefing and team announcement",
+    task=TASK,
+    documents=documents,
+    asks={"context": "What is the product, who is it for, and what will the dashboard show?"},
+    wants="usage data (CSV, Excel or JSON) and any notes",
+    sample=SAMPLE,
+)

@@ -155,7 +155,7 @@ class Session:
             from agent.tools.base import BaseTool
             from agent.tools.registry import ToolRegistry
             from agent.wiring.parts import DEFAULT_TOOLS, ServicesFactory
-            from use_cases.code_review import NODES
+            from use_cases.code_review.nodes import NODES
 
             registry = ToolRegistry.with_builtins()
             for name, node in NODES.items():  # a graph is resumed from its nodes' names

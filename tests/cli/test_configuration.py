@@ -138,3 +138,9 @@ def test_stored_permissions_of_format_1_are_read_and_a_broken_file_is_kept(journ
 def test_the_example_env_is_valid(journeyman, tmp_path):
     (tmp_path / ".env").write_text((ROOT / ".env.example").read_text())
     assert journeyman("runs").err == ""
+
+
+def test_a_code_review_reads_its_file_in_the_encoding_that_the_flag_gives(journeyman, tmp_path):
+    (tmp_path / "shop.py").write_bytes('def total():\n    return "Итого"\n'.encode("cp1251"))
+    ended = journeyman("run", "--use-case", "code-review", "--input", "shop.py", "--encoding", "cp1251", "--json")
+    assert "Итого" in ended.json["state"]["input"]

@@ -7,7 +7,8 @@ from agent.orchestrator.policy import YES, Policy
 from agent.writing.exporting import export_run
 from tests.support.desk import open_desk
 from tests.support.providers import BadKey
-from use_cases.code_review import NODES, build, graph, measures
+from use_cases.code_review import build, graph, measures
+from use_cases.code_review.nodes import NODES
 
 CLEAN = "def total(prices):\n    return sum(prices)\n"
 BAD = "import os\n\n\ndef total(prices, extra=[]):\n    return eval(prices)\n"

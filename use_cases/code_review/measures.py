@@ -7,11 +7,10 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 from agent.errors import InputError, JourneymanError
 
-Record = dict[str, Any]
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 THRESHOLD = 80
@@ -24,6 +23,29 @@ STYLE = ("E40", "E70", "E71", "E73", "E74", "F401", "F541", "C4", "B007", "B009"
 COSTS = {"error": 25, "warning": 8, "style": 2}  # the percentage of the score that one finding takes
 USUAL_SIZE = 200  # lines of code; a longer file is allowed more warnings and style findings, in proportion
 BLOCKS = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.Try, ast.With, ast.AsyncWith, ast.Match)
+
+
+# These are dicts because they are values in the graph's state, which a caller of the graph reads as JSON.
+class Finding(TypedDict):
+    line: int
+    rule: str
+    severity: str  # a key of COSTS
+    message: str
+    fix: str | None
+
+
+class FunctionSpan(TypedDict):
+    name: str
+    line: int
+    end_line: int | None
+
+
+class FunctionMeasures(TypedDict):
+    name: str
+    line: int
+    lines: int
+    complexity: int
+    depth: int
 
 
 def checked_source(source: Any, what: str = "The input") -> str:
@@ -49,7 +71,7 @@ def checked_threshold(state: Mapping[str, Any]) -> float:
     return int(value) if value.is_integer() else value
 
 
-def parse(source: str) -> ast.Module | Record:
+def parse(source: str) -> ast.Module | Finding:
     """The tree, or the finding that says why there is none."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -74,21 +96,25 @@ def _definitions(source: str) -> Iterator[tuple[str, Function]]:
         waiting += ((prefix, child) for child in reversed(inner))
 
 
-def functions(source: str) -> list[Record]:
+def functions(source: str) -> list[FunctionSpan]:
     """Functions, methods and nested functions, in the order of the file."""
     return [{"name": name, "line": node.lineno, "end_line": node.end_lineno} for name, node in _definitions(source)]
 
 
-def complexities(source: str) -> list[Record]:
+def complexities(source: str) -> list[FunctionMeasures]:
     """Each function's cyclomatic complexity: the number of independent paths through it."""
     from radon.visitors import ComplexityVisitor
 
     try:
-        found = [(name, node, ComplexityVisitor.from_ast(node).functions[0]) for name, node in _definitions(source)]
         return [
-            {"name": name, "line": node.lineno, "lines": _length(node), "complexity": own.complexity}
-            | {"depth": _depth(node)}
-            for name, node, own in found
+            FunctionMeasures(
+                name=name,
+                line=node.lineno,
+                lines=_length(node),
+                complexity=ComplexityVisitor.from_ast(node).functions[0].complexity,
+                depth=_depth(node),
+            )
+            for name, node in _definitions(source)
         ]
     except RecursionError:
         raise InputError("The code has an expression that is nested too deeply to be measured. Split it.") from None
@@ -107,7 +133,7 @@ def _depth(node: ast.AST) -> int:
     return deepest
 
 
-def issues(source: str) -> list[Record]:
+def issues(source: str) -> list[Finding]:
     if not isinstance(tree := parse(source), ast.Module):
         return [tree]
     found = list(_lint(source))
@@ -125,7 +151,7 @@ def issues(source: str) -> list[Record]:
     return sorted(found, key=lambda finding: finding["line"])
 
 
-def _lint(source: str) -> Iterator[Record]:
+def _lint(source: str) -> Iterator[Finding]:
     from ruff import find_ruff_bin
 
     # Isolated from any configuration, so that the same code has the same score in every folder.
@@ -136,15 +162,21 @@ def _lint(source: str) -> Iterator[Record]:
         raise JourneymanError(f"ruff could not check the code: {ran.stderr.decode(errors='replace')[-300:]}")
     for item in json.loads(ran.stdout):
         rule = item["code"] or "invalid-syntax"
-        severity = "error" if rule.startswith(ERRORS) else "style" if rule.startswith(STYLE) else "warning"
-        yield _finding(item["location"]["row"], rule, severity, item["message"], (item["fix"] or {}).get("message"))
+        fix = (item["fix"] or {}).get("message")
+        yield _finding(item["location"]["row"], rule, _severity(rule), item["message"], fix)
 
 
-def _finding(line: int, rule: str, severity: str, message: str, fix: str | None = None) -> Record:
+def _severity(rule: str) -> str:
+    if rule.startswith(ERRORS):
+        return "error"
+    return "style" if rule.startswith(STYLE) else "warning"
+
+
+def _finding(line: int, rule: str, severity: str, message: str, fix: str | None = None) -> Finding:
     return {"line": line, "rule": rule, "severity": severity, "message": message, "fix": fix}
 
 
-def score(source: str, found: list[Record]) -> float:
+def score(source: str, found: list[Finding]) -> float:
     """From 100, each finding takes its share of what is left, so that every repair shows."""
     if any(finding["rule"] == "syntax" for finding in found):
         return 0

@@ -2,17 +2,19 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from agent.documents.options import options_or_variables
 from agent.documents.text import read_text
 from agent.engine.effects import Rejected
 from agent.engine.graph import END, node
 from agent.errors import InputError, JourneymanError, StoreError
 from agent.executor.node_context import NodeContext
+from agent.run.details import Details
 from use_cases.code_review import fixes, measures, report
 from use_cases.code_review.measures import checked_source, checked_threshold
 
-State = dict[str, Any]
+State = dict[str, Any]  # open, since a graph of the user's may mix these nodes with others
 
 REPORT, DIFF = "code-review.md", "proposed.diff"
 MOST_DIFF_LINES = 200
@@ -48,7 +50,8 @@ def suggest_improvements(state: State) -> State:
 async def review_wait(state: State, context: NodeContext) -> State:
     """Writes the report, and ends the review or waits for the code to change."""
     for key, measure in (("complexities", check_complexity), ("suggestions", suggest_improvements)):
-        state |= {} if key in state else await context.read(key, measure, state)
+        if key not in state:
+            state |= await context.read(key, measure, state)
     state |= {"threshold": checked_threshold(state), "passed": state["quality_score"] >= checked_threshold(state)}
     review, remark = _Review(state, context), state.get("remark")
     if "scores" not in state and (newer := await context.read("file now", review.newer_file)):
@@ -74,8 +77,11 @@ class _Review:
     def __init__(self, state: State, context: NodeContext) -> None:
         self._state, self._context = state, context
         self._source = checked_source(state["input"])
-        self._name: str = context.details.get("name", "input.py")
-        self._own = Path(context.details["path"]) if "path" in context.details else None
+        self._measured = cast(report.Measured, state)
+        details = Details.read(context.details)
+        self._name = details.name or "input.py"
+        self._own = Path(details.path) if details.path else None
+        self._reading = options_or_variables(details.options)
         self._is_copy = self._own is None or state.get("in_copy", False)
         self._path = self._own if self._own and not self._is_copy else context.folder / self._name
         state.setdefault("last_read", _digest(self._source))  # of the person's own file
@@ -83,22 +89,23 @@ class _Review:
     async def save(self) -> None:
         if self._is_copy:
             await self._context.write(self._name, self._source)
-        await self._context.write(REPORT, report.markdown(self._state, self._name, str(self._path)))
+        await self._context.write(REPORT, report.markdown(self._measured, self._name, str(self._path)))
 
     def summary(self) -> str:
-        text = report.headline(self._state, self._name)
-        return (
-            f"{text} That is the code in {self._path}; your own file was not changed."
-            if self._is_copy and self._own
-            else text
-        )
+        text = report.headline(self._measured, self._name)
+        if self._is_copy and self._own:
+            return f"{text} That is the code in {self._path}; your own file was not changed."
+        return text
 
     def choices(self) -> list[str]:
-        return ["recheck", "replace", *(["fix"] if self._state["issues_found"] else []), "stop"]
+        if self._measured["issues_found"]:
+            return ["recheck", "replace", "fix", "stop"]
+        return ["recheck", "replace", "stop"]
 
     def question(self, remark: str | None) -> str:
         lines = [remark] if remark else []
-        lines += [report.headline(self._state, self._name), *report.listing(self._state["issues_found"], self._name)]
+        lines.append(report.headline(self._measured, self._name))
+        lines += report.listing(self._measured["issues_found"], self._name)
         lines += [f"Report: {self._context.folder / REPORT}", f"Code: {self._path}"]
         lines.append("Edit the code and recheck, replace it with new code, have the model propose a fix, or stop.")
         return "\n".join(lines)
@@ -116,26 +123,27 @@ class _Review:
 
     def newer_file(self) -> State:
         """The changes that take in the person's own file, if they have edited it since it was last read."""
-        if self._own and _digest(code := _read(self._own)) != self._state["last_read"]:
+        if self._own and _digest(code := self._read(self._own)) != self._state["last_read"]:
             return {"input": code, "in_copy": False, "last_read": _digest(code)}
         return {}
 
     def _read_again(self) -> State:
         """Of the copy and the person's own file, whichever they have changed."""
-        if self._is_copy and self._path.is_file() and (code := _read(self._path)) != self._source:
+        if self._is_copy and self._path.is_file() and (code := self._read(self._path)) != self._source:
             return {"input": code}
         if changes := self.newer_file():
             return changes
         raise InputError(f"{self._path} has not changed, so neither has the score. Save your edits first.")
 
     async def _propose(self, wish: str) -> str:
-        context, found, before = self._context, self._state["issues_found"], self._state["quality_score"]
+        context, found, before = self._context, self._measured["issues_found"], self._measured["quality_score"]
         span = fixes.part_to_fix(self._source, found)
         reply = await context.complete(fixes.prompt(self._source, found, span, wish), fixes.SYSTEM)
-        fix = await context.read("proposal", fixes.assess, self._source, span, reply, self._name)
+        fix: fixes.Proposal = await context.read("proposal", fixes.assess, self._source, span, reply, self._name)
         await context.write(DIFF, fix["diff"])
-        diff = fix["diff"].splitlines()
-        lines = diff[:MOST_DIFF_LINES] + [f"The rest is in {context.folder / DIFF}"] * (len(diff) > MOST_DIFF_LINES)
+        lines = fix["diff"].splitlines()
+        if len(lines) > MOST_DIFF_LINES:
+            lines = [*lines[:MOST_DIFF_LINES], f"The rest is in {context.folder / DIFF}"]
         change = "raises" if fix["score"] > before else "does not raise"
         lines += [
             "",
@@ -145,11 +153,10 @@ class _Review:
         lines.append(f"It has not been run or tested. Accepting saves it as {context.folder / self._name}")
         if (await context.ask("\n".join(lines), ["accept", "reject"], "review")).choice == "reject":
             raise InputError("The fix was not taken.")
-        return str(fix["code"])
+        return fix["code"]
 
-
-def _read(path: Path) -> str:
-    return checked_source(read_text(path), path.name)
+    def _read(self, path: Path) -> str:
+        return checked_source(read_text(path, self._reading), path.name)
 
 
 def _digest(code: str) -> str:

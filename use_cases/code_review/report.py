@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from typing import Any
+from typing import Any, TypedDict
 
-from use_cases.code_review.measures import COSTS, Record
+from agent.words import plural
+from use_cases.code_review.measures import COSTS, Finding, FunctionMeasures
 
 MOST_SHOWN = 12
 ADVICE = {
@@ -27,27 +28,36 @@ ADVICE = {
 }
 
 
-def gravest_first(found: list[Record]) -> list[Record]:
+class Measured(TypedDict):
+    """The part of the graph's state that a report is made from."""
+
+    issues_found: list[Finding]
+    complexities: list[FunctionMeasures]
+    suggestions: list[str]
+    quality_score: float
+    threshold: float
+    scores: list[float]  # one for each round
+
+
+def gravest_first(found: list[Finding]) -> list[Finding]:
     return sorted(found, key=lambda finding: -COSTS[finding["severity"]])
 
 
-def suggestions(found: list[Record]) -> list[str]:
+def suggestions(found: list[Finding]) -> list[str]:
     """One for each kind of repair, with the lines that need it."""
     lines: dict[str, dict[int, None]] = {}
     for finding in gravest_first(found):
         advice = ADVICE.get(finding["rule"]) or finding["fix"] or finding["message"]
         lines.setdefault(advice, {})[finding["line"]] = None
     return [
-        f"Line{'s' * (len(at) > 1)} {', '.join(map(str, at))}: {advice.rstrip('.')}." for advice, at in lines.items()
+        f"{plural(len(at), 'Line')} {', '.join(map(str, at))}: {advice.rstrip('.')}." for advice, at in lines.items()
     ]
 
 
-def headline(state: dict[str, Any], name: str) -> str:
+def headline(state: Measured, name: str) -> str:
     counts = Counter(finding["severity"] for finding in state["issues_found"])
     nouns = {"error": "error", "warning": "warning", "style": "style finding"}
-    counted = ", ".join(
-        f"{counts[kind]} {noun}{'s' * (counts[kind] > 1)}" for kind, noun in nouns.items() if counts[kind]
-    )
+    counted = ", ".join(f"{counts[kind]} {plural(counts[kind], noun)}" for kind, noun in nouns.items() if counts[kind])
     verdict = "passes" if state["quality_score"] >= state["threshold"] else "is below"
     return (
         f"{name} scores {state['quality_score']:g} of 100, which {verdict} the threshold of {state['threshold']:g}: "
@@ -55,12 +65,14 @@ def headline(state: dict[str, Any], name: str) -> str:
     )
 
 
-def listing(found: list[Record], name: str) -> list[str]:
+def listing(found: list[Finding], name: str) -> list[str]:
     lines = [f"  {name}:{f['line']}  {f['severity']}: {f['message']} ({f['rule']})" for f in gravest_first(found)]
-    return lines[:MOST_SHOWN] + [f"  and {len(lines) - MOST_SHOWN} more"] * (len(lines) > MOST_SHOWN)
+    if len(lines) <= MOST_SHOWN:
+        return lines
+    return [*lines[:MOST_SHOWN], f"  and {len(lines) - MOST_SHOWN} more"]
 
 
-def markdown(state: dict[str, Any], name: str, where: str) -> str:
+def markdown(state: Measured, name: str, where: str) -> str:
     parts = [f"# Code review of {_literal(name)}", _literal(headline(state, name)), f"Reviewed: {_literal(where)}"]
     if len(scores := state["scores"]) > 1:
         parts.append(f"Scores so far: {', '.join(f'{score:g}' for score in scores)}.")
@@ -69,8 +81,8 @@ def markdown(state: dict[str, Any], name: str, where: str) -> str:
         parts += ["## Findings", _table(("Where", "Severity", "Rule", "Finding"), rows)]
         parts += ["## Suggestions", "\n".join(f"- {_literal(line)}" for line in state["suggestions"])]
     if measured := state["complexities"]:
-        rows = [(f"`{f['name']}`", f"{name}:{f['line']}", f["lines"], f["complexity"]) for f in measured]
-        parts += ["## Functions", _table(("Function", "Where", "Lines", "Complexity"), rows)]
+        functions = [(f"`{f['name']}`", f"{name}:{f['line']}", f["lines"], f["complexity"]) for f in measured]
+        parts += ["## Functions", _table(("Function", "Where", "Lines", "Complexity"), functions)]
     parts.append(
         "Measured with ast, radon and ruff. The code was not run, so the score does not show that it is right."
     )

@@ -1,0 +1,21 @@
+"""What a use case is to the menu, the command line and the service."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from agent.orchestrator.assignment import Assignment, Inputs
+
+Build = Callable[["Inputs", dict[str, Any], bool], "Assignment"]
+
+
+@dataclass(frozen=True)
+class UseCase:
+    name: str
+    title: str
+    summary: str
+    build: Build  # from the inputs, the parameters, and whether to use the sample data
+    has_sample: bool = False
+    asks: dict[str, str] = field(default_factory=dict)  # essential parameters, each with its question
+    wants: str = ""  # the files that it works from
