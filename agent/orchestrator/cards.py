@@ -117,7 +117,7 @@ def _body(topic: Topic, text: str, state: RunState) -> Body:
             )
         case DocumentReview():
             return DocumentsBody(
-                folder=str(state.folder),
+                folder=state.created.folder,
                 documents=topic.documents,
                 flagged=topic.flagged,
                 remarks=_remarks(text, topic.documents),

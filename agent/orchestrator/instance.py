@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from agent.engine import scheduler
@@ -22,7 +23,7 @@ class WorkflowInstance:
         self.instance_id = state.run_id
         self.workflow_name = state.created.name
         self.status = scheduler.run_status(state, driven)
-        self.folder = state.folder
+        self.folder = Path(state.created.folder)
         self.questions: list[Question] = list(state.open_questions.values())
         self.state: dict[str, Any] = state.graph_state  # of a graph
         self.usage = state.usage

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from agent.engine import events as ev
 from agent.engine import scheduler
@@ -39,7 +40,7 @@ def view_of(
         kind=created.kind,
         task=created.task,
         created=created.ts,
-        folder=str(state.folder),
+        folder=created.folder,
         project=state.details.project,
         inputs=[file.name for file in state.inputs],
         status=status,
@@ -117,7 +118,8 @@ def outputs_of(state: RunState) -> list[str]:
             continue
         if (applied := TurnResult.read(step.output).outputs) is not None:
             return list(applied)
-    return [str(state.folder / name) for name in results_of(state)]
+    # In the folder that the run recorded, since `state.folder` may be a worker's scratch space.
+    return [str(Path(state.created.folder, name)) for name in results_of(state)]
 
 
 def gone_notices(outputs: Sequence[str]) -> list[str]:

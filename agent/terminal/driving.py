@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 
 from agent.engine.assignment import Assignment
 from agent.engine.state import RunState, Totals
@@ -28,7 +27,7 @@ async def start(app: App, assignment: Assignment, like: RunState | None = None) 
             runner.workspace = like.details.workspace
         if like and "model" not in flagged:
             runner.model = model_of(like) or runner.model
-        return runner.start(replace(assignment, details=assignment.details | app.session.lasting), like)
+        return runner.start(assignment, like)
 
     return await drive(app, go, resuming=False)
 

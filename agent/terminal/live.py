@@ -9,6 +9,7 @@ from rich.text import Text
 
 from agent.engine import events as ev
 from agent.engine.state import DONE, Effect, RunState, StepState, Totals
+from agent.models.providers import is_local
 from agent.run.steps import LearnStep, PlanStep, ReviewStep
 from agent.terminal.app import spent_text
 from agent.terminal.progress import FIRST_LOAD, Progress, call_text
@@ -125,7 +126,7 @@ class LiveProgress(Progress):
         call = last.intent if isinstance(last, Effect) and not last.outcome else None
         if call and call.kind == "tool":
             return call_text(call), "blue"
-        if call and call.kind == "model" and not self._has_replied and (state.model or "").startswith("local"):
+        if call and call.kind == "model" and not self._has_replied and is_local(state.model or ""):
             return FIRST_LOAD, "yellow"
         return STAGES.get(type(step.spec)) or one_line(step.spec.description, 200), "dim"
 

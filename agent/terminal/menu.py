@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agent.errors import InputError, StoreError
+from agent.models.providers import CHOSEN_BY_KEY
 from agent.terminal import slash
 from agent.terminal.app import App
 from agent.terminal.attachments import Completions, attached, listed_paths
@@ -22,8 +23,7 @@ if TYPE_CHECKING:
 PICKING_A_MODEL = """\
 No API key is set, so a small model will run on this computer, after one download. \
 A key gives much better work. Put one of these in {env}:
-  ANTHROPIC_API_KEY=...    for Claude
-  GEMINI_API_KEY=...       for Gemini
+{keys}
 /model switches, also to Ollama or any OpenAI-compatible server. /doctor checks the set-up."""
 MOST_OFFERED = 9
 
@@ -51,9 +51,11 @@ def show_banner(app: App) -> None:
     if not (session.places.storage / "history").exists():
         screen.say()
         if session.model == "local" and not session.settings.model:
-            screen.hang("", PICKING_A_MODEL.format(env=session.sources.own_env))
+            keys = "\n".join(f"  {one.usual_key + '=...':<24} for {one.brand}" for one in CHOSEN_BY_KEY)
+            screen.hang("", PICKING_A_MODEL.format(env=session.sources.own_env, keys=keys))
         else:
-            screen.hang("", "/model switches between Claude, Gemini, a server of your own and a local model.")
+            brands = ", ".join(provider.brand for provider in CHOSEN_BY_KEY)
+            screen.hang("", f"/model switches between {brands}, a server of your own and a local model.")
 
 
 def entries(app: App, cases: dict[str, UseCase]) -> list[MenuEntry]:

@@ -9,6 +9,7 @@ from rich.text import Text
 from agent.engine import events as ev
 from agent.engine.secrets import Redactor
 from agent.engine.state import RunState, StepState, Totals
+from agent.models.providers import is_local
 from agent.run.steps import LearnStep, ReviewStep, ToolStep
 from agent.terminal.keyboard import set_echo
 from agent.terminal.screen import Screen, mark, styled
@@ -118,5 +119,5 @@ class Progress:
                 return styled((f"  {event.step}: {call_text(event)}", "dim"))
             case ev.EffectStarted(kind="model") if not self._has_called:
                 self._has_called = True
-                return styled((f"  {FIRST_LOAD}", "dim")) if (state.model or "").startswith("local") else None
+                return styled((f"  {FIRST_LOAD}", "dim")) if is_local(state.model or "") else None
         return None

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-from agent.documents.options import options_or_variables
 from agent.documents.text import read_text
 from agent.engine import runs
 from agent.engine.driver import Answer
@@ -95,10 +94,9 @@ class Asker:
         return await self._prompt.read(TEXT_PROMPTS.get(choice, choice))
 
     def _show_documents(self, body: DocumentsBody) -> None:
-        reading = options_or_variables(self._state.details.options)
         for name in body.documents:
             self._screen.heading((f"── {name}", f"bold {ACCENT}"))
-            text = read_text(Path(body.folder, name), reading)
+            text = read_text(Path(body.folder, name), self._app.session.reading)
             self._screen.markdown(re.sub(r"<!-- /?journeyman:.*?-->", "", text))
 
 

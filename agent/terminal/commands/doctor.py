@@ -11,8 +11,9 @@ from agent.engine.storage import NewerError
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError, StoreError
 from agent.models.base import Request, UserMessage
-from agent.models.choose import KEY_VARIABLES, key_variable, open_model
+from agent.models.choose import open_model
 from agent.models.embedded import weights
+from agent.models.providers import CHOSEN_BY_KEY, PROVIDERS, is_local
 from agent.terminal.app import App
 from agent.terminal.screen import mark, styled
 from agent.tools import sandbox
@@ -59,10 +60,11 @@ async def _settings(app: App) -> Findings:
 
 
 async def _keys() -> Findings:
-    if names := [name for provider in KEY_VARIABLES if (name := key_variable(provider))]:
+    if names := [name for provider in PROVIDERS.values() if (name := provider.key_variable)]:
         yield "ok", f"Set: {', '.join(names)}"
     else:
-        yield "warning", "None is set. ANTHROPIC_API_KEY or GEMINI_API_KEY gives much better work than a local model."
+        keys = " or ".join(provider.usual_key for provider in CHOSEN_BY_KEY)
+        yield "warning", f"None is set. {keys} gives much better work than a local model."
 
 
 class _Unwatched:
@@ -74,8 +76,9 @@ class _Unwatched:
 
 
 async def _model(app: App, offline: bool) -> Findings:
-    provider, _, name = (spec := app.session.model).partition(":")
-    if provider == "local":
+    spec = app.session.model
+    if is_local(spec):
+        name = spec.partition(":")[2]
         if installed := await in_thread(weights.installed, name or None):
             yield "ok", f"{installed} is downloaded, and runs on this computer"
         else:

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from urllib.parse import quote
 
 from agent.errors import missing_extra
+from agent.models.providers import is_local
 from agent.terminal.app import App
 
 SHORTEST_SAFE_TOKEN = 16
@@ -41,8 +42,8 @@ async def serve(app: App, arguments: Namespace) -> int:
             screen.warn(
                 "This server has no key or address for a model, so a run gets those of the first worker to come."
             )
-        provider, _, name = app.session.model.partition(":")
-        if provider == "local" and not (settings.temporal or service.terms.allows(DOWNLOAD) or installed(name or None)):
+        spec, may_get_one = app.session.model, settings.temporal or service.run_policy.allows(DOWNLOAD)
+        if is_local(spec) and not (may_get_one or installed(spec.partition(":")[2] or None)):
             screen.warn("The local model is not downloaded, so runs cannot use it. Add --allow download, or set a key.")
         if not settings.temporal:  # the imports take seconds, and would hold up every stream at the first task
             threading.Thread(target=app.session.warm_up, daemon=True).start()
