@@ -59,33 +59,41 @@ class _Checker:
                     yield self._figure("trend", claim.start, claim.end, self.evidence.trend(claim, claimed), marked)
 
     def _numbers(self, text: str) -> Iterator[Figure]:
+        groups = self._quantities(text)
+        matches = [self._match_all(group) for group in groups]
+        rows = {label for match in matches if match and not match.fact.bound for label in match.fact.row}
+        for group, match in zip(groups, matches, strict=True):
+            # The 12 of GROUP BY tenure is sourced as the name of a row that the passage draws on, and not alone.
+            if match and match.fact.bound and not (self.passage.first or rows.issuperset(match.fact.row)):
+                match = None
+            yield self._number(text, group, match)
+
+    def _quantities(self, text: str) -> list[list[Quantity]]:
+        """Those of each figure: "10-15%" is one figure, and needs a source for both ends."""
         passage = self.passage
         bare = passage.kind == "cell" and text.strip("*_ ").isdecimal()
         if bare and _NAMES_THINGS.search(spoken(passage.column)):
-            return
+            return []
         dated = re.search(r"(?i)year|date|founded|since|launch", f"{passage.column} {passage.row}")
-        groups: list[list[Quantity]] = []  # "10-15%" is one figure, and needs a source for both ends
+        groups: list[list[Quantity]] = []
         for quantity in scan(text, years=bare and not passage.first and not dated):
             if groups and text[groups[-1][-1].end : quantity.start] in ("-", "–"):
                 groups[-1].append(quantity)
             else:
                 groups.append([quantity])
-        matches = [self._match_all(group) for group in groups]
-        rows = {label for match in matches if match and not match.fact.bound for label in match.fact.row}
-        for group, match in zip(groups, matches, strict=True):
-            start, end = group[0].start, group[-1].end
-            # The 12 of GROUP BY tenure is sourced as the name of a row that the passage draws on, and not alone.
-            if match and match.fact.bound and not (passage.first or rows.issuperset(match.fact.row)):
-                match = None
-            marked = is_marked(text, end)
-            proposed = marked or is_proposed(passage, text, start, end)
-            # A round target that happens to equal a result is still a target.
-            if match and proposed and not match.fact.prose and (marked or digits(group[0].readings[0]) < 3):
-                match = None
-            source = match.source if match else self.evidence.confirmation(text[start:end])
-            figure = self._figure("number", start, end, source, proposed)
-            value = float(f"{group[0].readings[0].value:.15g}")
-            yield replace(figure, value=value, label=_label(match) if match else figure.label)
+        return groups
+
+    def _number(self, text: str, group: list[Quantity], match: Match | None) -> Figure:
+        start, end = group[0].start, group[-1].end
+        marked = is_marked(text, end)
+        proposed = marked or is_proposed(self.passage, text, start, end)
+        # A round target that happens to equal a result is still a target.
+        if match and proposed and not match.fact.prose and (marked or digits(group[0].readings[0]) < 3):
+            match = None
+        source = match.source if match else self.evidence.confirmation(text[start:end])
+        figure = self._figure("number", start, end, source, proposed)
+        value = float(f"{group[0].readings[0].value:.15g}")
+        return replace(figure, value=value, label=_label(match) if match else figure.label)
 
     def _match_all(self, group: list[Quantity]) -> Match | None:
         around = self._surroundings(group[0].start, group[-1].end)

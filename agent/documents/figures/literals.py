@@ -16,6 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent.documents import sql
 from agent.documents.figures.numbers import scan
 
 # Factors that convert units. Multiplying by one of them invents nothing.
@@ -72,12 +73,10 @@ def analyse(typed: str) -> Typed:
     """`typed` is SQL or Python, optionally followed by a line with its parameters as JSON."""
     code, params = _split(typed)
     result = Typed()
-    if re.match(
-        r"(?is)\s*(?:--[^\n]*\n\s*|/\*.*?\*/\s*)*\(*(?:select|values|pivot|with\s+\w+[\w\s,()]*\sas\s*\(|from\s+\S+(?!\S|\s+import))",
-        code,
-    ):
-        code = _bind(re.sub(r"('[^']*')|--[^\n]*|/\*.*?\*/", lambda match: match[1] or " ", code, flags=re.S), params)
-        result.reads_data = _names_a_table(code)
+    if sql.is_query(code):
+        code = sql.without_comments(code)
+        result.reads_data = sql.tables(code) != set()
+        code = _with_values(code, params)
         code = re.sub(r'"[^"]*"', lambda match: re.sub(r"\W", "_", f"_{match[0]}"), code)
         code = re.sub(r"(?<![<>!=:])=(?![=>])", "==", re.sub(r"::\w+", "", code))
     else:
@@ -112,21 +111,10 @@ def _split(typed: str) -> tuple[str, Any]:
     return typed, None
 
 
-def _bind(sql: str, params: Any) -> str:
-    values = params if isinstance(params, dict) else {str(index): value for index, value in enumerate(params or (), 1)}
-    positions = iter(values)
-    return re.sub(r"\$(\w+)|\?", lambda match: repr(values.get(match[1] or next(positions, ""), match[0])), sql)
-
-
-def _names_a_table(sql: str) -> bool:
-    sql = re.sub(r"(?i)\b(?:extract|substring|trim)\s*\([^()]*\)|distinct\s+from", " ", sql).lower()
-    own = set(re.findall(r"(\w+)\"?\s*(?:\([\w\s,]*\))?\s+as\s*\(", sql)) | {
-        "values",
-        "range",
-        "unnest",
-        "generate_series",
-    }
-    return any(name not in own for name in re.findall(r"\b(?:from|join|pivot)\s+[\"']?(\w+)", sql))
+def _with_values(query: str, params: Any) -> str:
+    """If no parameter can be put in its place, as in a very long query, the values are still typed numbers."""
+    bound = sql.with_values(query, params)
+    return f"{query} {params!r}" if params and bound == query else bound
 
 
 def _without_options(code: str) -> str:
@@ -159,33 +147,56 @@ def _parse(code: str) -> ast.Module | None:
 def _read_python(tree: ast.Module, result: Typed) -> str:
     """Follow constants through variables, and return the code without comments or settings used only to filter."""
     nodes = list(ast.walk(tree))
+    constants = _constants(nodes, result.derived)
+    loads = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)]
+    loaded = {name.id for name in loads}
+    result.reads_data = _reads_data(nodes, loaded) or "print" not in loaded
+    filters = (constants.keys() & loaded) - _used_beyond_comparing(nodes, loads)
+    kept = [
+        node for node in tree.body if not (isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) in filters)
+    ]
+    return "\n".join(map(ast.unparse, kept))
+
+
+def _constants(nodes: list[ast.AST], derived: set[float]) -> dict[str, float]:
+    """The variables that end up holding a constant. Results of arithmetic on constants are added to `derived`."""
     known: dict[str, float] = {}
     for node in nodes:
         if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name):
-            if (value := _fold(node.value, known, result.derived)) is None:
+            if (value := _fold(node.value, known, derived)) is None:
                 known.pop(target.id, None)
             else:
                 known[target.id] = value
         elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
             known.pop(node.target.id, None)
         elif isinstance(node, ast.BinOp):
-            _fold(node, known, result.derived)
-    names = [node for node in nodes if isinstance(node, ast.Name)]
-    loaded = {name.id for name in names if isinstance(name.ctx, ast.Load)}
-    bound = {name.id for name in names if not isinstance(name.ctx, ast.Load)} | set(dir(builtins))
-    bound |= {(node.asname or node.name).partition(".")[0] for node in nodes if isinstance(node, ast.alias)}
-    bound |= {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
-    bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+            _fold(node, known, derived)
+    return known
+
+
+def _reads_data(nodes: list[ast.AST], loaded: set[str]) -> bool:
+    """Whether the code uses a name that it did not define, such as a table's, or calls something that reads."""
+    defined = set(dir(builtins)) | {_name_defined_by(node) for node in nodes}
     used = loaded | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    reads = loaded - bound or any(_READS.match(name) for name in used)
-    result.reads_data = bool(reads) or "print" not in loaded
+    return bool(loaded - defined) or any(_READS.match(name) for name in used)
+
+
+def _name_defined_by(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(ctx=ast.Store() | ast.Del()):
+            return node.id
+        case ast.alias():
+            return (node.asname or node.name).partition(".")[0]
+        case ast.FunctionDef() | ast.ClassDef():
+            return node.name
+        case ast.arg():
+            return node.arg
+    return None
+
+
+def _used_beyond_comparing(nodes: list[ast.AST], loads: list[ast.Name]) -> set[str]:
     compared = {id(side) for node in nodes if isinstance(node, ast.Compare) for side in (node.left, *node.comparators)}
-    escaping = {name.id for name in names if isinstance(name.ctx, ast.Load) and id(name) not in compared}
-    filters = (known.keys() & loaded) - escaping
-    kept = [
-        node for node in tree.body if not (isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) in filters)
-    ]
-    return "\n".join(map(ast.unparse, kept))
+    return {name.id for name in loads if id(name) not in compared}
 
 
 def _fold(node: ast.expr, known: dict[str, float], seen: set[float]) -> float | None:

@@ -16,6 +16,7 @@ from functools import cache
 from agent.documents.figures.facts import Fact
 from agent.documents.figures.numbers import Quantity, Reading
 from agent.documents.figures.words import words
+from agent.words import SHORT_MONTHS
 
 FEW, MANY = 16, 400  # values in a source: up to FEW it is a direct answer, past MANY it is bulk data
 
@@ -33,7 +34,7 @@ _MEASURES = words(
 )
 _PERIODS = words("day week month quarter year")
 _YEAR_OF_A_PERIOD = re.compile(
-    r"(?i)^((?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|[QH]\d)(?:\W+\d{4}|(?:-| ?['’])\d\d)$"
+    rf"(?i)^((?:{'|'.join(SHORT_MONTHS)})[a-z]*|[QH]\d)(?:\W+\d{{4}}|(?:-| ?['’])\d\d)$"
     r"|^\d{4}\W+([QH]\d)$"
 )
 _FALLS = re.compile(
@@ -88,26 +89,34 @@ def build_index(facts: list[tuple[Fact, Source]], unit: str) -> Index:
 
 
 def _shown_as(fact: Fact, unit: str) -> Iterator[float]:
+    """The values that a document may show for this fact in that unit."""
     if fact.unit == unit or fact.bound:
         yield fact.value
-    elif unit != "%" and fact.unit == "rate" and re.search("(?i)pct|percent|%", fact.name):
-        return
     elif unit == "%":
-        whole = fact.value.is_integer()
-        if fact.unit == "rate" or (fact.unit == "" and not whole):
-            yield fact.value
-        if abs(fact.value) <= (10 if fact.unit == "rate" else 2 if fact.unit == "" and not whole else -1) or (
-            fact.unit in ("money", "count", "plain") and 0 < abs(fact.value) < 1
-        ):
-            yield fact.value * 100
-    elif unit == "x":
-        if fact.unit in ("", "rate") or (fact.unit in ("money", "count") and not fact.value.is_integer()):
-            yield fact.value
-    elif unit:
-        if fact.unit in ("", "money") or (fact.unit == "plain" and abs(fact.value) >= 100):
-            yield fact.value
-    elif fact.unit != "%" and not (fact.prose and fact.unit != "plain" and abs(fact.value) < 100):
+        yield from _as_percentage(fact)
+    elif _may_take(fact, unit):
         yield fact.value
+
+
+def _as_percentage(fact: Fact) -> Iterator[float]:
+    size = abs(fact.value)
+    if fact.unit == "rate" or (fact.unit == "" and not fact.value.is_integer()):
+        yield fact.value
+        if size <= (10 if fact.unit == "rate" else 2):
+            yield fact.value * 100
+    elif fact.unit in ("money", "count", "plain") and 0 < size < 1:
+        yield fact.value * 100
+
+
+def _may_take(fact: Fact, unit: str) -> bool:
+    """Whether the fact may be shown as a multiple ("x"), in a currency, or with no unit ("")."""
+    if fact.unit == "rate" and re.search("(?i)pct|percent|%", fact.name):
+        return False
+    if unit == "x":
+        return fact.unit in ("", "rate") or (fact.unit in ("money", "count") and not fact.value.is_integer())
+    if unit:
+        return fact.unit in ("", "money") or (fact.unit == "plain" and abs(fact.value) >= 100)
+    return fact.unit != "%" and not (fact.prose and fact.unit != "plain" and abs(fact.value) < 100)
 
 
 def find(quantity: Quantity, around: Surroundings, index: Index) -> Match | None:

@@ -28,24 +28,41 @@ def quotations(document: str, passage: Passage) -> Iterator[tuple[int, int]]:
     """Spans within the passage, quotation marks included."""
     text = document[passage.start : passage.end]
     found = list(_QUOTED.finditer(text))
-    if not found and (
-        passage.kind != "quote"
-        or _QUOTED.search(
-            document, max(passage.block[0], passage.start - 500), min(passage.block[1], passage.end + 500)
-        )
-    ):
+    if not found and not _is_bare_quotation(document, passage):
         return
-    frame = f"{_QUOTED.sub(' ', text) if found else ''} {passage.column} {passage.lead}"
-    if passage.kind == "quote":
-        above = document[max(0, passage.block[0] - 200) : passage.block[0]].rstrip().rpartition("\n")[2]
-        frame += above if above.endswith(":") else ""
+    frame = f"{_QUOTED.sub(' ', text) if found else ''} {passage.column} {passage.lead}{_line_above(document, passage)}"
     if _SUGGESTS.search(frame):
         return
-    attributed = _ATTRIBUTES.search(frame) or (found and _ATTRIBUTES.search(" ".join(passage.sections[-1:])))
+    is_attributed = bool(_ATTRIBUTES.search(frame))
+    if not found:
+        yield from _whole_passage(document, passage, is_attributed)
+        return
+    is_attributed = is_attributed or bool(_ATTRIBUTES.search(" ".join(passage.sections[-1:])))
     for match in found:
-        if len(match[0].split()) >= MIN_WORDS and (attributed or _SIGNED.match(document, passage.start + match.end())):
+        is_signed = _SIGNED.match(document, passage.start + match.end())
+        if len(match[0].split()) >= MIN_WORDS and (is_attributed or is_signed):
             yield match.span()
-    if not found and len(text.split()) >= MIN_WORDS and not text.startswith(("—", "–", "-")):
-        signature = re.search(r"\n[\s>]*(?:[—–]|--)\s*\w", text)
-        if attributed or signature or _SIGNED.match(document, passage.end):
-            yield 0, signature.start() if signature else len(text)
+
+
+def _is_bare_quotation(document: str, passage: Passage) -> bool:
+    """Whether it is in a block quotation that has no quotation marks near it."""
+    start, end = max(passage.block[0], passage.start - 500), min(passage.block[1], passage.end + 500)
+    return passage.kind == "quote" and not _QUOTED.search(document, start, end)
+
+
+def _line_above(document: str, passage: Passage) -> str:
+    """The line that introduces a block quotation."""
+    if passage.kind != "quote":
+        return ""
+    above = document[max(0, passage.block[0] - 200) : passage.block[0]].rstrip().rpartition("\n")[2]
+    return above if above.endswith(":") else ""
+
+
+def _whole_passage(document: str, passage: Passage, is_attributed: bool) -> Iterator[tuple[int, int]]:
+    text = document[passage.start : passage.end]
+    if len(text.split()) < MIN_WORDS or text.startswith(("—", "–", "-")):
+        return
+    if signature := re.search(r"\n[\s>]*(?:[—–]|--)\s*\w", text):
+        yield 0, signature.start()
+    elif is_attributed or _SIGNED.match(document, passage.end):
+        yield 0, len(text)

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from agent.words import MONTHS, name_words
+
 _FILLER = frozenset(
     re.findall(
         r"\w+",
@@ -28,7 +30,6 @@ _SAME = (
     "month monthly",
 )
 _ABBREVIATED = frozenset({"mrr", "arr", "nps", "nrr", "cac", "aov", "dau", "mau"})  # met spelled out too
-_MONTHS = "january february march april may june july august september october november december"
 
 
 def _stem(word: str) -> str:
@@ -37,14 +38,14 @@ def _stem(word: str) -> str:
 
 
 _CANONICAL = {_stem(word): _stem(group.split()[0]) for group in _SAME for word in group.split()}
-_CANONICAL |= {month[:3]: _stem(month) for month in _MONTHS.split()}
+_CANONICAL |= {month[:3]: _stem(month) for month in MONTHS}
 _CANONICAL |= {"sept": _stem("september"), "one": "1", "two": "2", "thre": "3"}
 
 
 @lru_cache(maxsize=4096)
 def words(text: str) -> frozenset[str]:
     text = re.sub(r"\b(\d{4})-(0[1-9]|1[0-2])(?:-01(?:[T ]00:00:00)?)?\b(?![-\d])", _month, text)
-    tokens = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+    tokens = name_words(text)
     initials = "".join(
         " " if token in _FILLER and token not in ("average", "rate", "value") else token[0] for token in tokens
     )
@@ -54,7 +55,7 @@ def words(text: str) -> frozenset[str]:
 
 
 def _month(match: re.Match[str]) -> str:
-    return f"{_MONTHS.split()[int(match[2]) - 1]} {match[1]}"
+    return f"{MONTHS[int(match[2]) - 1]} {match[1]}"
 
 
 def plain(text: str) -> str:
