@@ -48,12 +48,12 @@ TEXT_LABELS = {
 
 def card_of(question: Question, state: RunState) -> Card:
     topic = topic_of(question)
-    is_named_after_its_kind = question.step.partition(".")[0] == question.kind
+    is_about_the_run = isinstance(topic, PlanApproval | DocumentReview | ChangeReview)
     return Card(
         id=question.id,
         kind=question.kind,
         title=TITLES.get(question.kind, question.kind.capitalize()),
-        asked_by="" if is_named_after_its_kind else question.step,
+        asked_by="" if is_about_the_run or question.step == question.kind else question.step,
         text=question.text,
         body=_body(topic, question.text, state),
         choices=[_choice(name, question, topic) for name in question.choices],

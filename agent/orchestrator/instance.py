@@ -10,7 +10,6 @@ from typing import Any
 from agent.engine import scheduler
 from agent.engine.state import Question, RunState
 from agent.orchestrator.run_view import gone_notices, view_of
-from agent.orchestrator.run_view import results_of as results_of
 from agent.run.details import RunKind
 from agent.run.steps import Visit
 from agent.run.stored import Json

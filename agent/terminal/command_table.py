@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from agent.documents.export.formats import FORMATS
 from agent.errors import InputError, nearest
 from agent.wiring.settings import SERVICE_OPTIONS
 
@@ -102,7 +103,7 @@ FORK = (
 EXPORT = (
     RUN,
     _value("--to", "DIR", "the folder to write in"),
-    _many("--format", "md|html|docx", "a format to write (default: all)"),
+    _many("--format", "|".join(FORMATS), "a format to write (default: all)"),
 )
 MEMORY = (
     _value("action", "ACTION", "list (the default), add TEXT, search TEXT or forget ID", nargs="?", default="list"),

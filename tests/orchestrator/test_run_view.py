@@ -119,3 +119,8 @@ def test_only_a_metric_answers_with_its_statement(tool, answer, answer_format):
     added = ev.StepsAdded(steps=[{"id": "a", "type": "tool", "tool": tool}])
     view = view_of(fold([created, added, *completed("a"), ev.DriverStopped(status="completed")]))
     assert (view.answer, view.answer_format) == (answer, answer_format)
+
+
+def test_a_card_names_its_step_where_that_tells_it_from_others():
+    asked = [(GoAhead().ask("Go on?"), "approval.1"), (GoAhead().ask("Go on?"), "approval"), (REVIEW, "reviewer.1")]
+    assert [card_for(ask, step).asked_by for ask, step in asked] == ["approval.1", "", ""]

@@ -16,7 +16,8 @@ FIGURE_STYLES = {"sourced": "green", "proposed": "blue", "unsupported": "bold re
 
 async def check(app: App, arguments: Namespace) -> int:
     async with as_it_ran(app, arguments.run) as state:
-        figures = await in_thread(check_document, state, app.session.places.cache, Path(arguments.document))
+        cache, reading = app.session.places.cache, app.session.reading
+        figures = await in_thread(check_document, state, cache, Path(arguments.document), reading)
     listed = [{"file": arguments.document} | asdict(figure) for figure in figures]
     app.screen.data({"run_id": state.run_id, "figures": listed})
     app.screen.table(
