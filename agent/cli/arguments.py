@@ -1,7 +1,7 @@
 """The command line's syntax. Only the parser of the command that was named is built."""
 
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from agent.errors import InputError, nearest
@@ -17,26 +17,40 @@ def parse(argv: Sequence[str]) -> tuple[Command | None, Namespace]:
     if argv and argv[0] == "help":
         argv = [*argv[1:2], "--help"]
     if not argv or argv[0].startswith("-"):
-        arguments, rest = _menu_parser().parse_known_args(argv)
-        if named := next((word for word in rest if word in SHELL_COMMANDS), None):
-            raise InputError(f"Options follow the command: journeyman {named} [OPTIONS]")
-        if rest:
-            raise InputError(f"'{rest[0]}' is not an option of the menu. See: journeyman --help")
-        return None, arguments
+        return None, _parse_for_menu(argv)
     if (command := SHELL_COMMANDS.get(argv[0])) is None:
         hint = ' To start a task: journeyman run "TASK"' if " " in argv[0] else nearest(argv[0], SHELL_COMMANDS)
         raise InputError(f"There is no command '{argv[0]}'.{hint}")
+    return command, _command_parser(command).parse_intermixed_args(argv[1:])
+
+
+def _parse_for_menu(argv: Sequence[str]) -> Namespace:
+    arguments, rest = _menu_parser().parse_known_args(argv)
+    if named := next((word for word in rest if word in SHELL_COMMANDS), None):
+        raise InputError(f"Options follow the command: journeyman {named} [OPTIONS]")
+    if rest:
+        raise InputError(f"'{rest[0]}' is not an option of the menu. See: journeyman --help")
+    return arguments
+
+
+def _command_parser(command: Command) -> Parser:
     parser = command.parser(f"journeyman {command.name}")
     parser.epilog = EXIT_STATUS if command.drives else None
     parser.add_argument("--json", action="store_true", help="print one JSON value on stdout and nothing else")
     if command.serves:
-        group = parser.add_argument_group("settings of the service")
-        for option in SERVICE_OPTIONS:
-            shown = f"{option.help}{'; may be repeated' * option.many}" if option.name in command.serves else SUPPRESS
-            action = "append" if option.many else "store"
-            group.add_argument(option.flag, metavar=option.value, action=action, help=shown)
+        _add_service_settings(parser, shown=command.serves)
     _add_settings(parser, drives=command.drives or bool(command.serves))
-    return command, parser.parse_intermixed_args(argv[1:])
+    return parser
+
+
+def _add_service_settings(parser: ArgumentParser, shown: Collection[str]) -> None:
+    group = parser.add_argument_group("settings of the service")
+    for option in SERVICE_OPTIONS:
+        text = f"{option.help}; may be repeated" if option.many else option.help
+        action = "append" if option.many else "store"
+        group.add_argument(
+            option.flag, metavar=option.value, action=action, help=text if option.name in shown else SUPPRESS
+        )
 
 
 def _menu_parser() -> Parser:

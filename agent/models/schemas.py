@@ -5,7 +5,7 @@ into the description, where the model still reads it. The one narrowing: `proper
 """
 
 import json
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 from typing import Any
 
@@ -92,22 +92,18 @@ class _Simplifier:
             return self.convert(value, open_refs, depth + 1)
 
         if isinstance(branches := schema.get("anyOf") or schema.get("oneOf"), list) and branches:
-            # Claude refuses `anyOf` beside `type`, so what the branches share goes into each of them.
-            shared = {k: v for k, v in schema.items() if k not in ("anyOf", "oneOf", "title", "description", "default")}
-            choices = [child({"allOf": [shared, branch]}) for branch in branches]
-            return self._restrict({k: v for k, v in schema.items() if k not in shared}) | {"anyOf": choices}
+            return self._union(schema, branches, child)
         result = self._restrict(schema)
-        properties = schema.get("properties")
-        if isinstance(properties, dict):
-            result["properties"] = {name: child(value) for name, value in properties.items()}
-            result.setdefault("type", "object")
-            if isinstance(required := schema.get("required"), list):
-                result["required"] = [name for name in properties if name in required]
-        if "patternProperties" not in schema and (extra := schema.get("additionalProperties")) is not None:
-            result["additionalProperties"] = extra if isinstance(extra, bool) else child(extra)
+        _add_properties(result, schema, child)
         if "items" in schema or result.get("type") == "array":
             result["items"] = child(None if "prefixItems" in schema else schema.get("items"))
         return result
+
+    def _union(self, schema: Schema, branches: list[object], child: Callable[[object], Schema]) -> Schema:
+        """Claude refuses `anyOf` beside `type`, so what the branches share goes into each of them."""
+        shared = {k: v for k, v in schema.items() if k not in ("anyOf", "oneOf", "title", "description", "default")}
+        choices = [child({"allOf": [shared, branch]}) for branch in branches]
+        return self._restrict({k: v for k, v in schema.items() if k not in shared}) | {"anyOf": choices}
 
     def _flatten(self, source: object, open_refs: tuple[str, ...], depth: int) -> tuple[Schema, tuple[str, ...]]:
         """One level with its `$ref` and `allOf` merged in. A reference back into itself stands for any value."""
@@ -135,14 +131,37 @@ class _Simplifier:
         result = {key: schema[key] for key in ("type", "title") if isinstance(schema.get(key), str | list)}
         notes = {key: value for key, value in schema.items() if key in CONSTRAINTS | ONLY_DESCRIBED}
         result |= {key: notes.pop(key) for key in list(notes) if key in self._keywords}
-        if isinstance(values := [schema["const"]] if "const" in schema else schema.get("enum"), list) and values:
+        values = [schema["const"]] if "const" in schema else schema.get("enum")
+        if isinstance(values, list) and values:
             kinds = list(dict.fromkeys(JSON_TYPES.get(type(value), "null") for value in values))
             result.setdefault("type", kinds[0] if len(kinds) == 1 else kinds)
-            (result if set(kinds) <= {"string", "integer", "number"} else notes)["enum"] = values
-        described = ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in notes.items())
-        if description := f"{schema.get('description') or ''} {f'({described})' if notes else ''}".strip():
+            if set(kinds) <= {"string", "integer", "number"}:
+                result["enum"] = values
+            else:
+                notes["enum"] = values
+        if description := _with_notes(schema.get("description"), notes):
             result["description"] = description
         return result
+
+
+def _add_properties(result: Schema, schema: Schema, child: Callable[[object], Schema]) -> None:
+    properties = schema.get("properties")
+    if isinstance(properties, dict):
+        result["properties"] = {name: child(value) for name, value in properties.items()}
+        result.setdefault("type", "object")
+        if isinstance(required := schema.get("required"), list):
+            result["required"] = [name for name in properties if name in required]
+    if "patternProperties" not in schema and (extra := schema.get("additionalProperties")) is not None:
+        result["additionalProperties"] = extra if isinstance(extra, bool) else child(extra)
+
+
+def _with_notes(description: object, notes: Schema) -> str:
+    """The keywords that the provider does not enforce are told to the model in words."""
+    text = str(description or "")
+    if notes:
+        listed = ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in notes.items())
+        text += f" ({listed})"
+    return text.strip()
 
 
 def _merge(first: Schema, second: Schema) -> Schema:

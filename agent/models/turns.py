@@ -27,34 +27,49 @@ def replayable(spec: str, messages: Sequence[Message]) -> list[Message]:
     """
     history: list[Message] = []
     for message in messages:
-        previous = history[-1] if history else None
         if isinstance(message, ToolResults):
-            outcomes = (
-                replace(outcome, content=encodable(outcome.content) if outcome.content.strip() else "(empty)")
-                for outcome in message.outcomes
-            )
-            history.append(ToolResults(tuple(outcomes)))
+            history.append(_never_empty(message))
         elif isinstance(message, UserMessage):
-            if not (text := encodable(message.text)).strip():
-                continue
-            if isinstance(previous, UserMessage):
-                history[-1] = UserMessage(f"{previous.text}\n\n{text}")
-            else:
-                history.append(UserMessage(text))
+            _add_words(history, encodable(message.text))
         else:
-            own = message.native and tagged(spec).items() <= message.native.items()
-            reply = message if own else replace(message, native=None, text=encodable(message.text))
-            if reply.text.strip() or reply.tool_calls or _paused(reply):
-                history += [GO_ON, reply] if _awaits_user(previous) else [reply]
-    return [*history, GO_ON] if _awaits_user(history[-1] if history else None) else history
+            _add_reply(history, message, spec)
+    return [*history, GO_ON] if _awaits_user(history) else history
+
+
+def _never_empty(results: ToolResults) -> ToolResults:
+    outcomes = (
+        replace(outcome, content=encodable(outcome.content) if outcome.content.strip() else "(empty)")
+        for outcome in results.outcomes
+    )
+    return ToolResults(tuple(outcomes))
+
+
+def _add_words(history: list[Message], text: str) -> None:
+    if not text.strip():
+        return
+    if history and isinstance(previous := history[-1], UserMessage):
+        history[-1] = UserMessage(f"{previous.text}\n\n{text}")
+    else:
+        history.append(UserMessage(text))
+
+
+def _add_reply(history: list[Message], reply: Reply, spec: str) -> None:
+    is_own = reply.native and tagged(spec).items() <= reply.native.items()
+    if not is_own:
+        reply = replace(reply, native=None, text=encodable(reply.text))
+    if not (reply.text.strip() or reply.tool_calls or _paused(reply)):
+        return
+    if _awaits_user(history):
+        history.append(GO_ON)
+    history.append(reply)
 
 
 def _paused(reply: Reply) -> bool:
     return reply.stop == "pause" and reply.native is not None
 
 
-def _awaits_user(last: Message | None) -> bool:
-    return last is None or (isinstance(last, Reply) and not _paused(last))
+def _awaits_user(history: list[Message]) -> bool:
+    return not history or (isinstance(last := history[-1], Reply) and not _paused(last))
 
 
 def encodable(text: str) -> str:

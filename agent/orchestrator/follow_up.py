@@ -13,12 +13,15 @@ from agent.engine.events import StepsAdded
 from agent.engine.expressions import as_text, escape, task_of
 from agent.engine.state import RunState, StepState
 from agent.errors import InputError
+from agent.run.details import RunKind
+from agent.run.steps import FollowUp, ReviewStep, Revision
 from agent.writing.checking import checked_documents, figures_of
 from agent.writing.revision import revision_of, unused_id, writers
 
 Kind = Literal["revision", "question", "task"]
 
 LONGEST = 600  # characters
+MOST_EARLIER_QUESTIONS = 3
 OPENING = re.compile(
     r"^(?:(?:ok(?:ay)?|thanks|thank you|good|great|nice|now|and|but|also|so|please|just|(?:can|could|would) you)\b\W*)*"
 )
@@ -71,25 +74,28 @@ def follow_up(text: str) -> Callable[[RunState], StepsAdded]:
 
 
 def _is_aside(state: RunState, step: StepState) -> bool:
-    spec = state.steps[step.parent].stored_spec if step.parent else step.stored_spec
-    return step.type == "review" or "revises" in spec or "question" in spec
+    """Whether it is about the finished work, and not a part of it."""
+    owner = state.steps[step.parent] if step.parent else step
+    return isinstance(step.spec, ReviewStep) or isinstance(owner.spec, Revision | FollowUp)
 
 
 def _is_busy(state: RunState) -> bool:
-    """A revision that stopped after writing must be finished first, or its text would pass for a person's edits."""
-    unfinished = (
-        s for s in state.steps.values() if "revises" in s.stored_spec and s.status not in ("completed", "superseded")
-    )
-    if any(state.steps[child].changed_files() for step in unfinished for child in step.children):
+    if any(_is_half_revised(state, step) for step in state.steps.values()):
         return True
-    return any(
-        not _is_aside(state, state.steps[step_id]) and state.steps[step_id].origin != "system"
-        for step_id in (*state.ready, *state.running, *(question.step for question in state.open_questions.values()))
-    )
+    waiting = [question.step for question in state.open_questions.values()]
+    unfinished = (state.steps[step_id] for step_id in (*state.ready, *state.running, *waiting))
+    return any(step.origin != "system" and not _is_aside(state, step) for step in unfinished)
+
+
+def _is_half_revised(state: RunState, step: StepState) -> bool:
+    """A revision that stopped after writing must be finished first, or its text would pass for a person's edits."""
+    if not isinstance(step.spec, Revision) or step.status in ("completed", "superseded"):
+        return False
+    return any(state.steps[child].changed_files() for child in step.children)
 
 
 def _results(state: RunState) -> list[StepState]:
-    if state.created.kind in ("graph", "code") or state.cancelled:
+    if state.created.kind in (RunKind.GRAPH, RunKind.CODE) or state.cancelled:
         return []
     return [s for s in state.steps.values() if s.status == "completed" and s.origin != "system" and s.parent is None]
 
@@ -135,25 +141,37 @@ def _is_about_result(state: RunState, said: str) -> bool:
 
 
 def _question(state: RunState, text: str) -> StepsAdded:
-    results = _results(state)
-    needed = {name for step in results if "question" not in step.stored_spec for name in step.depends_on}
-    shown = [step.id for step in results if step.id not in needed and "question" not in step.stored_spec]
-    shown += [step.id for name in checked_documents(state) for step in writers(state, name)[-1:]]
-    lines = [
-        f"Earlier question: {step.stored_spec['question']}\nYour answer: {as_text(step.output)[:1_000]}"
-        for step in [step for step in results if "question" in step.stored_spec][-3:]
-    ]
-    for figure in {
-        f.text: f for found in figures_of(state).values() for f in found if _mentions(text, f.text)
-    }.values():
-        lines.append(f"{figure.text} is {figure.status}. {figure.label or ''} {(figure.source or '')[:600]}".strip())
+    lines = [*_earlier_questions(state), *_figures_named_in(state, text)]
     lines.append(f"The work is done. Answer the user's question about it, briefly: {text}")
-    step = {
-        "id": unused_id(state, "question"),
-        "type": "llm",
-        "description": f"Answer: {' '.join(text.split())[:60]}",
-        "prompt": escape("\n".join(lines)),
-        "question": text,
-        "depends_on": list(dict.fromkeys(shown)),
-    }
-    return StepsAdded(steps=[step], origin="user", why=f"You asked: {text}")
+    step = FollowUp(
+        id=unused_id(state, "question"),
+        description=f"Answer: {' '.join(text.split())[:60]}",
+        prompt=escape("\n".join(lines)),
+        question=text,
+        depends_on=_steps_to_show(state),
+    )
+    return StepsAdded(steps=[step.stored()], origin="user", why=f"You asked: {text}")
+
+
+def _steps_to_show(state: RunState) -> list[str]:
+    """The work's last steps, and the last writer of each document. The model is shown what its step depends on."""
+    work = [step for step in _results(state) if not isinstance(step.spec, FollowUp)]
+    built_on = {name for step in work for name in step.depends_on}
+    shown = [step.id for step in work if step.id not in built_on]
+    shown += [step.id for name in checked_documents(state) for step in writers(state, name)[-1:]]
+    return list(dict.fromkeys(shown))
+
+
+def _earlier_questions(state: RunState) -> list[str]:
+    asked = [(step.spec.question, step.output) for step in _results(state) if isinstance(step.spec, FollowUp)]
+    return [
+        f"Earlier question: {question}\nYour answer: {as_text(answer)[:1_000]}"
+        for question, answer in asked[-MOST_EARLIER_QUESTIONS:]
+    ]
+
+
+def _figures_named_in(state: RunState, text: str) -> list[str]:
+    """What the check found about each."""
+    figures = (figure for found in figures_of(state).values() for figure in found)
+    named = {figure.text: figure for figure in figures if _mentions(text, figure.text)}
+    return [f"{f.text} is {f.status}. {f.label or ''} {(f.source or '')[:600]}".strip() for f in named.values()]

@@ -81,17 +81,23 @@ class Belonging:
         except InputError:
             return Hold(f"This release does not know its model, {model_of(state)}. Upgrade Journeyman.")
         if origin.folder.is_same(self._folder):
-            is_redirected = origin.endpoint is not None and str(origin.endpoint) != str(here)
-            if is_redirected and self._session.sources.held:  # the folder's own address may be among what is ignored
-                return Hold(f"Its words would go to {here}, not {origin.endpoint}. {self._session.sources.warning}")
-            return None
+            return self._hold_by_trust(origin, here)
         records = [origin, *await self._announced(origin)]
-        if not (any(self._fits(record, here) for record in records) or (not keys and self._is_plain(state, origin))):
+        has_the_same_model = any(self._fits(record, here) for record in records)
+        needs_no_settings = not keys and self._is_plain(state, origin)
+        if not (has_the_same_model or needs_no_settings):
             endpoints = [record.endpoint for record in records if record.endpoint]
             return Hold(waits_for(state), (origin.folder, *dict.fromkeys(endpoints)))
         # Here it would fail, or act with another account's key of the same name.
         if not self._is_in_cluster and (keys or self._lacks_something(state)):
             return Hold(f"It waits for a server in {origin.folder.path}, which has its tools, keys and options.")
+        return None
+
+    def _hold_by_trust(self, origin: Origin, here: Endpoint) -> Hold | None:
+        """While this folder is not trusted, its own address may be among the settings that are ignored."""
+        is_redirected = origin.endpoint is not None and str(origin.endpoint) != str(here)
+        if is_redirected and self._session.sources.held:
+            return Hold(f"Its words would go to {here}, not {origin.endpoint}. {self._session.sources.warning}")
         return None
 
     async def _keys_of(self, state: RunState) -> set[str]:

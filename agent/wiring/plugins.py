@@ -60,13 +60,26 @@ def _run_file(path: Path) -> ModuleType:
 
 
 def _members(found: Any, kind: type) -> list[Any]:
-    """A module stands for the instances of `kind` in it, and for the subclasses that it defines."""
+    """A reference may name a module, a list, an instance or a class."""
     if isinstance(found, ModuleType):
-        public = [value for name, value in vars(found).items() if not name.startswith("_")]
-        made = [value for value in public if isinstance(value, kind)]
-        defined = (v for v in public if isinstance(v, type) and issubclass(v, kind) and v.__module__ == found.__name__)
-        found = made + [v for v in defined if hasattr(v, "name") and not any(type(one) is v for one in made)]
-        if not found:
-            raise ValueError(f"it defines no {kind.__name__}")
+        found = _declared_in(found, kind)
     members = found if isinstance(found, list | tuple) else [found]
     return [member() if isinstance(member, type) else member for member in members]
+
+
+def _declared_in(module: ModuleType, kind: type) -> list[Any]:
+    """The instances of `kind` in it, and each subclass that it defines and makes no instance of."""
+    public = [value for name, value in vars(module).items() if not name.startswith("_")]
+    instances = [value for value in public if isinstance(value, kind)]
+    instantiated = {type(instance) for instance in instances}
+    classes = [value for value in public if _is_own_subclass(value, kind, module) and value not in instantiated]
+    if not (instances or classes):
+        raise ValueError(f"it defines no {kind.__name__}")
+    return instances + classes
+
+
+def _is_own_subclass(value: Any, kind: type, module: ModuleType) -> bool:
+    """One without a name is only a base for others."""
+    if not (isinstance(value, type) and issubclass(value, kind)):
+        return False
+    return value.__module__ == module.__name__ and hasattr(value, "name")

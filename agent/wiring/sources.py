@@ -60,19 +60,34 @@ class Sources:
 def read_sources(checkout: Path | None, *, serves: bool = False) -> Sources:
     here, own = Path.cwd().resolve(), user_config_path("journeyman")
     sources = Sources((checkout or own) / ".env")
-    paths = [*(checkout / name for name in IN_A_FOLDER if checkout), *(own / name for name in IN_USER_CONFIG)]
-    sources.files = [_read(path, sources.problems) for path in paths if path.is_file()]
-    if here in (checkout, own.resolve()):
-        return sources
-    found = [_read(here / name, sources.problems) for name in IN_A_FOLDER if (here / name).is_file()]
-    split = [(file.path, *trust.split(file.values, file.is_env, serves)) for file in found]
-    sources.fingerprint = trust.fingerprint([file.values for file in found]) if found else ""
-    if found and trust.is_trusted(here, sources.fingerprint):
-        sources.files[:0] = found
-    else:
-        sources.files[:0] = [SettingsFile(path, harmless) for path, harmless, _ in split]
-        sources.held = [SettingsFile(path, risky) for path, _, risky in split if risky]
+    if checkout:
+        sources.files += _files_in(checkout, IN_A_FOLDER, sources.problems)
+    sources.files += _files_in(own, IN_USER_CONFIG, sources.problems)
+    if here not in (checkout, own.resolve()):
+        _add_current_folder(sources, here, serves)
     return sources
+
+
+def _add_current_folder(sources: Sources, folder: Path, serves: bool) -> None:
+    """Its files come before all others, as far as they may apply."""
+    found = _files_in(folder, IN_A_FOLDER, sources.problems)
+    if not found:
+        return
+    sources.fingerprint = trust.fingerprint([file.values for file in found])
+    if trust.is_trusted(folder, sources.fingerprint):
+        sources.files = found + sources.files
+        return
+    applying = []
+    for file in found:
+        harmless, risky = trust.split(file.values, file.is_env, serves)
+        applying.append(SettingsFile(file.path, harmless))
+        if risky:
+            sources.held.append(SettingsFile(file.path, risky))
+    sources.files = applying + sources.files
+
+
+def _files_in(folder: Path, names: tuple[str, ...], problems: list[str]) -> list[SettingsFile]:
+    return [_read(folder / name, problems) for name in names if (folder / name).is_file()]
 
 
 def _read(path: Path, problems: list[str]) -> SettingsFile:

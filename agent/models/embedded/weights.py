@@ -132,11 +132,7 @@ def _listing(repo: str) -> dict[str, int]:
         raise _not_a_model(repo)
     with _hub_errors(repo):
         files = HfApi().model_info(repo, files_metadata=True, timeout=HUB_TIMEOUT).siblings or []
-        sizes = {
-            file.rfilename: file.size or 0
-            for file in files
-            if "/" not in file.rfilename and any(fnmatch(file.rfilename, pattern) for pattern in WANTED)
-        }
+        sizes = {file.rfilename: file.size or 0 for file in files if _is_wanted(file.rfilename)}
         weights = next((name for name in sizes if name.endswith(".safetensors")), None)
         if weights is None or not {"config.json", "tokenizer.json"} <= sizes.keys():
             raise ModelError(
@@ -145,9 +141,14 @@ def _listing(repo: str) -> dict[str, int]:
             )
         # A gated repository lists its files to anyone, and refuses only when one is asked for.
         # A mirror's listing may have no sizes.
-        for name in (name for name in sizes if name == weights or (name.endswith(".safetensors") and not sizes[name])):
+        unsized = [name for name, size in sizes.items() if name.endswith(".safetensors") and not size]
+        for name in dict.fromkeys([weights, *unsized]):
             sizes[name] = get_hf_file_metadata(hf_hub_url(repo, name), timeout=HUB_TIMEOUT).size or sizes[name]
     return sizes
+
+
+def _is_wanted(name: str) -> bool:
+    return "/" not in name and any(fnmatch(name, pattern) for pattern in WANTED)
 
 
 @contextmanager
