@@ -42,7 +42,7 @@ class Conversation:
 
     @classmethod
     def output_room(cls, traits: Traits) -> int:
-        return min(traits.max_output, traits.window // 4, 700 if traits.compact else cls.longest_reply)
+        return min(traits.max_output, traits.window // 4, cls.longest_reply)
 
     def __init__(
         self,
@@ -238,10 +238,6 @@ def start_conversation(
         web_search=web_search,
         by_prompt=by_prompt,
     )
-
-
-def output_room(traits: Traits) -> int:
-    return Conversation.output_room(traits)
 
 
 def _why_unusable(reply: Reply, request: Request) -> str:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from agent.engine import events as ev
 from agent.engine.state import RunState, StepState
 from agent.run.steps import Approval, ModelStep, StepSpec, SubWorkflow
 from agent.tools.catalogue import conduct_of
@@ -54,10 +53,3 @@ def _after(specs: Sequence[StepSpec], approvals: list[str]) -> set[str]:
 
 def _holds_an_approval(spec: StepSpec) -> bool:
     return any(isinstance(part, Approval) for part in spec.parts())
-
-
-def parts_of(spec: ev.StoredStep) -> Iterator[ev.StoredStep]:
-    """A step, and every step defined inside it."""
-    yield spec
-    for inner in [spec["map_step"]] if "map_step" in spec else spec.get("sub_workflow", {}).get("steps", ()):
-        yield from parts_of(inner)

@@ -12,8 +12,8 @@ from agent.engine.workflow_file import parse_document, parse_workflow
 from agent.errors import InputError
 from agent.executor.services import Services
 from agent.planner.brief import Brief, gather_brief
-from agent.planner.free import Planner
 from agent.planner.plan import ApprovedPlan, Plan, as_lines, check, definitions
+from agent.planner.planner import Planner
 from agent.planner.precedent import PRECEDENT, find_precedent
 from agent.run.questions import Ask, Clarification, PlanApproval, topic_of
 from agent.run.stored import Json, to_json

@@ -21,9 +21,9 @@ from agent.executor.prompts import earlier_work, joined, preferences
 from agent.executor.schemas import closed
 from agent.executor.services import Services
 from agent.planner.brief import Brief
-from agent.planner.free import Planner
 from agent.planner.named_files import ruled_out, wants_no_file
 from agent.planner.plan import Plan, is_metric_tool, leaving_out
+from agent.planner.planner import Planner
 from agent.run.details import Deliverable
 from agent.run.stored import Json
 from agent.small.schemas import phrase, reason

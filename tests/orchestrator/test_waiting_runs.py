@@ -12,7 +12,7 @@ from agent.engine.definitions import WorkflowDefinition
 from agent.engine.limits import Limits
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.run_limits import RunLimits
-from agent.planner import free
+from agent.planner import planner
 from agent.planner import step as planning
 from agent.tools.registry import ToolRegistry
 from agent.wiring.parts import ServicesFactory, open_store
@@ -42,7 +42,7 @@ async def wait_at_the_plan(desk, **fields):
 async def test_the_plan_that_runs_is_the_plan_that_was_shown(desk, monkeypatch):
     shown = await wait_at_the_plan(desk)
     assert "run_shell" not in shown["tools"]
-    monkeypatch.setattr(free, "USUAL_TOOLS", [*free.USUAL_TOOLS, "run_shell"])
+    monkeypatch.setattr(planner, "USUAL_TOOLS", [*planner.USUAL_TOOLS, "run_shell"])
     assert (await desk.answer("approve")).status == "completed"
     assert (await desk.state()).steps["a"].stored_spec["tools"] == shown["tools"]
     assert "run_shell" not in desk.server.requests[-1].tools
