@@ -18,8 +18,8 @@ from agent.planner.brief import Brief
 from agent.planner.plan import Plan, is_metric_tool, leaving_out, missing
 from agent.run.details import Deliverable
 from agent.run.stored import Json
-from agent.tools.catalogue import conduct_of
-from agent.tools.conduct import Does
+from agent.tools.catalogue import conduct_of, names_where
+from agent.tools.conduct import Conduct, Does, Gives
 
 SYSTEM = """\
 You plan work for Journeyman, an agent whose results people put their name on. Reply with the plan as JSON.
@@ -63,8 +63,16 @@ SCHEMA = closed(
     "question",
     "assumptions",
 )
-# For a model step that the plan gives none. The plan that the user approves then names them.
-USUAL_TOOLS = ["read_file", "write_file", "edit_file", "query_data", "measure", "run_python"]
+
+
+def _is_usual(conduct: Conduct) -> bool:
+    """Whether the tool reads a file, writes one, or works a figure out."""
+    if conduct.does is Does.COMPUTES:
+        return conduct.gives is not Gives.CHART
+    return conduct.does is Does.WRITES or conduct.gives is Gives.PAGE
+
+
+USUAL_TOOLS = names_where(_is_usual)  # for a drafted step that names none
 
 
 class DraftedStep(TypedDict):

@@ -214,14 +214,19 @@ class GuidedPlanner(Planner):
         return dict(list(metrics.items())[:most])
 
     def _metric(self, name: str, spec: Json, is_chart: bool) -> StepDefinition:
-        step_id = self._id(" ".join(name.split()[:1] + name.split()[-2:]) if is_chart else name.replace(" of ", " "))
+        if is_chart:  # its name ends with what sets it apart, such as "by plan"
+            words = name.split()
+            step_id = self._id(" ".join([*words[:1], *words[-2:]]))
+            spec = spec | {"chart": f"charts/{step_id}.png"}
+        else:
+            step_id = self._id(name.replace(" of ", " "))
         return StepDefinition(
             id=step_id,
             type=StepType.TOOL,
             description=escape(name),
             explanation=f"Of what {spec['table']} can support, this is among the closest to what the task asks about.",
             tool=MeasureTool.name,
-            inputs=spec | ({"chart": f"charts/{step_id}.png"} if is_chart else {}),
+            inputs=spec,
         )
 
     def _document(self, wanted: Deliverable, step_id: str, why: str, after: list[str]) -> StepDefinition:

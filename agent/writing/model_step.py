@@ -158,7 +158,7 @@ class Writer:
         return text
 
     async def _list_documents(self) -> list[str]:
-        return checking.documents_of(self._context)
+        return checking.documents_of(self._context, self._services.reading(self._context.state))
 
     async def _repair_figures(self, answer: str, documents: list[str]) -> str:
         if self._is_left_as_it_was:
@@ -199,7 +199,7 @@ class Writer:
         placeholders = None
         if context.state.details.use_case:
             kind = services.strategy_for(self._conversation.traits).choose(Placeholders)
-            placeholders = await in_thread(kind.of_run, context.state, services.cache)
+            placeholders = await in_thread(kind.of_run, context.state, services.cache, services.reading(context.state))
         await checking.seal(services, context, documents, partial(furnish, context, placeholders))
 
 
