@@ -186,6 +186,19 @@ def _parameters(text: str) -> Iterator[tuple[str, Token]]:
             yield token.value.lower() or str(next(numbers)), token
 
 
+def differ_only_in_names(one: str, other: str, renames: Collection[tuple[str, str]]) -> bool:
+    """Whether the second has the first's tokens, but for some new names in place of old ones. Not with no tokens."""
+    ours, theirs = _tokens(one), _tokens(other)
+    if not ours or len(ours) != len(theirs):
+        return False
+    pairs = {(old.lower(), new.lower()) for old, new in renames}
+    for old, new in zip(ours, theirs, strict=True):
+        is_renamed = old.is_name and new.is_name and (old.value.lower(), new.value.lower()) in pairs
+        if not is_renamed and (old.kind, old.value) != (new.kind, new.value):
+            return False
+    return True
+
+
 # What the tree tells
 
 

@@ -5,13 +5,15 @@ import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cache
 from pathlib import Path, PurePath
-from typing import Any
 
 from platformdirs import user_cache_path
 
+from agent.documents import sql
 from agent.documents.metrics.compiler import date_column
 from agent.documents.metrics.periods import Period, latest_period
+from agent.documents.options import ReadingOptions
 from agent.documents.tables import Table, load_readable
 from agent.engine.assignment import collect_inputs
 from agent.engine.files import InputFile
@@ -22,23 +24,24 @@ SAME_SHAPE = 0.6  # the share of columns that two exports of one thing have in c
 MOST_RANGES = 10
 
 Columns = dict[str, dict[str, list[str]]]  # input -> table -> the names of its columns
+Rule = Callable[[InputFile, InputFile], bool]  # whether a file may take the place of an input
 
 
-def tables_of(files: Sequence[InputFile], cache: Path | None) -> list[Table]:
-    """Blocking. The cache is by content, so the run that follows reads no file twice."""
-    return load_readable(files, cache or user_cache_path("journeyman"))[0] if files else []
+@dataclass(frozen=True)
+class TableReader:
+    cache: Path | None
+    reading: ReadingOptions
+
+    def tables(self, files: Sequence[InputFile]) -> list[Table]:
+        """Blocking. The cache is by content, so the run that follows reads no file twice."""
+        if not files:
+            return []
+        return load_readable(files, self.cache or user_cache_path("journeyman"), self.reading)[0]
 
 
 def role_of(given: InputFile) -> str:
     """The name that an input goes by, which is also its table's."""
     return given.role or re.sub(r"\W", "_", unicodedata.normalize("NFC", PurePath(given.name).stem).lower())
-
-
-def _columns_of(tables: list[Table]) -> Columns:
-    found: Columns = {}
-    for table in tables:
-        found.setdefault(identity(table.source, tables), {})[table.name] = [column.name for column in table.columns]
-    return found
 
 
 def identity(given: InputFile, tables: list[Table]) -> str:
@@ -57,20 +60,29 @@ def ends_of(tables: list[Table]) -> dict[str, str]:
     return {table.name: str(span[1]) for table in tables if (span := _span(table))}
 
 
-def _uses_of(measured: Mapping[str, str], tables: list[Table]) -> dict[str, list[str]]:
-    """The columns behind each metric. It finds some by their names, such as a status, without being told them."""
-    names = dict.fromkeys(column.name for table in tables for column in table.columns)
-    return {
-        step: [name for name in names if re.search(rf"(?<![\w']){re.escape(name)}(?![\w'])", sql)]
-        for step, sql in measured.items()
-    }
+def columns_written_for(state: RunState, tables: list[Table]) -> Columns:
+    """The columns that a run's steps expect. If it stopped, they may be older than those of its own tables."""
+    columns: Columns = {}
+    for table in tables:
+        columns.setdefault(identity(table.source, tables), {})[table.name] = [column.name for column in table.columns]
+    return columns if _has_finished(state) else columns | state.details.columns
 
 
-def written_for(state: RunState, tables: list[Table], measured: Mapping[str, str]) -> tuple[Columns, dict[str, Any]]:
-    """The columns that a run's steps expect, and those behind each metric. A run that stopped may have had others."""
-    columns, uses, details = _columns_of(tables), _uses_of(measured, tables), state.created.details
-    finished = all(s.status in (*DONE, "superseded") for s in state.steps.values() if s.origin != "system")
-    return (columns, uses) if finished else (columns | details.get("columns", {}), uses | details.get("uses", {}))
+def columns_used(state: RunState, tables: list[Table], measured: Mapping[str, str]) -> dict[str, list[str]]:
+    """The columns behind each step in `measured`, from its SQL. A metric finds some, such as a status, untold."""
+    schema = {table.name: [column.name for column in table.columns] for table in tables}
+    uses = {step: _columns_in(query, schema) for step, query in measured.items()}
+    return uses if _has_finished(state) else uses | state.details.uses
+
+
+def _columns_in(query: str, schema: dict[str, list[str]]) -> list[str]:
+    named = sql.columns(query, schema)
+    found = [name for table, names in schema.items() for name in names if (table.lower(), name.lower()) in named]
+    return list(dict.fromkeys(found))
+
+
+def _has_finished(state: RunState) -> bool:
+    return all(step.status in (*DONE, "superseded") for step in state.steps.values() if step.origin != "system")
 
 
 def ranges(tables: list[Table]) -> list[str]:
@@ -82,37 +94,54 @@ def ranges(tables: list[Table]) -> list[str]:
 
 
 def match(
-    slots: Sequence[InputFile], given: Sequence[InputFile], columns: Mapping[str, Any], cache: Path | None
+    slots: Sequence[InputFile], given: Sequence[InputFile], columns: Columns, reader: TableReader
 ) -> tuple[dict[InputFile, InputFile], list[InputFile]]:
-    """Which given file takes which input's place, and the files that take none. A rule counts only if it is sure."""
+    """Which given file takes which input's place, and the files that take none."""
+    by_role: list[Rule] = [
+        lambda slot, file: file.role == slot.role,
+        lambda slot, file: role_of(file).lower() == role_of(slot).lower(),
+    ]
+    by_guess: list[Rule] = [
+        lambda slot, file: file.path == slot.path,
+        lambda slot, file: file.name == slot.name,
+        lambda slot, file: role_of(file) == role_of(slot),
+        lambda slot, file: len(slots) == len(given) == 1,
+        _same_shape(columns, reader),
+    ]
     matched: dict[InputFile, InputFile] = {}
-    spare = list(given)
-    shapes: dict[InputFile, set[str]] = {}
+    for rule in by_role:
+        _match_by(rule, slots, [file for file in given if file.role], matched)
+    for rule in by_guess:
+        _match_by(rule, slots, [file for file in given if not file.role], matched)
+    taken = set(matched.values())
+    return {slot: matched[slot] for slot in slots if slot in matched}, [file for file in given if file not in taken]
+
+
+def _match_by(
+    rule: Rule, slots: Sequence[InputFile], files: list[InputFile], matched: dict[InputFile, InputFile]
+) -> None:
+    """Adds to `matched` each pair that the rule is sure of: neither of the two fits another."""
+    taken = set(matched.values())
+    open_slots = [slot for slot in slots if slot not in matched]
+    pairs = [(slot, file) for file in files if file not in taken for slot in open_slots if rule(slot, file)]
+    for slot, file in pairs:
+        if sum(slot == other or file == rival for other, rival in pairs) == 1:
+            matched[slot] = file
+
+
+def _same_shape(columns: Columns, reader: TableReader) -> Rule:
+    @cache
+    def columns_of(file: InputFile) -> set[str]:
+        return {column.name.casefold() for table in reader.tables([file]) for column in table.columns}
 
     def alike(slot: InputFile, file: InputFile) -> bool:
-        if file not in shapes:
-            shapes[file] = {column.name.casefold() for table in tables_of([file], cache) for column in table.columns}
         old = {name.casefold() for names in columns.get(role_of(slot), {}).values() for name in names}
-        if not (old and shapes[file]):  # a document can only stand in for a document
-            return not old and not shapes[file] and PurePath(slot.name).suffix == PurePath(file.name).suffix
-        return len(old & shapes[file]) >= SAME_SHAPE * max(len(old), len(shapes[file]))
+        new = columns_of(file)
+        if not old and not new:  # a document can only stand in for a document
+            return PurePath(slot.name).suffix == PurePath(file.name).suffix
+        return len(old & new) >= SAME_SHAPE * max(len(old), len(new))
 
-    rules: list[Callable[[InputFile, InputFile], bool]] = [
-        lambda slot, file: file.role is not None and file.role == slot.role,
-        lambda slot, file: file.role is not None and file.role.lower() == role_of(slot).lower(),
-        lambda slot, file: not file.role and file.path == slot.path,
-        lambda slot, file: not file.role and file.name == slot.name,
-        lambda slot, file: not file.role and role_of(file) == role_of(slot),
-        lambda slot, file: not file.role and len(slots) == len(given) == 1,
-        lambda slot, file: not file.role and alike(slot, file),
-    ]
-    for rule in rules:
-        pairs = [(slot, file) for file in spare for slot in slots if slot not in matched and rule(slot, file)]
-        for slot, file in pairs:
-            if sum(slot == other or file == rival for other, rival in pairs) == 1:
-                matched[slot] = file
-                spare.remove(file)
-    return {slot: matched[slot] for slot in slots if slot in matched}, spare
+    return alike
 
 
 def unmatched(file: InputFile, slots: Sequence[InputFile]) -> InputError:
@@ -123,10 +152,10 @@ def unmatched(file: InputFile, slots: Sequence[InputFile]) -> InputError:
 
 
 def replaced(
-    inputs: Sequence[InputFile], given: Sequence[InputFile], columns: Columns, cache: Path | None
+    inputs: Sequence[InputFile], given: Sequence[InputFile], columns: Columns, reader: TableReader
 ) -> list[InputFile]:
     """A run's inputs, in order, as they are now. One that has gone stays as it was, and the run's own copy serves."""
-    matched, spare = match(inputs, given, columns, cache)
+    matched, spare = match(inputs, given, columns, reader)
     if spare:
         raise unmatched(spare[0], [slot for slot in inputs if slot not in matched])
     files = []
@@ -140,22 +169,24 @@ def replaced(
 
 
 @dataclass(frozen=True)
-class Choice:
+class PeriodChoice:
     period: Period
     notices: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
 
 
-def choose_period(saved: Period, tables: list[Table], ended: Mapping[str, str]) -> Choice:
+def choose_period(saved: Period, tables: list[Table], ended: Mapping[str, str]) -> PeriodChoice:
     """The period to report on when none was given. `ended` has the last day of each table, last time."""
     ends = {name: day for name, day in ends_of(tables).items() if day >= str(saved.end) and day > ended.get(name, "")}
     if not ends:
-        return Choice(saved, [f"The period is {saved}, as last time. For another: --set period=PERIOD"])
+        return PeriodChoice(saved, [f"The period is {saved}, as last time. For another: --set period=PERIOD"])
     name = min(ends, key=ends.__getitem__)
     latest = latest_period(date.fromisoformat(ends[name]), saved.months)
     reach = f"{name} now runs to {ends[name]}"
     if latest.start > saved.start:
-        return Choice(latest, [f"{reach}, so the period is {latest}, not {saved}. For another: --set period=PERIOD"])
+        return PeriodChoice(
+            latest, [f"{reach}, so the period is {latest}, not {saved}. For another: --set period=PERIOD"]
+        )
     following = Period(saved.end, saved.months)
     question = f"{reach}, which is past {saved} but short of the end of {following}. Report on {saved} again?"
-    return Choice(saved, [], [f'{question} If not, reject and run again with --set period="{following}"'])
+    return PeriodChoice(saved, [], [f'{question} If not, reject and run again with --set period="{following}"'])

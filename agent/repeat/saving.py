@@ -1,41 +1,85 @@
 """A finished run as a workflow for next time, with roles for its inputs and a parameter for its period."""
 
-import calendar
 import re
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from agent.documents import sql
+from agent.documents.blocks import sections
+from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.tables import Table
 from agent.engine.definitions import InputRole, WorkflowDefinition
-from agent.engine.events import StoredStep
-from agent.engine.expressions import templates
 from agent.engine.files import InputFile
 from agent.engine.state import RunState
 from agent.engine.workflow_file import parse_workflow
 from agent.errors import InputError
-from agent.executor.briefing import sections_of
 from agent.repeat import fresh_data
-from agent.repeat.final_steps import lasting
-from agent.repeat.periods import (
-    Rolling,
+from agent.repeat.final_steps import workflow_steps
+from agent.repeat.fork import INSTRUCTION
+from agent.repeat.fresh_data import Columns, TableReader
+from agent.repeat.period_rewriting import PeriodRewriter, lift_strings
+from agent.repeat.periods import parameters_in, period_of, spelt_like, used_by
+from agent.repeat.rewriting import (
+    TextChange,
+    arguments_of,
     each_text,
-    lift_strings,
     outside_templates,
     parameter,
-    period_of,
     rewrite,
-    spelt_like,
-    used_by,
+    with_arguments,
+    with_prompt_changed,
 )
-from agent.repeat.tool_steps import as_tool_steps
-from agent.small.sections import asks_for_figures
+from agent.repeat.tool_steps import ToolStepMaker
+from agent.run.details import Details, RunKind
+from agent.run.steps import ModelStep, StepSpec
+from agent.run.stored import Json, Stored
+from agent.words import MONTH_SPELLINGS
 from agent.writing.checking import read_document
+from agent.writing.sections import SectionRequest
 
-SAVED_FROM = "saved_from"  # the parameter that holds what a later run compares its data with
+SAVED_FROM = "saved_from"  # the parameter that holds a `SavedFrom`
 MOST_ROLES = 50
-_MONTHS = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:], "sept"]).lower()
+_MONTHS = "|".join(MONTH_SPELLINGS)
 _DATED = re.compile(rf"(?:{_MONTHS}|q[1-4]|fy)?(?:19|20)\d\d(?:q[1-4]|\d\d|\d{{4}})?|q[1-4]|{_MONTHS}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedFrom(Stored):
+    """What a saved workflow keeps of its run, for a later run to compare its data with."""
+
+    run: str = ""
+    use_case: str | None = None
+    deliverables: list[Json] = field(default_factory=list)  # those that report metrics, by their file alone
+    review: bool = False
+    ends: dict[str, str] = field(default_factory=dict)  # the last day of each table
+    columns: Columns = field(default_factory=dict)
+    uses: dict[str, list[str]] = field(default_factory=dict)  # the columns behind each metric
+
+    @classmethod
+    def of(cls, workflow: WorkflowDefinition) -> "SavedFrom":
+        """A person may have edited the file, so its shape is checked."""
+        stored = workflow.parameters.get(SAVED_FROM, {})
+        if isinstance(stored, dict):
+            saved = cls.read({key: value for key, value in stored.items() if value})
+            if saved._is_well_formed():
+                return saved
+        raise InputError(f"'{SAVED_FROM}' in '{workflow.name}' is not as `save` wrote it. Delete it, or save again.")
+
+    def _is_well_formed(self) -> bool:
+        if not all(isinstance(part, dict) for part in (self.ends, self.columns, self.uses)):
+            return False
+        if not all(isinstance(tables, dict) for tables in self.columns.values()):
+            return False
+        try:
+            Details.read(self.as_details())
+        except (TypeError, AttributeError):
+            return False
+        return True
+
+    def as_details(self) -> Json:
+        """What a later run inherits. Those fields have the names that they have in `Details`."""
+        return replace(self, run="", ends={}).stored()
 
 
 def file_parameter(role: str | None) -> str:
@@ -43,116 +87,187 @@ def file_parameter(role: str | None) -> str:
     return f"{role}_file".replace("-", "_")
 
 
-def save_run(state: RunState, *, cache: Path | None = None) -> WorkflowDefinition:
+def save_run(
+    state: RunState, *, cache: Path | None = None, reading: ReadingOptions | None = None
+) -> WorkflowDefinition:
     """Blocking: it reads the profiles of the run's tables."""
-    created, pairs = state.created, lasting(state)
-    if created.kind == "graph":
-        raise InputError(
-            f"A graph is code, so it has no workflow file. Repeat it with: journeyman rerun {state.run_id}"
-        )
-    if created.kind == "code":
-        raise InputError(f"A coding run has no workflow file. Repeat it with: journeyman rerun {state.run_id}")
-    if not pairs:
-        raise InputError(f"Run {state.run_id} has no steps to save. Finish it first: journeyman resume {state.run_id}")
-    if len(state.inputs) > MOST_ROLES:
-        raise InputError(f"A saved workflow has at most {MOST_ROLES} inputs. Use: journeyman rerun {state.run_id}")
-    is_sample, period = bool(created.details.get("notice")), period_of(state.parameters)
-    tables = fresh_data.tables_of(state.inputs, cache)
-    names = {given: fresh_data.identity(given, tables) for given in state.inputs}
-    roles = _roles(names)
-    renames = {names[given]: role for given, role in roles.items() if role != names[given] and _is_table(given, tables)}
-    table_names = {
-        t.name: roles[t.source] + t.name.removeprefix(names[t.source]) for t in tables if names[t.source] in renames
-    }
-    files = {
-        name: parameter(file_parameter(role)) for given, role in roles.items() for name in (given.path, given.name)
-    }
-    with_files, with_tables = _replacer(files, r"\w./-"), _replacer(table_names, r"\w")
-    spelling = str(state.parameters.get("period"))
-    period = period if period and spelling == spelt_like(spelling, period) else None
-    rolling = Rolling(period) if period else None
-    # A saved `period` is always written out in words, so steps that were given 2026-09 take its code.
-    as_given = parameter("period_code" if period and spelling != str(period) else "period")
+    final = workflow_steps(state)
+    _check_can_be_saved(state, has_steps=bool(final))
+    reader = TableReader(cache, reading or options_or_variables(state.details.options))
+    inputs = _SavedInputs(state.inputs, reader.tables(state.inputs))
+    period = _SavedPeriod(state.parameters)
 
-    def general(spec: StoredStep) -> StoredStep:
-        spec = each_text(spec, lambda text: text.replace(parameter("period"), as_given))
-        spec = rewrite(spec, lambda part: _with_inputs(part, with_files, with_tables))
-        return rolling.step(spec) if rolling else spec
+    maker = ToolStepMaker(final, lambda spec: period.step(rewrite(spec, inputs.step)))
+    steps = [_with_standing_text(state, spec).stored() for spec in maker.make()]
+    task = period.text(outside_templates(state.created.task, inputs.with_file_parameters))
 
-    steps, measured = as_tool_steps(pairs, general)
-    steps = steps if is_sample else [*map(partial(_with_standing_text, state), steps)]
-    task = outside_templates(created.task, with_files)
-    task = rolling.text(task) if rolling else task
-    used = {path[0] for name, path in templates([task, *steps]) if name == "parameters" and path}
-    values = {
-        key: value
-        for key, value in state.parameters.items()
-        if key in used
-        or not (key == "assumptions" or key.startswith("instruction for ") or (key == "context" and is_sample))
-    }
-    values |= {file_parameter(role): given.name for given, role in roles.items() if file_parameter(role) in used}
-    values |= used_by([task, *steps], period) if period else {}
-    shapes, uses = fresh_data.written_for(state, tables, measured)
-    saved: dict[str, Any] = {
-        "run": state.run_id,
-        "use_case": created.details.get("use_case"),
-        "deliverables": [
-            {"file": wanted["file"], "reports_metrics": True}
-            for wanted in created.details.get("deliverables", ())
-            if wanted.get("reports_metrics")
-        ],
-        "review": created.kind == "task" or created.details.get("review"),
-        "ends": {} if is_sample else {table_names.get(t, t): day for t, day in fresh_data.ends_of(tables).items()},
-        "columns": {
-            roles[given]: {table_names.get(table, table): columns for table, columns in shapes[names[given]].items()}
-            for given in roles
-            if _is_table(given, tables)
-        },
-        "uses": uses,
-    }
-    name = created.details.get("use_case") or (rolling.label(created.name) if rolling else created.name)
-    values[SAVED_FROM] = {key: value for key, value in saved.items() if value}
+    values = _parameters(state, inputs, period, [task, *steps])
+    values[SAVED_FROM] = _saved_from(state, inputs, maker.measured).stored()
+    name = state.details.use_case or period.label(state.created.name)
     workflow = parse_workflow({"name": name, "description": task, "parameters": values, "steps": steps})
-    workflow.inputs = {role: InputRole(last_used=None if is_sample else given.path) for given, role in roles.items()}
+    workflow.inputs = {
+        role: InputRole(last_used=None if state.details.is_sample else given.path)
+        for given, role in inputs.roles.items()
+    }
     return workflow
 
 
-def _with_standing_text(state: RunState, spec: StoredStep) -> StoredStep:
+def _check_can_be_saved(state: RunState, *, has_steps: bool) -> None:
+    rerun = f"journeyman rerun {state.run_id}"
+    if state.created.kind == RunKind.GRAPH:
+        raise InputError(f"A graph is code, so it has no workflow file. Repeat it with: {rerun}")
+    if state.created.kind == RunKind.CODE:
+        raise InputError(f"A coding run has no workflow file. Repeat it with: {rerun}")
+    if not has_steps:
+        raise InputError(f"Run {state.run_id} has no steps to save. Finish it first: journeyman resume {state.run_id}")
+    if len(state.inputs) > MOST_ROLES:
+        raise InputError(f"A saved workflow has at most {MOST_ROLES} inputs. Use: {rerun}")
+
+
+class _SavedInputs:
+    """Each input gets a role. Its file name becomes a parameter, and its tables are named after the role."""
+
+    def __init__(self, files: tuple[InputFile, ...], tables: list[Table]) -> None:
+        self.tables = tables
+        self.names = {given: fresh_data.identity(given, tables) for given in files}
+        self.roles = _roles(self.names)
+        self._new_table_names = {
+            table.name: self.roles[table.source] + table.name.removeprefix(self.names[table.source])
+            for table in tables
+            if self.roles[table.source] != self.names[table.source]
+        }
+        templates = {
+            name: parameter(file_parameter(role))
+            for given, role in self.roles.items()
+            for name in (given.path, given.name)
+        }
+        self.with_file_parameters = _replacer(templates, r"\w./-")
+        self._with_table_names = _replacer(self._new_table_names, r"\w")
+
+    def by_new_name(self, by_table: dict[str, Any]) -> dict[str, Any]:
+        return {self._new_table_names.get(table, table): value for table, value in by_table.items()}
+
+    def step(self, spec: StepSpec) -> StepSpec:
+        spec = with_prompt_changed(with_arguments(spec, self._arguments(arguments_of(spec))), self._text)
+        description, explanation = map(self._with_table_names, (spec.description, spec.explanation))
+        return replace(spec, description=description, explanation=explanation)
+
+    def _text(self, text: str) -> str:
+        return outside_templates(outside_templates(text, self.with_file_parameters), self._with_table_names)
+
+    def _arguments(self, given: Json) -> Json:
+        """A script takes no templates, so a file's name reaches code through its `params`."""
+        scripts = {key: given[key] for key in ("sql", "code", "command") if isinstance(given.get(key), str)}
+        others = {key: each_text(value, self._text) for key, value in given.items() if key not in scripts}
+        if "sql" in scripts:
+            scripts["sql"] = sql.rename_tables(scripts["sql"], self._new_table_names)
+        if "code" in scripts:
+            params = others.get("params") or {}
+            if isinstance(params, dict):
+                scripts["code"] = lift_strings(scripts["code"], params, self.with_file_parameters)
+            if params:
+                others["params"] = params
+            scripts["code"] = self._with_table_names(scripts["code"])
+        return scripts | others
+
+
+class _SavedPeriod:
+    """Takes the run's period out of its steps. It changes nothing if the next could not be spelt as this one was."""
+
+    def __init__(self, parameters: Json) -> None:
+        spelling, period = str(parameters.get("period")), period_of(parameters)
+        self.period = period if period and spelling == spelt_like(spelling, period) else None
+        self._rewriter = PeriodRewriter(self.period) if self.period else None
+        self._was_a_code = spelling != str(period)
+
+    def step(self, spec: StepSpec) -> StepSpec:
+        if self._rewriter is None:
+            return spec
+        if self._was_a_code:  # a saved `period` is written out in words, so steps that were given 2026-09 take its code
+            spec = StepSpec.read(each_text(spec.stored(), _with_period_code))
+        return self._rewriter.step(spec)
+
+    def text(self, text: str) -> str:
+        return self._rewriter.text(text) if self._rewriter else text
+
+    def label(self, text: str) -> str:
+        return self._rewriter.label(text) if self._rewriter else text
+
+
+def _with_period_code(text: str) -> str:
+    return text.replace(parameter("period"), parameter("period_code"))
+
+
+def _parameters(state: RunState, inputs: _SavedInputs, period: _SavedPeriod, templated: list[Any]) -> Json:
+    used = parameters_in(templated)
+    values = {key: value for key, value in state.parameters.items() if key in used or _outlasts_its_run(key, state)}
+    for given, role in inputs.roles.items():
+        if file_parameter(role) in used:
+            values[file_parameter(role)] = given.name
+    if period.period:
+        values |= used_by(templated, period.period)
+    return values
+
+
+def _outlasts_its_run(name: str, state: RunState) -> bool:
+    if name == "context":
+        return not state.details.is_sample
+    return name != "assumptions" and not name.startswith(INSTRUCTION)
+
+
+def _saved_from(state: RunState, inputs: _SavedInputs, measured: dict[str, str]) -> SavedFrom:
+    details, tables = state.details, inputs.tables
+    columns, tabular = fresh_data.columns_written_for(state, tables), {table.source for table in tables}
+    return SavedFrom(
+        run=state.run_id,
+        use_case=details.use_case or None,
+        deliverables=[
+            {"file": one.file, "reports_metrics": True} for one in details.deliverables if one.reports_metrics
+        ],
+        review=state.created.kind == RunKind.TASK or details.review,
+        ends={} if details.is_sample else inputs.by_new_name(fresh_data.ends_of(tables)),
+        columns={
+            role: inputs.by_new_name(columns[inputs.names[given]])
+            for given, role in inputs.roles.items()
+            if given in tabular
+        },
+        uses=fresh_data.columns_used(state, tables, measured),
+    )
+
+
+def _with_standing_text(state: RunState, spec: StepSpec) -> StepSpec:
     """A section that was written without the figures has no reason to change with them, so its text is kept."""
-    step = state.steps.get(spec["id"])
-    names = [name for name in step.changed_files() if name.endswith(".md")] if step and "sections" in spec else []
-    if len(names) != 1 or not Path(state.created.folder, names[0]).is_file():
+    if state.details.is_sample or not isinstance(spec, ModelStep) or not spec.sections:
         return spec
-    written = sections_of(read_document(Path(state.created.folder), names[0]))
-    inherited = {
-        h
-        for name in spec.get("depends_on", ())
-        if name in state.steps
-        for h in state.steps[name].stored_spec.get("sections", ())
-    }
-    standing = {
-        heading: written[heading]
-        for heading, wanted in spec["sections"].items()
-        if heading in written.keys() - inherited
-        and not asks_for_figures(wanted)
-        and not re.search(r"\d", written[heading])
-    }
-    return spec | ({"standing": standing} if standing else {})
+    written, inherited = _written_sections(state, spec.id), _sections_before(state, spec)
+    standing = {}
+    for heading, wanted in spec.sections.items():
+        if heading not in written or heading in inherited:
+            continue
+        if not SectionRequest.read(wanted).needs_figures and not re.search(r"\d", written[heading]):
+            standing[heading] = written[heading]
+    return replace(spec, standing=standing or spec.standing)
 
 
-def _is_table(given: InputFile, tables: list[Any]) -> bool:
-    return any(table.source == given for table in tables)
+def _written_sections(state: RunState, step: str) -> dict[str, str]:
+    """Those of the step's document, if it wrote exactly one."""
+    names = [name for name in state.steps[step].changed_files() if name.endswith(".md")]
+    if len(names) != 1 or not (state.folder / names[0]).is_file():
+        return {}
+    return sections(read_document(state.folder, names[0]))
+
+
+def _sections_before(state: RunState, spec: StepSpec) -> set[str]:
+    before = [state.steps[name].spec for name in spec.depends_on if name in state.steps]
+    return {heading for other in before if isinstance(other, ModelStep) for heading in other.sections}
 
 
 def _roles(names: dict[InputFile, str]) -> dict[InputFile, str]:
     """`payments-2026-09.csv` plays the role `payments`. A name that the user gave stays as it is."""
     roles: dict[InputFile, str] = {}
     for given, name in names.items():
-        words = name.split("_")
-        dated = [bool(_DATED.fullmatch(word)) for word in words]
-        kept = [w for w, is_date in zip(words, dated, strict=True) if w and not (is_date or w.isdigit())]
-        role = name if given.role or not (any(dated) and kept) else "_".join(kept)
-        if role != name and role in (*names.values(), *roles.values()):
+        role = name if given.role else _undated(name)
+        if role in names.values() or role in roles.values():
             role = name
         while role in roles.values():
             role += "_file"
@@ -160,23 +275,14 @@ def _roles(names: dict[InputFile, str]) -> dict[InputFile, str]:
     return roles
 
 
-def _replacer(names: dict[str, str], part_of_a_name: str) -> Callable[[str], str]:
+def _undated(name: str) -> str:
+    words = name.split("_")
+    if not any(map(_DATED.fullmatch, words)):
+        return name
+    return "_".join(word for word in words if word and not word.isdigit() and not _DATED.fullmatch(word)) or name
+
+
+def _replacer(names: dict[str, str], part_of_a_name: str) -> TextChange:
     choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
     pattern = re.compile(rf"(?<![{part_of_a_name}])(?:{choices})(?![\w-])")
     return lambda text: pattern.sub(lambda match: names[match[0]], text)
-
-
-def _with_inputs(spec: StoredStep, with_files: Callable[[str], str], with_tables: Callable[[str], str]) -> StoredStep:
-    def change(text: str) -> str:
-        return outside_templates(outside_templates(text, with_files), with_tables)
-
-    arguments = dict(spec.get("inputs", {}))
-    scripts = {key: arguments.pop(key) for key in ("sql", "code", "command") if isinstance(arguments.get(key), str)}
-    arguments = each_text(arguments, change)
-    if "code" in scripts and isinstance(params := arguments.get("params") or {}, dict):
-        scripts["code"] = lift_strings(scripts["code"], params, with_files)
-        arguments |= {"params": params} if params else {}
-    arguments = {key: text if key == "command" else with_tables(text) for key, text in scripts.items()} | arguments
-    changed: StoredStep = {key: each_text(spec[key], change) for key in ("prompt", "map_input") if key in spec}
-    changed |= {key: with_tables(spec[key]) for key in ("description", "explanation") if key in spec}
-    return spec | changed | ({"inputs": arguments} if arguments else {})

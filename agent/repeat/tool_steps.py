@@ -2,145 +2,234 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
+from agent.documents import sql
+from agent.engine import events as ev
 from agent.engine.conditions import condition_names
-from agent.engine.events import StoredStep
-from agent.engine.expressions import as_text, escape, templates
-from agent.engine.state import Effect, StepState
+from agent.engine.expressions import NEVER_EXPANDED, as_text, escape, templates
+from agent.engine.state import StepState
 from agent.executor.tool_calls import has_no_rows
-from agent.repeat.periods import each_text, fixed_dates
+from agent.repeat.final_steps import FinalStep, with_dependencies_replaced
+from agent.repeat.period_rewriting import fixed_dates
+from agent.repeat.rewriting import StepChange, each_text
+from agent.run.steps import ModelStep, StepSpec, ToolStep
+from agent.run.stored import Json
+from agent.tools.catalogue import builtins, conduct_of
+from agent.tools.conduct import Conduct, Does, Gives
 from agent.writing.checking import DOCUMENTS
 
-ANALYSIS = ("query_data", "measure", "make_chart", "run_python")
-A_LOOK = re.compile(r"\s*(?:describe|summarize|show|pragma)\b|\s*select \* from \S+ limit \d+\W*$", re.IGNORECASE)
 NUMBER = re.compile(r"(?<![\w.$'-])\d+(?:\.\d+)?(?![\w'-])")
 USUAL_NUMBERS = {100, 365, 1000, 3600, 86400, 1_000_000}
+MAY_HOLD_A_RESULT = ("sql", "code", "params", "where", "value")  # arguments
+RESERVED_IDS = ("plan", "review", "learn", "item", "parameters")
 COMPUTED = "The queries for this step have been run, and their results are above. Use those."
 
 
-def as_tool_steps(
-    pairs: list[tuple[StepState, StoredStep]], general: Callable[[StoredStep], StoredStep]
-) -> tuple[list[StoredStep], dict[str, str]]:
-    """The steps, each made `general`, and for those that measure, the SQL that they came to last time."""
-    taken = {spec["id"] for _, spec in pairs}
-    steps: list[StoredStep] = []
-    measured: dict[str, str] = {}
-    stand_ins: dict[str, list[str]] = {}
-    seen: set[float] = set()
-    for step, spec in pairs:
-        if needs := [name for other in spec.get("depends_on", ()) for name in stand_ins.get(other, [other])]:
-            spec = spec | {"depends_on": list(dict.fromkeys(needs))}
-        if step.status == "completed" and spec.get("tool") == "measure":
-            measured[step.id] = step.output["sql"]
-        calls = [e for e in step.effects("tool") if e.outcome and e.outcome.error is None]
-        if step.type != "llm" or step.status != "completed" or "when" in spec:
-            seen.update(number for call in calls for number in _results(call))
-            steps.append(general(spec))
-            continue
-        own, left = _split(spec, calls, general, taken, seen)
-        steps += [saved for saved, _ in own]
-        measured |= {s["id"]: call.outcome.output["sql"] for s, call in own if s["tool"] == "measure" and call.outcome}
-        ids = [saved["id"] for saved, _ in own]
-        made = {name for _, call in own if call.outcome for name in call.outcome.changed}
-        products = [name for name in spec.get("produces", ()) if name not in made]
-        if not own:
-            steps.append(general(spec))
-        elif not (left or products) and _only_feeds_models(step.id, [other for _, other in pairs]):
-            stand_ins[step.id] = [*needs, *ids]
-        else:
-            tools = list(dict.fromkeys([*left, *["write_file"] * bool(products)]))
-            changes = {"tools": tools, "produces": products, "depends_on": [*spec.get("depends_on", ()), *ids]}
-            steps.append(
-                general(spec | changes | ({} if {*left} & {*ANALYSIS} else {"prompt": f"{spec['prompt']}\n{COMPUTED}"}))
-            )
-    return steps, measured
+def computes(tool: str) -> bool:
+    return conduct_of(tool).does is Does.COMPUTES
 
 
-def _split(
-    spec: StoredStep,
-    calls: list[Effect],
-    general: Callable[[StoredStep], StoredStep],
-    taken: set[str],
-    seen: set[float],
-) -> tuple[list[tuple[StoredStep, Effect]], list[str]]:
-    """A tool step for each call that will hold for other data, and the tools that the model still needs."""
-    own: dict[str, tuple[StoredStep, Effect]] = {}
-    left: list[str] = []
-    written: dict[str, str | None] = {}  # a file -> the call that wrote it, or None if the model did
-    for call in calls:
-        assert call.outcome is not None
-        tool, request, outcome = call.intent.name, call.intent.request or {}, call.outcome
-        key = json.dumps([tool, request], sort_keys=True)
-        if key in own or (tool == "query_data" and (A_LOOK.match(request["sql"]) or has_no_rows(tool, outcome.output))):
-            continue
-        arguments = {k: v if k in ("sql", "code") else each_text(v, escape) for k, v in request.items()}
-        name = outcome.output["name"] if tool == "measure" else call.intent.why.partition("\n")[0][:80] or tool
-        step = {"type": "tool", "tool": tool, "description": name, "inputs": arguments}
-        step = general(
-            step | ({"produces": made} if (made := [escape(n) for n, h in outcome.changed.items() if h]) else {})
-        )
-        if tool in ANALYSIS and _holds_again(call, step, written, seen):
-            for replaced in {written.get(name) for name in outcome.changed if name not in outcome.read}:
-                if replaced in own and tool != "run_python":  # a chart that was drawn again
-                    del own[replaced]
-            after = [own[k][0]["id"] for name in (*outcome.read, *outcome.changed) if (k := written.get(name)) in own]
-            needs = list(dict.fromkeys([*(spec.get("depends_on", ()) if _reads_files(call) else ()), *after]))
-            own[key] = {"id": _unused(step["description"], taken)} | step | {"depends_on": needs}, call
-        else:
-            left.append(tool)
-        written |= dict.fromkeys(outcome.changed, key if key in own else None)
-        seen.update(_results(call))
-    return list(own.values()), left
+@dataclass(frozen=True)
+class _Call:
+    """A tool call that succeeded."""
+
+    tool: str
+    arguments: Json
+    why: str
+    outcome: ev.EffectFinished
+
+    @property
+    def conduct(self) -> Conduct:
+        return conduct_of(self.tool)
+
+    @property
+    def key(self) -> str:
+        return json.dumps([self.tool, self.arguments], sort_keys=True)
+
+    @property
+    def reads_files(self) -> bool:
+        """Code can read what other steps wrote, while a query sees only the input tables."""
+        return not self.conduct.needs_tables
 
 
-def _reads_files(call: Effect) -> bool:
-    return call.intent.name == "run_python"
+@dataclass
+class _Split:
+    """The calls of one model step: those that have become steps, and those that stay with the model."""
+
+    lifted: dict[str, tuple[StepSpec, _Call]] = field(default_factory=dict)  # by the call's key
+    tools_left: list[str] = field(default_factory=list)
+    writers: dict[str, str | None] = field(default_factory=dict)  # of each file: a lifted call's key, or None
+
+    def steps_behind(self, files: list[str]) -> list[str]:
+        keys = [self.writers.get(name) for name in files]
+        return [self.lifted[key][0].id for key in keys if key in self.lifted]
+
+    def drop_charts_replaced_by(self, call: _Call) -> None:
+        """A chart that is drawn again needs only its last call. Code may have done more than write its file."""
+        if call.reads_files:
+            return
+        for name in call.outcome.changed.keys() - call.outcome.read.keys():
+            self.lifted.pop(self.writers.get(name) or "", None)
 
 
-def _holds_again(call: Effect, step: StoredStep, written: dict[str, str | None], seen: set[float]) -> bool:
-    """Not if it has this period's dates or results typed into it, needs a file that the model wrote, or is prose."""
-    assert call.outcome is not None
-    read, request = call.outcome.read, call.intent.request
-    if not read or any(name in written and written[name] is None for name in read):
+class ToolStepMaker:
+    """Goes through a run's steps once. `generalise` takes this run's files and period out of a step."""
+
+    def __init__(self, final: list[FinalStep], generalise: StepChange) -> None:
+        self.steps: list[StepSpec] = []
+        self.measured: dict[str, str] = {}  # the SQL that each metric's step came to
+        self._final = final
+        self._generalise = generalise
+        self._ids = {step.spec.id for step in final}
+        self._results: set[float] = set()  # the numbers that calls have given so far
+        self._stand_ins: dict[str, list[str]] = {}  # for each model step that is left out
+
+    def make(self) -> list[StepSpec]:
+        for step in self._final:
+            spec = with_dependencies_replaced(step.spec, self._stand_ins)
+            if isinstance(spec, ModelStep) and step.ran.status == "completed" and spec.when is None:
+                self._add_model_step(spec, _calls_of(step.ran))
+            else:
+                self._add_whole(spec, step.ran)
+        return self.steps
+
+    def _add_whole(self, spec: StepSpec, ran: StepState) -> None:
+        if ran.status == "completed" and conduct_of(spec.tool_name).gives is Gives.METRIC:
+            self.measured[spec.id] = ran.output["sql"]
+        for call in _calls_of(ran):
+            self._results.update(_numbers_given_by(call))
+        self.steps.append(self._generalise(spec))
+
+    def _add_model_step(self, spec: ModelStep, calls: list[_Call]) -> None:
+        split = self._split(spec, calls)
+        if not split.lifted:
+            self.steps.append(self._generalise(spec))
+            return
+        depends_on, made = list(spec.depends_on), set[str]()
+        for step, call in split.lifted.values():
+            self.steps.append(step)
+            depends_on.append(step.id)
+            made.update(call.outcome.changed)
+            if call.conduct.gives is Gives.METRIC:
+                self.measured[step.id] = call.outcome.output["sql"]
+        products = [name for name in spec.produces if name not in made]
+        if not split.tools_left and not products and self._only_feeds_models(spec.id):
+            self._stand_ins[spec.id] = depends_on
+            return
+        rest = replace(spec, produces=products, depends_on=depends_on)
+        self.steps.append(self._generalise(_with_only(split.tools_left, rest)))
+
+    def _split(self, spec: ModelStep, calls: list[_Call]) -> _Split:
+        split = _Split()
+        for call in calls:
+            if call.key in split.lifted or _only_explores(call):
+                continue
+            step = self._generalise(_as_step(call))
+            if self._holds_for_other_data(call, step, split):
+                self._lift(call, step, split, spec.depends_on)
+            else:
+                split.tools_left.append(call.tool)
+            split.writers |= dict.fromkeys(call.outcome.changed, call.key if call.key in split.lifted else None)
+            self._results.update(_numbers_given_by(call))
+        return split
+
+    def _lift(self, call: _Call, step: StepSpec, split: _Split, upstream: list[str]) -> None:
+        split.drop_charts_replaced_by(call)
+        depends_on = split.steps_behind([*call.outcome.read, *call.outcome.changed])
+        if call.reads_files:
+            depends_on = [*upstream, *depends_on]
+        named = replace(step, id=self._new_id(step.description), depends_on=list(dict.fromkeys(depends_on)))
+        split.lifted[call.key] = named, call
+
+    def _holds_for_other_data(self, call: _Call, step: StepSpec, split: _Split) -> bool:
+        """Not if it has this period's dates or results in it, needs a file that the model wrote, or writes prose."""
+        read, changed = call.outcome.read, call.outcome.changed
+        if not computes(call.tool) or not read:
+            return False
+        if any(name in split.writers and split.writers[name] is None for name in read):
+            return False
+        if any(name.lower().endswith(DOCUMENTS) for name in changed) or fixed_dates(step):
+            return False
+        typed = as_text([call.arguments.get(key, "") for key in MAY_HOLD_A_RESULT]).replace("\\n", " ")
+        return self._results.isdisjoint(_distinctive_numbers(typed))
+
+    def _only_feeds_models(self, name: str) -> bool:
+        """Whether the step's words go nowhere but into other model steps, which can read the results themselves."""
+        specs = [step.spec for step in self._final]
+        if any(_refers_to(name, spec) for spec in specs):
+            return False
+        dependants = [spec for spec in specs if name in spec.depends_on]
+        return bool(dependants) and all(isinstance(spec, ModelStep) for spec in dependants)
+
+    def _new_id(self, description: str) -> str:
+        words = [word for word in re.findall(r"[a-z0-9]+", description.lower()) if word not in ("the", "a", "of", "to")]
+        stem = "_".join(words[:5]) or "query"
+        name, number = stem, 1
+        while name in self._ids or name in RESERVED_IDS:
+            number += 1
+            name = f"{stem}_{number}"
+        self._ids.add(name)
+        return name
+
+
+def _calls_of(step: StepState) -> list[_Call]:
+    return [
+        _Call(effect.intent.name, effect.intent.request or {}, effect.intent.why, effect.outcome)
+        for effect in step.effects("tool")
+        if effect.outcome and effect.outcome.error is None
+    ]
+
+
+def _only_explores(call: _Call) -> bool:
+    """A query that only showed the model what a table is like, or that found nothing."""
+    if call.conduct.gives is not Gives.TABLE:
         return False
-    if any(name.lower().endswith(DOCUMENTS) for name in call.outcome.changed) or fixed_dates(step):
-        return False
-    typed = as_text([request.get(key, "") for key in ("sql", "code", "params", "where", "value")]).replace("\\n", " ")
-    return not seen.intersection(_numbers(typed))
+    return has_no_rows(call.tool, call.outcome.output) or sql.only_looks(call.arguments["sql"])
 
 
-def _results(call: Effect) -> Iterator[float]:
-    assert call.outcome is not None
+def _as_step(call: _Call) -> ToolStep:
+    """What the model wrote is data, so it is escaped wherever a template would be filled in."""
+    if call.conduct.gives is Gives.METRIC:
+        description = call.outcome.output["name"]
+    else:
+        description = call.why.partition("\n")[0][:80] or call.tool
+    inputs = {
+        key: value if key in NEVER_EXPANDED else each_text(value, escape) for key, value in call.arguments.items()
+    }
+    produces = [escape(name) for name, digest in call.outcome.changed.items() if digest]
+    return ToolStep(tool=call.tool, description=description, inputs=inputs, produces=produces)
+
+
+def _with_only(tools: list[str], spec: ModelStep) -> ModelStep:
+    """What is left of a model step: it has those tools, and one to write its files with."""
+    if not any(map(computes, tools)):
+        spec = replace(spec, prompt=f"{spec.prompt}\n{COMPUTED}")
+    if spec.produces:
+        tools = [*tools, *(name for name, tool in builtins().items() if tool.conduct.writes_whole_file)]
+    return replace(spec, tools=list(dict.fromkeys(tools)))
+
+
+def _refers_to(name: str, spec: StepSpec) -> bool:
+    if spec.when is not None and name in condition_names(spec.when):
+        return True
+    return any(used == name for used, _ in templates(spec.stored()))
+
+
+def _numbers_given_by(call: _Call) -> Iterator[float]:
     output = call.outcome.output
-    return _numbers(as_text(output["rows"] if isinstance(output, dict) and "rows" in output else output)[:100_000])
+    shown = output["rows"] if isinstance(output, dict) and "rows" in output else output
+    return _distinctive_numbers(as_text(shown)[:100_000])
 
 
-def _numbers(text: str) -> Iterator[float]:
-    """Those distinctive enough to have been copied from a result."""
+def _distinctive_numbers(text: str) -> Iterator[float]:
+    """Those that are unlikely to be in a query unless they were copied from a result."""
     for match in NUMBER.finditer(text):
-        value = float(match[0])
-        if len(match[0].replace(".", "").strip("0")) > 1 and value > 31 and value not in USUAL_NUMBERS:
-            if not 1990 <= value <= 2100:
+        value, digits = float(match[0]), len(match[0].replace(".", "").strip("0"))
+        if digits > 1 and value > 31 and value not in USUAL_NUMBERS:
+            could_be_a_year = 1990 <= value <= 2100
+            if not could_be_a_year:
                 yield value
-        elif not value.is_integer() and len(match[0].replace(".", "").strip("0")) > 2:
+        elif not value.is_integer() and digits > 2:
             yield value
-
-
-def _only_feeds_models(name: str, specs: list[StoredStep]) -> bool:
-    """Whether the step's words go nowhere but into other model steps, which can read the results themselves."""
-    dependants = [spec for spec in specs if name in spec.get("depends_on", ())]
-    quoted = any(used == name for spec in specs for used, _ in templates(spec))
-    tested = any(name in condition_names(spec["when"]) for spec in specs if "when" in spec)
-    return bool(dependants) and all(spec["type"] == "llm" for spec in dependants) and not (quoted or tested)
-
-
-def _unused(description: Any, taken: set[str]) -> str:
-    words = [word for word in re.findall(r"[a-z0-9]+", description.lower()) if word not in ("the", "a", "of", "to")]
-    stem = name = "_".join(words[:5]) or "query"
-    number = 1
-    while name in taken or name in ("plan", "review", "learn", "item", "parameters"):
-        name = f"{stem}_{(number := number + 1)}"
-    taken.add(name)
-    return name

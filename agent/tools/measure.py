@@ -21,7 +21,6 @@ from agent.tools.builtin import BuiltinTool, text
 from agent.tools.chart import MakeChartTool
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import ToolContext, current_context, using
-from agent.tools.narrow import measure_schema
 from agent.tools.query import QueryResult, run_query
 
 VALUE = {"type": ["string", "number", "boolean"]}
@@ -65,10 +64,6 @@ class MeasureTool(BuiltinTool):
         "chart": text("Also draw a result with `by` or `per` to this PNG file"),
         **{key: {"type": "string"} for key in ("sql", "definition", "unit", "left_out")},
     }
-
-    def narrow_schema(self, request: str) -> dict[str, Any]:
-        context = current_context()
-        return measure_schema(load_readable(context.inputs, context.cache, context.reading)[0], request)
 
     async def perform(self, **spec: Any) -> MetricResult:
         results = [await _measure(part, current_context()) for part in one_each(spec)]

@@ -6,7 +6,9 @@ import pytest
 
 from agent.documents.metrics.periods import Period, parse_period
 from agent.engine.expressions import render
-from agent.repeat.periods import Rolling, fixed_dates, spellings
+from agent.repeat.period_rewriting import PeriodRewriter, fixed_dates
+from agent.repeat.periods import spellings
+from agent.run.steps import StepSpec, ToolStep
 
 DAYS = "(SELECT unnest(generate_series(TIMESTAMP '2023-01-01', TIMESTAMP '2029-01-01', INTERVAL 1 DAY)) AS day)"
 FILTERS = [
@@ -20,6 +22,10 @@ FILTERS = [
     "extract(year from day) = {period_year} AND date_part('{unit}', day) = {period_number}",
     "day >= '{period_start}'::DATE AND day < CAST('{period_end}' AS DATE)",
 ]
+
+
+def query_step(**inputs):
+    return ToolStep(tool="query_data", inputs=inputs)
 
 
 def filled(value, period):
@@ -39,8 +45,8 @@ def test_a_rolled_query_equals_the_one_written_for_the_other_period(condition):
                 "SELECT min(day), max(day) FROM days WHERE " + condition.format(unit=unit, **spellings(p))
                 for p in (old, new)
             )
-            step = Rolling(old).step({"type": "tool", "tool": "query_data", "inputs": {"sql": written}})
-            inputs = filled(step["inputs"], new)
+            step = PeriodRewriter(old).step(query_step(sql=written))
+            inputs = filled(step.inputs, new)
             assert fixed_dates(step) == []
             assert database.execute(inputs["sql"], inputs["params"]).fetchall() == database.execute(wanted).fetchall()
 
@@ -59,12 +65,42 @@ def test_a_rolled_query_equals_the_one_written_for_the_other_period(condition):
     ],
 )
 def test_text_follows_the_period(text, later):
-    template = Rolling(parse_period("May 2026")).text(text)
+    template = PeriodRewriter(parse_period("May 2026")).text(text)
     assert (filled(template, parse_period("2026-12")) if later else template) == (later or text)
 
 
 def test_positional_values_survive_and_other_dates_are_reported():
     sql = "SELECT '?' FROM t WHERE plan = ? AND day >= '2026-07-01' AND day > '2025-02-14'"
-    step = Rolling(parse_period("Q3 2026")).step({"type": "tool", "inputs": {"sql": sql, "params": ["pro"]}})
-    assert step["inputs"]["sql"].startswith("SELECT '?' FROM t WHERE plan = $p1 AND day >= $period_start")
-    assert step["inputs"]["params"]["p1"] == "pro" and fixed_dates(step) == ["2025-02-14"]
+    step = PeriodRewriter(parse_period("Q3 2026")).step(query_step(sql=sql, params=["pro"]))
+    assert step.inputs["sql"].startswith("SELECT '?' FROM t WHERE plan = $p1 AND day >= $period_start")
+    assert step.inputs["params"]["p1"] == "pro" and fixed_dates(step) == ["2025-02-14"]
+
+
+@pytest.mark.parametrize(
+    ("written", "params", "rewritten"),
+    [
+        (
+            "SELECT /* it's */ 1 FROM t WHERE day >= '2026-07-01' -- '2026-07-01'",
+            None,
+            "SELECT /* it's */ 1 FROM t WHERE day >= $period_start -- '2026-07-01'",
+        ),
+        (
+            "SELECT sum(q3) AS q3, 'quarter = 1' FROM t WHERE quarter(day) = 3 ORDER BY q3",
+            None,
+            "SELECT sum(q3) AS this_period, 'quarter = 1' FROM t WHERE quarter(day) = $period_number "
+            "ORDER BY this_period",
+        ),
+        ("SELECT ? AS q3_total", [1], "SELECT $p1 AS this_period_total"),
+        ("SELECT $1, '2026-07-01'", [1], "SELECT $p1, $period_start"),
+        ("SELECT ?, '{{x}} 2026-07-01'", [1], "SELECT ?, '{{x}} 2026-07-01'"),
+    ],
+)
+def test_a_query_is_read_as_sql_and_not_as_text(written, params, rewritten):
+    step = PeriodRewriter(parse_period("Q3 2026")).step(query_step(sql=written, params=params))
+    assert step.inputs["sql"] == rewritten
+
+
+def test_the_arguments_of_any_kind_of_step_follow_the_period():
+    step = StepSpec.read({"id": "hold", "type": "wait", "inputs": {"until": "2026-10-01"}})
+    rewritten = PeriodRewriter(parse_period("Q3 2026")).step(step)
+    assert rewritten.stored() == {"id": "hold", "type": "wait", "inputs": {"until": "{{parameters.period_end}}"}}

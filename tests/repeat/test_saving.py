@@ -164,3 +164,54 @@ async def test_a_repair_can_be_declined_and_a_lost_column_is_named(office, tmp_p
     (tmp_path / "thin.csv").write_text("payment_id,created,status\np,2026-10-01,paid\n")
     run = await office.again(workflow, tmp_path / "thin.csv")
     assert "uses 'amount', which thin.csv no longer has" in run.steps["total"].error
+
+
+async def saved_step(office, path, tool, arguments):
+    await office.flow(tool_step("total", tool, arguments), inputs=[path])
+    return await office.save()
+
+
+async def test_a_repair_leaves_a_type_a_table_and_an_alias_of_the_same_name(office, tmp_path):
+    sql = "SELECT CAST(date AS date) AS date, sum(sales) AS sales FROM sales GROUP BY 1 ORDER BY sales DESC LIMIT 1"
+    old = payments(tmp_path / "sales.csv", header="id,date,sales,status")
+    workflow = await saved_step(office, old, "query_data", {"sql": sql})
+    await office.again(workflow, payments(tmp_path / "new.csv", through=10, header="id,paid_on,net_sales,status"))
+    repaired = "SELECT CAST(paid_on AS date) AS date, sum(net_sales) AS sales FROM sales GROUP BY 1 ORDER BY sales DESC"
+    assert f"+ {repaired}" in office.desk.question.text
+    output = (await office.answer("approve")).steps["total"].output
+    assert (output["columns"], output["rows"]) == (["date", "sales"], [["2026-10-29", 3341]])
+
+
+async def test_a_lost_column_that_a_query_does_not_use_needs_no_repair(office, tmp_path):
+    sql = "SELECT count(*) AS amount FROM payments ORDER BY amount"
+    workflow = await saved_step(office, payments(tmp_path / "payments.csv"), "query_data", {"sql": sql})
+    run = await office.again(workflow, payments(tmp_path / "new.csv", header="payment_id,created,net,status"))
+    assert run.steps["total"].output["rows"] == [[6]]
+
+
+async def test_no_repair_is_offered_that_would_change_a_querys_meaning(office, tmp_path):
+    sql = "SELECT payment_id AS net FROM payments ORDER BY amount"
+    workflow = await saved_step(office, payments(tmp_path / "payments.csv"), "query_data", {"sql": sql})
+    run = await office.again(workflow, payments(tmp_path / "new.csv", header="payment_id,created,net,status"))
+    assert "Put that name back, or edit the step" in run.steps["total"].error
+
+
+@pytest.mark.parametrize(
+    ("arguments", "values"),
+    [
+        ({"statistic": "max", "column": "date", "period": "2026-09"}, ["2026-09-29"]),
+        ({"statistic": ["count", "count_distinct"], "column": "date"}, [6, 6]),
+    ],
+)
+async def test_a_metric_of_a_column_named_date_is_repaired(office, tmp_path, arguments, values):
+    old = payments(tmp_path / "payments.csv", header="id,date,amount,status")
+    workflow = await saved_step(office, old, "measure", arguments)
+    await office.again(workflow, payments(tmp_path / "new.csv", header="id,paid_on,amount,status"))
+    output = (await office.answer("approve")).steps["total"].output
+    assert [row[len(output["groups"])] for row in output["rows"]] == values
+
+
+@pytest.mark.parametrize("edited", ["text", {"columns": ["a"]}, {"columns": {"a": 1}}, {"deliverables": ["a"]}])
+async def test_a_damaged_note_of_the_saved_run_is_refused(office, edited):
+    with pytest.raises(InputError, match="not as `save` wrote it"):
+        await office.again(WorkflowDefinition(steps=[writer()], parameters={"saved_from": edited}))

@@ -6,9 +6,9 @@ import pytest
 from agent.documents.metrics.periods import latest_period, parse_period, periods_in
 from agent.documents.metrics.wording import definition
 from agent.errors import InputError
+from agent.small.measure_schema import measure_schema
 from agent.tools import MeasureTool, QueryDataTool
 from agent.tools.context import ToolContext, using
-from agent.tools.narrow import measure_schema
 from tests.support.tables import given, load
 
 # A payments export as the dashboard saves it, and as the API gives it.
