@@ -113,7 +113,7 @@ def checked_scope(scope: str) -> str:
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class StoredEntries:
     revision: str
     entries: Mapping[str, Entry]  # by id, for every scope, the most recently changed last
 
@@ -128,7 +128,7 @@ class EntryStore(Protocol):
     def revision(self) -> str:
         """A cheap token that changes whenever the entries do. It is empty if nothing was ever stored."""
 
-    def load(self) -> Snapshot: ...
+    def load(self) -> StoredEntries: ...
 
     def edit(self) -> AbstractContextManager[dict[str, Entry]]:
         """The current entries under a lock. Changes are durable on leaving the block, and dropped on an exception."""

@@ -12,7 +12,16 @@ from typing import Any
 
 from agent.engine.files import write_atomically
 from agent.errors import InputError, StoreError
-from agent.memory.entries import EVERYWHERE, FIELD_TYPES, VERSION, Entry, Snapshot, checked_kind, checked_scope, encode
+from agent.memory.entries import (
+    EVERYWHERE,
+    FIELD_TYPES,
+    VERSION,
+    Entry,
+    StoredEntries,
+    checked_kind,
+    checked_scope,
+    encode,
+)
 from agent.memory.preferences import guess_kind
 
 FILE_NAME = "long_term_memory.json"
@@ -30,7 +39,7 @@ class _Document:
     extra: dict[str, Any] = field(default_factory=dict)
 
 
-class FileStore:
+class EntryFile:
     def __init__(self, folder: Path) -> None:
         self._path = folder / FILE_NAME
         self.index_path = folder / INDEX_NAME
@@ -46,9 +55,9 @@ class FileStore:
                 return ""
         return f"{stat.st_ino}-{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}-{checksum}"
 
-    def load(self) -> Snapshot:
+    def load(self) -> StoredEntries:
         # The token is taken first, so a write in between makes the snapshot look stale, never fresh.
-        return Snapshot(self.revision(), self._read().entries)
+        return StoredEntries(self.revision(), self._read().entries)
 
     @contextmanager
     def edit(self) -> Iterator[dict[str, Entry]]:
@@ -141,12 +150,11 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return repeated
 
 
-def _parse(content: bytes) -> _Document:
-    if not content.strip():
-        return _Document(content)
+def _decode(content: bytes) -> tuple[str, Any]:
+    """The text, and the JSON value that it holds."""
     try:
         text = content.decode(json.detect_encoding(content))
-        top = json.loads(text, object_pairs_hook=_object)
+        return text, json.loads(text, object_pairs_hook=_object)
     except UnicodeDecodeError as error:
         raise _BrokenError(content.count(b"\n", 0, error.start) + 1, "this is not UTF-8 text") from None
     except json.JSONDecodeError as error:
@@ -156,6 +164,12 @@ def _parse(content: bytes) -> _Document:
         raise _BrokenError(error.lineno, f"this is not valid JSON ({error.msg}: column {error.colno})") from None
     except (RecursionError, ValueError):
         raise _BrokenError(1, "a value is nested too deeply or a number is too long") from None
+
+
+def _parse(content: bytes) -> _Document:
+    if not content.strip():
+        return _Document(content)
+    text, top = _decode(content)
     if isinstance(top, _Repeated):
         raise _BrokenError(_line_at(text, text.rfind(f'"{top.name}"')), f'"{top.name}" is given twice')
     if not isinstance(top, dict):
@@ -184,12 +198,7 @@ def _entry(item: object, earlier: dict[str, Entry]) -> Entry:
     fields = {"text": item} if isinstance(item, str) else item
     if not isinstance(fields, dict):
         raise InputError('an entry looks like {"text": "Report revenue in EUR"}')
-    known = {name: value for name in FIELD_TYPES if (value := fields.pop(name, None)) is not None}
-    for name, value in known.items():
-        if type(value) is int and FIELD_TYPES[name] is str:
-            known[name] = str(value)
-        elif not isinstance(value, FIELD_TYPES[name]):
-            raise InputError(f'"{name}" must be {"text in quotes" if FIELD_TYPES[name] is str else "an object"}')
+    known = _take_known_fields(fields)
     if not known.get("text", "").strip():
         raise InputError('this entry has no "text"')
     known["kind"] = checked_kind(known["kind"]) if known.get("kind") else guess_kind(known["text"].strip())
@@ -199,6 +208,21 @@ def _entry(item: object, earlier: dict[str, Entry]) -> Entry:
         seed = [known["text"], known["scope"], known.get("id") and [known["id"], len(earlier)]]
         known["id"] = hashlib.sha256(encode(seed)).hexdigest()[:12]
     return Entry(**known, extra=fields)
+
+
+def _take_known_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    """Removes them from `fields`, and checks their types. A whole number serves as text."""
+    known: dict[str, Any] = {}
+    for name, wanted in FIELD_TYPES.items():
+        value = fields.pop(name, None)
+        if value is None:
+            continue
+        if type(value) is int and wanted is str:
+            value = str(value)
+        if not isinstance(value, wanted):
+            raise InputError(f'"{name}" must be {"text in quotes" if wanted is str else "an object"}')
+        known[name] = value
+    return known
 
 
 def _line_at(text: str, position: int) -> int:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from agent.memory.entries import Entry, EntryStore, difference, encode
-from agent.memory.words import STOP_WORDS, words
+from agent.memory.words import STOP_WORDS
+from agent.words import search_words
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ _TABLES = (
 )
 
 
-class Index:
+class SearchIndex:
     def __init__(self, store: EntryStore) -> None:
         self._store = store
         self._lock = threading.Lock()
@@ -146,9 +147,10 @@ def _insert(db: sqlite3.Connection, entries: list[tuple[int, Entry]]) -> None:
         (shelf[scope, kind],) = db.execute("SELECT shelf FROM shelves WHERE scope = ? AND kind = ?", name).fetchone()
     places, terms = [], []
     for row, entry in entries:
-        found = words(entry.text)
+        found = search_words(entry.text)
         subject = next((word for word in found if word not in STOP_WORDS), "")
-        places.append((row, shelf[entry.scope, entry.kind] * (-1 if entry.retired else 1), len(found), subject))
+        number = shelf[entry.scope, entry.kind]
+        places.append((row, -number if entry.retired else number, len(found), subject))  # no search asks for -number
         terms.append((row, " ".join(found)))
     db.executemany("INSERT INTO places VALUES (?, ?, ?, ?)", places)
     db.executemany("INSERT INTO terms (rowid, words) VALUES (?, ?)", terms)

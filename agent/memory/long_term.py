@@ -12,9 +12,9 @@ from typing import Any
 
 from agent.engine.secrets import Redactor
 from agent.errors import InputError, missing_extra
-from agent.memory.entries import EVERYWHERE, Draft, Entry, EntryStore, checked_kind, checked_kinds, checked_scope
-from agent.memory.file import FileStore
-from agent.memory.index import Index, listed, shelves
+from agent.memory.entries import EVERYWHERE, Draft, Entry, EntryStore, Kind, checked_kind, checked_kinds, checked_scope
+from agent.memory.file import EntryFile
+from agent.memory.index import SearchIndex, listed, shelves
 from agent.memory.merging import merge
 from agent.memory.preferences import guess_kind
 from agent.memory.ranking import Hit, rank
@@ -36,7 +36,7 @@ class Memory:
         self._scopes = (self.scope, EVERYWHERE)
         self._location = os.fspath(folder)
         self._store = _open(self._location)
-        self._index = Index(self._store)
+        self._index = SearchIndex(self._store)
 
     def of_project(self, folder: str | os.PathLike[str]) -> "Memory":
         """The memory, in the same store, that applies to coding tasks in that folder."""
@@ -132,12 +132,10 @@ class Memory:
         if len(draft.text) > LONGEST_TEXT:
             raise InputError(f"A memory holds {LONGEST_TEXT:,} characters at most. Give longer text as an input file.")
         text = redact(draft.text.strip())
-        # Only what a person said can become a preference without being declared one.
-        kind = checked_kind(draft.kind) if draft.kind else guess_kind(text) if draft.origin == "user" else "note"
         return Entry(
             id=secrets.token_hex(6),
             text=text,
-            kind=kind,
+            kind=_kind_of(draft, text),
             scope=checked_scope(draft.scope) if draft.scope else self.scope,
             origin=redact(draft.origin),
             created=now,
@@ -146,14 +144,21 @@ class Memory:
         )
 
 
+def _kind_of(draft: Draft, text: str) -> Kind:
+    """Only what a person said can become a preference without being declared one."""
+    if draft.kind:
+        return checked_kind(draft.kind)
+    return guess_kind(text) if draft.origin == "user" else "note"
+
+
 def _open(location: str) -> EntryStore:
     if "://" not in location:
-        return FileStore(Path(location).expanduser().absolute())
+        return EntryFile(Path(location).expanduser().absolute())
     try:
-        from agent.memory.sql import SqlStore
+        from agent.memory.sql import EntryTable
     except ModuleNotFoundError:
         raise missing_extra("Memory in a database", "sql") from None
-    return SqlStore(location)
+    return EntryTable(location)
 
 
 def _checked_data(data: Mapping[str, Any], redact: Redactor) -> dict[str, Any]:

@@ -10,34 +10,47 @@ from agent.memory.preferences import contradicts, stance
 
 def merge(entries: dict[str, Entry], new: Sequence[Entry]) -> list[Entry]:
     """Put each new entry last in `entries`, and return it as stored, with what it replaced."""
-    identities = {entry.identity for entry in new}
-    kinds = {entry.kind for entry in new if entry.key or entry.kind == "preference"}
-    related: defaultdict[Hashable, dict[str, None]] = defaultdict(dict)
+    merger = _Merger(entries, new)
+    return [merger.add(entry) for entry in new]
 
-    def note(entry: Entry) -> None:
-        for label in _labels(entry):
-            related[label][entry.id] = None
 
-    for entry in entries.values():
-        if entry.kind in kinds or entry.identity in identities:
-            note(entry)
+class _Merger:
+    """Finds the entries that a new one may affect by their labels, so that it is not compared with all of them."""
 
-    results = []
-    for entry in new:
-        ids = {id: None for label in _labels(entry) for id in related[label]}
-        others = [entries[id] for id in ids if id in entries]
-        twin = next((other for other in others if _is_duplicate(other, entry)), None)
+    def __init__(self, entries: dict[str, Entry], new: Sequence[Entry]) -> None:
+        self._entries = entries
+        self._labelled: defaultdict[Hashable, dict[str, None]] = defaultdict(dict)  # ids, in order
+        identities = {entry.identity for entry in new}
+        kinds = {entry.kind for entry in new if entry.key or entry.kind == "preference"}
+        for entry in entries.values():
+            if entry.kind in kinds or entry.identity in identities:
+                self._label(entry)
+
+    def add(self, entry: Entry) -> Entry:
+        related = self._related_to(entry)
+        twin = next((other for other in related if _is_duplicate(other, entry)), None)
         if twin:
-            entry = _merged(entries.pop(twin.id), entry)
-        replaced = tuple(entries.pop(other.id) for other in others if other is not twin and _supersedes(entry, other))
+            entry = _merged(self._entries.pop(twin.id), entry)
+        replaced = tuple(other for other in related if other is not twin and _supersedes(entry, other))
         for other in replaced:
-            for label in _labels(other):
-                del related[label][other.id]
-        entries[entry.id] = entry
-        note(entry)
+            self._remove(other)
+        self._entries[entry.id] = entry
+        self._label(entry)
         # A copy, so that the caller cannot reach into the store's cache.
-        results.append(replace(Entry.from_line(entry.line), replaced=replaced, merged=twin is not None))
-    return results
+        return replace(Entry.from_line(entry.line), replaced=replaced, merged=twin is not None)
+
+    def _related_to(self, entry: Entry) -> list[Entry]:
+        ids = dict.fromkeys(id for label in _labels(entry) for id in self._labelled[label])
+        return [self._entries[id] for id in ids if id in self._entries]
+
+    def _label(self, entry: Entry) -> None:
+        for label in _labels(entry):
+            self._labelled[label][entry.id] = None
+
+    def _remove(self, entry: Entry) -> None:
+        del self._entries[entry.id]
+        for label in _labels(entry):
+            del self._labelled[label][entry.id]
 
 
 def _labels(entry: Entry) -> Iterator[Hashable]:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from agent.memory.entries import Kind
-from agent.memory.words import singular, word_set, words
+from agent.memory.words import word_set
+from agent.words import search_words, singular
 
 LONGEST_INSTRUCTION = 500  # characters
 
@@ -96,7 +97,7 @@ def stance(text: str) -> Stance:
     text = re.sub(r"n't\b|(?<=\bdo)nt\b|\bno longer\b", " not", _REJECTED.sub("", text))
     text = re.sub(r"\b(yyyy|mm|dd)[-/.](mm|dd)[-/.](yyyy|dd)\b", r"\1\2\3", text)
     text = re.sub(r"\bus (?=dollar)|(?<=british) english|(?<=american) english", "", text)
-    found = [word if word in _FILLER else _NUMBERS.get(word, singular(word)) for word in words(text)]
+    found = [word if word in _FILLER else _NUMBERS.get(word, singular(word)) for word in search_words(text)]
     # In a sentence of several clauses a negation may bind to any of them, so there it is a word like the rest.
     negated = sum(word in _NEGATION for word in found) == 1 and not _CLAUSES.search(text)
     topic: list[str] = []

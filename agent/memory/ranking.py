@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 from agent.memory.entries import Entry
 from agent.memory.index import FTS
-from agent.memory.words import key_words, singular
+from agent.memory.words import key_words
+from agent.words import singular
 
 LENGTH_WEIGHT = 0.2  # how much longer entries are marked down
 SUBJECT_BOOST = 1.5  # for an entry whose first key word is in the query
@@ -21,6 +22,10 @@ MOST_WORDS = 64  # of a query
 MOST_MATCHES = 4000  # read in full, rarest word first; the words past that are looked up in the candidates only
 MOST_NARROWING_WORDS = 10
 CANDIDATES = 100
+
+WordsByRow = defaultdict[int, list[str]]  # those of the query that each entry is known to have
+Neighbours = dict[int, list[tuple[int, float]]]  # of each row: the rows beside it, with their share
+Shares = dict[int, dict[str, float]]  # of each row: how much of each word counts for it
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,35 +44,8 @@ def rank(db: sqlite3.Connection, shelves: Sequence[int], query: str, k: int) -> 
         return []
     search = _Search(db, shelves)
     counts = {word: min(count, total) for word in asked if (count := search.count(word))}
-    rare, common = _split(counts)
     weight = {word: math.log(1 + (total - count + 0.5) / (count + 0.5)) for word, count in counts.items()}
-
-    has: defaultdict[int, list[str]] = defaultdict(list)
-    for word in rare:
-        for row in search.rows([word]):
-            has[row].append(word)
-    wanted = max(k, CANDIDATES)
-    seeds = heapq.nlargest(wanted, has, key=lambda row: (sum(map(weight.__getitem__, has[row])), row))
-    if common:
-        frequent = [word for word in rare if counts[word] > wanted] + common
-        seeds += search.with_most_of(frequent[:MOST_NARROWING_WORDS], wanted)
-        for word in common:
-            if len(set(seeds)) < wanted:
-                seeds += search.rows([word], wanted)
-    around = {row: search.neighbours(row) for row in set(seeds)}
-    candidates = {*around, *(row for near in around.values() for row, _ in near)}
-    for word, row in search.among(common, candidates):
-        has[row].append(word)
-
-    # An entry that lacks a word gets a share of it from a neighbour: what is stored together is often read together.
-    shares = {row: dict.fromkeys(has[row], 1.0) for row in candidates if has[row]}
-    for seed, near in around.items():
-        for row, share in near:
-            for lender, borrower in ((seed, row), (row, seed)):
-                if credit := shares.get(borrower):
-                    for word in has[lender]:
-                        if credit.get(word, 0) < share:
-                            credit[word] = share
+    has, shares = _candidates(search, counts, weight, max(k, CANDIDATES))
 
     subjects = {singular(word) for word in asked}
     scored = []
@@ -75,12 +53,54 @@ def rank(db: sqlite3.Connection, shelves: Sequence[int], query: str, k: int) -> 
         on_subject = singular(subject) in subjects
         factor = (SUBJECT_BOOST if on_subject else 1) / (1 + LENGTH_WEIGHT * (length * total / total_length - 1))
         own = factor * sum(weight[word] for word in has[row])
-        scored.append((factor * math.fsum(weight[w] * share for w, share in shares[row].items()), row, own, on_subject))
+        with_neighbours = factor * math.fsum(weight[word] * share for word, share in shares[row].items())
+        scored.append((with_neighbours, row, own, on_subject))
     best = heapq.nlargest(k, scored)
     return [Hit(search.entry(row), own, frozenset(has[row]), on_subject) for _, row, own, on_subject in best]
 
 
+def _candidates(
+    search: "_Search", counts: dict[str, int], weight: dict[str, float], wanted: int
+) -> tuple[WordsByRow, Shares]:
+    """About `wanted` of the likeliest entries and their neighbours, with the words that each has or borrows."""
+    rare, common = _split(counts)
+    has: WordsByRow = defaultdict(list)
+    for word in rare:
+        for row in search.rows([word]):
+            has[row].append(word)
+    seeds = heapq.nlargest(wanted, has, key=lambda row: (sum(map(weight.__getitem__, has[row])), row))
+    if common:
+        frequent = [word for word in rare if counts[word] > wanted] + common
+        seeds += search.with_most_of(frequent[:MOST_NARROWING_WORDS], wanted)
+    for word in common:
+        if len(set(seeds)) < wanted:
+            seeds += search.rows([word], wanted)
+    around = {row: search.neighbours(row) for row in set(seeds)}
+    rows = {*around, *(row for near in around.values() for row, _ in near)}
+    for word, row in search.among(common, rows):
+        has[row].append(word)
+    return has, _shares(rows, has, around)
+
+
+def _shares(rows: set[int], has: WordsByRow, around: Neighbours) -> Shares:
+    """An entry gets a share of its neighbours' words, as what is stored together is often read together."""
+    shares = {row: dict.fromkeys(has[row], 1.0) for row in rows if has[row]}
+
+    def lend(lender: int, borrower: int, share: float) -> None:
+        if held := shares.get(borrower):
+            for word in has[lender]:
+                if held.get(word, 0) < share:
+                    held[word] = share
+
+    for seed, near in around.items():
+        for row, share in near:
+            lend(seed, row, share)
+            lend(row, seed, share)
+    return shares
+
+
 def _split(counts: dict[str, int]) -> tuple[list[str], list[str]]:
+    """The rare words, whose matches are all read, and the common ones."""
     ordered = sorted(counts, key=counts.__getitem__)
     matches = 0
     for position, word in enumerate(ordered):

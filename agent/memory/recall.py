@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 
+from agent.documents.formats import DOCUMENT_SUFFIXES, TABLE_SUFFIXES
 from agent.memory.entries import EVERYWHERE, Entry, checked_kinds
 from agent.memory.long_term import Memory
 from agent.memory.preferences import contradicts
 from agent.memory.ranking import Hit
-from agent.memory.words import key_words, singular, word_set, words
+from agent.memory.words import key_words, word_set
+from agent.words import MONTH_SPELLINGS, search_words, singular
 
 MOST_PREFERENCES = 50
 PREFERENCE_TOKENS = 2000
@@ -71,15 +73,13 @@ def _overrides(own: Entry, general: Entry) -> bool:
     return same or contradicts(own.text, general.text)
 
 
-_MONTH = (
-    "january|february|march|april|may|june|july|august|september|october|november|december|"
-    "jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec"
-)
+_MONTH = "|".join(MONTH_SPELLINGS)
+_SUFFIX = "|".join(suffix[1:] for suffix in (*TABLE_SUFFIXES, *DOCUMENT_SUFFIXES, ".md", ".html", ".png", ".svg"))
 _YEAR = r"(?:19|20)\d\d"
 _NOT_A_QUANTITY = r"(?![.,]\d|\s*(?:%|[a-z]+s\b))"
 # What changes from one time to the next. The length of a period and the type of a file are part of what is asked.
 _VARIABLE = [
-    (r"(?<![\w./~:-])[\w./~-]+\.(csv|tsv|xlsx?|ods|jsonl?|parquet|pdf|docx|md|txt|html|png|svg)\b", r"anyfile \1"),
+    (rf"(?<![\w./~:-])[\w./~-]+\.({_SUFFIX})\b", r"anyfile \1"),
     (rf"\b{_YEAR}-\d\d-\d\d\b|\b\d\d?[./]\d\d?[./]{_YEAR}\b", "anyday"),
     (rf"\b(?:\d\d?(?:st|nd|rd|th)? (?:{_MONTH})|(?:{_MONTH}) \d\d?(?:st|nd|rd|th)?)\b(?:,? {_YEAR}\b)?", "anyday"),
     (rf"\b(?:{_YEAR}[ -]?)?q[1-4](?:[ -]?(?:fy ?)?{_YEAR})?\b", "anyquarter"),
@@ -112,4 +112,4 @@ def _request(task: str) -> list[str]:
     for sign, name in _SIGNS.items():
         text = text.replace(sign, f" {name} ")
     text = re.sub(r"^(?:can|could|would) you\b", "", text)
-    return ["make" if word in _MAKE else singular(word) for word in words(text) if word not in _COURTESY]
+    return ["make" if word in _MAKE else singular(word) for word in search_words(text) if word not in _COURTESY]

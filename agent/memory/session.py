@@ -14,6 +14,7 @@ from agent.engine import events as ev
 from agent.engine import scheduler
 from agent.engine.secrets import Redactor
 from agent.engine.state import DONE, RunState
+from agent.run.steps import StepSpec
 
 VERSION = 1
 STATE, TRACE = "agent_state.json", "decision_trace.json"
@@ -78,14 +79,10 @@ def remove_views(storage: Path, run_id: str) -> None:
 def _progress(state: RunState) -> dict[str, Any]:
     statuses = scheduler.statuses(state)
     steps = [step for step in state.steps.values() if step.origin != "system" and step.status != "superseded"]
-    told = ("id", "type", "description", "depends_on", "produces")
     return {
         "status": scheduler.run_status(state, driven=True),
         "current_task": state.created.task or state.created.name,
-        "plan": [
-            {key: s.stored_spec[key] for key in told if key in s.stored_spec} | {"status": statuses[s.id]}
-            for s in steps
-        ],
+        "plan": [_in_brief(step.spec) | {"status": statuses[step.id]} for step in steps],
         "completed_steps": [step.id for step in steps if statuses[step.id] in DONE],
         "pending_steps": [step.id for step in steps if statuses[step.id] in ("pending", "running", "waiting")],
         "failed_steps": [step.id for step in steps if statuses[step.id] in ("failed", "rejected", "blocked")],
@@ -93,3 +90,8 @@ def _progress(state: RunState) -> dict[str, Any]:
         "folder": state.created.folder,
         "files": list(state.files),
     }
+
+
+def _in_brief(spec: StepSpec) -> dict[str, Any]:
+    optional = {"description": spec.description, "depends_on": spec.depends_on, "produces": spec.produces}
+    return {"id": spec.id, "type": spec.type} | {key: value for key, value in optional.items() if value}

@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 from sqlalchemy.schema import CreateTable
 
 from agent.errors import InputError, StoreError, missing_extra
-from agent.memory.entries import VERSION, Entry, Snapshot, difference
+from agent.memory.entries import VERSION, Entry, StoredEntries, difference
 
 LOCK_SECONDS = 60
 _CREATION_LOCK = 0x6A6D656D  # any number that other users of the database are unlikely to lock
@@ -39,11 +39,11 @@ _state = sa.Table(
 
 @dataclass(frozen=True)
 class _Table:
-    snapshot: Snapshot
+    snapshot: StoredEntries
     rows: dict[int, bytes]
 
 
-class SqlStore:
+class EntryTable:
     def __init__(self, location: str) -> None:
         try:
             url = sa.make_url(location)
@@ -70,13 +70,13 @@ class SqlStore:
             raise InputError(f"Memory cannot be kept in '{backend}'. Use sqlite:///FILE or postgresql://HOST/NAME.")
         weakref.finalize(self, self._engine.dispose)
         self._created = False
-        self._last = _Table(Snapshot("", {}), {})
+        self._last = _Table(StoredEntries("", {}), {})
 
     def revision(self) -> str:
         with self._transaction() as db:
             return self._revision(db)
 
-    def load(self) -> Snapshot:
+    def load(self) -> StoredEntries:
         with self._transaction() as db:
             return self._read(db).snapshot
 
@@ -103,7 +103,7 @@ class SqlStore:
         rows = before.rows | {position: entry.line for position, entry in numbered}
         for position in gone:
             del rows[position]
-        self._last = _Table(Snapshot(revision, entries), rows)
+        self._last = _Table(StoredEntries(revision, entries), rows)
         if sqlite and gone:
             with self._transaction() as db:  # in WAL mode, the removed text is still in the old pages
                 db.exec_driver_sql("PRAGMA busy_timeout = 1000")
@@ -129,7 +129,7 @@ class SqlStore:
                     raise StoreError(f"{where}: this is not a memory entry. Correct or delete the row.") from None
                 entries[entry.id] = entry
                 rows[position] = entry.line
-            table = self._last = _Table(Snapshot(revision, entries), rows)
+            table = self._last = _Table(StoredEntries(revision, entries), rows)
         return table
 
     @contextmanager

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from agent.errors import StoreError
-from agent.memory.file import FileStore
+from agent.memory.file import EntryFile
 from agent.memory.long_term import Memory
 
 FIXTURE = Path(__file__).parent / "fixtures" / "long_term_memory_v1.json"
@@ -108,7 +108,7 @@ def test_random_damage_is_read_or_reported(tmp_path, file):
         noise = rng.choice([b"", b'"', b",", b"}", b"]", b"null", b"\xff", b"1", b"[]"])
         file.write_bytes(original[:at] + noise + original[at + rng.randrange(12) :])
         try:
-            assert FileStore(tmp_path).load().entries
+            assert EntryFile(tmp_path).load().entries
         except StoreError as error:
             assert ", line " in str(error)
             reported += 1
@@ -137,7 +137,7 @@ def test_the_index_comes_back(tmp_path, damage):
 
 def test_reading_through_a_warm_index_does_not_load_the_file(tmp_path, monkeypatch):
     entry = Memory(tmp_path).add("Amounts in EUR")
-    monkeypatch.delattr(FileStore, "load")
+    monkeypatch.delattr(EntryFile, "load")
     assert Memory(tmp_path).search("EUR") == Memory(tmp_path).entries() == [entry]
 
 
