@@ -19,7 +19,7 @@ from agent.documents.sql_tokens import Token, TokenKind, tokenize
 from agent.documents.tables.sql import quoted, sql_name
 
 if TYPE_CHECKING:
-    from agent.documents.sql_columns import Origin, Reference
+    from agent.documents.sql_columns import ColumnOrigin, Reference
     from agent.documents.sql_tree import Node
 
 LONGEST = 100_000  # characters
@@ -32,13 +32,13 @@ Params = Sequence[Any] | Mapping[str, Any] | None
 
 
 @dataclass(frozen=True, order=True)
-class Edit:
+class Replacement:
     start: int
     end: int
     text: str
 
 
-def edited(text: str, edits: Iterable[Edit]) -> str:
+def edited(text: str, edits: Iterable[Replacement]) -> str:
     """The edits must not overlap, though one may be given twice."""
     parts, position = [], 0
     for edit in sorted(set(edits)):
@@ -121,10 +121,10 @@ def without_comments(text: str) -> str:
 def unquoted(text: str) -> str:
     """Each string, quoted name and comment becomes a space. Text with no tokens stays as it is."""
     in_quotes = [token for token in _tokens(text) if token.kind in (TokenKind.STRING, TokenKind.QUOTED_NAME)]
-    return edited(text, [*_comments(text), *(Edit(token.start, token.end, " ") for token in in_quotes)])
+    return edited(text, [*_comments(text), *(Replacement(token.start, token.end, " ") for token in in_quotes)])
 
 
-def _comments(text: str) -> Iterator[Edit]:
+def _comments(text: str) -> Iterator[Replacement]:
     """Whatever lies between two tokens and is not white space is a comment."""
     if not (tokens := _tokens(text)):
         return
@@ -132,7 +132,7 @@ def _comments(text: str) -> Iterator[Edit]:
     ends = [*(token.start for token in tokens), len(text)]
     for start, end in zip(starts, ends, strict=True):
         if text[start:end].strip():
-            yield Edit(start, end, " ")
+            yield Replacement(start, end, " ")
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ def parameters(text: str) -> set[str]:
 def with_named_parameters(text: str, prefix: str) -> str:
     """Each `?` and `$1` as `$`, the prefix and its number. Text with no tokens stays as it is."""
     numbered = [(name, token) for name, token in _parameters(text) if name.isdecimal()]
-    return edited(text, (Edit(token.start, token.end, f"${prefix}{name}") for name, token in numbered))
+    return edited(text, (Replacement(token.start, token.end, f"${prefix}{name}") for name, token in numbered))
 
 
 def with_values(text: str, params: Params) -> str:
@@ -175,7 +175,7 @@ def with_values(text: str, params: Params) -> str:
     else:
         values = {str(number): value for number, value in enumerate(params or (), 1)}
     given = [(values[name], token) for name, token in _parameters(text) if name in values]
-    return edited(text, (Edit(token.start, token.end, repr(value)) for value, token in given))
+    return edited(text, (Replacement(token.start, token.end, repr(value)) for value, token in given))
 
 
 def _parameters(text: str) -> Iterator[tuple[str, Token]]:
@@ -279,7 +279,7 @@ def rename_columns(text: str, schema: Schema, renames: Mapping[str, Mapping[str,
     if (references := _references(text, before)) is None:
         return None
 
-    def name_now(origin: "Origin") -> str:
+    def name_now(origin: "ColumnOrigin") -> str:
         return new_names.get((origin.table, origin.column), origin.column)
 
     edits, meant = [], []
@@ -287,7 +287,7 @@ def rename_columns(text: str, schema: Schema, renames: Mapping[str, Mapping[str,
         names = sorted(map(name_now, reference.origins))
         meant.append({(origin.table, name_now(origin).lower()) for origin in reference.origins})
         if reference.span and names and names[0] != reference.name:
-            edits.append(Edit(*reference.span, sql_name(names[0])))
+            edits.append(Replacement(*reference.span, sql_name(names[0])))
     changed = edited(text, edits)
     after = {table: {new_names.get((table, name), name).lower() for name in names} for table, names in before.items()}
     return changed if _meanings(changed, after) == meant else None
@@ -315,7 +315,7 @@ def rename_alias(text: str, old: str, new: str) -> str:
         if any(is_stored):  # USING joins it with a table's column
             return text
         places.append(reference.span)
-    return edited(text, (Edit(start, end, _quoted_alike(text[start:end], new)) for start, end in places))
+    return edited(text, (Replacement(start, end, _quoted_alike(text[start:end], new)) for start, end in places))
 
 
 def _guessed_schema(text: str) -> Schema:
@@ -332,10 +332,12 @@ def rename_tables(text: str, renames: Mapping[str, str]) -> str:
     if (trees := _trees(text)) is not None:
         return edited(text, (edit for tree in trees for edit in _table_edits(text, tree, new_names)))
     named = [token for token in _tokens(text) if token.is_name and token.value.lower() in new_names]
-    return edited(text, (Edit(token.start, token.end, sql_name(new_names[token.value.lower()])) for token in named))
+    return edited(
+        text, (Replacement(token.start, token.end, sql_name(new_names[token.value.lower()])) for token in named)
+    )
 
 
-def _table_edits(text: str, tree: "Node", new_names: Mapping[str, str]) -> Iterator[Edit]:
+def _table_edits(text: str, tree: "Node", new_names: Mapping[str, str]) -> Iterator[Replacement]:
     from agent.documents.sql_tree import definition_in_scope, neighbours_of, qualifiers_of, span, stored_tables
 
     for table in stored_tables(tree):
@@ -347,12 +349,12 @@ def _table_edits(text: str, tree: "Node", new_names: Mapping[str, str]) -> Itera
         if not table.db and definition_in_scope(table, new.lower()):  # WITH would hide it
             name = f"main.{spelt}"
         if table.alias:
-            yield Edit(*place, name)
+            yield Replacement(*place, name)
         elif new.lower() in neighbours_of(table):
-            yield Edit(*place, f"{name} AS {written}")
+            yield Replacement(*place, f"{name} AS {written}")
         else:
-            yield Edit(*place, name)
-            yield from (Edit(*place, spelt) for place in filter(None, map(span, qualifiers_of(table, tree))))
+            yield Replacement(*place, name)
+            yield from (Replacement(*place, spelt) for place in filter(None, map(span, qualifiers_of(table, tree))))
 
 
 def _quoted_alike(written: str, name: str) -> str:

@@ -22,14 +22,14 @@ Schema = Mapping[str, Collection[str]]  # the columns of each table, all in lowe
 
 
 @dataclass(frozen=True)
-class Origin:
+class ColumnOrigin:
     """Where a column comes from. With no table, the statement itself gave it its name."""
 
     table: str
     column: str
 
 
-Origins = frozenset[Origin]
+Origins = frozenset[ColumnOrigin]
 UNKNOWN: Origins = frozenset()
 
 
@@ -127,7 +127,7 @@ class Resolver:
             if definition := definition_of(relation):
                 return self._output(definition, name)
             table = relation.name.lower()
-            return frozenset([Origin(table, name)]) if name in self._schema.get(table, ()) else UNKNOWN
+            return frozenset([ColumnOrigin(table, name)]) if name in self._schema.get(table, ()) else UNKNOWN
         if isinstance(relation, exp.Select):
             selected = (self._selected(item, relation, name) for item in relation.expressions)
             return next(filter(None, selected), UNKNOWN)
@@ -162,7 +162,7 @@ class Resolver:
 
 
 def _own(name: str) -> Origins:
-    return frozenset([Origin("", name)])
+    return frozenset([ColumnOrigin("", name)])
 
 
 def _is_a_variable(node: Node) -> bool:

@@ -184,9 +184,8 @@ def choose_period(saved: Period, tables: list[Table], ended: Mapping[str, str]) 
     latest = latest_period(date.fromisoformat(ends[name]), saved.months)
     reach = f"{name} now runs to {ends[name]}"
     if latest.start > saved.start:
-        return PeriodChoice(
-            latest, [f"{reach}, so the period is {latest}, not {saved}. For another: --set period=PERIOD"]
-        )
+        notice = f"{reach}, so the period is {latest}, not {saved}. For another: --set period=PERIOD"
+        return PeriodChoice(latest, [notice])
     following = Period(saved.end, saved.months)
     question = f"{reach}, which is past {saved} but short of the end of {following}. Report on {saved} again?"
     return PeriodChoice(saved, [], [f'{question} If not, reject and run again with --set period="{following}"'])

@@ -1,8 +1,8 @@
 """What a repeat tells the runner, beside the details that go into the journal."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
-from agent.run.stored import Json, Stored
+from agent.run.stored import Stored
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,8 +11,3 @@ class Handover(Stored):
 
     kind: str | None = None  # of the earlier run, when the work is that run's steps
     confirm: str | None = None  # a question that holds every step back
-
-    @classmethod
-    def take_from(cls, details: Json) -> "Handover":
-        """Removes its keys from the details."""
-        return cls(**{field.name: details.pop(field.name, None) for field in fields(cls)})

@@ -215,7 +215,7 @@ def _lines_only_in(arguments: Json, other: Json) -> list[str]:
 
 
 def _lines(arguments: Json) -> list[str]:
-    lines = []
+    lines: list[str] = []
     for key, value in arguments.items():
         is_script = key in NEVER_EXPANDED and isinstance(value, str)
         lines += value.splitlines() if is_script else [f"{key}: {json.dumps(value)}"]

@@ -196,11 +196,11 @@ class PeriodRewriter:
             if literal.is_text and "{{" not in literal.value and (value := self.text(literal.value)) != literal.value:
                 bound = f"${_bind(params, value, '')}"
                 typed = f"CAST({bound} AS {literal.type})" if literal.type else bound
-                edits.append(sql.Edit(literal.start, literal.end, typed))
+                edits.append(sql.Replacement(literal.start, literal.end, typed))
         tests = sql.date_part_tests(query)
         if self._are_this_period([(part, number.value) for part, number in tests]):
             for part, number in tests:
-                edits.append(sql.Edit(number.start, number.end, f"${self._bind_part(part, params, '')}"))
+                edits.append(sql.Replacement(number.start, number.end, f"${self._bind_part(part, params, '')}"))
         return self._with_neutral_aliases(sql.edited(query, edits))
 
     def _are_this_period(self, tests: list[tuple[str, str]]) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 from agent.documents.metrics.periods import Period, parse_period
 from agent.engine.expressions import templates
 from agent.errors import InputError
-from agent.repeat.rewriting import each_text as each_text
 
 
 def period_of(parameters: Mapping[str, Any]) -> Period | None:

@@ -16,7 +16,7 @@ from agent.repeat.period_rewriting import fixed_dates
 from agent.repeat.rewriting import StepChange, each_text
 from agent.run.steps import ModelStep, StepSpec, ToolStep
 from agent.run.stored import Json
-from agent.tools.catalogue import builtins, conduct_of
+from agent.tools.catalogue import conduct_of, names_where
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.writing.checking import DOCUMENTS
 
@@ -207,7 +207,7 @@ def _with_only(tools: list[str], spec: ModelStep) -> ModelStep:
     if not any(map(computes, tools)):
         spec = replace(spec, prompt=f"{spec.prompt}\n{COMPUTED}")
     if spec.produces:
-        tools = [*tools, *(name for name, tool in builtins().items() if tool.conduct.writes_whole_file)]
+        tools = [*tools, *names_where(lambda conduct: conduct.writes_whole_file)]
     return replace(spec, tools=list(dict.fromkeys(tools)))
 
 

@@ -9,8 +9,8 @@ from agent.engine.definitions import WorkflowDefinition
 from agent.engine.threads import in_thread
 from agent.engine.workflow_file import load_workflow, parse_workflow
 from agent.errors import InputError, nearest
-from agent.repeat import rerun as again
-from agent.repeat.periods import each_text
+from agent.repeat.rerun import from_workflow
+from agent.repeat.rewriting import each_text
 from agent.repeat.saving import SAVED_FROM
 from agent.run.details import RunKind
 from agent.terminal.app import App
@@ -39,7 +39,7 @@ def load_here(app: App, path: str) -> WorkflowDefinition:
 
 async def from_file(app: App, path: str, inputs: list[str], parameters: dict[str, Any]) -> Assignment:
     workflow, cache = load_here(app, path), app.session.places.cache
-    assignment = await in_thread(again.from_workflow, workflow, inputs, parameters, cache=cache)
+    assignment = await in_thread(from_workflow, workflow, inputs, parameters, cache=cache, reading=app.session.reading)
     return for_this_terminal(app, assignment, RunKind.WORKFLOW)
 
 

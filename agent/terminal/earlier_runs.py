@@ -11,7 +11,7 @@ from agent.engine.secrets import Redactor
 from agent.engine.state import RunState, fold
 from agent.errors import InputError
 from agent.orchestrator import inputs as kept_inputs
-from agent.repeat.periods import each_text
+from agent.repeat.rewriting import each_text
 from agent.terminal.app import App
 from agent.wiring.homes import Move
 

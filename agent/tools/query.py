@@ -35,7 +35,7 @@ class QueryResult(TypedDict):
 
 class QueryDataTool(BuiltinTool):
     name = "query_data"
-    conduct = Conduct(Does.COMPUTES, Gives.TABLE, script="sql", needs_tables=True)
+    conduct = Conduct(Does.COMPUTES, Gives.TABLE, script="sql", needs_tables=True, is_default=True)
     description = "Run one SQL SELECT (DuckDB) over the input tables. Compute totals, shares and averages in the query."
     repeatable = True
     properties: ClassVar = {

@@ -9,7 +9,7 @@ from agent import Memory
 from agent.memory.recall import MOST_PREFERENCES, similar_task
 from agent.memory.wishes import is_standing, sentences
 from agent.orchestrator.assignment import Assignment
-from agent.orchestrator.learning import _keep
+from agent.orchestrator.learning import _learn
 from tests.support.desk import calls, tool_step, writer
 from tests.support.monthly import BY_SQL, QUERIED_PLAN, TASK, open_office, payments, reporter
 from tests.support.providers import Say
@@ -44,7 +44,7 @@ async def test_what_a_person_approved_is_kept_and_a_restatement_is_noticed(offic
     assert "status is failed" in texts(memory, "metric")[0]
     assert run.learnt == ["Remembered: 1 approved figure; 1 metric definition; this task and its plan."]
     before = memory.entries()
-    assert _keep(memory, await office.state())["lines"] == run.learnt and memory.entries() == before
+    assert _learn(memory, await office.state()).lines == run.learnt and memory.entries() == before
 
     late = payments(tmp_path / "payments.csv", through=10, more="late,2026-09-30,200,paid\n")
     later = await sign_off(office, late, TASK.replace("September", "October"))

@@ -9,7 +9,9 @@ from agent.engine.driver import Hooks
 from agent.engine.workflow_file import dump_workflow, parse_document, parse_workflow
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.policy import YES, Policy
-from agent.repeat import rerun as again
+from agent.repeat.fork import fork
+from agent.repeat.rerun import from_workflow, rerun
+from agent.repeat.saving import save_run
 from tests.support.desk import open_desk
 from tests.support.providers import Say
 
@@ -87,17 +89,17 @@ class Office:
 
     async def save(self):
         """The latest run's workflow, as it comes back from its file."""
-        self.saved = dump_workflow(again.save_run(await self.state(), cache=self.desk.cache))
+        self.saved = dump_workflow(save_run(await self.state(), cache=self.desk.cache))
         return parse_workflow(parse_document(self.saved))
 
     async def again(self, workflow, *inputs, **parameters):
-        return await self.start(again.from_workflow(workflow, inputs, parameters, cache=self.desk.cache))
+        return await self.start(from_workflow(workflow, inputs, parameters, cache=self.desk.cache))
 
     async def rerun(self, *inputs, **parameters):
-        return await self.start(again.rerun(await self.state(), inputs, parameters, cache=self.desk.cache))
+        return await self.start(rerun(await self.state(), inputs, parameters, cache=self.desk.cache))
 
     async def fork(self, step, instruction=None):
-        return await self.start(again.fork(await self.state(), step, instruction))
+        return await self.start(fork(await self.state(), step, instruction))
 
 
 @asynccontextmanager

@@ -8,7 +8,8 @@ import pytest
 from agent.engine.driver import Hooks
 from agent.errors import InputError
 from agent.orchestrator.policy import AUTO_PLAN, YES, Policy
-from agent.repeat.rerun import from_workflow, save_run
+from agent.repeat.rerun import from_workflow
+from agent.repeat.saving import save_run
 from tests.support.desk import CUSTOMERS, open_desk
 from tests.support.plans import conforming
 from tests.support.providers import Say

@@ -21,5 +21,7 @@ async def rerun(app: App, arguments: Namespace) -> int:
         return await coding.again(app, state, arguments.context)
     cache = app.session.places.cache
     with app.session.as_in(state):
-        assignment = await in_thread(again.rerun, state, arguments.input, parameters_given(arguments), cache=cache)
+        assignment = await in_thread(
+            again.rerun, state, arguments.input, parameters_given(arguments), cache=cache, reading=app.session.reading
+        )
         return await driving.start(app, for_this_terminal(app, assignment, state.created.kind), like=state)
