@@ -52,9 +52,6 @@ WHOLE_CURRENCIES = (
 )
 
 
-words = name_words
-
-
 def is_money(column: Column) -> bool:
     named = {*name_words(column.name)}
     looks_it = bool(named & MONEY) or named == {"monthly"} or column.unit not in (None, "%")

@@ -68,13 +68,6 @@ def gist(metric: Measured) -> str:
     return f"{metric['name']} is highest for {ranked[-1]} and lowest for {ranked[0]}"
 
 
-def outline(metrics: Sequence[Measured]) -> str:
-    """What a small model can hold without mixing it up: a few figures and one ranking."""
-    lines = [(line, bool(metric["groups"])) for metric in metrics if (line := gist(metric))]
-    figures, rankings = ([line for line, grouped in lines if grouped is wanted] for wanted in (False, True))
-    return "\n".join(f"- {line}" for line in [*figures[:FIGURES_IN_A_SUMMARY], *rankings[:1]])
-
-
 def summary(metrics: Sequence[Measured]) -> str:
     """The first few figures, and how each breakdown ranks, as prose that cannot misread them."""
     figures, rankings = [], []
