@@ -7,9 +7,6 @@ from itertools import islice
 from typing import Any
 
 from agent.words import clipped_line
-from agent.words import counted as count
-
-__all__ = ["LARGEST_VALUE", "bounded", "count", "dollars", "duration", "iso", "names", "one_line", "plain"]
 
 LONGEST_TEXT = 2000
 MOST_ITEMS = 50

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent.documents.export import export, html
+from agent.documents.export import html
+from agent.documents.export.files import export
+from agent.documents.export.formats import FORMATS
 from agent.documents.export.source import parse
+from agent.documents.options import ReadingOptions
 from agent.engine.files import file_hash
 from agent.engine.secrets import Redactor
 from agent.engine.state import RunState
@@ -19,7 +22,7 @@ from agent.writing import checking
 from agent.writing.evidence import checker
 
 MOST_SHOWN = 20
-COPIES = {"docx": "Word", "html": "HTML", "md": "Markdown"}
+COPIES = {suffix: FORMATS[suffix].label for suffix in reversed(FORMATS)}
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,8 @@ class Prose:
 class Documents:
     """Blocking. `folder` holds the run's files."""
 
-    def __init__(self, state: RunState, folder: Path, cache: Path) -> None:
-        self._state, self._folder, self._cache = state, folder, cache
+    def __init__(self, state: RunState, folder: Path, cache: Path, reading: ReadingOptions) -> None:
+        self._state, self._folder, self._cache, self._reading = state, folder, cache, reading
         self._checked = checking.checked_documents(state)
         self._names = [name for name in state.files if self._is_shown(name)]
 
@@ -57,6 +60,8 @@ class Documents:
 
     def copy(self, name: str, suffix: str) -> bytes:
         """What `export` would write."""
+        if suffix not in FORMATS:
+            raise InputError(f"There is no format {suffix[:100]!r}. Ask for one of: {', '.join(FORMATS)}.")
         _, figures = self._read(name)
         if not checking.is_document(name):
             raise InputError(f"{name} is not Markdown or text. Download it from the list of files.")
@@ -76,7 +81,7 @@ class Documents:
             place=place,
             is_open=is_open,
             prose=_prose(text, figures, (self._folder / name).parent, f"{key(name)}-"),
-            tally=Markup(html.tally(figures, zeros=False)),
+            tally=html.tally(figures, zeros=False),
             caveat=html.CAVEAT,
             copies=COPIES if checking.is_document(name) else {},
         )
@@ -87,7 +92,7 @@ class Documents:
             raise InputError(f"The run's folder has no document {name}. It may have been moved or deleted.")
         if path.stat().st_size > checking.LARGEST_FORMATTED:
             raise InputError(f"{name} is too large to show. Download it from the list of files.")
-        text = checking.read_document(self._folder, name)
+        text = checking.read_document(self._folder, name, self._reading)
         if Redactor().finds(text):
             raise InputError(f"{name} holds one of this server's keys, so it is not shown. Take the key out.")
         return text, self._figures(name, text)
@@ -99,7 +104,7 @@ class Documents:
         figures = self._checked[name]
         if file_hash(self._folder / name) == self._state.files[name] and _are_in(figures, text):
             return figures
-        return checker(self._state, self._cache)(text)
+        return checker(self._state, self._cache, self._reading)(text)
 
 
 def _are_in(figures: list[Figure], text: str) -> bool:
@@ -108,9 +113,9 @@ def _are_in(figures: list[Figure], text: str) -> bool:
 
 def _prose(text: str, figures: list[Figure], folder: Path, anchor_prefix: str) -> Prose:
     if not figures:
-        return Prose(_demoted(Markup(html.render(parse(text, folder)))), has_sources=False)
+        return Prose(_demoted(html.render(parse(text, folder))), has_sources=False)
     _, columns = html.evidence(text, figures, folder, anchor_prefix)
-    return Prose(_demoted(Markup(columns)), has_sources=True)
+    return Prose(_demoted(columns), has_sources=True)
 
 
 def _demoted(document: Markup) -> Markup:

@@ -8,17 +8,18 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from fastapi import APIRouter
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from agent.documents.options import ReadingOptions
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.html import stylesheet
 from agent.orchestrator.origin import model_of
-from agent.run.details import RunKind
+from agent.run.details import RunKind, RunOptions
 from agent.server.refusals import Json
 from agent.server.runs import INERT, Serving
 from agent.server.service import Service
@@ -76,7 +77,7 @@ async def run_sections(run_id: str, service: Serving, have: str = "", trace: boo
 
 
 @private.get("/{run_id}/copies/{name:path}")
-async def document_copy(run_id: str, name: str, format: Literal["md", "html", "docx"], service: Serving) -> Response:
+async def document_copy(run_id: str, name: str, format: str, service: Serving) -> Response:
     async with _documents(service, (await service.view(run_id)).state) as documents:
         content = await in_thread(documents.copy, name, format)
     return Response(content, media_type="application/octet-stream", headers=INERT)
@@ -88,8 +89,10 @@ async def _documents(service: Service, state: RunState) -> AsyncIterator["Docume
     from agent.server.page.documents import Documents
 
     cache = service.session.places.cache
+    # The run's own choices, and the server's where it made none.
+    reading = ReadingOptions.of(RunOptions.read(service.settings.lasting | state.details.options.stored()))
     if state.created.kind == RunKind.CODE or (not service.settings.temporal and state.folder.is_dir()):
-        yield Documents(state, state.folder, cache)
+        yield Documents(state, state.folder, cache, reading)
         return
     with TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()
@@ -99,4 +102,4 @@ async def _documents(service: Service, state: RunState) -> AsyncIterator["Docume
             if is_shown and (content := await service.store.get_blob(state.run_id, digest)) is not None:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 await in_thread(path.write_bytes, content)
-        yield Documents(state, folder, cache)
+        yield Documents(state, folder, cache, reading)

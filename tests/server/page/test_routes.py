@@ -52,6 +52,7 @@ def test_a_document_is_shown_as_it_is_now(site, note):
     ]
     copy = site.server.client.get(f"/page/runs/{run}/copies/note.md?format=md")
     assert "61.3% [unsupported]" in copy.text
+    assert site.server.client.get(f"/page/runs/{run}/copies/note.md?format=exe").status_code == 422
 
     path.write_text(f"The token is {site.server.token}")
     assert site.server.token not in str(shown := drawn(site, run)) and "holds one of this server's keys" in shown.text
