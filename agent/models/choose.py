@@ -10,13 +10,6 @@ from agent.models.providers import CHOSEN_BY_KEY, FORMS, LOCAL, PROVIDERS, Provi
 if TYPE_CHECKING:
     from agent.models.base import Model
 
-DEFAULT_IDS = {provider.name: provider.default_id for provider in CHOSEN_BY_KEY}
-KEY_VARIABLES = {name: provider.keys for name, provider in PROVIDERS.items()}
-
-
-def key_variable(provider: str) -> str | None:
-    return PROVIDERS[provider].key_variable
-
 
 def resolve_spec(spec: str | None) -> str:
     """The spec in full. With none given, it is the first provider whose key is set, or else the local model."""

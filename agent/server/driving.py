@@ -22,7 +22,6 @@ from agent.errors import InputError, JourneymanError, RunBusyError, StoreError, 
 from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner
 from agent.run.steps import PlanStep
-from agent.run.view import ENDED as ENDED
 from agent.server import uploads
 from agent.server.belonging import Belonging, Hold, other_reading_option
 from agent.server.run_policy import RunPolicy

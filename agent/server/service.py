@@ -60,10 +60,6 @@ class Service:
         self.wakeups = Wakeups()
         self._sweeper: asyncio.Task[None] | None = None
 
-    @property
-    def terms(self) -> RunPolicy:
-        return self.run_policy
-
     async def open(self) -> None:
         self.store = await self.session.store()
         self._kept = KeptFiles(self.store, bool(self.settings.temporal))

@@ -56,12 +56,6 @@ class Session:
         for name in ("date_order", "decimal", "encoding"):  # the table reader takes these from the environment
             os.environ[f"JOURNEYMAN_{name.upper()}"] = getattr(settings, name) or ""
 
-    @property
-    def lasting(self) -> dict[str, Any]:
-        """For a new run's details, where `as_in` finds it."""
-        chosen = self.settings.lasting
-        return {"options": chosen} if chosen else {}
-
     @contextmanager
     def as_in(self, state: "RunState") -> Iterator[None]:
         """Work on a run with the options that it began with, unless this command gives others."""
