@@ -4,13 +4,13 @@
 """
 
 from agent.coding.checks.discovery import find_test_command, is_test_file
-from agent.coding.checks.results import Comparison, Problem, TestRun, compare, new_problems
+from agent.coding.checks.results import Comparison, StaticProblem, TestRun, compare, new_problems
 from agent.coding.checks.running import run_tests
 from agent.coding.checks.static import static_problems
 
 __all__ = [
     "Comparison",
-    "Problem",
+    "StaticProblem",
     "TestRun",
     "compare",
     "find_test_command",

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent.coding.checks.results import WHOLE_RUN, Problem, TestRun, compare
+from agent.coding.checks.results import WHOLE_RUN, StaticProblem, TestRun, compare
 from agent.coding.context.symbols import language_of
 from agent.coding.workspace.changes import Change
 from agent.executor.window import clip
@@ -23,7 +23,7 @@ CHECKED = (".py", ".pyi", ".js", ".mjs", ".cjs", ".json", ".toml", ".yaml", ".ym
 @dataclass(frozen=True)
 class Findings:
     changes: list[Change]
-    problems: list[Problem]  # of syntax and lint, without those that were there before
+    problems: list[StaticProblem]  # of syntax and lint, without those that were there before
     tests: TestRun
     before: TestRun
     showing_bug: Sequence[str] = ()
@@ -85,7 +85,7 @@ class Findings:
             return f"{counted(len(self.problems), 'new problem')} of syntax or lint; {tests}"
         return tests
 
-    def problems_in(self, path: str) -> list[Problem]:
+    def problems_in(self, path: str) -> list[StaticProblem]:
         return [problem for problem in self.problems if problem.path == path]
 
     def report(self, tokens: int) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from zlib import crc32
 
-from agent.coding.checks.needs import Diagnosis, Evidence, find_need
+from agent.coding.checks.needs import Diagnosis, Symptoms, find_need
 from agent.coding.checks.reports import Reported, add_printed, read_report
 from agent.coding.checks.results import WHOLE_RUN, TestOutcome, TestRun, TestVerdict
 from agent.coding.checks.stage import Stage
@@ -62,7 +62,7 @@ def judge(
     if conclusion.verdict == "passed":
         diagnosis = _doubt_about_pass(found, output)
     else:
-        diagnosis = find_need(_evidence(found, output, done.returncode), stage, confined=confined)
+        diagnosis = find_need(_symptoms(found, output, done.returncode), stage, confined=confined)
     failures = islice(found.failures.items(), MOST_FAILURES)
     return TestRun(
         command,
@@ -113,9 +113,9 @@ def _found_no_tests(found: Reported, status: int, output: str) -> bool:
     return status in NOTHING_TO_RUN or bool(NO_TESTS.search(output))
 
 
-def _evidence(found: Reported, output: str, status: int) -> Evidence:
+def _symptoms(found: Reported, output: str, status: int) -> Symptoms:
     failures = {name: _clipped(text) for name, text in islice(found.failures.items(), MOST_DIAGNOSED)}
-    return Evidence(found, failures, output[-20_000:], status)
+    return Symptoms(found, failures, output[-20_000:], status)
 
 
 def _doubt_about_pass(found: Reported, output: str) -> Diagnosis:

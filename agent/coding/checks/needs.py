@@ -56,17 +56,17 @@ class Diagnosis:
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class Symptoms:
     found: Reported
     failures: Mapping[str, str]  # the text of each
     output: str
     status: int
 
 
-def find_need(evidence: Evidence, stage: Stage, *, confined: bool) -> Diagnosis:
+def find_need(symptoms: Symptoms, stage: Stage, *, confined: bool) -> Diagnosis:
     """The first need that a fact bears out, or else the first hint."""
-    text = "\n".join([*evidence.failures.values(), evidence.output])
-    diagnoses = [*_installs(text, evidence, stage), *(_services(text, evidence) if confined else ())]
+    text = "\n".join([*symptoms.failures.values(), symptoms.output])
+    diagnoses = [*_installs(text, symptoms, stage), *(_services(text, symptoms) if confined else ())]
     if confirmed := next((diagnosis for diagnosis in diagnoses if diagnosis.need), None):
         return confirmed
     return diagnoses[0] if diagnoses else Diagnosis()
@@ -76,7 +76,7 @@ def _hint(suggested: str) -> Diagnosis:
     return Diagnosis(None, f"The output reads as if {suggested}, but nothing else shows that.")
 
 
-def _services(text: str, evidence: Evidence) -> Iterator[Diagnosis]:
+def _services(text: str, symptoms: Symptoms) -> Iterator[Diagnosis]:
     uses = "The tests use the network, a local server or locks between processes, which the sandbox does not allow."
     for pattern, explanation in (
         (DOWNLOAD, "The test command downloads packages, and the sandbox has no network."),
@@ -84,47 +84,47 @@ def _services(text: str, evidence: Evidence) -> Iterator[Diagnosis]:
     ):
         if not pattern.search(text):
             continue
-        blocked = _refused(pattern, evidence)
-        if blocked or (evidence.found.refusals and not evidence.failures):  # the command may not have got to a test
+        blocked = _refused(pattern, symptoms)
+        if blocked or (symptoms.found.refusals and not symptoms.failures):  # the command may not have got to a test
             yield Diagnosis("service", explanation, blocked)
         else:
             yield _hint("the tests need the network")
-    if any(evidence.found.was_refused.values()):
+    if any(symptoms.found.was_refused.values()):
         yield Diagnosis(None, "The sandbox refused a socket or a lock during a test that failed. That may be why.")
 
 
-def _refused(pattern: re.Pattern[str], evidence: Evidence) -> list[str]:
+def _refused(pattern: re.Pattern[str], symptoms: Symptoms) -> list[str]:
     """The failures that read like a refusal, and during which there was one."""
-    found = evidence.found
-    suspects = [name for name in evidence.failures if found.was_refused.get(name, found.refusals > 0)]
-    if blocked := [name for name in suspects if pattern.search(evidence.failures[name])]:
+    found = symptoms.found
+    suspects = [name for name in symptoms.failures if found.was_refused.get(name, found.refusals > 0)]
+    if blocked := [name for name in suspects if pattern.search(symptoms.failures[name])]:
         return blocked
-    if not pattern.search(evidence.output):
+    if not pattern.search(symptoms.output):
         return []
     # A thread or a child process may have printed the error. A file that cannot be imported always has its own.
     return [name for name in suspects if not name.endswith(".py")]
 
 
-def _installs(text: str, evidence: Evidence, stage: Stage) -> Iterator[Diagnosis]:
+def _installs(text: str, symptoms: Symptoms, stage: Stage) -> Iterator[Diagnosis]:
     def diagnosis(is_fact: bool, words: str, subject: str, what: str, rest: str) -> Diagnosis:
         if not is_fact:
             return _hint(f"{what} is missing")
-        blocked = [name for name, failure in evidence.failures.items() if words in failure]
+        blocked = [name for name, failure in symptoms.failures.items() if words in failure]
         return Diagnosis("install", f"{subject} {what}, which is not installed{rest}", blocked)
 
     where = f". Install it in {stage.python.prefix}."
     if not stage.python.own:
         where = ". The project has no environment: make a .venv in its folder, or activate one, and install it there."
     for module, words, name in _python_packages(text, stage):
-        yield diagnosis(module in evidence.found.missing, words, "The tests need", f"the Python package {name}", where)
+        yield diagnosis(module in symptoms.found.missing, words, "The tests need", f"the Python package {name}", where)
     if option := PLUGIN.search(text):
-        is_fact = evidence.status == PYTEST_USAGE
+        is_fact = symptoms.status == PYTEST_USAGE
         yield diagnosis(is_fact, option[0], "The tests need", f"the pytest plugin that provides {option[1]}", where)
     for name, words in _absent_node_packages(text, stage):
         yield diagnosis(True, words, "The tests need", f"the Node package {name}", ". Run npm install in the project.")
     if programs := [*PROGRAM.finditer(text)]:
         words, name = programs[-1][0], programs[-1][1]  # the exit status is that of the last command
-        is_fact = evidence.status == NOT_FOUND
+        is_fact = symptoms.status == NOT_FOUND
         yield diagnosis(is_fact, words, "The test command needs", f"the program {name}", " or not on the PATH.")
 
 

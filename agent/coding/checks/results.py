@@ -40,7 +40,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class StaticProblem:
     path: str
     line: int
     kind: Literal["syntax", "lint"]
@@ -100,17 +100,17 @@ def _failed(run: TestRun) -> dict[str, None]:
     return dict.fromkeys([*(name for name, outcome in run.tests.items() if outcome == "failed"), *run.failures])
 
 
-def new_problems(before: Sequence[Problem], after: Sequence[Problem]) -> list[Problem]:
+def new_problems(before: Sequence[StaticProblem], after: Sequence[StaticProblem]) -> list[StaticProblem]:
     """Problems are matched by file and wording. Of several alike, those that moved furthest count as the new ones."""
 
-    def key(problem: Problem) -> tuple[str, str, str]:
+    def key(problem: StaticProblem) -> tuple[str, str, str]:
         return problem.path, problem.kind, re.sub(r"\b(line|column) \d+", r"\1", problem.message)
 
     old: dict[tuple[str, str, str], list[int]] = {}
     for problem in before:
         old.setdefault(key(problem), []).append(problem.line)
 
-    def distance_moved(problem: Problem) -> int:
+    def distance_moved(problem: StaticProblem) -> int:
         return min((abs(problem.line - line) for line in old.get(key(problem), ())), default=0)
 
     unmatched = Counter(map(key, before))

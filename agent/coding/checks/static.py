@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
 
-from agent.coding.checks.results import Problem
+from agent.coding.checks.results import StaticProblem
 from agent.coding.checks.stage import Stage, staged
 from agent.engine.threads import in_thread
 from agent.tools import sandbox
@@ -37,10 +37,10 @@ for name in sys.argv[1:]:
         print(json.dumps([name, line, "%s: %s" % (type(error).__name__, text)]))
 """
 
-Checker = Callable[[Stage, list[str]], Awaitable[list[Problem]]]
+Checker = Callable[[Stage, list[str]], Awaitable[list[StaticProblem]]]
 
 
-async def static_problems(folder: Path, project: Path, paths: Iterable[str]) -> list[Problem]:
+async def static_problems(folder: Path, project: Path, paths: Iterable[str]) -> list[StaticProblem]:
     """The problems in `paths`, which are relative to `folder`. Files that are not there are passed over."""
     names = sorted({name for name in map(str, paths) if _is_checkable(folder, name)})
     found = await in_thread(lambda: [problem for name in names for problem in _data_syntax(folder, name)])
@@ -49,7 +49,7 @@ async def static_problems(folder: Path, project: Path, paths: Iterable[str]) -> 
     return [problem for _, same in groupby(found, lambda it: it.path) for problem in islice(same, MOST_PER_FILE)]
 
 
-async def _code_problems(folder: Path, project: Path, names: list[str]) -> list[Problem]:
+async def _code_problems(folder: Path, project: Path, names: list[str]) -> list[StaticProblem]:
     python = [name for name in names if name.endswith(PYTHON)]
     scripts = [name for name in names if name.endswith(ESLINT_READS)] if shutil.which("node") else []
     if not (python or scripts):
@@ -60,14 +60,16 @@ async def _code_problems(folder: Path, project: Path, names: list[str]) -> list[
         return [replace(problem, message=stage.plain(problem.message[:300])) for problem in found]
 
 
-async def _syntax_then_lint(stage: Stage, names: list[str], check_syntax: Checker, lint: Checker) -> list[Problem]:
+async def _syntax_then_lint(
+    stage: Stage, names: list[str], check_syntax: Checker, lint: Checker
+) -> list[StaticProblem]:
     """A file with a syntax error is not linted."""
     found = await _in_batches(check_syntax, stage, names)
     broken = {problem.path for problem in found if problem.kind == "syntax"}
     return found + await _in_batches(lint, stage, [name for name in names if name not in broken])
 
 
-async def _in_batches(check: Checker, stage: Stage, names: list[str]) -> list[Problem]:
+async def _in_batches(check: Checker, stage: Stage, names: list[str]) -> list[StaticProblem]:
     found = []
     for start in range(0, len(names), MOST_PER_COMMAND):
         found += await check(stage, names[start : start + MOST_PER_COMMAND])
@@ -79,7 +81,7 @@ def _is_checkable(folder: Path, name: str) -> bool:
     return path.is_file() and path.resolve().is_relative_to(folder.resolve()) and path.stat().st_size <= LARGEST_FILE
 
 
-def _data_syntax(folder: Path, name: str) -> list[Problem]:
+def _data_syntax(folder: Path, name: str) -> list[StaticProblem]:
     import yaml
 
     suffix = Path(name).suffix.lower()
@@ -98,7 +100,11 @@ def _data_syntax(folder: Path, name: str) -> list[Problem]:
         message = " ".join(str(getattr(error, "problem", None) or error).split())
         lines = re.findall(r"\bline (\d+)", str(error))
         line = int(lines[-1]) if lines else len(content.splitlines()) or 1
-        return [Problem(name, line, "syntax", f"Invalid {suffix[1:].upper()}: {message.partition(': line ')[0][:300]}")]
+        return [
+            StaticProblem(
+                name, line, "syntax", f"Invalid {suffix[1:].upper()}: {message.partition(': line ')[0][:300]}"
+            )
+        ]
     return []
 
 
@@ -107,21 +113,21 @@ async def _run(stage: Stage, *argv: str) -> sandbox.Completed:
     return await stage.run(shlex.join(argv), confined=sandbox.status().available, seconds=SECONDS)
 
 
-def _failed(tool: str, names: list[str], done: sandbox.Completed) -> list[Problem]:
+def _failed(tool: str, names: list[str], done: sandbox.Completed) -> list[StaticProblem]:
     """A check that did not work must not look like one that found nothing."""
     cause = " ".join((done.stderr or done.stdout)[:1000].decode(errors="replace").split())
     cause = f"it exceeded the {done.exceeded} limit" if done.exceeded else cause
-    return [Problem(name, 1, "lint", f"{tool} could not check this file: {cause}") for name in names]
+    return [StaticProblem(name, 1, "lint", f"{tool} could not check this file: {cause}") for name in names]
 
 
-async def _python_syntax(stage: Stage, names: list[str]) -> list[Problem]:
+async def _python_syntax(stage: Stage, names: list[str]) -> list[StaticProblem]:
     done = await _run(stage, "python", "-I", "-S", "-W", "ignore", "-c", COMPILE, *names)
     if done.returncode:
         return _failed("Python", names, done)
-    return [Problem(name, line, "syntax", text) for name, line, text in map(json.loads, done.stdout.splitlines())]
+    return [StaticProblem(name, line, "syntax", text) for name, line, text in map(json.loads, done.stdout.splitlines())]
 
 
-async def _ruff(stage: Stage, names: list[str]) -> list[Problem]:
+async def _ruff(stage: Stage, names: list[str]) -> list[StaticProblem]:
     from ruff import find_ruff_bin
 
     own = stage.python.prefix / "bin" / "ruff"
@@ -131,7 +137,7 @@ async def _ruff(stage: Stage, names: list[str]) -> list[Problem]:
     configured = [name for name in names if _has_ruff_settings(stage.copy, name)]
     others = [name for name in names if name not in configured]
 
-    async def for_real_errors(files: list[str]) -> list[Problem]:
+    async def for_real_errors(files: list[str]) -> list[StaticProblem]:
         done = await _run(stage, *check, "--isolated", "--select", REAL_ERRORS, "--", *files)
         return _failed("ruff", files, done) if done.returncode else _ruff_problems(stage, done)
 
@@ -148,13 +154,13 @@ async def _ruff(stage: Stage, names: list[str]) -> list[Problem]:
     return found
 
 
-def _ruff_problems(stage: Stage, done: sandbox.Completed) -> list[Problem]:
+def _ruff_problems(stage: Stage, done: sandbox.Completed) -> list[StaticProblem]:
     found = []
     for entry in json.loads(done.stdout or "[]"):
         if entry["code"] in (None, "invalid-syntax", "E902"):  # Python has the last word on syntax and encodings
             continue
         path = os.path.relpath(entry["filename"], stage.copy)
-        found.append(Problem(path, entry["location"]["row"], "lint", f"{entry['code']} {entry['message']}"))
+        found.append(StaticProblem(path, entry["location"]["row"], "lint", f"{entry['code']} {entry['message']}"))
     return found
 
 
@@ -168,7 +174,7 @@ def _has_ruff_settings(root: Path, name: str) -> bool:
     return False
 
 
-async def _node_syntax(stage: Stage, names: list[str]) -> list[Problem]:
+async def _node_syntax(stage: Stage, names: list[str]) -> list[StaticProblem]:
     found = []
     for name in (name for name in names if name.endswith(JAVASCRIPT)):
         # A bundler takes modules whatever package.json says, and Node passes a module that it had to guess at unread.
@@ -178,13 +184,13 @@ async def _node_syntax(stage: Stage, names: list[str]) -> list[Problem]:
             done = await _run(stage, "node", "--check", f"./{name}")
         error = re.search(r":(\d+)\n(?s:.*?)^(SyntaxError: .*)", done.stderr.decode(errors="replace"), re.MULTILINE)
         if error and "token '<'" not in error[2]:  # JSX, which Node cannot judge
-            found.append(Problem(name, int(error[1]), "syntax", error[2]))
+            found.append(StaticProblem(name, int(error[1]), "syntax", error[2]))
         elif done.returncode and not error:
             found += _failed("Node", [name], done)
     return found
 
 
-async def _eslint(stage: Stage, names: list[str]) -> list[Problem]:
+async def _eslint(stage: Stage, names: list[str]) -> list[StaticProblem]:
     """Its settings are a program, so it runs only in the sandbox."""
     if not (stage.copy / "node_modules" / ".bin" / "eslint").exists() or not sandbox.status().available:
         return []
@@ -194,7 +200,7 @@ async def _eslint(stage: Stage, names: list[str]) -> list[Problem]:
     except ValueError:
         return [] if b"couldn't find" in done.stderr and b"config" in done.stderr else _failed("eslint", names, done)
     return [
-        Problem(
+        StaticProblem(
             os.path.relpath(file["filePath"], stage.copy),
             it.get("line") or 1,
             "syntax" if it.get("fatal") else "lint",

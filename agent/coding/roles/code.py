@@ -3,7 +3,7 @@
 from agent.coding.roles.base.plan_step import ChangingRole
 
 
-class Code(ChangingRole):
+class CodeRole(ChangingRole):
     takes = "creates and edits files, tests included"
     prompt = (
         "You write code. Do your step, and only that, in the style of the code around it. Read a file before you edit "
@@ -12,4 +12,4 @@ class Code(ChangingRole):
     )
 
 
-ROLE = Code
+ROLE = CodeRole

@@ -7,7 +7,7 @@ from agent.coding.checks import TestRun
 from agent.coding.context.outline import survey
 from agent.coding.roles.base.checking import once_installed, tests_on_original
 from agent.coding.roles.base.lookup import assignable_roles
-from agent.coding.roles.base.records import BRIEFING, Briefing, PlanStepResult, RoundResult
+from agent.coding.roles.base.records import BRIEFING, PlanStepResult, ProjectBriefing, RoundResult
 from agent.coding.roles.base.role import Role, reading_tools
 from agent.engine.events import StepsAdded
 from agent.engine.state import StepState
@@ -29,7 +29,7 @@ TO_REDO = "The user has edited these since, so the team's work on them is to be 
 
 
 @dataclass(frozen=True)
-class PlannedStep(Stored):
+class PlanItem(Stored):
     """A step as the plan words it. The flags are those of a `RoleStep`."""
 
     role: str
@@ -52,7 +52,7 @@ class PlannedStep(Stored):
         return step.stored() | {"files": self.files}  # a plan's step has this key even if it names no file
 
 
-class Context(Role):
+class ContextRole(Role):
     prompt = (
         "You plan. Read what you need of the project, then divide the request into as few steps as do it well: one is "
         "often enough. Each step says what to do and in which files, so that a colleague who has not read what you "
@@ -69,8 +69,8 @@ class Context(Role):
         steps = await self.plan()
         if self._starts_with_failing_test:
             files = [path for step in steps for path in step.files]
-            steps.insert(0, PlannedStep("debug", REPRODUCE, files, reproduces=True))
-        steps.append(PlannedStep("debug", CHECK, [], verifies=True))
+            steps.insert(0, PlanItem("debug", REPRODUCE, files, reproduces=True))
+        steps.append(PlanItem("debug", CHECK, [], verifies=True))
         self._give_out(steps)
         gaps = _gaps_in(turn.context.join())
         why = " ".join(gaps) or "Each step that was to change files did."
@@ -81,7 +81,7 @@ class Context(Role):
     def outline_tokens(self) -> int:
         return min(OUTLINE_TOKENS, self.turn.traits.window // 8)
 
-    async def plan(self) -> list[PlannedStep]:
+    async def plan(self) -> list[PlanItem]:
         """The steps that change files. Those that show a bug and run the checks are put around them."""
         turn, roles = self.turn, assignable_roles()
         sections = [
@@ -99,7 +99,7 @@ class Context(Role):
         ]
         conversation, loop = await self.start_tool_loop("plan", *sections)
         reply = await conversation.reply_as(_plan_schema(list(roles)), work=loop.run)
-        return [PlannedStep.read(step) for step in reply["steps"]]
+        return [PlanItem.read(step) for step in reply["steps"]]
 
     @property
     def _starts_with_failing_test(self) -> bool:
@@ -113,9 +113,9 @@ class Context(Role):
         memories = await recall_for(turn.services, turn.context, turn.traits, turn.request[:4_000], ["note"])
         preferences = [entry["text"] for entry in memories]
 
-        def brief() -> Briefing:
+        def brief() -> ProjectBriefing:
             project = survey(turn.copy.folder, turn.request_sections, self.outline_tokens, turn.encoding)
-            return Briefing(**asdict(project), changed=changed, baseline=baseline, preferences=preferences)
+            return ProjectBriefing(**asdict(project), changed=changed, baseline=baseline, preferences=preferences)
 
         await turn.record(BRIEFING, brief)
 
@@ -126,7 +126,7 @@ class Context(Role):
         baseline = await tests_on_original(self.turn, [], "To tell failures that were there before from new ones.")
         return await once_installed(self.turn, baseline, original=True)
 
-    def _give_out(self, steps: list[PlannedStep]) -> None:
+    def _give_out(self, steps: list[PlanItem]) -> None:
         """One after the other, since they share the working copy."""
         turn = self.turn
         turns_taken = Counter({step.role: len(turn.turns_of(step.role)) for step in steps})
@@ -167,4 +167,4 @@ def _gaps_in(done: list[StepState]) -> list[str]:
     return idle + reported
 
 
-ROLE = Context
+ROLE = ContextRole

@@ -38,7 +38,7 @@ class BugTests:
     are_presumed: bool = False  # they failed already, and nobody named them for it
 
 
-class Debug(ChangingRole):
+class DebugRole(ChangingRole):
     takes = "finds the cause of a fault that is not yet understood, and removes it"
     prompt = (
         "You debug. Work from the real output: find the cause, and make the smallest change that removes it. Change a "
@@ -182,4 +182,4 @@ def _is_named_in(request: str, test: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(test.rpartition('::')[2])}(?!\w)", request))
 
 
-ROLE = Debug
+ROLE = DebugRole

@@ -14,7 +14,7 @@ ROUTE = closed({"why": TEXT, "kind": {"type": "string", "enum": ["fix", "change"
 VERDICT = closed({"why": TEXT, "complete": {"type": "boolean"}})
 
 
-class Orchestrator(Role):
+class OrchestratorRole(Role):
     prompt = (
         "You route work, and judge whether it is complete. Go by what the user asked for, and ask for nothing more. "
         "Give your reason in one sentence."
@@ -74,4 +74,4 @@ class Orchestrator(Role):
         return verdict["why"] or "Part of the request is not done.", verdict["why"]
 
 
-ROLE = Orchestrator
+ROLE = OrchestratorRole

@@ -27,7 +27,7 @@ AFTER_CONFLICT = (
 CLEARED: Value[None] = Value("cleared", None)
 
 
-class Reviewer(Role):
+class ReviewerRole(Role):
     prompt = (
         "You present a change to the person who must approve it. In at most three plain sentences, say what the diff "
         "does, and anything in it that was not asked for or looks risky. Say nothing of tests passing or failing: the "
@@ -139,4 +139,4 @@ class Reviewer(Role):
         return TurnResult(statement="\n".join(lines), outputs=outputs)
 
 
-ROLE = Reviewer
+ROLE = ReviewerRole

@@ -15,19 +15,19 @@ from agent.run.values import Value
 
 
 @dataclass(frozen=True, kw_only=True)
-class Snapshot:
+class CopySnapshot:
     format: int = 1
     changes: list[Change]  # all that set the copy apart from its base at that moment
     originals: str | None = None  # the hash of the list of the base's files. Journal format 1 kept no such list.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rebased(Snapshot):
+class Rebased(CopySnapshot):
     dropped: list[str]  # the paths whose changes did not fit the new base
 
 
-RECORDED: Value[Snapshot] = Value("project_changes", Snapshot)
-PUT_BACK: Value[Snapshot] = Value("project_put_back", Snapshot)
+RECORDED: Value[CopySnapshot] = Value("project_changes", CopySnapshot)
+PUT_BACK: Value[CopySnapshot] = Value("project_put_back", CopySnapshot)
 REBASED: Value[Rebased] = Value("project_rebased", Rebased)
 
 
@@ -49,7 +49,7 @@ def _writes(state: RunState) -> Iterator[ev.EffectFinished | ev.ValueRecorded]:
             yield holder
 
 
-def _snapshot_in(write: ev.EffectFinished | ev.ValueRecorded) -> Snapshot | None:
+def _snapshot_in(write: ev.EffectFinished | ev.ValueRecorded) -> CopySnapshot | None:
     if isinstance(write, ev.ValueRecorded):
         for value in (RECORDED, PUT_BACK, REBASED):
             if write.name == value.name:

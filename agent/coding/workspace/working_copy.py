@@ -17,7 +17,7 @@ from typing import TypeVar
 
 from agent.coding.workspace import file_state, history
 from agent.coding.workspace.changes import Change, Loaded, identity, load, save
-from agent.coding.workspace.history import Snapshot
+from agent.coding.workspace.history import CopySnapshot
 from agent.coding.workspace.listing import OURS, scan
 from agent.coding.workspace.os_errors import reported_as
 from agent.engine.effects import StepContext
@@ -37,7 +37,7 @@ UNUSABLE = (
     "Free some space or fix that path, then resume. The project is untouched."
 )
 
-AnySnapshot = TypeVar("AnySnapshot", bound=Snapshot)
+AnySnapshot = TypeVar("AnySnapshot", bound=CopySnapshot)
 Stamps = dict[str, list[int] | None]  # by file; None where only the contents can tell whether it has changed
 
 
@@ -248,8 +248,8 @@ async def _keep_originals(context: StepContext, copy: WorkingCopy) -> str | None
 async def record_changes(context: StepContext, copy: WorkingCopy) -> list[Change]:
     """One position. All that sets the copy apart from its base, whoever did it, with the contents in the store."""
 
-    async def work() -> Snapshot:
-        return Snapshot(changes=await save(context, await in_thread(copy.compare)))
+    async def work() -> CopySnapshot:
+        return CopySnapshot(changes=await save(context, await in_thread(copy.compare)))
 
     return (await snapshot(context, copy, history.RECORDED, work)).changes
 
@@ -267,8 +267,8 @@ async def put_back(context: StepContext, copy: WorkingCopy, changes: Sequence[Ch
         for name, _, after in wanted:
             file_state.place(copy.folder, name, after)
 
-    async def work() -> Snapshot:
+    async def work() -> CopySnapshot:
         await in_thread(restore, await load(context, changes))
-        return Snapshot(changes=list(changes))
+        return CopySnapshot(changes=list(changes))
 
     await snapshot(context, copy, history.PUT_BACK, work)

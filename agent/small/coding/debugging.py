@@ -4,7 +4,7 @@ import re
 
 from agent.coding.checks import TestRun, compare, is_test_file
 from agent.coding.checks.findings import Findings, gist, real_failures
-from agent.coding.roles.debug import BugTests, Debug
+from agent.coding.roles.debug import BugTests, DebugRole
 from agent.coding.workspace.changes import Change
 from agent.small.coding.files import is_module, name_test_file
 from agent.small.coding.writing_code import Written, write_code
@@ -14,7 +14,7 @@ ROUNDS_FOR_OWN_TESTS = 2
 MOST_FAILURES_SHOWN = 2
 
 
-class SmallDebug(Debug):
+class SmallDebug(DebugRole):
     stops_when_idle = False  # each round is a new question, and a later one is sampled differently
 
     async def show_bug(self, before: TestRun) -> BugTests:

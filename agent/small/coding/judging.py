@@ -1,12 +1,12 @@
 """The roles that judge, without asking the model: a small one's opinion of a request or a diff cannot be trusted."""
 
-from agent.coding.roles.orchestrator import Orchestrator
-from agent.coding.roles.reviewer import Reviewer
+from agent.coding.roles.orchestrator import OrchestratorRole
+from agent.coding.roles.reviewer import ReviewerRole
 from agent.coding.workspace.changes import Change
 from agent.small.coding import wording
 
 
-class SmallOrchestrator(Orchestrator):
+class SmallOrchestrator(OrchestratorRole):
     most_extra_rounds = 0  # each file has had several tries already
 
     async def classify(self) -> tuple[bool, str]:
@@ -18,7 +18,7 @@ class SmallOrchestrator(Orchestrator):
         return gaps, "Every step of the plan was done."
 
 
-class SmallReviewer(Reviewer):
+class SmallReviewer(ReviewerRole):
     async def summarise(self, changes: list[Change]) -> str:
         return ""
 

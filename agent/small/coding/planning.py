@@ -5,8 +5,8 @@ import sys
 
 from agent.coding.checks import is_test_file
 from agent.coding.context.wording import has_traceback
-from agent.coding.roles.base.records import Briefing
-from agent.coding.roles.context import Context, PlannedStep
+from agent.coding.roles.base.records import ProjectBriefing
+from agent.coding.roles.context import ContextRole, PlanItem
 from agent.executor.schemas import closed
 from agent.executor.window import clip
 from agent.small.coding import wording
@@ -20,7 +20,7 @@ MOST_CHOICES = 5
 MODULE_NAME = {"type": "string", "pattern": "^[a-z][a-z0-9]{1,14}(_[a-z0-9]{1,14}){0,2}$"}
 
 
-class SmallContext(Context):
+class SmallContext(ContextRole):
     @property
     def outline_tokens(self) -> int:
         return OUTLINE_TOKENS
@@ -29,7 +29,7 @@ class SmallContext(Context):
 class SteeredContext(SmallContext):
     """For a model that cannot make a plan: rules lay out the steps, and the model only names or picks a file."""
 
-    async def plan(self) -> list[PlannedStep]:
+    async def plan(self) -> list[PlanItem]:
         turn, briefing = self.turn, self.turn.briefing
         paths = await self._files_to_write(briefing)
         existing = (*briefing.changed, *briefing.relevant)
@@ -37,15 +37,15 @@ class SteeredContext(SmallContext):
         steps = []
         for path in paths:
             verb = "Change" if path in existing else "Write"
-            steps.append(PlannedStep("code", f"{verb} {path}{asked}", [path]))
+            steps.append(PlanItem("code", f"{verb} {path}{asked}", [path]))
         modules = [path for path in paths if path.endswith(".py")]
         if modules and not turn.is_fix:
             tests = await name_test_file(turn, modules[0])
             verb = "Renew the" if tests in existing else "Write"
-            steps.append(PlannedStep("code", f"{verb} tests in {tests}", [tests], optional=True))
+            steps.append(PlanItem("code", f"{verb} tests in {tests}", [tests], optional=True))
         return steps
 
-    async def _files_to_write(self, briefing: Briefing) -> list[str]:
+    async def _files_to_write(self, briefing: ProjectBriefing) -> list[str]:
         """Those that the request names, else those of the last round, else the one that it is about, else a new one."""
         turn = self.turn
         request = turn.feedback[-1] if briefing.changed and turn.feedback else turn.task
@@ -62,12 +62,12 @@ class SteeredContext(SmallContext):
             return sources[:1]
         return [await self._pick(briefing, sources[:MOST_CHOICES])]
 
-    async def _pick(self, briefing: Briefing, paths: list[str]) -> str:
+    async def _pick(self, briefing: ProjectBriefing, paths: list[str]) -> str:
         question = f"{briefing.outline}\n\n{clip(self.turn.task, 300)}\n\nWhich file must be changed?"
         reply = await self.turn.ask_once("choice of a file", question).reply_as(closed({"file": {"enum": paths}}))
         return str(reply["file"])
 
-    async def _new_file(self, briefing: Briefing) -> str:
+    async def _new_file(self, briefing: ProjectBriefing) -> str:
         suffix = wording.suffix_for(self.turn.task) or wording.suffix_for(briefing.language or "") or "py"
         stem = re.sub(r"^test_|_(?:py|tests?)$", "", (await self._subject()).lower())
         if stem in sys.stdlib_module_names:  # it would hide the library's own

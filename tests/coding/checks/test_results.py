@@ -1,6 +1,14 @@
 import pytest
 
-from agent.coding.checks import Comparison, Problem, TestRun, compare, find_test_command, is_test_file, new_problems
+from agent.coding.checks import (
+    Comparison,
+    StaticProblem,
+    TestRun,
+    compare,
+    find_test_command,
+    is_test_file,
+    new_problems,
+)
 from tests.support.projects import write
 
 
@@ -29,7 +37,7 @@ def test_a_run_cut_short_says_nothing_of_the_rest():
 
 def test_moved_problems_are_not_new():
     def at(line, message="F821 x", path="a.py"):
-        return Problem(path, line, "lint", message)
+        return StaticProblem(path, line, "lint", message)
 
     before = [at(10), at(20, "F811 Redefinition from line 3")]
     after = [at(2), at(13), at(23, "F811 Redefinition from line 6"), at(10, path="b.py")]

@@ -211,3 +211,8 @@ def test_definitions_have_their_decorators():
     source += "if x:\n  def g():\n    '\\d'\n"
     assert definitions(source) == [("A", 1, 8), ("A.f", 5, 8), ("g", 11, 12)]
     assert definitions("def broken(") == definitions("\0") == definitions("(" * 9999) == []
+
+
+def test_a_guide_is_read_in_the_given_encoding(tmp_path):
+    (tmp_path / "AGENTS.md").write_bytes("Пишите тесты".encode("cp1251"))
+    assert "Пишите" in survey(tmp_path, "Add a test", 1000, "cp1251").conventions

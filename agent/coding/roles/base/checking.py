@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from agent.coding.checks import Problem, TestRun, find_test_command, new_problems, run_tests, static_problems
+from agent.coding.checks import StaticProblem, TestRun, find_test_command, new_problems, run_tests, static_problems
 from agent.coding.checks.findings import MOST_SHOWN, Findings
 from agent.coding.roles.base.role_context import RoleContext
 from agent.coding.workspace import file_state
@@ -59,7 +59,7 @@ async def once_installed(turn: RoleContext, run: TestRun, *, original: bool = Fa
     return run
 
 
-async def _lint(turn: RoleContext, paths: list[str], why: str) -> list[Problem]:
+async def _lint(turn: RoleContext, paths: list[str], why: str) -> list[StaticProblem]:
     """The problems of syntax and lint that those files did not have before."""
     copy = turn.copy
 
@@ -72,7 +72,7 @@ async def _lint(turn: RoleContext, paths: list[str], why: str) -> list[Problem]:
 
     request = {"path": " ".join(paths[:MOST_SHOWN])}
     done = await turn.context.effect("tool", "check_syntax_and_lint", act, request=request, why=why, repeatable=True)
-    return [Problem(**problem) for problem in done.output]
+    return [StaticProblem(**problem) for problem in done.output]
 
 
 async def _test(turn: RoleContext, over_original: Sequence[Change] | None, why: str) -> TestRun:

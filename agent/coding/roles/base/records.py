@@ -11,7 +11,7 @@ from agent.run.values import Value
 
 
 @dataclass(frozen=True)
-class Briefing(Survey):
+class ProjectBriefing(Survey):
     """What Context found at the start of a round."""
 
     changed: list[str]  # by the team, in earlier rounds
@@ -19,7 +19,7 @@ class Briefing(Survey):
     preferences: list[str]
 
 
-BRIEFING: Value[Briefing] = Value("briefing", Briefing)
+BRIEFING: Value[ProjectBriefing] = Value("briefing", ProjectBriefing)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypedDict, TypeVar, Unpack
 
-from agent.coding.roles.base.records import BRIEFING, Briefing, Route, Verification
+from agent.coding.roles.base.records import BRIEFING, ProjectBriefing, Route, Verification
 from agent.coding.workspace.changes import Change
 from agent.coding.workspace.working_copy import WorkingCopy, record_changes
 from agent.engine.effects import StepContext
@@ -73,7 +73,7 @@ class RoleContext:
         return Route.read(self.turns_of("orchestrator")[0].output).fix
 
     @property
-    def briefing(self) -> Briefing:
+    def briefing(self) -> ProjectBriefing:
         """What Context found for this round."""
         found = (step.recorded(BRIEFING) for step in reversed(self.turns_of("context")))
         return next(filter(None, found))
