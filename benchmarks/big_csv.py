@@ -57,7 +57,7 @@ def work(path: Path) -> None:
 
     start = time.perf_counter()
     context = ToolContext(path.parent, path.parent / "cache", (InputFile(path.name, str(path), file_hash(path)),))
-    describe(context.inputs, context.cache, budget_tokens=500)
+    describe(context.inputs, context.cache, context.reading, budget_tokens=500)
     profiled = time.perf_counter()
     results = [asyncio.run(run_query(sql, None, context)) for sql in QUERIES]
     seconds = {"profile": profiled - start, "queries": time.perf_counter() - profiled}

@@ -56,7 +56,6 @@ class ChangeFilesTool(BuiltinTool):
         "move_to. They are made in order, and if one fails none is made."
     )
     repeatable = True
-    takes_back = True  # so the call is given a place for what it replaces, until its outcome is durable
     properties: ClassVar = {
         "changes": {
             "type": "array",
@@ -83,6 +82,3 @@ class ChangeFilesTool(BuiltinTool):
 
     async def perform(self, changes: list[FileEdit]) -> str:
         return await in_thread(change_files, current_context(), changes)
-
-
-READING = (ReadFileTool(), ListFilesTool(), SearchFilesTool())

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.documents.bounded import ReaderLimits, UnreadableError, run_bounded
-from agent.documents.decoding import decode, decode_exactly
+from agent.documents.decoding import decode
 from agent.documents.formats import DocumentFormat, TableFormat, UnreadFormat, format_of, load_reader
 from agent.documents.options import ReadingOptions, options_or_variables
 from agent.engine.files import file_hash
@@ -33,15 +33,6 @@ def read_text(path: Path, reading: ReadingOptions | None = None) -> str:
     except OSError as error:
         raise InputError(f"{path.name} cannot be read: {error.strerror or error}.") from error
     return decode(content, path.name, reading.encoding).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def legacy_encoding() -> str:
-    return options_or_variables().encoding
-
-
-def encoding_of(content: bytes, name: str) -> str:
-    decode(content, name, legacy_encoding())
-    return decode_exactly(content, legacy_encoding()).encoding
 
 
 @lru_cache(maxsize=8)

@@ -8,7 +8,6 @@ from pathlib import Path
 from agent.documents.formulas import defuse
 from agent.engine.files import InputFile, file_hash, write_atomically
 from agent.errors import InputError
-from agent.folders import LITTER as LITTER
 from agent.folders import is_hidden, is_litter, walk
 from agent.tools import paths, undo
 from agent.tools.context import ToolContext

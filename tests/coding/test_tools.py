@@ -7,19 +7,19 @@ import sys
 import pytest
 
 from agent import Agent, ToolRegistry
-from agent.coding.tools import READING, ChangeFilesTool
+from agent.coding.tools import ChangeFilesTool, ListFilesTool, ReadFileTool, SearchFilesTool
 from agent.coding.workspace import file_edits, project_workspace, source
 from agent.coding.workspace.source import read_source
 from agent.engine.effects import StepContext
 from agent.engine.files import file_hash
 from agent.errors import StoreError
-from agent.executor.tool_calls import schema_mistake
+from agent.executor.schemas import schema_mistake
 from agent.tools.context import ToolContext
 from tests.support.desk import open_desk, tool_step
 from tests.support.providers import PROVIDERS, Say, provider_server
 from tests.support.tool_calls import Workplace, put
 
-READ, LIST, SEARCH = READING
+READING = READ, LIST, SEARCH = ReadFileTool(), ListFilesTool(), SearchFilesTool()
 CHANGE = ChangeFilesTool()
 UNUSED = ("content", "old", "new", "replace_all", "delete", "move_to", "executable")
 

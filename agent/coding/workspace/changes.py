@@ -15,6 +15,7 @@ from agent.engine.effects import StepContext
 from agent.engine.secrets import Redactor
 from agent.engine.threads import in_thread
 from agent.errors import InputError
+from agent.run.questions import FileDiff
 
 LARGEST_COMPARED = 8 * 2**20
 LONGEST_DIFF = 200_000  # characters
@@ -104,12 +105,19 @@ async def save(context: StepContext, loaded: Sequence[Loaded]) -> list[Change]:
     return [one.change for one in loaded]
 
 
-async def describe(context: StepContext, change: Change, encoding: str = DEFAULT_ENCODING) -> dict[str, Any]:
+async def describe(context: StepContext, change: Change, encoding: str = DEFAULT_ENCODING) -> FileDiff:
     """A review's entry for the change. It takes no position in the journal."""
     [loaded] = await load(context, [change])
     diff, added, removed = await in_thread(_diff, loaded, encoding)
-    named = {"path": change.path, "status": change.status, "before": change.before, "after": change.after}
-    return named | {"diff": diff, "added": added, "removed": removed}
+    return FileDiff(
+        path=change.path,
+        status=change.status,
+        before=change.before,
+        after=change.after,
+        diff=diff,
+        added=added,
+        removed=removed,
+    )
 
 
 def _diff(loaded: Loaded, encoding: str) -> Diff:

@@ -31,7 +31,7 @@ from agent.coding.workspace.changes import Change, Loaded, identity
 from agent.coding.workspace.listing import OURS
 from agent.engine.files import sync_folder, write_atomically
 from agent.errors import InputError
-from agent.tools.private_copy import LITTER
+from agent.folders import LITTER
 
 FORMAT = 1
 STAGING = f"{OURS}apply-"

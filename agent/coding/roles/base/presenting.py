@@ -17,7 +17,7 @@ async def diffs_of(turn: RoleContext, changes: Sequence[Change]) -> list[FileDif
     """The code first, and then the tests."""
     diffs, room = [], MOST_DIFF_CHARACTERS
     for change in sorted(changes, key=lambda change: (is_test_file(change.path), change.path)):
-        file = FileDiff(**await describe(turn.context, change, turn.encoding))
+        file = await describe(turn.context, change, turn.encoding)
         room -= len(file.diff)
         if room < 0:
             file = replace(file, diff=f"The change is too large to show in full. This file is in {turn.copy.folder}")
