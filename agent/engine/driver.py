@@ -20,6 +20,7 @@ from agent.engine.limits import FLAGS, Budget, LimitReached, time_left
 from agent.engine.state import COUNTED, Question, RunState, StepState
 from agent.engine.threads import is_interruption
 from agent.errors import JourneymanError, StoreError, UnavailableError
+from agent.run.questions import HigherLimit, topic_of
 
 log = logging.getLogger(__name__)
 MOST_IDLE_TURNS = 10  # of a step or of the stages, with no answer, outcome or finished work in between
@@ -114,10 +115,7 @@ class Driver:
     def _begin(self, started: ev.DriverStarted, first: Sequence[ev.Event]) -> None:
         limits = started.limits
         for question in list(self.state.open_questions.values()):
-            name = question.data.get("limit") if question.kind == "limit" else None
-            if name in limits and limits[name] > self.state.limits[name]:
-                self._record_answer(question, Answer("approve", str(limits[name]), FLAGS[name]))
-            elif answer := self._hooks.policy(question):
+            if answer := self._answer_by_flag(question, limits) or self._hooks.policy(question):
                 self._record_answer(question, answer)
         raised = {name for name, value in limits.items() if value > self.state.limits.get(name, value)}
         self.journal.emit(started)
@@ -125,6 +123,15 @@ class Driver:
             self.journal.emit(event)
         if raised:
             self._retry_declined(raised)
+
+    def _answer_by_flag(self, question: Question, limits: dict[str, float]) -> Answer | None:
+        """A resume with a higher limit answers the question about it."""
+        topic = topic_of(question)
+        if not isinstance(topic, HigherLimit) or topic.limit not in limits:
+            return None
+        if limits[topic.limit] <= self.state.limits[topic.limit]:
+            return None
+        return Answer("approve", str(limits[topic.limit]), FLAGS[topic.limit])
 
     def _retry_declined(self, raised: set[str]) -> None:
         for step in self.state.steps.values():
@@ -236,9 +243,10 @@ class Driver:
         return await self._hooks.reuse.take_over(self.journal, step, earlier, source)
 
     def _ask_to_go_on(self, step: StepState, reached: LimitReached) -> ev.Event:
-        data = {"limit": reached.limit, "value": self.state.limits[reached.limit]}
-        data["proposed"] = reached.proposal(self.state)
-        question = self.share(step, Ask("limit", reached.message(self.state), data=data, subject=("limit", "value")))
+        higher = HigherLimit(
+            limit=reached.limit, value=self.state.limits[reached.limit], proposed=reached.proposal(self.state)
+        )
+        question = self.share(step, higher.ask(reached.message(self.state)))
         if question.answer and question.answer.choice == "reject":
             why = f"{FLAGS[reached.limit]} was not raised. Resume with a higher one to go on."
             return ev.StepEnded(step=step.id, status="rejected", why=why, limit=reached.limit)
@@ -272,7 +280,8 @@ class Driver:
         self._tasks.clear()
 
     def pose(self, step: StepState, pos: int | None, ask: Ask, call: str | None = None) -> Question:
-        stem = FLAGS[ask.data["limit"]].lstrip("-") if ask.kind == "limit" else step.id
+        topic = topic_of(ask)
+        stem = FLAGS[topic.limit].lstrip("-") if isinstance(topic, HigherLimit) else step.id
         name, number = stem, 1
         while name in self.state.questions:
             number += 1

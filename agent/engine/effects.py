@@ -30,6 +30,7 @@ from agent.engine.outcomes import describe_error as describe_error
 from agent.engine.replay import Replay
 from agent.engine.step_state import DONE, FAILURE, Effect, Question, Slot, StepState
 from agent.errors import JourneymanError, OutcomeUnknownError, UnavailableError
+from agent.run.questions import CHECK_AND_CHOOSE, GoAhead, UnknownOutcome
 from agent.run.questions import Ask as Ask
 from agent.run.steps import ModelStep
 from agent.run.values import T, Value
@@ -264,7 +265,7 @@ class StepContext:
         # A flag or a saved "always" can grant a permission, so within one run that is no yes to a repeat.
         if text is None and (needed is None or self.step.previous):
             text = repeats.after_earlier_step(self.step, self._driver.earlier(self.step), intent, self.storable)
-        return Ask("approval", text) if text else None
+        return GoAhead().ask(text) if text else None
 
     def _finish(self, intent: ev.EffectStarted, outcome: Outcome) -> ev.EffectFinished:
         error = None if outcome.error is None else self._journal.redact(outcome.error)
@@ -300,11 +301,8 @@ class StepContext:
         pos = effect.intent.pos
         if (question := self.step.asked.get((pos, "unknown_outcome"))) and self._stands(question):
             return question
-        text = (
-            f"{repeats.describe(effect.intent)} was started, and its outcome is unknown. {cause}".strip()
-            + "\nCheck whether it happened: approve repeats it, done goes on without it, reject stops the step."
-        )
-        return self._driver.pose(self.step, pos, Ask("unknown_outcome", text, ("approve", "done", "reject")))
+        what = f"{repeats.describe(effect.intent)} was started, and its outcome is unknown. {cause}".strip()
+        return self._driver.pose(self.step, pos, UnknownOutcome().ask(f"{what}\n{CHECK_AND_CHOOSE}"))
 
     def wait_if_in_doubt(self, cause: str) -> None:
         """For a step that was stopped: ask about an unrepeatable call that it left with no outcome."""

@@ -3,17 +3,18 @@
 from typing import Any
 
 from agent.engine import events as ev
-from agent.engine.effects import Ask, Handler, Rejected, StepContext, StepError
+from agent.engine.effects import Handler, Rejected, StepContext, StepError
 from agent.engine.expressions import as_text, parameters_of
 from agent.engine.growth import check_map, check_subworkflow
 from agent.engine.validation import MOST_STEPS
+from agent.run.questions import GoAhead
 from agent.run.steps import Approval, MapStep, SubWorkflow
 
 
 async def run_approval(context: StepContext) -> dict[str, Any]:
     spec = context.step.spec.as_kind(Approval)
     prompt = context.fill(spec.prompt) or spec.description or f"Approve '{spec.id}'?"
-    answer = await context.ask(Ask("approval", as_text(prompt)))
+    answer = await context.ask(GoAhead().ask(as_text(prompt)))
     if answer.choice == "reject":
         raise Rejected(f"Rejected: {answer.text}" if answer.text else "Rejected by the user.")
     return {"approved": True, "text": answer.text}

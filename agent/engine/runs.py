@@ -12,6 +12,7 @@ from agent.engine.secrets import Redactor
 from agent.engine.state import Question, RunState, fold
 from agent.engine.storage import Listed, NewerError, Store, Stored
 from agent.errors import InputError, StoreError, nearest
+from agent.run.questions import HigherLimit, choices_needing_text, topic_of
 
 UNFINISHED = ("waiting", "interrupted", "failed")
 FINISHED = ("completed", "cancelled")
@@ -146,16 +147,19 @@ async def resolve(store: Store, reference: str) -> str:
 def answer_event(question: Question, choice: str, text: str | None = None, by: str = "person") -> ev.QuestionAnswered:
     if choice not in question.choices:
         raise InputError(f"'{choice}' does not answer '{question.id}'. Choose from: {', '.join(question.choices)}.")
-    if choice in question.data.get("needs_text", ()) and not (text or "").strip():
+    if choice in choices_needing_text(question) and not (text or "").strip():
         raise InputError(f"The choice '{choice}' for '{question.id}' needs words: add --text {question.id}=TEXT.")
-    if question.kind == "limit" and choice == "approve" and text:
-        try:
-            is_higher = question.data["value"] < float(text) < math.inf
-        except ValueError:
-            is_higher = False
-        if not is_higher:
-            raise InputError(f"The new limit must be a number above {question.data['value']:g}, not '{text}'.")
+    topic = topic_of(question)
+    if isinstance(topic, HigherLimit) and choice == "approve" and text and not _is_above(text, topic.value):
+        raise InputError(f"The new limit must be a number above {topic.value:g}, not '{text}'.")
     return ev.QuestionAnswered(id=question.id, choice=choice, text=text, by=by)
+
+
+def _is_above(text: str, limit: float) -> bool:
+    try:
+        return limit < float(text) < math.inf
+    except ValueError:
+        return False
 
 
 def open_question(state: RunState, question_id: str) -> Question:

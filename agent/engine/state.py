@@ -32,6 +32,7 @@ from agent.engine.step_state import forget_failure
 from agent.engine.storage import damaged
 from agent.errors import StoreError
 from agent.run.details import Details
+from agent.run.questions import HigherLimit, topic_of
 from agent.run.steps import StepSpec, Visit
 
 COUNTED = ("model", "loop")
@@ -385,8 +386,9 @@ class RunState:
             return
         question.answer, question.answered_at, self.stopped = event, self.position, None
         self.progress += 1
-        if question.kind == "limit" and event.choice == "approve":
-            self.limits[question.data["limit"]] = float(event.text or question.data["proposed"])
+        topic = topic_of(question)
+        if isinstance(topic, HigherLimit) and event.choice == "approve":
+            self.limits[topic.limit] = float(event.text or topic.proposed)
         self._close([event.id])
 
     def _close(self, question_ids: Iterable[str]) -> None:

@@ -235,6 +235,7 @@ class UnknownOutcome(Topic):
 @dataclass(frozen=True, kw_only=True)
 class HigherLimit(Topic):
     kind = "limit"
+    subject = ("limit", "value")
     marker = "limit"
 
     limit: str  # its name, such as max_cost
