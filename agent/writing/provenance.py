@@ -7,7 +7,7 @@ from typing import Any
 
 from agent.documents import sql
 from agent.documents.figures import Evidence
-from agent.documents.figures.literals import Typed, analyse
+from agent.documents.figures.literals import TypedNumbers, analyse
 from agent.documents.figures.numbers import scan
 from agent.documents.figures.words import plain
 from agent.documents.formats import DOCUMENT_SUFFIXES
@@ -192,7 +192,7 @@ def _as_code(made: _Made) -> str:
 
 
 def _without(made: _Made, text: str) -> str:
-    typed, pieces, done = Typed(set(made.numbers)), [], 0
+    typed, pieces, done = TypedNumbers(set(made.numbers)), [], 0
     for quantity in scan(text) if made.numbers else ():
         if any(typed.echoes(reading.value) for reading in quantity.readings):
             pieces.append(text[done : quantity.start])

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from agent.coding import tools as coding
-from agent.documents.export import export
+from agent.documents.export.files import export
 from agent.documents.tables import load_tables
 from agent.errors import InputError
 from agent.tools.registry import ToolRegistry

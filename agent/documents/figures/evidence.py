@@ -8,8 +8,8 @@ from typing import Any
 
 from agent.documents.figures import matching
 from agent.documents.figures.facts import BULK_ROWS, Fact, from_output, from_text, texts_of
-from agent.documents.figures.literals import CONVERSIONS, Typed, analyse
-from agent.documents.figures.matching import Index, Match, Source, Surroundings
+from agent.documents.figures.literals import CONVERSIONS, TypedNumbers, analyse
+from agent.documents.figures.matching import FactIndex, Match, Source, Surroundings
 from agent.documents.figures.numbers import Quantity, scan
 from agent.documents.figures.trends import Trend, trends_in
 from agent.documents.figures.words import plain, words
@@ -21,7 +21,7 @@ class Evidence:
     def __init__(self, *, has_history: bool = True) -> None:
         self.has_history = has_history  # False when nothing could show a change over time
         self._facts: list[tuple[Fact, Source]] = []
-        self._indexes: dict[str, Index] = {}
+        self._indexes: dict[str, FactIndex] = {}
         self._wordings: list[tuple[str, str, Source]] = []  # the text, and what the model typed to get it
         self._statements: list[tuple[str, Source]] = []
         self._trends: list[tuple[Trend, Source]] | None = None
@@ -86,7 +86,7 @@ class Evidence:
         stated = (source for told, source in self._trends if told.supports(claim))
         return self.confirmation(text) or next(stated, None)
 
-    def _is_grounded(self, written: Typed) -> bool:
+    def _is_grounded(self, written: TypedNumbers) -> bool:
         """Whether arithmetic on typed numbers started from known ones only, as in `print(1869 / 7043)`."""
         inputs = written.literals - CONVERSIONS
         known = (

@@ -51,7 +51,7 @@ _OPERATORS: dict[type, Callable[[float, float], float]] = {
 
 
 @dataclass(slots=True)
-class Typed:
+class TypedNumbers:
     literals: set[float] = field(default_factory=set)  # those that can reach the result
     derived: set[float] = field(default_factory=set)  # arithmetic on literals alone
     bounds: list[tuple[str, float]] = field(default_factory=list)  # ("tenure", 12) for `tenure < 12`
@@ -69,10 +69,10 @@ class Typed:
         return False
 
 
-def analyse(typed: str) -> Typed:
+def analyse(typed: str) -> TypedNumbers:
     """`typed` is SQL or Python, optionally followed by a line with its parameters as JSON."""
     code, params = _split(typed)
-    result = Typed()
+    result = TypedNumbers()
     if sql.is_query(code):
         code = sql.without_comments(code)
         result.reads_data = sql.tables(code) != set()
@@ -144,7 +144,7 @@ def _parse(code: str) -> ast.Module | None:
     return None
 
 
-def _read_python(tree: ast.Module, result: Typed) -> str:
+def _read_python(tree: ast.Module, result: TypedNumbers) -> str:
     """Follow constants through variables, and return the code without comments or settings used only to filter."""
     nodes = list(ast.walk(tree))
     constants = _constants(nodes, result.derived)

@@ -67,7 +67,7 @@ class Surroundings:
 
 
 @dataclass(slots=True)
-class Index:
+class FactIndex:
     """The facts that could be shown in one unit, sorted by the size that they would be shown at."""
 
     entries: list[tuple[float, Fact, Source]]
@@ -84,8 +84,8 @@ class Index:
                     self.pools.setdefault(key, []).append(size)
 
 
-def build_index(facts: list[tuple[Fact, Source]], unit: str) -> Index:
-    return Index([(abs(value), fact, source) for fact, source in facts for value in _shown_as(fact, unit)])
+def build_index(facts: list[tuple[Fact, Source]], unit: str) -> FactIndex:
+    return FactIndex([(abs(value), fact, source) for fact, source in facts for value in _shown_as(fact, unit)])
 
 
 def _shown_as(fact: Fact, unit: str) -> Iterator[float]:
@@ -119,7 +119,7 @@ def _may_take(fact: Fact, unit: str) -> bool:
     return fact.unit != "%" and not (fact.prose and fact.unit != "plain" and abs(fact.value) < 100)
 
 
-def find(quantity: Quantity, around: Surroundings, index: Index) -> Match | None:
+def find(quantity: Quantity, around: Surroundings, index: FactIndex) -> Match | None:
     found = [match for reading in quantity.readings for match in _matches(quantity, reading, around, index)]
     return max(found, key=lambda match: (not match.fact.bound, match.named, -match.source.size), default=None)
 
@@ -129,7 +129,7 @@ def digits(reading: Reading) -> int:
     return len(str(round(abs(reading.value) / reading.step)).rstrip("0"))
 
 
-def _matches(quantity: Quantity, reading: Reading, around: Surroundings, index: Index) -> Iterator[Match]:
+def _matches(quantity: Quantity, reading: Reading, around: Surroundings, index: FactIndex) -> Iterator[Match]:
     size, shown_digits = abs(reading.value), digits(reading)
     grain = reading.step * 10 ** (len(str(round(size / reading.step))) - shown_digits) if size else reading.step
     below, above = _tolerance(quantity, reading, grain)
