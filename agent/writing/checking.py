@@ -18,8 +18,7 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.executor.services import Services
 from agent.run import documents as recorded
-from agent.run.documents import ANSWER as ANSWER
-from agent.run.documents import FIGURES, TOOL_DOCUMENTS, UNSUPPORTED, Figure, FiguresByFile, ToolDocument
+from agent.run.documents import ANSWER, FIGURES, TOOL_DOCUMENTS, UNSUPPORTED, Figure, FiguresByFile, ToolDocument
 from agent.run.steps import ModelStep, ReviewStep, Rewrite, ToolStep
 from agent.writing.evidence import REVIEW, checker
 from agent.writing.provenance import is_write
@@ -54,10 +53,9 @@ def _is_checked(name: str) -> bool:
     return is_document(name) or is_formatted(name)
 
 
-def documents_of(context: StepContext, reading: ReadingOptions | None = None) -> list[str]:
+def documents_of(context: StepContext, reading: ReadingOptions) -> list[str]:
     """Those that the step wrote and that can be checked. The user is told of each of the others."""
     names = dict.fromkeys([*context.products(), *context.step.changed_files()])
-    reading = reading or options_or_variables(context.state.details.options)
     return _present(context, [name for name in names if _is_text(name)], reading)
 
 

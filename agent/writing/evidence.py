@@ -11,7 +11,7 @@ from agent.documents import figures
 from agent.documents.figures import Evidence
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import as_markdown, definitions_markdown
-from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.options import ReadingOptions
 from agent.documents.tables import Table, load_readable
 from agent.documents.text import read_text
 from agent.engine import events as ev
@@ -33,10 +33,9 @@ GIVEN = "Given by you"
 
 
 def checker(
-    state: RunState, cache: Path, reading: ReadingOptions | None = None, writer: StepState | None = None
+    state: RunState, cache: Path, reading: ReadingOptions, writer: StepState | None = None
 ) -> Callable[[str], list[Figure]]:
     """The check of a text against this run. Blocking; it copies what it walks, so it may run in a thread."""
-    reading = reading or options_or_variables(state.details.options)
     steps = list(state.steps.values())
     if writer and writer.spec.bind:  # one item of a map knows nothing of the others
         steps = [step for step in steps if step.parent != writer.parent or step is writer]

@@ -7,7 +7,7 @@ from typing import Self
 
 from agent.documents.figures.layout import Passage, passages
 from agent.documents.figures.proposals import is_marked, is_proposed
-from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.options import ReadingOptions
 from agent.documents.tables import load_readable
 from agent.engine.expressions import as_text, task_of
 from agent.engine.state import RunState
@@ -46,9 +46,8 @@ class Placeholders:
     data_ends: str  # the first and last day of each date column
 
     @classmethod
-    def of_run(cls, state: RunState, cache: Path, reading: ReadingOptions | None = None) -> Self:
+    def of_run(cls, state: RunState, cache: Path, reading: ReadingOptions) -> Self:
         """Blocking."""
-        reading = reading or options_or_variables(state.details.options)
         tables = load_readable(state.inputs, cache, reading)[0] if state.inputs else []
         dated = [column for table in tables for column in table.columns if column.kind in ("date", "timestamp")]
         tabular = {table.source for table in tables}

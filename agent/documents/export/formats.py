@@ -1,13 +1,12 @@
 """The formats of a document's copies. The command line reads this table at start-up, so it imports no writer."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agent.errors import InputError, nearest
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     label: str  # what people call it, which `--format` accepts too
     module: str  # in this package. It has `write(document: CleanDocument) -> Copy`; see `source.py`.
 
