@@ -110,7 +110,12 @@ def words(text: str) -> list[str]:
 
 def might_name(text: str, name: str) -> bool:
     """Whether a name or a keyword in it is spelt so. With no tokens, whether those letters are anywhere in it."""
-    return name.lower() in (words(text) if _tokens(text) else text.lower())
+    return name.lower() in (_distinct_words(text) if _tokens(text) else text.lower())
+
+
+@lru_cache(maxsize=4)
+def _distinct_words(text: str) -> frozenset[str]:
+    return frozenset(words(text))
 
 
 def without_comments(text: str) -> str:

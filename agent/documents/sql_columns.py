@@ -46,6 +46,7 @@ class Resolver:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self._known: dict[tuple[int, str], Origins] = {}
+        self._aliases: dict[int, dict[str, int]] = {}  # of each SELECT, with the place where each is first given
 
     def references(self, tree: Node) -> list[Reference]:
         return [*self._written(tree), *self._in_stars(tree), *self._in_joins(tree), *self._in_unions(tree)]
@@ -97,7 +98,7 @@ class Resolver:
         if _is_a_variable(node):
             return UNKNOWN
         for query, sources in sources_in_scope(node):
-            is_alias = name in _aliases_in_scope(node, query)
+            is_alias = self._sees_an_alias(node, query)
             orders = _orders_the_result(node, query)
             if is_alias and (orders or _tests_a_group(node, query)):
                 return _own(name)
@@ -108,6 +109,18 @@ class Resolver:
             if is_alias:
                 return _own(name)
         return UNKNOWN
+
+    def _sees_an_alias(self, node: Node, query: Node) -> bool:
+        """Whether the query gives that name to a column. In the select list itself, only an earlier one counts."""
+        if not isinstance(query, exp.Select):
+            return False
+        if id(query) not in self._aliases:
+            named = [(item.alias.lower(), item.index or 0) for item in query.expressions if isinstance(item, exp.Alias)]
+            self._aliases[id(query)] = dict(reversed(named))
+        place, clause = self._aliases[id(query)].get(node.name.lower()), _path_within(node, query)[0]
+        if place is None or clause.arg_key in ("from_", "joins"):
+            return False
+        return clause.arg_key != "expressions" or place < (clause.index or 0)
 
     def _in_any(self, sources: list[Node], name: str) -> Origins:
         return UNKNOWN.union(*(self._output(source, name) for source in sources))
@@ -192,16 +205,6 @@ def _orders_the_result(node: Node, query: Node) -> bool:
     clause, *within = _path_within(node, query)
     stands_alone = all(isinstance(part, exp.Ordered | exp.Tuple | exp.Paren | exp.Column) for part in within[:-1])
     return clause.arg_key in ("order", "distinct") and stands_alone
-
-
-def _aliases_in_scope(node: Node, query: Node) -> set[str]:
-    if not isinstance(query, exp.Select):
-        return set()
-    clause = _path_within(node, query)[0]
-    if clause.arg_key in ("from_", "joins"):
-        return set()
-    earlier = query.expressions[: clause.index] if clause.arg_key == "expressions" else query.expressions
-    return {item.alias.lower() for item in earlier if isinstance(item, exp.Alias)}
 
 
 def _tests_a_group(node: Node, query: Node) -> bool:

@@ -1,6 +1,7 @@
 """sqlglot's tree of a statement, and the tables in it. For `sql.py`, which imports it on first use."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -11,8 +12,9 @@ from sqlglot.tokenizer_core import Token, TokenType
 # sqlglot logs what it only half understands, and with no handler Python would print that on the user's terminal.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
-MOST_NODES = 20_000  # those that the parser tries and drops count too: on some nesting their number is exponential
+MOST_NODES = 5_000  # those that the parser tries and drops count too: on some nesting their number is exponential
 MOST_DEPTH = 200
+MOST_COLUMNS, MOST_JOINS = 2_000, 100  # each mention of a column is looked for in each source
 AMOUNTS = (TokenType.STRING, TokenType.NUMBER, TokenType.L_PAREN, TokenType.PARAMETER, TokenType.PLACEHOLDER)
 DATE_PARTS = ("year", "quarter", "month")
 
@@ -29,7 +31,7 @@ def parse(text: str) -> list[Node] | None:
     except Exception:  # on malformed text its builders raise IndexError, ValueError and more, beside its own errors
         return None
     trees = [tree for tree in parsed if tree is not None and not isinstance(tree, exp.Semicolon)]
-    if not trees or any(isinstance(tree, exp.Command) or _is_too_deep(tree) for tree in trees):
+    if not trees or any(isinstance(tree, exp.Command) or _is_too_intricate(tree) for tree in trees):
         return None
     return trees
 
@@ -42,7 +44,10 @@ def _mark_columns_named_interval(tokens: list[Token]) -> None:
             token.token_type = TokenType.VAR
 
 
-def _is_too_deep(tree: Node) -> bool:
+def _is_too_intricate(tree: Node) -> bool:
+    counts = Counter(map(type, tree.walk()))
+    if counts[exp.Column] > MOST_COLUMNS or counts[exp.Join] > MOST_JOINS:
+        return True
     level = [tree]
     for _ in range(MOST_DEPTH):
         level = [child for node in level for child in node.iter_expressions()]

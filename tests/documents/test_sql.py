@@ -11,6 +11,8 @@ from agent.documents.tables import sql_name
 SCHEMA = {"sales": ["id", "date", "sales", "amount", "year", "sum", "plan"], "plans": ["plan", "amount"]}
 UNPARSED = [
     "SELECT sum(amount) FROM sales WHERE",
+    "SELECT sum(amount) FROM sales" + ", plans" * 200,
+    "SELECT sum(amount) FROM sales WHERE id IN (" + "id, " * 3000 + "2)",
     "SELECT " + "(" * 3000 + "sum(amount)" + ")" * 3000 + " FROM sales",
     "SELECT " + " + ".join(["sum(amount)"] * 500) + " FROM sales",
     "SELECT sum(amount) FROM sales " + "JOIN x " * 40,  # sqlglot tries every way to nest these

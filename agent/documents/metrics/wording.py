@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from agent.documents.metrics.result import MetricResult
+
 FIGURES_IN_A_SUMMARY = 3
 SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
-
-Measured = Mapping[str, Any]  # a `MetricResult`
 
 
 def shown(value: Any, unit: str = "") -> str:
@@ -23,7 +23,7 @@ def shown(value: Any, unit: str = "") -> str:
     return f"{sign}{unit}{number}" if len(unit) < 2 else f"{sign}{number} {unit}"
 
 
-def readings(metric: Measured) -> list[tuple[str, str, str, str]]:
+def readings(metric: MetricResult) -> list[tuple[str, str, str, str]]:
     """For each row: its label, its value and, where there is a period before, that value and the change."""
     groups, found = metric["groups"], []
     for row in metric["rows"]:
@@ -44,7 +44,7 @@ def readings(metric: Measured) -> list[tuple[str, str, str, str]]:
     return found
 
 
-def statement(metric: Measured) -> str:
+def statement(metric: MetricResult) -> str:
     rows = readings(metric)
     parts = []
     for label, value, before, change in rows:
@@ -55,7 +55,7 @@ def statement(metric: Measured) -> str:
     return f"{metric['name']}{when}: {'; '.join(parts)}{more}"
 
 
-def gist(metric: Measured) -> str:
+def gist(metric: MetricResult) -> str:
     """With no list of numbers to misquote: a breakdown is only ranked, and a series is left out."""
     rows, groups = readings(metric), [group for group in metric["groups"] if "currency" not in group.lower()]
     if not groups or groups == ["statistic"]:
@@ -68,7 +68,7 @@ def gist(metric: Measured) -> str:
     return f"{metric['name']} is highest for {ranked[-1]} and lowest for {ranked[0]}"
 
 
-def summary(metrics: Sequence[Measured]) -> str:
+def summary(metrics: Sequence[MetricResult]) -> str:
     """The first few figures, and how each breakdown ranks, as prose that cannot misread them."""
     figures, rankings = [], []
     for metric in metrics:
@@ -84,7 +84,8 @@ def summary(metrics: Sequence[Measured]) -> str:
     return " ".join([*figures[:FIGURES_IN_A_SUMMARY], *rankings])
 
 
-def definition(metric: Measured) -> str:
+def definition(metric: Mapping[str, Any]) -> str:
+    """Of a result, or of the fields of a `Metric` that has not been run."""
     parts = [
         metric["definition"].rstrip("."),
         f"Unit: {metric['unit'] or 'as in the data'}",
@@ -94,7 +95,7 @@ def definition(metric: Measured) -> str:
     return ". ".join(parts) + "."
 
 
-def as_markdown(metrics: Sequence[Measured]) -> str:
+def as_markdown(metrics: Sequence[MetricResult]) -> str:
     """One table of the metrics that have few values. A series is left to its chart."""
     rows = [
         (label if metric["groups"][:1] == ["statistic"] else f"{metric['name']}{': ' + label if label else ''}", *rest)
@@ -108,7 +109,7 @@ def as_markdown(metrics: Sequence[Measured]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in table) if rows else ""
 
 
-def definitions_markdown(metrics: Sequence[Measured]) -> str:
+def definitions_markdown(metrics: Sequence[MetricResult]) -> str:
     return "\n".join(f"- **{_plain(metric['name'])}**: {_plain(definition(metric))}" for metric in metrics)
 
 
