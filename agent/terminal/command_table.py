@@ -1,6 +1,7 @@
 """Every command, declared once. Dispatch, help and completion all come from this table, which loads no command."""
 
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -46,6 +47,8 @@ class Command:
     def parser(self, prog: str) -> Parser:
         parser = Parser(prog=prog, description=f"{self.summary}.")
         for name, options in self.arguments:
+            if callable(options["help"]):  # it takes an import, which only this command should pay for
+                options = options | {"help": options["help"]()}
             parser.add_argument(name, **options)
         return parser
 
@@ -55,7 +58,7 @@ class Command:
         return status
 
 
-def _value(name: str, metavar: str, help: str, **options: Any) -> Argument:
+def _value(name: str, metavar: str, help: str | Callable[[], str], **options: Any) -> Argument:
     return name, {"metavar": metavar, "help": help, **options}
 
 
@@ -65,6 +68,12 @@ def _many(name: str, metavar: str, help: str) -> Argument:
 
 def _switch(name: str, help: str) -> Argument:
     return name, {"action": "store_true", "help": help}
+
+
+def _use_cases() -> str:
+    from use_cases import USE_CASES
+
+    return f"{', '.join(USE_CASES)} or one of your own"
 
 
 NAMED_RUN = _value("run", "RUN", "a run's id, the start of it, or 'last'")
@@ -77,7 +86,7 @@ GIVEN = (
 )
 START = (
     _value("task", "TASK", "what to do, in words; - reads it from standard input", nargs="?"),
-    _value("--use-case", "NAME", "saas-launch, investor-update, code-review or one of your own"),
+    _value("--use-case", "NAME", _use_cases),
     _switch("--sample", "run the use case on its sample data"),
     _value("--workflow", "FILE", "a workflow in YAML or JSON"),
     *GIVEN,
