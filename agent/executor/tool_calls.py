@@ -11,7 +11,7 @@ from agent.engine.effects import Grant, Outcome, StepContext, describe_error
 from agent.engine.expressions import as_text
 from agent.errors import OutcomeUnknownError, StoreError
 from agent.executor.gating import withheld_from
-from agent.executor.schemas import schema_mistake as schema_mistake
+from agent.executor.schemas import schema_mistake
 from agent.executor.services import Services
 from agent.run.questions import Ask, GoAhead, ToolPermission
 from agent.run.stored import Json
@@ -20,12 +20,6 @@ from agent.tools.catalogue import conduct_of
 from agent.tools.context import using
 
 MOST_CONTINUATIONS = 10
-
-
-async def run_tool_step(services: Services, context: StepContext) -> Any:
-    from agent.writing import tool_step
-
-    return await tool_step.run_tool_step(services, context)
 
 
 def has_no_rows(tool: str, output: Any) -> bool:

@@ -75,10 +75,6 @@ def _background(request: SectionRequest, material: Material) -> str:
     return f"# Decided so far\n{earlier}" if earlier else ""
 
 
-def asks_for_figures(wanted: str) -> bool:
-    return SectionRequest.read(wanted).needs_figures
-
-
 def tidy(text: str, is_cut: bool) -> str:
     """The list in a reply, or else its prose, without preamble, greeting or a last sentence that was cut off."""
     text = text.replace("**", "").strip()
