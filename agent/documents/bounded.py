@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agent.documents.reader_child import LARGEST_REPLY
+from agent.documents.reader_child import LARGEST_REPLY, ReaderJob, ReaderReply
 from agent.errors import InputError
 
 BASE_MEMORY = 850 * 2**20
@@ -59,8 +59,14 @@ def run_bounded(
     key = (function, subject, limits)
     if subject is not None and (known := _too_large.get(key)):
         raise UnreadableError(known)
-    job = {"module": function.__module__, "function": function.__name__, "arguments": arguments}
-    reply = _ask(job | {"seconds": limits.seconds, "memory": limits.memory})
+    job = ReaderJob(
+        module=function.__module__,
+        function=function.__name__,
+        arguments=arguments,
+        seconds=limits.seconds,
+        memory=limits.memory,
+    )
+    reply = _ask(job)
     if "value" in reply:
         return reply["value"]
     if "refused" in reply:
@@ -92,7 +98,7 @@ class _Child:
             start_new_session=True,  # Ctrl-C reaches Journeyman alone
         )
 
-    def ask(self, job: dict[str, Any]) -> dict[str, Any]:
+    def ask(self, job: ReaderJob) -> ReaderReply:
         assert self.process.stdin and self.process.stdout
         with contextlib.suppress(BrokenPipeError):
             self.process.stdin.write(json.dumps(job).encode() + b"\n")
@@ -103,13 +109,14 @@ class _Child:
                 if self.resident() > job["memory"]:
                     return {"exceeded": "memory"}
         if (line := self.process.stdout.readline()).endswith(b"\n"):
-            return dict(json.loads(line.decode(errors="surrogatepass")))
+            reply: ReaderReply = json.loads(line.decode(errors="surrogatepass"))
+            return reply
         code = self.process.wait()
         if code == -signal.SIGXCPU:
             return {"exceeded": "time"}
         if code == -signal.SIGABRT:  # how Rust and C++ end when an allocation is refused
             return {"exceeded": "memory"}
-        return {"crashed": signal.strsignal(-code) if code < 0 else f"exit status {code}"}
+        return {"crashed": str(signal.strsignal(-code)) if code < 0 else f"exit status {code}"}
 
     def resident(self) -> int:
         """The memory in use, or 0 on a system that does not tell."""
@@ -124,9 +131,9 @@ class _Child:
             pass  # leaving the block closes the pipes and waits
 
 
-def _ask(job: dict[str, Any]) -> dict[str, Any]:
+def _ask(job: ReaderJob) -> ReaderReply:
     child = _take_child()
-    reply: dict[str, Any] = {}
+    reply: ReaderReply = {}
     try:
         reply = child.ask(job)
     finally:

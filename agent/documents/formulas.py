@@ -33,13 +33,13 @@ _FORMULA_ATTRIBUTE = re.compile(rb"""(<[^<>]*?)\s(?:\w+:f(?:ormula|mla)|\w+:Form
 _HTML_FORMULA = re.compile(rb"<t[dh]\b[^<>]*>\s*(?==)", re.IGNORECASE)
 
 
-def defuse(path: Path, reading: ReadingOptions | None = None) -> None:
+def defuse(path: Path, reading: ReadingOptions) -> None:
     """Turn formulas in a spreadsheet or a delimited table into text, in place. A file with none keeps every byte."""
     _, dot, ending = path.name.rstrip(". ").lower().rpartition(".")  # Windows drops dots and spaces at the end
     suffix = dot + ending
     if dot and suffix in UNCHECKABLE:
         raise InputError(f"A {suffix} file cannot be checked for formulas. Write {path.name} as .csv or .xlsx.")
-    if suffix not in SPREADSHEETS or (suffix == ".txt" and not is_tab_separated(path, reading or ReadingOptions())):
+    if suffix not in SPREADSHEETS or (suffix == ".txt" and not is_tab_separated(path, reading)):
         return
     # A spreadsheet goes by the content: text that is named .xls opens as a table.
     if zipfile.is_zipfile(path):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.options import ReadingOptions
 from agent.documents.tables import Column, Table, load_readable, sql_name
 from agent.documents.text import read_text
 from agent.engine.files import InputFile
@@ -19,11 +19,8 @@ SHORT_KINDS = {"integer": "int", "number": "num", "boolean": "bool"}
 MAX_OPENED = 30  # documents whose first words are shown
 
 
-def describe(
-    inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions | None = None, *, budget_tokens: int
-) -> str:
+def describe(inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions, *, budget_tokens: int) -> str:
     """The most detailed profile for which `len(text) // 3` is within the budget."""
-    reading = reading or options_or_variables()
     tables, problems = load_readable(inputs, cache, reading)
     tabular = {table.source for table in tables}
     others = [given for given in inputs if given not in tabular]

@@ -8,7 +8,8 @@ import resource
 import sys
 import threading
 import time
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal, TypedDict
 
 from agent.errors import InputError
 
@@ -16,6 +17,24 @@ LARGEST_REPLY = 32 * 2**20
 # The parent watches the memory in use. The limit here holds if the parent is stopped, but it counts what is merely
 # reserved, which for DuckDB is most of a megabyte for each column.
 RESERVED = 4 * 2**30
+
+
+class ReaderJob(TypedDict):
+    module: str
+    function: str
+    arguments: Sequence[Any]
+    seconds: int
+    memory: int
+
+
+class ReaderReply(TypedDict, total=False):
+    """It has one of these."""
+
+    value: Any
+    refused: str  # an InputError's message
+    failed: str  # an OSError's
+    crashed: str
+    exceeded: Literal["time", "memory", "output"]
 
 
 def main() -> None:
@@ -36,7 +55,7 @@ def _listen(jobs: "queue.SimpleQueue[bytes]") -> None:
     os._exit(0)
 
 
-def _reply(job: dict[str, Any]) -> bytes:
+def _reply(job: ReaderJob) -> bytes:
     _set_limit(resource.RLIMIT_CPU, int(time.process_time()) + 1 + job["seconds"])
     if sys.platform == "linux":
         _set_limit(resource.RLIMIT_DATA, job["memory"] + RESERVED)
@@ -47,7 +66,7 @@ def _reply(job: dict[str, Any]) -> bytes:
     return line if len(line) <= LARGEST_REPLY else b'{"exceeded": "output"}'
 
 
-def _outcome(job: dict[str, Any]) -> dict[str, Any]:
+def _outcome(job: ReaderJob) -> ReaderReply:
     function = getattr(importlib.import_module(job["module"]), job["function"])
     try:
         return {"value": function(*job["arguments"])}

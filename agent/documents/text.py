@@ -8,7 +8,7 @@ from typing import Any
 from agent.documents.bounded import ReaderLimits, UnreadableError, run_bounded
 from agent.documents.decoding import decode
 from agent.documents.formats import DocumentFormat, TableFormat, UnreadFormat, format_of, load_reader
-from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.options import ReadingOptions
 from agent.engine.files import file_hash
 from agent.errors import InputError
 
@@ -16,9 +16,8 @@ MAX_BYTES = 200 * 2**20
 BASE_SECONDS = 20
 
 
-def read_text(path: Path, reading: ReadingOptions | None = None) -> str:
+def read_text(path: Path, reading: ReadingOptions) -> str:
     """The text of a plain file or of a document, with "\\n" for every line end."""
-    reading = reading or options_or_variables()
     kind = format_of(path)
     if isinstance(kind, UnreadFormat):
         raise InputError(f"{path.name} is {kind.refusal}.")

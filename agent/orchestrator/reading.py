@@ -13,9 +13,7 @@ from agent.errors import InputError
 MOST_NOTES = 30
 
 
-def notes_on(
-    inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions | None = None, *, needs_one: bool
-) -> list[str]:
+def notes_on(inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions, *, needs_one: bool) -> list[str]:
     """Blocking. With `needs_one`, it is an error if no input at all can be read."""
     tables, problems = load_readable(inputs, cache, reading)
     for given in inputs:

@@ -12,6 +12,7 @@ import pytest
 
 from agent.documents import bounded, text
 from agent.documents.bounded import ReaderLimits, UnreadableError, run_bounded
+from agent.documents.options import ReadingOptions
 from agent.documents.tables import load_readable
 from agent.errors import InputError
 from tests.documents.test_text import pdf
@@ -35,14 +36,14 @@ def word_file(path, paragraphs):
 
 def test_a_word_file_of_too_many_elements_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"a\.docx is too large: it holds over 10,000,000 XML elements"):
-        text.read_text(word_file(tmp_path / "a.docx", 10_000_001))
+        text.read_text(word_file(tmp_path / "a.docx", 10_000_001), ReadingOptions())
 
 
 @on_linux
 def test_a_word_file_that_needs_too_much_memory_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(bounded, "BASE_MEMORY", 150 * 2**20)
     with pytest.raises(InputError, match=r"a\.docx cannot be read: it is too large.*MB of memory.*Split it"):
-        text.read_text(word_file(tmp_path / "a.docx", 3_000_000))
+        text.read_text(word_file(tmp_path / "a.docx", 3_000_000), ReadingOptions())
 
 
 def test_a_pdf_that_takes_too_long_is_refused_and_the_next_is_read(tmp_path, monkeypatch):
@@ -50,9 +51,9 @@ def test_a_pdf_that_takes_too_long_is_refused_and_the_next_is_read(tmp_path, mon
     monkeypatch.setattr(text, "BASE_SECONDS", 1)
     monkeypatch.setattr(bounded, "SECONDS_PER_MB", 0)
     with pytest.raises(InputError, match=r"slow\.pdf cannot be read: it is too large: reading it takes over 1 sec"):
-        text.read_text(slow)
+        text.read_text(slow, ReadingOptions())
     monkeypatch.undo()
-    assert text.read_text(pdf(tmp_path / "quick.pdf", "Hello")) == "Hello"
+    assert text.read_text(pdf(tmp_path / "quick.pdf", "Hello"), ReadingOptions()) == "Hello"
 
 
 def test_a_stray_cell_in_the_far_corner_spoils_no_other_input(tmp_path):
@@ -60,7 +61,7 @@ def test_a_stray_cell_in_the_far_corner_spoils_no_other_input(tmp_path):
     book.active["A1"], book.active["XFD1048576"] = "a", "b"
     book.save(tmp_path / "corner.xlsx")
     inputs = [given(tmp_path, "corner.xlsx"), given(tmp_path, "fine.csv", "a\n" + "1\n" * 9000)]
-    tables, problems = load_readable(inputs, tmp_path / "cache")
+    tables, problems = load_readable(inputs, tmp_path / "cache", ReadingOptions())
     assert [(table.name, table.rows) for table in tables] == [("fine", 9000)]
     assert "too large" in problems[inputs[0]] and "stray cell" in problems[inputs[0]]
 

@@ -1,5 +1,6 @@
 import pytest
 
+from agent.documents.options import ReadingOptions
 from agent.documents.profile import describe
 from tests.support.tables import given
 
@@ -15,7 +16,7 @@ def inputs(tmp_path):
 
 
 def test_a_roomy_profile_has_what_a_query_needs_and_not_the_rows(tmp_path, inputs):
-    text = describe(inputs, tmp_path / "cache", budget_tokens=2000)
+    text = describe(inputs, tmp_path / "cache", ReadingOptions(), budget_tokens=2000)
     for part in (
         "Table customers from Customers.csv (40 rows)",
         "plan: text 'free'|'pro'",
@@ -31,7 +32,7 @@ def test_a_roomy_profile_has_what_a_query_needs_and_not_the_rows(tmp_path, input
 
 def test_every_budget_is_kept_and_column_names_go_last(tmp_path, inputs):
     for budget in range(0, 400, 5):
-        text = describe(inputs, tmp_path / "cache", budget_tokens=budget)
+        text = describe(inputs, tmp_path / "cache", ReadingOptions(), budget_tokens=budget)
         assert len(text) // 3 <= budget
         if budget >= 45:
             assert all(name in text for name in ("customers", "id", "plan", '"Unit Price"', "day", '"order"'))
@@ -39,5 +40,5 @@ def test_every_budget_is_kept_and_column_names_go_last(tmp_path, inputs):
 
 def test_inputs_that_do_not_fit_are_counted(tmp_path):
     inputs = [given(tmp_path, f"note-{number}.md", "words") for number in range(200)]
-    lines = describe(inputs, tmp_path / "cache", budget_tokens=100).splitlines()
+    lines = describe(inputs, tmp_path / "cache", ReadingOptions(), budget_tokens=100).splitlines()
     assert lines[-1] == f"… and {201 - len(lines)} more inputs"

@@ -4,6 +4,7 @@ from docx.oxml import parse_xml
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
+from agent.documents.options import ReadingOptions
 from agent.documents.packed import WORD
 from agent.documents.text import read_text
 from agent.errors import InputError
@@ -30,22 +31,22 @@ def pdf(path, *pages, password=None):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_plain_text(tmp_path, encoding):
     (tmp_path / "a.md").write_bytes("Café\r\n£5 – €6\r\n".encode(encoding))
-    assert read_text(tmp_path / "a.md") == "Café\n£5 – €6\n"
+    assert read_text(tmp_path / "a.md", ReadingOptions()) == "Café\n£5 – €6\n"
 
 
 @pytest.mark.parametrize("text", ["", "$$$,%%%,###\n€€,¥¥,±±\n", "1 а1вн,Иа 埠粉眷拒"])
 def test_valid_utf8_is_never_taken_for_something_else(tmp_path, text):
     (tmp_path / "a.py").write_bytes(text.encode())
-    assert read_text(tmp_path / "a.py") == text
+    assert read_text(tmp_path / "a.py", ReadingOptions()) == text
 
 
 def test_pdf(tmp_path):
-    text = read_text(pdf(tmp_path / "a.pdf", "Revenue was 12%", "", password=""))
+    text = read_text(pdf(tmp_path / "a.pdf", "Revenue was 12%", "", password=""), ReadingOptions())
     assert text.startswith("Revenue was 12%\n\n[This page holds no text")
     with pytest.raises(InputError, match="scanned PDF"):
-        read_text(pdf(tmp_path / "b.pdf", ""))
+        read_text(pdf(tmp_path / "b.pdf", ""), ReadingOptions())
     with pytest.raises(InputError, match="locked with a password"):
-        read_text(pdf(tmp_path / "c.pdf", "Secret", password="word"))
+        read_text(pdf(tmp_path / "c.pdf", "Secret", password="word"), ReadingOptions())
 
 
 def test_word_keeps_tables_in_place_and_accepts_tracked_changes(tmp_path):
@@ -58,7 +59,7 @@ def test_word_keeps_tables_in_place_and_accepts_tracked_changes(tmp_path):
     cells[0].text, cells[1].text = "MRR", "120"
     document.add_paragraph("The end")
     document.save(tmp_path / "a.docx")
-    assert read_text(tmp_path / "a.docx") == "Churn was 4%\n\n| MRR | 120 |\n\nThe end"
+    assert read_text(tmp_path / "a.docx", ReadingOptions()) == "Churn was 4%\n\n| MRR | 120 |\n\nThe end"
 
 
 @pytest.mark.parametrize(
@@ -78,4 +79,4 @@ def test_what_cannot_be_read_says_what_it_is(tmp_path, name, content, message):
     if content is not None:
         (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
-        read_text(tmp_path / name)
+        read_text(tmp_path / name, ReadingOptions())

@@ -2,6 +2,7 @@
 
 import duckdb
 
+from agent.documents.options import options_or_variables
 from agent.documents.tables import load_tables
 from agent.engine.files import InputFile, file_hash
 
@@ -15,7 +16,7 @@ def given(folder, name, content=None, role=None):
 
 
 def load(folder, content, name="data.csv"):
-    (table,) = load_tables([given(folder, name, content)], folder / "cache")
+    (table,) = load_tables([given(folder, name, content)], folder / "cache", options_or_variables())
     return table
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from agent.coding import tools as coding
 from agent.documents.export.files import export
+from agent.documents.options import ReadingOptions
 from agent.documents.tables import load_tables
 from agent.errors import InputError
 from agent.tools.registry import ToolRegistry
@@ -62,7 +63,7 @@ async def test_a_chart_takes_only_a_name_that_a_document_can_link_to(work):
 
 def test_a_cache_with_such_a_path_is_named_as_the_cause(tmp_path):
     with pytest.raises(InputError, match=r"not valid UTF-8.*--home"):
-        load_tables([given(tmp_path, "a.csv", "a\n1\n")], tmp_path / LATIN)
+        load_tables([given(tmp_path, "a.csv", "a\n1\n")], tmp_path / LATIN, ReadingOptions())
 
 
 async def test_a_run_goes_from_such_an_input_to_such_a_document(tmp_path, monkeypatch):

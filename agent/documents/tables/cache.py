@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path, PurePath
 
 from agent.documents.formats import TableFormat, format_of
-from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.options import ReadingOptions
 from agent.documents.tables.build import Built, build
 from agent.documents.tables.delimited import is_tab_separated
 from agent.documents.tables.model import Column, Table
@@ -22,7 +22,7 @@ MANIFEST = "tables.json"
 SIDE_FILES = ("~$", "._")  # how the names start that Office and macOS put beside a file
 
 
-def load_tables(inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions | None = None) -> list[Table]:
+def load_tables(inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions) -> list[Table]:
     """The tables in the inputs. Other inputs are skipped; a table that cannot be read is an InputError."""
     tables, problems = load_readable(inputs, cache, reading)
     if problems:
@@ -31,10 +31,9 @@ def load_tables(inputs: Sequence[InputFile], cache: Path, reading: ReadingOption
 
 
 def load_readable(
-    inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions | None = None
+    inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions
 ) -> tuple[list[Table], dict[InputFile, str]]:
     """Like `load_tables`, but an input that cannot be read is returned with the reason and spoils no other."""
-    reading = reading or options_or_variables()
     found: list[tuple[InputFile, Path, Built, str]] = []
     problems = {}
     for given in dict.fromkeys(inputs):

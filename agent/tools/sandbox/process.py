@@ -11,11 +11,14 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 from weakref import WeakKeyDictionary
 
 from agent.errors import UnavailableError
 from agent.tools.sandbox import policy
+
+if TYPE_CHECKING:
+    from agent.tools.sandbox.supervisor import SandboxJob
 
 MOST_AT_ONCE = min(max(4, os.cpu_count() or 1), 8)
 OUT_OF_MEMORY = re.compile(rb"MemoryError|bad_alloc|Cannot allocate memory|[Oo]ut of [Mm]emory")
@@ -72,7 +75,7 @@ async def run(
             reads = [*policy.system_paths(), *map(os.path.realpath, readable)]
             writes = [os.path.realpath(folder), os.path.realpath(scratch), *map(os.path.realpath, writable)]
             prefix = policy.macos_prefix(reads, writes) if confined and sys.platform == "darwin" else []
-            job = {
+            job: SandboxJob = {
                 "argv": [*prefix, *map(str, argv)],
                 "env": {**policy.environment(writes[1], confined=confined), **env},
                 "folder": writes[0],
@@ -87,7 +90,7 @@ async def run(
             return await _supervised(job, stdin, limits.output_bytes)
 
 
-async def _supervised(job: dict[str, Any], stdin: bytes, output_bytes: int) -> Completed:
+async def _supervised(job: "SandboxJob", stdin: bytes, output_bytes: int) -> Completed:
     """The job goes down a socket and the verdict comes back. The end of that socket, for any reason, ends the job."""
     loop = asyncio.get_running_loop()
     line, far_end = socket.socketpair()

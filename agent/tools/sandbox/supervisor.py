@@ -13,7 +13,7 @@ import signal
 import socket
 import sys
 import time
-from typing import Any, NoReturn
+from typing import NoReturn, TypedDict
 
 LINUX = sys.platform == "linux"
 if LINUX:
@@ -24,6 +24,19 @@ MOST_PROCESSES = 256
 WATCH_SECONDS = 0.1
 CANNOT_START = 127  # as in a shell
 REFUSED_SOCKET = b'{"refused": "socket"}\n'
+
+
+class SandboxJob(TypedDict):
+    argv: list[str]
+    env: dict[str, str]
+    folder: str
+    scratch: str
+    readable: list[str]
+    writable: list[str]
+    confine: bool  # with Landlock and seccomp
+    refusals: str | None  # the file in which refused sockets are noted
+    seconds: float
+    memory_bytes: int
 
 
 class Refusals:
@@ -46,7 +59,7 @@ def main(descriptor: int) -> None:
     request = line.makefile("rb").readline()
     if not request.endswith(b"\n"):
         return
-    job = json.loads(request)
+    job: SandboxJob = json.loads(request)
     if LINUX:
         linux.adopt_orphans()
     signals, wake = os.pipe()
@@ -76,7 +89,7 @@ def main(descriptor: int) -> None:
         shutil.rmtree(job["scratch"], ignore_errors=True)
 
 
-def become_program(job: dict[str, Any], to_parent: socket.socket) -> NoReturn:
+def become_program(job: SandboxJob, to_parent: socket.socket) -> NoReturn:
     try:
         os.setpgid(0, 0)
         os.chdir(job["folder"])
@@ -106,7 +119,7 @@ def lower_limit(kind: int, value: int) -> None:
 
 
 def watch(
-    job: dict[str, Any], child: int, line: socket.socket, signals: int, listeners: list[int], refusals: Refusals
+    job: SandboxJob, child: int, line: socket.socket, signals: int, listeners: list[int], refusals: Refusals
 ) -> tuple[int, str | None]:
     """Wait until the program ends or must be ended. Returns its exit code and the limit that it exceeded."""
     parent, killed = os.getppid(), -signal.SIGKILL

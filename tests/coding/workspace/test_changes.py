@@ -25,7 +25,7 @@ async def described(tmp_path, before, after):
 
 async def test_an_entry_has_the_diff_and_its_counts(tmp_path):
     [entry] = await described(tmp_path, {"f": lines()}, {"f": lines(l1="one\ntwo")})
-    assert entry.keys() == {"path", "status", "before", "after", "diff", "added", "removed"}
+    assert entry.keys() == {"path", "status", "before", "after", "diff", "added", "removed", "existing_test"}
     assert (entry["status"], entry["added"], entry["removed"]) == ("modified", 2, 1)
     assert entry["diff"] == "@@ -1,5 +1,6 @@\n line 0\n-line 1\n+one\n+two\n line 2\n line 3\n line 4"
 

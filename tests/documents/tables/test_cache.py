@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from agent.documents.options import ReadingOptions
 from agent.documents.tables import load_readable, load_tables
 from agent.errors import InputError
 from tests.support.tables import contents, given, load
@@ -48,14 +49,14 @@ def test_the_stored_format(tmp_path):
 
 def test_a_cached_table_outlives_its_file_and_an_uncached_one_must_be_unchanged(tmp_path):
     source = given(tmp_path, "a.csv", CSV)
-    first = load_tables([source], tmp_path / "cache")
+    first = load_tables([source], tmp_path / "cache", ReadingOptions())
     (tmp_path / "a.csv").write_text(CSV + "team,9\n")
-    assert load_tables([source], tmp_path / "cache") == first
+    assert load_tables([source], tmp_path / "cache", ReadingOptions()) == first
     with pytest.raises(InputError, match="changed since"):
-        load_tables([source], tmp_path / "other")
+        load_tables([source], tmp_path / "other", ReadingOptions())
     os.remove(source.path)
     with pytest.raises(InputError, match="no longer at"):
-        load_tables([source], tmp_path / "other")
+        load_tables([source], tmp_path / "other", ReadingOptions())
 
 
 @pytest.mark.parametrize("damaged", ["0.parquet", "tables.json"])
@@ -70,12 +71,13 @@ def test_threads_and_processes_share_an_entry_without_pandas(tmp_path):
     source = given(tmp_path, "a.csv", CSV + "pro,1\n" * 20_000)
     program = (
         "import sys; from pathlib import Path; from agent.engine.files import InputFile;"
-        "from agent.documents.tables import load_tables;"
-        f"print(load_tables([{source!r}], Path({str(tmp_path / 'cache')!r}))[0].rows, 'pandas' in sys.modules)"
+        "from agent.documents.tables import load_tables; from agent.documents.options import ReadingOptions;"
+        f"tables = load_tables([{source!r}], Path({str(tmp_path / 'cache')!r}), ReadingOptions());"
+        "print(tables[0].rows, 'pandas' in sys.modules)"
     )
     with ThreadPoolExecutor(5) as pool:
         children = [pool.submit(subprocess.check_output, [sys.executable, "-c", program]) for _ in range(2)]
-        threads = [pool.submit(load_tables, [source], tmp_path / "cache") for _ in range(3)]
+        threads = [pool.submit(load_tables, [source], tmp_path / "cache", ReadingOptions()) for _ in range(3)]
     assert [child.result().split() for child in children] == [[b"20003", b"False"]] * 2
     assert {len(contents(thread.result()[0])) for thread in threads} == {20_004}
 
@@ -86,12 +88,12 @@ def test_names(tmp_path):
         given(tmp_path, "Q1-2026 [final].csv", CSV + "x,1\n"),
         given(tmp_path, "export.csv", CSV, role="sales"),
     ]
-    tables = load_tables(inputs, tmp_path / "cache")
+    tables = load_tables(inputs, tmp_path / "cache", ReadingOptions())
     assert [table.name for table in tables] == ["sales_2", "q1_2026__final_", "sales"]
     assert "from old/Sales.csv, is sales_2" in tables[0].notes[0]
 
 
 def test_one_broken_input_need_not_spoil_the_others(tmp_path):
     good, bad = given(tmp_path, "a.csv", CSV), given(tmp_path, "b.xlsx", "nonsense")
-    tables, problems = load_readable([bad, good], tmp_path / "cache")
+    tables, problems = load_readable([bad, good], tmp_path / "cache", ReadingOptions())
     assert ([table.name for table in tables], list(problems)) == (["a"], [bad])

@@ -5,6 +5,7 @@ import duckdb
 import openpyxl
 import pytest
 
+from agent.documents.options import ReadingOptions
 from agent.documents.tables import load_tables, records
 from agent.errors import InputError
 from tests.support.tables import contents, given, load
@@ -34,7 +35,7 @@ def test_every_sheet_of_a_workbook_is_a_table_and_the_file_is_never_saved_over(t
     book.save(tmp_path / "Book.XLSX")
     source = given(tmp_path, "Book.XLSX")
 
-    sales, plans = load_tables([source], tmp_path / "cache")
+    sales, plans = load_tables([source], tmp_path / "cache", ReadingOptions())
 
     assert (sales.name, plans.name) == ("book_q1_sales", "book_plans")
     assert contents(sales)[1:] == [
@@ -94,7 +95,7 @@ def test_inputs_that_are_not_tables_are_skipped(tmp_path):
         "notes.md": "a,b\n1,2\n",
         "~$book.xlsx": "owner",
     }
-    assert load_tables([given(tmp_path, *item) for item in files.items()], tmp_path / "cache") == []
+    assert load_tables([given(tmp_path, *item) for item in files.items()], tmp_path / "cache", ReadingOptions()) == []
 
 
 @pytest.mark.parametrize(
