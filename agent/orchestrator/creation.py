@@ -18,23 +18,16 @@ from agent.errors import InputError
 from agent.executor.services import Services
 from agent.orchestrator.argument_check import check_calls
 from agent.orchestrator.reading import notes_on
+from agent.repeat.handover import Handover
 from agent.repeat.opening import behind_question
 from agent.repeat.periods import refreshed
 from agent.run.details import Details, GraphShape, RunKind
 from agent.run.steps import StepSpec
-from agent.run.stored import Json, Stored, from_json
+from agent.run.stored import Json, from_json
 from agent.tools.registry import ToolRegistry
 
 LONGEST_NAME = 60
 LONGEST_SLUG = 40
-
-
-@dataclass(frozen=True)
-class _Instructions(Stored):
-    """The details of an assignment that say how to create its run. The journal does not keep them."""
-
-    kind: str | None = None  # of a run whose work is given as steps
-    confirm: str | None = None  # a question that holds back every step
 
 
 @dataclass(frozen=True)
@@ -55,7 +48,7 @@ async def first_events(
     assignment: Assignment, services: Services, outputs: Path, from_settings: Details
 ) -> tuple[ev.RunCreated, list[ev.StepsAdded]]:
     """Raises InputError if the assignment cannot run. `from_settings` is added to its details."""
-    instructions = _Instructions.read(assignment.details)
+    handover = Handover.read(assignment.details)
     parameters = as_stored(assignment.parameters, None, "A parameter")
     inputs = await in_thread(collect_inputs, assignment.inputs) if assignment.inputs else []
     work = _work_of(assignment, parameters, inputs, services.registry)
@@ -67,7 +60,7 @@ async def first_events(
         notices += await in_thread(notes_on, inputs, services.cache, reading, needs_one=work.kind == RunKind.TASK)
     learns = bool(services.memory) and work.kind != RunKind.GRAPH
     added = replace(from_settings, notices=notices, learns=learns, graph=work.graph)
-    given = {key: value for key, value in assignment.details.items() if key not in asdict(instructions)}
+    given = {key: value for key, value in assignment.details.items() if key not in asdict(handover)}
 
     name = assignment.name or work.name
     created = ev.RunCreated(
@@ -83,8 +76,8 @@ async def first_events(
         reuses=assignment.reuses,
         details=work.defaults.stored() | given | added.stored(),
     )
-    if instructions.confirm:
-        return created, behind_question(work.steps, instructions.confirm)
+    if handover.confirm:
+        return created, behind_question(work.steps, handover.confirm)
     return created, work.steps
 
 
@@ -97,7 +90,7 @@ def _work_of(assignment: Assignment, parameters: Json, inputs: list[InputFile], 
         case Graph() as graph:
             return _graph(graph, assignment.task, parameters, registry)
         case steps:
-            kind = RunKind(str(_Instructions.read(assignment.details).kind))
+            kind = RunKind(str(Handover.read(assignment.details).kind))
             return _Beginning(kind, assignment.name, assignment.task, parameters, steps)
 
 

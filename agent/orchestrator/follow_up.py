@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Literal
 
+from agent.documents.formats import DOCUMENT_SUFFIXES, TABLE_SUFFIXES
 from agent.engine.events import StepsAdded
 from agent.engine.expressions import as_text, escape, task_of
 from agent.engine.state import RunState, StepState
@@ -22,6 +23,8 @@ Kind = Literal["revision", "question", "task"]
 
 LONGEST = 600  # characters
 MOST_EARLIER_QUESTIONS = 3
+TEXT_SUFFIXES = (".md", ".py", ".js", ".ts", ".html", ".yaml", ".yml")
+FILE_NAME = re.compile(rf"[\w-]+(?:{'|'.join(map(re.escape, TABLE_SUFFIXES + DOCUMENT_SUFFIXES + TEXT_SUFFIXES))})\b")
 OPENING = re.compile(
     r"^(?:(?:ok(?:ay)?|thanks|thank you|good|great|nice|now|and|but|also|so|please|just|(?:can|could|would) you)\b\W*)*"
 )
@@ -103,7 +106,7 @@ def _results(state: RunState) -> list[StepState]:
 def _brings_more(state: RunState, said: str) -> bool:
     """Whether it attaches or names a file or a page that this run does not have, or asks for something new."""
     known = {PurePosixPath(name).name.lower() for name in (*state.files, *(given.name for given in state.inputs))}
-    named = re.findall(r"[\w-]+\.(?:md|txt|csv|tsv|xlsx?|jsonl?|parquet|pdf|docx|py|js|ts|html|ya?ml)\b", said)
+    named = FILE_NAME.findall(said)
     return bool(re.search(r"(?:^|\s)@\S|https?://", said) or NEW_WORK.search(said) or {*named} - known)
 
 

@@ -20,7 +20,6 @@ from agent.wiring.session import Session
 from agent.wiring.step_kinds import STEP_KINDS
 
 FOLDERS = "folders"  # in the shared state: the endpoint that each folder's cluster server last started with
-READING_OPTIONS = ("date_order", "decimal", "encoding")  # one value for the whole process
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ class Belonging:
             endpoints = [record.endpoint for record in records if record.endpoint]
             return Hold(waits_for(state), (origin.folder, *dict.fromkeys(endpoints)))
         # Here it would fail, or act with another account's key of the same name.
-        if not self._is_in_cluster and (keys or self._lacks_something(state)):
+        if not self._is_in_cluster and (keys or not self._has_its_code(state)):
             return Hold(f"It waits for a server in {origin.folder.path}, which has its tools, keys and options.")
         return None
 
@@ -144,10 +143,9 @@ class Belonging:
             return False
         return _tools_of(state) <= self._built_in
 
-    def _lacks_something(self, state: RunState) -> bool:
+    def _has_its_code(self, state: RunState) -> bool:
         nodes = state.details.graph.nodes if state.details.graph else []
-        has_code = _tools_of(state) <= set(self._registry.names()) and all(n in self._registry.nodes for n in nodes)
-        return not has_code or other_reading_option(self._session, state) is not None
+        return _tools_of(state) <= set(self._registry.names()) and all(name in self._registry.nodes for name in nodes)
 
 
 def hold_for_everyone(state: RunState) -> Hold | None:
@@ -165,13 +163,6 @@ def waits_for(state: RunState) -> str:
     if origin.endpoint is None:
         return f"{wanted}, or for a worker of its cluster."
     return f"{wanted}, or that uses {origin.endpoint}{' with the same key' if origin.endpoint.key else ''}."
-
-
-def other_reading_option(session: Session, state: RunState) -> str | None:
-    """The name of an option with which the run reads its data, and that this process has set otherwise."""
-    options = state.details.options.stored()
-    chosen = (name for name in READING_OPTIONS if name in options)
-    return next((name for name in chosen if options[name] != getattr(session.settings, name)), None)
 
 
 def _tools_of(state: RunState) -> set[str]:

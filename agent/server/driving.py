@@ -23,7 +23,7 @@ from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner
 from agent.run.steps import PlanStep
 from agent.server import uploads
-from agent.server.belonging import Belonging, Hold, other_reading_option
+from agent.server.belonging import Belonging, Hold
 from agent.server.run_policy import RunPolicy
 from agent.server.shared_state import SharedState
 from agent.server.tries import GIVEN_UP, MOST_TRIES, LastTries, Tries, answers_in
@@ -137,11 +137,6 @@ class TurnTaker:
     async def _runner(self, state: RunState, scratch: Path | None) -> Runner:
         """Saved permissions play no part: they were given to the user's own runs, and a client steers this one."""
         session, policy = self._session, RunPolicy.of_run(state)
-        if name := other_reading_option(session, state):
-            raise InputError(
-                f"The run began with another --{name.replace('_', '-')} than this process has, so it would read its "
-                f"data differently. To go on: journeyman resume {state.run_id}"
-            )
         model = model_of(state) or (policy and policy.model) or session.model
         # Web search sends the run's words to one more place, so only the run's own options turn it on.
         options = replace(session.settings, web_search=False).lasting | state.details.options.stored()

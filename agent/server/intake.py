@@ -28,7 +28,8 @@ def assignment_for(new: NewRun, files: list[InputFile], session: Session, projec
     if new.use_case is not None:
         return _use_case(new, files, parameters, session)
     if new.workflow is not None:
-        return rerun.from_workflow(_workflow(new, files, session), files, parameters, cache=session.places.cache)
+        workflow = _workflow(new, files, session)
+        return rerun.from_workflow(workflow, files, parameters, cache=session.places.cache, reading=session.reading)
     if new.project is None:
         return Assignment(new.task or "", files, parameters)
     if files or new.parameters:

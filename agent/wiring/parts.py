@@ -16,14 +16,19 @@ from agent.models.base import Model
 from agent.models.choose import open_model, resolve_spec
 from agent.run.details import RunOptions
 from agent.store.files import FileStore
+from agent.tools.catalogue import names_where
 from agent.tools.registry import ToolRegistry
 from agent.wiring.strategy import strategy_for
 
 if TYPE_CHECKING:
     from agent.memory.long_term import Memory
 
-DEFAULT_TOOLS = ("read_file", "write_file", "query_data")  # of a model step in a workflow file
 NO_OPTIONS = RunOptions()
+
+
+def default_tools() -> tuple[str, ...]:
+    """Of a model step in a workflow file."""
+    return names_where(lambda conduct: conduct.is_default)
 
 
 def open_store(location: str | os.PathLike[str], home: Path | None = None) -> Store:

@@ -36,7 +36,7 @@ class Session:
     def __init__(self, settings: Settings, sources: Sources) -> None:
         self.id = os.urandom(4).hex()
         self.sources = sources
-        self._use(settings)
+        self.settings = settings
         self.folder = Path.cwd()  # whose settings these are, even if it has no files that set any
         self.places = places(settings.home)
         self.log_file = self.places.storage / "logs" / "journeyman.jsonl"
@@ -51,20 +51,15 @@ class Session:
         self._services_for: ServicesFactory | None = None
         self._closing = AsyncExitStack()
 
-    def _use(self, settings: Settings) -> None:
-        self.settings = settings
-        for name in ("date_order", "decimal", "encoding"):  # the table reader takes these from the environment
-            os.environ[f"JOURNEYMAN_{name.upper()}"] = getattr(settings, name) or ""
-
     @contextmanager
     def as_in(self, state: "RunState") -> Iterator[None]:
         """Work on a run with the options that it began with, unless this command gives others."""
         own, recorded = self.settings, state.details.options.stored()
-        self._use(replace(own, **{name: value for name, value in recorded.items() if name not in own.flagged}))
+        self.settings = replace(own, **{name: value for name, value in recorded.items() if name not in own.flagged})
         try:
             yield
         finally:
-            self._use(own)
+            self.settings = own
 
     @property
     def model(self) -> str:
@@ -148,7 +143,7 @@ class Session:
             from agent.tools import mcp
             from agent.tools.base import BaseTool
             from agent.tools.registry import ToolRegistry
-            from agent.wiring.parts import DEFAULT_TOOLS, ServicesFactory
+            from agent.wiring.parts import ServicesFactory, default_tools
             from use_cases.code_review.nodes import NODES
 
             registry = ToolRegistry.with_builtins()
@@ -159,9 +154,9 @@ class Session:
             for tool in served:
                 registry.register(tool)
             self._report(problems + broken)
-            self._services_for = ServicesFactory(registry, self.places.cache, default_tools=DEFAULT_TOOLS)
+            self._services_for = ServicesFactory(registry, self.places.cache, default_tools=default_tools())
             self._closing.push_async_callback(self._services_for.close)
-        self._services_for.memory = None if self.settings.no_memory or self._is_transient else self._location
+        self._services_for.memory = None if self._is_transient else self._location
         return self._services_for
 
     def _report(self, problems: list[str]) -> None:

@@ -93,6 +93,17 @@ def test_a_run_waits_for_its_own_folder_after_a_stop_in_a_queue_and_after_an_ans
     assert desk.theirs.requests == []
 
 
+def test_a_server_reads_a_runs_data_with_the_options_that_the_run_began_with(desk):
+    (desk.top / "days.csv").write_text("day\n03/04/2026\n")
+    steps = [PAUSE, tool_step("a", "query_data", ["go"], sql="select day from days")]
+    (desk.top / "days.json").write_text(json.dumps({"steps": steps}))
+    words = ("run", "--workflow", "../days.json", "--input", "../days.csv", "--date-order", "dmy")
+    run_id = json.loads(desk.command("client", desk.ours, *words).stdout)["run_id"]
+    with desk.server("client", desk.ours, "--date-order", "mdy") as client:
+        client.answer(run_id, "go", "approve")
+        assert client.settled(run_id)["steps"]["a"]["output"]["rows"] == [["2026-04-03"]]
+
+
 def test_a_run_that_took_the_local_model_by_default_is_kept_from_a_hosted_one(desk):
     with desk.server("client", None) as client:
         run_id = client.start(workflow=LATER)

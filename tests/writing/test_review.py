@@ -6,7 +6,7 @@ from agent.engine.driver import Hooks
 from agent.errors import InputError
 from agent.orchestrator.follow_up import classify, follow_up
 from agent.orchestrator.policy import YES, Policy
-from agent.wiring.parts import DEFAULT_TOOLS, ServicesFactory
+from agent.wiring.parts import ServicesFactory, default_tools
 from agent.writing.exporting import check_document, export_run
 from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
 from tests.support.providers import BadKey
@@ -171,7 +171,7 @@ async def test_a_remark_in_place_of_a_revision_is_shown_and_the_document_stays(t
 
 
 async def test_a_revision_can_edit_measure_and_chart(tmp_path, monkeypatch):
-    monkeypatch.setattr("tests.support.desk.ServicesFactory", partial(ServicesFactory, default_tools=DEFAULT_TOOLS))
+    monkeypatch.setattr("tests.support.desk.ServicesFactory", partial(ServicesFactory, default_tools=default_tools()))
     async with open_desk(tmp_path, monkeypatch) as desk:
         desk.script(SHORT)
         await desk.start(writer())
