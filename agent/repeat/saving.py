@@ -98,7 +98,7 @@ def save_run(
     period = _SavedPeriod(state.parameters)
 
     maker = ToolStepMaker(final, lambda spec: period.step(rewrite(spec, inputs.step)))
-    steps = [_with_standing_text(state, spec).stored() for spec in maker.make()]
+    steps = [_with_standing_text(state, spec, reader.reading).stored() for spec in maker.make()]
     task = period.text(outside_templates(state.created.task, inputs.with_file_parameters))
 
     values = _parameters(state, inputs, period, [task, *steps])
@@ -235,11 +235,11 @@ def _saved_from(state: RunState, inputs: _SavedInputs, measured: dict[str, str])
     )
 
 
-def _with_standing_text(state: RunState, spec: StepSpec) -> StepSpec:
+def _with_standing_text(state: RunState, spec: StepSpec, reading: ReadingOptions) -> StepSpec:
     """A section that was written without the figures has no reason to change with them, so its text is kept."""
     if state.details.is_sample or not isinstance(spec, ModelStep) or not spec.sections:
         return spec
-    written, inherited = _written_sections(state, spec.id), _sections_before(state, spec)
+    written, inherited = _written_sections(state, spec.id, reading), _sections_before(state, spec)
     standing = {}
     for heading, wanted in spec.sections.items():
         if heading not in written or heading in inherited:
@@ -249,12 +249,12 @@ def _with_standing_text(state: RunState, spec: StepSpec) -> StepSpec:
     return replace(spec, standing=standing or spec.standing)
 
 
-def _written_sections(state: RunState, step: str) -> dict[str, str]:
+def _written_sections(state: RunState, step: str, reading: ReadingOptions) -> dict[str, str]:
     """Those of the step's document, if it wrote exactly one."""
     names = [name for name in state.steps[step].changed_files() if name.endswith(".md")]
     if len(names) != 1 or not (state.folder / names[0]).is_file():
         return {}
-    return sections(read_document(state.folder, names[0]))
+    return sections(read_document(state.folder, names[0], reading))
 
 
 def _sections_before(state: RunState, spec: StepSpec) -> set[str]:
