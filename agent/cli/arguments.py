@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from agent.errors import InputError, nearest
-from agent.terminal.commands.table import COMMANDS, Command, Parser
+from agent.terminal.command_table import COMMANDS, Command, Parser
 from agent.wiring.settings import OPTIONS, SERVICE_OPTIONS
 
 SHELL_COMMANDS = {command.name: command for command in COMMANDS if command.in_shell}

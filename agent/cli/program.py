@@ -10,7 +10,7 @@ from pathlib import Path
 from agent.cli.arguments import parse
 from agent.errors import JourneymanError
 from agent.terminal.app import App, exit_status
-from agent.terminal.commands.table import Command
+from agent.terminal.command_table import Command
 from agent.terminal.screen import Screen
 from agent.tracer import logs
 from agent.wiring.precedence import load_settings
@@ -25,7 +25,7 @@ def run(argv: Sequence[str], checkout: Path | None) -> int:
         serves = bool(command and command.serves)
         sources = read_sources(checkout, serves=serves)
         if sources.held and command is None and screen.interactive:
-            from agent.terminal.commands.setup import offer_trust
+            from agent.terminal.commands.trust import offer_trust
 
             sources = read_sources(checkout) if offer_trust(screen, sources) else sources
         elif sources.held and not (command and command.name in ("trust", "doctor")):

@@ -17,6 +17,8 @@ from agent.errors import InputError, nearest
 from agent.repeat import rerun
 from agent.repeat.fresh_data import Columns
 from agent.repeat.saving import SAVED_FROM
+from agent.run.details import Details
+from agent.run.stored import Json
 from agent.server.bodies import parse
 from agent.server.schemas import NewRun
 from agent.wiring.session import Session
@@ -58,7 +60,14 @@ def _use_case(new: NewRun, files: list[InputFile], parameters: dict[str, object]
         raise InputError(f"{name} has no sample data. Send your own in 'files'.")
     assignment = case.build(files, parameters, new.sample)
     # Nobody can edit an upload where it lies, and a worker does not have it there: Code Review works on a copy.
-    return replace(assignment, details={key: value for key, value in assignment.details.items() if key != "path"})
+    return replace(assignment, details=_without_path(assignment.details))
+
+
+def _without_path(details: Json) -> Json:
+    """A use case of the user's may have keys of its own, and those stay."""
+    known = Details.read(details)
+    own = {key: value for key, value in details.items() if key not in known.stored()}
+    return own | replace(known, path=None).stored()
 
 
 def _workflow(new: NewRun, files: list[InputFile], session: Session) -> WorkflowDefinition:

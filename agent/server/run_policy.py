@@ -3,7 +3,7 @@
 It is stored with a run, so a driver in any process enforces that of the server that took the request.
 """
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from agent.engine.driver import Answer
@@ -15,7 +15,7 @@ from agent.orchestrator.policy import AUTO_PLAN, YES, Policy, scope_of
 from agent.orchestrator.run_limits import HOSTED_LIMITS
 from agent.run.details import Details
 from agent.run.questions import DownloadPermission, HigherLimit, topic_of
-from agent.run.stored import Json, known_fields
+from agent.run.stored import Json, from_json
 from agent.wiring.settings import DEFAULT_LIMITS, Settings
 
 WORKING_SECONDS = 300.0
@@ -35,6 +35,7 @@ class RunPolicy:
     allow: list[str] = field(default_factory=list)
     auto_plan: bool = False
     yes: bool = False
+    run: str | None = None  # the run that it was stored with, since a repeat copies the details
 
     @classmethod
     def of_server(cls, settings: Settings, projects: list[Path]) -> "RunPolicy":
@@ -44,14 +45,12 @@ class RunPolicy:
     @classmethod
     def of_run(cls, state: RunState) -> "RunPolicy | None":
         """None for a run that the service did not start, such as a terminal's rerun of one that it did."""
-        stored = state.details.service
-        if stored is None or stored.get("run", state.run_id) != state.run_id:
-            return None
-        return cls(**known_fields(cls, stored))
+        policy: RunPolicy | None = from_json(cls, state.details.service)
+        return policy if policy and policy.run in (None, state.run_id) else None
 
     def stored_with(self, run_id: str) -> Json:
         """For a new run's details."""
-        return Details(service={"run": run_id} | asdict(self)).stored()
+        return Details(service=asdict(replace(self, run=run_id))).stored()
 
     def limits_on(self, model: str) -> dict[str, float]:
         seconds = EMBEDDED_WORKING_SECONDS if is_local(model) else WORKING_SECONDS

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.terminal.commands.table import COMMANDS
+from agent.terminal.command_table import COMMANDS
 from agent.wiring.settings import OPTIONS
 from tests.support.providers import BadKey, Say, provider_server, unreachable_env
 from tests.support.terminal import PROGRAM, ROOT, environment, eventually, start, tool_step, workflow

@@ -111,7 +111,10 @@ def test_a_run_that_needs_a_tool_from_elsewhere_fails_with_the_reason(shared, ap
     (config := shared.folder / "user" / ".config" / "journeyman").mkdir(parents=True, exist_ok=True)
     (config / "config.toml").write_text(f"tools = ['{shared.folder}/own.py:greet']")
     flow = workflow(shared.folder, PAUSE, tool_step("a", "greet", ["go"]))
-    run_id = command(shared, "run", "--workflow", flow)[1]["run_id"]
+    # It starts in the server's own folder, since a server leaves another folder's run alone if it lacks a tool.
+    user = {"HOME": str(shared.folder / "user"), "JOURNEYMAN_HOME": str(shared.home)}
+    started = start(shared.home, "run", "--workflow", str(shared.folder / flow), "--json", **user)
+    run_id = json.loads(started.communicate()[0])["run_id"]
     api.answer(run_id, "go", "approve")
     assert "needs the tool(s) greet" in api.settled(run_id)["steps"]["go"]["error"]
     assert command(shared, "resume", run_id)[1]["answer"] == "Hello"
