@@ -9,7 +9,7 @@ import pytest
 from agent.tools import BUILTIN_NAMES
 
 ROOT = Path(__file__).parents[1]
-STORED = {"stored_spec", "spec", "details"}
+STORED = {"stored_spec", "details"}  # the JSON behind `step.spec` and `state.details`, which mypy guards
 SIZE_TRAITS = {"compact", "needs_steering"}
 RELEASED = {
     "agent": "Agent BaseTool Graph JourneymanError Memory Orchestrator StepDefinition StepType ToolRegistry ToolResult "

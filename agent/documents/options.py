@@ -3,6 +3,7 @@
 import codecs
 import os
 from dataclasses import dataclass
+from functools import lru_cache
 
 from agent.errors import InputError
 from agent.run.details import RunOptions
@@ -31,12 +32,16 @@ class ReadingOptions:
 def options_or_variables(options: RunOptions | None = None) -> ReadingOptions:
     """For a program that uses the library, and so has no settings: the variables fill in what `options` leaves open."""
     options = options or RunOptions()
-    filled = RunOptions(
-        date_order=options.date_order or os.environ.get("JOURNEYMAN_DATE_ORDER"),
-        decimal=options.decimal or os.environ.get("JOURNEYMAN_DECIMAL"),
-        encoding=options.encoding or os.environ.get("JOURNEYMAN_ENCODING"),
+    return _checked(
+        options.date_order or os.environ.get("JOURNEYMAN_DATE_ORDER"),
+        options.decimal or os.environ.get("JOURNEYMAN_DECIMAL"),
+        options.encoding or os.environ.get("JOURNEYMAN_ENCODING"),
     )
-    return ReadingOptions.of(filled)
+
+
+@lru_cache(maxsize=32)  # every tool call asks
+def _checked(date_order: str | None, decimal: str | None, encoding: str | None) -> ReadingOptions:
+    return ReadingOptions.of(RunOptions(date_order=date_order, decimal=decimal, encoding=encoding))
 
 
 def _one_of(given: str | None, setting: str, valid: tuple[str, ...]) -> str | None:

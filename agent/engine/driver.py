@@ -43,7 +43,7 @@ class Answer:
     by: str = "person"
 
 
-class Reuse(Protocol):
+class Reusing(Protocol):
     async def take_over(
         self, journal: Journal, step: StepState, earlier: StepState, source: RunState
     ) -> ev.StepReused | None:
@@ -59,7 +59,7 @@ class Hooks:
     asker: Callable[[Question], Awaitable[Answer | None]] | None = None
     # Called when nothing can run: a pure function that may add what comes next, such as a new plan.
     follow_up: Callable[[RunState], ev.StepsAdded | None] = lambda state: None
-    reuse: Reuse | None = None  # without it, a step that has run before runs again
+    reuse: Reusing | None = None  # without it, a step that has run before runs again
 
 
 class Driver:

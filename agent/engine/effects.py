@@ -95,10 +95,6 @@ class StepContext:
         """Wait until everything so far is durable."""
         await self._journal.commit()
 
-    def get(self, key: str, default: Any = None) -> Any:
-        """A field of the step's definition, with its templates filled in."""
-        return render(self.step.stored_spec.get(key, default), scope_of(self.state, self.step))
-
     def fill(self, template: Any) -> Any:
         """A field of the step's definition, with its templates filled in."""
         return render(template, scope_of(self.state, self.step))
@@ -361,28 +357,20 @@ class StepContext:
             return bool(self.storable(question.text) == self.storable(ask.text))
         return all(self.storable(question.data.get(key)) == self.storable(ask.data[key]) for key in ask.subject)
 
-    async def value(
-        self, name: str, compute: Callable[[], Awaitable[Any]], changed: dict[str, str | None] | None = None
-    ) -> Any:
-        """Read the world once. `compute` must be safe to repeat, and may list the files it rewrote in `changed`."""
-        if recorded := self._replay.value(name):
-            return recorded.value
-        if changed is not None:
-            await self._journal.commit()
-        value = as_stored(await compute(), self._journal.redact, name)
-        pos = self._replay.new_pos()
-        self._journal.emit(ev.ValueRecorded(step=self.step.id, pos=pos, name=name, value=value, changed=changed or {}))
-        return value
-
     async def record(
         self, value: Value[T], compute: Callable[[], Awaitable[T]], changed: dict[str, str | None] | None = None
     ) -> T:
         """Read the world once. `compute` must be safe to repeat, and may list the files it rewrote in `changed`."""
-
-        async def as_json() -> Any:
-            return value.stored(await compute())
-
-        return value.read(await self.value(value.name, as_json, changed))
+        if recorded := self._replay.value(value.name):
+            return value.read(recorded.value)
+        if changed is not None:
+            await self._journal.commit()
+        data = as_stored(value.stored(await compute()), self._journal.redact, value.name)
+        pos = self._replay.new_pos()
+        self._journal.emit(
+            ev.ValueRecorded(step=self.step.id, pos=pos, name=value.name, value=data, changed=changed or {})
+        )
+        return value.read(data)
 
     def decide(self, kind: str, what: str, why: str, inputs: Any = None, outputs: Any = None) -> None:
         if not (self._replay.has_note(kind, what) or self._replay.has_note(kind, self._journal.redact(what))):

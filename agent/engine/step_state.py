@@ -103,15 +103,12 @@ class StepState:
         """Everything that it has done, whether or not that still counts."""
         return [*self.set_aside.values(), *map(self.slot, self.written_at)]
 
-    def value(self, name: str) -> Any:
-        """The latest recorded value of that name, or None."""
-        recorded = (r for r in reversed(self.records.values()) if isinstance(r, ev.ValueRecorded) and r.name == name)
-        return next((record.value for record in recorded), None)
-
     def recorded(self, value: Value[T]) -> T | None:
         """What it last recorded as that value."""
-        data = self.value(value.name)
-        return None if data is None else value.read(data)
+        for record in reversed(self.records.values()):
+            if isinstance(record, ev.ValueRecorded) and record.name == value.name:
+                return value.read(record.value)
+        return None
 
     def changed_files(self) -> dict[str, str | None]:
         changed: dict[str, str | None] = {}

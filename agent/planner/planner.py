@@ -90,7 +90,7 @@ class DraftedStep(TypedDict):
     produces: NotRequired[list[str]]
 
 
-class Draft(TypedDict):
+class PlanDraft(TypedDict):
     goal: str
     question: NotRequired[str]
     assumptions: NotRequired[list[str]]
@@ -114,7 +114,7 @@ class Planner:
         opening = "" if self._conversation.history else await self._opening()
         way_out = f"If {' or '.join(self._missed)} is not wanted, leave it out again." if self._missed else ""
         self._conversation.say(joined(opening, remark, way_out))
-        reply: Draft = await self._conversation.reply_as(SCHEMA)
+        reply: PlanDraft = await self._conversation.reply_as(SCHEMA)
         steps = parse_workflow({"steps": [self._as_written(step) for step in reply["steps"]]}).steps
         plan = Plan(reply["goal"], steps, reply.get("assumptions", []), reply.get("question", "").strip())
         if not self._brief.files_are_guessed:

@@ -1,7 +1,7 @@
 """A resume with a changed definition: which of the run's steps stand, and which are looked at again."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from agent.engine import events as ev
@@ -14,29 +14,39 @@ from agent.run.steps import Approval, ModelStep, StepSpec, ToolStep, essence, he
 Definitions = dict[str, ev.StoredStep]  # by id, in the workflow's order
 
 
+@dataclass(frozen=True)
+class _Difference:
+    changed: list[str]
+    added: list[str]
+    removed: list[str]
+    affected: set[str]  # what was changed or added, and all that depends on it
+
+
 def redefine(state: RunState, steps: list[ev.StoredStep], parameters: dict[str, Any]) -> ev.StepsAdded | None:
     """What turns the run's steps into these. Steps behind a change are looked at again, and kept if it missed them."""
     old, new, redact = _defined_steps(state), _behind_opening_question(state, steps), Redactor()
-    changed = [name for name in new if name in old and _differs(new[name], old[name].stored_spec, redact)]
-    added = [name for name in new if name not in old]
-    removed = [name for name in old if name not in new]
-    affected = _with_dependants([*changed, *added], new)
-    unaffected = [old[name] for name in old if name in new and name not in affected]
-    amended = [new[step.id] for step in unaffected if step.status not in DONE and new[step.id] != step.stored_spec]
-    if not (affected or removed):
+    difference = _compare(old, new, redact)
+    unaffected = [step for name, step in old.items() if name in new and name not in difference.affected]
+    amended = _amendments(unaffected, new)
+    if not (difference.affected or difference.removed):
         return _only_amended(amended)
 
-    replaced = [name for name in new if name in old and name in affected]
-    displaced = _with_children(state, [old[name] for name in (*replaced, *removed)])
-    kept = [step.id for step in unaffected if step.status == "completed"]
+    displaced = _displaced(state, old, new, difference)
     return ev.StepsAdded(
-        steps=[stored for name, stored in new.items() if name in affected],
+        steps=[stored for name, stored in new.items() if name in difference.affected],
         supersedes=[step.id for step in displaced if step.id not in new],
         amended=amended,
         fingerprints={step.id: fingerprint(state, step, redact) for step in displaced if _is_result(step)},
         parameters={name: value for name, value in parameters.items() if name not in state.parameters},
-        why=_summary({"Changed": changed, "Added": added, "Removed": removed, "Finished and kept": kept}),
+        why=_why(difference, unaffected),
     )
+
+
+def _compare(old: dict[str, StepState], new: Definitions, redact: Redactor) -> _Difference:
+    changed = [name for name in new if name in old and _differs(new[name], old[name].stored_spec, redact)]
+    added = [name for name in new if name not in old]
+    removed = [name for name in old if name not in new]
+    return _Difference(changed, added, removed, _with_dependants([*changed, *added], new))
 
 
 def _defined_steps(state: RunState) -> dict[str, StepState]:
@@ -68,11 +78,20 @@ def _with_dependants(names: list[str], definitions: Definitions) -> set[str]:
     return found
 
 
-def _with_children(state: RunState, steps: Iterable[StepState]) -> list[StepState]:
-    found = list(steps)
+def _displaced(
+    state: RunState, old: dict[str, StepState], new: Definitions, difference: _Difference
+) -> list[StepState]:
+    """The steps that are replaced or removed, and all their children."""
+    replaced = [name for name in new if name in old and name in difference.affected]
+    found = [old[name] for name in (*replaced, *difference.removed)]
     for step in found:
         found += [state.steps[child] for child in step.children]
     return found
+
+
+def _amendments(unaffected: list[StepState], new: Definitions) -> list[ev.StoredStep]:
+    """New retry settings and descriptions, for steps that are still to run."""
+    return [new[step.id] for step in unaffected if step.status not in DONE and new[step.id] != step.stored_spec]
 
 
 def _is_result(step: StepState) -> bool:
@@ -84,6 +103,18 @@ def _only_amended(amended: list[ev.StoredStep]) -> ev.StepsAdded | None:
         return None
     why = _summary({"Retry settings or descriptions": [id_of(stored) for stored in amended]})
     return ev.StepsAdded(steps=[], amended=amended, why=why)
+
+
+def _why(difference: _Difference, unaffected: list[StepState]) -> str:
+    kept = [step.id for step in unaffected if step.status == "completed"]
+    return _summary(
+        {
+            "Changed": difference.changed,
+            "Added": difference.added,
+            "Removed": difference.removed,
+            "Finished and kept": kept,
+        }
+    )
 
 
 def _summary(parts: dict[str, list[str]]) -> str:

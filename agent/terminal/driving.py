@@ -11,7 +11,7 @@ from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner
 from agent.terminal.app import INTERRUPTED, App
 from agent.terminal.live import LiveProgress
-from agent.terminal.progress import Progress
+from agent.terminal.progress import ProgressLines
 from agent.terminal.summary import show_answer, show_result
 from agent.tracer.tracer import Tracer
 
@@ -40,7 +40,7 @@ async def drive(
     answer_only: bool = False,
 ) -> int:
     app.spent = app.spent or Totals()
-    view, asker = (LiveProgress if app.screen.rich else Progress)(app.screen, app.spent), None
+    view, asker = (LiveProgress if app.screen.rich else ProgressLines)(app.screen, app.spent), None
     if app.screen.interactive:
         from agent.terminal.questions import Asker
 

@@ -12,7 +12,7 @@ from agent.engine.state import DONE, Effect, RunState, StepState, Totals
 from agent.models.providers import is_local
 from agent.run.steps import LearnStep, PlanStep, ReviewStep
 from agent.terminal.app import spent_text
-from agent.terminal.progress import FIRST_LOAD, Progress, call_text
+from agent.terminal.progress import FIRST_LOAD, ProgressLines, call_text
 from agent.terminal.screen import ACCENT, Part, Screen, mark, styled
 from agent.tracer.text import one_line
 
@@ -24,7 +24,7 @@ STREAM_KEPT = 1500  # characters
 STAGES = {PlanStep: "planning", ReviewStep: "checking the documents", LearnStep: "remembering"}
 
 
-class LiveProgress(Progress):
+class LiveProgress(ProgressLines):
     def __init__(self, screen: Screen, spent: Totals) -> None:
         super().__init__(screen, spent)
         self._live: Live | None = None

@@ -29,7 +29,7 @@ def step_time(step: StepState) -> str:
     return duration(step.ended - step.started) if step.started and step.ended else ""
 
 
-class Progress:
+class ProgressLines:
     """An observer. Its lines go to standard error, which leaves standard output to the result."""
 
     def __init__(self, screen: Screen, spent: Totals) -> None:

@@ -16,7 +16,7 @@ from agent.terminal.app import App
 from agent.terminal.attachments import Completions
 from agent.terminal.card_view import show_card, show_offers
 from agent.terminal.change_view import show_diffs
-from agent.terminal.progress import Progress
+from agent.terminal.progress import ProgressLines
 from agent.terminal.prompt import CtrlC, Prompt
 from agent.terminal.screen import ACCENT
 
@@ -26,7 +26,7 @@ TEXT_PROMPTS = {"drop": "step", "confirm": "numbers", "remove": "numbers", "corr
 
 
 class Asker:
-    def __init__(self, app: App, view: Progress) -> None:
+    def __init__(self, app: App, view: ProgressLines) -> None:
         self._app, self._screen, self._view = app, app.screen, view
         self.seen: set[str] = set()
         self._prompt = Prompt(app.screen, Completions(), status=app.status_line)

@@ -13,6 +13,7 @@ from agent.engine import events as ev
 from agent.engine import runs
 from agent.engine.effects import Suspended
 from agent.errors import StoreError
+from agent.run.values import Value
 from agent.wiring.parts import open_store
 from agent.wiring.step_kinds import STEP_KINDS
 from tests.support.workflows import approval, asked, flow, step
@@ -87,7 +88,9 @@ async def test_a_new_value_anywhere_disturbs_nothing(rig):
     later = doing(("read", "new"), ("read", "b"), ("send", 1), ("ask", "Go on?"), ("read", "a"), ("send", 2))
     instance = await say(rig, instance, "approve", later)
     assert (instance.status, instance.notices, rig.sent) == ("completed", [], [1, 2])
-    assert [instance.state[name] for name in "ab"] == [before.value(f"{ev.NODE_READ}{name}") for name in "ab"]
+    assert [instance.state[name] for name in "ab"] == [
+        before.recorded(Value(f"{ev.NODE_READ}{name}", object)) for name in "ab"
+    ]
 
 
 @pytest.mark.parametrize(("choice", "sent"), [("approve", [1, 2]), ("reject", [1])])

@@ -14,6 +14,7 @@ from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.run_limits import RunLimits
 from agent.planner import planner
 from agent.planner import step as planning
+from agent.run.values import Value
 from agent.tools.registry import ToolRegistry
 from agent.wiring.parts import ServicesFactory, open_store
 from agent.wiring.runner import build_runner
@@ -54,7 +55,7 @@ async def test_a_new_trace_note_or_value_strands_no_run(desk, monkeypatch):
 
     async def with_more_records(services, context):
         context.decide("plan", "Begin to plan", "A later release says so.")
-        await context.value("new", lambda: asyncio.sleep(0))
+        await context.record(Value("new", None), lambda: asyncio.sleep(0))
         return await released(services, context)
 
     monkeypatch.setattr(planning, "run_plan_step", with_more_records)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agent.coding.workspace import history
-from agent.coding.workspace.transaction import Plan, Result
+from agent.coding.workspace.transaction import Result, WritePlan
 from agent.engine.events import ValueRecorded
 from agent.engine.state import Effect, Record, RunState
 from agent.run.coding import PROJECT_FITTED
@@ -19,7 +19,7 @@ APPLY, UNDO = "apply_changes", "undo_changes"  # the names of the two effects th
 class Round(Stored):
     """One attempt to write: a change, fitted to the folder as it was at that moment."""
 
-    plan: Plan
+    plan: WritePlan
     action: str  # APPLY or UNDO
     paths: list[str]  # all that fit, whether or not they needed writing
     merged: list[str]  # those in which the user's own edits are kept
@@ -27,7 +27,7 @@ class Round(Stored):
 
     @classmethod
     def read(cls, data: Mapping[str, Any]) -> "Round":
-        plan = Plan.from_json(dict(data))
+        plan = WritePlan.from_json(dict(data))
         return cls(plan, data["action"], data.get("paths", []), data["merged"], data.get("conflicts", {}))
 
     def stored(self) -> Json:
@@ -36,7 +36,7 @@ class Round(Stored):
 
 
 @dataclass(frozen=True)
-class Applied(Plan, Stored):
+class Applied(WritePlan, Stored):
     """`changes` is what was really written, with each side as in the user's folder."""
 
     conflicts: list[str] = field(default_factory=list)  # sentences. If there are any, nothing was written.
@@ -45,7 +45,7 @@ class Applied(Plan, Stored):
 
     @classmethod
     def read(cls, data: Mapping[str, Any]) -> "Applied":
-        plan, unsettled = Plan.from_json(dict(data)), from_json(dict[str, Round], data["unsettled"])
+        plan, unsettled = WritePlan.from_json(dict(data)), from_json(dict[str, Round], data["unsettled"])
         return cls(plan.changes, plan.made, plan.removed, data["conflicts"], data["merged"], unsettled)
 
     def stored(self) -> Json:

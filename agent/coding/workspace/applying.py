@@ -16,7 +16,7 @@ from agent.coding.workspace.applied import APPLY, FITTED, SETTLED, UNDO, Applied
 from agent.coding.workspace.apply_plan import Fit, fit
 from agent.coding.workspace.changes import Change, Loaded, load, save
 from agent.coding.workspace.os_errors import reported_as
-from agent.coding.workspace.transaction import STAGING, Plan, Result, Transaction, locked
+from agent.coding.workspace.transaction import STAGING, Result, Transaction, WritePlan, locked
 from agent.coding.workspace.working_copy import WorkingCopy, snapshot
 from agent.engine.effects import Grant, Outcome, StepContext
 from agent.engine.threads import in_thread
@@ -31,7 +31,7 @@ UNUSABLE = "{path} cannot be used: {cause}. Fix that, then resume."
 
 async def apply(context: StepContext, project: Path, changes: Sequence[Change]) -> Applied:
     """Write all of the changes or none. If the folder cannot be written, the step fails and a resume tries again."""
-    return await _write_all_or_none(context, project, APPLY, Plan(list(changes)))
+    return await _write_all_or_none(context, project, APPLY, WritePlan(list(changes)))
 
 
 async def undo(context: StepContext, project: Path, stored: Json) -> Applied:
@@ -70,11 +70,11 @@ async def rebase(context: StepContext, copy: WorkingCopy, changes: Sequence[Chan
     return (await snapshot(context, copy, history.REBASED, work)).dropped
 
 
-def _reversed(plan: Plan) -> Plan:
-    return Plan([change.reversed() for change in plan.changes], dict(plan.removed), dict.fromkeys(plan.made, 0))
+def _reversed(plan: WritePlan) -> WritePlan:
+    return WritePlan([change.reversed() for change in plan.changes], dict(plan.removed), dict.fromkeys(plan.made, 0))
 
 
-async def _write_all_or_none(context: StepContext, project: Path, action: str, wanted: Plan) -> Applied:
+async def _write_all_or_none(context: StepContext, project: Path, action: str, wanted: WritePlan) -> Applied:
     written, conflicts = await _write_in_rounds(context, project, action, wanted, skips_conflicts=False)
     if not conflicts:
         return written
@@ -94,7 +94,7 @@ async def _take_back(context: StepContext, project: Path, action: str, written: 
 
 
 async def _write_in_rounds(
-    context: StepContext, project: Path, action: str, wanted: Plan, *, skips_conflicts: bool
+    context: StepContext, project: Path, action: str, wanted: WritePlan, *, skips_conflicts: bool
 ) -> tuple[Applied, list[str]]:
     """What was written and, unless it got to the end, sentences that say why not."""
     written, outdated_rounds = Applied(), 0
@@ -127,12 +127,12 @@ def _fit_locked(project: Path, changes: list[Loaded], removable: dict[str, int] 
         return fit(project, changes, removable)
 
 
-async def _fit(context: StepContext, project: Path, action: str, wanted: Plan) -> Round:
+async def _fit(context: StepContext, project: Path, action: str, wanted: WritePlan) -> Round:
     async def compute() -> Round:
         removable = wanted.removed if action == UNDO else None
         fitted = await in_thread(_fit_locked, project, await load(context, wanted.changes), removable)
         made = {name: wanted.made.get(name) for name in fitted.made}
-        plan = Plan(await save(context, fitted.writes), made, fitted.removed)
+        plan = WritePlan(await save(context, fitted.writes), made, fitted.removed)
         paths = [change.path for change in wanted.changes if change.path not in fitted.conflicts]
         return Round(plan, action, paths, fitted.merged, fitted.conflicts)
 

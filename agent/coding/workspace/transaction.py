@@ -42,7 +42,7 @@ LOCK_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Plan:
+class WritePlan:
     changes: list[Change] = field(default_factory=list)
     made: dict[str, int | None] = field(default_factory=dict)  # folders, with a mode if they are to have a certain one
     removed: dict[str, int] = field(default_factory=dict)  # folders, with the mode that they had
@@ -51,10 +51,10 @@ class Plan:
         return {"format": FORMAT, **asdict(self)}
 
     @staticmethod
-    def from_json(data: dict[str, Any]) -> "Plan":
+    def from_json(data: dict[str, Any]) -> "WritePlan":
         if data["format"] > FORMAT:
             raise InputError("These changes were applied by a newer Journeyman. Upgrade to go on with them.")
-        return Plan([*map(Change.from_json, data["changes"])], data["made"], data["removed"])
+        return WritePlan([*map(Change.from_json, data["changes"])], data["made"], data["removed"])
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Transaction:
         self.project = project
         self.staging = project / name
 
-    def run(self, plan: Plan, contents: Sequence[Loaded], *, again: bool) -> Result:
+    def run(self, plan: WritePlan, contents: Sequence[Loaded], *, again: bool) -> Result:
         """`again` says that an earlier process may have begun this very transaction."""
         with locked(self.project, self.staging):
             if again and ((earlier := self._result(plan)).done or earlier.kept):
@@ -146,7 +146,7 @@ class Transaction:
                 return replace(result, error=self._explain(error)) if isinstance(error, OSError) else result
             return Result(done=True)
 
-    def settle(self, plan: Plan) -> Result:
+    def settle(self, plan: WritePlan) -> Result:
         """What became of a transaction whose process died."""
         with locked(self.project, self.staging):
             return self._result(plan)
@@ -161,7 +161,7 @@ class Transaction:
             (self.staging / name).unlink(missing_ok=True)
         file_state.remove(self.staging)
 
-    def _result(self, plan: Plan) -> Result:
+    def _result(self, plan: WritePlan) -> Result:
         if (self.staging / DONE).exists():
             return Result(done=True)
         if (self.staging / UNDONE).exists():
@@ -169,7 +169,7 @@ class Transaction:
         # Either nothing was written, or someone removed the staging folder. Then only the files can tell.
         return Result(kept=[change.path for change in plan.changes if self._holds(change.reversed())])
 
-    def _written(self, plan: Plan) -> list[str]:
+    def _written(self, plan: WritePlan) -> list[str]:
         return [
             change.path
             for number, change in enumerate(plan.changes)
@@ -190,7 +190,7 @@ class Transaction:
     def _is_free(self, name: str) -> bool:
         return file_state.is_reachable(self.project, name) and not os.path.lexists(self.project / name)
 
-    def _stage(self, plan: Plan, contents: Sequence[Loaded]) -> None:
+    def _stage(self, plan: WritePlan, contents: Sequence[Loaded]) -> None:
         self.staging.mkdir(mode=0o700)
         file_state.create(self.staging / ".gitignore", file_state.Version(b"*\n"))
         file_state.create(self.staging / SEAL, file_state.Version(_seal_for(self.staging)))
@@ -203,7 +203,7 @@ class Transaction:
         write_atomically(self.staging / OPEN, json.dumps(plan.to_json()).encode())
         sync_folder(self.project)
 
-    def _switch(self, plan: Plan) -> None:
+    def _switch(self, plan: WritePlan) -> None:
         for number, change in enumerate(plan.changes):
             if not change.after:
                 self._move_out(number, change)
@@ -236,7 +236,7 @@ class Transaction:
         if identity(file_state.read(self.staging, f"{number}.old")) != (change.before, change.before_mode):
             raise Outdated
 
-    def _close(self, plan: Plan, outcome: str) -> None:
+    def _close(self, plan: WritePlan, outcome: str) -> None:
         folders = {"", *(parent for change in plan.changes for parent in file_state.parents(change.path))}
         for folder in filter(os.path.isdir, (self.project / name for name in folders)):
             sync_folder(folder)
@@ -247,7 +247,7 @@ class Transaction:
         """Safe to repeat, and to interrupt. Call it under the lock."""
         if self._has(OPEN):
             try:
-                plan = Plan.from_json(json.loads((self.staging / OPEN).read_bytes()))
+                plan = WritePlan.from_json(json.loads((self.staging / OPEN).read_bytes()))
             except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
                 raise InputError(
                     f"{self.staging} is left from an unfinished apply, and its list is damaged. The files named N.old "
@@ -260,7 +260,7 @@ class Transaction:
         elif not (self._has(DONE) or self._has(UNDONE)):
             self._remove()
 
-    def _switch_back(self, plan: Plan) -> None:
+    def _switch_back(self, plan: WritePlan) -> None:
         for number, change in enumerate(plan.changes):
             if change.after and not self._has(f"{number}.new") and self._holds(change.reversed()):
                 (self.project / change.path).rename(self.staging / f"{number}.new")
