@@ -23,6 +23,7 @@ from agent.models.base import (
 )
 from agent.models.chat_format import ChatTurn, chat_body
 from agent.models.meter import current_meter, meter_response
+from agent.models.prompted import PromptedTools
 from agent.models.providers import PROVIDERS
 from agent.models.remote import CONNECT_SECONDS, SILENCE_SECONDS, RemoteModel
 from agent.models.retry import Cause, Fault, http_fault, network_fault, retry_after
@@ -72,8 +73,6 @@ class OpenAICompatibleModel:
     async def _model(self) -> Model:
         if (await self.server.facts()).native_tools:
             return self.server
-        from agent.models.prompted import PromptedTools
-
         return PromptedTools(self.server)
 
 
