@@ -106,11 +106,23 @@ def test_a_live_terminal_follows_an_answer_given_over_http(shared, api):
         assert [json.loads(message)["type"] for message in socket].count("driver_started") == 1
 
 
-def test_a_run_that_needs_a_tool_from_elsewhere_fails_with_the_reason(shared, api):
+def workflow_with_a_tool_that_the_server_lacks(shared):
     (shared.folder / "own.py").write_text("def greet() -> str:\n    return 'Hello'\n")
     (config := shared.folder / "user" / ".config" / "journeyman").mkdir(parents=True, exist_ok=True)
     (config / "config.toml").write_text(f"tools = ['{shared.folder}/own.py:greet']")
-    flow = workflow(shared.folder, PAUSE, tool_step("a", "greet", ["go"]))
+    return workflow(shared.folder, PAUSE, tool_step("a", "greet", ["go"]))
+
+
+def test_another_folders_run_with_a_tool_of_its_own_waits_for_that_folder(shared, api):
+    run_id = command(shared, "run", "--workflow", workflow_with_a_tool_that_the_server_lacks(shared))[1]["run_id"]
+    api.answer(run_id, "go", "approve")
+    assert f"started in {shared.folder}," in eventually(lambda: api.run(run_id).get("waits_for"))
+    assert api.run(run_id)["status"] == "interrupted"
+    assert command(shared, "resume", run_id)[1]["answer"] == "Hello"
+
+
+def test_a_run_that_needs_a_tool_from_elsewhere_fails_with_the_reason(shared, api):
+    flow = workflow_with_a_tool_that_the_server_lacks(shared)
     # It starts in the server's own folder, since a server leaves another folder's run alone if it lacks a tool.
     user = {"HOME": str(shared.folder / "user"), "JOURNEYMAN_HOME": str(shared.home)}
     started = start(shared.home, "run", "--workflow", str(shared.folder / flow), "--json", **user)
