@@ -11,7 +11,8 @@ from pathlib import Path
 from agent import Memory
 from agent.engine import events as ev
 from agent.engine import runs
-from agent.engine.state import Question, fold
+from agent.engine.state import fold
+from agent.engine.step_state import Question
 from agent.engine.storage import Store
 from agent.orchestrator.instance import WorkflowInstance
 from benchmarks import crash_work as work

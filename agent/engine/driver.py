@@ -12,15 +12,17 @@ from typing import Any, Protocol
 from agent.engine import events as ev
 from agent.engine import runs, scheduler
 from agent.engine.conditions import holds
-from agent.engine.effects import Ask, Changes, Handler, Rejected, StepContext, StepError, Suspended, describe_error
+from agent.engine.effects import Handler, StepContext
 from agent.engine.expressions import scope_of
 from agent.engine.files import place_of
 from agent.engine.journal import Journal
 from agent.engine.limits import FLAGS, Budget, LimitReached, time_left
-from agent.engine.state import COUNTED, Question, RunState, StepState
+from agent.engine.outcomes import Changes, Rejected, StepError, Suspended, describe_error
+from agent.engine.state import COUNTED, RunState
+from agent.engine.step_state import Question, StepState
 from agent.engine.threads import is_interruption
 from agent.errors import JourneymanError, StoreError, UnavailableError
-from agent.run.questions import HigherLimit, topic_of
+from agent.run.questions import Ask, HigherLimit, topic_of
 
 log = logging.getLogger(__name__)
 MOST_IDLE_TURNS = 10  # of a step or of the stages, with no answer, outcome or finished work in between

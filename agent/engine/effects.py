@@ -20,18 +20,11 @@ from agent.engine.codec import as_stored
 from agent.engine.expressions import as_text, render, scope_of
 from agent.engine.journal import Journal
 from agent.engine.limits import Budget
-from agent.engine.outcomes import Changes as Changes
-from agent.engine.outcomes import Grant as Grant
-from agent.engine.outcomes import Outcome as Outcome
-from agent.engine.outcomes import Rejected as Rejected
-from agent.engine.outcomes import StepError as StepError
-from agent.engine.outcomes import Suspended as Suspended
-from agent.engine.outcomes import describe_error as describe_error
+from agent.engine.outcomes import Grant, Outcome, Rejected, StepError, Suspended
 from agent.engine.replay import Replay
 from agent.engine.step_state import DONE, FAILURE, Effect, Question, Slot, StepState
 from agent.errors import JourneymanError, OutcomeUnknownError, UnavailableError
-from agent.run.questions import CHECK_AND_CHOOSE, GoAhead, UnknownOutcome
-from agent.run.questions import Ask as Ask
+from agent.run.questions import CHECK_AND_CHOOSE, Ask, GoAhead, UnknownOutcome
 from agent.run.steps import ModelStep
 from agent.run.values import T, Value
 

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, get_args
 
-from agent.run.questions import QuestionKind as QuestionKind
+from agent.run.questions import QuestionKind
 
 FORMAT = 2
 

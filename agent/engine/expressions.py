@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from agent.engine.sizes import Size, size_of
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.errors import InputError, nearest
-from agent.run.details import SHARED_FACTS as SHARED_FACTS
 from agent.run.steps import SubWorkflow
 
 FIELD = r"""\.[\w-]+|\[-?\d{1,18}\]|\['[^'{}]*'\]|\["[^"{}]*"\]"""

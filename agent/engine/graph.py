@@ -10,7 +10,8 @@ from typing import Any, overload
 from agent.engine import deltas
 from agent.engine import events as ev
 from agent.engine.cut_off import was_cut_off
-from agent.engine.effects import Changes, Grant, Outcome, StepContext, StepError, describe_error
+from agent.engine.effects import StepContext
+from agent.engine.outcomes import Changes, Grant, Outcome, StepError, describe_error
 from agent.engine.state import RunState
 from agent.engine.threads import call
 from agent.errors import InputError, OutcomeUnknownError, nearest

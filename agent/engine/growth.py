@@ -2,7 +2,8 @@
 
 from agent.engine.expressions import scope_of, shared_size
 from agent.engine.sizes import MB, Size, size_of
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.errors import InputError
 from agent.run.steps import MapStep, StepSpec, SubWorkflow
 

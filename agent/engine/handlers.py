@@ -3,9 +3,10 @@
 from typing import Any
 
 from agent.engine import events as ev
-from agent.engine.effects import Handler, Rejected, StepContext, StepError
+from agent.engine.effects import Handler, StepContext
 from agent.engine.expressions import as_text, parameters_of
 from agent.engine.growth import check_map, check_subworkflow
+from agent.engine.outcomes import Rejected, StepError
 from agent.engine.validation import MOST_STEPS
 from agent.run.questions import GoAhead
 from agent.run.steps import Approval, MapStep, SubWorkflow

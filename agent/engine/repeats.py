@@ -5,7 +5,7 @@ from typing import Any
 
 from agent.engine import events as ev
 from agent.engine.expressions import as_text
-from agent.engine.state import Effect, StepState
+from agent.engine.step_state import Effect, StepState
 
 LONGEST_ARGUMENTS = 2000  # characters in a question
 

@@ -8,7 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 
 from agent.engine import events as ev
-from agent.engine.state import Slot, StepState
+from agent.engine.step_state import Slot, StepState
 
 
 class Replay:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from agent.engine import codec, scheduler
 from agent.engine import events as ev
 from agent.engine.secrets import Redactor
-from agent.engine.state import Question, RunState, fold
+from agent.engine.state import RunState, fold
+from agent.engine.step_state import Question
 from agent.engine.storage import Listed, NewerError, Store, Stored
 from agent.errors import InputError, StoreError, nearest
 from agent.run.questions import HigherLimit, choices_needing_text, topic_of

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from agent.engine.state import DONE, RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import DONE, StepState
 
 DEFAULT_PARALLEL = 256
 LONGEST_RETRY_DELAY = 3600.0

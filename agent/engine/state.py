@@ -22,13 +22,7 @@ from agent.engine import deltas, version1
 from agent.engine import events as ev
 from agent.engine.bulk import building
 from agent.engine.files import InputFile, Location
-from agent.engine.step_state import DONE as DONE
-from agent.engine.step_state import Effect as Effect
-from agent.engine.step_state import Question as Question
-from agent.engine.step_state import Record as Record
-from agent.engine.step_state import Slot as Slot
-from agent.engine.step_state import StepState as StepState
-from agent.engine.step_state import forget_failure
+from agent.engine.step_state import DONE, Effect, Question, StepState, forget_failure
 from agent.engine.storage import damaged
 from agent.errors import StoreError
 from agent.run.details import Details

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent.engine import events as ev
+from agent.run.questions import QuestionKind
 from agent.run.steps import StepSpec
 from agent.run.values import T, Value
 
@@ -23,7 +24,7 @@ Record = Effect | ev.ValueRecorded | ev.DecisionMade | ev.StepsAdded
 @dataclass(slots=True)
 class Question:
     id: str
-    kind: ev.QuestionKind
+    kind: QuestionKind
     step: str
     text: str
     choices: list[str]
@@ -39,7 +40,7 @@ class Slot:
 
     pos: int
     record: Record | None = None
-    questions: dict[ev.QuestionKind, Question] = field(default_factory=dict)
+    questions: dict[QuestionKind, Question] = field(default_factory=dict)
     written_at: int = 0
 
     @property

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Literal
 
-from agent.engine.effects import Grant, Outcome, StepContext, StepError
+from agent.engine.effects import StepContext
+from agent.engine.outcomes import Grant, Outcome, StepError
 from agent.executor import window
 from agent.executor.download import ensure_downloaded
 from agent.executor.schemas import schema_mistake

@@ -1,6 +1,7 @@
 """Asks before the embedded model's one download. The question belongs to the run, so parallel steps share it."""
 
-from agent.engine.effects import Rejected, StepContext
+from agent.engine.effects import StepContext
+from agent.engine.outcomes import Rejected
 from agent.engine.threads import in_thread
 from agent.executor.services import Services
 from agent.run.questions import DownloadPermission

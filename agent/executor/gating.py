@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.run.steps import Approval, ModelStep, StepSpec, SubWorkflow
 from agent.tools.catalogue import conduct_of
 

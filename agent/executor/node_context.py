@@ -7,12 +7,13 @@ from typing import Any
 
 from agent.engine import events as ev
 from agent.engine.codec import as_stored
-from agent.engine.effects import StepContext, StepError
+from agent.engine.effects import StepContext
+from agent.engine.outcomes import StepError
 from agent.engine.threads import call
 from agent.executor.conversation import start_conversation, traits_of
 from agent.executor.services import Services
 from agent.executor.tool_calls import call_tool
-from agent.run.questions import node_question
+from agent.run.questions import QuestionKind, node_question
 from agent.run.steps import Visit
 from agent.run.values import Value
 from agent.tools.base import BaseTool
@@ -54,7 +55,7 @@ class NodeContext:
         self,
         text: str,
         choices: Sequence[str] = ("approve", "reject"),
-        kind: ev.QuestionKind = "approval",
+        kind: QuestionKind = "approval",
         *,
         needs_text: Sequence[str] = (),
     ) -> ev.QuestionAnswered:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.models.base import ToolSpec
 from agent.run.stored import Json
 from agent.run.values import Value

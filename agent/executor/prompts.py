@@ -2,10 +2,9 @@
 
 import datetime
 
-from agent.engine.expressions import SHARED_FACTS
 from agent.engine.state import RunState
 from agent.executor.recalling import Recalled
-from agent.run.details import RunKind
+from agent.run.details import SHARED_FACTS, RunKind
 
 
 def section(title: str, body: str) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 
 from agent.engine import events as ev
 from agent.engine.cut_off import was_cut_off
-from agent.engine.effects import Grant, Outcome, StepContext, describe_error
+from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text
+from agent.engine.outcomes import Grant, Outcome, describe_error
 from agent.errors import OutcomeUnknownError, StoreError
 from agent.executor.gating import withheld_from
 from agent.executor.schemas import schema_mistake

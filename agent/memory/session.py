@@ -13,7 +13,8 @@ from typing import Any
 from agent.engine import events as ev
 from agent.engine import scheduler
 from agent.engine.secrets import Redactor
-from agent.engine.state import DONE, RunState
+from agent.engine.state import RunState
+from agent.engine.step_state import DONE
 from agent.run.steps import StepSpec
 
 VERSION = 1

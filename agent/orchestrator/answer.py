@@ -1,7 +1,8 @@
 """Finds a run's answer among its steps' outputs."""
 
 from agent.engine.expressions import as_text
-from agent.engine.state import Effect, RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import Effect, StepState
 from agent.run.coding import TurnResult
 from agent.run.details import RunKind
 from agent.run.steps import Approval, ModelStep, RoleStep, UndoStep

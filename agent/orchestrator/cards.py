@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import takewhile
 
-from agent.engine.state import Question, RunState
+from agent.engine.state import RunState
+from agent.engine.step_state import Question
 from agent.engine.workflow_file import dump_workflow, parse_workflow
 from agent.run.card import Body, Card, ChangeBody, Choice, DocumentsBody, PlanBody, PlannedStep, TextBody
 from agent.run.questions import (

@@ -6,7 +6,8 @@ other. That is a pure function of the run's state, so a crash between two stages
 
 from agent.engine import events as ev
 from agent.engine.scheduler import settled_status
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.run.documents import ANSWER
 from agent.run.steps import FollowUp, LearnStep, PlanStep, ReviewStep, Revision, Rewrite, StepSpec, UndoStep, id_of
 from agent.writing.checking import figures_of

@@ -12,7 +12,8 @@ from typing import Literal
 from agent.documents.formats import DOCUMENT_SUFFIXES, TABLE_SUFFIXES
 from agent.engine.events import StepsAdded
 from agent.engine.expressions import as_text, escape, task_of
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.errors import InputError
 from agent.run.details import RunKind
 from agent.run.steps import FollowUp, ReviewStep, Revision

@@ -7,7 +7,8 @@ from typing import Any
 from agent.engine import events as ev
 from agent.engine.effects import Handler, StepContext, versioned
 from agent.engine.graph import Graph
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.errors import InputError
 from agent.executor.services import Services
 from agent.run.steps import StepSpec

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from agent.engine import scheduler
-from agent.engine.state import Question, RunState
+from agent.engine.state import RunState
+from agent.engine.step_state import Question
 from agent.orchestrator.run_view import gone_notices, view_of
 from agent.run.details import RunKind
 from agent.run.steps import Visit

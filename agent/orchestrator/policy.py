@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from agent.engine.driver import Answer
-from agent.engine.state import Question
+from agent.engine.step_state import Question
 from agent.run.questions import Clarification, DocumentReview, ToolPermission, topic_of
 
 AUTO_PLAN = ("plan",)

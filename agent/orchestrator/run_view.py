@@ -7,7 +7,8 @@ from pathlib import Path
 from agent.engine import events as ev
 from agent.engine import scheduler
 from agent.engine.graph import whole_outputs
-from agent.engine.state import Question, RunState, StepState, Totals
+from agent.engine.state import RunState, Totals
+from agent.engine.step_state import Question, StepState
 from agent.executor.tool_loop import LONG_RESULT
 from agent.orchestrator.answer import answer_of
 from agent.orchestrator.cards import card_of, change_body

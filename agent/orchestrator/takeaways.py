@@ -8,7 +8,8 @@ from typing import Any, NotRequired, TypedDict
 
 from agent.engine.events import PEOPLE
 from agent.engine.expressions import as_text, task_of
-from agent.engine.state import DONE, Effect, RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import DONE, Effect, StepState
 from agent.memory import wishes
 from agent.memory.entries import Draft
 from agent.memory.long_term import LONGEST_TEXT

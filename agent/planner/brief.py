@@ -6,7 +6,8 @@ from functools import partial
 from agent.documents.tables import Table, load_readable
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text, task_of
-from agent.engine.state import DONE, RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import DONE, StepState
 from agent.engine.threads import in_thread
 from agent.executor.conversation import traits_of
 from agent.executor.recalling import Recalled, recall_for

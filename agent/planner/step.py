@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import partial
 
 from agent.engine import events as ev
-from agent.engine.effects import Rejected, StepContext
+from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text
+from agent.engine.outcomes import Rejected
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.engine.workflow_file import parse_document, parse_workflow

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from graphlib import TopologicalSorter
 
 from agent.engine.definitions import StepDefinition
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.repeat.rewriting import StepChange, stored_like
 from agent.run.steps import StepSpec, ToolStep
 from agent.run.stored import Json

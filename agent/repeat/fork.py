@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from agent.engine.assignment import Assignment
 from agent.engine.expressions import escape
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.errors import InputError, nearest
 from agent.repeat.earlier_run import Repeat
 from agent.run.details import RunKind

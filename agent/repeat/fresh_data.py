@@ -17,7 +17,8 @@ from agent.documents.options import ReadingOptions
 from agent.documents.tables import Table, load_readable
 from agent.engine.assignment import collect_inputs
 from agent.engine.files import InputFile
-from agent.engine.state import DONE, RunState
+from agent.engine.state import RunState
+from agent.engine.step_state import DONE
 from agent.errors import InputError
 
 SAME_SHAPE = 0.6  # the share of columns that two exports of one thing have in common, at least

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from agent.engine.effects import Rejected, StepContext, StepError
+from agent.engine.effects import StepContext
+from agent.engine.outcomes import Rejected, StepError
 from agent.engine.threads import in_thread
 from agent.executor.services import Services
 from agent.executor.tool_calls import has_no_rows

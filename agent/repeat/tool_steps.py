@@ -9,7 +9,7 @@ from agent.documents import sql
 from agent.engine import events as ev
 from agent.engine.conditions import condition_names
 from agent.engine.expressions import NEVER_EXPANDED, as_text, escape, templates
-from agent.engine.state import StepState
+from agent.engine.step_state import StepState
 from agent.executor.tool_calls import has_no_rows
 from agent.repeat.final_steps import FinalStep, with_dependencies_replaced
 from agent.repeat.period_rewriting import fixed_dates

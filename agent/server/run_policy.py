@@ -9,7 +9,8 @@ from pathlib import Path
 from agent.engine.driver import Answer
 from agent.engine.events import CLIENT, PEOPLE
 from agent.engine.limits import FLAGS
-from agent.engine.state import Question, RunState
+from agent.engine.state import RunState
+from agent.engine.step_state import Question
 from agent.models.providers import is_local
 from agent.orchestrator.policy import AUTO_PLAN, YES, Policy, scope_of
 from agent.orchestrator.run_limits import HOSTED_LIMITS

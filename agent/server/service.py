@@ -21,7 +21,8 @@ from agent.engine import runs, scheduler
 from agent.engine.assignment import Assignment
 from agent.engine.files import InputFile
 from agent.engine.secrets import withhold
-from agent.engine.state import Question, RunState, fold
+from agent.engine.state import RunState, fold
+from agent.engine.step_state import Question
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError, StoreError, missing_extra, nearest

@@ -7,7 +7,7 @@ from agent.documents import blocks
 from agent.documents.formats import DOCUMENT_SUFFIXES
 from agent.documents.metrics import wording
 from agent.documents.metrics.result import MetricResult
-from agent.engine.state import StepState
+from agent.engine.step_state import StepState
 from agent.engine.threads import in_thread
 from agent.executor.opening import StepOpening
 from agent.executor.prompts import given_facts, joined, preferences, section

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from agent.documents.blocks import blocks
 from agent.documents.figures.layout import Passage
-from agent.engine.effects import StepError
+from agent.engine.outcomes import StepError
 from agent.run.steps import Rewrite
 from agent.words import words
 from agent.writing import checking

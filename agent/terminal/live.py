@@ -8,7 +8,8 @@ from rich.live import Live
 from rich.text import Text
 
 from agent.engine import events as ev
-from agent.engine.state import DONE, Effect, RunState, StepState, Totals
+from agent.engine.state import RunState, Totals
+from agent.engine.step_state import DONE, Effect, StepState
 from agent.models.providers import is_local
 from agent.run.steps import LearnStep, PlanStep, ReviewStep
 from agent.terminal.app import spent_text

@@ -8,7 +8,8 @@ from rich.text import Text
 
 from agent.engine import events as ev
 from agent.engine.secrets import Redactor
-from agent.engine.state import RunState, StepState, Totals
+from agent.engine.state import RunState, Totals
+from agent.engine.step_state import StepState
 from agent.models.providers import is_local
 from agent.run.steps import LearnStep, ReviewStep, ToolStep
 from agent.terminal.keyboard import set_echo

@@ -6,7 +6,8 @@ from pathlib import Path
 from agent.documents.text import read_text
 from agent.engine import runs
 from agent.engine.driver import Answer
-from agent.engine.state import Question, RunState
+from agent.engine.state import RunState
+from agent.engine.step_state import Question
 from agent.engine.workflow_file import dump_workflow, parse_workflow
 from agent.errors import InputError, JourneymanError
 from agent.orchestrator.cards import card_of, plan_text

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import ClassVar
 
-from agent.engine.state import DONE, RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import DONE, StepState
 from agent.tracer.text import one_line
 from agent.words import counted
 

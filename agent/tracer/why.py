@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from agent.engine.events import EffectStarted
 from agent.engine.expressions import as_text
-from agent.engine.state import DONE
+from agent.engine.step_state import DONE
 from agent.errors import InputError, nearest
 from agent.run.documents import Figure
 from agent.tools.catalogue import conduct_of

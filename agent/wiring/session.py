@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from agent.documents.options import ReadingOptions
     from agent.engine.driver import Answer, Observer
     from agent.engine.runs import RunEntry
-    from agent.engine.state import Question, RunState
+    from agent.engine.state import RunState
+    from agent.engine.step_state import Question
     from agent.engine.storage import Store
     from agent.memory.long_term import Memory
     from agent.orchestrator.runner import Runner

@@ -9,7 +9,7 @@ from agent.engine.definitions import StepType
 from agent.engine.effects import Handler, StepContext
 from agent.engine.graph import NodeHandler
 from agent.engine.handlers import run_map, run_subworkflow
-from agent.engine.state import StepState
+from agent.engine.step_state import StepState
 from agent.executor.node_context import NodeContext
 from agent.orchestrator.handlers import RunParts, StepKind
 from agent.run.coding import PROJECT_FITTED

@@ -10,7 +10,7 @@ from agent.documents.tables import Table, load_readable
 from agent.documents.text import read_text
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text, task_of
-from agent.engine.state import StepState
+from agent.engine.step_state import StepState
 from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.executor.gating import withheld_from

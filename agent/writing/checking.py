@@ -13,7 +13,8 @@ from agent.documents.text import read_text
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.files import file_hash, write_atomically
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.executor.services import Services

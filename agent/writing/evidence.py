@@ -17,7 +17,8 @@ from agent.documents.text import read_text
 from agent.engine import events as ev
 from agent.engine.expressions import NEVER_EXPANDED, TEMPLATE, as_text, task_of
 from agent.engine.files import InputFile, file_hash
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.errors import InputError
 from agent.executor.recalling import RECALLED, Recalled
 from agent.run.documents import CONFIRMED, CORRECTED, TOOL_DOCUMENTS, Figure

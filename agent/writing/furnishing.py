@@ -10,7 +10,7 @@ from agent.documents.figures.words import words
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.engine.effects import StepContext
-from agent.engine.state import StepState
+from agent.engine.step_state import StepState
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Gives
 from agent.writing.metric_steps import is_metric

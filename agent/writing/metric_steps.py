@@ -2,7 +2,8 @@
 
 from agent.documents.metrics.result import MetricResult
 from agent.engine.scheduler import ancestors
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Gives
 from agent.writing import provenance

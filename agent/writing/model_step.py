@@ -3,8 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
-from agent.engine.effects import StepContext, StepError
+from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text, task_of
+from agent.engine.outcomes import StepError
 from agent.engine.threads import in_thread
 from agent.executor.conversation import Conversation, start_conversation, traits_of
 from agent.executor.opening import STEP_OPENING, StepOpening

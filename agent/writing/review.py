@@ -11,7 +11,8 @@ from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.handlers import run_approval
 from agent.engine.scheduler import ancestors
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError
 from agent.executor.services import Services

@@ -13,10 +13,12 @@ from pathlib import Path, PurePosixPath
 from agent.documents import figures
 from agent.documents.decoding import decode
 from agent.engine import events as ev
-from agent.engine.effects import StepContext, StepError
+from agent.engine.effects import StepContext
 from agent.engine.expressions import escape
 from agent.engine.files import file_hash, write_atomically
-from agent.engine.state import RunState, StepState
+from agent.engine.outcomes import StepError
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.errors import InputError
 from agent.executor.conversation import traits_of
 from agent.executor.services import Services

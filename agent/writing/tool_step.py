@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from agent.engine.effects import Rejected, StepContext, StepError
+from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text
+from agent.engine.outcomes import Rejected, StepError
 from agent.executor.services import Services
 from agent.executor.tool_calls import call_tool, has_no_rows
 from agent.run.steps import ToolStep

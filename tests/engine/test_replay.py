@@ -11,7 +11,7 @@ import pytest
 from agent import Graph, tool
 from agent.engine import events as ev
 from agent.engine import runs
-from agent.engine.effects import Suspended
+from agent.engine.outcomes import Suspended
 from agent.errors import StoreError
 from agent.run.values import Value
 from agent.wiring.parts import open_store

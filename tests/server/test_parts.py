@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from agent.cli.arguments import parse
-from agent.engine.state import Question
+from agent.engine.step_state import Question
 from agent.errors import InputError, StoreError
 from agent.server import uploads
 from agent.server.run_policy import RunPolicy

@@ -6,8 +6,8 @@ from typing import Any, cast
 
 from agent.documents.options import options_or_variables
 from agent.documents.text import read_text
-from agent.engine.effects import Rejected
 from agent.engine.graph import END, node
+from agent.engine.outcomes import Rejected
 from agent.errors import InputError, JourneymanError, StoreError
 from agent.executor.node_context import NodeContext
 from agent.run.details import Details

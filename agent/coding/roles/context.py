@@ -10,7 +10,7 @@ from agent.coding.roles.base.lookup import assignable_roles
 from agent.coding.roles.base.records import BRIEFING, PlanStepResult, ProjectBriefing, RoundResult
 from agent.coding.roles.base.role import Role, reading_tools
 from agent.engine.events import StepsAdded
-from agent.engine.state import StepState
+from agent.engine.step_state import StepState
 from agent.executor.prompts import section
 from agent.executor.recalling import recall_for
 from agent.executor.schemas import closed

@@ -8,8 +8,8 @@ from agent.coding.roles.base.role import Role
 from agent.coding.workspace.applied import Applied
 from agent.coding.workspace.applying import apply, rebase
 from agent.coding.workspace.changes import Change
-from agent.engine.effects import Rejected
 from agent.engine.events import QuestionAnswered
+from agent.engine.outcomes import Rejected
 from agent.engine.threads import in_thread
 from agent.executor.prompts import section
 from agent.executor.window import clip

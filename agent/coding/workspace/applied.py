@@ -7,7 +7,8 @@ from typing import Any
 from agent.coding.workspace import history
 from agent.coding.workspace.transaction import Result, WritePlan
 from agent.engine.events import ValueRecorded
-from agent.engine.state import Effect, Record, RunState
+from agent.engine.state import RunState
+from agent.engine.step_state import Effect, Record
 from agent.run.coding import PROJECT_FITTED
 from agent.run.stored import Json, Stored, from_json, to_json
 from agent.run.values import Value

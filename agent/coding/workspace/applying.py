@@ -18,7 +18,8 @@ from agent.coding.workspace.changes import Change, Loaded, load, save
 from agent.coding.workspace.os_errors import reported_as
 from agent.coding.workspace.transaction import STAGING, Result, Transaction, WritePlan, locked
 from agent.coding.workspace.working_copy import WorkingCopy, snapshot
-from agent.engine.effects import Grant, Outcome, StepContext
+from agent.engine.effects import StepContext
+from agent.engine.outcomes import Grant, Outcome
 from agent.engine.threads import in_thread
 from agent.run.steps import RoleStep
 from agent.run.stored import Json

@@ -10,7 +10,8 @@ from agent.coding.workspace import file_state
 from agent.coding.workspace.changes import Change, Loaded, load
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
-from agent.engine.state import Effect, Record, RunState, StepState, Write
+from agent.engine.state import RunState, Write
+from agent.engine.step_state import Effect, Record, StepState
 from agent.run.values import Value
 
 

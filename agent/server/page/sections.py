@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from agent.engine.events import Event
-from agent.engine.state import Question
+from agent.engine.step_state import Question
 from agent.html import Markup
 from agent.run.card import ChangeBody, DocumentsBody
 from agent.run.details import RunKind

@@ -3,7 +3,8 @@
 from argparse import Namespace
 
 from agent.engine import scheduler
-from agent.engine.state import RunState, StepState
+from agent.engine.state import RunState
+from agent.engine.step_state import StepState
 from agent.orchestrator.cards import planned_steps
 from agent.run.details import RunKind
 from agent.run.questions import PlanApproval, topic_of

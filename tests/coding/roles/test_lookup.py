@@ -1,7 +1,7 @@
 import pytest
 
 from agent.coding.roles.base.lookup import assignable_roles, role_named
-from agent.engine.effects import StepError
+from agent.engine.outcomes import StepError
 
 
 def test_a_plan_may_use_only_the_roles_that_take_steps():

@@ -6,8 +6,8 @@ import pytest
 
 from agent.coding.workspace import file_state, working_copy
 from agent.coding.workspace.working_copy import open_copy, put_back
-from agent.engine.effects import Outcome
 from agent.engine.files import file_hash
+from agent.engine.outcomes import Outcome
 from tests.coding.apply_rig import Run, StepFailed, lines, tree, write
 
 

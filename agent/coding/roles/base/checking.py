@@ -12,7 +12,7 @@ from agent.coding.checks.findings import MOST_SHOWN, Findings
 from agent.coding.roles.base.role_context import RoleContext
 from agent.coding.workspace import file_state
 from agent.coding.workspace.changes import Change
-from agent.engine.effects import Grant, Outcome
+from agent.engine.outcomes import Grant, Outcome
 from agent.engine.threads import in_thread
 from agent.errors import OutcomeUnknownError
 from agent.run.questions import Clarification, UnconfinedTests

@@ -4,7 +4,7 @@ import pkgutil
 from importlib import import_module
 
 from agent.coding.roles.base.role import Role
-from agent.engine.effects import StepError
+from agent.engine.outcomes import StepError
 
 PACKAGE = "agent.coding.roles"
 

@@ -9,7 +9,7 @@ from agent.coding.workspace.changes import Change
 from agent.coding.workspace.working_copy import WorkingCopy, record_changes
 from agent.engine.effects import StepContext
 from agent.engine.events import StepsAdded
-from agent.engine.state import StepState
+from agent.engine.step_state import StepState
 from agent.engine.threads import in_thread
 from agent.executor.conversation import Conversation, start_conversation
 from agent.executor.prompts import joined, section
