@@ -7,7 +7,7 @@ import enum
 import json
 import os
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from agent.engine import events as ev
@@ -72,9 +72,15 @@ def is_too_deep(value: Any) -> bool:
     for _ in range(DEEPEST_VALUE):
         if not level:
             break
-        inner = (item for outer in level for item in (outer.values() if isinstance(outer, dict) else outer))
-        level = [item for item in inner if isinstance(item, (dict, list))]
+        level = [item for outer in level for item in values_in(outer) if isinstance(item, (dict, list))]
     return bool(level)
+
+
+def values_in(data: Any) -> Collection[Any]:
+    """What a piece of JSON holds directly."""
+    if isinstance(data, dict):
+        return data.values()
+    return data if isinstance(data, list) else ()
 
 
 def _without_keys(event: ev.Event, line: str, redact: Redactor) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""A step's `when`. A cheap one is worked out in place, and any other in a child process with limits."""
+"""A step's `when`. A cheap one is worked out in place, and any other in a child process with limits.
+
+The evaluator and the child's code are imported on first use, as most workflows have no condition.
+"""
 
 import ast
 import asyncio

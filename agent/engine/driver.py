@@ -275,7 +275,9 @@ class Driver:
 
     async def _stop_tasks(self, keep_asking: bool = False) -> None:
         self._stopping = True
-        tasks = [*self._tasks.values(), *([self._asking[1]] if self._asking and not keep_asking else [])]
+        tasks = list(self._tasks.values())
+        if self._asking and not keep_asking:
+            tasks.append(self._asking[1])
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)

@@ -145,15 +145,18 @@ class StepContext:
         pos = slot.pos if slot else self._replay.new_pos()
         if pos != intent.pos:
             intent = replace(intent, pos=pos)
-        answer = None
         permissions = [needed] if needed else []
-        for ask in permissions if effect else questions(pos, needed):
+        asks = permissions if effect else questions(pos, needed)  # a call that was started has passed the others
+        answer = None
+        for ask in asks:
             answer = self._answer_about(intent, ask)
             if answer.choice == "reject" and ask.kind != "input":
-                self._journal.emit(replace(intent, repeatable=True))
-                declined = Outcome(error=f"{DECLINED} {answer.text or ''}".strip(), ending="declined")
-                return self._finish(intent, declined)
+                return self._decline(intent, answer)
         return await self._act(intent, act, answer, cost)
+
+    def _decline(self, intent: ev.EffectStarted, answer: ev.QuestionAnswered) -> ev.EffectFinished:
+        self._journal.emit(replace(intent, repeatable=True))
+        return self._finish(intent, Outcome(error=f"{DECLINED} {answer.text or ''}".strip(), ending="declined"))
 
     async def _act(
         self,

@@ -127,7 +127,8 @@ class _Metered(_Evaluator):
             self._spend(1)
         elif isinstance(value, list | tuple | set | dict) and len(value) < self._left:
             self._spend(1)
-            for item in value.items() if isinstance(value, dict) else value:
+            items = value.items() if isinstance(value, dict) else value
+            for item in items:
                 self._pay_for(item)
         else:
             raise NotCheap

@@ -83,13 +83,22 @@ def as_text(value: Any) -> str:
 
 
 def _path(match: re.Match[str]) -> list[str]:
-    parts = re.findall(FIELD, match[2])
-    return [part[1:] if part[0] == "." else part[2:-2] if part[1] in "'\"" else part[1:-1] for part in parts]
+    return [_key_in(field) for field in re.findall(FIELD, match[2])]
+
+
+def _key_in(field: str) -> str:
+    """A field is written as .key, ['key'] or [0]."""
+    if field.startswith("."):
+        return field[1:]
+    is_quoted = field[1] in "'\""
+    return field[2:-2] if is_quoted else field[1:-1]
 
 
 def _resolve(match: re.Match[str], lookup: Lookup) -> Any:
     value, path = lookup(match[1]), _path(match)
-    for key in path if match[1] in OWN_NAMES else path[1:]:
+    if match[1] not in OWN_NAMES:
+        path = path[1:]  # a step's first field is "output", which the lookup gave
+    for key in path:
         if value is None:  # a skipped step has no fields
             break
         if isinstance(value, dict) and key in value:

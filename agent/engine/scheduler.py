@@ -41,7 +41,9 @@ def statuses(state: RunState) -> dict[str, str]:
     while stuck:
         step = state.steps[stuck.pop()]
         affected = [(dependant, "blocked") for dependant in dependants[step.id]]
-        for step_id, status in [*affected, *([(step.parent, "failed")] if step.parent else [])]:
+        if step.parent:
+            affected.append((step.parent, "failed"))
+        for step_id, status in affected:
             if shown[step_id] == "pending":
                 shown[step_id] = status
                 stuck.append(step_id)
@@ -71,8 +73,12 @@ def ancestors(state: RunState, step: StepState) -> Iterator[StepState]:
     """Every step that must end before this one does, nearest first."""
     seen, queue = {step.id}, [step]
     for current in queue:
-        outer = state.steps[current.parent].depends_on if current.parent else []
-        for step_id in (*current.depends_on, *outer, *(current.children if current is not step else ())):
+        before = list(current.depends_on)
+        if current.parent:
+            before += state.steps[current.parent].depends_on
+        if current is not step:
+            before += current.children
+        for step_id in before:
             if step_id not in seen:
                 seen.add(step_id)
                 queue.append(state.steps[step_id])

@@ -303,9 +303,15 @@ class RunState:
             self._supersede(self.steps[step_id])
         added = [self._add_step(stored, spec, event) for stored, spec in zip(event.steps, specs, strict=True)]
         if displaced:
-            self._dependants.clear()
-            self.ready.clear()
-        for step in self.steps.values() if displaced else added:
+            self._index_again()
+            return
+        for step in added:
+            self._index(step)
+
+    def _index_again(self) -> None:
+        self._dependants.clear()
+        self.ready.clear()
+        for step in self.steps.values():
             self._index(step)
 
     def _add_step(self, stored: ev.StoredStep, spec: StepSpec, event: ev.StepsAdded) -> StepState:
@@ -332,7 +338,9 @@ class RunState:
     def _index(self, step: StepState) -> None:
         for dependency in step.depends_on:
             self._dependants[dependency].append(step.id)
-        step.unmet = self._unfinished([*step.depends_on, *(step.children if step.joining else ())])
+        step.unmet = self._unfinished(step.depends_on)
+        if step.joining:
+            step.unmet += self._unfinished(step.children)
         if step.status == "pending" and not step.unmet:
             self.ready[step.id] = None
 

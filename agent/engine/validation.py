@@ -153,10 +153,11 @@ class _Checker:
         used = [*templates(step.inputs), *templates([step.prompt, step.map_input, step.produces])]
         if isinstance(step.map_input, str) and not any(templates(step.map_input)):
             yield "'map_input' is a list, or a template that gives one, such as {{rows.output}}."
-        try:
-            used += [(name, []) for name in sorted(condition_names(step.when))] if step.when else []
-        except InputError as error:
-            yield str(error)
+        if step.when:
+            try:
+                used += [(name, []) for name in sorted(condition_names(step.when))]
+            except InputError as error:
+                yield str(error)
         for name, path in used:
             yield from self._reference(name, path, step, owner)
 

@@ -3,14 +3,14 @@
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
-from agent.engine.codec import DEEPEST_VALUE, is_too_deep
+from agent.engine.codec import DEEPEST_VALUE, is_too_deep, values_in
 from agent.engine.definitions import InputRole, StepDefinition, StepType, WorkflowDefinition
 from agent.engine.sizes import MB, MOST_CHARACTERS, MOST_VALUES, Size, size_of
 from agent.engine.validation import DEEPEST_NESTING, MOST_PROBLEMS, MOST_STEPS, TOO_LONG
@@ -90,10 +90,11 @@ def parse_document(
     pending, count = [data], 0
     while pending:
         value = pending.pop()
-        pending += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        pending += values_in(value)
         if isinstance(value, float) and not math.isfinite(value):
             raise InputError(f"it holds the number {value}, which cannot be stored. Use null, or put it in quotes.")
-        if (count := count + 1) + len(pending) > MOST_VALUES:
+        count += 1
+        if count + len(pending) > MOST_VALUES:
             raise InputError(f"it holds more than {MOST_VALUES:,} values. Pass data as a file.")
     if is_too_deep(data):
         raise InputError(f"its values are nested more than {DEEPEST_VALUE} deep.")
@@ -137,7 +138,9 @@ def dump_workflow(workflow: WorkflowDefinition, *, as_json: bool = False) -> str
 def _inline_files(workflow: dict[str, Any], load: Callable[[str], WorkflowDefinition]) -> None:
     """Replace each `sub_workflow: FILE` with that file's workflow, so the journal needs no other file."""
     steps = workflow.get("steps")
-    for step in steps if isinstance(steps, list) else ():
+    if not isinstance(steps, list):
+        return
+    for step in steps:
         while isinstance(step, dict):
             inner = step.get("sub_workflow")
             if isinstance(inner, str):
@@ -147,20 +150,28 @@ def _inline_files(workflow: dict[str, Any], load: Callable[[str], WorkflowDefini
             step = step.get("map_step")
 
 
-def _explain(error: Any, data: Any) -> str:
-    location, where, owner = list(error["loc"]), "", WorkflowDefinition.model_fields
+def _owner_of(location: list[Any], data: Any) -> tuple[str, Collection[str]]:
+    """The innermost step around a mistake, in words, and the keys that are valid where the mistake is."""
+    where, keys = "", WorkflowDefinition.model_fields
     for parent, part in zip([None, *location], location[:-1], strict=False):
         is_index = isinstance(data, list) and isinstance(part, int)
-        data = data[part] if is_index or (isinstance(data, dict) and part in data) else None
+        is_key = isinstance(data, dict) and part in data
+        data = data[part] if is_index or is_key else None
         if parent == "steps" and isinstance(part, int) and isinstance(data, dict):
-            where, owner = f"Step '{data.get('id') or part + 1}': ", StepDefinition.model_fields
+            where, keys = f"Step '{data.get('id') or part + 1}': ", StepDefinition.model_fields
         elif part == "sub_workflow":
-            owner = WorkflowDefinition.model_fields
+            keys = WorkflowDefinition.model_fields
         elif parent == "inputs":
-            owner = InputRole.model_fields
+            keys = InputRole.model_fields
+    return where, keys
+
+
+def _explain(error: Any, data: Any) -> str:
+    location = list(error["loc"])
+    where, valid_keys = _owner_of(location, data)
     key = str(location[-1])
     if error["type"] == "extra_forbidden":
-        return f"{where}unknown key '{key}'.{nearest(key, owner)}"
+        return f"{where}unknown key '{key}'.{nearest(key, valid_keys)}"
     if error["type"] == "missing":
         return f"{where}'{key}' is missing."
     if error["type"] == "enum":
