@@ -214,7 +214,7 @@ def test_the_menu_imports_nothing_heavy():
 
 
 def test_the_manual_names_every_command_and_setting():
-    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("commands", "configuration", "terminal"))
+    manual = (ROOT / "docs" / "reference.md").read_text()
     names = [f"`{'' if command.in_shell else '/'}{command.name}" for command in COMMANDS]
     names += [name for command in COMMANDS for name, _ in command.arguments if name.startswith("--")]
     assert [name for name in (*names, *(option.flag for option in OPTIONS)) if name not in manual] == []

@@ -104,5 +104,5 @@ def test_a_bad_setting_is_named(words):
 
 
 def test_the_manual_lists_every_setting():
-    manual = (ROOT / "docs" / "configuration.md").read_text()
+    manual = (ROOT / "docs" / "reference.md").read_text()
     assert [option.flag for option in SERVICE_OPTIONS if f"`{option.flag} " not in manual] == []

@@ -1,0 +1,171 @@
+"""Writes the tables of reference.md that the code knows: python -m docs.generate
+
+Each stands between `<!-- generated: NAME -->` and `<!-- end -->`. The rest of the page is written by hand.
+"""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from agent.documents import formats as input_formats
+from agent.documents.export import formats as output_formats
+from agent.engine.definitions import StepDefinition, WorkflowDefinition
+from agent.models.providers import PROVIDERS
+from agent.server import app, graphs, runs, streams
+from agent.terminal.command_table import COMMANDS, Command
+from agent.tools.catalogue import builtins
+from agent.wiring.option import Option
+from agent.wiring.settings import OPTIONS, SERVICE_OPTIONS
+
+PAGE = Path(__file__).with_name("reference.md")
+GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+# The code has the fields' names and defaults, and these are their meanings. A field with none stops the generator.
+WORKFLOW_FIELDS = {
+    "version": "Of the format",
+    "name": "Shown in lists",
+    "description": "Model steps are told it as the task",
+    "parameters": "Defaults, which `--set` overrides",
+    "inputs": "Files that must be given as `--input NAME=PATH`",
+    "steps": "A list of steps",
+}
+STEP_FIELDS = {
+    "id": "Letters, digits, `_` and `-`; not `parameters` or `item`",
+    "type": "See [workflows](workflows.md#steps)",
+    "description": "Its title in the plan",
+    "explanation": "Its reason in the trace",
+    "depends_on": "Steps to wait for. A failed or rejected one blocks it.",
+    "when": "If false, the step is skipped and its dependants still run",
+    "tool": "The tool of a `tool` step",
+    "inputs": "A tool's arguments, or a sub-workflow's parameters",
+    "prompt": "For `llm` and `approval`",
+    "tools": "For `llm`. By default `read_file`, `write_file` and `query_data`; in Python, the whole registry.",
+    "produces": "Files that the step must write",
+    "sections": "For `llm`: each heading, and what goes under it",
+    "standing": "For `llm`: headings with text to keep word for word",
+    "map_input": "A list, or a template that gives one",
+    "map_step": "The step to run for each `{{item}}`",
+    "sub_workflow": "Inline, or a path relative to this file",
+    "max_retries": "Further attempts, up to 100",
+    "retry_delay": "Seconds before the first retry",
+    "retry_backoff": "Multiplies each delay, up to an hour, plus up to 25% jitter",
+    "timeout": "Seconds for each attempt",
+}
+
+
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |\n" for line in lines)
+
+
+def code(words: Iterable[str]) -> str:
+    return ", ".join(f"`{word}`" for word in words)
+
+
+def first_sentence(text: str) -> str:
+    return re.split(r"(?<=\.)\s", text.strip())[0]
+
+
+def argument_usage(name: str, options: dict[str, Any]) -> str:
+    value = options.get("metavar", "")
+    is_optional = options.get("nargs") in ("?", "*")
+    if value and is_optional:
+        value = f"[{value}]"
+    if not name.startswith("--"):
+        return value
+    usage = f"{name} {value}".strip()
+    if options.get("required"):
+        return usage
+    return f"[{usage}]..." if options.get("action") == "append" else f"[{usage}]"
+
+
+def command_row(command: Command) -> list[str]:
+    name = command.name if command.in_shell else f"/{command.name}"
+    usage = " ".join([name, *(argument_usage(*argument) for argument in command.arguments)])
+    return [f"`{usage}`", command.summary if command.in_menu else f"{command.summary} (shell only)"]
+
+
+def commands() -> str:
+    return table(["Command", "Does"], map(command_row, COMMANDS))
+
+
+def settings(options: Iterable[Option]) -> str:
+    rows = []
+    for option in options:
+        usage = f"{option.flag} {option.value}".strip()
+        rows.append([f"`{usage}`", f"{option.help}; may be repeated" if option.many else option.help])
+    return table(["Flag", "Meaning"], rows)
+
+
+def providers() -> str:
+    rows = [[f"`{one.name}:ID`", code(one.keys), code(filter(None, [one.default_id]))] for one in PROVIDERS.values()]
+    return table(["`--model`", "Key (the first wins)", "Default id"], rows)
+
+
+def tools() -> str:
+    rows = []
+    for name, tool in builtins().items():
+        schema = tool().input_schema()
+        arguments = (key if key in schema.get("required", ()) else f"{key}?" for key in schema["properties"])
+        rows.append([f"`{name}({', '.join(arguments)})`", first_sentence(tool.description)])
+    return table(["Tool", "Does"], rows)
+
+
+def fields(model: type[BaseModel], meanings: dict[str, str]) -> str:
+    rows = []
+    for name, field in model.model_fields.items():
+        default = f" (default {field.default:g})" if isinstance(field.default, int | float) else ""
+        rows.append([f"`{name}`", meanings[name] + default])
+    return table(["Key", "Meaning"], rows)
+
+
+def routes() -> str:
+    rows = []
+    for route in [*runs.router.routes, *graphs.router.routes, *app.router.routes]:
+        (method,) = route.methods
+        rows.append([f"`{method} {route.path_format}`", first_sentence(route.description)])
+    rows += [[f"`WS {route.path}`", "The run's events."] for route in streams.router.routes]
+    return table(["Route", "Does"], rows)
+
+
+def bodies() -> str:
+    return "".join(f"- `{body.__name__}`: {code(body.model_fields)}\n" for body in app.BODIES)
+
+
+def formats() -> str:
+    copies = (f"`{suffix}` ({entry.label})" for suffix, entry in output_formats.FORMATS.items())
+    return (
+        f"- Read as tables: {code(input_formats.TABLE_SUFFIXES)}\n"
+        f"- Read as documents: {code(input_formats.DOCUMENT_SUFFIXES)}, and any text file\n"
+        f"- Written by `export`: {', '.join(copies)}\n"
+    )
+
+
+def parts() -> dict[str, str]:
+    return {
+        "commands": commands(),
+        "settings": settings(OPTIONS),
+        "service_settings": settings(SERVICE_OPTIONS),
+        "providers": providers(),
+        "tools": tools(),
+        "workflow_fields": fields(WorkflowDefinition, WORKFLOW_FIELDS),
+        "step_fields": fields(StepDefinition, STEP_FIELDS),
+        "routes": routes(),
+        "bodies": bodies(),
+        "formats": formats(),
+    }
+
+
+def regenerated(page: str) -> str:
+    unplaced = parts()
+    page = GENERATED.sub(lambda found: f"{found[1]}{unplaced.pop(found[2])}{found[3]}", page)
+    if unplaced:
+        raise ValueError(f"{PAGE.name} has no place for: {', '.join(unplaced)}")
+    return page
+
+
+if __name__ == "__main__":
+    PAGE.write_text(regenerated(PAGE.read_text()))
