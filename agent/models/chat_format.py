@@ -134,6 +134,10 @@ class ChatTurn:
             stop = "length"  # vLLM reports a call that the limit cut off as a finished one
         if stop != "end":
             return Reply(text, stop=stop, usage=usage, explanation="" if stop == "length" else self._finish)
+        return self._whole_reply(spec, request, text, calls, usage)
+
+    def _whole_reply(self, spec: str, request: Request, text: str, calls: list[ToolCall], usage: Usage) -> Reply:
+        """Of a turn that the model ended itself."""
         reasoning = {name: "".join(pieces) for name, pieces in self._reasoning.items() if any(pieces)}
         native: Json | None = tagged(spec, message=self._message(text, reasoning, calls))
         if request.tool_choice == "none" and calls:  # the server ignored the choice

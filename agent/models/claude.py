@@ -219,17 +219,22 @@ class _Turn:
                 self._blocks[index]["citations"] = [*(self._blocks[index].get("citations") or []), citation]
                 answer = CHARACTERS_A_PART
             case {"type": "content_block_delta", "index": index, "delta": delta}:
-                for field in ("text", "thinking", "signature", "partial_json"):
-                    if delta.get(field):
-                        self._pieces.setdefault((index, field), []).append(delta[field])
-                answer = len(delta.get("text") or "") + len(delta.get("partial_json") or "")
-                thinking = len(delta.get("thinking") or "")
-                if delta.get("text"):
-                    progress.text(delta["text"])
+                answer, thinking = self._add_delta(index, delta, progress)
             case {"type": "message_delta", "delta": delta, "usage": usage}:
                 self.ending = delta
                 self._usage |= {name: count for name, count in usage.items() if count is not None}
         current_meter().chunk(answer, thinking)
+
+    def _add_delta(self, index: int, delta: Json, progress: Progress) -> tuple[int, int]:
+        """Returns the characters of answer and of thinking that it brought."""
+        for field in ("text", "thinking", "signature", "partial_json"):
+            if delta.get(field):
+                self._pieces.setdefault((index, field), []).append(delta[field])
+        answer = len(delta.get("text") or "") + len(delta.get("partial_json") or "")
+        thinking = len(delta.get("thinking") or "")
+        if delta.get("text"):
+            progress.text(delta["text"])
+        return answer, thinking
 
     def reply(self, spec: str, prefix: str) -> Reply:
         blocks = self._whole_blocks()

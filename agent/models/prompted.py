@@ -61,11 +61,8 @@ class PromptedTools:
         spent = Usage()
         if request.tool_choice != "none":
             way_out = finish if request.tool_choice == "auto" else None
-            last = request.messages[-1]
-            if way_out and isinstance(last, ToolResults) and not any(outcome.is_error for outcome in last.outcomes):
-                # Without this reminder a small model copies its last call for ever.
-                reminder = f"If the task is done, reply {json.dumps({'tool': finish})}."
-                plain = replace(plain, messages=[*plain.messages[:-1], UserMessage(f"{_results(last)}\n\n{reminder}")])
+            if way_out:
+                plain = _with_reminder(plain, request.messages[-1], way_out)
             schema = _action_schema(request.tools, way_out)
             chosen = await self._model.complete(replace(plain, schema=schema), _Unspoken(progress))
             if chosen.stop != "end":
@@ -93,6 +90,14 @@ class _Unspoken:
 
     def retry(self, reason: str, delay: float) -> None:
         self._progress.retry(reason, delay)
+
+
+def _with_reminder(plain: Request, last: Message, finish: str) -> Request:
+    """After a call that worked, says how to finish. Without that a small model copies its last call for ever."""
+    if not isinstance(last, ToolResults) or any(outcome.is_error for outcome in last.outcomes):
+        return plain
+    reminder = f"If the task is done, reply {json.dumps({'tool': finish})}."
+    return replace(plain, messages=[*plain.messages[:-1], UserMessage(f"{_results(last)}\n\n{reminder}")])
 
 
 def _finish_name(tools: Sequence[ToolSpec]) -> str:

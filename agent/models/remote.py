@@ -139,12 +139,18 @@ class RemoteModel(ABC, Generic[Client]):
             case Cause.REJECTED | Cause.ENDLESS:
                 return "If this repeats, choose another --model."
             case Cause.BUSY | Cause.RATE | Cause.CUT_OFF:
-                when = f"in {fault.delay:.0f} s" if (fault.delay or 0) >= 1 else "in a few minutes"
-                return f"Try again {when}{', or lower --parallel' if fault.cause is Cause.RATE else ''}."
+                return _advice_to_wait(fault)
 
     def _model_hint(self) -> str:
         default = PROVIDERS[self.provider].default_id
         return "" if default in (None, self.name) else f" The default is {self.provider}:{default}."
+
+
+def _advice_to_wait(fault: Fault) -> str:
+    when = f"in {fault.delay:.0f} s" if (fault.delay or 0) >= 1 else "in a few minutes"
+    if fault.cause is Cause.RATE:
+        return f"Try again {when}, or lower --parallel."
+    return f"Try again {when}."
 
 
 def _quoted(detail: str) -> str:

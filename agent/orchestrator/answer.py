@@ -29,7 +29,7 @@ def answer_of(state: RunState, status: str) -> tuple[str, AnswerFormat]:
 
 
 def _answering_step(state: RunState) -> StepState | None:
-    done = [s for s in state.steps.values() if s.status == "completed" and s.origin != "system" and s.parent is None]
+    done = [step for step in state.steps.values() if _is_completed_work(step)]
     if state.created.kind == RunKind.CODE:
         done = done[-1:]
     candidates = [step for step in done if isinstance(step.spec, ModelStep)]
@@ -37,6 +37,11 @@ def _answering_step(state: RunState) -> StepState | None:
         candidates = [step for step in done if not isinstance(step.spec, Approval) and step.output is not None]
     needed = {name for step in candidates for name in step.depends_on}
     return next((step for step in reversed(candidates) if step.id not in needed), None)
+
+
+def _is_completed_work(step: StepState) -> bool:
+    """Journeyman's own stages, and steps inside others, give no answer."""
+    return step.status == "completed" and step.origin != "system" and step.parent is None
 
 
 def _statement(step: StepState) -> str | None:

@@ -44,9 +44,10 @@ def handlers_for(kinds: StepKinds, parts: RunParts) -> dict[str, Handler]:
     handlers = {
         name: versioned(kind.handler_for(parts), kind.version, kind.may_restart) for name, kind in kinds.items()
     }
+    names = _names_by_spec(kinds)
 
     async def run_step(context: StepContext) -> Any:
-        return await handlers[_name_of(context.step.spec, kinds)](context)
+        return await handlers[_name_of(context.step.spec, names)](context)
 
     return dict.fromkeys(stored_types(kinds), run_step)
 
@@ -55,18 +56,21 @@ def stored_types(kinds: StepKinds) -> set[str]:
     return {name for name, kind in kinds.items() if kind.spec is None}
 
 
-def _name_of(spec: StepSpec, kinds: StepKinds) -> str:
-    for name, kind in kinds.items():
-        if kind.spec is type(spec):
-            return name
-    return spec.type
+def _names_by_spec(kinds: StepKinds) -> dict[type[StepSpec], str]:
+    """Of the kinds that share another's stored type."""
+    return {kind.spec: name for name, kind in kinds.items() if kind.spec is not None}
+
+
+def _name_of(spec: StepSpec, names: Mapping[type[StepSpec], str]) -> str:
+    return names.get(type(spec)) or spec.type
 
 
 def uses_model(state: RunState, kinds: StepKinds) -> bool:
     if state.details.plans or state.details.use_case:
         return True
     calling = {name for name, kind in kinds.items() if kind.calls_model}
-    return any(_name_of(part, kinds) in calling for step in state.steps.values() for part in step.spec.parts())
+    names = _names_by_spec(kinds)
+    return any(_name_of(part, names) in calling for step in state.steps.values() for part in step.spec.parts())
 
 
 def tools_named_by(specs: Iterable[StepSpec]) -> set[str]:

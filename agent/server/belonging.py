@@ -60,7 +60,9 @@ class Belonging:
         models = [open_model(f"{provider}:any") for provider in PROVIDERS]
         endpoints = {endpoint_of(model) for model in models if is_set_up(model)}
         endpoints |= {replace(endpoint, key="") for endpoint in endpoints}
-        return {self._folder, *endpoints, *([Endpoint(LOCAL)] if self._has_local_model() else [])}
+        if self._has_local_model():
+            endpoints.add(Endpoint(LOCAL))
+        return {self._folder, *endpoints}
 
     async def hold_on(self, state: RunState) -> Hold | None:
         """None if this process may drive the run."""

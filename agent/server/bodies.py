@@ -47,11 +47,20 @@ def parse(text: bytes | str, settings: Settings, what: str, *, is_json: bool = T
         raise InputError(f"{what}: {error}") from None
     level = [data]
     for _ in range(settings.max_nesting + 1):
-        inner = (item for item in level if isinstance(item, dict | list))
-        level = [part for item in inner for part in (item.values() if isinstance(item, dict) else item)]
+        level = _level_below(level)
     if level:
         raise too_deep
     return data
+
+
+def _level_below(level: list[Any]) -> list[Any]:
+    below: list[Any] = []
+    for item in level:
+        if isinstance(item, dict):
+            below += item.values()
+        elif isinstance(item, list):
+            below += item
+    return below
 
 
 async def read(request: Request, model: type[B], settings: Settings) -> B:

@@ -126,8 +126,9 @@ class LocalDispatcher:
         while True:
             with suppress(StoreError):  # the sweep finds them too, only later
                 entries = {(mark, run_id) for mark, run_id in await self._shared.get(PASSED_ON) or ()}
-                for _, run_id in () if seen is None else entries - seen:
-                    self._take_up(run_id)
+                if seen is not None:
+                    for _, run_id in entries - seen:
+                        self._take_up(run_id)
                 seen = entries
             await asyncio.sleep(LISTEN_SECONDS)
 

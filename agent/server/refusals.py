@@ -27,8 +27,11 @@ def response_to(error: Exception) -> Json:
         return _refusal(422, explain([item | {"loc": item["loc"][1:]} for item in error.errors()]))
     if not isinstance(error, JourneymanError):
         return _refusal(500, "The server met a bug. Its operator finds the details in storage/logs/journeyman.jsonl.")
-    status = 422 if isinstance(error, InputError) else 409 if isinstance(error, RunBusyError) else 503
-    return _refusal(status, str(error))
+    if isinstance(error, InputError):
+        return _refusal(422, str(error))
+    if isinstance(error, RunBusyError):
+        return _refusal(409, str(error))
+    return _refusal(503, str(error))
 
 
 def explain(problems: Sequence[Any]) -> str:

@@ -17,6 +17,8 @@ from agent.orchestrator.run_limits import HOSTED_LIMITS
 from agent.run.details import Details
 from agent.run.questions import DownloadPermission, HigherLimit, topic_of
 from agent.run.stored import Json, from_json
+from agent.tools.catalogue import names_where
+from agent.tools.conduct import Does
 from agent.wiring.settings import DEFAULT_LIMITS, Settings
 
 WORKING_SECONDS = 300.0
@@ -24,7 +26,6 @@ EMBEDDED_WORKING_SECONDS = 1800.0
 OPERATOR = "the server's settings"  # who answered, as the journal says it
 # A permission with no scope is for a program that runs unconfined, which could do all that the others allow.
 SHELL, DOWNLOAD = "shell", "download"
-READING_TOOLS = ("read_file", "list_files", "search_files")
 UNITS = {"timeout": "{:g} s of working time", "max_steps": "{:g} added steps", "max_cost": "${:g}"}
 
 
@@ -40,7 +41,9 @@ class RunPolicy:
 
     @classmethod
     def of_server(cls, settings: Settings, projects: list[Path]) -> "RunPolicy":
-        allow = [*settings.allow, *(f"{tool} {folder}" for folder in projects for tool in READING_TOOLS)]
+        allow = list(settings.allow)
+        for folder in projects:
+            allow += [f"{tool} {folder}" for tool in _reading_tools()]
         return cls(settings.model, settings.limits, settings.max_raise, allow, settings.auto_plan, settings.yes)
 
     @classmethod
@@ -94,6 +97,10 @@ class RunPolicy:
         if self.auto_plan:
             return Policy(AUTO_PLAN, "auto_plan")(question)
         return None
+
+
+def _reading_tools() -> tuple[str, ...]:
+    return names_where(lambda conduct: conduct.does is Does.READS)
 
 
 def _permission(question: Question) -> str:

@@ -71,5 +71,7 @@ async def _send(socket: WebSocket, service: Service, run_id: str, after: int) ->
                     del view
                 await wakeup.wait(had_news=bool(entries))
     except (HTTPException, JourneymanError) as error:
-        is_gone = isinstance(error, HTTPException | ValueError)
-        await socket.close(*((BAD_REQUEST, "The run was deleted.") if is_gone else (TRY_AGAIN, "The store failed.")))
+        if isinstance(error, HTTPException | ValueError):
+            await socket.close(BAD_REQUEST, "The run was deleted.")
+        else:
+            await socket.close(TRY_AGAIN, "The store failed.")

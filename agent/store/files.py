@@ -200,7 +200,8 @@ class FileStore:
                 entries = file.take_in(file.unread(), after)
             if notices is not None and file.notices:
                 is_growing = file.is_being_written() or os.fstat(file.descriptor).st_size != found.st_size
-                notices += [] if is_growing else file.notices
+                if not is_growing:
+                    notices += file.notices
         self._bookmarks[run_id, file.length] = found.st_ino, file.offset
         if len(self._bookmarks) > MOST_BOOKMARKS:
             del self._bookmarks[next(iter(self._bookmarks))]

@@ -101,7 +101,8 @@ class App:
 
     def status_line(self) -> str:
         parts = [literal(self.session.model), spent_text(self.spent) if self.spent else "0 tokens"]
-        parts += [f"run {self.current[:6]}"] if self.current else []
+        if self.current:
+            parts.append(f"run {self.current[:6]}")
         return " " + " · ".join([*parts, "/help"])
 
     def command_line(self, *words: str) -> str:

@@ -25,11 +25,17 @@ class Parser(ArgumentParser):
             word = message.split()[2].partition("=")[0]
             if word in ("--input", "--set", "--context") and self.prog.endswith("resume"):
                 raise InputError(f"A run keeps what it began with. To change that: rerun RUN {word} ...")
-            close = nearest(word, self._option_string_actions) if word.startswith("-") else ""
-            message += "." + (close if "mean" in close else "" if close else " Put text with spaces in quotes.")
-        raise InputError(
-            f"{message[0].upper()}{message[1:]}{'' if message[-1] in '.?' else '.'} See: {self.prog} --help"
-        )
+            message += "." + self._advice_on(word)
+        if message[-1] not in ".?":
+            message += "."
+        raise InputError(f"{message[0].upper()}{message[1:]} See: {self.prog} --help")
+
+    def _advice_on(self, unknown: str) -> str:
+        """A sentence with a leading space, or nothing. To list every option is left to the help."""
+        if not unknown.startswith("-"):
+            return " Put text with spaces in quotes."
+        advice = nearest(unknown, self._option_string_actions)
+        return advice if "mean" in advice else ""
 
 
 @dataclass(frozen=True)

@@ -144,7 +144,8 @@ class LiveProgress(ProgressLines):
         done = sum(step.status not in ("pending", "running", "waiting") for step in work)
         facts = [f"{done:,}/{len(work):,} steps"] if work else []
         facts.append(_clock(state.worked + (time.time() - state.updated if state.running else 0)))
-        facts += [spent_text(state.usage)] if state.usage.model_calls else []
+        if state.usage.model_calls:
+            facts.append(spent_text(state.usage))
         bar: list[Part] = [_bar(done, len(work), min(20, width // 6)), " "] if work else []
         return styled(*bar, (" · ".join([*facts, "Ctrl-C pauses"]), "dim"))
 

@@ -182,7 +182,10 @@ async def _start_saved(app: App, path: str) -> int:
         given = await _read_paths(app, role, f"last time: {wanted.last_used}" if wanted.last_used else "Tab completes")
         inputs += [f"{role}={file}" for file in given]
     period = period_of(workflow.parameters)
-    derived = {*map(file_parameter, workflow.inputs), *(spellings(period) if period else ())} - {"period"}
+    derived = set(map(file_parameter, workflow.inputs))
+    if period:
+        derived.update(spellings(period))
+    derived.discard("period")
     for name, value in workflow.parameters.items():
         if isinstance(value, str | int | float) and name not in derived:
             kept = "takes it from the data" if name == "period" and period else f"keeps: {one_line(str(value), 50)}"

@@ -111,7 +111,8 @@ class _Repl:
         finally:
             session.on_notice = self._screen.warn
         shown = len(self._entries)
-        self._entries += menu.entries(app, self._cases)[shown:] if self._cases != USE_CASES else []
+        if self._cases != USE_CASES:
+            self._entries += menu.entries(app, self._cases)[shown:]
         if notices or unfinished or self._entries[shown:]:
             async with in_terminal():
                 self._announce(notices, self._entries[shown:], unfinished)

@@ -36,8 +36,15 @@ def literal(text: str) -> str:
 
 
 def styled(*parts: Part) -> Text:
-    safe = (p if isinstance(p, Text) else literal(p) if isinstance(p, str) else (literal(p[0]), p[1]) for p in parts)
-    return Text.assemble(*safe)
+    return Text.assemble(*map(_literal_part, parts))
+
+
+def _literal_part(part: Part) -> Part:
+    if isinstance(part, Text):
+        return part
+    if isinstance(part, str):
+        return literal(part)
+    return literal(part[0]), part[1]
 
 
 def mark(status: str) -> tuple[str, str]:

@@ -33,7 +33,9 @@ class _RefusedError(ModelError):
 
 def installed(reference: str | None) -> str | None:
     """The reference that would run, or None if it has to be downloaded first."""
-    return next((name for name in ([reference] if reference else [DEFAULT, FALLBACK]) if _find(name)), None)
+    if reference:
+        return reference if _find(reference) else None
+    return next((name for name in (DEFAULT, FALLBACK) if _find(name)), None)
 
 
 def locate(reference: str | None) -> Path:

@@ -51,9 +51,8 @@ async def cluster(app: App, arguments: Namespace) -> int:
             f"`cluster` starts its own PostgreSQL and Temporal. For --{given[0]}, use `serve` and `worker`."
         )
     token, flags = settings.token or secrets.token_urlsafe(32), list(_flags(settings))
-    program = [sys.executable, *([sys.argv[0]] if sys.argv[0].endswith(".py") else INSTALLED)]
     folder = app.session.places.storage / "cluster"
-    with suppress(CancelledError), LocalCluster(folder, program) as local:
+    with suppress(CancelledError), LocalCluster(folder, _this_program()) as local:
         screen.say((f"Starting PostgreSQL and Temporal, with their data and logs in {folder}", "dim"))
         await local.start()
         server = local.launch("server", "serve", *flags, JOURNEYMAN_TOKEN=token)
@@ -74,12 +73,23 @@ async def cluster(app: App, arguments: Namespace) -> int:
     return 0
 
 
+def _this_program() -> list[str]:
+    if sys.argv[0].endswith(".py"):
+        return [sys.executable, sys.argv[0]]
+    return [sys.executable, *INSTALLED]
+
+
 def _flags(settings: Settings) -> Iterator[str]:
     """This command's flags, for its children. They read the environment and the config files by themselves."""
     for option in (*OPTIONS, *SERVICE_OPTIONS):
-        if option.name in settings.flagged and option.name not in CHOSEN_BY_THE_CLUSTER:
-            value = getattr(settings, option.name)
-            for one in value if option.many else [value]:
-                yield f"{option.flag}={one}" if option.value else option.flag
+        if option.name not in settings.flagged or option.name in CHOSEN_BY_THE_CLUSTER:
+            continue
+        value = getattr(settings, option.name)
+        if not option.value:
+            yield option.flag
+        elif option.many:
+            yield from (f"{option.flag}={one}" for one in value)
+        else:
+            yield f"{option.flag}={value}"
     if settings.yes:
         yield "--yes"

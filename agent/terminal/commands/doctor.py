@@ -55,8 +55,10 @@ async def _settings(app: App) -> Findings:
     sources = app.session.sources
     read = ", ".join(str(file.path) for file in sources.files)
     yield "ok", f"Read {read}" if read else f"No .env or config file. Keys can go in {sources.own_env}"
-    for problem in (*sources.problems, *([sources.warning] if sources.held else [])):
+    for problem in sources.problems:
         yield "warning", problem
+    if sources.held:
+        yield "warning", sources.warning
 
 
 async def _keys() -> Findings:
