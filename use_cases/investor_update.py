@@ -1,6 +1,6 @@
 """An investor update for a quarter or a month, with the working papers behind it."""
 
-from agent.run.details import Deliverable
+from agent.run.deliverable import Deliverable
 from use_cases.planned import Material, Sample, measurement_plan, planned_use_case
 
 TASK = "Prepare the company's investor update: revenue, customers and churn, risks and opportunities, and strategy."

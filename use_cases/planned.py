@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agent.errors import InputError
-from agent.run.details import Deliverable, Details
+from agent.run.deliverable import Deliverable
 from use_cases.base import UseCase
 
 if TYPE_CHECKING:
@@ -53,7 +53,9 @@ def planned_use_case(
     """A use case whose task is planned, and must end with these documents."""
 
     def build(inputs: "Inputs", given: dict[str, Any], uses_sample: bool) -> "Assignment":
-        from agent.orchestrator.assignment import Assignment  # it loads the engine, which the menu does without
+        # The menu loads this file, and does without the engine and the metrics.
+        from agent.orchestrator.assignment import Assignment
+        from agent.run.details import Details
 
         if uses_sample and inputs:
             raise InputError("--sample is a demonstration on made-up data. Leave it out to use your own files.")

@@ -1,6 +1,6 @@
 """The documents that a team needs to launch a dashboard in its product."""
 
-from agent.run.details import Deliverable
+from agent.run.deliverable import Deliverable
 from use_cases.planned import Material, Sample, measurement_plan, planned_use_case
 
 TASK = "Prepare the launch of the product's new dashboard, and measure how its accounts use it."

@@ -11,6 +11,7 @@ from agent.cli.arguments import parse
 from agent.errors import JourneymanError
 from agent.terminal.app import App, exit_status
 from agent.terminal.command_table import Command
+from agent.terminal.commands.trust import offer_trust
 from agent.terminal.screen import Screen
 from agent.tracer import logs
 from agent.wiring.precedence import load_settings
@@ -25,8 +26,6 @@ def run(argv: Sequence[str], checkout: Path | None) -> int:
         serves = bool(command and command.serves)
         sources = read_sources(checkout, serves=serves)
         if sources.held and command is None and screen.interactive:
-            from agent.terminal.commands.trust import offer_trust
-
             sources = read_sources(checkout) if offer_trust(screen, sources) else sources
         elif sources.held and not (command and command.name in ("trust", "doctor")):
             screen.warn(sources.warning)
@@ -46,7 +45,7 @@ async def _serve(app: App, command: Command | None, arguments: Namespace) -> int
     try:
         if command:
             return await app.attempt(command.run(app, arguments))
-        from agent.terminal.repl import converse
+        from agent.terminal.repl import converse  # it loads prompt_toolkit, which most commands do without
 
         return await converse(app)
     finally:

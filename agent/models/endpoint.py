@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 
 from agent.engine.secrets import Redactor
 from agent.models.base import Model
-from agent.models.openai_compatible import OpenAICompatibleModel
 from agent.models.providers import PROVIDERS, is_local
 from agent.models.remote import RemoteModel
 
@@ -49,9 +48,13 @@ def is_set_up(model: Model) -> bool:
 
 
 def _remote(model: Model) -> RemoteModel[Any] | None:
-    if isinstance(model, OpenAICompatibleModel):
-        return model.server
-    return model if isinstance(model, RemoteModel) else None
+    if isinstance(model, RemoteModel):
+        return model
+    if is_local(model.spec):
+        return None
+    from agent.models.openai_compatible import OpenAICompatibleModel  # an adapter that most runs do without
+
+    return model.server if isinstance(model, OpenAICompatibleModel) else None
 
 
 def _without_credentials(url: str) -> tuple[str, str]:

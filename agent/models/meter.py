@@ -89,6 +89,6 @@ def current_meter() -> Meter:
 
 async def meter_response(response: "httpx2.Response") -> None:
     """An HTTP client's response hook. An error's body is only shortened, since its status says what to do."""
-    from agent.engine.http_replies import watch
+    from agent.engine.http_replies import watch  # it loads the HTTP client, which is slow to import
 
     watch(response, current_meter().received, cut_at=None if response.is_success else LONGEST_ERROR)

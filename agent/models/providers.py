@@ -5,13 +5,12 @@ checks of the set-up follow from it.
 """
 
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 LOCAL = "local"  # the prefix of a model on this computer, which has neither a key nor an address
 
 
-@dataclass(frozen=True)
-class Provider:
+class Provider(NamedTuple):
     name: str  # the prefix of `--model`. In capitals it begins the names of its variables, which need a folder's trust.
     brand: str  # what people call its models
     home: str  # MODULE:NAME of a `Model` that is made from a model's id. It is imported on first use.

@@ -6,7 +6,6 @@ from itertools import takewhile
 
 from agent.engine.state import RunState
 from agent.engine.step_state import Question
-from agent.engine.workflow_file import dump_workflow, parse_workflow
 from agent.run.card import Body, Card, ChangeBody, Choice, DocumentsBody, PlanBody, PlannedStep, TextBody
 from agent.run.questions import (
     CHECK_AND_CHOOSE,
@@ -199,4 +198,6 @@ def _is_routine(tool: str) -> bool:
 
 def plan_text(plan: PlanBody) -> str:
     """What a person edits: their own last try if it was refused, or else the plan as YAML."""
+    from agent.engine.workflow_file import dump_workflow, parse_workflow  # YAML is slow to import
+
     return plan.draft or dump_workflow(parse_workflow(plan.workflow))

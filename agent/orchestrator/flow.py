@@ -10,7 +10,6 @@ from agent.engine.state import RunState
 from agent.engine.step_state import StepState
 from agent.run.documents import ANSWER
 from agent.run.steps import FollowUp, LearnStep, PlanStep, ReviewStep, Revision, Rewrite, StepSpec, UndoStep, id_of
-from agent.writing.checking import figures_of
 
 MOST_REPLANS = 2
 
@@ -84,6 +83,8 @@ def _is_from_a_plan(step: StepState) -> bool:
 def _has_documents_to_review(state: RunState) -> bool:
     if not _has_worked_since(state, ReviewStep) or settled_status(state) != "completed":
         return False
+    from agent.writing.checking import figures_of  # the figure check is slow to import, and few workflows need it
+
     return bool(figures_of(state).keys() - {ANSWER})
 
 

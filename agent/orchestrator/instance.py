@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agent.engine import scheduler
 from agent.engine.state import RunState
 from agent.engine.step_state import Question
-from agent.orchestrator.run_view import gone_notices, view_of
 from agent.run.details import RunKind
 from agent.run.steps import Visit
 from agent.run.stored import Json
-from agent.run.view import RunView, StepResult
+
+if TYPE_CHECKING:
+    from agent.run.view import RunView, StepResult
 
 
 class WorkflowInstance:
@@ -30,11 +31,14 @@ class WorkflowInstance:
         self.seconds = state.worked
 
     @cached_property
-    def view(self) -> RunView:
+    def view(self) -> "RunView":
+        # It loads the figure check and the table readers, which a run of plain tools does without.
+        from agent.orchestrator.run_view import view_of
+
         return view_of(self._state, driven=self._driven, notices=self._notices)
 
     @property
-    def steps(self) -> dict[str, StepResult]:
+    def steps(self) -> dict[str, "StepResult"]:
         """The work's steps. Planning, review and learning show only while they wait or when they fail."""
         return self.view.steps
 
@@ -63,6 +67,8 @@ class WorkflowInstance:
     @property
     def gone(self) -> list[str]:
         """A notice about the listed files that are not there, if there are any."""
+        from agent.orchestrator.run_view import gone_notices
+
         return gone_notices(self.view.outputs)
 
     @property
@@ -89,7 +95,7 @@ def _counted(counts: Counter[str]) -> str:
     return ", ".join(f"{number} {status}" for status, number in counts.items())
 
 
-def _spent(view: RunView) -> str:
+def _spent(view: "RunView") -> str:
     time, cost = f"Time: {view.seconds:.1f} s", view.cost
     if not cost.model_calls:
         return time
@@ -109,7 +115,7 @@ def question_json(question: Question) -> Json:
     return {key: getattr(question, key) for key in ("id", "kind", "step", "text", "choices")}
 
 
-def result_json(view: RunView, state: RunState) -> Json:
+def result_json(view: "RunView", state: RunState) -> Json:
     """A released format, which the service's replies add to."""
     result = {
         "run_id": view.run_id,

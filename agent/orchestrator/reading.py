@@ -5,8 +5,6 @@ from pathlib import Path
 
 from agent.documents.formats import DOCUMENT_SUFFIXES
 from agent.documents.options import ReadingOptions
-from agent.documents.tables import load_readable
-from agent.documents.text import read_text
 from agent.engine.files import InputFile
 from agent.errors import InputError
 
@@ -15,6 +13,10 @@ MOST_NOTES = 30
 
 def notes_on(inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions, *, needs_one: bool) -> list[str]:
     """Blocking. With `needs_one`, it is an error if no input at all can be read."""
+    # The readers are slow to import, and a run with no inputs does without them.
+    from agent.documents.tables import load_readable
+    from agent.documents.text import read_text
+
     tables, problems = load_readable(inputs, cache, reading)
     for given in inputs:
         if given.name.lower().endswith(DOCUMENT_SUFFIXES):

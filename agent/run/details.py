@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from agent.run.deliverable import Deliverable as Deliverable
 from agent.run.stored import Json, Stored
 
 SHARED_FACTS = ("context", "period", "assumptions")  # parameters that every model step is told
@@ -15,17 +16,6 @@ class RunKind(StrEnum):
     WORKFLOW = "workflow"
     GRAPH = "graph"
     CODE = "code"
-
-
-@dataclass(frozen=True)
-class Deliverable:
-    """A document that a task is to end with."""
-
-    file: str
-    title: str = ""
-    purpose: str = ""
-    sections: dict[str, str] = field(default_factory=dict)  # each heading, and what goes under it
-    reports_metrics: bool = False
 
 
 @dataclass(frozen=True)

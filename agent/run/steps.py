@@ -210,9 +210,6 @@ class SubWorkflow(StepSpec):
     def stored_children(self) -> list[Json]:
         return [step.as_child_of(self).stored() for step in self.sub_workflow.steps]
 
-    def with_steps(self, steps: list[StepSpec]) -> "SubWorkflow":
-        return replace(self, sub_workflow=replace(self.sub_workflow, steps=steps))
-
 
 @dataclass(frozen=True, kw_only=True)
 class Visit(StepSpec):

@@ -79,7 +79,7 @@ class Service:
         if not self.settings.temporal:
             return LocalDispatcher(self.session, turn_taker, self.shared)
         try:
-            from agent.server.cluster.dispatch import TemporalDispatcher
+            from agent.server.cluster.dispatch import TemporalDispatcher  # Temporal's SDK is an extra
         except ModuleNotFoundError:
             raise missing_extra("--temporal", "cluster") from None
         return TemporalDispatcher(self.settings.temporal, turn_taker, self.session.on_notice)

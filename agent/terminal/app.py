@@ -1,4 +1,7 @@
-"""What every command works with, and the one place where errors and signals become exit statuses."""
+"""What every command works with, and the one place where errors and signals become exit statuses.
+
+The engine is imported on first use: the help and the first prompt do without it.
+"""
 
 import asyncio
 import re

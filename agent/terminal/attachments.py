@@ -26,6 +26,7 @@ def _exists(path: str) -> bool:
 
 def _is_meant_as_a_path(word: str) -> bool:
     """Other words after an @ are people, decorators and packages."""
+    # The first prompt does without the table of formats.
     from agent.documents.formats import DOCUMENT_SUFFIXES, TABLE_SUFFIXES
 
     suffixes = (*TABLE_SUFFIXES, *DOCUMENT_SUFFIXES, *PLAIN_TEXT_SUFFIXES)

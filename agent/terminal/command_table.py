@@ -77,7 +77,7 @@ def _switch(name: str, help: str) -> Argument:
 
 
 def _use_cases() -> str:
-    from use_cases import USE_CASES
+    from use_cases import USE_CASES  # most commands do without them
 
     return f"{', '.join(USE_CASES)} or one of your own"
 

@@ -42,7 +42,7 @@ async def drive(
     app.spent = app.spent or Totals()
     view, asker = (LiveProgress if app.screen.rich else ProgressLines)(app.screen, app.spent), None
     if app.screen.interactive:
-        from agent.terminal.questions import Asker
+        from agent.terminal.questions import Asker  # it loads prompt_toolkit, which only a person needs
 
         asker = Asker(app, view)
     try:

@@ -1,4 +1,7 @@
-"""The banner, the menu, and the few questions that each entry asks before it starts."""
+"""The banner, the menu, and the few questions that each entry asks before it starts.
+
+An entry imports its work when it is chosen: the first prompt does without the engine.
+"""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

@@ -150,6 +150,6 @@ class _Repl:
         except InputError:
             self._draft = message
             raise
-        from agent.terminal.conversation import reply
+        from agent.terminal.conversation import reply  # it loads the engine, which the first prompt does without
 
         return await reply(self._app, text, inputs)

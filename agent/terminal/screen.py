@@ -113,7 +113,7 @@ class Screen:
         if not self.rich:
             self.say(text.strip())
             return
-        from agent.terminal.markdown import Document
+        from agent.terminal.markdown import Document  # the Markdown parser is slow to import
 
         self.console.print(Document(literal(text)), soft_wrap=False, width=min(self.console.width, 120))
 

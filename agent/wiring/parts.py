@@ -1,4 +1,7 @@
-"""Stores, models and services from the user's choices."""
+"""Stores, models and services from the user's choices.
+
+Tools, services and memory are imported on first use: a command that only reads the store does without them.
+"""
 
 import asyncio
 import os
@@ -11,23 +14,23 @@ from typing import TYPE_CHECKING
 from agent.documents.options import ReadingOptions, options_or_variables
 from agent.engine.storage import Store
 from agent.errors import missing_extra
-from agent.executor.services import Services
-from agent.models.base import Model
 from agent.models.choose import open_model, resolve_spec
 from agent.run.details import RunOptions
 from agent.store.files import FileStore
-from agent.tools.catalogue import names_where
-from agent.tools.registry import ToolRegistry
-from agent.wiring.strategy import strategy_for
 
 if TYPE_CHECKING:
+    from agent.executor.services import Services
     from agent.memory.long_term import Memory
+    from agent.models.base import Model
+    from agent.tools.registry import ToolRegistry
 
 NO_OPTIONS = RunOptions()
 
 
 def default_tools() -> tuple[str, ...]:
     """Of a model step in a workflow file."""
+    from agent.tools.catalogue import names_where
+
     return names_where(lambda conduct: conduct.is_default)
 
 
@@ -46,16 +49,19 @@ def open_store(location: str | os.PathLike[str], home: Path | None = None) -> St
 class ServicesFactory:
     """Makes services, and keeps their models and memories open from one run to the next."""
 
-    registry: ToolRegistry
+    registry: "ToolRegistry"
     cache: Path
     memory: str | None = None  # a folder or a URL; None remembers nothing
     default_tools: tuple[str, ...] | None = None
     on_download: Callable[[int, int], None] = lambda done, total: None
-    models: dict[str, Model] = field(default_factory=dict)
+    models: dict[str, "Model"] = field(default_factory=dict)
     memories: dict[tuple[str, str], "Memory"] = field(default_factory=dict)  # by location and scope
     downloading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    def __call__(self, spec: str | None, workspace: str | None, options: RunOptions = NO_OPTIONS) -> Services:
+    def __call__(self, spec: str | None, workspace: str | None, options: RunOptions = NO_OPTIONS) -> "Services":
+        from agent.executor.services import Services
+        from agent.wiring.strategy import strategy_for
+
         memory = None if options.no_memory else self._memory_of(workspace)
         return Services(
             self._registry_with(memory),
@@ -70,7 +76,7 @@ class ServicesFactory:
             reading_for=partial(_reading, options),
         )
 
-    def _model(self, spec: str | None) -> Model:
+    def _model(self, spec: str | None) -> "Model":
         if spec not in self.models:  # a program's own model object may have any spec
             spec = resolve_spec(spec)
         if spec not in self.models:
@@ -87,7 +93,7 @@ class ServicesFactory:
             self.memories[self.memory, scope] = Memory(self.memory, scope=scope)
         return self.memories[self.memory, scope]
 
-    def _registry_with(self, memory: "Memory | None") -> ToolRegistry:
+    def _registry_with(self, memory: "Memory | None") -> "ToolRegistry":
         if memory is None:
             return self.registry
         from agent.memory.recall_tool import with_recall

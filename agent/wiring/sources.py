@@ -91,6 +91,7 @@ def _files_in(folder: Path, names: tuple[str, ...], problems: list[str]) -> list
 
 
 def _read(path: Path, problems: list[str]) -> SettingsFile:
+    # A start with no settings file does without the readers.
     from agent.documents.options import ReadingOptions
     from agent.documents.text import read_text
 

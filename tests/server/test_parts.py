@@ -15,7 +15,7 @@ from agent.server.shared_state.files import FileSharedState
 from agent.store.files import FileStore
 from agent.wiring.places import places
 from agent.wiring.precedence import load_settings
-from agent.wiring.settings import SERVICE_OPTIONS
+from agent.wiring.settings import SERVICE_OPTIONS, Settings
 from agent.wiring.sources import Sources, read_sources
 from tests.support.terminal import ROOT
 
@@ -40,6 +40,11 @@ def test_a_permission_is_left_to_the_client_only_if_it_is_allowed():
         assert choice(policy, scope=scope) == "reject"
     unconfined = [choice(given, tests="pytest") for given in (policy, RunPolicy(yes=True), RunPolicy(allow=["shell"]))]
     assert unconfined == ["reject", "reject", None]
+
+
+def test_a_served_project_may_be_read_with_three_tools_and_no_others():
+    policy = RunPolicy.of_server(Settings(home=ROOT), [ROOT])
+    assert policy.allow == [f"read_file {ROOT}", f"list_files {ROOT}", f"search_files {ROOT}"]
 
 
 def test_the_embedded_model_gets_longer_and_no_limit_is_raised_by_default():

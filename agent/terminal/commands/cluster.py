@@ -29,7 +29,7 @@ def _require_packages(feature: str) -> None:
 
 async def worker(app: App, arguments: Namespace) -> int:
     _require_packages("A worker")
-    from agent.server.cluster.worker import work
+    from agent.server.cluster.worker import work  # after the check, since it needs the extra
 
     if not (address := app.session.settings.temporal):
         raise InputError(

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from urllib.parse import quote
 
 from agent.errors import missing_extra
+from agent.models.embedded.weights import installed
 from agent.models.providers import is_local
 from agent.terminal.app import App
 
@@ -18,7 +19,7 @@ SHORTEST_SAFE_TOKEN = 16
 async def serve(app: App, arguments: Namespace) -> int:
     if not all(map(find_spec, ("fastapi", "uvicorn", "websockets", "python_multipart"))):
         raise missing_extra("The server", "server")
-    from agent.models.embedded.weights import installed
+    # Imported after that check, since the server's modules need the extra.
     from agent.server.guard import is_loopback
     from agent.server.listening import listen
     from agent.server.run_policy import DOWNLOAD
