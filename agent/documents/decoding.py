@@ -40,16 +40,20 @@ def decode(data: bytes, name: str, encoding: str = DEFAULT_ENCODING) -> str:
 def decode_exactly(data: bytes, encoding: str = DEFAULT_ENCODING, declared: str | None = None) -> ExactText:
     """For a file that may be changed and saved. `declared` is an encoding that the file itself names.
 
-    The first line that is not ASCII stands for the file, so that a stray byte further on, or a character cut off at
-    the end, does not change how the rest reads. Raises UnicodeError if wide text is broken.
+    A stray byte, or a character cut off at the end, must not change the encoding in which an edit is saved, and the
+    library would give up on UTF-8 for one. Raises UnicodeError if wide text is broken.
     """
     marked = _marked(data)
-    found = marked or declared
-    if found is None and b"\0" not in data:  # the library is slow to give up on a binary file
-        found = _read(_sample(io.BytesIO(data), 1), encoding)[1]
-    found = found or encoding
+    found = marked or declared or ("utf_8" if _is_mostly_utf8(data) else encoding)
     text = data.decode(found, "surrogateescape")
     return ExactText(text.removeprefix(MARK), found, MARK if marked else "")
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    readable = data.decode(errors="ignore")
+    size = len(readable.encode())
+    stray_bytes, continuation_bytes = len(data) - size, size - len(readable)
+    return stray_bytes <= continuation_bytes
 
 
 def encoding_of(path: Path, name: str, encoding: str = DEFAULT_ENCODING) -> str:
@@ -58,7 +62,7 @@ def encoding_of(path: Path, name: str, encoding: str = DEFAULT_ENCODING) -> str:
         if marked := _marked(file.read(4)):
             return marked
         file.seek(0)
-        sample = _sample(file, SAMPLE_BYTES)
+        sample = _sample(file)
     found = _read(sample, encoding)[1]
     if found is None or sample.count(0) > 2 + len(sample) // 500:
         raise _not_text(name)
@@ -92,9 +96,9 @@ def _read(data: bytes, encoding: str) -> tuple[str, str | None]:
     return read.unicode_markup, found
 
 
-def _sample(file: BinaryIO, size: int) -> bytes:
-    """The first piece that is not ASCII text: `size` bytes and the rest of their line, so that no character is cut."""
-    while piece := file.read(size):
+def _sample(file: BinaryIO) -> bytes:
+    """The first piece that is not ASCII text, up to the end of a line, so that no character is cut."""
+    while piece := file.read(SAMPLE_BYTES):
         if not piece.endswith(b"\n"):
             piece += file.readline(LONGEST_LINE)
         if not piece.isascii() or piece.count(0) * 10 >= len(piece):

@@ -170,16 +170,29 @@ def aliases(tree: Node) -> Iterator[exp.Identifier]:
 
 def summed(tree: Node) -> set[str]:
     """The names inside each SUM and, where one is an alias, the names in its definition."""
+    pending: list[Node] = list(tree.find_all(exp.Sum))
+    if pending and _names_columns_by_place(tree):
+        return _names_in(tree)
     definitions: dict[str, list[Node]] = {}
     for alias in tree.find_all(exp.Alias):
-        definitions.setdefault(alias.alias.lower(), []).append(alias)
+        definitions.setdefault(alias.alias.lower(), []).append(alias.this)
     found: set[str] = set()
-    pending: list[Node] = list(tree.find_all(exp.Sum))
     while pending:
-        for column in pending.pop().find_all(exp.Column):
-            found.add(column.name.lower())
-            pending += definitions.pop(column.name.lower(), [])
+        for name in _names_in(pending.pop()):
+            found.add(name)
+            pending += definitions.pop(name, [])
     return found
+
+
+def _names_columns_by_place(tree: Node) -> bool:
+    """As a UNION and `t(a, b)` do, so that any column may be behind a name."""
+    return bool(tree.find(exp.SetOperation)) or any(alias.columns for alias in tree.find_all(exp.TableAlias))
+
+
+def _names_in(node: Node) -> set[str]:
+    names = {part.name for parts in dotted_names(node) for part in parts}
+    names |= {text.name for chosen in node.find_all(exp.Columns) for text in chosen.find_all(exp.Literal)}
+    return {name.lower() for name in names}
 
 
 def date_part_tests(tree: Node) -> Iterator[tuple[str, exp.Literal]]:

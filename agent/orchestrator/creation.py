@@ -60,7 +60,9 @@ async def first_events(
         notices += await in_thread(notes_on, inputs, services.cache, reading, needs_one=work.kind == RunKind.TASK)
     learns = bool(services.memory) and work.kind != RunKind.GRAPH
     added = replace(from_settings, notices=notices, learns=learns, graph=work.graph)
-    given = {key: value for key, value in assignment.details.items() if key not in asdict(handover)}
+    if not isinstance(assignment.work, list):  # only earlier steps come with a kind, so the key is a program's own
+        handover = replace(handover, kind=None)
+    given = {key: value for key, value in assignment.details.items() if key not in handover.stored()}
 
     name = assignment.name or work.name
     created = ev.RunCreated(

@@ -1,11 +1,13 @@
 """What is noted about a run when it is created, beyond what the engine needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any, Self
 
 from agent.run.deliverable import Deliverable as Deliverable
-from agent.run.stored import Json, Stored
+from agent.run.stored import Json, Stored, known_fields
 
 SHARED_FACTS = ("context", "period", "assumptions")  # parameters that every model step is told
 READ_BY_TOOLS = ("amounts_in",)  # parameters that reach a metric with no template
@@ -79,6 +81,16 @@ class Details(Stored):
     # A coding run
     project: str | None = None
     test: str | None = None  # the command that runs its tests
+
+    @classmethod
+    def read(cls, data: Mapping[str, Any]) -> Self:
+        """A program may have used one of these names for something of its own. That is passed over."""
+        known: Json = {}
+        for name, value in data.items():
+            if value is not None:
+                with suppress(TypeError, AttributeError):
+                    known |= known_fields(cls, {name: value})
+        return cls(**known)
 
     @property
     def is_sample(self) -> bool:

@@ -22,4 +22,4 @@ class Value(Generic[T]):
         return cast(T, from_json(self.shape, data))
 
     def stored(self, value: T) -> Any:
-        return to_json(value)
+        return value if self.shape is Any else to_json(value)  # a user's own value is checked where it is stored

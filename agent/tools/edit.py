@@ -1,5 +1,6 @@
 """The tools that write and edit files."""
 
+import difflib
 import json
 import tempfile
 from abc import abstractmethod
@@ -19,6 +20,8 @@ from agent.tools.conduct import Conduct, Does
 from agent.tools.context import current_context
 from agent.tools.replacing import replaced
 
+MOST_LINES_FOR_DIFFLIB = 5000  # it is quadratic
+NO_CHANGES = "(no line changes)"
 LARGEST_EDITED = 64 * 2**20
 NOT_TEXT = {*BINARY_SUFFIXES, ".pptx", ".png", ".jpg", ".jpeg", ".zip"}
 
@@ -128,9 +131,7 @@ def _content(place: paths.Place) -> bytes:
 
 def _diff(before: bytes, after: bytes) -> str:
     """Never cut, because a person approves what it shows. A waiting run asks again if this text changes."""
-    diff = unified_diff(_with_plain_ends(before), _with_plain_ends(after), short_ranges=True)
-    return diff.text or "(no line changes)"
-
-
-def _with_plain_ends(content: bytes) -> str:
-    return "".join(f"{line}\n" for line in content.decode(errors="replace").splitlines())
+    old, new = (content.decode(errors="replace").splitlines() for content in (before, after))
+    if max(len(old), len(new)) <= MOST_LINES_FOR_DIFFLIB:  # its text is what released runs are waiting on
+        return "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:]) or NO_CHANGES
+    return unified_diff("\n".join([*old, ""]), "\n".join([*new, ""]), short_ranges=True).text or NO_CHANGES

@@ -64,3 +64,7 @@ def test_a_large_file_is_judged_in_little_memory(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 8 * SAMPLE_BYTES
     finally:
         tracemalloc.stop()
+
+
+def test_a_stray_byte_on_the_first_line_does_not_decide_a_source_files_encoding():
+    assert decode_exactly(b"// \xa9 2001\n" + "// café, 日本\n".encode()).encoding == "utf_8"

@@ -221,3 +221,17 @@ def test_mangled_text_never_raises():
             read(query)
         sql.rename_columns(query, SCHEMA, {"sales": {"amount": "net"}})
         sql.rename_alias(sql.rename_tables(query, {"sales": "s"}), "year", "y")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT sum(amount.round(2)) FROM pay",
+        "SELECT sum(columns('amount')) FROM pay",
+        "SELECT sum(x) FROM (SELECT amount FROM pay) t(x)",
+        "SELECT sum(x) FROM (SELECT fee AS x FROM fees UNION ALL SELECT amount FROM pay)",
+    ],
+)
+def test_a_column_is_summed_however_it_reaches_the_sum(query):
+    assert "amount" in sql.summed(query)
+    assert sql.summed(query.replace("sum(", "max(")) == set()

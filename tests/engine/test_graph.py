@@ -109,3 +109,14 @@ async def test_a_visit_that_was_cut_short_is_repeated_only_if_declared_so(rig, r
     rig.gate.set()
     instance = await rig.resume((await rig.only_run()).run_id, definition=graph)
     assert asked(instance) == ([] if repeatable else [("slow.1", "unknown_outcome")])
+
+
+async def test_a_read_that_cannot_be_stored_says_so(rig):
+    circle = []
+    circle.append(circle)
+
+    async def look(state, context):
+        await context.read("circle", lambda: circle)
+
+    instance = await rig.run(Graph({"look": look}))
+    assert "cannot be stored as JSON" in instance.steps["look.1"].error

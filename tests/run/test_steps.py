@@ -48,3 +48,10 @@ def test_details_keep_a_programs_own_keys_when_their_paths_change():
     moved = with_paths_changed({"project": "/old/app", "ticket": "/old/7"}, lambda path: path.replace("old", "new"))
     assert moved == {"project": "/new/app", "ticket": "/old/7"}
     assert Details.read(moved).project == "/new/app"
+
+
+@pytest.mark.parametrize(
+    "own", [{"deliverables": ["a.md"]}, {"options": "fast"}, {"options": None}, {"graph": {"x": 1}}]
+)
+def test_a_programs_own_value_under_one_of_our_names_spoils_nothing(own):
+    assert Details.read(own | {"workspace": "acme"}) == Details(workspace="acme")

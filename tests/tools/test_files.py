@@ -221,3 +221,9 @@ async def test_searching(work):
     assert set(work.last.read) == {"long.md", "input:notes.txt"}
     work.put("many.txt", "hit\n" * 1000)
     assert "Stopped after 200 lines" in await work.output(SEARCH, query="hit", path="many.txt")
+
+
+def test_a_diff_has_the_text_that_released_runs_are_waiting_on(work):
+    (path := work.elsewhere / "notes.md").write_text("# T\n\nA\n\nBbb\nCcc\nDdd\n")
+    question = work.ask(WriteFileTool(), path=str(path), content="# T\n\nBbb\nCcc\nDdd\n")
+    assert question.text.endswith("@@ -1,6 +1,4 @@\n # T\n-\n-A\n \n Bbb\n Ccc")
