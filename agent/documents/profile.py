@@ -48,7 +48,8 @@ def _table(table: Table, level: int) -> str:
     if level >= VALUES:
         lines += [f"Unclear: {ambiguity}" for ambiguity in table.ambiguities]
         caveats = [*table.caveats, *(column.caveat for column in table.columns if column.caveat)]
-        lines += [f"Note: {note}" for note in (table.notes if level == NOTES else caveats)]
+        notes = table.notes if level == NOTES else caveats
+        lines += [f"Note: {note}" for note in notes]
     return "\n".join(lines)
 
 

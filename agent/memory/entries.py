@@ -97,7 +97,9 @@ def checked_kind(kind: str) -> Kind:
 def checked_kinds(kinds: Iterable[str] | None) -> list[Kind]:
     if kinds is None:
         return list(KINDS)
-    return [checked_kind(kind) for kind in ([kinds] if isinstance(kinds, str) else kinds)]
+    if isinstance(kinds, str):
+        return [checked_kind(kinds)]
+    return [checked_kind(kind) for kind in kinds]
 
 
 def checked_scope(scope: str) -> str:

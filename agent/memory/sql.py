@@ -84,8 +84,11 @@ class EntryTable:
     def edit(self) -> Iterator[dict[str, Entry]]:
         with self._transaction() as db:
             sqlite = db.dialect.name == "sqlite"
-            for setting in ("PRAGMA secure_delete = ON",) if sqlite else _TIMEOUTS:
-                db.exec_driver_sql(setting)
+            if sqlite:
+                db.exec_driver_sql("PRAGMA secure_delete = ON")
+            else:
+                for timeout in _TIMEOUTS:
+                    db.exec_driver_sql(timeout)
             db.execute(_state.update().values(id=1))  # the write lock, in both databases
             before = self._read(db)
             entries = dict(before.snapshot.entries)

@@ -112,7 +112,9 @@ def explain(error: Exception, namespace: dict[str, Any], tables: Tables) -> str:
 
 def listed(names: Iterable[Any]) -> str:
     shown = [repr(name) for name in names]
-    return ", ".join(shown[:MOST_NAMES_SHOWN] + ["..."] * (len(shown) > MOST_NAMES_SHOWN)) or "none"
+    if len(shown) > MOST_NAMES_SHOWN:
+        shown = [*shown[:MOST_NAMES_SHOWN], "..."]
+    return ", ".join(shown) or "none"
 
 
 def main() -> None:

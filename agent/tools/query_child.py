@@ -214,7 +214,9 @@ def filters(tree: Node, params: Any) -> Iterator[tuple[str, str]]:
         if node.get("class") and node["type"] in EQUALITIES:
             sides = node.get("children") or [node["left"], node["right"]]
             columns = [side["column_names"][-1] for side in sides if side["class"] == "COLUMN_REF"]
-            for side in sides if len(columns) == 1 else ():
+            if len(columns) != 1:
+                continue
+            for side in sides:
                 if side["class"] == "CONSTANT" and side["literal"]["kind"] == "STRING":
                     yield columns[0], side["literal"]["text"]
                 elif side["class"] == "PARAMETER" and isinstance(given.get(side["identifier"]), str):
@@ -224,9 +226,11 @@ def filters(tree: Node, params: Any) -> Iterator[tuple[str, str]]:
 def misses(database: Any, tree: Node, tables: list[str], params: Any) -> Iterator[Miss]:
     """Filters on a value that its column never holds, with the nearest values that it does hold."""
     wanted = sorted(set(filters(tree, params)))
+    if not wanted:
+        return
     aliases = {node["alias"].lower() for node in nodes(tree) if node.get("class") and node.get("alias")}
     owners: dict[str, list[str]] = {}
-    for table in tables if wanted else ():
+    for table in tables:
         for name, kind in columns_of(database, table):
             if kind == "VARCHAR" and name.lower() not in aliases:
                 owners.setdefault(name.lower(), []).append(table)

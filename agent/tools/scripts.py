@@ -106,14 +106,15 @@ class ScriptTool(BuiltinTool):
                 cause = f"Ended by a signal: {signal.strsignal(-done.returncode)}."
             case None:
                 cause = f"Exit status {done.returncode}."
-        return "\n".join(
-            [
-                *([f"Printed:\n{printed}"] if printed else []),
-                *([error] if error else []),
-                *([self.when_refused] if confined and REFUSED.search(error) else []),
-                f"{cause} No changes to the run's files were saved.",
-            ]
-        )
+        parts = []
+        if printed:
+            parts.append(f"Printed:\n{printed}")
+        if error:
+            parts.append(error)
+        if confined and REFUSED.search(error):
+            parts.append(self.when_refused)
+        parts.append(f"{cause} No changes to the run's files were saved.")
+        return "\n".join(parts)
 
 
 class RunPythonTool(ScriptTool):

@@ -162,8 +162,10 @@ def is_metric(output: Any) -> bool:
 
 
 def _values(value: Any) -> list[Any]:
-    if isinstance(value, dict | list):
-        return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in _values(item)]
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [leaf for item in value for leaf in _values(item)]
     return [] if value is None or isinstance(value, bool) else [value]
 
 
@@ -192,8 +194,10 @@ def _as_code(made: _Made) -> str:
 
 
 def _without(made: _Made, text: str) -> str:
+    if not made.numbers:
+        return text
     typed, pieces, done = TypedNumbers(set(made.numbers)), [], 0
-    for quantity in scan(text) if made.numbers else ():
+    for quantity in scan(text):
         if any(typed.echoes(reading.value) for reading in quantity.readings):
             pieces.append(text[done : quantity.start])
             done = quantity.end

@@ -66,7 +66,9 @@ class Symptoms:
 def find_need(symptoms: Symptoms, stage: Stage, *, confined: bool) -> Diagnosis:
     """The first need that a fact bears out, or else the first hint."""
     text = "\n".join([*symptoms.failures.values(), symptoms.output])
-    diagnoses = [*_installs(text, symptoms, stage), *(_services(text, symptoms) if confined else ())]
+    diagnoses = list(_installs(text, symptoms, stage))
+    if confined:
+        diagnoses += _services(text, symptoms)
     if confirmed := next((diagnosis for diagnosis in diagnoses if diagnosis.need), None):
         return confirmed
     return diagnoses[0] if diagnoses else Diagnosis()

@@ -63,8 +63,11 @@ class Python:
         """Never a base interpreter's whole prefix, which may be ~/.local or /usr."""
         bases = {self.home.resolve().parent, self.executable.resolve().parent.parent}
         found = [base / name for base in bases for name in ("bin", "lib", "lib64", "include")]
-        whole = self.own and ((self.prefix / "pyvenv.cfg").exists() or (self.prefix / "conda-meta").exists())
-        return [*found, *self.sites, *([self.prefix] if whole else [])]
+        found += self.sites
+        is_environment = (self.prefix / "pyvenv.cfg").exists() or (self.prefix / "conda-meta").exists()
+        if self.own and is_environment:
+            found.append(self.prefix)
+        return found
 
 
 def find_python(project: Path) -> Python:
@@ -80,7 +83,9 @@ def find_python(project: Path) -> Python:
         if sites and os.path.exists(executable):
             home = re.search(r"^home\s*=\s*(.+)", _settings(prefix), re.MULTILINE)
             return Python(prefix, executable, Path(home[1].strip()) if home else executable.parent, sites, own=True)
-    folders = [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
+    folders = list(site.getsitepackages())
+    if site.ENABLE_USER_SITE:
+        folders.append(site.getusersitepackages())
     executable = Path(sys.executable)
     return Python(Path(sys.prefix), executable, executable.resolve().parent, list(map(Path, folders)), own=False)
 

@@ -120,6 +120,8 @@ def _toolchains() -> tuple[list[Path], dict[str, str]]:
         readable += [Path(cargo).parent, Path(env["RUSTUP_HOME"])]
     if go := shutil.which("go"):
         env["GOMODCACHE"] = os.environ.get("GOMODCACHE") or f"{os.environ.get('GOPATH') or home / 'go'}/pkg/mod"
+        readable.append(Path(env["GOMODCACHE"]))
         root = Path(go).resolve().parent.parent
-        readable += [Path(env["GOMODCACHE"]), *([root] if (root / "VERSION").exists() else [])]
+        if (root / "VERSION").exists():
+            readable.append(root)
     return readable, env

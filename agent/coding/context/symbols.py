@@ -130,7 +130,15 @@ def _pattern(language: str) -> re.Pattern[str]:
 def _without_long_strings(source: str) -> str:
     """Examples in a docstring define nothing."""
     tokens = r"""(?s)#[^\n]*+|("{3}|'{3})(?:\\.|.)*?(?:\1|\Z)|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?"""
-    return re.sub(tokens, lambda match: '"..."' if match[1] else "" if match[0][0] == "#" else match[0], source)
+
+    def shortened(token: re.Match[str]) -> str:
+        if token[1]:  # the triple quotes
+            return '"..."'
+        if token[0].startswith("#"):
+            return ""
+        return token[0]
+
+    return re.sub(tokens, shortened, source)
 
 
 def _signature(text: str, language: str) -> str:

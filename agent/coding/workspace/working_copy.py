@@ -82,7 +82,10 @@ class WorkingCopy:
     def discard(self) -> None:
         """Removes the run's whole place under `storage/work`, with whatever checks have left there."""
         self._index.unlink(missing_ok=True)
-        for path in (self.folder.parent,) if self._is_in_storage else (self.folder, self.base, self.originals):
+        if self._is_in_storage:
+            file_state.remove(self.folder.parent)
+            return
+        for path in (self.folder, self.base, self.originals):
             file_state.remove(path)
 
     def _stamps(self) -> Stamps:

@@ -159,7 +159,10 @@ class _Writer:
         style = self.document.styles["Table Text"].style_id
         for index, source in enumerate(rows):
             row = table.add_row()
-            row._tr.get_or_add_trPr().extend([_element("cantSplit"), *([] if index else [_element("tblHeader")])])
+            properties = row._tr.get_or_add_trPr()
+            properties.append(_element("cantSplit"))
+            if index == 0:
+                properties.append(_element("tblHeader"))
             for cell, content in zip(row.cells, source.children, strict=True):
                 paragraph = cell.paragraphs[0]
                 paragraph._p.style, paragraph.alignment = style, _ALIGN.get(str(content.attrs.get("style")))

@@ -14,7 +14,7 @@ from agent.documents.figures.proposals import is_marked, is_proposed, under_a_la
 from agent.documents.figures.quotations import quotations
 from agent.documents.figures.trends import trends
 from agent.documents.figures.words import words
-from agent.run.documents import Figure, FigureKind
+from agent.run.documents import Figure, FigureKind, FigureStatus
 
 _REACH = 300  # characters on each side of a figure that count as its sentence
 _NAMES_THINGS = re.compile(
@@ -127,9 +127,14 @@ class _Checker:
         if passage.kind == "cell":
             names = ("" if passage.first else passage.row.partition(" | ")[0], passage.column)
             shown = f"{', '.join(filter(None, names))}: {shown}".lstrip(": ")
+        status: FigureStatus = "unsupported"
+        if source:
+            status = "sourced"
+        elif proposed:
+            status = "proposed"
         return Figure(
             text=self.text[start:end],
-            status="sourced" if source else "proposed" if proposed else "unsupported",
+            status=status,
             kind=kind,
             start=passage.start + start,
             end=passage.start + end,

@@ -83,7 +83,8 @@ def texts_of(output: Any, depth: int = 0) -> Iterator[str]:
     if isinstance(output, str):
         yield output
     elif isinstance(output, dict | list | tuple) and depth < MAX_DEPTH:
-        for item in output.values() if isinstance(output, dict) else output:
+        items = output.values() if isinstance(output, dict) else output
+        for item in items:
             yield from texts_of(item, depth + 1)
 
 
@@ -100,7 +101,9 @@ def _guess_unit(name: str) -> str:
         return "" if "run rate" in name else "rate"
     if "/" in name or "case " in name:
         return ""  # an expression with no alias
-    return "money" if _MONEY.search(name) else "count" if _COUNT.search(name) else ""
+    if _MONEY.search(name):
+        return "money"
+    return "count" if _COUNT.search(name) else ""
 
 
 def _is_label(cell: Any) -> bool:

@@ -61,8 +61,12 @@ class TypedNumbers:
         """Whether this value is one that was typed, perhaps rounded, or scaled as a percentage."""
         value = abs(value)
         decimals = len(f"{value:.12f}".rstrip("0").partition(".")[2])
-        for typed in self.literals | self.derived if derived else self.literals:
-            for scaled in (typed,) if typed in CONVERSIONS else (typed, typed * 100, typed / 100):
+        candidates = self.literals | self.derived if derived else self.literals
+        for typed in candidates:
+            scalings = [typed]
+            if typed not in CONVERSIONS:
+                scalings += [typed * 100, typed / 100]
+            for scaled in scalings:
                 rounded = value != 0 and abs(scaled - value) <= min(0.5001 * 10.0**-decimals, 0.05 * value)
                 if rounded or math.isclose(scaled, value, rel_tol=1e-6):
                     return True
@@ -80,8 +84,7 @@ def analyse(typed: str) -> TypedNumbers:
         code = re.sub(r'"[^"]*"', lambda match: re.sub(r"\W", "_", f"_{match[0]}"), code)
         code = re.sub(r"(?<![<>!=:])=(?![=>])", "==", re.sub(r"::\w+", "", code))
     else:
-        given = params.items() if isinstance(params, dict) else [("params", params)] if params else []
-        code = "".join(f"{name} = {value!r}\n" for name, value in given) + code
+        code = _as_assignments(params) + code
         if tree := _parse(code):
             code = _read_python(tree, result)
     result.bounds = [(match[1], float(text)) for match in _BOUND.finditer(code) for text in match.groups()[1:] if text]
@@ -89,8 +92,7 @@ def analyse(typed: str) -> TypedNumbers:
     code = re.sub(r"""(['"])[^'"\n]*\1""", _with_grouped_numbers, code)
     for match in _ARITHMETIC.finditer(code):
         text = match[0].strip()
-        surplus = text.count("(") - text.count(")")
-        if (tree := _parse("(" * -surplus + text + ")" * surplus)) and isinstance(tree.body[0], ast.Expr):
+        if (tree := _parse(_balanced(text))) and isinstance(tree.body[0], ast.Expr):
             _fold(tree.body[0].value, {}, result.derived)
     for match in _LITERAL.finditer(code):
         value = float(match[0])
@@ -109,6 +111,20 @@ def _split(typed: str) -> tuple[str, Any]:
         if head and (params is None or isinstance(params, dict | list)):
             return head, params
     return typed, None
+
+
+def _as_assignments(params: Any) -> str:
+    if isinstance(params, dict):
+        return "".join(f"{name} = {value!r}\n" for name, value in params.items())
+    return f"params = {params!r}\n" if params else ""
+
+
+def _balanced(text: str) -> str:
+    """With the parentheses that it lacks at either end."""
+    unclosed = text.count("(") - text.count(")")
+    if unclosed >= 0:
+        return text + ")" * unclosed
+    return "(" * abs(unclosed) + text
 
 
 def _with_values(query: str, params: Any) -> str:

@@ -161,7 +161,7 @@ def _written(text: str, years: bool) -> Iterator[Quantity]:
         if not years and _is_year(match):
             continue
         money = (match["before"] or match["after"] or "").strip()
-        unit = "%" if match["percent"] or match["basis"] else "x" if match["times"] else _currency(money)
+        unit = "%" if match["basis"] else _unit(match, money)
         negative = (match["sign"] or match["inner"] or "+") != "+"
         factor = (-1 if negative else 1) * float("1" + (match["power"] or "")) * (0.01 if match["basis"] else 1)
         readings = tuple(Reading(value * factor, step * abs(factor)) for value, step in _readings(match["digits"]))
@@ -176,6 +176,14 @@ def _is_year(match: re.Match[str]) -> bool:
     before = match.string[max(0, match.start() - 40) : match.start()]
     counts = _COUNTS_THINGS.match(match.string, match.end()) and not _DATES_IT.search(before)
     return not (counts or _NAMES_A_COUNT.search(before))
+
+
+def _unit(match: re.Match[str], money: str) -> str:
+    if match["percent"]:
+        return "%"
+    if match["times"]:
+        return "x"
+    return _currency(money)
 
 
 def _currency(sign: str) -> str:
@@ -199,7 +207,7 @@ def _spelled(text: str) -> Iterator[Quantity]:
     for match in _SPELLED.finditer(text):
         if match["words"]:
             value, step = _spelled_value(match["words"].lower())
-            unit = "%" if match["percent"] else "x" if match["times"] else _currency(match["money"] or "")
+            unit = _unit(match, match["money"] or "")
             # "Two risks" counts the writer's own points; "two new customers" is a claim about the business.
             if unit or value > 12 or (value > 1 and _COUNTS_THINGS.match(text, match.end())):
                 yield Quantity(*match.span(), (Reading(value, step),), unit)

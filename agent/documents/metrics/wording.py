@@ -73,7 +73,8 @@ def summary(metrics: Sequence[MetricResult]) -> str:
     figures, rankings = [], []
     for metric in metrics:
         if any("currency" not in group.lower() for group in metric["groups"]):
-            rankings += [f"{_plain(ranking)}."] if (ranking := gist(metric)) else []
+            if ranking := gist(metric):
+                rankings.append(f"{_plain(ranking)}.")
             continue
         for label, value, before, change in readings(metric):
             name = _plain(f"{metric['name'][:1].lower()}{metric['name'][1:]}{f' in {label}' if label else ''}")

@@ -68,7 +68,9 @@ def system_paths() -> list[str]:
     """Programs, libraries and this Python. Never `sys.path`: an editable install puts the whole checkout there."""
     prefixes = ("/", "/usr", "/usr/local", sys.prefix, sys.base_prefix)
     paths = [os.path.join(prefix, name) for prefix in prefixes for name in PROGRAM_FOLDERS]
-    paths += [*SYSTEM_FILES, *(MACOS_FILES if sys.platform == "darwin" else ())]
+    paths += SYSTEM_FILES
+    if sys.platform == "darwin":
+        paths += MACOS_FILES
     paths += [os.path.join(sys.prefix, "pyvenv.cfg"), *site.getsitepackages(), str(Path(__file__).parents[2])]
     if site.ENABLE_USER_SITE:
         paths.append(site.getusersitepackages())

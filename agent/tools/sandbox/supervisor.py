@@ -159,7 +159,8 @@ def end_all(child: int) -> None:
         while True:
             if os.waitpid(-1, os.WNOHANG)[0]:
                 continue
-            for pid in linux.descendants() if LINUX else [child]:
+            survivors = linux.descendants() if LINUX else [child]
+            for pid in survivors:
                 with contextlib.suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
             time.sleep(0.002)
