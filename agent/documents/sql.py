@@ -62,7 +62,7 @@ def _tokens(text: str) -> Sequence[Token]:
 
 @lru_cache(maxsize=16)
 def _trees(text: str) -> "Sequence[Node] | None":
-    from agent.documents.sql_tree import parse
+    from agent.documents.sql_tree import parse  # loads sqlglot
 
     return parse(_unfenced_in_place(text)) if _tokens(text) else None
 
@@ -209,7 +209,7 @@ def differ_only_in_names(one: str, other: str, renames: Collection[tuple[str, st
 
 def tables(text: str) -> set[str] | None:
     """The stored tables that it reads: no function, and no name that WITH defines. None if it cannot be parsed."""
-    from agent.documents.sql_tree import stored_tables
+    from agent.documents.sql_tree import stored_tables  # loads sqlglot
 
     if (trees := _trees(text)) is None:
         return None
@@ -227,7 +227,7 @@ def columns(text: str, schema: Schema) -> set[tuple[str, str]]:
 
 def summed(text: str) -> set[str]:
     """The columns that go into a SUM, directly or under an alias. If it cannot be parsed, each word after a `sum`."""
-    from agent.documents import sql_tree
+    from agent.documents import sql_tree  # loads sqlglot
 
     if (trees := _trees(text)) is not None:
         return {name for tree in trees for name in sql_tree.summed(tree)}
@@ -237,7 +237,7 @@ def summed(text: str) -> set[str]:
 
 def date_part_tests(text: str) -> list[tuple[str, Literal]]:
     """Each test such as `month(day) = 9`, as "year", "quarter" or "month" and the number. None is found unparsed."""
-    from agent.documents import sql_tree
+    from agent.documents import sql_tree  # loads sqlglot
 
     tests = [test for tree in _trees(text) or () for test in sql_tree.date_part_tests(tree)]
     found = [(part, Literal(number.name, False, *place)) for part, number in tests if (place := sql_tree.span(number))]
@@ -250,14 +250,14 @@ def aliases(text: str) -> list[str]:
 
 
 def _aliases(text: str) -> list[tuple[tuple[int, int], str]]:
-    from agent.documents import sql_tree
+    from agent.documents import sql_tree  # loads sqlglot
 
     names = [name for tree in _trees(text) or () for name in sql_tree.aliases(tree)]
     return sorted((place, name.name) for name in names if (place := sql_tree.span(name)))
 
 
 def _references(text: str, schema: Schema) -> "list[Reference] | None":
-    from agent.documents.sql_columns import Resolver
+    from agent.documents.sql_columns import Resolver  # loads sqlglot
 
     if (trees := _trees(text)) is None:
         return None
@@ -343,6 +343,7 @@ def rename_tables(text: str, renames: Mapping[str, str]) -> str:
 
 
 def _table_edits(text: str, tree: "Node", new_names: Mapping[str, str]) -> Iterator[Replacement]:
+    # Loads sqlglot.
     from agent.documents.sql_tree import definition_in_scope, neighbours_of, qualifiers_of, span, stored_tables
 
     for table in stored_tables(tree):

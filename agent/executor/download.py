@@ -11,7 +11,7 @@ async def ensure_downloaded(services: Services, context: StepContext) -> None:
     provider, _, name = services.model.spec.partition(":")
     if provider != "local":
         return
-    from agent.models.embedded import weights
+    from agent.models.embedded import weights  # loads the embedded model's adapter, which other runs do without
 
     async with services.downloading:
         if weights.installed(name or None):

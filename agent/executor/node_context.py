@@ -39,7 +39,7 @@ class NodeContext:
 
     async def write(self, name: str, text: str) -> None:
         """Save a file among the run's results."""
-        from agent.tools.edit import WriteFileTool
+        from agent.tools.edit import WriteFileTool  # loads the file tools, which a workflow starts without
 
         await self._call(WriteFileTool(), {"path": name, "content": text})
 

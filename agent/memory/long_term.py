@@ -155,7 +155,7 @@ def _open(location: str) -> EntryStore:
     if "://" not in location:
         return EntryFile(Path(location).expanduser().absolute())
     try:
-        from agent.memory.sql import EntryTable
+        from agent.memory.sql import EntryTable  # loads SQLAlchemy, which is optional
     except ModuleNotFoundError:
         raise missing_extra("Memory in a database", "sql") from None
     return EntryTable(location)

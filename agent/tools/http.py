@@ -117,7 +117,7 @@ class HttpRequestTool(BuiltinTool):
         raise InputError(f"{request.url.host} redirected more than {MOST_REDIRECTS} times.")
 
     async def _download(self, response: "httpx2.Response") -> bytes:
-        from agent.engine.http_replies import watch
+        from agent.engine.http_replies import watch  # loads httpx2, which the first prompt does without
 
         size = 0
 

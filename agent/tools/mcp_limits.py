@@ -75,7 +75,7 @@ async def limit_response(response: "httpx2.Response") -> None:
     """An HTTP client's response hook."""
     import httpx2
 
-    from agent.engine.http_replies import watch
+    from agent.engine.http_replies import watch  # loads httpx2, which only a server over HTTP needs
 
     kind = response.headers.get("content-type", "").lower()
     # A GET's stream lasts as long as the connection, and the library limits each of its events.

@@ -45,7 +45,7 @@ def status() -> Status:
 
 
 def _linux_status() -> Status:
-    from agent.tools.sandbox import landlock, seccomp
+    from agent.tools.sandbox import landlock, seccomp  # they load ctypes, and are for Linux only
 
     version = landlock.version()
     if not version:
