@@ -103,11 +103,9 @@ def read_months(database: Database, source: str, column: Typed) -> tuple[str, st
 
     The column stays text, because `month = '2026-07'` is an error on a date.
     """
-    name = quoted(column.name)
-    distinct = database.execute(f"SELECT DISTINCT {name} FROM {source} ORDER BY 1 LIMIT {MAX_MONTHS}").fetchall()
-    texts = [text for (text,) in distinct if text and text.lower() not in MISSING]
+    texts = _distinct_texts(database, source, column)
     months = {text: month for text in texts if (month := parse_month(text))}
-    if not months or len(months) < MOSTLY * len(texts) or len(distinct) == MAX_MONTHS:
+    if not months or len(months) < MOSTLY * len(texts):
         return None
     if odd := next((text for text in texts if text not in months), None):
         column.leave(f"it holds months, but {shown(odd)} is not one", "Correct or empty such cells to filter by date")
@@ -126,6 +124,15 @@ def read_months(database: Database, source: str, column: Typed) -> tuple[str, st
         f"To sort it or compare it with a date, use {as_date}."
     )
     return as_date, str(first), str(last.replace(day=monthrange(last.year, last.month)[1]))
+
+
+def _distinct_texts(database: Database, source: str, column: Typed) -> list[str]:
+    """In order, without the missing ones. There are none if the column has too many values to be one of months."""
+    name = quoted(column.name)
+    distinct = database.execute(f"SELECT DISTINCT {name} FROM {source} ORDER BY 1 LIMIT {MAX_MONTHS}").fetchall()
+    if len(distinct) == MAX_MONTHS:
+        return []
+    return [text for (text,) in distinct if text and text.lower() not in MISSING]
 
 
 def _are_year_spans(months: dict[str, Month]) -> bool:

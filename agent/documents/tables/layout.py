@@ -79,7 +79,7 @@ def _is_title(index: int, positions: list[int], rows: list[Row], kinds: list[lis
     own = filled(rows[index])
     used = _mostly_filled(later)
     header_follows = _has_wider_header(len(own), later[:MAX_TITLE_ROWS], kinds[index + 1 :])
-    if re.match(r"#\s?\w+ |//", rows[index][own[0]] or "") and header_follows:
+    if header_follows and _is_comment(rows[index][own[0]]):
         return True
     if used and own == used[1:]:  # a saved data frame leaves its first column unnamed
         return False
@@ -89,8 +89,15 @@ def _is_title(index: int, positions: list[int], rows: list[Row], kinds: list[lis
         return True
     if len(own) == 2 and header_follows and own[-1] < _last_filled(later):
         return True
-    widest = max(len(filled(row)) for row in later[:MAX_TITLE_ROWS])
-    return len(own) <= widest and _header_after_gap(index, positions, rows, kinds)
+    return len(own) <= _widest(later[:MAX_TITLE_ROWS]) and _header_after_gap(index, positions, rows, kinds)
+
+
+def _is_comment(cell: str | None) -> bool:
+    return bool(cell and re.match(r"#\s?\w+ |//", cell))
+
+
+def _widest(rows: list[Row]) -> int:
+    return max(len(filled(row)) for row in rows)
 
 
 def _mostly_filled(rows: list[Row]) -> list[int]:

@@ -130,13 +130,12 @@ def watch(
         poller.register(source, select.POLLIN)
     while True:
         for source, event in poller.poll(WATCH_SECONDS * 1000):
-            if source == line.fileno() or (source == signals and set(os.read(signals, 4096)) != {signal.SIGCHLD}):
+            if is_told_to_stop(source, line, signals):
                 return killed, None
             if source in listeners and event & select.POLLIN:
                 attributes.serve(source, job["writable"], refusals.note)
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            if ended[0] == child:
-                return os.waitstatus_to_exitcode(ended[1]), None
+        if (exit_code := reap(child)) is not None:
+            return exit_code, None
         if os.getppid() != parent:  # a fork of Journeyman may still hold the line open
             return killed, None
         if time.monotonic() > deadline:
@@ -149,6 +148,23 @@ def watch(
             if linux.use_more_than(family, job["memory_bytes"]):
                 return killed, "memory"
             next_count = time.monotonic() + WATCH_SECONDS
+
+
+def is_told_to_stop(source: int, line: socket.socket, signals: int) -> bool:
+    """Whether what is ready to be read is Journeyman's line, or a signal other than that a child has ended."""
+    if source == signals:
+        return set(os.read(signals, 4096)) != {signal.SIGCHLD}
+    return source == line.fileno()
+
+
+def reap(child: int) -> int | None:
+    """Collect the processes that have ended. Returns the exit code of `child` if it is among them."""
+    while True:
+        pid, status = os.waitpid(-1, os.WNOHANG)
+        if not pid:
+            return None
+        if pid == child:
+            return os.waitstatus_to_exitcode(status)
 
 
 def end_all(child: int) -> None:
