@@ -53,7 +53,7 @@ def replaced(text: str, old: str, new: str, name: str, *, everywhere: bool = Fal
     return "".join(parts) + text[done:]
 
 
-def rewritten(text: str, new: str, ending: str = "\n") -> str:
+def rewritten(text: str, new: str, ending: str) -> str:
     """`new` in the manner of `text`: a line of both stays as it was, and another ends like the line in its place."""
     new = as_shown(new)
     endings = set(LINE_END.findall(text)) or {ending}

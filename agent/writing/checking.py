@@ -8,7 +8,7 @@ from pathlib import Path
 from agent.documents import figures
 from agent.documents.decoding import decode
 from agent.documents.figures.marks import flag
-from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.options import ReadingOptions
 from agent.documents.text import read_text
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
@@ -78,9 +78,9 @@ def _why_unchecked(folder: Path, name: str, reading: ReadingOptions) -> str | No
     return None
 
 
-def read_document(folder: Path, name: str, reading: ReadingOptions | None = None) -> str:
+def read_document(folder: Path, name: str, reading: ReadingOptions) -> str:
     """A document without the check's marks, as the check expects it."""
-    path, reading = folder / name, reading or options_or_variables()
+    path = folder / name
     if path.suffix.lower() in FORMATTED:
         return visible_text(path, reading)
     return figures.strip(_text(path, reading))
@@ -258,7 +258,7 @@ def _lists_sources(state: RunState, name: str) -> bool:
     return not name.lower().endswith(".txt") and any(name in step.changed_files() for step in _model_steps(state))
 
 
-async def check_answer(services: Services, context: StepContext, text: str, *, about_files: bool = False) -> None:
+async def check_answer(services: Services, context: StepContext, text: str, *, about_files: bool) -> None:
     """An answer is no file, so it is left as it is, and its figures are reported beside it.
 
     A message about files repeats their figures, so of its own only the unsupported ones are kept.

@@ -3,8 +3,9 @@
 import duckdb
 
 from agent.documents.options import options_or_variables
-from agent.documents.tables import load_tables
+from agent.documents.tables import load_readable
 from agent.engine.files import InputFile, file_hash
+from agent.errors import InputError
 
 
 def given(folder, name, content=None, role=None):
@@ -13,6 +14,13 @@ def given(folder, name, content=None, role=None):
     if content is not None:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     return InputFile(name, str(path), file_hash(path), role)
+
+
+def load_tables(inputs, cache, reading):
+    tables, problems = load_readable(inputs, cache, reading)
+    if problems:
+        raise InputError("\n".join(problems.values()))
+    return tables
 
 
 def load(folder, content, name="data.csv"):

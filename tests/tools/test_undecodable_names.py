@@ -7,12 +7,11 @@ import pytest
 from agent.coding import tools as coding
 from agent.documents.export.files import export
 from agent.documents.options import ReadingOptions
-from agent.documents.tables import load_tables
 from agent.errors import InputError
 from agent.tools.registry import ToolRegistry
 from agent.writing.checking import figures_of
 from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
-from tests.support.tables import given
+from tests.support.tables import given, load_tables
 from tests.support.tool_calls import Workplace
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

@@ -156,7 +156,7 @@ class Findings:
             warnings.append(f"Debug did not try to mend {names(self.blocked)}. {self.tests.needs_text}")
         return warnings
 
-    def reproduction(self, on_original: TestRun, presumed: Sequence[str] = ()) -> CheckRow:
+    def reproduction(self, on_original: TestRun, presumed: Sequence[str]) -> CheckRow:
         """`on_original` is today's tests on the code as it was.
 
         `presumed` are those of `showing_bug` that nobody named for it, so their failing says nothing about the bug.

@@ -17,9 +17,9 @@ OURS = ".journeyman-"  # how the names start that mark a working copy, or hold a
 ADVICE = "Give the project's own folder with --project DIR, or list data and build folders in its .gitignore."
 
 
-def project_files(root: Path, skip: Sequence[Path] = ()) -> list[str]:
+def project_files(root: Path) -> list[str]:
     """Sorted POSIX paths below `root`. A link is listed as a file, and never followed."""
-    return sorted(name for name, _ in scan(root, skip))
+    return sorted(name for name, _ in scan(root))
 
 
 def scan(root: Path, skip: Sequence[Path] = (), twin_of: Path | None = None) -> Iterator[tuple[str, os.stat_result]]:

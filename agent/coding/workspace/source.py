@@ -88,7 +88,7 @@ def read_start(path: str | Path, size: int) -> bytes:
         return b""
 
 
-def skim(path: Path, size: int, encoding: str = DEFAULT_ENCODING) -> str:
+def skim(path: Path, size: int, encoding: str) -> str:
     """The start of a file as `read_source` shows it, or nothing if it is not text."""
     try:
         return as_shown(SourceFile.of(read_start(path, size), path.name, encoding).text)

@@ -47,7 +47,6 @@ class WorkingCopy:
 
     project: Path
     folder: Path
-    skip: tuple[Path, ...] = ()  # in the project, and no part of it
 
     @property
     def base(self) -> Path:
@@ -107,7 +106,7 @@ class WorkingCopy:
     def fill(self, changes: Sequence[Loaded]) -> None:
         """Make both folders the project as it is now, but for these files. Ignored files in a whole copy stay."""
         storage = self.folder.parents[: 3 if self._is_in_storage else 1]
-        names = [name for name, _ in scan(self.project, [*self.skip, *storage])]
+        names = [name for name, _ in scan(self.project, storage)]
         was_whole = self.is_whole()
         self._empty(keeps_ignored=was_whole)
         stamps = self._copy_in(names, may_be_in_the_way=was_whole)
@@ -193,10 +192,10 @@ def project_of(state: RunState) -> Path:
     return Path(state.details.project)
 
 
-async def open_copy(context: StepContext, skip: Sequence[Path] = ()) -> WorkingCopy:
+async def open_copy(context: StepContext) -> WorkingCopy:
     """The run's working copy, made or made again if need be. It takes no position in the journal."""
     state = context.state
-    copy = WorkingCopy(project_of(state), state.folder, tuple(skip))
+    copy = WorkingCopy(project_of(state), state.folder)
     with reported_as(UNUSABLE, copy.folder):
         if not await in_thread(copy.is_whole) or _is_behind(copy, state):
             await in_thread(copy.fill, await history.known_changes(context, copy.project))

@@ -5,8 +5,8 @@ delimited, workbook, records    layout, totals          cells, numbers, dates   
 number_formats                                          calendars                 summary
 """
 
-from agent.documents.tables.cache import load_readable, load_tables
+from agent.documents.tables.cache import load_readable
 from agent.documents.tables.model import Column, Table
 from agent.documents.tables.sql import sql_name
 
-__all__ = ["Column", "Table", "load_readable", "load_tables", "sql_name"]
+__all__ = ["Column", "Table", "load_readable", "sql_name"]

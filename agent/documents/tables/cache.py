@@ -22,18 +22,10 @@ MANIFEST = "tables.json"
 SIDE_FILES = ("~$", "._")  # how the names start that Office and macOS put beside a file
 
 
-def load_tables(inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions) -> list[Table]:
-    """The tables in the inputs. Other inputs are skipped; a table that cannot be read is an InputError."""
-    tables, problems = load_readable(inputs, cache, reading)
-    if problems:
-        raise InputError("\n".join(problems.values()))
-    return tables
-
-
 def load_readable(
     inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions
 ) -> tuple[list[Table], dict[InputFile, str]]:
-    """Like `load_tables`, but an input that cannot be read is returned with the reason and spoils no other."""
+    """The tables in the inputs, and why each unreadable input is so. Inputs that are not tables are skipped."""
     found: list[tuple[InputFile, Path, Built, str]] = []
     problems = {}
     for given in dict.fromkeys(inputs):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from agent.coding.workspace import listing
-from agent.coding.workspace.listing import project_files
+from agent.coding.workspace.listing import project_files, scan
 from agent.errors import InputError
 from tests.coding.apply_rig import write
 
@@ -65,7 +65,7 @@ def test_environments_caches_secrets_and_skipped_folders_are_left_out(tmp_path):
     left_out = [".env", "src/.env.local", "any/pyvenv.cfg", "any/lib/x.py", "web/node_modules/x.js", "storage/runs/j"]
     write(tmp_path, dict.fromkeys([*kept, *left_out, "src/__pycache__/main.pyc", ".git/HEAD"], ""))
     os.mkfifo(tmp_path / "pipe")
-    assert project_files(tmp_path, [tmp_path / "storage"]) == kept
+    assert sorted(name for name, _ in scan(tmp_path, [tmp_path / "storage"])) == kept
 
 
 def test_the_rules_hold_without_git_installed_and_broken_ones_match_nothing(tmp_path, monkeypatch):

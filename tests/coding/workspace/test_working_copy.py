@@ -58,8 +58,8 @@ async def test_the_copy_and_its_base_are_the_project_and_leave_nothing_behind(ru
 
 async def test_storage_inside_the_project_is_not_copied(tmp_path):
     run = Run(tmp_path, storage=tmp_path / "project/storage")
-    write(run.project, {"a.py": "", "outputs/report.md": "", ".env": "KEY=1"})
-    copy = await run.step(lambda context: open_copy(context, [run.project / "outputs"]))
+    write(run.project, {"a.py": "", ".env": "KEY=1"})
+    copy = await run.step(open_copy)
     assert list(tree(copy.folder)) == ["a.py"]
 
 

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agent.documents.options import ReadingOptions
-from agent.documents.tables import load_readable, load_tables
+from agent.documents.tables import load_readable
 from agent.errors import InputError
-from tests.support.tables import contents, given, load
+from tests.support.tables import contents, given, load, load_tables
 
 CSV = "plan,seats\npro,2\nfree,\npro,5\n"
 FACTS = {"unit": None, "ambiguity": None, "caveat": None, "distinct": 2}
@@ -71,8 +71,8 @@ def test_threads_and_processes_share_an_entry_without_pandas(tmp_path):
     source = given(tmp_path, "a.csv", CSV + "pro,1\n" * 20_000)
     program = (
         "import sys; from pathlib import Path; from agent.engine.files import InputFile;"
-        "from agent.documents.tables import load_tables; from agent.documents.options import ReadingOptions;"
-        f"tables = load_tables([{source!r}], Path({str(tmp_path / 'cache')!r}), ReadingOptions());"
+        "from agent.documents.tables import load_readable; from agent.documents.options import ReadingOptions;"
+        f"tables, _ = load_readable([{source!r}], Path({str(tmp_path / 'cache')!r}), ReadingOptions());"
         "print(tables[0].rows, 'pandas' in sys.modules)"
     )
     with ThreadPoolExecutor(5) as pool:

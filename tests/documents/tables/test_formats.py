@@ -6,9 +6,9 @@ import openpyxl
 import pytest
 
 from agent.documents.options import ReadingOptions
-from agent.documents.tables import load_tables, records
+from agent.documents.tables import records
 from agent.errors import InputError
-from tests.support.tables import contents, given, load
+from tests.support.tables import contents, given, load, load_tables
 
 RECORDS = [{"id": "007", "rate": 1.234, "day": "2026-01-02"}, {"id": "008", "rate": 2, "day": None}]
 EXPECTED = [["id", "rate", "day"], ["007", 1.234, "2026-01-02"], ["008", 2, None]]
