@@ -5,6 +5,7 @@ disagree about what is a heading, a list, a table or code.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -22,6 +23,7 @@ Span = tuple[int, int]
 
 DEEPEST_CODE = 3  # code blocks inside one another that are read as Markdown; deeper text is read line by line
 LONGEST_ITEM_NUMBER = 3  # digits; "7043. That is all of them." opens with a figure
+MOST_UNMARKED_RUNS = 20  # runs of lines without their `>` that one quotation takes in; it ends at the next
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n)|([^\r\n]+)")
 _CELL = re.compile(r"((?:\\\||[^|])*)(?:\||$)")
@@ -66,7 +68,25 @@ def parser(*, html: bool = False) -> "MarkdownIt":
     markdown = MarkdownIt("commonmark", {"html": html}).enable(["table", "strikethrough"])
     # Every link is parsed as one, so that the export can reduce an unsafe one to its text.
     markdown.validateLink = lambda url: True  # type: ignore[method-assign]
+    markdown.block.ruler.push("end_quotation", _ends_quotation, {"alt": ["blockquote"]})
     return markdown
+
+
+def _ends_quotation(state: "StateBlock", line: int, last_line: int, silent: bool) -> bool:
+    """Limits how far a quotation looks ahead. The parser asks this of each line that lacks the `>`.
+
+    Such a line may go on with a quoted paragraph, so the parser takes in all up to the next blank line before it reads
+    any. After a quoted heading, rule, table or code the quotation ends at once, and the next one takes it all in again.
+    Without a limit, the time grows with the square of their number.
+    """
+    if state.parentType != "blockquote":  # a table asks the same rules where it ends
+        return False
+    if state.sCount[line - 1] < 0:  # the parser's mark on a line without `>`, so this is the same run
+        return False
+    runs: Counter[tuple[int, int]] = state.env.setdefault("unmarked_runs", Counter())
+    quotation = (state.line, state.level)
+    runs[quotation] += 1
+    return runs[quotation] > MOST_UNMARKED_RUNS
 
 
 def blocks(document: str, *, is_prose: Callable[[Block], bool] = lambda code: False) -> list[Block]:

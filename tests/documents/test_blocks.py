@@ -3,7 +3,7 @@ import random
 import pytest
 from bs4 import BeautifulSoup
 
-from agent.documents.blocks import blocks, sections, title
+from agent.documents.blocks import MOST_UNMARKED_RUNS, blocks, parser, sections, title
 from agent.documents.export.html import render
 from agent.documents.export.source import parse
 from agent.documents.figures import Evidence, check, remove
@@ -126,3 +126,35 @@ def test_the_blocks_of_any_text_are_in_order_and_leave_no_word_out():
             done = block.end
         assert "a" not in text[done:], repr(text)
         remove(text, flagged(text))
+
+
+@pytest.mark.parametrize(
+    "quoted",
+    ["> # h", "> ---", "> ```", ">     code", "> h\n> ==", "> a|b\n> -|-", "> - # h", "> > # h", "> [a]: b", "> -"],
+)
+@pytest.mark.parametrize("between", ["text", "> > # h\n> text"])
+def test_many_quotations_with_no_blank_line_between_them_take_linear_work(quoted, between):
+    def parsed(repeats, *, limited=True):
+        markdown, looked_at = parser(), []
+        markdown.block.ruler.before("fence", "count", lambda *call: looked_at.append(call), {"alt": ["blockquote"]})
+        if not limited:
+            markdown.disable("end_quotation")
+        return markdown.render(f"{quoted}\n{between}\n" * repeats), len(looked_at)
+
+    html, work = parsed(60)
+    assert parsed(180)[1] < 4 * work
+    assert html == parsed(60, limited=False)[0]
+
+
+def test_a_quotation_takes_in_only_so_many_runs_of_unmarked_lines():
+    def quoted(document):
+        return [block.is_quoted for block in blocks(document)]
+
+    assert quoted("> one\n" + "long run\n" * 500) == [True]
+    assert quoted("> marked\nunmarked\n" * MOST_UNMARKED_RUNS) == [True]
+    assert quoted("> marked\nunmarked\n" * (MOST_UNMARKED_RUNS + 1)) == [True, False]
+
+
+def test_the_limit_on_quotations_does_not_end_a_table():
+    (table,) = blocks("a | b\n-|-\n" + "1 | 2\n" * 100)
+    assert len(table.rows) == 101
