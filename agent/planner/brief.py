@@ -16,7 +16,7 @@ from agent.executor.window import clip
 from agent.models.base import Traits
 from agent.planner.clarify import clarify
 from agent.planner.named_files import named_files
-from agent.run.details import Deliverable
+from agent.run.deliverable import Deliverable
 from agent.run.values import Value
 
 

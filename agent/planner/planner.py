@@ -16,7 +16,7 @@ from agent.executor.schemas import closed
 from agent.executor.services import Services
 from agent.planner.brief import Brief
 from agent.planner.plan import Plan, is_metric_tool, leaving_out, missing
-from agent.run.details import Deliverable
+from agent.run.deliverable import Deliverable
 from agent.run.stored import Json
 from agent.tools.catalogue import conduct_of, names_where
 from agent.tools.conduct import Conduct, Does, Gives

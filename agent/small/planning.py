@@ -24,7 +24,7 @@ from agent.planner.brief import Brief
 from agent.planner.named_files import ruled_out, wants_no_file
 from agent.planner.plan import Plan, is_metric_tool, leaving_out
 from agent.planner.planner import Planner
-from agent.run.details import Deliverable
+from agent.run.deliverable import Deliverable
 from agent.run.stored import Json
 from agent.small.schemas import phrase, reason
 from agent.small.suggestions import suggest
