@@ -60,7 +60,7 @@ class Hooks:
     # Asks a person, one question at a time, while other steps go on. None leaves the question open.
     asker: Callable[[Question], Awaitable[Answer | None]] | None = None
     # Called when nothing can run: a pure function that may add what comes next, such as a new plan.
-    follow_up: Callable[[RunState], ev.StepsAdded | None] = lambda state: None
+    next_stage: Callable[[RunState], ev.StepsAdded | None] = lambda state: None
     reuse: Reusing | None = None  # without it, a step that has run before runs again
 
 
@@ -148,7 +148,7 @@ class Driver:
             self._launch()
             self._consult_person()
             if not (self._tasks or self._asking):
-                if self.state.open_questions or not (added := self._hooks.follow_up(self.state)):
+                if self.state.open_questions or not (added := self._hooks.next_stage(self.state)):
                     return
                 if self._is_spinning(None):
                     raise RuntimeError(f"The run's stages go round in a circle: {added.why}")

@@ -356,7 +356,10 @@ class StepContext:
     async def record(
         self, value: Value[T], compute: Callable[[], Awaitable[T]], changed: dict[str, str | None] | None = None
     ) -> T:
-        """Read the world once. `compute` must be safe to repeat, and may list the files it rewrote in `changed`."""
+        """Do something once, and give a replay the same result. Unlike an effect, it records no intent beforehand.
+
+        So `compute` must be safe to repeat after a crash. If it rewrites files, it lists them in `changed`.
+        """
         if recorded := self._replay.value(value.name):
             return value.read(recorded.value)
         if changed is not None:

@@ -29,7 +29,7 @@ class Recalled(TypedDict):
 RECALLED: Value[list[Recalled]] = Value("recall", list[Recalled])
 
 
-class Reminder:
+class MemoryPicker:
     """Picks the memories for one step's prompt."""
 
     budget = 1_500  # tokens
@@ -62,8 +62,8 @@ class Reminder:
 async def recall_for(
     services: Services, context: StepContext, traits: Traits, query: str, kinds: list[str]
 ) -> list[Recalled]:
-    reminder = services.strategy_for(traits).choose(Reminder)(services, context)
-    found = await context.record(RECALLED, partial(reminder.look_up, query, kinds))
+    picker = services.strategy_for(traits).choose(MemoryPicker)(services, context)
+    found = await context.record(RECALLED, partial(picker.look_up, query, kinds))
     if found:
         what = f"Recall {len(found)} {'memory' if len(found) == 1 else 'memories'}"
         shown = [{"id": entry["id"], "kind": entry["kind"], "text": entry["text"]} for entry in found]

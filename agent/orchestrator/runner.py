@@ -1,4 +1,8 @@
-"""Starts and resumes runs. `Runner._drive` is where the planner, the executor, memory and the tracer meet."""
+"""Starts and resumes runs.
+
+`Runner._drive` joins the parts. `flow.next_stage` says when to plan, review and remember, and the table in
+`wiring/step_kinds.py` says which function does each of those, and each step of the plan.
+"""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -126,7 +130,7 @@ class Runner:
         hooks = replace(
             self.hooks,
             # Plan and remember: when no step can run, this adds the planner's step, a review, or memory's step.
-            follow_up=next_stage,
+            next_stage=next_stage,
             observers=[Notices(journal.notices, self.on_notice), *self.hooks.observers],
             reuse=Reuse(services.registry),
         )

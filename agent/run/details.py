@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Self
 
-from agent.run.deliverable import Deliverable as Deliverable
+from agent.run.deliverable import Deliverable
 from agent.run.stored import Json, Stored, known_fields
 
 SHARED_FACTS = ("context", "period", "assumptions")  # parameters that every model step is told

@@ -7,7 +7,7 @@ from typing import Any
 
 from agent.executor.conversation import Conversation, ToolChoice
 from agent.executor.opening import StepOpening
-from agent.executor.recalling import Reminder
+from agent.executor.recalling import MemoryPicker
 from agent.executor.tool_loop import CallKey, ToolLoop
 from agent.models.base import Request, ToolCall
 from agent.run.stored import Json
@@ -25,7 +25,7 @@ class CompactConversation(Conversation):
         return None
 
 
-class CompactReminder(Reminder):
+class CompactMemoryPicker(MemoryPicker):
     budget = 200
 
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 from agent.small import revising
 from agent.small.briefing import CompactBriefing, SteeredBriefing
 from agent.small.coding import parts as coding
-from agent.small.conversing import CompactConversation, CompactLoop, CompactReminder, SteeredLoop
+from agent.small.conversing import CompactConversation, CompactLoop, CompactMemoryPicker, SteeredLoop
 from agent.small.drafting import CompactWriter, SteeredWriter
 from agent.small.offer import NarrowOffer
 from agent.small.planning import GuidedPlanner
@@ -15,7 +15,7 @@ Part = TypeVar("Part")
 # For every small model. Each is a subclass of the part that it stands in for.
 FOR_SMALL: list[type] = [
     GuidedPlanner,
-    CompactReminder,
+    CompactMemoryPicker,
     CompactBriefing,
     CompactConversation,
     CompactLoop,

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from agent.coding.context.wording import is_code_change
 from agent.coding.start import coding_assignment
-from agent.engine.assignment import Assignment
 from agent.engine.state import RunState
 from agent.terminal import driving
 from agent.terminal.app import App
@@ -34,17 +32,13 @@ async def from_menu(app: App) -> int | None:
     return await start_coding(app, task, project or ".") if task else None
 
 
-async def start_typed(app: App, assignment: Assignment, *, after_code: bool = False) -> int:
-    """A code change goes to the team, if someone is there to say where. Scripts choose with `run` or `code`."""
-    task, settings = assignment.work, app.session.settings
-    if isinstance(task, str) and not assignment.inputs and is_code_change(task, after_code=after_code):
-        if not app.screen.interactive or settings.yes:
-            app.screen.warn(f"To change a project's files, with tests and a review: {app.command_line('code', 'TASK')}")
-        else:
-            app.screen.heading("That is a job for the coding team.")
-            if project := await _ask_folder(app, await _last_project(app), may_decline=True):
-                return await start_coding(app, task, project, context=assignment.parameters.get("context", ""))
-    return await driving.start(app, assignment)
+async def offer_team(app: App) -> str | None:
+    """The project in which the person wants a typed task done. Scripts choose with `run` or `code`."""
+    if not app.screen.interactive or app.session.settings.yes:
+        app.screen.warn(f"To change a project's files, with tests and a review: {app.command_line('code', 'TASK')}")
+        return None
+    app.screen.heading("That is a job for the coding team.")
+    return await _ask_folder(app, await _last_project(app), may_decline=True)
 
 
 async def _last_project(app: App) -> str:

@@ -9,7 +9,7 @@ from agent.orchestrator.follow_up import classify, follow_up
 from agent.run.details import RunKind
 from agent.terminal import driving
 from agent.terminal.app import App
-from agent.terminal.coding import start_typed
+from agent.terminal.coding import offer_team, start_coding
 
 
 async def reply(app: App, text: str, inputs: list[str]) -> int:
@@ -30,6 +30,15 @@ async def reply(app: App, text: str, inputs: list[str]) -> int:
     if after_code or is_code_change(text):
         return await start_typed(app, Assignment(text), after_code=after_code)
     return await driving.start(app, Assignment(text, _still_attached(app, state)))
+
+
+async def start_typed(app: App, assignment: Assignment, *, after_code: bool = False) -> int:
+    """Start a task that was given in words. If it reads as a code change, the coding team is offered first."""
+    task = assignment.work
+    is_for_the_team = isinstance(task, str) and not assignment.inputs and is_code_change(task, after_code=after_code)
+    if is_for_the_team and (project := await offer_team(app)):
+        return await start_coding(app, str(task), project, context=assignment.parameters.get("context", ""))
+    return await driving.start(app, assignment)
 
 
 def _still_attached(app: App, state: RunState) -> list[str]:

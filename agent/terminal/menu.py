@@ -126,7 +126,7 @@ async def _pick_run(app: App) -> int | None:
 
 async def _start_task(app: App) -> int | None:
     from agent.engine.assignment import Assignment
-    from agent.terminal.coding import start_typed
+    from agent.terminal.conversation import start_typed
 
     typed = await Prompt(app.screen, Completions()).read("task", hint="what should be done? @path attaches a file")
     return await start_typed(app, Assignment(*attached(typed))) if typed else None

@@ -44,7 +44,7 @@ async def run_model_step(services: Services, context: StepContext) -> str:
     )
     conversation.say(opening.prompt, recorded=True)
     writer = services.strategy_for(traits).choose(Writer)(services, context, conversation, opening)
-    return await writer.finish()
+    return await writer.run()
 
 
 async def run_follow_up(services: Services, context: StepContext) -> str:
@@ -70,7 +70,7 @@ class Writer:
         self._saved: str | None = None  # the reply that stands as the step's one file
         self._is_left_as_it_was = False  # asked for a revision, the model only remarked on the document
 
-    async def finish(self) -> str:
+    async def run(self) -> str:
         answer = await self._draft()
         await self._require_data()
         answer = await self._require_files(answer)

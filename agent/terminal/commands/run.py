@@ -7,7 +7,7 @@ from agent.errors import InputError
 from agent.terminal import driving
 from agent.terminal.app import App
 from agent.terminal.assignments import from_file, from_use_case
-from agent.terminal.coding import start_typed
+from agent.terminal.conversation import start_typed
 from agent.terminal.given import parameters_given, task_text
 
 
