@@ -3,16 +3,19 @@
 Each stands between `<!-- generated: NAME -->` and `<!-- end -->`. The rest of the page is written by hand.
 """
 
+import inspect
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
+import agent
 from agent.documents import formats as input_formats
 from agent.documents.export import formats as output_formats
 from agent.engine.definitions import StepDefinition, WorkflowDefinition
+from agent.executor.node_context import NodeContext
 from agent.models.providers import PROVIDERS
 from agent.server import app, graphs, runs, streams
 from agent.terminal.command_table import COMMANDS, Command
@@ -52,8 +55,17 @@ STEP_FIELDS = {
     "max_retries": "Further attempts, up to 100",
     "retry_delay": "Seconds before the first retry",
     "retry_backoff": "Multiplies each delay, up to an hour, plus up to 25% jitter",
-    "timeout": "Seconds for each attempt",
+    "timeout": "Seconds for each attempt. A plain function's thread is abandoned, not stopped.",
 }
+# The methods that programs may rely on. The classes have others, which may change.
+PUBLIC_METHODS = {
+    agent.WorkflowRunner: ("run", "resume", "answer", "cancel", "load"),
+    agent.Orchestrator: ("run",),
+    agent.Agent: ("run",),
+    agent.ToolRegistry: ("with_builtins", "register", "register_node"),
+    agent.Memory: ("add", "add_many", "search", "entries", "forget", "record_outcome"),
+}
+CONTEXT_METHODS = ("call", "complete", "ask", "read")
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> str:
@@ -122,6 +134,29 @@ def fields(model: type[BaseModel], meanings: dict[str, str]) -> str:
     return table(["Key", "Meaning"], rows)
 
 
+def call_usage(function: Callable[..., Any]) -> str:
+    words = []
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.name == "self":
+            continue
+        if parameter.default is parameter.empty:
+            words.append(str(parameter.replace(annotation=parameter.empty)))
+        elif parameter.kind == parameter.KEYWORD_ONLY:
+            words.append(f"{parameter.name}=")
+        else:
+            words.append(f"{parameter.name}?")
+    return f"{function.__name__}({', '.join(words)})"
+
+
+def python() -> str:
+    def methods(owner: type, names: Iterable[str]) -> str:
+        return code(call_usage(getattr(owner, name)) for name in names)
+
+    rows = [[f"`{call_usage(owner)}`", methods(owner, names)] for owner, names in PUBLIC_METHODS.items()]
+    rows.append(["A node's `context`", methods(NodeContext, CONTEXT_METHODS)])
+    return table(["Class", "Methods"], rows)
+
+
 def routes() -> str:
     rows = []
     for route in [*runs.router.routes, *graphs.router.routes, *app.router.routes]:
@@ -154,6 +189,7 @@ def parts() -> dict[str, str]:
         "workflow_fields": fields(WorkflowDefinition, WORKFLOW_FIELDS),
         "step_fields": fields(StepDefinition, STEP_FIELDS),
         "routes": routes(),
+        "python": python(),
         "bodies": bodies(),
         "formats": formats(),
     }
