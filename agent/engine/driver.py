@@ -112,7 +112,7 @@ class Driver:
             await self._stop_tasks()
             self.journal.emit(ev.DriverStopped(status=status))
             self.journal.finish()
-            await asyncio.shield(writer)
+            await _until_written(writer, is_interrupted=status == "interrupted")
 
     def _begin(self, started: ev.DriverStarted, first: Sequence[ev.Event]) -> None:
         limits = started.limits
@@ -350,6 +350,16 @@ class Driver:
                 log.exception("An observer of the run failed")
         if self.state.ready or self.state.cancelled or self._asking:
             self._wake.set()
+
+
+async def _until_written(writer: asyncio.Task[None], *, is_interrupted: bool) -> None:
+    """The last events may hold a call's outcome, so only a second interruption gives up waiting for them."""
+    try:
+        await asyncio.shield(writer)
+    except asyncio.CancelledError:
+        if not is_interrupted:
+            await asyncio.shield(writer)
+        raise
 
 
 async def _within_timeout(handler: Handler, context: StepContext) -> Any:

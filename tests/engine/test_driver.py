@@ -79,3 +79,22 @@ async def test_an_event_that_crosses_with_the_drivers_stop_means_the_same_in_eit
     *before, stopped = await runs.load_events(store, "r")
     for ending in ([late, stopped], [stopped, late]):
         assert scheduler.run_status(runs.fold(before + ending), driven=False) == status
+
+
+async def test_a_stop_that_comes_as_the_run_ends_loses_no_event(store):
+    created = ev.RunCreated(format=ev.FORMAT, run_id="r", name="r", kind="workflow", folder="outputs")
+    journal = await Journal.create(store, created)
+
+    def stop_now(state):
+        driving.cancel()
+
+    async def drive_and_release():
+        try:
+            await Driver(journal, {}, Hooks(next_stage=stop_now)).drive(None, {})
+        finally:
+            await journal.release()
+
+    driving = asyncio.create_task(drive_and_release())
+    with pytest.raises(asyncio.CancelledError):
+        await driving
+    assert (await runs.load_state(store, "r")).stopped == "completed"
