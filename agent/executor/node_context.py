@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from agent.documents.options import ReadingOptions
 from agent.engine import events as ev
 from agent.engine.codec import as_stored
 from agent.engine.effects import StepContext
@@ -32,6 +33,11 @@ class NodeContext:
     def details(self) -> Mapping[str, Any]:
         """What the program that started the run noted about it. Unlike the state, no caller of a graph sets it."""
         return self._context.state.created.details
+
+    @property
+    def reading(self) -> ReadingOptions:
+        """How the user wants this run's files read."""
+        return self._services.reading(self._context.state)
 
     async def call(self, tool: str, /, **arguments: Any) -> Any:
         """A registered tool's output. A failed call fails the visit."""

@@ -58,7 +58,7 @@ def _use_case(new: NewRun, files: list[InputFile], parameters: dict[str, object]
         raise InputError(f"There is no use case '{name[:100]}'.{nearest(name[:100], cases)}")
     if new.sample and not case.has_sample:
         raise InputError(f"{name} has no sample data. Send your own in 'files'.")
-    assignment = case.build(files, parameters, new.sample)
+    assignment = case.assignment(files, parameters, new.sample, session.reading)
     # Nobody can edit an upload where it lies, and a worker does not have it there: Code Review works on a copy.
     return replace(assignment, details=_without_path(assignment.details))
 

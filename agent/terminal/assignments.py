@@ -22,7 +22,7 @@ def from_use_case(app: App, name: str, inputs: list[str], parameters: dict[str, 
         raise InputError(f"There is no use case '{name}'.{nearest(name, cases)}")
     if sample and not case.has_sample:
         raise InputError(f"{case.name} has no sample data. Give your own with --input PATH.")
-    return case.build(inputs, parameters, sample)
+    return case.assignment(inputs, parameters, sample, app.session.reading)
 
 
 def load_here(app: App, path: str) -> WorkflowDefinition:

@@ -167,7 +167,8 @@ async def _start_use_case(app: App, name: str) -> int:
 
     from agent.terminal import driving
 
-    return await driving.start(app, case.build([] if sample else inputs, parameters, sample))
+    assignment = case.assignment([] if sample else inputs, parameters, sample, app.session.reading)
+    return await driving.start(app, assignment)
 
 
 async def _start_saved(app: App, path: str) -> int:

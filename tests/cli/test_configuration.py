@@ -144,3 +144,15 @@ def test_a_code_review_reads_its_file_in_the_encoding_that_the_flag_gives(journe
     (tmp_path / "shop.py").write_bytes('def total():\n    return "Итого"\n'.encode("cp1251"))
     ended = journeyman("run", "--use-case", "code-review", "--input", "shop.py", "--encoding", "cp1251", "--json")
     assert "Итого" in ended.json["state"]["input"]
+
+
+def test_a_code_review_reads_with_the_encoding_from_its_start_or_its_resume(journeyman, tmp_path):
+    faulty = 'import os\n\n\ndef f(x=[]):\n    return eval("{}")\n'
+    review, cyrillic = ("run", "--use-case", "code-review", "--input", "c.py"), ("--encoding", "cp1251", "--json")
+    (tmp_path / "c.py").write_text(faulty.format("x"))
+    journeyman(*review)
+
+    (tmp_path / "c.py").write_bytes(faulty.format("ђЃ").encode("cp1251"))  # no text in cp1252
+    resumed = journeyman("resume", "last", "--answer", "review_wait.1=recheck", *cyrillic).json
+    assert "check_complexity.2" in resumed["steps"]
+    assert [question["id"] for question in journeyman(*review, *cyrillic).json["questions"]] == ["review_wait.1"]

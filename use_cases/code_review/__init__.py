@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from use_cases.base import UseCase
 
 if TYPE_CHECKING:
+    from agent.documents.options import ReadingOptions
     from agent.engine.graph import Graph
     from agent.orchestrator.assignment import Assignment, Inputs
 
@@ -17,10 +18,12 @@ def graph() -> "Graph":
     return review_graph()
 
 
-def build(inputs: "Inputs", parameters: dict[str, Any], sample: bool) -> "Assignment":
+def build(
+    inputs: "Inputs", parameters: dict[str, Any], sample: bool, reading: "ReadingOptions | None" = None
+) -> "Assignment":
     from use_cases.code_review.start import review_assignment
 
-    return review_assignment(inputs, parameters, sample)
+    return review_assignment(inputs, parameters, sample, reading)
 
 
 USE_CASE = UseCase(
@@ -30,4 +33,5 @@ USE_CASE = UseCase(
     build,
     has_sample=True,
     wants="a Python file",
+    build_reading=build,
 )

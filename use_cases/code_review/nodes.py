@@ -4,7 +4,6 @@ import hashlib
 from pathlib import Path
 from typing import Any, cast
 
-from agent.documents.options import options_or_variables
 from agent.documents.text import read_text
 from agent.engine.graph import END, node
 from agent.engine.outcomes import Rejected
@@ -81,7 +80,7 @@ class _Review:
         details = Details.read(context.details)
         self._name = details.name or "input.py"
         self._own = Path(details.path) if details.path else None
-        self._reading = options_or_variables(details.options)
+        self._reading = context.reading
         self._is_copy = self._own is None or state.get("in_copy", False)
         self._path = self._own if self._own and not self._is_copy else context.folder / self._name
         state.setdefault("last_read", _digest(self._source))  # of the person's own file

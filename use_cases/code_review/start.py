@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agent.documents.options import options_or_variables
+from agent.documents.options import ReadingOptions, options_or_variables
 from agent.documents.text import read_text
 from agent.engine.assignment import Assignment, Inputs, collect_inputs
 from agent.engine.graph import Graph
@@ -22,15 +22,16 @@ def review_graph() -> Graph:
     return Graph(NODES, edges=dict(zip(names, [*names[1:], names[0]], strict=True)), name="code-review")
 
 
-def review_assignment(inputs: Inputs, parameters: dict[str, Any], sample: bool) -> Assignment:
+def review_assignment(
+    inputs: Inputs, parameters: dict[str, Any], sample: bool, reading: ReadingOptions | None
+) -> Assignment:
     if unknown := sorted(parameters.keys() - {"threshold", "input", "context"}):
         raise InputError(f"Code Review has no setting '{unknown[0]}'. It takes --set threshold=NUMBER.")
     if sum(map(bool, (inputs, sample, "input" in parameters))) != 1:
         raise InputError("Code Review needs one thing to review: either --input FILE.py or --sample.")
     state = parameters | {"threshold": checked_threshold(parameters)}
     details = Details(use_case="code-review")
-    # If the run has another encoding, its first round finds that the file reads differently, and measures it again.
-    reading = options_or_variables()
+    reading = reading or options_or_variables()
     if sample:
         state["input"] = read_text(SAMPLE, reading)
         details = replace(details, name="orders.py")
