@@ -3,7 +3,6 @@
 import codecs
 import os
 from dataclasses import dataclass
-from functools import lru_cache
 
 from agent.errors import InputError
 from agent.run.details import RunOptions
@@ -32,16 +31,12 @@ class ReadingOptions:
 def options_or_variables(options: RunOptions | None = None) -> ReadingOptions:
     """For a program that uses the library, and so has no settings: the variables fill in what `options` leaves open."""
     options = options or RunOptions()
-    return _checked(
-        options.date_order or os.environ.get("JOURNEYMAN_DATE_ORDER"),
-        options.decimal or os.environ.get("JOURNEYMAN_DECIMAL"),
-        options.encoding or os.environ.get("JOURNEYMAN_ENCODING"),
+    filled = RunOptions(
+        date_order=options.date_order or os.environ.get("JOURNEYMAN_DATE_ORDER"),
+        decimal=options.decimal or os.environ.get("JOURNEYMAN_DECIMAL"),
+        encoding=options.encoding or os.environ.get("JOURNEYMAN_ENCODING"),
     )
-
-
-@lru_cache(maxsize=32)  # every tool call asks
-def _checked(date_order: str | None, decimal: str | None, encoding: str | None) -> ReadingOptions:
-    return ReadingOptions.of(RunOptions(date_order=date_order, decimal=decimal, encoding=encoding))
+    return ReadingOptions.of(filled)
 
 
 def _one_of(given: str | None, setting: str, valid: tuple[str, ...]) -> str | None:

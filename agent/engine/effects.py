@@ -474,8 +474,8 @@ Handler = Callable[[StepContext], Awaitable[Any]]
 def versioned(handler: Handler, version: int, may_restart: Callable[[StepState], bool] = _always) -> Handler:
     """A handler for whose unfinished steps an earlier version's record is set aside, where that is safe."""
 
-    async def run(context: StepContext) -> Any:
+    def run(context: StepContext) -> Awaitable[Any]:
         context.begin(version, may_restart)
-        return await handler(context)
+        return handler(context)
 
     return run

@@ -1,6 +1,6 @@
 """What a kind of step is to the orchestrator, and the handlers that one run gets. `wiring/step_kinds.py` lists them."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,8 +46,8 @@ def handlers_for(kinds: StepKinds, parts: RunParts) -> dict[str, Handler]:
     }
     names = _names_by_spec(kinds)
 
-    async def run_step(context: StepContext) -> Any:
-        return await handlers[_name_of(context.step.spec, names)](context)
+    def run_step(context: StepContext) -> Awaitable[Any]:
+        return handlers[_name_of(context.step.spec, names)](context)
 
     return dict.fromkeys(stored_types(kinds), run_step)
 

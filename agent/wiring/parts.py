@@ -7,7 +7,7 @@ import asyncio
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,7 +73,7 @@ class ServicesFactory:
             web_search=bool(options.web_search),
             on_download=self.on_download,
             downloading=self.downloading,
-            reading_for=partial(_reading, options),
+            reading_for=cache(partial(_reading, options)),  # every tool call asks
         )
 
     def _model(self, spec: str | None) -> "Model":

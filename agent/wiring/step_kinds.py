@@ -1,7 +1,7 @@
 """Which code runs each kind of step. `run/steps.py` says what each kind's definition holds."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pkgutil import resolve_name
 from typing import Any
 
@@ -20,10 +20,8 @@ def lazily(home: str) -> Callable[[RunParts], Handler]:
     """`home` is MODULE:NAME of an `async (services, context)`. It is imported when a step first needs it."""
 
     def handler_for(parts: RunParts) -> Handler:
-        async def run(context: StepContext) -> Any:
-            return await resolve_name(home)(parts.services, context)
-
-        return run
+        function = cache(partial(resolve_name, home))
+        return lambda context: function()(parts.services, context)
 
     return handler_for
 
