@@ -33,7 +33,7 @@ from agent.repeat.rewriting import (
 from agent.repeat.tool_steps import ToolStepMaker
 from agent.run.details import Details, RunKind
 from agent.run.steps import ModelStep, StepSpec
-from agent.run.stored import Json, Stored
+from agent.run.stored import Json, Stored, known_fields
 from agent.words import MONTH_SPELLINGS
 from agent.writing.checking import read_document
 from agent.writing.sections import SectionRequest
@@ -72,7 +72,7 @@ class SavedFrom(Stored):
         if not all(isinstance(tables, dict) for tables in self.columns.values()):
             return False
         try:
-            Details.read(self.as_details())
+            known_fields(Details, self.as_details())  # `Details.read` would pass over what is wrong
         except (TypeError, AttributeError):
             return False
         return True
