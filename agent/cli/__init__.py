@@ -1,5 +1,6 @@
 """The `journeyman` command."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ def main(argv: "Sequence[str] | None" = None, checkout: "Path | None" = None) ->
         print(SET_UP.format(what="Python 3.11 or later"), file=sys.stderr)
         return 2
     gc.set_threshold(20_000)  # imports make many objects and no garbage, and collecting then slows the start
+    atexit.register(gc.freeze)  # or Python walks a provider's whole SDK again before it exits, for half a second
     try:
         from agent.cli.program import run
         from agent.cli.streams import with_guarded_streams
