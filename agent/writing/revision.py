@@ -129,7 +129,8 @@ async def revise(services: Services, context: StepContext) -> str:
     def put_back(name: str, text: str) -> str:
         return hand_edits.restore(text, originals[name].text, originals[name].edits)
 
-    await checking.seal(services, context, [name for name in originals if name in rewrite.changed_files()], put_back)
+    written = rewrite.changed_files().keys() | _said_to_be_written(rewrite)
+    await checking.seal(services, context, [name for name in originals if name in written], put_back)
     changed = {name: originals[name] for name in revised_by(context.state, context.step)}
     if needless := [original.version for name, original in originals.items() if name not in changed]:
         await context.record(VERSIONS_REMOVED, partial(_remove, context.folder, needless), dict.fromkeys(needless))
@@ -145,7 +146,19 @@ def revised_by(state: RunState, revision: StepState) -> list[str]:
     """The documents that the model changed. The check counts as writing one too, so only calls are looked at."""
     calls = (call for child in revision.children for call in state.steps[child].effects("tool"))
     written = {name for call in calls if call.outcome for name in call.outcome.changed}
+    for child in revision.children:
+        written |= _said_to_be_written(state.steps[child])
     return [name for name in revision.recorded(ORIGINALS) or () if name in written]
+
+
+def _said_to_be_written(step: StepState) -> set[str]:
+    """The files of calls that a crash cut off, and that a person then said were done. Their outcomes list none."""
+    names = set()
+    for call in step.effects("tool"):
+        doubt = step.asked.get((call.intent.pos, "unknown_outcome"))
+        if doubt and doubt.answer and doubt.answer.choice == "done":
+            names.add(PurePosixPath(str(call.intent.request.get("path", ""))).as_posix())
+    return names
 
 
 def text_before(context: StepContext, name: str) -> str | None:

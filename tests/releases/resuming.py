@@ -72,7 +72,7 @@ class Past:
         started = next(event for event in events if event["type"] == "driver_started")
         if events[0]["format"] > 1 or started["seq"] <= self.events:
             return []
-        settings = {"model": started["model"], **started["limits"]}
+        settings = {"model": started["model"], **started.get("limits", {})}
         return [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
 
     def settle_doubt(self, question):

@@ -16,6 +16,8 @@ SAMPLE = [cut for path in recordings() for cut in sample_of(path, 1, SEED)]
 ONCE_FAILED = [
     Cut(GRAPH.with_name(f"task-replanned{SUFFIX}"), 35),  # the failed step was tried again beside the planner
     Cut(GRAPH.with_name(f"task-small{SUFFIX}"), 64, late=True),  # a document's earlier version was kept twice
+    Cut(GRAPH.with_name(f"task{SUFFIX}"), 159, late=True),  # it was deleted after an edit that a person said was done
+    Cut(GRAPH, 2),  # no driver had started, and there were no limits to give again
 ]
 
 
