@@ -5,8 +5,6 @@ Everything that could differ between two such runs goes through a StepContext. W
 call or the same question is given back at no cost; only past the end of the record does anything happen.
 """
 
-import hashlib
-import json
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
@@ -15,7 +13,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from agent.engine import events as ev
-from agent.engine import repeats
+from agent.engine import matching, repeats
 from agent.engine.codec import as_stored
 from agent.engine.expressions import as_text, render, scope_of
 from agent.engine.journal import Journal
@@ -31,7 +29,6 @@ from agent.run.values import T, Value
 LARGEST_KEPT_FILE = 64 * 2**20  # a larger file is recorded by its hash alone
 STALE_SECONDS = 1.0  # well below the time after which a silent driver is presumed dead
 DECLINED = "The user declined this call."
-ABOUT_A_CALL = ("permission", "unknown_outcome")  # questions of these kinds never stand alone
 
 
 class Driving(Protocol):
@@ -141,7 +138,7 @@ class StepContext:
             return settled
         needed = permission()
         if needed and slot is None:
-            slot = self._keep(lambda old: old.record is None and self._answered_in(old, needed, self._hash(intent)))
+            slot = self._keep(lambda old: old.record is None and self._has_answer(old, intent, needed))
         pos = slot.pos if slot else self._replay.new_pos()
         if pos != intent.pos:
             intent = replace(intent, pos=pos)
@@ -153,6 +150,9 @@ class StepContext:
             if answer.choice == "reject" and ask.kind != "input":
                 return self._decline(intent, answer)
         return await self._act(intent, act, answer, cost)
+
+    def _has_answer(self, slot: Slot, intent: ev.EffectStarted, needed: Ask) -> bool:
+        return matching.is_answered(slot, needed, matching.hash_of(intent, self.storable), self.storable)
 
     def _decline(self, intent: ev.EffectStarted, answer: ev.QuestionAnswered) -> ev.EffectFinished:
         self._journal.emit(replace(intent, repeatable=True))
@@ -189,40 +189,17 @@ class StepContext:
         questions: Callable[[int], list[Ask]],
     ) -> Slot | None:
         """The position that this very call has on record. If another thing comes next, the step starts again here."""
+        stored = self.storable
         if slot := self._replay.upcoming:
-            if self._is_call(slot, intent, arguments) or self._awaits_call(slot, questions):
+            if matching.is_call(slot, intent, arguments, stored) or matching.awaits_call(slot, questions, stored):
                 self._replay.advance()
                 return slot
             self._diverge(slot, repeats.describe(intent) if intent.kind != "model" else "a call of the model")
         if not self.step.set_aside:
             return None
         if follows:
-            return self._keep(lambda old: self._is_call(old, intent, None) and self._replay.follows_on(old))
-        return self._keep(lambda old: self._is_call(old, intent, arguments))
-
-    def _is_call(self, slot: Slot, intent: ev.EffectStarted, arguments: Sequence[str] | None) -> bool:
-        if slot.effect is None or slot.effect.intent.kind != intent.kind:
-            return False
-        recorded = slot.effect.intent
-        # A resume may bring another model, which carries on from the first one's replies.
-        if recorded.name != intent.name and intent.kind != "model":
-            return False
-        old, new = recorded.request, intent.request
-        if arguments is not None:
-            old, new = ([request.get(key) for key in arguments] for request in (old, new))
-        return self._as_json(old) == self._as_json(new)
-
-    def _as_json(self, value: Any) -> str:
-        """What is compared. For `==`, True is 1."""
-        return json.dumps(self.storable(value), sort_keys=True)
-
-    def _awaits_call(self, slot: Slot, questions: Callable[[int], list[Ask]]) -> bool:
-        """Whether it was left by a call that failed, or holds only questions about a call that was not made yet."""
-        if slot.record is not None:
-            return False
-        if all(question.call or question.kind in ABOUT_A_CALL for question in slot.questions.values()):
-            return True
-        return any(self._is_question(slot, ask) for ask in questions(slot.pos))  # format 1 did not mark them
+            return self._keep(lambda old: matching.is_call(old, intent, None, stored) and self._replay.follows_on(old))
+        return self._keep(lambda old: matching.is_call(old, intent, arguments, stored))
 
     def _keep(self, wanted: Callable[[Slot], bool]) -> Slot | None:
         """Bring back the first thing of that description that was set aside."""
@@ -307,12 +284,12 @@ class StepContext:
     async def ask(self, ask: Ask) -> ev.QuestionAnswered:
         """The person's answer to just this question. Until there is one the step waits, and needs no live process."""
         slot = self._replay.upcoming
-        if slot and (self._is_question(slot, ask) or not (slot.record or slot.questions)):
+        if slot and (matching.is_question(slot, ask, self.storable) or not (slot.record or slot.questions)):
             self._replay.advance()
         else:
             if slot:
                 self._diverge(slot, _describe_question(ask.text))
-            slot = self._keep(lambda old: self._is_question(old, ask) and self._answered_in(old, ask, None))
+            slot = self._keep(lambda old: old.record is None and matching.is_answered(old, ask, None, self.storable))
         question = slot.questions.get(ask.kind) if slot else None
         if question is None or not self._stands(question):
             question = self._driver.pose(self.step, slot.pos if slot else self._replay.new_pos(), ask)
@@ -324,34 +301,14 @@ class StepContext:
 
     def _answer_about(self, intent: ev.EffectStarted, ask: Ask) -> ev.QuestionAnswered:
         """A yes holds for what was shown: if the arguments, the diff or the command are no longer that, ask again."""
-        question, call = self.step.asked.get((intent.pos, ask.kind)), self._hash(intent)
-        if question is None or not (self._stands(question) and self._has_subject(question, ask, call)):
-            question = self._driver.pose(self.step, intent.pos, ask, call)
-        return _answer_to(question)
-
-    def _hash(self, intent: ev.EffectStarted) -> str:
-        return hashlib.sha256(self._as_json([intent.name, intent.request]).encode()).hexdigest()[:32]
+        question, call = self.step.asked.get((intent.pos, ask.kind)), matching.hash_of(intent, self.storable)
+        if question and self._stands(question) and matching.has_subject(question, ask, call, self.storable):
+            return _answer_to(question)
+        return _answer_to(self._driver.pose(self.step, intent.pos, ask, call))
 
     def _stands(self, question: Question) -> bool:
         """Whether it was not withdrawn. Nobody would ever answer a step that waits on one that was."""
         return question.answer is not None or question.id in self.state.open_questions
-
-    def _is_question(self, slot: Slot, ask: Ask) -> bool:
-        question = slot.questions.get(ask.kind)
-        return slot.record is None and question is not None and self._has_subject(question, ask, None)
-
-    def _answered_in(self, slot: Slot, ask: Ask, call: str | None) -> bool:
-        question = slot.questions.get(ask.kind)
-        return question is not None and question.answer is not None and self._has_subject(question, ask, call)
-
-    def _has_subject(self, question: Question, ask: Ask, call: str | None) -> bool:
-        if question.call not in (None, call):
-            return False
-        if question.answer and question.answer.choice not in ask.choices:
-            return False
-        if not ask.subject:
-            return bool(self.storable(question.text) == self.storable(ask.text))
-        return all(self.storable(question.data.get(key)) == self.storable(ask.data[key]) for key in ask.subject)
 
     async def record(
         self, value: Value[T], compute: Callable[[], Awaitable[T]], changed: dict[str, str | None] | None = None
@@ -401,12 +358,12 @@ class StepContext:
     def add_steps(self, added: ev.StepsAdded) -> None:
         """Steps that were added stand as they were: they may have run already."""
         slot = self._replay.upcoming
-        if slot and _adds_alike(slot, added):
+        if slot and matching.adds_alike(slot, added):
             self._replay.advance()
             return
         if slot:
             self._diverge(slot, "new steps")
-        if not (added.steps and self._keep(lambda old: _adds_alike(old, added))):
+        if not (added.steps and self._keep(lambda old: matching.adds_alike(old, added))):
             self._journal.emit(replace(added, by=self.step.id, pos=self._replay.new_pos()))
 
     def join(self) -> list[StepState]:
@@ -449,11 +406,6 @@ def _answer_to(question: Question) -> ev.QuestionAnswered:
     if question.answer is None:
         raise Suspended(question.id)
     return question.answer
-
-
-def _adds_alike(slot: Slot, added: ev.StepsAdded) -> bool:
-    record = slot.record
-    return isinstance(record, ev.StepsAdded) and bool(record.steps) == bool(added.steps)
 
 
 def _describe(slot: Slot) -> str:
