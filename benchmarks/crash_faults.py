@@ -4,13 +4,15 @@ A moment is a number of calls and then of turns of the worker's event loop, so i
 machine as on a quiet one.
 """
 
+import os
 import random
 import resource
 import selectors
 import signal
 import sys
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -148,9 +150,16 @@ class Disk:
         if self._fault.new_file:
             sys.addaudithook(self._watch_for_new_files)
             return
-        logs = [*self._home.rglob("*.jsonl"), *self._home.glob("*-wal")]
-        newest = max((log.stat() for log in logs), key=lambda found: found.st_mtime_ns, default=None)
+        newest = max(self._logs(), key=lambda found: found.st_mtime_ns, default=None)
         self._limit((newest.st_size if newest else 0) + self._fault.room, "at the end of the journal")
+
+    def _logs(self) -> Iterator[os.stat_result]:
+        """Other threads remove folders and files meanwhile, which `Path.rglob` does not survive."""
+        for folder, _, names in os.walk(self._home):
+            for name in names:
+                if name.endswith((".jsonl", "-wal")):
+                    with suppress(FileNotFoundError):
+                        yield Path(folder, name).stat()
 
     def _watch_for_new_files(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event != "open" or not {"w", "x"} & set(arguments[1] or ""):
