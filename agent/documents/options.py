@@ -1,6 +1,7 @@
 """The choices that a user can make about how files are read."""
 
 import codecs
+import hashlib
 import os
 from dataclasses import dataclass
 
@@ -17,6 +18,13 @@ class ReadingOptions:
     date_order: str | None = None  # "dmy" or "mdy"
     decimal: str | None = None  # "point" or "comma"
     encoding: str = DEFAULT_ENCODING  # of text that is not Unicode
+    data_rows: tuple[str, ...] = ()  # labels of rows that the user says are data, however much they look like totals
+
+    @property
+    def key(self) -> str:
+        """Sets a cached table apart from the same file read in another way."""
+        rows = hashlib.sha256(repr(sorted(self.data_rows)).encode()).hexdigest()[:12] if self.data_rows else None
+        return "-".join(filter(None, (self.encoding, self.date_order, self.decimal, rows)))
 
     @classmethod
     def of(cls, options: RunOptions) -> "ReadingOptions":

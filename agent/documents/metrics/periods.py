@@ -32,6 +32,12 @@ class Period:
     def previous(self) -> "Period":
         return Period(self.shifted(-self.months), self.months)
 
+    @property
+    def code(self) -> str:
+        """As a fact gives it: 2026-10, 2026-Q4 or 2026."""
+        part = {1: f"-{self.start.month:02}", 3: f"-Q{self.start.month // 3 + 1}", 12: ""}
+        return f"{self.start.year}{part[self.months]}"
+
     def shifted(self, months: int) -> date:
         year, month = divmod(self.start.year * 12 + self.start.month - 1 + months, 12)
         return date(year, month + 1, 1)

@@ -3,21 +3,22 @@
 import shutil
 from collections.abc import Iterator
 from dataclasses import asdict, astuple, dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from agent.documents.bounded import ReaderLimits, run_bounded
 from agent.documents.formats import SPLIT_ADVICE, TableFormat, load_reader
 from agent.documents.options import ReadingOptions
+from agent.documents.tables.body import bodies
 from agent.documents.tables.calendars import may_hold_times, read_numbered_times
 from agent.documents.tables.cells import Typed, type_columns
-from agent.documents.tables.grid import Grid, check_width, parquet, write_parquet
-from agent.documents.tables.layout import HEAD_ROWS, column_names, filled, find_header, row_text
-from agent.documents.tables.model import STORED, Column, Kind, shown
+from agent.documents.tables.grid import check_width, parquet, write_parquet
+from agent.documents.tables.layout import column_names
+from agent.documents.tables.model import STORED, Column, Kind, Layout, shown
 from agent.documents.tables.slices import narrowed
 from agent.documents.tables.sql import Database, connect, literal, one, quoted
 from agent.documents.tables.summary import summarise
-from agent.documents.tables.totals import repeated_header, rows_to_leave_out
 from agent.errors import InputError
 from agent.words import counted
 
@@ -31,11 +32,17 @@ class Built:
     """A table before it has a name. Nothing here depends on what the file is called."""
 
     file: str
-    part: str | None
+    layout: Layout
     rows: int
     columns: list[Column]
     notes: list[str]
     caveats: list[str]
+
+    @classmethod
+    def read(cls, entry: dict[str, Any]) -> "Built":
+        """From its fields as JSON."""
+        columns = [_column(fields) for fields in entry["columns"]]
+        return cls(**entry | {"columns": columns, "layout": Layout.read(entry["layout"])})
 
 
 def build(path: Path, kind: TableFormat, folder: Path, reading: ReadingOptions) -> list[Built]:
@@ -53,7 +60,7 @@ def build(path: Path, kind: TableFormat, folder: Path, reading: ReadingOptions) 
         advice=kind.if_too_large,
         subject=(path, found.st_size, found.st_mtime_ns, found.st_ctime_ns),
     )
-    return [Built(**entry | {"columns": [_column(fields) for fields in entry["columns"]]}) for entry in entries]
+    return [Built.read(entry) for entry in entries]
 
 
 def _column(fields: dict[str, Any]) -> Column:
@@ -98,15 +105,17 @@ def _tables(
         source = parquet(path)
         columns = _stored_columns(database, source, notes)
         _narrow(database, source, [column for column in columns if may_hold_times(column)], folder)
-        yield _save(database, source, columns, folder / "0.parquet", None, notes, [])
+        yield _save(database, source, columns, folder / "0.parquet", Layout(), notes, [])
         return
-    for index, grid in enumerate(load_reader(reader)(database, path, folder, reading)):
-        if found := _body(database, grid):
-            body, names, rows = found
-            columns = [Typed(name, body, cell, f"ltrim({cell}, {literal(STORED)})") for cell, name in names.items()]
-            _narrow(database, body, columns, folder)
-            type_columns(database, columns, rows, reading, grid.decimal)
-            yield _save(database, body, columns, folder / f"{index}.parquet", grid.part, grid.notes, grid.caveats)
+    paths = (folder / f"{index}.parquet" for index in count())
+    for grid in load_reader(reader)(database, path, folder, reading):
+        for body in bodies(database, grid, reading):
+            columns = [
+                Typed(name, body.sql, cell, f"ltrim({cell}, {literal(STORED)})") for cell, name in body.names.items()
+            ]
+            _narrow(database, body.sql, columns, folder)
+            type_columns(database, columns, body.rows, reading, grid.decimal)
+            yield _save(database, body.sql, columns, next(paths), body.layout, body.notes, body.caveats)
         grid.path.unlink()
 
 
@@ -115,67 +124,6 @@ def _narrow(database: Database, source: str, columns: list[Typed], folder: Path)
     sources = narrowed(database, source, [column.cell for column in columns], folder / SLICES)
     for column, narrow in zip(columns, sources, strict=True):
         column.source = narrow
-
-
-def _body(database: Database, grid: Grid) -> tuple[str, dict[str, str], int] | None:
-    """SQL for the grid's data rows, the name of each column in use, and about how many rows. None for an empty grid."""
-    where = "true" if grid.names else "opening IS NOT NULL"  # a record counts even if all of its values are null
-    head = grid.rows(database, where, HEAD_ROWS)
-    if not head:
-        return None
-    cells: list[str | None]
-    if grid.names is None:
-        header = find_header(head)
-        grid.notes += header.notes
-        grid.caveats += header.caveats
-        cells, end, again = list(header.cells), header.end, repeated_header(grid, header.cells)
-    else:
-        cells, end, again = list(grid.names), -1, "false"
-    where, rows = _rows_below(database, grid, where, end, again)
-    sample = [row for position, row in head.items() if position > end and list(row) != cells]
-    if grid.names is None and (left_out := rows_to_leave_out(database, grid, where, sample)):
-        where += f" AND file_row_number NOT IN ({', '.join(map(str, left_out))})"
-    used = _used_columns(database, grid, where, cells)
-    names = column_names([cells[index] for index in used], grid.notes)
-    body = f"(SELECT * FROM {grid.source} WHERE {where})"
-    return body, {f"c{index}": name for index, name in zip(used, names, strict=True)}, rows
-
-
-def _rows_below(database: Database, grid: Grid, where: str, end: int, is_header: str) -> tuple[str, int]:
-    """`where`, narrowed to the rows after position `end` that do not repeat the header, and about how many they are."""
-    where = f"file_row_number > {end} AND {where}"
-    counting = f"count(*), max(file_row_number), count(*) FILTER ({is_header})"
-    rows, last, repeats = one(database, f"SELECT {counting} FROM {grid.source} WHERE {where}")
-    if rows and (empty := last - end - rows):
-        grid.notes.append(f"Left out {counted(empty, 'empty row')}.")
-    if repeats:
-        where += f" AND NOT {is_header}"
-        grid.notes.append(f"Left out {counted(repeats, 'repeat')} of the header.")
-    return where, rows
-
-
-def _used_columns(database: Database, grid: Grid, where: str, header: list[str | None]) -> list[int]:
-    """The columns that have a name or a value."""
-    unnamed = [index for index, cell in enumerate(header) if not cell]
-    if not unnamed:
-        return list(range(grid.width))
-    counting = ", ".join(f"count(c{index})" for index in unnamed)
-    counts = one(database, f"SELECT {counting} FROM {grid.source} WHERE {where}")
-    unused = {index for index, count in zip(unnamed, counts, strict=True) if not count}
-    if grid.ragged and (named := filled(header)):
-        _refuse_spill(database, grid, where, [index for index in unnamed if index > named[-1] and index not in unused])
-    return [index for index in range(grid.width) if index not in unused]
-
-
-def _refuse_spill(database: Database, grid: Grid, where: str, beyond: list[int]) -> None:
-    """Cells past the header's end mean that a separator inside a value has shifted the rest of its row."""
-    if beyond:
-        spilled = f"{where} AND coalesce({', '.join(f'c{index}' for index in beyond)}) IS NOT NULL"
-        ((position, row),) = grid.rows(database, spilled, 1).items()
-        raise InputError(
-            f"row {position + 1:,} has more cells than the header has names: {row_text(row)}. "
-            "Put quotes around a value that holds the separator, or name the extra column."
-        )
 
 
 def _stored_columns(database: Database, source: str, notes: list[str]) -> list[Typed]:
@@ -213,7 +161,7 @@ def _save(
     body: str,
     typed: list[Typed],
     path: Path,
-    part: str | None,
+    layout: Layout,
     notes: list[str],
     caveats: list[str],
 ) -> Built:
@@ -235,4 +183,4 @@ def _save(
         if column.nulls and column.kind in ("integer", "number")
     ]
     notes += [*caveats, *(column.caveat for column in columns if column.caveat)]
-    return Built(path.name, part, rows, columns, list(dict.fromkeys(notes)), caveats)
+    return Built(path.name, layout, rows, columns, list(dict.fromkeys(notes)), caveats)

@@ -12,11 +12,11 @@ from agent.documents.formats import TableFormat, format_of
 from agent.documents.options import ReadingOptions
 from agent.documents.tables.build import Built, build
 from agent.documents.tables.delimited import is_tab_separated
-from agent.documents.tables.model import Column, Table
+from agent.documents.tables.model import Table
 from agent.engine.files import InputFile, file_hash, write_atomically
 from agent.errors import InputError
 
-VERSION = 3  # raise it whenever the same file would now be read differently
+VERSION = 4  # raise it whenever the same file would now be read differently
 MAX_BYTES = 20 * 2**30
 MANIFEST = "tables.json"
 SIDE_FILES = ("~$", "._")  # how the names start that Office and macOS put beside a file
@@ -32,7 +32,7 @@ def load_readable(
         kind, suffix = format_of(given.path), Path(given.path).suffix.lower()
         if not isinstance(kind, TableFormat) or Path(given.name).name.startswith(SIDE_FILES):
             continue
-        key = "-".join(filter(None, (given.sha256, suffix[1:], reading.encoding, reading.date_order, reading.decimal)))
+        key = "-".join((given.sha256, suffix[1:], reading.key))
         folder = cache.absolute() / f"tables-v{VERSION}" / key
         try:
             parts = _stored(folder)
@@ -42,7 +42,7 @@ def load_readable(
             problems[given] = f"{given.name} cannot be read: {error}"
             continue
         stem = given.role or _slug(PurePath(given.name).stem)
-        found += [(given, folder, p, f"{stem}_{_slug(p.part or '')}" if len(parts) > 1 else stem) for p in parts]
+        found += [(given, folder, part, _first_choice(stem, part, parts)) for part in parts]
     return _named(found), problems
 
 
@@ -58,8 +58,7 @@ def _stored(folder: Path) -> list[Built] | None:
         for entry in json.loads((folder / MANIFEST).read_bytes())["tables"]:
             if (folder / entry["file"]).stat().st_size != entry.pop("bytes"):
                 return None
-            columns = [Column(**column | {"common": tuple(column["common"])}) for column in entry["columns"]]
-            parts.append(Built(**entry | {"columns": columns}))
+            parts.append(Built.read(entry))
     except (OSError, ValueError, KeyError, TypeError):
         return None
     return parts
@@ -99,6 +98,12 @@ def _build_once(given: InputFile, kind: TableFormat, folder: Path, reading: Read
         return parts
 
 
+def _first_choice(stem: str, part: Built, parts: list[Built]) -> str:
+    has_several_sheets = len({other.layout.part for other in parts}) > 1
+    name = f"{stem}_{_slug(part.layout.part or '')}" if has_several_sheets else stem
+    return f"{name}_{part.layout.number}" if part.layout.number > 1 else name
+
+
 def _slug(text: str) -> str:
     return re.sub(r"\W", "_", unicodedata.normalize("NFC", text).lower())
 
@@ -126,5 +131,6 @@ def _named(found: list[tuple[InputFile, Path, Built, str]]) -> list[Table]:
             tuple(notes),
             ambiguities,
             tuple(part.caveats),
+            part.layout,
         )
     return [tables[index] for index in sorted(tables)]

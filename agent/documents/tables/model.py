@@ -30,6 +30,37 @@ class Column:
     last_day: str | None = None  # of the latest
 
 
+RowKind = Literal["heading", "subtotal", "total", "balance"]
+
+
+@dataclass(frozen=True, slots=True)
+class SpecialRow:
+    """A row below the header that is not data."""
+
+    kind: RowKind
+    label: str
+    at: int  # how many of the table's rows are above it
+    figures: tuple[tuple[str, float], ...] = ()  # each with its column's name
+    is_kept: bool = False  # it is the table's row `at`, as in a statement, whose totals are worth asking for
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Where a table stood in its file, and what stood around it."""
+
+    part: str | None = None  # the sheet or key that it came from
+    number: int = 1  # among the tables of that part
+    title: tuple[str, ...] = ()  # the lines above the header
+    footer: tuple[str, ...] = ()
+    special_rows: tuple[SpecialRow, ...] = ()
+
+    @classmethod
+    def read(cls, fields: dict[str, Any]) -> "Layout":
+        """From its fields as JSON."""
+        rows = [SpecialRow(**row | {"figures": tuple(map(tuple, row["figures"]))}) for row in fields["special_rows"]]
+        return cls(fields["part"], fields["number"], tuple(fields["title"]), tuple(fields["footer"]), tuple(rows))
+
+
 @dataclass(frozen=True, slots=True)
 class Table:
     name: str
@@ -40,6 +71,7 @@ class Table:
     notes: tuple[str, ...] = ()
     ambiguities: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()  # those of the notes that bear on every query
+    layout: Layout = Layout()
 
 
 def shown(value: object, limit: int = 60) -> str:

@@ -14,12 +14,12 @@ from tests.support.tables import contents, given, load, load_tables
 CSV = "plan,seats\npro,2\nfree,\npro,5\n"
 FACTS = {"unit": None, "ambiguity": None, "caveat": None, "distinct": 2}
 FACTS |= {"as_date": None, "first_day": None, "last_day": None}
-MANIFEST_V3 = {
-    "version": 3,
+MANIFEST = {
+    "version": 4,
     "tables": [
         {
             "file": "0.parquet",
-            "part": None,
+            "layout": {"part": None, "number": 1, "title": [], "footer": [], "special_rows": []},
             "rows": 3,
             "columns": [
                 FACTS
@@ -44,7 +44,7 @@ def test_the_stored_format(tmp_path):
     table = load(tmp_path, CSV)
     stored = json.loads(table.path.with_name("tables.json").read_text())
     assert stored["tables"][0].pop("bytes") == table.path.stat().st_size
-    assert stored == MANIFEST_V3
+    assert stored == MANIFEST
 
 
 def test_a_cached_table_outlives_its_file_and_an_uncached_one_must_be_unchanged(tmp_path):
