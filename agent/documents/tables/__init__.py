@@ -2,11 +2,11 @@
 
 a file -> grid of text cells -> header and data rows -> a type for each column -> Parquet and a profile
 delimited, workbook, records    layout, totals          cells, numbers, dates     build, cache
-number_formats                                          calendars                 summary
+number_formats                                          calendars                 summary, loading
 """
 
-from agent.documents.tables.cache import load_readable
+from agent.documents.tables.loading import load_files, load_named, load_readable, table_files
 from agent.documents.tables.model import Column, Table
 from agent.documents.tables.sql import sql_name
 
-__all__ = ["Column", "Table", "load_readable", "sql_name"]
+__all__ = ["Column", "Table", "load_files", "load_named", "load_readable", "sql_name", "table_files"]

@@ -1,49 +1,30 @@
-"""Loads each input once, keeps the result under its content hash, and names the tables."""
+"""Loads each input once, and keeps the result under its content hash."""
 
 import json
-import re
 import shutil
-import unicodedata
-from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path, PurePath
+from pathlib import Path
 
-from agent.documents.formats import TableFormat, format_of
+from agent.documents.formats import TableFormat
 from agent.documents.options import ReadingOptions
 from agent.documents.tables.build import Built, build
 from agent.documents.tables.delimited import is_tab_separated
-from agent.documents.tables.model import Table
 from agent.engine.files import InputFile, file_hash, write_atomically
 from agent.errors import InputError
 
 VERSION = 4  # raise it whenever the same file would now be read differently
 MAX_BYTES = 20 * 2**30
 MANIFEST = "tables.json"
-SIDE_FILES = ("~$", "._")  # how the names start that Office and macOS put beside a file
 
 
-def load_readable(
-    inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions
-) -> tuple[list[Table], dict[InputFile, str]]:
-    """The tables in the inputs, and why each unreadable input is so. Inputs that are not tables are skipped."""
-    found: list[tuple[InputFile, Path, Built, str]] = []
-    problems = {}
-    for given in dict.fromkeys(inputs):
-        kind, suffix = format_of(given.path), Path(given.path).suffix.lower()
-        if not isinstance(kind, TableFormat) or Path(given.name).name.startswith(SIDE_FILES):
-            continue
-        key = "-".join((given.sha256, suffix[1:], reading.key))
-        folder = cache.absolute() / f"tables-v{VERSION}" / key
-        try:
-            parts = _stored(folder)
-            if parts is None:
-                parts = _build_once(given, kind, folder, reading)
-        except (InputError, OSError) as error:
-            problems[given] = f"{given.name} cannot be read: {error}"
-            continue
-        stem = given.role or _slug(PurePath(given.name).stem)
-        found += [(given, folder, part, _first_choice(stem, part, parts)) for part in parts]
-    return _named(found), problems
+def tables_of(given: InputFile, kind: TableFormat, cache: Path, reading: ReadingOptions) -> tuple[Path, list[Built]]:
+    """The folder that holds the file's tables, and those tables. Raises InputError or OSError if it cannot be read."""
+    key = "-".join((given.sha256, Path(given.path).suffix.lower()[1:], reading.key))
+    folder = cache.absolute() / f"tables-v{VERSION}" / key
+    parts = _stored(folder)
+    if parts is None:
+        parts = _build_once(given, kind, folder, reading)
+    return folder, parts
 
 
 def cached_tables(cache: Path) -> list[tuple[str, Path]]:
@@ -96,41 +77,3 @@ def _build_once(given: InputFile, kind: TableFormat, folder: Path, reading: Read
         entries = [asdict(part) | {"bytes": (folder / part.file).stat().st_size} for part in parts]
         write_atomically(folder / MANIFEST, json.dumps({"version": VERSION, "tables": entries}).encode())
         return parts
-
-
-def _first_choice(stem: str, part: Built, parts: list[Built]) -> str:
-    has_several_sheets = len({other.layout.part for other in parts}) > 1
-    name = f"{stem}_{_slug(part.layout.part or '')}" if has_several_sheets else stem
-    return f"{name}_{part.layout.number}" if part.layout.number > 1 else name
-
-
-def _slug(text: str) -> str:
-    return re.sub(r"\W", "_", unicodedata.normalize("NFC", text).lower())
-
-
-def _named(found: list[tuple[InputFile, Path, Built, str]]) -> list[Table]:
-    """A name that the user gave wins a clash; otherwise the earlier input does."""
-    wanted = {name.lower() for *_, name in found}
-    taken: set[str] = set()
-    tables = {}
-    for index, (given, folder, part, first_choice) in sorted(enumerate(found), key=lambda item: not item[1][0].role):
-        name, copy, notes = first_choice, 1, part.notes
-        while name.lower() in taken or (copy > 1 and name.lower() in wanted):
-            copy += 1
-            name = f"{first_choice}_{copy}"
-        if copy > 1:
-            notes = [f"Another table is named {first_choice}, so this one, from {given.name}, is {name}.", *notes]
-        taken.add(name.lower())
-        ambiguities = tuple(column.ambiguity for column in part.columns if column.ambiguity)
-        tables[index] = Table(
-            name,
-            folder / part.file,
-            given,
-            part.rows,
-            tuple(part.columns),
-            tuple(notes),
-            ambiguities,
-            tuple(part.caveats),
-            part.layout,
-        )
-    return [tables[index] for index in sorted(tables)]
