@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from agent.documents.options import ReadingOptions
-from agent.documents.tables.grid import Grid
-from agent.documents.tables.layout import HEAD_ROWS, column_names, filled, find_header, row_text
-from agent.documents.tables.model import Layout
+from agent.documents.tables.grid import Grid, Row
+from agent.documents.tables.layout import HEAD_ROWS, column_names, filled, find_header, row_text, whole_text
+from agent.documents.tables.lines import Line, Reader
+from agent.documents.tables.model import Layout, RowKind, SpecialRow
 from agent.documents.tables.sql import Database, one
+from agent.documents.tables.statements import as_statement
 from agent.documents.tables.totals import repeated_header, rows_to_leave_out
 from agent.errors import InputError
 from agent.words import counted
@@ -25,32 +27,53 @@ class Body:
 
 def bodies(database: Database, grid: Grid, reading: ReadingOptions) -> Iterator[Body]:
     """The tables in a grid."""
-    if found := _body(database, grid):
-        yield Body(*found, Layout(part=grid.part), grid.notes, grid.caveats)
+    if body := _body(database, grid, reading):
+        yield body
 
 
-def _body(database: Database, grid: Grid) -> tuple[str, dict[str, str], int] | None:
-    """SQL for the grid's data rows, the name of each column in use, and about how many rows. None for an empty grid."""
+def _body(database: Database, grid: Grid, reading: ReadingOptions) -> Body | None:
     where = "true" if grid.names else "opening IS NOT NULL"  # a record counts even if all of its values are null
     head = grid.rows(database, where, HEAD_ROWS)
     if not head:
         return None
     cells: list[str | None]
+    title: list[Row] = []
     if grid.names is None:
         header = find_header(head)
         grid.notes += header.notes
         grid.caveats += header.caveats
-        cells, end, again = list(header.cells), header.end, repeated_header(grid, header.cells)
+        cells, end, again, title = list(header.cells), header.end, repeated_header(grid, header.cells), header.title
     else:
         cells, end, again = list(grid.names), -1, "false"
     where, rows = _rows_below(database, grid, where, end, again)
-    sample = [row for position, row in head.items() if position > end and list(row) != cells]
-    if grid.names is None and (left_out := rows_to_leave_out(database, grid, where, sample)):
-        where += f" AND file_row_number NOT IN ({', '.join(map(str, left_out))})"
+    sample = {position: row for position, row in head.items() if position > end and list(row) != cells}
+    special: list[tuple[Line, RowKind, int]] = []
+    footer: list[Row] = []
+    statement = None
+    if grid.names is None and sample:
+        reader = Reader(list(sample.values()), reading.decimal or grid.decimal, reading.data_rows)
+        lines = [reader.line(position, row) for position, row in sample.items()]
+        statement = as_statement(lines, reader, False) if len(head) < HEAD_ROWS else None
+        left_out: list[int] = []
+        if statement:
+            while lines[-1].is_lone_text:
+                left_out.append(lines[-1].position)
+                footer.insert(0, lines.pop().cells)
+            special = [(line, statement.kinds[line], at) for at, line in enumerate(lines) if line in statement.kinds]
+            grid.caveats.append("This is a statement whose totals are rows too, so a sum of a column counts twice.")
+        else:
+            left_out = rows_to_leave_out(database, grid, where, list(sample.values()))
+        if left_out:
+            where += f" AND file_row_number NOT IN ({', '.join(map(str, left_out))})"
     used = _used_columns(database, grid, where, cells)
-    names = column_names([cells[index] for index in used], grid.notes)
-    body = f"(SELECT * FROM {grid.source} WHERE {where})"
-    return body, {f"c{index}": name for index, name in zip(used, names, strict=True)}, rows
+    names = dict(zip(used, column_names([cells[index] for index in used], grid.notes), strict=True))
+    kept = tuple(
+        SpecialRow(kind, line.label, at, tuple((names[k], value) for k, value in line.figures.items()), True)
+        for line, kind, at in special
+    )
+    layout = Layout(grid.part, 1, tuple(map(whole_text, title)), tuple(map(whole_text, footer)), kept)
+    sql = f"(SELECT * FROM {grid.source} WHERE {where})"
+    return Body(sql, {f"c{index}": name for index, name in names.items()}, rows, layout, grid.notes, grid.caveats)
 
 
 def _rows_below(database: Database, grid: Grid, where: str, end: int, is_header: str) -> tuple[str, int]:

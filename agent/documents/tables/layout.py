@@ -18,6 +18,7 @@ UNIT = re.compile(r"[(\[].{1,20}[)\]]|[%$€£]|[A-Z]{3}|[a-zµ°][a-zA-Z/²³]{
 class Header:
     cells: Row
     end: int  # the position of the last row that is not data
+    title: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
 
@@ -30,6 +31,10 @@ def row_text(row: Row) -> str:
     return shown(", ".join(cell for cell in row if cell), 100)
 
 
+def whole_text(row: Row) -> str:
+    return ", ".join(cell.removeprefix(STORED) for cell in row if cell)
+
+
 def find_header(head: dict[int, Row]) -> Header:
     """`head` holds the first rows that are not empty, by position."""
     positions, rows = list(head), list(head.values())
@@ -38,7 +43,7 @@ def find_header(head: dict[int, Row]) -> Header:
     adjoins = start > 0 and positions[start - 1] + 1 == positions[start] and len(filled(rows[start - 1])) > 1
     if adjoins and _is_data(rows[start], kinds[start], _usual_kinds(kinds[start + 1 :])):
         start, adjoins = start - 1, False  # what looked like a title is a header that leaves columns unnamed
-    header = Header(rows[start], positions[start])
+    header = Header(rows[start], positions[start], rows[:start])
     header.notes = [f"Left out above the header: {row_text(row)}." for row in rows[:start]]
     if _is_data(rows[start], kinds[start], _usual_kinds(kinds[start + 1 :])):
         header.cells, header.end = [None] * len(rows[start]), positions[start] - 1

@@ -1,0 +1,78 @@
+"""Words that hint at what a row is. A hint is one sign: it takes arithmetic or the row's shape to leave a row out."""
+
+import re
+from difflib import SequenceMatcher
+
+# These patterns are also given to DuckDB, so they keep to what its regular expressions and Python's share.
+TOTAL_WORDS = (
+    "(?:grand|sub|sous)?[- ]?total(?:s|e|es|i|t|en)?|totaux|totais|(?:sub|eind)?totaal|sum|suma|soma|somma|somme|summa"
+    "|(?:gesamt|zwischen|end)?summen?|(?:ins)?gesamt(?:ergebnis|betrag)?|delsumma|i alt|yhteensä|razem|ogółem|łącznie"
+    "|celkem|součet|spolu|összesen|ukupno|skupaj|kokku|kopā|iš viso|toplam|jumlah|tổng(?: cộng)?|σύνολο|итого?|всего"
+    '|всього|разом|общо|المجموع|الإجمالي|סה"כ|סה״כ|कुल'
+)
+UNSPACED_TOTALS = "合計|合计|総計|总计|總計|小計|小计|集計|汇总|합계|총계|소계|รวม"
+TOTAL = rf"(?:^|[ (:*-])(?:{TOTAL_WORDS})(?:$|[ (:)*.])|{UNSPACED_TOTALS}"
+BALANCE = (
+    "balance|saldo|solde|kontostand|übertrag|vortrag|anfangsbestand|endbestand|balans|egyenleg|zůstatek|zostatok"
+    "|bakiye|υπόλοιπο|остаток|сальдо|залишок|残高|繰越|余额|餘額|잔액|이월|رصيد|יתרה|יתרת"
+    "|(?:brought|carried) (?:forward|down|over)|(?:^| )[bc]/(?:f|d|fwd)(?:$| )|à reporter|à nouveau|riporto"
+)
+
+_TOTAL = re.compile(TOTAL, re.I)
+_BALANCE = re.compile(BALANCE, re.I)
+_ONLY_TOTAL = re.compile(
+    rf"\W*(?:(?:gran|genel|общий) )?(?:{TOTAL_WORDS}|{UNSPACED_TOTALS})(?: (?:g[eé]n[eé]rale?|geral))?\W*", re.I
+)
+_EVERYTHING = re.compile(r"\b(all|overall|combined|alle|alla|tous|toutes|tod[oa]s|tutt[ei]|все)\b|全体|全部|전체", re.I)
+_STATISTIC = re.compile(
+    r"\W*(average|avg|mean|median|min(imum)?|max(imum)?|count|durchschnitt|mittelwert|anzahl|moyenne|promedio|m[eé]dia"
+    r"|gemiddelde?|medel|keskiarvo|średnia|průměr|среднее|平均値?|평균)\W*",
+    re.I,
+)
+_RESULT = re.compile(
+    r"\b(profit|loss|ebit(da)?|net (operating |other )?(income|earnings|result|assets|cash)|operating (income|result)"
+    r"|gross margin|surplus|r[eé]sulta(at|t|do)|risultato|marge brute|margen bruto|beneficio|utilidad|lucro|utile|zysk"
+    r"|прибыль)\b|ergebnis|rohertrag|gewinn|überschuss|winst|利益|利润|이익",
+    re.I,
+)
+
+
+def says_total(label: str) -> bool:
+    return bool(_TOTAL.search(label))
+
+
+def says_only_total(label: str) -> bool:
+    """As "Grand total:" does, and "Total Wine" does not."""
+    return bool(_ONLY_TOTAL.fullmatch(label))
+
+
+def says_everything(label: str) -> bool:
+    return bool(_EVERYTHING.search(label))
+
+
+def says_statistic(label: str) -> bool:
+    return bool(_STATISTIC.fullmatch(label))
+
+
+def says_balance(label: str) -> bool:
+    return bool(_BALANCE.search(label))
+
+
+def says_result(label: str) -> bool:
+    """Whether it names what is left of income after costs."""
+    return bool(_RESULT.search(label)) and not says_only_total(label)
+
+
+def mentions(label: str, name: str) -> bool:
+    """Whether the label is the name and something more, as "North celkem" is of "North"."""
+    label, name = label.casefold(), name.casefold()
+    return len(name) > 1 and label != name and bool(re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", label))
+
+
+def shared_stem(first: str, second: str) -> str | None:
+    """What two different labels have in common, as "Alkusaldo" and "Loppusaldo" do, if it is a good part of both."""
+    first, second = (re.sub(r"[\d\W]+", " ", label[:80].casefold()).strip() for label in (first, second))
+    found = SequenceMatcher(None, first, second, autojunk=False).find_longest_match()
+    stem = first[found.a : found.a + found.size].strip()
+    is_long = len(stem.encode()) >= 4 and len(stem) * 4 >= max(len(first), len(second))
+    return stem if is_long and first != second else None
