@@ -13,6 +13,7 @@ from agent.documents.options import ReadingOptions
 from agent.documents.tables.body import bodies
 from agent.documents.tables.calendars import may_hold_times, read_numbered_times
 from agent.documents.tables.cells import Typed, type_columns
+from agent.documents.tables.disguises import disguise_of
 from agent.documents.tables.grid import check_width, parquet, write_parquet
 from agent.documents.tables.layout import column_names
 from agent.documents.tables.model import STORED, Column, Kind, Layout, shown
@@ -47,6 +48,15 @@ class Built:
 
 def build(path: Path, kind: TableFormat, folder: Path, reading: ReadingOptions) -> list[Built]:
     """Write the file's tables into the folder. An InputError's message goes on from "FILE cannot be read: "."""
+    disguise = disguise_of(path, kind)
+    if disguise is None:
+        return _build_within_limits(path, kind, folder, reading)
+    note = f"The file is {disguise.what}, despite its name, and was read as that."
+    tables = _build_within_limits(path, disguise.kind, folder, reading)
+    return [replace(table, notes=[note, *table.notes]) for table in tables]
+
+
+def _build_within_limits(path: Path, kind: TableFormat, folder: Path, reading: ReadingOptions) -> list[Built]:
     found = path.stat()
     if found.st_size <= TINY_BYTES and not kind.is_binary:
         return _build(path, kind.reader, folder, reading)

@@ -1,14 +1,14 @@
-"""Columns that tell the time without looking like dates: Unix times, Excel's day numbers, and months."""
+"""Columns that tell the time without looking like dates: Unix times, Excel's day numbers, 20260701, and months."""
 
 import re
 from calendar import monthrange
-from dataclasses import dataclass
-from datetime import date
 
 from agent.documents.tables.cells import MISSING, MOSTLY, Typed
 from agent.documents.tables.model import shown
-from agent.documents.tables.sql import Database, literal, one, quoted, sql_name
-from agent.words import MONTHS, SHORT_MONTHS, name_words
+from agent.documents.tables.months import Month, first_day_sql, is_named_for_months
+from agent.documents.tables.months import parse_month as parse_month
+from agent.documents.tables.sql import Database, one, quoted, sql_name
+from agent.words import name_words
 
 # Stricter than the names that earn a warning, since a revenue_to_date or a cpu_time must keep its numbers.
 TIME_NAME = re.compile(
@@ -21,14 +21,12 @@ UNIX_RANGE = (946_684_800, 2_524_608_000)  # the years 2000 to 2049, in seconds
 DAY_NAME = re.compile(r"(?:.* )?(?<!\bto )date|date of .*|.* at")  # stricter still: many amounts are of this size
 DAY_RANGE = (36_526, 54_789)  # the same years, as Excel counts days
 MAX_MONTHS = 5000
-YEAR, NUMBER, NAME = r"(?P<year>(?:19|20)\d\d)", r"(?P<month>0?[1-9]|1[0-2])", r"(?P<month>[a-z]{3,9})"
-# A spelling, and its strptime format with {} for the gap and the month.
-SPELLINGS = (
-    (rf"{YEAR}(?P<gap>[-/]){NUMBER}", "%Y{gap}{month}"),
-    (rf"{NUMBER}(?P<gap>[-/]){YEAR}", "{month}{gap}%Y"),
-    (rf"{YEAR}(?P<gap>[-/ ]){NAME}", "%Y{gap}{month}"),
-    (rf"{NAME}(?P<gap>[-/ ]|[.,] ){YEAR}", "{month}{gap}%Y"),
-    (rf"{NAME}(?P<gap>[-/ ]| ?['’])(?P<year>\d\d)", "{month}{gap}%y"),
+COMPACT_FORMATS = {8: "%Y%m%d", 14: "%Y%m%d%H%M%S"}  # by the number of digits
+COMPACT_YEARS = range(1900, 2100)
+CALENDAR_NAME = re.compile(r"(?<!\bto )date\b|\b(?:day|dt|week|month|period|fecha|data|jour|dato)\b|(?:datum|tag)\b")
+AMOUNT_OR_ID_NAME = re.compile(
+    r"\b(?:id|no|nr|num|number|code|ref|reference|key|sku|invoice|order|account|batch|lot|version|build|phone"
+    r"|amount|total|sum|price|cost|revenue|sales|balance|value|count|cents|population)s?\b|nummer|betrag|umsatz"
 )
 
 
@@ -38,15 +36,52 @@ def _words(name: str) -> str:
 
 
 def may_hold_times(column: Typed) -> bool:
-    return column.kind in ("integer", "number") and not column.unit and bool(TIME_NAME.fullmatch(_words(column.name)))
+    if column.kind not in ("integer", "number") or column.unit:
+        return False
+    return bool(TIME_NAME.fullmatch(_words(column.name))) or _may_be_compact(column)
+
+
+def _may_be_compact(column: Typed) -> bool:
+    """Whether its name and its examples, if it has any, allow for dates like 20260701."""
+    words = _words(column.name)
+    if column.kind != "integer" or (AMOUNT_OR_ID_NAME.search(words) and not CALENDAR_NAME.search(words)):
+        return False
+    if not column.examples:
+        return bool(CALENDAR_NAME.search(words) or TIME_NAME.fullmatch(words))
+    return all(re.fullmatch(r"(?:19|20)\d{6}(?:\d{6}|\.0)?", text) for text in column.examples)
+
+
+def _read_compact_dates(database: Database, column: Typed, low: int, high: int) -> None:
+    """Under a name that says nothing they must span months, which numbers that count up from a date do not."""
+    first, last = str(low), str(high)
+    if len(first) != len(last) or len(first) not in COMPACT_FORMATS or low < 0:
+        return
+    if int(first[:4]) not in COMPACT_YEARS or int(last[:4]) not in COMPACT_YEARS:
+        return
+    moment = f"try_strptime(CAST({column.sql} AS VARCHAR), '{COMPACT_FORMATS[len(first)]}')"
+    (unreal,) = one(database, f"SELECT min({column.sql}) FROM {column.source} WHERE {moment} IS NULL")
+    words = _words(column.name)
+    is_named_so = CALENDAR_NAME.search(words) or TIME_NAME.fullmatch(words)
+    if unreal is not None:
+        if is_named_so:
+            column.caveat = f"Column {shown(column.name)} stays numbers, because {shown(unreal)} is not a real date."
+    elif is_named_so or first[:6] != last[:6]:
+        column.kind, column.sql = ("date", f"CAST({moment} AS DATE)") if len(first) == 8 else ("timestamp", moment)
+        column.notes.append(f"Column {shown(column.name)} was read as dates, from numbers like {shown(low)}.")
+    else:
+        column.caveat = f"Column {shown(column.name)} may hold dates like {shown(low)}. If so, put 'date' in its name."
 
 
 def read_numbered_times(database: Database, column: Typed) -> None:
-    """Makes dates or timestamps of a column of numbers, if both its name and every one of its values say so."""
+    """Makes dates or timestamps of a column of numbers, if its name allows it and every one of its values says so."""
     if not may_hold_times(column):
         return
     low, high = one(database, f"SELECT min({column.sql}), max({column.sql}) FROM {column.source}")
     if low is None:
+        return
+    if _may_be_compact(column):
+        _read_compact_dates(database, column, low, high)
+    if not TIME_NAME.fullmatch(_words(column.name)):
         return
     if DAY_NAME.fullmatch(_words(column.name)) and DAY_RANGE[0] <= low and high < DAY_RANGE[1]:
         moment = f"TIMESTAMP '1899-12-30' + to_seconds(round(CAST({column.sql} AS DOUBLE) * 86400))"
@@ -64,40 +99,6 @@ def read_numbered_times(database: Database, column: Typed) -> None:
             )
 
 
-@dataclass(frozen=True, slots=True)
-class Month:
-    start: date
-    format: str
-
-
-def parse_month(text: str) -> Month | None:
-    text = re.sub(r"\bsept\b", "sep", text.lower())
-    for pattern, format in SPELLINGS:
-        found = re.fullmatch(pattern, text, re.ASCII)
-        if found and (month := _month_of(found["month"])):
-            number, code = month
-            return Month(date(_full_year(int(found["year"])), number, 1), format.format(gap=found["gap"], month=code))
-    return None
-
-
-def _month_of(text: str) -> tuple[int, str] | None:
-    """The month's number, and the strptime code for the way it is written."""
-    if text.isdigit():
-        return int(text), "%m"
-    if text in SHORT_MONTHS:
-        return SHORT_MONTHS.index(text) + 1, "%b"
-    if text in MONTHS:
-        return MONTHS.index(text) + 1, "%B"
-    return None
-
-
-def _full_year(year: int) -> int:
-    """As strptime reads two digits."""
-    if year > 99:
-        return year
-    return year + (1900 if year > 68 else 2000)
-
-
 def read_months(database: Database, source: str, column: Typed) -> tuple[str, str, str] | None:
     """For a cleaned column of months: SQL for each month's first day, and the first and last day that it covers.
 
@@ -110,15 +111,15 @@ def read_months(database: Database, source: str, column: Typed) -> tuple[str, st
     if odd := next((text for text in texts if text not in months), None):
         column.leave(f"it holds months, but {shown(odd)} is not one", "Correct or empty such cells to filter by date")
         return None
-    is_named_so = re.search(r"\b(months?|period|cohort)\b", _words(column.name))
-    if not is_named_so and _are_year_spans(months):
+    is_named_so = is_named_for_months(column.name)
+    if not is_named_so and (_are_year_spans(months) or _are_numbered_things(months)):
         return None
     if not is_named_so and (short := _may_be_a_day(months)):
         column.leave(f"{shown(short)} could be a month or a day", "Name the column 'month', or write the dates in full")
         return None
     starts = [month.start for month in months.values()]
     first, last = min(starts), max(starts)
-    as_date = _first_day_sql(column, months)
+    as_date = first_day_sql(sql_name(column.name), months)
     column.caveat = (
         f"Column {shown(column.name)} holds months ({first:%Y-%m} to {last:%Y-%m}) as text like {shown(texts[0])}. "
         f"To sort it or compare it with a date, use {as_date}."
@@ -140,20 +141,16 @@ def _are_year_spans(months: dict[str, Month]) -> bool:
     return all(text == f"{month.start.year}-{(month.start.year + 1) % 100:02}" for text, month in months.items())
 
 
+def _are_numbered_things(months: dict[str, Month]) -> bool:
+    """Whether all share one word that is a month only in another language, as "Set 10" and "Set 11" do."""
+    words = {re.sub(r"\d\d$", "", text) for text, month in months.items() if not month.format}
+    return len(words) == 1 and not any(month.format or re.search(r"\d{4}", text) for text, month in months.items())
+
+
 def _may_be_a_day(months: dict[str, Month]) -> str | None:
     """A text such as "Mar-26", unless the months follow one another with no gap."""
     starts = sorted({month.start for month in months.values()})
     span = (starts[-1].year - starts[0].year) * 12 + starts[-1].month - starts[0].month + 1
     if len(starts) > 2 and len(starts) == span:
         return None
-    return next((text for text in months if re.search(r"^\D+[-/ ]\d\d$", text)), None)
-
-
-def _first_day_sql(column: Typed, months: dict[str, Month]) -> str:
-    # %Y would also take "26", as the year 26, and %m the start of a year.
-    formats = sorted({month.format for month in months.values()}, key=lambda format: ("%y" not in format, format))
-    cell = sql_name(column.name)
-    if any(re.search(r"\bsept\b", text.lower()) for text in months):
-        cell = rf"regexp_replace({cell}, '(?i)sept\b', 'Sep')"
-    listed = literal(formats[0]) if len(formats) == 1 else f"[{', '.join(map(literal, formats))}]"
-    return f"try_strptime({cell}, {listed})::DATE"
+    return next((text for text in months if re.search(r"^\D*[^\d'’]\d\d$", text)), None)

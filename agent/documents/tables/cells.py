@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from agent.documents.options import ReadingOptions
 from agent.documents.tables.dates import ISO, ORDERS, parse_date, timestamp
 from agent.documents.tables.model import STORED, Kind, shown
+from agent.documents.tables.months import are_dotted_months
 from agent.documents.tables.numbers import MARKS, PLAIN, depends_on_mark, number_text, number_value, parse_number
+from agent.documents.tables.sides import are_labels, read_sides
 from agent.documents.tables.slices import batches, stacked
 from agent.documents.tables.sql import Database, literal, one
 from agent.words import counted
@@ -124,6 +126,8 @@ def _survey(database: Database, column: Typed, shapes: list[Shape]) -> None:
     if family == "number" and (code := next(filter(_is_code, column.examples), None)):
         column.notes.append(f"Column {shown(column.name)} stays text, so that codes such as {shown(code)} stay whole.")
         return
+    if family == "number" and (are_dotted_months(column.name, column.examples) or are_labels(column.examples)):
+        return
     if found:
         _explain_mixture(column, family, sizes, odd=next(text for values in found.values() for text in values))
         return
@@ -238,6 +242,11 @@ def _as_number(database: Database, column: Typed, mark: str) -> None:
     if all(example.lstrip("-").isdigit() for example in column.examples):
         column.kind, column.sql = "integer", f"CAST({text} AS BIGINT)"
         return
+    if sides := read_sides(column.name, column.cell, column.examples, mark):
+        value = f"({value} * {sides.factor})" if sides.factor else value
+        column.notes.append(sides.note)
+        if not sides.is_certain:
+            column.caveat = " ".join(filter(None, (column.caveat, sides.note)))
     if _has_decimals(database, column, mark, value):
         column.kind, column.sql = "number", value
     else:
@@ -277,10 +286,12 @@ def _as_date(database: Database, column: Typed, order: str) -> None:
     else:
         column.kind, column.sql = "date", f"CAST({value} AS DATE)"
     if example := next((text for text in column.examples if not ISO.fullmatch(text)), None):
-        formats = " ".join(spelling.dmy for spelling in map(parse_date, column.examples) if spelling)
+        spellings = [spelling for spelling in map(parse_date, column.examples) if spelling]
+        formats = " ".join(spelling.dmy for spelling in spellings)
+        is_zoned = any(spelling.zoned for spelling in spellings)
         details = (
             (f", {ORDERS[order]}" if column.doubtful else "")
             + (", with two-digit years in 1969 to 2068" if "%y" in formats else "")
-            + (", converted to UTC" if "%z" in formats else "")
+            + (", with each day and time as written, whatever its zone" if is_zoned else "")
         )
         column.notes.append(f"Column {shown(column.name)} was read as dates{details}, from text like {shown(example)}.")

@@ -1,30 +1,46 @@
 """Dates and times as people write them."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime
 
+from agent.documents.tables.month_names import LETTER, is_english, month_number
 from agent.documents.tables.sql import literal
 from agent.words import MONTHS, SHORT_MONTHS
 
 ORDERS = {"dmy": "day first", "mdy": "month first"}
+WEEKDAYS = (
+    "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|mo|di|mi|do|fr|sa|so|dienstag|mittwoch|donnerstag|freitag|samstag|sonntag"
+    "|(?:lun|mar|mercre|jeu|vendre|same)di|dimanche|lunes|martes|miércoles|jueves|viernes|sábado|domingo"
+    "|(?:lune|marte|mercole|giove|vener)dì|sabato|domenica|(?:maan|dins|woens|donder|vrij|zater|zon)dag"
+)
+TIME = r"\d:\d\d(?::\d\d(?:\.\d+)?)?(?: [ap]m\b)?"
+ZONE_NAME = r"z|utc|[a-z]{1,4}t|mes?z|msk|[a-z]+(?:/[a-z_-]+){1,2}"
+# An offset, a name, or both, as in "gmt-0700 (pacific daylight time)". It is dropped, so a time stays as written.
+ZONE = rf"({TIME})(?: ?(?:{ZONE_NAME}|[-+]\d\d?(?::?\d\d)?|\([a-z ]+\)|\[[a-z/_]+\])){{1,3}}( \d{{4}})?$"
 # Applied in turn to the lower-case text, here and in SQL alike, so that few spellings remain.
 TIDYING = (
-    (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", ""),
-    (r"(\d)(?:st|nd|rd|th)\b", r"\1"),
-    (r"\bsept\b", "sep"),
-    (r"([a-z])\.", r"\1"),
-    (r"(\d)\. ([a-z])", r"\1 \2"),
+    (rf"^(?:{WEEKDAYS})\.?,? ", ""),
+    (r"(\d)(?:st|nd|rd|th|er)\b", r"\1"),
+    (rf"^(\d\d?)\.? ?([{LETTER}]{{3,}})\.?(\d)", r"\1 \2 \3"),
+    (rf"([{LETTER}])\.", r"\1"),
+    (rf"(\d)\. ?([{LETTER}])", r"\1 \2"),
+    (r"^(\d\d?)\. (\d\d?)\. (\d{4})", r"\1.\2.\3"),
+    (r"^(\d{4})(\d\d)(\d\d)[t ](\d\d):?(\d\d):?(\d\d)", r"\1-\2-\3 \4:\5:\6"),
     (r"(\d)t(\d)", r"\1 \2"),
     (r"[年月]", "-"),
-    (r" at ", " "),
+    (r" (?:at|um|à|del?) | uhr\b", " "),
     ("[,\\s\u00a0\u202f日]+", " "),
     (r"(\.\d{6})\d+", r"\1"),
-    (r"(\d)([ap]m)", r"\1 \2"),
-    (r" ?(?:z|utc|gmt)$", "+00:00"),
-    (r"(:\d\d(?:\.\d+)?(?: [ap]m)?) (?:utc|gmt)?([-+]\d)", r"\1\2"),
+    (r"(\d)([ap]m)\b", r"\1 \2"),
     (r" $", ""),
+    (ZONE, r"\1\2"),
+    (rf" (\d?{TIME}) (\d{{4}})$", r" \2 \1"),
 )
-CLOCK = re.compile(r" \d\d?:\d\d(?P<seconds>:\d\d(?P<part>\.\d+)?)?(?P<half> [ap]m)?(?P<zone>[-+]\d\d(:?\d\d)?)?$")
+CLOCK = re.compile(r" \d\d?:\d\d(?P<seconds>:\d\d(?P<part>\.\d+)?)?(?P<half> [ap]m)?$")
+WORD = re.compile(f"[{LETTER}]+")
+COMPACT = re.compile(r"(?:19|20)\d{6}")
 ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{1,6})?)?")
 
 
@@ -32,17 +48,53 @@ ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{1,6})?)?")
 class Spelling:
     dmy: str  # the strptime format if the day comes first
     mdy: str  # and if the month does; the same where the order is not in doubt
+    zoned: bool = False  # whether it names a zone or an offset
+
+
+@dataclass(frozen=True, slots=True)
+class Tidied:
+    text: str
+    steps: list[tuple[str, str]]  # the patterns and replacements that changed it
 
 
 def parse_date(text: str) -> Spelling | None:
-    if not 6 <= len(text) <= 60 or not re.search(r"\d\d", text):
+    if not 6 <= len(text) <= 80 or not re.search(r"\d\d", text):
         return None
-    text = text.lower()
-    for pattern, replacement in TIDYING:
-        text = re.sub(pattern, replacement, text)
-    text, clock = _without_clock(text)
+    tidied = _tidied(text)
+    text, clock = _without_clock(tidied.text)
     day = _day_spelling(text)
-    return Spelling(day.dmy + clock, day.mdy + clock) if day else None
+    if day is None:
+        return None
+    return Spelling(day.dmy + clock, day.mdy + clock, any(pattern == ZONE for pattern, _ in tidied.steps))
+
+
+def date_of(text: str, order: str | None = None) -> date | None:
+    """The day that a text names. `order`, "dmy" or "mdy", settles one that could name two. Without it that is None."""
+    text = text.strip()
+    spelling = Spelling("%Y%m%d", "%Y%m%d") if COMPACT.fullmatch(text) else parse_date(text)
+    if spelling is None:
+        return None
+    days = {}
+    for reading in ORDERS:
+        with suppress(ValueError):
+            days[reading] = datetime.strptime(_tidied(text).text, getattr(spelling, reading)).date()
+    if len(set(days.values())) == 1:
+        return next(iter(days.values()))
+    return days.get(order or "")
+
+
+def _tidied(text: str) -> Tidied:
+    text, steps = text.lower(), []
+    for pattern, replacement in TIDYING:
+        if (changed := re.sub(pattern, replacement, text)) != text:
+            text = changed
+            steps.append((pattern, replacement))
+    word = WORD.search(text)
+    if word and not is_english(word[0]) and (number := month_number(word[0])):
+        pattern, replacement = f"(^|[^{LETTER}]){word[0]}([^{LETTER}])", rf"\1{SHORT_MONTHS[number - 1]}\2"
+        text = re.sub(pattern, replacement, text)
+        steps.append((pattern, replacement))
+    return Tidied(text, steps)
 
 
 def _without_clock(text: str) -> tuple[str, str]:
@@ -51,7 +103,7 @@ def _without_clock(text: str) -> tuple[str, str]:
     if not found:
         return text, ""
     hours = " %I:%M" if found["half"] else " %H:%M"
-    codes = {"seconds": ":%S", "part": ".%f", "half": " %p", "zone": "%z"}
+    codes = {"seconds": ":%S", "part": ".%f", "half": " %p"}
     return text[: found.start()], hours + "".join(code for part, code in codes.items() if found[part])
 
 
@@ -89,13 +141,13 @@ def _shape(part: str) -> str:
 
 
 def timestamp(cell: str, examples: list[str], order: str) -> str:
-    """SQL for the cells as timestamps in UTC, with NULL for one that is no real date."""
+    """SQL for the cells as timestamps, each with its clock time as written, and NULL for one that is no real date."""
     if all(ISO.fullmatch(text) for text in examples):
         return f"TRY_CAST({cell} AS TIMESTAMP)"
-    cell, texts = f"lower({cell})", [text.lower() for text in examples]
-    for pattern, replacement in TIDYING:
-        if (tidied := [re.sub(pattern, replacement, text) for text in texts]) != texts:
-            cell, texts = f"regexp_replace({cell}, {literal(pattern)}, {literal(replacement)}, 'g')", tidied
+    needed = {step for text in examples for step in _tidied(text).steps}
+    cell = f"lower({cell})"
+    for pattern, replacement in [*(step for step in TIDYING if step in needed), *sorted(needed.difference(TIDYING))]:
+        cell = f"regexp_replace({cell}, {literal(pattern)}, {literal(replacement)}, 'g')"
     formats = {getattr(spelling, order) for spelling in map(parse_date, examples) if spelling}
     # %Y would also take "26", as the year 26, and a day as a year: so the formats that start with it come last.
     ranked = sorted(formats, key=lambda format: ("%y" not in format, format.startswith("%Y"), format))

@@ -30,8 +30,10 @@ def read_delimited(database: Database, path: Path, scratch: Path, reading: Readi
         head = file.read(SAMPLE_BYTES)
     declared = re.match(r'"?sep=(.)"?[,;\t]*\n', head, re.IGNORECASE)
     separator = declared[1] if declared else _separator(head)
+    has_wrapped_cells = re.search(f'(?m)(?:^|{re.escape(separator)})="', head) is not None
+    is_strict = encoding == "utf_8" and f'{separator} "' not in head and not has_wrapped_cells
     grid = None
-    if path.stat().st_size > DIRECT_BYTES and encoding == "utf_8" and f'{separator} "' not in head:
+    if path.stat().st_size > DIRECT_BYTES and is_strict:
         width = max(map(len, _sample(head, separator)), default=1)
         check_width(width)
         with suppress(duckdb.InvalidInputException):
@@ -45,7 +47,10 @@ def read_delimited(database: Database, path: Path, scratch: Path, reading: Readi
                 if '\\"' in head and not _is_standard(head, separator) and _is_standard(head, separator, "\\")
                 else None
             )
-            rows = _rows(islice(file, int(bool(declared)), None), separator, escape, widths)
+            lines: Iterable[str] = islice(file, int(bool(declared)), None)
+            if has_wrapped_cells:
+                lines = _unwrapped(lines, separator)
+            rows = _rows(lines, separator, escape, widths)
             grid = grid_of_rows(database, rows, scratch / "grid.parquet")
         grid.ragged = widths.total() > 0
         if widths["short"]:
@@ -54,6 +59,8 @@ def read_delimited(database: Database, path: Path, scratch: Path, reading: Readi
         grid.notes.append(
             f"The text is not UTF-8 and was read as {encoding}. If it looks wrong, set JOURNEYMAN_ENCODING."
         )
+    if has_wrapped_cells or '"=""' in head:
+        grid.notes.append('Cells written as ="..." were read as the text within the quotes.')
     if separator == ",":
         grid.decimal = "point"
     elif grid.width > 1:
@@ -114,6 +121,13 @@ def _is_standard(text: str, separator: str, escape: str | None = None) -> bool:
     except csv.Error as error:
         return "end of data" in str(error)
     return True
+
+
+def _unwrapped(lines: Iterable[str], separator: str) -> Iterator[str]:
+    """With plain quotes in place of ="...", so that a separator within them does not split the cell."""
+    other = f"[^{re.escape(separator)}\n]"
+    cell = re.compile(f'(?<!{other})=?("(?:[^"]|"")*+")(?!{other})')
+    return (cell.sub(r"\1", line) for line in lines)
 
 
 def _rows(lines: Iterable[str], separator: str, escape: str | None, widths: Counter[str]) -> Iterator[list[str]]:

@@ -99,7 +99,12 @@ def grid_of_csv(database: Database, source: Path, separator: str, width: int, pa
 
 
 def _tidy(cell: str) -> str:
-    """Text that looks the same compares equal: composed accents, plain spaces, and no blanks at the ends."""
+    """Text that looks the same compares equal: composed accents, plain spaces, and no blanks at the ends.
+
+    Exports write ="007" to keep a spreadsheet from dropping the zeros. That is the text within the quotes.
+    """
+    unwrapped = f"""regexp_replace({cell}, '^="([^"]*)"\\s*$', '\\1')"""
+    cell = f"""CASE WHEN starts_with({cell}, '="') THEN {unwrapped} ELSE {cell} END"""
     spaced = f"replace(replace(nfc_normalize({cell}), chr(160), ' '), chr(0), '')"
     return f"nullif(trim({spaced}, {literal(BLANKS)}), '')"
 

@@ -4,7 +4,6 @@ The fast reader of values does not report formats, so they come from a second pa
 builds no cells, and is skipped when no format in the workbook has a sign.
 """
 
-import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,13 +15,14 @@ from zipfile import ZipFile
 from agent.documents.tables.grid import cell_text
 from agent.documents.tables.model import STORED
 from agent.documents.tables.numbers import CURRENCY, MEASURE
+from agent.documents.tables.sheet_xml import Cursor, sheet_members
 
 # Formats that a file may use by number without spelling them out.
 BUILT_IN = {"9": "0%", "10": "0.00%"} | dict.fromkeys(("5", "6", "42"), "$0") | dict.fromkeys(("7", "8", "44"), "$0.00")
 # Quoted text, an escaped character, a currency with its locale, a colour or padding, or one character of the pattern.
 TOKEN = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|(.)')
 SIGN = re.compile(rf"(?<![^\W\d])(?:{CURRENCY}|{MEASURE})(?![^\W\d])")
-PARTS = ("xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml")
+STYLES = "xl/styles.xml"
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,49 +70,34 @@ class NumberFormats:
     def __init__(self, archive: ZipFile | None) -> None:
         self._archive = archive
         self._styles: dict[str, NumberFormat] = {}
-        self._members: dict[str, str] = {}
-        if archive is None or not {*PARTS} <= {*archive.namelist()}:
+        self._members = sheet_members(archive)
+        if archive is None or not self._members or STYLES not in archive.namelist():
             return
-        book, links, styles = (fromstring(archive.read(part)) for part in PARTS)
+        styles = fromstring(archive.read(STYLES))
         declared = styles.iterfind("{*}numFmts/{*}numFmt")
         codes = BUILT_IN | {entry.get("numFmtId", ""): entry.get("formatCode", "") for entry in declared}
         for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
             if found := parse_format(codes.get(style.get("numFmtId", ""), "")):
                 self._styles[str(index)] = found
-        targets = {link.get("Id"): link.get("Target", "") for link in links}
-        for sheet in book.iterfind("{*}sheets/{*}sheet"):
-            target = next((targets.get(value, "") for key, value in sheet.items() if key.endswith("}id")), "")
-            self._members[sheet.get("name", "")] = posixpath.normpath(posixpath.join("/xl", target))[1:]
 
     def rows(self, sheet: str) -> Iterator[dict[int, NumberFormat]]:
         """For each row from the sheet's first, the formats by column, counted from 0. It may end before the sheet."""
         member = self._members.get(sheet)
-        if self._archive is None or not self._styles or member not in self._archive.namelist():
+        if self._archive is None or not self._styles or member is None:
             return
         pending: dict[int, dict[int, NumberFormat]] = {}
-        row = column = done = 0
+        cursor, done = Cursor(), 0
 
         def start(tag: str, attributes: dict[str, str]) -> None:
-            nonlocal row, column
-            tag = tag.rpartition(":")[2]
-            if tag == "c":  # a cell or row that does not give its place follows the one before it
-                column = _column(attributes["r"].rstrip("0123456789")) if "r" in attributes else column + 1
-                if found := self._styles.get(attributes.get("s", "0")):
-                    pending.setdefault(row, {})[column - 1] = found
-            elif tag == "row":
-                row, column = int(attributes.get("r", row + 1)), 0
+            if cursor.enter(tag, attributes) == "c" and (found := self._styles.get(attributes.get("s", "0"))):
+                pending.setdefault(cursor.row, {})[cursor.column - 1] = found
 
         parser = expat.ParserCreate()
         parser.StartElementHandler = start
-        with self._archive.open(str(member)) as file:
+        with self._archive.open(member) as file:
             while chunk := file.read(2**16):
                 parser.Parse(chunk)
-                while done < row - 1:  # the last row seen may go on in the next chunk
+                while done < cursor.row - 1:  # the last row seen may go on in the next chunk
                     done += 1
                     yield pending.pop(done, {})
-        yield pending.pop(row, {})
-
-
-@cache
-def _column(letters: str) -> int:
-    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters.upper())))
+        yield pending.pop(cursor.row, {})

@@ -1,7 +1,7 @@
 """Numbers as people write them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.documents.tables.model import STORED
 from agent.documents.tables.sql import literal
@@ -17,8 +17,25 @@ MEASURE = r"%|kg|mg|lbs?|km|cm|mm|ml|ms|kWh|[KMGT]B|°[CF]"
 PARTS = re.compile(
     rf"(?P<open>\()?(?P<sign>[{MINUS}+])?\s?(?P<before>{CURRENCY})?\s*(?P<late>[{MINUS}(])?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,{GROUPING}]*[0-9])?)(?P<exponent>[eE][-+]?[0-9]{{1,3}})?"
-    rf"(?P<early>[-)])?\s?(?P<after>{CURRENCY}|{MEASURE})?(?P<close>[-)])?"
+    rf"(?P<early>[{MINUS})])?\s?(?P<after>{CURRENCY}|{MEASURE})?(?P<close>[{MINUS})])?"
 )
+# How banks and ledgers mark an amount as a credit or a debit. S and H are the German Soll and Haben.
+CREDIT_WORDS, DEBIT_WORDS = "CR|Cr|cr|Haben", "DR|Dr|dr|Soll"
+SIDE_WORDS = f"{CREDIT_WORDS}|{DEBIT_WORDS}"
+CENTS = r"[.,]\d\d"
+# Where a mark could also belong to a code or a size (CR2032, H1, 10 S, 65+), the amount must show its cents.
+SIDED = tuple(
+    re.compile(pattern)
+    for pattern in (
+        rf"(?P<amount>.*?[^A-Za-z ]|.*[A-Z]{{3}}(?= )) ?(?P<side>{SIDE_WORDS})\.?",
+        rf"(?P<side>{SIDE_WORDS})\.? (?P<amount>.+)",
+        rf"(?P<side>{SIDE_WORDS})(?P<amount>[^.].*{CENTS}\D*)",
+        rf"(?P<amount>.*{CENTS}(?: ?(?:{CURRENCY})(?= ))?) ?(?P<side>[HSCD+])",
+        rf"(?P<side>[HS]) ?(?P<amount>\d.*{CENTS}\D*)",
+    )
+)
+DEBIT = rf"^(?:{DEBIT_WORDS})|(?:{DEBIT_WORDS})\.?$|^S ?[0-9]|[0-9 ][SD]$"
+NEGATIVE = rf"(^|[^eE])[{MINUS}(]|{DEBIT}"
 PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 STORED_PARTS = re.compile(rf"{STORED}(?P<before>{CURRENCY})?(?P<value>{PLAIN.pattern})(?P<after>{MEASURE})?")
 
@@ -37,12 +54,42 @@ class Number:
     marks: frozenset[str]  # the decimal marks under which it is a number
     unit: str | None = None
     code: bool = False  # digits that name something: reading them as a number would change them
+    side: str | None = None  # the mark of a credit or a debit, as written
 
 
 def parse_number(text: str) -> Number | None:
     if text.startswith(STORED):
         return _stored_number(text)
-    found = PARTS.fullmatch(text) if len(text) < 60 else None
+    if len(text) >= 60:
+        return None
+    amount, side = _without_side(text)
+    number = _written_number(amount)
+    if number is None or side is None:
+        return number
+    if is_negative(amount) and not is_debit(text):  # a credit with a minus could be either
+        return None
+    return number if side == "+" else replace(number, side=side)
+
+
+def _without_side(text: str) -> tuple[str, str | None]:
+    if text[:1] in "CcDdHS" or text[-1:] in "RrnlHSCD+.":
+        for pattern in SIDED:
+            if found := pattern.fullmatch(text):
+                return found["amount"], found["side"]
+    return text, None
+
+
+def is_debit(text: str) -> bool:
+    return re.search(DEBIT, text) is not None
+
+
+def is_negative(text: str) -> bool:
+    """Of a text that is a number."""
+    return re.search(NEGATIVE, text) is not None
+
+
+def _written_number(text: str) -> Number | None:
+    found = PARTS.fullmatch(text)
     if not found or (found["before"] and found["after"]):
         return None
     signs = "".join(found[part] or "" for part in ("open", "sign", "late", "early", "close"))
@@ -88,7 +135,7 @@ def number_text(cell: str, examples: list[str], mark: str) -> str:
         return cell if len(written) == len(examples) else stored
     digits = f"regexp_extract({cell}, {literal(f'[.,]?[0-9]([0-9.,{GROUPING}]*[0-9])?([eE][-+]?[0-9]+)?')})"
     digits = f"regexp_replace({digits}, {literal('[' + GROUPING + (',' if mark == 'point' else '.') + ']')}, '', 'g')"
-    sign = f"CASE WHEN regexp_matches({cell}, '(^|[^eE])[{MINUS}(]') THEN '-' ELSE '' END"
+    sign = f"CASE WHEN regexp_matches({cell}, {literal(NEGATIVE)}) THEN '-' ELSE '' END"
     return (
         f"CASE WHEN starts_with({cell}, {literal(STORED)}) THEN {stored} ELSE {sign} || replace({digits}, ',', '.') END"
     )
@@ -100,7 +147,7 @@ def number_value(text: str, mark: str) -> float | None:
         return None
     if stored := STORED_PARTS.fullmatch(text):
         return float(stored["value"])
-    found = PARTS.fullmatch(text)
+    found = PARTS.fullmatch(_without_side(text)[0])
     assert found is not None
     digits = re.sub(f"[{GROUPING}{',' if mark == 'point' else '.'}]", "", found["digits"]).replace(",", ".")
-    return float(digits + (found["exponent"] or "")) * (-1 if re.search(f"(^|[^eE])[{MINUS}(]", text) else 1)
+    return float(digits + (found["exponent"] or "")) * (-1 if is_negative(text) else 1)

@@ -3,16 +3,23 @@
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from itertools import zip_longest
 from pathlib import Path
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
 from agent.documents.formats import WORKBOOK_ADVICE
 from agent.documents.options import ReadingOptions
-from agent.documents.tables.grid import Grid, cell_text, check_count, grid_of_rows
+from agent.documents.tables.grid import Grid, cell_text, check_count
 from agent.documents.tables.number_formats import NumberFormat, NumberFormats
+from agent.documents.tables.sheets import Merge, grid_of_sheet
 from agent.documents.tables.sql import Database
+from agent.documents.tables.uncalculated import Results, calculate_missing
 from agent.errors import InputError
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 MAX_UNPACKED_BYTES = 2**30  # a sheet is held in memory whole
 
@@ -28,15 +35,26 @@ def read_workbook(database: Database, path: Path, scratch: Path, reading: Readin
         ):
             check_count(len(workbook.sheet_names), "sheets")
             formats = NumberFormats(archive)
+            calculated = calculate_missing(archive, path, scratch)
             for index, about in enumerate(workbook.sheets_metadata):
                 if about.typ != calamine.SheetTypeEnum.WorkSheet:
                     continue
                 sheet = workbook.get_sheet_by_index(index)
-                if sheet.start is None:
+                results = calculated.get(about.name, Results())
+                corners = [*results.values, *filter(None, [sheet.start])]
+                if not corners:
                     continue
-                rows = _texts(sheet.iter_rows(), formats.rows(about.name), sheet.start[1])
-                grid = grid_of_rows(database, rows, scratch / "grid.parquet")
+                left = min(column for _, column in corners)
+                rows = _texts(_values(sheet, results, left), formats.rows(about.name), left)
+                merges = [
+                    Merge(top, first - left, bottom, last - left)
+                    for (top, first), (bottom, last) in sheet.merged_cell_ranges or ()
+                    if first >= left
+                ]
+                grid = grid_of_sheet(database, rows, merges, scratch / "grid.parquet")
                 grid.part = about.name
+                grid.notes += results.notes
+                grid.caveats += results.caveats
                 if about.visible != calamine.SheetVisibleEnum.Visible:
                     grid.notes.append("This sheet is hidden in the workbook.")
                 yield grid
@@ -56,6 +74,21 @@ def _archive(path: Path) -> zipfile.ZipFile | None:
         archive.close()
         raise InputError("it unpacks to over 1 GB, the limit for a workbook. Save the sheets as CSV.")
     return archive
+
+
+def _values(sheet: "CalamineSheet", results: Results, left: int) -> Iterator[Sequence[object]]:
+    """The reader leaves out the outer rows and columns that hold only formulas without results, so those are added."""
+    by_row: dict[int, dict[int, object]] = {}
+    for (position, column), value in results.values.items():
+        by_row.setdefault(position, {})[column - left] = value
+    margin = [None] * (sheet.start[1] - left if sheet.start else 0)
+    rows: Iterable[Sequence[object]] = sheet.iter_rows() if sheet.start else ()
+    for own, row in zip_longest(map(by_row.get, range(max(by_row, default=-1) + 1)), rows):
+        cells = [*margin, *(row or ())]
+        if own:
+            cells += [None] * (max(own) + 1 - len(cells))
+            cells = [own.get(index, cell) for index, cell in enumerate(cells)]
+        yield cells
 
 
 def _texts(
