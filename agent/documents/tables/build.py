@@ -43,7 +43,7 @@ class Built:
     def read(cls, entry: dict[str, Any]) -> "Built":
         """From its fields as JSON."""
         columns = [_column(fields) for fields in entry["columns"]]
-        return cls(**entry | {"columns": columns, "layout": Layout.read(entry["layout"])})
+        return replace(cls(**entry), columns=columns, layout=Layout.read(entry["layout"]))
 
 
 def build(path: Path, kind: TableFormat, folder: Path, reading: ReadingOptions) -> list[Built]:
