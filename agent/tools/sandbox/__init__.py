@@ -2,5 +2,6 @@
 
 from agent.tools.sandbox.policy import Status, status
 from agent.tools.sandbox.process import Completed, SandboxLimits, run
+from agent.tools.sandbox.warm import WarmProgram, ask
 
-__all__ = ["Completed", "SandboxLimits", "Status", "run", "status"]
+__all__ = ["Completed", "SandboxLimits", "Status", "WarmProgram", "ask", "run", "status"]

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 MOST_AT_ONCE = min(max(4, os.cpu_count() or 1), 8)
 OUT_OF_MEMORY = re.compile(rb"MemoryError|bad_alloc|Cannot allocate memory|[Oo]ut of [Mm]emory")
-# Loads the supervisor without this package's `__init__`, whose imports would triple the time that a start takes.
-START_SUPERVISOR = (
+# Loads a module without this package's `__init__`, whose imports would triple the time that a start takes.
+START = (
     "import sys; package = sys.modules['sandbox'] = type(sys)('sandbox'); package.__path__ = [sys.argv[1]];"
-    "from sandbox.supervisor import main; main(int(sys.argv[2]))"
+    "from sandbox.{} import main; main(*sys.argv[2:])"
 )
 
 Exceeded = Literal["time", "memory", "output"]
@@ -36,6 +36,7 @@ class SandboxLimits:
     seconds: float = 300
     memory_bytes: int = 4 * 2**30  # for all of the program's processes together
     output_bytes: int = 64 * 2**20  # for stdout and for stderr
+    idle_seconds: float = 30  # for which a warm program waits for another request
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,26 +69,59 @@ async def run(
 
     On Linux, the existing file `refusals` gains the line `{"refused": "socket"}` at the moment that one is refused.
     """
+    async with slot():
+        with tempfile.TemporaryDirectory(prefix="journeyman-", ignore_cleanup_errors=True) as scratch:
+            job = job_for(argv, [folder, Path(scratch), *writable], readable, limits, confined=confined)
+            job["env"] |= env
+            job["refusals"] = str(refusals) if refusals else None
+            return await _supervised(job, stdin, limits.output_bytes)
+
+
+def slot() -> asyncio.Semaphore:
+    """Held by each program while it works."""
+    return _slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(MOST_AT_ONCE))
+
+
+def job_for(
+    argv: Sequence[str | Path],
+    writable: Sequence[Path],
+    readable: Sequence[Path],
+    limits: SandboxLimits,
+    *,
+    confined: bool,
+) -> "SandboxJob":
+    """`writable` starts with the folder that the program works in, and then the one for its HOME and TMPDIR."""
     if confined and not (found := policy.status()).available:
         raise UnavailableError(f"There is no sandbox on this system ({found.gaps[0]}).")
-    async with _slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(MOST_AT_ONCE)):
-        with tempfile.TemporaryDirectory(prefix="journeyman-", ignore_cleanup_errors=True) as scratch:
-            reads = [*policy.system_paths(), *map(os.path.realpath, readable)]
-            writes = [os.path.realpath(folder), os.path.realpath(scratch), *map(os.path.realpath, writable)]
-            prefix = policy.macos_prefix(reads, writes) if confined and sys.platform == "darwin" else []
-            job: SandboxJob = {
-                "argv": [*prefix, *map(str, argv)],
-                "env": {**policy.environment(writes[1], confined=confined), **env},
-                "folder": writes[0],
-                "scratch": writes[1],
-                "readable": reads,
-                "writable": writes,
-                "confine": confined and sys.platform == "linux",
-                "refusals": str(refusals) if refusals else None,
-                "seconds": limits.seconds,
-                "memory_bytes": limits.memory_bytes,
-            }
-            return await _supervised(job, stdin, limits.output_bytes)
+    reads = [*policy.system_paths(), *map(os.path.realpath, readable)]
+    writes = [os.path.realpath(path) for path in writable]
+    prefix = policy.macos_prefix(reads, writes) if confined and sys.platform == "darwin" else []
+    return {
+        "argv": [*prefix, *map(str, argv)],
+        "env": policy.environment(writes[1], confined=confined),
+        "folder": writes[0],
+        "scratch": writes[1],
+        "readable": reads,
+        "writable": writes,
+        "confine": confined and sys.platform == "linux",
+        "refusals": None,
+        "seconds": limits.seconds,
+        "idle_seconds": limits.idle_seconds,
+        "memory_bytes": limits.memory_bytes,
+    }
+
+
+def python_running(module: str, *flags: str) -> list[str]:
+    """The command that calls `main` in a module of this package, with any words that follow as its arguments."""
+    return [sys.executable, *flags, "-c", START.format(module), str(Path(__file__).parent)]
+
+
+def supervisor_command(line: socket.socket) -> list[str]:
+    return [*python_running("supervisor", "-I", "-S"), str(line.fileno())]
+
+
+def supervisor_environment() -> dict[str, str]:
+    return {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
 
 
 async def _supervised(job: "SandboxJob", stdin: bytes, output_bytes: int) -> Completed:
@@ -113,11 +147,11 @@ async def _supervised(job: "SandboxJob", stdin: bytes, output_bytes: int) -> Com
             source.write(stdin)
             source.seek(0)
             supervisor = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-I", "-S", "-c", START_SUPERVISOR, Path(__file__).parent, str(far_end.fileno())),
+                *supervisor_command(far_end),
                 stdin=source,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.PIPE,
-                env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
+                env=supervisor_environment(),
                 pass_fds=[far_end.fileno()],
                 start_new_session=True,  # no terminal to type into, and Ctrl-C reaches Journeyman alone
             )
@@ -129,7 +163,11 @@ async def _supervised(job: "SandboxJob", stdin: bytes, output_bytes: int) -> Com
             hang_up()
             stdout, stderr, own_code = await asyncio.shield(ended)
         verdict = await loop.sock_recv(line, 1024)
+    return completed(verdict, own_code, stdout, stderr, output_bytes)
 
+
+def completed(verdict: bytes, own_code: int, stdout: bytes, stderr: bytes, output_bytes: int) -> Completed:
+    """From the supervisor's verdict or, if it gave none, its own exit code."""
     returncode, exceeded = json.loads(verdict) if verdict else (own_code or 1, None)
     if max(len(stdout), len(stderr)) > output_bytes:
         exceeded = "output"

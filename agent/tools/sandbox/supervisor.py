@@ -1,7 +1,7 @@
 """The process between Journeyman and a sandboxed program. It starts the program, watches it, and ends all of it.
 
 It is a process of its own so that it can still do this after Journeyman has been killed. It and the modules that it
-imports use the standard library only, and import each other relatively (see `START_SUPERVISOR`).
+imports use the standard library only, and import each other relatively (see `process.START`).
 """
 
 import contextlib
@@ -22,6 +22,8 @@ if LINUX:
 LARGEST_FILE = 4 * 2**30
 MOST_PROCESSES = 256
 WATCH_SECONDS = 0.1
+RESTING_WATCH_SECONDS = 2.0
+WORK, REST = b"w", b"r"  # what Journeyman says on the line when a request to a warm program starts and ends
 CANNOT_START = 127  # as in a shell
 REFUSED_SOCKET = b'{"refused": "socket"}\n'
 
@@ -35,7 +37,8 @@ class SandboxJob(TypedDict):
     writable: list[str]
     confine: bool  # with Landlock and seccomp
     refusals: str | None  # the file in which refused sockets are noted
-    seconds: float
+    seconds: float  # from the start, and again from each WORK
+    idle_seconds: float  # from each REST
     memory_bytes: int
 
 
@@ -53,8 +56,8 @@ class Refusals:
                 self.end = os.lseek(self.file, 0, os.SEEK_CUR)
 
 
-def main(descriptor: int) -> None:
-    line = socket.socket(fileno=descriptor)
+def main(descriptor: str) -> None:
+    line = socket.socket(fileno=int(descriptor))
     line.set_inheritable(False)
     request = line.makefile("rb").readline()
     if not request.endswith(b"\n"):
@@ -68,6 +71,7 @@ def main(descriptor: int) -> None:
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
 
+    parent = os.getppid()
     refusals = Refusals(job["refusals"])  # opened first, as the program could put something else under its name
     from_child, to_parent = socket.socketpair()
     child = os.fork()
@@ -83,7 +87,10 @@ def main(descriptor: int) -> None:
         end_all(child)
     try:
         line.sendall(json.dumps(verdict).encode())
-    except OSError:  # Journeyman is gone, so it cannot tidy up
+        is_orphan = os.getppid() != parent
+    except OSError:
+        is_orphan = True
+    if is_orphan:  # Journeyman is gone, so it cannot tidy up
         import shutil
 
         shutil.rmtree(job["scratch"], ignore_errors=True)
@@ -124,14 +131,20 @@ def watch(
     """Wait until the program ends or must be ended. Returns its exit code and the limit that it exceeded."""
     parent, killed = os.getppid(), -signal.SIGKILL
     deadline = time.monotonic() + job["seconds"]
-    next_count = time.monotonic() + WATCH_SECONDS
+    counted_at, pause = time.monotonic(), WATCH_SECONDS
     poller = select.poll()
     for source in (line.fileno(), signals, *listeners):
         poller.register(source, select.POLLIN)
     while True:
         for source, event in poller.poll(WATCH_SECONDS * 1000):
-            if is_told_to_stop(source, line, signals):
+            if source == signals and set(os.read(signals, 4096)) != {signal.SIGCHLD}:
                 return killed, None
+            if source == line.fileno():
+                word = last_word(line)
+                if not word:
+                    return killed, None
+                deadline = time.monotonic() + (job["seconds"] if word == WORK else job["idle_seconds"])
+                pause = WATCH_SECONDS if word == WORK else RESTING_WATCH_SECONDS
             if source in listeners and event & select.POLLIN:
                 attributes.serve(source, job["writable"], refusals.note)
         if (exit_code := reap(child)) is not None:
@@ -140,21 +153,22 @@ def watch(
             return killed, None
         if time.monotonic() > deadline:
             return killed, "time"
-        if LINUX and time.monotonic() > next_count:
+        if LINUX and time.monotonic() > counted_at + pause:
             family = linux.descendants()
             if len(family) > MOST_PROCESSES:
                 print(f"Stopped: more than {MOST_PROCESSES} processes at once.", file=sys.stderr)
                 return killed, None
             if linux.use_more_than(family, job["memory_bytes"]):
                 return killed, "memory"
-            next_count = time.monotonic() + WATCH_SECONDS
+            counted_at = time.monotonic()
 
 
-def is_told_to_stop(source: int, line: socket.socket, signals: int) -> bool:
-    """Whether what is ready to be read is Journeyman's line, or a signal other than that a child has ended."""
-    if source == signals:
-        return set(os.read(signals, 4096)) != {signal.SIGCHLD}
-    return source == line.fileno()
+def last_word(line: socket.socket) -> bytes:
+    """Empty when Journeyman has hung up."""
+    try:
+        return line.recv(4096)[-1:]
+    except OSError:
+        return b""
 
 
 def reap(child: int) -> int | None:
