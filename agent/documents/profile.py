@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from agent.documents.options import ReadingOptions
-from agent.documents.tables import Column, Table, load_readable, sql_name
+from agent.documents.overview import overview
+from agent.documents.tables import Column, Table, likely_names, sql_name, table_files
 from agent.documents.text import read_text
 from agent.engine.files import InputFile
 from agent.errors import InputError
@@ -19,20 +21,45 @@ SHORT_KINDS = {"integer": "int", "number": "num", "boolean": "bool"}
 MAX_OPENED = 30  # documents whose first words are shown
 
 
-def describe(inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions, *, budget_tokens: int) -> str:
-    """The most detailed profile for which `len(text) // 3` is within the budget."""
-    tables, problems = load_readable(inputs, cache, reading)
-    tabular = {table.source for table in tables}
-    others = [given for given in inputs if given not in tabular]
-    room = max(0, budget_tokens) * 3 + 2
+def describe(
+    inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions, *, budget_tokens: int, about: str = ""
+) -> str:
+    """The most detailed profile for which `len(text) // 3` is within the budget.
+
+    Of very many inputs it describes those that `about` names and a few more, and lists the rest.
+    """
+    seen = overview(inputs, cache, reading, about)
+    tables, room = seen.tables, max(0, budget_tokens) * 3 + 2
+    listed = _listed(seen.unopened, inputs, room // 4)
     for level in range(NOTES, -1, -1):
         lines = [_table(table, level) for table in tables]
-        for index, given in enumerate(others):
+        for index, given in enumerate(seen.documents):
             characters = OPENING_CHARACTERS[level] if index < MAX_OPENED else 0
-            lines.append(problems.get(given) or _document(given, characters, reading))
+            lines.append(seen.problems.get(given) or _document(given, characters, reading))
+        lines += listed
         if len(text := "\n".join(lines)) <= room:
             return text
     return _cut(lines[: len(tables)], lines[len(tables) :], room)
+
+
+def _listed(unopened: list[InputFile], inputs: Sequence[InputFile], room: int) -> list[str]:
+    """A line for the tables that are not described and one for the documents, each with as many names as fit."""
+    stems, likely = table_files(inputs), likely_names(inputs)
+    tables = {
+        given: sql_name(name) if name == stems[given] else f"{sql_name(name)} ({given.name})"
+        for given, name in likely.items()
+    }
+    groups = {
+        "More files of tables, to query by these names": [tables[given] for given in unopened if given in tables],
+        "More documents": [given.name for given in unopened if given not in tables],
+    }
+    lines = []
+    for title, names in groups.items():
+        fitting = sum(end <= room for end in accumulate(len(name) + 2 for name in names))
+        rest = [f"… and {len(names) - fitting} more"] if fitting < len(names) else []
+        if names:
+            lines.append(f"{title}: {', '.join([*names[:fitting], *rest])}")
+    return lines
 
 
 def _table(table: Table, level: int) -> str:

@@ -46,11 +46,13 @@ class Assignment:
 def collect_inputs(inputs: Inputs) -> list[InputFile]:
     """Blocking. A folder stands for the files in it, hidden ones left out."""
     files: dict[str, InputFile] = {}
+    taken: set[tuple[str, str | None]] = set()
     for file in _each_file(inputs):
         if file.role and any(other.role == file.role for other in files.values()):
             raise InputError(f"Two inputs are named '{file.role}'. Give each its own NAME.")
-        if any(other.path == file.path and other.role == file.role for other in files.values()):
+        if (file.path, file.role) in taken:
             continue
+        taken.add((file.path, file.role))
         name, parents = file.name, list(Path(file.path).parent.parts[1:])
         while name in files:  # the same file name from two folders
             name = f"{parents.pop() if parents else file.role}/{name}"

@@ -17,7 +17,7 @@ from agent.engine.validation import validate
 from agent.errors import InputError
 from agent.executor.services import Services
 from agent.orchestrator.argument_check import check_calls
-from agent.orchestrator.reading import notes_on
+from agent.orchestrator.reading import Needs, notes_on
 from agent.repeat.handover import Handover
 from agent.repeat.opening import behind_question
 from agent.repeat.periods import refreshed
@@ -57,7 +57,7 @@ async def first_events(
     notices = [*Details.read(assignment.details).notices, *work.notices]
     if inputs and work.kind != RunKind.GRAPH and not assignment.reuses:
         reading = services.reading_for(Details.read(assignment.details).options)
-        notices += await in_thread(notes_on, inputs, services.cache, reading, needs_one=work.kind == RunKind.TASK)
+        notices += await in_thread(notes_on, inputs, services.cache, reading, _needs_of(work))
     learns = bool(services.memory) and work.kind != RunKind.GRAPH
     added = replace(from_settings, notices=notices, learns=learns, graph=work.graph)
     if not isinstance(assignment.work, list):  # only earlier steps come with a kind, so the key is a program's own
@@ -123,6 +123,12 @@ def _graph(graph: Graph, task: str, parameters: Json, registry: ToolRegistry) ->
     if missing := sorted({*graph.names} - {*registry.nodes, *graph.nodes}):
         raise InputError(f"No node is registered as: {', '.join(missing)}. Add each with registry.register_node().")
     return _Beginning(RunKind.GRAPH, graph.name, task, parameters, [first], graph=shape)
+
+
+def _needs_of(work: _Beginning) -> Needs:
+    if work.kind == RunKind.TASK:
+        return Needs(work.task, at_least_one=True)
+    return Needs.of_steps((step for added in work.steps for step in added.steps), work.task, work.parameters)
 
 
 def _with_period_dates(work: _Beginning) -> Json:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
-from agent.documents.tables import Table, load_readable
+from agent.documents.overview import overview
+from agent.documents.tables import Table
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text, task_of
 from agent.engine.state import RunState
@@ -24,7 +25,7 @@ from agent.run.values import Value
 class Brief:
     task: str
     traits: Traits
-    tables: list[Table]
+    tables: list[Table]  # of very many inputs only some, to which the planner adds those that a draft names
     input_names: list[str]
     tools: list[str]
     deliverables: list[Deliverable]  # those still to be made
@@ -55,7 +56,8 @@ async def gather_brief(services: Services, context: StepContext) -> Brief:
     state = context.state
     tables: list[Table] = []
     if state.inputs:
-        tables, _ = await in_thread(load_readable, state.inputs, services.cache, services.reading(state))
+        seen = await in_thread(overview, state.inputs, services.cache, services.reading(state), task_of(state))
+        tables = seen.tables
     so_far = await context.record(WORK_SO_FAR, partial(_work_so_far, services, state))
     traits = await traits_of(services, context)
     may_ask = False

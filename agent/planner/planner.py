@@ -4,6 +4,7 @@ import json
 from functools import cached_property
 from typing import Literal, NotRequired, TypedDict
 
+from agent.documents.overview import overview
 from agent.documents.profile import describe
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text
@@ -116,6 +117,7 @@ class Planner:
         self._conversation.say(joined(opening, remark, way_out))
         reply: PlanDraft = await self._conversation.reply_as(SCHEMA)
         steps = parse_workflow({"steps": [self._as_written(step) for step in reply["steps"]]}).steps
+        await self._load_tables_named_in(" ".join(step.get("arguments", "") for step in reply["steps"]))
         plan = Plan(reply["goal"], steps, reply.get("assumptions", []), reply.get("question", "").strip())
         if not self._brief.files_are_guessed:
             return plan
@@ -123,6 +125,15 @@ class Planner:
         reminded_of = self._missed
         self._missed = missing(plan, self._brief)
         return leaving_out(plan, [name for name in self._missed if name in reminded_of])
+
+    async def _load_tables_named_in(self, arguments: str) -> None:
+        """A plan is checked against the brief's tables, and may use one that the profile only listed."""
+        services, state = self._services, self._context.state
+        if state.inputs:
+            where = (state.inputs, services.cache, services.reading(state))
+            named = await in_thread(overview, *where, arguments, named_only=True)
+            known = {table.name for table in self._brief.tables}
+            self._brief.tables.extend(table for table in named.tables if table.name not in known)
 
     def remark_on(self, shown: Plan, wish: str) -> str:
         """The remark for `draft` when the user, having seen that plan, asks for a change."""
@@ -181,7 +192,8 @@ class Planner:
         if not state.inputs:
             return "None."
         budget = min(6_000, self._brief.traits.window // 6)
-        return await in_thread(describe, state.inputs, services.cache, services.reading(state), budget_tokens=budget)
+        where = (state.inputs, services.cache, services.reading(state))
+        return await in_thread(describe, *where, budget_tokens=budget, about=self._brief.task)
 
     def _file_line(self, wanted: Deliverable) -> str:
         line = f"- {wanted.file}"

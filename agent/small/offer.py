@@ -1,6 +1,6 @@
 """Tools for a model that has to be steered. Their schemas constrain its decoding, and so cost no tokens."""
 
-from agent.documents.tables import load_readable
+from agent.documents.overview import overview
 from agent.engine.expressions import task_of
 from agent.executor.offer import ToolOffer, has_room_for_why
 from agent.run.steps import ModelStep
@@ -18,7 +18,8 @@ class NarrowOffer(ToolOffer):
         narrows_itself = type(tool).narrow_schema is not BaseTool.narrow_schema
         if tool.conduct.gives is Gives.METRIC and not narrows_itself:
             seen = current_context()
-            tables, _ = load_readable(seen.inputs, seen.cache, seen.reading)
+            about = f"{self._request()} {task_of(self._context.state)}"
+            tables = overview(seen.inputs, seen.cache, seen.reading, about).tables
             return measure_schema(tables, self._request())
         return tool.narrow_schema(self._request())
 

@@ -1,15 +1,17 @@
-"""`query_data`: one SELECT over the input tables, in a child process with limits."""
+"""`query_data`: one SELECT over the input tables, in a warm, sandboxed process with limits."""
 
 import json
-import sys
-import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, NotRequired, TypedDict
 
 from agent.documents.metrics.traps import objection
+from agent.documents.notes import left_out
+from agent.documents.overview import WHOLE_FOLDER
 from agent.documents.sql import LONGEST, Params, parameters, without_fence
-from agent.documents.tables import Table, load_readable, sql_name
+from agent.documents.tables import Table, load_named, sql_name, table_files
+from agent.documents.tables.cache import tables_folder
 from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.tools import sandbox
@@ -17,9 +19,10 @@ from agent.tools.builtin import BuiltinTool
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import ToolContext, current_context
 from agent.tools.query_child import Miss, QueryReply, QueryRequest
-from agent.tools.query_hints import explain, values_of
+from agent.tools.query_hints import explain_failure, values_of
 
 SECONDS = 120
+IDLE_SECONDS = 60  # long enough for a model to think between two queries
 MEMORY_BYTES = 900 * 2**20  # of the whole child; DuckDB starts to spill to disk at half of it
 SPILL = "20GB"
 MAX_ROWS = 10_000
@@ -53,14 +56,20 @@ async def run_query(sql: str, params: Params, context: ToolContext, *, guarded: 
     if len(sql) > LONGEST:
         raise InputError(f"The query is over {LONGEST:,} characters, which is the limit. Pass values in params.")
     sql = without_fence(sql)
-    tables, problems = await in_thread(load_readable, context.inputs, context.cache, context.reading)
-    reply = await _ask_child(sql, await in_thread(_values_for, sql, params), tables)
-    used = [table for table in tables if table.name in reply["tables"]]
+    program = _program(context)
+    reply = await _ask(program, QueryRequest(sql=sql))
+    names = reply.get("tables", [])
+    used, problems = await in_thread(load_named, context.inputs, context.cache, context.reading, names)
     for table in used:
         context.note_input(table.source)
+    if unknown := set(names) - {table.name.lower() for table in used}:
+        error = await in_thread(explain_failure, f"Table with name {min(unknown)} does not exist!", sql, used, context)
+        raise InputError(" ".join([*list(problems.values())[:5], error]))
+    if "error" not in reply:
+        values = await in_thread(_values_for, sql, params) if params else []
+        reply = await _ask(program, _request(sql, values, used))
     if "error" in reply:
-        unread = list(problems.values()) if reply["error"].startswith("Table with name") else []
-        raise InputError(" ".join([*unread[:5], await in_thread(explain, reply["error"], sql, tables, used)]))
+        raise InputError(await in_thread(explain_failure, reply["error"], sql, used, context))
     if guarded and context.by_model and (misleading := await in_thread(objection, sql, used)):
         raise InputError(misleading)
     if reply["cut"]:
@@ -69,7 +78,10 @@ async def run_query(sql: str, params: Params, context: ToolContext, *, guarded: 
             "Aggregate it, select fewer columns or add a LIMIT."
         )
     result = QueryResult(columns=reply["columns"], rows=reply["rows"])
-    if notes := _notes(reply, used):
+    notes = _notes(reply, used)
+    if len(context.inputs) > WHOLE_FOLDER:  # the run's own notes may not cover these tables
+        notes += [note for table in used for note in left_out(table)]
+    if notes:
         result["notes"] = notes
     return result
 
@@ -84,8 +96,18 @@ def _values_for(sql: str, params: Params) -> list[Any] | dict[str, Any]:
     return {name: value for name, value in params.items() if name.lower() in named}
 
 
-async def _ask_child(sql: str, values: list[Any] | dict[str, Any], tables: list[Table]) -> QueryReply:
-    request = QueryRequest(
+def _program(context: ToolContext) -> sandbox.WarmProgram:
+    """One process serves every run that shares a cache, and each query sees only its own tables in it."""
+    folder = tables_folder(context.cache)
+    if not folder.exists() and table_files(context.inputs):
+        with suppress(OSError):  # loading a table will say what is wrong
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    limits = sandbox.SandboxLimits(SECONDS, MEMORY_BYTES, 2 * MAX_RESULT_BYTES, IDLE_SECONDS)
+    return sandbox.WarmProgram(CHILD, (folder,), limits, confined=sandbox.status().available)
+
+
+def _request(sql: str, values: list[Any] | dict[str, Any], tables: list[Table]) -> QueryRequest:
+    return QueryRequest(
         sql=sql,
         params=values,
         tables={table.name: str(table.path) for table in tables},
@@ -94,15 +116,10 @@ async def _ask_child(sql: str, values: list[Any] | dict[str, Any], tables: list[
         rows=MAX_ROWS,
         bytes=MAX_RESULT_BYTES,
     )
-    with tempfile.TemporaryDirectory(prefix="journeyman-query-") as folder:
-        done = await sandbox.run(
-            [sys.executable, "-P", str(CHILD)],
-            folder=Path(folder),
-            readable=[CHILD, *(table.path.parent for table in tables)],
-            stdin=json.dumps(request, default=str).encode(),
-            limits=sandbox.SandboxLimits(SECONDS, MEMORY_BYTES, 2 * MAX_RESULT_BYTES),
-            confined=sandbox.status().available,
-        )
+
+
+async def _ask(program: sandbox.WarmProgram, request: QueryRequest) -> QueryReply:
+    done = await sandbox.ask(program, request, [Path(path) for path in request.get("tables", {}).values()])
     if done.returncode != 0 or done.exceeded:
         raise _stopped(done.exceeded, str(done.stderr))
     reply: QueryReply = json.loads(done.stdout)

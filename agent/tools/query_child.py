@@ -1,4 +1,7 @@
-"""Runs one query. A script for a child process: JSON on standard input, JSON on standard output.
+"""Runs queries. A script for a warm, sandboxed process, which calls `answer` for each.
+
+A query gets a new connection to a database that holds only its tables, and whose settings are locked. No SELECT can
+change such a database, so it is kept for as long as queries name exactly those tables.
 
 It imports nothing from the product, so that it starts quickly and the sandbox need not show it the product's files.
 The tree that it checks is DuckDB's own, not sqlglot's: only the parser that runs a query can say what it will do.
@@ -6,20 +9,30 @@ The tree that it checks is DuckDB's own, not sqlglot's: only the parser that run
 
 import json
 import math
+import os
 import re
-import sys
 from collections.abc import Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
+from functools import cache, lru_cache
 from typing import Any, TypedDict
 
 TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree"}  # those that read nothing
 EQUALITIES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN"}
 MAX_FILTERS = 20
+SETTINGS: dict[str, Any] = {
+    "temp_directory": "spill",
+    "enable_external_file_cache": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+}
 Node = dict[str, Any]  # of DuckDB's syntax tree
 
 
-class QueryRequest(TypedDict):
+class QueryRequest(TypedDict, total=False):
+    """With `sql` alone, it asks only which tables the query reads."""
+
     sql: str
     params: list[Any] | dict[str, Any]
     tables: dict[str, str]  # the Parquet file of each
@@ -39,9 +52,9 @@ class Miss(TypedDict):
 
 
 class QueryReply(TypedDict, total=False):
-    """Always `tables`. Then `error`, or `exceeded`, or all the rest."""
+    """One of `error`, `exceeded` and `tables`, or else all the rest."""
 
-    tables: list[str]  # that the query reads
+    tables: list[str]  # that the query reads, in lower case
     error: str
     exceeded: str
     mentions: list[str]
@@ -58,36 +71,52 @@ class RefusedError(Exception):
 def answer(request: QueryRequest) -> QueryReply:
     import duckdb
 
-    reply = QueryReply(tables=[])
-    config: dict[str, Any] = {
-        "memory_limit": request["memory"],
-        "threads": 2,
-        "temp_directory": "spill",
-        "max_temp_directory_size": request["disk"],
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-        "python_enable_replacements": False,
-    }
     try:
-        database = duckdb.connect(config=config)
-        database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        tree = parse(database, request["sql"])
-        named = {name.lower() for name in tables_in(tree, frozenset())}
-        tables = {name: path for name, path in request["tables"].items() if name.lower() in named}
-        reply["tables"] = list(tables)
-        if unknown := named - {name.lower() for name in tables}:
-            return reply | {"error": f"Table with name {min(unknown)} does not exist!"}
-        lock(database, tables)
-        refuse_quoted_columns(database, tree, list(tables))
-        reply["mentions"] = sorted(mentions(tree))
-        cursor = database.execute(request["sql"], request["params"] or None)
-        reply["columns"] = [column[0] for column in cursor.description]
-        reply["rows"], reply["cut"] = fetch(cursor, request["rows"], request["bytes"])
-        reply["misses"] = list(misses(database, tree, list(tables), request["params"]))
+        tree = parse(parser(), request["sql"])
+        if "tables" not in request:
+            return {"tables": sorted({name.lower() for name in tables_in(tree, frozenset())})}
+        # The sandbox knows a file by its inode, so a table that was deleted and loaded again is another table.
+        files = tuple((name, path, os.stat(path).st_ino) for name, path in request["tables"].items())
+        with database_of(files, request["memory"], request["disk"]).cursor() as connection:
+            return run(connection, tree, request)
     except (duckdb.OutOfMemoryException, MemoryError):
-        reply["exceeded"] = "memory"
-    except (duckdb.Error, RefusedError, OverflowError, RecursionError) as error:
-        reply["error"] = str(error)
+        database_of.cache_clear()
+        return {"exceeded": "memory"}
+    except (duckdb.Error, RefusedError, OSError, OverflowError, RecursionError) as error:
+        database_of.cache_clear()  # some errors leave a database unusable
+        return {"error": str(error)}
+
+
+@cache
+def parser() -> Any:
+    """An empty database, which parses every query and runs none."""
+    import duckdb
+
+    database = duckdb.connect(config=SETTINGS | {"threads": 1})
+    lock(database, {})
+    return database
+
+
+@lru_cache(maxsize=1)
+def database_of(files: tuple[tuple[str, str, int], ...], memory: str, disk: str) -> Any:
+    import duckdb
+
+    database_of.cache_clear()  # the last one closes first, as they would spill to one folder
+    room: dict[str, Any] = {"memory_limit": memory, "max_temp_directory_size": disk, "threads": 2}
+    database = duckdb.connect(config=SETTINGS | room)
+    database.execute("SET GLOBAL TimeZone = 'UTC'")
+    lock(database, {name: path for name, path, _ in files})
+    return database
+
+
+def run(database: Any, tree: Node, request: QueryRequest) -> QueryReply:
+    tables = list(request["tables"])
+    refuse_quoted_columns(database, tree, tables)
+    reply = QueryReply(mentions=sorted(mentions(tree)))
+    cursor = database.execute(request["sql"], request["params"] or None)
+    reply["columns"] = [column[0] for column in cursor.description]
+    reply["rows"], reply["cut"] = fetch(cursor, request["rows"], request["bytes"])
+    reply["misses"] = list(misses(database, tree, tables, request["params"]))
     return reply
 
 
@@ -247,7 +276,3 @@ def misses(database: Any, tree: Node, tables: list[str], params: Any) -> Iterato
             values = [near for (near,) in nearest]
             also_asked = bool(values) and (column, values[0]) in wanted
             yield {"column": column, "value": value, "values": values, "also_asked": also_asked}
-
-
-if __name__ == "__main__":
-    json.dump(answer(json.load(sys.stdin)), sys.stdout)

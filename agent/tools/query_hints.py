@@ -1,12 +1,15 @@
 """Turns DuckDB's errors into ones that say what to write instead."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
 
 from agent.documents.sql import literals, might_name, unquoted, words
-from agent.documents.tables import Column, Table, sql_name
+from agent.documents.tables import Column, Table, likely_names, load_files, sql_name, table_files
+from agent.engine.files import InputFile
+from agent.tools.context import ToolContext
 
 # What other dialects call a function, and how it is written here.
 FUNCTIONS = {
@@ -38,28 +41,42 @@ ADVICE = {
 }
 WRONG_TYPE = "Could not convert|Could not choose|No function matches|Cannot compare|Cannot mix|invalid date"
 MAX_LISTED = 40
+MOST_OPENED = 12
+SMALL_BYTES = 2 * 2**20
 
 
-def explain(error: str, sql: str, tables: Sequence[Table], used: Sequence[Table]) -> str:
+def explain_failure(error: str, sql: str, used: Sequence[Table], context: ToolContext) -> str:
+    """Blocking. For its hints it loads the files that the query names and a few small ones. The rest go by name."""
+    stems, likely = table_files(context.inputs), likely_names(context.inputs)
+    unnumbered = [given for given, name in likely.items() if name == stems[given]]
+    small = [given for given in unnumbered if _is_small(given)][:MOST_OPENED]
+    alike = [given for given in unnumbered if might_name(sql, stems[given])][:MOST_OPENED]
+    opened = {*small, *alike, *(table.source for table in used)}
+    tables, _ = load_files(context.inputs, context.cache, context.reading, opened)
+    names = [*(table.name for table in tables), *(name for given, name in likely.items() if given not in opened)]
     message = re.sub(r"^\w+( \w+)* Error: ", "", error.strip().splitlines()[0])[:300]
-    hints = list(dict.fromkeys(_hints(message, sql, tables, used or tables)))
+    hints = list(dict.fromkeys(_hints(message, sql, list(dict.fromkeys(names)), tables, used or tables)))
     if not hints and (suggestion := re.search(r"Did you mean .*", error)):
         hints = [suggestion[0]]
     return " ".join([message if message.endswith((".", "!", "?")) else f"{message}.", *hints[:3]])
+
+
+def _is_small(given: InputFile) -> bool:
+    return os.path.isfile(given.path) and os.path.getsize(given.path) <= SMALL_BYTES
 
 
 def values_of(values: Sequence[object]) -> str:
     return ", ".join("'" + str(value)[:80].replace("'", "''") + "'" for value in values)
 
 
-def _hints(message: str, sql: str, tables: Sequence[Table], used: Sequence[Table]) -> Iterator[str]:
-    """The likeliest first."""
+def _hints(message: str, sql: str, names: list[str], tables: Sequence[Table], used: Sequence[Table]) -> Iterator[str]:
+    """The likeliest first. `names` are of all tables, and `tables` those that are loaded."""
     columns = [column for table in used for column in table.columns]
     if found := re.match(r"Table with name (.*) does not exist", message):
-        yield _missing_table(found[1], tables)
+        yield _missing_table(found[1], names)
         return
-    if "is not allowed. Name a table" in message and tables:
-        yield f"The tables are: {_listed([table.name for table in tables])}."
+    if "is not allowed. Name a table" in message and names:
+        yield f"The tables are: {_listed(names)}."
     if message.startswith("PIVOT must list"):
         yield _pivot(sql, columns)
     if "TIMESTAMP" in message and _has_epoch_times(sql):
@@ -71,8 +88,7 @@ def _hints(message: str, sql: str, tables: Sequence[Table], used: Sequence[Table
     yield from _foreign_function(message)
 
 
-def _missing_table(name: str, tables: Sequence[Table]) -> str:
-    names = [table.name for table in tables]
+def _missing_table(name: str, names: list[str]) -> str:
     if not names:
         return "No input is a table."
     return f"{_nearest(name, names)}The tables are: {_listed(names)}."

@@ -11,15 +11,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
-from agent.documents.tables import load_readable
 from agent.engine.threads import in_thread
 from agent.errors import InputError, OutcomeUnknownError
 from agent.tools import sandbox
 from agent.tools.base import ToolQuestion, ToolResult
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.conduct import Conduct, Does
-from agent.tools.context import ToolContext, current_context
+from agent.tools.context import current_context
 from agent.tools.private_copy import PrivateCopy
+from agent.tools.script_tables import tables_for
 
 T = TypeVar("T")
 
@@ -133,14 +133,14 @@ class RunPythonTool(ScriptTool):
 
     async def perform(self, code: str, params: dict[str, Any] | None = None) -> ToolResult:
         _check_names(params)
-        tables, problem = await in_thread(_tables, current_context())
+        tables, problem = await in_thread(tables_for, code, current_context())
         job = json.dumps({"code": code, "params": params or {}, "tables": tables, "problem": problem}, default=str)
         return await self.run_script(
             [sys.executable, "-P", "-u", Path(__file__).with_name("python_runner.py")],
             confined=self.is_confined({}),
             mentioned=f"{code} {params}",
             stdin=job.encode(),
-            readable=[Path(table["path"]) for table in tables.values()],
+            readable=[Path(table["path"]) for table in tables.values() if table["path"]],
         )
 
 
@@ -181,15 +181,6 @@ def _check_names(params: Mapping[str, Any] | None) -> None:
     for name in params or {}:
         if not name.isidentifier():
             raise InputError(f"'{name}' in params cannot be a variable's name. Use letters, digits and '_'.")
-
-
-def _tables(context: ToolContext) -> tuple[dict[str, dict[str, str]], str]:
-    """An input that is no clean table must not stop a script, which may be there to repair it."""
-    if not context.inputs:
-        return {}, ""
-    tables, problems = load_readable(context.inputs, context.cache, context.reading)
-    known = {table.name: {"path": str(table.path), "source": table.source.name} for table in tables}
-    return known, " ".join(problems.values())
 
 
 async def to_the_end(work: Callable[[], T]) -> T:

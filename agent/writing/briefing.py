@@ -5,8 +5,9 @@ from pathlib import Path
 
 from agent.documents.figures.marks import FLAG
 from agent.documents.options import ReadingOptions
+from agent.documents.overview import overview
 from agent.documents.profile import describe
-from agent.documents.tables import Table, load_readable
+from agent.documents.tables import Table
 from agent.documents.text import read_text
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text, task_of
@@ -129,7 +130,8 @@ class Briefing:
         if not inputs or not any(_opens_inputs(self._services.conduct_of(name)) for name in tool_names):
             return ShownInputs()
         budget = min(self._budget // 2, LONGEST_PROFILE)
-        return ShownInputs(await in_thread(describe, inputs, self._services.cache, self._reading, budget_tokens=budget))
+        where = (inputs, self._services.cache, self._reading)
+        return ShownInputs(await in_thread(describe, *where, budget_tokens=budget, about=_subject_of(self._context)))
 
     def _earlier_results(self) -> list[str]:
         if isinstance(self._spec, Rewrite):  # its prompt holds its documents whole
@@ -190,9 +192,8 @@ class Briefing:
 async def open_step(services: Services, context: StepContext, traits: Traits, memories: list[Recalled]) -> StepOpening:
     tables: list[Table] = []
     if context.state.inputs:
-        tables, _ = await in_thread(
-            load_readable, context.state.inputs, services.cache, services.reading(context.state)
-        )
+        where = (context.state.inputs, services.cache, services.reading(context.state))
+        tables = (await in_thread(overview, *where, _subject_of(context))).tables
     briefing = services.strategy_for(traits).choose(Briefing)(services, context, traits, tables)
     return await briefing.opening(memories)
 
@@ -203,6 +204,11 @@ def request_of(context: StepContext, *, filled_in: bool = True) -> str:
     if filled_in:
         prompt = as_text(context.fill(prompt))
     return task_of(context.state) if prompt == WHOLE_TASK else prompt
+
+
+def _subject_of(context: StepContext) -> str:
+    """The words in which a model step may name the inputs that it is about."""
+    return f"{request_of(context)} {task_of(context.state)}"
 
 
 def saves_reply(context: StepContext) -> bool:

@@ -12,7 +12,8 @@ from agent.documents.figures import Evidence
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.documents.options import ReadingOptions
-from agent.documents.tables import Table, load_readable
+from agent.documents.overview import Overview, overview
+from agent.documents.tables import Table, table_files
 from agent.documents.text import read_text
 from agent.engine import events as ev
 from agent.engine.expressions import NEVER_EXPANDED, TEMPLATE, as_text, task_of
@@ -21,6 +22,7 @@ from agent.engine.state import RunState
 from agent.engine.step_state import StepState
 from agent.errors import InputError
 from agent.executor.recalling import RECALLED, Recalled
+from agent.run.details import RunKind
 from agent.run.documents import CONFIRMED, CORRECTED, TOOL_DOCUMENTS, Figure
 from agent.run.steps import FollowUp, MapStep, ModelStep, Revision
 from agent.run.stored import Json, Stored
@@ -42,16 +44,25 @@ def checker(
         steps = [step for step in steps if step.parent != writer.parent or step is writer]
     influenced = _influenced(steps)
     metrics = _compiled_metrics(steps)
-    tables = load_readable(state.inputs, cache, reading)[0] if state.inputs else []
+    seen = inputs_in_view(state, cache, reading)
 
     # Of two sources that fit equally the first is named, and a metric, with its definition, says the most.
-    evidence = Evidence(has_history=_has_history(state, steps, tables))
+    evidence = Evidence(has_history=_has_history(state, steps, seen.tables))
     _add_metrics(evidence, metrics)
     _add_users_words(evidence, state, steps)
-    _add_inputs(evidence, state, tables, reading)
+    _add_inputs(evidence, seen, reading)
     _add_remembered(evidence, steps)
-    _add_calls(evidence, steps, influenced, tables)
+    _add_calls(evidence, steps, influenced, seen)
     return _Check(evidence, metrics, _dictated_lines(steps, influenced))
+
+
+def inputs_in_view(state: RunState, cache: Path, reading: ReadingOptions) -> Overview:
+    """Blocking. The inputs that the run's steps have read, and those that a model may have been told about."""
+    steps = list(state.steps.values()) if state.inputs else []
+    prompts = dict.fromkeys(step.spec.prompt for step in steps if isinstance(step.spec, ModelStep))
+    read = dict.fromkeys(label for step in steps for _, outcome in _calls(step) for label in outcome.read)
+    about = " ".join([task_of(state), *prompts, *read])
+    return overview(state.inputs, cache, reading, about, named_only=not prompts and state.created.kind != RunKind.TASK)
 
 
 @dataclass(frozen=True)
@@ -113,19 +124,18 @@ def _add_metrics(evidence: Evidence, metrics: list[MetricResult]) -> None:
         evidence.add_result(None, label=metric["name"], origin=metric["sql"], typed=metric["sql"])
 
 
-def _add_inputs(evidence: Evidence, state: RunState, tables: list[Table], reading: ReadingOptions) -> None:
+def _add_inputs(evidence: Evidence, seen: Overview, reading: ReadingOptions) -> None:
     """A table gives only its number of rows, until it is queried. Any other input gives its text."""
-    for table in tables:
+    for table in seen.tables:
         counted = {"columns": [f"rows in {table.name}"], "rows": [[table.rows]]}
         evidence.add_result(counted, label=f"Rows in {table.source.name}", origin=f"the file {table.source.name}")
-    tabular = {table.source for table in tables}
-    for given in state.inputs:
-        if given not in tabular:
-            evidence.add_text(input_text(given, reading), label=given.name, origin=f"the file {given.name}")
+    for given in seen.documents:
+        evidence.add_text(input_text(given, reading), label=given.name, origin=f"the file {given.name}")
 
 
-def _add_calls(evidence: Evidence, steps: list[StepState], influenced: set[str], tables: list[Table]) -> None:
-    calls = Calls(evidence, {f"input:{table.source.name}" for table in tables})
+def _add_calls(evidence: Evidence, steps: list[StepState], influenced: set[str], seen: Overview) -> None:
+    tabular = [*(table.source for table in seen.tables), *table_files(seen.unopened)]
+    calls = Calls(evidence, {f"input:{given.name}" for given in tabular})
     made = [(step, *call) for step in steps for call in _calls(step)]
     for step, intent, outcome in sorted(made, key=lambda call: call[0].written_at.get(call[1].pos, 0)):
         if intent.kind == "model":

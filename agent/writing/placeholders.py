@@ -8,12 +8,11 @@ from typing import Self
 from agent.documents.figures.layout import Passage, passages
 from agent.documents.figures.proposals import is_marked, is_proposed
 from agent.documents.options import ReadingOptions
-from agent.documents.tables import load_readable
 from agent.engine.expressions import as_text, task_of
 from agent.engine.state import RunState
 from agent.run.steps import Revision
 from agent.words import MONTH_NAMES, SHORT_MONTHS
-from agent.writing.evidence import input_text
+from agent.writing.evidence import input_text, inputs_in_view
 from agent.writing.provenance import is_partial_write
 
 TO_CONFIRM = "[to confirm]"
@@ -48,12 +47,11 @@ class Placeholders:
     @classmethod
     def of_run(cls, state: RunState, cache: Path, reading: ReadingOptions) -> Self:
         """Blocking."""
-        tables = load_readable(state.inputs, cache, reading)[0] if state.inputs else []
-        dated = [column for table in tables for column in table.columns if column.kind in ("date", "timestamp")]
-        tabular = {table.source for table in tables}
+        seen = inputs_in_view(state, cache, reading)
+        dated = [column for table in seen.tables for column in table.columns if column.kind in ("date", "timestamp")]
         return cls(
             said=as_text(_said_in(state)).lower(),
-            documents=" ".join(input_text(given, reading) for given in state.inputs if given not in tabular).lower(),
+            documents=" ".join(input_text(given, reading) for given in seen.documents).lower(),
             data_ends=" ".join(f"{column.minimum} {column.maximum}" for column in dated),
         )
 

@@ -60,9 +60,9 @@ async def test_independent_model_steps_run_at_the_same_time(desk):
 
 async def test_what_was_assumed_about_an_input_is_told(desk, tmp_path):
     (tmp_path / "sales.csv").write_text("Sales report\n\nday;amount\n03/04/2026;1,5\n05/06/2026;2,5\n")
-    run = await desk.start(tool_step("files", "list_files"), inputs=[tmp_path / "sales.csv"])
-    assert "03/04/2026" in run.notices[0]
-    assert any("decimal comma" in notice for notice in run.notices)
+    run = await desk.start(tool_step("all", "query_data", {"sql": "FROM sales"}), inputs=[tmp_path / "sales.csv"])
+    (notice,) = run.notices
+    assert notice.startswith("sales.csv: ") and "03/04/2026" in notice and "decimal comma" not in notice
 
 
 async def test_a_document_that_is_too_large_to_check_says_so(desk, monkeypatch):

@@ -5,8 +5,8 @@ delimited, workbook, records    layout, totals          cells, numbers, dates   
 number_formats                                          calendars                 summary, loading
 """
 
-from agent.documents.tables.loading import load_files, load_named, load_readable, table_files
+from agent.documents.tables.loading import likely_names, load_files, load_named, load_readable, table_files
 from agent.documents.tables.model import Column, Table
 from agent.documents.tables.sql import sql_name
 
-__all__ = ["Column", "Table", "load_files", "load_named", "load_readable", "sql_name", "table_files"]
+__all__ = ["Column", "Table", "likely_names", "load_files", "load_named", "load_readable", "sql_name", "table_files"]

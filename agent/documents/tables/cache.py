@@ -20,11 +20,21 @@ MANIFEST = "tables.json"
 def tables_of(given: InputFile, kind: TableFormat, cache: Path, reading: ReadingOptions) -> tuple[Path, list[Built]]:
     """The folder that holds the file's tables, and those tables. Raises InputError or OSError if it cannot be read."""
     key = "-".join((given.sha256, Path(given.path).suffix.lower()[1:], reading.key))
-    folder = cache.absolute() / f"tables-v{VERSION}" / key
+    folder = tables_folder(cache) / key
     parts = _stored(folder)
     if parts is None:
         parts = _build_once(given, kind, folder, reading)
     return folder, parts
+
+
+def tables_folder(cache: Path) -> Path:
+    """Every loaded table is below it, and nothing else is."""
+    return cache.absolute() / f"tables-v{VERSION}"
+
+
+def is_prose(path: Path, reading: ReadingOptions) -> bool:
+    """Whether it is a .txt file with no table in it. That is quick to tell."""
+    return path.suffix.lower() == ".txt" and not is_tab_separated(path, reading)
 
 
 def cached_tables(cache: Path) -> list[tuple[str, Path]]:
@@ -64,8 +74,7 @@ def _build_once(given: InputFile, kind: TableFormat, folder: Path, reading: Read
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         try:
-            prose = path.suffix.lower() == ".txt" and not is_tab_separated(path, reading)
-            parts = [] if prose else build(path, kind, folder, reading)
+            parts = [] if is_prose(path, reading) else build(path, kind, folder, reading)
             if not parts and not kind.may_be_prose:
                 raise InputError("it is empty. Export it again.")
             if (path.stat().st_mtime_ns, path.stat().st_size) != (before.st_mtime_ns, before.st_size):

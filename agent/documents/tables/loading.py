@@ -17,7 +17,7 @@ from agent.documents.formats import TableFormat, format_of
 from agent.documents.options import ReadingOptions
 from agent.documents.tables.build import Built
 from agent.documents.tables.cache import tables_of
-from agent.documents.tables.model import Table
+from agent.documents.tables.model import Layout, Table
 from agent.engine.files import InputFile
 from agent.errors import InputError
 
@@ -49,6 +49,27 @@ def load_named(inputs: Sequence[InputFile], cache: Path, reading: ReadingOptions
 def table_files(inputs: Sequence[InputFile]) -> dict[InputFile, str]:
     """The inputs that may hold tables, each with the stem that their names start with. No file is opened."""
     return {given: _stem(given) for given in _kinds(inputs)}
+
+
+def likely_names(inputs: Sequence[InputFile]) -> dict[InputFile, str]:
+    """The name of each file's table if every file holds just one, as most do. No file is opened."""
+    stems = table_files(inputs)
+    wanted, last_number = {stem.lower() for stem in stems.values()}, dict[str, int]()
+    names = {}
+    for given in sorted(stems, key=lambda given: not given.role):
+        stem = stems[given]
+        number = last_number.get(stem.lower(), 0) + 1
+        while number > 1 and f"{stem}_{number}".lower() in wanted:
+            number += 1
+        last_number[stem.lower()] = number
+        names[given] = f"{stem}_{number}" if number > 1 else stem
+    return {given: names[given] for given in stems}
+
+
+def is_renamed(table: Table) -> bool:
+    """Whether it lost a clash of names. Its first note then says so."""
+    stem = _stem(table.source)
+    return all(table.name != _first_choice(stem, table.layout, with_sheet) for with_sheet in (False, True))
 
 
 @dataclass(frozen=True)
@@ -114,9 +135,10 @@ class _Loader:
         except (InputError, OSError) as error:
             self._problems[given] = f"{given.name} cannot be read: {error}"
             return []
-        stem = _stem(given)
+        has_several_sheets = len({part.layout.part for part in parts}) > 1
         return [
-            _Claim(given, place, _first_choice(stem, part, parts), folder, part) for place, part in enumerate(parts)
+            _Claim(given, place, _first_choice(_stem(given), part.layout, has_several_sheets), folder, part)
+            for place, part in enumerate(parts)
         ]
 
     def _claims_on(self, name: str) -> Iterable[_Claim]:
@@ -152,10 +174,9 @@ def _stem(given: InputFile) -> str:
     return given.role or _slug(PurePath(given.name).stem)
 
 
-def _first_choice(stem: str, part: Built, parts: list[Built]) -> str:
-    has_several_sheets = len({other.layout.part for other in parts}) > 1
-    name = f"{stem}_{_slug(part.layout.part or '')}" if has_several_sheets else stem
-    return f"{name}_{part.layout.number}" if part.layout.number > 1 else name
+def _first_choice(stem: str, layout: Layout, with_sheet: bool) -> str:
+    name = f"{stem}_{_slug(layout.part or '')}" if with_sheet else stem
+    return f"{name}_{layout.number}" if layout.number > 1 else name
 
 
 def _slug(text: str) -> str:
