@@ -1,11 +1,11 @@
 import docx
 import pytest
 from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from agent.documents.options import ReadingOptions
-from agent.documents.packed import WORD
 from agent.documents.text import read_text
 from agent.errors import InputError
 
@@ -52,7 +52,7 @@ def test_pdf(tmp_path):
 def test_word_keeps_tables_in_place_and_accepts_tracked_changes(tmp_path):
     document = docx.Document()
     paragraph = document.add_paragraph("Churn was ")
-    namespace = f'xmlns:w="{WORD.strip("{}")}"'
+    namespace = nsdecls("w")
     paragraph._p.append(parse_xml(f"<w:del {namespace}><w:r><w:delText>9%</w:delText></w:r></w:del>"))
     paragraph._p.append(parse_xml(f"<w:ins {namespace}><w:r><w:t>4%</w:t></w:r></w:ins>"))
     cells = document.add_table(1, 2).rows[0].cells

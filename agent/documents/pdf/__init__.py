@@ -1,0 +1,1 @@
+"""What a PDF holds besides the text of its pages. `form.py` is the way in."""
