@@ -281,7 +281,10 @@ def _note_how_numbers_were_read(column: Typed, mark: str) -> None:
 def _as_date(database: Database, column: Typed, order: str) -> None:
     value = timestamp(column.cell, column.examples, order)
     past_midnight = f"SELECT 1 FROM {column.source} WHERE CAST({value} AS TIME) <> TIME '00:00' LIMIT 1"
-    if any(re.search(r":|\d{6}", example) for example in column.examples) and database.execute(past_midnight).fetchall():
+    if (
+        any(re.search(r":|\d{6}", example) for example in column.examples)
+        and database.execute(past_midnight).fetchall()
+    ):
         column.kind, column.sql = "timestamp", value
     else:
         column.kind, column.sql = "date", f"CAST({value} AS DATE)"

@@ -2,6 +2,7 @@
 
 import re
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 # These patterns are also given to DuckDB, so they keep to what its regular expressions and Python's share.
 TOTAL_WORDS = (
@@ -25,7 +26,7 @@ _ONLY_TOTAL = re.compile(
 )
 _EVERYTHING = re.compile(r"\b(all|overall|combined|alle|alla|tous|toutes|tod[oa]s|tutt[ei]|все)\b|全体|全部|전체", re.I)
 _STATISTIC = re.compile(
-    r"\W*(average|avg|mean|median|min(imum)?|max(imum)?|count|durchschnitt|mittelwert|anzahl|moyenne|promedio|m[eé]dia"
+    r"\W*(average|avg|mean|median|min(imum)?|max(imum)?|count|durchschnitt|mittelwert|anzahl|moyenne|promedio|média"
     r"|gemiddelde?|medel|keskiarvo|średnia|průměr|среднее|平均値?|평균)\W*",
     re.I,
 )
@@ -35,8 +36,19 @@ _RESULT = re.compile(
     r"|прибыль)\b|ergebnis|rohertrag|gewinn|überschuss|winst|利益|利润|이익",
     re.I,
 )
+_PERIOD = re.compile(
+    r"\b(19|20)\d\d|^\W*([qh]|fy|m|p)\s?\d|\d(月|年)|^(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\b\W*\d*$"
+    r"|\b(actuals?|budget|plan|forecast|ytd|ist|soll)\b",
+    re.I,
+)
 
 
+def names_a_period(name: str) -> bool:
+    """Or a scenario, as the columns of a statement do."""
+    return bool(_PERIOD.search(name))
+
+
+@lru_cache(4096)
 def says_total(label: str) -> bool:
     return bool(_TOTAL.search(label))
 
@@ -54,6 +66,7 @@ def says_statistic(label: str) -> bool:
     return bool(_STATISTIC.fullmatch(label))
 
 
+@lru_cache(4096)
 def says_balance(label: str) -> bool:
     return bool(_BALANCE.search(label))
 

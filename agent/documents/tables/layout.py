@@ -1,17 +1,29 @@
 """Finds the header among the first rows of a grid, and names the columns."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from agent.documents.tables.cells import kind_of
+from agent.documents.tables.blocks import SAMPLE_ROWS, heads
 from agent.documents.tables.grid import Row
 from agent.documents.tables.model import STORED, shown
+from agent.documents.tables.rows import (
+    TYPED,
+    YEAR,
+    are_periods,
+    filled,
+    is_wordy,
+    kinds_of,
+    named_columns,
+    row_text,
+    usual_kinds,
+)
+from agent.documents.tables.titles import MAX_TITLE_ROWS, title_rows
 
 HEAD_ROWS = 200
-MAX_TITLE_ROWS = 50
+MAX_BLOCK_ROWS = 16
 UNIT = re.compile(r"[(\[].{1,20}[)\]]|[%$€£]|[A-Z]{3}|[a-zµ°][a-zA-Z/²³]{0,5}")
+JOINED = "The header has two rows, which were joined."
 
 
 @dataclass(slots=True)
@@ -23,149 +35,148 @@ class Header:
     caveats: list[str] = field(default_factory=list)
 
 
-def filled(row: Row) -> list[int]:
-    return [index for index, cell in enumerate(row) if cell is not None]
-
-
-def row_text(row: Row) -> str:
-    return shown(", ".join(cell for cell in row if cell), 100)
-
-
-def whole_text(row: Row) -> str:
-    return ", ".join(cell.removeprefix(STORED) for cell in row if cell)
-
-
 def find_header(head: dict[int, Row]) -> Header:
     """`head` holds the first rows that are not empty, by position."""
     positions, rows = list(head), list(head.values())
-    kinds = [[kind_of(cell) if cell else "missing" for cell in row] for row in rows]
-    start = next((i for i in range(min(len(rows), MAX_TITLE_ROWS)) if not _is_title(i, positions, rows, kinds)), 0)
+    kinds = [kinds_of(row) for row in rows]
+    start = title_rows(positions, rows, kinds)
+    header = _header_at(start, positions, rows, kinds)
+    if (lower := _lower_header(header, positions, rows, kinds)) is not None:
+        header = _header_at(lower, positions, rows, kinds)
+    return header
+
+
+def _header_at(start: int, positions: list[int], rows: list[Row], kinds: list[list[str]]) -> Header:
     adjoins = start > 0 and positions[start - 1] + 1 == positions[start] and len(filled(rows[start - 1])) > 1
-    if adjoins and _is_data(rows[start], kinds[start], _usual_kinds(kinds[start + 1 :])):
+    below = usual_kinds(kinds[start + 1 :])
+    if adjoins and _is_data(rows[start:], kinds[start], below):
         start, adjoins = start - 1, False  # what looked like a title is a header that leaves columns unnamed
+        below = usual_kinds(kinds[start + 1 :])
     header = Header(rows[start], positions[start], rows[:start])
-    header.notes = [f"Left out above the header: {row_text(row)}." for row in rows[:start]]
-    if _is_data(rows[start], kinds[start], _usual_kinds(kinds[start + 1 :])):
+    if _is_data(rows[start:], kinds[start], below):
         header.cells, header.end = [None] * len(rows[start]), positions[start] - 1
         header.caveats.append("The first row looks like data, not a header, so the columns are numbered.")
-    elif _continues_header(start + 1, rows, kinds):
-        _take_second_row(header, rows[start + 1], positions[start + 1], _usual_kinds(kinds[start + 2 :]))
-    elif adjoins:
+        return header
+    if start + 2 < len(rows):
+        _take_second_row(header, positions[start + 1], rows[start + 1 :], kinds[start + 1 :])
+    if adjoins and header.end == positions[start]:
         _take_row_above(header, rows[start - 1])
     return header
 
 
-def _take_second_row(header: Header, second: Row, position: int, usual_kinds: list[str]) -> None:
-    """A row below the header that is not data holds units, the rest of the names, or the real header."""
-    if _is_units(second, usual_kinds) and len(filled(header.cells)) >= len(filled(second)):
+def _lower_header(header: Header, positions: list[int], rows: list[Row], kinds: list[list[str]]) -> int | None:
+    """The index of the real header, if this one is part of a heading block."""
+    first = next((index for index, position in enumerate(positions) if position > header.end), len(rows))
+    usual = usual_kinds(kinds[first:])
+    has_records = has_misfits = False
+    for index in range(first, min(len(rows) - 1, MAX_TITLE_ROWS)):
+        row, later = rows[index], rows[index + 1 : index + SAMPLE_ROWS]
+        if list(row) == list(header.cells):
+            return None
+        if len(filled(row)) > 1 and is_wordy(row, kinds[index]) and heads(row, kinds[index], later, rows[first:index]):
+            named = named_columns(row, kinds[index], usual_kinds(kinds[index + 1 : index + SAMPLE_ROWS]))
+            is_set_apart = positions[index] - positions[index - 1] > positions[index + 1] - positions[index]
+            names_more = any(header.cells[column] is None for column in named) and index > first
+            if named and (is_set_apart or (not has_records and (names_more or has_misfits or not any(header.cells)))):
+                return index
+        has_records = has_records or _is_record(row, kinds[index], usual)
+        has_misfits = has_misfits or _is_misfit(row, kinds[index], usual)
+        if has_records and not _gap_ahead(index, positions):
+            return None
+    return None
+
+
+def _is_misfit(row: Row, kinds: list[str], usual: list[str]) -> bool:
+    """Whether it has a key such as "Account:", or a date or a number in a column of something else."""
+    is_pair = (row[filled(row)[0]] or "").endswith(":")
+    return is_pair or any(kinds[index] in TYPED and kinds[index] != usual[index] for index in filled(row))
+
+
+def _is_record(row: Row, kinds: list[str], usual: list[str]) -> bool:
+    """Whether it has a figure or a date where the table has those, and no word in their place."""
+    typed = [index for index in filled(row) if usual[index] in TYPED and kinds[index] != "missing"]
+    is_pair = (row[filled(row)[0]] or "").endswith(":")
+    return any(kinds[index] == "number" for index in typed) and not is_pair and all(kinds[k] == usual[k] for k in typed)
+
+
+def _gap_ahead(index: int, positions: list[int]) -> bool:
+    """Whether an empty row comes as soon as it would after a heading block."""
+    last = min(len(positions) - 1, MAX_BLOCK_ROWS)
+    return index < last and positions[last] - positions[index] > last - index
+
+
+def _take_second_row(header: Header, position: int, rows: list[Row], kinds: list[list[str]]) -> None:
+    """The first of the rows, if it is not data, holds units, the rest of the names, or the real header."""
+    second, below = rows[0], usual_kinds(kinds[1:])
+    named = named_columns(second, kinds[0], below)
+    is_heading = named == filled(second) == filled(rows[1])[:1]
+    if not named or is_heading or ("number" in kinds[0] and (len(named) < 2 or not _has_gaps(header.cells, second))):
+        return
+    repeats = len(set(filter(None, header.cells))) < len(filled(header.cells))
+    if not repeats and _is_units(second, kinds[0], below) and len(filled(header.cells)) >= len(filled(second)):
         header.end = position
         header.notes.append(f"Left out a row of units below the header: {row_text(second)}.")
-    elif _has_gaps(header.cells, second):
+    elif _has_gaps(header.cells, second) or _qualifies(second, named, below):
         header.cells, header.end = _joined(header.cells, second), position
-        header.notes.append("The header has two rows, which were joined.")
-    elif _names_every_column(second, usual_kinds):
-        header.notes.append(f"Left out above the header: {row_text(header.cells)}.")
+        header.notes.append(JOINED)
+    elif _names_every_column(second, named, rows[1:], below):
+        header.title.append(header.cells)
         header.cells, header.end = second, position
 
 
 def _take_row_above(header: Header, above: Row) -> None:
     """What looked like a title is part of the header if, without it, names repeat or one is missing."""
     names = [cell for cell in header.cells if cell]
-    if len(set(names)) < len(names) or header.cells[filled(above)[0]] is None:
+    spans_none = filled(above)[-1] >= filled(header.cells)[-1] and filled(above)[0] < filled(header.cells)[0] - 1
+    if len(set(names)) < len(names) or (header.cells[filled(above)[0]] is None and not spans_none):
         header.cells = _joined(above, header.cells)
-        header.notes[-1] = "The header has two rows, which were joined."
+        header.title.pop()
+        header.notes.append(JOINED)
 
 
-def _is_title(index: int, positions: list[int], rows: list[Row], kinds: list[list[str]]) -> bool:
-    """A title, a comment or a "key, value" line: narrower than the table below it, or set apart from a header."""
-    later = rows[index + 1 :]
-    if not later:
-        return False
-    own = filled(rows[index])
-    used = _mostly_filled(later)
-    header_follows = _has_wider_header(len(own), later[:MAX_TITLE_ROWS], kinds[index + 1 :])
-    if header_follows and _is_comment(rows[index][own[0]]):
+def _is_data(rows: list[Row], kinds: list[str], below: list[str]) -> bool:
+    """Of the first of the rows."""
+    row = rows[0]
+    numbers = [row[index] or "" for index, kind in enumerate(kinds) if kind == "number"]
+    if not below:  # the only row
+        return kinds.count("date") == 1 or (bool(numbers) and not are_periods(numbers))
+    typed = [index for index, kind in enumerate(below) if kind in TYPED and kinds[index] != "missing"]
+    if any(kinds[index] == below[index] == "date" for index in typed):
         return True
-    if used and own == used[1:]:  # a saved data frame leaves its first column unnamed
-        return False
-    if len(own) == 1 and len(used) <= 1:  # over a table of one column, or a few rows that are outnumbered by titles
-        return (header_follows and len(filled(later[-1])) > 1) or _header_after_gap(index, positions, rows, kinds)
-    if len(own) * 2 <= len(used):
-        return True
-    if len(own) == 2 and header_follows and own[-1] < _last_filled(later):
-        return True
-    return len(own) <= _widest(later[:MAX_TITLE_ROWS]) and _header_after_gap(index, positions, rows, kinds)
-
-
-def _is_comment(cell: str | None) -> bool:
-    return bool(cell and re.match(r"#\s?\w+ |//", cell))
-
-
-def _widest(rows: list[Row]) -> int:
-    return max(len(filled(row)) for row in rows)
-
-
-def _mostly_filled(rows: list[Row]) -> list[int]:
-    """The columns in which at least half of the rows have a cell."""
-    counts = Counter(column for row in rows for column in filled(row))
-    return sorted(column for column, count in counts.items() if count * 2 >= len(rows))
-
-
-def _last_filled(rows: list[Row]) -> int:
-    return max(column for row in rows for column in filled(row))
-
-
-def _has_wider_header(width: int, rows: list[Row], kinds: list[list[str]]) -> bool:
-    """Whether a row has more cells than `width`, and no number or date among them."""
-    return any(
-        len(filled(row)) > width and "number" not in row_kinds and "date" not in row_kinds
-        for row, row_kinds in zip(rows, kinds, strict=False)
-    )
-
-
-def _header_after_gap(index: int, positions: list[int], rows: list[Row], kinds: list[list[str]]) -> bool:
-    """Whether a short block of narrow rows, starting here, ends at an empty row with a header after it."""
-    for after in range(index + 1, min(index + 8, len(rows) - 1)):
-        if len(filled(rows[after - 1])) > 2:
-            return False
-        if positions[after] > positions[after - 1] + 1:
-            return _continues_header(after, rows, kinds)
-    return False
-
-
-def _usual_kinds(kinds: list[list[str]]) -> list[str]:
-    tallies = (Counter(kind for kind in column if kind != "missing") for column in zip(*kinds, strict=True))
-    return [tally.most_common(1)[0][0] if tally else "missing" for tally in tallies]
-
-
-def _is_data(row: Row, kinds: list[str], below: list[str]) -> bool:
-    typed = [index for index, kind in enumerate(below) if kind in ("number", "date") and row[index]]
     if not typed or any(kinds[index] != below[index] for index in typed):
         return False
     cells = [row[index] or "" for index in typed]
-    years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
-    counting = len(cells) > 2 and cells in ([str(n + first) for n in range(len(cells))] for first in (0, 1))
-    return not years and not counting
+    if len(cells) > 2 and cells in ([str(n + first) for n in range(len(cells))] for first in (0, 1)):
+        return False  # the columns are numbered
+    are_years_below = len(rows) > 2 and all(YEAR.fullmatch(other[typed[0]] or "2000") for other in rows)
+    return are_years_below or not are_periods(cells)
 
 
-def _continues_header(index: int, rows: list[Row], kinds: list[list[str]]) -> bool:
-    """Whether this row has only words, some of them above a column of numbers or dates."""
-    if index + 1 >= len(rows) or {"number", "date"} & set(kinds[index]):
-        return False
-    below = _usual_kinds(kinds[index + 1 :])
-    return any(kind == "text" and usual in ("number", "date") for kind, usual in zip(kinds[index], below, strict=True))
-
-
-def _is_units(row: Row, below: list[str]) -> bool:
+def _is_units(row: Row, kinds: list[str], below: list[str]) -> bool:
     """Short signs above the columns of figures, and nothing but a bracketed word above the others."""
-    cells = [(cell, kind) for cell, kind in zip(row, below, strict=True) if cell and kind_of(cell) != "missing"]
-    return all(UNIT.fullmatch(cell) and (kind != "text" or cell[0] in "([") for cell, kind in cells)
+    cells = [(row[index] or "", below[index]) for index, kind in enumerate(kinds) if kind != "missing"]
+    return all(UNIT.fullmatch(cell) and (kind == "number" or cell[0] in "([") for cell, kind in cells)
 
 
-def _names_every_column(row: Row, below: list[str]) -> bool:
-    """Different words above several columns of figures are names. One word may be a remark in place of a figure."""
-    words = [cell for cell in row if cell and kind_of(cell) == "text"]
-    return len(set(words)) == len(row) and sum(kind in ("number", "date") for kind in below) > 1
+def _qualifies(row: Row, named: list[int], below: list[str]) -> bool:
+    """Whether it has a word such as "Actual" above each of several columns of figures, and no label of its own."""
+    return len(named) > 1 and named == filled(row) == [index for index, kind in enumerate(below) if kind == "number"]
+
+
+def _names_every_column(row: Row, named: list[int], later: list[Row], below: list[str]) -> bool:
+    """Different words above several columns of figures are names, unless the row's other cells look like the data."""
+    if len(set(filter(None, row))) < len(row) or len(named) < 2:
+        return False
+    if any(other[index] == row[index] for other in later for index in named) and row not in later:
+        return False
+    texts = [index for index, kind in enumerate(below) if kind == "text"]
+    is_unlike = any(all(_style(row[index]) != _style(other[index]) for other in later) for index in texts)
+    return is_unlike or not texts or "date" in below
+
+
+def _style(cell: str | None) -> tuple[bool, bool, bool]:
+    cell = cell or ""
+    return cell[:1].isupper(), cell.isupper(), any(map(str.isdigit, cell))
 
 
 def _has_gaps(upper: Row, lower: Row) -> bool:

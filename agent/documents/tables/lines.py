@@ -5,15 +5,20 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from agent.documents.tables.cells import kind_of
 from agent.documents.tables.grid import Row
+from agent.documents.tables.labels import says_balance, says_total
 from agent.documents.tables.model import STORED, RowKind
-from agent.documents.tables.numbers import MARKS, depends_on_mark, number_value
+from agent.documents.tables.numbers import MARKS, PLAIN, depends_on_mark, number_value
 
 SAMPLE_CELLS = 20_000
 MAX_CHECKED_COLUMNS = 40  # of a wider table, the first ones are added up
+MAX_LABELS = 3  # a row with more cells of text is a record
 NINES = str.maketrans("012345678", "999999999")
+
+Shape = frozenset[tuple[int, str]]  # the columns in which a row has a "figure", a "date" or a "text"
 
 
 @dataclass(slots=True, eq=False)
@@ -23,13 +28,23 @@ class Line:
     figures: dict[int, float] = field(default_factory=dict)  # by column
     texts: dict[int, str] = field(default_factory=dict)  # the cells that are neither figures nor dates
     dates: tuple[int, ...] = ()  # the columns that hold one
-    count: int = 1  # a long run of ordinary rows is one line, with their sums as its figures and no cells
+    count: int = 1  # in a long table a run of ordinary rows is one line, with their sums as its figures and no cells
+    shape: Shape = frozenset()
     is_data: bool = False  # whatever arithmetic says
     after_gap: bool = False
 
     @property
     def label(self) -> str:
         return next(iter(self.texts.values()), "")
+
+    @property
+    def name(self) -> str:
+        """Its label as people would give it: the text that speaks of a total or a balance, or else the first."""
+        return next((text for text in self.texts.values() if says_total(text) or says_balance(text)), self.label)
+
+    @property
+    def is_called_total(self) -> bool:
+        return len(self.texts) <= MAX_LABELS and any(map(says_total, self.texts.values()))
 
     @property
     def is_lone_text(self) -> bool:
@@ -45,12 +60,19 @@ class Verdicts:
     doubtful: list[Line] = field(default_factory=list)  # kept, though they may be totals
     unequal: list[Line] = field(default_factory=list)  # totals by label and shape, that the rows do not add up to
 
+    def add(self, other: "Verdicts") -> None:
+        self.kinds |= other.kinds
+        self.groups |= other.groups
+        self.unequal += other.unequal
+        self.doubtful = [line for line in dict.fromkeys(self.doubtful + other.doubtful) if line not in self.kinds]
+
 
 class Reader:
     """Reads the rows of one table in the way that a sample of them suggests."""
 
     def __init__(self, sample: Sequence[Row], usual_mark: str | None, data_rows: Iterable[str]) -> None:
         self._kinds: dict[str, str] = {}
+        self._shapes: dict[Shape, Shape] = {}
         self._data_rows = {_plain(label) for label in data_rows}
         width = len(sample[0])
         if len(sample) * width > SAMPLE_CELLS:
@@ -73,12 +95,27 @@ class Reader:
         return self._kinds[shape]
 
     def value(self, cell: str) -> float | None:
-        if cell.isascii() and cell.isdigit() and len(cell) < 20:
+        if (
+            len(cell) < 20
+            and (self.mark == "point" or "." not in cell)
+            and "e" not in cell.lower()
+            and PLAIN.fullmatch(cell)
+        ):
             return float(cell)
         for mark in (self.mark, *MARKS):
             if (value := number_value(cell, mark)) is not None:
                 return value
         return None
+
+    def lines(self, rows: dict[int, Row]) -> list[Line]:
+        """`rows` has no row missing but the empty ones."""
+        lines = [self.line(position, row) for position, row in rows.items()]
+        for before, line in pairwise(lines):
+            line.after_gap = line.position > before.position + 1
+        if sum(line.after_gap for line in lines) * 2 > len(lines):  # double spacing sets nothing apart
+            for line in lines:
+                line.after_gap = False
+        return lines
 
     def line(self, position: int, row: Row) -> Line:
         line = Line(position, row)
@@ -91,6 +128,9 @@ class Reader:
                 line.dates += (column,)
             elif kind != "missing":
                 line.texts[column] = cell.removeprefix(STORED)
+        kinds = {"figure": line.figures, "date": line.dates, "text": line.texts}
+        shape = frozenset((column, kind) for kind, columns in kinds.items() for column in columns)
+        line.shape = self._shapes.setdefault(shape, shape)
         line.is_data = bool(self._data_rows) and any(_plain(text) in self._data_rows for text in line.texts.values())
         return line
 
@@ -119,6 +159,12 @@ def _mark(cells: list[str], usual: str | None) -> str:
     if len(set(fits.values())) > 1:
         return max(fits, key=lambda mark: fits[mark])
     return usual or ("comma" if any(re.search(r"\.\d{3}", cell) for cell in written) else "point")
+
+
+def shared_shape(lines: Iterable[Line]) -> Shape:
+    """What all of the lines have."""
+    shapes = {line.shape for line in lines}
+    return frozenset.intersection(*shapes) if shapes else frozenset()
 
 
 def is_telling(value: float, parts: Iterable[float]) -> bool:

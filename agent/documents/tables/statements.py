@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import combinations, groupby, product
 
-from agent.documents.tables.labels import says_everything, says_result, says_total
+from agent.documents.tables.labels import names_a_period, says_balance, says_everything, says_result, says_total
 from agent.documents.tables.lines import Line, Reader, Verdicts, digits, is_telling
 
 MAX_LINES = 1000
@@ -34,6 +34,7 @@ class Working:
     start: int
     signs: list[int]
     terms: list[Term]
+    evidence: float = 0  # how many digits agree, over all columns
 
     def parts(self, column: int) -> list[float]:
         return [sign * term.values[column] for sign, term in zip(self.signs, self.terms, strict=True)]
@@ -46,10 +47,12 @@ class Outline:
     worked: dict[Line, Working] = field(default_factory=dict)
 
 
-def as_statement(lines: list[Line], reader: Reader, by_period: bool) -> Verdicts | None:
-    """The kind of each line, if the table is a statement. `by_period` says that its columns are months or years."""
+def as_statement(lines: list[Line], reader: Reader, header: list[str]) -> Verdicts | None:
+    """The kind of each line, if the table is a statement."""
     figured = [line for line in lines if line.figures]
-    if not 3 <= len(figured) <= MAX_LINES or any(line.dates or line.count > 1 for line in figured):
+    if not 3 <= len(figured) <= MAX_LINES or any(line.dates or not line.cells for line in lines):
+        return None
+    if len({tuple(line.texts.values()) for line in figured}) * 2 <= len(figured):
         return None
     if any(len(line.texts) > 2 for line in figured) or sum(not line.texts for line in figured) * 3 > len(figured):
         return None
@@ -61,6 +64,7 @@ def as_statement(lines: list[Line], reader: Reader, by_period: bool) -> Verdicts
         other = _outline(lines, columns, reader, above)
         if len(other.left) < len(outline.left) and other.worked:
             outline = other
+    by_period = sum(names_a_period(header[column]) for column in columns) * 2 >= len(columns)
     if not _is_statement(outline, figured, by_period):
         return None
     for line in lines:
@@ -94,6 +98,7 @@ def _outline(lines: list[Line], columns: list[int], reader: Reader, above: dict[
     outline = Outline()
     stack, kinds = outline.left, outline.verdicts.kinds
     covered = {part for parts in above.values() for part in parts}
+    itemised = _itemised(lines, columns, reader)
     totals: list[Term] = []
     is_headed = False
     for line in lines:
@@ -105,12 +110,25 @@ def _outline(lines: list[Line], columns: list[int], reader: Reader, above: dict[
         is_headed = False
         if term.is_total:
             kinds[line] = "subtotal"
-        elif not line.is_data:
+        elif not line.is_data and line not in itemised:
             _work_out(term, outline, totals, columns, reader)
         if term.is_total:
             totals.append(term)
         stack.append(term)
     return outline
+
+
+def _itemised(lines: list[Line], columns: list[int], reader: Reader) -> set[Line]:
+    """The lines between a heading and the total that they add up to. None is a total, whatever else it equals."""
+    found: set[Line] = set()
+    section: list[Line] = []
+    for line in lines:
+        if line.is_called_total:
+            sums = {column: sum(part.figures.get(column, 0) for part in section) for column in columns}
+            if all(reader.agrees(k, line.figures.get(k, 0), sums[k], len(section)) for k in columns):
+                found.update(section)
+        section = [] if line.is_called_total or line.is_lone_text else [*section, line]
+    return found
 
 
 def _work_out(term: Term, outline: Outline, totals: list[Term], columns: list[int], reader: Reader) -> None:
@@ -124,7 +142,15 @@ def _work_out(term: Term, outline: Outline, totals: list[Term], columns: list[in
             for index, column in enumerate(columns)
             if reader.agrees(column, term.values[index], sum(working.parts(index)), len(working.terms))
         ]
-        if len(holding) * 3 >= len(columns) * 2 and (is_named or _is_convincing(term, working, holding)):
+        if len(holding) * 3 < len(columns) * 2:
+            continue
+        telling = {
+            abs(term.values[index]): digits(term.values[index], working.parts(index))
+            for index in holding
+            if is_telling(term.values[index], working.parts(index))
+        }
+        working.evidence = sum(telling.values())
+        if is_named or _is_convincing(term, working, holding, len(telling)):
             is_sum = min(working.signs) > 0 and not any(part.is_total for part in working.terms)
             outline.verdicts.kinds[line] = "subtotal" if is_sum and not says_result(line.label) else "total"
             outline.worked[line] = working
@@ -138,7 +164,9 @@ def _work_out(term: Term, outline: Outline, totals: list[Term], columns: list[in
 
 
 def _is_named(line: Line) -> bool:
-    return not line.texts or any(says_total(text) or says_result(text) for text in line.texts.values())
+    return not line.texts or any(
+        says_total(text) or says_result(text) or says_balance(text) for text in line.texts.values()
+    )
 
 
 def _workings(stack: list[Term], totals: list[Term], value: float, lead: int, is_named: bool) -> Iterator[Working]:
@@ -184,16 +212,11 @@ def _signed(stack: list[Term], start: int, value: float, lead: int, near: float)
             yield Working(start, [sign for sign, part in zip(signs, sections, strict=True) for _ in part], terms)
 
 
-def _is_convincing(term: Term, working: Working, holding: list[int]) -> bool:
-    """Whether a line is a total though its label does not say so."""
+def _is_convincing(term: Term, working: Working, holding: list[int], telling: int) -> bool:
+    """Whether a line is a total though its label does not say so. `telling` is a number of columns."""
     first, *others = working.terms
     if not others:
         return first.is_headed and not term.is_headed and _repeats(term, first, holding)
-    telling = {
-        abs(term.values[index]): digits(term.values[index], working.parts(index))
-        for index in holding
-        if is_telling(term.values[index], working.parts(index))
-    }
     if not telling:
         return False
     is_sum = min(working.signs) > 0
@@ -203,7 +226,9 @@ def _is_convincing(term: Term, working: Working, holding: list[int]) -> bool:
     is_plain = len(list(groupby(working.signs))) <= 2 and working.signs[0] > 0
     if is_plain and first.is_total:
         return True
-    return (is_plain and len(telling) > 2) or sum(telling.values()) >= CONVINCING_DIGITS + (0 if is_plain else 2)
+    if is_plain:
+        return working.evidence + telling - 1 >= CONVINCING_DIGITS
+    return working.evidence >= CONVINCING_DIGITS + 2
 
 
 def _repeats(term: Term, only: Term, holding: list[int]) -> bool:
@@ -233,8 +258,13 @@ def _subtotals_above(lines: list[Line], columns: list[int], reader: Reader) -> d
 def _is_statement(outline: Outline, lines: list[Line], by_period: bool) -> bool:
     """A list also has subtotals and a total. A statement sets income against costs, or its sections stand alone."""
     worked = outline.worked
-    if any(says_result(line.label) and len(working.terms) > 1 for line, working in worked.items()):
+    if any(_is_result(line, working) for line, working in worked.items()):
         return True
+    is_laid_out = any(term.is_headed for working in worked.values() for term in working.terms)
+    is_worded = any(line.texts and _is_named(line) for line in worked)
+    needed = len(lines) / 6 + len(worked) / 2 if is_laid_out else len(lines) / 3 + 1.5
+    if not is_worded and sum(working.evidence for working in worked.values()) < needed:
+        return False  # among so many lines, some are bound to add up
     top = lines[0]
     if len(worked) < 2 and (_is_named(top) or says_everything(top.label)) and top not in outline.verdicts.kinds:
         return False  # the last row of a list is its total at the top less the other rows
@@ -244,6 +274,13 @@ def _is_statement(outline: Outline, lines: list[Line], by_period: bool) -> bool:
     sections = [term for term in outline.left if term.is_total and term.is_headed]
     is_balanced = len(sections) == 2 and sections[0].values == sections[1].values
     return is_balanced or (by_period and len(sections) > 1 and all(len(line.texts) < 2 for line in lines))
+
+
+def _is_result(line: Line, working: Working) -> bool:
+    """Whether it is named as a profit is, and is more than a plain sum of lines."""
+    is_running = working.terms[0].is_total and not all(term.is_total for term in working.terms)
+    is_mixed = min(working.signs) < 0 or min(sum(term.values) for term in working.terms) < 0
+    return any(map(says_result, line.texts.values())) and len(working.terms) > 1 and (is_mixed or is_running)
 
 
 def _nets(line: Line, working: Working) -> bool:
