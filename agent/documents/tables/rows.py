@@ -56,7 +56,7 @@ def are_periods(numbers: list[str]) -> bool:
 
 def named_columns(row: Row, kinds: list[str], below: list[str]) -> list[int]:
     """The columns of numbers or dates that the row could be naming. None if it reads as data."""
-    typed = [index for index in filled(row) if below[index] in TYPED]
+    typed = [index for index, kind in enumerate(below) if kind in TYPED and row[index]]
     if not is_wordy(row, kinds) or any(kinds[index] == below[index] == "date" for index in typed):
         return []
     if typed and sum(bool(PLACEHOLDER.fullmatch(row[index] or "")) for index in typed) * 2 > len(typed):
