@@ -27,7 +27,8 @@ FLOOR = [sys.executable, "-c", "import duckdb; duckdb.connect()"]
 QUERY_SHARE = 0.25  # of the floor
 FILE_MILLISECONDS = 25
 CLOCKS = ("CPU", "wall")
-SQL = "SELECT plan, sum(amount) AS total FROM sales WHERE id > {} GROUP BY plan"
+SQL = "SELECT plan, sum(amount) AS total FROM {} WHERE id > {} GROUP BY plan"
+TABLES = ("sales", "refunds")
 TASK = "Write note.md about sales."
 
 Times = dict[str, float]  # milliseconds by each clock
@@ -44,15 +45,16 @@ def timed(command: list[str], folder: Path, env: dict[str, str]) -> Times:
 
 def write_inputs(folder: Path, unread: int, rows: int) -> None:
     folder.mkdir()
-    for seed, name in enumerate(["sales", *(f"export_{number:04}" for number in range(unread))]):
+    for seed, name in enumerate([*TABLES, *(f"export_{number:04}" for number in range(unread))]):
         lines = [f"{n},2026-10-{n % 28 + 1:02},{'pro' if n % 3 else 'free'},{n * 7 + seed}.50\n" for n in range(rows)]
         (folder / f"{name}.csv").write_text("".join(["id,day,plan,amount\n", *lines]))
 
 
 def workflow(folder: Path, queries: int) -> list[str]:
-    """The arguments that run so many queries, one after another."""
+    """The arguments that run so many queries in a row. Each reads another table than the last, which costs most."""
+    texts = [SQL.format(TABLES[n % len(TABLES)], -n) for n in range(queries)]
     steps = [
-        {"id": f"q{n}", "type": "tool", "tool": "query_data", "inputs": {"sql": SQL.format(-n)}} for n in range(queries)
+        {"id": f"q{n}", "type": "tool", "tool": "query_data", "inputs": {"sql": sql}} for n, sql in enumerate(texts)
     ]
     for earlier, later in pairwise(steps):
         later["depends_on"] = [earlier["id"]]
@@ -65,7 +67,12 @@ def respond(seen: Seen) -> Say:
     """The task's model plans a query and a document, so that the profile and the figure check both take part."""
     if not is_planning(seen):
         return Say("# Sales\n\nMost of the revenue comes from the pro plan.")
-    query = {"type": "tool", "prompt": "", "tool": "query_data", "arguments": json.dumps({"sql": SQL.format(0)})}
+    query = {
+        "type": "tool",
+        "prompt": "",
+        "tool": "query_data",
+        "arguments": json.dumps({"sql": SQL.format("sales", 0)}),
+    }
     return plan(llm("total", **query), llm("note", depends_on=["total"], produces=["note.md"]))
 
 
@@ -80,13 +87,13 @@ def measure(options: argparse.Namespace, folder: Path, env: dict[str, str]) -> d
 
     write_inputs(folder / "one", 0, options.rows)
     write_inputs(folder / "many", options.files, options.rows)
-    one_query, many_queries = workflow(folder, 1), workflow(folder, 1 + options.queries)
+    few_queries, many_queries = workflow(folder, len(TABLES)), workflow(folder, len(TABLES) + options.queries)
     samples: dict[str, list[Times]] = {"floor": [], "query": [], "workflow": [], "task": []}
     for _ in range(options.rounds):
         samples["floor"] += [timed(FLOOR, folder, env) for _ in range(3)]
-        least = run(one_query, "one")
+        least = run(few_queries, "one")
         samples["query"].append(each(run(many_queries, "one"), least, options.queries))
-        samples["workflow"].append(each(run(one_query, "many"), least, options.files))
+        samples["workflow"].append(each(run(few_queries, "many"), least, options.files))
         samples["task"].append(each(run([TASK], "many"), run([TASK], "one"), options.files))
     return samples
 

@@ -3,14 +3,14 @@
 import os
 import shlex
 from collections.abc import Sequence
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from agent.documents.tables import Table
 from agent.documents.tables.loading import is_renamed
 from agent.documents.tables.model import shown
 from agent.engine.files import InputFile
-from agent.words import counted
+from agent.words import clipped, counted
 
 MOST_SHOWN = 4  # notes on one line
 MOST_LABELS = 3
@@ -19,12 +19,13 @@ MOST_LABELS = 3
 def file_line(given: InputFile, tables: Sequence[Table]) -> str | None:
     """The line for the file, given any tables among which are its own. None if all of its notes are harmless."""
     own = [table for table in tables if table.source == given]
-    ranked = _weighty_notes(own)
-    if not ranked:
+    weighty = _weighty_notes(own)
+    if not weighty:
         return None
-    line = f"{given.name}: {' '.join(ranked[:MOST_SHOWN])}"
+    told = dict(islice(weighty.items(), MOST_SHOWN))
+    line = f"{given.name}: {' '.join(_placed(note, names, len(own)) for note, names in told.items())}"
     every = sum(len({*table.ambiguities, *table.notes}) for table in own)
-    more = max(every, len(ranked)) - len(ranked[:MOST_SHOWN])
+    more = max(every, sum(map(len, weighty.values()))) - sum(map(len, told.values()))
     if more:
         line += f" And {counted(more, 'more note')}: journeyman readings --input {shlex.quote(_as_typed(given))}"
     return " ".join(line.splitlines())
@@ -41,17 +42,24 @@ def left_out(table: Table) -> list[str]:
     return [f"Left out {counted(len(rows), 'row')} of {kinds}{': ' if labels else ''}{examples}."]
 
 
-def _weighty_notes(tables: list[Table]) -> list[str]:
-    """One of each sort comes before a second of any, so that many unclear columns do not hide a row left out."""
-    sorts: list[list[str]] = [[], [], [], [], []]
+def _weighty_notes(tables: list[Table]) -> dict[str, list[str]]:
+    """Each with the tables that have it. One of each sort comes before a second of any, so that no sort is hidden."""
+    sorts: list[list[tuple[str, str]]] = [[], [], [], [], []]
     for table in tables:
-        where = f"[{table.name}] " if len(tables) > 1 else ""
         of_columns = [column.caveat for column in table.columns if column.caveat]
         renamed = table.notes[:1] if is_renamed(table) else ()
         found = (table.ambiguities, table.caveats, of_columns, left_out(table), renamed)
         for sort, notes in zip(sorts, found, strict=True):
-            sort += [where + note for note in notes]
-    return list(dict.fromkeys(filter(None, chain(*zip_longest(*sorts)))))
+            sort += [(note, table.name) for note in notes]
+    holders: dict[str, list[str]] = {}
+    for note, name in dict.fromkeys(filter(None, chain(*zip_longest(*sorts)))):
+        holders.setdefault(note, []).append(name)
+    return holders
+
+
+def _placed(note: str, names: list[str], tables: int) -> str:
+    """With the tables that it is about, unless that is all of the file's."""
+    return note if len(names) == tables else f"[{clipped(', '.join(names), 80)}] {note}"
 
 
 def _as_typed(given: InputFile) -> str:

@@ -36,7 +36,8 @@ def test_only_what_could_change_a_result_is_told(fields, line):
 
 def test_the_sheets_of_a_file_share_its_line():
     sheets = [replace(PLAIN, name=f"q1_sales_{part}", layout=Layout(part), caveats=("Mind.",)) for part in ("eu", "us")]
-    assert file_line(FILE, sheets) == "Q1 sales.csv: [q1_sales_eu] Mind. [q1_sales_us] Mind."
+    sheets[1] = replace(sheets[1], ambiguities=("Unclear.",))
+    assert file_line(FILE, sheets) == "Q1 sales.csv: [q1_sales_us] Unclear. Mind."
 
 
 def test_a_table_that_lost_its_name_is_told_of(tmp_path):

@@ -43,7 +43,9 @@ async def desk(tmp_path, monkeypatch):
 
 async def test_a_workflow_loads_and_tells_of_only_what_it_names(desk):
     total = tool_step("total", "query_data", {"sql": "SELECT sum(amount) AS due FROM\nday_3"})
-    note = tool_step("note", "write_file", {"path": "note.md", "content": "{{total.output.rows}}"}, depends_on=["total"])
+    note = tool_step(
+        "note", "write_file", {"path": "note.md", "content": "{{total.output.rows}}"}, depends_on=["total"]
+    )
     run = await desk.start(total, note, inputs=desk.inputs, review=False)
     assert (run.status, desk.loaded()) == ("completed", ["day_3"])
     assert [notice.partition(":")[0] for notice in run.notices] == ["day_3.csv"]
