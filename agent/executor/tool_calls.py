@@ -2,6 +2,7 @@
 
 import copy
 import shutil
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from agent.engine.cut_off import was_cut_off
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text
 from agent.engine.outcomes import Grant, Outcome, describe_error
+from agent.engine.threads import in_thread
 from agent.errors import OutcomeUnknownError, StoreError
 from agent.executor.gating import withheld_from
 from agent.executor.schemas import schema_mistake
@@ -18,9 +20,11 @@ from agent.run.questions import Ask, GoAhead, ToolPermission
 from agent.run.stored import Json
 from agent.tools.base import BaseTool, Continuation, FunctionTool, ToolResult
 from agent.tools.catalogue import conduct_of
-from agent.tools.context import using
+from agent.tools.context import ToolContext, using
 
 MOST_CONTINUATIONS = 10
+
+Objection = Callable[[ToolContext, Json], str | None]  # why a call with those arguments must not be made. It blocks.
 
 
 def has_no_rows(tool: str, output: Any) -> bool:
@@ -36,10 +40,14 @@ async def call_tool(
     why: str,
     *,
     trusted: bool = False,
+    objection: Objection | None = None,
 ) -> ev.EffectFinished:
-    """A call that fails has an outcome with an error; whether that ends the step is the caller's choice."""
+    """A call that fails has an outcome with an error; whether that ends the step is the caller's choice.
+
+    An `objection` is heard as part of the call, so a replay keeps the outcome whatever the files hold by then.
+    """
     confirm = None if context.replaying else _if_withheld(context, tool, arguments)
-    outcome = await _Call(services, context, tool, arguments, trusted).make(why, confirm)
+    outcome = await _Call(services, context, tool, arguments, trusted, objection).make(why, confirm)
     for _ in range(MOST_CONTINUATIONS):
         if outcome.continues_with is None:
             return outcome
@@ -73,9 +81,16 @@ class _Call:
     """One call of a tool, as one effect."""
 
     def __init__(
-        self, services: Services, context: StepContext, tool: BaseTool, arguments: Json, trusted: bool
+        self,
+        services: Services,
+        context: StepContext,
+        tool: BaseTool,
+        arguments: Json,
+        trusted: bool,
+        objection: Objection | None = None,
     ) -> None:
         self._services, self._context, self._tool, self._arguments = services, context, tool, arguments
+        self._objection = objection
         self._tool_context = services.tool_context(context, trusted=trusted)
         self._mistake = _check_arguments(tool, arguments)  # with one, the call fails and the tool does not run
         self._is_repeatable = bool(self._mistake) or tool.is_repeatable(arguments)
@@ -119,6 +134,9 @@ class _Call:
         if self._tool.conduct.takes_back:
             seen.undo = self._services.cache / "unrecorded" / grant.call
         seen.answer = grant.answer.text if grant.answer else None
+        is_half_done = seen.undo is not None and seen.undo.exists()  # before a crash, so nothing stood against it
+        if self._objection and not is_half_done and (why := await in_thread(self._objection, seen, self._arguments)):
+            return Outcome(error=why)
         result = await self._execute()
         for label in (*seen.read, *seen.changed):
             if not label.startswith("input:"):

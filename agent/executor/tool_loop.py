@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text
 from agent.engine.files import file_hash, write_atomically
@@ -13,11 +14,13 @@ from agent.errors import nearest
 from agent.executor.conversation import Conversation, ToolChoice
 from agent.executor.opening import Opening
 from agent.executor.services import Services
+from agent.executor.sight import Sight
 from agent.executor.tool_calls import call_tool
 from agent.executor.window import clip, fits
 from agent.models.base import Reply, ToolCall, ToolOutcome, ToolResults, ToolSpec
 from agent.run.stored import Json
 from agent.run.values import Value
+from agent.tools.base import BaseTool
 from agent.tools.builtin import BuiltinTool
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.paging import Position, first_page
@@ -69,8 +72,9 @@ class ToolLoop:
         self._saves_long_results = saves_long_results
         self.tool_names = [tool.name for tool in opening.tools]
         # What the calls so far have done. On a replay the step's record runs ahead of this, so it cannot stand in.
-        self.written: set[str] = set()
+        self.written: dict[str, str] = {}  # the hash of each file
         self.findings: list[Finding] = []
+        self._sight = Sight(context, self.tool_names)
         self._failures: Counter[CallKey] = Counter()
         self._failures_in_a_row = 0
         self._turns = 0
@@ -99,6 +103,15 @@ class ToolLoop:
                 self._count_success(outcome.call)
         return None
 
+    async def call_for_model(self, tool: BaseTool, arguments: Json, why: str) -> ev.EffectFinished:
+        """Make a call whose arguments are the model's. It cannot replace a file that the model has not seen whole."""
+        objection = None
+        if isinstance(tool, BuiltinTool) and tool.conduct.does is Does.WRITES:
+            objection = self._sight.seen(self._conversation.history).refusal
+        outcome = await call_tool(self._services, self._context, tool, arguments, why, objection=objection)
+        self._sight.note_call(tool.conduct, arguments, outcome)
+        return outcome
+
     def _tool_choice(self) -> ToolChoice:
         return "auto"
 
@@ -118,18 +131,20 @@ class ToolLoop:
         has_room = partial(fits, tokens=room)
         if isinstance(tool, BuiltinTool):
             tool = tool.for_model(has_room)
-        outcome = await call_tool(self._services, self._context, tool, self._arguments(call), self._why(call, reply))
-        self.written |= {name for name, digest in outcome.changed.items() if digest}
+        outcome = await self.call_for_model(tool, self._arguments(call), self._why(call, reply))
+        self.written |= {name: digest for name, digest in outcome.changed.items() if digest}
         if outcome.error is not None:
             return ToolOutcome(call, await self._bounded(outcome.error, conduct, room), is_error=True)
         if conduct.does is not Does.WRITES and not conduct.only_lists:
             self.findings.append(Finding(outcome.output, conduct))
         content = self._shown(outcome.output, conduct)
-        if conduct.gives is Gives.PAGE and isinstance(tool, BuiltinTool):
-            # The tool has fitted its page, but a recorded result may be longer: it was read whole, or a key was hidden.
-            start = Position.of(call.arguments.get("offset"), call.arguments.get("column"))
-            content = first_page(content, start, has_room)
-        return ToolOutcome(call, await self._bounded(content, conduct, room))
+        if conduct.gives is not Gives.PAGE or not isinstance(tool, BuiltinTool):
+            return ToolOutcome(call, await self._bounded(content, conduct, room))
+        # The tool has fitted its page, but a recorded result may be longer: it was read whole, or a key was hidden.
+        start = Position.of(call.arguments.get("offset"), call.arguments.get("column"))
+        page = ToolOutcome(call, await self._bounded(first_page(content, start, has_room), conduct, room))
+        self._sight.note_page(page, start, outcome)
+        return page
 
     def _arguments(self, call: ToolCall) -> Json:
         arguments = dict(call.arguments)

@@ -130,6 +130,11 @@ def _hits(wanted: re.Pattern[str], name: str, content: str) -> Iterator[str]:
             yield f"{name}:{number}: {_excerpt(match)}"
 
 
+def files_with_hits(found: str) -> set[str]:
+    """The names in a search's result."""
+    return set(re.findall(r"^(.+?):\d+: ", found, re.MULTILINE))
+
+
 def _excerpt(match: re.Match[str]) -> str:
     line = match.string.rstrip()
     start, end = max(match.start() - AROUND_MATCH, 0), match.end() + AROUND_MATCH

@@ -12,6 +12,7 @@ LINE_END = re.compile(r"\r\n?|\n")
 LONGEST_PAGE = 2**20  # characters; no model is given more at once
 # A key is only recognised and hidden while it is whole, so a line is not cut inside a word of this size.
 UNFINISHED_WORD = re.compile(r"(?<![\w-])[\w-]{1,256}\Z")
+NOTICE = re.compile(r"(?:\[Stopped at|\n\[Stopped within) line \d+(?: of \d+)?\. Read on with [a-z \d]+\.\]\Z")
 
 Fits = Callable[[str], bool]
 
@@ -79,6 +80,11 @@ def first_page(text: str, start: Position, fits: Fits, most: int = LONGEST_PAGE,
         return page(whole_lines)
     word = UNFINISHED_WORD.search(text, 1, length)
     return page(word.start() if word else length)
+
+
+def without_notice(page: str) -> str:
+    """A page's own text, without the words that `first_page` put after it."""
+    return NOTICE.sub("", page)
 
 
 def _where_next(position: Position, lines: int | None) -> str:

@@ -1,6 +1,6 @@
 """A model step: brief the model, let it work, see that its files exist, and check their figures."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from agent.engine.effects import StepContext
@@ -11,7 +11,6 @@ from agent.executor.conversation import Conversation, start_conversation, traits
 from agent.executor.opening import STEP_OPENING, StepOpening
 from agent.executor.recalling import recall_for
 from agent.executor.services import Services
-from agent.executor.tool_calls import call_tool
 from agent.executor.tool_loop import start_tool_loop
 from agent.executor.window import clip
 from agent.run.details import RunKind
@@ -21,6 +20,7 @@ from agent.run.stored import Json
 from agent.tools.conduct import Gives
 from agent.tools.edit import WriteFileTool
 from agent.writing import checking, replies
+from agent.writing.blank_files import is_blank, may_be_blank
 from agent.writing.briefing import can_write, open_step, saves_reply
 from agent.writing.furnishing import furnish
 from agent.writing.placeholders import Placeholders
@@ -58,6 +58,16 @@ async def run_follow_up(services: Services, context: StepContext) -> str:
     return await run_model_step(replace(services, default_tools=tuple(looking)), context)
 
 
+@dataclass(frozen=True)
+class Shortfall:
+    """Files that a step still owes."""
+
+    files: str
+    cause: str  # for the trace
+    reminder: str  # for the model
+    failure: str  # for the user, when reminders have not helped
+
+
 class Writer:
     """Takes a model that has been briefed to its answer and its checked files."""
 
@@ -68,6 +78,7 @@ class Writer:
         self._loop = start_tool_loop(services, context, conversation, opening)
         self._can_write = can_write(services, self._loop.tool_names)
         self._saved: str | None = None  # the reply that stands as the step's one file
+        self._why_unsaved: str | None = None  # the last reply, which would have replaced a file
         self._is_left_as_it_was = False  # asked for a revision, the model only remarked on the document
 
     async def run(self) -> str:
@@ -77,6 +88,8 @@ class Writer:
         documents = await self._context.record(DOCUMENTS, self._list_documents)
         if documents:
             answer = await self._repair_figures(answer, documents)
+            if await self._blank_files():
+                answer = await self._require_files(answer)
         await self._check_answer(answer, documents)
         if documents:
             await self._seal(documents)
@@ -101,19 +114,41 @@ class Writer:
         reminders = 0
         while True:
             answer = await self._save_reply(answer, self._why_saved()) or answer
-            missing = ", ".join(self._missing_files())
-            if not missing:
+            shortfall = await self._shortfall(answer)
+            if shortfall is None:
                 return answer
             reminders += 1
             if reminders % (MOST_REMINDERS + 1) == 0:
-                said = f" It said: {clip(answer.strip(), 150)}" if answer.strip() else ""
-                await self._context.fail_once(
-                    f"The model did not write {missing}, although it was reminded twice.{said}"
-                )
-            self._context.decide("repair", f"Ask again for {missing}", "The model ended its turn without writing it.")
-            how = "Write it with your tools." if self._can_write else "Reply with its full text and nothing else."
-            self._conversation.say(f"{missing} does not exist: nothing has written it. {how}")
+                await self._context.fail_once(shortfall.failure)
+            self._context.decide("repair", f"Ask again for {shortfall.files}", shortfall.cause)
+            self._conversation.say(shortfall.reminder)
             answer = await self._loop.run()
+
+    async def _shortfall(self, answer: str) -> Shortfall | None:
+        said = f" It said: {clip(answer.strip(), 150)}" if answer.strip() else ""
+        if missing := ", ".join(self._missing_files()):
+            failure = f"The model did not write {missing}, although it was reminded twice."
+            if self._why_unsaved:
+                cause = "Its reply could not take the place of the file."
+                return Shortfall(missing, cause, self._why_unsaved, f"{failure} It was told: {self._why_unsaved}")
+            how = "Write it with your tools." if self._can_write else "Reply with its full text and nothing else."
+            reminder = f"{missing} does not exist: nothing has written it. {how}"
+            return Shortfall(missing, "The model ended its turn without writing it.", reminder, failure + said)
+        if blank := ", ".join(await self._blank_files()):
+            failure = f"The model left {blank} empty, although it was reminded twice.{said}"
+            reminder = f"{blank} is empty. Write its full text with your tools."
+            return Shortfall(blank, "The model wrote it with nothing in it.", reminder, failure)
+        return None
+
+    async def _blank_files(self) -> list[str]:
+        """By the stored copies of what the calls wrote, since on a replay the folder already has what came later."""
+        blank = []
+        for name in self._context.products():
+            if name in self._loop.written and not may_be_blank(name):
+                content = await self._context.content(self._loop.written[name])
+                if content is not None and is_blank(content):
+                    blank.append(name)
+        return blank
 
     def _why_saved(self) -> str:
         """What the trace says of a file that was made from the draft."""
@@ -126,10 +161,11 @@ class Writer:
 
     def _is_reply_the_file(self) -> bool:
         """Whether a reply was saved as the step's file, and no tool has written that file since."""
-        return self._saved is not None and not set(self._context.products()) <= self._loop.written
+        return self._saved is not None and not set(self._context.products()) <= self._loop.written.keys()
 
     async def _save_reply(self, answer: str, why: str) -> str | None:
         """If the model's final text holds the step's one file, and no tool wrote that file, save it and return it."""
+        self._why_unsaved = None
         if not saves_reply(self._context):
             return None
         (name,) = self._context.products()
@@ -141,9 +177,13 @@ class Writer:
         content = f"{text}\n"
         if content != self._saved:
             arguments = {"path": name, "content": content}
-            outcome = await call_tool(self._services, self._context, WriteFileTool(), arguments, why)
+            outcome = await self._loop.call_for_model(WriteFileTool(), arguments, why)
             if outcome.error is not None:
-                raise StepError(outcome.error)
+                has_another_way = bool(self._loop.tool_names) and self._saved is None and outcome.ending != "declined"
+                if not has_another_way:
+                    raise StepError(outcome.error)
+                self._why_unsaved = outcome.error
+                return None
             self._saved = content
         return answer if answer.strip() == text else text
 

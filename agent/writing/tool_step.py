@@ -1,5 +1,6 @@
 """A tool step: one call, and a check of any document that it leaves."""
 
+from pathlib import PurePosixPath
 from typing import Any
 
 from agent.engine.effects import StepContext
@@ -10,6 +11,7 @@ from agent.executor.tool_calls import call_tool, has_no_rows
 from agent.run.steps import ToolStep
 from agent.run.stored import Json
 from agent.tools.base import BaseTool, FunctionTool
+from agent.writing.blank_files import is_blank_file, may_be_blank
 
 
 async def run_tool_step(services: Services, context: StepContext, *, inputs: Json | None = None) -> Any:
@@ -25,11 +27,24 @@ async def run_tool_step(services: Services, context: StepContext, *, inputs: Jso
         raise StepError(outcome.error)
     if has_no_rows(tool.name, outcome.output) and is_built_on(context):
         await context.fail_once("The query found no rows, so the steps that build on it have nothing to work with.")
+    _require_content(context)
     if spec.produces or outcome.changed:
         from agent.writing.checking import check_tool_documents  # slow to load, and plain tools start without it
 
         await check_tool_documents(services, context)
     return outcome.output
+
+
+def _require_content(context: StepContext) -> None:
+    """A name with no ending, as in `touch ready`, is a marker too when a person wrote the step."""
+    names = [name for name in context.products() if not may_be_blank(name)]
+    if context.step.origin != "model":
+        names = [name for name in names if PurePosixPath(name).suffix]
+    if blank := ", ".join(name for name in names if is_blank_file(context.folder / name)):
+        raise StepError(
+            f"It left {blank} empty, which it is declared to produce. "
+            "If the file may be empty, take it out of `produces`."
+        )
 
 
 def _as_the_tool_takes(tool: BaseTool, arguments: Json) -> Json:
