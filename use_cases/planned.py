@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 SAMPLES = Path(__file__).with_name("samples")
 SAMPLE_NOTICE = "Sample data: the company and its figures are made up, for demonstration only."
-OWN_PARAMETERS = ("context", "period", "amounts_in")
+OWN_PARAMETERS = ("context", "period", "amounts_in", "rates")
 OTHER_NAMES = {"quarter": "period", "month": "period"}
 
 

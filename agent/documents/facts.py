@@ -30,6 +30,7 @@ class Fact:
     definition: str = ""
     source: str = ""
     standing: Standing = Standing.MEASURED
+    is_a_line: bool = False  # of a statement, as opposed to a metric
 
     @property
     def id(self) -> str:

@@ -111,6 +111,7 @@ def _body(topic: Topic, text: str, state: RunState) -> Body:
                 goal=topic.goal,
                 steps=planned_steps(topic.steps, topic.definitions),
                 notes=topic.notes,
+                readings=topic.readings or [],
                 workflow=topic.workflow,
                 problem=topic.problem,
                 draft=topic.draft,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from agent.documents.overview import overview
+from agent.documents.readings.propose import Decided
 from agent.documents.tables import Table
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text, task_of
@@ -17,6 +18,7 @@ from agent.executor.window import clip
 from agent.models.base import Traits
 from agent.planner.clarify import clarify
 from agent.planner.named_files import named_files
+from agent.planner.readings import TableMeanings
 from agent.run.deliverable import Deliverable
 from agent.run.values import Value
 
@@ -35,6 +37,11 @@ class Brief:
     failures: dict[str, str]
     taken: list[str]  # step ids in use
     may_ask: bool
+    meanings: TableMeanings | None = None  # of the tables, if there are any
+
+    @property
+    def decided(self) -> Decided | None:
+        return self.meanings.decided if self.meanings else None
 
 
 @dataclass(frozen=True)
@@ -61,9 +68,13 @@ async def gather_brief(services: Services, context: StepContext) -> Brief:
     so_far = await context.record(WORK_SO_FAR, partial(_work_so_far, services, state))
     traits = await traits_of(services, context)
     may_ask = False
+    meanings = TableMeanings(services, context, tables) if tables else None
     if not so_far.failures:
-        has_asked = await clarify(context, tables)
-        may_ask = not has_asked
+        if meanings:
+            await meanings.propose(traits)
+        may_ask = not await clarify(context, meanings)
+        if meanings:
+            await meanings.ask()
     task = task_of(state)
     kinds = ["task", "decision", "lesson", "metric", "note"]
     return Brief(
@@ -79,6 +90,7 @@ async def gather_brief(services: Services, context: StepContext) -> Brief:
         failures=so_far.failures,
         taken=so_far.taken,
         may_ask=may_ask,
+        meanings=meanings,
     )
 
 

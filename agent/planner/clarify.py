@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from datetime import date
 from functools import partial
 
-from agent.documents.metrics.compiler import date_column
-from agent.documents.metrics.periods import latest_period, period_parameters, periods_in
-from agent.documents.metrics.traps import all_traps
-from agent.documents.tables import Table
+from agent.documents.metrics.dating import dates_of
+from agent.documents.periods import latest_period, parse_period, period_parameters, periods_in
+from agent.documents.readings.draft import column_named
+from agent.documents.readings.propose import Understood
+from agent.documents.readings.scales import is_like_a_payment
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.state import RunState
+from agent.engine.threads import in_thread
+from agent.planner.readings import TableMeanings
 from agent.run.questions import Clarification
 from agent.run.stored import Json
 from agent.run.values import Value
@@ -34,14 +37,15 @@ class Gaps:
     context: str  # what the user has said so far
     last_day: str | None  # of the data
     unit: UnclearUnit | None
+    month: str | None = None  # the latest that the data gives a company's metrics for
 
 
 GAPS: Value[Gaps] = Value("gaps", Gaps)
 
 
-async def clarify(context: StepContext, tables: list[Table]) -> bool:
+async def clarify(context: StepContext, meanings: TableMeanings | None) -> bool:
     """Settles the run's parameters. Returns whether the user has now been asked for what was missing."""
-    gaps = await context.record(GAPS, partial(_find_gaps, context.state, tables))
+    gaps = await context.record(GAPS, partial(in_thread, _find_gaps, context.state, meanings))
     settled: Json = {}
     assumptions = []
     said = await _ask_for_missing(context, gaps)
@@ -51,6 +55,9 @@ async def clarify(context: StepContext, tables: list[Table]) -> bool:
         named = set(periods_in(said).values())
         if len(named) == 1:
             settled |= period_parameters(named.pop())
+        elif gaps.month:
+            settled |= period_parameters(parse_period(gaps.month))
+            assumptions.append(f"No period was given, so this is for the data's last full month, {settled['period']}.")
         elif gaps.last_day:
             settled |= period_parameters(latest_period(date.fromisoformat(gaps.last_day), months=3))
             assumptions.append(
@@ -87,25 +94,30 @@ async def _ask_for_unit(context: StepContext, unit: UnclearUnit) -> str | None:
     return None if answer.choice == "reject" else answer.choice
 
 
-async def _find_gaps(state: RunState, tables: list[Table]) -> Gaps:
-    essentials = state.details.essentials
-    last_days = [str(column.maximum)[:10] for table in tables if (column := date_column(table)) and column.maximum]
-    unit_matters = "amounts_in" not in state.parameters and ABOUT_MONEY.search(state.created.task)
+def _find_gaps(state: RunState, meanings: TableMeanings | None) -> Gaps:
+    missing = {name: question for name, question in state.details.essentials.items() if not state.parameters.get(name)}
+    tables = meanings.read() if meanings else []
+    last_days = [str(column.maximum)[:10] for table in tables if (column := dates_of(table)) and column.maximum]
+    # A person at a terminal is asked about the unit with every other doubt. A script may count on this question.
+    unit_matters = not state.details.is_attended and ABOUT_MONEY.search(state.created.task)
+    month = meanings.latest_month() if meanings and "period" in missing else None
     return Gaps(
-        missing={name: question for name, question in essentials.items() if not state.parameters.get(name)},
+        missing=missing,
         context=state.parameters.get("context", ""),
         last_day=max(last_days, default=None),
-        unit=_first_unclear_unit(tables) if unit_matters else None,
+        unit=_first_unclear_unit(tables) if unit_matters and "amounts_in" not in state.parameters else None,
+        month=month.code if month else None,
     )
 
 
-def _first_unclear_unit(tables: list[Table]) -> UnclearUnit | None:
-    for table in tables:
-        for traps in all_traps(table):
-            if traps.cents is None:
+def _first_unclear_unit(tables: list[Understood]) -> UnclearUnit | None:
+    for understood in tables:
+        for doubt in understood.doubts:
+            if "cents" in doubt.answers and is_like_a_payment(understood.reading):
+                money = column_named(understood.table, doubt.columns[0])
                 return UnclearUnit(
-                    column=f"{traps.money.name} in {table.source.name}",
-                    range=f"{traps.money.minimum} to {traps.money.maximum}",
-                    likely="cents" if traps.likely_cents else "whole units",
+                    column=f"{money.name} in {understood.table.source.name}",
+                    range=f"{money.minimum} to {money.maximum}",
+                    likely="cents" if doubt.assumed == "cents" else "whole units",
                 )
     return None

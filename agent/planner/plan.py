@@ -1,7 +1,7 @@
 """A plan, what makes one valid, and how it reads."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 from agent.documents.metrics.compiler import compile_metric, one_each
 from agent.documents.metrics.wording import definition
@@ -12,6 +12,7 @@ from agent.errors import InputError
 from agent.executor.schemas import schema_mistake
 from agent.planner.brief import Brief
 from agent.planner.named_files import ruled_out
+from agent.run.questions import TableReading
 from agent.run.stored import Json
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Gives
@@ -113,16 +114,15 @@ def is_metric_tool(name: str | None) -> bool:
 
 def definitions(plan: Plan, brief: Brief, parameters: Json) -> dict[str, str]:
     """What each metric of a valid plan will mean, for the user to confirm."""
-    unit = {"unsettled_in": parameters.get("amounts_in")}
     metrics = [step for step in plan.steps if is_metric_tool(step.tool) and _has_known_arguments(step)]
-    return {step.id: _defined(unit | render(step.inputs, lambda _: parameters), brief) for step in metrics}
+    return {step.id: _defined(render(step.inputs, lambda _: parameters), brief) for step in metrics}
 
 
 def _defined(spec: Json, brief: Brief) -> str:
-    return " ".join(definition(asdict(compile_metric(part, brief.tables))) for part in one_each(spec))
+    return " ".join(definition(vars(compile_metric(part, brief.tables, brief.decided))) for part in one_each(spec))
 
 
-def as_lines(plan: Plan, defined: dict[str, str], notes: list[str]) -> str:
+def as_lines(plan: Plan, defined: dict[str, str], notes: list[str], readings: Sequence[TableReading] = ()) -> str:
     lines = [f"Goal: {plan.goal}", *filter(None, [plan.source])]
     for number, step in enumerate(plan.steps, start=1):
         after = f" (after {', '.join(step.depends_on)})" if step.depends_on else ""
@@ -130,4 +130,6 @@ def as_lines(plan: Plan, defined: dict[str, str], notes: list[str]) -> str:
         lines.append(f"{number}. {step.id}: {step.description}{files}{after}")
         if detail := defined.get(step.id) or step.explanation:
             lines.append(f"   {detail}")
+    for reading in readings:
+        lines += [f"Read as: {reading.headline}", *(f"   {line}" for line in reading.lines)]
     return "\n".join([*lines, *(f"Note: {note}" for note in notes)])

@@ -16,6 +16,7 @@ from agent.planner.brief import Brief, gather_brief
 from agent.planner.plan import ApprovedPlan, Plan, as_lines, check, definitions
 from agent.planner.planner import Planner
 from agent.planner.precedent import PRECEDENT, find_precedent
+from agent.planner.readings import Shown
 from agent.run.questions import Ask, Clarification, PlanApproval, topic_of
 from agent.run.stored import Json, to_json
 from agent.words import counted
@@ -32,6 +33,8 @@ async def run_plan_step(services: Services, context: StepContext) -> Json | None
         context.decide(kind, "Stop: no other way was found", plan.goal, brief.failures)
         return None
     plan, approved_by = await planning.get_approval(plan)
+    if brief.meanings and not brief.failures:
+        await brief.meanings.agree(by_a_person=approved_by in ev.PEOPLE)
     workflow = plan.stored_workflow
     what = f"{kind.capitalize()} with {counted(len(plan.steps), 'step')}"
     why = " ".join(filter(None, [plan.goal, plan.source]))
@@ -159,8 +162,13 @@ class _Planning:
         parameters = self._context.state.parameters
         defined = definitions(plan, self._brief, parameters)
         doubts = [f"{table.name}: {unclear}" for table in self._brief.tables for unclear in table.ambiguities]
+        shown = self._brief.meanings.shown if self._brief.meanings else Shown()
+        doubts = [
+            *shown.doubts,
+            *(doubt for doubt in doubts if not any(doubt.partition(": ")[2] in d for d in shown.doubts)),
+        ]
         notes = list(dict.fromkeys([*_assumed(parameters), *plan.assumptions, *doubts]))
-        text = as_lines(plan, defined, notes)
+        text = as_lines(plan, defined, notes, shown.readings)
         if problem is not None:
             text = f"Your edit was not used: {problem}\n{text}"
         approval = PlanApproval(
@@ -168,6 +176,7 @@ class _Planning:
             workflow=plan.stored_workflow,
             definitions=defined,
             notes=[plan.source, *notes] if plan.source else notes,
+            readings=shown.readings or None,
             problem=problem,
             draft=draft,
         )

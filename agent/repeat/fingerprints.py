@@ -9,7 +9,7 @@ from agent.engine.scheduler import ancestors
 from agent.engine.secrets import NAMED, REDACTED, Redactor
 from agent.engine.state import RunState
 from agent.engine.step_state import StepState
-from agent.run.details import READ_BY_TOOLS, SHARED_FACTS
+from agent.run.details import RATES, READ_BY_TOOLS, SHARED_FACTS
 from agent.run.steps import ModelStep, Visit, filled_essence
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Gives
@@ -39,6 +39,8 @@ def _also_told(state: RunState, step: StepState) -> list[Any]:
     if isinstance(step.spec, Visit):  # its state is the parameters and the visits before it, and it may read any input
         return [state.created.parameters, [given.sha256 for given in state.inputs]]
     for_tools = [state.parameters.get(name) for name in READ_BY_TOOLS]
+    if RATES in state.parameters:
+        for_tools.append(state.parameters[RATES])
     if isinstance(step.spec, ModelStep):
         return _told_to_model(state, step) + for_tools
     return for_tools if _is_metric(step) else []

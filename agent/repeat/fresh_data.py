@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from platformdirs import user_cache_path
 
 from agent.documents import sql
-from agent.documents.metrics.compiler import date_column
+from agent.documents.metrics.dating import date_column
 from agent.documents.metrics.periods import Period, latest_period
 from agent.documents.options import ReadingOptions
 from agent.documents.tables import Table, load_readable

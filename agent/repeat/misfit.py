@@ -5,10 +5,14 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from agent.documents import sql
 from agent.documents.metrics.compiler import compile_metric, one_each
 from agent.documents.tables import Table
+from agent.documents.tables.grid import parquet, write_parquet
+from agent.documents.tables.sql import connect, quoted
 from agent.engine.expressions import NEVER_EXPANDED, escape
 from agent.errors import InputError
 from agent.run.details import Details
@@ -194,19 +198,27 @@ def _measures_the_same(arguments: Json, written_for: Schema, by_table: dict[str,
     """Whether the metric's query under the new names is the one that the old names would have given."""
     if (repaired := _renamed(arguments, written_for, by_table)) is None:
         return False
-    as_before = [_with_old_names(table, by_table.get(table.name, {})) for table in tables]
     try:
-        before = ";".join(compile_metric(part, as_before).sql for part in one_each(arguments))
+        with TemporaryDirectory(prefix="journeyman-renamed-") as folder:
+            as_before = [_with_old_names(table, by_table.get(table.name, {}), Path(folder)) for table in tables]
+            before = ";".join(compile_metric(part, as_before).sql for part in one_each(arguments))
         after = ";".join(compile_metric(part, tables).sql for part in one_each(repaired))
     except InputError:
         return False
     return sql.differ_only_in_names(before, after, [pair for names in by_table.values() for pair in names.items()])
 
 
-def _with_old_names(table: Table, renames: Renames) -> Table:
+def _with_old_names(table: Table, renames: Renames, folder: Path) -> Table:
+    """A copy, since a reading looks at the rows too."""
     old_names = {new: old for old, new in renames.items()}
+    if not old_names:
+        return table
     columns = [replace(column, name=old_names.get(column.name, column.name)) for column in table.columns]
-    return replace(table, columns=tuple(columns))
+    cells = [f"{quoted(new.name)} AS {quoted(old.name)}" for new, old in zip(table.columns, columns, strict=True)]
+    path = folder / f"{len(list(folder.iterdir()))}.parquet"
+    with connect(folder) as database:
+        write_parquet(database, f"SELECT {', '.join(cells)} FROM {parquet(table.path)}", len(cells), path)
+    return replace(table, path=path, columns=tuple(columns))
 
 
 def _lines_only_in(arguments: Json, other: Json) -> list[str]:

@@ -24,7 +24,7 @@ from agent.repeat.period_rewriting import PeriodRewriter, fixed_dates
 from agent.repeat.periods import parameters_in, period_of, refreshed, spelt_like, used_by
 from agent.repeat.rewriting import TextChange, arguments_of, each_text, rewrite, with_arguments, with_prompt_changed
 from agent.repeat.saving import SAVED_FROM, SavedFrom, file_parameter
-from agent.run.details import READ_BY_TOOLS, SHARED_FACTS, Details, RunKind
+from agent.run.details import RATES, READ_BY_TOOLS, SHARED_FACTS, Details, RunKind
 from agent.run.steps import StepSpec
 from agent.writing.metric_steps import is_metric
 
@@ -222,7 +222,7 @@ def _left_behind(steps: list[StepSpec], kept: Mapping[str, Any]) -> list[str]:
 
 def _check_names(given: Mapping[str, Any], known: Collection[str], where: str) -> None:
     """A misspelt name would change nothing, and the old result would pass for the new one."""
-    names = {*known, *SHARED_FACTS, *READ_BY_TOOLS}
+    names = {*known, *SHARED_FACTS, *READ_BY_TOOLS, RATES}
     if unknown := sorted(given.keys() - names):
         raise InputError(f"{where} has no parameter '{unknown[0]}'.{nearest(unknown[0], names)}")
 

@@ -6,7 +6,7 @@ The service sends a card as JSON with these field names, so add fields and never
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from agent.run.questions import CheckRow, FileDiff, FlaggedFigure, QuestionKind
+from agent.run.questions import CheckRow, FileDiff, FlaggedFigure, QuestionKind, TableReading
 from agent.run.stored import Json
 
 
@@ -49,6 +49,7 @@ class PlanBody:
     goal: str
     steps: list[PlannedStep]
     notes: list[str]
+    readings: list[TableReading] = field(default_factory=list)
     workflow: Json  # what the choice "edit" starts from
     problem: str | None  # why the person's edit was not used
     draft: str | None  # that edit

@@ -11,6 +11,7 @@ from agent.run.stored import Json, Stored, known_fields
 
 SHARED_FACTS = ("context", "period", "assumptions")  # parameters that every model step is told
 READ_BY_TOOLS = ("amounts_in",)  # parameters that reach a metric with no template
+RATES = "rates"  # another such parameter, which is part of a fingerprint only where it is set
 
 
 class RunKind(StrEnum):
@@ -58,6 +59,7 @@ class Details(Stored):
 
     # For the person who starts it
     notices: list[str] = field(default_factory=list)
+    is_attended: bool = False  # they are at a terminal, so what a table leaves open is asked, and not only stated
 
     # Whose settings it is under
     workspace: str | None = None

@@ -58,6 +58,15 @@ class Topic:
         return Ask(self.kind, text, choices or self.choices, self.stored(), self.subject)
 
 
+@dataclass(frozen=True)
+class TableReading:
+    """How one input is read, in words."""
+
+    headline: str
+    lines: list[str]
+    file: str  # in which it can be changed
+
+
 @dataclass(frozen=True, kw_only=True)
 class PlanApproval(Topic):
     kind = "plan"
@@ -68,6 +77,7 @@ class PlanApproval(Topic):
     workflow: Json  # as a workflow file holds it
     definitions: dict[str, str] = field(default_factory=dict)  # of each metric in words, by step
     notes: list[str] = field(default_factory=list)
+    readings: list[TableReading] | None = None
     needs_text: list[str] = field(default_factory=lambda: ["revise", "edit"])
     problem: str | None = None  # why the person's edit was not used
     draft: str | None = None  # that edit

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from agent.documents.metrics.compiler import date_column
-from agent.documents.metrics.traps import NO, RECURRING, flag_value, is_money, traps_of
+from agent.documents.metrics.dating import dates_of
+from agent.documents.metrics.money import Money
+from agent.documents.readings.model import Kind, Meaning
+from agent.documents.readings.propose import Decided, Understood, read_tables
+from agent.documents.readings.roles import flag_value
 from agent.documents.tables import Column, Table
 from agent.run.stored import Json
 from agent.words import name_words
@@ -29,10 +32,11 @@ def suggest(tables: list[Table], about: str) -> tuple[list[Json], list[Json]]:
     asked = {word[:5] for word in name_words(about) if len(word) > 3}
     figures: list[Suggestion] = []
     charts: list[Suggestion] = []
-    for table in tables:
-        if not table.rows:
+    for understood in read_tables(tables, Decided()):
+        table = understood.table
+        if not table.rows or understood.reading.kind is Kind.STATEMENT:
             continue
-        found = [_weighed(figure, asked) for figure in _figures(table)]
+        found = [_weighed(figure, asked) for figure in _figures(understood)]
         figures += found
         charts += _charts(table, found, asked)
     figures = _best_first(figures)
@@ -101,11 +105,12 @@ class _Rows:
     current: Json  # the filter that leaves out former customers, if it has one
 
 
-def _rows_of(table: Table) -> _Rows:
+def _rows_of(understood: Understood) -> _Rows:
+    table = understood.table
     people = [column for column in table.columns if _names_people(column)]
     are_people = any(column.distinct == table.rows for column in people)
     spec: Json = {"table": table.name}
-    if date_column(table) and not are_people:
+    if dates_of(understood) and not are_people:
         spec["period"] = None
     return _Rows(table, people, are_people, spec, _without_churned(table) if are_people else {})
 
@@ -116,20 +121,20 @@ def _names_people(column: Column) -> bool:
 
 def _without_churned(table: Table) -> Json:
     for column in table.columns:
-        if _has_word(column, {"churn", "churned"}) and (no := flag_value(column, NO)) is not None:
+        if _has_word(column, {"churn", "churned"}) and (no := flag_value(column, "no")) is not None:
             return {"where": [{"column": column.name, "value": no}]}
     return {}
 
 
-def _figures(table: Table) -> Iterator[Suggestion]:
-    rows = _rows_of(table)
+def _figures(understood: Understood) -> Iterator[Suggestion]:
+    rows, table = _rows_of(understood), understood.table
     yield _count(rows)
     for column in table.columns:
         spec = rows.spec | {"column": column.name}
         if flag_value(column) is not None:
             yield Suggestion(0.5, spec | {"statistic": "share"}, column)
-        elif is_money(column):
-            yield from _of_money(rows, column, spec)
+        elif money := Money.of(understood, column):
+            yield from _of_money(rows, money, spec)
         elif column.kind in ("integer", "number") and not _has_word(column, {"id", "refunded", "refund"}):
             yield Suggestion(0.7, spec | {"statistic": "mean"}, column)
 
@@ -144,11 +149,12 @@ def _count(rows: _Rows) -> Suggestion:
     return Suggestion(1, rows.spec | {"statistic": "count"})
 
 
-def _of_money(rows: _Rows, column: Column, spec: Json) -> Iterator[Suggestion]:
-    is_recurring = _has_word(column, RECURRING)
+def _of_money(rows: _Rows, money: Money, spec: Json) -> Iterator[Suggestion]:
+    column = money.column
+    is_recurring = money.is_main and money.understood.reading.interval is Meaning.MONTH
     is_a_level = is_recurring and "period" in spec  # three months of MRR are not its sum
     yield Suggestion(1, spec | {"statistic": "recurring" if is_a_level else "sum"}, column)
-    if traps_of(rows.table, column).interval and not is_recurring:
+    if money.rows.has_longer_plans and not is_recurring:
         yield Suggestion(0.8, spec | {"statistic": "recurring"}, column)
     elif rows.are_people:
         if rows.current:

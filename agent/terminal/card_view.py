@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
 from agent.engine.secrets import Redactor
 from agent.run.card import Card, ChangeBody, DocumentsBody, PlanBody, TextBody
+from agent.run.questions import TableReading
 from agent.run.stored import from_json, to_json
 from agent.terminal import choices
 from agent.terminal.change_view import DIFF_STYLES, show_change
@@ -65,12 +67,24 @@ def _show_text(
 def _show_plan(screen: Screen, title: str, plan: PlanBody) -> None:
     screen.heading((f"{title}  ", f"bold {ACCENT}"), plan.goal)
     show_tree(screen, plan.steps)
+    _show_readings(screen, plan.readings)
     for note in plan.notes:
         screen.hang(("! ", "yellow"), note)
     if plan.problem is not None:
         screen.say()
         screen.hang(("✗ ", "red"), ("Your edit was not used. ", "bold red"), plan.problem)
         screen.hang("  ", ("It is kept: e opens it again. The plan above is unchanged.", "dim"))
+
+
+def _show_readings(screen: Screen, readings: Sequence[TableReading]) -> None:
+    if readings:
+        screen.heading("How the files are read")
+    for reading in readings:
+        screen.hang("  ", reading.headline)
+        for line in reading.lines:
+            screen.hang("    ", (line, "dim"))
+    if folder := next((PurePath(reading.file).parent for reading in readings if reading.file), None):
+        screen.say(("  A yes confirms this. To change it, first edit the files in ", "dim"), str(folder))
 
 
 def show_offers(screen: Screen, card: Card) -> None:

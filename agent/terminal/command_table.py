@@ -130,6 +130,14 @@ PERMISSIONS = (
     _value("action", "ACTION", "list (the default) or revoke", nargs="?", default="list"),
     _value("words", "WHICH", "its number, its text, or 'all'", nargs="*"),
 )
+EXPORTS = (_many("--input", "[NAME=]PATH", "an export, or a folder of them"),)
+READINGS = (*EXPORTS, _many("--set", "KEY=VALUE", "amounts_in=cents or units"))
+METRICS = (
+    *EXPORTS,
+    _many("--set", "KEY=VALUE", "period=2026-10, rates=EUR=1.08 or amounts_in=cents"),
+    _many("--metric", "NAME", "only this one, with its definition, such as mrr or retention"),
+    _many("--by", "LABEL", "also split by a label, such as plan"),
+)
 AT = _value("--at", "STEP", "as it stood when that step ended")
 TRACE = (RUN, _switch("--all", "every run"), _switch("--full", "with each decision's inputs and outputs in full"))
 HTML = _value("--html", "FILE", "write one page with the graph, a timeline and the decisions", nargs="?", const="")
@@ -151,6 +159,8 @@ COMMANDS = (
     Command("rerun", "Do a run again, redoing only what changed", "rerun:rerun", (RUN, *GIVEN), drives=True),
     Command("fork", "Branch from a step of a run", "fork:fork", FORK, drives=True),
     Command("undo", "Take back the change that a coding run applied", "undo:undo", (RUN,), drives=True),
+    Command("metrics", "Print a company's month from its exports, with no model", "metrics:metrics", METRICS),
+    Command("readings", "Show how each table is read, to confirm or change", "readings:readings", READINGS),
     Command("runs", "List the runs", "runs:list_runs", (_switch("--all", "not only the latest 20"),)),
     Command("show", "Show a run's steps, result and open questions", "show:show", (RUN, AT)),
     Command("plan", "Show a run's plan as a tree", "plan:plan", (RUN,)),

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from agent.engine.assignment import Assignment
 from agent.engine.state import RunState, Totals
@@ -9,6 +10,7 @@ from agent.errors import StoreError
 from agent.orchestrator.instance import WorkflowInstance
 from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner
+from agent.run.details import Details
 from agent.terminal.app import INTERRUPTED, App
 from agent.terminal.live import LiveProgress
 from agent.terminal.progress import ProgressLines
@@ -27,7 +29,9 @@ async def start(app: App, assignment: Assignment, like: RunState | None = None) 
             runner.workspace = like.details.workspace
         if like and "model" not in flagged:
             runner.model = model_of(like) or runner.model
-        return runner.start(assignment, like)
+        is_attended = app.screen.interactive and isinstance(assignment.work, str)
+        attended = Details(is_attended=is_attended).stored()
+        return runner.start(replace(assignment, details=assignment.details | attended), like)
 
     return await drive(app, go, resuming=False)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.told import Told
 from agent.engine.files import InputFile, file_hash
 
 
@@ -25,6 +26,7 @@ class ToolContext:
     read: dict[str, str] = field(default_factory=dict)  # label -> sha256
     changed: dict[str, str | None] = field(default_factory=dict)  # label -> sha256, or None when deleted
     reading: ReadingOptions = field(default_factory=options_or_variables)  # the run's, for every file that is read
+    told: Told = field(default_factory=Told)  # what the tables mean, as far as anyone has said
 
     def label(self, path: Path) -> str:
         """A file's name in the journal: "input:NAME", a path relative to the run's folder, or an absolute path."""

@@ -9,16 +9,17 @@ from agent.documents.metrics.compiler import (
     STATISTICS,
     Metric,
     compile_metric,
-    date_column,
     one_each,
 )
+from agent.documents.metrics.dating import date_column
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import statement
-from agent.documents.tables import Table, load_readable
+from agent.documents.tables import Table, load_named, load_readable
 from agent.engine.threads import in_thread
-from agent.errors import InputError
+from agent.errors import InputError, nearest
 from agent.tools.builtin import BuiltinTool, text
 from agent.tools.chart import MakeChartTool
+from agent.tools.company import note_readings
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import ToolContext, current_context, using
 from agent.tools.query import QueryResult, run_query
@@ -62,7 +63,12 @@ class MeasureTool(BuiltinTool):
         "amounts_in": {"type": "string", "enum": ["cents", "units"]},
         "as_is": {"type": "boolean", "description": "Treat a money column as plain numbers"},
         "chart": text("Also draw a result with `by` or `per` to this PNG file"),
-        **{key: {"type": "string"} for key in ("sql", "definition", "unit", "left_out")},
+        **{key: {"type": "string"} for key in ("sql", "definition", "left_out")},
+        "unit": {
+            "type": ["string", "object"],
+            "additionalProperties": {"type": "string"},
+            "description": "Of the value of `sql`. For several columns, each one's by its name.",
+        },
     }
 
     async def perform(self, **spec: Any) -> MetricResult:
@@ -71,16 +77,19 @@ class MeasureTool(BuiltinTool):
 
 
 async def _measure(spec: dict[str, Any], context: ToolContext) -> MetricResult:
-    tables, problems = await in_thread(load_readable, context.inputs, context.cache, context.reading)
-    if problems and not tables:
-        raise InputError(" ".join(problems.values()))
-    metric = compile_metric({"unsettled_in": context.amounts_in} | spec, tables)
+    metric, tables = await in_thread(_compiled, spec, context)
     queried = await run_query(metric.sql, metric.params, context, guarded="sql" in spec)
     value_at = -2 if metric.previous else -1
     if all(row[value_at] is None for row in queried["rows"]):
         when = f" in {metric.period}" if metric.period else ""
-        raise InputError(f"No rows for '{metric.name}'{when}.{_ranges(tables)}")
+        raise InputError(f"No rows for '{metric.name}'{when}.{await in_thread(_ranges, tables)}")
+    if metric.reconciliation:
+        parts = (await run_query(metric.reconciliation.sql, None, context, guarded=False))["rows"]
+        if any(part for part, *_ in parts):
+            metric.left_out = f"{metric.left_out}. {metric.reconciliation.in_words(parts, metric.unit)}"
     result = _result(metric, spec, queried)
+    if notes := [*metric.notes, *queried.get("notes", ())]:
+        result["notes"] = notes
     if path := spec.get("chart"):
         kind = "line" if spec.get("per") else "bar"
         with using(replace(context, by_model=False)):  # the query has passed the guard, or needs none
@@ -89,6 +98,21 @@ async def _measure(spec: dict[str, Any], context: ToolContext) -> MetricResult:
     # A model is shown the keys in order, and the statement sums up what comes before it.
     described = {key: value for key, value in result.items() if key != "statement"}
     return cast(MetricResult, described | {"statement": statement(result)})
+
+
+def _compiled(spec: dict[str, Any], context: ToolContext) -> tuple[Metric, list[Table]]:
+    """Blocking. A metric with its own SQL loads its tables as any query does."""
+    if spec.get("sql"):
+        return compile_metric(spec, []), []
+    where = (context.inputs, context.cache, context.reading)
+    tables, problems = load_named(*where, [str(spec["table"])]) if spec.get("table") else ([], {})
+    if not (tables or problems):
+        tables, problems = load_readable(*where)
+    if problems and not tables:
+        raise InputError(" ".join(problems.values()))
+    metric = compile_metric(spec, tables, context.told.decided(context.amounts_in))
+    note_readings([metric.understood] if metric.understood else [], context)
+    return metric, tables
 
 
 def _result(metric: Metric, spec: dict[str, Any], queried: QueryResult) -> MetricResult:
@@ -108,6 +132,7 @@ def _result(metric: Metric, spec: dict[str, Any], queried: QueryResult) -> Metri
     if spec.get("sql"):
         labels = [value for value in queried["rows"][0][:-1] if isinstance(value, str)]
         result["groups"] = queried["columns"][: len(labels)]
+        result["units"] = _units(spec.get("unit"), queried["columns"], len(labels))
         return result
     result["columns"] = [*metric.groups, metric.name]
     if metric.previous:
@@ -119,6 +144,15 @@ def _result(metric: Metric, spec: dict[str, Any], queried: QueryResult) -> Metri
     if result["cut"]:
         result["rows"] = result["rows"][:MOST_GROUPS]
     return result
+
+
+def _units(given: str | dict[str, str] | None, columns: list[str], labels: int) -> list[str]:
+    """One unit for several columns is only the first value's: the next may be a count, or a rate."""
+    if not isinstance(given, dict):
+        given = {columns[labels]: given or ""}
+    if unknown := sorted(given.keys() - set(columns)):
+        raise InputError(f"`unit` names '{unknown[0]}', which the result does not have.{nearest(unknown[0], columns)}")
+    return [given.get(column, "") for column in columns]
 
 
 def _together(results: list[MetricResult]) -> MetricResult:

@@ -6,10 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, NotRequired, TypedDict
 
-from agent.documents.metrics.traps import objection
 from agent.documents.notes import left_out
 from agent.documents.overview import WHOLE_FOLDER
-from agent.documents.sql import LONGEST, Params, parameters, without_fence
+from agent.documents.sql import LONGEST, Params, parameters, summed, without_fence
 from agent.documents.tables import Table, load_named, sql_name, table_files
 from agent.documents.tables.cache import tables_folder
 from agent.engine.threads import in_thread
@@ -70,7 +69,7 @@ async def run_query(sql: str, params: Params, context: ToolContext, *, guarded: 
         reply = await _ask(program, _request(sql, values, used))
     if "error" in reply:
         raise InputError(await in_thread(explain_failure, reply["error"], sql, used, context))
-    if guarded and context.by_model and (misleading := await in_thread(objection, sql, used)):
+    if guarded and context.by_model and (misleading := await in_thread(_objection, sql, used, context)):
         raise InputError(misleading)
     if reply["cut"]:
         raise InputError(
@@ -84,6 +83,16 @@ async def run_query(sql: str, params: Params, context: ToolContext, *, guarded: 
     if notes:
         result["notes"] = notes
     return result
+
+
+def _objection(sql: str, used: list[Table], context: ToolContext) -> str | None:
+    if not summed(sql):
+        return None
+    # Readings are slow to import, and only a model's total needs them.
+    from agent.documents.metrics.money import objection
+    from agent.tools.company import understand
+
+    return objection(sql, understand(used, context))
 
 
 def _values_for(sql: str, params: Params) -> list[Any] | dict[str, Any]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.told import workspace_folder
 from agent.engine.storage import Store
 from agent.errors import missing_extra
 from agent.models.choose import open_model, resolve_spec
@@ -53,6 +54,7 @@ class ServicesFactory:
     cache: Path
     memory: str | None = None  # a folder or a URL; None remembers nothing
     default_tools: tuple[str, ...] | None = None
+    storage: Path | None = None  # where workspaces keep their readings and metrics
     on_download: Callable[[int, int], None] = lambda done, total: None
     models: dict[str, "Model"] = field(default_factory=dict)
     memories: dict[tuple[str, str], "Memory"] = field(default_factory=dict)  # by location and scope
@@ -74,6 +76,7 @@ class ServicesFactory:
             on_download=self.on_download,
             downloading=self.downloading,
             reading_for=cache(partial(_reading, options)),  # every tool call asks
+            workspace=workspace_folder(self.storage, workspace) if self.storage else None,
         )
 
     def _model(self, spec: str | None) -> "Model":

@@ -155,7 +155,9 @@ class Session:
             for tool in served:
                 registry.register(tool)
             self._report(problems + broken)
-            self._services_for = ServicesFactory(registry, self.places.cache, default_tools=default_tools())
+            self._services_for = ServicesFactory(
+                registry, self.places.cache, default_tools=default_tools(), storage=self.places.storage
+            )
             self._closing.push_async_callback(self._services_for.close)
         self._services_for.memory = None if self._is_transient else self._location
         return self._services_for

@@ -4,18 +4,18 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agent.documents.metrics.periods import Period, parse_period
-from agent.documents.metrics.traps import (
-    ANNUAL,
-    MONTHLY,
-    RECURRING,
-    WHOLE_CURRENCIES,
-    Traps,
-    all_traps,
-    flag_value,
-    is_money,
-    traps_of,
-)
+from agent.documents.metrics.dating import as_dates, dates_of
+from agent.documents.metrics.money import Money
+from agent.documents.periods import Period, parse_period
+from agent.documents.readings.draft import column_named
+from agent.documents.readings.lines import periods_of_columns
+from agent.documents.readings.model import Kind, Role
+from agent.documents.readings.propose import Decided, Understood, read_tables
+from agent.documents.readings.reconciling import Reconciliation
+from agent.documents.readings.roles import flag_value
+from agent.documents.readings.rows import Rows, Selection
+from agent.documents.readings.scales import CENTS
+from agent.documents.readings.vocabulary import WITHOUT_CENTS
 from agent.documents.tables import Column, Table, sql_name
 from agent.documents.tables.sql import literal
 from agent.errors import InputError, nearest
@@ -41,7 +41,7 @@ ANY_COLUMN = ("count", "count_distinct", "count_missing", "share", "min", "max")
 TOTALS = ("sum", "recurring")
 OPERATORS = {"=": "is", "!=": "is not", ">": "is above", ">=": "is at least", "<": "is below", "<=": "is at most"}
 MOST_GROUPS = 24
-DATE_NAMES = ("created", "date", "paid", "day", "month", "time", "timestamp")
+BEARING_ON_MONEY = (Role.AMOUNT, Role.PRICE, Role.STATUS, Role.DIRECTION, Role.ID, Role.ORDER)
 
 
 @dataclass
@@ -55,17 +55,9 @@ class Metric:
     groups: list[str] = field(default_factory=list)  # the result's leading columns
     previous: str = ""  # the period that the result's last column is about, if there is one
     params: dict[str, Any] = field(default_factory=dict)
-
-
-def date_column(table: Table, per: str | None = None) -> Column | None:
-    """A column of months is given as dates, which range from the first month's start to the last one's end."""
-    days = [column for column in table.columns if column.kind in ("date", "timestamp")]
-    dated = days if per == "week" and days else [_as_dates(c) for c in table.columns if c.as_date or c in days]
-    return next((c for c in dated if {*name_words(c.name)} & {*DATE_NAMES}), next(iter(days or dated), None))
-
-
-def _as_dates(column: Column) -> Column:
-    return replace(column, kind="date", minimum=column.first_day, maximum=column.last_day) if column.as_date else column
+    reconciliation: Reconciliation | None = None  # of a total that leaves rows out
+    understood: Understood | None = None  # its table
+    notes: list[str] = field(default_factory=list)  # what the reading leaves open
 
 
 def _day(column: Column) -> str:
@@ -80,16 +72,17 @@ def one_each(spec: dict[str, Any]) -> list[dict[str, Any]]:
     return [spec | {"statistic": name} | ({"name": None, "chart": None} if len(listed) > 1 else {}) for name in listed]
 
 
-def compile_metric(spec: dict[str, Any], tables: list[Table]) -> Metric:
-    """Raises InputError, naming the nearest valid table or column."""
+def compile_metric(spec: dict[str, Any], tables: list[Table], decided: Decided | None = None) -> Metric:
+    """Blocking. Raises InputError, naming the nearest valid table or column."""
     period = parse_period(spec["period"]) if spec.get("period") else None
     if spec.get("sql"):
         if missing := [key for key in ("name", "definition") if not spec.get(key)]:
             raise InputError(f"A metric with its own sql also needs its {' and '.join(missing)}.")
         bounded = period is not None and "$period_" in spec["sql"]
-        metric = Metric(
-            spec["name"], spec["sql"], spec["definition"], spec.get("unit", ""), str(period) if bounded else ""
-        )
+        unit = spec.get("unit", "")
+        if isinstance(unit, dict):
+            unit = next(iter(unit.values())) if len(set(unit.values())) == 1 else ""
+        metric = Metric(spec["name"], spec["sql"], spec["definition"], unit, str(period) if bounded else "")
         metric.left_out = spec.get("left_out", "")
         metric.params = {"period_start": str(period.start), "period_end": str(period.end)} if period else {}
         return metric
@@ -99,9 +92,8 @@ def compile_metric(spec: dict[str, Any], tables: list[Table]) -> Metric:
         raise InputError(f"There is no table '{name}'.{nearest(name, by_name) or ' Give a file with --input.'}")
     if spec.get("statistic") not in STATISTICS:
         raise InputError(f"Give a statistic ({', '.join(STATISTICS)}), or sql with a name and a definition.")
-    # What the user said about cents is about the columns in doubt or, if none is, about any of whole numbers.
-    doubted = any(traps.cents is None for table in tables for traps in all_traps(table))
-    return _Builder(spec | {"any_in_doubt": doubted}, by_name[name], period).build()
+    (understood,) = read_tables([by_name[name]], decided or Decided())
+    return _Builder(spec, understood, period).build()
 
 
 def _spoken(name: str) -> str:
@@ -119,21 +111,20 @@ def _decimals_for(column: Column) -> int:
 
 
 class _Builder:
-    def __init__(self, spec: dict[str, Any], table: Table, period: Period | None) -> None:
-        self.spec, self.table, self.statistic = spec, table, spec["statistic"]
+    def __init__(self, spec: dict[str, Any], understood: Understood, period: Period | None) -> None:
+        self.spec, self.understood, self.statistic = spec, understood, spec["statistic"]
+        self.table = table = understood.table
+        self.reading = understood.reading
+        self.source = sql_name(table.name)
+        self.is_across = self.reading.kind is Kind.STATEMENT and not self.reading.column(Role.DATE)
         named = spec.get("date_column")
-        self.dates = _as_dates(self.column(named)) if named else date_column(table, spec.get("per"))
+        self.dates = as_dates(self.column(named)) if named else dates_of(understood, spec.get("per"))
         if self.dates and self.dates.as_date and spec.get("per") == "week":
             raise InputError(f"{self.dates.name} holds months, so it says nothing about weeks. Set 'per' to month.")
         if named and self.dates and self.dates.kind not in ("date", "timestamp"):
             raise InputError(self.dates.ambiguity or f"{self.dates.name} does not hold dates.")
-        if not self.dates and (period or spec.get("per")):
-            if unclear := next(
-                (c.ambiguity for c in table.columns if c.ambiguity and "date" in c.ambiguity.lower()), None
-            ):
-                raise InputError(unclear)
-            advice = "Leave out 'period' and 'per' to measure all of its rows."
-            raise InputError(f"{table.name} has no column of dates, so it says nothing about a period. {advice}")
+        if not self.dates and (spec.get("per") or (period and not self.is_across)):
+            raise InputError(self.why_undated())
         self.period = period
         self.decimals = 2
         self.conditions: list[str] = []
@@ -142,7 +133,17 @@ class _Builder:
         self.remarks: list[str] = []
         self.groups: dict[str, str] = {}
         self.unit = ""
-        self.annual: str | None = None  # the condition for an annual plan, when recurring revenue spreads those
+        self.money: Money | None = None
+        self.excluded: list[tuple[str, str]] = []  # the rows that the reading leaves out, in words and in SQL
+
+    def why_undated(self) -> str:
+        if self.is_across:
+            return f"In {self.table.name} the months are columns. Name one as `column`, or give a `period`."
+        stuck = [column_named(self.table, name) for name in self.reading.all_with(Role.DATE)]
+        stuck += [column for column in self.table.columns if "date" in (column.ambiguity or "").lower()]
+        advice = "Leave out 'period' and 'per' to measure all of its rows."
+        undated = f"{self.table.name} has no column of dates, so it says nothing about a period. {advice}"
+        return next((column.ambiguity for column in stuck if column.ambiguity), undated)
 
     def column(self, name: Any) -> Column:
         columns = {column.name: column for column in self.table.columns}
@@ -189,7 +190,30 @@ class _Builder:
         sql, previous = self.query(argument)
         when = f"up to the end of {self.period}" if per and self.period else str(self.period or "")
         definition = "; ".join([definition, *self.remarks])
-        return Metric(name, sql, definition, self.unit, when, "; ".join(self.left_out), [*self.groups], previous)
+        metric = Metric(name, sql, definition, self.unit, when, "; ".join(self.left_out), [*self.groups], previous)
+        return replace(
+            metric, reconciliation=self.reconciliation(argument), understood=self.understood, notes=self.notes()
+        )
+
+    def reconciliation(self, amount: str) -> Reconciliation | None:
+        if self.statistic not in TOTALS or not self.excluded:
+            return None
+        picked = [*self.conditions, *([self.within(self.period)] if self.period and not self.spec.get("per") else [])]
+        currency = self.money.rows.currency(self.money.column.name) if self.money else None
+        return Reconciliation(self.source, amount, currency, self.excluded, " AND ".join(picked) or "true")
+
+    def notes(self) -> list[str]:
+        """The doubts that bear on this metric."""
+        bearing = {self.dates.name} if self.dates and (self.period or self.spec.get("per")) else set()
+        if self.spec.get("date_column"):
+            bearing.clear()
+        if self.money:
+            bearing |= {name for name, role in self.reading.columns.items() if role in BEARING_ON_MONEY}
+            bearing |= {*(self.reading.all_with(Role.INTERVAL) if self.statistic == "recurring" else ())}
+        doubts = [doubt for doubt in self.understood.doubts if bearing & {*doubt.columns} - self.chosen()]
+        if self.spec.get("amounts_in"):
+            doubts = [doubt for doubt in doubts if "cents" not in doubt.answers]
+        return [doubt.notice if doubt.assumed else f"{doubt.notice} Here they stand as written." for doubt in doubts]
 
     def subject(self) -> tuple[str, str, str]:
         """The aggregate's argument, the start of the definition, and the default name."""
@@ -231,26 +255,57 @@ class _Builder:
 
     def leave_out_failed_payments(self) -> None:
         """A customer whose payment failed is not a paying one."""
-        payments = [t for t in all_traps(self.table) if t.currency and not RECURRING & {*name_words(t.money.name)}]
-        if payments and not self.spec.get("as_is"):
-            self.leave_out(payments[0])
+        is_of_payments = self.reading.kind is Kind.PAYMENTS or self.reading.column(Role.CURRENCY)
+        if is_of_payments and self.reading.kind is not Kind.SUBSCRIPTIONS and not self.spec.get("as_is"):
+            self.leave_out(Rows(self.table, self.reading, self.source, self.chosen()).exclusions)
 
     def amount(self, column: Column, name: str) -> tuple[str, str, str]:
         if self.statistic != "skewness":
             self.unit, self.decimals = column.unit or "", _decimals_for(column)
         expression = sql_name(column.name)
-        if is_money(column) and not self.spec.get("as_is"):
-            expression = self.money(traps_of(self.table, column))
-            name = self.revenue_name(column) or name
+        if self.reading.kind is Kind.STATEMENT:
+            expression = self.of_a_statement(column)
+        elif not self.spec.get("as_is"):
+            self.money = Money.of(self.understood, column, self.chosen())
+            rows = Rows(self.table, self.reading, self.source, self.chosen())
+            if self.money or column.name in (self.reading.per_order or ()):
+                self.source = rows.source
+        if self.money:
+            expression = self.in_money(self.money)
+            name = self.revenue_name(self.money) or name
         said = "Sum of" if self.statistic in TOTALS else STATISTICS[self.statistic][1]
         return expression, f"{said} {column.name}", name
 
-    def revenue_name(self, column: Column) -> str | None:
-        is_net = self.statistic == "sum" and bool(self.left_out)
-        if is_net and name_words(column.name) in (["amount"], ["gross"]):
-            return "Revenue collected"
-        if self.statistic == "recurring" or (is_net and "monthly" in name_words(column.name)):
+    def of_a_statement(self, column: Column) -> str:
+        """Its totals are rows too, and its periods may be columns."""
+        line = self.reading.column(Role.LINE)
+        rows = self.table.layout.special_rows
+        totals = tuple(dict.fromkeys(row.label for row in rows if row.is_kept and row.kind != "heading"))
+        if line and totals and line not in self.chosen() and not self.spec.get("as_is"):
+            self.excluded.append(("rows of totals, which would count twice", Selection(line, totals).condition))
+            self.left_out.append(self.excluded[-1][0])
+        if self.reading.scale not in (None, 1):
+            self.remarks.append(f"the figures are as written, in units of {self.reading.scale:,g}")
+        if not (self.is_across and self.period):
+            return sql_name(column.name)
+        period, self.period = self.period, None
+        periods = periods_of_columns(self.table, self.reading)
+        inside = {
+            name: own for name, own in periods.items() if own and period.start <= own.start and own.end <= period.end
+        }
+        if column.name in periods:
+            inside = {name: own for name, own in inside.items() if name == column.name}
+        if sum(own.months for own in inside.values()) != period.months or len({*inside.values()}) < len(inside):
+            raise InputError(f"In {self.table.name} the months are columns, and {column.name} is not for {period}.")
+        self.remarks.append(f"for {period}, from {' + '.join(inside)}")
+        return " + ".join(f"coalesce({sql_name(name)}, 0)" for name in inside)
+
+    def revenue_name(self, money: Money) -> str | None:
+        is_net = self.statistic == "sum" and bool(self.excluded)
+        if self.statistic == "recurring" or (is_net and money.is_a_subscription and self.reading.interval == "month"):
             return "Monthly recurring revenue"
+        if is_net and name_words(money.column.name) in (["amount"], ["gross"]) and self.reading.kind is not Kind.BANK:
+            return "Revenue collected"
         return None
 
     def noun(self) -> str:
@@ -265,75 +320,102 @@ class _Builder:
         """The columns that the description itself filters or groups by, which no rule then overrides."""
         return {self.column(wanted["column"]).name for wanted in self.spec.get("where") or ()} | {*self.groups}
 
-    def leave_out(self, traps: Traps) -> None:
-        for exclusion in (e for e in traps.exclusions if e.column.name not in self.chosen()):
-            self.conditions.append(exclusion.condition)
-            self.left_out.append(str(exclusion))
+    def leave_out(self, selections: list[Selection]) -> None:
+        self.excluded += [(str(selection), selection.condition) for selection in selections]
+        self.left_out += map(str, selections)
 
-    def money(self, traps: Traps) -> str:
-        amount, is_total = sql_name(traps.money.name), self.statistic in TOTALS
-        if is_total or (traps.currency and not RECURRING & {*name_words(traps.money.name)}):
-            self.leave_out(traps)
+    def in_money(self, money: Money) -> str:
+        amount, is_total = sql_name(money.column.name), self.statistic in TOTALS
+        if is_total or (money.currency and not money.is_a_subscription):
+            self.leave_out(money.exclusions)
         if is_total:
-            amount = self.plans(traps, self.less_refunds(traps, amount))
-        code = f"upper({sql_name(traps.currency.name)})" if traps.currency else ""
-        amount = self.in_whole_units(traps, amount, code)
-        if traps.currency and len(traps.currencies) > 1:
-            self.groups[traps.currency.name] = code
+            amount = self.by_interval(money, self.net(money, amount))
+        code = money.rows.currency(money.column.name)
+        amount = self.in_whole_units(money, amount, code)
+        if money.currency and code and len(money.currencies) > 1:
+            self.groups[money.currency.name] = code
             self.remarks.append("each currency on its own, with no conversion")
-        elif traps.currencies:
-            self.unit = traps.currencies[0]
+        elif money.currencies:
+            self.unit = money.currencies[0]
         return amount
 
-    def less_refunds(self, traps: Traps, amount: str) -> str:
-        if traps.refunds:
-            amount = f"({amount} - coalesce(abs({sql_name(traps.refunds.name)}), 0))"
-            self.remarks.append(f"less {traps.refunds.name}")
-        if traps.refund_rows and traps.refund_rows.column.name not in self.chosen():
-            amount = f"CASE WHEN {traps.refund_rows.condition} THEN {amount} ELSE -abs({amount}) END"
-            self.remarks.append(f"less {traps.refund_rows}")
+    def net(self, money: Money, amount: str) -> str:
+        if money.column.name in (self.reading.per_order or ()):
+            self.remarks.append("once for each order")
+        if money.refunds:
+            amount = f"({amount} - coalesce(abs({sql_name(money.refunds)}), 0))"
+            self.remarks.append(f"less {money.refunds}")
+        if money.outward:
+            amount = money.rows.signed(amount)
+            self.remarks += [f"less {selection}" for selection in money.outward]
         return amount
 
-    def in_whole_units(self, traps: Traps, amount: str, code: str) -> str:
+    def in_whole_units(self, money: Money, amount: str, code: str | None) -> str:
         """`code` is SQL for a row's currency."""
-        is_meant = traps.cents is None if self.spec["any_in_doubt"] else traps.money.kind == "integer"
-        told = self.spec.get("amounts_in") or (self.spec.get("unsettled_in") if is_meant else None)
-        if {"cents": True, "units": False}.get(told or "", traps.likely_cents):
-            whole = ", ".join(literal(c) for c in traps.currencies if c in WHOLE_CURRENCIES)
-            amount += f" / CASE WHEN {code} IN ({whole}) THEN 1 ELSE 100.0 END" if whole else " / 100.0"
-            self.remarks.append("amounts are read as cents" + ("" if traps.cents or told else " (assumed)"))
-        elif traps.cents is None:
-            self.remarks.append("amounts are read as whole units" + ("" if told else " (assumed)"))
-        return amount
+        told = self.spec.get("amounts_in")
+        scale = {"cents": CENTS, "units": 1}[told] if told else money.scale
+        assumed = " (assumed)" if money.is_scale_assumed and not told else ""
+        if scale == CENTS:
+            self.remarks.append(f"amounts are read as cents{assumed}")
+        elif scale != 1:
+            self.remarks.append(f"amounts are multiplied by {scale:,g}{assumed}")
+        elif money.column.kind == "integer" and not money.column.unit and (money.currency or money.refunds):
+            self.remarks.append(f"amounts are read as whole units{assumed}")
+        lacks_cents = money.currency and (money.currency.distinct > 12 or WITHOUT_CENTS & {*money.currencies})
+        return money.rows.scaled(amount, scale, code if lacks_cents else None)
 
-    def plans(self, traps: Traps, amount: str) -> str:
-        if traps.interval is None:
-            if self.statistic == "recurring":
-                self.remarks.append("every row is taken as a monthly charge, as no column tells the billing interval")
-            return amount
+    def by_interval(self, money: Money, amount: str) -> str:
+        months, is_dated = money.rows.months(), self.period and money.rows.day(Role.END)
+        if self.statistic == "sum" or not is_dated:
+            self.leave_out(money.ended)
         if self.statistic == "sum":
-            self.remarks.append("annual plans count in full when they are paid")
+            if money.rows.has_longer_plans:
+                self.remarks.append("annual plans count in full when they are paid")
             return amount
-        interval = sql_name(traps.interval.name)
-        annual, monthly = ([v for v in traps.interval.common if p.search(str(v).lower())] for p in (ANNUAL, MONTHLY))
-        self.annual = f"{interval} IN ({', '.join(map(literal, annual))})"
-        self.conditions.append(f"{interval} IN ({', '.join(map(literal, annual + monthly))})")
-        self.left_out.append("one-off charges")
-        self.remarks.append("an annual plan counts as a twelfth of its price in each month that it covers")
-        return f"{amount} / CASE WHEN {self.annual} THEN 12.0 ELSE 1 END"
+        if self.reading.columns[money.column.name] is Role.PRICE and (quantity := money.rows.cell(Role.QUANTITY)):
+            amount = f"{amount} * coalesce({quantity}, 1)"
+            self.remarks.append(f"times {self.reading.column(Role.QUANTITY)}")
+        if money.is_a_subscription:
+            self.leave_out_ended(money)
+        if months is None:
+            self.remarks.append("every row is taken as a monthly charge, as no column tells the billing interval")
+            return amount
+        if self.reading.interval is None:
+            self.excluded.append(("one-off charges", f"{months} IS NULL"))
+            self.left_out.append("one-off charges")
+            self.remarks.append("an annual plan counts as a twelfth of its price in each month that it covers")
+        return f"{amount} / {months if money.is_a_subscription else f'greatest({months}, 1)'}"
+
+    def leave_out_ended(self, money: Money) -> None:
+        end = money.rows.day(Role.END)
+        if end and not self.period:
+            self.excluded.append(("rows that have ended", f"{end} <= current_date"))
+            self.left_out.append(self.excluded[-1][0])
+        elif end:
+            self.remarks.append("a subscription counts from its start until the month of its end")
+            self.excluded += [
+                (f"{ended}, with no end date", f"{ended.condition} AND {end} IS NULL") for ended in money.ended
+            ]
 
     def within(self, period: Period) -> str:
         assert self.dates is not None
         day, start = _day(self.dates), f"DATE '{period.start}'"
         if self.statistic == "recurring":  # what was being paid for in the period's last month
-            last_month, last_year = (f"DATE '{period.shifted(period.months - back)}'" for back in (1, 12))
-            start = f"CASE WHEN {self.annual} THEN {last_year} ELSE {last_month} END" if self.annual else last_month
+            start = f"DATE '{period.shifted(period.months - 1)}'"
+            if self.money and self.money.is_a_subscription:
+                end = self.money.rows.day(Role.END)
+                return f"{day} < DATE '{period.end}'" + (
+                    f" AND coalesce({end} >= DATE '{period.end}', true)" if end else ""
+                )
+            if self.money and (months := self.money.rows.months()):
+                start = f"{start} - to_months(greatest(round({months}), 1)::INT - 1)"
         return f"{day} >= {start} AND {day} < DATE '{period.end}'"
 
     def query(self, argument: str) -> tuple[str, str]:
         """The SQL, and the period before if the result has its value too."""
         per, by, period = self.spec.get("per"), self.spec.get("by"), self.period
-        if self.statistic == "recurring" and self.dates and (per or not period):
+        is_a_list = self.reading.kind is Kind.SUBSCRIPTIONS
+        if self.statistic == "recurring" and self.dates and (per or not (period or is_a_list)):
             raise InputError("Recurring revenue from dated payments needs one period, such as Q3 2026, and no 'per'.")
         if self.statistic == "recurring" and period:
             self.remarks.append("as of the period's last month")
@@ -355,9 +437,9 @@ class _Builder:
 
     def select(self, value: str, *more: str) -> str:
         keys = [f"{sql} AS {sql_name(label)}" if sql != sql_name(label) else sql for label, sql in self.groups.items()]
-        lines = [f"SELECT {', '.join([*keys, f'{value} AS value'])}", f"FROM {sql_name(self.table.name)}"]
-        if self.conditions or more:
-            lines.append(f"WHERE {' AND '.join([*self.conditions, *more])}")
+        lines = [f"SELECT {', '.join([*keys, f'{value} AS value'])}", f"FROM {self.source}"]
+        if conditions := [*self.conditions, *(f"NOT ({condition})" for _, condition in self.excluded), *more]:
+            lines.append(f"WHERE {' AND '.join(conditions)}")
         if keys:
             lines.append("GROUP BY " + ", ".join(str(n + 1) for n in range(len(keys))))
         elif more:

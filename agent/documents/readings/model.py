@@ -1,5 +1,6 @@
 """A reading: what one table is. Its fields and their words are a stored format, which users also edit."""
 
+from datetime import date
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 
@@ -59,6 +60,7 @@ class Meaning(StrEnum):
     COUNTS = "counts"
     LEFT_OUT = "left out"
     SUBTRACTS = "subtracts"  # a refund or a dispute, whatever its sign
+    ENDED = "ended"  # a subscription that counted until its end
     IN = "in"
     OUT = "out"
     DAY = "day"
@@ -76,6 +78,7 @@ class Meaning(StrEnum):
     REVENUE = "revenue"
     COST_OF_SALES = "cost of sales"
     GROSS_PROFIT = "gross profit"
+    EXPENSES = "expenses"
     NET_INCOME = "net income"
     LINE = "line"  # any other line of a statement
 
@@ -89,13 +92,20 @@ MONTHS_IN = {
     Meaning.YEAR: 12.0,
 }
 MEANINGS = {
-    Role.STATUS: (Meaning.COUNTS, Meaning.LEFT_OUT, Meaning.SUBTRACTS),
+    Role.STATUS: (Meaning.COUNTS, Meaning.LEFT_OUT, Meaning.SUBTRACTS, Meaning.ENDED),
     Role.DIRECTION: (Meaning.IN, Meaning.OUT, Meaning.LEFT_OUT),
     Role.INTERVAL: (*MONTHS_IN, Meaning.ONCE),
     Role.DESCRIPTION: (Meaning.OPERATING, Meaning.FINANCING, Meaning.TRANSFER),
     Role.SCENARIO: (Meaning.ACTUAL, Meaning.PLAN, Meaning.LEFT_OUT),
 }
-LINE_MEANINGS = (Meaning.REVENUE, Meaning.COST_OF_SALES, Meaning.GROSS_PROFIT, Meaning.NET_INCOME, Meaning.LINE)
+LINE_MEANINGS = (
+    Meaning.REVENUE,
+    Meaning.COST_OF_SALES,
+    Meaning.GROSS_PROFIT,
+    Meaning.EXPENSES,
+    Meaning.NET_INCOME,
+    Meaning.LINE,
+)
 BLANK = "(blank)"  # stands for an empty cell among a column's values
 
 Signs = Literal["as written", "reversed", "from the balance"]
@@ -116,13 +126,14 @@ class Reading(BaseModel):
     scale: Positive | None = None  # multiplies each amount: 0.01 for cents, 1000 for thousands
     unit: Currency | None = None
     currency_of: dict[str, str] = {}  # for an amount that has a currency column of its own
+    refunds_of: dict[str, str] = {}  # or a column of refunds
     rates: dict[Currency, Positive] = {}  # how much of `unit` one of each other currency is
     signs: Signs | None = None
     per_order: list[str] | None = None  # the columns that are the order's, and not the line's
     interval: Meaning | None = None  # of every row, where no column says
     scenario: Literal["actual", "plan"] | None = None
     year: Annotated[int, Field(ge=1900, le=2200)] | None = None  # of a statement's first month, if it names none
-    opening_balance: Annotated[float, Field(allow_inf_nan=False)] | None = None
+    balance_on: dict[date, Annotated[float, Field(allow_inf_nan=False)]] = {}  # at a day's end, if no column has it
     overlap: Literal["same", "separate"] | None = None  # whether another file shows this one's money
 
     def all_with(self, role: Role) -> list[str]:
@@ -145,3 +156,6 @@ class Reading(BaseModel):
             name: weaker.values.get(name, {}) | self.values.get(name, {}) for name in merged.get("values", {})
         }
         return self.model_validate(merged)
+
+
+OVERLAPS = {"same": Reading(overlap="same"), "separate": Reading(overlap="separate")}

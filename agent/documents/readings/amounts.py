@@ -1,0 +1,113 @@
+"""What the amounts of a table are: their unit, whose they are within an order, and whether they include tax."""
+
+from agent.documents.readings.draft import Draft, Origin, is_number
+from agent.documents.readings.model import Kind, Reading, Role
+from agent.documents.readings.vocabulary import currency_in, rank
+from agent.documents.tables import Column
+from agent.documents.tables.model import shown
+from agent.documents.tables.sql import quoted
+from agent.words import counted
+
+MOST_COLUMNS = 150  # that are compared within orders
+FEWEST_ORDERS = 5  # of several lines, before an amount that never varies within one is taken for the order's
+
+
+def main_amount(draft: Draft) -> Column | None:
+    return draft.column(Role.AMOUNT) or draft.column(Role.PRICE) or draft.column(Role.MONEY_IN)
+
+
+def read_unit(draft: Draft) -> None:
+    """From the cells, the column's name, the title or the file's name, unless a column gives each row's."""
+    amounts = [main_amount(draft)] if main_amount(draft) else [c for c in draft.table.columns if is_number(c)]
+    layout = draft.table.layout
+    texts = [*(c.name for c in amounts if c), *layout.title, *layout.footer, layout.part or ""]
+    texts += [*(c.unit or "" for c in amounts if c), draft.table.source.name.rpartition(".")[0]]
+    if draft.reading.kind is Kind.STATEMENT:
+        texts.append(draft.table.columns[0].name)
+    if draft.column(Role.CURRENCY) is None:
+        draft.offer(unit=next(filter(None, map(currency_in, texts)), None))
+
+
+def read_orders(draft: Draft) -> None:
+    """An amount that is constant within an order is the order's, and counts once."""
+    if draft.reading.kind in (Kind.BANK, Kind.CUSTOMERS, Kind.SUBSCRIPTIONS) or draft.reading.per_order is not None:
+        return
+    amount, first = main_amount(draft), draft.table.columns[0]
+    order = draft.column(Role.ORDER) or draft.column(Role.ID)
+    if order is None and amount and amount.nulls and first.name not in draft.reading.columns:
+        order = first  # only the first line of each has the amount
+    if order is None or amount is None or order.distinct >= draft.table.rows - order.nulls:
+        return
+    others = [column for column in draft.table.columns if column != order][:MOST_COLUMNS]
+    orders, varying, sparse = _within_orders(draft, order, others)
+    day = draft.column(Role.DATE)
+    if not orders or (day and day in varying):
+        return
+    constant = [column for column in others if column not in varying and column.distinct]
+    if not varying and not sparse:
+        _ask_about_copies(draft, order, orders, constant)
+        return
+    is_telling = orders >= FEWEST_ORDERS or any(map(is_number, varying))
+    owned = [column.name for column in constant if column in sparse or (is_telling and not _is_count(draft, column))]
+    if draft.column(Role.ORDER) or amount.name in owned:
+        draft.offer(per_order=owned)
+        draft.overrule(columns={order.name: Role.ORDER})
+
+
+def _is_count(draft: Draft, column: Column) -> bool:
+    return is_number(column) and (column == draft.column(Role.QUANTITY) or column.distinct == 1)
+
+
+def _within_orders(draft: Draft, order: Column, others: list[Column]) -> tuple[int, list[Column], list[Column]]:
+    """How many orders have several lines, the columns that vary within one, and those that only one line fills."""
+    cells = [quoted(column.name) for column in others]
+    each = ", ".join(f"min({c}) <> max({c}) AS v{n}, count({c}) = 1 AS s{n}" for n, c in enumerate(cells))
+    overall = ", ".join(f"bool_or(v{n}), bool_and(s{n})" for n in range(len(cells)))
+    key = quoted(order.name)
+    several = f"SELECT {each} FROM {draft.source} WHERE {key} IS NOT NULL GROUP BY {key} HAVING count(*) > 1"
+    ((orders, *found),) = draft.query(f"SELECT count(*), {overall} FROM ({several})")
+    varying = [column for column, varies in zip(others, found[::2], strict=True) if varies]
+    return orders, varying, [column for column, once in zip(others, found[1::2], strict=True) if once]
+
+
+def _ask_about_copies(draft: Draft, order: Column, repeated: int, columns: list[Column]) -> None:
+    answers = {"once": Reading(per_order=[column.name for column in columns]), "each": Reading(per_order=[])}
+    text = (
+        f"{counted(repeated, 'value')} of {shown(order.name)} stand in several rows that are alike in every cell. "
+        "Do such rows count once, or each?"
+    )
+    draft.doubt(text, answers, "each" if draft.reading.kind is Kind.LIST else "once", [order.name])
+
+
+def read_tax(draft: Draft) -> None:
+    """The amount includes the tax if another column is the one less the other."""
+    amount = draft.column(Role.AMOUNT)
+    figures = [column for column in draft.table.columns if is_number(column) and column != amount][:20]
+    tax = next((c for c in draft.open_columns() if c in figures and rank(c.name, "tax") is not None), None)
+    if amount is None or tax is None or draft.column(Role.TAX) or len(figures) < 2:
+        return
+    less_tax = f"{quoted(amount.name)} - coalesce({quoted(tax.name)}, 0)"
+    shares = ", ".join(f"avg((abs({less_tax} - {quoted(c.name)}) < 0.015)::INT)" for c in figures if c != tax)
+    (found,) = draft.query(f"SELECT {shares} FROM {draft.source} WHERE {quoted(tax.name)} <> 0")
+    if any((share or 0) > 0.5 for share in found):
+        draft.offer(columns={tax.name: Role.TAX})
+
+
+def read_price(draft: Draft) -> None:
+    """A subscription's amount that stays the same for a plan while its quantity varies is the price of one."""
+    amount, quantity = draft.column(Role.AMOUNT), draft.column(Role.QUANTITY)
+    reading = draft.reading
+    if reading.kind is not Kind.SUBSCRIPTIONS or reading.interval or not (amount and quantity):
+        return
+    if draft.origin is Origin.CONFIRMED or quantity.distinct < 2:
+        return
+    cell, count = quoted(amount.name), quoted(quantity.name)
+    ((each,),) = draft.query(f"SELECT count(DISTINCT round({cell} / {count}, 2)) FROM {draft.source}")
+    if amount.distinct < each:
+        answers = {"for one": Role.PRICE, "for all": Role.AMOUNT}
+        draft.doubt(
+            f"{shown(amount.name)} does not grow with {shown(quantity.name)}. Is it the price for one, or for all?",
+            {answer: Reading(columns={amount.name: role}) for answer, role in answers.items()},
+            "for one",
+            [amount.name],
+        )

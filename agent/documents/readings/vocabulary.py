@@ -1,0 +1,158 @@
+"""Looks names and values up in `words.yaml`."""
+
+import re
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from agent.words import name_words, search_words
+
+# ISO 4217 codes in wide use, without those that are also common words, such as ALL, TOP and CUP.
+CURRENCIES = frozenset(
+    [
+        "AED",
+        "ARS",
+        "AUD",
+        "BDT",
+        "BGN",
+        "BIF",
+        "BRL",
+        "CAD",
+        "CHF",
+        "CLP",
+        "CNY",
+        "COP",
+        "CZK",
+        "DJF",
+        "DKK",
+        "EGP",
+        "EUR",
+        "GBP",
+        "GHS",
+        "GNF",
+        "HKD",
+        "HUF",
+        "IDR",
+        "ILS",
+        "INR",
+        "ISK",
+        "JPY",
+        "KES",
+        "KMF",
+        "KRW",
+        "LKR",
+        "MAD",
+        "MGA",
+        "MXN",
+        "MYR",
+        "NGN",
+        "NOK",
+        "NZD",
+        "PEN",
+        "PHP",
+        "PKR",
+        "PLN",
+        "PYG",
+        "QAR",
+        "RON",
+        "RSD",
+        "RUB",
+        "RWF",
+        "SAR",
+        "SEK",
+        "SGD",
+        "THB",
+        "TRY",
+        "TWD",
+        "UAH",
+        "UGX",
+        "USD",
+        "UYU",
+        "VND",
+        "VUV",
+        "XAF",
+        "XOF",
+        "XPF",
+        "ZAR",
+    ]
+)
+WITHOUT_CENTS = frozenset(
+    ["BIF", "CLP", "DJF", "GNF", "JPY", "KMF", "KRW", "MGA", "PYG", "RWF", "VND", "VUV", "XAF", "XOF", "XPF"]
+)
+SIGNS = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "₹": "INR", "A$": "AUD", "C$": "CAD", "R$": "BRL"}
+FILLERS = ("utc", "gmt", "at", "on", "in")  # at the end of a name, they say nothing about its role
+
+
+@lru_cache(maxsize=20_000)
+def key(text: str) -> str:
+    """How names and values are compared: `Amount_Due`, `amountDue` and `amount due` are one."""
+    return " ".join(search_words(" ".join(name_words(text))))
+
+
+@cache
+def _file() -> dict[str, Any]:
+    words: dict[str, Any] = yaml.load(Path(__file__).with_name("words.yaml").read_bytes(), yaml.CBaseLoader)
+    return words
+
+
+def _section(*path: str) -> Any:
+    found: Any = _file()
+    for part in path:
+        found = found[part]
+    return found
+
+
+@cache
+def listed(*path: str) -> tuple[str, ...]:
+    return tuple(entry.strip() for entry in _section(*path).split(","))
+
+
+def plain_name(name: str) -> str:
+    """A column's name without its unit or time zone: `Amount (USD cents)` is `amount`."""
+    words = key(re.sub(r"\(.*?\)|\[.*?\]", " ", name)).split() or key(name).split()
+    while len(words) > 1 and (words[-1].upper() in CURRENCIES or words[-1] in listed("minor units")):
+        words.pop()
+        if len(words) > 1 and words[-1] == "in":
+            words.pop()
+    while len(words) > 1 and words[-1] in FILLERS and " ".join(words) not in listed("names", "money in"):
+        words.pop()
+    return " ".join(words)
+
+
+def rank(name: str, role: str) -> int | None:
+    """The place of a column's name among the names of a role, or None if it is not one."""
+    names, plain = listed("names", role), plain_name(name)
+    return names.index(plain) if plain in names else None
+
+
+def word_for(value: str, group: str) -> str | None:
+    """Under which entry of a group of values this one is listed."""
+    return next((word for word in _section("values", group) if key(value) in listed("values", group, word)), None)
+
+
+def has_word(name: str, *path: str) -> bool:
+    return not set(key(name).split()).isdisjoint(listed(*path))
+
+
+def has_phrase(text: str, *path: str) -> bool:
+    spaced = f" {key(text)} "
+    return any(f" {phrase} " in spaced for phrase in listed(*path))
+
+
+def scale_in(text: str) -> float | None:
+    """As a title or a header states it. An amount such as 250,000 in the text is no scale."""
+    text = re.sub(r"\d[\d.,' ]*000", "", text)
+    text = re.sub(r"[$€£] ?[kK]\b|\b[kKT] ?[$€£]", " in k ", text)
+    return next((float(scale) for scale in _section("scales") if has_phrase(text, "scales", scale)), None)
+
+
+def currency_in(text: str) -> str | None:
+    """The one currency that a text names, by its code or its sign."""
+    if text in SIGNS:
+        return SIGNS[text]
+    spelled = re.findall(r"(?<![A-Za-z])[TkK]?([A-Z]{3})(?![A-Za-z])", text) + re.findall(r"_([a-z]{3})$", text)
+    named = {code.upper() for code in spelled} & CURRENCIES
+    named = named or {SIGNS[sign] for sign in "$€£₹" if sign in text}
+    return named.pop() if len(named) == 1 else None
