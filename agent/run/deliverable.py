@@ -1,6 +1,36 @@
 """The part of a run's details that a use case declares. The menu loads it, and does without the rest."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Part(StrEnum):
+    """A section that is made from the company's facts or the user's own words, and not by a model."""
+
+    SUMMARY = "summary"
+    KEY_FIGURES = "key figures"
+    BRIDGE = "bridge"
+    CAUSES = "causes"
+    PLAN = "plan"
+    RISKS = "risks"
+    GAPS = "gaps"
+    ALL_FIGURES = "all figures"
+    STATEMENT = "statement"
+    DEFINITIONS = "definitions"
+    WORKINGS = "workings"
+    CONTEXT = "context"
+    HIGHLIGHTS = "highlights"
+    LOWLIGHTS = "lowlights"
+    ASKS = "asks"
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A document's sections when the inputs give the company's metrics."""
+
+    sections: dict[str, str] = field(default_factory=dict)  # each heading, and what goes under it
+    parts: dict[str, Part] = field(default_factory=dict)  # of those that are made by rule, by heading
+    charts: list[str] = field(default_factory=list)  # the measures to draw by month
 
 
 @dataclass(frozen=True)
@@ -12,3 +42,4 @@ class Deliverable:
     purpose: str = ""
     sections: dict[str, str] = field(default_factory=dict)  # each heading, and what goes under it
     reports_metrics: bool = False
+    outline: Outline | None = None

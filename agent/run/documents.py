@@ -35,6 +35,14 @@ FiguresByFile = dict[str, list[Figure]]
 
 
 @dataclass(frozen=True)
+class BoundSentence:
+    """A sentence or a table's row that was written by rule, and what it was written from."""
+
+    text: str  # as it stands in the document
+    facts: list[str]  # their ids
+
+
+@dataclass(frozen=True)
 class ToolDocument:
     """A document as a script or a user's own tool left it, before any edit."""
 
@@ -80,6 +88,7 @@ DOCUMENTS: Value[list[str]] = Value("documents", list[str])  # the files that it
 TOOL_DOCUMENTS: Value[list[ToolDocument]] = Value("written", list[ToolDocument])
 UNSUPPORTED: Value[FiguresByFile] = Value("unsupported", FiguresByFile)  # what goes back to the model
 FIGURES: Value[FiguresByFile] = Value("figures", FiguresByFile)  # one check; a step may record several
+BOUND: Value[dict[str, list[BoundSentence]]] = Value("bound sentences", dict[str, list[BoundSentence]])  # by file
 
 # Of a revision
 ORIGINALS: Value[dict[str, Original]] = Value("before", dict[str, Original])  # its files are the earlier versions

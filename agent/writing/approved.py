@@ -5,9 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from agent.documents.metrics.periods import periods_in
+from agent.documents.metrics.amounts import whole
+from agent.documents.metrics.comparisons import period_of
 from agent.documents.metrics.result import MetricResult
-from agent.documents.metrics.wording import readings
+from agent.documents.metrics.wording import asked_for, facts_of, readings
+from agent.documents.periods import periods_in
+from agent.documents.update.review import HEADLINES, is_review
 from agent.engine import events as ev
 from agent.engine.state import RunState
 from agent.memory.entries import Draft, Entry
@@ -54,15 +57,15 @@ def metrics(state: RunState, *, planned: bool, reviewed: bool) -> Iterator[Draft
     if planned:
         confirmed |= {step.output["sql"] for step in state.steps.values() if is_metric(step)}
     for request, metric in _measurements(state):
-        if metric["sql"] in confirmed:
+        if metric["sql"] in confirmed and "facts" not in metric:  # the company's metrics are defined in their own files
             left_out = f" Left out: {metric['left_out'].rstrip('.')}." if metric["left_out"] else ""
             spec = {key: value for key, value in request.items() if key not in ("period", "chart")}
             text = f"{metric['name']}: {metric['definition'].rstrip('.')}.{left_out}"
             yield Draft(text, "metric", key=metric["name"].casefold(), data={"measure": spec})
 
 
-def _figure(label: str, period: str, text: str, source: str) -> Draft:
-    data = {"text": text, "period": period, "source": source, "label": label}
+def _figure(label: str, period: str, text: str, source: str, fact: str = "") -> Draft:
+    data = {"text": text, "period": period, "source": source, "label": label} | ({"fact": fact} if fact else {})
     return Draft(f"{label} ({period}): {text}", "figure", key=f"{label}:{period}".casefold(), data=data)
 
 
@@ -73,12 +76,29 @@ def _measured(state: RunState) -> Iterator[tuple[Draft, Any, bool]]:
         period = metric["period"] or str(state.parameters.get("period") or "")
         if not period or request.get("per"):
             continue
+        if "facts" in metric:
+            yield from _company_figures(metric)
+            continue
+        if not metric["previous"] and len(metric["columns"]) > width + 1:
+            continue
         for row, (group, value, before, _) in zip(metric["rows"], readings(metric), strict=True):
             label = ", ".join(filter(None, [metric["name"], group, "" if metric["period"] else "all rows"]))
-            if metric["previous"] or len(row) == width + 1:
-                yield _figure(label, period, value, metric["sql"]), row[width], True
+            yield _figure(label, period, value, metric["sql"]), row[width], True
             if before:
                 yield _figure(label, metric["previous"], before, metric["sql"]), row[width + 1], False
+
+
+def _company_figures(metric: MetricResult) -> Iterator[tuple[Draft, Any, bool]]:
+    """Of the company's whole period, only the headlines are worth holding the next one to."""
+    facts = facts_of(metric)
+    for current in asked_for(metric):
+        if is_review(metric) and current.measure not in HEADLINES:
+            continue
+        label = ", ".join([current.name, *current.labels.values()])
+        before = facts.get(current.measure, period_of(current).previous, labels=current.labels)
+        for fact in filter(None, [current, before]):
+            draft = _figure(label, str(period_of(fact)), whole(fact.value, fact.unit), metric["sql"], fact.id)
+            yield draft, fact.value, fact is current
 
 
 def figures(state: RunState) -> list[Draft]:
@@ -86,9 +106,13 @@ def figures(state: RunState) -> list[Draft]:
     shown, found = _in_documents(state), []
     for draft, number, is_current in _measured(state):
         assert draft.data is not None
-        cited = [figure.value for figure in shown if figure.source == draft.data["source"] and figure.value is not None]
+        # One of the company's facts is in several results, and the check names only one of them.
+        own = [figure for figure in shown if figure.source == draft.data["source"] or "fact" in draft.data]
+        cited = [figure.value for figure in own if figure.value is not None]
         if is_current and isinstance(number, int | float) and any(_close(value, number) for value in cited):
             found.append(draft)
+    if any(is_review(metric) for _, metric in _measurements(state)):
+        return found[:MOST_FIGURES]
     return [*found, *_queried(state, shown)][:MOST_FIGURES]
 
 

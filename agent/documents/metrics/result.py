@@ -17,3 +17,14 @@ class MetricResult(TypedDict):
     statement: str  # all of it in one sentence
     cut: NotRequired[bool]  # there were more groups than rows
     chart: NotRequired[str | None]
+    units: NotRequired[list[str]]  # one for each column, where they differ
+    # Of the company's own metrics
+    facts: NotRequired[list[dict[str, Any]]]  # as `Fact.stored` gives them
+    measures: NotRequired[list[str]]  # those that were asked for; of "all", the key ones
+    notes: NotRequired[list[str]]  # assumptions and reconciliations
+    incomplete: NotRequired[list[str]]  # how the data stops short of the period's end
+    missing: NotRequired[dict[str, str]]  # by measure, what it would need
+    # Of "all" alone
+    lines: NotRequired[list[str]]  # the measures that are lines of the P&L
+    causes: NotRequired[list[dict[str, Any]]]
+    summary: NotRequired[str]

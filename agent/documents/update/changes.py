@@ -1,0 +1,176 @@
+"""The sentences that say where a change came from, and which figures should worry the company."""
+
+from collections.abc import Iterator
+
+from agent.documents.metrics.comparisons import Derived
+from agent.documents.metrics.wording import plain
+from agent.documents.periods import parse_period
+from agent.documents.update.causes import Cause
+from agent.documents.update.review import BRIDGE_GAINS, BRIDGE_LOSSES, Citing, Review, is_nothing, short_name
+from agent.run.documents import BoundSentence
+from agent.words import words
+
+SHORT_RUNWAY = 12  # months
+OFF_PLAN = 10  # percent
+STEPS = {
+    "new_mrr": "new MRR",
+    "reactivated_mrr": "reactivated MRR",
+    "expansion_mrr": "expansion MRR",
+    "contraction_mrr": "contraction MRR",
+    "churned_mrr": "churned MRR",
+}
+SUBJECTS = {
+    "lost_customers": "Churn",
+    "new_customers": "New business",
+    "new_mrr": "New MRR",
+    "expansion_mrr": "Expansion",
+    "contraction_mrr": "Contraction",
+}
+COUNTED = {"lost_customers": ("lost", "churned_mrr"), "new_customers": ("won", "new_mrr")}  # each with its amount
+UNWELCOME = ("lost_customers", "contraction_mrr")  # when they rise
+# These only choose the word before a label's value.
+PREPOSITIONS = {
+    "from": {"channel", "source", "campaign", "referrer", "origin", "medium"},
+    "in": {"country", "region", "city", "state", "market", "territory", "industry", "sector", "vertical"},
+}
+
+
+def net_change(review: Review) -> list[BoundSentence]:
+    """How much MRR was added, and the step of the bridge that differs most from the period before."""
+    net, before, cite = review.now("net_new_mrr"), review.before("net_new_mrr"), Citing()
+    if net is None:
+        return []
+    against = f", against {cite.value(before)} in {review.last_period}" if before else ""
+    found = [cite.sentence(f"Net new MRR was {cite.value(net)} in {review.this_period}{against}.")]
+    changes = {name: one for name in BRIDGE_GAINS | BRIDGE_LOSSES if (one := review.now(name, Derived.CHANGE))}
+    if not changes:
+        return found
+    name = max(changes, key=lambda name: abs(changes[name].value))
+    now, earlier, cite = review.now(name), review.before(name), Citing()
+    if now and earlier and not is_nothing(changes[name]):
+        moved = f"{cite.direction(changes[name], 'rose', 'fell')} from {cite.value(earlier)} to {cite.value(now)}"
+        found.append(cite.sentence(f"The largest difference was in {STEPS[name]}, which {moved}."))
+    return found
+
+
+def cause_sentences(review: Review, cause: Cause) -> list[BoundSentence]:
+    """The first says what moved and among whom, and the others show it."""
+    own = review.facts.get(cause.measure, review.period, labels=cause.labels)
+    usual = review.facts.get(cause.measure + Derived.USUAL, review.period, labels=cause.labels)
+    total = review.now(cause.measure)
+    if not (own and usual and total):
+        return []
+    cite = Citing()
+    cite.rests_on(own)
+    cite.rests_on(usual)
+    found = [cite.sentence(_claim(review, cause, cite))]
+
+    cite = Citing()
+    share = f"{cite.value(own)} of the {cite.value(total)}"
+    if cause.measure in COUNTED:
+        verb, amount = COUNTED[cause.measure]
+        text = f"They were {share} customers we {verb} in {review.this_period}"
+        part, whole = review.facts.get(amount, review.period, labels=cause.labels), review.now(amount)
+        if part and whole:
+            text += f", and {cite.value(part)} of the {cite.value(whole)} in {STEPS[amount]}"
+    else:
+        text = f"They brought {share} in {STEPS[cause.measure]} in {review.this_period}"
+    found.append(cite.sentence(f"{text}."))
+    return [*found, *_share_lost(review, cause), *_usually(review, cause)]
+
+
+def _claim(review: Review, cause: Cause, cite: Citing) -> str:
+    subject, whom = SUBJECTS[cause.measure], customers_of(cause.labels)
+    since, change = parse_period(cause.since), review.now(cause.measure, Derived.CHANGE)
+    moved = "rose" if cause.rose else "fell"
+    if since.start >= review.period.start:
+        return f"{subject} {moved} among {whom}."
+    if change and (change.value < 0 if cause.rose else change.value > 0):
+        cite.rests_on(change)
+        level = "high" if cause.rose else "low"
+        return f"{subject} is still {level} among {whom}, where it {moved} in {short_name(since)}."
+    return f"{subject} {moved} among {whom}, starting in {short_name(since)}."
+
+
+def _share_lost(review: Review, cause: Cause) -> Iterator[BoundSentence]:
+    share = review.facts.get(cause.measure + Derived.SHARE, review.period, labels=cause.labels)
+    opening = review.facts.get("customers", review.period.previous, labels=cause.labels)
+    if share and opening:
+        cite = Citing()
+        began = f"We began {review.this_period} with {cite.value(opening)} such customers"
+        yield cite.sentence(f"{began} and lost {cite.value(share)} of them.")
+
+
+def _usually(review: Review, cause: Cause) -> Iterator[BoundSentence]:
+    own = review.facts.get(cause.measure + Derived.USUAL, review.period, labels=cause.labels)
+    total, cite = review.now(cause.measure, Derived.USUAL), Citing()
+    if not (own and total):
+        return
+    first, last = parse_period(cause.usual_from), parse_period(cause.since).previous
+    when = f"From {short_name(first)} to {short_name(last)}"
+    if cause.measure not in COUNTED:
+        yield cite.sentence(f"{when} they brought {cite.value(own)} of {STEPS[cause.measure]} a month on average.")
+    elif cause.rose:
+        verb = COUNTED[cause.measure][0]
+        yield cite.sentence(f"{when} we {verb} an average of {cite.value(total)} customers a month in all.")
+    else:
+        verb = COUNTED[cause.measure][0]
+        yield cite.sentence(f"{when} we {verb} an average of {cite.value(own)} such customers a month.")
+
+
+def customers_of(labels: dict[str, str]) -> str:
+    """Such as "Starter customers from paid social". A label is named only if its value says nothing alone."""
+    before, after = [], []
+    for label, value in labels.items():
+        preposition = next((word for word, names in PREPOSITIONS.items() if names & set(words(label))), None)
+        if value.casefold() in ("yes", "no", "true", "false") or not any(map(str.isalpha, value)):
+            after.append(f"with {' '.join(words(label))} {value}")
+        elif preposition:
+            after.append(f"{preposition} {_in_running_text(value)}")
+        else:
+            before.append(value.replace("_", " "))
+    return plain(" ".join([*before, "customers", *after]))
+
+
+def _in_running_text(value: str) -> str:
+    """ "Paid social" has its capital only because it began a cell. "Google Ads" and "Germany" may be names."""
+    first, _, rest = value.replace("_", " ").partition(" ")
+    is_a_phrase = rest.islower() and first.istitle()
+    return f"{first.lower() if is_a_phrase else first} {rest}".strip()
+
+
+def findings(review: Review) -> list[str]:
+    """What moved and among whom, with no figure."""
+    return [sentence.text for cause in review.causes for sentence in cause_sentences(review, cause)[:1]]
+
+
+def risks(review: Review) -> list[BoundSentence]:
+    found = []
+    for cause in review.causes:
+        if cause.rose == (cause.measure in UNWELCOME) and (sentences := cause_sentences(review, cause)[:2]):
+            facts = dict.fromkeys(name for sentence in sentences for name in sentence.facts)
+            found.append(BoundSentence(" ".join(sentence.text for sentence in sentences), list(facts)))
+    return [*found, *_weak_levels(review), *_off_plan(review)]
+
+
+def _weak_levels(review: Review) -> Iterator[BoundSentence]:
+    if (runway := review.now("runway")) and runway.value < SHORT_RUNWAY:
+        cite = Citing()
+        yield cite.sentence(f"Runway is {cite.value(runway)}, which is less than a year.")
+    if (growth := review.now("mrr", Derived.GROWTH)) and growth.value < 0 and not is_nothing(growth):
+        cite = Citing()
+        yield cite.sentence(f"MRR fell {cite.size(growth)} in {review.this_period}.")
+    if (retention := review.now("nrr")) and round(retention.value, 1) < 100:
+        cite = Citing()
+        yield cite.sentence(
+            f"Net revenue retention is {cite.value(retention)}: the customers of a year ago now pay us less than then."
+        )
+
+
+def _off_plan(review: Review) -> Iterator[BoundSentence]:
+    if (gap := review.now("revenue", Derived.OVER_PLAN_PERCENT)) and gap.value < -OFF_PLAN:
+        cite = Citing()
+        yield cite.sentence(f"Revenue was {cite.size(gap)} below plan.")
+    if (gap := review.now("net_income", Derived.OVER_PLAN)) and gap.value < 0 and not is_nothing(gap):
+        cite = Citing()
+        yield cite.sentence(f"Net income was {cite.size(gap)} below plan.")
