@@ -3,6 +3,8 @@
 a file -> grid of text cells -> header and data rows -> a type for each column -> Parquet and a profile
 delimited, workbook, records    layout, totals          cells, numbers, dates     build, cache
 number_formats                                          calendars                 summary, loading
+
+A large CSV file that is regular skips the grid: see one_pass.
 """
 
 from agent.documents.tables.loading import likely_names, load_files, load_named, load_readable, table_files

@@ -13,12 +13,14 @@ from agent.documents.options import ReadingOptions
 from agent.documents.tables.body import bodies
 from agent.documents.tables.calendars import may_hold_times, read_numbered_times
 from agent.documents.tables.cells import Typed, type_columns
+from agent.documents.tables.delimited import read_delimited
 from agent.documents.tables.disguises import disguise_of
 from agent.documents.tables.grid import check_width, parquet, write_parquet
 from agent.documents.tables.layout import column_names
 from agent.documents.tables.model import STORED, Column, Kind, Layout, shown
+from agent.documents.tables.one_pass import write_if_regular
 from agent.documents.tables.slices import narrowed
-from agent.documents.tables.sql import Database, connect, literal, one, quoted
+from agent.documents.tables.sql import Database, connect, connect_for_tiny, literal, one, quoted
 from agent.documents.tables.summary import summarise
 from agent.errors import InputError
 from agent.words import counted
@@ -59,7 +61,7 @@ def build(path: Path, kind: TableFormat, folder: Path, reading: ReadingOptions) 
 def _build_within_limits(path: Path, kind: TableFormat, folder: Path, reading: ReadingOptions) -> list[Built]:
     found = path.stat()
     if found.st_size <= TINY_BYTES and not kind.is_binary:
-        return _build(path, kind.reader, folder, reading)
+        return _build(path, kind.reader, folder, reading, is_tiny=True)
     entries = run_bounded(
         _build_in_child,
         str(path.absolute()),
@@ -81,7 +83,7 @@ def _build_in_child(path: str, reader: str | None, folder: str, reading: list[An
     return [asdict(table) for table in _build(Path(path), reader, Path(folder), ReadingOptions(*reading))]
 
 
-def _build(path: Path, reader: str | None, folder: Path, reading: ReadingOptions) -> list[Built]:
+def _build(path: Path, reader: str | None, folder: Path, reading: ReadingOptions, is_tiny: bool = False) -> list[Built]:
     import duckdb
 
     if not _is_utf8(folder):
@@ -91,7 +93,7 @@ def _build(path: Path, reader: str | None, folder: Path, reading: ReadingOptions
         link.symlink_to(path.absolute())
         path = link
     try:
-        with connect(folder) as database:
+        with connect_for_tiny() if is_tiny else connect(folder) as database:
             return list(_tables(database, path, reader, folder, reading))
     except duckdb.OutOfMemoryException as error:
         raise InputError(f"it is too large: {str(error).splitlines()[0].rstrip('.')}. {SPLIT_ADVICE}") from error
@@ -118,7 +120,12 @@ def _tables(
         yield _save(database, source, columns, folder / "0.parquet", Layout(), notes, [])
         return
     paths = (folder / f"{index}.parquet" for index in count())
-    for grid in load_reader(reader)(database, path, folder, reading):
+    read = load_reader(reader)
+    if read is read_delimited and (regular := write_if_regular(database, path, folder / "0.parquet", reading)):
+        body, columns = regular
+        yield _profiled(database, columns, folder / "0.parquet", body.layout, body.notes, body.caveats)
+        return
+    for grid in read(database, path, folder, reading):
         for body in bodies(database, grid, reading):
             columns = [
                 Typed(name, body.sql, cell, f"ltrim({cell}, {literal(STORED)})") for cell, name in body.names.items()
@@ -179,6 +186,12 @@ def _save(
         read_numbered_times(database, column)
     values = ", ".join(f"{column.sql} AS {quoted(column.name)}" for column in typed)
     write_parquet(database, f"SELECT {values} FROM {body}", len(typed), path)
+    return _profiled(database, typed, path, layout, notes, caveats)
+
+
+def _profiled(
+    database: Database, typed: list[Typed], path: Path, layout: Layout, notes: list[str], caveats: list[str]
+) -> Built:
     source = parquet(path)
     (rows,) = one(database, f"SELECT count(*) FROM {source}")
     for column in typed:

@@ -57,6 +57,7 @@ class Typed:
     examples: list[str] = field(default_factory=list)  # of every spelling in the column
     readings: list[str] = field(default_factory=list)  # the decimal marks or date orders that fit every cell
     doubtful: str | None = None  # a value that depends on the reading
+    is_sampled: bool = False  # whether `source` holds only some of its rows
 
     def leave(self, problem: str, fix: str) -> None:
         self.family, self.notes = "text", []
@@ -100,7 +101,8 @@ def _shapes(database: Database, batch: list[Typed]) -> list[list[Shape]]:
     cells = stacked(batch[0].source, [column.cell for column in batch])
     commonest = database.execute(
         f"SELECT k, min({{rank: -n, low: low, high: high}}, {MAX_SHAPES}) FROM ("
-        f"SELECT k, min(v) AS low, max(v) AS high, count(*) AS n FROM {cells} WHERE v IS NOT NULL "
+        f"SELECT k, min(v) AS low, max(v) AS high, sum(n)::BIGINT AS n "
+        f"FROM (SELECT k, v, count(*) AS n FROM {cells} WHERE v IS NOT NULL GROUP BY k, v) "
         "GROUP BY k, translate(v, '012345678', '999999999')) GROUP BY k"
     ).fetchall()
     shapes: list[list[Shape]] = [[] for _ in batch]
@@ -168,10 +170,9 @@ def _explain_mixture(column: Typed, family: str, sizes: dict[str, int], odd: str
 
 def _read_as_empty(column: Typed, missing: dict[str, int]) -> None:
     column.cell = f"(CASE WHEN {column.cell} NOT IN ({', '.join(map(literal, missing))}) THEN {column.cell} END)"
-    column.notes.append(
-        f"Column {shown(column.name)}: {counted(sum(missing.values()), 'cell')} with "
-        f"{' or '.join(map(shown, list(missing)[:3]))} read as empty."
-    )
+    cells = "cells" if column.is_sampled else counted(sum(missing.values()), "cell")
+    marks = " or ".join(map(shown, list(missing)[:3]))
+    column.notes.append(f"Column {shown(column.name)}: {cells} with {marks} read as empty.")
 
 
 def _survey_numbers(column: Typed) -> None:

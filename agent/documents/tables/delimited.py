@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -21,51 +22,74 @@ SAMPLE_BYTES = 2**18
 DIRECT_BYTES = 8 * 2**20  # from here on, DuckDB's faster but stricter reader is tried first
 
 
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """How a file is written, to judge by its start."""
+
+    encoding: str
+    head: str
+    separator: str
+    skipped: int  # 1 if the first line only declares the separator
+    has_wrapped_cells: bool  # written as ="...", with no quotes around that
+
+    @classmethod
+    def of(cls, path: Path, reading: ReadingOptions) -> "Dialect":
+        encoding = encoding_of(path, "it", reading.encoding)
+        with open_text(path, encoding, "replace") as file:
+            head = file.read(SAMPLE_BYTES)
+        declared = re.match(r'"?sep=(.)"?[,;\t]*\n', head, re.IGNORECASE)
+        separator = declared[1] if declared else _separator(head)
+        has_wrapped_cells = any(f'{before}="' in f"\n{head}" for before in ("\n", separator))
+        return cls(encoding, head, separator, int(bool(declared)), has_wrapped_cells)
+
+    @property
+    def suits_duckdb(self) -> bool:
+        return self.encoding == "utf_8" and f'{self.separator} "' not in self.head and not self.has_wrapped_cells
+
+    def describe(self, grid: Grid) -> None:
+        """Adds what the way of writing says about the cells."""
+        if not self.encoding.startswith("utf"):
+            grid.notes.append(
+                f"The text is not UTF-8 and was read as {self.encoding}. If it looks wrong, set JOURNEYMAN_ENCODING."
+            )
+        if self.has_wrapped_cells or '"=""' in self.head:
+            grid.notes.append('Cells written as ="..." were read as the text within the quotes.')
+        if self.separator == ",":
+            grid.decimal = "point"
+        elif grid.width > 1:
+            grid.notes.append(f"Columns are separated by {SEPARATORS.get(self.separator, repr(self.separator))}.")
+
+
 def read_delimited(database: Database, path: Path, scratch: Path, reading: ReadingOptions) -> Iterator[Grid]:
     import duckdb
 
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
-    encoding = encoding_of(path, "it", reading.encoding)
-    with open_text(path, encoding, "replace") as file:
-        head = file.read(SAMPLE_BYTES)
-    declared = re.match(r'"?sep=(.)"?[,;\t]*\n', head, re.IGNORECASE)
-    separator = declared[1] if declared else _separator(head)
-    has_wrapped_cells = re.search(f'(?m)(?:^|{re.escape(separator)})="', head) is not None
-    is_strict = encoding == "utf_8" and f'{separator} "' not in head and not has_wrapped_cells
+    dialect, target = Dialect.of(path, reading), scratch / "grid.parquet"
     grid = None
-    if path.stat().st_size > DIRECT_BYTES and is_strict:
-        width = max(map(len, _sample(head, separator)), default=1)
+    if path.stat().st_size > DIRECT_BYTES and dialect.suits_duckdb:
+        width = max(map(len, _sample(dialect.head, dialect.separator)), default=1)
         check_width(width)
         with suppress(duckdb.InvalidInputException):
-            options = f"skip = {int(bool(declared))}"
-            grid = grid_of_csv(database, path, separator, width, scratch / "grid.parquet", options)
+            grid = grid_of_csv(database, path, dialect.separator, width, target, f"skip = {dialect.skipped}")
     if grid is None:
-        with open_text(path, encoding) as file:
-            widths: Counter[str] = Counter()
-            escape = (
-                "\\"
-                if '\\"' in head and not _is_standard(head, separator) and _is_standard(head, separator, "\\")
-                else None
-            )
-            lines: Iterable[str] = islice(file, int(bool(declared)), None)
-            if has_wrapped_cells:
-                lines = _unwrapped(lines, separator)
-            rows = _rows(lines, separator, escape, widths)
-            grid = grid_of_rows(database, rows, scratch / "grid.parquet")
-        grid.ragged = widths.total() > 0
-        if widths["short"]:
-            grid.notes.append(f"Too few cells in {counted(widths['short'], 'row')}: the missing ones count as empty.")
-    if not encoding.startswith("utf"):
-        grid.notes.append(
-            f"The text is not UTF-8 and was read as {encoding}. If it looks wrong, set JOURNEYMAN_ENCODING."
-        )
-    if has_wrapped_cells or '"=""' in head:
-        grid.notes.append('Cells written as ="..." were read as the text within the quotes.')
-    if separator == ",":
-        grid.decimal = "point"
-    elif grid.width > 1:
-        grid.notes.append(f"Columns are separated by {SEPARATORS.get(separator, repr(separator))}.")
+        grid = _read_leniently(database, path, dialect, target)
+    dialect.describe(grid)
     yield grid
+
+
+def _read_leniently(database: Database, path: Path, dialect: Dialect, target: Path) -> Grid:
+    head, separator = dialect.head, dialect.separator
+    is_escaped = '\\"' in head and not _is_standard(head, separator) and _is_standard(head, separator, "\\")
+    widths: Counter[str] = Counter()
+    with open_text(path, dialect.encoding) as file:
+        lines: Iterable[str] = islice(file, dialect.skipped, None)
+        if dialect.has_wrapped_cells:
+            lines = _unwrapped(lines, separator)
+        grid = grid_of_rows(database, _rows(lines, separator, "\\" if is_escaped else None, widths), target)
+    grid.ragged = widths.total() > 0
+    if widths["short"]:
+        grid.notes.append(f"Too few cells in {counted(widths['short'], 'row')}: the missing ones count as empty.")
+    return grid
 
 
 def is_tab_separated(path: Path, reading: ReadingOptions) -> bool:

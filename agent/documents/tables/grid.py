@@ -14,6 +14,7 @@ MAX_COLUMNS = 2000
 MAX_TABLES = 500  # in one file
 WIDE = 100
 MAX_ROW_BYTES = 4 * 2**20
+LARGE_BYTES = 2**20
 BLANKS = " \t\r\n\u00a0\u202f\u200b\ufeff\u3000\x1a"
 
 Row = Sequence[str | None]
@@ -86,16 +87,23 @@ def grid_of_rows(database: Database, rows: Iterable[Sequence[str]], path: Path) 
 def grid_of_csv(database: Database, source: Path, separator: str, width: int, path: Path, options: str) -> Grid:
     """From UTF-8 that keeps strictly to the CSV standard. Anything else raises DuckDB's error."""
     grid = Grid(path, width)
-    columns = ", ".join(f"{cell}: 'VARCHAR'" for cell in grid.cells)
-    trimmed = ", ".join(f"{_tidy(cell)} AS {cell}" for cell in grid.cells)
+    tidy = tidy_quickly if source.stat().st_size > LARGE_BYTES else _tidy
+    trimmed = ", ".join(f"{tidy(cell)} AS {cell}" for cell in grid.cells)
     opening = f"left(coalesce({', '.join(grid.cells)}), 64)"
-    reader = (
-        f"read_csv({exact_path(source)}, columns = {{{columns}}}, delim = {literal(separator)}, quote = '\"', "
-        "escape = '\"', header = false, auto_detect = false, strict_mode = true, hive_partitioning = false, "
-        f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES}, {options})"
-    )
+    reader = csv_source(source, separator, width, options)
     write_parquet(database, f"SELECT *, {opening} AS opening FROM (SELECT {trimmed} FROM {reader})", width, path)
     return grid
+
+
+def csv_source(source: Path, separator: str, width: int, options: str) -> str:
+    """SQL for the cells as they are written, in columns c0, c1, ..."""
+    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
+    longest = min(MAX_ROW_BYTES, source.stat().st_size + 1024)
+    return (
+        f"read_csv({exact_path(source)}, columns = {{{columns}}}, delim = {literal(separator)}, quote = '\"', "
+        "escape = '\"', header = false, auto_detect = false, strict_mode = true, hive_partitioning = false, "
+        f"max_line_size = {longest}, buffer_size = {2 * longest}, {options})"
+    )
 
 
 def _tidy(cell: str) -> str:
@@ -103,19 +111,46 @@ def _tidy(cell: str) -> str:
 
     Exports write ="007" to keep a spreadsheet from dropping the zeros. That is the text within the quotes.
     """
-    unwrapped = f"""regexp_replace({cell}, '^="([^"]*)"\\s*$', '\\1')"""
-    cell = f"""CASE WHEN starts_with({cell}, '="') THEN {unwrapped} ELSE {cell} END"""
-    spaced = f"replace(replace(nfc_normalize({cell}), chr(160), ' '), chr(0), '')"
+    # One call for three jobs, since each call takes memory for every column.
+    cleaned = rf"""regexp_replace({cell}, '^="([^"]*)"\s*$|\x00|\r(\n)', '\1\2', 'g')"""
+    spaced = f"replace(nfc_normalize({cleaned}), chr(160), ' ')"
     return f"nullif(trim({spaced}, {literal(BLANKS)}), '')"
+
+
+def tidy_quickly(cell: str, *, is_plain: bool = False) -> str:
+    """The same for many rows: it passes over the cells that need nothing. `is_plain` is from `is_plain_ascii`."""
+    if is_plain:
+        tests = [f"NOT suffix({cell}, chr({ord(blank)}))" for blank in " \n"]
+    else:
+        tests = [f"{cell}[-1] > ' '", f"strlen({cell}) = length({cell})", f"NOT contains({cell}, chr(0))"]
+        tests.append(f"NOT starts_with({cell}, '=')")
+    tests.append(f"NOT contains({cell}, chr(13))")
+    return f"CASE WHEN {cell} >= '!' AND {' AND '.join(tests)} THEN {cell} ELSE {_tidy(cell)} END"
+
+
+def is_plain_ascii(path: Path, separator: str) -> bool:
+    """Whether spaces and line ends are all that could need tidying."""
+    unusual = b"\0\t\x1a=".replace(separator.encode(), b"")
+    with path.open("rb") as file:
+        while piece := file.read(2**18):
+            if not piece.isascii() or any(byte in piece for byte in unusual):
+                return False
+    return True
 
 
 def write_parquet(database: Database, query: str, width: int, path: Path) -> None:
     group = max(2048, min(122_880, 1_000_000 // width))  # a group of rows is held in memory whole
+    # Compressing takes a third more time, and more again for each query. But without it each column holds more memory.
+    options = f"ROW_GROUP_SIZE {group}, WRITE_BLOOM_FILTER false"
+    if width <= WIDE:
+        options += ", COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 2048"
     if width > WIDE:  # the search for shared expressions takes time with the square of the width
         database.execute("SET disabled_optimizers = 'common_subexpressions'")
-    database.execute(f"COPY ({query}) TO {literal(path)} (FORMAT parquet, ROW_GROUP_SIZE {group})")
-    if width > WIDE:
-        database.execute("RESET disabled_optimizers")
+    try:
+        database.execute(f"COPY ({query}) TO {literal(path)} (FORMAT parquet, {options})")
+    finally:
+        if width > WIDE:
+            database.execute("RESET disabled_optimizers")
 
 
 def parquet(path: Path) -> str:

@@ -37,6 +37,7 @@ SIDED = tuple(
 DEBIT = rf"^(?:{DEBIT_WORDS})|(?:{DEBIT_WORDS})\.?$|^S ?[0-9]|[0-9 ][SD]$"
 NEGATIVE = rf"(^|[^eE])[{MINUS}(]|{DEBIT}"
 PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+DIGITS = re.compile(f"[.,]?[0-9](?:[0-9.,{GROUPING}]*[0-9])?(?:[eE][-+]?[0-9]+)?")
 STORED_PARTS = re.compile(rf"{STORED}(?P<before>{CURRENCY})?(?P<value>{PLAIN.pattern})(?P<after>{MEASURE})?")
 
 
@@ -128,17 +129,30 @@ def depends_on_mark(text: str) -> bool:
 
 
 def number_text(cell: str, examples: list[str], mark: str) -> str:
-    """SQL that respells the cells in the one way that a cast understands."""
+    """SQL that respells the cells in the one way that a cast understands. It covers the examples' spellings."""
     stored = f"regexp_extract({cell}, {literal(PLAIN.pattern)})"
     written = [text for text in examples if not text.startswith(STORED)]
     if all(PLAIN.fullmatch(text) and (mark == "point" or "." not in text) for text in written):
         return cell if len(written) == len(examples) else stored
-    digits = f"regexp_extract({cell}, {literal(f'[.,]?[0-9]([0-9.,{GROUPING}]*[0-9])?([eE][-+]?[0-9]+)?')})"
+    if len(written) == len(examples) and (simple := _without_dressing(cell, written, mark)):
+        return simple
+    digits = f"regexp_extract({cell}, {literal(DIGITS.pattern)})"
     digits = f"regexp_replace({digits}, {literal('[' + GROUPING + (',' if mark == 'point' else '.') + ']')}, '', 'g')"
     sign = f"CASE WHEN regexp_matches({cell}, {literal(NEGATIVE)}) THEN '-' ELSE '' END"
     return (
         f"CASE WHEN starts_with({cell}, {literal(STORED)}) THEN {stored} ELSE {sign} || replace({digits}, ',', '.') END"
     )
+
+
+def _without_dressing(cell: str, examples: list[str], mark: str) -> str | None:
+    """Much quicker SQL, if taking out a unit and the marks of thousands leaves every example a plain number."""
+    units = {number.unit for text in examples if (number := parse_number(text)) and number.unit}
+    pieces = [*units, *GROUPING, "," if mark == "point" else "."]
+    replacements = [(piece, "") for piece in pieces] + [(",", ".")]
+    for old, new in replacements:
+        if any(old in text for text in examples):
+            cell, examples = f"replace({cell}, {literal(old)}, '{new}')", [text.replace(old, new) for text in examples]
+    return cell if len(units) < 2 and all(map(PLAIN.fullmatch, examples)) else None
 
 
 def number_value(text: str, mark: str) -> float | None:

@@ -1,5 +1,6 @@
 """DuckDB as the loader uses it."""
 
+import os
 import re
 from functools import cache
 from pathlib import Path
@@ -11,20 +12,32 @@ if TYPE_CHECKING:
 Database: TypeAlias = "DuckDBPyConnection"
 
 
+SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "enable_external_file_cache": False,  # a scratch file's name is used again for other contents
+}
+SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
+
+
 def connect(scratch: Path) -> Database:
     """A database that spills to disk, so that memory does not grow with the file."""
     import duckdb
 
-    database = duckdb.connect(
-        config={
-            "memory_limit": "500MB",
-            "threads": 2,
-            "temp_directory": str(scratch / "spill"),
-            "autoinstall_known_extensions": False,
-        }
-    )
-    database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-    return database
+    limits: dict[str, Any] = {"memory_limit": "500MB", "threads": 2, "temp_directory": str(scratch / "spill")}
+    return duckdb.connect(config=SETTINGS | limits).execute(SESSION)
+
+
+def connect_for_tiny() -> Database:
+    """A session of a database that the process keeps, since starting one costs as much as reading a tiny file."""
+    return _kept(os.getpid()).cursor().execute(SESSION)
+
+
+@cache
+def _kept(process: int) -> Database:
+    """By the process's id, so that a fork starts its own."""
+    import duckdb
+
+    return duckdb.connect(config=SETTINGS | {"threads": 1, "async_threads": 0, "temp_directory": ""})
 
 
 def one(database: Database, query: str) -> tuple[Any, ...]:
@@ -51,8 +64,6 @@ def sql_name(name: str) -> str:
 
 @cache
 def _keywords() -> frozenset[str]:
-    import duckdb
-
-    with duckdb.connect(config={"threads": 1}) as database:
+    with connect_for_tiny() as database:
         query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
         return frozenset(word for (word,) in database.execute(query).fetchall())

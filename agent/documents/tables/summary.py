@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
@@ -11,13 +11,15 @@ from agent.documents.tables.calendars import parse_month, read_months
 from agent.documents.tables.cells import Typed
 from agent.documents.tables.model import Column, shown
 from agent.documents.tables.slices import batches, stacked
-from agent.documents.tables.sql import Database, quoted, sql_name
+from agent.documents.tables.sql import Database, one, quoted, sql_name
 from agent.words import clipped
 
 ALL_VALUES = 12
 COMMON_VALUES = 5
 MAX_VALUE_LENGTH = 200
 MAX_CATEGORIES = 200
+LONG_ROWS = 200_000
+FIRST_ROWS = 4096
 DATE_NAME = re.compile(
     r"date|timestamp|(^|[ _.])(created|updated|seen|signed|start|end|period|month|week|day|at|on|time|ts)($|[ _.])"
 )
@@ -40,11 +42,37 @@ class Tally:
 
 def summarise(database: Database, columns: list[Typed], rows: int) -> list[Column]:
     """Each column's `source` holds its final values, under its name."""
+    tallies = _varied(database, columns) if rows > LONG_ROWS else {}
+    tallies |= _all_tallies(database, [column for column in columns if column.name not in tallies], rows)
+    return [_summary(database, column, tallies.get(column.name, Tally()), rows) for column in columns]
+
+
+def _varied(database: Database, columns: list[Typed]) -> dict[str, Tally]:
+    """For the columns whose first values are nearly all different, as ids are. `common` is judged by those alone.
+
+    Counting hashes takes half the time that counting values does. Among ten million different values, two share a hash
+    in one column out of 300,000, and the count is then one too low.
+    """
+    starts = [replace(column, source=f"(FROM {column.source} LIMIT {FIRST_ROWS})") for column in columns]
+    firsts = _all_tallies(database, starts, FIRST_ROWS)
+    tallies = {}
+    for column in columns:
+        first, name = firsts.get(column.name, Tally()), quoted(column.name)
+        if first.distinct >= FIRST_ROWS * 0.95:
+            # Asked apart, since the file's own statistics answer these.
+            facts = f"count({name}), count(*), min({name}), max({name})"
+            present, rows, low, high = one(database, f"SELECT {facts} FROM {column.source}")
+            (hashes,) = one(database, f"SELECT count(DISTINCT hash({name})) FROM {column.source}")
+            tallies[column.name] = Tally(present, hashes - (present < rows), low, high, first.common)
+    return tallies
+
+
+def _all_tallies(database: Database, columns: list[Typed], rows: int) -> dict[str, Tally]:
     tallies: dict[str, Tally] = {}
     for kind in {column.kind for column in columns}:
         for batch in batches([column for column in columns if column.kind == kind], rows):
             tallies |= _tallies(database, batch)
-    return [_summary(database, column, tallies.get(column.name, Tally()), rows) for column in columns]
+    return tallies
 
 
 def _tallies(database: Database, batch: list[Typed]) -> dict[str, Tally]:

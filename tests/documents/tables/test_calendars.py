@@ -1,7 +1,7 @@
 import duckdb
 import pytest
 
-from agent.documents.metrics.compiler import compile_metric, date_column
+from agent.documents.metrics.compiler import compile_metric
 from agent.errors import InputError
 from tests.support.tables import contents, load
 
@@ -95,7 +95,7 @@ def test_a_period_applies(tmp_path, name, cells):
     assert measured(table, period="Q3 2026") == [(110,)]
     assert measured(table, period="2026-09", date_column=name) == [(100, None)]
     assert measured(table, per="month") == [("2026-06", 1), ("2026-07", 10), ("2026-09", 100)]
-    assert date_column(table).maximum[:10] == "2026-09-30"
+    assert (table.columns[0].last_day or table.columns[0].maximum)[:10] == "2026-09-30"
 
 
 def test_weeks_come_from_days_and_never_from_months(tmp_path):
