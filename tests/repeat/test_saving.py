@@ -133,14 +133,17 @@ async def test_a_renamed_column_is_repaired_once_approved(office, saved, tmp_pat
     assert (await office.again(await office.save(), tmp_path / "new.csv")).status == "completed"
 
 
+async def test_a_status_under_another_name_still_leaves_failed_payments_out(office, saved, tmp_path):
+    await office.again(saved, payments(tmp_path / "new.csv", through=10, header="payment_id,created,amount,result"))
+    assert (await office.answer("approve")).status == "completed" and "5,241" in office.text()
+
+
 async def test_failed_payments_are_never_counted_for_want_of_a_status(office, saved, tmp_path):
-    run = await office.again(
-        saved, payments(tmp_path / "new.csv", through=10, header="payment_id,created,amount,result")
-    )
-    assert run.status == "failed" and "rename 'result' to 'status'" in run.steps["revenue"].error
-    header = "payment_id,created,amount,result"
+    header = "payment_id,created,amount,card_status"
+    run = await office.again(saved, payments(tmp_path / "new.csv", through=10, header=header))
+    assert run.status == "failed" and "rename 'card_status' to 'status'" in run.steps["revenue"].error
     run = await office.rerun(payments(tmp_path / "newer.csv", 10, header, more="p,2026-10-30,0,paid\n"))
-    assert "rename 'result' to 'status'" in run.steps["revenue"].error
+    assert "rename 'card_status' to 'status'" in run.steps["revenue"].error
     await office.rerun(payments(tmp_path / "mended.csv", through=10))
     assert "5,241" in office.text()
 

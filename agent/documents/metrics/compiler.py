@@ -255,8 +255,8 @@ class _Builder:
 
     def leave_out_failed_payments(self) -> None:
         """A customer whose payment failed is not a paying one."""
-        is_of_payments = self.reading.kind is Kind.PAYMENTS or self.reading.column(Role.CURRENCY)
-        if is_of_payments and self.reading.kind is not Kind.SUBSCRIPTIONS and not self.spec.get("as_is"):
+        is_of_payments = self.reading.column(Role.CURRENCY) and self.reading.kind is not Kind.SUBSCRIPTIONS
+        if is_of_payments and not self.spec.get("as_is"):
             self.leave_out(Rows(self.table, self.reading, self.source, self.chosen()).exclusions)
 
     def amount(self, column: Column, name: str) -> tuple[str, str, str]:
