@@ -45,7 +45,8 @@ class Fact:
     @classmethod
     def read(cls, stored: dict[str, Any]) -> "Fact":
         known = {one.name: stored[one.name] for one in fields(cls) if one.name in stored}
-        return cls(**known | {"scenario": Scenario(stored["scenario"]), "standing": Standing(stored["standing"])})
+        known |= {"scenario": Scenario(stored["scenario"]), "standing": Standing(stored["standing"])}
+        return cls(**known)
 
 
 def snake_case(label: str) -> str:

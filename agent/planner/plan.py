@@ -16,6 +16,7 @@ from agent.run.questions import TableReading
 from agent.run.stored import Json
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Gives
+from agent.tools.measure_company import definition_of
 from agent.tools.registry import ToolRegistry
 
 MOST_PLANNED_STEPS = 40
@@ -119,6 +120,8 @@ def definitions(plan: Plan, brief: Brief, parameters: Json) -> dict[str, str]:
 
 
 def _defined(spec: Json, brief: Brief) -> str:
+    if spec.get("metric"):
+        return definition_of(spec)
     return " ".join(definition(vars(compile_metric(part, brief.tables, brief.decided))) for part in one_each(spec))
 
 

@@ -68,7 +68,7 @@ class TableMeanings:
         """Only a document about the company's metrics is worth a model's call for this."""
         if not self._reports_metrics:
             return
-        proposed = {}
+        proposed: dict[str, Json] = {}
         for name in await self._context.record(UNDESCRIBED, self._undescribed):
             tables = [table for table in self._tables if table.name == name]
             for understood in await in_thread(read_tables, tables, replace(self.decided, shelf=None, agreed={})):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agent.documents.facts import Fact, Scenario, Standing
-from agent.documents.metrics.wording import SIGNS
+from agent.documents.metrics.amounts import whole
 from agent.documents.periods import Period
 from agent.terminal.screen import ACCENT, Part, Screen
 from agent.words import clipped
@@ -65,17 +65,7 @@ def _label(fact: Fact, is_under_its_whole: bool) -> str:
 
 
 def _value(fact: Fact | None) -> str:
-    return "" if fact is None else _written(fact.value, fact.unit)
-
-
-def _written(value: float, unit: str) -> str:
-    if unit == "%":
-        return f"{value:,.1f}%"
-    if unit == "months":
-        return f"{value:,.1f} months"
-    digits = f"{abs(value):,.0f}" if abs(value) >= 1000 or value == int(value) else f"{abs(value):,.2f}"
-    sign = "-" if value < 0 else ""
-    return f"{sign}{SIGNS[unit]}{digits}" if unit in SIGNS else f"{sign}{digits} {unit}".strip()
+    return "" if fact is None else whole(fact.value, fact.unit)
 
 
 def _change(fact: Fact | None, base: Fact | None) -> str:
@@ -85,4 +75,4 @@ def _change(fact: Fact | None, base: Fact | None) -> str:
     difference = round(fact.value - base.value, 2)
     if fact.unit in ("%", "months"):
         return f"{difference:+,.1f}{' pt' if fact.unit == '%' else ''}"
-    return f"{'+' if difference > 0 else ''}{_written(difference, fact.unit)}"
+    return f"{'+' if difference > 0 else ''}{whole(difference, fact.unit)}"

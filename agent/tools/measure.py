@@ -22,6 +22,7 @@ from agent.tools.chart import MakeChartTool
 from agent.tools.company import note_readings
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import ToolContext, current_context, using
+from agent.tools.measure_company import PROPERTIES, measure_company
 from agent.tools.query import QueryResult, run_query
 
 VALUE = {"type": ["string", "number", "boolean"]}
@@ -39,7 +40,7 @@ class MeasureTool(BuiltinTool):
     name = "measure"
     conduct = Conduct(Does.COMPUTES, Gives.METRIC, needs_tables=True)
     description = (
-        "Compute one statistic of a table.\n\n"
+        "Compute the company's metrics, or one statistic of a table.\n\n"
         "The result states its definition, unit, period and the rows left out. A sum of money allows for failed "
         "payments, refunds, cents, currencies and former customers; `recurring` is monthly recurring revenue; `share` "
         "is the percentage of rows whose column has `value`. With a period, the one before is given too. For anything "
@@ -48,6 +49,7 @@ class MeasureTool(BuiltinTool):
     repeatable = True
     properties: ClassVar = {
         "name": text("What the metric is called"),
+        **PROPERTIES,
         "table": {"type": "string"},
         "statistic": {"anyOf": [STATISTIC, {"type": "array", "items": STATISTIC, "minItems": 1, "maxItems": 8}]},
         "column": {"type": "string"},
@@ -72,6 +74,8 @@ class MeasureTool(BuiltinTool):
     }
 
     async def perform(self, **spec: Any) -> MetricResult:
+        if spec.get("metric"):
+            return await measure_company(spec, current_context())
         results = [await _measure(part, current_context()) for part in one_each(spec)]
         return results[0] if len(results) == 1 else _together(results)
 

@@ -90,7 +90,7 @@ def _common_time(feed: Feed, other: Feed) -> str:
 
 def _rows_in_common_time(database: Database, feed: Feed, other: Feed) -> int:
     counts = (f"SELECT count(*) FROM {table.name} WHERE {_common_time(feed, other)}" for table in (feed, other))
-    return min(one(database, count)[0] for count in counts)
+    return min(int(one(database, count)[0]) for count in counts)
 
 
 def _is_same_money(database: Database, feed: Feed, kept: Feed) -> bool | None:

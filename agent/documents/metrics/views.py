@@ -7,7 +7,15 @@ from datetime import date, timedelta
 
 from agent.documents.metrics import cash, currencies, overlaps, recurring
 from agent.documents.metrics.booked import Books
-from agent.documents.metrics.feeds import Feed, hold_back_open_purposes, label_names, reconcile, stage
+from agent.documents.metrics.feeds import (
+    Feed,
+    customer_sql,
+    hold_back_open_purposes,
+    label_names,
+    reconcile,
+    rows_of,
+    stage,
+)
 from agent.documents.periods import Period
 from agent.documents.readings.draft import Doubt
 from agent.documents.readings.model import Kind, Role
@@ -211,8 +219,8 @@ class Views:
         for table in (
             table for table in tables if table.reading.kind is Kind.CUSTOMERS and table.reading.all_with(Role.LABEL)
         ):
-            rows = recurring.rows_of(table)
-            listed = f"SELECT {recurring.customer_sql(rows)} FROM {rows.source}"
+            rows = rows_of(table)
+            listed = f"SELECT {customer_sql(rows)} FROM {rows.source}"
             paying = "SELECT customer FROM _recurring UNION SELECT customer FROM _sales"
             lacking, total = one(
                 self._database, f"SELECT count_if(customer NOT IN ({listed})), count(customer) FROM ({paying})"

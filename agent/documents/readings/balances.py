@@ -34,7 +34,7 @@ def find_running_balance(draft: Draft) -> None:
     if len(numbers) < 2 or table.rows < 2 or not any(is_day(c) or c.ambiguity for c in table.columns):
         return
     rows = draft.query(f"SELECT {', '.join(map(quoted, numbers))} FROM {draft.source} LIMIT {SAMPLE_ROWS}")
-    cells = dict(zip(numbers, zip(*rows, strict=True), strict=True))
+    cells: dict[str, Cells] = dict(zip(numbers, zip(*rows, strict=True), strict=True))
     best = max(_chains(cells), key=lambda chain: chain.fit, default=None)
     if best is None or best.fit < ENOUGH:
         return
