@@ -1,12 +1,16 @@
 """Each known export, on a sample that has its header and made-up rows."""
 
+from datetime import date
 from pathlib import Path
 
 import pytest
 
 from agent.documents.facts import snake_case
+from agent.documents.metrics.company import company_of
+from agent.documents.periods import Period
 from agent.documents.readings.known import EXPORTS, known_exports, recognise
-from agent.documents.readings.model import LINE_MEANINGS, MEANINGS
+from agent.documents.readings.model import LINE_MEANINGS, MEANINGS, Kind
+from agent.documents.readings.propose import Decided
 from tests.support.tables import load
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -20,7 +24,7 @@ def folder(tmp_path_factory):
 
 
 def sample(folder, name):
-    return load(folder, (SAMPLES / f"{name}.csv").read_bytes(), "export.csv")
+    return load(folder, (SAMPLES / f"{name}.csv").read_bytes(), f"{name}.csv")
 
 
 @pytest.mark.parametrize("name", KNOWN)
@@ -67,3 +71,57 @@ def test_an_export_gives_only_meanings_that_its_roles_can_have(name):
 )
 def test_only_telling_columns_make_a_table_a_known_export(folder, text, name):
     assert recognise(load(folder, text)) is KNOWN.get(name)
+
+
+def october(folder, *names, measures=None, by=()):
+    """The month's facts, by measure and then by scenario or label."""
+    tables = [sample(folder, name) for name in names]
+    with company_of(tables, Decided()) as company:
+        facts = company.facts([Period(date(2026, 10, 1), 1)], measures, by)
+    return {(fact.measure, *(fact.labels.values() or [fact.scenario])): fact.value for fact in facts}
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("stripe_payments", {"revenue": 100 + (220 - 55) + 33}),
+        ("stripe_invoices", {"mrr": 100 + 2400 / 12 + 90 / 3, "churned_mrr": 40, "revenue": 100 + 90 + 500}),
+        ("stripe_subscriptions", {"mrr": 4 * 25 + 3 * 240 / 12 + 9 + 9, "new_mrr": 9, "churned_mrr": 2 * 25}),
+        ("stripe_balance_report", {"revenue": 1000 - 120 + 120 - 200 + 65 + 450 - 30}),
+        ("stripe_balance_history", {"revenue": 900 - 50 - 85 + 400}),
+        ("paypal_activity", {"revenue": 1200 - 300 + 45}),
+        ("shopify_orders", {"revenue": (60 - 20) + (53 - 4)}),
+        ("mercury_transactions", {"net_burn": 9000 + 330 - 4200, "cash": None}),
+        ("chase_checking", {"net_burn": 12000 + 750 - 1200 - 5000, "cash": 83450}),
+        ("revolut_business", {"net_burn": 7005 + 182 - 3000, "cash": 44813}),
+        ("revolut_personal", {"net_burn": 800 + 140 - 310, "cash": 5370}),
+        ("wise_statement", {"net_burn": 4000.6 + 110 - 1500, "cash": 16889.4}),
+        ("sparkasse_camt", {"net_burn": 6200 + 950 - 2380.5, "cash": None}),
+        ("lloyds_statement", {"net_burn": 5400 + 64.5 - 2200, "cash": 26735.5}),
+        ("starling_statement", {"net_burn": 3100 + 72 - 1250, "cash": 16078}),
+    ],
+)
+def test_a_sample_gives_its_metrics(folder, name, expected):
+    found = october(folder, name, measures=list(expected))
+    assert {measure: found.get((measure, "actual")) for measure in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("vendor", "actual", "plan"),
+    [("quickbooks", [50000, 80, -13210], [52500, 100, -8500]), ("xero", [20000, 75, -1255], [21500, 100, 1400])],
+)
+def test_a_budget_is_the_plan_for_its_profit_and_loss(folder, vendor, actual, plan):
+    measures = ("revenue", "gross_margin", "net_income")
+    found = october(folder, f"{vendor}_profit_and_loss", f"{vendor}_budget", measures=measures)
+    assert [found[measure, "actual"] for measure in measures] == actual
+    assert [found[measure, "plan"] for measure in measures] == plan
+
+
+def test_deals_customers_and_ledger_details_give_no_metric(folder):
+    names = [name for name, export in KNOWN.items() if export.reading.kind in (Kind.LIST, Kind.CUSTOMERS)]
+    assert names and october(folder, *names) == {}
+
+
+def test_a_crm_splits_the_mrr_of_the_customers_that_it_shares_an_id_with(folder):
+    found = october(folder, "stripe_subscriptions", "hubspot_companies", measures=["mrr"], by=["industry"])
+    assert (found["mrr", "Retail"], found["mrr", "Education"]) == (4 * 25 + 3 * 240 / 12, 9)

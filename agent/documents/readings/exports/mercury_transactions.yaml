@@ -1,5 +1,5 @@
 name: Mercury transactions
-source: Header from importers' sample files. Statuses partly from memory of the API.
+source: Header from importers' sample files. Statuses and the wording of a transfer partly from memory.
 confirmed: false
 recognised_by:
   - [Amount, Source Account, Bank Description]
@@ -22,3 +22,4 @@ columns:
   Reference: other
 values:
   Status: {Sent: counts, Pending: left out, Failed: left out, Cancelled: left out, Reversed: left out, Blocked: left out}
+  Bank Description: {Transfer between your Mercury accounts: transfer}

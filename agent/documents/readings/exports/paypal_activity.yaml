@@ -29,6 +29,8 @@ columns:
   Balance: other
   Quantity: other
   Time: other
+  TimeZone: other
+  Time Zone: other
   From Email Address: other
   To Email Address: other
   Address Status: other

@@ -18,6 +18,8 @@ lines:
   Total Cost of Sales: cost of sales
   Total for Cost of Sales: cost of sales
   Gross Profit: gross profit
+  Total Expenses: expenses
+  Total for Expenses: expenses
   Net Income: net income
   Net Earnings: net income
   Net Operating Income: line

@@ -32,6 +32,7 @@ columns:
   automatic_payout_effective_at: other
   automatic_payout_effective_at_utc: other
   payout_status: other
+  card_funding: other
   trace_id_status: other
 currency_of: {customer_facing_amount: customer_facing_currency}
 values:

@@ -37,6 +37,7 @@ columns:
   Refunded date (UTC): other
   Dispute Date (UTC): other
   Dispute Evidence Due (UTC): other
+  Card Funding: other
   Card Address State: other
   Shipping Address State: other
   Card CVC Status: other

@@ -38,7 +38,7 @@ values:
   Status:
     active: counts
     past_due: counts
-    canceled: counts  # until its end
+    canceled: ended
     unpaid: left out  # it has no end date, so it would count for ever
     trialing: left out
     paused: left out  # a trial that ended with no way to pay

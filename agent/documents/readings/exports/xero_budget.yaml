@@ -16,6 +16,7 @@ lines:
   Total Cost of Sales: cost of sales
   Total Cost of Goods Sold: cost of sales
   Gross Profit: gross profit
+  Total Operating Expenses: expenses
   Net Profit: net income
   Net Income: net income
   Total Other Income: line

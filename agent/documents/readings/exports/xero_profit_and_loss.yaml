@@ -1,5 +1,5 @@
 name: Xero profit and loss
-source: Labels from importers' source code. Layout from memory.
+source: Layout and labels from importers' sample files. Some labels from memory.
 confirmed: false
 title: Profit and Loss
 recognised_by:  # A home-made sheet can look the same, so the scale and the scenario are left open.
@@ -15,6 +15,7 @@ lines:
   Total Cost of Sales: cost of sales
   Total Cost of Goods Sold: cost of sales
   Gross Profit: gross profit
+  Total Operating Expenses: expenses
   Net Profit: net income
   Net Income: net income
   Profit after Taxation: net income
