@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, takewhile
 
-from agent.documents.tables.labels import says_balance, shared_stem
+from agent.documents.tables.labels import says_balance, says_closing, says_opening, shared_stem
 from agent.documents.tables.lines import MAX_LABELS, Line, Reader, Verdicts, digits, is_telling, shared_shape
 
 MAX_COLUMNS = 8
+MAX_AT_AN_END = 4
 SAMPLED_LINES = 40
 CONVINCING_DIGITS = 2
 
@@ -37,24 +38,37 @@ def find_balances(lines: list[Line], reader: Reader) -> Verdicts:
     found = _by_running_balance(entries, movements, reader)
     is_settled = found is not None
     if found is None:
-        orders = (entries, entries[::-1])
+        orders = [order for rows in (entries, entries[::-1]) for order in _orders(rows)]
         found = max((_by_sum(order, way, reader) for order in orders for way in movements), key=len, default=[])
     verdicts = Verdicts(kinds={line: "balance" for line in found if not line.is_data})
-    for end, others in ((entries[0], entries[1:4]), (entries[-1], entries[-4:-1])):
-        if end in verdicts.kinds or end.is_data or not _is_called_balance(end):
-            continue
-        ordinary = [line for line in others if not _is_called_balance(line)]
+    for order in (entries, entries[::-1]):
+        ends = list(takewhile(_is_called_balance, order[:MAX_AT_AN_END]))
+        ordinary = [line for line in order[len(ends) :][:SAMPLED_LINES] if not _is_called_balance(line)]
         if not any(line.dates for line in ordinary):
             continue
-        if not end.dates or not end.figures:
-            verdicts.kinds[end] = "balance"
-        elif not is_settled and sum(line.texts == end.texts for line in entries) == 1:
-            verdicts.doubtful.append(end)
+        for end in ends:
+            if end in verdicts.kinds or end.is_data:
+                continue
+            if not end.dates or not end.figures or len(shared_shape(ordinary) - end.shape) > 1:
+                verdicts.kinds[end] = "balance"
+            elif not is_settled and sum(line.texts == end.texts for line in entries) == 1:
+                verdicts.doubtful.append(end)
     return verdicts
 
 
 def _is_called_balance(line: Line) -> bool:
     return len(line.texts) <= MAX_LABELS + 1 and any(map(says_balance, line.texts.values()))
+
+
+def _orders(entries: list[Line]) -> Iterator[list[Line]]:
+    """The rows from each one that may be the opening balance: the first, the first so called, or one at the end."""
+    yield entries
+    called = [index for index, line in enumerate(entries) if _is_called_balance(line)]
+    if len(called) > 2 and called[0] > 0:
+        yield entries[called[0] :]
+    if called == [len(entries) - 2, len(entries) - 1] and called[0] > 0:
+        *moves, first, second = entries
+        yield from ([first, *moves, second], [second, *moves, first])
 
 
 def _movements(entries: list[Line], reader: Reader) -> Iterator[Movement]:
@@ -105,7 +119,7 @@ def _stated(entries: list[Line], movement: Movement, column: int) -> list[Line]:
     evidence = sum(digits(balance, amount) for balance, amount in steps if abs(balance) >= 10)
     is_account = evidence >= CONVINCING_DIGITS and any(line.dates and line.texts for line in moving)
     labels = Counter(tuple(line.texts.values()) for line in moving)
-    found = []
+    found: list[Line] = []
     for before, line in zip([None, *entries], entries, strict=False):
         amount, balance = abs(movement.of(line)), line.figures.get(column)
         if balance is None or not line.cells or amount not in (0, abs(balance)):
@@ -134,7 +148,8 @@ def _by_sum(entries: list[Line], movement: Movement, reader: Reader) -> list[Lin
     if movement.plus is None:
         return []
     found: list[Line] = []
-    opening, moves = entries[0], []
+    moves: list[Line] = []
+    opening = entries[0]
     balance = _amount(opening, movement)
     for line, following in zip(entries[1:], [*entries[2:], None], strict=True):
         value = _amount(line, movement)
@@ -164,7 +179,8 @@ def _closes(
     opening: Line, moves: list[Line], line: Line, following: Line | None, movement: Movement, product: float
 ) -> list[Line]:
     """Which of a sum and the row it starts from are balances. `product` is below 0 if the sum has the other sign."""
-    is_opened, is_closed = _is_called_balance(opening), _is_called_balance(line)
+    is_opened = _is_called_balance(opening) or says_opening(opening.name)
+    is_closed = _is_called_balance(line) or (is_opened and says_closing(line.name))
     if is_opened and is_closed and (opening.label != line.label or not any(map(_is_called_balance, moves[:20]))):
         return [opening, line]
     sample = moves[:20]

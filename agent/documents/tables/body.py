@@ -142,7 +142,8 @@ def _read_long(
     inner = [
         line for line, kind in table.verdicts.kinds.items() if kind != "total" and line not in (lines[0], lines[-1])
     ]
-    if any(not found.is_complete or line.position not in found.unusual for line in inner):
+    is_partial = any(not found.is_complete or line.position not in found.unusual for line in inner)
+    if is_partial and any(not line.cells for line in lines):
         table.verdicts = Verdicts()
         extent.header.caveats.append(
             f"Kept rows such as {row_text(inner[0].cells)}, which are not data and may count twice. In a table this "
@@ -161,6 +162,13 @@ def _body(database: Database, grid: Grid, extent: Extent, number: int) -> Body:
         )
     notes = [*grid.notes, *_notes(extent, number)]
     used = _used_columns(database, grid, where, header.cells, table if extent.is_whole else None)
+    selected = "*"
+    labels = table.label_columns()
+    if len(labels) > 1 and len(named := [index for index in labels if header.cells[index]]) < 2:
+        (target, *_) = named or labels
+        selected = f"* REPLACE (coalesce({', '.join(f'c{index}' for index in labels)}) AS c{target})"
+        used = [index for index in used if index == target or index not in labels]
+        notes.append(f"The labels stood in {len(labels)} columns, which were joined.")
     groups = table.groups()
     depth = max(map(len, groups.values()), default=0)
     added = {f"g{level}": f"group_{level + 1}" if level else "group" for level in range(depth)}
@@ -169,7 +177,7 @@ def _body(database: Database, grid: Grid, extent: Extent, number: int) -> Body:
     if added:
         cells = {cell: cells[cell] for cell in (*added, *cells)}
         notes.append(f"What the headings said is in the column {row_text([cells['g0']])}.")
-    sql = f"(SELECT * FROM {grid.source} WHERE {where})"
+    sql = f"(SELECT {selected} FROM {grid.source} WHERE {where})"
     if groups or len(left_out) > MAX_LISTED:
         sql = _written(database, grid, sql, groups, depth)
     title, footer = tuple(map(whole_text, header.title)), tuple(whole_text(line.cells) for line in table.footer)

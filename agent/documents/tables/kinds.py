@@ -9,6 +9,7 @@ from agent.documents.tables.lines import Line, Reader, Verdicts
 from agent.documents.tables.model import SpecialRow
 from agent.documents.tables.remarks import find_headings, footer_start, group_labels
 from agent.documents.tables.rows import row_text
+from agent.documents.tables.stacked_statements import as_stacked_statement
 from agent.documents.tables.statements import as_statement
 from agent.documents.tables.totals import find_totals
 from agent.words import counted
@@ -31,6 +32,13 @@ class Sorted:
         """From each position on, what the headings said that are left out."""
         return {} if self.is_statement else group_labels(self.lines, self.verdicts)
 
+    def label_columns(self) -> list[int]:
+        """The columns that a statement's labels are spread over, to indent them."""
+        with_figures = {column for line in self.lines for column in line.figures} if self.is_statement else None
+        if not with_figures or any(len(line.texts) > 1 for line in self.lines):
+            return []
+        return sorted({k for line in self.lines for k in line.texts if k < min(with_figures)})
+
     def special_rows(self, names: dict[int, str]) -> tuple[SpecialRow, ...]:
         found, at = [], 0
         for line in self.lines:
@@ -46,7 +54,7 @@ class Sorted:
         kinds = self.verdicts.kinds
         if self.is_statement or not kinds:
             return []
-        counts = Counter("total" if kind == "subtotal" else kind for kind in kinds.values())
+        counts: Counter[str] = Counter("total" if kind == "subtotal" else kind for kind in kinds.values())
         wording = {
             "total": f"{counted(counts['total'], 'row')} of totals",
             "balance": f"{counted(counts['balance'], 'row')} of balances",
@@ -79,7 +87,7 @@ class Sorted:
 def sort_lines(lines: list[Line], reader: Reader, header: list[str]) -> Sorted:
     end = footer_start(lines, reader)
     table = Sorted(lines[:end], lines[end:])
-    if statement := as_statement(table.lines, reader, header):
+    if statement := as_stacked_statement(table.lines, reader, header) or as_statement(table.lines, reader, header):
         table.verdicts, table.is_statement = statement, True
         return table
     table.verdicts = find_balances(table.lines, reader)

@@ -7,7 +7,7 @@ from functools import lru_cache
 # These patterns are also given to DuckDB, so they keep to what its regular expressions and Python's share.
 TOTAL_WORDS = (
     "(?:grand|sub|sous)?[- ]?total(?:s|e|es|i|t|en)?|totaux|totais|(?:sub|eind)?totaal|sum|suma|soma|somma|somme|summa"
-    "|(?:gesamt|zwischen|end)?summen?|(?:ins)?gesamt(?:ergebnis|betrag)?|delsumma|i alt|yhteensä|razem|ogółem|łącznie"
+    "|(?:gesamt|zwischen|end)?summen?|(?:ins)?gesamt[a-z]*|delsumma|i alt|yhteensä|razem|ogółem|łącznie"
     "|celkem|součet|spolu|összesen|ukupno|skupaj|kokku|kopā|iš viso|toplam|jumlah|tổng(?: cộng)?|σύνολο|итого?|всего"
     '|всього|разом|общо|المجموع|الإجمالي|סה"כ|סה״כ|कुल'
 )
@@ -24,14 +24,21 @@ _BALANCE = re.compile(BALANCE, re.I)
 _ONLY_TOTAL = re.compile(
     rf"\W*(?:(?:gran|genel|общий) )?(?:{TOTAL_WORDS}|{UNSPACED_TOTALS})(?: (?:g[eé]n[eé]rale?|geral))?\W*", re.I
 )
-_EVERYTHING = re.compile(r"\b(all|overall|combined|alle|alla|tous|toutes|tod[oa]s|tutt[ei]|все)\b|全体|全部|전체", re.I)
+_EVERYTHING = re.compile(
+    r"\b(all|overall|everything|combined|alle|alla|tous|toutes|tod[oa]s|tutt[ei]|все)\b|全体|全部|전체", re.I
+)
+_OPENING = re.compile(
+    r"(opening|start(ing)?|beginning|previous|prior|initial)( (statement|amount|cash|of \w+))?:?", re.I
+)
+_CLOSING = re.compile(r"(closing|end(ing)?|final|new)( (statement|amount|cash|of \w+))?:?", re.I)
 _STATISTIC = re.compile(
     r"\W*(average|avg|mean|median|min(imum)?|max(imum)?|count|durchschnitt|mittelwert|anzahl|moyenne|promedio|média"
-    r"|gemiddelde?|medel|keskiarvo|średnia|průměr|среднее|平均値?|평균)\W*",
+    r"|gemiddelde?|medel|keskiarvo|średnia|průměr|среднее|平均値?|평균)(\W*| ?(/|per |pro |par |\().{1,20})",
     re.I,
 )
 _RESULT = re.compile(
-    r"\b(profit|loss|ebit(da)?|net (operating |other )?(income|earnings|result|assets|cash)|operating (income|result)"
+    r"\b((?<!non.)(?<!for.)profit|loss|ebit(da)?|net (operating |other )?(income|earnings|result|assets|cash)"
+    r"|operating (income|result)"
     r"|gross margin|surplus|r[eé]sulta(at|t|do)|risultato|marge brute|margen bruto|beneficio|utilidad|lucro|utile|zysk"
     r"|прибыль)\b|ergebnis|rohertrag|gewinn|überschuss|winst|利益|利润|이익",
     re.I,
@@ -53,6 +60,7 @@ def says_total(label: str) -> bool:
     return bool(_TOTAL.search(label))
 
 
+@lru_cache(4096)
 def says_only_total(label: str) -> bool:
     """As "Grand total:" does, and "Total Wine" does not."""
     return bool(_ONLY_TOTAL.fullmatch(label))
@@ -62,6 +70,7 @@ def says_everything(label: str) -> bool:
     return bool(_EVERYTHING.search(label))
 
 
+@lru_cache(4096)
 def says_statistic(label: str) -> bool:
     return bool(_STATISTIC.fullmatch(label))
 
@@ -71,6 +80,15 @@ def says_balance(label: str) -> bool:
     return bool(_BALANCE.search(label))
 
 
+def says_opening(label: str) -> bool:
+    return bool(_OPENING.fullmatch(label))
+
+
+def says_closing(label: str) -> bool:
+    return bool(_CLOSING.fullmatch(label))
+
+
+@lru_cache(4096)
 def says_result(label: str) -> bool:
     """Whether it names what is left of income after costs."""
     return bool(_RESULT.search(label)) and not says_only_total(label)
@@ -78,8 +96,9 @@ def says_result(label: str) -> bool:
 
 def mentions(label: str, name: str) -> bool:
     """Whether the label is the name and something more, as "North celkem" is of "North"."""
-    label, name = label.casefold(), name.casefold()
-    return len(name) > 1 and label != name and bool(re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", label))
+    before, found, after = label.casefold().partition(name.casefold() or "\0")
+    is_within_a_word = any(letter.isascii() and letter.isalnum() for letter in before[-1:] + after[:1])
+    return len(found) > 1 and bool(before or after) and not is_within_a_word
 
 
 def shared_stem(first: str, second: str) -> str | None:

@@ -68,7 +68,8 @@ def _lower_header(header: Header, positions: list[int], rows: list[Row], kinds: 
     """The index of the real header, if this one is part of a heading block."""
     first = next((index for index, position in enumerate(positions) if position > header.end), len(rows))
     usual = usual_kinds(kinds[first:])
-    has_records = has_misfits = False
+    has_records, has_misfits = False, not is_wordy(header.cells, kinds_of(header.cells))
+    top = first + 2 if not any(header.cells) else first  # a line or two above a header may look like its records
     for index in range(first, min(len(rows) - 1, MAX_TITLE_ROWS)):
         row, later = rows[index], rows[index + 1 : index + SAMPLE_ROWS]
         if list(row) == list(header.cells):
@@ -77,9 +78,11 @@ def _lower_header(header: Header, positions: list[int], rows: list[Row], kinds: 
             named = named_columns(row, kinds[index], usual_kinds(kinds[index + 1 : index + SAMPLE_ROWS]))
             is_set_apart = positions[index] - positions[index - 1] > positions[index + 1] - positions[index]
             names_more = any(header.cells[column] is None for column in named) and index > first
-            if named and (is_set_apart or (not has_records and (names_more or has_misfits or not any(header.cells)))):
+            if not any(header.cells):
+                names_more, has_misfits = len(named) > 1, False
+            if named and (is_set_apart or (not has_records and (names_more or has_misfits))):
                 return index
-        has_records = has_records or _is_record(row, kinds[index], usual)
+        has_records = has_records or (index >= top and _is_record(row, kinds[index], usual))
         has_misfits = has_misfits or _is_misfit(row, kinds[index], usual)
         if has_records and not _gap_ahead(index, positions):
             return None

@@ -5,20 +5,22 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from agent.documents.tables.cells import kind_of
 from agent.documents.tables.grid import Row
-from agent.documents.tables.labels import says_balance, says_total
+from agent.documents.tables.labels import says_balance, says_result, says_total
 from agent.documents.tables.model import STORED, RowKind
-from agent.documents.tables.numbers import MARKS, PLAIN, depends_on_mark, number_value
+from agent.documents.tables.numbers import MARKS, depends_on_mark, number_value
+from agent.documents.tables.rows import DECIMAL
 
 SAMPLE_CELLS = 20_000
 MAX_CHECKED_COLUMNS = 40  # of a wider table, the first ones are added up
 MAX_LABELS = 3  # a row with more cells of text is a record
+TIME = re.compile(r"<?\d+:\d\d(:\d\d)?|(\d+h )?\d+m \d+s")  # of day, or a duration: neither a label nor a figure
 NINES = str.maketrans("012345678", "999999999")
 
-Shape = frozenset[tuple[int, str]]  # the columns in which a row has a "figure", a "date" or a "text"
+Shape = frozenset[tuple[int, str]]  # the columns in which a row has a "figure", a "date", a "time" or a "text"
 
 
 @dataclass(slots=True, eq=False)
@@ -39,8 +41,10 @@ class Line:
 
     @property
     def name(self) -> str:
-        """Its label as people would give it: the text that speaks of a total or a balance, or else the first."""
-        return next((text for text in self.texts.values() if says_total(text) or says_balance(text)), self.label)
+        """Its label as people would give it: the text that says what it is, or else the first that has a letter."""
+        texts = self.texts.values()
+        telling = (text for text in texts if says_total(text) or says_balance(text) or says_result(text))
+        return next(chain(telling, (text for text in texts if any(map(str.isalpha, text)))), self.label)
 
     @property
     def is_called_total(self) -> bool:
@@ -95,12 +99,7 @@ class Reader:
         return self._kinds[shape]
 
     def value(self, cell: str) -> float | None:
-        if (
-            len(cell) < 20
-            and (self.mark == "point" or "." not in cell)
-            and "e" not in cell.lower()
-            and PLAIN.fullmatch(cell)
-        ):
+        if (self.mark == "point" or "." not in cell) and DECIMAL.fullmatch(cell):
             return float(cell)
         for mark in (self.mark, *MARKS):
             if (value := number_value(cell, mark)) is not None:
@@ -118,7 +117,7 @@ class Reader:
         return lines
 
     def line(self, position: int, row: Row) -> Line:
-        line = Line(position, row)
+        line, times = Line(position, row), []
         for column, cell in enumerate(row):
             if cell is None:
                 continue
@@ -126,9 +125,11 @@ class Reader:
                 line.figures[column] = value
             elif (kind := self.kind(cell)) == "date":
                 line.dates += (column,)
+            elif TIME.fullmatch(cell):
+                times.append(column)
             elif kind != "missing":
                 line.texts[column] = cell.removeprefix(STORED)
-        kinds = {"figure": line.figures, "date": line.dates, "text": line.texts}
+        kinds = {"figure": line.figures, "date": line.dates, "time": times, "text": line.texts}
         shape = frozenset((column, kind) for kind, columns in kinds.items() for column in columns)
         line.shape = self._shapes.setdefault(shape, shape)
         line.is_data = bool(self._data_rows) and any(_plain(text) in self._data_rows for text in line.texts.values())

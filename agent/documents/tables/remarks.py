@@ -2,6 +2,7 @@
 
 import re
 
+from agent.documents.tables.labels import mentions
 from agent.documents.tables.lines import Line, Reader, Verdicts
 
 FOOTNOTE = re.compile(
@@ -57,13 +58,15 @@ def find_headings(lines: list[Line], verdicts: Verdicts) -> None:
     with_text = {column for shape in {line.shape for line in data} for column, kind in shape if kind == "text"}
     leftmost = min(column for shape in {line.shape for line in data} for column, _ in shape)
     closed = {column for line in verdicts.groups if line.is_lone_text for column in line.texts}
+    closers = {line.position: line.name for line in verdicts.kinds}
     starts_with_one = lines[0].is_lone_text
     last_data = data[-1].position
     for line in lone:
         (column,) = line.texts
         is_out_of_place = column not in with_text and column <= leftmost and line.position < last_data
         is_like_others = column in closed and (starts_with_one or len(verdicts.groups) > 1)
-        if is_out_of_place or (line in verdicts.groups and is_like_others) or (is_like_others and _nests(line, lines)):
+        is_named_again = line in verdicts.groups and mentions(closers.get(verdicts.groups[line], ""), line.label)
+        if is_out_of_place or is_named_again or (is_like_others and (line in verdicts.groups or _nests(line, lines))):
             verdicts.kinds[line] = "heading"
     if not any(kind == "heading" for kind in verdicts.kinds.values()) and _opens_each_block(lines, lone):
         verdicts.kinds |= dict.fromkeys(lone, "heading")

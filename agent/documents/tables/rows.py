@@ -10,6 +10,7 @@ from agent.documents.tables.grid import Row
 from agent.documents.tables.model import STORED, shown
 
 TYPED = ("number", "date")
+DECIMAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,20})?")  # quick to tell, which counts in a wide table
 YEAR = re.compile(r"(19|20)\d\d")
 YEAR_AND_MONTH = re.compile(r"(19|20)\d\d[./]?(0[1-9]|1[0-2])")
 PLACEHOLDER = re.compile(
@@ -30,7 +31,7 @@ def row_text(row: Row) -> str:
 
 
 def kinds_of(row: Row) -> list[str]:
-    return [kind_of(cell) if cell else "missing" for cell in row]
+    return [("number" if DECIMAL.fullmatch(cell) else kind_of(cell)) if cell else "missing" for cell in row]
 
 
 def usual_kinds(kinds: Sequence[list[str]]) -> list[str]:

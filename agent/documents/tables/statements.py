@@ -3,7 +3,7 @@
 Its lines are worked out from the ones above: by adding a section, or by taking costs from income.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import combinations, groupby, product
 
@@ -42,6 +42,7 @@ class Working:
 
 @dataclass(slots=True)
 class Outline:
+    last: Line  # that has figures
     verdicts: Verdicts = field(default_factory=Verdicts)
     left: list[Term] = field(default_factory=list)
     worked: dict[Line, Working] = field(default_factory=dict)
@@ -95,7 +96,7 @@ def _is_ratio(line: Line, columns: list[int]) -> bool:
 
 def _outline(lines: list[Line], columns: list[int], reader: Reader, above: dict[Line, list[Line]]) -> Outline:
     """`above` has the subtotals that stand above their lines."""
-    outline = Outline()
+    outline = Outline(next(line for line in reversed(lines) if line.figures))
     stack, kinds = outline.left, outline.verdicts.kinds
     covered = {part for parts in above.values() for part in parts}
     itemised = _itemised(lines, columns, reader)
@@ -136,7 +137,10 @@ def _work_out(term: Term, outline: Outline, totals: list[Term], columns: list[in
     stack, line = outline.left, term.line
     is_named = _is_named(line)
     lead = max(range(len(columns)), key=lambda index: abs(term.values[index]))
-    for working in _workings(stack, totals, term.values[lead], lead, is_named):
+    workings: Iterable[Working] = _workings(stack, totals, term.values[lead], lead, is_named)
+    if says_result(line.label):  # a profit that happens to equal the costs above it is still their difference
+        workings = sorted(workings, key=lambda working: len(working.terms) == 1)
+    for working in workings:
         holding = [
             index
             for index, column in enumerate(columns)
@@ -158,7 +162,8 @@ def _work_out(term: Term, outline: Outline, totals: list[Term], columns: list[in
             term.is_headed = working.terms[0].is_headed
             del stack[working.start :]
             return
-    if is_named and any(map(says_total, line.texts.values())) and stack and outline.worked:
+    is_bottom_line = says_result(line.label) and line is outline.last
+    if (line.is_called_total or is_bottom_line) and stack and outline.worked:
         outline.verdicts.kinds[line] = "total"
         term.is_total = term.opens = True
 
@@ -188,7 +193,7 @@ def _workings(stack: list[Term], totals: list[Term], value: float, lead: int, is
     for start in starts:
         if is_named or (totals and len(stack) - start <= MAX_SIGNED):
             yield from _signed(stack, start, value, lead, near)
-    for first, second in combinations(totals[-MAX_SIGNED:], 2):
+    for first, second in combinations(totals[-MAX_SIGNED:] if is_named else [], 2):
         for sign in (1, -1):
             if abs(first.values[lead] + sign * second.values[lead] - value) <= near:
                 yield Working(len(stack), [1, sign], [first, second])
@@ -258,7 +263,7 @@ def _subtotals_above(lines: list[Line], columns: list[int], reader: Reader) -> d
 def _is_statement(outline: Outline, lines: list[Line], by_period: bool) -> bool:
     """A list also has subtotals and a total. A statement sets income against costs, or its sections stand alone."""
     worked = outline.worked
-    if any(_is_result(line, working) for line, working in worked.items()):
+    if any(_is_result(line, working, lines) for line, working in worked.items()):
         return True
     is_laid_out = any(term.is_headed for working in worked.values() for term in working.terms)
     is_worded = any(line.texts and _is_named(line) for line in worked)
@@ -276,15 +281,15 @@ def _is_statement(outline: Outline, lines: list[Line], by_period: bool) -> bool:
     return is_balanced or (by_period and len(sections) > 1 and all(len(line.texts) < 2 for line in lines))
 
 
-def _is_result(line: Line, working: Working) -> bool:
+def _is_result(line: Line, working: Working, lines: list[Line]) -> bool:
     """Whether it is named as a profit is, and is more than a plain sum of lines."""
-    is_running = working.terms[0].is_total and not all(term.is_total for term in working.terms)
+    is_running = working.terms[0].is_total and not line.is_called_total and all(len(x.texts) < 2 for x in lines)
     is_mixed = min(working.signs) < 0 or min(sum(term.values) for term in working.terms) < 0
     return any(map(says_result, line.texts.values())) and len(working.terms) > 1 and (is_mixed or is_running)
 
 
 def _nets(line: Line, working: Working) -> bool:
     if min(working.signs) < 0:
-        return True
+        return any(line.figures.values())
     sums = [sum(term.values) for term in working.terms]
     return min(sums) < 0 < sums[0] and bool(line.texts) and not any(map(says_total, line.texts.values()))

@@ -2,165 +2,13 @@
 
 from bisect import bisect
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from typing import Literal
 
-from agent.documents.tables.labels import says_statistic
-from agent.documents.tables.lines import MAX_LABELS, Line, Reader, Shape, Verdicts, shared_shape
-from agent.documents.tables.sums import Match, Span, is_mean, is_only_total, matched
+from agent.documents.tables.lines import Line, Reader, Verdicts, shared_shape
+from agent.documents.tables.sums import Match, is_only_total, matched
 from agent.documents.tables.tally import Start, Tally
+from agent.documents.tables.walk import CONVINCING_DIGITS, Family, Sign, Walk, family_of
 
-CONVINCING_DIGITS = 3.5
-MAX_STATISTICS = 6
-
-Sign = Literal["label", "shape", "columns", "pattern"]
-Family = tuple[Shape, str]  # rows that look alike, and so are either all totals or all data
-
-
-@dataclass(slots=True)
-class Walk:
-    """One pass over the lines, in which each total follows its rows. To find those above, the lines are reversed."""
-
-    lines: list[Line]
-    reader: Reader
-    header: list[str]
-    banned: set[Family] = field(default_factory=set)
-    least_parts: int | None = None  # if set, any sum of so many rows is taken for a total, to see if that explains all
-    found: dict[Line, tuple[Match, Sign]] = field(default_factory=dict)
-    statistics: list[Line] = field(default_factory=list)
-    set_aside: list[Line] = field(default_factory=list)  # totals by label and shape, that do not add up
-    near: list[Match] = field(default_factory=list)  # sums with no second sign
-    loose_rows: int = 0  # that no subtotal covers
-
-    def run(self) -> "Walk":
-        tally = Tally(self.reader.checked)
-        last = _last_row(self.lines)
-        closed: Match | None = None
-        for index, line in enumerate(self.lines):
-            if line.after_gap and self.lines[0].position < line.position:
-                tally.add_break()
-            if line.is_lone_text and not line.is_called_total:
-                tally.add_break(line)
-                continue
-            if line.is_data or not line.cells or len(line.texts) > MAX_LABELS + 2:
-                tally.add(line)
-            elif self._is_statistic(index, tally, closed, index >= last):
-                self.statistics.append(line)
-                continue
-            elif closed := self._close(line, tally, index >= last):
-                continue
-            elif self._is_plainly_a_total(index, tally):
-                self.set_aside.append(line)
-                tally.add_break()
-            else:
-                tally.add(line)
-                if line.is_called_total or (index == 0 and self.lines[1:] and self.lines[1].shape - line.shape):
-                    tally.add_break()
-            closed = None
-        self.loose_rows = len(tally.rows) - tally.rows_in_groups()
-        return self
-
-    def _close(self, line: Line, tally: Tally, is_last: bool) -> Match | None:
-        """Takes the line as the total of the rows that it fits best, if it is one."""
-        is_called = line.is_called_total
-        options = []
-        for start, is_natural in tally.starts(anywhere=is_called):
-            if (is_called or tally.is_near(line, start)) and (
-                match := matched(line, tally.span(start, is_natural, is_last), self.reader)
-            ):
-                options.append((match, start))
-        options.sort(key=lambda option: (-len(option[0].holding), not option[0].names_its_group))
-        for match, start in options:
-            if _family(match.line) not in self.banned and (sign := self._sign(match)):
-                self.found[line] = match, sign
-                tally.close(start)
-                return match
-        self.near += [match for match, _ in options if match.telling and match.span.is_natural][:1]
-        return None
-
-    def _sign(self, match: Match) -> Sign | None:
-        line, span = match.line, match.span
-        if line.is_called_total and _fits_its_label(match):
-            return "label"
-        if not span.is_natural or match.is_record or len(match.own_texts) > 1:
-            return None
-        if not line.dates and (match.lacking or (match.names_its_group and (span.heading or span.count > 1))):
-            return "shape"
-        if span.is_whole and span.count > 1 and self._holds_across(match):
-            return "columns"
-        is_exact = len(match.holding) == len(line.figures) or not match.is_contradicted
-        if self.least_parts and span.count >= self.least_parts and is_exact and line.texts and not line.dates:
-            return "pattern"
-        return None
-
-    def _holds_across(self, match: Match) -> bool:
-        """Whether a row at the end, that lacks nothing, is a total."""
-        telling = match.telling
-        if telling and match.is_hinted(self.header):
-            return True
-        if len(telling) < 2 or match.is_contradicted or (match.line.dates and not match.own_texts):
-            return False
-        if match.line.dates or not match.own_texts:
-            return len(match.evidence) > 1 and sum(match.evidence) >= 2
-        return len(match.evidence) > 1 or match.span.count > 2
-
-    def _is_statistic(self, index: int, tally: Tally, closed: Match | None, is_last: bool) -> bool:
-        """Whether the line is an average, a count or the like beside a total. `closed` is the total just above."""
-        line = self.lines[index]
-        is_called = says_statistic(line.label)
-        if closed:
-            lacks = bool(shared_shape(closed.span.parts) - line.shape) and not line.dates
-            is_apart = lacks or (is_last and closed.span.is_whole)
-            return (is_called and is_apart) or ((is_called or is_apart) and is_mean(line, closed.span))
-        following = self.lines[index + 1 : index + 2]
-        if not tally.rows or not (is_called or (following and is_only_total(following[0]))):
-            return False
-        for start, _ in tally.starts():
-            span = tally.span(start)
-            if is_mean(line, span) and (matched(following[0], span, self.reader) if following else is_called):
-                return True
-        return False
-
-    def _is_plainly_a_total(self, index: int, tally: Tally) -> bool:
-        """Whether it is called a total, has only figures beside, and leaves empty what the rows around it fill."""
-        line = self.lines[index]
-        if not line.is_called_total or not (tally.rows or self.lines[index + 1 :]):
-            return False
-        spans = [tally.span(start) for start, _ in tally.starts()]
-        ordinary = spans[0] if spans else Span({}, 0, self.lines[index + 1 : index + 4])
-        match = Match(line, ordinary, [])
-        if not match.lacking or len(match.own_texts) > 1 or match.is_record:
-            return False
-        if line.dates and all(kind == "figure" for _, kind in match.lacking):
-            return False
-        lacks_date = any(kind == "date" for _, kind in match.lacking)
-        return is_only_total(line) or match.names_its_group or (lacks_date and len(match.lacking) > 1)
-
-
-def _fits_its_label(match: Match) -> bool:
-    """A label such as "Total Wine" needs more of the arithmetic than "Total" does."""
-    line, span = match.line, match.span
-    if is_only_total(line) or match.names_its_group:
-        return True
-    if not span.is_natural:
-        return bool(match.lacking and match.telling)
-    if match.lacking and not line.dates:
-        return True
-    holds = len(match.holding) * 2 >= len(line.figures) or not match.is_contradicted
-    return holds and bool(match.telling or span.heading or (span.is_whole and span.count > 1) or not line.dates)
-
-
-def _last_row(lines: list[Line]) -> int:
-    """The index of the line where a grand total would be: the last one, or one above a few averages and the like."""
-    last = len(lines) - 1
-    while last > max(0, len(lines) - MAX_STATISTICS) and says_statistic(lines[last].label):
-        last -= 1
-    return last - 1 if last > 0 and is_only_total(lines[last - 1]) else last
-
-
-def _family(line: Line) -> Family:
-    """The label counts where it speaks of a total, since a shape may be the same as that of the data."""
-    return line.shape, next(iter(line.label.casefold().split()), "") if line.is_called_total else ""
+MANY_TOTALS = 50  # below their rows: then there is no need to look for them above
 
 
 def find_totals(lines: list[Line], reader: Reader, header: list[str], balances: list[Line]) -> Verdicts:
@@ -169,7 +17,9 @@ def find_totals(lines: list[Line], reader: Reader, header: list[str], balances: 
         index = bisect(lines, balance.position, key=lambda line: line.position)
         if index < len(lines):
             lines[index].after_gap = True
-    walks = [_careful_walk(order, reader, header) for order in (lines, lines[::-1])]
+    walks = [_careful_walk(lines, reader, header)]
+    if len(walks[0].found) < MANY_TOTALS or len(walks[0].set_aside) > 1:
+        walks.append(_careful_walk(lines[::-1], reader, header))
     if any(walk.near for walk in walks):
         tried = (Walk(walk.lines, reader, header, least_parts=least).run() for least in (1, 2) for walk in walks[:2])
         walks += [walk for walk in tried if _explains_all(walk)]
@@ -180,6 +30,7 @@ def find_totals(lines: list[Line], reader: Reader, header: list[str], balances: 
     near = [match for walk in walks[:2] for match in walk.near] if not verdicts.kinds else best.near
     doubtful = [match.line for match in near if _is_suspect(match)]
     doubtful += [line for line in lines if _is_suspect_by_label(line, verdicts)]
+    doubtful += _bare_ends(lines)
     verdicts.add(Verdicts(doubtful=doubtful))
     return verdicts
 
@@ -193,18 +44,20 @@ def _careful_walk(lines: list[Line], reader: Reader, header: list[str]) -> Walk:
         if not more:
             return walk
         if len(banned) > 2:  # in a table of many shapes, one more walk for each would never end
-            more |= {_family(line) for line in lines if not line.is_called_total}
+            more |= {family_of(line) for line in lines if not line.is_called_total}
         banned = banned | more
 
 
 def _unfounded(walk: Walk) -> set[Family]:
     families: defaultdict[Family, list[tuple[Match, Sign]]] = defaultdict(list)
     for line, found in walk.found.items():
-        families[_family(line)].append(found)
+        families[family_of(line)].append(found)
     if not families:
         return set()
     explained = {walk.lines[0], *walk.found, *walk.statistics, *walk.set_aside}
-    others = Counter(_family(line) for line in walk.lines if line not in explained and line.cells and not line.is_data)
+    others = Counter(
+        family_of(line) for line in walk.lines if line not in explained and line.cells and not line.is_data
+    )
     has_labelled = any(sign == "label" and match.telling for match, sign in walk.found.values())
     return {family for family, found in families.items() if not _is_founded(found, others[family], has_labelled)}
 
@@ -229,7 +82,10 @@ def _is_founded(found: list[tuple[Match, Sign]], others: int, has_labelled: bool
         if not match.lacks_its_key and sum(match.evidence) < (2 if match.is_contradicted else 0.5):
             return False
         stands_alone = not others and (match.span.is_whole or bool(match.span.heading and match.names_its_group))
-        return stands_alone and match.span.count > 1 and (is_telling or match.is_bare)
+        if match.span.count == 1:
+            return stands_alone and match.is_bare and match.lacks_its_key
+        is_all_sums = len(match.holding) == len(match.line.figures)
+        return stands_alone and (is_telling or match.is_bare or (match.lacks_its_key and is_all_sums))
     is_marked = all(match.is_bare or match.span.heading or match.names_its_group for match in matches)
     is_several = sum(match.span.count > 1 for match in matches) > 1
     return others * 4 <= len(found) and (is_telling or (is_marked and is_several))
@@ -255,22 +111,30 @@ def _explains_all(walk: Walk) -> bool:
 
 
 def _verdicts(walk: Walk) -> Verdicts:
-    verdicts = Verdicts(unequal=[line for line in walk.set_aside if line.figures])
+    verdicts = Verdicts(unequal=[line for line in walk.set_aside if any(line.figures.values())])
     rows = sum(line.count for line in walk.lines if line.figures) - len(walk.found) - len(walk.statistics)
-    is_upward = walk.lines[0].position > walk.lines[-1].position
+    labels = Counter(line.name for line in walk.found)
     for line, (match, _) in walk.found.items():
         covers_all = match.span.count >= rows - len(walk.set_aside) and not match.span.heading
-        verdicts.kinds[line] = "total" if match.span.is_whole or covers_all else "subtotal"
-        if is_upward and verdicts.kinds[line] == "subtotal" and not match.names_its_group and match.own_texts:
-            if not is_only_total(line):
-                verdicts.groups[line] = match.span.parts[0].position
-        elif match.span.heading and not is_upward:
-            verdicts.groups[match.span.heading] = line.position
+        is_grand = line is walk.lines[-1] and is_only_total(line) and labels[line.name] == 1
+        verdicts.kinds[line] = "total" if match.span.is_whole or covers_all or is_grand else "subtotal"
+    verdicts.groups = _groups(walk, verdicts)
     for line in walk.set_aside:
         verdicts.kinds[line] = "total" if line in (walk.lines[0], walk.lines[-1]) else "subtotal"
     for line in walk.statistics:
         verdicts.kinds[line] = "total"
     return verdicts
+
+
+def _groups(walk: Walk, verdicts: Verdicts) -> dict[Line, int]:
+    """A subtotal above its rows is their heading too, unless the rows themselves say what group they are in."""
+    matches = [match for match, _ in walk.found.values()]
+    if walk.lines[0].position < walk.lines[-1].position:
+        return {match.span.heading: match.line.position for match in matches if match.span.heading}
+    subtotals = [match for match in matches if verdicts.kinds[match.line] == "subtotal"]
+    if any(match.names_its_group or not match.own_texts or is_only_total(match.line) for match in subtotals):
+        return {}
+    return {match.line: match.span.parts[0].position for match in subtotals if any(match.line.figures.values())}
 
 
 def _opposite_end(best: Walk, rest: list[Line], verdicts: Verdicts) -> Verdicts:
@@ -291,9 +155,25 @@ def _opposite_end(best: Walk, rest: list[Line], verdicts: Verdicts) -> Verdicts:
     return found
 
 
+def _bare_ends(lines: list[Line]) -> list[Line]:
+    """Figures alone that outdo every row, as the total is of a report that lists only its first rows."""
+    found = []
+    for end, others in ((lines[0], lines[1:]), (lines[-1], lines[:-1])):
+        if end.figures and end.cells and not end.texts and not end.dates:
+            parts = [line for line in others if line.figures and line.cells]
+            has_key = any(kind != "figure" for _, kind in shared_shape(parts))
+            if has_key and any(
+                value > sum(abs(p.figures.get(k, 0)) for p in parts) for k, value in end.figures.items()
+            ):
+                found.append(end)
+    return found
+
+
 def _is_suspect(match: Match) -> bool:
     """Whether a sum with no second sign is worth a warning."""
     evidence = sum(match.evidence)
+    if match.line.is_called_total and evidence >= 1.5:
+        return True
     if match.is_record or (match.is_contradicted and not match.lacking):
         return False
     if match.span.is_whole:

@@ -98,6 +98,10 @@ def grid(text):
             "Date;Text;Amount;Left",
             3,
         ),
+        ("01.11.2026;Anfangssaldo;100,00 / Datum;Name;Betrag / 02.11.2026;Kiosk;-2,00", "Datum;Name;Betrag", 1),
+        ("Konto;12345678;Stand;30.11.2026 / Tag;Name;Betrag / 01.11.2026;Kiosk;-4,20", "Tag;Name;Betrag;", 1),
+        ("Rent;40 / Clay;absent / Glaze;7 / Wood;9", ";", -1),
+        ("Name;Town / Ash;Leeds / Fir;York / Oak;Hull", "Name;Town", 0),
         ("Name;Q1;Q2 / Fir;10;20 /  / Ash;TBD;TBC / Oak;5;6", "Name;Q1;Q2", 0),
         ("Name;Q1;Q2 / Fir;10;20 / Elm;1;2 /  / Name;Q1;Q2 / Oak;5;6", "Name;Q1;Q2", 0),
         ("Name;Sales / Fir;1200 / Elm;900 /  / Ash;2026 / Oak;500", "Name;Sales", 0),
@@ -191,6 +195,17 @@ def test_a_statement_in_a_workbook_keeps_its_totals(tmp_path):
         "Net Income",
     ]
     assert "twice" in table.caveats[0]
+
+
+def test_labels_that_are_indented_by_columns_are_joined(tmp_path):
+    table = load(tmp_path, ",,,Jul 26\n,Income,,\n,,Pots,100\n,Total Income,,100\n,,Rent,40\nNet Income,,,60\n")
+    assert contents(table)[1:] == [
+        ["Income", None],
+        ["Pots", 100],
+        ["Total Income", 100],
+        ["Rent", 40],
+        ["Net Income", 60],
+    ]
 
 
 def long_report(subtotal, *, groups=4):

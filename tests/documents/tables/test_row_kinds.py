@@ -68,6 +68,14 @@ def check(case, *, is_statement=False):
         "Rep;Deals;Value / Ash;12;100 / Fir;7;250 / Oak;3;40 / T>Summe;22;390 / T>Schnitt;7.3;130",
         "Rep;Value / Ash;100 / Fir;250 / Oak;40 / T>Total;390 / T>Min;40 / T>Max;250 / T>Count;3",
         "Rep;Value / Ash;100 / Fir;250 / Oak;40 / T>Average;130",
+        "Unit;Type;Area;Rent / 101;flat;720;1650 / 102;flat;700;1500 / T>Total;;1420;3150 / T>Average/Unit;;710;1575",
+        "Page;Sessions;Stay / /shop;553;00:01:12 / /cart;40;00:00:31 / T>;593;00:01:09",
+        "Id;Date;Item;Amount / A1;2026-07-02;Pens;20.00 / A2;2026-07-03;Ink;30.00 / T>;2026-07-31;Iomlán;50.00",
+        "Date;Item;Amount / 2026-07-02;Pens;25.00 / 2026-07-03;Ink;25.00 / T>;Iomlán;50.00",
+        "Ad;Clicks;Cost / Spring;40;10 / Autumn;20;5 / T>Total: account;60;15 / T>Total: search;60;15"
+        " / T>Total: display;0;0",
+        "Day;Sessions / 2026-07-01;553 / T>;553",
+        "Page;Sessions;Users / /shop;553;531 / /cart;40;31 / ?>;3215;3068",
         "Account;Amount / Bank;700 / Sales;-700 / T>Total;0",
         "Item;Amount / Pens;20 / Ink;35 / S>Subtotal;55 / VAT;11 / T>Total;66",
         "Browser;Device;Users; / T>;;90;Grand total / Firefox;desktop;60 / Safari;mobile;30",
@@ -100,6 +108,8 @@ def test_a_total(case):
         " / FR;Pau;Elm;11 / FR;Pau;Yew;2 / S>FR;Pau;;13 / S>FR;;;13 / T>;;;55",
         ";Date;Amount / H>Costs / ;2026-07-01;9 / H>Rent / ;2026-07-01;40 / ;2026-07-02;15 / S>Total Rent;;55"
         " / S>Total Costs;;64 / H>Sales / ;2026-07-05;200 / S>Total Sales;;200",
+        "Month;Sales;Costs / Jan;1031;712 / Feb;1177;655 / Mar;1209;801 / S>Q1;3417;2168 / Apr;1311;790",
+        "Who;Due / Alder;100 / H>Birch / East;20 / West;10 / S>Total Birch;30 / Cedar;7 / T>TOTAL;137",
         "Date;Amount / 2026-07-01;10 / 2026-07-09;25 / S>Total July 2026;35 / 2026-08-01;7 / S>Total August 2026;7",
         "Item;Amount / H>Fruit / Fig;10 / Plum;25 / S>Total Fruit;35 / H>Nuts / Pecan;7 / Cashew;8 / S>Total Nuts;15"
         " / T>Total;50",
@@ -142,6 +152,13 @@ def test_groups(case):
         ";Date;Amount;Balance / H>Bank / B>Beginning Balance;;;100 / ;2026-07-02;20;120 / ;2026-07-03;-5;115"
         " / S>Total for Bank;;15; / H>Loan / B>Beginning Balance;;;900 / ;2026-07-04;-30;870 / ;2026-07-09;-12;858"
         " / S>Total for Loan;;-42;",
+        "Date;Name;Iban;Text;Amount / 2026-07-02;Ash;DE91;Fee;33 / 2026-07-03;Fir;DE21;Fee;27 / "
+        " / B>2026-07-01;;;Anfangssaldo;1000 / B>2026-07-31;;;Endsaldo;2000",
+        "Date;Text;Amount / B>2026-07-01;Previous statement;1000 / 2026-07-02;Sale;200 / B>2026-07-31;New balance;1200",
+        "Date;Text;Amount / 2026-07-02;Sale;200 / 2026-07-03;Rent;-50 / B>2026-07-01;Opening balance;1000"
+        " / B>2026-07-31;Closing balance;1150",
+        "Data;Texto;Valor / 2026-07-02;Venda;200 / B>2026-07-02;Saldo do dia;1200 / 2026-07-03;Renda;-50"
+        " / B>2026-07-03;Saldo do dia;1150 / 2026-07-04;Luz;-20 / B>2026-07-04;Saldo do dia;1130",
         # These only look like balances.
         "Date;Text;Amount;Left / 2026-07-01;Deposit;1000;1000 / 2026-07-02;Sale;200;1200 / 2026-07-03;Rent;-50;1150",
         "Day;Change;Users / 2026-07-01;;100 / 2026-07-02;5;105 / 2026-07-03;7;112",
@@ -202,6 +219,13 @@ def test_rows_that_only_happen_to_add_up(case):
         " / Clay;10;20 / S>Total Expenses;50;60",
         "Line;Jan;Feb / Pots;100;110 / Classes;50;55 / S>Total Income;150;165 / Rent;40;40"
         " / Clay;10;20 / S>Total Expenses;50;60 / T>Net;100;105",
+        "Month;Line;Amount / 2026-01;Pots;100 / 2026-01;Classes;55 / S>2026-01;Total Income;155 / 2026-01;Rent;40"
+        " / T>2026-01;Net Income;115 / 2026-02;Pots;110 / 2026-02;Classes;50 / S>2026-02;Total Income;160"
+        " / 2026-02;Rent;40 / T>2026-02;Net Income;120",
+        "Line;Day;Amount / Sales;2026-01-31;100 / Sales;2026-02-28;110 / Rent;2026-01-31;40 / Rent;2026-02-28;40"
+        " / T>Profit;2026-01-31;60 / T>Profit;2026-02-28;70",
+        "Line;Oct / Revenue;100 / COGS;50 / T>Gross Profit;50 / Opex;25 / T>Net Income;25",
+        "Line;Oct / H>Income / Sales;100 / S>Total Income;100 / H>Costs / Rent;0 / S>Total Costs;0 / T>Net Income;100",
         "Line;Jan;Feb / Opening cash;1000;1050 / Receipts;200;310 / Payments;150;170 / T>Closing cash;1050;1190",
     ],
 )
