@@ -5,6 +5,8 @@ from agent.documents.tables.labels import says_balance, says_total
 from agent.documents.tables.rows import TYPED, YEAR, filled, is_wordy, kinds_of, named_columns, usual_kinds
 
 MAX_TITLE = 12  # rows between the empty one and the header
+MAX_WIDE_ROWS = 2  # of words, that are tried as the header: the first may be the upper row of it
+NEARBY_ROWS = 3
 SAMPLE_ROWS = 20
 MAX_PREAMBLE = 15
 
@@ -32,6 +34,7 @@ def next_table(rows: dict[int, Row]) -> int | None:
 
 def _header_after(rows: list[Row], gap: int, gaps: set[int]) -> int | None:
     """The index of a header that follows the gap, at once or after a title."""
+    tried = 0
     for index in range(gap, min(gap + MAX_TITLE, len(rows) - 1)):
         row = rows[index]
         if len(filled(row)) == 1 and (filled(row)[0] <= filled(rows[index + 1])[0] or len(filled(rows[index + 1])) > 2):
@@ -41,10 +44,16 @@ def _header_after(rows: list[Row], gap: int, gaps: set[int]) -> int | None:
             if not (row[filled(row)[0]] or "").endswith(":"):
                 return None
             continue
+        nearby = rows[max(0, gap - NEARBY_ROWS) : index + NEARBY_ROWS * 2]
+        if not any(kind in TYPED for other in nearby for kind in kinds_of(other)):
+            return None  # among rows of words alone, a header looks like any other
         end = min(index + SAMPLE_ROWS, len(rows))
         end = next((after for after in range(index + 3, end) if after in gaps and is_wordy(*_seen(rows[after]))), end)
         if heads(row, kinds, rows[index + 1 : end], rows[max(0, gap - SAMPLE_ROWS) : gap]):
             return index
+        tried += len(filled(row)) > 2
+        if tried == MAX_WIDE_ROWS:
+            break
     return None
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from agent.documents.tables.cells import kind_of
@@ -31,7 +32,12 @@ def row_text(row: Row) -> str:
 
 
 def kinds_of(row: Row) -> list[str]:
-    return [("number" if DECIMAL.fullmatch(cell) else kind_of(cell)) if cell else "missing" for cell in row]
+    return [_kind(cell) if cell else "missing" for cell in row]
+
+
+@lru_cache(8192)
+def _kind(cell: str) -> str:
+    return "number" if DECIMAL.fullmatch(cell) else kind_of(cell)
 
 
 def usual_kinds(kinds: Sequence[list[str]]) -> list[str]:

@@ -11,6 +11,7 @@ from agent.documents.tables import body, build, long_tables
 from agent.documents.tables.blocks import next_table
 from agent.documents.tables.layout import find_header
 from agent.documents.tables.model import SpecialRow
+from tests.documents.tables.test_row_kinds import plain_table
 from tests.support.tables import contents, given, load, load_tables
 
 
@@ -131,6 +132,16 @@ def test_the_header_of_a_single_table(text, names, end):
 )
 def test_where_a_second_table_starts(text, start):
     assert next_table(grid(text)) == start
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_plain_data_with_empty_rows_is_one_table_below_its_first_row(seed):
+    chance = random.Random(seed)
+    for _ in range(100):
+        header, *rows = plain_table(chance)
+        text = " / ".join(";".join(row) + " / " * (chance.random() < 0.2) for row in [header, *rows])
+        cells = grid(text)
+        assert (next_table(cells), find_header(cells).end) == (None, 0), text
 
 
 def test_each_table_of_a_file_has_its_own_name_and_title(tmp_path):
