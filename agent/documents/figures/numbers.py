@@ -36,6 +36,12 @@ _MONTH = (
 _ENDS = rf"(?![\d%]|[.,]\d|\s?(?:%|[KMB]\b|percent|million|{_COUNTED}))"
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?"
 _PERIOD = r"(?:hour|day|week|month|quarter|year)"
+_SCALE_OR_UNIT = rf"(?i:{'|'.join(_SCALES)}|per[ ]?cent|dollar|euro|pound|{_PERIOD}|point|star|time|x)s?\b"
+# "2.1 Fees" opens a clause, and "2.1 million", "2.1 Million" and "2.1 GB" open a sentence.
+_CLAUSE = rf"""(?m:^)[ \t>\#*_]{{0,12}}\d{{1,2}}(?:\.\d{{1,2}}\.?|[.)](?=\t))[*_]{{0,2}}
+    (?=\t[ *_"“(]*(?!{_SCALE_OR_UNIT}|(?:{CODES})\b)[^\W\d_]|\t\d+[ ][^\W\d_]
+      |[ \xa0]{{1,4}}[*_"“(]*(?!{_SCALE_OR_UNIT})(?:[A-ZÀ-Þ][a-zß-ÿ]+\b|A[ ][a-z]|[A-Z]{{5}}))"""
+_RAISED = r"\^(?:\d+[a-z]?\b|\([\d,–\- ]{1,20}\))|(?<!\b10)[¹²³⁰⁴-⁹]+"
 _NOT_FIGURES = re.compile(
     rf"""
     \b(?:https?://|www\.)[^\s)>|]+ | (?<![\w.+-])[\w.+-]+@[\w.-]+ | \]\([^)\n]{{0,500}}\) | \[\^?\d{{1,3}}\] | &\#?\w+;
@@ -49,6 +55,7 @@ _NOT_FIGURES = re.compile(
     | \b40[13]\(?[kb]\) | (?<![\w+])\+\d{{1,3}}(?:[ -]\(?\d{{2,4}}\)?){{3,4}} | \(\d{{3}}\)[ ]\d{{3}}-\d{{4}}
     | \b\d{{3}}-\d{{3}}-\d{{4}}\b | \b\d+-[A-Z]{{2,}}\w* | \b(?!{CODES})[A-Z][A-Za-z]*-\d[\d-]*(?:\.\d+)?{_ENDS}
     | (?<![\d.,' \xa0\u202f])\b0\d+\b
+    | {_CLAUSE} | {_RAISED}
     | (?:^|(?<=[ ]))\(\d\)(?=[ ]\w) | (?<=[ ])\d\)(?=[ ]\w)
     | \b(?:Python|Node|Java|iOS|Android|Windows|Ubuntu|Postgres(?:QL)?|React|Django|OAuth|TLS|HTTP|ISO|SOC|RFC|PEP|Web
           |WCAG|PCI[ -]DSS|SAML|Fortune|S&P|Office|Microsoft|Type|Form
