@@ -38,7 +38,7 @@ def _words(name: str) -> str:
 def may_hold_times(column: Typed) -> bool:
     if column.kind not in ("integer", "number") or column.unit:
         return False
-    return bool(TIME_NAME.fullmatch(_words(column.name))) or _may_be_compact(column)
+    return bool(TIME_NAME.fullmatch(_words(column.name))) or _may_be_compact(column) or _may_be_months(column)
 
 
 def _may_be_compact(column: Typed) -> bool:
@@ -49,6 +49,27 @@ def _may_be_compact(column: Typed) -> bool:
     if not column.examples:
         return bool(CALENDAR_NAME.search(words) or TIME_NAME.fullmatch(words))
     return all(re.fullmatch(r"(?:19|20)\d{6}(?:\d{6}|\.0)?", text) for text in column.examples)
+
+
+def _may_be_months(column: Typed) -> bool:
+    """Whether its name says months, and its examples, if it has any, are as long as 202607."""
+    is_named_so = is_named_for_months(column.name) and not AMOUNT_OR_ID_NAME.search(_words(column.name))
+    return column.kind == "integer" and is_named_so and all(re.fullmatch(r"\d{6}(?:\.0)?", x) for x in column.examples)
+
+
+def _read_compact_months(database: Database, column: Typed, low: int, high: int) -> bool:
+    """Writes 202607 as 2026-07, which `read_months` then reads."""
+    if not _may_be_months(column) or low // 100 not in COMPACT_YEARS or high // 100 not in COMPACT_YEARS:
+        return False
+    (unreal,) = one(
+        database, f"SELECT min({column.sql}) FROM {column.source} WHERE {column.sql} % 100 NOT BETWEEN 1 AND 12"
+    )
+    if unreal is not None:
+        return False
+    month = f"printf('%d-%02d', {column.sql} // 100, {column.sql} % 100)"
+    column.kind, column.sql = "text", f"coalesce({month}, CAST({column.cell} AS VARCHAR))"
+    column.notes.append(f"Column {shown(column.name)} was read as months, from numbers like {shown(low)}.")
+    return True
 
 
 def _read_compact_dates(database: Database, column: Typed, low: int, high: int) -> None:
@@ -78,6 +99,8 @@ def read_numbered_times(database: Database, column: Typed) -> None:
         return
     low, high = one(database, f"SELECT min({column.sql}), max({column.sql}) FROM {column.source}")
     if low is None:
+        return
+    if _read_compact_months(database, column, low, high):
         return
     if _may_be_compact(column):
         _read_compact_dates(database, column, low, high)

@@ -4,6 +4,9 @@ import re
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+from agent.documents.tables.month_names import month_number
+from agent.documents.tables.months import parse_month
+
 # These patterns are also given to DuckDB, so they keep to what its regular expressions and Python's share.
 TOTAL_WORDS = (
     "(?:grand|sub|sous)?[- ]?total(?:s|e|es|i|t|en)?|totaux|totais|(?:sub|eind)?totaal|sum|suma|soma|somma|somme|summa"
@@ -14,7 +17,8 @@ TOTAL_WORDS = (
 UNSPACED_TOTALS = "合計|合计|総計|总计|總計|小計|小计|集計|汇总|합계|총계|소계|รวม"
 TOTAL = rf"(?:^|[ (:*-])(?:{TOTAL_WORDS})(?:$|[ (:)*.])|{UNSPACED_TOTALS}"
 BALANCE = (
-    "balance|saldo|solde|kontostand|übertrag|vortrag|anfangsbestand|endbestand|balans|egyenleg|zůstatek|zostatok"
+    "balance|(?:^| )bal(?:$|[.:]| [bc]/?[fd]| as | at )"
+    "|saldo|solde|kontostand|übertrag|vortrag|anfangsbestand|endbestand|balans|egyenleg|zůstatek|zostatok"
     "|bakiye|υπόλοιπο|остаток|сальдо|залишок|残高|繰越|余额|餘額|잔액|이월|رصيد|יתרה|יתרת"
     "|(?:brought|carried) (?:forward|down|over)|(?:^| )[bc]/(?:f|d|fwd)(?:$| )|à reporter|à nouveau|riporto"
 )
@@ -27,6 +31,19 @@ _ONLY_TOTAL = re.compile(
 _EVERYTHING = re.compile(
     r"\b(all|overall|everything|combined|alle|alla|tous|toutes|tod[oa]s|tutt[ei]|все)\b|全体|全部|전체", re.I
 )
+_SUMMARY = re.compile(
+    r"\W*(all|overall|everything|combined|summary|net( (movement|change|amount|cash flow))?|(amount|balance) due"
+    r"|amount payable|to pay|zu zahlen|rechnungsbetrag|endbetrag|net à payer|a pagar|te betalen)\W*",
+    re.I,
+)
+_YEAR = r"(?:(?:19|20)\d\d|['’]?\d\d)"
+_LENGTHS = {  # of a period, in days
+    7: re.compile(rf"(week|wk|kw|woche|semaine|semana) ?\d\d?(\W+{_YEAR})?", re.I),
+    91: re.compile(rf"((fy ?)?{_YEAR}\W*)?([qt]|qtr |quarter |quartal )[1-4](\W+(fy ?)?{_YEAR})?", re.I),
+    182: re.compile(rf"((fy ?)?{_YEAR}\W*)?h[12](\W+(fy ?)?{_YEAR})?", re.I),
+    365: re.compile(rf"(fy|ytd|year to date|full year|year|jahr)(\W*{_YEAR})?|(19|20)\d\d( ytd)?", re.I),
+}
+_WEEKDAY = re.compile(r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b.{0,12}", re.I)
 _OPENING = re.compile(
     r"(opening|start(ing)?|beginning|previous|prior|initial)( (statement|amount|cash|of \w+))?:?", re.I
 )
@@ -68,6 +85,21 @@ def says_only_total(label: str) -> bool:
 
 def says_everything(label: str) -> bool:
     return bool(_EVERYTHING.search(label))
+
+
+def says_summary(label: str) -> bool:
+    """As "Overall" and "Amount due" do, and "All Saints" does not."""
+    return bool(_SUMMARY.fullmatch(label))
+
+
+@lru_cache(4096)
+def period_days(label: str) -> int | None:
+    """About how long the period is that the whole label names."""
+    if parse_month(label) or month_number(label):
+        return 30
+    if _WEEKDAY.fullmatch(label):
+        return 1
+    return next((days for days, pattern in _LENGTHS.items() if pattern.fullmatch(label)), None)
 
 
 @lru_cache(4096)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from agent.documents.tables.blocks import SAMPLE_ROWS, heads
 from agent.documents.tables.grid import Row
+from agent.documents.tables.likeness import familiar_names, has_column_word, holds_remarks, is_like_rows_below
 from agent.documents.tables.model import STORED, shown
 from agent.documents.tables.rows import (
     TYPED,
@@ -80,7 +81,8 @@ def _lower_header(header: Header, positions: list[int], rows: list[Row], kinds: 
             names_more = any(header.cells[column] is None for column in named) and index > first
             if not any(header.cells):
                 names_more, has_misfits = len(named) > 1, False
-            if named and (is_set_apart or (not has_records and (names_more or has_misfits))):
+            is_likelier = familiar_names(row) > familiar_names(header.cells) and index > first
+            if named and (is_set_apart or (not has_records and (names_more or has_misfits or is_likelier))):
                 return index
         has_records = has_records or (index >= top and _is_record(row, kinds[index], usual))
         has_misfits = has_misfits or _is_misfit(row, kinds[index], usual)
@@ -119,12 +121,26 @@ def _take_second_row(header: Header, position: int, rows: list[Row], kinds: list
     if not repeats and _is_units(second, kinds[0], below) and len(filled(header.cells)) >= len(filled(second)):
         header.end = position
         header.notes.append(f"Left out a row of units below the header: {row_text(second)}.")
+    elif not repeats and holds_remarks(second, named, header.cells):
+        return
+    elif _is_spread_title(header.cells, second, below):
+        header.title.append(header.cells)
+        header.cells, header.end = second, position
     elif _has_gaps(header.cells, second) or _qualifies(second, named, below):
         header.cells, header.end = _joined(header.cells, second), position
         header.notes.append(JOINED)
-    elif _names_every_column(second, named, rows[1:], below):
+    elif _names_every_column(second, named, rows[1:], below, header.cells):
+        if position == header.end + 1:
+            header.caveats.append(f"The header is taken to be {row_text(second)}, not the row above it.")
         header.title.append(header.cells)
         header.cells, header.end = second, position
+
+
+def _is_spread_title(upper: Row, lower: Row, below: list[str]) -> bool:
+    """Whether a row with gaps has a cell beside the table, whose columns the next row names, each differently."""
+    used = [index for index, kind in enumerate(below) if kind != "missing"]
+    is_complete = filled(lower) == used and len({lower[index] for index in used}) == len(used)
+    return is_complete and _has_gaps(upper, lower) and upper[used[0]] is not None and filled(upper)[-1] > used[-1]
 
 
 def _take_row_above(header: Header, above: Row) -> None:
@@ -146,11 +162,15 @@ def _is_data(rows: list[Row], kinds: list[str], below: list[str]) -> bool:
     typed = [index for index, kind in enumerate(below) if kind in TYPED and kinds[index] != "missing"]
     if any(kinds[index] == below[index] == "date" for index in typed):
         return True
+    if is_like_rows_below(row, rows[1:], [index for index, kind in enumerate(below) if kind == "text"]):
+        return True
     if not typed or any(kinds[index] != below[index] for index in typed):
         return False
     cells = [row[index] or "" for index in typed]
     if len(cells) > 2 and cells in ([str(n + first) for n in range(len(cells))] for first in (0, 1)):
         return False  # the columns are numbered
+    if cells == ["2000"] and len(filled(row)) > 1 and not any(has_column_word(cell or "") for cell in row):
+        return True  # far more often an amount than a year
     are_years_below = len(rows) > 2 and all(YEAR.fullmatch(other[typed[0]] or "2000") for other in rows)
     return are_years_below or not are_periods(cells)
 
@@ -166,12 +186,14 @@ def _qualifies(row: Row, named: list[int], below: list[str]) -> bool:
     return len(named) > 1 and named == filled(row) == [index for index, kind in enumerate(below) if kind == "number"]
 
 
-def _names_every_column(row: Row, named: list[int], later: list[Row], below: list[str]) -> bool:
+def _names_every_column(row: Row, named: list[int], later: list[Row], below: list[str], upper: Row) -> bool:
     """Different words above several columns of figures are names, unless the row's other cells look like the data."""
     if len(set(filter(None, row))) < len(row) or len(named) < 2:
         return False
     if any(other[index] == row[index] for other in later for index in named) and row not in later:
         return False
+    if familiar_names(row) > familiar_names(upper) + 1:
+        return True
     texts = [index for index, kind in enumerate(below) if kind == "text"]
     is_unlike = any(all(_style(row[index]) != _style(other[index]) for other in later) for index in texts)
     return is_unlike or not texts or "date" in below

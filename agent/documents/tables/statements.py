@@ -5,10 +5,18 @@ Its lines are worked out from the ones above: by adding a section, or by taking 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import combinations, groupby, product
+from itertools import combinations, groupby, pairwise, product
 
-from agent.documents.tables.labels import names_a_period, says_balance, says_everything, says_result, says_total
+from agent.documents.tables.labels import (
+    names_a_period,
+    says_balance,
+    says_everything,
+    says_result,
+    says_statistic,
+    says_total,
+)
 from agent.documents.tables.lines import Line, Reader, Verdicts, digits, is_telling
+from agent.documents.tables.sums import is_only_total
 
 MAX_LINES = 1000
 MAX_SIGNED = 7  # the most terms of which each may be added or taken away
@@ -57,6 +65,8 @@ def as_statement(lines: list[Line], reader: Reader, header: list[str]) -> Verdic
         return None
     if any(len(line.texts) > 2 for line in figured) or sum(not line.texts for line in figured) * 3 > len(figured):
         return None
+    if sum(is_only_total(total) and says_statistic(line.label) for total, line in pairwise(figured)) > 1:
+        return None  # a report that counts or averages each of its groups
     columns = _amount_columns(figured, reader)
     if not columns:
         return None

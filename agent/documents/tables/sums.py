@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from agent.documents.tables.labels import mentions, says_everything, says_only_total
+from agent.documents.tables.labels import mentions, period_days, says_everything, says_only_total, says_summary
 from agent.documents.tables.lines import NINES, Line, Reader, Shape, digits, is_telling, shared_shape
 
 SAMPLED_PARTS = 8  # at each end of a span
@@ -118,7 +118,17 @@ class Match:
             for name in names
         )
         is_set_apart = self.line.after_gap and not any(part.after_gap for part in self.span.parts[1:])
-        return repeats_name or says_everything(label) or (is_set_apart and not self.line.dates)
+        is_everything = says_everything(label) and (not self.line.dates or sum(self.evidence) >= 1.5)
+        return repeats_name or is_everything or says_summary(label) or (is_set_apart and not self.line.dates)
+
+    @property
+    def spans_its_parts(self) -> bool:
+        """Whether it is named for a longer period than each of the parts is, as "Q1" is below three months."""
+        for column, label in self.line.texts.items():
+            if days := period_days(label):
+                lengths = [period_days(part.texts.get(column, "")) for part in self.span.parts]
+                return all(length and length < days for length in lengths)
+        return False
 
     def _parts(self, column: int) -> list[float]:
         return [part.figures.get(column, 0) for part in self.span.parts]

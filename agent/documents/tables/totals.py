@@ -4,6 +4,7 @@ from bisect import bisect
 from collections import Counter, defaultdict
 
 from agent.documents.tables.lines import Line, Reader, Verdicts, shared_shape
+from agent.documents.tables.summaries import find_summaries
 from agent.documents.tables.sums import Match, is_only_total, matched
 from agent.documents.tables.tally import Start, Tally
 from agent.documents.tables.walk import CONVINCING_DIGITS, Family, Sign, Walk, family_of
@@ -27,9 +28,13 @@ def find_totals(lines: list[Line], reader: Reader, header: list[str], balances: 
     verdicts = _verdicts(best)
     rest = [line for line in best.lines[::-1] if line not in best.found and line not in best.statistics]
     verdicts.add(_opposite_end(best, rest, verdicts))
+    summaries = find_summaries(lines, reader, verdicts)
+    verdicts.unequal = [line for line in verdicts.unequal if line not in summaries.kinds]
+    verdicts.add(summaries)
     near = [match for walk in walks[:2] for match in walk.near] if not verdicts.kinds else best.near
     doubtful = [match.line for match in near if _is_suspect(match)]
     doubtful += [line for line in lines if _is_suspect_by_label(line, verdicts)]
+    doubtful += _undated_totals(lines)
     doubtful += _bare_ends(lines)
     verdicts.add(Verdicts(doubtful=doubtful))
     return verdicts
@@ -153,6 +158,15 @@ def _opposite_end(best: Walk, rest: list[Line], verdicts: Verdicts) -> Verdicts:
         found.kinds[end] = "total"
         verdicts.unequal = [line for line in verdicts.unequal if line is not end]
     return found
+
+
+def _undated_totals(lines: list[Line]) -> list[Line]:
+    """The rows that are called totals and have no date, if every other row has one."""
+    figured = [line for line in lines if line.figures and line.cells and not line.is_data]
+    others = [line for line in figured if not line.is_called_total]
+    if not others or not all(line.dates for line in others):
+        return []
+    return [line for line in figured if not line.dates]
 
 
 def _bare_ends(lines: list[Line]) -> list[Line]:

@@ -1,5 +1,6 @@
 """One pass down a list, that sets each row against the sums of the rows before it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,7 +12,7 @@ from agent.documents.tables.tally import Start, Tally
 CONVINCING_DIGITS = 3.5
 MAX_STATISTICS = 6
 
-Sign = Literal["label", "shape", "columns", "pattern"]
+Sign = Literal["label", "shape", "period", "columns", "pattern"]
 Family = tuple[Shape, str]  # rows that look alike, and so are either all totals or all data
 
 
@@ -29,8 +30,10 @@ class Walk:
     set_aside: list[Line] = field(default_factory=list)  # totals by label and shape, that do not add up
     near: list[Match] = field(default_factory=list)  # sums with no second sign
     loose_rows: int = 0  # that no subtotal covers
+    labels: Counter[str] = field(default_factory=Counter)  # of the lines that are called totals
 
     def run(self) -> "Walk":
+        self.labels = Counter(line.name for line in self.lines if line.is_called_total)
         tally = Tally(self.reader.checked)
         last = _last_row(self.lines)
         closed: Match | None = None
@@ -80,8 +83,10 @@ class Walk:
 
     def _sign(self, match: Match) -> Sign | None:
         line, span = match.line, match.span
-        if line.is_called_total and _fits_its_label(match):
+        if line.is_called_total and (_fits_its_label(match) or (span.is_natural and self.labels[line.name] > 1)):
             return "label"
+        if span.is_natural and len(match.holding) * 2 >= len(line.figures) and match.spans_its_parts:
+            return "period"
         if not span.is_natural or match.is_record or len(match.own_texts) > 1:
             return None
         if not line.dates and (match.lacking or (match.names_its_group and (span.heading or span.count > 1))):
@@ -115,7 +120,8 @@ class Walk:
         if closed:
             lacks = bool(shared_shape(closed.span.parts) - line.shape) and not line.dates
             is_apart = lacks or (is_last and closed.span.is_whole)
-            return (is_called and is_apart) or ((is_called or is_apart) and is_mean(line, closed.span))
+            is_count = set(line.figures.values()) == {closed.span.count}
+            return (is_called and (is_apart or is_count)) or ((is_called or is_apart) and is_mean(line, closed.span))
         following = self.lines[index + 1 : index + 2]
         if not tally.rows or not (is_called or (following and is_only_total(following[0]))):
             return False

@@ -57,6 +57,22 @@ def test_months_keep_their_text_and_can_be_read_as_dates(tmp_path, cells):
 
 
 @pytest.mark.parametrize(
+    ("name", "cells", "read"),
+    [
+        ("Month", ["202607", "", "202612"], ["2026-07", None, "2026-12"]),
+        ("YearMonth", ["202512", "202601"], ["2025-12", "2026-01"]),
+        ("Period", ["202612", "202613"], [202612, 202613]),
+        ("Week", ["202607", "202608"], [202607, 202608]),
+        ("Sales this month", ["202607", "202608"], [202607, 202608]),
+    ],
+)
+def test_six_digits_are_months_under_a_name_that_says_so(tmp_path, name, cells, read):
+    table = table_of(tmp_path, name, cells)
+    assert [row[1] for row in contents(table)[1:]] == read
+    assert bool(table.columns[1].as_date) == isinstance(read[0], str)
+
+
+@pytest.mark.parametrize(
     ("cells", "why"),
     [
         (["Jul-26", "Jul-27", "Aug-02"], "a month or a day"),

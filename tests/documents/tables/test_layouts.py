@@ -108,6 +108,32 @@ def grid(text):
         ("Name;Sales / Fir;1200 / Elm;900 /  / Ash;2026 / Oak;500", "Name;Sales", 0),
         ("Name;Sales / Fir;1200 / Elm;900 /  / Ash;absent / Oak;500", "Name;Sales", 0),
         ("Name;Sales / Fir;1200 / Elm;900 /  / South / Oak;500", "Name;Sales", 0),
+        (
+            "Supplier;Quote;Due date / Alder;Declined;Never / Birch;420;2026-08-01 / Cedar;390;2026-08-09",
+            "Supplier;Quote;Due date",
+            0,
+        ),
+        (
+            "Toimittaja;Hinta;Päivä / Alder;odottaa;avoin / Birch;420;2026-08-01 / Cedar;390;2026-08-09",
+            "Toimittaja;Hinta;Päivä",
+            0,
+        ),
+        (";Budget;Actual / Legal;None;Waived / Rent;400;410 / Power;90;85", ";Budget;Actual", 0),
+        ("SKU;Price;Stock / Gift card;Varies;Unlimited / A-100;10;20 / A-101;5;6", "SKU;Price;Stock", 0),
+        (
+            "Fern Ltd;;Payroll;;Private / Employee;Gross;Tax;Net / Ash;20;4;16 / Fir;15;2;13",
+            "Employee;Gross;Tax;Net;",
+            1,
+        ),
+        ("Fern Ltd;Payroll;Private / Employee;Gross;Tax / Ash;20;4 / Fir;15;2", "Employee;Gross;Tax", 1),
+        ("Report;By team / Period;Q3 2026 / Rep;Sales / Ash;10 / Fir;20", "Rep;Sales", 2),
+        ("Rent;2000 / Ink;35.50 / Pens;12.25", ";", -1),
+        ("Country;2000 / Peru;35.50 / Chile;12.25", "Country;2000", 0),
+        ("INV-1001;Alder;2026 / INV-1002;Birch;350 / INV-1003;Cedar;1200", ";;", -1),
+        ("ash@example.com;Ash / fir@example.com;Fir / oak@example.com;Oak", ";", -1),
+        ("ch_1Ab;paid / ch_9Zx;paid / ch_7Qq;failed", ";", -1),
+        ("Address 1;Address 2 / Flat 1;Mill Road / Flat 2;High St", "Address 1;Address 2", 0),
+        ("CO2;Site / CO1;Mill / CO3;Shop", "CO2;Site", 0),
     ],
 )
 def test_the_header_of_a_single_table(text, names, end):

@@ -81,6 +81,16 @@ def check(case, *, is_statement=False):
         "Browser;Device;Users; / T>;;90;Grand total / Firefox;desktop;60 / Safari;mobile;30",
         "Item;Amount / Pens;20 / Ink;35 / T>Total;55 / F>Unaudited",
         "Date;Text;Amount / 2026-07-02;Pens;20 / 2026-07-03;Ink;30 /   / F>Rows:;2 / F>Printed by;Ash",
+        "Quarter;Sales / Q1;100 / Q2;120 / Q3;140 / Q4;160 / T>FY2026;520",
+        "Quarter;Sales / Q1 2026;100 / Q2 2026;120 / Q3 2026;140 / Q4 2026;160 / T>2026;520",
+        "Month;Sales / January;100 / February;100 / March;100 / T>YTD;300",
+        "Day;Hours / Mon;8 / Tue;7.5 / Wed;8 / T>Week 27;23.5",
+        "Item;Amount / Ink;20 / Pens;35 / T>Amount due;55",
+        "Date;Item;Amount / 2026-07-02;Pens;20 / 2026-07-03;Ink;-35 / T>2026-07-31;Net movement;-15",
+        "Date;Item;Amount / 2026-07-02;Pens;20 / 2026-07-03;Ink;35 / T>2026-07-31;Summary;55",
+        "Date;Payee;Amount / 2026-07-01;Alder;20 / 2026-07-02;Birch;30 / ?>2026-07-03;All Saints;50",
+        "Date;Text;Out;In / 2026-07-02;Pens;20; / 2026-07-03;Sale;;35 / 2026-07-04;Ink;7; / T>;Totals;27;35"
+        " / T>;Net;;8",
     ],
 )
 def test_a_total(case):
@@ -115,6 +125,17 @@ def test_a_total(case):
         " / T>Total;50",
         "Date;Text;Amount / H>Rent / 2026-07-01;July;40 / H>Clay / 2026-07-03;Red;70 / 2026-07-04;White;7",
         "Item;Qty;Amount / H>Fruit / Fig;1;10 / Plum;2;25 /   / H>Nuts / Pecan;4;7 / Cashew;1;8",
+        "Month;Sales / Jan 2026;100 / Feb 2026;120 / Mar 2026;140 / S>Q1 2026;360 / Apr 2026;150"
+        " / May 2026;160 / S>Q2 2026;310",
+        "Date;Item;Amount / 2026-07-02;Pens;20 / 2026-07-02;Ink;35 / S>2026-07-02;Daily total;55"
+        " / 2026-07-03;Ink;12 / S>2026-07-03;Daily total;12",
+        "Date;Text;Amount;Currency / 2026-07-02;a;20;EUR / 2026-07-03;b;35;USD / 2026-07-04;c;7;EUR"
+        " / S>;Total EUR;27;EUR / S>;Total USD;35;USD",
+        "Day;Paid by;Amount / 2026-07-01;Cash;20 / 2026-07-02;Card;35 / 2026-07-02;Cash;7"
+        " / 2026-07-03;Card;11 / S>Total cash;;27"
+        " / S>Total card;;46 / T>Total;;73",
+        "Stage;Deal;Amount / Won;Alder;500 / ;Birch;300 / S>Subtotal;Sum;800 / T>;Count;2 / Lost;Cedar;150"
+        " / S>Subtotal;Sum;150 / T>;Count;1 / T>Total;Sum;950 / T>;Count;3",
     ],
 )
 def test_groups(case):
@@ -165,6 +186,8 @@ def test_groups(case):
         "Day;Ticker;Change;Price / 2026-07-01;KLN;;100 / 2026-07-02;KLN;5;105 / 2026-07-03;KLN;7;112",
         "Date;Text;Amount / 2026-07-01;Sale;90 / 2026-07-02;Balance transfer;200 / 2026-07-03;Rent;-50",
         "Brand;Sales / Asics;49 / Brooks;49 / New Balance;98",
+        "Date;Text;Amount / ?>2026-07-01;Opening bal.;1000 / 2026-07-02;Sale;200 / 2026-07-03;Rent;-50",
+        "Date;Text;Amount / 2026-07-01;Bal Harbour Shops;100 / 2026-07-02;Sale;200 / 2026-07-03;Rent;-50",
     ],
 )
 def test_balances(case):
@@ -187,6 +210,10 @@ def test_balances(case):
         "Rep;Value / Ash;10 / Fir; / Oak;35 / Elm;",
         "Date;Account;Amount / 2026-07-01;Bank;70 / ;Sales;70 / 2026-07-02;Rent;45 / ;Bank;45",
         "Date;Kind;Amount / 2026-07-01;sale;10.50 / 2026-07-02;sale;7.25 / ?>2026-07-03;payout;17.75",
+        "Quarter;Sales / Q1;100 / Q2;100 / Q3;200 / Q4;150",
+        "Year;Sales / FY24;100 / FY25;100 / FY26;200",
+        "Date;Payee;Litres / 2026-07-01;Total Energies;20 / 2026-07-02;Esso;35 / 2026-07-03;Total Energies;35"
+        " / 2026-07-04;Shell;9",
     ],
 )
 def test_rows_that_only_happen_to_add_up(case):
