@@ -27,7 +27,7 @@ MOST_MEMORY = 8 * 2**30
 SECONDS_PER_MB = 30
 MOST_SECONDS = 4 * 3600
 LARGEST_KEPT = 250 * 2**20  # a child that still holds more after a job is not used again
-WATCH_SECONDS = 0.01
+WATCH_SECONDS = 0.025
 MOST_REMEMBERED = 4096
 INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "TMPDIR", "PYTHONDONTWRITEBYTECODE")
 START = "import sys; sys.path[:] = sys.argv[1:]; from agent.documents.reader_child import main; main()"

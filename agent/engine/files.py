@@ -4,8 +4,13 @@ import hashlib
 import os
 import secrets
 import stat
+import time
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+
+LARGE_BYTES = 2**20
+SETTLING_SECONDS = 2  # two changes closer than this may leave a file with the same times
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +32,21 @@ class Location:
 
 
 def file_hash(path: Path) -> str:
+    """A large file is read once for as long as it stays as it is."""
+    found = path.stat()
+    if found.st_size < LARGE_BYTES or time.time() - found.st_ctime < SETTLING_SECONDS:
+        return _read_hash(path)
+    # Every write moves ctime, and unlike mtime it cannot be put back.
+    version = (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+    return _remembered_hash(path.resolve(), version)
+
+
+@lru_cache(maxsize=4096)
+def _remembered_hash(path: Path, version: tuple[int, ...]) -> str:
+    return _read_hash(path)
+
+
+def _read_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

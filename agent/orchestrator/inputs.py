@@ -20,12 +20,12 @@ from agent.run.details import RunKind
 
 async def keep(store: Store, created: ev.RunCreated) -> None:
     """Up to LARGEST_KEPT_FILE in all. A file that holds one of the user's keys is not copied."""
-    room, redact = LARGEST_KEPT_FILE, Redactor()
+    room, redactor = LARGEST_KEPT_FILE, Redactor()
     for path in (Path(given["path"]) for given in created.inputs):
         if path.is_file() and (size := path.stat().st_size) <= room:
-            text = path.read_bytes().decode("latin-1")
-            if redact(text) == text:
-                await store.put_blob(created.run_id, text.encode("latin-1"))
+            content = path.read_bytes()
+            if not redactor.finds(content.decode("latin-1")):
+                await store.put_blob(created.run_id, content)
                 room -= size
 
 

@@ -113,7 +113,7 @@ async def test_a_later_request_has_its_own_limits(program, limit, code, exceeded
 
 async def test_a_process_that_has_grown_large_is_not_used_again(program):
     program = replace(program, limits=sandbox.SandboxLimits(memory_bytes=200 * 2**20))
-    _, before = await value(program, "len(b'x' * 60_000_000), os.getpid()")
+    _, before = await value(program, "len(b'x' * 80_000_000), os.getpid()")
     assert await value(program, "os.getpid()") != before
 
 

@@ -1,7 +1,7 @@
 """Users' tables, as people save them, turned into typed Parquet files with a record of what was assumed.
 
 a file -> grid of text cells -> header and data rows -> a type for each column -> Parquet and a profile
-delimited, workbook, records    layout, totals          cells, numbers, dates     build, cache
+delimited, workbook, records    layout, totals          cells, numbers, dates     build, saving, cache
 number_formats                                          calendars                 summary, loading
 
 A large CSV file that is regular skips the grid: see one_pass.

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from agent.documents.formats import TableFormat
 from agent.documents.options import ReadingOptions
-from agent.documents.tables.build import Built, build
+from agent.documents.tables.build import build
+from agent.documents.tables.built import Built
 from agent.documents.tables.delimited import is_tab_separated
 from agent.engine.files import InputFile, file_hash, write_atomically
 from agent.errors import InputError

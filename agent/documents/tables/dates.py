@@ -58,7 +58,7 @@ class Tidied:
 
 
 def parse_date(text: str) -> Spelling | None:
-    if not 6 <= len(text) <= 80 or not re.search(r"\d\d", text):
+    if not 6 <= len(text) <= 80 or not re.search(r"\d\d", text) or not re.search(r"\d\D+\d", text):
         return None
     tidied = _tidied(text)
     text, clock = _without_clock(tidied.text)
@@ -145,7 +145,8 @@ def timestamp(cell: str, examples: list[str], order: str) -> str:
     if all(ISO.fullmatch(text) for text in examples):
         return f"TRY_CAST({cell} AS TIMESTAMP)"
     needed = {step for text in examples for step in _tidied(text).steps}
-    cell = f"lower({cell})"
+    if any(letter.isalpha() for text in examples for letter in text):
+        cell = f"lower({cell})"
     for pattern, replacement in [*(step for step in TIDYING if step in needed), *sorted(needed.difference(TIDYING))]:
         cell = f"regexp_replace({cell}, {literal(pattern)}, {literal(replacement)}, 'g')"
     formats = {getattr(spelling, order) for spelling in map(parse_date, examples) if spelling}

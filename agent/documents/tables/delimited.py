@@ -12,7 +12,7 @@ from pathlib import Path
 
 from agent.documents.decoding import encoding_of, open_text
 from agent.documents.options import ReadingOptions
-from agent.documents.tables.grid import MAX_ROW_BYTES, Grid, check_width, grid_of_csv, grid_of_rows
+from agent.documents.tables.grid import MAX_ROW_BYTES, Grid, check_width, grid_of_csv, grid_of_rows, untidy_characters
 from agent.documents.tables.sql import Database
 from agent.errors import InputError
 from agent.words import counted
@@ -31,16 +31,18 @@ class Dialect:
     separator: str
     skipped: int  # 1 if the first line only declares the separator
     has_wrapped_cells: bool  # written as ="...", with no quotes around that
+    untidy: str | None  # from `untidy_characters`, and so of the whole file
 
     @classmethod
     def of(cls, path: Path, reading: ReadingOptions) -> "Dialect":
-        encoding = encoding_of(path, "it", reading.encoding)
+        untidy = untidy_characters(path)
+        encoding = encoding_of(path, "it", reading.encoding) if untidy is None else "utf_8"
         with open_text(path, encoding, "replace") as file:
             head = file.read(SAMPLE_BYTES)
         declared = re.match(r'"?sep=(.)"?[,;\t]*\n', head, re.IGNORECASE)
         separator = declared[1] if declared else _separator(head)
         has_wrapped_cells = any(f'{before}="' in f"\n{head}" for before in ("\n", separator))
-        return cls(encoding, head, separator, int(bool(declared)), has_wrapped_cells)
+        return cls(encoding, head, separator, int(bool(declared)), has_wrapped_cells, untidy)
 
     @property
     def suits_duckdb(self) -> bool:

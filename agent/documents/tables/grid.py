@@ -1,5 +1,6 @@
 """The form that every format is brought to first: rows of trimmed text cells, in a Parquet file."""
 
+import codecs
 import csv
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ WIDE = 100
 MAX_ROW_BYTES = 4 * 2**20
 LARGE_BYTES = 2**20
 BLANKS = " \t\r\n\u00a0\u202f\u200b\ufeff\u3000\x1a"
+UNTIDY_WHERE = {"=": "starts_with", "\r": "contains"}  # a blank needs tidying only at an end
+PIECE_BYTES = 2**18
 
 Row = Sequence[str | None]
 
@@ -117,25 +120,29 @@ def _tidy(cell: str) -> str:
     return f"nullif(trim({spaced}, {literal(BLANKS)}), '')"
 
 
-def tidy_quickly(cell: str, *, is_plain: bool = False) -> str:
-    """The same for many rows: it passes over the cells that need nothing. `is_plain` is from `is_plain_ascii`."""
-    if is_plain:
-        tests = [f"NOT suffix({cell}, chr({ord(blank)}))" for blank in " \n"]
-    else:
+def tidy_quickly(cell: str, untidy: str | None = None) -> str:
+    """The same for many rows: it passes over the cells that need nothing. `untidy` is from `untidy_characters`."""
+    if untidy is None:
         tests = [f"{cell}[-1] > ' '", f"strlen({cell}) = length({cell})", f"NOT contains({cell}, chr(0))"]
-        tests.append(f"NOT starts_with({cell}, '=')")
-    tests.append(f"NOT contains({cell}, chr(13))")
+        characters = "=\r"
+    else:
+        tests = []
+        characters = f" \n{untidy}"
+    tests += [f"NOT {UNTIDY_WHERE.get(char, 'suffix')}({cell}, chr({ord(char)}))" for char in characters]
     return f"CASE WHEN {cell} >= '!' AND {' AND '.join(tests)} THEN {cell} ELSE {_tidy(cell)} END"
 
 
-def is_plain_ascii(path: Path, separator: str) -> bool:
-    """Whether spaces and line ends are all that could need tidying."""
-    unusual = b"\0\t\x1a=".replace(separator.encode(), b"")
+def untidy_characters(path: Path) -> str | None:
+    """Those in the file that could need tidying, besides spaces and new lines. None unless it is all ASCII text."""
+    found: set[str] = set()
     with path.open("rb") as file:
-        while piece := file.read(2**18):
-            if not piece.isascii() or any(byte in piece for byte in unusual):
-                return False
-    return True
+        piece = file.read(PIECE_BYTES).removeprefix(codecs.BOM_UTF8)
+        while piece:
+            if not piece.isascii() or b"\0" in piece:
+                return None
+            found.update(char for char in "\t\r\x1a=" if ord(char) in piece)
+            piece = file.read(PIECE_BYTES)
+    return "".join(sorted(found))
 
 
 def write_parquet(database: Database, query: str, width: int, path: Path) -> None:

@@ -15,7 +15,7 @@ from pathlib import Path, PurePath
 
 from agent.documents.formats import TableFormat, format_of
 from agent.documents.options import ReadingOptions
-from agent.documents.tables.build import Built
+from agent.documents.tables.built import Built
 from agent.documents.tables.cache import tables_of
 from agent.documents.tables.model import Layout, Table
 from agent.engine.files import InputFile

@@ -17,7 +17,6 @@ from agent.documents.tables.grid import (
     Grid,
     csv_source,
     grid_of_rows,
-    is_plain_ascii,
     parquet,
     tidy_quickly,
     write_parquet,
@@ -62,7 +61,7 @@ def write_if_regular(
         if [(cell or "").split() for cell in first] != [cell.split() for cell in rows[0]]:  # DuckDB skipped other lines
             raise IrregularError
         by_cell = dict(zip(body.names, columns, strict=True))
-        tidied = _tidied(source, by_cell, rows, is_plain_ascii(path, dialect.separator))
+        tidied = _tidied(source, by_cell, rows, dialect.untidy)
         write_parquet(database, _checked_values(tidied, by_cell, rows), sample.width, target)
         _check_rows(database, parquet(target), columns, grid)
     except (IrregularError, duckdb.InvalidInputException, duckdb.ConversionException):
@@ -103,13 +102,13 @@ def _typed(database: Database, grid: Grid, body: Body, reading: ReadingOptions) 
     return columns
 
 
-def _tidied(source: str, columns: dict[str, Typed], sample: list[list[str]], is_plain: bool) -> str:
+def _tidied(source: str, columns: dict[str, Typed], sample: list[list[str]], untidy: str | None) -> str:
     """A figure that needs tidying fails its test, so figures are tidied only where those in the sample need it."""
     texts = []
     for index, cells in enumerate(zip(*sample, strict=True)):
         cell = f"c{index}"
         is_bare = cell in columns and columns[cell].kind != "text" and all(map(_is_tidy, cells))
-        texts.append(cell if is_bare else f"{tidy_quickly(cell, is_plain=is_plain)} AS {cell}")
+        texts.append(cell if is_bare else f"{tidy_quickly(cell, untidy)} AS {cell}")
     return f"(SELECT {', '.join(texts)} FROM {source})"
 
 

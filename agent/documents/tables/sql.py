@@ -17,6 +17,17 @@ SETTINGS: dict[str, Any] = {
     "enable_external_file_cache": False,  # a scratch file's name is used again for other contents
 }
 SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
+# What DuckDB does not take as a bare name. Asking it would cost each process a tenth of a second.
+_KEYWORDS = """
+all analyse analyze and anti any array as asc asof asymmetric at authorization binary both by case cast check collate
+collation column columns concurrently constraint create cross default deferrable desc describe distinct do else end
+except false fetch for foreign freeze from full generated glob group having ilike in initially inner intersect into is
+isnull join lambda lateral leading left like limit map natural not notnull null offset on only or order outer overlaps
+pivot pivot_longer pivot_wider placing positional primary qualify references returning right select semi show similar
+some struct summarize symmetric table tablesample then to trailing true try_cast tuple union unique unpack unpivot
+using variadic verbose when where window with
+"""
+KEYWORDS = frozenset(_KEYWORDS.split())
 
 
 def connect(scratch: Path) -> Database:
@@ -59,11 +70,4 @@ def quoted(name: str) -> str:
 
 def sql_name(name: str) -> str:
     """A table's or column's name as a query must spell it."""
-    return name if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name.lower() not in _keywords() else quoted(name)
-
-
-@cache
-def _keywords() -> frozenset[str]:
-    with connect_for_tiny() as database:
-        query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
-        return frozenset(word for (word,) in database.execute(query).fetchall())
+    return name if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name.lower() not in KEYWORDS else quoted(name)

@@ -29,7 +29,7 @@ def main(script: str, memory_bytes: str, *always_readable: str) -> None:
         answers.write(json.dumps(answer_in_thread(program.answer, line, always_readable)).encode() + b"\n")
         answers.flush()
         # Memory that an allocator keeps after a large request would count against the next one.
-        if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * PEAK_UNIT > int(memory_bytes) // 5:
+        if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * PEAK_UNIT > int(memory_bytes) // 3:
             return
 
 

@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 from agent.documents.options import ReadingOptions
-from agent.documents.tables import build, delimited, one_pass, samples, summary
+from agent.documents.tables import build, delimited, one_pass, samples, saving, summary
 from tests.support.tables import load
 
 ROWS = 1500
@@ -36,7 +36,7 @@ def read(tmp_path, monkeypatch):
         passes.append(one_pass.write_if_regular(*arguments))
         return passes[-1]
 
-    monkeypatch.setattr(build, "write_if_regular", watched)
+    monkeypatch.setattr(saving, "write_if_regular", watched)
 
     def read(content, is_large):
         monkeypatch.setattr(delimited, "DIRECT_BYTES", 0 if is_large else 2**30)
