@@ -1,6 +1,6 @@
-"""Writes the tables of reference.md that the code knows: python -m docs.generate
+"""Writes the tables of reference.md and exports.md that the code knows: python -m docs.generate
 
-Each stands between `<!-- generated: NAME -->` and `<!-- end -->`. The rest of the page is written by hand.
+Each stands between `<!-- generated: NAME -->` and `<!-- end -->`. The rest of each page is written by hand.
 """
 
 import inspect
@@ -14,6 +14,8 @@ from pydantic import BaseModel
 import agent
 from agent.documents import formats as input_formats
 from agent.documents.export import formats as output_formats
+from agent.documents.readings.known import KnownExport, known_exports
+from agent.documents.readings.model import Kind, Role
 from agent.engine.definitions import StepDefinition, WorkflowDefinition
 from agent.executor.node_context import NodeContext
 from agent.models.providers import PROVIDERS
@@ -24,6 +26,7 @@ from agent.wiring.option import Option
 from agent.wiring.settings import OPTIONS, SERVICE_OPTIONS
 
 PAGE = Path(__file__).with_name("reference.md")
+EXPORTS_PAGE = Path(__file__).with_name("exports.md")
 GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 # The code has the fields' names and defaults, and these are their meanings. A field with none stops the generator.
@@ -179,6 +182,31 @@ def formats() -> str:
     )
 
 
+def given_by(export: KnownExport) -> str:
+    reading = export.reading
+    if reading.column(Role.INTERVAL) or reading.column(Role.COVERS_FROM):
+        return "MRR, customers and churn"
+    if reading.kind is Kind.BANK:
+        return "Cash, burn and runway" if reading.column(Role.BALANCE) else "Burn"
+    if reading.kind is Kind.STATEMENT:
+        return "The plan" if reading.scenario == "plan" else "Revenue, margin and net income"
+    if reading.kind is Kind.CUSTOMERS:
+        return "Labels to split by"
+    return "No metric" if reading.kind is Kind.LIST else "Sales less refunds"
+
+
+def export_row(export: KnownExport) -> list[str]:
+    signs = code(export.recognised_by[0])
+    if export.title:
+        signs = f'"{export.title}" above {signs}'
+    return [export.name, signs, given_by(export), "Yes" if export.confirmed else "No", export.source]
+
+
+def exports() -> str:
+    header = ["Export", "Recognised by, among others", "Gives", "Confirmed", "Written from"]
+    return table(header, map(export_row, known_exports()))
+
+
 def parts() -> dict[str, str]:
     return {
         "commands": commands(),
@@ -195,13 +223,22 @@ def parts() -> dict[str, str]:
     }
 
 
-def regenerated(page: str) -> str:
-    unplaced = parts()
+def filled(page: str, tables: dict[str, str]) -> str:
+    unplaced = dict(tables)
     page = GENERATED.sub(lambda found: f"{found[1]}{unplaced.pop(found[2])}{found[3]}", page)
     if unplaced:
-        raise ValueError(f"{PAGE.name} has no place for: {', '.join(unplaced)}")
+        raise ValueError(f"The page has no place for: {', '.join(unplaced)}")
     return page
+
+
+def regenerated(page: str) -> str:
+    return filled(page, parts())
+
+
+def regenerated_exports(page: str) -> str:
+    return filled(page, {"exports": exports()})
 
 
 if __name__ == "__main__":
     PAGE.write_text(regenerated(PAGE.read_text()))
+    EXPORTS_PAGE.write_text(regenerated_exports(EXPORTS_PAGE.read_text()))
