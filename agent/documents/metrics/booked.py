@@ -46,6 +46,10 @@ class Books:
             self.cells |= cells
 
     @property
+    def has_actuals(self) -> bool:
+        return any(scenario == Meaning.ACTUAL for _, scenario in self.cells)
+
+    @property
     def actual_months(self) -> list[Period]:
         return sorted(period for period, scenario in self.cells if scenario == Meaning.ACTUAL and period.months == 1)
 

@@ -155,7 +155,7 @@ def _pair_transfers(database: Database) -> list[str]:
     paired = "rowid IN (SELECT sent FROM _pairs UNION ALL SELECT received FROM _pairs)"
     database.execute(f"UPDATE _movements SET purpose = 'transfer' WHERE {paired}")
     count, total = one(database, "SELECT count(*), sum(amount) FROM _pairs")
-    notices = [f"{counted(count, 'transfer')} between your accounts ({total:,.2f}) are not burn."] if count else []
+    notices = [f"Burn leaves out {counted(count, 'transfer')} between your accounts ({total:,.2f})."] if count else []
     (away,) = one(database, f"SELECT -sum(amount) FROM _movements WHERE purpose = 'transfer' AND NOT {paired}")
     if away and away > CENT:
         notices.append(f"{away:,.2f} went to an account of yours that is not among the inputs, so cash leaves it out.")

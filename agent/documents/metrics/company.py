@@ -160,7 +160,7 @@ class Company:
     def _sources(self, measure: Measure) -> list[View]:
         """Where there is a P&L, it is the source of what payments could give too."""
         names = self._view_names(measure.name)
-        if LINES in names and SALES in names and self._views.books.actual_months:
+        if LINES in names and SALES in names and self._views.books.has_actuals:
             names.remove(SALES)
         return [self._views.by_name[name] for name in names]
 
@@ -248,6 +248,8 @@ class Company:
         if views and not any(view.tables for view in views):
             return f"It needs {', or '.join(dict.fromkeys(NEEDS[name] for name in names))}."
         for name, view in zip(names, views, strict=True):
+            if name == LINES and view.tables and not self._views.books.has_actuals:
+                return "It needs the P&L's actual figures, and the inputs have only the plan."
             if view.tables and not self._covers(name, period):
                 return f"{', '.join(table.title for table in view.tables[:3])} does not cover {period}."
         return measure.otherwise or "The data gives it no value."

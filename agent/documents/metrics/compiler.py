@@ -403,7 +403,7 @@ class _Builder:
         if self.statistic == "recurring":  # what was being paid for in the period's last month
             start = f"DATE '{period.shifted(period.months - 1)}'"
             if self.money and self.money.is_a_subscription:
-                end = self.money.rows.day(Role.END)
+                day, end = self.money.rows.start() or day, self.money.rows.day(Role.END)
                 return f"{day} < DATE '{period.end}'" + (
                     f" AND coalesce({end} >= DATE '{period.end}', true)" if end else ""
                 )

@@ -10,6 +10,7 @@ from agent.documents.readings.model import Kind, Meaning, Role
 from agent.documents.readings.propose import Understood
 from agent.documents.readings.reconciling import Reconciliation
 from agent.documents.readings.rows import Rows, Selection
+from agent.documents.readings.vocabulary import rank
 from agent.documents.tables import sql_name
 from agent.documents.tables.grid import parquet
 from agent.documents.tables.sql import Database, literal, one
@@ -56,12 +57,19 @@ def rows_of(understood: Understood) -> Rows:
 def label_names(tables: Sequence[Understood]) -> list[str]:
     """Of the tables that are about customers."""
     about_customers = [one for one in tables if one.reading.kind not in (Kind.BANK, Kind.STATEMENT, Kind.LIST)]
-    names = [snake_case(name) for one in about_customers for name in one.reading.all_with(Role.LABEL)]
+    names = [snake_case(name) for one in about_customers for name in _label_columns(one)]
     return list(dict.fromkeys(filter(None, names)))[:MOST_LABELS]
 
 
+def _label_columns(understood: Understood) -> list[str]:
+    """A plan's name that also gives the interval is a label still."""
+    reading = understood.reading
+    plans = [name for name in reading.all_with(Role.INTERVAL) if rank(name, "interval") is None]
+    return [*reading.all_with(Role.LABEL), *plans]
+
+
 def label_cells(understood: Understood, labels: Sequence[str]) -> list[str]:
-    own = {snake_case(name): sql_name(name) for name in understood.reading.all_with(Role.LABEL)}
+    own = {snake_case(name): sql_name(name) for name in _label_columns(understood)}
     return [f"{own.get(label, 'NULL')}::TEXT AS label_{number}" for number, label in enumerate(labels)]
 
 
@@ -95,7 +103,7 @@ def _selected(rows: Rows) -> dict[str, str]:
         "id": f"{rows.cell(Role.ID) or rows.cell(Role.ORDER) or 'NULL'}::TEXT",
         "customer": customer_sql(rows),
         "account": f"coalesce({rows.cell(Role.ACCOUNT) or 'NULL'}::TEXT, '')",
-        "day": f"{rows.day()}",
+        "day": f"{rows.start()}",
         "ends": f"{rows.day(Role.END) or 'NULL'}::DATE",
         "has_ended": rows.where(Meaning.ENDED, Role.STATUS) or "false",
         "months": f"({rows.months() or 'NULL'})::DOUBLE",

@@ -18,7 +18,7 @@ from agent.documents.metrics.feeds import (
 )
 from agent.documents.periods import Period
 from agent.documents.readings.draft import Doubt
-from agent.documents.readings.model import Kind, Role
+from agent.documents.readings.model import Kind, Meaning, Role
 from agent.documents.readings.propose import Understood
 from agent.documents.tables.sql import Database, one
 from agent.words import counted
@@ -84,6 +84,8 @@ class Views:
         recurring.stage_sales(database, self.by_name[SALES].feeds, len(self.labels))
         self.notices += [*cash.stage_cash(database, self.by_name[MOVEMENTS].feeds), *self.books.notices]
         self._ask_for_rates()
+        if one(database, "SELECT count(purpose) = count(*) FROM _movements")[0]:  # the other account has answered
+            self.doubts = [doubt for doubt in self.doubts if doubt.assumed or Meaning.FINANCING not in doubt.answers]
 
     def _stage(self, tables: Sequence[Understood], kinds: Sequence[Kind]) -> list[Feed]:
         numbered = [(number, table) for number, table in enumerate(tables) if table.reading.kind in kinds]

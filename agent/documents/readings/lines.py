@@ -11,6 +11,7 @@ from agent.documents.periods import Period
 from agent.documents.readings.draft import column_named, value_sql
 from agent.documents.readings.headings import NO_YEAR, period_of, read_heading, stated_period, stated_year, with_years
 from agent.documents.readings.model import Meaning, Reading, Role
+from agent.documents.readings.vocabulary import word_for
 from agent.documents.tables import Table
 from agent.documents.tables.grid import parquet
 from agent.documents.tables.sql import Database, quoted
@@ -56,7 +57,7 @@ def lines_of(table: Table, reading: Reading, database: Database) -> list[Line]:
         lines = _lines_down(table, reading, rows, figures)
     if len(lines) > MOST_LINES:
         return []
-    _find_totals(lines, reading)
+    _find_totals(lines, reading, {row.label for row in table.layout.special_rows})
     _sum_headings(lines)
     return _labelled_apart([line for line in lines if line.values])
 
@@ -139,8 +140,11 @@ def _lines_down(table: Table, reading: Reading, rows: list[Any], figures: list[s
     return [*lines.values(), *groups.values()]
 
 
-def _find_totals(lines: list[Line], reading: Reading) -> None:
-    """A total takes the place of its parts among the open lines, so that a later total can build on it."""
+def _find_totals(lines: list[Line], reading: Reading, marked: set[str]) -> None:
+    """A total takes the place of its parts among the open lines, so that a later total can build on it.
+
+    One figure can equal a sum by chance, so a line with only one must be `marked` by the loader or named as a total.
+    """
     step = 0.01 if any(value % 1 for line in lines for value in line.values.values()) else 1.0
     if step < 1 and not any(round(value * 10, 6) % 1 for line in lines for value in line.values.values()):
         step = 0.1
@@ -148,7 +152,8 @@ def _find_totals(lines: list[Line], reading: Reading) -> None:
     for line in lines:
         if line.is_heading:
             continue
-        if reading.rows.get(line.label) != "data" and any(line.values.values()):
+        has_second_sign = len({*line.values.values()} - {0}) > 1 or line.label in marked or word_for(line.label, "line")
+        if reading.rows.get(line.label) != "data" and any(line.values.values()) and has_second_sign:
             line.parts = _parts_of(line, open_lines, step)
         open_lines[len(open_lines) - len(line.parts) :] = [line]
 

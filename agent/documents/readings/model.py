@@ -25,6 +25,7 @@ class Role(StrEnum):
     CUSTOMER = "customer"
     DATE = "date"  # the one that a period goes by. Of a subscription, its start.
     END = "end"  # of a subscription
+    TRIAL_END = "trial end"  # a subscription is paid for from then on
     COVERS_FROM = "covers from"  # the time that an invoice pays for
     COVERS_TO = "covers to"
     AMOUNT = "amount"
@@ -58,6 +59,7 @@ class Meaning(StrEnum):
     """What one value of a column means."""
 
     COUNTS = "counts"
+    RECEIVED = "counts if received"  # the same word stands for a purchase too, whose amount is negative
     LEFT_OUT = "left out"
     SUBTRACTS = "subtracts"  # a refund or a dispute, whatever its sign
     ENDED = "ended"  # a subscription that counted until its end
@@ -92,7 +94,7 @@ MONTHS_IN = {
     Meaning.YEAR: 12.0,
 }
 MEANINGS = {
-    Role.STATUS: (Meaning.COUNTS, Meaning.LEFT_OUT, Meaning.SUBTRACTS, Meaning.ENDED),
+    Role.STATUS: (Meaning.COUNTS, Meaning.LEFT_OUT, Meaning.SUBTRACTS, Meaning.ENDED, Meaning.RECEIVED),
     Role.DIRECTION: (Meaning.IN, Meaning.OUT, Meaning.LEFT_OUT),
     Role.INTERVAL: (*MONTHS_IN, Meaning.ONCE),
     Role.DESCRIPTION: (Meaning.OPERATING, Meaning.FINANCING, Meaning.TRANSFER),

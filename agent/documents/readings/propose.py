@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agent.documents.readings import amounts
 from agent.documents.readings.balances import find_running_balance
+from agent.documents.readings.cadence import read_cadence
 from agent.documents.readings.draft import Doubt, Draft, Origin, is_day, is_number, title_of
 from agent.documents.readings.known import recognise
 from agent.documents.readings.model import REPEATABLE, Kind, Reading, Role
@@ -139,6 +140,7 @@ def _complete(draft: Draft) -> None:
     label_the_rest(draft)
     read_values(draft)
     amounts.read_unit(draft)
+    read_cadence(draft)
     if draft.reading.kind is Kind.BANK:
         read_purposes(draft)
     _ask_for_dates(draft)

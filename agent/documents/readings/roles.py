@@ -5,12 +5,24 @@ from collections.abc import Callable, Sequence
 from agent.documents.readings.amounts import main_amount
 from agent.documents.readings.draft import MOST_VALUES, Draft, Origin, is_day, is_number
 from agent.documents.readings.model import Kind, Meaning, Reading, Role
-from agent.documents.readings.vocabulary import CURRENCIES, has_word, key, listed, plain_name, rank, word_for
+from agent.documents.readings.vocabulary import (
+    CURRENCIES,
+    currency_in,
+    has_phrase,
+    has_word,
+    interval_in,
+    key,
+    listed,
+    plain_name,
+    rank,
+    word_for,
+)
 from agent.documents.tables import Column
 from agent.documents.tables.model import shown
 from agent.documents.tables.sql import quoted
 
 MOST_LABEL_VALUES = 24
+TERMS = {0, 1, 2, 3, 4, 6, 12, 18, 24, 36}
 FLAGS = ("must be true", "must be false", "is refunded")
 Test = Callable[[Column], bool]
 
@@ -114,7 +126,6 @@ def _money(draft: Draft) -> None:
     _take(draft, Role.REFUNDED, lambda column: _is_figure(column) and not (_is_flag(column) and column.maximum))
     _refunds_of_other_amounts(draft)
     _take(draft, Role.QUANTITY, is_number)
-    _take(draft, Role.RATE, is_number)
 
 
 def _refunds_of_other_amounts(draft: Draft) -> None:
@@ -155,6 +166,9 @@ def _currencies(draft: Draft) -> None:
     partners = {c.name: _partner(c, found) for c in draft.table.columns if looks_like_money(c) or c == amount}
     main = draft.column(Role.CURRENCY) or (partners[amount.name] if amount else found[0])
     draft.offer(columns={column.name: Role.CURRENCY if column == main else Role.OTHER for column in found})
+    for column in draft.open_columns():
+        if is_number(column) and has_phrase(column.name, "phrases", "rate"):
+            draft.offer(columns={column.name: Role.RATE}, unit=currency_in(column.name))
     if draft.origin is not Origin.KNOWN_EXPORT:
         draft.offer(currency_of={name: partner.name for name, partner in partners.items() if partner != main})
 
@@ -180,6 +194,7 @@ def _dates(draft: Draft) -> None:
     def is_date(column: Column) -> bool:  # one that could be read in two ways keeps its role, and says why it is stuck
         return is_day(column) or (column.kind == "text" and column.ambiguity is not None)
 
+    _take(draft, Role.TRIAL_END, is_day)
     _take(draft, Role.COVERS_FROM, is_day)
     _take(draft, Role.COVERS_TO, is_day)
     _take(draft, Role.END, lambda column: is_date(column) or not column.distinct)
@@ -197,7 +212,7 @@ def _dates(draft: Draft) -> None:
 def _intervals(draft: Draft) -> None:
     def holds_intervals(column: Column) -> bool:
         values = _values(draft, column) if _is_text(column) else []
-        known = [word_for(value, "interval") not in (None, Meaning.ONCE) for value in values]
+        known = [interval_in(value) not in (None, Meaning.ONCE) for value in values]
         return sum(known) * 2 >= len(known) > 0
 
     if not (draft.column(Role.AMOUNT) or draft.column(Role.PRICE) or draft.column(Role.CUSTOMER)):
@@ -207,11 +222,17 @@ def _intervals(draft: Draft) -> None:
         named = _named(draft.open_columns(), "interval", lambda column: _is_text(column) and column.distinct <= 8)
         if found := [column for column in named if column in holding] or holding or named:
             draft.offer(columns={found[0].name: Role.INTERVAL})
-        elif _take(draft, Role.INTERVAL_COUNT, is_number, "months"):
-            draft.offer(interval=Meaning.MONTH)
+        elif counting := next(filter(_holds_terms_in_months, draft.open_columns()), None):
+            draft.offer(columns={counting.name: Role.INTERVAL_COUNT}, interval=Meaning.MONTH)
     if draft.column(Role.INTERVAL):
         _take(draft, Role.INTERVAL_COUNT, is_number)
         _unnamed_parts_of_a_bill(draft)
+
+
+def _holds_terms_in_months(column: Column) -> bool:
+    """A tenure or an age in months has every value, while a term has a few."""
+    is_named_so = has_phrase(column.name, "phrases", "months") or rank(column.name, "interval") is not None
+    return is_named_so and is_number(column) and 0 < column.distinct <= len(TERMS) and {*column.common} <= TERMS
 
 
 def _unnamed_parts_of_a_bill(draft: Draft) -> None:
@@ -301,7 +322,8 @@ def _are_subscriptions(draft: Draft) -> bool:
     if end is not None:
         return end.nulls > 0
     stands_once = customer is not None and customer.distinct == draft.table.rows
-    return draft.reading.interval is not None and (stands_once or draft.column(Role.DATE) is None)
+    is_named_for_it = draft.reading.interval is not None and draft.column(Role.INTERVAL_COUNT) is None
+    return is_named_for_it and (stands_once or draft.column(Role.DATE) is None)
 
 
 def _of_a_bank(draft: Draft) -> None:

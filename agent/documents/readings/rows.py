@@ -1,7 +1,7 @@
 """A reading as SQL: which rows of its table count, and for how much. Every sum of money goes through this."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from agent.documents.readings.draft import column_named, day_sql, is_day, is_number, value_sql
@@ -17,12 +17,16 @@ class Selection:
 
     column: str
     values: tuple[str, ...]
+    paid_out_in: str | None = None  # only those of them in which this column is negative
 
     @property
     def condition(self) -> str:
-        return f"{value_sql(sql_name(self.column))} IN ({listed(self.values)})"
+        holds = f"{value_sql(sql_name(self.column))} IN ({listed(self.values)})"
+        return f"({holds} AND coalesce({sql_name(self.paid_out_in)} < 0, false))" if self.paid_out_in else holds
 
     def __str__(self) -> str:
+        if self.paid_out_in:
+            return "rows that are purchases"
         values = ["blank" if value == BLANK else value for value in self.values]
         return f"rows where {self.column} is {' or '.join(values)}"
 
@@ -47,9 +51,14 @@ class Rows:
         column = column_named(self.table, name) if name else None
         return day_sql(column) if column and is_day(column) else None
 
+    def start(self) -> str | None:
+        """SQL for the day from which a row counts."""
+        day, trial = self.day(), self.day(Role.TRIAL_END)
+        return f"greatest({day}, {trial})" if day and trial and self.reading.kind is Kind.SUBSCRIPTIONS else day
+
     @property
     def has_amount(self) -> bool:
-        names = [self.reading.column(role) for role in (Role.AMOUNT, Role.PRICE, Role.MONEY_IN, Role.MONEY_OUT)]
+        names = [self.reading.column(role) for role in (Role.AMOUNT, Role.PRICE, Role.MONEY_IN)]
         return any(is_number(column_named(self.table, name)) for name in names if name)
 
     @cached_property
@@ -112,6 +121,9 @@ class Rows:
     @cached_property
     def exclusions(self) -> list[Selection]:
         excluded = self.selections(Meaning.LEFT_OUT, Role.STATUS, Role.DIRECTION)
+        amount = self.reading.column(Role.AMOUNT)
+        if amount and (column_named(self.table, amount).minimum or 0) < 0:
+            excluded += [replace(found, paid_out_in=amount) for found in self.selections(Meaning.RECEIVED, Role.STATUS)]
         totals = tuple(label for label, kind in self.reading.rows.items() if kind == "total")
         for column in self.table.columns if totals else ():
             if column.kind == "text" and column.name not in self.chosen:
@@ -141,7 +153,9 @@ class Rows:
         amount = self.cell(Role.AMOUNT) or f"{self.cell(Role.PRICE)} * coalesce({self.cell(Role.QUANTITY) or 1}, 1)"
         if self.reading.signs == "reversed":
             amount = f"-({amount})"
-        return self.signed(self.less_refunds(amount))
+        amount = self.signed(self.less_refunds(amount))
+        charged = self.cell(Role.MONEY_OUT)  # beside an amount, it is a fee on top
+        return f"({amount} - coalesce({charged}, 0))" if charged else amount
 
     def less_refunds(self, amount: str) -> str:
         refunded = self.cell(Role.REFUNDED)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from pydantic import ValidationError
 
 from agent.documents.readings.headings import period_of, read_heading
-from agent.documents.readings.model import LINE_MEANINGS, MEANINGS, MONTHS_IN, Kind, Reading, Role
+from agent.documents.readings.model import LINE_MEANINGS, MEANINGS, Kind, Reading, Role
 from agent.documents.tables import Table
 from agent.engine.files import write_atomically
 from agent.engine.yaml_text import read_yaml, write_yaml
@@ -155,5 +155,5 @@ def check(reading: Reading) -> None:
     for label, meaning in reading.lines.items():
         if meaning not in LINE_MEANINGS:
             raise InputError(f"lines > {label} is '{meaning}'. Choose from: {', '.join(LINE_MEANINGS)}.")
-    if reading.interval not in (None, *MONTHS_IN):
-        raise InputError(f"interval is '{reading.interval}'. Choose from: {', '.join(MONTHS_IN)}.")
+    if reading.interval not in (None, *MEANINGS[Role.INTERVAL]):
+        raise InputError(f"interval is '{reading.interval}'. Choose from: {', '.join(MEANINGS[Role.INTERVAL])}.")

@@ -2,7 +2,7 @@
 
 from agent.documents.readings.draft import MOST_VALUES, Draft, Origin, Tally
 from agent.documents.readings.model import BLANK, MEANINGS, Kind, Meaning, Reading, Role
-from agent.documents.readings.vocabulary import key, listed, rank, word_for
+from agent.documents.readings.vocabulary import interval_in, key, listed, rank, word_for
 from agent.documents.tables.model import shown
 from agent.words import counted
 
@@ -52,7 +52,7 @@ def _default(draft: Draft, name: str, role: Role, tally: Tally) -> Meaning | Non
         return _status(draft, name, tally)
     if role is Role.INTERVAL and tally.value == BLANK:
         return Meaning.ONCE
-    word = word_for(tally.value, role.value)
+    word = interval_in(tally.value) if role is Role.INTERVAL else word_for(tally.value, role.value)
     return Meaning(word) if word else None
 
 
@@ -114,8 +114,8 @@ def _likely(draft: Draft, name: str, role: Role, tally: Tally, another_counts: b
 
 
 def _ask(draft: Draft, name: str, role: Role, tally: Tally, likely: Meaning | None, *, is_new: bool) -> None:
-    unsuited = Meaning.SUBTRACTS if draft.reading.kind is Kind.SUBSCRIPTIONS else Meaning.ENDED
-    meanings = [meaning for meaning in MEANINGS[role] if meaning is not unsuited or meaning is likely]
+    unsuited = (Meaning.RECEIVED, Meaning.SUBTRACTS if draft.reading.kind is Kind.SUBSCRIPTIONS else Meaning.ENDED)
+    meanings = [meaning for meaning in MEANINGS[role] if meaning not in unsuited or meaning is likely]
     answers = {meaning.value: Reading(values={name: {tally.value: meaning}}) for meaning in meanings}
     held = "blank" if tally.value == BLANK else shown(tally.value)
     amount = f", for {tally.amount:,.2f}" if tally.amount else ""

@@ -132,6 +132,18 @@ def word_for(value: str, group: str) -> str | None:
     return next((word for word in _section("values", group) if key(value) in listed("values", group, word)), None)
 
 
+def interval_in(value: str) -> str | None:
+    """The whole value's interval, or the one that a plan's name states, as in "Team (Annual)"."""
+    if whole := word_for(value, "interval"):
+        return whole
+    if re.search(r"\d ?-?(?:mo|y|w|d)", value.lower()):  # "2 years" is not a year
+        return None
+    named = [word for word in _section("phrases", "interval") if has_phrase(value, "phrases", "interval", word)]
+    if "half year" in named:  # its words hold those of a year
+        return "half year"
+    return named[0] if len(named) == 1 else None
+
+
 def has_word(name: str, *path: str) -> bool:
     return not set(key(name).split()).isdisjoint(listed(*path))
 

@@ -14,6 +14,7 @@ SCALES = {0.01: "in cents", 1000: "in thousands", 1_000_000: "in millions"}
 ORIGINS = {Origin.CONFIRMED: "as you confirmed", Origin.MODEL: "as the model proposes"}
 VERBS = {
     Meaning.COUNTS: "counted",
+    Meaning.RECEIVED: "counted if received",
     Meaning.SUBTRACTS: "subtracted",
     Meaning.ENDED: "counted until they end",
     Meaning.IN: "money in",
@@ -83,7 +84,9 @@ def _arithmetic(understood: Understood) -> list[str]:
         said.append("costs are written as negatives" if reading.kind is Kind.STATEMENT else "a plus is money out")
     if reading.signs == "from the balance":
         said.append("the balance gives each amount its sign")
-    if reading.interval:
+    if reading.interval is Meaning.ONCE:
+        said.append("no amount recurs")
+    elif reading.interval and not reading.column(Role.INTERVAL_COUNT):
         said.append(f"each amount is for one {reading.interval}")
     if owned := [name for name in reading.per_order or () if reading.columns.get(name) in (Role.AMOUNT, Role.MONEY)]:
         said.append(f"counted once for each order: {_some(owned)}")

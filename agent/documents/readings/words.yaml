@@ -24,6 +24,7 @@ names:
     ended, end date, ended date, end, subscription end, churn date, churned, cancellation date, cancel date,
     canceled, cancelled, canceled date, cancelled date, date canceled, date cancelled, terminated, termination date,
     enddatum, ende, gekundigt, gekundigt am, kundigungsdatum, date de fin, fin, fecha de baja, fecha de fin
+  trial end: trial end, trial ends, trial end date, trial ended, trial until
   covers from: period start, service start, service period start, billing period start, service from, leistung von
   covers to: period end, service end, service period end, billing period end, service to, leistung bis
   amount: >-
@@ -50,7 +51,6 @@ names:
     balance, running balance, closing balance, ending balance, account balance, ledger balance, running bal, saldo,
     kontostand, saldo nach buchung, solde
   currency: converted currency, currency, currency code, ccy, cur, curr, wahrung, waehrung, devise, moneda, divisa
-  rate: exchange rate, fx rate, conversion rate to usd, wechselkurs, taux de change, tipo de cambio
   status: >-
     status, payment status, invoice status, financial status, transaction status, charge status, subscription status,
     billing status, order status, payment state, invoice state, outcome, result, zahlungsstatus, zahlstatus,
@@ -64,7 +64,6 @@ names:
     cadence, recurrence, plan interval, billing period unit, period unit, intervall, abrechnungsintervall, abrechnung,
     abrechnungszeitraum, zahlungsweise, turnus, periodicite, frequence, periodicidad, frecuencia
   interval count: interval count, billing interval count, billing period count, billing period, interval length
-  months: months, term months, months covered, billing months, period months, term in months, monate, laufzeit monate
   description: >-
     description, details, memo, narrative, payee, counterparty, counterparty name, merchant, reference, particulars, text,
     name, bank description, transaction description, note, notes, category, verwendungszweck, buchungstext, beschreibung,
@@ -98,7 +97,7 @@ values:
       written off, write off, bad debt, incomplete, expired, blocked, reversed, reverted, returned, bounced, error,
       uncaptured, authorized, authorised, disputed, chargeback, charged back, deleted, credited, annulled, abandoned,
       processing, on hold, held, scheduled, trial, trialing, requires payment method, requires action,
-      requires confirmation, requires capture, storniert, storno, annulliert, offen, uberfallig, unbezahlt, entwurf,
+      requires confirmation, requires capture, storniert, storno, annulliert, offen, uneinbringlich, irrecouvrable, incobrable, uberfallig, unbezahlt, entwurf,
       fehlgeschlagen, abgelehnt, ausstehend, vorgemerkt, umsatz vorgemerkt, annule, annulee, impaye, impayee, echoue,
       en attente, brouillon, anulado, anulada, cancelado, cancelada, pendiente, fallido, impagada, borrador, annullato,
       annullata, geannuleerd, mislukt
@@ -166,8 +165,15 @@ values:
     ebitda, ebit, operating income, operating profit, operating loss, operating result, net operating income,
     contribution margin, profit before tax, betriebsergebnis, resultat d exploitation
 
-# These may stand anywhere in a bank's description of a movement.
+# These may stand anywhere in a plan's name, a column's name, or a bank's description of a movement.
 phrases:
+  interval:
+    month: monthly, per month, monatlich, monatsabo, mensuel, mensual
+    quarter: quarterly, per quarter, vierteljahrlich, trimestriel, trimestral
+    half year: half yearly, semi annual, semiannual, halbjahrlich, semestriel, semestral
+    year: annual, annually, yearly, per year, jahrlich, jahresabo, annuel, anual
+  months: months, monate, monaten, mois, meses, mesi, maanden
+  rate: exchange rate, fx rate, conversion rate, wechselkurs, umrechnungskurs, taux de change, tipo de cambio
   loan: loan, darlehen, tilgung, pret, emprunt, prestamo, venture debt, credit facility, line of credit, drawdown
   interest: interest, zinsen, interets, intereses, fee, fees
   investment: >-
@@ -179,6 +185,7 @@ phrases:
   investor: capital, ventures, venture, partners, fund, vc, angel, angels, holdings, lp
   transfer: >-
     internal transfer, own account, own accounts, between accounts, to savings, from savings, to checking, from checking,
+    to chk, from chk, to sav, from sav,
     to reserve, from reserve, to treasury, from treasury, money market, sweep, umbuchung, eigenubertrag, tagesgeld,
     virement interne, traspaso
 

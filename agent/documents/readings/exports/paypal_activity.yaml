@@ -64,20 +64,20 @@ values:
     Placed: left out
     Removed: left out
   Type:
-    General Payment: counts
-    Express Checkout Payment: counts
-    Website Payment: counts
-    Subscription Payment: counts
-    PreApproved Payment Bill User Payment: counts
-    Mobile Payment: counts
-    Mass Pay Payment: counts
-    Donation Payment: counts
-    Direct Credit Card Payment: counts
-    Virtual Terminal Payment: counts
-    PayPal Here Payment: counts
-    eBay Auction Payment: counts
-    3rd Party Auction Payment: counts
-    Generic Instrument funded Payment: counts
+    General Payment: counts if received
+    Express Checkout Payment: counts if received
+    Website Payment: counts if received
+    Subscription Payment: counts if received
+    PreApproved Payment Bill User Payment: counts if received
+    Mobile Payment: counts if received
+    Mass Pay Payment: counts if received
+    Donation Payment: counts if received
+    Direct Credit Card Payment: counts if received
+    Virtual Terminal Payment: counts if received
+    PayPal Here Payment: counts if received
+    eBay Auction Payment: counts if received
+    3rd Party Auction Payment: counts if received
+    Generic Instrument funded Payment: counts if received
     Payment Received: counts
     Recurring Payment Received: counts
     Donation Received: counts

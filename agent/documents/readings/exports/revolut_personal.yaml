@@ -14,7 +14,7 @@ columns:
   State: status
   Description: description
   Type: description
-  Fee: money
+  Fee: money out
   Started Date: other
 values:
   State: {COMPLETED: counts, PENDING: left out, DECLINED: left out, FAILED: left out, REVERTED: left out}

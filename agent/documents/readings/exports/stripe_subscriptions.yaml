@@ -25,7 +25,7 @@ columns:
   Current Period Start (UTC): other
   Current Period End (UTC): other
   Trial Start (UTC): other
-  Trial End (UTC): other
+  Trial End (UTC): trial end
   Cancel At Period End: other
   Cancellation Reason: other
   Customer Email: other

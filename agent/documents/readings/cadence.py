@@ -1,0 +1,58 @@
+"""How long each bill pays for, where no column says so outright."""
+
+from agent.documents.readings.draft import Draft
+from agent.documents.readings.model import Kind, Meaning, Reading, Role
+from agent.documents.readings.rows import Rows
+from agent.words import counted
+
+REGULAR = 0.6  # of a customer's further bills come a month, a quarter or a year after the one before
+FEWEST_GAPS = 6
+OUTSIZE = 6  # times the median bill: it may pay for more than a month
+
+
+def read_cadence(draft: Draft) -> None:
+    rows = Rows(draft.table, draft.reading, draft.source)
+    if draft.reading.kind is not Kind.PAYMENTS or draft.reading.interval or draft.column(Role.INTERVAL):
+        return
+    if rows.months():
+        _note_part_months(draft, rows)
+    elif rows.has_amount and rows.day() and rows.cell(Role.CUSTOMER):
+        _ask_if_monthly(draft, rows)
+
+
+def _note_part_months(draft: Draft, rows: Rows) -> None:
+    days = f"({rows.day(Role.COVERS_TO)} - {rows.day(Role.COVERS_FROM)})"
+    odd = f"{rows.counts} AND {rows.months()} > 0 AND abs({days} - {rows.months()} * 30.44) > 4"
+    ((count,),) = draft.query(f"SELECT count(*) FROM {rows.source} WHERE {odd}")
+    if count:
+        text = f"In {counted(count, 'row')} the time paid for is no whole number of months, as with a proration."
+        draft.doubt(text, assumed="each is spread over the nearest whole number, which makes MRR inexact")
+
+
+def _ask_if_monthly(draft: Draft, rows: Rows) -> None:
+    """Bills that come like clockwork recur. They are likely all monthly only if none looks like a longer plan."""
+    month = f"year({rows.day()}) * 12 + month({rows.day()})"
+    billed = (
+        f"SELECT {rows.cell(Role.CUSTOMER)} AS customer, {month} AS month, sum({rows.signed_amount()}) AS paid "
+        f"FROM {rows.source} WHERE {rows.counts} AND {rows.signed_amount()} > 0 GROUP BY 1, 2"
+    )
+    ((gaps, monthly, longer, is_outsize),) = draft.query(f"""
+        WITH steps AS (
+            SELECT paid, month - lag(month) OVER own AS gap, paid = lag(paid) OVER own AS is_alike,
+                count(*) OVER (PARTITION BY customer) AS bills, median(paid) OVER () AS usual
+            FROM ({billed}) WINDOW own AS (PARTITION BY customer ORDER BY month)
+        )
+        SELECT count(gap), count_if(gap = 1 AND is_alike), count_if(gap IN (3, 6, 12) AND is_alike),
+            bool_or(bills = 1 AND paid > {OUTSIZE} * usual)
+        FROM steps
+    """)
+    if gaps < FEWEST_GAPS or monthly + longer < REGULAR * gaps:
+        return
+    is_likely = longer <= gaps / 200 and not is_outsize
+    others = "" if is_likely else " Some look like longer plans, which need a column with the interval."
+    draft.doubt(
+        f"Customers are billed regularly, and no column gives the billing interval, which MRR needs.{others} "
+        "Does every row pay for one month, or does none recur?",
+        {"month": Reading(interval=Meaning.MONTH), "once": Reading(interval=Meaning.ONCE)},
+        "month" if is_likely else None,
+    )
