@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from agent.documents.readings.roles import flag_value
+from agent.documents.readings.columns import flag_value
 from agent.documents.tables import Column, Table
 from agent.words import name_words
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from agent.documents.metrics.dating import dates_of
 from agent.documents.metrics.money import Money
+from agent.documents.readings.columns import flag_value
 from agent.documents.readings.model import Kind, Meaning
 from agent.documents.readings.propose import Decided, Understood, read_tables
-from agent.documents.readings.roles import flag_value
 from agent.documents.tables import Column, Table
 from agent.run.stored import Json
 from agent.words import name_words

@@ -14,6 +14,7 @@ from agent.documents.metrics.compiler import (
 from agent.documents.metrics.dating import date_column
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import statement
+from agent.documents.notes import left_out
 from agent.documents.tables import Table, load_named, load_readable
 from agent.engine.threads import in_thread
 from agent.errors import InputError, nearest
@@ -92,7 +93,8 @@ async def _measure(spec: dict[str, Any], context: ToolContext) -> MetricResult:
         if any(part for part, *_ in parts):
             metric.left_out = f"{metric.left_out}. {metric.reconciliation.in_words(parts, metric.unit)}"
     result = _result(metric, spec, queried)
-    if notes := [*metric.notes, *queried.get("notes", ())]:
+    rows_left_out = left_out(metric.understood.table) if metric.understood else []
+    if notes := [*metric.notes, *queried.get("notes", ()), *rows_left_out]:
         result["notes"] = notes
     if path := spec.get("chart"):
         kind = "line" if spec.get("per") else "bar"

@@ -96,13 +96,20 @@ def _entries(database: Database, statement: Understood, exchange: Exchange) -> d
     main = [line for line in lines if reading.lines.get(line.label) in (Meaning.REVENUE, *COSTS)]
     placed = {leaf for line in main for leaf, _ in line.leaves()}
     is_counted_twice = sum(len(list(line.leaves())) for line in main) > len(placed)
+    results = [line for line in lines if line.parts and reading.lines.get(line.label) is Meaning.NET_INCOME]
+    within = {leaf for line in results for leaf, _ in line.leaves()}
+    within = within if placed <= within and within & income else set()
     unit, rate = exchange.of(reading.unit)
     cells: dict[Cell, list[Entry]] = defaultdict(list)
     for line in lines:
         factor = true_sign(line, reading, lines, income) * (reading.scale or 1) * rate
         meaning = reading.lines.get(line.label, Meaning.LINE)
         is_placed = (line in placed or bool(line.parts)) and not is_counted_twice
+        is_a_memo = bool(within) and line not in within and not line.parts and meaning is Meaning.LINE
         for cell, value in line.values.items():
-            cells[cell].append(Entry(line.label, meaning, is_placed, value * factor, unit, statement.title))
+            if is_a_memo:  # such as a headcount, which is no part of the result and has a unit of its own
+                cells[cell].append(Entry(line.label, meaning, True, value, "", statement.title))
+            else:
+                cells[cell].append(Entry(line.label, meaning, is_placed, value * factor, unit, statement.title))
     # A month that is yet to come may stand there with zeros.
     return {cell: entries for cell, entries in cells.items() if any(entry.value for entry in entries)}

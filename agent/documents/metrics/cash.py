@@ -6,6 +6,8 @@ from datetime import date
 
 from agent.documents.metrics.feeds import Feed
 from agent.documents.metrics.overlaps import drop_repeats
+from agent.documents.readings.draft import Doubt
+from agent.documents.readings.model import Meaning
 from agent.documents.readings.shelf import lasting_name
 from agent.documents.tables.sql import Database, literal, one
 from agent.words import counted
@@ -139,7 +141,7 @@ def _pair_transfers(database: Database) -> list[str]:
     """What leaves one account and reaches another within days is a transfer, whatever either side calls it."""
     sides = (
         "SELECT *, rowid AS row, row_number() OVER (PARTITION BY currency, amount, day ORDER BY rowid) AS nth "
-        "FROM _movements WHERE purpose IS DISTINCT FROM 'financing'"
+        "FROM _movements"
     )
     database.execute(f"""
         CREATE TEMP TABLE _pairs AS WITH sides AS ({sides})
@@ -160,6 +162,14 @@ def _pair_transfers(database: Database) -> list[str]:
     if away and away > CENT:
         notices.append(f"{away:,.2f} went to an account of yours that is not among the inputs, so cash leaves it out.")
     return notices
+
+
+def is_a_paired_transfer(database: Database, doubt: Doubt) -> bool:
+    """Whether the doubt is about a receipt's purpose, which another account has shown."""
+    asked = doubt.answers.get(Meaning.FINANCING)
+    texts = [text for values in asked.values.values() for text in values] if asked else []
+    are_transfers = "SELECT bool_and(purpose IS NOT DISTINCT FROM 'transfer') FROM _movements"
+    return any(one(database, f"{are_transfers} WHERE contains(description, {literal(text)})")[0] for text in texts)
 
 
 def _stage_balances(database: Database) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 from agent.documents.metrics.dating import as_dates, dates_of
 from agent.documents.metrics.money import Money
 from agent.documents.periods import Period, parse_period
+from agent.documents.readings.columns import flag_value
 from agent.documents.readings.draft import column_named
 from agent.documents.readings.lines import periods_of_columns
 from agent.documents.readings.model import Kind, Role
 from agent.documents.readings.propose import Decided, Understood, read_tables
 from agent.documents.readings.reconciling import Reconciliation
-from agent.documents.readings.roles import flag_value
 from agent.documents.readings.rows import Rows, Selection
 from agent.documents.readings.scales import CENTS
 from agent.documents.readings.vocabulary import WITHOUT_CENTS
@@ -116,14 +116,15 @@ class _Builder:
         self.table = table = understood.table
         self.reading = understood.reading
         self.source = sql_name(table.name)
-        self.is_across = self.reading.kind is Kind.STATEMENT and not self.reading.column(Role.DATE)
+        self.is_across = bool(self.reading.column(Role.FIGURES)) and not self.reading.column(Role.DATE)
         named = spec.get("date_column")
         self.dates = as_dates(self.column(named)) if named else dates_of(understood, spec.get("per"))
         if self.dates and self.dates.as_date and spec.get("per") == "week":
             raise InputError(f"{self.dates.name} holds months, so it says nothing about weeks. Set 'per' to month.")
         if named and self.dates and self.dates.kind not in ("date", "timestamp"):
             raise InputError(self.dates.ambiguity or f"{self.dates.name} does not hold dates.")
-        if not self.dates and (spec.get("per") or (period and not self.is_across)):
+        sums_months = self.is_across and not self.statistic.startswith(("count", "share", "correlation"))
+        if not self.dates and (spec.get("per") or (period and not sums_months)):
             raise InputError(self.why_undated())
         self.period = period
         self.decimals = 2
@@ -199,7 +200,7 @@ class _Builder:
         if self.statistic not in TOTALS or not self.excluded:
             return None
         picked = [*self.conditions, *([self.within(self.period)] if self.period and not self.spec.get("per") else [])]
-        currency = self.money.rows.currency(self.money.column.name) if self.money else None
+        currency = self.money.code if self.money else None
         return Reconciliation(self.source, amount, currency, self.excluded, " AND ".join(picked) or "true")
 
     def notes(self) -> list[str]:
@@ -263,7 +264,7 @@ class _Builder:
         if self.statistic != "skewness":
             self.unit, self.decimals = column.unit or "", _decimals_for(column)
         expression = sql_name(column.name)
-        if self.reading.kind is Kind.STATEMENT:
+        if self.reading.kind is Kind.STATEMENT or (self.is_across and self.period):
             expression = self.of_a_statement(column)
         elif not self.spec.get("as_is"):
             self.money = Money.of(self.understood, column, self.chosen())
@@ -330,7 +331,7 @@ class _Builder:
             self.leave_out(money.exclusions)
         if is_total:
             amount = self.by_interval(money, self.net(money, amount))
-        code = money.rows.currency(money.column.name)
+        code = money.code
         amount = self.in_whole_units(money, amount, code)
         if money.currency and code and len(money.currencies) > 1:
             self.groups[money.currency.name] = code

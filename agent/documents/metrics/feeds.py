@@ -10,6 +10,7 @@ from agent.documents.readings.model import Kind, Meaning, Role
 from agent.documents.readings.propose import Understood
 from agent.documents.readings.reconciling import Reconciliation
 from agent.documents.readings.rows import Rows, Selection
+from agent.documents.readings.schedules import ScheduleRows
 from agent.documents.readings.vocabulary import rank
 from agent.documents.tables import sql_name
 from agent.documents.tables.grid import parquet
@@ -38,6 +39,11 @@ class Feed:
         return self.understood.reading.kind
 
     @property
+    def is_paid_money(self) -> bool:
+        """As opposed to what customers have signed up for."""
+        return self.kind in (Kind.PAYMENTS, Kind.ORDERS)
+
+    @property
     def recurs(self) -> bool:
         return self.rows.months() is not None
 
@@ -51,7 +57,8 @@ class Feed:
 
 
 def rows_of(understood: Understood) -> Rows:
-    return Rows(understood.table, understood.reading, parquet(understood.table.path))
+    kind = ScheduleRows if understood.reading.kind is Kind.SCHEDULE else Rows
+    return kind(understood.table, understood.reading, parquet(understood.table.path))
 
 
 def label_names(tables: Sequence[Understood]) -> list[str]:

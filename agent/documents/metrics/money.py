@@ -10,7 +10,7 @@ from agent.documents.readings.model import Kind, Meaning, Role
 from agent.documents.readings.propose import Understood
 from agent.documents.readings.rows import Rows, Selection
 from agent.documents.readings.scales import CENTS
-from agent.documents.readings.vocabulary import has_word
+from agent.documents.readings.vocabulary import SIGNS, currency_in, has_word
 from agent.documents.tables import Column, sql_name
 
 MAIN = (Role.AMOUNT, Role.PRICE)
@@ -64,13 +64,23 @@ class Money:
 
     @property
     def currency(self) -> Column | None:
+        """The column that gives each row's, unless the amount's own name does."""
         reading = self.understood.reading
+        if currency_in(self.column.name):
+            return None
         name = reading.currency_of.get(self.column.name) or reading.column(Role.CURRENCY)
         return column_named(self.understood.table, name) if name else None
 
     @property
     def currencies(self) -> list[str]:
-        return sorted({str(value).upper() for value in self.currency.common}) if self.currency else []
+        if self.currency is None:
+            return list(filter(None, [currency_in(self.column.name)]))
+        return sorted({SIGNS.get(value, str(value).upper()) for value in self.currency.common})
+
+    @property
+    def code(self) -> str | None:
+        """SQL for a row's currency."""
+        return self.rows.currency(self.column.name) if self.currency else None
 
     @property
     def scale(self) -> float:

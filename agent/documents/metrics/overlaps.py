@@ -33,8 +33,7 @@ def choose(database: Database, feeds: Sequence[Feed]) -> Choice:
 
 def _merit(feed: Feed) -> tuple[object, ...]:
     is_set_aside = feed.understood.reading.overlap == "same"
-    is_billed = feed.kind is not Kind.SUBSCRIPTIONS
-    return not is_set_aside, feed.recurs, feed.has(Role.CUSTOMER), is_billed, feed.last_day, feed.size
+    return not is_set_aside, feed.recurs, feed.has(Role.CUSTOMER), feed.is_paid_money, feed.last_day, feed.size
 
 
 def _is_further_money(database: Database, feed: Feed, choice: Choice) -> bool:
@@ -60,7 +59,7 @@ def _is_further_money(database: Database, feed: Feed, choice: Choice) -> bool:
 
 def _fills_a_gap(database: Database, feed: Feed, kept: Feed) -> bool:
     """Payments still give what was collected where only subscriptions give the MRR."""
-    if kept.kind is not Kind.SUBSCRIPTIONS or feed.kind is Kind.SUBSCRIPTIONS:
+    if kept.is_paid_money or not feed.is_paid_money:
         return False
     database.execute(f"UPDATE {feed.name} SET months = NULL")
     return True
@@ -95,7 +94,7 @@ def _rows_in_common_time(database: Database, feed: Feed, other: Feed) -> int:
 
 def _is_same_money(database: Database, feed: Feed, kept: Feed) -> bool | None:
     """None if the files cannot tell."""
-    if (feed.kind is Kind.SUBSCRIPTIONS) != (kept.kind is Kind.SUBSCRIPTIONS):
+    if feed.kind is not kept.kind and not (feed.is_paid_money and kept.is_paid_money):
         return True  # a subscription is what its bills are for
     if not _rows_in_common_time(database, feed, kept):
         return False

@@ -18,7 +18,7 @@ from agent.documents.metrics.feeds import (
 )
 from agent.documents.periods import Period
 from agent.documents.readings.draft import Doubt
-from agent.documents.readings.model import Kind, Meaning, Role
+from agent.documents.readings.model import Kind, Role
 from agent.documents.readings.propose import Understood
 from agent.documents.tables.sql import Database, one
 from agent.words import counted
@@ -38,7 +38,7 @@ NEEDS = {
     BALANCES: "a bank statement",
     LINES: "a P&L",
 }
-FROM_CUSTOMERS = (Kind.PAYMENTS, Kind.ORDERS, Kind.SUBSCRIPTIONS)
+FROM_CUSTOMERS = (Kind.PAYMENTS, Kind.ORDERS, Kind.SUBSCRIPTIONS, Kind.SCHEDULE)
 QUIET_DAYS = 4  # at a month's end, as over a long weekend
 
 
@@ -71,7 +71,7 @@ class Views:
 
         recurs = [feed for feed in paying.used if one(database, f"SELECT count(months) FROM {feed.name}")[0]]
         self._feed(RECURRING, recurs, tables, FROM_CUSTOMERS)
-        self._feed(SALES, [f for f in paying.used if f.kind is not Kind.SUBSCRIPTIONS], tables, FROM_CUSTOMERS[:2])
+        self._feed(SALES, [feed for feed in paying.used if feed.is_paid_money], tables, FROM_CUSTOMERS[:2])
         self._feed(MOVEMENTS, banks, tables, (Kind.BANK,))
         self.by_name[BALANCES] = self.by_name[MOVEMENTS]
         usable = [table for table in statements if not any(doubt.withholds for doubt in table.doubts)]
@@ -84,8 +84,7 @@ class Views:
         recurring.stage_sales(database, self.by_name[SALES].feeds, len(self.labels))
         self.notices += [*cash.stage_cash(database, self.by_name[MOVEMENTS].feeds), *self.books.notices]
         self._ask_for_rates()
-        if one(database, "SELECT count(purpose) = count(*) FROM _movements")[0]:  # the other account has answered
-            self.doubts = [doubt for doubt in self.doubts if doubt.assumed or Meaning.FINANCING not in doubt.answers]
+        self.doubts = [doubt for doubt in self.doubts if not cash.is_a_paired_transfer(database, doubt)]
 
     def _stage(self, tables: Sequence[Understood], kinds: Sequence[Kind]) -> list[Feed]:
         numbered = [(number, table) for number, table in enumerate(tables) if table.reading.kind in kinds]
@@ -197,12 +196,15 @@ class Views:
                 notices.append(f"{titles} has no start after {last}, and is taken to be up to date for {period}.")
             elif last >= period.start and not self._is_whole(feeds, period):
                 notices.append(f"{period} is not complete: {titles} ends on {last}.")
-            if feeds[0].kind is not Kind.SUBSCRIPTIONS and period.start + timedelta(14) < first < period.end:
+            if (
+                feeds[0].kind not in (Kind.SUBSCRIPTIONS, Kind.SCHEDULE)
+                and period.start + timedelta(14) < first < period.end
+            ):
                 notices.append(f"{period} may not be complete: {titles} starts on {first}.")
         for feed in self.by_name[RECURRING].feeds[:1]:
             (longest,) = one(self._database, f"SELECT max(months) FROM {feed.name} WHERE counts")
             first = min(other.first_day for other in self.by_name[RECURRING].feeds)
-            if feed.kind is not Kind.SUBSCRIPTIONS and first.replace(day=1) > period.shifted(-round(longest or 1)):
+            if feed.is_paid_money and first.replace(day=1) > period.shifted(-round(longest or 1)):
                 notices.append(
                     f"The invoices start on {first}. What was paid before then is not in MRR, and a customer's first "
                     "invoice in the file counts as new."

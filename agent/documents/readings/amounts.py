@@ -1,8 +1,10 @@
 """What the amounts of a table are: their unit, whose they are within an order, and whether they include tax."""
 
+from collections.abc import Sequence
+
 from agent.documents.readings.draft import Draft, Origin, is_number
 from agent.documents.readings.model import Kind, Reading, Role
-from agent.documents.readings.vocabulary import currency_in, rank
+from agent.documents.readings.vocabulary import SIGNS, currency_in, rank
 from agent.documents.tables import Column
 from agent.documents.tables.model import shown
 from agent.documents.tables.sql import quoted
@@ -16,21 +18,38 @@ def main_amount(draft: Draft) -> Column | None:
     return draft.column(Role.AMOUNT) or draft.column(Role.PRICE) or draft.column(Role.MONEY_IN)
 
 
+def _texts_on_the_unit(draft: Draft) -> list[str]:
+    main, table = main_amount(draft), draft.table
+    amounts = [main] if main else [column for column in table.columns if is_number(column)]
+    texts = [*(column.name for column in amounts), *table.layout.title, *table.layout.footer, table.layout.part or ""]
+    texts += [*(column.unit or "" for column in amounts), table.source.name.rpartition(".")[0]]
+    return [*texts, table.columns[0].name] if draft.reading.kind is Kind.STATEMENT else texts
+
+
 def read_unit(draft: Draft) -> None:
     """From the cells, the column's name, the title or the file's name, unless a column gives each row's."""
-    amounts = [main_amount(draft)] if main_amount(draft) else [c for c in draft.table.columns if is_number(c)]
-    layout = draft.table.layout
-    texts = [*(c.name for c in amounts if c), *layout.title, *layout.footer, layout.part or ""]
-    texts += [*(c.unit or "" for c in amounts if c), draft.table.source.name.rpartition(".")[0]]
-    if draft.reading.kind is Kind.STATEMENT:
-        texts.append(draft.table.columns[0].name)
     if draft.column(Role.CURRENCY) is None:
-        draft.offer(unit=next(filter(None, map(currency_in, texts)), None))
+        draft.offer(unit=next(filter(None, map(currency_in, _texts_on_the_unit(draft))), None))
+
+
+def settle_dollars(drafts: Sequence[Draft]) -> None:
+    """A bare $ is the one kind of dollar that the other tables name, and else the US's."""
+    named = {draft.reading.unit for draft in drafts}
+    named |= {
+        str(code).upper() for draft in drafts if (column := draft.column(Role.CURRENCY)) for code in column.common
+    }
+    dollars = named & {code for sign, code in SIGNS.items() if "$" in sign}
+    for draft in drafts:
+        if draft.column(Role.CURRENCY) is None and any("$" in text for text in _texts_on_the_unit(draft)):
+            draft.offer(unit=next(iter(dollars)) if len(dollars) == 1 else "USD")
 
 
 def read_orders(draft: Draft) -> None:
     """An amount that is constant within an order is the order's, and counts once."""
-    if draft.reading.kind in (Kind.BANK, Kind.CUSTOMERS, Kind.SUBSCRIPTIONS) or draft.reading.per_order is not None:
+    if (
+        draft.reading.kind in (Kind.BANK, Kind.CUSTOMERS, Kind.SUBSCRIPTIONS, Kind.SCHEDULE)
+        or draft.reading.per_order is not None
+    ):
         return
     amount, first = main_amount(draft), draft.table.columns[0]
     order = draft.column(Role.ORDER) or draft.column(Role.ID)

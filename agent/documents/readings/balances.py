@@ -91,7 +91,7 @@ def _learn_directions(draft: Draft, chain: Chain, cells: dict[str, Cells]) -> bo
     """Whether a column of two values, such as S and H, goes with the way that the balance moves."""
     step = -1 if chain.newest_first else 1
     balances = cells[chain.balance][::step]
-    for column in draft.table.columns:
+    for column in sorted(draft.table.columns, key=lambda column: rank(column.name, "direction") is None):
         if column.kind != "text" or column.distinct != 2 or column.nulls:
             continue
         marks = draft.query(f"SELECT {quoted(column.name)} FROM {draft.source} LIMIT {SAMPLE_ROWS}")[::step]

@@ -1,12 +1,16 @@
 """How long each bill pays for, where no column says so outright."""
 
-from agent.documents.readings.draft import Draft
-from agent.documents.readings.model import Kind, Meaning, Reading, Role
+from agent.documents.readings.draft import Draft, column_named, value_sql
+from agent.documents.readings.model import MONTHS_IN, Kind, Meaning, Reading, Role
 from agent.documents.readings.rows import Rows
+from agent.documents.tables.sql import quoted
 from agent.words import counted
 
 REGULAR = 0.6  # of a customer's further bills come a month, a quarter or a year after the one before
+STEADY = 0.85
 FEWEST_GAPS = 6
+FEWEST_OF_A_VALUE = 3
+MOST_LABELS = 8
 OUTSIZE = 6  # times the median bill: it may pay for more than a month
 
 
@@ -18,6 +22,51 @@ def read_cadence(draft: Draft) -> None:
         _note_part_months(draft, rows)
     elif rows.has_amount and rows.day() and rows.cell(Role.CUSTOMER):
         _ask_if_monthly(draft, rows)
+
+
+def _rhythms(draft: Draft, name: str) -> list[tuple[str, int, int, int]]:
+    """For each value: the usual months until the customer's next bill, how often that is so, and out of how many."""
+    rows = Rows(draft.table, draft.reading, draft.source)
+    customer, day = rows.cell(Role.CUSTOMER), rows.day()
+    if not (customer and day) or draft.reading.kind is Kind.SUBSCRIPTIONS:
+        return []
+    month = f"year({day}) * 12 + month({day})"
+    billed = f"SELECT DISTINCT {customer} AS customer, {value_sql(quoted(name))} AS value, {month} AS month"
+    return draft.query(f"""
+        WITH steps AS (
+            SELECT value, lead(month) OVER (PARTITION BY customer ORDER BY month) - month AS gap
+            FROM ({billed} FROM {draft.source})
+        ), counted AS (SELECT value, gap, count(*) AS n FROM steps WHERE gap > 0 GROUP BY ALL)
+        SELECT value, arg_max(gap, n), max(n), sum(n) FROM counted GROUP BY value
+    """)
+
+
+def intervals_by_rhythm(draft: Draft, name: str) -> dict[str, Meaning]:
+    """The months between a customer's bills say what a value means, in any language."""
+    by_months = {months: meaning for meaning, months in MONTHS_IN.items()}
+    return {
+        value: by_months[gap]
+        for value, gap, usual, gaps in _rhythms(draft, name)
+        if gap in by_months and usual >= STEADY * gaps and gaps >= FEWEST_OF_A_VALUE
+    }
+
+
+def find_interval_by_rhythm(draft: Draft) -> None:
+    """A label whose values have different rhythms, each a steady one."""
+    rows = Rows(draft.table, draft.reading, draft.source)
+    if (
+        draft.reading.kind is not Kind.PAYMENTS
+        or draft.reading.interval
+        or draft.column(Role.INTERVAL)
+        or rows.months()
+    ):
+        return
+    labels = [column_named(draft.table, name) for name in draft.reading.all_with(Role.LABEL)[:MOST_LABELS]]
+    for column in sorted(labels, key=lambda column: column.distinct):
+        found = intervals_by_rhythm(draft, column.name)
+        if len(set(found.values())) > 1 and len(found) >= column.distinct - 1:
+            draft.overrule(columns={column.name: Role.INTERVAL})
+            return
 
 
 def _note_part_months(draft: Draft, rows: Rows) -> None:

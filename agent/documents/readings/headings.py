@@ -10,6 +10,7 @@ from agent.documents.periods import Period
 from agent.documents.readings.vocabulary import key, word_for
 from agent.documents.tables import Table
 from agent.documents.tables.calendars import parse_month
+from agent.documents.tables.dates import date_of
 
 YEAR = r"(?:19|20)\d\d"
 NO_YEAR = 1904  # stands in until a title gives the year
@@ -36,17 +37,15 @@ def period_of(text: str) -> Period | None:
     text = text.strip()
     if month := parse_month(text):
         return Period(month.start, 1)
-    if found := re.fullmatch(rf"({YEAR})-(0[1-9]|1[0-2])-\d\d(?: 00[: ]00[: ]00)?", text):
-        return Period(date(int(found[1]), int(found[2]), 1), 1)
+    if day := date_of(text.removesuffix(" 00 00 00")):
+        return Period(day.replace(day=1), 1)
     if found := re.fullmatch(rf"(?i)[QT]([1-4])[ /'-]*({YEAR}|\d\d)|({YEAR})[ /-]*Q([1-4])", text):
         year, quarter = int(found[2] or found[3]), int(found[1] or found[4])
         return Period(date(year if year > 99 else 2000 + year, quarter * 3 - 2, 1), 3)
+    if found := re.fullmatch(rf"({YEAR})(0[1-9]|1[0-2])", text):
+        return Period(date(int(found[1]), int(found[2]), 1), 1)
     if re.fullmatch(YEAR, text):
         return Period(date(int(text), 1, 1), 12)
-    if found := re.fullmatch(rf"(?:(?:28|29|30|31|0?1)[./](\d\d?)|(\d\d?)/(?:28|29|30|31))[./]({YEAR})", text):
-        month_number = int(found[1] or found[2])
-        is_sure = 1 <= month_number <= 12 and not re.match(r"0?1/", text)  # 01/02/2026 could be two months
-        return Period(date(int(found[3]), month_number, 1), 1) if is_sure else None
     return _named_month(text)
 
 

@@ -1,7 +1,7 @@
 """A statement's lines, in whichever way its table is laid out, with the totals that arithmetic finds among them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import product
@@ -148,14 +148,55 @@ def _find_totals(lines: list[Line], reading: Reading, marked: set[str]) -> None:
     step = 0.01 if any(value % 1 for line in lines for value in line.values.values()) else 1.0
     if step < 1 and not any(round(value * 10, 6) % 1 for line in lines for value in line.values.values()):
         step = 0.1
-    open_lines: list[Line] = []
-    for line in lines:
-        if line.is_heading:
-            continue
+    figures = [line for line in lines if not line.is_heading]
+
+    def may_be_a_total(line: Line) -> bool:
         has_second_sign = len({*line.values.values()} - {0}) > 1 or line.label in marked or word_for(line.label, "line")
-        if reading.rows.get(line.label) != "data" and any(line.values.values()) and has_second_sign:
-            line.parts = _parts_of(line, open_lines, step)
-        open_lines[len(open_lines) - len(line.parts) :] = [line]
+        return bool(has_second_sign) and any(line.values.values()) and reading.rows.get(line.label) != "data"
+
+    def left_open(tops: list[Line]) -> int:
+        open_lines: list[Line] = []
+        for line in tops:
+            if may_be_a_total(line) and not line.parts:
+                open_lines = _after_taking_parts(line, open_lines, step)
+            open_lines.append(line)
+        return len(open_lines)
+
+    # A section's sum may stand below its lines or above them. The right way leaves the fewest lines unexplained.
+    if (unexplained := left_open(figures)) <= 1:
+        return
+    below = {line: line.parts for line in figures}
+    for line in figures:
+        line.parts = []
+    if left_open(_under_their_sums(figures, may_be_a_total, step)) >= unexplained:
+        for line, parts in below.items():
+            line.parts = parts
+
+
+def _after_taking_parts(line: Line, open_lines: list[Line], step: float) -> list[Line]:
+    """A sum of all costs may reach back past gross profit, to the costs within that."""
+    last = max((index for index, other in enumerate(open_lines) if other.parts), default=None)
+    tries = [open_lines]
+    if last is not None and last < len(open_lines) - 1:
+        tries.append([*open_lines[:last], *(part for part, _ in open_lines[last].parts), *open_lines[last + 1 :]])
+    for above in tries:
+        if parts := _parts_of(line, above, step):
+            line.parts = parts
+            return above[: -len(parts)]
+    return open_lines
+
+
+def _under_their_sums(lines: list[Line], may_be_a_total: Callable[[Line], bool], step: float) -> list[Line]:
+    """The lines that remain once each sum has taken the lines below it."""
+    later: list[Line] = []  # the last first
+    for line in reversed(lines):
+        parts = _parts_of(line, later, step) if may_be_a_total(line) else []
+        # Gross profit is the sum of the expenses and the result below it, but it heads no section.
+        if parts and all(sign > 0 and not part.parts and part.total * line.total >= 0 for part, sign in parts):
+            line.parts = parts[::-1]
+            del later[-len(parts) :]
+        later.append(line)
+    return later[::-1]
 
 
 def _parts_of(line: Line, above: list[Line], step: float) -> list[tuple[Line, int]]:

@@ -12,6 +12,7 @@ class Kind(StrEnum):
     ORDERS = "orders"  # the same, with a row for each line of an order
     SUBSCRIPTIONS = "subscriptions"
     BANK = "bank account"
+    SCHEDULE = "mrr by customer"  # a row for each customer, and a column for each month
     STATEMENT = "statement"  # a P&L or a plan
     CUSTOMERS = "customers"
     LIST = "list"  # anything else
@@ -68,9 +69,12 @@ class Meaning(StrEnum):
     DAY = "day"
     WEEK = "week"
     MONTH = "month"
+    TWO_MONTHS = "two months"
     QUARTER = "quarter"
     HALF_YEAR = "half year"
     YEAR = "year"
+    TWO_YEARS = "two years"
+    THREE_YEARS = "three years"
     ONCE = "once"
     OPERATING = "operating"
     FINANCING = "financing"
@@ -89,9 +93,12 @@ MONTHS_IN = {
     Meaning.DAY: 12 / 365,
     Meaning.WEEK: 12 / 52,
     Meaning.MONTH: 1.0,
+    Meaning.TWO_MONTHS: 2.0,
     Meaning.QUARTER: 3.0,
     Meaning.HALF_YEAR: 6.0,
     Meaning.YEAR: 12.0,
+    Meaning.TWO_YEARS: 24.0,
+    Meaning.THREE_YEARS: 36.0,
 }
 MEANINGS = {
     Role.STATUS: (Meaning.COUNTS, Meaning.LEFT_OUT, Meaning.SUBTRACTS, Meaning.ENDED, Meaning.RECEIVED),

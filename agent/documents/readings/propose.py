@@ -6,13 +6,14 @@ from pathlib import Path
 
 from agent.documents.readings import amounts
 from agent.documents.readings.balances import find_running_balance
-from agent.documents.readings.cadence import read_cadence
+from agent.documents.readings.cadence import find_interval_by_rhythm, read_cadence
 from agent.documents.readings.draft import Doubt, Draft, Origin, is_day, is_number, title_of
 from agent.documents.readings.known import recognise
 from agent.documents.readings.model import REPEATABLE, Kind, Reading, Role
 from agent.documents.readings.purposes import read_purposes
 from agent.documents.readings.roles import default_roles, label_the_rest, plain_role
 from agent.documents.readings.scales import read_scales
+from agent.documents.readings.schedules import lay_out_months_across
 from agent.documents.readings.shelf import Shelf, lasting_columns
 from agent.documents.readings.statements import compare_statements, lay_out_statement, read_statement
 from agent.documents.readings.values import read_values
@@ -71,7 +72,9 @@ def read_tables(tables: Sequence[Table], decided: Decided) -> list[Understood]:
         for draft, _ in begun:
             if draft.table.rows:
                 _complete(draft)
-            draft.offer(kind=Kind.LIST)
+            if draft.reading.kind is None:
+                draft.offer(kind=Kind.LIST)
+        amounts.settle_dollars([draft for draft, _ in begun])
         read_scales([draft for draft, _ in begun if draft.table.rows], decided.amounts_in, decided.likely_scales)
         compare_statements([draft for draft, _ in begun if draft.reading.kind is Kind.STATEMENT])
     return [
@@ -129,6 +132,7 @@ def _complete(draft: Draft) -> None:
         amounts.read_unit(draft)
         return
     new = [column for column in draft.open_columns() if column.name in lasting_columns(draft.table)]
+    lay_out_months_across(draft)
     find_running_balance(draft)
     if draft.origin is Origin.CONFIRMED:
         _ask_about_new_columns(draft, [column.name for column in new])
@@ -138,6 +142,8 @@ def _complete(draft: Draft) -> None:
     amounts.read_orders(draft)
     amounts.read_price(draft)
     label_the_rest(draft)
+    if draft.origin is not Origin.CONFIRMED:
+        find_interval_by_rhythm(draft)
     read_values(draft)
     amounts.read_unit(draft)
     read_cadence(draft)
@@ -158,7 +164,7 @@ def _ask_about_new_columns(draft: Draft, names: list[str]) -> None:
 
 
 def _ask_for_dates(draft: Draft) -> None:
-    if draft.reading.kind in (Kind.LIST, Kind.CUSTOMERS):
+    if draft.reading.kind in (Kind.LIST, Kind.CUSTOMERS, Kind.SCHEDULE):
         return
     for column in filter(None, (draft.column(Role.DATE), draft.column(Role.END))):
         if not is_day(column) and column.distinct:

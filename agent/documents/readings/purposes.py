@@ -13,6 +13,7 @@ from agent.documents.tables.sql import quoted
 MOST_DESCRIPTIONS = 20_000  # the largest are looked at
 OUTSIZE = 3  # times what the largest ordinary receipts come to
 MOST_ASKED = 5
+ROUND = 5_000  # an investment or a loan is a multiple of it, and a payout seldom is
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,13 @@ def read_purposes(draft: Draft) -> None:
         for total, largest, count, *texts in grouped
         if any(texts)
     ]
-    ((monthly_costs,),) = draft.query(
-        f"SELECT -sum(least({amount}, 0)) / count(DISTINCT date_trunc('month', {day_sql(day)})) FROM {rows.source}"
+    ((monthly_costs, monthly_receipts),) = draft.query(
+        f"SELECT median(costs), median(receipts) FROM (SELECT -sum(least({amount}, 0)) AS costs, "
+        f"sum(greatest({amount}, 0)) AS receipts FROM {rows.source} GROUP BY date_trunc('month', {day_sql(day)}))"
     )
     undecided = [m for m in movements if not any(m.texts[n] in reading.values.get(n, {}) for n in m.texts)]
     unflagged = _apply_phrases(draft, undecided, monthly_costs or 0)
-    _ask_about_outsize_receipts(draft, unflagged, monthly_costs or 0)
+    _ask_about_outsize_receipts(draft, unflagged, monthly_costs or 0, monthly_receipts or 0)
 
 
 def _apply_phrases(draft: Draft, movements: list[Movement], monthly_costs: float) -> list[Movement]:
@@ -87,14 +89,17 @@ def _phrases_in(movement: Movement, monthly_costs: float) -> str | None:
     return None
 
 
-def _ask_about_outsize_receipts(draft: Draft, movements: list[Movement], monthly_costs: float) -> None:
+def _ask_about_outsize_receipts(
+    draft: Draft, movements: list[Movement], monthly_costs: float, monthly_receipts: float
+) -> None:
     receipts = sorted((m for m in movements if m.largest > 0), key=lambda movement: -movement.largest)
     ordinary = [movement.largest for movement in receipts[MOST_ASKED:] or receipts[1:]]
     usual = median(ordinary[: MOST_ASKED * 2]) if ordinary else 0
     regular = max((movement.largest for movement in receipts if movement.rows > 2), default=0)
     for movement in receipts[:MOST_ASKED]:
         if movement.rows <= 2 and movement.largest > max(OUTSIZE * max(usual, regular), monthly_costs / 2):
-            likely = Meaning.FINANCING if has_phrase(movement.text, "phrases", "investor") else None
+            is_a_round_sum = movement.largest % ROUND == 0 and movement.largest > monthly_receipts
+            likely = Meaning.FINANCING if is_a_round_sum or has_phrase(movement.text, "phrases", "investor") else None
             if ordinary or likely or movement.largest > OUTSIZE * monthly_costs > 0:
                 _ask(draft, movement, "is far above the other receipts", likely, None)
 

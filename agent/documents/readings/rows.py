@@ -6,7 +6,7 @@ from functools import cached_property
 
 from agent.documents.readings.draft import column_named, day_sql, is_day, is_number, value_sql
 from agent.documents.readings.model import BLANK, MONTHS_IN, Kind, Meaning, Reading, Role
-from agent.documents.readings.vocabulary import WITHOUT_CENTS
+from agent.documents.readings.vocabulary import SIGNS, WITHOUT_CENTS
 from agent.documents.tables import Table, sql_name
 from agent.documents.tables.sql import literal
 
@@ -126,7 +126,8 @@ class Rows:
             excluded += [replace(found, paid_out_in=amount) for found in self.selections(Meaning.RECEIVED, Role.STATUS)]
         totals = tuple(label for label, kind in self.reading.rows.items() if kind == "total")
         for column in self.table.columns if totals else ():
-            if column.kind == "text" and column.name not in self.chosen:
+            may_hold_one = column.distinct > len(column.common) or not set(totals).isdisjoint(column.common)
+            if column.kind == "text" and may_hold_one and column.name not in self.chosen:
                 excluded.append(Selection(column.name, totals))
         return excluded
 
@@ -164,7 +165,12 @@ class Rows:
     def currency(self, amount: str | None = None) -> str | None:
         """SQL for the code of a row's currency, if a column gives it."""
         name = self.reading.currency_of.get(amount or "") or self.reading.column(Role.CURRENCY)
-        return f"upper({sql_name(name)})" if name else None
+        if name is None:
+            return None
+        code = f"upper({sql_name(name)})"
+        signs = [sign for sign in column_named(self.table, name).common if sign in SIGNS]
+        cases = "".join(f" WHEN {literal(sign)} THEN {literal(SIGNS[sign])}" for sign in signs)
+        return f"CASE {code}{cases} ELSE {code} END" if cases else code
 
     def scaled(self, amount: str, scale: float | None, currency: str | None) -> str:
         if scale in (None, 1):

@@ -37,7 +37,7 @@ class Kept:
             return 0
         if any(role not in DISPENSABLE and name not in names for name, role in own.items()):
             return 0
-        share = len(names & own.keys()) / len(names | own.keys())
+        share = len(names & own.keys()) / max(len(names | own.keys()), 1)
         return share if share >= SHARED or is_statement else 0
 
 
@@ -85,7 +85,7 @@ class Shelf:
         if is_draft and (confirmed := self.confirmed(table)):
             return confirmed.path
         path = kept.path if kept else self._free_path(lasting_name(table))
-        lasting = lasting_columns(table) if reading.kind is Kind.STATEMENT else reading.columns
+        lasting = lasting_columns(table) if reading.column(Role.FIGURES) else reading.columns
         columns = {column.name: reading.columns.get(column.name) for column in table.columns if column.name in lasting}
         reading = reading.model_copy(update={"columns": {name: role for name, role in columns.items() if role}})
         fields = {"format": FORMAT, "table": lasting_name(table)} | ({"draft": _seal(reading)} if is_draft else {})

@@ -210,13 +210,27 @@ def _ask_about_main_lines(draft: Draft, lines: list[Line]) -> None:
     results = [line for line in results if _plain(line.label) not in listed("values", "earlier result")]
     results = [line for line in results if line.label not in draft.reading.lines]
     if Meaning.NET_INCOME not in meanings and results:
-        _ask_which(draft, Meaning.NET_INCOME, results[::-1], [], results.pop())
-    if not meanings & {Meaning.GROSS_PROFIT, Meaning.COST_OF_SALES} and results and len(results[0].parts) == 2:
+        last = results.pop()
+        _ask_which(draft, Meaning.NET_INCOME, [last], results[::-1], last if _ends_it(last, lines) else None)
+    results = [line for line in results if _comes_early(line, lines)]
+    if not meanings & {Meaning.GROSS_PROFIT, Meaning.COST_OF_SALES} and results:
         _ask_which(draft, Meaning.GROSS_PROFIT, results, [], results[0])
+
+
+def _ends_it(result: Line, lines: list[Line]) -> bool:
+    """Whether it builds on most of the statement."""
+    return len(list(result.leaves())) * 2 > sum(not line.parts for line in lines)
+
+
+def _comes_early(result: Line, lines: list[Line]) -> bool:
+    """Whether it is a profit, with most kinds of cost still to come."""
+    return result.total > 0 and len(list(result.leaves())) < sum(not line.parts for line in lines) - 1
 
 
 def _is_a_result(line: Line) -> bool:
     """A total that takes costs from income, whichever sign the costs are written with."""
+    if len(line.parts) == 1:
+        return _is_a_result(line.parts[0][0])
     return len({sign * leaf.total > 0 for leaf, sign in line.leaves() if leaf.total}) > 1 and any(
         sign * part.total < 0 and abs(part.total) * 50 > abs(line.total) for part, sign in line.parts
     )

@@ -1,7 +1,9 @@
 """The meaning of each value of a status, a direction, an interval and a scenario."""
 
+from agent.documents.readings.cadence import intervals_by_rhythm
 from agent.documents.readings.draft import MOST_VALUES, Draft, Origin, Tally
 from agent.documents.readings.model import BLANK, MEANINGS, Kind, Meaning, Reading, Role
+from agent.documents.readings.statuses import type_by_its_words
 from agent.documents.readings.vocabulary import interval_in, key, listed, rank, word_for
 from agent.documents.tables.model import shown
 from agent.words import counted
@@ -52,7 +54,9 @@ def _default(draft: Draft, name: str, role: Role, tally: Tally) -> Meaning | Non
         return _status(draft, name, tally)
     if role is Role.INTERVAL and tally.value == BLANK:
         return Meaning.ONCE
-    word = interval_in(tally.value) if role is Role.INTERVAL else word_for(tally.value, role.value)
+    word = word_for(tally.value, role.value)
+    if role is Role.INTERVAL:
+        word = interval_in(tally.value) or intervals_by_rhythm(draft, name).get(tally.value)
     return Meaning(word) if word else None
 
 
@@ -65,7 +69,8 @@ def _status(draft: Draft, name: str, tally: Tally) -> Meaning | None:
     if reading.kind is Kind.SUBSCRIPTIONS:
         word = word_for(tally.value, "subscription")
     else:
-        word = word_for(tally.value, "type" if rank(name, "type") is not None else "payment")
+        word = word_for(tally.value, "type") if rank(name, "type") is not None else None
+        word = word or word_for(tally.value, "payment")
     if word == "refunded":
         if tally.amount < 0:
             return Meaning.SUBTRACTS
@@ -106,7 +111,9 @@ def _likely(draft: Draft, name: str, role: Role, tally: Tally, another_counts: b
     if role is not Role.STATUS:
         return None
     share = tally.rows / draft.table.rows
-    if draft.reading.kind in (Kind.LIST, Kind.BANK) or rank(name, "type") is not None:
+    if rank(name, "type") is not None:
+        return type_by_its_words(tally) or Meaning.COUNTS
+    if draft.reading.kind in (Kind.LIST, Kind.BANK):
         return Meaning.COUNTS
     if share >= USUAL and not another_counts:
         return Meaning.COUNTS

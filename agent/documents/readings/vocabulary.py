@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from agent.words import name_words, search_words
+from agent.words import name_words, search_words, singular
 
 # ISO 4217 codes in wide use, without those that are also common words, such as ALL, TOP and CUP.
 CURRENCIES = frozenset(
@@ -82,6 +82,7 @@ WITHOUT_CENTS = frozenset(
     ["BIF", "CLP", "DJF", "GNF", "JPY", "KMF", "KRW", "MGA", "PYG", "RWF", "VND", "VUV", "XAF", "XOF", "XPF"]
 )
 SIGNS = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "₹": "INR", "A$": "AUD", "C$": "CAD", "R$": "BRL"}
+SIGNS |= {"AU$": "AUD", "CA$": "CAD", "NZ$": "NZD", "S$": "SGD", "HK$": "HKD", "MX$": "MXN"}
 FILLERS = ("utc", "gmt", "at", "on", "in")  # at the end of a name, they say nothing about its role
 
 
@@ -122,9 +123,15 @@ def plain_name(name: str) -> str:
 
 
 def rank(name: str, role: str) -> int | None:
-    """The place of a column's name among the names of a role, or None if it is not one."""
-    names, plain = listed("names", role), plain_name(name)
-    return names.index(plain) if plain in names else None
+    """The place of a column's name among the names of a role, or None if it is not one.
+
+    A name that has its table or its parent in front, as `customers.id` has, also goes by `customer id` and by `id`.
+    """
+    names, spellings = listed("names", role), [plain_name(name)]
+    if qualified := re.fullmatch(r"(?:\w+\.)*(\w+)\.(\w+)", name):
+        spellings += [plain_name(f"{singular(qualified[1])} {qualified[2]}"), plain_name(qualified[2])]
+    found = (place * len(names) + names.index(plain) for place, plain in enumerate(spellings) if plain in names)
+    return next(found, None)
 
 
 def word_for(value: str, group: str) -> str | None:
@@ -161,10 +168,8 @@ def scale_in(text: str) -> float | None:
 
 
 def currency_in(text: str) -> str | None:
-    """The one currency that a text names, by its code or its sign."""
-    if text in SIGNS:
-        return SIGNS[text]
+    """The one currency that a text names, by its code or its sign. A bare $ names none."""
     spelled = re.findall(r"(?<![A-Za-z])[TkK]?([A-Z]{3})(?![A-Za-z])", text) + re.findall(r"_([a-z]{3})$", text)
     named = {code.upper() for code in spelled} & CURRENCIES
-    named = named or {SIGNS[sign] for sign in "$€£₹" if sign in text}
+    named = named or {SIGNS[sign] for sign in re.findall(r"\b[A-Z]{1,2}\$|[€£₹]", text) if sign in SIGNS}
     return named.pop() if len(named) == 1 else None

@@ -94,7 +94,7 @@ def _arithmetic(understood: Understood) -> list[str]:
     left_out = [row.label or "a row with no label" for row in understood.table.layout.special_rows if not row.is_kept]
     left_out += [label for label, kind in reading.rows.items() if kind == "total"]
     if left_out and reading.kind is not Kind.STATEMENT:
-        said.append(f"not data: {_some(left_out)}")
+        said.append(f"not data: {_some(list(dict.fromkeys(left_out)))}")
     return ["; ".join(said)]
 
 

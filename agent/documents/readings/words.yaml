@@ -25,6 +25,10 @@ names:
     canceled, cancelled, canceled date, cancelled date, date canceled, date cancelled, terminated, termination date,
     enddatum, ende, gekundigt, gekundigt am, kundigungsdatum, date de fin, fin, fecha de baja, fecha de fin
   trial end: trial end, trial ends, trial end date, trial ended, trial until
+  start: start date, started, start, subscription start, activated, startdatum, beginn, date de debut
+  label: >-
+    plan, tier, product, channel, source, region, country, state, city, segment, industry, owner, sales rep, team,
+    method, payment method, card brand, type, category, billing, billing reason, collection method, description
   covers from: period start, service start, service period start, billing period start, service from, leistung von
   covers to: period end, service end, service period end, billing period end, service to, leistung bis
   amount: >-
@@ -80,6 +84,7 @@ names:
 # A name with one of these words holds money, whatever else it says, unless it also has one of the second list.
 money words: monthly, amount, revenue, gross, net, charge, charges, price, mrr, arr, fee, fees, sales, total, subtotal, tax, cost
 not money words: refund, refunded, refunds, id, count, number, no, qty, quantity, rate, percent, pct, days, months, users, seats, units, score
+amount words: amount, total, betrag, montant, importe, importo, bedrag, belopp, valor, value
 minor units: cents, cent, minor, pence, centimes, centavos
 
 values:
@@ -92,7 +97,7 @@ values:
       beglichen, gebucht, umsatz gebucht, abgeschlossen, erfolgreich, ausgefuhrt, paye, payee, regle, reglee, encaisse,
       encaissee, pagado, pagada, cobrado, cobrada, completado, pagato, pagata, pago, betaald, betald
     left out: >-
-      void, voided, failed, failure, payment failed, declined, denied, rejected, canceled, cancelled, pending, draft, open,
+      void, voided, failed, failure, payment failed, declined, denied, refused, rejected, canceled, cancelled, pending, draft, open,
       unpaid, not paid, overdue, past due, due, payment due, outstanding, awaiting payment, uncollectible, uncollectable,
       written off, write off, bad debt, incomplete, expired, blocked, reversed, reverted, returned, bounced, error,
       uncaptured, authorized, authorised, disputed, chargeback, charged back, deleted, credited, annulled, abandoned,
@@ -129,6 +134,9 @@ values:
     quarter: quarter, quarterly, qtr, 3 months, 3 month, every 3 months, quartal, quartalsweise, vierteljahrlich, trimestre, trimestriel, trimestrielle, trimestral
     half year: half year, half yearly, semiannual, semi annual, semiannually, semi annually, 6 months, 6 month, halbjahrlich, semestriel, semestral
     year: year, yearly, annual, annually, yr, 1 year, 12 months, 12 month, 12months, per year, every year, jahr, jahrlich, jaehrlich, an, annee, annuel, annuelle, ano, anual, annuale, jaarlijks
+    two months: 2 months, every 2 months
+    two years: 2 years, 2 year, 24 months, biennial, every 2 years
+    three years: 3 years, 3 year, 36 months, triennial, every 3 years
     once: once, one time, onetime, one off, oneoff, single, setup, none, einmalig, ponctuel, unique, unico
   scenario:
     actual: actual, actuals, act, ist, reel, realise, real, werkelijk
@@ -140,7 +148,7 @@ values:
       operating revenue, sales, summe umsatzerlose, umsatzerlose gesamt, gesamtumsatz, summe umsatz, umsatz gesamt,
       summe erlose, summe einnahmen, umsatzerlose, umsatzerloese, umsatz, erlose, einnahmen, gesamtleistung,
       total chiffre d affaires, chiffre d affaires, total produits, total des produits, produits, total ingresos,
-      ingresos totales, total de ingresos, ingresos, ventas, totale ricavi, ricavi, totale omzet, omzet, receita
+      ingresos totales, total de ingresos, ingresos, ventas, totale ricavi, ricavi, totale omzet, omzet, receita liquida, receita
     cost of sales: >-
       total cost of goods sold, total for cost of goods sold, total cost of sales, total cost of revenue, total cogs,
       total direct costs, cost of goods sold, cost of sales, less cost of sales, cost of revenue, cost of revenues, cogs,
@@ -148,13 +156,13 @@ values:
       couts directs, coste de ventas, costo de ventas, costo del venduto, kostprijs omzet
     gross profit: >-
       gross profit, gross profit loss, gross margin, rohertrag, rohgewinn, bruttogewinn, bruttoergebnis, marge brute,
-      margen bruto, beneficio bruto, utilidad bruta, margine lordo, brutowinst, brutomarge
+      margen bruto, beneficio bruto, utilidad bruta, margine lordo, lucro bruto, brutowinst, brutomarge
     expenses: >-
       total expenses, total for expenses, total operating expenses, total opex, total overheads, expenses, expense,
       operating expenses, less operating expenses, opex, overheads, summe aufwendungen, summe kosten, gesamtkosten,
       betriebsausgaben, betriebliche aufwendungen, aufwendungen, kosten, total charges, charges, total gastos, gastos
     net income: >-
-      net income, net profit, net income loss, net profit loss, net loss income, net loss, net earnings, net result,
+      net income, net profit, net income loss, net profit loss, net loss income, net loss, net earnings, net result, profit after taxation, nettoresultaat, lucro liquido,
       profit after tax, profit for the period, profit loss, profit or loss, profit, result, loss, jahresuberschuss,
       jahresuberschuss fehlbetrag, jahresfehlbetrag, jahresergebnis, periodenergebnis, monatsergebnis, nettoergebnis,
       ergebnis nach steuern, vorlaufiges ergebnis, nettogewinn, gewinn verlust, ergebnis, gewinn, resultat net, resultat,
@@ -174,6 +182,12 @@ phrases:
     year: annual, annually, yearly, per year, jahrlich, jahresabo, annuel, anual
   months: months, monate, monaten, mois, meses, mesi, maanden
   rate: exchange rate, fx rate, conversion rate, wechselkurs, umrechnungskurs, taux de change, tipo de cambio
+  type:
+    subtracts: refund, refunds, chargeback
+    left out: authorization, authorisation, hold
+    moved: withdrawal, payout, transfer, fee, conversion
+    counts: payment, charge, sale, checkout
+  schedule: mrr, recurring
   loan: loan, darlehen, tilgung, pret, emprunt, prestamo, venture debt, credit facility, line of credit, drawdown
   interest: interest, zinsen, interets, intereses, fee, fees
   investment: >-
@@ -192,5 +206,5 @@ phrases:
 scales:
   "1000": >-
     in thousands, thousands, 000s, 000, in k, k usd, k eur, usd k, eur k, gbp k, kusd, keur, tusd, teur, tchf, tsd,
-    in tausend, en milliers, en miles, miles de
+    in tausend, en milliers, en miles, miles de, em milhares, tkr
   "1000000": in millions, millions, mio, meur, musd, en millones
