@@ -1,6 +1,9 @@
 """Load and query CSV files of growing size, and report the CPU time and the peak memory of all processes together.
 
-    python benchmarks/big_csv.py [--megabytes 100 1000] [--title] [--plain] [--repeats 3] [--queries 3]
+    python benchmarks/big_csv.py [--megabytes 100 1000] [--title] [--total] [--plain] [--repeats 3] [--queries 3]
+    python benchmarks/big_csv.py --step query_data|measure ...
+
+With --step, the work is `journeyman run --workflow` with that one step and a new home, and not the library's calls.
 
 The CPU time is set against what DuckDB takes, in a fresh Python, to turn the same file into Parquet. The two take
 turns, and the ratio is that of their medians. Linux only: memory is the sum of the resident sizes in /proc, sampled
@@ -50,6 +53,11 @@ async def work(path, queries):
 
 asyncio.run(work(Path(sys.argv[1]), sys.argv[2:]))
 """
+STEPS = {
+    "query_data": {"sql": QUERIES[0]},
+    "measure": {"name": "Amounts", "table": "payments", "statistic": "sum", "column": "amount"},
+}
+COMMAND = "import runpy; runpy.run_path('main.py', run_name='__main__')"
 DUCKDB = """
 import duckdb, sys
 duckdb.sql(f"COPY (FROM read_csv('{sys.argv[1]}')) TO '{sys.argv[1]}.parquet'")
@@ -89,6 +97,11 @@ def write_payments(path: Path, megabytes: int, title: bool, plain: bool) -> tupl
     return rows, sum(amounts) * (rows // len(tails))
 
 
+def add_total(path: Path, cents: int) -> None:
+    with path.open("a") as file:
+        file.write(f'Total,,,,,"${cents / 100:,.2f}",,\n\nExported from the billing system\n')
+
+
 def resident_bytes(pid: int) -> int:
     total = 0
     with suppress(OSError):  # a process may end while it is being read
@@ -116,24 +129,55 @@ def cost_of(program: str, *arguments: str) -> Cost:
     return Cost(sum(after[:2]) - sum(before[:2]), seconds, peak, child.communicate()[0])
 
 
+def cost_of_queries(path: Path, queries: int, rows: int, cents: int) -> Cost:
+    cost = cost_of(JOURNEYMAN, str(path), *QUERIES[:queries])
+    shutil.rmtree(path.with_name("cache"))
+    check_totals(json.loads(cost.output), rows, cents)
+    return cost
+
+
+def cost_of_step(path: Path, tool: str, rows: int, cents: int) -> Cost:
+    workflow, home = path.with_name("workflow.json"), path.with_name("home")
+    step = {"id": "step", "type": "tool", "tool": tool, "inputs": STEPS[tool]}
+    workflow.write_text(json.dumps({"name": "big", "steps": [step]}))
+    cost = cost_of(COMMAND, "run", f"--workflow={workflow}", f"--input={path}", f"--home={home}", "--yes", "--json")
+    shutil.rmtree(home)
+    output = json.loads(cost.output)["steps"]["step"]["output"]
+    if tool == "query_data":
+        check_totals(output["rows"][0], rows, cents)
+    elif f"{rows:,} rows =" not in output["left_out"]:
+        sys.exit(f"Not reconciled to {rows:,} rows: {output['left_out']}")
+    return cost
+
+
+def check_totals(found: list[float], rows: int, cents: int) -> None:
+    count, total, distinct = found
+    if (count, distinct, round(total * 100)) != (rows, rows, cents):
+        sys.exit(f"Wrong totals: {count}, {total} and {distinct}, not {rows} rows and {cents / 100}.")
+
+
 def measure(megabytes: int, options: argparse.Namespace) -> tuple[float, float, int]:
     """The CPU time for each megabyte, its ratio to DuckDB's, and the peak memory."""
     ours, theirs = [], []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "payments.csv")
         rows, cents = write_payments(path, megabytes, options.title, options.plain)
+        bare = path
+        if options.total:  # DuckDB is not asked to make sense of it
+            bare = shutil.copyfile(path, path.with_name("bare.csv"))
+            add_total(path, cents)
         for _ in range(options.repeats):
-            theirs.append(cost_of(DUCKDB, str(path)))
-            Path(f"{path}.parquet").unlink()
-            ours.append(cost_of(JOURNEYMAN, str(path), *QUERIES[: options.queries]))
-            shutil.rmtree(path.with_name("cache"))
-            count, total, distinct = json.loads(ours[-1].output)
-            if (count, distinct, round(total * 100)) != (rows, rows, cents):
-                sys.exit(f"Wrong totals: {count}, {total} and {distinct}, not {rows} rows and {cents / 100}.")
+            theirs.append(cost_of(DUCKDB, str(bare)))
+            Path(f"{bare}.parquet").unlink()
+            if options.step:
+                ours.append(cost_of_step(path, options.step, rows, cents))
+            else:
+                ours.append(cost_of_queries(path, options.queries, rows, cents))
     cpu, baseline = (median(cost.cpu for cost in costs) for costs in (ours, theirs))
     peak = max(cost.peak for cost in ours)
+    work = f"a run of {options.step}" if options.step else f"load and {options.queries} of the queries"
     print(
-        f"{megabytes:>5} MB {rows:>11,} rows   load and {options.queries} of the queries "
+        f"{megabytes:>5} MB {rows:>11,} rows   {work} "
         f"{median(cost.seconds for cost in ours):5.1f} s   CPU {cpu:5.2f} s   DuckDB's {baseline:5.2f} s   "
         f"ratio {cpu / baseline:.2f}   peak {peak / 1e6:4.0f} MB",
         flush=True,
@@ -145,6 +189,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, nargs="+", default=[100, 1000])
     parser.add_argument("--title", action="store_true", help="put a title above the header")
+    parser.add_argument("--total", action="store_true", help="put a row of totals and a footer below the table")
+    parser.add_argument("--step", choices=STEPS, help="run this one step through the command line")
     parser.add_argument("--plain", action="store_true", help="write dates and amounts that need no cleaning")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--queries", type=int, choices=range(1, len(QUERIES) + 1), default=len(QUERIES))

@@ -2,9 +2,13 @@
 
 The header and the types come from a sample, and the pass that writes the file tests every cell against them. If a cell
 does not fit, or a row may be something other than data, the result is dropped and the file is read the general way.
+A total or a footer at the very end is cut off before the pass, and judged after it, when the sums are known.
 """
 
 import math
+import os
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from agent.documents.options import ReadingOptions
@@ -24,9 +28,11 @@ from agent.documents.tables.grid import (
 from agent.documents.tables.guesses import condition
 from agent.documents.tables.labels import BALANCE, TOTAL
 from agent.documents.tables.lines import MAX_LABELS
+from agent.documents.tables.model import STORED
 from agent.documents.tables.samples import Sample, sample_of
 from agent.documents.tables.sql import Database, literal, one, quoted
 
+SCRATCH = "sample.parquet"
 MAX_WIDTH = 200
 TOP_ROWS = 120  # that are given to the search for the header
 RECORD_TEXTS = MAX_LABELS + 2  # a row with so many cells of text is a record, whatever they say
@@ -49,13 +55,16 @@ def write_if_regular(
     sample = sample_of(path, dialect) if dialect.suits_duckdb else None
     if sample is None or sample.width > MAX_WIDTH:
         return None
-    scratch = target.with_name("sample.parquet")
+    scratch, cut = target.with_name(SCRATCH), target.with_name("records.csv")
     try:
         body, start = _plain_body(database, sample, dialect, scratch, reading)
         rows = [*sample.head[start:], *sample.middle, *sample.tail]
         grid = grid_of_rows(database, rows, scratch)
         dialect.describe(grid)
         columns = _typed(database, grid, body, reading)
+        if sample.ending:  # DuckDB can skip a file's first lines, but not its last
+            path = shutil.copyfile(path, cut)
+            os.truncate(cut, sample.record_bytes)
         source = csv_source(path, dialect.separator, sample.width, f"skip = {dialect.skipped + start}")
         first = one(database, f"FROM {source} LIMIT 1")
         if [(cell or "").split() for cell in first] != [cell.split() for cell in rows[0]]:  # DuckDB skipped other lines
@@ -64,11 +73,14 @@ def write_if_regular(
         tidied = _tidied(source, by_cell, rows, dialect.untidy)
         write_parquet(database, _checked_values(tidied, by_cell, rows), sample.width, target)
         _check_rows(database, parquet(target), columns, grid)
+        if sample.ending:
+            body = _with_ending(database, sample, dialect, start, by_cell, target, reading)
     except (IrregularError, duckdb.InvalidInputException, duckdb.ConversionException):
         target.unlink(missing_ok=True)
         return None
     finally:
         scratch.unlink(missing_ok=True)
+        cut.unlink(missing_ok=True)
     return body, columns
 
 
@@ -77,21 +89,67 @@ def _plain_body(
 ) -> tuple[Body, int]:
     """The one table that the ends of the file make, and the position from which every row of theirs is its data."""
     ends = [*sample.head[:TOP_ROWS], *sample.tail[-END_ROWS:]]
-    grid = grid_of_rows(database, ends, scratch)
+    body, positions = _only_body(database, ends, sample.width, dialect, scratch, reading)
+    if body.layout.special_rows or body.layout.footer or len(positions) <= END_ROWS or positions.stop != len(ends):
+        raise IrregularError
+    if any(len(row) != sample.width for row in sample.head[positions.start :]):
+        raise IrregularError
+    return body, positions.start
+
+
+def _only_body(
+    database: Database, rows: list[list[str]], width: int, dialect: Dialect, scratch: Path, reading: ReadingOptions
+) -> tuple[Body, range]:
+    """The rows must make one table that is in no doubt, with its data in one run. Also gives where that run is."""
+    grid = grid_of_rows(database, rows, scratch)
     dialect.describe(grid)
     found = list(bodies(database, grid, reading))
-    if len(found) != 1 or grid.width != sample.width:
+    if len(found) != 1 or grid.width != width:
         raise IrregularError
     (body,) = found
-    if body.caveats or body.layout.special_rows or body.layout.footer:
+    if body.caveats or not body.names.keys() <= set(grid.cells):
         raise IrregularError
-    (rows,) = one(database, f"SELECT count(*) FROM {body.sql}")
-    start = len(ends) - rows
-    if rows <= END_ROWS or one(database, f"SELECT min(file_row_number) FROM {body.sql}") != (start,):
+    count, first, last = one(database, f"SELECT count(*), min(file_row_number), max(file_row_number) FROM {body.sql}")
+    if not count or count != last - first + 1:
         raise IrregularError
-    if any(len(row) != sample.width for row in sample.head[start:]):
+    return body, range(first, last + 1)
+
+
+def _with_ending(
+    database: Database,
+    sample: Sample,
+    dialect: Dialect,
+    start: int,
+    columns: dict[str, Typed],
+    target: Path,
+    reading: ReadingOptions,
+) -> Body:
+    """The table that the whole file makes, if no row of its ending is data.
+
+    It is read from a short copy, in which one row stands for all those in the middle, and holds their sums.
+    """
+    head, tail = sample.head[:TOP_ROWS], sample.tail[-END_ROWS:]
+    (written,) = one(database, f"SELECT count(*) FROM {parquet(target)}")
+    middle = range(len(head) - start, written - len(tail))
+    rows = [*head, _row_of_sums(database, target, middle, columns, like=tail[0]), *tail]
+    scratch = target.with_name(SCRATCH)
+    body, positions = _only_body(database, [*rows, *sample.ending], sample.width, dialect, scratch, reading)
+    if positions != range(start, len(rows)) or body.names != {cell: column.name for cell, column in columns.items()}:
         raise IrregularError
-    return body, start
+    special_rows = tuple(replace(row, at=written) for row in body.layout.special_rows)
+    return replace(body, rows=written, layout=replace(body.layout, special_rows=special_rows))
+
+
+def _row_of_sums(database: Database, table: Path, rows: range, columns: dict[str, Typed], like: list[str]) -> list[str]:
+    """A copy of the row `like`, with the sums of those rows of the table in place of its figures."""
+    cells = {f"c{index}": text for index, text in enumerate(like)}
+    figures = {cell: quoted(column.name) for cell, column in columns.items() if column.kind in ("integer", "number")}
+    if figures:
+        sums = ", ".join(f"fsum({name})" for name in figures.values())
+        source = f"(FROM {parquet(table)} LIMIT {len(rows)} OFFSET {rows.start})"
+        for cell, total in zip(figures, one(database, f"SELECT {sums} FROM {source}"), strict=True):
+            cells[cell] = "" if total is None else f"{STORED}{total:.15g}"
+    return list(cells.values())
 
 
 def _typed(database: Database, grid: Grid, body: Body, reading: ReadingOptions) -> list[Typed]:

@@ -99,6 +99,53 @@ def test_one_row_unlike_the_sample_sends_the_file_the_general_way(read, column, 
     assert not read(text_of(lines), is_large=True)[1]
 
 
+def cents(lines):
+    return sum(round(float(line[3].strip('"$').replace(",", "")) * 100) for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("ending", "totals", "footer"),
+    [
+        ('Total,,,"${amount:,.2f}",,,,,\n', 1, 0),
+        ("\n,,,{amount:.2f},{seats},,,,", 1, 0),
+        ("Gesamtsumme,-,-,{amount:.2f}\n", 1, 0),
+        ("\nExported on 3 November 2026 by Zoë\n\n", 0, 1),
+        ('Total,,,{amount:.2f},,,,,\n,,,,,,,,\n"Source: the ledger,\nas audited",,,,,,,,\nConfidential\n', 1, 2),
+        (",,,,,,,,\n,,,,,,,,\n", 0, 0),
+        ("ch_last,01/11/2026,Ash,$5.00,1,,1782900000,02134,\n", 0, 0),
+    ],
+    ids=["total", "bare sums", "short row", "footer", "both", "empty cells", "a record with a gap"],
+)
+def test_a_total_or_a_footer_at_the_end_takes_one_pass(read, ending, totals, footer):
+    lines = list(rows())
+    sums = {"amount": cents(lines) / 100, "seats": sum(int(line[4] or 0) for line in lines)}
+    content = f"Payments export\n\n{text_of(lines)}{ending.format(**sums)}"
+    if footer:
+        content = content.replace("\n", "\r\n")
+    table, is_one_pass = read(content, is_large=True)
+    if totals:
+        assert table == read(content, is_large=False)[0]
+    values, _, layout, caveats = table
+    assert len(values) == ROWS + ending.startswith("ch_")
+    assert (len(layout.special_rows), len(layout.footer), caveats) == (totals, footer, [])
+    assert is_one_pass
+
+
+@pytest.mark.parametrize(
+    ("ending", "kept", "caveat"),
+    [
+        ("Total,,,$900000.00,,,,,", 0, "do not add up"),
+        ("ch_last,,,$5.00,,,,,", 1, None),
+        ("Total Wine,01/11/2026,,$5.00,1,true,1782900000,02134,", 1, None),
+    ],
+)
+def test_a_last_row_that_is_not_the_sum_is_judged_the_general_way(read, ending, kept, caveat):
+    (values, _, _, caveats), is_one_pass = read(text_of(rows()) + ending, is_large=True)
+    assert len(values) == ROWS + kept
+    assert [caveat in text for text in caveats] == ([True] if caveat else [])
+    assert not is_one_pass
+
+
 def test_a_late_day_settles_the_order_of_all(read):
     lines = [["01/01/2026", "5"] for _ in range(ROWS * 10)]
     lines[UNSAMPLED][0] = "01/13/2026"
