@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, pairwise, takewhile
 
-from agent.documents.tables.labels import says_balance, says_closing, says_opening, shared_stem
+from agent.documents.tables.labels import says_balance, says_closing, says_only_balance, says_opening, shared_stem
 from agent.documents.tables.lines import MAX_LABELS, Line, Reader, Verdicts, digits, is_telling, shared_shape
 
 MAX_COLUMNS = 8
@@ -53,6 +53,10 @@ def find_balances(lines: list[Line], reader: Reader) -> Verdicts:
                 verdicts.kinds[end] = "balance"
             elif not is_settled and sum(line.texts == end.texts for line in entries) == 1:
                 verdicts.doubtful.append(end)
+    if not is_settled:
+        named = [line for line in entries if line.dates and any(map(says_only_balance, line.texts.values()))]
+        if len(named) * 2 < len(entries):
+            verdicts.add(Verdicts(doubtful=[line for line in named if not line.is_data]))
     return verdicts
 
 

@@ -29,10 +29,13 @@ _ONLY_TOTAL = re.compile(
     rf"\W*(?:(?:gran|genel|общий) )?(?:{TOTAL_WORDS}|{UNSPACED_TOTALS})(?: (?:g[eé]n[eé]rale?|geral))?\W*", re.I
 )
 _EVERYTHING = re.compile(
-    r"\b(all|overall|everything|combined|alle|alla|tous|toutes|tod[oa]s|tutt[ei]|все)\b|全体|全部|전체", re.I
+    r"\b(all|overall|everything|combined|alle|alla|tous|toutes|tod[oa]s|tutt[ei]|все)\b|全体|全部|전체"
+    r"|^(summary|net)$",
+    re.I,
 )
 _SUMMARY = re.compile(
-    r"\W*(all|overall|everything|combined|summary|net( (movement|change|amount|cash flow))?|(amount|balance) due"
+    r"\W*(all( (items|transactions|entries|rows|records|orders))?|overall|everything|combined|tot|Σ|total_\w+"
+    r"|world(wide)?|net (movement|change|amount|cash flow)|(amount|balance) due"
     r"|amount payable|to pay|zu zahlen|rechnungsbetrag|endbetrag|net à payer|a pagar|te betalen)\W*",
     re.I,
 )
@@ -48,6 +51,11 @@ _OPENING = re.compile(
     r"(opening|start(ing)?|beginning|previous|prior|initial)( (statement|amount|cash|of \w+))?:?", re.I
 )
 _CLOSING = re.compile(r"(closing|end(ing)?|final|new)( (statement|amount|cash|of \w+))?:?", re.I)
+_PLAIN_BALANCE = re.compile(
+    r"((opening|closing|starting|beginning|ending) balance"
+    r"|(balance )?(brought|carried) forward|balance [bc]/f(wd)?)\W*",
+    re.I,
+)
 _STATISTIC = re.compile(
     r"\W*(average|avg|mean|median|min(imum)?|max(imum)?|count|durchschnitt|mittelwert|anzahl|moyenne|promedio|média"
     r"|gemiddelde?|medel|keskiarvo|średnia|průměr|среднее|平均値?|평균)(\W*| ?(/|per |pro |par |\().{1,20})",
@@ -87,6 +95,12 @@ def says_everything(label: str) -> bool:
     return bool(_EVERYTHING.search(label))
 
 
+def says_all_of(label: str, name: str) -> bool:
+    """As "All teams" does of "Team", and "All other teams" does not."""
+    first, _, rest = label.casefold().partition(" ")
+    return bool(name) and says_everything(first) and rest.startswith(name.casefold().removesuffix("y"))
+
+
 def says_summary(label: str) -> bool:
     """As "Overall" and "Amount due" do, and "All Saints" does not."""
     return bool(_SUMMARY.fullmatch(label))
@@ -110,6 +124,11 @@ def says_statistic(label: str) -> bool:
 @lru_cache(4096)
 def says_balance(label: str) -> bool:
     return bool(_BALANCE.search(label))
+
+
+def says_only_balance(label: str) -> bool:
+    """As "Balance carried forward" does, and "Balance transfer" does not."""
+    return bool(_PLAIN_BALANCE.fullmatch(label))
 
 
 def says_opening(label: str) -> bool:

@@ -162,7 +162,7 @@ def _is_data(rows: list[Row], kinds: list[str], below: list[str]) -> bool:
     typed = [index for index, kind in enumerate(below) if kind in TYPED and kinds[index] != "missing"]
     if any(kinds[index] == below[index] == "date" for index in typed):
         return True
-    if is_like_rows_below(row, rows[1:], [index for index, kind in enumerate(below) if kind == "text"]):
+    if is_like_rows_below(row, rows[1:], [index for index, kind in enumerate(below) if kind not in TYPED]):
         return True
     if not typed or any(kinds[index] != below[index] for index in typed):
         return False
@@ -194,6 +194,8 @@ def _names_every_column(row: Row, named: list[int], later: list[Row], below: lis
         return False
     if familiar_names(row) > familiar_names(upper) + 1:
         return True
+    if familiar_names(upper) and not familiar_names(row):
+        return False
     texts = [index for index, kind in enumerate(below) if kind == "text"]
     is_unlike = any(all(_style(row[index]) != _style(other[index]) for other in later) for index in texts)
     return is_unlike or not texts or "date" in below

@@ -11,7 +11,7 @@ COLUMN_WORD = re.compile(
     r"(account|amount|balance|category|city|client|code|cost|count|country|credit|currency|customer|date|day|debit"
     r"|department|description|due|email|employee|fee|gross|hour|id|invoice|item|line|month|name|net|number|order"
     r"|price|product|qty|quantity|quote|rate|region|rep|revenue|salary|sale|score|sku|start|status|stock|supplier|tax"
-    r"|total|type|unit|value|vendor|week|year|actual|budget|plan|forecast|ist|soll"
+    r"|total|type|unit|value|vendor|week|year|actual|budget|plan|forecast|ist|soll|metric|target"
     r"|anzahl|artikel|betrag|datum|konto|kunde|menge|preis|umsatz|montant|nom|prix|quantité|cantidad|cliente|fecha"
     r"|importe|nombre|precio|valor|importo|prezzo|aantal|bedrag|naam|prijs)s?"
 )
@@ -21,6 +21,8 @@ FORMS = (
     re.compile(r"(http)s?://\S+"),
     re.compile(r"([A-Za-z]{0,8}[-_#]?)\d{3}[\w-]*"),
     re.compile(r"([a-z]{2,5}_)(?=\w*\d)(?=\w*[A-Z])\w+"),
+    re.compile(r"\d\d?(:)\d\d(?::\d\d)?"),
+    re.compile(r"(?i:tru|fals)([eE])"),
 )
 
 
@@ -35,7 +37,7 @@ def has_column_word(cell: str) -> bool:
 
 
 def is_like_rows_below(row: Row, below: list[Row], columns: list[int]) -> bool:
-    """Whether, in one of these columns, it has an address or a code of the form that every row below has."""
+    """Whether, in one of these columns, it has an address, a code or the like, of the form that every row below has."""
     for column in columns:
         form = _form(row[column] or "")
         values = [value for other in below if (value := other[column])]

@@ -27,7 +27,7 @@ def footer_start(lines: list[Line], reader: Reader) -> int:
         is_lone = len(line.shape) == 1
         is_typed = not any((column, "text") in other.shape for other in ordinary if not other.is_called_total)
         is_misplaced = is_typed and column in line.texts and column <= leftmost
-        if is_lone and column <= leftmost and FOOTNOTE.match(text):
+        if (is_lone or line.after_gap) and column <= leftmost and FOOTNOTE.match(text):
             return index
         if is_misplaced and (line.after_gap or text.endswith(":") or (is_lone and len(text.split()) > 2)):
             return index

@@ -4,7 +4,14 @@ import math
 import re
 from dataclasses import dataclass
 
-from agent.documents.tables.labels import mentions, period_days, says_everything, says_only_total, says_summary
+from agent.documents.tables.labels import (
+    mentions,
+    period_days,
+    says_all_of,
+    says_everything,
+    says_only_total,
+    says_summary,
+)
 from agent.documents.tables.lines import NINES, Line, Reader, Shape, digits, is_telling, shared_shape
 
 SAMPLED_PARTS = 8  # at each end of a span
@@ -118,8 +125,15 @@ class Match:
             for name in names
         )
         is_set_apart = self.line.after_gap and not any(part.after_gap for part in self.span.parts[1:])
-        is_everything = says_everything(label) and (not self.line.dates or sum(self.evidence) >= 1.5)
-        return repeats_name or is_everything or says_summary(label) or (is_set_apart and not self.line.dates)
+        is_everything = says_everything(label) and (
+            not self.line.dates or " " not in label or sum(self.evidence) >= 1.5
+        )
+        return repeats_name or is_everything or (is_set_apart and not self.line.dates)
+
+    def is_called_summary(self, header: list[str]) -> bool:
+        """Whether all that it says of its own is "Overall" or the like, or "All teams" in a column called "Team"."""
+        own = {column: text for column, text in self.line.texts.items() if text in self.own_texts}
+        return bool(own) and all(says_summary(text) or says_all_of(text, header[k]) for k, text in own.items())
 
     @property
     def spans_its_parts(self) -> bool:

@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import Counter, defaultdict
 
+from agent.documents.tables.labels import says_only_total
 from agent.documents.tables.lines import Line, Reader, Verdicts, shared_shape
 from agent.documents.tables.summaries import find_summaries
 from agent.documents.tables.sums import Match, is_only_total, matched
@@ -187,6 +188,8 @@ def _is_suspect(match: Match) -> bool:
     """Whether a sum with no second sign is worth a warning."""
     evidence = sum(match.evidence)
     if match.line.is_called_total and evidence >= 1.5:
+        return True
+    if match.span.is_whole and any(map(says_only_total, match.line.texts.values())):
         return True
     if match.is_record or (match.is_contradicted and not match.lacking):
         return False

@@ -12,7 +12,7 @@ from agent.documents.tables.tally import Start, Tally
 CONVINCING_DIGITS = 3.5
 MAX_STATISTICS = 6
 
-Sign = Literal["label", "shape", "period", "columns", "pattern"]
+Sign = Literal["label", "shape", "scope", "columns", "pattern"]
 Family = tuple[Shape, str]  # rows that look alike, and so are either all totals or all data
 
 
@@ -85,8 +85,9 @@ class Walk:
         line, span = match.line, match.span
         if line.is_called_total and (_fits_its_label(match) or (span.is_natural and self.labels[line.name] > 1)):
             return "label"
-        if span.is_natural and len(match.holding) * 2 >= len(line.figures) and match.spans_its_parts:
-            return "period"
+        mostly_holds = span.is_natural and len(match.holding) * 2 >= len(line.figures)
+        if mostly_holds and (match.spans_its_parts or (span.count > 1 and match.is_called_summary(self.header))):
+            return "scope"  # its label takes in the rows
         if not span.is_natural or match.is_record or len(match.own_texts) > 1:
             return None
         if not line.dates and (match.lacking or (match.names_its_group and (span.heading or span.count > 1))):

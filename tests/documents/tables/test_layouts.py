@@ -134,6 +134,9 @@ def grid(text):
         ("ch_1Ab;paid / ch_9Zx;paid / ch_7Qq;failed", ";", -1),
         ("Address 1;Address 2 / Flat 1;Mill Road / Flat 2;High St", "Address 1;Address 2", 0),
         ("CO2;Site / CO1;Mill / CO3;Shop", "CO2;Site", 0),
+        ("Metric;Budget;Result / NPS;High;Good / Sales;10;20 / Leads;4;5", "Metric;Budget;Result", 0),
+        ("Ash;Pro;true / Fir;Free;false / Oak;Pro;true", ";;", -1),
+        ("09:00;Ash / 10:30;Fir / 11:15;Oak", ";", -1),
     ],
 )
 def test_the_header_of_a_single_table(text, names, end):

@@ -91,6 +91,12 @@ def check(case, *, is_statement=False):
         "Date;Payee;Amount / 2026-07-01;Alder;20 / 2026-07-02;Birch;30 / ?>2026-07-03;All Saints;50",
         "Date;Text;Out;In / 2026-07-02;Pens;20; / 2026-07-03;Sale;;35 / 2026-07-04;Ink;7; / T>;Totals;27;35"
         " / T>;Net;;8",
+        "Date;Item;Amount / 2026-07-02;Pens;20 / 2026-07-03;Ink;30 / T>2026-07-31;All transactions;50",
+        "Team;Heads / Kiln;2 / Shop;2 / T>All teams;4",
+        "Country;Users / T>World;150 / Peru;100 / Chile;50",
+        "Name;Gross;Net / Ash;20;16 / Fir;15;12 /   / F>Printed 5 October 2026;;Page 1 of 1",
+        "Date;Ref;Text;Status;Unit;Amount / 2026-07-02;a1;Pens;Paid;EUR;20 / 2026-07-03;a2;Ink;Paid;EUR;35"
+        " / ?>2026-07-31;x;Total;Paid;EUR;55",
     ],
 )
 def test_a_total(case):
@@ -136,6 +142,8 @@ def test_a_total(case):
         " / S>Total card;;46 / T>Total;;73",
         "Stage;Deal;Amount / Won;Alder;500 / ;Birch;300 / S>Subtotal;Sum;800 / T>;Count;2 / Lost;Cedar;150"
         " / S>Subtotal;Sum;150 / T>;Count;1 / T>Total;Sum;950 / T>;Count;3",
+        "Region;Product;Sales / North;Pots;10 / North;Mugs;20 / S>North;All;30 / South;Pots;5 / South;Mugs;9"
+        " / S>South;All;14 / T>All;All;44",
     ],
 )
 def test_groups(case):
@@ -188,6 +196,8 @@ def test_groups(case):
         "Brand;Sales / Asics;49 / Brooks;49 / New Balance;98",
         "Date;Text;Amount / ?>2026-07-01;Opening bal.;1000 / 2026-07-02;Sale;200 / 2026-07-03;Rent;-50",
         "Date;Text;Amount / 2026-07-01;Bal Harbour Shops;100 / 2026-07-02;Sale;200 / 2026-07-03;Rent;-50",
+        "Date;Text;Amount / 2026-07-02;Sale;200 / ?>2026-07-15;Balance carried forward;1200 / 2026-07-20;Rent;-50",
+        "Date;Text;Amount / 2026-07-02;Sale;200 / 2026-07-15;Balance transfer;1200 / 2026-07-20;Rent;-50",
     ],
 )
 def test_balances(case):
@@ -214,6 +224,9 @@ def test_balances(case):
         "Year;Sales / FY24;100 / FY25;100 / FY26;200",
         "Date;Payee;Litres / 2026-07-01;Total Energies;20 / 2026-07-02;Esso;35 / 2026-07-03;Total Energies;35"
         " / 2026-07-04;Shell;9",
+        "Team;Heads / Kiln;2 / Shop;2 / All other teams;4",
+        "Chapter;Pages / Intro;1 / Method;2 / Summary;3",
+        "Gear;Qty / Ball;2 / Bat;2 / Net;4",
     ],
 )
 def test_rows_that_only_happen_to_add_up(case):
