@@ -1,40 +1,89 @@
 """An investor update for a quarter or a month, with the working papers behind it."""
 
-from agent.run.deliverable import Deliverable
+from agent.run.deliverable import Deliverable, Outline, Part
 from use_cases.planned import Material, Sample, measurement_plan, planned_use_case
 
 TASK = "Prepare the company's investor update: revenue, customers and churn, risks and opportunities, and strategy."
 SUMMARY = {"Summary": "State the figures."}
+MEASURED = (
+    "If the inputs have invoices, subscriptions, a bank statement or a P&L, it depends on one step of `measure` with "
+    '`metric: "all"`, which gives every figure that it needs'
+)
+
+
+def outline(sections: dict[str, tuple[Part | None, str]], *charts: str) -> Outline:
+    """Each heading has the part that makes it, if a rule does, and what goes under it."""
+    parts = {heading: part for heading, (part, _) in sections.items() if part}
+    return Outline({heading: request for heading, (_, request) in sections.items()}, parts, list(charts))
+
+
+UPDATE = outline(
+    {
+        "Summary": (Part.SUMMARY, "MRR and its growth, cash, burn and runway, against the period before and the plan."),
+        "Key figures": (Part.KEY_FIGURES, "One table of what investors ask for."),
+        "How MRR moved": (Part.BRIDGE, "The bridge from the period before."),
+        "Where the change came from": (Part.CAUSES, "The step of the bridge, and the customers behind it."),
+        "Against plan": (Part.PLAN, "The lines that are furthest from the plan."),
+        "The company": (Part.CONTEXT, "What the user said of it."),
+        "Highlights": (Part.HIGHLIGHTS, "From the period's notes."),
+        "Lowlights": (Part.LOWLIGHTS, "From the period's notes."),
+        "Asks": (Part.ASKS, "From the period's notes."),
+        "What the data does not show": (Part.GAPS, "Each figure that investors expect and the data cannot give."),
+    },
+    "mrr",
+)
+WORKING_PAPERS = outline(
+    {
+        "Summary": (Part.SUMMARY, "The headline figures."),
+        "Metrics": (Part.ALL_FIGURES, "Every metric, against the period before."),
+        "Profit and loss": (Part.STATEMENT, "Each line, against the period before and the plan."),
+        "How the figures are defined": (Part.DEFINITIONS, "Each metric's definition."),
+        "Notes on the data": (Part.WORKINGS, "Assumptions, rows that were left out, and what is missing."),
+    },
+    "mrr",
+    "cash",
+)
 METRICS = Deliverable(
     "metrics.md",
     "Product and growth metrics",
-    "Report the measured figures, and what they show.",
+    f"Report the measured figures, and what they show. {MEASURED}.",
     SUMMARY,
     reports_metrics=True,
+    outline=WORKING_PAPERS,
 )
 RISKS = {"Risks": "List the two main risks that the figures show for the company. One short sentence each."}
 PRIORITIES = {"Proposed priorities": "List three things that the company should do next. One short sentence each."}
+OPPORTUNITIES = {"Opportunities": "List three ways in which the company could earn more. One short sentence each."}
+STRATEGY = PRIORITIES | {
+    "What to measure": "List three things to track, to know if that works. One short sentence each."
+}
 NEWS = {"The company": 'Repeat the context to the investors in two sentences, adding nothing. Write as "we".'}
 DOCUMENTS = [
     Deliverable(
         "risks-and-opportunities.md",
         "Risks and opportunities",
         "Name the company's main risks and opportunities.",
-        RISKS | {"Opportunities": "List three ways in which the company could earn more. One short sentence each."},
+        RISKS | OPPORTUNITIES,
+        outline=outline(
+            {
+                "Risks": (Part.RISKS, "What the figures show to be going wrong."),
+                "Opportunities": (None, OPPORTUNITIES["Opportunities"]),
+            }
+        ),
     ),
     Deliverable(
         "strategy.md",
         "Strategy",
         "Propose what the company should do next, and why.",
-        PRIORITIES | {"What to measure": "List three things to track, to know if that works. One short sentence each."},
+        STRATEGY,
+        outline=Outline(STRATEGY),
     ),
 ]
 SAMPLE = Sample(
-    ("payments.csv", "customers.csv"),
+    ("company",),
     {
-        "period": "Q3 2026",
-        "context": "Sample Company sells scheduling software to small clinics, on Starter, Team and Business plans. "
-        "It released online booking in this period. Next it plans to add text reminders.",
+        "period": "September 2026",
+        "context": "Sample Company sells scheduling software to small clinics, on Starter, Team and Business plans.",
     },
 )
 
@@ -49,9 +98,10 @@ def documents(material: Material) -> list[Deliverable]:
     update = Deliverable(
         "investor-update.md",
         "Investor update",
-        "Tell the investors where the company stands. It agrees with the other documents.",
+        f"Tell the investors where the company stands. It agrees with the other documents. {MEASURED}.",
         sections | RISKS | PRIORITIES,
         reports_metrics=True,
+        outline=UPDATE,
     )
     metrics = METRICS if material.has_data else measurement_plan(METRICS.file)
     return [metrics, *DOCUMENTS, update]
@@ -65,8 +115,8 @@ USE_CASE = planned_use_case(
     documents=documents,
     asks={
         "context": "What is the company called, what does it do, and what happened in the period?",
-        "period": "Which quarter or month is it for (such as Q3 2026)?",
+        "period": "Which quarter or month is it for (such as October 2026)?",
     },
-    wants="payments or customer exports (CSV, Excel or JSON) and any notes",
+    wants="invoices, a bank statement, the P&L and plan, a customer list (CSV, Excel or JSON) and any notes",
     sample=SAMPLE,
 )

@@ -18,7 +18,7 @@ OTHER_NAMES = {"quarter": "period", "month": "period"}
 
 
 class Sample(NamedTuple):
-    files: tuple[str, ...]  # in `samples/`
+    files: tuple[str, ...]  # or folders, in `samples/`
     parameters: dict[str, Any]
 
 
@@ -74,7 +74,7 @@ def planned_use_case(
 
 def _parameters(given: dict[str, Any]) -> dict[str, Any]:
     """Company details under any name (`--set company=...`) become part of the context that every step is told."""
-    from agent.documents.metrics.periods import periods_in
+    from agent.documents.periods import periods_in
 
     given = {OTHER_NAMES.get(key, key): value for key, value in given.items() if value != ""}
     facts = [f"{key.replace('_', ' ').capitalize()}: {given[key]}." for key in given if key not in OWN_PARAMETERS]

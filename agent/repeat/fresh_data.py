@@ -3,17 +3,20 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cache
 from pathlib import Path, PurePath
 
 from platformdirs import user_cache_path
 
 from agent.documents import sql
+from agent.documents.metrics.company import company_of
 from agent.documents.metrics.dating import date_column
-from agent.documents.metrics.periods import Period, latest_period
 from agent.documents.options import ReadingOptions
+from agent.documents.periods import Period, latest_period
+from agent.documents.readings.propose import Decided
 from agent.documents.tables import Table, load_readable
 from agent.engine.assignment import collect_inputs
 from agent.engine.files import InputFile
@@ -174,6 +177,17 @@ class PeriodChoice:
     period: Period
     notices: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
+
+
+def choose_company_period(saved: Period, tables: list[Table], ended: Mapping[str, str]) -> PeriodChoice:
+    """By the exports that the company's metrics come from. A list of customers may have no row for weeks."""
+    month = None
+    with suppress(InputError), company_of(tables, Decided()) as company:
+        month = company.latest_period()
+    if month and (latest := latest_period(month.end - timedelta(days=1), saved.months)).start > saved.start:
+        notice = f"The exports now cover {latest}, so that is the period, not {saved}. For another: --set period=PERIOD"
+        return PeriodChoice(latest, [notice])
+    return choose_period(saved, tables, ended)
 
 
 def choose_period(saved: Period, tables: list[Table], ended: Mapping[str, str]) -> PeriodChoice:

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agent.documents.metrics.periods import Period, parse_period
 from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.periods import Period, parse_period
 from agent.documents.tables import Table
 from agent.engine.assignment import Assignment, Inputs, collect_inputs
 from agent.engine.definitions import WorkflowDefinition
@@ -18,7 +18,7 @@ from agent.engine.state import RunState
 from agent.errors import InputError, nearest
 from agent.repeat import fresh_data
 from agent.repeat.earlier_run import Repeat
-from agent.repeat.fresh_data import Columns, TableReader
+from agent.repeat.fresh_data import TableReader
 from agent.repeat.handover import Handover
 from agent.repeat.period_rewriting import PeriodRewriter, fixed_dates
 from agent.repeat.periods import parameters_in, period_of, refreshed, spelt_like, used_by
@@ -26,6 +26,7 @@ from agent.repeat.rewriting import TextChange, arguments_of, each_text, rewrite,
 from agent.repeat.saving import SAVED_FROM, SavedFrom, file_parameter
 from agent.run.details import RATES, READ_BY_TOOLS, SHARED_FACTS, Details, RunKind
 from agent.run.steps import StepSpec
+from agent.writing.company_draft import is_an_update, is_notes
 from agent.writing.metric_steps import is_metric
 
 
@@ -48,14 +49,15 @@ def from_workflow(
         _check_names(parameters, {*workflow.parameters, *parameters_in(steps)}, f"'{workflow.name}'")
 
     reader = TableReader(cache, reading or options_or_variables())
-    files, old = _fill_roles(workflow, collect_inputs(inputs), saved.columns, reader)
+    files, old = _fill_roles(workflow, collect_inputs(inputs), saved, reader)
     tables = reader.tables(files)
     notices, questions = fresh_data.ranges(tables), _ask_about_old_data(old, tables)
     values = _with_file_names(workflow, files) | dict(parameters)
 
     if before := period_of(workflow.parameters):
         if "period" not in parameters:
-            choice = fresh_data.choose_period(before, tables, saved.ends)
+            choose = fresh_data.choose_company_period if saved.is_an_update else fresh_data.choose_period
+            choice = choose(before, tables, saved.ends)
             notices += choice.notices
             questions += choice.questions
             values = _with_period(values, choice.period)
@@ -71,17 +73,17 @@ def from_workflow(
 
 
 def _fill_roles(
-    workflow: WorkflowDefinition, given: list[InputFile], columns: Columns, reader: TableReader
+    workflow: WorkflowDefinition, given: list[InputFile], saved: SavedFrom, reader: TableReader
 ) -> tuple[list[InputFile], list[InputFile]]:
     """Every input with its role, and those among them that were not given, but are last time's."""
     slots = [
         InputFile(Path(wanted.last_used or role).name, wanted.last_used or "", "", role)
         for role, wanted in workflow.inputs.items()
     ]
-    matched, spare = fresh_data.match(slots, given, columns, reader)
+    matched, spare = fresh_data.match(slots, given, saved.columns, reader)
     unfilled = [slot for slot in slots if slot not in matched]
-    if spare and unfilled:
-        raise fresh_data.unmatched(spare[0], unfilled)
+    if unfilled and (unplaced := [file for file in spare if not saved.is_an_update or reader.tables([file])]):
+        raise fresh_data.unmatched(unplaced[0], unfilled)
     if missing := [slot for slot in unfilled if not Path(slot.path).expanduser().is_file()]:
         raise InputError(f"'{workflow.name}' needs {_input_flags(missing)}")
     new = [replace(file, role=slot.role) for slot, file in matched.items()]
@@ -155,7 +157,8 @@ def _take_new_inputs(repeat: Repeat, given: list[InputFile], reader: TableReader
     tables = reader.tables(repeat.inputs)
     repeat.notices += fresh_data.ranges(tables)
     if chooses_period and (period := period_of(state.parameters)):
-        choice = fresh_data.choose_period(period, tables, fresh_data.ends_of(before))
+        choose = fresh_data.choose_company_period if is_an_update(state) else fresh_data.choose_period
+        choice = choose(period, tables, fresh_data.ends_of(before))
         repeat.notices += choice.notices
         repeat.questions += choice.questions
         repeat.parameters = _with_period(repeat.parameters, choice.period)
@@ -200,6 +203,10 @@ def _follow_period(repeat: Repeat, before: Period, kept: Mapping[str, Any]) -> N
     repeat.parameters.pop("assumptions", None)
     repeat.parameters |= used_by([repeat.task, *(step.spec.stored() for step in repeat.steps)], period)
     repeat.notices += _left_behind([step.spec for step in repeat.steps], kept)
+    old_notes = [given.name for given in repeat.inputs if given in repeat.earlier.inputs and is_notes(given.name)]
+    if old_notes and is_an_update(repeat.earlier):
+        names = ", ".join(old_notes)
+        repeat.notices.append(f"Still last time's: {names}. Notes that name no period are taken as news of {period}.")
 
 
 def _with_period(parameters: dict[str, Any], period: Period) -> dict[str, Any]:

@@ -31,11 +31,13 @@ from agent.repeat.rewriting import (
     with_prompt_changed,
 )
 from agent.repeat.tool_steps import ToolStepMaker
+from agent.run.deliverable import Deliverable
 from agent.run.details import Details, RunKind
 from agent.run.steps import ModelStep, StepSpec
 from agent.run.stored import Json, Stored, known_fields
 from agent.words import MONTH_SPELLINGS
 from agent.writing.checking import read_document
+from agent.writing.company_draft import is_an_update
 from agent.writing.sections import SectionRequest
 
 SAVED_FROM = "saved_from"  # the parameter that holds a `SavedFrom`
@@ -50,7 +52,7 @@ class SavedFrom(Stored):
 
     run: str = ""
     use_case: str | None = None
-    deliverables: list[Json] = field(default_factory=list)  # those that report metrics, by their file alone
+    deliverables: list[Json] = field(default_factory=list)  # those that report metrics or have an outline
     review: bool = False
     ends: dict[str, str] = field(default_factory=dict)  # the last day of each table
     columns: Columns = field(default_factory=dict)
@@ -76,6 +78,10 @@ class SavedFrom(Stored):
         except (TypeError, AttributeError):
             return False
         return True
+
+    @property
+    def is_an_update(self) -> bool:
+        return any(wanted.outline for wanted in Details.read(self.as_details()).deliverables)
 
     def as_details(self) -> Json:
         """What a later run inherits. Those fields have the names that they have in `Details`."""
@@ -108,8 +114,14 @@ def save_run(
     workflow.inputs = {
         role: InputRole(last_used=None if state.details.is_sample else given.path)
         for given, role in inputs.roles.items()
+        if not _is_one_periods_news(state, given, inputs) or file_parameter(role) in values
     }
     return workflow
+
+
+def _is_one_periods_news(state: RunState, given: InputFile, inputs: "_SavedInputs") -> bool:
+    """An update reads whatever notes it is given, so the next needs none of these, and must not be offered them."""
+    return is_an_update(state) and all(table.source != given for table in inputs.tables)
 
 
 def _check_can_be_saved(state: RunState, *, has_steps: bool) -> None:
@@ -221,9 +233,7 @@ def _saved_from(state: RunState, inputs: _SavedInputs, measured: dict[str, str])
     return SavedFrom(
         run=state.run_id,
         use_case=details.use_case or None,
-        deliverables=[
-            {"file": one.file, "reports_metrics": True} for one in details.deliverables if one.reports_metrics
-        ],
+        deliverables=[kept for one in details.deliverables if (kept := _saved_deliverable(one, state))],
         review=state.created.kind == RunKind.TASK or details.review,
         ends={} if details.is_sample else inputs.by_new_name(fresh_data.ends_of(tables)),
         columns={
@@ -235,9 +245,20 @@ def _saved_from(state: RunState, inputs: _SavedInputs, measured: dict[str, str])
     )
 
 
+def _saved_deliverable(wanted: Deliverable, state: RunState) -> Json | None:
+    """Only what a step does not hold itself."""
+    kept: Json = {"reports_metrics": True} if wanted.reports_metrics else {}
+    if wanted.outline and is_an_update(state):
+        parts = {heading: str(part) for heading, part in wanted.outline.parts.items()}
+        kept["outline"] = {"sections": wanted.outline.sections, "parts": parts}
+    return {"file": wanted.file} | kept if kept else None
+
+
 def _with_standing_text(state: RunState, spec: StepSpec, reading: ReadingOptions) -> StepSpec:
     """A section that was written without the figures has no reason to change with them, so its text is kept."""
     if state.details.is_sample or not isinstance(spec, ModelStep) or not spec.sections:
+        return spec
+    if is_an_update(state):  # all of it is written from the period's notes and findings
         return spec
     written, inherited = _written_sections(state, spec.id, reading), _sections_before(state, spec)
     standing = {}

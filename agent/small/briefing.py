@@ -4,9 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent.documents import blocks
-from agent.documents.formats import DOCUMENT_SUFFIXES
 from agent.documents.metrics import wording
 from agent.documents.metrics.result import MetricResult
+from agent.documents.update import changes
+from agent.documents.update.notes import News, news_in
+from agent.documents.update.review import Review
 from agent.engine.step_state import StepState
 from agent.engine.threads import in_thread
 from agent.executor.opening import StepOpening
@@ -28,10 +30,10 @@ from agent.writing.briefing import (
     saves_reply,
     text_or_problem,
 )
+from agent.writing.company_draft import is_notes, read_notes, review_before
 from agent.writing.metric_steps import metrics_before
 
 SYSTEM = "You are a careful business analyst. Use only the facts that you are given. Never invent a number."
-NOTES = (".md", ".txt", *DOCUMENT_SUFFIXES)
 NOTES_TOKENS = 400
 MOST_TEXTS = 3
 
@@ -50,9 +52,13 @@ class CompactBriefing(Briefing):
                 inputs_shown=[],
                 has_profile=False,
             )
-        if self._spec.sections:
+        if not self._spec.sections:
+            return opening
+        if (review := review_before(self._context)) is None:
             return replace(opening, material=to_json(self._material(memories)))
-        return opening
+        documents = await in_thread(read_notes, self._context.state, self._reading)
+        material = self._company_material(memories, review, news_in(documents.texts, review.period))
+        return replace(opening, material=to_json(material), inputs_shown=list(documents.texts))
 
     def _ways_out(self) -> list[ToolSpec]:
         return []
@@ -88,7 +94,7 @@ class CompactBriefing(Briefing):
 
     def _material(self, memories: list[Recalled]) -> Material:
         state = self._context.state
-        paths = [Path(given.path) for given in state.inputs if given.name.lower().endswith(NOTES)]
+        paths = [Path(given.path) for given in state.inputs if is_notes(given.name)]
         notes = [text_or_problem(path, self._reading) for path in paths]
         noted = section("Notes", clip("\n".join(notes), NOTES_TOKENS))
         metrics = metrics_before(state, self._context.step)
@@ -98,6 +104,18 @@ class CompactBriefing(Briefing):
             stated=wording.summary(metrics),
             earlier=self._earlier_sections(),
         )
+
+    def _company_material(self, memories: list[Recalled], review: Review, news: News) -> Material:
+        """The period's own notes, and what the figures mean in place of the figures, which it would misquote."""
+        noted = section("Notes", clip("\n".join(note.text for note in news.notes), NOTES_TOKENS))
+        found = section("Findings", "\n".join(changes.findings(review)))
+        stated = wording.summary(metrics_before(self._context.state, self._context.step))
+        facts = joined(self._facts(), preferences(memories), noted, found, by="\n")
+        by_rule = {
+            heading for one in self._context.state.details.deliverables if one.outline for heading in one.outline.parts
+        }
+        earlier = {heading: text for heading, text in self._earlier_sections().items() if heading not in by_rule}
+        return Material(facts=facts, figures=section("Figures", stated), stated=stated, earlier=earlier)
 
     def _earlier_sections(self) -> dict[str, str]:
         steps = self._context.state.steps

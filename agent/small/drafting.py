@@ -4,11 +4,12 @@ from functools import partial
 
 from agent.engine.expressions import TEMPLATE
 from agent.executor.conversation import Conversation, start_conversation
-from agent.run.documents import FiguresByFile
+from agent.run.documents import Figure, FiguresByFile
 from agent.run.stored import from_json
 from agent.small import sections
 from agent.small.answer_form import fill_in, form_in
 from agent.small.briefing import SYSTEM
+from agent.small.sorting import sort_notes
 from agent.writing.briefing import request_of
 from agent.writing.model_step import Writer
 from agent.writing.replies import SHORT_DOCUMENT
@@ -23,7 +24,14 @@ class CompactWriter(Writer):
         if not self._writes_by_section:
             return await super()._draft()
         material = from_json(sections.Material, self._opening.material)
-        return await sections.write_sections(self._context, material, partial(self._new_conversation, "section"))
+        finished = {}
+        if draft := self._company_draft:
+            finished = {heading: section.text for heading, section in draft.written.items()}
+            finished |= await sort_notes(
+                draft.notes, draft.to_sort, partial(self._new_conversation, "sorting", system="")
+            )
+        converse = partial(self._new_conversation, "section")
+        return await sections.write_sections(self._context, material, finished, converse)
 
     def _why_saved(self) -> str:
         if self._writes_by_section:
@@ -36,17 +44,28 @@ class CompactWriter(Writer):
         (name,) = self._context.products()
         if name not in flagged:
             return await super()._send_back(answer, flagged)
-        repaired = await sections.repair(self._new_conversation("repair"), self._saved, flagged[name])
+        own = [figure for figure in flagged[name] if not self._is_by_rule(self._saved, figure)]
+        if not own:
+            return answer
+        repaired = await sections.repair(self._new_conversation("repair"), self._saved, own)
         await self._save_reply(repaired, "Unsupported figures were removed, or marked as assumptions.")
         return repaired
+
+    def _is_by_rule(self, document: str, figure: Figure) -> bool:
+        """What the facts or the user's notes put there is not the model's to remove. It stays, with its flag."""
+        if self._company_draft is None:
+            return False
+        line = document.split("\n")[figure.line - 1]
+        texts = [section.text for section in self._company_draft.written.values()]
+        return any(line in text for text in [*texts, *(f"- {note.text}" for note in self._company_draft.notes)])
 
     def _can_write_again(self, document: str) -> bool:
         """Whether the model can be trusted to give the whole document back, corrected."""
         return not self._writes_by_section
 
-    def _new_conversation(self, purpose: str) -> Conversation:
+    def _new_conversation(self, purpose: str, system: str = SYSTEM) -> Conversation:
         """A fresh, short one, for one small question."""
-        return start_conversation(self._services, self._context, self._conversation.traits, SYSTEM, purpose=purpose)
+        return start_conversation(self._services, self._context, self._conversation.traits, system, purpose=purpose)
 
 
 class SteeredWriter(CompactWriter):

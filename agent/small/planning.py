@@ -8,13 +8,16 @@ each step. No valid reply is an invalid plan.
 import json
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from agent.documents.metrics.compiler import compile_metric
+from agent.documents.update.review import KEY_FIGURES
 from agent.engine.definitions import StepDefinition, StepType
 from agent.engine.effects import StepContext
 from agent.engine.expressions import escape
+from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.executor.conversation import start_conversation
 from agent.executor.prompts import earlier_work, joined, preferences
@@ -24,14 +27,17 @@ from agent.planner.brief import Brief
 from agent.planner.named_files import ruled_out, wants_no_file
 from agent.planner.plan import Plan, is_metric_tool, leaving_out
 from agent.planner.planner import Planner
-from agent.run.deliverable import Deliverable
+from agent.repeat.rewriting import arguments_of
+from agent.run.deliverable import Deliverable, Outline
 from agent.run.stored import Json
+from agent.run.values import Value
 from agent.small.schemas import phrase, reason
 from agent.small.suggestions import suggest
 from agent.tools import BUILTIN_NAMES
 from agent.tools.chart import MakeChartTool
 from agent.tools.http import HttpRequestTool
 from agent.tools.measure import MeasureTool
+from agent.tools.measure_company import ALL, headline_measures
 from agent.tools.query import QueryDataTool
 from agent.tools.scripts import RunPythonTool
 from agent.writing.briefing import TEXT_FILES, WHOLE_TASK
@@ -45,6 +51,7 @@ RESERVED_IDS = ("plan", "review", "learn", "item", "parameters")
 FIGURES_OFFERED, CHARTS_OFFERED, OWN_TOOLS_OFFERED = 6, 2, 12
 
 Metrics = dict[str, Json]  # the arguments that measure each, by its name
+COMPANY_HEADLINES: Value[list[str]] = Value("company headlines", list[str])
 
 
 class GuidedPlanner(Planner):
@@ -140,6 +147,8 @@ class GuidedPlanner(Planner):
 
     async def _several_documents(self) -> Plan:
         brief, earlier_steps = self._brief, self._context.state.steps
+        if headlines := await self._company_headlines():
+            return await self._company_documents(headlines)
         figures, charts = self._on_offer()
         ids = {wanted.file: self._id(PurePosixPath(wanted.file).stem) for wanted in brief.deliverables}
         reply = await self._ask_about_documents(figures)
@@ -158,6 +167,52 @@ class GuidedPlanner(Planner):
                 after += metric_ids
             steps.append(self._document(wanted, ids[wanted.file], said["why"], after))
         return Plan(reply["goal"], steps, lost)
+
+    async def _company_headlines(self) -> list[str]:
+        """The company's own metrics that the inputs give, if any document has an outline for them."""
+        brief, state = self._brief, self._context.state
+        is_wanted = any(wanted.outline for wanted in brief.deliverables) and MeasureTool.name in brief.tools
+        if not (is_wanted and brief.tables) or any(state.steps[name].spec.tool_name for name in brief.failures):
+            return []
+        look = partial(headline_measures, self._services.tool_context(self._context), state.parameters.get("period"))
+        return await self._context.record(COMPANY_HEADLINES, partial(in_thread, look))
+
+    async def _company_documents(self, headlines: list[str]) -> Plan:
+        """The figures are settled by the outlines, so the model only explains and orders the documents."""
+        brief, state = self._brief, self._context.state
+        ids = {wanted.file: self._id(PurePosixPath(wanted.file).stem) for wanted in brief.deliverables}
+        reply = await self._ask_about_documents({})
+        period = {"period": "{{parameters.period}}"} if state.parameters.get("period") else {}
+        review = self._company_step("company_metrics", "The company's metrics", {"metric": ALL} | period)
+        charts: dict[str, StepDefinition] = {}
+        documents = []
+        for wanted in brief.deliverables:
+            outline = wanted.outline or Outline(wanted.sections)
+            drawn = [measure for measure in outline.charts if measure in headlines]
+            for measure in drawn:
+                if measure not in charts:
+                    spec = {"metric": measure, "per": "month", "chart": f"charts/{measure}_by_month.png"} | period
+                    charts[measure] = self._company_step(
+                        f"{measure} by month", f"{KEY_FIGURES[measure]} by month", spec
+                    )
+            said = reply[wanted.file]
+            after = [review.id, *(charts[measure].id for measure in drawn)]
+            if said.get("builds on") and outline.sections.keys() - outline.parts.keys():  # a model writes part of it
+                after.insert(0, ids[said["builds on"]])
+            documents.append(
+                self._document(replace(wanted, sections=outline.sections), ids[wanted.file], said["why"], after)
+            )
+        return Plan(reply["goal"], [review, *charts.values(), *documents])
+
+    def _company_step(self, name: str, description: str, spec: Json) -> StepDefinition:
+        return StepDefinition(
+            id=self._id(name),
+            type=StepType.TOOL,
+            description=description,
+            explanation="The documents are written from it.",
+            tool=MeasureTool.name,
+            inputs=spec,
+        )
 
     async def _ask_about_documents(self, figures: Metrics) -> Any:
         form: Json = {"goal": phrase(200)}
@@ -190,7 +245,10 @@ class GuidedPlanner(Planner):
         """Single figures, and breakdowns that make a chart."""
         brief = self._brief
         are_wanted = any(wanted.reports_metrics for wanted in brief.deliverables)
-        if brief.failures or MeasureTool.name not in brief.tools or not are_wanted:
+        steps = self._context.state.steps
+        # An earlier run's plan may have asked for the company's metrics of data that gives none.
+        failed = [name for name in brief.failures if "metric" not in arguments_of(steps[name].spec)]
+        if failed or MeasureTool.name not in brief.tools or not are_wanted:
             return {}, {}
         about = " ".join([brief.task, str(self._context.state.parameters.get("context", "")), *self._remarks])
         figures, charts = suggest(brief.tables, about)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from agent.documents import figures
@@ -33,13 +33,18 @@ class Material:
     earlier: dict[str, str]  # the sections of the documents that the step builds on, by heading
 
 
-async def write_sections(context: StepContext, material: Material, converse: Callable[[], Conversation]) -> str:
+async def write_sections(
+    context: StepContext, material: Material, finished: Mapping[str, str], converse: Callable[[], Conversation]
+) -> str:
+    """`finished` has the sections that were made by rule. One of those that is empty is left out."""
     spec = context.step.spec.as_kind(ModelStep)
     parts = [_title(context)]
     for heading, text in context.fill(spec.sections).items():
         request = SectionRequest.read(text)
-        body = _already_written(heading, request, material) or spec.standing.get(heading)
-        if not body:
+        body = finished.get(heading)
+        if body is None:
+            body = _already_written(heading, request, material) or spec.standing.get(heading) or None
+        if body is None:
             body = await _write(converse(), request, material)
         if body:
             parts += [f"## {heading}", body]
@@ -83,7 +88,7 @@ def tidy(text: str, is_cut: bool) -> str:
     if len(items := [item.strip() for item in ITEM.findall(text) if not item.strip().endswith(":")]) > 1:
         if len({re.sub(r" ?\d*:.*", "", item) for item in items}) == 1:  # "Risk 1: ...", "Risk 2: ..."
             items = [item.partition(": ")[2] or item for item in items]
-        return "\n".join(f"- {item.rstrip('.')}." for item in list(dict.fromkeys(items))[:MOST_POINTS])
+        return "\n".join(f"- {item.rstrip('.,;')}." for item in list(dict.fromkeys(items))[:MOST_POINTS])
     lines = (ITEM.sub(r"\1", line).strip().strip('"') for line in text.splitlines())
     return " ".join(line for line in lines if line.endswith((".", "!", "?")) and not line.startswith("#"))
 

@@ -22,7 +22,7 @@ from agent.tools.context import ToolContext
 
 ALL = "all"
 MONTHS_IN_A_SERIES = 12
-MOST_LINES = 25  # of the P&L, in "all"
+MOST_LINES = 20  # of the P&L, in "all"
 MOST_GROUPS = 40
 TABLE_ARGUMENTS = ("sql", "statistic", "column", "where", "op", "value", "other")
 PROPERTIES: dict[str, Any] = {
@@ -120,10 +120,10 @@ def _all(company: Company, period: Period) -> MetricResult:
     lines, notes = _largest_lines(current, known, period)
     kept = [fact for fact in found if fact.measure in company.measures or fact.measure in lines]
     facts = with_comparisons(kept, period)
-    incomplete = _incomplete(company, period)
+    notices = company.notices(period)
     # Invoices that are still to come would look like customers who left.
-    causes, behind = ([], []) if incomplete else find_causes(company.facts, company.labels, period)
-    result = _result(company, period, "Company metrics", [*facts, *behind], groups=[])
+    causes, behind = ([], []) if _incomplete(notices, period) else find_causes(company.facts, company.labels, period)
+    result = _result(notices, period, "Company metrics", [*facts, *behind], groups=[])
     result["notes"] += notes
     result["measures"] = [measure for measure in KEY_FIGURES if known.get(measure, period)]
     result["definition"] = ""
@@ -131,7 +131,7 @@ def _all(company: Company, period: Period) -> MetricResult:
     result["lines"] = lines
     result["causes"] = [asdict(cause) for cause in causes]
     result["summary"] = " ".join(sentence.text for sentence in headlines.summary(Review.of(result)))
-    _add_notes_as_a_column(result)
+    _add_numbers_of_notes(result)
     return result
 
 
@@ -153,12 +153,16 @@ def _largest_lines(current: list[Fact], facts: Facts, period: Period) -> tuple[l
     return [fact.measure for fact in lines if fact in largest], notes
 
 
-def _add_notes_as_a_column(result: MetricResult) -> None:
-    """A document may repeat a note, and the counts in it then need a source."""
-    if notes := parts.workings(Review.of(result)):
-        result["columns"].append("Notes")
-        result["units"].append("")
-        result["rows"][0].append("\n".join(notes))
+def _add_numbers_of_notes(result: MetricResult) -> None:
+    """The working papers repeat each note, and its counts and amounts then need a source."""
+    from agent.documents.figures.numbers import scan  # every session loads this tool, and the check is slow to load
+
+    for note in parts.workings(Review.of(result)):
+        subject = " ".join(note.partition(":")[0].split()[:4])
+        for quantity in scan(note):
+            result["columns"].append(f"Note on {subject} ({quantity.unit or 'number'})")
+            result["units"].append(quantity.unit)
+            result["rows"][0].append(quantity.readings[0].value)
 
 
 def _some(company: Company, period: Period, names: list[str], spec: dict[str, Any]) -> MetricResult:
@@ -182,10 +186,13 @@ def _some(company: Company, period: Period, names: list[str], spec: dict[str, An
     name = listed([given[measure].name for measure in measures])
     if splits := [*by, *([MONTH] if spec.get("per") else [])]:
         name += f" by {listed(splits)}"
-    result = _result(company, period, name, facts, groups=[MONTH, *labels] if spec.get("per") else labels)
+    result = _result(
+        company.notices(period), period, name, facts, groups=[MONTH, *labels] if spec.get("per") else labels
+    )
     result["measures"] = measures
     result["definition"] = " ".join(dict.fromkeys(given[measure].definition for measure in measures))
-    result["missing"] = {name: cause for name, cause in company.missing(period).items() if name in lacking}
+    missing = company.missing(period) if lacking else {}
+    result["missing"] = {name: missing.get(name, f"The P&L has no such line for {period}.") for name in lacking}
     result["cut"] = is_cut
     if spec.get("per"):
         result["previous"] = ""
@@ -206,8 +213,9 @@ def _labels(company: Company, given: str | None) -> list[str]:
     return names
 
 
-def _incomplete(company: Company, period: Period) -> list[str]:
-    return [warning for warning in company.warnings(period) if warning.startswith(f"{period} ")]
+def _incomplete(notices: list[str], period: Period) -> list[str]:
+    """The notices that are about the period itself say that the data does not cover it."""
+    return [notice for notice in notices if notice.startswith(f"{period} ")]
 
 
 def _largest_groups(facts: list[Fact]) -> tuple[list[Fact], bool]:
@@ -229,9 +237,9 @@ def _nothing(company: Company, period: Period, names: Sequence[str]) -> InputErr
     )
 
 
-def _result(company: Company, period: Period, name: str, facts: list[Fact], groups: list[str]) -> MetricResult:
+def _result(notices: list[str], period: Period, name: str, facts: list[Fact], groups: list[str]) -> MetricResult:
     """A model that cannot read it all is shown its start, so the statement comes first."""
-    table, incomplete = as_table(facts, groups), _incomplete(company, period)
+    table, incomplete = as_table(facts, groups), _incomplete(notices, period)
     units = {fact.unit for fact in facts}
     sources = dict.fromkeys(fact.source for fact in facts if fact.source and not is_derived(fact))
     return MetricResult(
@@ -242,7 +250,7 @@ def _result(company: Company, period: Period, name: str, facts: list[Fact], grou
         definition="",
         unit=units.pop() if len(units) == 1 else "",
         left_out="",
-        notes=[notice for notice in company.notices(period) if notice not in incomplete],
+        notes=[notice for notice in notices if notice not in incomplete],
         incomplete=incomplete,
         sql="\n".join(f"-- {line}" for source in sources for line in source.splitlines()),
         groups=groups,

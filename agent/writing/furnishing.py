@@ -8,11 +8,15 @@ from agent.documents.blocks import Block, blocks, title
 from agent.documents.figures.numbers import scan
 from agent.documents.figures.words import words
 from agent.documents.metrics.result import MetricResult
-from agent.documents.metrics.wording import as_markdown, definitions_markdown
+from agent.documents.metrics.wording import as_markdown, asked_for, definitions_markdown
+from agent.documents.update import tables
+from agent.documents.update.review import is_review
 from agent.engine.effects import StepContext
 from agent.engine.step_state import StepState
+from agent.run.deliverable import Part
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Gives
+from agent.writing.company_draft import outline_of, review_before
 from agent.writing.metric_steps import is_metric
 from agent.writing.placeholders import Placeholders
 
@@ -70,7 +74,12 @@ def _add_figures(context: StepContext, name: str, text: str) -> str:
     upstream = [context.state.steps[step_id] for step_id in context.step.depends_on]
     metrics = [step.output for step in upstream if is_metric(step)]
     added, ending, own_table = [], [], None
-    if metrics and DEFINITIONS not in text:
+    outline, review = outline_of(context.state, name), review_before(context)
+    if outline and review:  # its outline says what it shows, and which document has the definitions
+        own_table = _table_of(text, metrics)
+        if Part.KEY_FIGURES in outline.parts.values() and not (own_table or KEY_FIGURES.lower() in text.lower()):
+            added = [KEY_FIGURES, tables.key_figures(review).markdown]
+    elif metrics and DEFINITIONS not in text:
         own_table = _table_of(text, metrics)
         added = _key_figures(text, metrics, has_own_table=own_table is not None)
         ending = [DEFINITIONS, definitions_markdown(metrics)]
@@ -126,9 +135,12 @@ def _place_for_figures(text: str, own_table: Block | None) -> int:
 
 def _shows(text: str, metric: MetricResult) -> bool:
     """Whether paragraphs or tables that name the metric have each of its values, however rounded."""
-    naming = (block for block in text.split("\n\n") if words(block) & words(metric["name"]))
+    name, values = metric["name"], [row[len(metric["groups"])] for row in metric["rows"]]
+    if is_review(metric) and (key_figures := asked_for(metric)):
+        name, values = key_figures[0].name, [abs(key_figures[0].value)]
+    naming = (block for block in text.split("\n\n") if words(block) & words(name))
     shown = [reading for block in naming for quantity in scan(block) for reading in quantity.readings]
-    values = [value for row in metric["rows"] if isinstance(value := row[len(metric["groups"])], int | float)]
+    values = [value for value in values if isinstance(value, int | float)]
     return bool(values) and all(
         any(abs(reading.value - value) <= min(reading.step * 0.501, abs(value) * 0.1) for reading in shown)
         for value in values

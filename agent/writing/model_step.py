@@ -22,6 +22,7 @@ from agent.tools.edit import WriteFileTool
 from agent.writing import checking, replies
 from agent.writing.blank_files import is_blank, may_be_blank
 from agent.writing.briefing import can_write, open_step, saves_reply
+from agent.writing.company_draft import CompanyDraft, company_draft, keep_bindings, with_draft
 from agent.writing.furnishing import furnish
 from agent.writing.placeholders import Placeholders
 from agent.writing.revision import text_before
@@ -37,13 +38,19 @@ async def run_model_step(services: Services, context: StepContext) -> str:
     query = f"{task_of(context.state)} {as_text(context.fill(spec.prompt))}"[:4_000]
     traits = await traits_of(services, context)
     memories = await recall_for(services, context, traits, query, ["lesson", "metric", "figure", "note"])
-    opening = await context.record(STEP_OPENING, partial(open_step, services, context, traits, memories))
+    draft = await company_draft(context, services.reading(context.state))
+
+    async def open_with_draft() -> StepOpening:
+        opening = await open_step(services, context, traits, memories)
+        return with_draft(opening, draft) if draft else opening
+
+    opening = await context.record(STEP_OPENING, open_with_draft)
     web_search = services.web_search and traits.web_search
     conversation = start_conversation(
         services, context, traits, opening.system, purpose="reply", tools=opening.tools, web_search=web_search
     )
     conversation.say(opening.prompt, recorded=True)
-    writer = services.strategy_for(traits).choose(Writer)(services, context, conversation, opening)
+    writer = services.strategy_for(traits).choose(Writer)(services, context, conversation, opening, draft)
     return await writer.run()
 
 
@@ -72,9 +79,15 @@ class Writer:
     """Takes a model that has been briefed to its answer and its checked files."""
 
     def __init__(
-        self, services: Services, context: StepContext, conversation: Conversation, opening: StepOpening
+        self,
+        services: Services,
+        context: StepContext,
+        conversation: Conversation,
+        opening: StepOpening,
+        draft: CompanyDraft | None,
     ) -> None:
         self._services, self._context, self._conversation, self._opening = services, context, conversation, opening
+        self._company_draft = draft
         self._loop = start_tool_loop(services, context, conversation, opening)
         self._can_write = can_write(services, self._loop.tool_names)
         self._saved: str | None = None  # the reply that stands as the step's one file
@@ -93,6 +106,8 @@ class Writer:
         await self._check_answer(answer, documents)
         if documents:
             await self._seal(documents)
+        if self._company_draft:
+            await keep_bindings(self._context, self._company_draft, self._services.reading(self._context.state))
         return answer
 
     async def _draft(self) -> str:

@@ -21,6 +21,8 @@ ANAGRAMS_TEST = (
 
 def small_writer(seen):
     """It fills in a small model's plan, and writes one section at a time."""
+    if seen.schema and "sentiment" in seen.schema.get("properties", {}):
+        return Say(json.dumps({"sentiment": "negative" if re.search("Lost|slipped", seen.text) else "positive"}))
     if seen.schema:
         return Say(json.dumps(conforming(seen.schema)))
     if "List " in seen.text:

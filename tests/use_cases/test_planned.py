@@ -39,18 +39,27 @@ async def desk(tmp_path, monkeypatch):
         yield desk
 
 
+@pytest.fixture
+def payments(tmp_path):
+    """With no billing interval they give none of a company's metrics, so their own columns are measured."""
+    rows = list(csv.reader((SAMPLES / "payments.csv").open()))
+    at = rows[0].index("interval")
+    (path := tmp_path / "payments.csv").write_text("".join(",".join(row[:at] + row[at + 1 :]) + "\n" for row in rows))
+    return path
+
+
 @pytest.mark.parametrize(("name", "count"), [("investor-update", 4), ("saas-launch", 5)])
 async def test_the_sample_gives_labelled_documents_with_charts_and_no_flag(desk, name, count):
     run = await desk.use_case(name, sample=True)
     documents = [path.read_text() for path in run.folder.glob("*.md")]
     assert (run.status, len(documents), desk.flagged) == ("completed", count, [])
     assert all(SAMPLE_NOTICE in document for document in documents)
-    assert any("![" in document and "Left out:" in document for document in documents)
+    assert any("![" in document and "## How the figures are defined" in document for document in documents)
     assert len(list(run.folder.glob("charts/*.png"))) == 2
 
 
-async def test_the_update_has_the_revenue_of_the_month_asked_for(desk):
-    await desk.use_case("investor-update", sample=True, month="2026-08")
+async def test_the_update_has_the_revenue_of_the_month_asked_for(desk, payments):
+    await desk.use_case("investor-update", [payments], month="2026-08")
     rows = [r for r in csv.DictReader((SAMPLES / "payments.csv").open()) if r["created"].startswith("2026-08")]
     revenue = sum(float(r["amount"]) - float(r["amount_refunded"]) for r in rows if r["status"] == "paid")
     assert f"| Revenue collected | ${revenue:,.0f} |" in desk.text("investor-update.md")
@@ -64,8 +73,8 @@ async def test_with_no_data_the_metrics_are_a_measurement_plan(desk):
     assert SAMPLE_NOTICE not in desk.text("investor-update.md")
 
 
-async def test_missing_essentials_are_asked_for_once_before_any_model_call(desk):
-    await desk.use_case("investor-update", [SAMPLES / "payments.csv"], answers=AUTO_PLAN)
+async def test_missing_essentials_are_asked_for_once_before_any_model_call(desk, payments):
+    await desk.use_case("investor-update", [payments], answers=AUTO_PLAN)
     assert ("Which quarter" in desk.question.text, desk.server.requests) == (True, [])
     await desk.answer("approve", "Acme sells anvils. Q2 2026, please.")
     assert desk.question.kind == "review"
@@ -85,7 +94,7 @@ async def test_invented_figures_growth_and_dates_do_not_get_through(desk, tmp_pa
 
 
 async def test_a_section_that_two_documents_share_is_written_once(desk):
-    await desk.use_case("investor-update", sample=True)
+    await desk.use_case("investor-update", context="Acme sells anvils.")
     assert sum("main risks that" in seen.text for seen in desk.server.requests) == 1
     assert "## Risks\n\n- Keep the customers close.\n- Listen to them.\n- Ship often.\n" in desk.text(
         "investor-update.md"
@@ -93,10 +102,10 @@ async def test_a_section_that_two_documents_share_is_written_once(desk):
 
 
 @pytest.mark.parametrize(("given", "calls"), [({}, 1), ({"context": "Acme now sells rockets."}, 5)])
-async def test_a_saved_update_rewrites_only_what_depends_on_the_figures(desk, tmp_path, given, calls):
-    await desk.use_case("investor-update", [SAMPLES / "payments.csv"], context="Acme sells anvils.", period="2026-08")
+async def test_a_saved_update_rewrites_only_what_depends_on_the_figures(desk, payments, given, calls):
+    await desk.use_case("investor-update", [payments], context="Acme sells anvils.", period="2026-08")
     saved, before = save_run(await desk.state(), cache=desk.cache), len(desk.server.requests)
-    assignment = from_workflow(saved, [SAMPLES / "payments.csv"], given | {"period": "2026-09"}, cache=desk.cache)
+    assignment = from_workflow(saved, [payments], given | {"period": "2026-09"}, cache=desk.cache)
     desk.run, _ = await desk.runner.start(assignment)
     assert (desk.run.status, len(desk.server.requests) - before) == ("completed", calls)
     assert "Listen to them." in desk.text("strategy.md")
@@ -110,9 +119,11 @@ def test_the_sample_is_never_mixed_with_real_files(tmp_path):
 
 def test_the_seeded_script_makes_the_shipped_samples(tmp_path):
     make.write(tmp_path)
-    assert {p.name: p.read_bytes() for p in tmp_path.iterdir()} == {
-        p.name: p.read_bytes() for p in SAMPLES.glob("*.csv")
-    }
+    made, shipped = (
+        {path.relative_to(folder): path.read_bytes() for path in [*folder.glob("*.csv"), *folder.glob("company/*")]}
+        for folder in (tmp_path, SAMPLES)
+    )
+    assert made == shipped
 
 
 async def test_names_and_remarks_that_look_like_templates_stay_text(desk, tmp_path):

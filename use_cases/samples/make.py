@@ -1,4 +1,7 @@
-"""Writes the sample data again, the same every time: python -m use_cases.samples.make [FOLDER [LAST_DAY]]"""
+"""Writes the sample data again, the same every time: python -m use_cases.samples.make [FOLDER [LAST_DAY]]
+
+With a folder, it writes only the company's exports there, as they would be on that day.
+"""
 
 import csv
 import random
@@ -6,6 +9,8 @@ import sys
 from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
+
+from use_cases.samples import exports
 
 FIRST_DAY, LAST_DAY = date(2025, 10, 1), date(2026, 9, 30)
 PRICES = {"Starter": 29, "Team": 79, "Business": 199}
@@ -72,15 +77,29 @@ def usage() -> Iterator[Row]:
         }
 
 
-def write(folder: Path, last_day: date = LAST_DAY) -> None:
-    customers, payments = subscriptions(last_day)
-    folder.mkdir(parents=True, exist_ok=True)
+def _write_table(path: Path, rows: list[Row]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def write_company(folder: Path, last_day: date = LAST_DAY) -> None:
+    for name, rows in exports.tables(last_day).items():
+        _write_table(folder / f"{name}.csv", rows)
+    (folder / "notes.md").write_text(exports.notes(last_day), encoding="utf-8", newline="")
+
+
+def write(folder: Path) -> None:
+    customers, payments = subscriptions(LAST_DAY)
     for name, rows in {"customers": customers, "payments": payments, "usage": list(usage())}.items():
-        with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(rows)
+        _write_table(folder / f"{name}.csv", rows)
+    write_company(folder / "company")
 
 
 if __name__ == "__main__":
-    write(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent, *map(date.fromisoformat, sys.argv[2:3]))
+    if sys.argv[1:]:
+        write_company(Path(sys.argv[1]), *map(date.fromisoformat, sys.argv[2:3]))
+    else:
+        write(Path(__file__).parent)

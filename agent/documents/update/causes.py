@@ -51,7 +51,8 @@ def find_causes(facts_of: FactsOf, labels: Sequence[str], period: Period) -> tup
     if not labels:
         return [], []
     history = _History(facts_of, labels[:MOST_LABELS], period)
-    causes, facts, explained = [], [], set()
+    causes, explained = [], set()
+    facts: list[Fact] = []
     for topic in TOPICS:
         if topic.amount in explained or not (finding := history.find(topic)):
             continue

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from agent.documents.facts import Fact
 from agent.documents.metrics.comparisons import Derived
 from agent.documents.metrics.wording import plain
 from agent.documents.periods import parse_period
 from agent.documents.update.causes import Cause
-from agent.documents.update.review import BRIDGE_GAINS, BRIDGE_LOSSES, Citing, Review, is_nothing, short_name
+from agent.documents.update.headlines import warning
+from agent.documents.update.review import BRIDGE_GAINS, Citing, Review, is_nothing, short_name
 from agent.run.documents import BoundSentence
 from agent.words import words
 
@@ -36,21 +38,31 @@ PREPOSITIONS = {
 
 
 def net_change(review: Review) -> list[BoundSentence]:
-    """How much MRR was added, and the step of the bridge that differs most from the period before."""
+    """How much MRR was added, and the steps of the bridge that made it more or less than in the period before."""
     net, before, cite = review.now("net_new_mrr"), review.before("net_new_mrr"), Citing()
     if net is None:
         return []
-    against = f", against {cite.value(before)} in {review.last_period}" if before else ""
-    found = [cite.sentence(f"Net new MRR was {cite.value(net)} in {review.this_period}{against}.")]
-    changes = {name: one for name in BRIDGE_GAINS | BRIDGE_LOSSES if (one := review.now(name, Derived.CHANGE))}
-    if not changes:
-        return found
-    name = max(changes, key=lambda name: abs(changes[name].value))
-    now, earlier, cite = review.now(name), review.before(name), Citing()
-    if now and earlier and not is_nothing(changes[name]):
-        moved = f"{cite.direction(changes[name], 'rose', 'fell')} from {cite.value(earlier)} to {cite.value(now)}"
-        found.append(cite.sentence(f"The largest difference was in {STEPS[name]}, which {moved}."))
-    return found
+    text = f"Net new MRR was {cite.value(net)} in {review.this_period}"
+    if before is None:
+        return [cite.sentence(f"{text}.")]
+    first = cite.sentence(f"{text}, against {cite.value(before)} in {review.last_period}.")
+    pushes = {}  # how far each step moved it in the direction that it went
+    for name in STEPS:
+        if (change := review.now(name, Derived.CHANGE)) and not is_nothing(change):
+            pushes[name] = change.value if (name in BRIDGE_GAINS) == (net.value >= before.value) else -change.value
+    if max(pushes.values(), default=0) <= 0:
+        return [first]
+    most, least, cite = max(pushes, key=pushes.__getitem__), min(pushes, key=pushes.__getitem__), Citing()
+    text = f"The main reason is that {_step_moved(review, most, cite)}"
+    if -pushes[least] >= pushes[most] / 2:
+        text += f", although {_step_moved(review, least, cite)}"
+    return [first, cite.sentence(f"{text}.")]
+
+
+def _step_moved(review: Review, name: str, cite: Citing) -> str:
+    now, before, change = review.now(name), review.before(name), review.now(name, Derived.CHANGE)
+    assert now and before and change  # a change is made from the other two
+    return f"{STEPS[name]} {cite.direction(change, 'rose', 'fell')} from {cite.value(before)} to {cite.value(now)}"
 
 
 def cause_sentences(review: Review, cause: Cause) -> list[BoundSentence]:
@@ -66,17 +78,24 @@ def cause_sentences(review: Review, cause: Cause) -> list[BoundSentence]:
     found = [cite.sentence(_claim(review, cause, cite))]
 
     cite = Citing()
-    share = f"{cite.value(own)} of the {cite.value(total)}"
+    share = _part_of(own, total, cite)
     if cause.measure in COUNTED:
         verb, amount = COUNTED[cause.measure]
         text = f"They were {share} customers we {verb} in {review.this_period}"
         part, whole = review.facts.get(amount, review.period, labels=cause.labels), review.now(amount)
         if part and whole:
-            text += f", and {cite.value(part)} of the {cite.value(whole)} in {STEPS[amount]}"
+            text += f", and {_part_of(part, whole, cite)} in {STEPS[amount]}"
     else:
         text = f"They brought {share} in {STEPS[cause.measure]} in {review.this_period}"
     found.append(cite.sentence(f"{text}."))
     return [*found, *_share_lost(review, cause), *_usually(review, cause)]
+
+
+def _part_of(part: Fact, whole: Fact, cite: Citing) -> str:
+    cite.rests_on(part)
+    if part.value in (0, whole.value):
+        return f"{'all' if part.value else 'none'} of the {cite.value(whole)}"
+    return f"{cite.value(part)} of the {cite.value(whole)}"
 
 
 def _claim(review: Review, cause: Cause, cite: Citing) -> str:
@@ -112,7 +131,7 @@ def _usually(review: Review, cause: Cause) -> Iterator[BoundSentence]:
         yield cite.sentence(f"{when} they brought {cite.value(own)} of {STEPS[cause.measure]} a month on average.")
     elif cause.rose:
         verb = COUNTED[cause.measure][0]
-        yield cite.sentence(f"{when} we {verb} an average of {cite.value(total)} customers a month in all.")
+        yield cite.sentence(f"{when} the whole company {verb} an average of {cite.value(total)} customers a month.")
     else:
         verb = COUNTED[cause.measure][0]
         yield cite.sentence(f"{when} we {verb} an average of {cite.value(own)} such customers a month.")
@@ -150,7 +169,8 @@ def risks(review: Review) -> list[BoundSentence]:
         if cause.rose == (cause.measure in UNWELCOME) and (sentences := cause_sentences(review, cause)[:2]):
             facts = dict.fromkeys(name for sentence in sentences for name in sentence.facts)
             found.append(BoundSentence(" ".join(sentence.text for sentence in sentences), list(facts)))
-    return [*found, *_weak_levels(review), *_off_plan(review)]
+    found += [*_weak_levels(review), *_off_plan(review)]
+    return [*warning(review), *found] if found else []
 
 
 def _weak_levels(review: Review) -> Iterator[BoundSentence]:

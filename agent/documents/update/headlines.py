@@ -11,11 +11,16 @@ from agent.run.documents import BoundSentence
 
 def summary(review: Review) -> list[BoundSentence]:
     sentences = [*_mrr(review), *_cash(review), *_burn(review), *_runway(review), *_revenue(review), *_income(review)]
-    sentences += _unconverted(review)
-    if review.incomplete:
-        warning = f"The data for {review.this_period} is not complete, so these figures may still change."
-        sentences.insert(0, BoundSentence(warning, []))
-    return sentences
+    return [*warning(review), *sentences, *_unconverted(review)]
+
+
+def warning(review: Review) -> list[BoundSentence]:
+    if not review.incomplete:
+        return []
+    text = f"The data for {review.this_period} is not complete, so these figures will change."
+    if review.now("mrr"):
+        text += " A customer whose invoice is not in it yet counts as lost."
+    return [BoundSentence(text, [])]
 
 
 def _mrr(review: Review) -> Iterator[BoundSentence]:

@@ -19,6 +19,11 @@ LABELS = {
     Part.LOWLIGHTS: {"lowlight", "lowlights", "bad", "bad news", "challenges", "concerns", "misses", "problems"},
     Part.ASKS: {"ask", "asks", "help", "help needed", "help wanted", "requests", "how you can help"},
 }
+REQUEST = re.compile(  # how a line opens that asks for something. A small model cannot tell one from news.
+    r"(?:(?:we|i)(?:['’](?:d|re|m)| are| am)? )?(?:please|looking for|would (?:love|like|welcome)|(?<=d )(?:love|like)"
+    r"|need (?:help|advice|intro\w*)|intro(?:duction)?s to|(?:can|could|does) (?:you|anyone))\b|.*\bknow any\w+.*\?",
+    re.IGNORECASE,
+)
 BELOW_HEADINGS = 7  # the level of a line such as "Asks:"
 
 
@@ -71,7 +76,7 @@ def _notes(text: str, period: Period, is_named_for_period: bool | None) -> Itera
             is_current = False
         kind = next((heading.kind for heading in reversed(above) if heading.kind), None)
         for note in _labelled(line):
-            yield replace(note, kind=note.kind or kind), is_current
+            yield replace(note, kind=note.kind or kind or (Part.ASKS if REQUEST.match(note.text) else None)), is_current
 
 
 def _lines(text: str) -> Iterator[tuple[int | None, str]]:

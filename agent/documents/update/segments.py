@@ -16,7 +16,7 @@ LEAST_MOVE = 1.25  # times the usual level, or its inverse for a fall
 LEAST_SHARE = 0.5  # of the company's move that a segment makes up
 FINER_SHARE = 0.85  # of a segment's move that a part of it makes up
 CHANCE = 0.01  # that any segment is named when all moved alike
-FINER_CHANCE = 0.02
+FINER_CHANCE = 0.05
 PRIOR_EVENTS = 2  # a segment with little history is taken to be like the company, with the weight of so many events
 NEARLY_ALL = 0.9
 

@@ -86,7 +86,9 @@ def metrics_of(review: Review) -> list[Fact]:
 
 
 def all_figures(review: Review) -> Table:
-    return _figures(review, "Metric", {fact.measure: fact.name for fact in metrics_of(review)}, Citing.in_full)
+    names = {fact.measure: fact.name for fact in metrics_of(review)}
+    names.pop("mrr_growth", None)  # MRR's own row has it
+    return _figures(review, "Metric", names, Citing.in_full)
 
 
 def statement(review: Review) -> Table:

@@ -47,3 +47,21 @@ def test_a_line_keeps_the_kind_that_its_writer_gave_it():
         ("An outage.", Part.LOWLIGHTS),
         ("Ten of us.", None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_an_ask"),
+    [
+        ("looking for intros to hospital buyers", True),
+        ("We'd love referrals to payroll providers", True),
+        ("we need a part-time CFO, know anyone?", True),
+        ("Please share our job post", True),
+        ("we need to fix onboarding", False),
+        ("pleased with the launch", False),
+        ("like last month, sales were slow", False),
+        ("why is churn up?", False),
+    ],
+)
+def test_a_line_that_is_worded_as_a_request_is_an_ask(line, is_an_ask):
+    (note,) = news_in({"notes.md": f"- {line}"}, MARCH).notes
+    assert (note.kind is Part.ASKS) == is_an_ask

@@ -1,0 +1,79 @@
+"""`measure` with `metric`, on the sample company."""
+
+import csv
+
+import pytest
+
+from agent.documents import figures
+from agent.documents.facts import Fact
+from agent.documents.metrics import wording
+from agent.engine.assignment import collect_inputs
+from agent.tools.context import ToolContext, using
+from agent.tools.measure import MeasureTool
+from agent.writing.provenance import add_metric
+from use_cases.planned import SAMPLES
+
+BOOKS = {row["Line"]: row for row in csv.DictReader((SAMPLES / "company" / "profit-and-loss.csv").open())}
+
+
+@pytest.fixture(scope="module")
+def context(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("company")
+    return ToolContext(folder, folder / "cache", tuple(collect_inputs([SAMPLES / "company"])))
+
+
+async def measure(context, **spec):
+    with using(context):
+        return await MeasureTool().execute(**spec)
+
+
+async def test_several_metrics_each_keep_their_name_and_unit(context):
+    result = (await measure(context, metric=["Marketing", "runway", "customers"], period="2026-08")).output
+    now, before = (int(BOOKS["Marketing"][month]) for month in ("Aug 2026", "Jul 2026"))
+    assert (
+        f"Marketing: ${now:,}, up {100 * (now / before - 1):.1f}% from ${before:,} in July 2026" in result["statement"]
+    )
+    facts = {fact.id: fact for fact in map(Fact.read, result["facts"])}
+    assert facts["marketing.over_plan@2026-08"].value == now - facts["marketing@2026-08:plan"].value
+    units = dict(zip(result["columns"], result["units"], strict=True))
+    assert (units["Runway, August 2026 (months)"], units["Customers, August 2026"]) == ("months", "")
+    evidence = figures.Evidence()
+    add_metric(evidence, result)
+    assert {figure.status for figure in figures.check(wording.as_markdown([result]), evidence)} == {"sourced"}
+
+
+async def test_a_series_by_a_label_adds_up_to_the_company_and_is_drawn(context):
+    result = (await measure(context, metric="mrr", by="Plan", per="month", chart="mrr.png", name="By plan")).output
+    assert (result["name"], result["period"], result["groups"]) == ("By plan", "September 2026", ["month", "plan"])
+    september = sum(value for month, _, value in result["rows"] if month == "2026-09")
+    assert september == pytest.approx(int(BOOKS["Revenue"]["Sep 2026"]), rel=1e-3)
+    assert (context.folder / "mrr.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("spec", "problem"),
+    [
+        ({"metric": "mrrr"}, "Did you mean 'mrr'"),
+        ({"metric": "mrr", "by": "colour"}, "Split by plan or channel"),
+        ({"metric": "cash", "by": "plan"}, "cannot be split by plan"),
+        ({"metric": "cash", "period": "2020-01"}, "does not cover January 2020"),
+        ({"metric": "mrr", "per": "week"}, "monthly"),
+        ({"metric": "mrr", "statistic": "sum"}, "takes no `statistic`"),
+        ({"metric": "all", "chart": "all.png"}, "Name the metrics"),
+    ],
+)
+async def test_what_cannot_be_measured_is_refused_with_the_cause(context, spec, problem):
+    assert problem in (await measure(context, **spec)).error
+
+
+@pytest.mark.parametrize(
+    ("unit", "growth"), [("USD", "5.2"), ({"total_billed": "USD", "growth": "%", "invoices": ""}, "5.2%")]
+)
+async def test_each_column_of_a_query_keeps_its_name_and_unit(context, unit, growth):
+    sql = "SELECT max(Amount) AS total_billed, 5.2 + 0 * count(*) AS growth, count(*) AS invoices FROM invoices"
+    result = (await measure(context, sql=sql, name="Billing", definition="Own.", left_out="nothing", unit=unit)).output
+    total, _, count = result["rows"][0]
+    assert result["statement"] == f"Billing: Total billed: ${total:,.0f}; Growth: {growth}; Invoices: {count}"
+    rows = [f"| Total billed | ${total:,.0f} |", f"| Growth | {growth} |", f"| Invoices | {count} |"]
+    assert wording.as_markdown([result]).splitlines()[2:] == rows
+    assert "USD for total billed" in wording.definition(result)
