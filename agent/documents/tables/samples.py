@@ -36,8 +36,8 @@ class _Row:
 def sample_of(path: Path, dialect: Dialect) -> Sample | None:
     """None if a part of the file has rows of another width than the first ones, or cannot be cut into rows."""
     try:
-        rows = csv.reader(io.StringIO(dialect.head), delimiter=dialect.separator)
-        head = list(islice(rows, dialect.skipped, HEAD_ROWS))[:-1]
+        reader = csv.reader(io.StringIO(dialect.head), delimiter=dialect.separator)
+        head = list(islice(reader, dialect.skipped, HEAD_ROWS))[:-1]
     except csv.Error:
         return None
     if not head or (width := len(head[-1])) < 2:
