@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -49,6 +51,16 @@ def _kept(process: int) -> Database:
     import duckdb
 
     return duckdb.connect(config=SETTINGS | {"threads": 1, "async_threads": 0, "temp_directory": ""})
+
+
+@contextmanager
+def one_thread(database: Database) -> Iterator[None]:
+    (threads,) = one(database, "SELECT current_setting('threads')")
+    database.execute("SET threads = 1")
+    try:
+        yield
+    finally:
+        database.execute(f"SET threads = {threads}")
 
 
 def one(database: Database, query: str) -> tuple[Any, ...]:

@@ -11,7 +11,7 @@ from agent.documents.tables.calendars import parse_month, read_months
 from agent.documents.tables.cells import Typed
 from agent.documents.tables.model import Column, shown
 from agent.documents.tables.slices import batches, stacked
-from agent.documents.tables.sql import Database, one, quoted, sql_name
+from agent.documents.tables.sql import Database, one, one_thread, quoted, sql_name
 from agent.words import clipped
 
 ALL_VALUES = 12
@@ -42,7 +42,11 @@ class Tally:
 
 def summarise(database: Database, columns: list[Typed], rows: int) -> list[Column]:
     """Each column's `source` holds its final values, under its name."""
-    tallies = _varied(database, columns) if rows > LONG_ROWS else {}
+    tallies: dict[str, Tally] = {}
+    if rows > LONG_ROWS:
+        # Where few values repeat, merging what two threads have counted is as much work as the counting.
+        with one_thread(database):
+            tallies = _varied(database, columns)
     tallies |= _all_tallies(database, [column for column in columns if column.name not in tallies], rows)
     return [_summary(database, column, tallies.get(column.name, Tally()), rows) for column in columns]
 
