@@ -202,7 +202,9 @@ class GuidedPlanner(Planner):
             documents.append(
                 self._document(replace(wanted, sections=outline.sections), ids[wanted.file], said["why"], after)
             )
-        return Plan(reply["goal"], [review, *charts.values(), *documents])
+        # A series is a source of figures too, so no document is checked before the last one is there.
+        review.depends_on = [chart.id for chart in charts.values()]
+        return Plan(reply["goal"], [*charts.values(), review, *documents])
 
     def _company_step(self, name: str, description: str, spec: Json) -> StepDefinition:
         return StepDefinition(

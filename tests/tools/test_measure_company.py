@@ -1,6 +1,7 @@
 """`measure` with `metric`, on the sample company."""
 
 import csv
+from datetime import date
 
 import pytest
 
@@ -12,6 +13,7 @@ from agent.tools.context import ToolContext, using
 from agent.tools.measure import MeasureTool
 from agent.writing.provenance import add_metric
 from use_cases.planned import SAMPLES
+from use_cases.samples import make
 
 BOOKS = {row["Line"]: row for row in csv.DictReader((SAMPLES / "company" / "profit-and-loss.csv").open())}
 
@@ -48,6 +50,17 @@ async def test_a_series_by_a_label_adds_up_to_the_company_and_is_drawn(context):
     september = sum(value for month, _, value in result["rows"] if month == "2026-09")
     assert september == pytest.approx(int(BOOKS["Revenue"]["Sep 2026"]), rel=1e-3)
     assert (context.folder / "mrr.png").read_bytes().startswith(b"\x89PNG")
+
+
+async def test_a_quarter_says_that_it_is_not_over_and_what_its_data_lacks(tmp_path):
+    make.write_company(tmp_path, date(2026, 9, 14))
+    inputs = collect_inputs([tmp_path / "invoices.csv", tmp_path / "crm.csv"])
+    result = (
+        await measure(ToolContext(tmp_path, tmp_path / "cache", tuple(inputs)), metric="all", period="Q3 2026")
+    ).output
+    assert result["summary"].startswith("The data for Q3 is not complete")
+    assert "Our data does not give cash, net burn, runway or net income for Q3." in result["statement"]
+    assert result["causes"] == []  # the invoices that are still to come look like churn
 
 
 @pytest.mark.parametrize(

@@ -113,20 +113,6 @@ async def test_a_month_from_its_exports_to_memory_and_on_to_the_next(tmp_path, m
         assert (await desk.state()).steps["company_metrics"].reused
 
 
-async def test_an_update_says_what_its_data_lacks_and_that_its_quarter_is_not_over(tmp_path, monkeypatch):
-    folder = exports(tmp_path / "exports", date(2026, 9, 14))
-    async with open_desk(tmp_path, monkeypatch, compact=True) as desk:
-        desk.server.respond = small_model
-        await start(desk, [folder / "invoices.csv", folder / "crm.csv"], context="Acme sells anvils.", period="Q3 2026")
-        update = body(desk)
-    assert (desk.run.status, desk.flagged) == ("completed", [])
-    assert "## Summary\n\nThe data for Q3 is not complete" in update
-    assert "Our data does not give cash, net burn, runway or net income for Q3." in update
-    assert "## The company\n\nAcme sells anvils.\n" in update
-    assert not re.search("among|Highlights", update)
-    assert "invoices.csv ends on 2026-09-1" in body(desk, "metrics.md")
-
-
 async def test_a_capable_model_is_led_to_the_same_facts_and_shape(tmp_path, monkeypatch):
     def capable_model(seen):
         if is_planning(seen):
@@ -140,11 +126,12 @@ async def test_a_capable_model_is_led_to_the_same_facts_and_shape(tmp_path, monk
     shutil.copytree(SAMPLES / "company", folder := tmp_path / "exports")
     async with open_desk(tmp_path, monkeypatch) as desk:
         desk.server.respond = capable_model
-        await start(desk, [folder], context="", period="September 2026")
+        await start(desk, [folder], context="Acme sells anvils.", period="September 2026")
         update, state = body(desk), await desk.state()
         (brief,) = [seen.text for seen in desk.server.requests if "Do write_3." in seen.text]
     assert (desk.run.status, desk.flagged) == ("completed", [])
     assert "- Introductions to dental groups. (asks)" in brief
+    assert "## The company\n\nAcme sells anvils.\n" in update
     assert "Churn rose among Starter customers from trade shows" in update
     assert (update.count("| MRR | $"), "defined" in update) == (1, False)
     assert state.steps["write_3"].recorded(BOUND)[UPDATE][0].facts[0] == "mrr@2026-09"

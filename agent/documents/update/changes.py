@@ -102,9 +102,9 @@ def _claim(review: Review, cause: Cause, cite: Citing) -> str:
     subject, whom = SUBJECTS[cause.measure], customers_of(cause.labels)
     since, change = parse_period(cause.since), review.now(cause.measure, Derived.CHANGE)
     moved = "rose" if cause.rose else "fell"
-    if since.start >= review.period.start:
+    if since.start == review.period.start:
         return f"{subject} {moved} among {whom}."
-    if change and (change.value < 0 if cause.rose else change.value > 0):
+    if since.start < review.period.start and change and (change.value < 0 if cause.rose else change.value > 0):
         cite.rests_on(change)
         level = "high" if cause.rose else "low"
         return f"{subject} is still {level} among {whom}, where it {moved} in {short_name(since)}."

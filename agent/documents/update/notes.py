@@ -19,6 +19,9 @@ LABELS = {
     Part.LOWLIGHTS: {"lowlight", "lowlights", "bad", "bad news", "challenges", "concerns", "misses", "problems"},
     Part.ASKS: {"ask", "asks", "help", "help needed", "help wanted", "requests", "how you can help"},
 }
+GOALS = re.compile(
+    r"(?:\w+ )?(?:goals|priorities|targets|plans|next steps)(?: for(?: \w+){1,2})?|next (?:month|quarter)"
+)
 REQUEST = re.compile(  # how a line opens that asks for something. A small model cannot tell one from news.
     r"(?:(?:we|i)(?:['’](?:d|re|m)| are| am)? )?(?:please|looking for|would (?:love|like|welcome)|(?<=d )(?:love|like)"
     r"|need (?:help|advice|intro\w*)|intro(?:duction)?s to|(?:can|could|does) (?:you|anyone))\b|.*\bknow any\w+.*\?",
@@ -67,7 +70,7 @@ def _notes(text: str, period: Period, is_named_for_period: bool | None) -> Itera
         if level is not None:
             label = re.split(r"\s+(?:for|in|from|this)\s", line)[0]
             above = [heading for heading in above if heading.level < level]
-            above.append(_Heading(level, _kind_of(label), _is_of(line, period)))
+            above.append(_Heading(level, _kind_of(label), False if _is_of_goals(line) else _is_of(line, period)))
             continue
         # "Asks for November" in October's notes is October's news.
         dated = [heading for heading in above if heading.is_of_period is not None and heading.kind is not Part.ASKS]
@@ -90,7 +93,7 @@ def _lines(text: str) -> Iterator[tuple[int | None, str]]:
                 bare = line.strip("*_ ")
                 if position == at == 0 and not block.depth and _is_a_title(line):
                     yield 1, line
-                elif bare.endswith(":") or _kind_of(bare):
+                elif bare.endswith(":") or _kind_of(bare) or (not block.depth and _is_of_goals(bare)):
                     yield BELOW_HEADINGS, bare
                 else:
                     yield None, line
@@ -114,6 +117,11 @@ def _is_a_title(line: str) -> bool:
     if len(own) > LONGEST_TITLE or line.endswith("."):
         return False
     return bool({"notes", "update"} & set(own)) or (len(own) <= 3 and bool(periods_in(line) or set(own) & set(MONTHS)))
+
+
+def _is_of_goals(heading: str) -> bool:
+    """What is only intended is not news, whatever period it is for."""
+    return bool(GOALS.fullmatch(" ".join(words(heading))))
 
 
 def _kind_of(label: str) -> Part | None:

@@ -60,7 +60,9 @@ def find_segment(company: Series, segments: Mapping[Segment, Series], months: in
 def _moves(company: Series, months: int) -> Iterator["_Move"]:
     """One for each month in which the company's move could have begun."""
     length = len(company.events)
-    for start in range(length - months, length - months - EARLIER_START - 1, -1):
+    if length < months:
+        return
+    for start in range(length - 1, length - months - EARLIER_START - 1, -1):
         baseline = range(max(start - BASELINE_MONTHS, 0), start)
         if len(baseline) < FEWEST_BASELINE_MONTHS or not _total(company.exposure, baseline):
             continue
@@ -74,7 +76,7 @@ def _total(values: Sequence[float], months: range) -> float:
 
 
 class _Move:
-    """The company's events in `window`, which ends with `period`, against those in `baseline`."""
+    """The company's events in `window`, which ends where `period` does, against those in `baseline`."""
 
     def __init__(self, company: Series, baseline: range, window: range, period: range) -> None:
         self._company, self._baseline, self._window, self._period = company, baseline, window, period

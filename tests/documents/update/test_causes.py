@@ -69,9 +69,10 @@ def test_no_segment_is_named_when_all_behave_alike(change):
         ("lost_customers", True, {"group": PLUS_ADS, "churn": 0.3, "since": 11}, DECEMBER),
         ("lost_customers", True, {"group": {"channel": "Ads"}, "churn": 0.25}, DECEMBER),
         ("lost_customers", True, {"group": {"plan": "Basic"}, "churn": 0.15, "since": 10}, Q4),
+        ("lost_customers", True, {"group": PLUS_ADS, "churn": 0.6}, Q4),
         ("new_customers", True, {"group": PLUS_ADS, "signups": 35}, DECEMBER),
         ("new_customers", False, {"group": {"plan": "Max"}, "signups": 0, "since": 10}, Q4),
-        ("expansion_mrr", True, {"group": {"plan": "Max"}, "expansion": 0.4}, DECEMBER),
+        ("expansion_mrr", True, {"group": {"channel": "Events"}, "expansion": 0.6}, DECEMBER),
     ],
 )
 def test_a_planted_cause_is_found_no_finer_and_no_wider_than_it_is(measure, rose, change, period):

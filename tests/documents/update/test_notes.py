@@ -22,6 +22,8 @@ WRAPPED = "We moved the whole team into the new office by the river, which took\
         ("update_2027-02.txt", "We grew.", MARCH, []),
         ("u.txt", "Q4 update\nWe grew.", MARCH, []),
         ("February copy.md", "# March 2027\n- hired", MARCH, ["Hired."]),
+        ("u.txt", "March update\n\nWe grew.\n\nGoals for March\n\n- hire", MARCH, ["We grew."]),
+        ("n.md", "- new plans\n\nWe met our goals for March", MARCH, ["New plans.", "We met our goals for March."]),
         ("log.md", LOG, MARCH, ["New.", "Help us."]),
         ("log.md", LOG, Q1, ["Old.", "New.", "Help us."]),
         ("n.md", "# What we may do\n- slow since February", MARCH, ["Slow since February."]),
