@@ -10,7 +10,7 @@ from agent.documents.figures.words import words
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import as_markdown, asked_for, definitions_markdown
 from agent.documents.update import tables
-from agent.documents.update.review import is_review
+from agent.documents.update.review import HEADLINES, is_review
 from agent.engine.effects import StepContext
 from agent.engine.step_state import StepState
 from agent.run.deliverable import Part
@@ -136,8 +136,9 @@ def _place_for_figures(text: str, own_table: Block | None) -> int:
 def _shows(text: str, metric: MetricResult) -> bool:
     """Whether paragraphs or tables that name the metric have each of its values, however rounded."""
     name, values = metric["name"], [row[len(metric["groups"])] for row in metric["rows"]]
-    if is_review(metric) and (key_figures := asked_for(metric)):
-        name, values = key_figures[0].name, [abs(key_figures[0].value)]
+    if is_review(metric):  # it goes by two headlines, since the bridge has the first too
+        headlines = [fact for fact in asked_for(metric) if fact.measure in HEADLINES][:2]
+        name, values = " ".join(fact.name for fact in headlines), [fact.value for fact in headlines]
     naming = (block for block in text.split("\n\n") if words(block) & words(name))
     shown = [reading for block in naming for quantity in scan(block) for reading in quantity.readings]
     values = [value for value in values if isinstance(value, int | float)]

@@ -31,6 +31,8 @@ def small_model(seen):
         return Say(json.dumps({"sentiment": "negative" if is_bad else "positive"}))
     if seen.schema:
         return Say(json.dumps(conforming(seen.schema)))
+    if "Rewrite the text above" in seen.text:
+        return Say(seen.text[seen.text.index("# Investor update") : seen.text.index("Rewrite the text above")])
     return Say("1. Keep the customers close.\n2. Listen to them.")
 
 
@@ -61,6 +63,7 @@ async def test_a_month_from_its_exports_to_memory_and_on_to_the_next(tmp_path, m
         desk.server.respond = small_model
         await start(desk, [september], AUTO_PLAN, context="", period="2026-09")
         assert desk.flagged == []
+        await desk.answer("revise", "Polish the investor update")  # its table and chart are put back by rule
         await desk.answer("approve")
         update, state = body(desk), await desk.state()
         # The sample's books have its MRR as their revenue.
