@@ -81,7 +81,9 @@ async def open_desk(folder, monkeypatch, *, compact=False, memory=None, hooks=No
     with provider_server("openai", None, window=8192 if compact else 131_072) as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
-        services_for = ServicesFactory(ToolRegistry.with_builtins(), folder / "cache", memory)
+        services_for = ServicesFactory(
+            ToolRegistry.with_builtins(), folder / "cache", memory, storage=folder / "storage"
+        )
         settings = Settings().with_flags(model=server.spec)
         runner = build_runner(settings, open_store(folder / "storage"), folder / "outputs", services_for, hooks)
         try:

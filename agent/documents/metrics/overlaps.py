@@ -6,7 +6,7 @@ from statistics import median
 
 from agent.documents.metrics.feeds import Feed
 from agent.documents.readings.draft import Doubt
-from agent.documents.readings.model import OVERLAPS, Kind, Role
+from agent.documents.readings.model import OVERLAPS, Kind, Meaning, Role
 from agent.documents.tables.sql import Database, one
 from agent.words import counted
 
@@ -20,6 +20,7 @@ class Choice:
     used: list[Feed] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
+    moot: list[Doubt] = field(default_factory=list)  # about what is not used
 
 
 def choose(database: Database, feeds: Sequence[Feed]) -> Choice:
@@ -28,12 +29,15 @@ def choose(database: Database, feeds: Sequence[Feed]) -> Choice:
     for feed in sorted(feeds, key=_merit, reverse=True):
         if _is_further_money(database, feed, choice):
             choice.used.append(feed)
+        else:
+            choice.moot += feed.understood.doubts
     return choice
 
 
 def _merit(feed: Feed) -> tuple[object, ...]:
     is_set_aside = feed.understood.reading.overlap == "same"
-    return not is_set_aside, feed.recurs, feed.has(Role.CUSTOMER), feed.is_paid_money, feed.last_day, feed.size
+    says_what_recurs = feed.recurs and feed.understood.reading.interval == feed.understood.settled.interval
+    return not is_set_aside, says_what_recurs, feed.has(Role.CUSTOMER), feed.is_paid_money, feed.last_day, feed.size
 
 
 def _is_further_money(database: Database, feed: Feed, choice: Choice) -> bool:
@@ -51,6 +55,7 @@ def _is_further_money(database: Database, feed: Feed, choice: Choice) -> bool:
             choice.doubts.append(Doubt(feed.understood.table.name, feed.title, text, dict(OVERLAPS), withholds=True))
         elif is_same:
             choice.notices.append(f"{feed.title} shows the same money as {kept.title}, so it is not added to it.")
+            choice.moot += [doubt for doubt in feed.understood.doubts if Meaning.ONCE in doubt.answers]
             return _fills_a_gap(database, feed, kept)
         else:
             choice.notices.append(f"{feed.title} shows other money than {kept.title}, so the two are added.")

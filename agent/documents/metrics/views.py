@@ -65,7 +65,7 @@ class Views:
         statements = [table for table in tables if table.reading.kind is Kind.STATEMENT]
         self.feeds = [*paying.used, *banks]
         exchange = currencies.convert(database, self.feeds, [*(f.understood for f in self.feeds), *statements], rates)
-        self.doubts += paying.doubts
+        self.doubts = [doubt for doubt in [*self.doubts, *paying.doubts] if doubt not in paying.moot]
         self.notices += [*paying.notices, *exchange.notices]
         self.main_currency = exchange.main or ""
 
@@ -106,11 +106,11 @@ class Views:
     def _feed(self, name: str, feeds: list[Feed], tables: Sequence[Understood], kinds: Sequence[Kind]) -> None:
         """One table in doubt holds the whole view back, since the rest would pass for all of it."""
         view = self.by_name[name]
-        unused = {table.table.name for table in tables if table.reading.kind in kinds}
-        if feeds:  # a table that was set aside for another changes nothing
-            staged = {name for (name,) in self._database.execute("SELECT table_name FROM duckdb_tables()").fetchall()}
-            unused -= {table.table.name for n, table in enumerate(tables) if f"_feed_{n}" in staged}
-        bearing = unused | {feed.understood.table.name for feed in feeds}
+        # Payments that are in doubt hold back no MRR that other tables give, unless they may recur too.
+        of_its_kinds = [table for table in tables if table.reading.kind in kinds]
+        if name == RECURRING and feeds:
+            of_its_kinds = [table for table in of_its_kinds if rows_of(table).months() or table.reading.column(Role.INTERVAL)]
+        bearing = {table.table.name for table in of_its_kinds}
         view.held_back_by = [doubt for doubt in self.doubts if doubt.withholds and doubt.name in bearing]
         if view.held_back_by:
             return
