@@ -6,7 +6,7 @@ from functools import partial
 from agent.documents.metrics.company import company_of
 from agent.documents.periods import Period
 from agent.documents.readings import by_model, wording
-from agent.documents.readings.draft import Doubt
+from agent.documents.readings.draft import Doubt, Origin
 from agent.documents.readings.model import Kind, Reading
 from agent.documents.readings.propose import Decided, Understood, read_tables
 from agent.documents.tables import Table
@@ -118,9 +118,11 @@ class TableMeanings:
     def _to_show(self) -> Shown:
         tables = self.read()
         readings = []
-        for understood in [understood for understood in tables if understood.has_meaning][:MOST_SHOWN]:
-            path = self._told.keep_draft(understood)
-            readings.append(TableReading(wording.headline(understood), wording.news(understood), str(path or "")))
+        for understood, lines in wording.outline([one for one in tables if one.has_meaning])[:MOST_SHOWN]:
+            news = [] if understood.origin is Origin.CONFIRMED else lines
+            readings.append(
+                TableReading(wording.headline(understood), news, str(self._told.keep_draft(understood) or ""))
+            )
         return Shown(readings, [doubt.notice for doubt in self._doubts(tables)][:MOST_SHOWN])
 
     async def agree(self, *, by_a_person: bool) -> None:
@@ -132,7 +134,7 @@ class TableMeanings:
     def _agreed(self, by_a_person: bool) -> Agreed:
         tables = [understood for understood in self.read() if understood.has_meaning]
         if by_a_person:
-            for understood in tables[:MOST_SHOWN]:
+            for understood in tables:
                 self._told.confirm(understood)
         readings = {understood.table.name: understood.settled.stored() for understood in tables}
         scales = {one.table.name: one.reading.scale for one in tables if one.reading.scale and not one.settled.scale}

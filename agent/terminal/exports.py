@@ -90,8 +90,8 @@ async def confirm(app: App, exports: Exports, doubts_now: DoubtsNow, *, is_shown
         while new := [one for one in await in_thread(exports.read) if one.has_meaning and _is_new(one, exports)]:
             if exports.told.agreed or not is_shown:
                 app.screen.heading(("How the files are read", f"bold {ACCENT}"))
-                for understood in new:
-                    show_reading(app, understood, wording.details(understood))
+                for understood, lines in wording.outline(new):
+                    show_reading(app, understood, lines)
             is_shown = False
             if not await _wants_another_look(app, exports, new, prompt.read):
                 return

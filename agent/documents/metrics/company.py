@@ -24,6 +24,7 @@ from agent.errors import InputError, nearest
 
 SECONDS = 120  # for one metric
 MOST_FACTS = 50_000  # of one metric at once
+LIKE_REVENUE = (0.7, 1.12)  # MRR over revenue, beyond which one of them may be misread
 BRIDGE = {"new_mrr": 1, "reactivated_mrr": 1, "expansion_mrr": 1, "contraction_mrr": -1, "churned_mrr": -1}
 
 
@@ -266,6 +267,7 @@ class Company:
         return [
             *views.on_period(period),
             *self._bridge_gap(period),
+            *self._unlike_revenue(period),
             *views.notices,
             *views.unmatched_customers(self.tables),
         ]
@@ -275,6 +277,23 @@ class Company:
 
     def notices(self, period: Period) -> list[str]:
         return [*self.unread, *(doubt.notice for doubt in self.doubts), *self.warnings(period), *self.reconciliations()]
+
+    def _unlike_revenue(self, period: Period) -> list[str]:
+        """The P&L is a second witness to the MRR."""
+        month = Period(period.shifted(period.months - 1), 1)
+        if not (self._views.by_name[RECURRING].tables and self._views.books.entries(month, Scenario.ACTUAL)):
+            return []
+        actual = [fact for fact in self.facts([month], ["mrr", "revenue"]) if fact.scenario is Scenario.ACTUAL]
+        found = {fact.measure: fact for fact in actual if not fact.labels}
+        if len(found) < 2 or len({fact.unit for fact in found.values()}) > 1:
+            return []
+        mrr, revenue = found["mrr"].value, found["revenue"].value
+        if LIKE_REVENUE[0] * revenue <= mrr <= LIKE_REVENUE[1] * revenue:
+            return []
+        return [
+            f"MRR in {month} is {mrr:,.0f}, and the P&L's revenue is {revenue:,.0f}. Unless one-off sales or cash "
+            f"accounting explain that, check how {found['mrr'].source} is read: tax, statuses and intervals."
+        ]
 
     def _bridge_gap(self, period: Period) -> list[str]:
         """The built-in bridge adds up by its making. A workspace's own definitions may not."""

@@ -54,7 +54,12 @@ class Views:
     def __init__(self, database: Database, tables: Sequence[Understood], rates: Mapping[str, float]) -> None:
         self._database = database
         self.labels = label_names(tables)
-        self.doubts = [doubt for table in tables if table.reading.kind is not Kind.LIST for doubt in table.doubts]
+        self.doubts = [
+            doubt
+            for table in tables
+            for doubt in table.doubts
+            if table.reading.kind is not Kind.LIST or (doubt.withholds and doubt.answers)
+        ]
         self.notices: list[str] = []
         self.by_name = {name: View() for name in NEEDS}
         paying = overlaps.choose(database, self._stage(tables, FROM_CUSTOMERS))
@@ -109,7 +114,9 @@ class Views:
         # Payments that are in doubt hold back no MRR that other tables give, unless they may recur too.
         of_its_kinds = [table for table in tables if table.reading.kind in kinds]
         if name == RECURRING and feeds:
-            of_its_kinds = [table for table in of_its_kinds if rows_of(table).months() or table.reading.column(Role.INTERVAL)]
+            of_its_kinds = [
+                table for table in of_its_kinds if rows_of(table).months() or table.reading.column(Role.INTERVAL)
+            ]
         bearing = {table.table.name for table in of_its_kinds}
         view.held_back_by = [doubt for doubt in self.doubts if doubt.withholds and doubt.name in bearing]
         if view.held_back_by:

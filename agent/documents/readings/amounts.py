@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from agent.documents.readings.draft import Draft, Origin, is_number
 from agent.documents.readings.model import Kind, Reading, Role
-from agent.documents.readings.vocabulary import SIGNS, currency_in, rank
+from agent.documents.readings.rows import Rows
+from agent.documents.readings.vocabulary import SIGNS, currency_in, has_word, rank
 from agent.documents.tables import Column
 from agent.documents.tables.model import shown
 from agent.documents.tables.sql import quoted
@@ -71,6 +72,32 @@ def read_orders(draft: Draft) -> None:
     if draft.column(Role.ORDER) or amount.name in owned:
         draft.offer(per_order=owned)
         draft.overrule(columns={order.name: Role.ORDER})
+    if amount.name in owned and draft.origin is Origin.DEFAULTS and not draft.column(Role.REFUNDED):
+        _prefer_the_lines(draft, order, amount, [column for column in varying if is_number(column)])
+
+
+def _prefer_the_lines(draft: Draft, order: Column, total: Column, figures: list[Column]) -> None:
+    """Where lines add up to their bill, with or without its tax, each line counts: they may pay for different times."""
+    if not figures or not Rows(draft.table, draft.reading, draft.source).may_recur:
+        return
+    tax = draft.column(Role.TAX) or next(iter(_taxes(draft)), None)
+    taxed = "0" if tax is None else f"{'sum' if tax in figures else 'max'}({quoted(tax.name)})"
+    sums = ", ".join(f"sum({quoted(column.name)}) AS s{number}" for number, column in enumerate(figures))
+    bills = f"SELECT max({quoted(total.name)}) AS total, {taxed} AS tax, {sums} FROM {draft.source}"
+    fits = ", ".join(
+        f"avg((least(abs(s{number} - total), abs(s{number} + tax - total)) < 0.05)::INT)"
+        for number in range(len(figures))
+    )
+    (shares,) = draft.query(f"SELECT {fits} FROM ({bills} GROUP BY {quoted(order.name)})")
+    for column, share in zip(figures, shares, strict=True):
+        if (share or 0) > 0.95:
+            taxes = {one.name: Role.MONEY for one in (draft.column(Role.TAX),) if one}
+            draft.overrule(columns={column.name: Role.AMOUNT, total.name: Role.MONEY} | taxes)
+            return
+
+
+def _taxes(draft: Draft) -> list[Column]:
+    return [column for column in draft.open_columns() if is_number(column) and rank(column.name, "tax") is not None]
 
 
 def _is_count(draft: Draft, column: Column) -> bool:
@@ -99,17 +126,27 @@ def _ask_about_copies(draft: Draft, order: Column, repeated: int, columns: list[
 
 
 def read_tax(draft: Draft) -> None:
-    """The amount includes the tax if another column is the one less the other."""
-    amount = draft.column(Role.AMOUNT)
-    figures = [column for column in draft.table.columns if is_number(column) and column != amount][:20]
-    tax = next((c for c in draft.open_columns() if c in figures and rank(c.name, "tax") is not None), None)
-    if amount is None or tax is None or draft.column(Role.TAX) or len(figures) < 2:
+    """The amount includes the tax if another column is the one less the other. A total is likely to in any case."""
+    amount, taxes = draft.column(Role.AMOUNT), _taxes(draft)
+    if amount is None or not taxes or draft.column(Role.TAX) or draft.reading.kind is Kind.BANK:
         return
-    less_tax = f"{quoted(amount.name)} - coalesce({quoted(tax.name)}, 0)"
-    shares = ", ".join(f"avg((abs({less_tax} - {quoted(c.name)}) < 0.015)::INT)" for c in figures if c != tax)
-    (found,) = draft.query(f"SELECT {shares} FROM {draft.source} WHERE {quoted(tax.name)} <> 0")
-    if any((share or 0) > 0.5 for share in found):
+    tax = taxes[0]
+    others = [column for column in draft.table.columns if is_number(column) and column not in (amount, tax)][:20]
+
+    def has_a_column_for(sign: str) -> bool:
+        wanted = f"{quoted(amount.name)} {sign} {quoted(tax.name)}"
+        shares = ", ".join(f"avg((abs({wanted} - {quoted(column.name)}) < 0.015)::INT)" for column in others)
+        (found,) = draft.query(f"SELECT {shares or 0} FROM {draft.source} WHERE {quoted(tax.name)} <> 0")
+        return any((share or 0) > 0.5 for share in found)
+
+    if has_a_column_for("-"):
         draft.offer(columns={tax.name: Role.TAX})
+    elif draft.reading.kind is not Kind.LIST and tax.maximum and not has_a_column_for("+"):
+        answers = {"included": Reading(columns={tax.name: Role.TAX}), "on top": Reading(columns={tax.name: Role.MONEY})}
+        likely = "included" if has_word(amount.name, "gross words") else "on top"
+        draft.doubt(
+            f"Is {shown(tax.name)} included in {shown(amount.name)}, or on top of it?", answers, likely, [tax.name]
+        )
 
 
 def read_price(draft: Draft) -> None:

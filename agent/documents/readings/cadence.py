@@ -18,9 +18,9 @@ def read_cadence(draft: Draft) -> None:
     rows = Rows(draft.table, draft.reading, draft.source)
     if draft.reading.kind is not Kind.PAYMENTS or draft.reading.interval or draft.column(Role.INTERVAL):
         return
-    if rows.months():
+    if rows.months() and rows.day(Role.COVERS_TO):
         _note_part_months(draft, rows)
-    elif rows.has_amount and rows.day() and rows.cell(Role.CUSTOMER):
+    elif not rows.months() and rows.has_amount and rows.day() and rows.cell(Role.CUSTOMER):
         _ask_if_monthly(draft, rows)
 
 
@@ -70,7 +70,7 @@ def find_interval_by_rhythm(draft: Draft) -> None:
 
 
 def _note_part_months(draft: Draft, rows: Rows) -> None:
-    days = f"({rows.day(Role.COVERS_TO)} - {rows.day(Role.COVERS_FROM)})"
+    days = f"({rows.day(Role.COVERS_TO)} - {rows.day(Role.COVERS_FROM) or rows.day()})"
     odd = f"{rows.counts} AND {rows.months()} > 0 AND abs({days} - {rows.months()} * 30.44) > 4"
     ((count,),) = draft.query(f"SELECT count(*) FROM {rows.source} WHERE {odd}")
     if count:

@@ -9,6 +9,7 @@ from agent.documents.readings.vocabulary import (
     has_word,
     key,
     listed,
+    plain_name,
     rank,
 )
 from agent.documents.tables import Column
@@ -19,7 +20,7 @@ Test = Callable[[Column], bool]
 
 
 def looks_like_money(column: Column) -> bool:
-    if not is_number(column) or column.unit == "%" or has_word(column.name, "not money words"):
+    if not is_number(column) or column.unit == "%" or has_word(plain_name(column.name), "not money words"):
         return False
     return currency_sign(column) or has_word(column.name, "money words")
 

@@ -7,7 +7,7 @@ from datetime import date
 from itertools import pairwise
 
 from agent.documents.periods import Period
-from agent.documents.readings.vocabulary import key, word_for
+from agent.documents.readings.vocabulary import CURRENCIES, SIGNS, key, word_for
 from agent.documents.tables import Table
 from agent.documents.tables.calendars import parse_month
 from agent.documents.tables.dates import date_of
@@ -27,7 +27,8 @@ def read_heading(text: str) -> Heading:
     words = re.split(r"[\s_()|:]+|(?<=\D)-(?=\D)", re.sub(r"_\d$", "", text))
     scenarios = {word: word_for(word, "scenario") for word in words}
     named = set(filter(None, scenarios.values()))
-    rest = " ".join(word for word in words if word and not scenarios[word]).strip(" ,-/")
+    is_said = [word for word in words if word and not scenarios[word] and word.upper() not in {*CURRENCIES, *SIGNS}]
+    rest = " ".join(is_said).strip(" ,-/")
     period = period_of(rest)
     return Heading(period, named.pop() if len(named) == 1 else None, "" if period else rest)
 

@@ -29,6 +29,7 @@ class Role(StrEnum):
     TRIAL_END = "trial end"  # a subscription is paid for from then on
     COVERS_FROM = "covers from"  # the time that an invoice pays for
     COVERS_TO = "covers to"
+    COVERS = "covers"  # both dates in one text
     AMOUNT = "amount"
     PRICE = "price"  # for one of the quantity
     QUANTITY = "quantity"

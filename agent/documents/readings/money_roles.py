@@ -13,7 +13,17 @@ from agent.documents.readings.columns import (
 )
 from agent.documents.readings.draft import Draft, Origin, is_number
 from agent.documents.readings.model import BLANK, Meaning, Role
-from agent.documents.readings.vocabulary import CURRENCIES, SIGNS, currency_in, has_phrase, has_word, key, listed, rank
+from agent.documents.readings.vocabulary import (
+    CURRENCIES,
+    SIGNS,
+    currency_in,
+    has_phrase,
+    has_word,
+    key,
+    listed,
+    plain_name,
+    rank,
+)
 from agent.documents.tables import Column
 
 
@@ -56,7 +66,7 @@ def _plain_amount(draft: Draft) -> bool:
         return True
     if not any(draft.column(role) for role in (Role.CUSTOMER, Role.ORDER, Role.INTERVAL)):
         return False
-    figures = [c for c in draft.open_columns() if is_figure(c) and not has_word(c.name, "not money words")]
+    figures = [c for c in draft.open_columns() if is_figure(c) and not has_word(plain_name(c.name), "not money words")]
     figures = [c for c in figures if rank(c.name, "monthly amount") is None and rank(c.name, "tax") is None]
     found = [c for c in figures if has_word(c.name, "amount words")] or [c for c in figures if currency_sign(c)]
     if len(found) == 1 and (draft.column(Role.DATE) or draft.column(Role.ORDER)):

@@ -9,6 +9,7 @@ from agent.documents.readings.balances import find_running_balance
 from agent.documents.readings.cadence import find_interval_by_rhythm, read_cadence
 from agent.documents.readings.draft import Doubt, Draft, Origin, is_day, is_number, title_of
 from agent.documents.readings.known import recognise
+from agent.documents.readings.links import link_customers
 from agent.documents.readings.model import REPEATABLE, Kind, Reading, Role
 from agent.documents.readings.purposes import read_purposes
 from agent.documents.readings.roles import default_roles, label_the_rest, plain_role
@@ -74,6 +75,7 @@ def read_tables(tables: Sequence[Table], decided: Decided) -> list[Understood]:
                 _complete(draft)
             if draft.reading.kind is None:
                 draft.offer(kind=Kind.LIST)
+        link_customers([draft for draft, _ in begun if draft.table.rows])
         amounts.settle_dollars([draft for draft, _ in begun])
         read_scales([draft for draft, _ in begun if draft.table.rows], decided.amounts_in, decided.likely_scales)
         compare_statements([draft for draft, _ in begun if draft.reading.kind is Kind.STATEMENT])
@@ -138,8 +140,9 @@ def _complete(draft: Draft) -> None:
         _ask_about_new_columns(draft, [column.name for column in new])
     else:
         default_roles(draft)
-    amounts.read_tax(draft)
     amounts.read_orders(draft)
+    if draft.reading.per_order is None or draft.reading.column(Role.AMOUNT) in draft.reading.per_order:
+        amounts.read_tax(draft)
     amounts.read_price(draft)
     label_the_rest(draft)
     if draft.origin is not Origin.CONFIRMED:

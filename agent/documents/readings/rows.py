@@ -10,6 +10,9 @@ from agent.documents.readings.vocabulary import SIGNS, WITHOUT_CENTS
 from agent.documents.tables import Table, sql_name
 from agent.documents.tables.sql import literal
 
+DATE_IN_TEXT = r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|\d\d? [A-Za-z]{3,9} \d{4}|[A-Za-z]{3,9} \d\d?, \d{4}"
+DATE_FORMATS = ("%Y-%m-%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -33,6 +36,17 @@ class Selection:
 
 def listed(values: Iterable[object]) -> str:
     return ", ".join(map(literal, values))
+
+
+def months_in_text(cell: str) -> str:
+    """SQL for the whole months between the two dates in a text. Of day first and month first, only one gives any."""
+    found = f"regexp_extract_all({cell}::TEXT, {literal(DATE_IN_TEXT)})"
+    tries = []
+    for slashed in ("%d/%m/%Y", "%m/%d/%Y"):
+        start, end = (f"try_strptime({found}[{n}], [{listed([*DATE_FORMATS, slashed])}])::DATE" for n in (1, 2))
+        months = f"round(({end} - {start}) / 30.44)"
+        tries.append(f"CASE WHEN {months} > 0 AND abs({end} - {start} - {months} * 30.44) <= 4 THEN {months} END")
+    return f"coalesce({', '.join(tries)})"
 
 
 @dataclass(frozen=True)
@@ -87,8 +101,9 @@ class Rows:
     def _signed_by_the_balance(self) -> str:
         """The oldest row has no balance before it. It goes by the opening row, or by the rows described like it."""
         amount, balance, day = self.cell(Role.AMOUNT), self.cell(Role.BALANCE), self.day()
+        account = self.cell(Role.ACCOUNT) or "NULL"
         way = f"(SELECT CASE WHEN first({day}) > last({day}) THEN -1 ELSE 1 END FROM {self.stored})"
-        change = f"{balance} - lag({balance} IGNORE NULLS) OVER (ORDER BY _row * {way})"
+        change = f"{balance} - lag({balance} IGNORE NULLS) OVER (PARTITION BY {account} ORDER BY _row * {way})"
         stated = [value for row in self.table.layout.special_rows if row.kind == "balance" for _, value in row.figures]
         openings = [
             f"CASE WHEN abs(abs({balance} - {value}) - {amount}) < 0.011 THEN sign({balance} - {value}) END"
@@ -182,6 +197,10 @@ class Rows:
         return f"{amount} / 100.0"
 
     @property
+    def may_recur(self) -> bool:
+        return any(self.cell(role) for role in (Role.INTERVAL, Role.INTERVAL_COUNT, Role.COVERS, Role.COVERS_TO))
+
+    @property
     def has_longer_plans(self) -> bool:
         return any(self.selections(meaning, Role.INTERVAL) for meaning, months in MONTHS_IN.items() if months > 1)
 
@@ -196,7 +215,9 @@ class Rows:
                 f"WHEN {literal(value)} THEN {MONTHS_IN[meant]}" for value, meant in meanings if meant in MONTHS_IN
             ]
             return f"(CASE {value_sql(sql_name(name))} {' '.join(cases)} END){count}" if cases else None
-        start, end = self.day(Role.COVERS_FROM), self.day(Role.COVERS_TO)
+        if covers := self.cell(Role.COVERS):
+            return months_in_text(covers)
+        start, end = self.day(Role.COVERS_FROM) or self.day(), self.day(Role.COVERS_TO)
         if start and end and self.reading.kind is not Kind.SUBSCRIPTIONS:
             return f"nullif(round(({end} - {start}) / 30.44), 0)"
         return None

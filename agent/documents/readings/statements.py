@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection, Sequence
 from datetime import date
 from itertools import combinations
 
@@ -56,8 +57,16 @@ def _roles(draft: Draft) -> dict[str, Role]:
         figures = [name for name in figures if not re.fullmatch(r"\d{4}", name)]  # a year beside its months is a total
     figures = figures or [name for name, heading in headings.items() if heading.scenario and not heading.rest]
     if not figures:
-        figures = [name for name in headings if rank(name, "amount") is not None][:1] or list(headings)[-1:]
+        figures = [name for name in headings if rank(name, "amount") is not None][:1] or _right_of(
+            labels[0], columns, headings
+        )
     return roles | dict.fromkeys(figures, Role.FIGURES) if figures else {}
+
+
+def _right_of(label: str, columns: Sequence[Column], names: Collection[str]) -> list[str]:
+    """Numbers to the left of the labels are the lines' codes."""
+    order = [column.name for column in columns]
+    return [name for name in order[order.index(label) :] if name in names]
 
 
 def _distinct(draft: Draft, column: Column) -> list[str]:
@@ -153,7 +162,7 @@ def _why_no_periods(draft: Draft) -> str:
 
 def _ask_about_repeated_periods(draft: Draft) -> None:
     """Two columns for one period and scenario must not be added together."""
-    if draft.column(Role.DATE):
+    if draft.column(Role.LINE) is None:
         return
     seen: dict[object, str] = {}
     for name, period in periods_of_columns(draft.table, draft.reading).items():
@@ -255,9 +264,12 @@ def compare_statements(drafts: list[Draft]) -> None:
         differing = [period for period in shared if not math.isclose(its[period], theirs[period], rel_tol=0.002)]
         if len(differing) * 2 <= len(shared):
             continue
-        open_one = next((draft for draft in (other, one) if draft.reading.scenario is None), other)
+        pair = (one, other) if _are_round(its, one) and not _are_round(theirs, other) else (other, one)
+        open_one = next((draft for draft in pair if draft.reading.scenario is None), other)
         beside = one if open_one is other else other
-        is_likely_plan = beside.reading.scenario == "actual" or (open_one is other and max(theirs) > max(its))
+        runs_further = open_one is other and max(theirs) > max(its)
+        is_rounder = open_one is pair[0] and _are_round(its, one) != _are_round(theirs, other)
+        is_likely_plan = beside.reading.scenario == "actual" or runs_further or is_rounder
         if open_one.settled.overlap is None and open_one.reading.scenario != "plan":
             open_one.doubt(
                 f"Its revenue differs from that in {title_of(beside.table)} for the same months. Is it the plan, "
@@ -268,6 +280,11 @@ def compare_statements(drafts: list[Draft]) -> None:
             )
             if not is_likely_plan:
                 beside.doubt(f"Is it the actuals, or is {title_of(open_one.table)}?", withholds=True)
+
+
+def _are_round(revenue: dict[Period, float], draft: Draft) -> bool:
+    """As a plan's figures are."""
+    return len(revenue) > 2 and not any(value / (draft.reading.scale or 1) % 100 for value in revenue.values())
 
 
 def _actual_revenue(draft: Draft) -> dict[Period, float]:

@@ -1,15 +1,17 @@
 """The meaning of each value of a status, a direction, an interval and a scenario."""
 
 from agent.documents.readings.cadence import intervals_by_rhythm
-from agent.documents.readings.draft import MOST_VALUES, Draft, Origin, Tally
+from agent.documents.readings.draft import MOST_VALUES, Draft, Origin, Tally, value_sql
 from agent.documents.readings.model import BLANK, MEANINGS, Kind, Meaning, Reading, Role
 from agent.documents.readings.statuses import type_by_its_words
 from agent.documents.readings.vocabulary import interval_in, key, listed, rank, word_for
 from agent.documents.tables.model import shown
+from agent.documents.tables.sql import literal, quoted
 from agent.words import counted
 
 RARE = 0.05  # of the rows: an export has one word for paid, and many for the ways in which a few were not
 USUAL = 0.8
+FEWEST_ENDED = 3
 QUESTIONS = {
     Role.STATUS: "Do they count?",
     Role.DIRECTION: "Is that money in or out?",
@@ -67,7 +69,7 @@ def _status(draft: Draft, name: str, tally: Tally) -> Meaning | None:
     if tally.value == BLANK and name in (reading.per_order or ()):
         return Meaning.COUNTS  # a later line of an order, which has the status of its first
     if reading.kind is Kind.SUBSCRIPTIONS:
-        word = word_for(tally.value, "subscription")
+        word = word_for(tally.value, "subscription") or _if_all_have_ended(draft, name, tally)
     else:
         word = word_for(tally.value, "type") if rank(name, "type") is not None else None
         word = word or word_for(tally.value, "payment")
@@ -78,6 +80,14 @@ def _status(draft: Draft, name: str, tally: Tally) -> Meaning | None:
     if word == "partly":
         return Meaning.COUNTS
     return Meaning(word) if word else None
+
+
+def _if_all_have_ended(draft: Draft, name: str, tally: Tally) -> str | None:
+    end = draft.reading.column(Role.END)
+    if end is None or tally.rows < FEWEST_ENDED:
+        return None
+    running = f"{value_sql(quoted(name))} = {literal(tally.value)} AND {quoted(end)} IS NULL"
+    return None if draft.query(f"SELECT 1 FROM {draft.source} WHERE {running} LIMIT 1") else Meaning.ENDED.value
 
 
 def _of_a_flag(draft: Draft, name: str, value: str) -> Meaning | None:

@@ -112,11 +112,10 @@ def listed(*path: str) -> tuple[str, ...]:
 
 def plain_name(name: str) -> str:
     """A column's name without its unit or time zone: `Amount (USD cents)` is `amount`."""
-    words = key(re.sub(r"\(.*?\)|\[.*?\]", " ", name)).split() or key(name).split()
+    words = key(re.sub(r"\(.*?\)|\[.*?\]", " ", name)).removesuffix(" minor units").split() or key(name).split()
+    words = [_section("short forms").get(word, word) for word in words]
     while len(words) > 1 and (words[-1].upper() in CURRENCIES or words[-1] in listed("minor units")):
         words.pop()
-        if len(words) > 1 and words[-1] == "in":
-            words.pop()
     while len(words) > 1 and words[-1] in FILLERS and " ".join(words) not in listed("names", "money in"):
         words.pop()
     return " ".join(words)
@@ -132,6 +131,12 @@ def rank(name: str, role: str) -> int | None:
         spellings += [plain_name(f"{singular(qualified[1])} {qualified[2]}"), plain_name(qualified[2])]
     found = (place * len(names) + names.index(plain) for place, plain in enumerate(spellings) if plain in names)
     return next(found, None)
+
+
+def names_a_customers_key(name: str) -> bool:
+    """Such as `account_code` or `Kd.-Nr.`: a word for a customer, and one for a key."""
+    *whose, last = plain_name(name).split() or [""]
+    return bool(whose) and whose[-1] in listed("customer words") and last in listed("key words") and len(whose) < 3
 
 
 def word_for(value: str, group: str) -> str | None:
@@ -156,8 +161,9 @@ def has_word(name: str, *path: str) -> bool:
 
 
 def has_phrase(text: str, *path: str) -> bool:
+    """One that starts with a hyphen may be the end of a compound."""
     spaced = f" {key(text)} "
-    return any(f" {phrase} " in spaced for phrase in listed(*path))
+    return any(f" {phrase} ".removeprefix(" -") in spaced for phrase in listed(*path))
 
 
 def scale_in(text: str) -> float | None:

@@ -2,11 +2,13 @@
 
 import textwrap
 from collections import defaultdict
+from collections.abc import Sequence
 
 from agent.documents.readings.draft import Origin, column_named
 from agent.documents.readings.model import BLANK, LINE_MEANINGS, MEANINGS, Kind, Meaning, Reading, Role
 from agent.documents.readings.propose import Understood
 from agent.documents.readings.rows import Rows
+from agent.documents.readings.shelf import lasting_name
 from agent.words import clipped, counted
 
 UNSAID = (Role.OTHER, Role.MONEY, Role.FIGURES, Role.LINE, Role.ID)
@@ -42,9 +44,19 @@ def details(understood: Understood) -> list[str]:
     return [line for line in lines if line]
 
 
-def news(understood: Understood) -> list[str]:
-    """What is confirmed is not shown again."""
-    return [] if understood.origin is Origin.CONFIRMED else details(understood)
+def outline(tables: Sequence[Understood]) -> list[tuple[Understood, list[str]]]:
+    """Each with its details. Of many files of one shape, as a bank's monthly ones are, only what differs is given."""
+    seen: dict[object, set[str]] = {}
+    outlined = []
+    for understood in tables:
+        reading = understood.reading
+        shape = (reading.kind, reading.scenario, reading.scale, reading.unit, lasting_name(understood.table))
+        lines = details(understood)
+        new = [line for line in lines if line not in seen.get(shape, ())]
+        if new or shape not in seen:
+            outlined.append((understood, new))
+        seen.setdefault(shape, set()).update(lines)
+    return outlined
 
 
 def _roles(reading: Reading) -> str:

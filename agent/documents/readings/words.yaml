@@ -6,12 +6,12 @@ names:
     rechnungsnummer, rechnungsnr, rechnungs nr, rechnung, belegnummer, numero de facture, facture, factura, factuurnummer
   order: order id, order number, order no, order, bestellnummer, bestellung, numero de commande, pedido
   customer: >-
-    customer id, client id, account id, company id, organization id, organisation id, org id, subscriber id, member id,
-    tenant id, workspace id, user id, cust id, customer number, customer no, customer ref, customer code, client number,
-    client no, client ref, client code, kundennummer, kundennr, kunden nr, kunden id, kunde id, id client, code client,
+    customer id, client id, account id, company id, organization id, organisation id, subscriber id, member id,
+    tenant id, workspace id, user id, customer number, customer no, customer ref, customer code, client number,
+    client no, client ref, client code, debitor, kundennummer, kundennr, kunden nr, kunden id, kunde id, id client, code client,
     numero client, id cliente, klantnummer, customer, client, subscriber, member, tenant, kunde, cliente, klant,
     customer name, client name, kundenname, company, company name, account name, account, organization, organisation,
-    firma, bill to, billed to, customer email, client email, email, e mail
+    firma, contact name, contact, bill to, billed to, customer email, client email, email, e mail
   date: >-
     invoice date, issue date, date issued, issued, issued date, date, order date, transaction date, booking date,
     posting date, post date, posted date, date posted, posted, booked, created, created date, date created, billing date,
@@ -23,7 +23,7 @@ names:
   end: >-
     ended, end date, ended date, end, subscription end, churn date, churned, cancellation date, cancel date,
     canceled, cancelled, canceled date, cancelled date, date canceled, date cancelled, terminated, termination date,
-    enddatum, ende, gekundigt, gekundigt am, kundigungsdatum, date de fin, fin, fecha de baja, fecha de fin
+    enddatum, ende, beendet am, vertragsende, gekundigt, gekundigt am, kundigungsdatum, date de fin, fin, fecha de baja, fecha de fin
   trial end: trial end, trial ends, trial end date, trial ended, trial until
   start: start date, started, start, subscription start, activated, startdatum, beginn, date de debut
   label: >-
@@ -50,9 +50,9 @@ names:
     money out, paid out, debit, debits, debit amount, withdrawal, withdrawals, spent, outflow, cash out, amount out, out,
     soll, ausgang, ausgaben, belastung, cargo, cargos, debe, uscite, af
   refunded: converted amount refunded, amount refunded, refunded amount, refund amount, refunded, refund, refunds, erstattet
-  tax: tax, taxes, tax amount, vat, vat amount, sales tax, gst, mwst, ust, umsatzsteuer, tva, iva, btw
+  tax: tax, tax total, total tax, vat total, total vat, taxes, tax amount, vat, vat amount, sales tax, gst, mwst, ust, umsatzsteuer, tva, iva, btw
   balance: >-
-    balance, running balance, closing balance, ending balance, account balance, ledger balance, running bal, saldo,
+    balance, running balance, closing balance, ending balance, account balance, ledger balance, saldo,
     kontostand, saldo nach buchung, solde
   currency: converted currency, currency, currency code, ccy, cur, curr, wahrung, waehrung, devise, moneda, divisa
   status: >-
@@ -85,6 +85,10 @@ names:
 money words: monthly, amount, revenue, gross, net, charge, charges, price, mrr, arr, fee, fees, sales, total, subtotal, tax, cost
 not money words: refund, refunded, refunds, id, count, number, no, qty, quantity, rate, percent, pct, days, months, users, seats, units, score
 amount words: amount, total, betrag, montant, importe, importo, bedrag, belopp, valor, value
+gross words: total, gross, due, paid, incl, brutto, ttc
+customer words: customer, client, account, subscriber, member, tenant, company, organization, organisation, kd, kunden
+key words: id, code, no, nr, number, num, ref, reference, key, uuid
+short forms: {amt: amount, bal: balance, dt: date, acct: account, cust: customer, org: organization, inv: invoice}
 minor units: cents, cent, minor, pence, centimes, centavos
 
 values:
@@ -140,7 +144,7 @@ values:
     once: once, one time, onetime, one off, oneoff, single, setup, none, einmalig, ponctuel, unique, unico
   scenario:
     actual: actual, actuals, act, ist, reel, realise, real, werkelijk
-    plan: plan, planned, budget, budgeted, budgets, bud, forecast, projection, projections, soll, planung, prevision, previsionnel, presupuesto, begroting
+    plan: plan, planned, budget, budgeted, budgets, bud, forecast, projection, projections, aop, soll, planung, planwerte, planzahlen, prevision, previsionnel, presupuesto, begroting
   line:
     revenue: >-
       total revenue, total revenues, total net revenue, net revenue, net revenues, total income, total for income,
@@ -188,12 +192,12 @@ phrases:
     moved: withdrawal, payout, transfer, fee, conversion
     counts: payment, charge, sale, checkout
   schedule: mrr, recurring
-  loan: loan, darlehen, tilgung, pret, emprunt, prestamo, venture debt, credit facility, line of credit, drawdown
+  loan: loan, -darlehen, -tilgung, pret, emprunt, prestamo, venture debt, credit facility, line of credit, drawdown
   interest: interest, zinsen, interets, intereses, fee, fees
   investment: >-
     safe, investment, investor, investors, convertible, seed, series a, series b, series c, equity, financing,
     funding round, bridge round, share capital, share issue, share subscription, stock purchase, preferred stock,
-    capital contribution, capital increase, capital injection, wandeldarlehen, kapitalerhohung, kapitaleinlage, einlage,
+    capital contribution, capital increase, capital injection, kapitalerhohung, -einlage,
     kapitalrucklage, beteiligung, finanzierungsrunde, investition, augmentation de capital, levee de fonds, apport,
     investissement, ampliacion de capital, inversion, ronda
   investor: capital, ventures, venture, partners, fund, vc, angel, angels, holdings, lp

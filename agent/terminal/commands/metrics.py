@@ -43,7 +43,7 @@ async def metrics(app: App, arguments: Namespace) -> None:
     for understood in unconfirmed:
         exports.told.keep_draft(understood)
     weighty = [*exports.problems, *(doubt.notice for doubt in report.doubts), *report.warnings, *_on_files(report)]
-    assumed = [f"Read as: {wording.headline(one)}. {'. '.join(wording.details(one))}" for one in unconfirmed]
+    assumed = [f"Read as: {wording.headline(one)}. {'. '.join(lines)}" for one, lines in wording.outline(unconfirmed)]
     lacking = [f"No {', '.join(titles)}: {why}" for why, titles in _by_reason(report.missing).items()]
     screen.data(
         {
@@ -81,9 +81,22 @@ def _report(exports: Exports, period: Period | None, measures: list[str], by: li
 
 
 def _on_files(report: Report) -> list[str]:
-    """Without a statement's notes, which are about the totals and the months that the metrics allow for."""
-    tables = [one.table for one in report.tables if one.reading.kind is not Kind.STATEMENT or one.table.ambiguities]
+    """Only what the reading does not say already, as it does of totals, balances and a statement's rows."""
+    tables = [
+        one.table
+        for one in report.tables
+        if one.table.ambiguities or (one.reading.kind is not Kind.STATEMENT and (one.table.caveats or _is_guessed(one)))
+    ]
     return list(filter(None, (file_line(given, tables) for given in dict.fromkeys(table.source for table in tables))))
+
+
+def _is_guessed(understood: Understood) -> bool:
+    """Whether a column that matters was read in one of two possible ways."""
+    roles = understood.reading.columns
+    return any(
+        column.caveat and not column.as_date and roles.get(column.name) != "other"
+        for column in understood.table.columns
+    )
 
 
 def _by_reason(missing: dict[str, str]) -> dict[str, list[str]]:
@@ -116,7 +129,7 @@ def _show_notes(
         screen.hang("  ", (line, "dim"))
     if unconfirmed:
         screen.heading("Read as")
-        for understood in unconfirmed:
-            show_reading(app, understood, wording.details(understood))
+        for understood, lines in wording.outline(unconfirmed):
+            show_reading(app, understood, lines)
         given = [word for path in arguments.input for word in ("--input", path)]
         screen.say(("To confirm or change that: ", "dim"), app.command_line("readings", *given))

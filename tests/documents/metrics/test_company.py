@@ -1,5 +1,7 @@
 """A company's metrics, from exports that are understood."""
 
+# ruff: noqa: E501
+
 from datetime import date
 
 import pytest
@@ -51,6 +53,41 @@ def test_the_rhythm_of_the_bills_says_what_an_unknown_interval_means(tmp_path):
     content = invoices(*quarterly, monthly="maand").replace("Interval", "Frequentie")
     with company(tmp_path, {"invoices.csv": content}) as books:
         assert (values(books, "mrr"), books.doubts) == ([1000 + 3 * 30], [])
+
+
+BILLS = {
+    "two dates under other names": "Billed,Client no,Total,From,Until\n2026-08-20,a,300.00,2026-08-20,2026-11-19\n2026-10-29,b,50.00,2026-10-29,2026-11-28\n",
+    "two dates in one text": "Date,Client,Total,Item\n2026-08-20,a,300.00,Plan 08/20/2026 - 11/19/2026\n2026-10-29,b,50.00,Plan 10/29/2026 - 11/28/2026\n",
+    "a plan that names it": "Date,Client,Total,Plan\n2026-08-20,a,1200.00,Pro (Annual)\n2026-10-29,b,50.00,Pro (Monthly)\n",
+    "minor units and a count": "billed_at,cust_id,total_minor_units,tax_minor_units,cycle_interval,cycle_frequency\n2026-08-20,a,33000,3000,month,3\n2026-10-29,b,5500,500,month,1\n",
+    "lines with tax on the bill": "Invoice,Date,Contact,Total,TaxTotal,Item,LineAmount\n1,2026-10-29,a,1500.00,250.00,Base - annual,1200.00\n1,2026-10-29,a,1500.00,250.00,Extra - monthly,50.00\n",
+    "names with their table in front": "subs.started_at,subs.amount,subs.interval,subs.status,subs.mrr,customers.id\n2026-01-20,1200.00,year,active,0,a\n2026-02-20,50.00,month,active,0,b\n",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", BILLS)
+def test_the_time_that_a_row_pays_for_is_found_in_any_form(tmp_path, case):
+    with company(tmp_path, {"bills.csv": BILLS[case]}) as books:
+        assert values(books, "mrr") == [150]
+
+
+def test_a_due_date_is_not_the_end_of_what_was_paid_for(tmp_path):
+    rows = "".join(f"2026-{month:02}-20,c{month},10.00,2026-{month + 1:02}-20\n" for month in range(5, 11))
+    with company(tmp_path, {"bills.csv": "Date,Client,Total,Pay by\n" + rows}) as books:
+        assert values(books, "mrr", "revenue") == [None, 10]
+
+
+def test_contracts_are_told_from_bills_by_not_coming_again(tmp_path):
+    rows = [f"2026-{n % 9 + 1:02}-15,k{n},monthly,10.00,{'2026-10-15' if n < 4 else ''}" for n in range(18)]
+    with company(tmp_path, {"list.csv": "\n".join(["Date,Customer,Cycle,Amount,Slut", *rows])}) as books:
+        assert values(books, "mrr", "lost_customers") == [140, 4]
+
+
+def test_an_mrr_that_the_books_do_not_bear_out_is_flagged(tmp_path):
+    pnl = "Line,Sep 2026,Oct 2026\nRevenue,830,{}\nCosts,900,910\nNet income,-70,{}\n"
+    for revenue, is_flagged in ((833, True), (1010, False)):
+        with company(tmp_path, {"invoices.csv": invoices(), "pnl.csv": pnl.format(revenue, revenue - 910)}) as books:
+            assert any("check how invoices.csv is read" in notice for notice in books.notices(OCTOBER)) is is_flagged
 
 
 def test_bills_with_no_interval_are_monthly_only_by_a_stated_assumption(tmp_path):
