@@ -5,7 +5,7 @@ import re
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from agent.documents.metrics.periods import parse_period, period_parameters, periods_in
+from agent.documents.periods import parse_period, period_parameters, periods_in
 from agent.engine import events as ev
 from agent.engine.assignment import Assignment, collect_inputs
 from agent.engine.codec import as_stored

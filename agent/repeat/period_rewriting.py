@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from agent.documents import sql
-from agent.documents.metrics.periods import Period, parse_period, periods_in
+from agent.documents.periods import Period, parse_period, periods_in
 from agent.engine.expressions import NEVER_EXPANDED, templates
 from agent.repeat.periods import spellings
 from agent.repeat.rewriting import (

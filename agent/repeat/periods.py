@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from agent.documents.metrics.periods import Period, parse_period
+from agent.documents.periods import Period, parse_period
 from agent.engine.expressions import templates
 from agent.errors import InputError
 

@@ -4,7 +4,7 @@ from datetime import date
 import duckdb
 import pytest
 
-from agent.documents.metrics.periods import Period, parse_period
+from agent.documents.periods import Period, parse_period
 from agent.engine.expressions import render
 from agent.repeat.period_rewriting import PeriodRewriter, fixed_dates
 from agent.repeat.periods import spellings

@@ -81,7 +81,7 @@ class Views:
         self.by_name[BALANCES] = self.by_name[MOVEMENTS]
         usable = [table for table in statements if not any(doubt.withholds for doubt in table.doubts)]
         self.books = Books(database, usable, exchange)
-        units = sorted({entry.unit for entries in self.books.cells.values() for entry in entries})
+        units = sorted({entry.unit for entries in self.books.cells.values() for entry in entries if entry.unit})
         self.by_name[LINES] = View(usable, [], units, [d for t in statements for d in t.doubts if d.withholds])
 
         recurring.stage_customers(database, tables, self.labels)
@@ -170,7 +170,9 @@ class Views:
     def latest_month(self) -> Period | None:
         """The last whole month of most of the sources."""
         ends = [month for month in self.books.actual_months[-1:] if month.start <= date.today() or not self.feeds]
-        for feeds in self._by_source():
+        for feeds in reversed(self._by_source()):
+            if ends and feeds[0].kind is Kind.SUBSCRIPTIONS:  # its last start says little of when it was exported
+                continue
             last = Period(self._end_of(feeds).replace(day=1), 1)
             is_all_there_is = min(feed.first_day for feed in feeds) >= last.start
             ends.append(last if is_all_there_is or self._is_whole(feeds, last) else last.previous)

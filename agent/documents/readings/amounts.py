@@ -101,7 +101,7 @@ def _taxes(draft: Draft) -> list[Column]:
 
 
 def _is_count(draft: Draft, column: Column) -> bool:
-    return is_number(column) and (column == draft.column(Role.QUANTITY) or column.distinct == 1)
+    return is_number(column) and (column == draft.column(Role.QUANTITY) or column.common == (1,))
 
 
 def _within_orders(draft: Draft, order: Column, others: list[Column]) -> tuple[int, list[Column], list[Column]]:

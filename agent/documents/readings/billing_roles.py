@@ -18,6 +18,7 @@ from agent.documents.readings.model import Meaning, Role
 from agent.documents.readings.rows import months_in_text
 from agent.documents.readings.vocabulary import (
     has_phrase,
+    has_word,
     interval_in,
     key,
     rank,
@@ -64,7 +65,8 @@ def _count_named_like_the_interval(draft: Draft) -> None:
     """As `cycle_frequency` is beside `cycle_interval`."""
     words = set(key(draft.reading.column(Role.INTERVAL) or "").split())
     for column in draft.open_columns():
-        if _holds_terms(column) and words & set(key(column.name).split()) - {"plan"}:
+        is_named_so = words & set(key(column.name).split()) and has_word(column.name, "count words")
+        if is_named_so and _holds_terms(column):
             draft.offer(columns={column.name: Role.INTERVAL_COUNT})
 
 
@@ -150,7 +152,7 @@ def _stand_for_many_months(draft: Draft) -> bool:
             SELECT DISTINCT {quoted(customer.name)} AS customer, {month} AS month FROM {draft.source}
             WHERE {value_sql(quoted(interval.name))} IN ({", ".join(map(literal, monthly))})
         ), steps AS (SELECT month, lead(month) OVER (PARTITION BY customer ORDER BY month) - month AS gap FROM own)
-        SELECT count_if(gap = 1), count(*), count(DISTINCT month) FROM steps
+        SELECT count(*) FILTER (gap = 1), count(*), count(DISTINCT month) FROM steps
     """)
     return bool(months >= 6 and rows >= 12 and followed < rows / 3)
 

@@ -86,6 +86,7 @@ money words: monthly, amount, revenue, gross, net, charge, charges, price, mrr, 
 not money words: refund, refunded, refunds, id, count, number, no, qty, quantity, rate, percent, pct, days, months, users, seats, units, score
 amount words: amount, total, betrag, montant, importe, importo, bedrag, belopp, valor, value
 gross words: total, gross, due, paid, incl, brutto, ttc
+count words: count, frequency, length, number, every
 customer words: customer, client, account, subscriber, member, tenant, company, organization, organisation, kd, kunden
 key words: id, code, no, nr, number, num, ref, reference, key, uuid
 short forms: {amt: amount, bal: balance, dt: date, acct: account, cust: customer, org: organization, inv: invoice}

@@ -3,8 +3,8 @@ from datetime import date
 
 import pytest
 
-from agent.documents.metrics.periods import latest_period, parse_period, periods_in
 from agent.documents.metrics.wording import definition
+from agent.documents.periods import latest_period, parse_period, periods_in
 from agent.errors import InputError
 from agent.small.measure_schema import measure_schema
 from agent.tools import MeasureTool, QueryDataTool
