@@ -312,7 +312,7 @@ class Company:
 def _rounded(value: float) -> float:
     if not math.isfinite(value):
         return value
-    value = round(value, 2 if abs(value) >= 0.1 else 6)
+    value = round(float(value), 2 if abs(value) >= 0.1 else 6)
     return int(value) if value.is_integer() else value
 
 

@@ -6,16 +6,14 @@ from typing import Any
 
 from agent.documents.metrics.dating import as_dates, dates_of
 from agent.documents.metrics.money import Money
+from agent.documents.metrics.summing import TOTALS, Summing, is_across
 from agent.documents.periods import Period, parse_period
 from agent.documents.readings.columns import flag_value
 from agent.documents.readings.draft import column_named
-from agent.documents.readings.lines import periods_of_columns
 from agent.documents.readings.model import Kind, Role
 from agent.documents.readings.propose import Decided, Understood, read_tables
 from agent.documents.readings.reconciling import Reconciliation
-from agent.documents.readings.rows import Rows, Selection
-from agent.documents.readings.scales import CENTS
-from agent.documents.readings.vocabulary import WITHOUT_CENTS
+from agent.documents.readings.rows import Rows
 from agent.documents.tables import Column, Table, sql_name
 from agent.documents.tables.sql import literal
 from agent.errors import InputError, nearest
@@ -38,7 +36,6 @@ STATISTICS = {
     "correlation": ("corr({})", "Pearson correlation of"),
 }
 ANY_COLUMN = ("count", "count_distinct", "count_missing", "share", "min", "max")
-TOTALS = ("sum", "recurring")
 OPERATORS = {"=": "is", "!=": "is not", ">": "is above", ">=": "is at least", "<": "is below", "<=": "is at most"}
 MOST_GROUPS = 24
 BEARING_ON_MONEY = (Role.AMOUNT, Role.PRICE, Role.STATUS, Role.DIRECTION, Role.ID, Role.ORDER)
@@ -116,7 +113,7 @@ class _Builder:
         self.table = table = understood.table
         self.reading = understood.reading
         self.source = sql_name(table.name)
-        self.is_across = bool(self.reading.column(Role.FIGURES)) and not self.reading.column(Role.DATE)
+        self.is_across = is_across(self.reading)
         named = spec.get("date_column")
         self.dates = as_dates(self.column(named)) if named else dates_of(understood, spec.get("per"))
         if self.dates and self.dates.as_date and spec.get("per") == "week":
@@ -130,12 +127,10 @@ class _Builder:
         self.decimals = 2
         self.conditions: list[str] = []
         self.among: list[str] = []  # the conditions in words
-        self.left_out: list[str] = []
-        self.remarks: list[str] = []
+        self.summing = Summing(table, self.reading, self.statistic, period, spec.get("amounts_in"))
         self.groups: dict[str, str] = {}
         self.unit = ""
         self.money: Money | None = None
-        self.excluded: list[tuple[str, str]] = []  # the rows that the reading leaves out, in words and in SQL
 
     def why_undated(self) -> str:
         if self.is_across:
@@ -190,18 +185,20 @@ class _Builder:
             definition += f", for rows whose {self.dates.name} is in the period"
         sql, previous = self.query(argument)
         when = f"up to the end of {self.period}" if per and self.period else str(self.period or "")
-        definition = "; ".join([definition, *self.remarks])
-        metric = Metric(name, sql, definition, self.unit, when, "; ".join(self.left_out), [*self.groups], previous)
+        definition = "; ".join([definition, *self.summing.remarks])
+        metric = Metric(
+            name, sql, definition, self.unit, when, "; ".join(self.summing.left_out), [*self.groups], previous
+        )
         return replace(
             metric, reconciliation=self.reconciliation(argument), understood=self.understood, notes=self.notes()
         )
 
     def reconciliation(self, amount: str) -> Reconciliation | None:
-        if self.statistic not in TOTALS or not self.excluded:
+        if self.statistic not in TOTALS or not self.summing.excluded:
             return None
         picked = [*self.conditions, *([self.within(self.period)] if self.period and not self.spec.get("per") else [])]
         currency = self.money.code if self.money else None
-        return Reconciliation(self.source, amount, currency, self.excluded, " AND ".join(picked) or "true")
+        return Reconciliation(self.source, amount, currency, self.summing.excluded, " AND ".join(picked) or "true")
 
     def notes(self) -> list[str]:
         """The doubts that bear on this metric."""
@@ -231,7 +228,7 @@ class _Builder:
             both = f"{column.name} and {other.name}"
             return f"{sql_name(column.name)}, {sql_name(other.name)}", f"{said} {both}", f"Correlation of {both}"
         if column.nulls and statistic != "count_missing":
-            self.left_out.append(f"rows where {column.name} is blank")
+            self.summing.left_out.append(f"rows where {column.name} is blank")
         name = f"{said} {_spoken(column.name)}".replace("Total total", "Total")
         if statistic == "count_distinct":
             name = f"Distinct {_spoken(column.name).removesuffix(' id').rstrip('s')}s in {self.table.name}"
@@ -258,51 +255,30 @@ class _Builder:
         """A customer whose payment failed is not a paying one."""
         is_of_payments = self.reading.column(Role.CURRENCY) and self.reading.kind is not Kind.SUBSCRIPTIONS
         if is_of_payments and not self.spec.get("as_is"):
-            self.leave_out(Rows(self.table, self.reading, self.source, self.chosen()).exclusions)
+            self.summing.leave_out(Rows(self.table, self.reading, self.source, self.chosen()).exclusions)
 
     def amount(self, column: Column, name: str) -> tuple[str, str, str]:
         if self.statistic != "skewness":
             self.unit, self.decimals = column.unit or "", _decimals_for(column)
         expression = sql_name(column.name)
         if self.reading.kind is Kind.STATEMENT or (self.is_across and self.period):
-            expression = self.of_a_statement(column)
+            expression = self.summing.of_figures(column, self.chosen(), as_is=bool(self.spec.get("as_is")))
+            self.period = self.summing.period
         elif not self.spec.get("as_is"):
             self.money = Money.of(self.understood, column, self.chosen())
             rows = Rows(self.table, self.reading, self.source, self.chosen())
             if self.money or column.name in (self.reading.per_order or ()):
                 self.source = rows.source
         if self.money:
-            expression = self.in_money(self.money)
+            expression = self.summing.in_money(self.money)
+            self.groups |= self.summing.by_currency
+            self.unit = self.summing.unit or self.unit
             name = self.revenue_name(self.money) or name
         said = "Sum of" if self.statistic in TOTALS else STATISTICS[self.statistic][1]
         return expression, f"{said} {column.name}", name
 
-    def of_a_statement(self, column: Column) -> str:
-        """Its totals are rows too, and its periods may be columns."""
-        line = self.reading.column(Role.LINE)
-        rows = self.table.layout.special_rows
-        totals = tuple(dict.fromkeys(row.label for row in rows if row.is_kept and row.kind != "heading"))
-        if line and totals and line not in self.chosen() and not self.spec.get("as_is"):
-            self.excluded.append(("rows of totals, which would count twice", Selection(line, totals).condition))
-            self.left_out.append(self.excluded[-1][0])
-        if self.reading.scale not in (None, 1):
-            self.remarks.append(f"the figures are as written, in units of {self.reading.scale:,g}")
-        if not (self.is_across and self.period):
-            return sql_name(column.name)
-        period, self.period = self.period, None
-        periods = periods_of_columns(self.table, self.reading)
-        inside = {
-            name: own for name, own in periods.items() if own and period.start <= own.start and own.end <= period.end
-        }
-        if column.name in periods:
-            inside = {name: own for name, own in inside.items() if name == column.name}
-        if sum(own.months for own in inside.values()) != period.months or len({*inside.values()}) < len(inside):
-            raise InputError(f"In {self.table.name} the months are columns, and {column.name} is not for {period}.")
-        self.remarks.append(f"for {period}, from {' + '.join(inside)}")
-        return " + ".join(f"coalesce({sql_name(name)}, 0)" for name in inside)
-
     def revenue_name(self, money: Money) -> str | None:
-        is_net = self.statistic == "sum" and bool(self.excluded)
+        is_net = self.statistic == "sum" and bool(self.summing.excluded)
         if self.statistic == "recurring" or (is_net and money.is_a_subscription and self.reading.interval == "month"):
             return "Monthly recurring revenue"
         if is_net and name_words(money.column.name) in (["amount"], ["gross"]) and self.reading.kind is not Kind.BANK:
@@ -320,83 +296,6 @@ class _Builder:
     def chosen(self) -> set[str]:
         """The columns that the description itself filters or groups by, which no rule then overrides."""
         return {self.column(wanted["column"]).name for wanted in self.spec.get("where") or ()} | {*self.groups}
-
-    def leave_out(self, selections: list[Selection]) -> None:
-        self.excluded += [(str(selection), selection.condition) for selection in selections]
-        self.left_out += map(str, selections)
-
-    def in_money(self, money: Money) -> str:
-        amount, is_total = sql_name(money.column.name), self.statistic in TOTALS
-        if is_total or (money.currency and not money.is_a_subscription):
-            self.leave_out(money.exclusions)
-        if is_total:
-            amount = self.by_interval(money, self.net(money, amount))
-        code = money.code
-        amount = self.in_whole_units(money, amount, code)
-        if money.currency and code and len(money.currencies) > 1:
-            self.groups[money.currency.name] = code
-            self.remarks.append("each currency on its own, with no conversion")
-        elif money.currencies:
-            self.unit = money.currencies[0]
-        return amount
-
-    def net(self, money: Money, amount: str) -> str:
-        if money.column.name in (self.reading.per_order or ()):
-            self.remarks.append("once for each order")
-        if money.refunds:
-            amount = f"({amount} - coalesce(abs({sql_name(money.refunds)}), 0))"
-            self.remarks.append(f"less {money.refunds}")
-        if money.outward:
-            amount = money.rows.signed(amount)
-            self.remarks += [f"less {selection}" for selection in money.outward]
-        return amount
-
-    def in_whole_units(self, money: Money, amount: str, code: str | None) -> str:
-        """`code` is SQL for a row's currency."""
-        told = self.spec.get("amounts_in")
-        scale = {"cents": CENTS, "units": 1}[told] if told else money.scale
-        assumed = " (assumed)" if money.is_scale_assumed and not told else ""
-        if scale == CENTS:
-            self.remarks.append(f"amounts are read as cents{assumed}")
-        elif scale != 1:
-            self.remarks.append(f"amounts are multiplied by {scale:,g}{assumed}")
-        elif money.column.kind == "integer" and not money.column.unit and (money.currency or money.refunds):
-            self.remarks.append(f"amounts are read as whole units{assumed}")
-        lacks_cents = money.currency and (money.currency.distinct > 12 or WITHOUT_CENTS & {*money.currencies})
-        return money.rows.scaled(amount, scale, code if lacks_cents else None)
-
-    def by_interval(self, money: Money, amount: str) -> str:
-        months, is_dated = money.rows.months(), self.period and money.rows.day(Role.END)
-        if self.statistic == "sum" or not is_dated:
-            self.leave_out(money.ended)
-        if self.statistic == "sum":
-            if money.rows.has_longer_plans:
-                self.remarks.append("annual plans count in full when they are paid")
-            return amount
-        if self.reading.columns[money.column.name] is Role.PRICE and (quantity := money.rows.cell(Role.QUANTITY)):
-            amount = f"{amount} * coalesce({quantity}, 1)"
-            self.remarks.append(f"times {self.reading.column(Role.QUANTITY)}")
-        if money.is_a_subscription:
-            self.leave_out_ended(money)
-        if months is None:
-            self.remarks.append("every row is taken as a monthly charge, as no column tells the billing interval")
-            return amount
-        if self.reading.interval is None:
-            self.excluded.append(("one-off charges", f"{months} IS NULL"))
-            self.left_out.append("one-off charges")
-            self.remarks.append("an annual plan counts as a twelfth of its price in each month that it covers")
-        return f"{amount} / {months if money.is_a_subscription else f'greatest({months}, 1)'}"
-
-    def leave_out_ended(self, money: Money) -> None:
-        end = money.rows.day(Role.END)
-        if end and not self.period:
-            self.excluded.append(("rows that have ended", f"{end} <= current_date"))
-            self.left_out.append(self.excluded[-1][0])
-        elif end:
-            self.remarks.append("a subscription counts from its start until the month of its end")
-            self.excluded += [
-                (f"{ended}, with no end date", f"{ended.condition} AND {end} IS NULL") for ended in money.ended
-            ]
 
     def within(self, period: Period) -> str:
         assert self.dates is not None
@@ -419,7 +318,7 @@ class _Builder:
         if self.statistic == "recurring" and self.dates and (per or not (period or is_a_list)):
             raise InputError("Recurring revenue from dated payments needs one period, such as Q3 2026, and no 'per'.")
         if self.statistic == "recurring" and period:
-            self.remarks.append("as of the period's last month")
+            self.summing.remarks.append("as of the period's last month")
         value = self.aggregate(argument)
         if per:
             return self.series(value), ""
@@ -439,7 +338,7 @@ class _Builder:
     def select(self, value: str, *more: str) -> str:
         keys = [f"{sql} AS {sql_name(label)}" if sql != sql_name(label) else sql for label, sql in self.groups.items()]
         lines = [f"SELECT {', '.join([*keys, f'{value} AS value'])}", f"FROM {self.source}"]
-        if conditions := [*self.conditions, *(f"NOT ({condition})" for _, condition in self.excluded), *more]:
+        if conditions := [*self.conditions, *(f"NOT ({condition})" for _, condition in self.summing.excluded), *more]:
             lines.append(f"WHERE {' AND '.join(conditions)}")
         if keys:
             lines.append("GROUP BY " + ", ".join(str(n + 1) for n in range(len(keys))))
