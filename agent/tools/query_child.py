@@ -22,6 +22,7 @@ EQUALITIES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN
 MAX_FILTERS = 20
 SETTINGS: dict[str, Any] = {
     "temp_directory": "spill",
+    "async_threads": 1,  # the usual eight take time to start, and read a local file no sooner
     "enable_external_file_cache": False,
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,

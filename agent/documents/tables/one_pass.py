@@ -30,7 +30,7 @@ from agent.documents.tables.labels import BALANCE, TOTAL
 from agent.documents.tables.lines import MAX_LABELS
 from agent.documents.tables.model import STORED
 from agent.documents.tables.samples import Sample, sample_of
-from agent.documents.tables.sql import Database, literal, one, quoted
+from agent.documents.tables.sql import Database, literal, one, one_thread, quoted
 
 SCRATCH = "sample.parquet"
 MAX_WIDTH = 200
@@ -71,7 +71,8 @@ def write_if_regular(
             raise IrregularError
         by_cell = dict(zip(body.names, columns, strict=True))
         tidied = _tidied(source, by_cell, rows, dialect.untidy)
-        write_parquet(database, _checked_values(tidied, by_cell, rows), sample.width, target)
+        with one_thread(database):  # two would copy every row once more, to put them back in order
+            write_parquet(database, _checked_values(tidied, by_cell, rows), sample.width, target)
         _check_rows(database, parquet(target), columns, grid)
         if sample.ending:
             body = _with_ending(database, sample, dialect, start, by_cell, target, reading)
