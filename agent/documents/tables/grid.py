@@ -149,8 +149,8 @@ def write_parquet(database: Database, query: str, width: int, path: Path) -> Non
     group = max(2048, min(122_880, 1_000_000 // width))  # a group of rows is held in memory whole
     # Compressing takes a third more time, and more again for each query. But without it each column holds more memory.
     options = f"ROW_GROUP_SIZE {group}, WRITE_BLOOM_FILTER false"
-    if width <= WIDE:
-        options += ", COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 2048"
+    if width <= WIDE:  # the second version's encodings are smaller and quicker, and only DuckDB reads these files
+        options += ", COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 2048, PARQUET_VERSION v2"
     if width > WIDE:  # the search for shared expressions takes time with the square of the width
         database.execute("SET disabled_optimizers = 'common_subexpressions'")
     try:
