@@ -166,6 +166,8 @@ class ToolLoop:
         """A tool's output as the model reads it."""
         if output in (None, ""):
             return "(no output)"
+        if conduct.gives is Gives.METRIC and isinstance(output, dict) and "facts" in output:
+            return as_text({key: output[key] for key in ("statement", "notes", "chart") if output.get(key)})
         return as_text(output)
 
     async def _bounded(self, content: str, conduct: Conduct, room: int) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from agent.documents import blocks
 from agent.documents.metrics import wording
 from agent.documents.metrics.result import MetricResult
+from agent.documents.overview import overview
 from agent.documents.update import changes
 from agent.documents.update.notes import News, news_in
 from agent.documents.update.review import Review
@@ -76,8 +77,8 @@ class CompactBriefing(Briefing):
 
     async def _input_texts(self) -> list[Excerpt]:
         """The inputs that are not tables, since it will not think of opening them."""
-        table_files = {table.source for table in self._tables}
-        documents = [given for given in self._context.state.inputs if given not in table_files][:MOST_TEXTS]
+        inputs = self._context.state.inputs
+        documents = (await in_thread(overview, inputs, self._services.cache, self._reading)).documents[:MOST_TEXTS]
         texts = []
         for given in documents:
             text = await in_thread(text_or_problem, Path(given.path), self._reading)

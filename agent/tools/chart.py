@@ -42,20 +42,20 @@ class MakeChartTool(BuiltinTool):
         self, sql: str, path: str, title: str, kind: str = "bar", params: Params = None, y_label: str = ""
     ) -> dict[str, Any]:
         context = current_context()
-        place = _place_for(path, context)
+        place = place_for_chart(path, context)
         own = replace(context, read={})
         result = await run_query(sql, params, own)
         context.read.update(own.read)
         if not own.read:
             raise InputError("The query reads no input table. A chart shows the data: SELECT from an input table.")
-        data = _arrange(result["columns"], result["rows"], kind)
+        data = arrange(result["columns"], result["rows"], kind)
         await in_thread(_refuse_typed, data, result, f"{sql}\n{json.dumps(params, default=str)}", title)
         image = await in_thread(draw, data, kind, title, result["columns"][0], y_label)
-        await in_thread(_save, image, place, context)
+        await in_thread(save_chart, image, place, context)
         return {"path": place.name, **result}
 
 
-def _place_for(path: str, context: ToolContext) -> paths.Place:
+def place_for_chart(path: str, context: ToolContext) -> paths.Place:
     place = paths.for_writing(context, path)
     if place.outside or place.path.suffix.lower() != ".png":
         raise InputError(f"A chart is a PNG file in the run's folder, which '{path}' is not. Try 'chart.png'.")
@@ -64,14 +64,14 @@ def _place_for(path: str, context: ToolContext) -> paths.Place:
     return place
 
 
-def _save(image: bytes, place: paths.Place, context: ToolContext) -> None:
+def save_chart(image: bytes, place: paths.Place, context: ToolContext) -> None:
     with paths.CHANGING:
         place.path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(place.path, image)
         context.note_changed(place.path)
 
 
-def _arrange(columns: list[str], rows: list[list[Any]], kind: str) -> ChartData:
+def arrange(columns: list[str], rows: list[list[Any]], kind: str) -> ChartData:
     if not rows:
         raise InputError("The query returned no rows, so there is nothing to draw. Check its filters.")
     points = _points(columns, rows)

@@ -88,14 +88,12 @@ async def _measure(spec: dict[str, Any], context: ToolContext) -> MetricResult:
     if all(row[value_at] is None for row in queried["rows"]):
         when = f" in {metric.period}" if metric.period else ""
         raise InputError(f"No rows for '{metric.name}'{when}.{await in_thread(_ranges, tables)}")
-    if metric.reconciliation:
-        parts = (await run_query(metric.reconciliation.sql, None, context, guarded=False))["rows"]
-        if any(part for part, *_ in parts):
-            metric.left_out = f"{metric.left_out}. {metric.reconciliation.in_words(parts, metric.unit)}"
     result = _result(metric, spec, queried)
     rows_left_out = left_out(metric.understood.table) if metric.understood else []
-    if notes := [*metric.notes, *queried.get("notes", ()), *rows_left_out]:
+    if notes := [*metric.notes, *await _reconciled(metric, context)]:
         result["notes"] = notes
+    if about_the_file := [*queried.get("notes", ()), *rows_left_out]:
+        result["cautions"] = about_the_file
     if path := spec.get("chart"):
         kind = "line" if spec.get("per") else "bar"
         with using(replace(context, by_model=False)):  # the query has passed the guard, or needs none
@@ -104,6 +102,15 @@ async def _measure(spec: dict[str, Any], context: ToolContext) -> MetricResult:
     # A model is shown the keys in order, and the statement sums up what comes before it.
     described = {key: value for key, value in result.items() if key != "statement"}
     return cast(MetricResult, described | {"statement": statement(result)})
+
+
+async def _reconciled(metric: Metric, context: ToolContext) -> list[str]:
+    """How the total comes to all the rows, if it leaves any out."""
+    if metric.reconciliation is None:
+        return []
+    parts = (await run_query(metric.reconciliation.sql, None, context, guarded=False))["rows"]
+    sums = metric.reconciliation.in_words(parts, metric.unit)
+    return [f"{metric.name}: {sums}."] if any(part for part, *_ in parts) else []
 
 
 def _compiled(spec: dict[str, Any], context: ToolContext) -> tuple[Metric, list[Table]]:

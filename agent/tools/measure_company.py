@@ -15,7 +15,7 @@ from agent.documents.update.causes import find_causes
 from agent.documents.update.review import HEADLINES, KEY_FIGURES, Review, listed
 from agent.engine.threads import in_thread
 from agent.errors import InputError
-from agent.tools.chart import _arrange, _place_for, _save
+from agent.tools.chart import arrange, place_for_chart, save_chart
 from agent.tools.chart_drawing import draw
 from agent.tools.company import Company, open_company
 from agent.tools.context import ToolContext
@@ -120,10 +120,9 @@ def _all(company: Company, period: Period) -> MetricResult:
     lines, notes = _largest_lines(current, known, period)
     kept = [fact for fact in found if fact.measure in company.measures or fact.measure in lines]
     facts = with_comparisons(kept, period)
-    notices = company.notices(period)
     # Invoices that are still to come would look like customers who left.
-    causes, behind = ([], []) if _incomplete(notices, period) else find_causes(company.facts, company.labels, period)
-    result = _result(notices, period, "Company metrics", [*facts, *behind], groups=[])
+    causes, behind = ([], []) if company.incomplete(period) else find_causes(company.facts, company.labels, period)
+    result = _result(company, period, "Company metrics", [*facts, *behind], groups=[])
     result["notes"] += notes
     result["measures"] = [measure for measure in KEY_FIGURES if known.get(measure, period)]
     result["definition"] = ""
@@ -186,9 +185,7 @@ def _some(company: Company, period: Period, names: list[str], spec: dict[str, An
     name = listed([given[measure].name for measure in measures])
     if splits := [*by, *([MONTH] if spec.get("per") else [])]:
         name += f" by {listed(splits)}"
-    result = _result(
-        company.notices(period), period, name, facts, groups=[MONTH, *labels] if spec.get("per") else labels
-    )
+    result = _result(company, period, name, facts, groups=[MONTH, *labels] if spec.get("per") else labels)
     result["measures"] = measures
     result["definition"] = " ".join(dict.fromkeys(given[measure].definition for measure in measures))
     missing = company.missing(period) if lacking else {}
@@ -213,11 +210,6 @@ def _labels(company: Company, given: str | None) -> list[str]:
     return names
 
 
-def _incomplete(notices: list[str], period: Period) -> list[str]:
-    """The notices that are about the period itself say that the data does not cover it."""
-    return [notice for notice in notices if notice.startswith(f"{period} ")]
-
-
 def _largest_groups(facts: list[Fact]) -> tuple[list[Fact], bool]:
     sizes: dict[str, float] = {}
     for fact in facts:
@@ -237,9 +229,9 @@ def _nothing(company: Company, period: Period, names: Sequence[str]) -> InputErr
     )
 
 
-def _result(notices: list[str], period: Period, name: str, facts: list[Fact], groups: list[str]) -> MetricResult:
+def _result(company: Company, period: Period, name: str, facts: list[Fact], groups: list[str]) -> MetricResult:
     """A model that cannot read it all is shown its start, so the statement comes first."""
-    table, incomplete = as_table(facts, groups), _incomplete(notices, period)
+    table, incomplete = as_table(facts, groups), company.incomplete(period)
     units = {fact.unit for fact in facts}
     sources = dict.fromkeys(fact.source for fact in facts if fact.source and not is_derived(fact))
     return MetricResult(
@@ -250,7 +242,7 @@ def _result(notices: list[str], period: Period, name: str, facts: list[Fact], gr
         definition="",
         unit=units.pop() if len(units) == 1 else "",
         left_out="",
-        notes=[notice for notice in notices if notice not in incomplete],
+        notes=[notice for notice in company.notices(period) if notice not in incomplete],
         incomplete=incomplete,
         sql="\n".join(f"-- {line}" for source in sources for line in source.splitlines()),
         groups=groups,
@@ -287,6 +279,6 @@ async def _draw(result: MetricResult, path: str, context: ToolContext) -> None:
     table = as_table(facts, groups[:1])
     unit = units.pop()
     columns = [column.removesuffix(f" ({unit})") for column in table.columns]
-    kind, place = "line" if is_a_series else "bar", _place_for(path, context)
-    image = await in_thread(draw, _arrange(columns, table.rows, kind), kind, result["name"], columns[0], unit or " ")
-    await in_thread(_save, image, place, context)
+    kind, place = "line" if is_a_series else "bar", place_for_chart(path, context)
+    image = await in_thread(draw, arrange(columns, table.rows, kind), kind, result["name"], columns[0], unit or " ")
+    await in_thread(save_chart, image, place, context)

@@ -11,6 +11,7 @@ from agent.executor.tool_calls import call_tool, has_no_rows
 from agent.run.steps import ToolStep
 from agent.run.stored import Json
 from agent.tools.base import BaseTool, FunctionTool
+from agent.tools.conduct import Gives
 from agent.writing.blank_files import is_blank_file, may_be_blank
 
 
@@ -27,6 +28,9 @@ async def run_tool_step(services: Services, context: StepContext, *, inputs: Jso
         raise StepError(outcome.error)
     if has_no_rows(tool.name, outcome.output) and is_built_on(context):
         await context.fail_once("The query found no rows, so the steps that build on it have nothing to work with.")
+    if services.conduct_of(tool.name).gives is Gives.METRIC and isinstance(outcome.output, dict):
+        for note in [*outcome.output.get("incomplete", ()), *outcome.output.get("notes", ())]:
+            context.notify(note, "A figure is first shown with what it assumes and what it leaves out.")
     _require_content(context)
     if spec.produces or outcome.changed:
         from agent.writing.checking import check_tool_documents  # slow to load, and plain tools start without it

@@ -62,7 +62,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", MANUAL, ids=name_of)
 def test_the_source_that_a_page_names_exists(page):
     code = "\n".join(part.content for part in inline_parts(page) if part.type == "code_inline")
-    added = {example.file for example in examples_in(page) if example.language == "python"}
+    added = {example.file for example in examples_in(page) if example.language in ("python", "sql")}
     named = [(path, name) for path, name in SOURCE.findall(code) if path not in added]
     named += [(f"{module.replace('.', '/')}.py", "") for module in MODULE.findall(code)]
     assert [path for path, _ in named if not (ROOT / path).exists()] == []

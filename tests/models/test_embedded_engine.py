@@ -70,7 +70,9 @@ def processes():
 
 
 def engine_of(parent):
-    (engine,) = [pid for pid, ppid, group in processes() if ppid == parent and group == pid]
+    """An earlier test may have left a warm query process beside it."""
+    children = [pid for pid, ppid, group in processes() if ppid == parent and group == pid]
+    (engine,) = [pid for pid in children if "embedded" in subprocess.getoutput(f"ps -ww -o args= -p {pid}")]
     return engine
 
 

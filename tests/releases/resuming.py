@@ -1,6 +1,7 @@
 """Resumes one cut under the code that this interpreter has, and lists what went wrong."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import fields
 
@@ -106,10 +107,15 @@ def _other_ends(recorded, ends):
     for wanted, found in zip(recorded, ends, strict=False):
         for part in ("steps", "files"):
             for name in sorted(wanted[part].keys() | found[part].keys()):
-                yield from _differences(name, wanted[part].get(name), found[part].get(name))
+                yield from _differences(name, *(_without_queries(end[part].get(name)) for end in (wanted, found)))
         for part in ("status", "reused", "outputs", "figures", "state"):
             yield from _differences(part, wanted[part], found[part])
         yield from (f"{step} says: {error}" for step, error in found["errors"].items() if step not in wanted["errors"])
+
+
+def _without_queries(text):
+    """A metric that is worked out after the cut has today's SQL under Sources. Its value and definition must agree."""
+    return re.sub(r"(?ms)^  ```\n  (?:WITH|SELECT) .*?^  ```$", "", text) if isinstance(text, str) else text
 
 
 def _differences(what, wanted, found):

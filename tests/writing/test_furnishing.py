@@ -42,7 +42,6 @@ async def test_key_figures_do_not_repeat_the_models_own_table(write):
 async def test_a_metrics_source_names_it_once_and_says_what_was_left_out(write):
     text = await write("# Update\n\nAll is well.\n", revenue=REVENUE)
     entries = [line for line in text.partition("## Sources")[2].splitlines() if line.startswith("- **")]
-    entries = [line for line in entries if "Definition of" not in line]  # the counts that reconcile the sum
     assert len(entries) > 1
     assert all("Left out: rows where status is failed" in line and line.count("Revenue") == 1 for line in entries)
 

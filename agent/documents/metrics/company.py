@@ -261,6 +261,10 @@ class Company:
         month = period.shifted(period.months - 1)
         return bool(self._database.execute(f"SELECT 1 FROM {view} WHERE month = '{month}' LIMIT 1").fetchall())
 
+    def incomplete(self, period: Period) -> list[str]:
+        """Where the data stops short of the period's start or its end."""
+        return self._views.incomplete(period)
+
     def warnings(self, period: Period) -> list[str]:
         """What could change a figure, apart from the doubts."""
         views = self._views

@@ -18,10 +18,11 @@ class MetricResult(TypedDict):
     cut: NotRequired[bool]  # there were more groups than rows
     chart: NotRequired[str | None]
     units: NotRequired[list[str]]  # one for each column, where they differ
+    notes: NotRequired[list[str]]  # assumptions and reconciliations, which the user is told
+    cautions: NotRequired[list[str]]  # about the table, of which the note on its file has told the user
     # Of the company's own metrics
     facts: NotRequired[list[dict[str, Any]]]  # as `Fact.stored` gives them
     measures: NotRequired[list[str]]  # those that were asked for; of "all", the key ones
-    notes: NotRequired[list[str]]  # assumptions and reconciliations
     incomplete: NotRequired[list[str]]  # how the data stops short of the period's end
     missing: NotRequired[dict[str, str]]  # by measure, what it would need
     # Of "all" alone

@@ -195,22 +195,26 @@ class Views:
         (usual,) = one(self._database, f"SELECT quantile_disc(gap, 0.9) FROM ({gaps})")
         return last + timedelta(max(usual or 0, QUIET_DAYS - 1) + 1) >= period.end
 
-    def on_period(self, period: Period) -> list[str]:
-        """What makes the period's figures less than whole."""
+    def incomplete(self, period: Period) -> list[str]:
         notices = []
         for feeds in self._by_source():
             titles = ", ".join(feed.title for feed in feeds[-3:])
             first, last = min(feed.first_day for feed in feeds), self._end_of(feeds)
-            if feeds[0].kind is Kind.SUBSCRIPTIONS and last < period.start:
-                notices.append(f"{titles} has no start after {last}, and is taken to be up to date for {period}.")
-            elif last >= period.start and not self._is_whole(feeds, period):
+            if last >= period.start and not self._is_whole(feeds, period):
                 notices.append(f"{period} is not complete: {titles} ends on {last}.")
             if (
                 feeds[0].kind not in (Kind.SUBSCRIPTIONS, Kind.SCHEDULE)
                 and period.start + timedelta(14) < first < period.end
             ):
                 notices.append(f"{period} may not be complete: {titles} starts on {first}.")
+        return notices
+
+    def on_period(self, period: Period) -> list[str]:
+        """What makes the period's figures less than whole."""
+        notices = self.incomplete(period)
         for feed in self.by_name[RECURRING].feeds[:1]:
+            if feed.kind is Kind.SUBSCRIPTIONS and feed.last_day < period.start:
+                notices.append(f"{feed.title} has no start after {feed.last_day}, and is taken to be up to date.")
             (longest,) = one(self._database, f"SELECT max(months) FROM {feed.name} WHERE counts")
             first = min(other.first_day for other in self.by_name[RECURRING].feeds)
             if feed.is_paid_money and first.replace(day=1) > period.shifted(-round(longest or 1)):

@@ -59,6 +59,10 @@ def find_term(draft: Draft) -> None:
     elif draft.reading.interval is None and main_amount(draft):
         for column in filter(_holds_terms_in_months, draft.open_columns()):
             draft.offer(columns={column.name: Role.INTERVAL_COUNT}, interval=Meaning.MONTH)
+        if named := interval_in(draft.reading.column(Role.AMOUNT) or ""):  # as in "Monthly retainer"
+            draft.offer(interval=named)
+        if draft.reading.interval and draft.column(Role.DATE):
+            _unnamed_parts_of_a_bill(draft)
 
 
 def _count_named_like_the_interval(draft: Draft) -> None:
@@ -80,7 +84,9 @@ def find_covered_time(draft: Draft) -> None:
     for start, end in [*permutations(days, 2), *((issued, day) for day in days if issued and is_day(issued))]:
         first, last = day_sql(start), day_sql(end)
         months = f"round(({last} - {first}) / 30.44)::INT"
-        is_whole = f"{months} > 0 AND ({first} + to_months({months}))::DATE - {last} IN (0, 1)"
+        is_whole = (
+            f"{months} IN {tuple(sorted(TERMS - {0}))} AND ({first} + to_months({months}))::DATE - {last} IN (0, 1)"
+        )
         ((share, lengths),) = draft.query(f"SELECT avg(({is_whole})::INT), count(DISTINCT {months}) FROM {sample}")
         if (share or 0) >= MOSTLY and end.nulls * 2 < draft.table.rows and (lengths > 1 or start != issued):
             draft.offer(
@@ -144,13 +150,19 @@ def _stand_for_many_months(draft: Draft) -> bool:
     """Whether monthly rows are seldom followed by their customer's next, over a time in which bills would be."""
     interval, customer, day = (draft.column(role) for role in (Role.INTERVAL, Role.CUSTOMER, Role.DATE))
     monthly = [value for value in values_of(draft, interval) if interval_in(value) == "month"] if interval else []
-    if not (interval and monthly and customer and day and is_day(day)):
+    is_all_monthly = draft.reading.interval is Meaning.MONTH and not draft.column(Role.INTERVAL_COUNT)
+    if not ((monthly or is_all_monthly) and customer and day and is_day(day)):
         return False
+    own = (
+        f"{value_sql(quoted(interval.name))} IN ({', '.join(map(literal, monthly))})"
+        if interval and monthly
+        else "true"
+    )
     month = f"year({day_sql(day)}) * 12 + month({day_sql(day)})"
     ((followed, rows, months),) = draft.query(f"""
         WITH own AS (
             SELECT DISTINCT {quoted(customer.name)} AS customer, {month} AS month FROM {draft.source}
-            WHERE {value_sql(quoted(interval.name))} IN ({", ".join(map(literal, monthly))})
+            WHERE {own}
         ), steps AS (SELECT month, lead(month) OVER (PARTITION BY customer ORDER BY month) - month AS gap FROM own)
         SELECT count(*) FILTER (gap = 1), count(*), count(DISTINCT month) FROM steps
     """)

@@ -61,14 +61,13 @@ def _amount(draft: Draft) -> None:
 
 
 def _plain_amount(draft: Draft) -> bool:
-    """By its whole name, or else as the one column of a customer's rows that has a word or a sign of money."""
+    """By its whole name, or else as the one column of dated rows that has a word or a sign of money."""
     if give_role(draft, Role.AMOUNT, is_figure) or give_role(draft, Role.PRICE, is_figure):
         return True
-    if not any(draft.column(role) for role in (Role.CUSTOMER, Role.ORDER, Role.INTERVAL)):
-        return False
     figures = [c for c in draft.open_columns() if is_figure(c) and not has_word(plain_name(c.name), "not money words")]
     figures = [c for c in figures if rank(c.name, "monthly amount") is None and rank(c.name, "tax") is None]
-    found = [c for c in figures if has_word(c.name, "amount words")] or [c for c in figures if currency_sign(c)]
+    found = [column for column in figures if has_word(column.name, "amount words")]
+    found = found or [column for column in figures if currency_sign(column) or currency_in(column.name)]
     if len(found) == 1 and (draft.column(Role.DATE) or draft.column(Role.ORDER)):
         draft.offer(columns={found[0].name: Role.AMOUNT})
     return draft.column(Role.AMOUNT) is not None

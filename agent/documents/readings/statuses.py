@@ -4,7 +4,7 @@ from agent.documents.readings.amounts import main_amount
 from agent.documents.readings.columns import best_named, is_flag, is_text, looks_like_money, values_of
 from agent.documents.readings.draft import MOST_VALUES, Draft, Tally
 from agent.documents.readings.model import Kind, Meaning, Reading, Role
-from agent.documents.readings.vocabulary import has_phrase, plain_name, rank, word_for
+from agent.documents.readings.vocabulary import has_phrase, key, listed, plain_name, rank, word_for
 from agent.documents.tables import Column
 from agent.documents.tables.model import shown
 
@@ -44,7 +44,8 @@ def _is_of_something_else(column: Column) -> bool:
 
 def _is_about_payment(draft: Draft, column: Column, words: set[str | None]) -> bool:
     """By its values alone."""
-    if _is_of_something_else(column) or len(words) < 2:
+    says_paid = any(key(value) in listed("values", "plainly paid") for value in values_of(draft, column))
+    if (_is_of_something_else(column) and not says_paid) or len(words) < 2:
         return False
     if "counts" in words:
         return None not in words or len(words) > 2 or _is_shaped_like_a_status(draft, column)

@@ -95,6 +95,7 @@ minor units: cents, cent, minor, pence, centimes, centavos
 values:
   "yes": "yes, true, y, 1, ja, oui, si"
   "no": "no, false, n, 0, nein, non"
+  plainly paid: paid, bezahlt
   payment:
     counts: >-
       paid, succeeded, success, successful, completed, complete, settled, captured, collected, cleared, received, posted,

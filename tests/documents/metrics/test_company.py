@@ -58,6 +58,7 @@ def test_the_rhythm_of_the_bills_says_what_an_unknown_interval_means(tmp_path):
 BILLS = {
     "two dates under other names": "Billed,Client no,Total,From,Until\n2026-08-20,a,300.00,2026-08-20,2026-11-19\n2026-10-29,b,50.00,2026-10-29,2026-11-28\n",
     "two dates in one text": "Date,Client,Total,Item\n2026-08-20,a,300.00,Plan 08/20/2026 - 11/19/2026\n2026-10-29,b,50.00,Plan 10/29/2026 - 11/28/2026\n",
+    "long names": "Date invoice was raised,Client,Months covered,Amount excluding GST,Settlement status\n2026-08-20,a,3,300.00,Paid\n2026-10-29,b,1,50.00,Paid\n2026-10-29,c,1,70.00,Void\n",
     "a plan that names it": "Date,Client,Total,Plan\n2026-08-20,a,1200.00,Pro (Annual)\n2026-10-29,b,50.00,Pro (Monthly)\n",
     "minor units and a count": "billed_at,cust_id,total_minor_units,tax_minor_units,cycle_interval,cycle_frequency\n2026-08-20,a,33000,3000,month,3\n2026-10-29,b,5500,500,month,1\n",
     "lines with tax on the bill": "Invoice,Date,Contact,Total,TaxTotal,Item,LineAmount\n1,2026-10-29,a,1500.00,250.00,Base - annual,1200.00\n1,2026-10-29,a,1500.00,250.00,Extra - monthly,50.00\n",
@@ -81,6 +82,14 @@ def test_contracts_are_told_from_bills_by_not_coming_again(tmp_path):
     rows = [f"2026-{n % 9 + 1:02}-15,k{n},monthly,10.00,{'2026-10-15' if n < 4 else ''}" for n in range(18)]
     with company(tmp_path, {"list.csv": "\n".join(["Date,Customer,Cycle,Amount,Slut", *rows])}) as books:
         assert values(books, "mrr", "lost_customers") == [140, 4]
+
+
+def test_a_retainer_runs_until_it_is_finished(tmp_path):
+    rows = [f"k{n % 16},10.00,2025-{n % 9 + 1:02}-15,{f'2026-{n + 1:02}-15' if n < 10 else ''}" for n in range(18)]
+    with company(
+        tmp_path, {"list.csv": "\n".join(["Client,Monthly retainer (AUD),Commenced,Finished", *rows])}
+    ) as books:
+        assert values(books, "mrr", "churned_mrr") == [80, 10]
 
 
 def test_an_mrr_that_the_books_do_not_bear_out_is_flagged(tmp_path):

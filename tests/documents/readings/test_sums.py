@@ -54,8 +54,8 @@ async def test_a_sum_goes_by_the_reading(tmp_path, case):
 
 async def test_a_sum_reconciles_to_all_the_rows(tmp_path):
     content = "Amount,Status\n10.00,paid\n20.00,paid\n4.00,void\n1.50,failed\n"
-    left_out = (await measured(tmp_path, content, column="Amount"))["left_out"]
-    assert left_out.endswith("4 rows = 2 counted (30.00) + 2 where Status is failed or void (5.50)")
+    notes = (await measured(tmp_path, content, column="Amount"))["notes"]
+    assert notes == ["Revenue collected: 4 rows = 2 counted (30.00) + 2 where Status is failed or void (5.50)."]
 
 
 async def test_an_unknown_status_is_named_with_its_amount(tmp_path):
