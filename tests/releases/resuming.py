@@ -12,6 +12,7 @@ from tests.releases.world import Act, ledger, open_world
 
 # Format 1 stored a redirect as a result with this one key. A page can say the same, so following it may need a yes.
 REDIRECT = {"continues_with"}
+RECONCILIATION = re.compile(r" rows = [\d,]+ counted")  # comes with any sum that is measured after the cut
 
 
 def resume(cut, home):
@@ -168,5 +169,6 @@ def _unallowed_acts(past, acts):
 
 def _further_notices(recorded, notices):
     """A step that starts again says so. Notices are counted, so that one may be reworded."""
+    notices = {notice for notice in notices if notice in recorded or not RECONCILIATION.search(notice)}
     if len(notices) > len(recorded):
         yield from (f"A further notice: {notice}" for notice in sorted(notices - recorded))

@@ -134,9 +134,11 @@ def read_tax(draft: Draft) -> None:
     others = [column for column in draft.table.columns if is_number(column) and column not in (amount, tax)][:20]
 
     def has_a_column_for(sign: str) -> bool:
+        if not others:
+            return False
         wanted = f"{quoted(amount.name)} {sign} {quoted(tax.name)}"
         shares = ", ".join(f"avg((abs({wanted} - {quoted(column.name)}) < 0.015)::INT)" for column in others)
-        (found,) = draft.query(f"SELECT {shares or 0} FROM {draft.source} WHERE {quoted(tax.name)} <> 0")
+        (found,) = draft.query(f"SELECT {shares} FROM {draft.source} WHERE {quoted(tax.name)} <> 0")
         return any((share or 0) > 0.5 for share in found)
 
     if has_a_column_for("-"):

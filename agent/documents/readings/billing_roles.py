@@ -84,11 +84,10 @@ def find_covered_time(draft: Draft) -> None:
     for start, end in [*permutations(days, 2), *((issued, day) for day in days if issued and is_day(issued))]:
         first, last = day_sql(start), day_sql(end)
         months = f"round(({last} - {first}) / 30.44)::INT"
-        is_whole = (
-            f"{months} IN {tuple(sorted(TERMS - {0}))} AND ({first} + to_months({months}))::DATE - {last} IN (0, 1)"
-        )
+        is_a_term = f"{months} IN {tuple(sorted(TERMS - {0}))}"
+        is_whole = f"{is_a_term} AND ({first} + to_months({months}))::DATE - {last} IN (0, 1)"
         ((share, lengths),) = draft.query(f"SELECT avg(({is_whole})::INT), count(DISTINCT {months}) FROM {sample}")
-        if (share or 0) >= MOSTLY and end.nulls * 2 < draft.table.rows and (lengths > 1 or start != issued):
+        if (share or 0) >= MOSTLY and end.nulls * 4 < draft.table.rows and (lengths > 1 or start != issued):
             draft.offer(
                 columns={end.name: Role.COVERS_TO} | ({} if start == issued else {start.name: Role.COVERS_FROM})
             )

@@ -31,14 +31,17 @@ class Kept:
 
     def fit(self, table: Table) -> float:
         """The share of columns that the two have in common, or 0 if this is not a reading of that table."""
-        own, names = self.reading.columns, lasting_columns(table)
+        own, present = self.reading.columns, {column.name for column in table.columns}
         is_statement = self.reading.kind is Kind.STATEMENT  # a plan has the columns of the actuals beside it
         if is_statement and self.table != lasting_name(table):
             return 0
-        if any(role not in DISPENSABLE and name not in names for name, role in own.items()):
+        if any(role not in DISPENSABLE and name not in present for name, role in own.items()):
             return 0
-        share = len(names & own.keys()) / max(len(names | own.keys()), 1)
-        return share if share >= SHARED or is_statement else 0
+        before, now = {name for name in own if not read_heading(name).period}, lasting_columns(table)
+        share = len(now & before) / len(now | before) if now | before else 1
+        if is_statement or (self.table == lasting_name(table) and before <= now):
+            return max(share, SHARED)  # the same export, with more columns
+        return share if share >= SHARED else 0
 
 
 def lasting_name(table: Table) -> str:

@@ -72,6 +72,14 @@ def test_the_time_that_a_row_pays_for_is_found_in_any_form(tmp_path, case):
         assert values(books, "mrr") == [150]
 
 
+def test_a_total_is_assumed_to_include_its_tax(tmp_path):
+    with company(
+        tmp_path,
+        {"bills.csv": "Date,Client,Cycle,Total,VAT\n2026-10-29,a,month,120.00,20.00\n2026-10-29,b,month,60.00,10.00\n"},
+    ) as books:
+        assert (values(books, "mrr"), [doubt.assumed for doubt in books.doubts]) == ([150], ["included"])
+
+
 def test_a_due_date_is_not_the_end_of_what_was_paid_for(tmp_path):
     rows = "".join(f"2026-{month:02}-20,c{month},10.00,2026-{month + 1:02}-20\n" for month in range(5, 11))
     with company(tmp_path, {"bills.csv": "Date,Client,Total,Pay by\n" + rows}) as books:
