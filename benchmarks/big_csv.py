@@ -145,8 +145,8 @@ def cost_of_step(path: Path, tool: str, rows: int, cents: int) -> Cost:
     output = json.loads(cost.output)["steps"]["step"]["output"]
     if tool == "query_data":
         check_totals(output["rows"][0], rows, cents)
-    elif f"{rows:,} rows =" not in output["left_out"]:
-        sys.exit(f"Not reconciled to {rows:,} rows: {output['left_out']}")
+    elif f"{rows:,} rows =" not in " ".join(output["notes"]):
+        sys.exit(f"Not reconciled to {rows:,} rows: {output['notes']}")
     return cost
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from agent.run.stored import Stored
 
+SAVED_FROM = "saved_from"  # the parameter of a saved workflow that holds a `SavedFrom`
+
 
 @dataclass(frozen=True, kw_only=True)
 class Handover(Stored):

@@ -19,11 +19,11 @@ from agent.errors import InputError, nearest
 from agent.repeat import fresh_data
 from agent.repeat.earlier_run import Repeat
 from agent.repeat.fresh_data import TableReader
-from agent.repeat.handover import Handover
+from agent.repeat.handover import SAVED_FROM, Handover
 from agent.repeat.period_rewriting import PeriodRewriter, fixed_dates
 from agent.repeat.periods import parameters_in, period_of, refreshed, spelt_like, used_by
 from agent.repeat.rewriting import TextChange, arguments_of, each_text, rewrite, with_arguments, with_prompt_changed
-from agent.repeat.saving import SAVED_FROM, SavedFrom, file_parameter
+from agent.repeat.saving import SavedFrom, file_parameter
 from agent.run.details import RATES, READ_BY_TOOLS, SHARED_FACTS, Details, RunKind
 from agent.run.steps import StepSpec
 from agent.writing.company_draft import is_an_update, is_notes

@@ -18,6 +18,7 @@ from agent.repeat import fresh_data
 from agent.repeat.final_steps import workflow_steps
 from agent.repeat.fork import INSTRUCTION
 from agent.repeat.fresh_data import Columns, TableReader
+from agent.repeat.handover import SAVED_FROM
 from agent.repeat.period_rewriting import PeriodRewriter, lift_strings
 from agent.repeat.periods import parameters_in, period_of, spelt_like, used_by
 from agent.repeat.rewriting import (
@@ -40,7 +41,6 @@ from agent.writing.checking import read_document
 from agent.writing.company_draft import is_an_update
 from agent.writing.sections import SectionRequest
 
-SAVED_FROM = "saved_from"  # the parameter that holds a `SavedFrom`
 MOST_ROLES = 50
 _MONTHS = "|".join(MONTH_SPELLINGS)
 _DATED = re.compile(rf"(?:{_MONTHS}|q[1-4]|fy)?(?:19|20)\d\d(?:q[1-4]|\d\d|\d{{4}})?|q[1-4]|{_MONTHS}")

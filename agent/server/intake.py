@@ -16,7 +16,7 @@ from agent.engine.workflow_file import parse_workflow
 from agent.errors import InputError, nearest
 from agent.repeat import rerun
 from agent.repeat.fresh_data import Columns
-from agent.repeat.saving import SAVED_FROM
+from agent.repeat.handover import SAVED_FROM
 from agent.run.details import Details
 from agent.run.stored import Json
 from agent.server.bodies import parse

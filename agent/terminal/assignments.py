@@ -9,9 +9,8 @@ from agent.engine.definitions import WorkflowDefinition
 from agent.engine.threads import in_thread
 from agent.engine.workflow_file import load_workflow, parse_workflow
 from agent.errors import InputError, nearest
-from agent.repeat.rerun import from_workflow
+from agent.repeat.handover import SAVED_FROM
 from agent.repeat.rewriting import each_text
-from agent.repeat.saving import SAVED_FROM
 from agent.run.details import RunKind
 from agent.terminal.app import App
 
@@ -39,6 +38,10 @@ def load_here(app: App, path: str) -> WorkflowDefinition:
 
 async def from_file(app: App, path: str, inputs: list[str], parameters: dict[str, Any]) -> Assignment:
     workflow, cache = load_here(app, path), app.session.places.cache
+    if not (workflow.inputs or workflow.parameters.get(SAVED_FROM)):
+        return for_this_terminal(app, Assignment(workflow, inputs, parameters), RunKind.WORKFLOW)
+    from agent.repeat.rerun import from_workflow  # slow to import, and only for fitting new files to a workflow's
+
     assignment = await in_thread(from_workflow, workflow, inputs, parameters, cache=cache, reading=app.session.reading)
     return for_this_terminal(app, assignment, RunKind.WORKFLOW)
 

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, overload
 
-from pydantic import ConfigDict, ValidationError, create_model
-
 from agent.engine.threads import call
 from agent.errors import InputError
 from agent.tools.conduct import Conduct
@@ -81,6 +79,8 @@ class FunctionTool(BaseTool):
         description: str | None = None,
         repeatable: bool = False,
     ) -> None:
+        from pydantic import ConfigDict, create_model  # slow to import, and the built-in tools do without it
+
         self.function = function
         self.name = name or function.__name__
         self.description = description or inspect.getdoc(function) or self.name.replace("_", " ")
@@ -108,6 +108,8 @@ class FunctionTool(BaseTool):
         return self.input_schema()
 
     async def execute(self, /, **arguments: Any) -> ToolResult:
+        from pydantic import ValidationError
+
         try:
             parsed = self._arguments.model_validate(arguments)
         except ValidationError as error:

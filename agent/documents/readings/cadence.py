@@ -11,6 +11,7 @@ STEADY = 0.85
 FEWEST_GAPS = 6
 FEWEST_OF_A_VALUE = 3
 MOST_LABELS = 8
+ENOUGH_ROWS = 30_000
 OUTSIZE = 6  # times the median bill: it may pay for more than a month
 
 
@@ -24,6 +25,11 @@ def read_cadence(draft: Draft) -> None:
         _ask_if_monthly(draft, rows)
 
 
+def _some_customers(draft: Draft, customer: str) -> str:
+    """SQL for all the rows of as many customers as show a rhythm well enough."""
+    return f"hash({customer}) % {every} = 0" if (every := draft.table.rows // ENOUGH_ROWS) > 1 else "true"
+
+
 def _rhythms(draft: Draft, name: str) -> list[tuple[str, int, int, int]]:
     """For each value: the usual months until the customer's next bill, how often that is so, and out of how many."""
     rows = Rows(draft.table, draft.reading, draft.source)
@@ -35,7 +41,7 @@ def _rhythms(draft: Draft, name: str) -> list[tuple[str, int, int, int]]:
     return draft.query(f"""
         WITH steps AS (
             SELECT value, lead(month) OVER (PARTITION BY customer ORDER BY month) - month AS gap
-            FROM ({billed} FROM {draft.source})
+            FROM ({billed} FROM {draft.source} WHERE {_some_customers(draft, customer)})
         ), counted AS (SELECT value, gap, count(*) AS n FROM steps WHERE gap > 0 GROUP BY ALL)
         SELECT value, arg_max(gap, n), max(n), sum(n) FROM counted GROUP BY value
     """)
@@ -83,7 +89,8 @@ def _ask_if_monthly(draft: Draft, rows: Rows) -> None:
     month = f"year({rows.day()}) * 12 + month({rows.day()})"
     billed = (
         f"SELECT {rows.cell(Role.CUSTOMER)} AS customer, {month} AS month, sum({rows.signed_amount()}) AS paid "
-        f"FROM {rows.source} WHERE {rows.counts} AND {rows.signed_amount()} > 0 GROUP BY 1, 2"
+        f"FROM {rows.source} WHERE {rows.counts} AND {rows.signed_amount()} > 0 "
+        f"AND {_some_customers(draft, str(rows.cell(Role.CUSTOMER)))} GROUP BY 1, 2"
     )
     ((gaps, monthly, longer, is_outsize),) = draft.query(f"""
         WITH steps AS (

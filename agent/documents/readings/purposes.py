@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from statistics import median
 
-from agent.documents.readings.draft import Draft, Origin, day_sql, is_day
+from agent.documents.readings.draft import Draft, Origin, column_named, day_sql, is_day
 from agent.documents.readings.model import MEANINGS, Meaning, Reading, Role
 from agent.documents.readings.rows import Rows
 from agent.documents.readings.vocabulary import has_phrase
@@ -40,9 +40,12 @@ def read_purposes(draft: Draft) -> None:
     reading, day = draft.reading, draft.column(Role.DATE)
     names = reading.all_with(Role.DESCRIPTION)
     rows = Rows(draft.table, reading, draft.source)
-    if not names or not rows.has_amount or not (day and is_day(day)):
+    if not rows.has_amount or not (day and is_day(day)):
         return
     amount = rows.signed_amount()
+    if not any(column_named(draft.table, name).distinct for name in names):
+        draft.doubt("No column says what its movements are for.", assumed="none is financing or a transfer")
+        return
     grouped = draft.query(
         f"SELECT sum({amount}), max({amount}), count(*), {', '.join(f'{quoted(name)}::TEXT' for name in names)} "
         f"FROM {rows.source} WHERE {rows.counts} AND {amount} IS NOT NULL GROUP BY ALL "

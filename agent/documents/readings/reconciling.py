@@ -32,7 +32,8 @@ class Reconciliation:
         for part, currency, count, total in result:
             rows[part] += count
             if total is not None:
-                sums[part].append(f"{total:,.2f} {currency or unit or ''}".strip())
+                code = currency or unit or ""
+                sums[part].append(f"{code}{total:,.2f}" if len(code) == 1 else f"{total:,.2f} {code}".strip())
         labels = ["counted", *(words.removeprefix("rows ") for words, _ in self.parts)]
         said = [f"{rows[n]:,} {labels[n]}" + (f" ({', '.join(sums[n])})" if sums[n] else "") for n in sorted(rows)]
         return f"{counted(sum(rows.values()), 'row')} = {' + '.join(said) or '0 counted'}"

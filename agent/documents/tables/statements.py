@@ -87,11 +87,8 @@ def as_statement(lines: list[Line], reader: Reader, header: list[str]) -> Verdic
 def _amount_columns(lines: list[Line], reader: Reader) -> list[int]:
     """Not account numbers, which stand before the labels, nor percentages."""
     labels = min((column for line in lines for column in line.texts if column not in reader.numeric), default=0)
-    return [
-        column
-        for column in reader.checked
-        if column > labels and sum(_is_percentage(line, column) for line in lines) * 2 < len(lines)
-    ]
+    amounts = [column for column in reader.checked if column > labels] or reader.checked  # the labels may come last
+    return [column for column in amounts if sum(_is_percentage(line, column) for line in lines) * 2 < len(lines)]
 
 
 def _is_percentage(line: Line, column: int) -> bool:

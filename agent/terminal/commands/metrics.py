@@ -108,6 +108,7 @@ def _why_nothing(exports: Exports, report: Report) -> str:
     return "\n".join(
         [
             *exports.problems,
+            *_on_files(report),
             "No input gives a company's month. That takes dated invoices, payments or subscriptions, a bank statement, "
             f"or a P&L. The inputs were read as:\n{read}",
             "If that is wrong, correct it with: journeyman readings --input PATH. With --model, a model proposes.",

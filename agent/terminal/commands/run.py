@@ -7,7 +7,6 @@ from agent.errors import InputError
 from agent.terminal import driving
 from agent.terminal.app import App
 from agent.terminal.assignments import from_file, from_use_case
-from agent.terminal.conversation import start_typed
 from agent.terminal.given import parameters_given, task_text
 
 
@@ -22,5 +21,7 @@ async def run(app: App, arguments: Namespace) -> int:
     elif arguments.workflow is not None:
         assignment = await from_file(app, arguments.workflow, inputs, parameters)
     else:
+        from agent.terminal.conversation import start_typed  # it loads the prompt, which a workflow does without
+
         return await start_typed(app, Assignment(task_text(app, arguments.task), inputs, parameters))
     return await driving.start(app, assignment)

@@ -190,6 +190,12 @@ def test_burn_leaves_out_financing_and_asks_about_an_outsize_receipt(tmp_path, r
         assert [doubt.assumed for doubt in books.doubts] == assumed
 
 
+def test_an_account_with_no_descriptions_says_that_it_cannot_tell_financing(tmp_path):
+    content = "\n".join(",".join(line.split(",")[:1] + line.split(",")[2:]) for line in bank().splitlines())
+    with company(tmp_path, {"bank.csv": content}) as books:
+        assert (values(books, "net_burn"), books.doubts[0].assumed) == ([3000], "none is financing or a transfer")
+
+
 def test_a_balance_that_its_rows_do_not_explain_is_reported(tmp_path):
     lacking = "".join(line for line in bank().splitlines(keepends=True) if not line.startswith("2026-10-20"))
     with company(tmp_path, {"bank.csv": lacking}) as books:

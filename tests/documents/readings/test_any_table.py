@@ -9,11 +9,13 @@ from agent.documents.readings import wording
 from agent.documents.told import Told
 from tests.support.exports import OCTOBER, company
 
-NAMES = (
-    "id,Order ID,Customer,Account,Date,Start date,Ended,Period Start,Period End,Trial end,Amount,Total,Unit price,"
-    "Quantity,Tax,Refunded,Debit,Credit,Balance,Currency,Exchange rate,Status,Type,Paid,Active,Interval,Months,"
-    "Description,Plan,MRR,Revenue,Net income,Line,Scenario,Sep 2026,Oct 2026,Month,it's"
-).split(",")
+NAMES = [
+    "id", "Order ID", "Customer", "Account", "Date", "Start date", "Ended", "Period Start", "Period End",
+    "Trial end", "Amount", "Total", "Unit price", "Quantity", "Tax", "Refunded", "Debit", "Credit",
+    "Balance", "Currency", "Exchange rate", "Status", "Type", "Paid", "Active", "Interval", "Months",
+    "Description", "Plan", "MRR", "Revenue", "Net income", "Line", "Scenario", "Sep 2026", "Oct 2026",
+    "Month", "it's",
+]  # fmt: skip
 CELLS = [
     lambda chance: f"{chance.uniform(-500, 500):.2f}",
     lambda chance: str(chance.choice([0, 1, 3, 12, 4900])),

@@ -15,6 +15,7 @@ LAYOUTS = {
     "costs as negatives": HEAD + "Revenue,790,1000\nHosting,-210,-250\nGross profit,580,750\nPay,-850,-900\nRent,-45,-50\nNet income,-315,-200\n",
     "a loss as a positive": HEAD + "Revenue,790,1000\nHosting,210,250\nGross profit,580,750\nPay,850,900\nRent,45,50\nNet loss,315,200\n",
     "an unknown language": "Rivi,202608,202609,202610\nMyynti,500,790,1000\nOstot,-170,-210,-250\nKate,330,580,750\nPalkat,-820,-850,-900\nRent,-40,-45,-50\nKulut,-1030,-1105,-1200\nTulos,-530,-315,-200\n",
+    "labels last": "Sep 2026,Oct 2026,Line\n790,1000,Revenue\n210,250,Hosting\n580,750,Gross profit\n850,900,Pay\n45,50,Rent\n-315,-200,Net income\n",
     "only headings": HEAD + "Income,,\nFees,700,800\nSetup,90,200\nCost of sales,,\nHosting,210,250\nExpenses,,\nPay,850,900\nRent,45,50\n",
     "periods down the side": "Month,Revenue,COGS,Rent,Net income\n2026-09,790,210,45,-315\n2026-10,1000,250,50,-200\n",
     "one month in the title": "Profit and loss for October 2026\n\nAccount,Amount\nRevenue,1000\nHosting,250\nGross profit,750\nPay,900\nRent,50\nNet profit,-200\n",
