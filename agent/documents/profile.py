@@ -74,8 +74,8 @@ def _table(table: Table, level: int) -> str:
     lines = [title, *(f"{', '.join(names)}: {facts}" for facts, names in groups.items())]
     if level >= VALUES:
         lines += [f"Unclear: {ambiguity}" for ambiguity in table.ambiguities]
-        caveats = [*table.caveats, *(column.caveat for column in table.columns if column.caveat)]
-        notes = table.notes if level == NOTES else caveats
+        caveats = [*table.for_queries, *(column.caveat for column in table.columns if column.caveat)]
+        notes = [*dict.fromkeys([*table.notes, *caveats])] if level == NOTES else caveats
         lines += [f"Note: {note}" for note in notes]
     return "\n".join(lines)
 

@@ -150,7 +150,7 @@ def _stopped(exceeded: str | None, stderr: str) -> InputError:
 def _notes(reply: QueryReply, used: list[Table]) -> list[str]:
     notes = [_miss(miss) for miss in reply["misses"]]
     for table in used:
-        notes += table.caveats
+        notes += table.for_queries
         for column in table.columns:
             is_read = "*" in reply["mentions"] or column.name.lower() in reply["mentions"]
             if is_read and (note := column.ambiguity or column.caveat):

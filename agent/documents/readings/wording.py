@@ -33,7 +33,7 @@ def summary(understood: Understood) -> str:
     reading, table = understood.reading, understood.table
     what = understood.export or str(reading.kind)
     if reading.kind is Kind.STATEMENT:
-        what = f"{understood.export or 'P&L'}{f', {reading.scenario}' if reading.scenario else ''}"
+        what = f"P&L, {reading.scenario}" if reading.scenario else "P&L"  # a home-made one may look like a vendor's
     scale = SCALES.get(reading.scale or 1, f"times {reading.scale:g}" if reading.scale not in (None, 1) else None)
     parts = [what, counted(table.rows, "row"), reading.unit, scale, ORIGINS.get(understood.origin)]
     return ", ".join(filter(None, parts))

@@ -67,11 +67,7 @@ class Sorted:
     def caveats(self) -> list[str]:
         verdicts = self.verdicts
         if self.is_statement:
-            example = next(line for line in self.lines if verdicts.kinds.get(line) in ("subtotal", "total"))
-            return [
-                f"Totals such as {row_text([example.name])} are rows of this statement, so the sum of a column counts "
-                "amounts twice. Choose rows by their label."
-            ]
+            return []
         caveats = []
         if verdicts.doubtful:
             example = verdicts.doubtful[-1]

@@ -73,6 +73,18 @@ class Table:
     caveats: tuple[str, ...] = ()  # those of the notes that bear on every query
     layout: Layout = Layout()
 
+    @property
+    def for_queries(self) -> tuple[str, ...]:
+        """The caveats, and what only the writer of a query must know: a statement's totals are among its rows."""
+        total = next((row for row in self.layout.special_rows if row.is_kept and row.kind != "heading"), None)
+        if total is None:
+            return self.caveats
+        return (
+            *self.caveats,
+            f"Totals such as {shown(total.label)} are rows of this statement, so the sum of a column counts amounts "
+            "twice. Choose rows by their label.",
+        )
+
 
 def shown(value: object, limit: int = 60) -> str:
     """A value from a file, short and on one line, for a message."""

@@ -9,7 +9,6 @@ from agent.documents.notes import file_line
 from agent.documents.periods import Period, parse_period
 from agent.documents.readings import wording
 from agent.documents.readings.draft import Doubt, Origin
-from agent.documents.readings.model import Kind
 from agent.documents.readings.propose import Understood
 from agent.engine.threads import in_thread
 from agent.errors import InputError
@@ -81,12 +80,8 @@ def _report(exports: Exports, period: Period | None, measures: list[str], by: li
 
 
 def _on_files(report: Report) -> list[str]:
-    """Only what the reading does not say already, as it does of totals, balances and a statement's rows."""
-    tables = [
-        one.table
-        for one in report.tables
-        if one.table.ambiguities or (one.reading.kind is not Kind.STATEMENT and (one.table.caveats or _is_guessed(one)))
-    ]
+    """Only what the reading does not say already, as it does of totals and balances."""
+    tables = [one.table for one in report.tables if one.table.ambiguities or one.table.caveats or _is_guessed(one)]
     return list(filter(None, (file_line(given, tables) for given in dict.fromkeys(table.source for table in tables))))
 
 

@@ -234,7 +234,7 @@ def test_a_statement_in_a_workbook_keeps_its_totals(tmp_path):
         "Total Income",
         "Net Income",
     ]
-    assert "twice" in table.caveats[0]
+    assert "twice" in table.for_queries[0]
 
 
 def test_labels_that_are_indented_by_columns_are_joined(tmp_path):
