@@ -7,7 +7,15 @@ from agent.documents.options import ReadingOptions
 from agent.documents.tables.dates import ISO, ORDERS, parse_date, timestamp
 from agent.documents.tables.model import STORED, Kind, shown
 from agent.documents.tables.months import are_dotted_months
-from agent.documents.tables.numbers import MARKS, PLAIN, depends_on_mark, number_text, number_value, parse_number
+from agent.documents.tables.numbers import (
+    CURRENCY,
+    MARKS,
+    PLAIN,
+    depends_on_mark,
+    number_text,
+    number_value,
+    parse_number,
+)
 from agent.documents.tables.sides import are_labels, read_sides
 from agent.documents.tables.slices import batches, stacked
 from agent.documents.tables.sql import Database, literal, one
@@ -184,7 +192,9 @@ def _survey_numbers(column: Typed) -> None:
         units.pop(None, None)
     if len(units) > 1:
         first, second, *_ = map(shown, units.values())
-        column.leave(f"it mixes units, as in {first} and {second}", "Put the unit in a column of its own")
+        are_currencies = all(re.fullmatch(CURRENCY, unit or "") for unit in units)
+        several, one_of_them = ("currencies", "currency") if are_currencies else ("units", "unit")
+        column.leave(f"it mixes {several}, as in {first} and {second}", f"Put the {one_of_them} in a column of its own")
     elif not column.readings:
         first, second = (shown(next(t for t, n in numbers.items() if mark not in n.marks)) for mark in MARKS)
         column.leave(f"it mixes decimal marks, as in {first} and {second}", "Write them all in one way")
