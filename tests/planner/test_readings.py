@@ -4,16 +4,20 @@ import json
 
 import pytest
 
+from agent.documents.readings import by_model
+from agent.documents.readings.propose import Decided, read_tables
 from agent.orchestrator.assignment import Assignment
 from agent.repeat.rerun import rerun
 from agent.run.deliverable import Deliverable
 from agent.run.details import Details
 from tests.support.desk import open_desk
-from tests.support.exports import invoices
+from tests.support.exports import invoices, tables_of
 from tests.support.plans import call, is_planning, llm, plan
 from tests.support.providers import Say
 
 ESCROW = "x1,2026-10-20,c11,month,50.00,USD,escrow"
+FINNISH = "Nro,Pvm,Asiakas,Jakso,Hinta,Valuutta,Tila"
+CANCELLED = "x,2026-10-20,c1,kk,70.00,USD,peruttu"
 MEASURE = call("mrr", "measure", {"metric": "mrr", "period": "2026-10"})
 
 
@@ -70,6 +74,22 @@ async def test_an_edit_counts_while_the_plan_waits_and_makes_a_rerun_measure_aga
     assert mrr(desk) == 1000
 
 
+async def test_an_interval_that_the_bills_do_not_bear_out_is_not_the_models_to_give(tmp_path):
+    content = invoices(CANCELLED, header=FINNISH, paid="maksettu", monthly="kk")
+    (understood,) = read_tables(tables := tables_of(tmp_path, {"t.csv": content}), Decided())
+
+    async def ask(prompt, schema):
+        mistaken = {"kind": "payments", "amount": "Hinta", "date": "Pvm", "customer": "Asiakas", "interval": "Tila"}
+        return {
+            key: mistaken.get(key, form["enum"][-1 if key == "status" else 0])
+            for key, form in schema["properties"].items()
+        }
+
+    proposal = await by_model.propose(understood, Decided(), ask)
+    (read,) = read_tables(tables, Decided(proposed={"t": proposal}))
+    assert ["'peruttu'" in doubt.text for doubt in read.doubts if doubt.withholds] == [True]
+
+
 async def test_the_model_proposes_a_reading_for_a_report_on_an_export_that_nobody_described(desk, tmp_path):
     roles = {"amount": "Hinta", "date": "Pvm", "customer": "Asiakas", "status": "Tila", "interval": "Jakso"}
     steps = plan(MEASURE, llm("note", produces=["note.md"], depends_on=["mrr"]))
@@ -80,7 +100,7 @@ async def test_the_model_proposes_a_reading_for_a_report_on_an_export_that_nobod
         return Say(json.dumps({"kind": "payments"} | roles) if "exported table" in seen.system else "# Note\n\nDone.")
 
     desk.server.respond = respond
-    content = invoices(header="Nro,Pvm,Asiakas,Jakso,Hinta,Valuutta,Tila", paid="maksettu", monthly="kk")
+    content = invoices(CANCELLED, header=FINNISH, paid="maksettu", monthly="kk")
     await begin(desk, tmp_path, content, deliverables=[Deliverable("note.md", reports_metrics=True)])
     assert "as the model proposes" in desk.question.text and "amount = Hinta" in desk.question.text
     await desk.answer("approve")

@@ -50,7 +50,9 @@ def test_a_script_gets_facts_and_assumptions_and_a_person_confirms_once(tmp_path
 
 def test_a_model_is_called_only_when_the_flag_names_one(tmp_path):
     header = "Nro,Pvm,Asiakas,Jakso,Hinta,Valuutta,Tila"
-    exports(tmp_path, laskut=invoices(header=header, paid="maksettu", monthly="kk"))
+    exports(
+        tmp_path, laskut=invoices("x,2026-10-20,c1,kk,70.00,USD,peruttu", header=header, paid="maksettu", monthly="kk")
+    )
     roles = {"amount": "Hinta", "date": "Pvm", "customer": "Asiakas", "status": "Tila", "interval": "Jakso"}
     with provider_server("openai", None) as server:
         server.respond = lambda seen: Say(json.dumps({"kind": "payments"} | roles))

@@ -13,7 +13,7 @@ from agent.documents.facts import Fact, Scenario, Standing, snake_case
 from agent.documents.metrics.library import COUNT, MONEY, Measure, load_measures, tables_read, unusable
 from agent.documents.metrics.views import LINES, NEEDS, RECURRING, SALES, View, Views
 from agent.documents.periods import Period
-from agent.documents.readings.draft import Doubt
+from agent.documents.readings.draft import Doubt, Origin
 from agent.documents.readings.model import Meaning
 from agent.documents.readings.propose import Decided, Understood, read_tables
 from agent.documents.readings.shelf import lasting_name
@@ -321,4 +321,5 @@ def _rounded(value: float) -> float:
 
 
 def _standing(tables: Sequence[Understood]) -> Standing:
-    return Standing.ASSUMED if any(doubt.assumed for table in tables for doubt in table.doubts) else Standing.MEASURED
+    is_assumed = any(table.origin is Origin.MODEL or any(doubt.assumed for doubt in table.doubts) for table in tables)
+    return Standing.ASSUMED if is_assumed else Standing.MEASURED

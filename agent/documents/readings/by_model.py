@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
-from agent.documents.readings.draft import Origin, is_day, is_number
-from agent.documents.readings.model import Kind, Reading, Role
+from agent.documents.readings.draft import Doubt, Origin, is_day, is_number
+from agent.documents.readings.model import Kind, Meaning, Reading, Role
 from agent.documents.readings.propose import Decided, Understood, read_tables
 from agent.documents.tables import Column
 from agent.documents.tables.model import shown
@@ -35,7 +35,7 @@ ROLES: dict[Role, tuple[str, Callable[[Column], bool]]] = {
     Role.AMOUNT: ("the money of each row", is_number),
     Role.DATE: ("the day of the bill or the movement, or the subscription's start", is_day),
     Role.CUSTOMER: ("who pays", _is_key),
-    Role.STATUS: ("whether it was paid, or is active", _has_few_values),
+    Role.STATUS: ("whether it was paid, or is active", lambda column: _has_few_values(column) and column.distinct > 1),
     Role.INTERVAL: ("how often it is billed", _has_few_values),
     Role.END: ("the day on which a subscription ended", lambda column: is_day(column) and column.nulls > 0),
 }
@@ -56,7 +56,7 @@ async def propose(understood: Understood, decided: Decided, ask: AskModel) -> Re
     table = understood.table
     proposal = Reading() if understood.reading.kind is not Kind.LIST else await _roles(understood, ask)
     (read,) = await in_thread(read_tables, [table], replace(decided, proposed={table.name: proposal}))
-    doubts = [doubt for doubt in read.doubts if doubt.answers and (doubt.withholds or not doubt.assumed)][:MOST_DOUBTS]
+    doubts = [doubt for doubt in read.doubts if _is_for_the_model(doubt)][:MOST_DOUBTS]
     if not doubts:
         return proposal
     numbered = {str(number): doubt for number, doubt in enumerate(doubts, 1)}
@@ -66,6 +66,11 @@ async def propose(understood: Understood, decided: Decided, ask: AskModel) -> Re
     for number, doubt in numbered.items():
         proposal = doubt.answers.get(reply[number], Reading()).over(proposal)
     return proposal
+
+
+def _is_for_the_model(doubt: Doubt) -> bool:
+    """Not an interval. The bills' rhythm would have shown one, and a small model gives a length to any word at all."""
+    return bool(doubt.answers) and not doubt.assumed and Meaning.ONCE not in doubt.answers
 
 
 async def _roles(understood: Understood, ask: AskModel) -> Reading:
