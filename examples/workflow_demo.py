@@ -24,7 +24,7 @@ def find_overdue(days: int) -> list[dict]:
 @tool
 def remind(customer: str, amount: int) -> str:
     """Send a reminder. It is not repeatable, so a crash never sends it twice without asking."""
-    print(f"Reminding {customer} of {amount}")
+    print(f"Reminding {customer} of {amount}\n", end="")  # in one write, since these calls run side by side
     return customer
 
 

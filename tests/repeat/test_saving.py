@@ -139,11 +139,11 @@ async def test_a_status_under_another_name_still_leaves_failed_payments_out(offi
 
 
 async def test_failed_payments_are_never_counted_for_want_of_a_status(office, saved, tmp_path):
-    header = "payment_id,created,amount,card_status"
+    header = "payment_id,created,amount,currency"
     run = await office.again(saved, payments(tmp_path / "new.csv", through=10, header=header))
-    assert run.status == "failed" and "rename 'card_status' to 'status'" in run.steps["revenue"].error
+    assert run.status == "failed" and "rename 'currency' to 'status'" in run.steps["revenue"].error
     run = await office.rerun(payments(tmp_path / "newer.csv", 10, header, more="p,2026-10-30,0,paid\n"))
-    assert "rename 'card_status' to 'status'" in run.steps["revenue"].error
+    assert "rename 'currency' to 'status'" in run.steps["revenue"].error
     await office.rerun(payments(tmp_path / "mended.csv", through=10))
     assert "5,241" in office.text()
 

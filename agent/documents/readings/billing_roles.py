@@ -44,6 +44,7 @@ def find_interval(draft: Draft) -> None:
     holding = [column for column in draft.open_columns() if holds_intervals(column)]
     holding.sort(key=lambda column: column.distinct)
     named = best_named(draft.open_columns(), "interval", lambda column: is_text(column) and column.distinct <= 8)
+    named = [column for column in named if not any(word_for(value, "payment") for value in values_of(draft, column))]
     if found := [column for column in named if column in holding] or holding or (named if may_be_bills else []):
         draft.offer(columns={found[0].name: Role.INTERVAL})
 

@@ -18,7 +18,7 @@ from agent.documents.readings.columns import (
     looks_like_money,
     values_of,
 )
-from agent.documents.readings.draft import Draft, day_sql, is_day
+from agent.documents.readings.draft import Draft, Origin, day_sql, is_day
 from agent.documents.readings.model import Kind, Reading, Role
 from agent.documents.readings.money_roles import find_amounts, find_currencies
 from agent.documents.readings.statuses import find_statuses, ledger_types
@@ -49,7 +49,7 @@ def default_roles(draft: Draft) -> None:
         _of_a_bank(draft)
     if draft.reading.kind is Kind.SUBSCRIPTIONS:
         find_start_and_end(draft)
-    if draft.reading.kind is not Kind.CUSTOMERS:
+    if draft.reading.kind is not Kind.CUSTOMERS or (draft.origin is Origin.DEFAULTS and draft.column(Role.AMOUNT)):
         find_statuses(draft)
     if draft.reading.kind is Kind.LIST and _has_takings(draft):
         draft.overrule(kind=Kind.PAYMENTS)

@@ -23,7 +23,9 @@ def find_statuses(draft: Draft) -> None:
         return {word_for(value, group) for value in values_of(draft, column)}
 
     texts = [column for column in draft.open_columns() if is_text(column) and column.distinct <= MOST_VALUES]
-    found = best_named(texts, "status", lambda column: reading.kind is not Kind.LIST or any(words(column)))
+    found = best_named(
+        texts, "status", lambda column: reading.kind not in (Kind.LIST, Kind.CUSTOMERS) or any(words(column))
+    )
     found = [column for column in found if "counts" in words(column)] or found[:1]
     if not found and not reading.column(Role.STATUS):
         found = [column for column in texts if _is_about_payment(draft, column, words(column))][:1]

@@ -123,7 +123,7 @@ def _likely(draft: Draft, name: str, role: Role, tally: Tally, another_counts: b
     share = tally.rows / draft.table.rows
     if rank(name, "type") is not None:
         return type_by_its_words(tally) or Meaning.COUNTS
-    if draft.reading.kind in (Kind.LIST, Kind.BANK):
+    if draft.reading.kind in (Kind.LIST, Kind.CUSTOMERS, Kind.BANK):
         return Meaning.COUNTS
     if share >= USUAL and not another_counts:
         return Meaning.COUNTS
