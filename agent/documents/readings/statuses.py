@@ -23,9 +23,13 @@ def find_statuses(draft: Draft) -> None:
         return {word_for(value, group) for value in values_of(draft, column)}
 
     texts = [column for column in draft.open_columns() if is_text(column) and column.distinct <= MOST_VALUES]
-    found = best_named(
-        texts, "status", lambda column: reading.kind not in (Kind.LIST, Kind.CUSTOMERS) or any(words(column))
-    )
+
+    def says_anything(column: Column) -> bool:
+        return any(words(column)) or any(map(hints_at_failure, values_of(draft, column)))
+
+    found = best_named(texts, "status", is_text)
+    if reading.kind in (Kind.LIST, Kind.CUSTOMERS):  # the status of a project or a lead says nothing about its money
+        found = list(filter(says_anything, found))
     found = [column for column in found if "counts" in words(column)] or found[:1]
     if not found and not reading.column(Role.STATUS):
         found = [column for column in texts if _is_about_payment(draft, column, words(column))][:1]
@@ -36,6 +40,12 @@ def find_statuses(draft: Draft) -> None:
     draft.offer(columns={column.name: Role.STATUS for column in found})
     if reading.kind is Kind.PAYMENTS and not draft.column(Role.STATUS):
         _ask_about_lookalike(draft, texts)
+
+
+def hints_at_failure(value: str) -> bool:
+    """As "Cancelled by user" does. It is only a likely answer, to a question that is still put."""
+    named = {word_for(word, "payment") for word in key(value).split()}
+    return "left out" in named and "counts" not in named
 
 
 def _is_of_something_else(column: Column) -> bool:

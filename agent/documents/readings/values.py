@@ -3,7 +3,7 @@
 from agent.documents.readings.cadence import intervals_by_rhythm
 from agent.documents.readings.draft import MOST_VALUES, Draft, Origin, Tally, value_sql
 from agent.documents.readings.model import BLANK, MEANINGS, Kind, Meaning, Reading, Role
-from agent.documents.readings.statuses import type_by_its_words
+from agent.documents.readings.statuses import hints_at_failure, type_by_its_words
 from agent.documents.readings.vocabulary import interval_in, key, listed, rank, word_for
 from agent.documents.tables.model import shown
 from agent.documents.tables.sql import literal, quoted
@@ -123,6 +123,8 @@ def _likely(draft: Draft, name: str, role: Role, tally: Tally, another_counts: b
     share = tally.rows / draft.table.rows
     if rank(name, "type") is not None:
         return type_by_its_words(tally) or Meaning.COUNTS
+    if hints_at_failure(tally.value) and draft.reading.kind is not Kind.SUBSCRIPTIONS:
+        return Meaning.LEFT_OUT
     if draft.reading.kind in (Kind.LIST, Kind.CUSTOMERS, Kind.BANK):
         return Meaning.COUNTS
     if share >= USUAL and not another_counts:

@@ -99,7 +99,7 @@ values:
   payment:
     counts: >-
       paid, succeeded, success, successful, completed, complete, settled, captured, collected, cleared, received, posted,
-      sent, booked, processed, reconciled, executed, closed, ok, done, paid in full, fully paid, paid late, bezahlt,
+      sent, booked, processed, reconciled, executed, approved, closed, ok, done, paid in full, fully paid, paid late, bezahlt,
       beglichen, gebucht, umsatz gebucht, abgeschlossen, erfolgreich, ausgefuhrt, paye, payee, regle, reglee, encaisse,
       encaissee, pagado, pagada, cobrado, cobrada, completado, pagato, pagata, pago, betaald, betald
     left out: >-

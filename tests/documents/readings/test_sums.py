@@ -24,6 +24,8 @@ CASES = {
     "a status by its values": ("Amount,Stage\n5.00,Settled\n7.00,Refused\n1.00,Settled\n", "Amount", {}, [[6]]),
     "a status named like an interval": ("Customer,Amount,Billing\na,5.00,paid\nb,7.00,failed\n", "Amount", {}, [[5]]),
     "one payment a customer": ("Customer,Amount,Status\na,5.00,paid\nb,7.00,failed\n", "Amount", {}, [[5]]),
+    "a failure in other words": ("Price,Status\n10.00,Shipped\n20.00,Cancelled by user\n", "Price", {}, [[10]]),
+    "a project's status": ("Fee,Status\n10.00,Green\n20.00,Amber\n", "Fee", {}, [[30]]),
     "a state that is a place": ("Amount,State\n5.00,OK\n7.00,TX\n1.00,CA\n", "Amount", {}, [[13]]),
     "a direction": ("Date,Amount,Dr/Cr\n2026-07-01,90.00,CR\n2026-07-02,40.00,DR\n", "Amount", {}, [[50]]),
     "a kind of card": ("Customer,Amount,Funding\na,90.00,credit\nb,40.00,debit\n", "Amount", {}, [[130]]),
