@@ -21,7 +21,7 @@ class Standing(StrEnum):
 @dataclass(frozen=True)
 class Fact:
     measure: str  # such as net_burn
-    period: str  # 2026-10, 2026-Q4 or 2026
+    period: str  # 2026-10, 2026-Q4 or 2026; empty if its source gives none
     value: float
     unit: str  # a currency's code, "%", "months", or empty for a count or for money of no known currency
     scenario: Scenario = Scenario.ACTUAL
@@ -37,7 +37,7 @@ class Fact:
         """The same in every run: `mrr@2026-10`, `revenue@2026-10:plan` or `mrr@2026-10[plan=Starter]`."""
         scenario = "" if self.scenario is Scenario.ACTUAL else f":{self.scenario}"
         labels = "".join(f"[{name}={value}]" for name, value in sorted(self.labels.items()))
-        return f"{self.measure}@{self.period}{scenario}{labels}"
+        return f"{self.measure}{'@' if self.period else ''}{self.period}{scenario}{labels}"
 
     def stored(self) -> dict[str, Any]:
         return {"id": self.id} | asdict(self) | {"scenario": self.scenario.value, "standing": self.standing.value}

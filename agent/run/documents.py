@@ -1,12 +1,25 @@
 """What steps record about a run's documents, from the first draft to the review. Field names are stored keys."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from agent.run.values import Value
 
 FigureStatus = Literal["sourced", "proposed", "unsupported"]
-FigureKind = Literal["number", "quotation", "trend"]
+FigureVerdict = Literal["verified", "found", "assumed", "proposed", "contradicted", "unsupported"]
+FigureKind = Literal["number", "quotation", "trend", "rank"]
+
+STATUS_OF: dict[FigureVerdict, FigureStatus] = {
+    "verified": "sourced",  # the value and the words around it agree with the facts
+    "found": "sourced",  # a source has the value and nothing conflicts, but its meaning was not confirmed
+    "assumed": "proposed",  # it rests on a number that someone chose
+    "proposed": "proposed",  # a target, a design choice or an example
+    "contradicted": "unsupported",  # the facts say something else
+    "unsupported": "unsupported",  # nothing backs it
+}
+PROPOSED = "proposed"  # in place of a citation's formula
 
 ANSWER = ""  # stands for the file's name when the figures are in a step's final text
 
@@ -25,6 +38,15 @@ class Figure:
     value: float | None = None  # as shown: 26.5 for "26.5%", 317000 for "$317K", the first end of a range
     label: str | None = None  # what the source calls it
     source: str | None = None  # the query, code or file; None unless sourced
+    verdict: FigureVerdict = "found"
+    reason: str = ""  # in a sentence or two that a person or a model can act on
+    expected: str | None = None  # what should stand in place of `text`, if it is contradicted and that is known
+    facts: list[str] = field(default_factory=list, compare=False)  # the ids of those that it was held against
+    formula: str = ""  # works its value out from them, so that it can be refreshed. A word may carry its sign.
+
+    def __post_init__(self) -> None:
+        if STATUS_OF[self.verdict] != self.status:  # a check that was stored with no verdict
+            object.__setattr__(self, "verdict", "found" if self.status == "sourced" else self.status)
 
     @property
     def is_unsupported(self) -> bool:
@@ -32,6 +54,21 @@ class Figure:
 
 
 FiguresByFile = dict[str, list[Figure]]
+
+
+def tally(figures: Iterable[Figure]) -> str:
+    """Such as "12 verified, 3 found, 1 contradicted"."""
+    counts = Counter(figure.verdict for figure in figures)
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in STATUS_OF if counts[verdict]) or "no figures"
+
+
+@dataclass(frozen=True)
+class Citation:
+    """What a writer says that a span of its document is."""
+
+    start: int
+    end: int
+    formula: str  # over facts' ids, or PROPOSED
 
 
 @dataclass(frozen=True)

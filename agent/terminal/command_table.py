@@ -142,7 +142,16 @@ AT = _value("--at", "STEP", "as it stood when that step ended")
 TRACE = (RUN, _switch("--all", "every run"), _switch("--full", "with each decision's inputs and outputs in full"))
 HTML = _value("--html", "FILE", "write one page with the graph, a timeline and the decisions", nargs="?", const="")
 TARGET = _value("words", "STEP|FIGURE|FILE", "what to explain", nargs="+")
-DOCUMENT = _value("document", "DOCUMENT", "a Markdown or text file")
+CHECK = (
+    _value("document", "DOCUMENT", "a Markdown, text, Word, PDF, HTML or PowerPoint file"),
+    _many("--input", "[NAME=]PATH", "a table or a document to check it against, or a folder of them"),
+    _value("--context", "TEXT", "what the inputs do not say, such as: figures in thousands"),
+    _many("--set", "KEY=VALUE", "period=2026-10, rates=EUR=1.08 or amounts_in=cents"),
+    _value("--annotate", "FILE", "write a copy with each finding in place: .docx for a Word file, or .html"),
+    _value("--run", "RUN", "with no --input, the run to check it against (default: the last)"),
+)
+COMPARE = (_value("runs", "RUN", "a run's id, the start of it, or 'last'", nargs=2),)
+FOLDERS = (_value("--input", "FOLDER", "a folder that it may read; may be repeated", action="extend", nargs="+"),)
 FILE = _value("file", "FILE", "the workflow file to write, .yaml or .json")
 FORCE = _switch("--force", "replace the file if it exists")
 MODEL = _value("model", "MODEL", "the model to use from now on", nargs="?")
@@ -170,7 +179,8 @@ COMMANDS = (
     Command("cost", "Show what the run and this session have cost", "report:cost", (RUN,), in_shell=False),
     Command("outputs", "List a run's files", "outputs:outputs", (RUN,)),
     Command("export", "Write clean copies to send, and an evidence page", "export:export", EXPORT),
-    Command("check", "Check a document's figures against a run", "check:check", (DOCUMENT, RUN_OPTION)),
+    Command("check", "Check a document's claims against your files or a run", "check:check", CHECK),
+    Command("compare", "Show two runs' facts side by side", "compare:compare", COMPARE),
     Command("save", "Save a run as a workflow file", "save:save", (NAMED_RUN, FILE, FORCE)),
     Command("delete", "Delete a run's record, and keep its files", "delete:delete", (NAMED_RUN,)),
     Command("memory", "List, add, search or forget memories", "memory:memory", MEMORY, takes_words=True),
@@ -181,6 +191,7 @@ COMMANDS = (
     Command("trust", "Let this folder's .env and config apply in full", "trust:trust", (REVOKE,), in_menu=False),
     Command("doctor", "Check the keys, the model, the store and the sandbox", "doctor:doctor", (OFFLINE,)),
     Command("serve", "Serve the HTTP API and the review page", "serve:serve", in_menu=False, serves=SERVICE),
+    Command("mcp", "Serve metrics, query and check to another agent", "mcp:mcp", FOLDERS, in_menu=False),
     Command(
         "worker",
         "Drive the runs that servers queue on Temporal",

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agent.documents.figures.evidence import Evidence
@@ -14,7 +14,7 @@ from agent.documents.figures.proposals import is_marked, is_proposed, under_a_la
 from agent.documents.figures.quotations import quotations
 from agent.documents.figures.trends import trends
 from agent.documents.figures.words import words
-from agent.run.documents import Figure, FigureKind, FigureStatus
+from agent.run.documents import Citation, Figure, FigureKind, FigureStatus
 
 _REACH = 300  # characters on each side of a figure that count as its sentence
 _NAMES_THINGS = re.compile(
@@ -23,7 +23,7 @@ _NAMES_THINGS = re.compile(
 _CODE_OR_COMMENT = re.compile(r"`[^`\n]*(?:[=(_/\\]|\s-)[^`\n]*`|^\[[^\]]+\]:\s+\S+$")
 
 
-def check(document: str, evidence: Evidence) -> list[Figure]:
+def check(document: str, evidence: Evidence, citations: Sequence[Citation] = ()) -> list[Figure]:
     """The figures of a document without marks (see `strip`), in order."""
     breaks = [match.start() for match in re.finditer("\n", document)]
     figures: list[Figure] = []

@@ -6,19 +6,25 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from agent.documents import facts
 from agent.documents.figures import matching
+from agent.documents.figures.arithmetic import Worked, work_out
 from agent.documents.figures.facts import BULK_ROWS, Fact, from_output, from_text, texts_of
 from agent.documents.figures.literals import CONVERSIONS, TypedNumbers, analyse
 from agent.documents.figures.matching import FactIndex, Match, Source, Surroundings
 from agent.documents.figures.numbers import Quantity, scan
 from agent.documents.figures.trends import Trend, trends_in
 from agent.documents.figures.words import plain, words
+from agent.documents.periods import Period
+from agent.errors import InputError, nearest
 
 
 class Evidence:
     """Add sources in the order in which they arose: a calculation counts only if its inputs were known before it."""
 
-    def __init__(self, *, has_history: bool = True) -> None:
+    def __init__(self, *, has_history: bool = True, period: Period | None = None) -> None:
+        self.period = period  # that the document reports on
+        self._by_id: dict[str, facts.Fact] = {}
         self.has_history = has_history  # False when nothing could show a change over time
         self._facts: list[tuple[Fact, Source]] = []
         self._indexes: dict[str, FactIndex] = {}
@@ -27,7 +33,22 @@ class Evidence:
         self._trends: list[tuple[Trend, Source]] | None = None
         self._confirmed: dict[str, Source] = {}
 
-    def add_text(self, text: str, *, label: str, origin: str) -> None:
+    def add_facts(self, given: list[facts.Fact], *, origin: str) -> None:
+        """Facts whose meaning is known, such as the company's metrics."""
+        for one in given:
+            self._by_id[one.id] = one
+            self._add([Fact(one.value, one.name, unit=one.unit)], Source(one.name, origin))
+
+    def fact(self, id: str) -> facts.Fact:
+        """It raises InputError, with the nearest ids, if there is none."""
+        if id not in self._by_id:
+            raise InputError(f"There is no fact '{id}'.{nearest(id, self._by_id)}")
+        return self._by_id[id]
+
+    def work_out(self, formula: str) -> Worked:
+        return work_out(formula, self.fact)
+
+    def add_text(self, text: str, *, label: str, origin: str, period: Period | None = None) -> None:
         """The user's words, an input document or a web page."""
         source = self._add(list(from_text(text)), Source(label, origin))
         self._wordings.append((f" {plain(text)} ", "", source))
