@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from agent.documents.options import ReadingOptions
 from agent.documents.readings import by_model, wording
 from agent.documents.readings.draft import Doubt, Origin
 from agent.documents.readings.model import Reading
@@ -13,6 +14,7 @@ from agent.documents.readings.propose import Decided, Understood, read_tables
 from agent.documents.tables import Table, load_readable
 from agent.documents.told import Told, workspace_folder
 from agent.engine.assignment import collect_inputs
+from agent.engine.files import InputFile
 from agent.engine.threads import in_thread
 from agent.errors import InputError, nearest
 from agent.terminal.app import App
@@ -31,6 +33,7 @@ class Exports:
     problems: list[str]
     parameters: dict[str, Any]
     told: Told
+    reading: ReadingOptions
 
     @property
     def decided(self) -> Decided:
@@ -45,19 +48,29 @@ async def open_exports(app: App, arguments: Namespace, known: Sequence[str]) -> 
     """`known` are the parameters that the command takes."""
     if not arguments.input:
         raise InputError("Give the exports with --input PATH: a folder, or each file.")
+    parameters = known_parameters(arguments, known)
+    exports = await load_exports(app, await in_thread(collect_inputs, arguments.input), parameters)
+    if not exports.tables:
+        raise InputError(" ".join(exports.problems) or "No input is a table. Give CSV, Excel, JSON or Parquet files.")
+    return exports
+
+
+def known_parameters(arguments: Namespace, known: Sequence[str]) -> dict[str, Any]:
     parameters = parameters_given(Namespace(set=arguments.set, context=None))
     if unknown := sorted(parameters.keys() - {*known}):
         raise InputError(f"There is no parameter '{unknown[0]}'.{nearest(unknown[0], known)}")
     if parameters.get("amounts_in") not in (None, "cents", "units"):
         raise InputError("Set amounts_in to cents or units.")
+    return parameters
+
+
+async def load_exports(app: App, inputs: Sequence[InputFile], parameters: dict[str, Any]) -> Exports:
+    """The tables among the inputs, of which there may be none."""
     session = app.session
     told = Told(workspace_folder(session.places.storage, session.settings.workspace), rates=parameters.get("rates"))
-    inputs = await in_thread(collect_inputs, arguments.input)
-    options = replace(session.reading, data_rows=told.data_rows())
-    tables, problems = await in_thread(load_readable, inputs, session.places.cache, options)
-    if not tables:
-        raise InputError(" ".join(problems.values()) or "No input is a table. Give CSV, Excel, JSON or Parquet files.")
-    exports = Exports(tables, list(problems.values()), parameters, told)
+    reading = replace(session.reading, data_rows=told.data_rows())
+    tables, problems = await in_thread(load_readable, inputs, session.places.cache, reading)
+    exports = Exports(tables, list(problems.values()), parameters, told, reading)
     if "model" in session.settings.flagged:
         await _have_proposed(app, exports)
     return exports
