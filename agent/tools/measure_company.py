@@ -10,7 +10,7 @@ from agent.documents.metrics.comparisons import Facts, is_derived, with_comparis
 from agent.documents.metrics.fact_table import MONTH, as_table
 from agent.documents.metrics.result import MetricResult
 from agent.documents.periods import Period, parse_period
-from agent.documents.update import changes, headlines, parts, tables
+from agent.documents.update import changes, headlines, tables
 from agent.documents.update.causes import find_causes
 from agent.documents.update.review import HEADLINES, KEY_FIGURES, Review, listed
 from agent.engine.threads import in_thread
@@ -130,7 +130,6 @@ def _all(company: Company, period: Period) -> MetricResult:
     result["lines"] = lines
     result["causes"] = [asdict(cause) for cause in causes]
     result["summary"] = " ".join(sentence.text for sentence in headlines.summary(Review.of(result)))
-    _add_numbers_of_notes(result)
     return result
 
 
@@ -150,18 +149,6 @@ def _largest_lines(current: list[Fact], facts: Facts, period: Period) -> tuple[l
         ["Only the largest lines of the P&L are given. Ask for another by its name."] if len(lines) > MOST_LINES else []
     )
     return [fact.measure for fact in lines if fact in largest], notes
-
-
-def _add_numbers_of_notes(result: MetricResult) -> None:
-    """The working papers repeat each note, and its counts and amounts then need a source."""
-    from agent.documents.figures.numbers import scan  # every session loads this tool, and the check is slow to load
-
-    for note in parts.workings(Review.of(result)):
-        subject = " ".join(note.partition(":")[0].split()[:4])
-        for quantity in scan(note):
-            result["columns"].append(f"Note on {subject} ({quantity.unit or 'number'})")
-            result["units"].append(quantity.unit)
-            result["rows"][0].append(quantity.readings[0].value)
 
 
 def _some(company: Company, period: Period, names: list[str], spec: dict[str, Any]) -> MetricResult:

@@ -159,7 +159,7 @@ async def unsupported(services: Services, context: StepContext, names: Sequence[
 
     def check(present: list[str]) -> FiguresByFile:
         figures_in = checker(context.state, services.cache, reading, context.step)
-        found = {name: figures_in(read_document(context.folder, name, reading)) for name in present}
+        found = {name: figures_in(read_document(context.folder, name, reading), name) for name in present}
         return {name: list(filter(is_models_fault, found[name])) for name in found}
 
     await _note_written(context, names, reading)
@@ -197,10 +197,10 @@ async def seal(
         for name in _present(context, names, reading):
             path, text = context.folder / name, read_document(context.folder, name, reading)
             if is_formatted(name):
-                found[name] = await in_thread(figures_in, text)
+                found[name] = await in_thread(figures_in, text, name)
             else:
                 text = edit(name, text) if edit else text
-                found[name] = await in_thread(figures_in, text)
+                found[name] = await in_thread(figures_in, text, name)
                 mark = figures.annotate if _lists_sources(context.state, name) else flag
                 if (marked := mark(text, found[name])) != _text(path, reading):
                     write_atomically(path, marked.encode())
@@ -225,7 +225,7 @@ async def check_hand_edits(services: Services, context: StepContext, names: Sequ
         if not edited:
             return {}
         figures_in = checker(context.state, services.cache, reading)
-        return {name: figures_in(read_document(folder, name, reading)) for name in edited}
+        return {name: figures_in(read_document(folder, name, reading), name) for name in edited}
 
     _report(context, await context.record(FIGURES, lambda: in_thread(check, _present(context, names, reading))))
 

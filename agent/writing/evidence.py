@@ -1,18 +1,20 @@
 """Collects from a run's journal what its documents' figures may come from. A model's own words are never in it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
 from agent.documents import figures
+from agent.documents.facts import Fact, Standing
 from agent.documents.figures import Evidence
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.documents.options import ReadingOptions
 from agent.documents.overview import Overview, overview
+from agent.documents.periods import Period, parse_period
 from agent.documents.tables import Table, table_files
 from agent.documents.text import read_text
 from agent.engine import events as ev
@@ -23,11 +25,12 @@ from agent.engine.step_state import StepState
 from agent.errors import InputError
 from agent.executor.recalling import RECALLED, Recalled
 from agent.run.details import RunKind
-from agent.run.documents import CONFIRMED, CORRECTED, TOOL_DOCUMENTS, Figure
+from agent.run.documents import ANSWER, CONFIRMED, CORRECTED, TOOL_DOCUMENTS, Figure
 from agent.run.steps import FollowUp, MapStep, ModelStep, Revision
 from agent.run.stored import Json, Stored
 from agent.run.values import T, Value
 from agent.tools.catalogue import conduct_of
+from agent.writing.citations import CitationsByFile, citations_of, placed
 from agent.writing.provenance import Calls, add_metric, is_measurement, leaves, numbers_in
 
 LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for figures
@@ -35,25 +38,49 @@ REVIEW = "your review"  # the source of a figure that a person confirmed or corr
 GIVEN = "Given by you"
 
 
-def checker(
-    state: RunState, cache: Path, reading: ReadingOptions, writer: StepState | None = None
-) -> Callable[[str], list[Figure]]:
+def checker(state: RunState, cache: Path, reading: ReadingOptions, writer: StepState | None = None) -> "Check":
     """The check of a text against this run. Blocking; it copies what it walks, so it may run in a thread."""
-    steps = list(state.steps.values())
-    if writer and writer.spec.bind:  # one item of a map knows nothing of the others
-        steps = [step for step in steps if step.parent != writer.parent or step is writer]
-    influenced = _influenced(steps)
+    steps = _steps_known_to(state, writer)
+    dictated = _dictated_lines(steps, _influenced(steps))
+    return Check(evidence_of(state, cache, reading, writer), _compiled_metrics(steps), dictated, citations_of(state))
+
+
+def evidence_of(state: RunState, cache: Path, reading: ReadingOptions, writer: StepState | None = None) -> Evidence:
+    """Blocking. All that the run has measured, read, been told or remembered."""
+    steps = _steps_known_to(state, writer)
     metrics = _compiled_metrics(steps)
     seen = inputs_in_view(state, cache, reading)
 
     # Of two sources that fit equally the first is named, and a metric, with its definition, says the most.
-    evidence = Evidence(has_history=_has_history(state, steps, seen.tables))
+    evidence = Evidence(has_history=_has_history(state, steps, seen.tables), period=_period_of(state, metrics))
     _add_metrics(evidence, metrics)
     _add_users_words(evidence, state, steps)
     _add_inputs(evidence, seen, reading)
-    _add_remembered(evidence, steps)
-    _add_calls(evidence, steps, influenced, seen)
-    return _Check(evidence, metrics, _dictated_lines(steps, influenced))
+    _add_remembered(evidence, steps, _measured_ids(metrics))
+    _add_calls(evidence, steps, _influenced(steps), seen)
+    return evidence
+
+
+def _steps_known_to(state: RunState, writer: StepState | None) -> list[StepState]:
+    steps = list(state.steps.values())
+    if writer and writer.spec.bind:  # one item of a map knows nothing of the others
+        return [step for step in steps if step.parent != writer.parent or step is writer]
+    return steps
+
+
+def _period_of(state: RunState, metrics: list[MetricResult]) -> Period | None:
+    """That of its parameter, or else the latest that it measured. Of two that end together, the shorter."""
+    if given := _as_period(state.parameters.get("period")):
+        return given
+    measured = filter(None, (_as_period(metric["period"]) for metric in metrics))
+    return max(measured, key=lambda period: (period.end, period.start), default=None)
+
+
+def _as_period(text: object) -> Period | None:
+    """A workflow's own parameter of that name may hold anything."""
+    with suppress(InputError):
+        return parse_period(text)
+    return None
 
 
 def inputs_in_view(state: RunState, cache: Path, reading: ReadingOptions) -> Overview:
@@ -66,16 +93,20 @@ def inputs_in_view(state: RunState, cache: Path, reading: ReadingOptions) -> Ove
 
 
 @dataclass(frozen=True)
-class _Check:
-    """The figure check, and the two sources that hold only on a line of their own."""
+class Check:
+    """The figure check with the run's citations, and the two sources that hold only on a line of their own."""
 
     evidence: Evidence
     metrics: list[MetricResult]
     dictated: dict[str, str]  # the step that dictated each line
+    cited: CitationsByFile
 
-    def __call__(self, text: str) -> list[Figure]:
+    def __call__(self, text: str, file: str = ANSWER) -> list[Figure]:
+        """A sentence copied from another of the run's documents keeps its citations, unless `file` has its own."""
+        others = [one for name, cited in self.cited.items() if name != file for one in cited]
+        found = figures.check(text, self.evidence, placed(text, [*others, *self.cited.get(file, ())]))
         lines = text.split("\n")
-        return [self._by_line(figure, lines[figure.line - 1].strip()) for figure in figures.check(text, self.evidence)]
+        return [self._by_line(figure, lines[figure.line - 1].strip()) for figure in found]
 
     def _by_line(self, figure: Figure, line: str) -> Figure:
         if figure.status == "sourced":
@@ -119,9 +150,29 @@ def _compiled_metrics(steps: list[StepState]) -> list[MetricResult]:
 
 def _add_metrics(evidence: Evidence, metrics: list[MetricResult]) -> None:
     for metric in metrics:
+        if "facts" in metric:
+            _add_company_metric(evidence, metric)
+            continue
         add_metric(evidence, metric)
         # The limits in its query are sources too, as in "under 12 months".
         evidence.add_result(None, label=metric["name"], origin=metric["sql"], typed=metric["sql"])
+
+
+def _add_company_metric(evidence: Evidence, metric: MetricResult) -> None:
+    evidence.add_facts(list(map(_fact, metric["facts"])), origin=metric["sql"])
+    # A document may repeat how a sum was reconciled, or where the data stops.
+    notes = "\n\n".join([*metric["incomplete"], *metric["notes"], *metric["missing"].values()])
+    evidence.add_text(
+        notes, label=f"Note on {metric['name']}", origin=metric["sql"], period=_as_period(metric["period"])
+    )
+
+
+def _fact(stored: Json) -> Fact:
+    return Fact.read(stored | {"value": float(stored["value"])})
+
+
+def _measured_ids(metrics: list[MetricResult]) -> set[str]:
+    return {stored["id"] for metric in metrics for stored in metric.get("facts", ())}
 
 
 def _add_inputs(evidence: Evidence, seen: Overview, reading: ReadingOptions) -> None:
@@ -249,22 +300,29 @@ def _listed_item(state: RunState, step: StepState) -> object:
     return item if item in parent.map_input else ""
 
 
-def _add_remembered(evidence: Evidence, steps: list[StepState]) -> None:
+def _add_remembered(evidence: Evidence, steps: list[StepState], measured: set[str]) -> None:
     """Lessons and summaries of earlier runs are a model's words, so only two kinds of memory count."""
     for entry in {entry["id"]: entry for entry in _recorded(steps, RECALLED)}.values():
         if entry["kind"] == "figure" and entry["data"].get("text"):
-            _add_approved_figure(evidence, entry)
+            _add_approved_figure(evidence, entry, measured)
         elif entry["origin"] == "user" or entry["kind"] == "preference":
             evidence.add_text(entry["text"], label=GIVEN, origin=f"memory {entry['id']}")
 
 
-def _add_approved_figure(evidence: Evidence, entry: Recalled) -> None:
+def _add_approved_figure(evidence: Evidence, entry: Recalled, measured: set[str]) -> None:
+    """What this run has measured again stands in place of what was approved then."""
     data = entry["data"]
     origin = f"approved in {entry['origin']}"
     if period := data.get("period"):
         origin += f", for {period}"
     origin = f"{origin}\n{data.get('source') or ''}".strip()
-    evidence.add_figure(data["text"], label=data.get("label") or entry["text"], origin=origin)
+    if meaning := data.get("meaning"):
+        fact = replace(_fact(meaning), standing=Standing.STATED)
+        evidence.add_facts([] if fact.id in measured else [fact], origin=origin)
+        return
+    label = data.get("label") or entry["text"]
+    said = label if data["text"] in label else f"{label}: {data['text']}"
+    evidence.add_text(said, label=label, origin=origin, period=_as_period(period))
 
 
 @lru_cache(maxsize=64)
