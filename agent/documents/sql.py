@@ -207,6 +207,12 @@ def differ_only_in_names(one: str, other: str, renames: Collection[tuple[str, st
 # What the tree tells
 
 
+def tree_of(text: str) -> "Node | None":
+    """sqlglot's tree of its last statement, which is shared and must not be changed. None if it cannot be parsed."""
+    trees = _trees(text)
+    return trees[-1] if trees else None
+
+
 def tables(text: str) -> set[str] | None:
     """The stored tables that it reads: no function, and no name that WITH defines. None if it cannot be parsed."""
     from agent.documents.sql_tree import stored_tables  # loads sqlglot

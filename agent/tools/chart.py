@@ -49,7 +49,7 @@ class MakeChartTool(BuiltinTool):
         if not own.read:
             raise InputError("The query reads no input table. A chart shows the data: SELECT from an input table.")
         data = arrange(result["columns"], result["rows"], kind)
-        await in_thread(_refuse_typed, data, result, f"{sql}\n{json.dumps(params, default=str)}", title)
+        await in_thread(_refuse_typed, result, f"{sql}\n{json.dumps(params, default=str)}", title)
         image = await in_thread(draw, data, kind, title, result["columns"][0], y_label)
         await in_thread(save_chart, image, place, context)
         return {"path": place.name, **result}
@@ -125,18 +125,18 @@ def _column_of_series_names(columns: list[str], rows: list[list[Any]]) -> int | 
     )
 
 
-def _refuse_typed(data: ChartData, result: QueryResult, typed: str, title: str) -> None:
+def _refuse_typed(result: QueryResult, typed: str, title: str) -> None:
     # Every session lists this tool at its start, and the figure check is slow to load.
     from agent.documents.figures import Evidence, check
-    from agent.documents.figures.literals import analyse
+    from agent.documents.figures.typed import Typed
 
-    written = analyse(typed)
-    for name, series in data.series.items():
-        values = [value for value in series if value and math.isfinite(value)]
-        echoed = [value for value in values if written.echoes(value)]
-        # A small count may equal a bucket's width by chance.
-        if echoed and (3 * len(echoed) >= len(values) or any(value > 31 or value % 1 for value in echoed)):
-            raise InputError(f"The value {echoed[0]:g} of '{name}' was typed into the query. Compute it from a table.")
+    written = Typed(typed)
+    for row in result["rows"]:
+        labels = [cell for cell in row if isinstance(cell, str)]
+        for name, value in zip(result["columns"][1:], row[1:], strict=True):
+            taint = written.taint(name, value, labels) if value and isinstance(value, int | float) else None
+            if taint and taint.is_refused:
+                raise InputError(f"The value {value:g} of '{name}' cannot be drawn. {taint.why}")
     evidence = Evidence()
     evidence.add_result(result, label="", origin="", typed=typed)
     for figure in check(title, evidence):

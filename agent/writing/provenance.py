@@ -7,8 +7,8 @@ from typing import Any
 
 from agent.documents import sql
 from agent.documents.figures import Evidence
-from agent.documents.figures.literals import TypedNumbers, analyse
 from agent.documents.figures.numbers import scan
+from agent.documents.figures.typed import Typed, echoes
 from agent.documents.figures.words import plain
 from agent.documents.formats import DOCUMENT_SUFFIXES
 from agent.documents.metrics.result import MetricResult
@@ -87,9 +87,8 @@ class Calls:
         is_invented = bool(data) and all(made.wholly for made in data)
         if not is_invented:
             self.evidence.add_result(outcome.output, label=label, origin=origin, typed=typed)
-        written = analyse(typed)
         has_no_data = is_invented or (by_model and not data)
-        made = _Made(frozenset(written.literals | written.derived), has_no_data, typed, origin)
+        made = _Made(Typed(typed).numbers, has_no_data, typed, origin)
         self._files |= dict.fromkeys(outcome.changed, made)
 
     def _file(self, file: str, text: str) -> None:
@@ -108,8 +107,9 @@ class Calls:
         given = leaves(arguments)
         typed = set(self._handed_over).union(*(made.numbers for file, made in self._files.items() if file in given))
         if by_model:
-            written = analyse(f"call({arguments!r})")
-            typed |= numbers_in(arguments) | written.literals | written.derived
+            typed |= numbers_in(arguments)
+            for value in _values(arguments):  # such as the expression that a calculator is given
+                typed |= Typed(str(value)).numbers
             # A bare whole number is an id or a size, and later counts would too often equal one by chance.
             self._handed_over |= numbers_in([value for value in _values(arguments) if not str(value).isdecimal()])
         origin = as_text(arguments.get("url") or f"{name}({as_text(arguments)[:300] if arguments else ''})")
@@ -131,7 +131,7 @@ def _typed_for(code: str, by_model: str, inherited: set[float]) -> str:
     if not inherited:
         return by_model
     typed = by_model or "read()"
-    return typed if sql.is_query(code) else f"_ = {sorted(inherited)}\n{typed}"
+    return typed if sql.is_query(code) else f"read({sorted(inherited)})\n{typed}"
 
 
 def is_write(intent: ev.EffectStarted) -> bool:
@@ -196,9 +196,9 @@ def _as_code(made: _Made) -> str:
 def _without(made: _Made, text: str) -> str:
     if not made.numbers:
         return text
-    typed, pieces, done = TypedNumbers(set(made.numbers)), [], 0
+    pieces, done = [], 0
     for quantity in scan(text):
-        if any(typed.echoes(reading.value) for reading in quantity.readings):
+        if any(echoes(reading.value, made.numbers) for reading in quantity.readings):
             pieces.append(text[done : quantity.start])
             done = quantity.end
     return "".join(pieces) + text[done:]
