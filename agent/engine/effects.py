@@ -328,6 +328,11 @@ class StepContext:
         )
         return value.read(data)
 
+    def note_value(self, value: Value[T], found: T) -> None:
+        """A value that comes up while another is computed, which a replay does not reach. Never also `record` it."""
+        data = as_stored(value.stored(found), self._journal.redact, value.name)
+        self._journal.emit(ev.ValueRecorded(step=self.step.id, pos=self._replay.new_pos(), name=value.name, value=data))
+
     def decide(self, kind: str, what: str, why: str, inputs: Any = None, outputs: Any = None) -> None:
         if not (self._replay.has_note(kind, what) or self._replay.has_note(kind, self._journal.redact(what))):
             self.note(kind, what, why, inputs, outputs, self._replay.new_pos())

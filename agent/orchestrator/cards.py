@@ -1,18 +1,20 @@
 """Words a question for people. Every title and label that a front end shows comes from here."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import takewhile
 
 from agent.engine.state import RunState
 from agent.engine.step_state import Question
 from agent.run.card import Body, Card, ChangeBody, Choice, DocumentsBody, PlanBody, PlannedStep, TextBody
 from agent.run.questions import (
+    ACCEPT,
     CHECK_AND_CHOOSE,
     ON_FIGURES,
     ChangeReview,
     Clarification,
     DocumentReview,
+    Flag,
     HigherLimit,
     OtherReview,
     PlanApproval,
@@ -71,7 +73,7 @@ def _choice(name: str, question: Question, topic: Topic) -> Choice:
 def _acts_on_the_body(name: str, topic: Topic) -> bool:
     if isinstance(topic, PlanApproval):
         return name == "edit"
-    return isinstance(topic, DocumentReview) and name in ON_FIGURES
+    return isinstance(topic, DocumentReview) and name in (ACCEPT, *ON_FIGURES)
 
 
 def _with_text(choice: Choice, question: Question, topic: Topic) -> Choice:
@@ -82,6 +84,8 @@ def _with_text(choice: Choice, question: Question, topic: Topic) -> Choice:
         return replace(choice, text="required", text_label="Your answer")
     if isinstance(topic, HigherLimit) and name == "approve":
         return replace(choice, text="optional", text_label="Another limit")
+    if isinstance(topic, DocumentReview) and name == ACCEPT:
+        return replace(choice, text="optional", text_label="Numbers")
     if name in needing_text:
         return replace(choice, text="required", text_label=text_label)
 
@@ -95,6 +99,8 @@ def _with_text(choice: Choice, question: Question, topic: Topic) -> Choice:
 
 
 def _with_tone(choice: Choice, topic: Topic) -> Choice:
+    if choice.in_body:
+        return choice
     # Repeating a call whose outcome is unknown is no safer than the other choices.
     if choice.name in ("approve", "accept") and not isinstance(topic, UnknownOutcome):
         return replace(choice, tone="primary")
@@ -120,8 +126,11 @@ def _body(topic: Topic, text: str, state: RunState) -> Body:
             return DocumentsBody(
                 folder=state.created.folder,
                 documents=topic.documents,
-                flagged=topic.flagged,
-                remarks=_remarks(text, topic.documents),
+                flagged=topic.flags or [Flag(**asdict(figure)) for figure in topic.flagged],
+                remarks=_remarks(text, topic.documents) if topic.remarks is None else topic.remarks,
+                corrections=topic.corrections,
+                alterations=topic.alterations,
+                unconfirmed=topic.unconfirmed,
             )
         case ChangeReview():
             return change_body(topic)
@@ -153,7 +162,11 @@ def _text_body(text: str) -> TextBody:
 
 
 def _remarks(text: str, documents: list[str]) -> list[str]:
-    """What a review's text says besides its lists. Only the text stores that, in the order that its topic states."""
+    """Of a review that an earlier release put, which has them only in its text.
+
+    Its lines are a remark if there is one, a heading, an indented "NAME: ..." for each document, any notes, and one
+    line that leads on to the indented figures or ends the text.
+    """
     if not documents:
         return []
     before, found, rest = text.rpartition(f"\n  {documents[0]}: ")

@@ -87,7 +87,7 @@ class WorkflowInstance:
         lines += [f"Waiting for '{card.id}': {card.text}" for card in view.cards]
         lines += [f"File: {path}" for path in view.outputs]
         if view.figures:
-            lines.append(f"Figures: {_counted(view.figure_counts)}")
+            lines.append(f"Figures: {view.tally}")
         return "\n".join([*lines, _spent(view), *view.notices])
 
 
@@ -125,6 +125,7 @@ def result_json(view: "RunView", state: RunState) -> Json:
         "outputs": view.outputs,
         "questions": [question_json(question) for question in state.open_questions.values()],
         "figures": [asdict(figure) for figure in view.figures],
+        "alterations": [asdict(alteration) for alteration in view.alterations],
         "usage": asdict(view.cost),
         "notices": view.notices,
     }

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from agent.documents.figures.marks import flag
 from agent.engine import events as ev
 from agent.engine import scheduler
 from agent.engine.graph import whole_outputs
@@ -12,12 +13,14 @@ from agent.engine.step_state import Question, StepState
 from agent.executor.tool_loop import LONG_RESULT
 from agent.orchestrator.answer import answer_of
 from agent.orchestrator.cards import card_of, change_body
+from agent.run.alterations import ListedAlteration, Unconfirmed
 from agent.run.coding import TurnResult
 from agent.run.details import RunKind
-from agent.run.documents import ORIGINALS
+from agent.run.documents import ANSWER, ORIGINALS, FiguresByFile, tally
 from agent.run.questions import ChangeReview, DocumentReview, topic_of
 from agent.run.steps import LearnStep, RoleStep, UndoStep
 from agent.run.view import CheckedFigure, Cost, ReviewState, RunView, StepResult
+from agent.writing import altered
 from agent.writing.checking import figures_of
 
 MOST_NAMED = 10
@@ -35,6 +38,11 @@ def view_of(
     gone = gone_notices([path for path in outputs if path not in only_in_store])
     review = _latest_review(state)
     reviewed = topic_of(review) if review else None
+    figures = figures_of(state)
+    alterations, unconfirmed = _after_writing(state, review)
+    is_seen = review is not None and (review.answer is None or review.answer.by in ("person", ev.CLIENT))
+    to_confirm = [] if is_seen else [f"To confirm in {altered.unconfirmed_line(one)}" for one in unconfirmed]
+    changed = [] if is_seen else [f"Changed in {line}" for line in altered.alteration_lines(alterations)]
     return RunView(
         run_id=state.run_id,
         name=created.name,
@@ -50,12 +58,16 @@ def view_of(
         cards=[card_of(question, state) for question in state.open_questions.values()],
         may_resume=_may_resume(state, status),
         answer=answer,
+        marked_answer=flag(answer, [f for f in figures.get(ANSWER, ()) if answer[f.start : f.end] == f.text]),
         answer_format=answer_format,
         files=results_of(state),
         outputs=outputs,
-        figures=_figures(state),
+        figures=_figures(figures),
+        tally=tally(figure for found in figures.values() for figure in found),
+        alterations=alterations,
+        unreviewed=[*changed, *to_confirm],
         learnt=_learnt(state),
-        notices=list(dict.fromkeys([*notices, *state.details.notices, *state.notices, *gone])),
+        notices=list(dict.fromkeys([*notices, *state.details.notices, *state.notices, *to_confirm, *gone])),
         review=_review_state(state, review) if review else "none",
         change=change_body(reviewed) if isinstance(reviewed, ChangeReview) else None,
         seconds=state.worked,
@@ -132,12 +144,19 @@ def gone_notices(outputs: Sequence[str]) -> list[str]:
     return [f"Written by this run, and now gone: {', '.join(missing[:MOST_NAMED])}{more}."]
 
 
-def _figures(state: RunState) -> list[CheckedFigure]:
+def _figures(figures: FiguresByFile) -> list[CheckedFigure]:
     return [
-        CheckedFigure(name or None, figure.text, figure.status, figure.source)
-        for name, figures in figures_of(state).items()
-        for figure in figures
+        CheckedFigure(name or None, f.text, f.status, f.source, f.verdict, f.reason, f.expected, f.start, f.end, f.line)
+        for name, found in figures.items()
+        for f in found
     ]
+
+
+def _after_writing(state: RunState, review: Question | None) -> tuple[list[ListedAlteration], list[Unconfirmed]]:
+    """As the latest review listed them, since that knew which were still in the files."""
+    if review and isinstance(topic := topic_of(review), DocumentReview):
+        return topic.alterations, topic.unconfirmed
+    return altered.alterations_of(state), altered.unconfirmed_in(state)
 
 
 def _learnt(state: RunState) -> list[str]:

@@ -6,7 +6,8 @@ The service sends a card as JSON with these field names, so add fields and never
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from agent.run.questions import CheckRow, FileDiff, FlaggedFigure, QuestionKind, TableReading
+from agent.run.alterations import ListedAlteration, Unconfirmed
+from agent.run.questions import CheckRow, Correction, FileDiff, Flag, QuestionKind, TableReading
 from agent.run.stored import Json
 
 
@@ -60,8 +61,11 @@ class DocumentsBody:
     type: Literal["documents"] = "documents"
     folder: str
     documents: list[str]
-    flagged: list[FlaggedFigure]
+    flagged: list[Flag]
     remarks: list[str]  # such as why the last answer changed nothing
+    corrections: list[Correction] = field(default_factory=list)  # what the choice "accept" applies
+    alterations: list[ListedAlteration] = field(default_factory=list)
+    unconfirmed: list[Unconfirmed] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

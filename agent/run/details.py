@@ -73,6 +73,7 @@ class Details(Stored):
     redo: list[str] | None = None  # of a fork: the steps that run again. None is a rerun, which looks at them all.
     columns: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # as they were, by input and table
     uses: dict[str, list[str]] = field(default_factory=dict)  # the columns that each step needs
+    unwanted: dict[str, list[str]] = field(default_factory=dict)  # by step, the insertions that a person deleted
 
     # A graph
     graph: GraphShape | None = None

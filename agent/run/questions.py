@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, Protocol
 
+from agent.run.alterations import ListedAlteration, Unconfirmed
+from agent.run.documents import FigureVerdict
 from agent.run.steps import StepSpec
 from agent.run.stored import Json, known_fields, to_json
 
@@ -15,6 +17,7 @@ QuestionKind = Literal["plan", "permission", "approval", "review", "unknown_outc
 
 YES_OR_NO = ("approve", "reject")
 ON_FIGURES = ("confirm", "remove", "correct")  # the choices that settle a flagged figure
+ACCEPT = "accept"  # the choice that applies the corrections on offer
 # The last line of the question about an unknown outcome.
 CHECK_AND_CHOOSE = "Check whether it happened: approve repeats it, done goes on without it, reject stops the step."
 
@@ -93,6 +96,8 @@ class PlanApproval(Topic):
 
 @dataclass(frozen=True, kw_only=True)
 class FlaggedFigure:
+    """It is part of a review's subject, so whatever else is said of the figure goes in `Flag`."""
+
     number: int  # from 1, as the person names it
     file: str
     text: str
@@ -100,12 +105,48 @@ class FlaggedFigure:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DocumentReview(Topic):
-    """Its card finds the remarks in its text by their place, so the text keeps this order of lines: a remark if there
-    is one, a heading, an indented "NAME: ..." for each document, any notes, and one line that leads on to the indented
-    figures or ends the text.
-    """
+class Flag(FlaggedFigure):
+    line: int = 0
+    verdict: FigureVerdict = "unsupported"
+    reason: str = ""
+    expected: str | None = None
 
+    @property
+    def finding(self) -> str:
+        return finding(self.verdict, self.reason, self.expected)
+
+
+def finding(verdict: str, reason: str, expected: str | None) -> str:
+    """Why a figure is flagged, with the right value if that is known."""
+    said = f"{verdict.capitalize()}: {reason or 'No source was found for it.'}"
+    return f"{said} It should read {expected}." if expected and expected not in reason else said
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replacement:
+    file: str
+    line: int
+    start: int
+    old: str
+    new: str
+    sentence: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Correction:
+    """One value, for every place that uses its fact."""
+
+    numbers: list[int]  # the person names it by any of them
+    places: list[Replacement]
+    is_own: bool  # the value is one that the person gave for another place, and not the sources'
+
+    @property
+    def basis(self) -> str:
+        return "As you corrected it elsewhere" if self.is_own else "As the sources have it"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DocumentReview(Topic):
     kind = "review"
     subject = ("documents", "flagged")
     marker = "documents"
@@ -113,12 +154,17 @@ class DocumentReview(Topic):
     documents: list[str]
     flagged: list[FlaggedFigure] = field(default_factory=list)
     needs_text: list[str] = field(default_factory=lambda: ["revise", *ON_FIGURES])
+    # A question that an earlier release put has none of these.
+    flags: list[Flag] = field(default_factory=list)
+    corrections: list[Correction] = field(default_factory=list)
+    alterations: list[ListedAlteration] = field(default_factory=list)
+    unconfirmed: list[Unconfirmed] = field(default_factory=list)
+    remarks: list[str] | None = None
 
     @property
     def choices(self) -> Sequence[str]:
-        if self.flagged:
-            return ("approve", "revise", *ON_FIGURES, "reject")
-        return ("approve", "revise", "reject")
+        accepting = [ACCEPT] if self.corrections else []
+        return ("approve", "revise", *accepting, *(ON_FIGURES if self.flagged else ()), "reject")
 
 
 @dataclass(frozen=True, kw_only=True)

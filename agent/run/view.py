@@ -1,10 +1,11 @@
 """How a run stands. `orchestrator/run_view.py` builds it, and the library, the terminal and the service show it."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from agent.run.alterations import ListedAlteration
 from agent.run.card import Card, ChangeBody
+from agent.run.questions import finding
 
 ENDED = ("completed", "failed", "cancelled")
 
@@ -26,6 +27,16 @@ class CheckedFigure:
     text: str
     status: str  # sourced, proposed or unsupported
     source: str | None
+    verdict: str  # verified, found, assumed, proposed, contradicted or unsupported
+    reason: str
+    expected: str | None  # what should stand there, if it is contradicted and that is known
+    start: int  # in the text without its marks
+    end: int
+    line: int
+
+    @property
+    def finding(self) -> str:
+        return finding(self.verdict, self.reason, self.expected)
 
 
 @dataclass(frozen=True)
@@ -54,10 +65,14 @@ class RunView:
     may_resume: bool
 
     answer: str
+    marked_answer: str  # with a mark on each flagged figure
     answer_format: AnswerFormat
     files: list[str]  # what the work wrote, by name in the folder
     outputs: list[str]  # the same as paths. Of a change that has been applied: its files in the project.
     figures: list[CheckedFigure]
+    tally: str  # of the figures, by verdict
+    alterations: list[ListedAlteration]  # what was changed in the documents after they were written
+    unreviewed: list[str]  # those, and what is left to confirm, in words, if no person is shown them in a review
     learnt: list[str]
     notices: list[str]
 
@@ -78,10 +93,6 @@ class RunView:
     @property
     def errors(self) -> dict[str, str]:
         return {name: step.error for name, step in self.steps.items() if step.error}
-
-    @property
-    def figure_counts(self) -> Counter[str]:
-        return Counter(figure.status for figure in self.figures)
 
     @property
     def flagged(self) -> list[CheckedFigure]:

@@ -1,18 +1,16 @@
 """Revising and finishing a document with a small model, which rewrites one short text whole and calls no tool."""
 
 import re
-from dataclasses import replace
 from pathlib import PurePosixPath
 
 from agent.documents.blocks import blocks
 from agent.documents.figures.layout import Passage
 from agent.engine.outcomes import StepError
-from agent.run.steps import Rewrite
 from agent.words import words
 from agent.writing import checking
 from agent.writing.furnishing import without_figures
 from agent.writing.placeholders import Placeholders
-from agent.writing.revision import Originals, Reviser, writers
+from agent.writing.revision import Originals, Reviser
 
 
 class OneTextReviser(Reviser):
@@ -24,14 +22,8 @@ class OneTextReviser(Reviser):
             )
         return [_meant(self.revision.request, plain)]
 
-    def rewrite(self, originals: Originals) -> Rewrite:
-        """The step depends on what the first draft did, so that the same tables and charts are put back."""
-        (name,) = originals
-        drafts = writers(self.state, name)
-        return replace(super().rewrite(originals), depends_on=drafts[0].depends_on if drafts else [])
-
     def prompt(self, originals: Originals) -> str:
-        """What was put into the document by rule is left out, since the model would only miscopy it."""
+        """Its key figures and charts are left out and then put back, since the model would only miscopy them."""
         (original,) = originals.values()
         text = without_figures(original.text).replace(f"> {self.state.details.notice}\n", "")
         text = re.sub(r"\n{3,}", "\n\n", text).strip()

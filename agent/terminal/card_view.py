@@ -61,7 +61,9 @@ def _show_text(
             screen.say("  ", shown)
         else:
             indent = min(len(line) - len(line.lstrip()), 8)
-            screen.hang("  ", shown, under=" " * (2 + indent * 2))
+            number = NUMBERED.match(line)
+            opening = number.end() if number else indent
+            screen.hang(styled("  ", shown[:opening]), shown[opening:])
 
 
 def _show_plan(screen: Screen, title: str, plan: PlanBody) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agent.errors import InputError
 from agent.run.card import Card, ChangeBody, Choice, DocumentsBody, PlanBody
-from agent.run.questions import ON_FIGURES
+from agent.run.questions import ACCEPT, ON_FIGURES
 from agent.run.stored import Json
 
 # Offered beside a card's own choices, and carried out by the terminal.
@@ -74,6 +74,8 @@ def _label(card: Card, choice: Choice, key: str) -> str:
     if label == choice.name.lower():
         label = choice.name
     argument = ARGUMENTS.get(card.kind, {}).get(choice.name)
+    if isinstance(card.body, DocumentsBody) and choice.name == ACCEPT:
+        argument = "corrections [N]"
     return f"{label} {argument}" if argument else label
 
 
@@ -131,6 +133,8 @@ def _takes(card: Card, name: str, rest: str, is_key: bool) -> bool:
     if isinstance(card.body, PlanBody) and name == DROP.name:
         steps = step_names(rest)
         return is_key or len(steps) == 1 or set(steps) <= {step.id for step in card.body.steps}
+    if isinstance(card.body, DocumentsBody) and name == ACCEPT:  # "a shorter summary" is feedback
+        return bool(FIGURE_NUMBERS.fullmatch(rest))
     if isinstance(card.body, DocumentsBody) and name in ON_FIGURES:
         return is_key or bool(FIGURE_NUMBERS.fullmatch(rest))
     if card.kind == "plan":

@@ -5,15 +5,14 @@ from collections.abc import Collection
 
 from agent.engine.secrets import Redactor
 from agent.orchestrator.instance import WorkflowInstance
-from agent.run.card import Card, ChangeBody, Choice
+from agent.run.card import Card, ChangeBody, Choice, DocumentsBody
 from agent.run.details import RunKind
-from agent.run.view import Cost, RunView
+from agent.run.view import CheckedFigure, Cost, RunView
 from agent.terminal.app import App
 from agent.terminal.card_view import redacted
 from agent.terminal.change_view import show_change
 from agent.terminal.screen import ACCENT, Screen, mark
 from agent.tracer.text import dollars, duration, one_line
-from agent.words import counted
 
 MOST_LISTED = 12
 MOST_ANSWER_CHARACTERS = 20_000
@@ -50,7 +49,7 @@ def show_result(app: App, instance: WorkflowInstance, seen: Collection[str] = ()
 
 
 def show_answer(screen: Screen, run: RunView) -> None:
-    if not (answer := Redactor()(run.answer).strip()):
+    if not (answer := Redactor()(run.marked_answer).strip()):
         return
     screen.say()
     if len(answer) > MOST_ANSWER_CHARACTERS and screen.interactive:
@@ -59,6 +58,7 @@ def show_answer(screen: Screen, run: RunView) -> None:
         screen.markdown(answer)
     else:
         screen.say(answer)
+    _row(screen, "Flagged", [_flag_line(figure) for figure in run.flagged if figure.file is None], "yellow")
 
 
 def _first(lines: list[str]) -> list[str]:
@@ -101,15 +101,17 @@ def _show_files(screen: Screen, run: RunView) -> None:
 
 
 def _show_figures(screen: Screen, run: RunView) -> None:
+    """An answer's flags stand beside it, and an open review lists those of its documents."""
     if run.figures:
-        _row(screen, "Figures", [", ".join(f"{number} {status}" for status, number in run.figure_counts.items())])
-    flagged: dict[str, list[str]] = {}
-    for figure in run.flagged:
-        flagged.setdefault(figure.file or "the answer", []).append(one_line(figure.text, 40))
-    lines = [
-        f"{counted(len(texts), 'figure')} in {file}: {', '.join(_first(texts))}" for file, texts in flagged.items()
-    ]
-    _row(screen, "Flagged", lines, "yellow")
+        _row(screen, "Figures", [run.tally])
+    if not any(isinstance(card.body, DocumentsBody) for card in run.cards):
+        _row(screen, "Flagged", [_flag_line(figure) for figure in run.flagged if figure.file], "yellow")
+    _row(screen, "Check", run.unreviewed)
+
+
+def _flag_line(figure: CheckedFigure) -> str:
+    place = f" ({figure.file}, line {figure.line})" if figure.file else ""
+    return Redactor()(f"{one_line(figure.text, 40)}{place}. {one_line(figure.finding, 400)}")
 
 
 def _show_question(screen: Screen, card: Card) -> None:

@@ -260,7 +260,10 @@ class DecisionFold:
         if not figures:
             return
         what = f"Check the figures in {reasons.place(file)}"
-        outputs = [{"text": f.text, "status": f.status, "line": f.line, "source": f.source} for f in figures]
+        outputs = [
+            {"text": f.text, "status": f.status, "verdict": f.verdict, "line": f.line, "source": f.source}
+            for f in figures
+        ]
         index = self._add(event, event.step, "check", what, reasons.for_check(figures), None, outputs)
         self.checks[file] = FigureCheck(self.steps[event.step], index, figures)
 

@@ -1,10 +1,8 @@
 """The `why` of each kind of decision: the reason that the journal states, or else the one that it implies."""
 
-from collections import Counter
-
 from agent.engine import events as ev
-from agent.run.documents import ANSWER, Figure
-from agent.run.questions import HigherLimit, topic_of
+from agent.run.documents import ANSWER, Figure, tally
+from agent.run.questions import HigherLimit, finding, topic_of
 from agent.run.steps import MapStep, StepSpec, ToolStep, Visit
 from agent.tracer.text import names, one_line
 
@@ -96,21 +94,21 @@ def for_call(call: ev.EffectStarted, spec: StepSpec) -> str:
 
 
 def for_check(figures: list[Figure]) -> str:
-    tally = Counter(figure.status for figure in figures)
-    found = ", ".join(f"{number} {status}" for status, number in sorted(tally.items()))
-    why = f"Against this run's sources: {found}."
-    if lacking := [figure.text for figure in figures if figure.is_unsupported]:
+    why = f"Against this run's sources: {tally(figures)}."
+    if contradicted := [figure.text for figure in figures if figure.verdict == "contradicted"]:
+        why += f" They contradict {names(contradicted)}."
+    if lacking := [figure.text for figure in figures if figure.verdict == "unsupported"]:
         why += f" Nothing supports {names(lacking)}."
     return why
 
 
 def for_figure(figure: Figure) -> str:
-    if figure.status == "proposed":
-        return "The document offers it as a target or an assumption, so it has no source."
-    if figure.status != "sourced":
-        return "No input or tool result supports it."
+    if figure.is_unsupported:
+        return finding(figure.verdict, figure.reason, figure.expected)
+    if not figure.source:
+        return figure.reason or "The document offers it as a target or an assumption, so it has no source."
     label = f" ({one_line(figure.label, 200)})" if figure.label else ""
-    return f"Its source{label} is: {one_line(figure.source or '', 400)}"
+    return f"{figure.reason} Its source{label} is: {one_line(figure.source, 400)}".lstrip()
 
 
 def for_question(question: ev.QuestionAsked) -> str:

@@ -233,7 +233,8 @@ class _Chain:
 
 
 def _verdict(file: str, figure: Figure, check: Decision) -> Decision:
-    what = f"{figure.text} in {reasons.place(file)}, line {figure.line}, is {figure.status}"
+    what = f"{figure.text} in {reasons.place(file)}, line {figure.line}, is {figure.verdict}"
     inputs = {"file": file, "sentence": figure.sentence}
     outputs = {"status": figure.status, "value": figure.value, "label": figure.label, "source": figure.source}
+    outputs |= {"verdict": figure.verdict, "expected": figure.expected, "formula": figure.formula}
     return Decision("figure", check.step, what, reasons.for_figure(figure), inputs, outputs, check.ts)

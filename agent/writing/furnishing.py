@@ -1,24 +1,25 @@
-"""What is put into a document by rule, because no model should be trusted to copy it: definitions, charts, labels."""
+"""The little that is put into a document after its writer has finished. Each piece is recorded, for the review."""
 
 import os
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from agent.documents.blocks import Block, blocks, title
-from agent.documents.figures.numbers import scan
-from agent.documents.figures.words import words
 from agent.documents.metrics.result import MetricResult
-from agent.documents.metrics.wording import as_markdown, asked_for, definitions_markdown
-from agent.documents.update import tables
-from agent.documents.update.review import HEADLINES, is_review
+from agent.documents.metrics.wording import as_markdown
 from agent.engine.effects import StepContext
 from agent.engine.step_state import StepState
-from agent.run.deliverable import Part
+from agent.executor.conversation import TRAITS
+from agent.run.alterations import INSERTIONS, UNCONFIRMED, Insertion
+from agent.run.steps import Rewrite
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Gives
 from agent.writing.company_draft import outline_of, review_before
 from agent.writing.metric_steps import is_metric
-from agent.writing.placeholders import Placeholders
+from agent.writing.placeholders import Placeholders, blanks
+from agent.writing.revision import text_before
 
 KEY_FIGURES = "## Key figures"
 DEFINITIONS = "## How the figures are defined"
@@ -26,39 +27,45 @@ NO_DATES = "These figures cover all rows of the data. They do not show change ov
 NO_DATA = "No data was given, so every baseline is unknown. Any target here is only proposed."
 
 
+@dataclass(frozen=True)
+class HeldBack:
+    """A part of a document that a small model is not shown when it revises, since it would only miscopy it."""
+
+    start: int
+    end: int
+    next_heading: str  # empty at the document's end
+
+
 def furnish(context: StepContext, placeholders: Placeholders | None, name: str, text: str) -> str:
-    """Doing it twice changes nothing more, so a revised document can pass through again."""
-    if name.lower().endswith((".md", ".markdown")) and name in context.products():
-        text = _add_figures(context, name, text)
-    if placeholders:
-        text = placeholders.mark(text)
+    """Doing it twice changes nothing more. A revision gets back only what the document had when it began."""
+    _note_unconfirmed(context, placeholders, name, text)
+    earlier = text_before(context, name)
+    if earlier is None:
+        text, insertions = _add_figures(context, name, text)
+    else:
+        text, insertions = _put_back(text, earlier) if _is_by_a_small_model(context) else (text, [])
+
     notice = context.state.details.notice
-    if notice and notice not in text:
+    if notice and notice not in text and (earlier is None or notice in earlier):
         text = _add_notice(text, notice)
+        insertions.append(Insertion("", f"> {notice}", "The run is on sample data.", "notice"))
+    if insertions:
+        context.note_value(INSERTIONS, {name: insertions})
     return text
 
 
-def without_figures(text: str) -> str:
-    """The document without the tables, definitions and charts that `furnish` would put back."""
-    pieces, done, is_under_own_heading = [], 0, False
-    for block in blocks(text):
-        if text[block.start : block.end].strip() in (KEY_FIGURES, DEFINITIONS):
-            is_under_own_heading = True
-        elif not _could_be_furnished(text, block):
-            is_under_own_heading = False
-        if is_under_own_heading or _is_chart(text, block):
-            pieces.append(text[done : block.start])
-            done = block.end
-    return "".join(pieces) + text[done:]
+def _note_unconfirmed(context: StepContext, placeholders: Placeholders | None, name: str, text: str) -> None:
+    found = [*blanks(name, text), *(placeholders.made_up(name, text) if placeholders else ())]
+    if isinstance(spec := context.step.spec, Rewrite):  # this list replaces that of the earlier text
+        by_the_model = [one for one in found if not any(one.text in sentence for sentence in spec.keeps)]
+        context.note_value(UNCONFIRMED, {name: by_the_model})
+    elif found:
+        context.note_value(UNCONFIRMED, {name: found})
 
 
-def _could_be_furnished(text: str, block: Block) -> bool:
-    return block.kind == "table" or text.startswith(("- **", NO_DATES, NO_DATA), block.start)
-
-
-def _is_chart(text: str, block: Block) -> bool:
-    lines = text[block.start : block.end].splitlines()
-    return block.kind == "paragraph" and all(line.startswith("![") for line in lines)
+def _is_by_a_small_model(context: StepContext) -> bool:
+    traits = context.step.recorded(TRAITS)
+    return traits is not None and traits.compact
 
 
 def _add_notice(text: str, notice: str) -> str:
@@ -69,52 +76,38 @@ def _add_notice(text: str, notice: str) -> str:
     return f"{text[: heading.end].strip()}\n\n> {notice}\n\n{body}"
 
 
-def _add_figures(context: StepContext, name: str, text: str) -> str:
-    """The metrics and charts that the step directly depends on."""
+def _add_figures(context: StepContext, name: str, text: str) -> tuple[str, list[Insertion]]:
+    """From the steps that this one directly depends on, except what a person deleted from an earlier run."""
+    if not (name.lower().endswith((".md", ".markdown")) and name in context.products()):
+        return text, []
     upstream = [context.state.steps[step_id] for step_id in context.step.depends_on]
     metrics = [step.output for step in upstream if is_metric(step)]
-    added, ending, own_table = [], [], None
-    outline, review = outline_of(context.state, name), review_before(context)
-    if outline and review:  # its outline says what it shows, and which document has the definitions
-        own_table = _table_of(text, metrics)
-        if Part.KEY_FIGURES in outline.parts.values() and not (own_table or KEY_FIGURES.lower() in text.lower()):
-            added = [KEY_FIGURES, tables.key_figures(review).markdown]
-    elif metrics and DEFINITIONS not in text:
-        own_table = _table_of(text, metrics)
-        added = _key_figures(text, metrics, has_own_table=own_table is not None)
-        ending = [DEFINITIONS, definitions_markdown(metrics)]
-    elif not context.state.inputs and NO_DATA not in text and _reports_metrics(context, name):
-        added = [NO_DATA]
-    added += _charts_lacking(text, name, upstream)
-    if not (added or ending):
-        return text
-    at = _place_for_figures(text, own_table)
-    return "\n\n".join(filter(None, [text[:at].rstrip(), *added, text[at:].rstrip(), *ending])) + "\n"
+    lacking = [*_key_figures(context, name, text, metrics), *_no_data(context, name, text)]
+    lacking += _charts(name, text, upstream)
+    unwanted = context.state.details.unwanted.get(context.step.id, ())
+    insertions = [one for one in lacking if one.part not in unwanted]
+    if insertions:
+        text = _inserted(text, _place_for_figures(text), [one.new for one in insertions])
+    return text, insertions
 
 
-def _table_of(text: str, metrics: list[MetricResult]) -> Block | None:
-    """The model's own table of any of these metrics."""
-    for block in blocks(text):
-        if len(block.rows) > 1 and any(_shows(block.text(text), metric) for metric in metrics):
-            return block
-    return None
+def _key_figures(context: StepContext, name: str, text: str, metrics: list[MetricResult]) -> Iterator[Insertion]:
+    has_outline = outline_of(context.state, name) and review_before(context)  # that says which tables it has
+    if not _is_by_a_small_model(context) or has_outline or _first_table(text) or KEY_FIGURES.lower() in text.lower():
+        return
+    if table := as_markdown(metrics):
+        is_dated = any(metric["period"] or {"month", "week"} & {*metric["groups"]} for metric in metrics)
+        section = "\n\n".join([KEY_FIGURES, table] if is_dated else [KEY_FIGURES, table, NO_DATES])
+        yield Insertion("", section, "It had no table of figures, and a small model would miscopy one.", "key figures")
 
 
-def _key_figures(text: str, metrics: list[MetricResult], *, has_own_table: bool) -> list[str]:
-    """Beside a table of the model's own, only what the document shows nowhere is added."""
-    lacking = metrics
-    if has_own_table:
-        lacking = [metric for metric in metrics if not (metric.get("chart") or _shows(text, metric))]
-    added = []
-    if KEY_FIGURES.lower() not in text.lower() and (table := as_markdown(lacking)):
-        added += [KEY_FIGURES, table]
-    if not any(metric["period"] or {"month", "week"} & {*metric["groups"]} for metric in metrics):
-        added.append(NO_DATES)
-    return added
+def _no_data(context: StepContext, name: str, text: str) -> Iterator[Insertion]:
+    reports_metrics = any(one.file == name and one.reports_metrics for one in context.state.details.deliverables)
+    if reports_metrics and not context.state.inputs and NO_DATA not in text:
+        yield Insertion("", NO_DATA, "It is meant to report metrics, and the run has no inputs.", "no data")
 
 
-def _charts_lacking(text: str, name: str, upstream: list[StepState]) -> list[str]:
-    images = []
+def _charts(name: str, text: str, upstream: list[StepState]) -> Iterator[Insertion]:
     for step in upstream:
         files = list(step.changed_files())
         if not files or conduct_of(step.spec.tool_name).gives not in (Gives.CHART, Gives.METRIC):
@@ -123,30 +116,80 @@ def _charts_lacking(text: str, name: str, upstream: list[StepState]) -> list[str
         if link not in text:
             label = step.output.get("name") or step.effects("tool")[-1].intent.request["title"]
             caption = re.sub(r"[\[\]\n]", " ", label)
-            images.append(f"![{caption}]({link})")
-    return images
+            why = "The plan made this chart, and the writer left it out."
+            yield Insertion("", f"![{caption}]({link})", why, f"chart of {step.id}")
 
 
-def _place_for_figures(text: str, own_table: Block | None) -> int:
-    """After the first section, or after the one that has the model's own table."""
-    later_sections = [block.start for block in blocks(text) if block.is_heading(2)][1:]
-    return next((start for start in later_sections if not own_table or start > own_table.start), len(text))
+def _first_table(text: str) -> Block | None:
+    return next((block for block in blocks(text) if len(block.rows) > 1), None)
 
 
-def _shows(text: str, metric: MetricResult) -> bool:
-    """Whether paragraphs or tables that name the metric have each of its values, however rounded."""
-    name, values = metric["name"], [row[len(metric["groups"])] for row in metric["rows"]]
-    if is_review(metric):  # it goes by two headlines, since the bridge has the first too
-        headlines = [fact for fact in asked_for(metric) if fact.measure in HEADLINES][:2]
-        name, values = " ".join(fact.name for fact in headlines), [fact.value for fact in headlines]
-    naming = (block for block in text.split("\n\n") if words(block) & words(name))
-    shown = [reading for block in naming for quantity in scan(block) for reading in quantity.readings]
-    values = [value for value in values if isinstance(value, int | float)]
-    return bool(values) and all(
-        any(abs(reading.value - value) <= min(reading.step * 0.501, abs(value) * 0.1) for reading in shown)
-        for value in values
+def _place_for_figures(text: str) -> int:
+    """After the first section, or the one with the first table. In the last, above any closing words or signature."""
+    found, table = blocks(text), _first_table(text)
+    later_sections = [block.start for block in found if block.is_heading(2)][1:]
+    for start in later_sections:
+        if table is None or start > table.start:
+            return start
+    opening = table or next(
+        (block for block in found if block.kind == "paragraph" and _is_a_sentence(text, block)), None
     )
+    return opening.end if opening else len(text)
 
 
-def _reports_metrics(context: StepContext, name: str) -> bool:
-    return any(wanted.file == name and wanted.reports_metrics for wanted in context.state.details.deliverables)
+def _is_a_sentence(text: str, block: Block) -> bool:
+    """A greeting, a list's lead-in and a list item are none."""
+    return not (block.depth or block.is_quoted) and block.text(text).rstrip().endswith((".", "!", "?"))
+
+
+def _inserted(text: str, at: int, pieces: list[str]) -> str:
+    return "\n\n".join(filter(None, [text[:at].rstrip(), *pieces, text[at:].strip("\n")])) + "\n"
+
+
+def without_figures(text: str) -> str:
+    """The document without the tables, definitions and charts that `furnish` puts back."""
+    for part in reversed(_held_back(text)):
+        text = text[: part.start] + text[part.end :]
+    return text
+
+
+def _held_back(text: str) -> list[HeldBack]:
+    spans: list[tuple[int, int]] = []
+    headings: list[Block] = []  # those that stay
+    is_under_own_heading = False
+    for block in blocks(text):
+        if text[block.start : block.end].strip() in (KEY_FIGURES, DEFINITIONS):
+            is_under_own_heading = True
+            spans.append((block.start, block.end))
+        elif is_under_own_heading and (block.kind == "table" or text.startswith(("- **", NO_DATES), block.start)):
+            spans[-1] = (spans[-1][0], block.end)
+        else:
+            is_under_own_heading = False
+            if _is_chart(text, block):
+                spans.append((block.start, block.end))
+            elif block.kind == "heading":
+                headings.append(block)
+
+    def heading_after(end: int) -> str:
+        return next((block.text(text) for block in headings if block.start >= end), "")
+
+    return [HeldBack(start, end, heading_after(end)) for start, end in spans]
+
+
+def _is_chart(text: str, block: Block) -> bool:
+    lines = text[block.start : block.end].splitlines()
+    return block.kind == "paragraph" and all(line.startswith("![") for line in lines)
+
+
+def _put_back(text: str, earlier: str) -> tuple[str, list[Insertion]]:
+    insertions = []
+    for part in _held_back(earlier):
+        piece = earlier[part.start : part.end].strip()
+        if piece in text:
+            continue
+        starts = {block.text(text): block.start for block in blocks(text) if block.kind == "heading"}
+        is_last = not earlier[part.end :].strip()
+        at = len(text) if is_last else starts.get(part.next_heading) or _place_for_figures(text)
+        text = _inserted(text, at, [piece])
+        insertions.append(Insertion("", piece, "It was put back as it was, since a small model revised the rest.", ""))
+    return text, insertions

@@ -1,6 +1,7 @@
-"""In a use case's document, a day or an owner that nobody gave, and a blank, all become one visible marker."""
+"""Finds what a person has to confirm in a document: a blank, and a day or an owner that nobody gave."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -10,14 +11,16 @@ from agent.documents.figures.proposals import is_marked, is_proposed
 from agent.documents.options import ReadingOptions
 from agent.engine.expressions import as_text, task_of
 from agent.engine.state import RunState
+from agent.run.alterations import Unconfirmed
 from agent.run.steps import Revision
 from agent.words import MONTH_NAMES, SHORT_MONTHS
 from agent.writing.evidence import input_text, inputs_in_view
 from agent.writing.provenance import is_partial_write
 
-TO_CONFIRM = "[to confirm]"
-PLACEHOLDER = re.compile(
-    r"\[(?:your|insert|company|product|name|date|owner|team|tbd|price|link|x+\b)[^\]\n]{0,40}\](?![(\[:])", re.I
+BLANK = re.compile(
+    r"(?<![\w\]!])\[(?:your|insert|company|product|name|date|owner|team|tbd|to confirm|price|link|x+)\b[^\]\n]{0,40}\]"
+    r"(?![(\[:])",
+    re.IGNORECASE,
 )
 MONTH = "|".join(MONTH_NAMES)
 CALENDAR_DAY = re.compile(
@@ -55,15 +58,20 @@ class Placeholders:
             data_ends=" ".join(f"{column.minimum} {column.maximum}" for column in dated),
         )
 
-    def mark(self, text: str) -> str:
-        text = PLACEHOLDER.sub(TO_CONFIRM, text)
-        for passage in reversed(passages(text)):
-            for start, end in sorted(self._unknowns(passage, text[passage.start : passage.end]), reverse=True):
-                text = text[: passage.start + start] + TO_CONFIRM + text[passage.start + end :]
-        return text
+    def made_up(self, name: str, text: str) -> Iterator[Unconfirmed]:
+        for passage in passages(text):
+            piece = text[passage.start : passage.end]
+            for start, end in _owners(passage, piece):
+                if not self._is_named(piece[start:end]):
+                    yield Unconfirmed(name, piece[start:end], _sentence(passage, piece), "Nobody named this owner.")
+            if self.documents:  # they may have given a day in any spelling
+                continue
+            for day in CALENDAR_DAY.finditer(piece):
+                if not (_is_in(self.said, day[0]) or self.is_fair_day(passage, day)):
+                    yield Unconfirmed(name, day[0], _sentence(passage, piece), "Nobody gave this day.")
 
     def is_fair_day(self, passage: Passage, day: re.Match[str]) -> bool:
-        """Whether a day that nobody gave may stay: it is where the data starts or ends, or a proposed deadline."""
+        """Whether a day that nobody gave is in order: it is where the data starts or ends, or a proposed deadline."""
         text = day.string
         if _is_in(self.data_ends, day[0]) and ABOUT_DATA.search(text):
             return True
@@ -72,18 +80,23 @@ class Placeholders:
         is_deadline = DEADLINE.search(text[: day.start()]) or re.match(r"(?i)\W*(?:proposed|target)", passage.column)
         return bool(is_deadline) and is_proposed(passage, text, *day.span())
 
-    def _unknowns(self, passage: Passage, piece: str) -> list[tuple[int, int]]:
-        spans = [(start, end) for start, end in _owners(passage, piece) if not self._is_named(piece[start:end])]
-        if self.documents:  # they may have given a day in any spelling
-            return spans
-        for day in CALENDAR_DAY.finditer(piece):
-            if not (_is_in(self.said, day[0]) or self.is_fair_day(passage, day)):
-                spans.append(day.span())
-        return spans
-
     def _is_named(self, name: str) -> bool:
         whole = re.compile(rf"(?:\b|(?<=\\n)){re.escape(name.lower())}\b")
         return bool(whole.search(self.said) or whole.search(self.documents))
+
+
+def blanks(name: str, text: str) -> Iterator[Unconfirmed]:
+    """Such as [Your name]. A list item's checkbox is outside its passage."""
+    for passage in passages(text):
+        piece = text[passage.start : passage.end]
+        for blank in BLANK.finditer(piece):
+            yield Unconfirmed(name, blank[0], _sentence(passage, piece), "It is a blank to fill in.")
+
+
+def _sentence(passage: Passage, piece: str) -> str:
+    row = "" if passage.first else passage.row.partition(" | ")[0]
+    names = ", ".join(filter(None, [row, passage.column]))
+    return " ".join(f"{names}: {piece}".removeprefix(": ").split())
 
 
 def _said_in(state: RunState) -> list[object]:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -27,16 +29,23 @@ from agent.run.documents import (
     TextChange,
     Verdict,
 )
-from agent.run.questions import ON_FIGURES, Ask, DocumentReview, FlaggedFigure
+from agent.run.questions import ACCEPT, ON_FIGURES, DocumentReview, topic_of
 from agent.run.steps import ReviewStep, Revision
 from agent.run.stored import Json, from_json, to_json
 from agent.writing import approved, checking
+from agent.writing.corrections import OwnCorrection, flagged_in
+from agent.writing.review_question import question
 from agent.writing.revision import revised_by, revision_of
 
-MOST_LISTED = 40
 LONGEST_REMARK = 2_000
 
-Flagged = list[tuple[str, Figure]]  # with the document's name; people count them from 1
+
+@dataclass(frozen=True)
+class Settled:
+    file: str
+    figure: Figure
+    new: str  # empty if it is confirmed or removed
+    is_vouched_for: bool  # the person is now its source, which they are not for a value that the check gave them
 
 
 async def run_review_step(services: Services, context: StepContext) -> Json:
@@ -51,17 +60,22 @@ async def run_review_step(services: Services, context: StepContext) -> Json:
     names = await context.record(DOCUMENTS, list_documents)
     found = await checking.seal(services, context, names)
     remark = _why_unchanged(context.state)
+    own: list[OwnCorrection] = []
     while True:
-        shown = _flagged(found)
-        answer = await context.ask(_question(context.state, found, restated, remark))
+        shown, texts = found, await in_thread(_texts, context.folder, found, services.reading(context.state))
+        answer = await context.ask(question(context.state, shown, texts, own, restated, remark))
         found, remark = await checking.seal(services, context, names), ""  # takes in what was edited by hand meanwhile
-        if answer.choice in ON_FIGURES:
+        if answer.choice in (ACCEPT, *ON_FIGURES):
             try:
-                found = await _settle(services, context, answer, shown, found)
+                settled = _settled_by(context.state, answer, shown, found)
+                found = await _settle(services, context, answer.choice, settled, found)
             except InputError as error:
                 remark = f"Nothing was changed. {error}"
-        elif answer.choice == "approve" and _identities(_flagged(found)) - _identities(shown):
-            remark = "Not approved yet: your edits are kept, and they brought a figure with no source."
+                continue
+            if answer.choice == "correct":
+                own += [OwnCorrection(one.figure, one.new) for one in settled if one.is_vouched_for]
+        elif answer.choice == "approve" and _identities(found) - _identities(shown):
+            remark = "Not approved yet: your edits are kept, and they brought a new flag."
         else:
             break
     if answer.choice == "revise":
@@ -120,67 +134,75 @@ def _feedback(state: RunState, answer: ev.QuestionAnswered) -> list[str]:
     return requests
 
 
-def _flagged(found: FiguresByFile) -> Flagged:
-    return [(name, figure) for name in found for figure in found[name] if figure.is_unsupported]
+def _identities(found: FiguresByFile) -> set[tuple[str, str]]:
+    return {(name, figure.text) for name, figure in flagged_in(found)}
 
 
-def _identities(flagged: Flagged) -> set[tuple[str, str]]:
-    return {(name, figure.text) for name, figure in flagged}
+def _texts(folder: Path, names: Iterable[str], reading: ReadingOptions) -> dict[str, str]:
+    """Blocking. The next check reports any that cannot be read."""
+    texts = {}
+    for name in filter(checking.is_document, names):
+        with suppress(OSError, InputError):
+            texts[name] = checking.read_document(folder, name, reading)
+    return texts
 
 
-def _question(state: RunState, found: FiguresByFile, restated: list[str], remark: str) -> Ask:
-    """`DocumentReview` says in which order the lines must stay."""
-    flagged = _flagged(found)
-    lines = [remark] if remark else []
-    lines.append(f"Review {'these documents' if len(found) > 1 else 'this document'} in {state.created.folder}")
-    lines += [f"  {name}: {checking.tally(checked)}" for name, checked in found.items()]
-    if unmarked := dict.fromkeys(name for name, _ in flagged if checking.is_formatted(name)):
-        lines.append(f"Flags are not marked in {', '.join(unmarked)}. To change a figure there, edit the file.")
-    lines += [f"Restated: {line}." for line in restated]
-    if flagged:
-        lines += _listing(flagged)
-    lines.append("Approve, ask for changes with revise, or reject. Edits that you make in the files are kept.")
-    listed = [
-        FlaggedFigure(number=number, file=name, text=figure.text, sentence=figure.sentence)
-        for number, (name, figure) in enumerate(flagged, start=1)
-    ]
-    return DocumentReview(documents=list(found), flagged=listed).ask("\n".join(lines))
+def _settled_by(
+    state: RunState, answer: ev.QuestionAnswered, shown: FiguresByFile, now: FiguresByFile
+) -> list[Settled]:
+    """What the answer does to each figure that it names by its number in `shown`."""
+    if answer.choice == ACCEPT:
+        return _accepted(state, answer, shown, now)
+    flagged = flagged_in(shown)
+    if answer.choice == "correct":
+        wanted = _corrections(answer.text or "", len(flagged))
+    else:
+        wanted = dict.fromkeys(_numbers(answer.text or "", len(flagged)), "")
+    settled = []
+    for number, new in wanted.items():
+        name, figure = flagged[number - 1]
+        is_vouched_for = answer.choice != "remove" and new != figure.expected
+        settled.append(Settled(name, _locate(number, name, figure, shown, now), new, is_vouched_for))
+    return settled
 
 
-def _listing(flagged: Flagged) -> list[str]:
-    lines = ["No source was found for:"]
-    for number, (name, figure) in enumerate(flagged[:MOST_LISTED], start=1):
-        lines.append(f"  {number}. {figure.text} ({name}, line {figure.line}): {figure.sentence[:200]}")
-    if len(flagged) > MOST_LISTED:
-        lines.append(f"  and {len(flagged) - MOST_LISTED} more, marked in the files")
-    lines.append("Confirm or remove them by number (1, 3-4 or all), or correct one (1=NEW TEXT).")
-    return lines
+def _accepted(state: RunState, answer: ev.QuestionAnswered, shown: FiguresByFile, now: FiguresByFile) -> list[Settled]:
+    """The corrections are taken from the question, so that what is applied is what was shown."""
+    review = topic_of(state.questions[answer.id])
+    assert isinstance(review, DocumentReview)
+    offered = {number: correction for correction in review.corrections for number in correction.numbers}
+    named = (answer.text or "").strip()
+    numbers = list(offered) if named.lower() in ("", "all") else _numbers(named, max(len(review.flagged), *offered))
+    settled = {}
+    for number in numbers:
+        if number not in offered:
+            raise InputError(f"No correction is on offer for number {number}. Write your own, as {number}=NEW TEXT.")
+        for place in offered[number].places:
+            figure = next(one for one in shown[place.file] if (one.start, one.text) == (place.start, place.old))
+            moved = _locate(number, place.file, figure, shown, now)
+            settled[place] = Settled(place.file, moved, place.new, is_vouched_for=offered[number].is_own)
+    return list(settled.values())
 
 
 async def _settle(
-    services: Services, context: StepContext, answer: ev.QuestionAnswered, shown: Flagged, found: FiguresByFile
+    services: Services, context: StepContext, choice: str, settled: list[Settled], found: FiguresByFile
 ) -> FiguresByFile:
-    """Confirms, removes or corrects the figures that the answer names by their numbers in `shown`."""
-    if answer.choice == "correct":
-        wanted = _corrections(answer.text or "", len(shown))
-    else:
-        wanted = dict.fromkeys(_numbers(answer.text or "", len(shown)), "")
-    chosen = {_locate(number, shown, _flagged(found)): new for number, new in wanted.items()}
     changes: dict[str, TextChange] = {}
-    if answer.choice != "confirm":
-        _require_rewritable(name for name, _ in chosen)
+    if choice != "confirm":
+        _require_rewritable(one.file for one in settled)
+        chosen = {(one.file, one.figure): one.new for one in settled}
         # The new text is recorded before it is written, so that a crash in between cannot apply a change twice.
         reading = services.reading(context.state)
         changes = await context.record(REVIEW_EDITS, partial(_edited, context.folder, chosen, reading))
 
     async def vouched() -> list[str]:
-        return [] if answer.choice == "remove" else [new or figure.text for (_, figure), new in chosen.items()]
+        return [one.new or one.figure.text for one in settled if one.is_vouched_for]
 
     def edit(name: str, text: str) -> str:
         change = changes.get(name)
         return change.new if change and text == change.old else text
 
-    await context.record(CORRECTED if answer.choice == "correct" else CONFIRMED, vouched)
+    await context.record(CORRECTED if choice in ("correct", ACCEPT) else CONFIRMED, vouched)
     return await checking.seal(services, context, list(found), edit)
 
 
@@ -207,13 +229,12 @@ async def _edited(
     return changes
 
 
-def _locate(number: int, shown: Flagged, now: Flagged) -> tuple[str, Figure]:
-    """The figure that had this number, wherever hand edits have moved it."""
-    name, figure = shown[number - 1]
-    for key in (lambda f: (f.text, f.sentence), lambda f: f.text):
-        before, after = ([f for file, f in side if file == name and key(f) == key(figure)] for side in (shown, now))
+def _locate(number: int, name: str, figure: Figure, shown: FiguresByFile, now: FiguresByFile) -> Figure:
+    """The figure that was shown under this number, wherever hand edits have moved it."""
+    for key in (lambda f: (f.text, f.sentence, f.is_unsupported), lambda f: (f.text, f.is_unsupported)):
+        before, after = ([f for f in side.get(name, ()) if key(f) == key(figure)] for side in (shown, now))
         if len(before) == len(after):
-            return name, after[before.index(figure)]
+            return after[before.index(figure)]
     raise InputError(f"Your edits changed number {number} ({figure.text}), so here is the list as it is now.")
 
 

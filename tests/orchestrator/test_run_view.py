@@ -72,11 +72,10 @@ async def test_a_review_of_documents_carries_its_remarks(tmp_path, monkeypatch):
         desk.script(NOTE)
         await desk.start(writer(), parameters=CONTEXT)
         view = desk.run.view
-        assert (view.review, view.files, view.figure_counts) == (
-            "waiting",
-            ["note.md"],
-            {"sourced": 1, "unsupported": 1},
-        )
+        assert (view.review, view.files) == ("waiting", ["note.md"])
+        assert view.tally == f"1 {view.figures[0].verdict}, 1 unsupported" and view.tally in view.cards[0].text
+        flagged = desk.run.to_json()["figures"][1]
+        assert (NOTE[flagged["start"] : flagged["end"]], flagged["verdict"]) == ("61.3%", "unsupported")
         assert [figure.text for figure in view.cards[0].body.flagged] == ["61.3%"]
         assert view.cards[0].body.remarks == []
 

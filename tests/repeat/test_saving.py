@@ -73,7 +73,7 @@ async def test_a_period_that_is_given_wins_and_the_safeguards_stay(office, saved
     office.server.respond = lambda seen: Say("# Note\n\nWe launch on March 3.")
     run = await office.again(saved, f"payments={payments(tmp_path / 'new.csv', through=10)}", period="2026-08")
     assert run.steps["revenue"].output["statement"] == "Revenue (August 2026): 3,333"
-    assert "We launch on [to confirm]." in office.text()
+    assert any(notice.startswith("To confirm") and "March 3" in notice for notice in run.notices)
 
 
 async def test_a_use_case_with_no_data_still_says_so(office):

@@ -22,7 +22,8 @@ def test_what_is_put_in_by_rule_is_taken_out_and_the_models_own_table_stays():
 
 
 def test_even_a_deadline_is_to_confirm():
-    text = "Hire 2 engineers by November 15."
-    assert Placeholders("", "", "").mark(text) == text
-    assert GivenDaysOnly("", "", "").mark(text) == "Hire 2 engineers by [to confirm]."
-    assert GivenDaysOnly("by 15 november", "", "").mark(text) == text
+    def made_up(placeholders):
+        return [one.text for one in placeholders.made_up("a.md", "Hire 2 engineers by November 15.")]
+
+    assert made_up(GivenDaysOnly("", "", "")) == ["November 15"]
+    assert made_up(Placeholders("", "", "")) == made_up(GivenDaysOnly("by 15 november", "", "")) == []

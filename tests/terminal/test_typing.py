@@ -14,7 +14,7 @@ from tests.terminal.cards import card_for
 STEPS = [{"id": "a"}, {"id": "b", "depends_on": ["a"]}, {"id": "c", "depends_on": ["b"]}]
 WORKFLOW = {"steps": [step | {"type": "approval"} for step in STEPS]}
 PLAN = card_for(PlanApproval(workflow=WORKFLOW).ask(""))
-ON_FIGURES = ["approve", "revise", "confirm", "remove", "correct", "reject"]
+ON_FIGURES = ["approve", "revise", "accept", "confirm", "remove", "correct", "reject"]
 REVIEW = card_for(DocumentReview(documents=["a.md"]).ask("", ON_FIGURES))
 INPUT = card_for(Clarification().ask(""))
 PERMISSION = card_for(ToolPermission(scope="http_request example.com").ask(""))
@@ -31,6 +31,9 @@ PERMISSION = card_for(ToolPermission(scope="http_request example.com").ask(""))
         (REVIEW, "remove 1, 3-4", ("remove", "1, 3-4")),
         (REVIEW, "remove 2 paragraphs", ("revise", "remove 2 paragraphs")),
         (REVIEW, "correct 1=26.5%", ("correct", "1=26.5%")),
+        (REVIEW, "a", ("accept", "")),
+        (REVIEW, "a 2", ("accept", "2")),
+        (REVIEW, "a shorter summary", ("revise", "a shorter summary")),
         (INPUT, "no", ("approve", "no")),
         (INPUT, "reject orders under $5", ("approve", "reject orders under $5")),
         (INPUT, "", ("reject", "")),

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from datetime import datetime
 
 from agent import Graph
@@ -36,7 +37,7 @@ async def test_a_tool_call_carries_the_reason_that_the_model_gave(run_note):
     assert reasons == ["To see the size of the table.", "The note needs it.", "Now I can write it."]
     [(what, why)] = told(tracer, "check")
     assert what == "Check the figures in note.md"
-    assert "1 sourced, 1 unsupported" in why and "$9,100" in why
+    assert re.search("1 (verified|found), 1 unsupported", why) and "$9,100" in why
 
 
 async def test_retries_failure_and_resume_name_their_causes(rig):

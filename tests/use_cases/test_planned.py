@@ -54,7 +54,7 @@ async def test_the_sample_gives_labelled_documents_with_charts_and_no_flag(desk,
     documents = [path.read_text() for path in run.folder.glob("*.md")]
     assert (run.status, len(documents), desk.flagged) == ("completed", count, [])
     assert all(SAMPLE_NOTICE in document for document in documents)
-    assert any("![" in document and "## How the figures are defined" in document for document in documents)
+    assert any("![" in document for document in documents)
     assert len(list(run.folder.glob("charts/*.png"))) == 2
 
 
@@ -79,17 +79,17 @@ async def test_missing_essentials_are_asked_for_once_before_any_model_call(desk,
     await desk.answer("approve", "Acme sells anvils. Q2 2026, please.")
     assert desk.question.kind == "review"
     assert "Acme sells anvils" in desk.server.requests[-1].text
-    assert "Period: Q2 2026" in desk.text("metrics.md")
+    assert "In Q2 2026, revenue collected was" in desk.text("metrics.md")
 
 
-async def test_invented_figures_growth_and_dates_do_not_get_through(desk, tmp_path):
+async def test_invented_figures_and_growth_do_not_get_through_and_a_date_is_named(desk, tmp_path):
     (tmp_path / "customers.csv").write_text(CUSTOMERS)
     desk.extra = "Our revenue grew steadily by 41.3% this quarter. We will launch the portal on March 14, 2027."
     await desk.use_case("investor-update", [tmp_path / "customers.csv"], context="Acme sells anvils.")
     update = desk.text("investor-update.md")
     assert "41.3" not in update
     assert "grew" not in update
-    assert "launch the portal on [to confirm]." in update
+    assert any("March 14, 2027" in notice for notice in desk.run.notices)
     assert "do not show change over time" in update
 
 

@@ -100,7 +100,6 @@ async def test_measured_figures_and_their_definitions_are_sourced(desk):
     desk.script("# Note\n\nThere are 60 customers with a tenure under 12 months. We lost 17 deals.\n")
     steps = [tool_step(name, "measure", {"table": "customers"} | spec) for name, spec in metrics.items()]
     await desk.check(*steps, writer(depends_on=list(metrics)), inputs=["customers.csv"])
-    assert "## Key figures" in desk.text()
     assert desk.flagged == ["17"] and "17 [unsupported] deals" in desk.text()
 
 
@@ -216,7 +215,7 @@ async def test_only_approved_figures_and_the_users_notes_count_among_memories(tm
 
 async def test_a_figure_that_differs_from_the_one_approved_for_its_period_is_shown_as_restated(tmp_path, monkeypatch):
     async with open_desk(tmp_path, monkeypatch, memory=str(tmp_path / "memory")) as desk:
-        desk.script("# Note\n\nAll is well.\n")
+        desk.script("# Note\n\nWe have 137 customers.\n")
         count = tool_step("count", "measure", {"name": "Customers", "table": "customers", "statistic": "count"})
         shown = []
         for table in (CUSTOMERS, CUSTOMERS, CUSTOMERS + "c999,pro,1,20.00,no\n"):

@@ -1,57 +1,102 @@
+"""A document stays as its writer laid it out, and whatever is put into it is listed."""
+
 import pytest
 
 from agent import WorkflowDefinition
+from agent.documents.figures import strip
 from agent.orchestrator.assignment import Assignment
 from tests.support.desk import open_desk, tool_step, writer
 
 PAYMENTS = "created,amount,status\n2026-04-01,1000.25,paid\n2026-07-02,4117.50,paid\n2026-09-30,90.25,failed\n"
 REVENUE = {"name": "Revenue", "table": "payments", "statistic": "sum", "column": "amount", "period": "Q3 2026"}
 COUNT = {"name": "Payments", "table": "payments", "statistic": "count"}
+CHART = REVENUE | {"name": "Payments", "by": "status", "chart": "status.png"}
+LETTER = "# Update\n\nDear all,\n\nAll is well.\n\nBest,\nDana\n"
 OWN_TABLE = (
-    "# Update\n\n## Summary\n\nFine.\n\n## Numbers\n\n| Metric | Q3 |\n|---|---|\n| Revenue | 4.1K |\n\n## Next\n"
+    "# Update\n\n## Summary\n\nRevenue was 4,117.50.\n\n## Numbers\n\n"
+    "| Metric | Q3 |\n|---|---|\n| Revenue | 4.1K |\n\n## Next\n\nMore of it.\n\nBest,\nDana\n"
 )
+NOTICE = "Made from sample data."
 
 
 @pytest.fixture
-async def write(tmp_path, monkeypatch):
+def compact():
+    return False
+
+
+@pytest.fixture
+async def desk(tmp_path, monkeypatch, compact):
     (tmp_path / "payments.csv").write_text(PAYMENTS)
-    async with open_desk(tmp_path, monkeypatch) as desk:
+    async with open_desk(tmp_path, monkeypatch, compact=compact) as desk:
 
-        async def write(text, **metrics):
+        async def write(text, details=None, **metrics):
             desk.script(text)
-            steps = [
-                *(tool_step(name, "measure", spec) for name, spec in metrics.items()),
-                writer(depends_on=[*metrics]),
-            ]
-            given = [tmp_path / "payments.csv"], {"context": "Dana runs sales."}
-            work = Assignment(WorkflowDefinition(steps=steps), *given, details={"use_case": "update"})
+            steps = [tool_step(name, "measure", spec) for name, spec in metrics.items()]
+            flow = WorkflowDefinition(steps=[*steps, writer(depends_on=[*metrics], tools=[])])
+            details = {"use_case": "update", "review": True} | (details or {})
+            work = Assignment(flow, [tmp_path / "payments.csv"], {"context": "Dana runs sales."}, details=details)
             desk.run, _ = await desk.runner.start(work)
-            return desk.text()
+            return strip(desk.text())
 
-        yield write
-
-
-async def test_key_figures_do_not_repeat_the_models_own_table(write):
-    assert "Key figures" not in await write(OWN_TABLE, revenue=REVENUE)
-    text = await write(OWN_TABLE, revenue=REVENUE, count=COUNT)
-    assert text.index("| Revenue") < text.index("## Key figures") < text.index("| Payments") < text.index("## Next")
-    assert text.count("| Revenue") == 1
-    assert "| Revenue | 4,117.5" in await write(OWN_TABLE.replace("4.1K", "rising"), revenue=REVENUE)
+        desk.write = write
+        yield desk
 
 
-async def test_a_metrics_source_names_it_once_and_says_what_was_left_out(write):
-    text = await write("# Update\n\nAll is well.\n", revenue=REVENUE)
-    entries = [line for line in text.partition("## Sources")[2].splitlines() if line.startswith("- **")]
-    assert len(entries) > 1
-    assert all("Left out: rows where status is failed" in line and line.count("Revenue") == 1 for line in entries)
+def added(desk):
+    return [one["new"].splitlines()[0] for one in desk.run.to_json()["alterations"]]
 
 
-async def test_only_days_and_owners_that_nobody_gave_are_to_confirm(write):
-    kept = "The data starts on April 1. Hire 2 engineers by November 15. Owner: Dana. Owner: Product Marketing."
-    invented = "We met them on April 1. We will launch on March 3. We had won by May 5. **Owner:** Sarah Chen."
-    table = "| Task | Owner |\n|---|---|\n| Write Docs | Tom O'Neil |\n| Ship | Engineering |"
-    text = await write(f"# Plan\n\n{kept}\n\n{invented}\n\n{table}\n")
-    assert kept in text and "| Write Docs | [to confirm] |\n| Ship | Engineering |" in text
-    assert (
-        "on [to confirm]. We will launch on [to confirm]. We had won by [to confirm]. **Owner:** [to confirm]." in text
+@pytest.mark.parametrize("compact", [False, True])
+async def test_a_document_with_its_own_table_stays_as_written(desk):
+    assert await desk.write(OWN_TABLE, revenue=REVENUE, count=COUNT) == OWN_TABLE
+    assert added(desk) == [] and "Changed" not in desk.question.text
+    assert desk.text().partition("## Sources")[2].count("Left out: rows where status is failed") == 1
+
+
+async def test_a_capable_model_gets_no_key_figures_and_a_chart_that_it_left_out_is_listed(desk):
+    text = await desk.write(LETTER, revenue=REVENUE, chart=CHART)
+    assert text == LETTER.replace("well.\n", "well.\n\n![Payments](status.png)\n")
+    assert added(desk) == ["![Payments](status.png)"]
+    assert 'note.md: added "![Payments](status.png)". The plan made this chart' in desk.question.text
+    assert desk.run.view.cards[0].body.alterations == desk.run.view.alterations
+
+
+@pytest.mark.parametrize("compact", [True])
+async def test_what_a_person_deleted_does_not_come_back_in_a_revision(desk):
+    text = await desk.write(LETTER, {"notice": NOTICE}, revenue=REVENUE, chart=CHART)
+    assert added(desk) == ["## Key figures", "![Payments](status.png)", f"> {NOTICE}"]
+    assert text.endswith("Best,\nDana\n")
+
+    desk.edit(text[text.index("## Key figures") : text.index("![")], "")
+    desk.edit(f"> {NOTICE}\n\n", "")
+    desk.script(LETTER.replace("well", "very well"))
+    await desk.answer("revise", "Be warmer")
+    assert strip(desk.text()) == LETTER.replace("well.\n", "very well.\n\n![Payments](status.png)\n")
+    assert added(desk) == ["![Payments](status.png)"]
+
+
+async def test_a_checked_box_a_proposed_date_and_made_up_names_are_left_as_they_are(desk):
+    fair = (
+        "- [x] Schema migrated\n- [ ] Docs\n\nThe data starts on April 1. Proposed review date: November 15. "
+        "Owner: Dana. Owner: Product Marketing."
     )
+    invented = "We met them on April 1. We will launch on March 3. **Owner:** Sarah Chen."
+    table = "| Task | Owner |\n|---|---|\n| Write Docs | Tom O'Neil |\n| Ship | Engineering |"
+    document = f"# Plan\n\n{fair}\n\n{invented}\n\n{table}\n\n[Your name]\n"
+    assert await desk.write(document) == document
+    listed = desk.run.view.cards[0].body.unconfirmed
+    assert [one.text for one in listed] == ["[Your name]", "April 1", "March 3", "Sarah Chen", "Tom O'Neil"]
+    assert 'note.md: March 3 in "We will launch on March 3". Nobody gave this day.' in desk.question.text
+    assert not any("March 3" in notice for notice in desk.run.notices)
+
+    desk.edit("[Your name]", "Dana")
+    desk.edit("\n\nDana", "\n\nMargin is 61.3%.\n\nDana")
+    await desk.answer("approve")
+    assert "[Your name]" not in desk.question.text and "Sarah Chen" in desk.question.text
+
+
+async def test_with_no_review_they_are_notices(desk):
+    await desk.write("# Plan\n\nWe will launch on March 3.\n", {"review": False, "notice": NOTICE})
+    assert [notice for notice in desk.run.notices if "March 3" in notice] == desk.run.view.unreviewed[1:]
+    assert [line.split(":")[0] for line in desk.run.view.unreviewed] == ["Changed in note.md", "To confirm in note.md"]
+    assert added(desk) == [f"> {NOTICE}"]

@@ -14,9 +14,20 @@ from agent.documents.export.source import CleanDocument, Copy, encoded, parse, t
 from agent.documents.figures.marks import FLAG, by_source
 from agent.html import Markup
 from agent.run.documents import Figure
+from agent.run.questions import finding
 
-CAVEAT = "A source shows where a figure came from, not that the sentence reads it rightly."
-_TONES = {"sourced": "good", "proposed": "warn", "unsupported": "bad"}
+CAVEAT = (
+    "Verified: the value and the words around it agree with the sources. "
+    "Found: a source has the value, but what the sentence says of it was not confirmed."
+)
+_TONES = {
+    "verified": "good",
+    "found": "noted",
+    "assumed": "warn",
+    "proposed": "warn",
+    "contradicted": "bad",
+    "unsupported": "bad",
+}
 # Rare punctuation carries the figures' positions through the parser without changing what is bold or italic.
 _MARKERS = re.compile(r"⸦|⸧|⸨\d+⸩")
 _MARKED_FIGURE = re.compile(r"(?:⸦(?P<shown>[^⸦⸧<]*)⸧)?⸨(?P<number>\d+)⸩")
@@ -42,9 +53,9 @@ def evidence_page(text: str, figures: Sequence[Figure], document: Path) -> Marku
     )
 
 
-def tally(figures: Sequence[Figure], *, zeros: bool = True) -> Markup:
-    counts = Counter(figure.status for figure in figures)
-    return html.render("export/tally.html", counts=counts, tones=_TONES, zeros=zeros)
+def tally(figures: Sequence[Figure]) -> Markup:
+    counts = Counter(figure.verdict for figure in figures)
+    return html.render("export/tally.html", counts=counts, tones=_TONES)
 
 
 def evidence(text: str, figures: Sequence[Figure], folder: Path, prefix: str = "") -> tuple[str, Markup]:
@@ -61,6 +72,7 @@ def evidence(text: str, figures: Sequence[Figure], folder: Path, prefix: str = "
         numbers=numbers,
         sources=by_source(list(numbers)),
         tones=_TONES,
+        finding=finding,
         prefix=prefix,
     )
     return _MARKERS.sub("", title_of(tokens)), columns

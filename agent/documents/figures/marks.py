@@ -1,7 +1,7 @@
 """Writes the check's results into a document, and takes them out again."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from agent.run.documents import Figure
 
@@ -9,29 +9,74 @@ FLAG = " [unsupported]"
 
 _OPEN, _CLOSE = "<!-- journeyman:sources v1 -->", "<!-- /journeyman:sources -->"
 _INTRO = "Where each figure came from. This section is written again at every check."
+_KEY = {
+    "found": "A figure marked found is in its source, but what its sentence says of it was not confirmed.",
+    "assumed": "A figure marked assumed rests on a number that someone chose.",
+}
+_LONGEST_NAME = 60  # characters of a source that fits beside its figures
 _FLAGS = re.compile(r" ?\\?\[unsupported\\?\]", re.IGNORECASE)
 # An editor may drop the comments or change the line endings, so either the comment or the first lines identify it.
 _SECTION = re.compile(
-    rf"(?:\r?\n|\A)(?:<!-- journeyman:sources v\d+ -->\s*(?:#+ [^\n]*\n)?|#+ Sources\s+{re.escape(_INTRO)})"
+    rf"(?:\r?\n|\A)(?:<!-- journeyman:sources v\d+ -->\s*(?:#+ [^\n]*\n)?|#+ Sources\s+{re.escape(_INTRO)}[^\n]*)"
     rf"(?:.*?\n{re.escape(_CLOSE)}[ \t]*(?:\r?\n)?"
-    rf"|(?:\s*{re.escape(_INTRO)})?(?:\s*?(?:^(?:[-*+] |\d+\. |[ \t]+\S)[^\n]*\n?))*)",
+    rf"|(?:\s*{re.escape(_INTRO)}[^\n]*)?(?:\s*?(?:^(?:[-*+] |\d+\. |[ \t]+\S)[^\n]*\n?))*)",
     re.DOTALL | re.MULTILINE,
 )
 
 
 def annotate(document: str, figures: Sequence[Figure]) -> str:
-    """Flag each unsupported figure in place, and list the sources of the sourced ones at the end."""
+    """Flag each unsupported figure in place, and list at the end where the others came from."""
     text = flag(document, figures)
-    if not (groups := by_source(figures)):
+    lines = list(_sources(figures))
+    if not lines:
         return text
-    lines = [_OPEN, "## Sources", "", _INTRO, ""]
-    for source, group in groups.items():
-        entries = dict.fromkeys(f"**{_literal(figure.text)}**: {_literal(figure.label or '')}" for figure in group)
-        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", source)), default=0))
-        lines += [f"- {entry}" for entry in entries]
-        lines += ["", *(f"  {line}".rstrip() for line in (fence, *source.strip().splitlines(), fence)), ""]
-    sources = "\n".join(lines).encode(errors="replace").decode()  # an input's name may not be valid UTF-8
-    return "\n".join([text, sources, _CLOSE, ""])
+    key = [note for verdict, note in _KEY.items() if any(figure.verdict == verdict for figure in figures)]
+    sources = "\n".join([_OPEN, "## Sources", "", " ".join([_INTRO, *key]), "", *lines]).rstrip()
+    sources = sources.encode(errors="replace").decode()  # an input's name may not be valid UTF-8
+    return "\n".join([text, sources, "", _CLOSE, ""])
+
+
+def _sources(figures: Sequence[Figure]) -> Iterator[str]:
+    """The figures of each source, and then that source: beside them if it is a name, and below if it is code."""
+    defined: set[str] = set()
+    for source, group in by_source(figures).items():
+        is_code = "\n" in source.strip() or len(source) > _LONGEST_NAME
+        entries = list(_entries(group, defined))
+        if is_code:
+            fence = "`" * max(3, 1 + max(map(len, re.findall("`+", source)), default=0))
+            yield from (f"- {entry}" for entry in entries)
+            yield from ["", *(f"  {line}".rstrip() for line in (fence, *source.strip().splitlines(), fence)), ""]
+        else:
+            yield from (f"- {entry} (from {_literal(source)})" for entry in entries)
+    reasons: dict[str, list[Figure]] = {}
+    for figure in figures:
+        if figure.verdict == "assumed":
+            reasons.setdefault(figure.reason or figure.label or "", []).append(figure)
+    yield from (f"- {_entry(group, reason)}" for reason, group in reasons.items())
+
+
+def _entries(figures: list[Figure], defined: set[str]) -> Iterator[str]:
+    """A label is a name, and then any definition. Those that are in `defined` have been given already."""
+    names: dict[str, dict[str, list[Figure]]] = {}  # by definition
+    for figure in figures:
+        name, _, definition = (figure.label or "").partition(". ")
+        names.setdefault(definition, {}).setdefault(name, []).append(figure)
+    for definition, groups in names.items():
+        entries = [_entry(group, name) for name, group in groups.items()]
+        if not definition:
+            yield from entries
+        else:
+            yield "; ".join(entries) + ("" if definition in defined else f". {_literal(definition)}")
+            defined.add(definition)
+
+
+def _entry(figures: list[Figure], about: str) -> str:
+    """Such as "**12**, **14**; **9** (found): Customers"."""
+    parts = []
+    for verdict in ("verified", *_KEY):
+        if shown := dict.fromkeys(f"**{_literal(figure.text)}**" for figure in figures if figure.verdict == verdict):
+            parts.append(", ".join(shown) + (f" ({verdict})" if verdict in _KEY else ""))
+    return "; ".join(parts) + (f": {_literal(about)}" if about else "")
 
 
 def strip(document: str) -> str:

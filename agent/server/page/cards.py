@@ -5,11 +5,13 @@ from typing import assert_never
 
 from agent.html import Markup
 from agent.orchestrator.cards import plan_text
+from agent.run.alterations import ListedAlteration
 from agent.run.card import Card, ChangeBody, DocumentsBody, PlanBody, TextBody
-from agent.run.questions import FlaggedFigure
+from agent.run.questions import Flag
 from agent.server.page import changes
 from agent.server.page.documents import Documents
 from agent.server.page.drawing import draw, key
+from agent.writing.altered import alteration_lines
 
 MOST_FLAGGED = 40
 MOST_STEPS = 200
@@ -31,14 +33,19 @@ def _body(card: Card, run_id: str, documents: Documents) -> Markup:
             return draw("card_plan.html", card=card, body=body, yaml=plan_text(body), most=MOST_STEPS)
         case DocumentsBody():
             boxes = _correction_boxes(body.flagged[:MOST_FLAGGED])
-            return draw("card_documents.html", card=card, body=body, boxes=boxes, documents=documents.show("review"))
+            parts = {"documents": documents.show("review"), "alterations": draw_alterations(body.alterations)}
+            return draw("card_documents.html", card=card, body=body, boxes=boxes, **parts)
         case ChangeBody():
             return draw("card_change.html", card=card, body=body, change=changes.change(body, run_id))
         case _:
             assert_never(body)
 
 
-def _correction_boxes(flagged: list[FlaggedFigure]) -> dict[str, FlaggedFigure]:
+def draw_alterations(alterations: list[ListedAlteration]) -> Markup:
+    return draw("alterations.html", lines=alteration_lines(alterations))
+
+
+def _correction_boxes(flagged: list[Flag]) -> dict[str, Flag]:
     """Each figure by the id of its box.
 
     Numbers shift as figures are settled, and a half-typed correction must stay with its own figure.

@@ -81,7 +81,7 @@ class Documents:
             place=place,
             is_open=is_open,
             prose=_prose(text, figures, (self._folder / name).parent, f"{key(name)}-"),
-            tally=html.tally(figures, zeros=False),
+            tally=html.tally(figures),
             caveat=html.CAVEAT,
             copies=COPIES if checking.is_document(name) else {},
         )

@@ -8,7 +8,7 @@ from agent.html import Markup
 from agent.run.card import ChangeBody, DocumentsBody
 from agent.run.details import RunKind
 from agent.server.page import changes
-from agent.server.page.cards import draw_card
+from agent.server.page.cards import draw_alterations, draw_card
 from agent.server.page.documents import Documents
 from agent.server.page.drawing import draw, finished, shortened
 from agent.server.views import View
@@ -49,6 +49,7 @@ class Sections:
         yield _section("Answer", self._answer())
         if not self._asks_about(DocumentsBody):
             yield _section("Documents", self._documents.show("results"))
+            yield _section("Changed after writing", draw_alterations(run.alterations))
         if not self._asks_about(ChangeBody):
             yield self._last_change()
         if run.kind != RunKind.CODE:  # its files are its working copy, which the diffs stand for

@@ -1,9 +1,11 @@
 import random
+import re
 
 import pytest
 
 from agent.documents.figures import Evidence, annotate, check, mark_assumed, remove, replace, strip
 from agent.errors import InputError
+from agent.run.documents import STATUS_OF, Figure
 
 PIECES = [
     *["# Update", "## Costs", "## Targets", "**Notes**", "Key numbers:", "", "", "", "---", "Plain words."],
@@ -50,11 +52,32 @@ def test_any_text_can_be_checked():
         remove(text, figures)
 
 
+def test_the_sources_mark_what_was_not_verified_and_give_each_definition_once():
+    def figure(text, verdict, label, source, reason=""):
+        return Figure(text, STATUS_OF[verdict], "number", 0, 1, 1, "", None, label, source, verdict, reason)
+
+    figures = [
+        figure("$5K", "verified", "MRR. What recurs.", "the file a.csv"),
+        figure("$5,012", "verified", "MRR. What recurs.", "the file a.csv"),
+        figure("$4K", "found", "MRR. What recurs.", "the file a.csv"),
+        figure("$1K", "verified", "MRR, Pro. What recurs.", "the file b.csv"),
+        figure("$9K", "assumed", None, None, "It rests on 0.72."),
+        figure("$7K", "proposed", None, None),
+    ]
+    text = annotate("Text.\n", figures)
+    assert [line for line in text.splitlines() if line.startswith("- ")] == [
+        "- **$5K**, **$5,012**; **$4K** (found): MRR. What recurs. (from the file a.csv)",
+        "- **$1K**: MRR, Pro (from the file b.csv)",
+        "- **$9K** (assumed): It rests on 0.72.",
+    ]
+    assert strip(re.sub("<!--.*-->\n", "", text)).strip() == "Text."
+
+
 def test_flags_and_sources_are_visible():
     text = marked("Churn is 26.5% and CAC is $100.\n")
     assert text.startswith("Churn is 26.5% and CAC is $100 [unsupported].\n")
     assert "## Sources" in text
-    assert "- **26.5%**: Churn \\*rate\\*" in text
+    assert re.search(r"- \*\*26.5%\*\*.*: Churn \\\*rate\\\*", text)
     assert "  select 1" in text
 
 

@@ -7,8 +7,9 @@ import pytest
 from bs4 import BeautifulSoup
 
 from agent.html import Markup
+from agent.run.alterations import ListedAlteration, Unconfirmed
 from agent.run.card import Card, ChangeBody, Choice, DocumentsBody, PlanBody, PlannedStep, TextBody
-from agent.run.questions import CheckRow, FileDiff, FlaggedFigure
+from agent.run.questions import CheckRow, Correction, FileDiff, Flag, Replacement
 from agent.run.view import CheckedFigure, Cost, RunView
 from agent.server.page.cards import draw_card
 from agent.server.page.documents import Prose
@@ -47,7 +48,13 @@ BODIES = [
     odd(TextBody, diff=DIFF),
     odd(TextBody, is_exact=True),
     odd(PlanBody, steps=[odd(PlannedStep, exact={ODD: ODD}), odd(PlannedStep, exact=None)], workflow={}),
-    odd(DocumentsBody, flagged=[odd(FlaggedFigure, number=number) for number in (1, 2)]),
+    odd(
+        DocumentsBody,
+        flagged=[odd(Flag, number=number) for number in (1, 2)],
+        corrections=[Correction(numbers=[1], places=[odd(Replacement, line=1, start=0)] * 2, is_own=False)],
+        alterations=[odd(ListedAlteration)],
+        unconfirmed=[odd(Unconfirmed)],
+    ),
     odd(ChangeBody, changes=[odd(FileDiff, path="a.py", diff=DIFF)], checks=[odd(CheckRow)]),
 ]
 
@@ -55,7 +62,7 @@ BODIES = [
 @pytest.mark.parametrize("body", BODIES, ids=lambda body: body.type)
 @pytest.mark.parametrize("refusal", [None, ODD])
 def test_a_card(body, refusal):
-    in_body = [odd(Choice, name=name, in_body=True) for name in ("edit", "confirm", "remove", "correct")]
+    in_body = [odd(Choice, name=name, in_body=True) for name in ("edit", "accept", "confirm", "remove", "correct")]
     decisions = [odd(Choice, name=name, text="required") for name in ("approve", "reject", ODD)]
     card = odd(Card, kind="review", body=body, choices=in_body + decisions)
     html = draw_card(card, "run", NO_DOCUMENTS, refusal)
@@ -80,7 +87,8 @@ RUN = odd(
     may_resume=True,
     answer_format="lines",
     files=["<marquee> #1?.md"],
-    figures=[odd(CheckedFigure, file=None, status="unsupported")],
+    figures=[odd(CheckedFigure, file=None, status="unsupported", verdict="unsupported", start=0, end=1, line=1)],
+    alterations=[],
     review="applied",
     change=None,
     seconds=1.0,
@@ -97,7 +105,7 @@ def test_a_runs_heading_and_progress():
 @pytest.mark.parametrize("answer_format", ["markdown", "lines", "exact"])
 def test_an_answer(answer_format):
     run, prose = replace(RUN, answer_format=answer_format), Prose(Markup(), has_sources=False)
-    assert times_shown(draw("answer.html", run=run, text=ODD, prose=prose)) == 1
+    assert times_shown(draw("answer.html", run=run, text=ODD, prose=prose)) == (2 if answer_format == "markdown" else 1)
 
 
 def test_a_files_name_is_text_and_is_quoted_in_its_address():
