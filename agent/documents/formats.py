@@ -28,12 +28,13 @@ class TableFormat:
 
 @dataclass(frozen=True)
 class DocumentFormat:
-    """Its reader is `(path, reading) -> str`."""
+    """Its reader is `(path, reading) -> str`. Its outliner is `(path, reading) -> list[Piece]`, for the check."""
 
     suffixes: str
     reader: str
     label: str  # in "Save it as PDF or .docx"
     is_binary: bool = True
+    outliner: str | None = None  # without one, the reader's text is checked
 
 
 @dataclass(frozen=True)
@@ -59,15 +60,16 @@ FORMATS: tuple[TableFormat | DocumentFormat, ...] = (
     TableFormat(".json", "tables.records.read_records", may_be_prose=True),
     TableFormat(".jsonl .ndjson", "tables.records.read_records"),
     TableFormat(".parquet", None, is_binary=True),
-    DocumentFormat(".pdf", "packed.read_pdf", "PDF"),
-    DocumentFormat(".docx", "packed.read_word", ".docx"),
+    DocumentFormat(".pdf", "packed.read_pdf", "PDF", outliner="packed.outline_pdf"),
+    DocumentFormat(".docx", "packed.read_word", ".docx", outliner="packed.outline_word"),
+    DocumentFormat(".pptx", "packed.read_slides", ".pptx", outliner="packed.outline_slides"),
 )
 
 _DOCUMENTS = " or ".join(one.label for one in FORMATS if isinstance(one, DocumentFormat))
 _UNREAD = (
     UnreadFormat(".png .jpg .jpeg .gif .webp .heic .tif .tiff .bmp", "an image, and text in images is not read"),
     UnreadFormat(".zip .gz .tar .tgz .7z .rar", "an archive. Unpack it and give the files in it"),
-    UnreadFormat(".doc .rtf .odt .pages .ppt .pptx", f"in a format that is not read. Save it as {_DOCUMENTS}"),
+    UnreadFormat(".doc .rtf .odt .pages .ppt .odp", f"in a format that is not read. Save it as {_DOCUMENTS}"),
 )
 _READ = {suffix: one for one in FORMATS for suffix in one.suffixes.split()}
 _REFUSED = {suffix: one for one in _UNREAD for suffix in one.suffixes.split()}

@@ -1,12 +1,14 @@
-"""The text of PDF and Word files. These can unpack to any size, so `text.py` runs this in a bounded process."""
+"""The text of PDF and Office files. These can unpack to any size, so `text.py` runs this in a bounded process."""
 
 import logging
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from agent.documents.options import ReadingOptions
+from agent.documents.pieces import BREAK, Piece, Visible
 from agent.errors import InputError
 
 MAX_UNPACKED_BYTES = 200 * 2**20
@@ -17,6 +19,21 @@ OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"  # how Office saves its old formats, and 
 
 
 def read_pdf(path: Path, reading: ReadingOptions) -> str:
+    pages, entries, other_entries = _pdf_parts(path, lambda page, plain: plain)
+    parts = [part for page, filled in zip(pages, entries, strict=True) for part in (page or NO_TEXT, filled)]
+    return "\n\n".join(filter(None, [*parts, other_entries]))
+
+
+def outline_pdf(path: Path, reading: ReadingOptions) -> list[Piece]:
+    from agent.documents.pdf.typeset import laid_out, page_pieces
+
+    pages, entries, other_entries = _pdf_parts(path, laid_out)
+    forms = [*((text, f"form on page {number}") for number, text in enumerate(entries, 1)), (other_entries, "form")]
+    return page_pieces(pages) + [Piece(text + BREAK, place) for text, place in forms if text]
+
+
+def _pdf_parts(path: Path, text_of: Callable[[Any, str], str]) -> tuple[list[str], list[str], str]:
+    """Each page's text, what is filled in on each, and what is on none. `text_of` gets a page and its plain text."""
     from pypdf import PdfReader
     from pypdf.errors import LimitReachedError
 
@@ -29,7 +46,7 @@ def read_pdf(path: Path, reading: ReadingOptions) -> str:
             raise InputError(f"{path.name} is locked with a password. Save a copy without one.")
         if len(reader.pages) > MAX_PAGES:
             raise InputError(f"{path.name} has over {MAX_PAGES:,} pages, the limit for a PDF. Split it.")
-        pages = [page.extract_text().strip() for page in reader.pages]
+        pages = [text_of(page, page.extract_text().strip()) for page in reader.pages]
         entries = [_filled(filled_in, page) for page in reader.pages]
         other_entries = _filled(filled_in_elsewhere, reader)
     except (InputError, OSError, MemoryError):
@@ -40,8 +57,7 @@ def read_pdf(path: Path, reading: ReadingOptions) -> str:
         raise InputError(f"{path.name} is damaged or is not a PDF ({error}). Export it again.") from error
     if not any([*pages, *entries, other_entries]):
         raise InputError(f"{path.name} is a scanned PDF: its pages hold no text. Run OCR on it, or give the original.")
-    parts = [part for page, filled in zip(pages, entries, strict=True) for part in (page or NO_TEXT, filled)]
-    return "\n\n".join(filter(None, [*parts, other_entries]))
+    return pages, entries, other_entries
 
 
 def _filled(read: Callable[[Any], str], source: Any) -> str:
@@ -55,25 +71,51 @@ def _filled(read: Callable[[Any], str], source: Any) -> str:
 
 
 def read_word(path: Path, reading: ReadingOptions) -> str:
-    from lxml.etree import ErrorTypes, XMLSyntaxError
+    from agent.documents.word.document import Reader, main_part
 
-    from agent.documents.word.document import document_text
+    with _office_file(path, "Word"), zipfile.ZipFile(path) as archive:
+        return Reader(main_part(archive)).text()
+
+
+def outline_word(path: Path, reading: ReadingOptions) -> list[Piece]:
+    from agent.documents.word.document import main_part
+    from agent.documents.word_outline import Outline
+
+    with _office_file(path, "Word"), zipfile.ZipFile(path) as archive:
+        return Outline(main_part(archive)).pieces()
+
+
+def read_slides(path: Path, reading: ReadingOptions) -> str:
+    return Visible.of(outline_slides(path, reading)).text
+
+
+def outline_slides(path: Path, reading: ReadingOptions) -> list[Piece]:
+    from agent.documents.slides.deck import deck_pieces
+
+    with _office_file(path, "PowerPoint"):
+        return deck_pieces(path)
+
+
+@contextmanager
+def _office_file(path: Path, program: str) -> Iterator[None]:
+    """Refuses a file that is locked or too large, and puts whatever goes wrong in reading it into words."""
+    from lxml.etree import ErrorTypes, XMLSyntaxError
 
     with path.open("rb") as file:
         if file.read(4) == OFFICE_CONTAINER:
             raise InputError(
-                f"{path.name} is locked with a password, or in Word's old format. Save a .docx copy with no password."
+                f"{path.name} is locked with a password, or in {program}'s old format. "
+                f"Save a {path.suffix.lower()} copy with no password."
             )
     try:
         _check_size(path)
-        with zipfile.ZipFile(path) as archive:
-            return document_text(archive)
+        yield
     except (InputError, MemoryError):
         raise
     except Exception as error:
         if isinstance(error, XMLSyntaxError) and error.code == ErrorTypes.ERR_NO_MEMORY:
             raise MemoryError from error
-        raise InputError(f"{path.name} is damaged or is not a Word file ({error}). Save it again.") from error
+        raise InputError(f"{path.name} is damaged or is not a {program} file ({error}). Save it again.") from error
 
 
 def _check_size(path: Path) -> None:

@@ -17,4 +17,4 @@ def test_a_suffix_belongs_to_one_format():
 def test_a_file_is_known_by_its_name_in_any_letter_case():
     kinds = [type(format_of(name)) for name in ("a.XLSX", "b/a.Pdf", "a.png", "a.md")]
     assert kinds == [TableFormat, DocumentFormat, UnreadFormat, type(None)]
-    assert format_of("a.rtf").refusal.endswith("Save it as PDF or .docx")
+    assert format_of("a.rtf").refusal.endswith("Save it as PDF or .docx or .pptx")

@@ -38,7 +38,10 @@ class NumberFormat:
         digits = f"{value * self.factor:.15g}"
         if self.cents and digits.lstrip("-").isdigit():
             digits += ".00"
-        return f"{STORED}{digits}{self.unit}" if _follows(self.unit) else f"{STORED}{self.unit}{digits}"
+        return STORED + self.with_unit(digits)
+
+    def with_unit(self, digits: str) -> str:
+        return digits + self.unit if _follows(self.unit) else self.unit + digits
 
 
 @cache

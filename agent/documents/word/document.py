@@ -25,12 +25,18 @@ class Story:
     in_table: bool = False
 
 
-def document_text(archive: ZipFile) -> str:
+@dataclass(frozen=True, slots=True)
+class Block:
+    text: str
+    element: Element  # a paragraph, a table, or something that is not read
+
+
+def main_part(archive: ZipFile) -> Part:
     """Raises ValueError, or the parser's own error, for what is no Word file."""
     main = Part(archive).of_kind("officeDocument")
     if main is None or find(main.root, "body") is None:
         raise ValueError("it holds no document")
-    return Reader(main).text()
+    return main
 
 
 class Reader:
@@ -43,26 +49,32 @@ class Reader:
         self._notes = {kind: Notes(kind, main, first) for kind in ("footnote", "endnote")}
 
     def text(self) -> str:
-        body = list(self._blocks(self._body, Story(self._main)))  # first, since its numbers are counted first
+        # The body is read first, since its numbers are counted first.
+        body = [block.text for block in self._blocks(self._body, Story(self._main))]
         return "\n\n".join([*self._margins("header"), *body, *self._note_texts(), *self._margins("footer")])
 
-    def _blocks(self, parent: Element, story: Story) -> Iterator[str]:
+    def _text_of(self, parent: Element, story: Story) -> str:
+        return "\n".join(block.text for block in self._blocks(parent, story))
+
+    def _blocks(self, parent: Element, story: Story) -> Iterator[Block]:
         """Paragraphs and tables, each paragraph followed by the text of its shapes. None is empty."""
         running_on: list[Span] = []
+        last: Element = None  # paragraph
         for element in within(parent, "p", "tbl", "altChunk"):
             if name_of(element) != "p":
-                yield from filter(None, [joined(running_on), self._other_block(element, story)])
+                yield from _filled(joined(running_on), last)
+                yield from _filled(UNREAD.get(name_of(element)) or self._table_text(element, story), element)
                 running_on = []
             elif len(element) or running_on:
                 paragraph = Paragraph(element, self._styles, self._notes, on_every_page=story.on_every_page)
                 running_on += [GAP, *paragraph.spans]
-                properties = find(element, "pPr")
+                last, properties = element, find(element, "pPr")
                 if not _has_deleted_end(properties):
-                    yield from self._labelled(joined(running_on), properties)
+                    yield from (Block(text, element) for text in self._labelled(joined(running_on), properties))
                     running_on = []
                 for shape in paragraph.shapes:
                     yield from self._shape(shape, story)
-        yield from filter(None, [joined(running_on)])
+        yield from _filled(joined(running_on), last)
 
     def _labelled(self, text: str, properties: Element | None) -> list[str]:
         """An empty item takes its number too, but a section break does not."""
@@ -75,22 +87,20 @@ class Reader:
             return [f"{label}\t{text}"]
         return [f"{label} {text}".lstrip()]
 
-    def _other_block(self, element: Element, story: Story) -> str:
-        if name_of(element) in UNREAD:
-            return UNREAD[name_of(element)]
+    def _table_text(self, table: Element, story: Story) -> str:
         inside = replace(story, in_table=True)
-        return table_text(element, lambda cell: "\n".join(self._blocks(cell, inside)), is_nested=story.in_table)
+        return table_text(table, lambda cell: self._text_of(cell, inside), is_nested=story.in_table)
 
-    def _shape(self, shape: Element, story: Story) -> Iterator[str]:
+    def _shape(self, shape: Element, story: Story) -> Iterator[Block]:
         for element in within(shape, "txbxContent", "txBody", "textpath", "relIds", "chart"):
             match name_of(element):
                 case "textpath":  # WordArt, or a watermark
-                    yield from filter(None, [element.get("string")])
+                    yield from _filled(element.get("string"), element)
                 case "relIds":  # SmartArt, whose text is in a part of its own
                     if diagram := story.part.linked(attribute(element, "dm")):
                         yield from self._blocks(diagram.root, replace(story, part=diagram))
                 case "chart":
-                    yield UNREAD["chart"]
+                    yield Block(UNREAD["chart"], element)
                 case _:
                     yield from self._blocks(element, story)
 
@@ -98,14 +108,14 @@ class Reader:
         for notes in self._notes.values():
             for opening, note in notes.cited:
                 assert notes.part is not None
-                yield f"{opening} " + "\n".join(self._blocks(note, Story(notes.part)))
+                yield f"{opening} {self._text_of(note, Story(notes.part))}"
 
     def _margins(self, kind: str) -> list[str]:
         """Each different header, or footer, once. One with only the page's number is left out."""
         texts = []
         for link_id in dict.fromkeys(self._margin_links(kind)):
             if part := self._main.linked(link_id):
-                texts.append("\n".join(self._blocks(part.root, Story(part, on_every_page=True))))
+                texts.append(self._text_of(part.root, Story(part, on_every_page=True)))
         return [f"[Page {kind}]\n{text}" for text in dict.fromkeys(texts) if any(map(str.isalnum, text))]
 
     def _margin_links(self, kind: str) -> Iterator[str | None]:
@@ -117,6 +127,10 @@ class Reader:
                 links[attribute(reference, "type") or "default"] = attribute(reference, "id")
             printed = {"first": is_on(find(section, "titlePg")), "default": True, "even": has_even}
             yield from (links.get(pages) for pages, is_printed in printed.items() if is_printed)
+
+
+def _filled(text: str | None, element: Element) -> list[Block]:
+    return [Block(text, element)] if text else []
 
 
 def _has_deleted_end(properties: Element | None) -> bool:

@@ -23,7 +23,10 @@ class Part:
     def __init__(self, archive: ZipFile, name: str = "") -> None:
         self._archive = archive
         self._links = _links_of(archive, name)
-        self.root: Element = _settled(_parse(archive, name)) if name else None
+        stored = _parse(archive, name) if name else None
+        # Counted before anything is taken out, so that another reader of the file finds the same ones.
+        self.numbers = {element: number for number, element in enumerate(paragraphs_and_rows(stored))}
+        self.root: Element = _settled(stored) if name else None
 
     def linked(self, link_id: str | None) -> "Part | None":
         link = self._links.get(link_id or "")
@@ -35,6 +38,10 @@ class Part:
     def root_of(self, kind: str) -> Element | None:
         part = self.of_kind(kind)
         return part.root if part else None
+
+
+def paragraphs_and_rows(root: Element | None) -> list[Element]:
+    return [] if root is None else list(root.iter("{*}p", "{*}tr"))
 
 
 def _parse(archive: ZipFile, name: str) -> Element:

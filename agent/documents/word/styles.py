@@ -1,5 +1,6 @@
 """Properties that a paragraph or a run takes from its style."""
 
+import re
 from dataclasses import dataclass, replace
 
 from agent.documents.word.markup import Element, attribute, children, find, integer, is_on, name_of, value
@@ -61,6 +62,13 @@ class Styles:
                 look = look.changed_by(find(self._styles[style_id], "rPr"))
             self._looks[key] = look
         return self._looks[key].changed_by(properties)
+
+    def heading_level(self, style_id: str | None) -> int:
+        """1 for a title, 2 for Heading 1, and so on up to 6. Word stores these names in English in every language."""
+        for one in self.lineage(style_id):
+            if named := re.fullmatch(r"title|heading (\d)", (value(self._styles[one], "name") or "").lower()):
+                return min(int(named[1] or 0) + 1, 6)
+        return 0
 
     def list_of(self, style_id: str | None) -> tuple[str | None, str | None]:
         """The id of the list that the style numbers its paragraphs with, and the level in it."""

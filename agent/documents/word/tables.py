@@ -14,13 +14,13 @@ CellText = Callable[[Element], str]
 
 def table_text(table: Element, text_of: CellText, *, is_nested: bool) -> str:
     """A table in a cell has no bars, which would shift the columns of the one around it."""
-    rows = _rows(table, text_of)
+    rows = rows_of(table, text_of)
     if is_nested:
         return "\n".join("; ".join(cells) for cells in rows)
     return "\n".join(f"| {' | '.join(map(_on_one_line, cells))} |" for cells in rows)
 
 
-def _rows(table: Element, text_of: CellText) -> Iterator[list[str]]:
+def rows_of(table: Element, text_of: CellText) -> Iterator[list[str]]:
     above: dict[int, str] = {}  # the text of the last cell that began in each column
     for row in within(table, "tr"):
         cells = _blanks(integer(value(row, "trPr", "gridBefore"), 0))
