@@ -144,7 +144,14 @@ HTML = _value("--html", "FILE", "write one page with the graph, a timeline and t
 TARGET = _value("words", "STEP|FIGURE|FILE", "what to explain", nargs="+")
 CHECK = (
     _value("document", "DOCUMENT", "a Markdown, text, Word, PDF, HTML or PowerPoint file"),
-    _many("--input", "[NAME=]PATH", "a table or a document to check it against, or a folder of them"),
+    _value(
+        "--input",
+        "[NAME=]PATH",
+        "tables and documents to check it against, or folders of them; may be repeated",
+        action="extend",
+        nargs="+",
+        default=[],
+    ),
     _value("--context", "TEXT", "what the inputs do not say, such as: figures in thousands"),
     _many("--set", "KEY=VALUE", "period=2026-10, rates=EUR=1.08 or amounts_in=cents"),
     _value("--annotate", "FILE", "write a copy with each finding in place: .docx for a Word file, or .html"),

@@ -3,6 +3,7 @@
 An entry imports its work when it is chosen: the first prompt does without the engine.
 """
 
+import shlex
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -29,6 +30,7 @@ A key gives much better work. Put one of these in {env}:
 {keys}
 /model switches, also to Ollama or any OpenAI-compatible server. /doctor checks the set-up."""
 MOST_OFFERED = 9
+SAMPLE_WORDS = ("s", "sample")
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ def entries(app: App, cases: dict[str, UseCase]) -> list[MenuEntry]:
         MenuEntry(
             "Coding Team", "Change a project's code, with tests and your review", partial(_start_coding, app), "c"
         ),
+        MenuEntry("Check a Document", "Hold its claims against your files; no key needed", partial(_check, app), "d"),
         MenuEntry("Resume a run", "Carry on with one that is unfinished", partial(_pick_run, app)),
         MenuEntry("View decision trace", "What the last run did, and why", partial(slash.run, app, "/trace")),
         MenuEntry("View memory", "Preferences, lessons and past tasks", partial(slash.run, app, "/memory")),
@@ -151,13 +154,33 @@ async def _read_paths(app: App, label: str, hint: str, words: tuple[str, ...] = 
             app.screen.hang("", (str(error), "yellow"))
 
 
+async def _check(app: App) -> int | None:
+    from use_cases import samples
+
+    screen = app.screen
+    screen.heading("Check a Document")
+    screen.hang("", "Which document? It may be Markdown, Word, PDF, HTML or PowerPoint.")
+    screen.flow([styled(("s", f"bold {ACCENT}"), " try it on a sample draft"), styled(("or type its path", "dim"))])
+    named = await _read_paths(app, "document", "Tab completes", SAMPLE_WORDS)
+    if not named:
+        return None
+    document, *inputs = named
+    if document in SAMPLE_WORDS and not inputs:
+        document, inputs = str(samples.DRAFT), [str(samples.COMPANY)]
+        screen.hang("", ("A draft with mistakes planted in it, against a made-up company's exports.", "dim"))
+    if not inputs:
+        screen.hang("", "Which files back it? Give exports, spreadsheets or documents, or a folder of them.")
+        inputs = await _read_paths(app, "files", "Tab completes")
+    return await slash.run(app, f"/check {shlex.join([document, '--input', *inputs])}") if inputs else None
+
+
 async def _start_use_case(app: App, name: str) -> int:
     case, screen = app.session.use_cases[name], app.screen
     screen.heading(case.title)
     screen.hang("", f"It works from {case.wants or 'any files that you give it'}.")
     offers = [styled(("s", f"bold {ACCENT}"), " try it on sample data")] if case.has_sample else []
     screen.flow([*offers, styled(("Enter", f"bold {ACCENT}"), " no files"), styled(("or type their paths", "dim"))])
-    words = ("s", "sample") if case.has_sample else ()
+    words = SAMPLE_WORDS if case.has_sample else ()
     inputs = await _read_paths(app, "files", "Tab completes", words)
     sample, parameters = any(inputs == [word] for word in words), dict[str, Any]()
     if not sample:

@@ -8,6 +8,7 @@ from agent.documents import figures
 from agent.documents.export.files import export
 from agent.documents.export.formats import FORMATS
 from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.text import read_visible
 from agent.engine.state import RunState
 from agent.errors import InputError
 from agent.run.details import RunKind
@@ -85,12 +86,18 @@ def _warnings_about(state: RunState) -> list[str]:
     return warnings
 
 
-def check_document(state: RunState, cache: Path, path: Path, reading: ReadingOptions | None = None) -> list[Figure]:
-    """Blocking. Any text, PDF or Word file, or one of the run's by its name, against the run's sources."""
+def document_path(state: RunState, path: Path) -> Path:
+    """Any file, or one of the run's by its name."""
     path = Path(path).expanduser()
     if not path.exists() and (own := Path(state.created.folder, path)).exists():
         path = own
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
+    return path
+
+
+def check_document(state: RunState, cache: Path, path: Path, reading: ReadingOptions | None = None) -> list[Figure]:
+    """Blocking. Any document, or one of the run's by its name, against the run's sources."""
     reading = reading or options_or_variables(state.details.options)
-    return checker(state, cache, reading)(figures.strip(checking.visible_text(path, reading)))
+    document = read_visible(document_path(state, path), reading)
+    return checker(state, cache, reading)(figures.strip(document.text))

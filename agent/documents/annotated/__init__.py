@@ -1,0 +1,1 @@
+"""Copies of a checked document with each finding in place."""
