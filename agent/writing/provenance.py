@@ -131,7 +131,7 @@ def _typed_for(code: str, by_model: str, inherited: set[float]) -> str:
     if not inherited:
         return by_model
     typed = by_model or "read()"
-    return typed if sql.is_query(code) else f"read({sorted(inherited)})\n{typed}"
+    return typed if sql.is_query(code) else f"print({sorted(inherited)})\n{typed}"
 
 
 def is_write(intent: ev.EffectStarted) -> bool:
@@ -190,7 +190,7 @@ def numbers_in(value: Any) -> set[float]:
 
 def _as_code(made: _Made) -> str:
     """What was typed, as the check expects it. The words come too, or a quotation would be its own source."""
-    return f"read({sorted(made.numbers)})  # {plain(made.words)}" if made.numbers or made.words else ""
+    return f"print(read(), {sorted(made.numbers)})  # {plain(made.words)}" if made.numbers or made.words else ""
 
 
 def _without(made: _Made, text: str) -> str:

@@ -15,7 +15,7 @@ from typing import Any
 from agent.documents.figures.arithmetic import CONVERSIONS
 from agent.documents.figures.numbers import scan
 
-MOST_WAYS = 150  # with more, they are merged, and a constant among them is no longer told apart by its value
+MOST_WAYS = 400  # that arithmetic may give. Beyond that they are merged, and constants lose their values.
 WHOLES = frozenset({0, 1, 100})  # adding one invents nothing, as in `1 - share`
 LARGEST_OPTION = 100  # a whole number up to this, given to a function of data, is a count of digits, rows or the like
 
@@ -75,9 +75,10 @@ def numbers_in_text(text: str) -> set[float]:
 
 
 def either(*flows: Flow) -> Flow:
-    ways = NOTHING.union(*flows)
-    if len(ways) <= MOST_WAYS:
-        return ways
+    return NOTHING.union(*flows)
+
+
+def _fewer(ways: Flow) -> Flow:
     constants = frozenset(way for way in ways if way.is_constant)
     return blend(constants) | blend(ways - constants)
 
@@ -101,7 +102,9 @@ def _added(way: Way) -> frozenset[float]:
 def combined(left: Flow, sign: str, right: Flow) -> Flow:
     if not (left and right):
         return blend(left, right)
-    return either(frozenset(_combined(one, sign, other) for one in left for other in right))
+    if len(left) * len(right) > MOST_WAYS:
+        left, right = _fewer(left), _fewer(right)
+    return frozenset(_combined(one, sign, other) for one in left for other in right)
 
 
 def _combined(left: Way, sign: str, right: Way) -> Way:

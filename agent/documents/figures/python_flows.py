@@ -40,6 +40,7 @@ _OPTIONS = ("axis", "indent", "ndigits", "decimals", "ddof", "n")
 @dataclass
 class Script:
     shown: list[tuple[frozenset[str], Flow]] = field(default_factory=list)  # with the words that name each
+    keyed: list[tuple[frozenset[str], Flow]] = field(default_factory=list)  # its columns and keys, perhaps shown too
     escaped: set[flows.Way] = field(default_factory=set)  # whatever was handed over or stored
     bounds: list[tuple[str, float]] = field(default_factory=list)
     reads_data: bool = False
@@ -47,7 +48,7 @@ class Script:
     def flow_of(self, heading: str) -> Flow:
         """Of the values whose names fit these words best. If none fits, of all that it shows."""
         said = _words(heading)
-        fitting = [(len(name), flow) for name, flow in self.shown if name and name <= said]
+        fitting = [(len(name), flow) for name, flow in (*self.shown, *self.keyed) if name and name <= said]
         best = max((size for size, _ in fitting), default=0)
         return either(*([flow for size, flow in fitting if size == best] or [flow for _, flow in self.shown]))
 
@@ -161,7 +162,8 @@ class _Follower:
                 self._escape(flow)
                 key = target.slice if isinstance(target, ast.Subscript) else target
                 if not isinstance(key, ast.Name) and (name := _name_of(key)):
-                    self._add_column(name, flow)
+                    others = self._columns.get(name, NOTHING) if isinstance(key, ast.Tuple) else NOTHING  # of `loc`
+                    self._add_column(name, picked(self._flow(owner), flow, others))
                     if has_data(self._flow(owner)):
                         return
                 self._store(owner, flow)
@@ -174,7 +176,7 @@ class _Follower:
 
     def _add_column(self, name: str, flow: Flow) -> None:
         self._columns[name] = flow
-        self.script.shown.append((_words(name), flow))
+        self.script.keyed.append((_words(name), flow))
 
     def _escape(self, flow: Flow) -> None:
         if not self._is_selecting:
@@ -221,6 +223,8 @@ class _Follower:
                 return self._columns.get(_name_of(key)) or either(flow, *self._mentioned([key]))
             case ast.BinOp(left=ast.Constant(value=str()) | ast.List() as left, op=ast.Mult()):
                 return self._flow(left)  # as in "-" * 40
+            case ast.BinOp(left=ast.Constant(value=str()) as text, op=ast.Mod(), right=values):
+                return self.show([text, values])
             case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _SIGNS:
                 return flows.combined(self._flow(left), _SIGNS[type(sign)], self._flow(right))
             case ast.UnaryOp(op=ast.USub(), operand=operand):
@@ -263,7 +267,7 @@ class _Follower:
 
             if followed := sql_flows.follow(text, None):
                 self.script.bounds += followed.bounds
-                self.script.shown += [(_words(column.name), column.flow) for column in followed.result.columns]
+                self.script.keyed += [(_words(column.name), column.flow) for column in followed.result.columns]
                 return followed.result.everything()
         flow = flows.constant(text)
         if re.fullmatch(r"[-\d.]+", text):
@@ -276,7 +280,7 @@ class _Follower:
         if isinstance(key, ast.Constant) and isinstance(key.value, str):
             self._text(key.value)
             if has_data(flow):
-                self.script.shown.append((_words(key.value), flow))
+                self.script.keyed.append((_words(key.value), flow))
         return flow
 
     def _mentioned(self, nodes: Sequence[ast.AST]) -> list[Flow]:
@@ -329,10 +333,10 @@ class _Follower:
             options = list(map(self._selecting, [*call.args[0 if owner else 1 :], *call.keywords]))
             return flows.rounded(first, either(*options)) if name == "round" else first
         given = list(map(self._flow, call.args))
-        named = {keyword.arg or "": self._flow(keyword.value) for keyword in call.keywords}
+        named = {one.arg or "": self._flow(one.value) for one in call.keywords if one.arg not in _OPTIONS}
         flow = self._result(name, [owner, *given] if owner else given, named)
         self._escape(flow if name in (*_PICKS, *_NAMED_SIGNS) else either(*given))
-        self._escape(either(*(value for key, value in named.items() if key not in _OPTIONS)))
+        self._escape(either(*named.values()))
         if name in _STORES and isinstance(call.func, ast.Attribute):
             self._store(call.func.value, picked(self._control, *given))
         return either(flow, *self._mentioned([*call.args, *call.keywords]))
@@ -347,8 +351,8 @@ class _Follower:
             return flows.combined(given[0], _NAMED_SIGNS[name], given[1])
         if name in _PICKS:
             return picked(either(*given), *given)
-        if name in ("len", "count", "nunique", "size", *_GROUPS):
-            return tested(given[0])
+        if name in ("len", "count", "nunique", "size", "range", *_GROUPS):
+            return tested(*given)
         if name in ("abs", "int"):
             return flows.mapped(given[0], abs if name == "abs" else int)
         return flows.applied(*given)

@@ -12,8 +12,16 @@ from sqlglot import exp
 from agent.documents import sql
 from agent.documents.figures import flows
 from agent.documents.figures.flows import DATA, NOTHING, RANDOM, Flow, Way, blend, either, picked, tested
-from agent.documents.figures.words import plain
-from agent.documents.sql_tree import MOST_COLUMNS, Node, definition_of, source_named, sources_in_scope, sources_of
+from agent.documents.figures.sql_relations import Column, Relation, changed, renamed, united
+from agent.documents.sql_tree import (
+    MOST_COLUMNS,
+    Node,
+    definition_of,
+    source_named,
+    sources_in_scope,
+    sources_of,
+    with_joined,
+)
 
 _SIGNS: dict[type, str] = {
     exp.Add: "+",
@@ -40,39 +48,6 @@ _SELECTING_TOO = (exp.ArgMax, exp.ArgMin, exp.Mode, exp.Lag, exp.Lead, exp.Array
 _QUANTILES = (exp.PercentileCont, exp.PercentileDisc, exp.Quantile, exp.ApproxQuantile)
 _COUNTING = (exp.Count, exp.CountIf, exp.ApproxDistinct, exp.RowNumber, exp.Rank, exp.DenseRank, exp.Ntile)
 _QUERIES = (exp.Query, exp.Values, exp.Pivot)
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str  # in lower case. For an expression with no alias, its SQL.
-    flow: Flow
-    is_named: bool = True
-
-
-@dataclass(frozen=True)
-class Relation:
-    columns: tuple[Column, ...] = ()
-    others: Flow = NOTHING  # of the columns whose names the query does not tell, such as a stored table's
-    rows: Flow = NOTHING  # what decides how many rows it has
-
-    def named(self, name: str) -> Flow | None:
-        found = [column.flow for column in self.columns if column.name == name]
-        return either(*found) if found else None
-
-    def everything(self) -> Flow:
-        return either(self.others, *(column.flow for column in self.columns))
-
-    def flow_of(self, heading: str) -> Flow:
-        """DuckDB heads an expression with its own spelling of it, which is recognised by its numbers and words."""
-        alike = [column.flow for column in self.columns if plain(column.name) == plain(heading)]
-        if alike:
-            return either(*alike) if (exact := self.named(heading.lower())) is None else exact
-        unnamed = [column for column in self.columns if not column.is_named]
-        numbers = flows.numbers_in_text(heading)
-        if same := [column for column in unnamed if flows.numbers_in_text(column.name) == numbers]:
-            gaps = [len(set(plain(column.name).split()) ^ set(plain(heading).split())) for column in same]
-            return either(self.others, *(one.flow for one, gap in zip(same, gaps, strict=True) if gap == min(gaps)))
-        return self.others if self.others and "(" not in heading else self.everything()
 
 
 @dataclass
@@ -116,10 +91,10 @@ class _Follower:
     def relation(self, node: Node) -> Relation:
         if id(node) not in self._relations:
             self._relations[id(node)] = Relation()  # for a definition that refers to itself
-            relation = _renamed(self._plain_relation(node), node)
+            relation = renamed(self._plain_relation(node), node)
             for pivot in node.args.get("pivots") or ():
                 self._relations[id(node)] = relation  # which the pivot's own expressions read
-                relation = _renamed(self._pivoted(pivot, relation), pivot)
+                relation = renamed(self._pivoted(pivot, relation), pivot)
             if node.args.get("sample"):
                 relation = replace(relation, rows=blend(relation.rows, RANDOM))
             self._relations[id(node)] = relation
@@ -131,14 +106,16 @@ class _Follower:
                 definition = definition_of(node)
                 return self.relation(definition) if definition else Relation(others=DATA, rows=DATA)
             case exp.CTE(this=exp.SetOperation() as union):
-                self._relations[id(node)] = _renamed(self.relation(union.this), node)  # where a recursion starts
+                self._relations[id(node)] = renamed(self.relation(union.this), node)  # where a recursion starts
                 return self.relation(union)
+            case exp.Subquery() if len(joined := with_joined(node.this)) > 1 and not isinstance(node.this, exp.Select):
+                return self._starred(exp.Star(), joined)
             case exp.CTE() | exp.Subquery() | exp.Lateral() | exp.Table() | exp.Summarize() | exp.Describe():
                 return self.relation(node.this)
             case exp.Select():
                 return self._selected(node)
             case exp.Union():
-                return _united(self._branch(node.this), self._branch(node.expression), bool(node.args.get("by_name")))
+                return united(self._branch(node.this), self._branch(node.expression), bool(node.args.get("by_name")))
             case exp.SetOperation():
                 return self.relation(node.this)
             case exp.Pivot():
@@ -158,7 +135,7 @@ class _Follower:
         """A side of a union. The texts that it selects tell its rows from the other side's."""
         relation, select = self.relation(query), query.unnest()
         labels = _texts(select.expressions) if isinstance(select, exp.Select) else []
-        return _each(relation, lambda flow: flows.labelled(flow, labels))
+        return changed(relation, lambda flow: flows.labelled(flow, labels))
 
     def _selected(self, select: exp.Select) -> Relation:
         sources = sources_of(select)
@@ -176,20 +153,21 @@ class _Follower:
             else:
                 columns.append(Column(item.sql("duckdb").lower(), self.flow(item), is_named=False))
         relation = Relation(tuple(columns[:MOST_COLUMNS]), either(others), self._rows_of(select))
-        return _each(relation, flows.unlabelled) if len(sources) > 1 else relation
+        return changed(relation, flows.unlabelled) if len(sources) > 1 else relation
 
     def _starred(self, item: Node, sources: list[Node]) -> Relation:
         """What `*`, `t.*` or `COLUMNS(...)` stands for. Of a pattern, every column that it might match."""
         if isinstance(item, exp.Column) and (source := source_named(item, item.table.lower())):
             sources = [source]
         relations = [self.relation(source) for source in sources]
+        rows = tested(*(relation.rows for relation in relations))
         star = item.find(exp.Star) or exp.Star()
         replaced = [Column(new.alias.lower(), self.flow(new)) for new in star.args.get("replace") or ()]
         gone = {name.name.lower() for name in star.args.get("except_") or ()} | {new.name for new in replaced}
         names = {new.this.name.lower(): new.alias.lower() for new in star.args.get("rename") or ()}
         kept = [column for relation in relations for column in relation.columns if column.name not in gone]
         columns = [replace(column, name=names.get(column.name, column.name)) for column in kept]
-        return Relation((*columns, *replaced), either(*(relation.others for relation in relations)))
+        return Relation((*columns, *replaced), either(*(one.others for one in relations)), rows)
 
     def _rows_of(self, query: Node | None) -> Flow:
         if query is None:
@@ -296,7 +274,9 @@ class _Follower:
                 return flows.combined(self.flow(left), _NAMED_SIGNS[node.name.lower()], self.flow(right))
             case exp.Anonymous() if node.name.lower() == "printf":
                 return either(*self._arguments(node))
-            case exp.Anonymous() if not node.expressions and not isinstance(node.parent, exp.Dot):
+            case exp.Dot(expression=exp.Func() as call):  # as in `amount.round(2)`
+                return flows.applied(self.flow(node.this), *self._arguments(call))
+            case exp.Anonymous() if not node.expressions:
                 return self._rows_around(node) if node.name.lower() == "count_star" else NOTHING
             case exp.AggFunc() | exp.RowNumber():
                 return self._aggregated(node)
@@ -357,31 +337,3 @@ def _alias_meant(node: Node, name: str, query: Node) -> Node | None:
 
 def _texts(cells: list[Node]) -> list[str]:
     return [cell.unalias().name for cell in cells if cell.unalias().is_string]
-
-
-def _each(relation: Relation, change: Callable[[Flow], Flow]) -> Relation:
-    columns = tuple(replace(column, flow=change(column.flow)) for column in relation.columns)
-    return replace(relation, columns=columns, others=change(relation.others))
-
-
-def _renamed(relation: Relation, node: Node) -> Relation:
-    """As `t(a, b)` does. After a `*` the places are not known, so a name may stand for any column."""
-    if not (names := [name.lower() for name in node.alias_column_names]):
-        return relation
-    if relation.others:
-        return replace(relation, columns=(*(Column(name, relation.everything()) for name in names), *relation.columns))
-    columns = [Column(name, column.flow) for name, column in zip(names, relation.columns, strict=False)]
-    return replace(relation, columns=(*columns, *relation.columns[len(names) :]))
-
-
-def _united(first: Relation, second: Relation, by_name: bool) -> Relation:
-    rows = tested(first.rows, second.rows)
-    if by_name:
-        columns = [replace(column, flow=either(column.flow, second.others)) for column in first.columns]
-        columns += [replace(column, flow=either(column.flow, first.others)) for column in second.columns]
-        return Relation(tuple(columns[:MOST_COLUMNS]), either(first.others, second.others), rows)
-    if first.others or second.others:
-        merged = _each(first, lambda flow: either(flow, second.everything()))
-        return replace(merged, others=merged.others if first.others else NOTHING, rows=rows)
-    pairs = zip(first.columns, second.columns, strict=False)
-    return Relation(tuple(replace(one, flow=either(one.flow, other.flow)) for one, other in pairs), rows=rows)

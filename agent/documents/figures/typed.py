@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Callable, Collection, Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,7 @@ from agent.documents.figures import flows, python_flows
 from agent.documents.figures.arithmetic import CONVERSIONS
 from agent.documents.figures.flows import DATA, NOTHING, Flow, Way
 
+NEAR = 0.05  # of a value: the most that rounding is taken to have moved it
 MOST_NAMED = 4  # numbers in a reason
 MEND = "Compute it from the data."
 
@@ -39,6 +41,7 @@ class Typed:
         self.bounds: list[tuple[str, float]] = []  # ("tenure", 12) for `tenure < 12`
         made = self._follow_query(code, params) if sql.is_query(code) else self._follow_code(code, params)
         self._ways = made | self._suspects
+        self._by_size = sorted((way for way in self._suspects if way.value is not None), key=_size)
         self._flow_of = cache(self._flow_of)
         self.has_data = self._reads_data or any(map(self._is_grounded, self._ways))
 
@@ -72,9 +75,8 @@ class Typed:
 
         `row` has the texts in the value's row. With them, one branch of a UNION or an UNPIVOT does not taint the rest.
         """
-        for way in self._suspects:
-            if way.value is not None and echoes(value, [way.value]) and (refusal := self._of_constant(way, value)):
-                return refusal
+        if refusal := self._of_constants(list(self._suspects_like(value)), value):
+            return refusal
         if numbers := self._unknown(self._unfollowed):
             return Taint(False, f"It may rest on {_listed(numbers)}: the query is too intricate to follow.")
         ways = _in_row(self._flow_of(column), row)
@@ -86,6 +88,13 @@ class Typed:
         if len(constants) == len(ways):
             return self._of_constants([way for way in constants if way.value is None] or constants or [Way()], value)
         return self._of_computed([way for way in ways if way.value is None], value)
+
+    def _suspects_like(self, value: float) -> Iterator[Way]:
+        """A file that a model wrote may have thousands."""
+        for size in (abs(value), abs(value) * 100, abs(value) / 100):
+            start = bisect_left(self._by_size, size * (1 - NEAR), key=_size)
+            end = bisect_right(self._by_size, size * (1 + NEAR), key=_size)
+            yield from (way for way in self._by_size[start:end] if echoes(value, [_size(way)]))
 
     def _of_constants(self, ways: list[Way], value: float) -> Taint | None:
         refusals = filter(None, (self._of_constant(way, value) for way in ways))
@@ -127,10 +136,14 @@ def echoes(value: float, typed: Iterable[float]) -> bool:
     return False
 
 
+def _size(way: Way) -> float:
+    return abs(way.value or 0)
+
+
 def _is_near(value: float, typed: float) -> bool:
     """Whether the value is the typed number, perhaps rounded. A printed number may have lost its sign."""
     value, gap = abs(value), abs(abs(typed) - abs(value))
-    if gap > 0.05 * value:
+    if gap > NEAR * value:
         return False
     decimals = len(f"{value:.12f}".rstrip("0").partition(".")[2])
     return bool(gap <= max(0.5001 * 10.0**-decimals, 1e-6 * value))

@@ -3,7 +3,9 @@
 import duckdb
 import pytest
 
+from agent import ToolRegistry, WorkflowDefinition, WorkflowRunner
 from agent.documents.figures.typed import Taint, Typed
+from tests.support.desk import calls, open_desk, writer
 
 CLEAN, ASSUMED, REFUSED = "clean", "assumed", "refused"
 
@@ -53,6 +55,7 @@ def judged(database, query, known=()):
         ("max(floor(tenure / 5) * 5)", CLEAN),
         ("max(date_diff('day', make_date(year, 10, 31), date '2026-12-31' + interval 90 day))", CLEAN),
         ("sum(amount)::decimal(18, 5)", CLEAN),
+        ("max(amount.round(2))", CLEAN),
         ("sum(amount) / 7043", CLEAN),
         ("1869 / 7043", CLEAN),
         ("sum(amount) * 1.07", ASSUMED),
@@ -151,6 +154,8 @@ def test_a_query_that_cannot_be_followed_is_not_trusted():
         ("def under(months):\n    return (df.tenure < months).mean()\nx = under(55)", CLEAN),
         ("df['ltv'] = df.charge * 0.72\nx = df.charge.mean()", CLEAN),
         ("import pandas as pd\nx = df.groupby(pd.cut(df.age, [0, 18, 150])).size()", CLEAN),
+        ("df['one'] = 1\nx = df.one.sum()", CLEAN),
+        ("for month in range(1, 13):\n    x = [month, df[df.month == month].charge.sum()]", CLEAN),
         ("x = 1869 / 7043", CLEAN),
         ("x = df.charge.mean() * 0.72 * 36", ASSUMED),
         ("margin = 0.72\ndf['ltv'] = df.charge * margin\nx = df.groupby('plan').agg({'ltv': 'mean'})", ASSUMED),
@@ -174,7 +179,36 @@ def test_a_printed_number_is_told_by_the_words_before_it(code, expected):
     assert typed.taint("Rows", 137) is None
 
 
+def test_a_column_that_a_script_adds_does_not_taint_the_tables_others():
+    typed = Typed("df['ltv'] = df.charge * 36\nprint(df.describe())")
+    assert [standing(typed.taint(column, 55)) for column in ("charge", "ltv")] == [CLEAN, ASSUMED]
+
+
+@pytest.mark.parametrize("count", [2, 400])
+def test_numbers_that_are_printed_beside_data_are_refused_and_taint_nothing(count):
+    typed = Typed(f"print(read(), {[1000.5 + 10 * n for n in range(count)]})")
+    assert [standing(typed.taint("", value)) for value in (1010.5, 55)] == [REFUSED, CLEAN]
+
+
 def test_a_script_with_no_data_gives_no_source():
     typed = Typed("import random\nprint('churn', random.random())")
     assert not typed.has_data and typed.taint("churn", 0.31).is_refused
     assert Typed("print(1869 / 7043)", {1869, 7043}.__contains__).has_data
+
+
+async def checked_in_a_run(tmp_path, monkeypatch, queries, text):
+    """The figures of a model that runs these queries and then writes that text."""
+    lines = "".join(f"line_{n},{4_117 + 731 * n * n},{60_013 + 977 * n}\n" for n in range(9))
+    (tmp_path / "costs.csv").write_text(f"line,spent,allowed\n{lines}")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    async with open_desk(tmp_path, monkeypatch) as desk:
+        desk.script(*(calls("query_data", sql=query) for query in queries), text)
+        runner = WorkflowRunner(ToolRegistry.with_builtins(), model=desk.server.spec, outputs=tmp_path / "outputs")
+        run, _ = await runner.run(WorkflowDefinition(name="test", steps=[writer()]), {}, [tmp_path / "costs.csv"])
+    return run.figures
+
+
+async def test_the_cells_of_an_unpivot_are_sources(tmp_path, monkeypatch):
+    query = "unpivot costs on spent, allowed into name kind value amount"
+    figures = await checked_in_a_run(tmp_path, monkeypatch, [query], "On line_0 we spent 4,117 of an allowed 60,013.")
+    assert [figure["status"] for figure in figures] == ["sourced", "sourced"]
