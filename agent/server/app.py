@@ -7,7 +7,7 @@ from fastapi import APIRouter, FastAPI
 from pydantic.json_schema import models_json_schema
 from starlette.requests import Request
 
-from agent.server import graphs, reference, refusals, runs, schemas, streams
+from agent.server import checks, graphs, reference, refusals, runs, schemas, streams
 from agent.server.guard import Guard
 from agent.server.page import routes as page
 from agent.server.refusals import Json
@@ -28,11 +28,11 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
         409: "The question has been answered, or the run has completed.",
         413: "The request is too large.",
         422: "The request cannot be used as given.",
-        429: "Too many new runs from this address. See Retry-After.",
+        429: "Too many new runs or checks from this address. See Retry-After.",
         503: "The store cannot be used.",
     }.items()
 }
-BODIES = (schemas.NewRun, schemas.NewAnswer, schemas.NewGraph, schemas.NewGraphRun)
+BODIES = (schemas.NewRun, schemas.NewAnswer, schemas.NewGraph, schemas.NewGraphRun, schemas.NewCheck)
 
 router = APIRouter(tags=["Server"])
 
@@ -84,7 +84,7 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    for routes in (graphs.router, runs.router, router):
+    for routes in (graphs.router, runs.router, checks.router, router):
         app.include_router(routes, responses=PROBLEMS)
     for routes in (streams.router, reference.router, page.public, page.private):
         app.include_router(routes)

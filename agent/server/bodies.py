@@ -14,12 +14,14 @@ from agent.engine.yaml_text import TooDeepError, TooMuchTextError
 from agent.errors import InputError
 from agent.server.guard import MB, too_large_for
 from agent.server.refusals import explain
-from agent.server.schemas import Body, NewFile, NewRun
+from agent.server.schemas import Body, NewCheck, NewFile, NewRun
 from agent.server.uploads import MOST_FILES, Upload
 from agent.wiring.option import SWITCH
 from agent.wiring.settings import Settings
 
 B = TypeVar("B", bound=Body)
+SWITCHES = ("sample", "auto_plan", "annotate")
+DOCUMENT = "document"  # the field of a check, which in a form is a file
 
 
 def described(model: type[Body], *, form: bool = False) -> dict[str, Any]:
@@ -27,7 +29,10 @@ def described(model: type[Body], *, form: bool = False) -> dict[str, Any]:
     content: dict[str, Any] = {"application/json": {"schema": {"$ref": f"#/components/schemas/{model.__name__}"}}}
     if form:
         parts: dict[str, Any] = {name: {"type": "string"} for name in model.model_fields}
-        parts["files"] = {"type": "array", "items": {"type": "string", "format": "binary"}}
+        file = {"type": "string", "format": "binary"}
+        parts["files"] = {"type": "array", "items": file}
+        if DOCUMENT in parts:
+            parts[DOCUMENT] = file
         content["multipart/form-data"] = {"schema": {"type": "object", "properties": parts}}
     return {"requestBody": {"required": True, "content": content}}
 
@@ -81,17 +86,37 @@ def _checked(model: type[B], data: Any) -> B:
 
 
 async def read_run(request: Request, settings: Settings) -> tuple[NewRun, list[Upload]]:
+    new, parts = await _read_either(request, NewRun, settings)
+    rest = [new.task, new.workflow, new.parameters, new.context]
+    return new, await in_thread(_all_uploads, parts, new.files, rest, settings)
+
+
+async def read_check(request: Request, settings: Settings) -> tuple[NewCheck, Upload, list[Upload]]:
+    """With the document, and the files to check it against."""
+    new, parts = await _read_either(request, NewCheck, settings)
+    listed = [*new.files, new.document.model_copy(update={"role": DOCUMENT})] if new.document else new.files
+    uploads = await in_thread(_all_uploads, parts, listed, [new.parameters.model_dump(), new.context], settings)
+    documents = [upload for upload in uploads if upload.role == DOCUMENT]
+    files = [upload for upload in uploads if upload.role != DOCUMENT]
+    if len(documents) != 1:
+        raise InputError("Give one file to check, as 'document'. With curl: -F document=@PATH")
+    if bool(files) == bool(new.run_id):
+        raise InputError("Give either 'files' or 'run_id' to check it against. With curl: -F files=@PATH")
+    if new.run_id and (new.context or new.parameters.model_fields_set):
+        raise InputError("'context' and 'parameters' go with 'files'. A run has its own.")
+    return new, documents[0], files
+
+
+async def _read_either(request: Request, model: type[B], settings: Settings) -> tuple[B, list[Upload]]:
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        new, uploads = await _read_form(request, settings)
-    else:
-        new, uploads = await read(request, NewRun, settings), []
-    return new, await in_thread(_all_uploads, new, uploads, settings)
+        return await _read_form(request, model, settings)
+    return await read(request, model, settings), []
 
 
-def _all_uploads(new: NewRun, parts: list[Upload], settings: Settings) -> list[Upload]:
+def _all_uploads(parts: list[Upload], listed: list[NewFile], others: list[Any], settings: Settings) -> list[Upload]:
     """Blocking. Files have a limit of their own, and the rest of the request is held to that of any other body."""
-    uploads = [*parts, *map(_upload, new.files)]
-    rest = json.dumps([new.task, new.workflow, new.parameters, new.context], ensure_ascii=False)
+    uploads = [*parts, *map(_upload, listed)]
+    rest = json.dumps(others, ensure_ascii=False)
     if sum(len(upload.content) for upload in uploads) > settings.max_upload * MB or len(rest) > settings.max_body * MB:
         raise HTTPException(413, too_large_for(settings))
     return uploads
@@ -110,7 +135,7 @@ def _upload(file: NewFile) -> Upload:
         raise InputError(f"The content of {file.name!r} is not {'text' if file.content else 'base64'}.") from None
 
 
-async def _read_form(request: Request, settings: Settings) -> tuple[NewRun, list[Upload]]:
+async def _read_form(request: Request, model: type[B], settings: Settings) -> tuple[B, list[Upload]]:
     """A file is a part named `files`, or one named after its role. `workflow=@flow.yaml` is the workflow."""
     data: dict[str, Any] = {}
     uploads = []
@@ -119,16 +144,17 @@ async def _read_form(request: Request, settings: Settings) -> tuple[NewRun, list
             for key, part in form.multi_items():
                 if isinstance(part, str):
                     data[key] = part
-                elif key in NewRun.model_fields and key != "files":
+                elif key in model.model_fields and key not in ("files", DOCUMENT):
                     data[key] = (await part.read()).decode("utf-8-sig", errors="replace")
                 elif part.filename or part.size:  # a browser sends an empty part when no file was chosen
                     role = None if key in ("files", "file") else key
                     uploads.append(Upload(part.filename or "", await part.read(), role))
     except (ValueError, LookupError, ClientDisconnect) as error:
         raise InputError(f"The form cannot be read: {error}") from None
-    if "files" in data:
-        raise InputError("'files' must be a file. With curl: -F files=@PATH")
+    for key in ("files", DOCUMENT):
+        if key in data and key in model.model_fields:
+            raise InputError(f"'{key}' must be a file. With curl: -F {key}=@PATH")
     if "parameters" in data:
         data["parameters"] = await in_thread(parse, data["parameters"], settings, "'parameters'")
-    data |= {key: SWITCH.get(data[key].lower(), data[key]) for key in ("sample", "auto_plan") if key in data}
-    return _checked(NewRun, data), uploads
+    data |= {key: SWITCH.get(data[key].lower(), data[key]) for key in SWITCHES if key in data}
+    return _checked(model, data), uploads

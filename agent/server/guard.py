@@ -16,6 +16,7 @@ from agent.wiring.settings import Settings
 
 MB = 2**20
 OPEN = re.compile(r"/(health|docs|openapi\.json|static/.+)?")  # these hold no data
+TAKE_FILES = ("/runs", "/check")
 HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
 ALWAYS = {"x-content-type-options": "nosniff", "referrer-policy": "no-referrer", "cache-control": "no-store"}
 
@@ -96,7 +97,7 @@ class Guard:
         """A declared size is refused before it is read, and a chunked body as soon as it has grown too large."""
         if scope["type"] != "http":
             return receive
-        body, files = self._settings.max_body, self._settings.max_upload if scope["path"] == "/runs" else 0
+        body, files = self._settings.max_body, self._settings.max_upload if scope["path"] in TAKE_FILES else 0
         room = body * MB + files * MB * 4 // 3  # files may come as base64
         too_large = HTTPException(413, too_large_for(self._settings), {"Connection": "close"})
         if int(headers.get("content-length", 0)) > room:
@@ -115,5 +116,5 @@ class Guard:
 def too_large_for(settings: Settings) -> str:
     return (
         f"The request is too large. This server takes {settings.max_body} MB (--max-body), "
-        f"and {settings.max_upload} MB of files with a new run (--max-upload)."
+        f"and {settings.max_upload} MB of files with a new run or a check (--max-upload)."
     )

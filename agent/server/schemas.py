@@ -1,6 +1,6 @@
 """The bodies of requests and responses, from which the OpenAPI document is made."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -55,6 +55,34 @@ class NewRun(Body):
         if self.test and self.project is None:
             raise ValueError("'test' goes with 'project'")
         return self
+
+
+class CheckParameters(Body):
+    period: str | int = Field(default="", description="That the document reports on, such as 2026-10.")
+    rates: str | dict[str, float] = Field(default="", description="What other currencies are worth, such as EUR=1.08.")
+    amounts_in: Literal["cents", "units"] | None = None
+
+
+class NewCheck(Body):
+    """A document, and either `files` or `run_id`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "document": {"name": "update.md", "content": "We have 24 staff."},
+                    "files": [{"name": "notes.md", "content": "We have 23 staff."}],
+                }
+            ]
+        }
+    )
+
+    document: NewFile | None = Field(None, description="A Markdown, text, Word, PDF, HTML or PowerPoint file.")
+    files: list[NewFile] = Field([], max_length=MOST_FILES, description="Tables and documents to check it against.")
+    run_id: str | None = Field(None, description="Check it against this run's sources instead.")
+    context: str = Field("", max_length=LONGEST_TASK, description="What the files do not say.")
+    parameters: CheckParameters = Field(CheckParameters(), description="As `--set KEY=VALUE`.")
+    annotate: bool = Field(False, description="Also give a copy with each finding in place.")
 
 
 class NewAnswer(Body):
@@ -162,6 +190,22 @@ class Figure(BaseModel):
     text: str
     status: str = Field(description="sourced, proposed or unsupported.")
     source: str | None
+
+
+class CheckedFigure(Figure):
+    line: int
+    place: str = Field(description="Such as a slide, a page or a line.")
+    sentence: str
+    verdict: str = Field(description="verified, found, assumed, proposed, contradicted or unsupported.")
+    reason: str
+    expected: str | None = Field(description="What should stand in its place, if that is known.")
+
+
+class Checked(BaseModel):
+    run_id: str | None
+    figures: list[CheckedFigure]
+    notices: list[str] = Field(description="What was assumed, and what could not be read.")
+    annotated: dict[str, str] | None = Field(description="The `name` and `content_base64` of a Word file or a page.")
 
 
 class Usage(BaseModel):

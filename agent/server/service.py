@@ -40,6 +40,7 @@ from agent.wiring.session import Session
 
 HOUR = 3600
 SWEEP_SECONDS = 30.0
+CHECKS_AT_ONCE = 2  # the others wait, as each takes a thread and a database
 RUN_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 
 log = logging.getLogger(__name__)
@@ -59,6 +60,7 @@ class Service:
         self.run_policy = RunPolicy.of_server(self.settings, self.projects)
         self.shared = open_shared_state(self.settings.store, session.places.storage)
         self.wakeups = Wakeups()
+        self.checking = asyncio.Semaphore(CHECKS_AT_ONCE)
         self._sweeper: asyncio.Task[None] | None = None
 
     async def open(self) -> None:

@@ -22,6 +22,7 @@ from agent.wiring.sources import Sources
 
 if TYPE_CHECKING:
     from agent.documents.options import ReadingOptions
+    from agent.documents.told import Told
     from agent.engine.driver import Answer, Observer
     from agent.engine.runs import RunEntry
     from agent.engine.state import RunState
@@ -73,6 +74,13 @@ class Session:
         from agent.run.details import RunOptions
 
         return ReadingOptions.of(RunOptions.read(self.settings.lasting))
+
+    def for_exports(self, rates: object = None) -> tuple["ReadingOptions", "Told"]:
+        """Blocking. How files are read outside any run, and what the workspace has been told about them."""
+        from agent.documents.told import Told, workspace_folder
+
+        told = Told(workspace_folder(self.places.storage, self.settings.workspace), rates=rates)
+        return replace(self.reading, data_rows=told.data_rows()), told
 
     async def store(self, *, for_new_run: bool = False) -> "Store":
         from agent.wiring.parts import open_store

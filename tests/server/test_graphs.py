@@ -16,7 +16,9 @@ def test_the_guides_commands_work_as_written(api, tmp_path):
     variables = {"URL": api.url, "TOKEN": api.token, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-e", "-c", script], cwd=tmp_path, env=variables, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    waiting, _, ended, own, task = (json.loads(line) for line in done.stdout.splitlines() if line.startswith("{"))
+    waiting, _, ended, own, task, checked = (
+        json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")
+    )
     assert (schemas.GraphRun.model_validate(waiting).finished, waiting["logs"][-1]["status"]) == (False, "waiting")
     assert (ended["finished"], ended["graph_id"], ended["state"]["passed"]) == (True, "code-review", True)
     assert [entry["node"] for entry in ended["logs"]].count("review_wait") == 2
@@ -25,6 +27,7 @@ def test_the_guides_commands_work_as_written(api, tmp_path):
     assert "# Code review of input.py" in done.stdout
     assert own["finished"] and own["state"]["suggestions"]
     assert api.run(task["run_id"])["kind"] == "task"
+    assert [(figure["text"], figure["status"]) for figure in checked["figures"]] == [("125", "unsupported")]
 
 
 @pytest.mark.parametrize(
