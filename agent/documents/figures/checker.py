@@ -1,155 +1,255 @@
-"""Gives each figure in a document its status."""
+"""Gives each figure in a document its verdict."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from agent.documents.figures import cues
+from agent.documents.figures.binding import bind
+from agent.documents.figures.cells import claims_in_cell, quantities_in_cell
+from agent.documents.figures.citing import cited
+from agent.documents.figures.claims import Claim, Role
 from agent.documents.figures.evidence import Evidence
-from agent.documents.figures.facts import spoken
+from agent.documents.figures.findings import Finding
 from agent.documents.figures.layout import Passage, passages
-from agent.documents.figures.matching import Match, Source, Surroundings, digits
-from agent.documents.figures.numbers import CURRENCIES, Quantity, scan
+from agent.documents.figures.numbers import scan
 from agent.documents.figures.proposals import is_marked, is_proposed, under_a_label
+from agent.documents.figures.prose import time_of
 from agent.documents.figures.quotations import quotations
+from agent.documents.figures.sentences import claims_in, names_in, times_in, tokens_of
+from agent.documents.figures.series import Words
+from agent.documents.figures.times import When, dated
+from agent.documents.figures.tolerance import digits
 from agent.documents.figures.trends import trends
-from agent.documents.figures.words import words
-from agent.run.documents import Citation, Figure, FigureKind, FigureStatus
+from agent.documents.figures.wordless import wordless_claims
+from agent.documents.figures.words import stems, words
+from agent.documents.figures.workings import Clock
+from agent.run.documents import PROPOSED, STATUS_OF, Citation, Figure, FigureKind
 
 _REACH = 300  # characters on each side of a figure that count as its sentence
-_NAMES_THINGS = re.compile(
-    r"(?i)\b(?:id|ids|year|date|when|version|line|zip|phone|code|sku|week|quarter|priority|rank)\W*$"
-)
+_MOST_AT_ONCE = 40  # figures of one sentence that are read together
 _CODE_OR_COMMENT = re.compile(r"`[^`\n]*(?:[=(_/\\]|\s-)[^`\n]*`|^\[[^\]]+\]:\s+\S+$")
+_A_PROPOSAL = Finding("proposed", "The text gives it as a target, a design choice or an example.")
 
 
 def check(document: str, evidence: Evidence, citations: Sequence[Citation] = ()) -> list[Figure]:
     """The figures of a document without marks (see `strip`), in order."""
     breaks = [match.start() for match in re.finditer("\n", document)]
+    report = When.of(evidence.period) if evidence.period else time_of(document)
+    clock = Clock(report, evidence.latest)
     figures: list[Figure] = []
-    previous = ""
+    before = Claim(0, 0, None)
     for passage in passages(document):
-        text = document[passage.start : passage.end]
-        found = _Checker(document, passage, text, previous, evidence).figures()
-        figures += (replace(figure, line=bisect_left(breaks, figure.start) + 1) for figure in found)
-        previous = text[-_REACH:] if passage.kind == "prose" or passage.end < passage.block[1] - 2 else ""
+        checker = _Checker(document, passage, before, evidence, clock, citations)
+        figures += (replace(figure, line=bisect_left(breaks, figure.start) + 1) for figure in checker.figures())
+        before = checker.left_behind()
     return sorted(figures, key=lambda figure: (figure.start, figure.end))
 
 
 class _Checker:
-    def __init__(self, document: str, passage: Passage, text: str, previous: str, evidence: Evidence) -> None:
-        self.document, self.passage, self.text, self.evidence = document, passage, text, evidence
-        self.previous = "" if passage.kind == "cell" else previous
+    def __init__(
+        self,
+        document: str,
+        passage: Passage,
+        before: Claim,
+        evidence: Evidence,
+        clock: Clock,
+        citations: Sequence[Citation],
+    ) -> None:
+        """`before` has the subject and the time of the sentence before, if that is in the same paragraph."""
+        self._document, self._passage, self._evidence, self._clock = document, passage, evidence, clock
+        self._text, self._citations = document[passage.start : passage.end], citations
+        self._before = before if passage.kind != "cell" else Claim(0, 0, None)
+        headed = f"{' '.join(passage.sections[-1:])} {passage.lead[-_REACH:]}"
+        self._heading = words(headed)
+        self._around = Claim(0, 0, None, wide=self._heading | self._before.wide)
+        self._around.setting = self._before.setting or dated(headed)[0]
+        self._subject: Words = frozenset()
 
-    def figures(self) -> Iterator[Figure]:
-        text = _CODE_OR_COMMENT.sub(lambda match: "\0" * len(match[0]), self.text)
-        for start, end in quotations(self.document, self.passage):
-            source = self.evidence.quotation(self.text[start:end])
-            yield self._figure(
-                "quotation", start, end, source, is_marked(self.text, end) or self.text.endswith("(assumed)", 0, end)
-            )
-            text = text[:start] + "\0" * (end - start) + text[end:]
-        yield from self._numbers(text)
-        if not self.evidence.has_history and not (self.passage.first and self.passage.kind == "cell"):
-            for claim in trends(text):
-                claimed = self.text[claim.start : claim.end]
-                marked = claimed.endswith("(assumed)")
-                hoped = is_proposed(self.passage, text, claim.verb, claim.end) and under_a_label(self.passage)
-                if marked or not hoped:
-                    yield self._figure("trend", claim.start, claim.end, self.evidence.trend(claim, claimed), marked)
-
-    def _numbers(self, text: str) -> Iterator[Figure]:
-        groups = self._quantities(text)
-        matches = [self._match_all(group) for group in groups]
-        rows = {label for match in matches if match and not match.fact.bound for label in match.fact.row}
-        for group, match in zip(groups, matches, strict=True):
-            # The 12 of GROUP BY tenure is sourced as the name of a row that the passage draws on, and not alone.
-            if match and match.fact.bound and not (self.passage.first or rows.issuperset(match.fact.row)):
-                match = None
-            yield self._number(text, group, match)
-
-    def _quantities(self, text: str) -> list[list[Quantity]]:
-        """Those of each figure: "10-15%" is one figure, and needs a source for both ends."""
-        passage = self.passage
-        bare = passage.kind == "cell" and text.strip("*_ ").isdecimal()
-        if bare and _NAMES_THINGS.search(spoken(passage.column)):
-            return []
-        dated = re.search(r"(?i)year|date|founded|since|launch", f"{passage.column} {passage.row}")
-        groups: list[list[Quantity]] = []
-        for quantity in scan(text, years=bare and not passage.first and not dated):
-            if groups and text[groups[-1][-1].end : quantity.start] in ("-", "–"):
-                groups[-1].append(quantity)
-            else:
-                groups.append([quantity])
-        return groups
-
-    def _number(self, text: str, group: list[Quantity], match: Match | None) -> Figure:
-        start, end = group[0].start, group[-1].end
-        marked = is_marked(text, end)
-        proposed = marked or is_proposed(self.passage, text, start, end)
-        # A round target that happens to equal a result is still a target.
-        if match and proposed and not match.fact.prose and (marked or digits(group[0].readings[0]) < 3):
-            match = None
-        source = match.source if match else self.evidence.confirmation(text[start:end])
-        figure = self._figure("number", start, end, source, proposed)
-        value = float(f"{group[0].readings[0].value:.15g}")
-        return replace(figure, value=value, label=_label(match) if match else figure.label)
-
-    def _match_all(self, group: list[Quantity]) -> Match | None:
-        around = self._surroundings(group[0].start, group[-1].end)
-        matches = [self._match(quantity, around) for quantity in group]
-        return matches[0] if all(matches) else None
-
-    def _match(self, quantity: Quantity, around: Surroundings) -> Match | None:
-        """A cell may leave its unit to its header, as in "Churn (%)" or "MRR ($K)"."""
-        header = f"{self.passage.column} {self.passage.row.partition(' | ')[0]}"
-        if unit := re.search(r"\((?:in )?([%$€£])? ?([KkM]|000s?|thousands|millions)?\)|(%)", header):
-            sign, scale = unit[1] or unit[3] or "", unit[2]
-            headed = replace(quantity, unit=quantity.unit or CURRENCIES.get(sign, sign))
-            if scale and quantity.scale == 1:
-                headed = headed.times(1e6 if scale[0] in "Mm" else 1e3)
-            if match := self.evidence.number(headed, around):
-                return match
-        return self.evidence.number(quantity, around)
-
-    def _surroundings(self, start: int, end: int) -> Surroundings:
-        passage = self.passage
-        sentence = f"{self.text[max(0, start - _REACH) : start]} {self.text[end : end + _REACH]}"
-        near = words(f"{sentence} {passage.column} {passage.row[:_REACH]} {passage.lead[-_REACH:]}")
-        wide = near | words(f"{self.previous} {' '.join(passage.sections[-1:])}")
-        return Surroundings(
-            f"{passage.column} {passage.row[:_REACH]} {self.text[max(0, start - _REACH) : end + _REACH]}", near, wide
+    def left_behind(self) -> Claim:
+        passage = self._passage
+        if passage.kind != "prose" and passage.end >= passage.block[1] - 2:
+            return Claim(0, 0, None)
+        is_last = passage.end >= passage.block[1] - 2
+        tokens = tokens_of(self._text[:_REACH], [])
+        time = times_in(tokens, Claim(0, 0, None, role=Role.CHANGE))[0]
+        setting = None if is_last else time if isinstance(time, When) else self._before.setting
+        return Claim(
+            0,
+            0,
+            None,
+            near=self._subject or words(self._text[:_REACH]),
+            wide=words(self._text[-_REACH:]),
+            setting=setting,
+            names=names_in(tokens),
         )
 
-    def _figure(self, kind: FigureKind, start: int, end: int, source: Source | None, proposed: bool) -> Figure:
-        passage = self.passage
-        shown = self.text[max(0, start - _REACH) : end + _REACH]
+    def figures(self) -> Iterator[Figure]:
+        text = _CODE_OR_COMMENT.sub(lambda match: "\0" * len(match[0]), self._text)
+        for start, end in quotations(self._document, self._passage):
+            yield self._quotation(start, end)
+            text = text[:start] + "\0" * (end - start) + text[end:]
+        is_cell = self._passage.kind == "cell"
+        quantities = quantities_in_cell(self._passage, text) if is_cell else scan(text)
+        for first in range(0, len(quantities), _MOST_AT_ONCE):
+            some = quantities[first : first + _MOST_AT_ONCE]
+            claims = claims_in_cell(self._passage, text, some) if is_cell else claims_in(text, some)
+            yield from self._numbers(text, claims)
+        if is_cell and (self._passage.first or len(text.split()) < 4):
+            return
+        judged = list(self._wordless(text, quantities))
+        yield from judged
+        if not self._evidence.has_history and not judged:
+            yield from self._trends(text)
+
+    def _quotation(self, start: int, end: int) -> Figure:
+        if source := self._evidence.quotation(self._text[start:end]):
+            finding = Finding.from_source("verified", f"These words are in {source.label}.", source)
+        elif is_marked(self._text, end) or self._text.endswith("(assumed)", 0, end):
+            finding = _A_PROPOSAL
+        else:
+            finding = Finding("unsupported", "No source has these words.")
+        return self._figure("quotation", start, end, finding)
+
+    def _numbers(self, text: str, claims: list[Claim]) -> Iterator[Figure]:
+        for claim in claims:
+            self._set_among_others(claim)
+        self._subject = claims[0].near
+        findings = bind(claims, [text[claim.start : claim.end] for claim in claims], self._evidence, self._clock)
+        joined: list[list[tuple[Claim, Finding]]] = []  # "10-15%" is one figure, and needs a source for both ends
+        for claim, finding in zip(claims, findings, strict=True):
+            if joined and text[joined[-1][-1][0].end : claim.start] in ("-", "–"):
+                joined[-1].append((claim, finding))
+            else:
+                joined.append([(claim, finding)])
+        for ends in joined:
+            claim, start, end = ends[0][0], ends[0][0].start, ends[-1][0].end
+            finding = next((one for _, one in ends if STATUS_OF[one.verdict] == "unsupported"), ends[0][1])
+            if _is_part_of_a_name(text, claim, finding):
+                continue
+            if len(ends) > 1:
+                finding = replace(finding, formula="", expected=None)
+            assert claim.quantity is not None
+            figure = self._figure("number", start, end, self._settled(claim, text, end, finding))
+            yield replace(figure, value=float(f"{claim.quantity.readings[0].value:.15g}"))
+
+    def _set_among_others(self, claim: Claim) -> None:
+        """A figure with no subject of its own, as in "That is up 3%", has that of the sentence before."""
+        claim.wide |= self._around.wide
+        claim.names |= self._before.names
+        claim.setting = claim.setting or self._around.setting
+        if not claim.near - cues.FRAME - {claim.noun if claim.noun in ("month", "point") else ""}:
+            claim.near |= self._before.near or self._heading
+        elif self._passage.lead and len(claim.near) <= 3:  # an item under "MRR by plan:"
+            claim.near |= words(self._passage.lead[-80:])
+
+    def _settled(self, claim: Claim, text: str, end: int, finding: Finding) -> Finding:
+        """The verdict, once the writer's citation, a person's word and the wording of a proposal are weighed."""
+        assert claim.quantity is not None
+        written = text[claim.start : end]
+        formula = self._formula_at(claim.start, end)
+        if formula == PROPOSED:
+            return finding if finding.is_explained and not self._is_proposed(claim, text, end, finding) else _A_PROPOSAL
+        if formula:
+            finding = cited(claim, written, formula, finding, self._evidence)
+        is_flagged = STATUS_OF[finding.verdict] == "unsupported"
+        if is_flagged and (source := self._evidence.confirmation(written)):
+            return Finding.from_source("verified", f"{source.label}.", source)
+        if formula or not (is_marked(text, end) or self._is_proposed(claim, text, end, finding)):
+            return finding
+        # A round target that happens to equal a result is still a target.
+        is_told = finding.series is not None and (claim.scenario != "actual" or not finding.facts)
+        is_exact = (
+            finding.verdict == "verified" and digits(claim.quantity.readings[0]) >= 3 and not is_marked(text, end)
+        )
+        is_of_a_plan = finding.verdict == "contradicted" and claim.scenario == "plan" and bool(finding.facts)
+        return finding if (is_told and not is_flagged) or is_exact or is_of_a_plan else _A_PROPOSAL
+
+    def _is_proposed(self, claim: Claim, text: str, end: int, finding: Finding) -> bool:
+        """A word such as "expected" proposes nothing where it is part of a fact's own name."""
+        if finding.series and finding.facts:
+            own = finding.series.words
+            text = re.sub(
+                r"[A-Za-z]{4,}",
+                lambda word: (
+                    "_" * len(word[0])
+                    if {*stems(word[0])} & (own - cues.SCENARIO_WORDS | own & words("goals"))
+                    else word[0]
+                ),
+                text,
+            )
+        return not claim.against and is_proposed(self._passage, text, claim.start, end)
+
+    def _formula_at(self, start: int, end: int) -> str:
+        start, end = self._passage.start + start, self._passage.start + end
+        return next((one.formula for one in self._citations if one.start < end and start < one.end), "")
+
+    def _wordless(self, text: str, quantities: Sequence[object]) -> Iterator[Figure]:
+        if len(text) > 10 * _REACH:
+            return
+        tokens = tokens_of(text, scan(text) if quantities else [])
+        for claim in wordless_claims(text, tokens, self._around, self._evidence, self._clock):
+            finding = claim.finding
+            if STATUS_OF[finding.verdict] == "unsupported":
+                if source := self._evidence.confirmation(text[claim.start : claim.end]):
+                    finding = Finding.from_source("verified", f"{source.label}.", source)
+                elif is_marked(text, claim.end) or self._formula_at(claim.start, claim.end) == PROPOSED:
+                    finding = _A_PROPOSAL
+                elif under_a_label(self._passage):
+                    continue
+                elif not finding.series and (source := self._evidence.wording(text[claim.start : claim.end], text)):
+                    finding = Finding.from_source("found", f"{source.label} says so.", source)
+            yield self._figure(claim.kind, claim.start, claim.end, finding)
+
+    def _trends(self, text: str) -> Iterator[Figure]:
+        """With no dated source, only the user's word can back a change over time."""
+        for claim in trends(text):
+            claimed = self._text[claim.start : claim.end]
+            is_assumed = claimed.endswith("(assumed)")
+            if (
+                not is_assumed
+                and is_proposed(self._passage, text, claim.verb, claim.end)
+                and under_a_label(self._passage)
+            ):
+                continue
+            if source := self._evidence.trend(claim, claimed):
+                finding = Finding.from_source("found", f"{source.label} says so.", source)
+            else:
+                finding = (
+                    _A_PROPOSAL
+                    if is_assumed
+                    else Finding("unsupported", "No source has dates, so none shows a change.")
+                )
+            yield self._figure("trend", claim.start, claim.end, finding)
+
+    def _figure(self, kind: FigureKind, start: int, end: int, finding: Finding) -> Figure:
+        passage, status = self._passage, STATUS_OF[finding.verdict]
+        shown = self._text[max(0, start - _REACH) : end + _REACH]
         if passage.kind == "cell":
             names = ("" if passage.first else passage.row.partition(" | ")[0], passage.column)
             shown = f"{', '.join(filter(None, names))}: {shown}".lstrip(": ")
-        status: FigureStatus = "unsupported"
-        if source:
-            status = "sourced"
-        elif proposed:
-            status = "proposed"
+        is_backed = status == "sourced" or finding.verdict == "assumed"
         return Figure(
-            text=self.text[start:end],
+            text=self._text[start:end],
             status=status,
             kind=kind,
             start=passage.start + start,
             end=passage.start + end,
             line=0,
             sentence=" ".join(shown.split()),
-            label=source.label if source else None,
-            source=source.origin if source else None,
+            label=finding.label if is_backed else None,
+            source=finding.origin if is_backed else None,
+            verdict=finding.verdict,
+            reason=finding.reason,
+            expected=finding.expected,
+            facts=finding.facts,
+            formula=finding.formula,
         )
 
 
-def _label(match: Match) -> str:
-    fact, source = match.fact, match.source
-    name = "" if fact.prose else " ".join(spoken(fact.name).split())
-    detail = ", ".join(filter(None, (f"limit on {name}" if fact.bound else name, *fact.row[:3])))
-    label = source.label if detail.lower() in source.label.lower() else f"{source.label}: {detail}"
-    if source.definition and spoken(source.label).lower() in detail.lower():  # a metric names its columns
-        label = detail
-    return f"{label}. {source.definition}" if source.definition else label
+def _is_part_of_a_name(text: str, claim: Claim, finding: Finding) -> bool:
+    """The 4 of "the Rosamond 4 project" is no figure."""
+    is_small = text[claim.start : claim.end].isdecimal() and claim.end - claim.start <= 2
+    follows_a_name = re.search(r"[a-z,] [A-Z][a-z]+ $", text[max(0, claim.start - 40) : claim.start])
+    return bool(is_small and follows_a_name and finding.verdict == "unsupported" and claim.is_a_key)

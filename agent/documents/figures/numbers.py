@@ -14,8 +14,12 @@ CURRENCIES = {
     "dollar": "USD",
     "euro": "EUR",
     "pound": "GBP",
+    "RMB": "CNY",
+    "yen": "JPY",
+    "yuan": "CNY",
 }
-CODES = "USD|EUR|GBP|JPY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|BRL|MXN|CNY|SGD|ZAR"
+CODES = "USD|EUR|GBP|JPY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|BRL|MXN|CNY|SGD|ZAR|HKD|KRW|TWD|ILS|RMB"
+_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # these touch a number with no space between
 _SCALES = {
     **dict.fromkeys(("k", "thousand", "tsd"), 1e3),
     **dict.fromkeys(("m", "mm", "mn", "mio", "million", "millionen", "millones"), 1e6),
@@ -23,6 +27,8 @@ _SCALES = {
     **dict.fromkeys(("t", "tn", "trillion"), 1e12),
     "lakh": 1e5,
     "crore": 1e7,
+    "万": 1e4,
+    **dict.fromkeys("亿億", 1e8),
 }
 _COUNTED = (
     r"(?:customer|user|subscriber|client|account|employee|engineer|hire|deal|order|sign-?up|seat|lead|partner|store"
@@ -49,7 +55,7 @@ _NOT_FIGURES = re.compile(
     | \b\d{{4}}[-/]\d\d?[-/]\d\d?(?:[T ]\d\d:[\d:.]+Z?)? | \b\d\d?([-/.])\d\d?\1(?:\d{{4}}|\d\d)\b
     | \b(?:19|20)\d\d[-/–](?:(?:19|20)?\d\d|[QHW]\d\d?)\b{_ENDS} | \b\d\d?/(?:19|20)\d\d\b
     | \b{_MONTH}\.?[ ]{_DAY}(?:[ ]?[-–][ ]?{_DAY})?\b{_ENDS}
-    | (?<![\d.,$€£])\b{_DAY}(?:[-–]{_DAY})?\.?[ ](?:of[ ])?{_MONTH}
+    | (?<![\d.,$€£])\b{_DAY}(?:[-–]{_DAY})?\.?[ ](?:of[ ])?{_MONTH}(?!['’]s)
     | \b\d\d?:\d\d(?::\d\d)?\b | \b\d\d?[ ]?[ap]\.?m\b | ['’]\d\d\b{_ENDS} | \b(?:19|20)?\d0s\b
     | (?<![\d.])\d+\.(?!\d{{3}}\.\d{{3}}\b)\d+(?:\.\d+)+ | \#\d+ | §[ ]?[\d.]+ | \b24/7\b | \b1:1s?\b | \b1-on-1s?\b
     | \b40[13]\(?[kb]\) | (?<![\w+])\+\d{{1,3}}(?:[ -]\(?\d{{2,4}}\)?){{3,4}} | \(\d{{3}}\)[ ]\d{{3}}-\d{{4}}
@@ -68,30 +74,32 @@ _NOT_FIGURES = re.compile(
     | (?i:\b(?:(?:in|by|from|after|through)[ ](?:months?|years?|weeks|days)|invoice|ticket|order)
       [ ]\d+(?:[-–]\d+)?{_ENDS})
     | (?i:\b(?:next|last|past|first|coming|previous|trailing|prior)
-      [ ]\d+(?:(?:[-–/]|,[ ]|,?[ ](?:or|and)[ ])\d+){{0,5}}[ -]{_PERIOD}s?\b)
+      [ ](?:\d+|[a-z]+teen|twenty|thirty)(?:(?:[-–/]|,[ ]|,?[ ](?:or|and)[ ])\d+){{0,5}}[ -]{_PERIOD}s?\b)
     | (?i:\b\d+(?:[-/]\d+)*[ -]{_PERIOD}(?=[ ](?:plan|roadmap|goals?|targets?|outlook|forecast|contracts?|period)\b))
+    | (?i:\b\d+[ -]{_PERIOD}s?(?:[ ]period)?(?=[ ](?:ago|earlier|end(?:ed|ing)|to[ ](?:\d\d?[ ])?{_MONTH}|(?:trailing[ ]|rolling[ ])?average)\b))
     | (?i:\bper[ ]1[0,]*\b) | (?i:(?<=\d[ ]out[ ]of[ ])(?:5|10|100)\b(?![.,]\d)) | (?<=\d)/(?:5|10|100)\b(?![.,]\d)
     """,
     re.VERBOSE,
 )
 _NUMBER = re.compile(
     rf"""
-    (?<![^\W_])(?<![\d][.,])(?<![^\W_]_)
+    (?<![^\W_{_CJK}])(?<![\d][.,])(?<![^\W_]_)
     (?P<sign>(?<![\w%)\-–])[-−+]|(?<![\w%)])–(?=[$€£\d]))?
-    (?P<before>(?:US|CA|AU|NZ|[ACRS])?\$[ ]?|[€£¥₹][ \xa0]?|(?:{CODES})[ \xa0]?)?(?P<inner>[-−])?
+    (?P<before>(?:US|CA|AU|NZ|HK|NT|[ACRS])?\$[ ]?|[€£¥₹][ \xa0]?|(?:{CODES})[ \xa0]?)?(?P<inner>[-−])?
+    (?P<open>(?<=[$€£¥₹])\()?
     (?P<digits>\d{{1,2}}(?:,\d\d)+,\d{{3}}(?:\.\d+)?(?!\d)
         |[1-9]\d{{0,2}}(?P<group>[,.'’ \xa0\u202f\u2009])\d{{3}}(?:(?P=group)\d{{3}}){{0,6}}(?:[.,]\d{{1,20}})?(?!\d)
         |\d{{1,24}}(?:[.,]\d{{1,20}})?|(?<![\w.])\.\d{{1,20}})
-    (?P<power>[eE][-+]?\d\d?\b)?
-    (?:(?P<letter>[ ]?(?:[KMB]|k|MM|bn|mn)|[mbT]|tn|Bn)\b(?![-&]\w\w)
+    (?P<power>[eE][-+]?\d\d?\b)?(?(open)\)?)
+    (?:(?P<letter>[ ]?(?:[KMB]|k|MM|bn|mn)|[mbT]|tn|Bn)\b(?![-&]\w\w)|(?P<myriads>[万亿億])
         |[ \xa0-]?
         (?P<scale>(?i:thousand|[mb]illion(?:en)?|trillion|mio|mrd|tsd|milliard(?:en)?|millones|lakh|crore))s?\b)?
-    (?:[ \xa0\u202f]?(?P<percent>\\?[%％]|(?i:per[ ]?cent(?:age[ ]points?)?|pct|pp|ppts?|prozent)\b)
+    (?:[ \xa0\u202f]?(?P<percent>\\?[%％]|(?i:per[ ]?cent(?:age[ -]points?)?|pct|pp|pp?ts?|prozent)\b)
         |[ ]?(?P<basis>bps\b|basis[ ]points?)
         |(?P<times>[xX×](?!\w)|[ ]times\b|-?fold\b)
-        |[ \xa0\u202f]?(?P<after>[€£¥₹$](?![ ]?\d)|(?:{CODES})\b(?![ ]\d)|(?i:dollar|euro|pound)s?\b)
+        |[ \xa0\u202f]?(?P<after>[€£¥₹$](?![ ]?\d)|(?:{CODES})\b(?![ ]\d)|(?i:dollar|euro|pound|yen|yuan)s?\b)
         |(?P<measure>ms|s|h|hrs?|min|mos?|yrs?|d|[KMGT]i?B|kg|km)\b)?
-    (?![^\W_]|_\w|[.,]\d)
+    (?![^\W_{_CJK}]|_\w|[.,]\d)(?![年月日])
     """,
     re.VERBOSE,
 )
@@ -116,8 +124,13 @@ _SPELLED = re.compile(
 _COUNTS_THINGS = re.compile(
     rf"(?:[ ](?!of\b|the\b|our\b|and\b)[\w-]+){{0,2}}?[ ](?:{_COUNTED}|months[ ]of[ ]runway)\b", re.I
 )
+_LENGTH_OF_TIME = re.compile(rf"[ ]{_PERIOD}s\b(?![ ](?:ago|later|earlier|running|in[ ]a[ ]row|end|from|after|before))")
+_STATES_A_LENGTH = re.compile(
+    r"(?i)(?:^|:|\b(?:is|was|of|to|at|have|has|leaves|lasts|will last|takes?|us|now))[ *_]*(?:(?:about|only|just|roughly) )?$"
+)
 _NAMES_A_COUNT = re.compile(rf"(?:{_COUNTED}|count|total|revenue)[*_]*(?::|[ ](?:is|was|of|reached))[*_ ]+$", re.I)
-_DATES_IT = re.compile(r"\b(?:in|since|by|until|for|during|from|our|the|early|late|mid|FY|[QH]\d)[ -]$", re.I)
+_DATES_IT = re.compile(r"\b(?:in|since|by|until|for|during|from|our|the|early|late|mid|FY|fiscal|[QH]\d)[ -]$", re.I)
+_MOVED = re.compile(r"(?i)\b(?:by|up|down|rose|fell|grew|(?:in|de)creased|declined|dropped|climbed)[ *_]+$")
 _HEDGE = re.compile(
     r"(?:(?P<over>\b(?:over|more than|above|at least|exceed(?:s|ed|ing)?|north of|upwards of|beyond)|[>≥]=?)"
     r"|(?P<under>\b(?:under|less than|fewer than|below|nearly|almost|up to|at most|within|shy of)|[<≤]=?)"
@@ -144,6 +157,7 @@ class Quantity:
     signed: bool = False
     scale: float = 1
     ranged: bool = False  # one end of a range
+    is_points: bool = False  # "2 percentage points" or "200 bps", whose unit is "%" too
 
     def times(self, scale: float) -> "Quantity":
         readings = tuple(Reading(reading.value * scale, reading.step * scale) for reading in self.readings)
@@ -169,11 +183,19 @@ def _written(text: str, years: bool) -> Iterator[Quantity]:
             continue
         money = (match["before"] or match["after"] or "").strip()
         unit = "%" if match["basis"] else _unit(match, money)
-        negative = (match["sign"] or match["inner"] or "+") != "+"
+        negative = (match["sign"] or match["inner"] or match["open"] or "+") != "+"
         factor = (-1 if negative else 1) * float("1" + (match["power"] or "")) * (0.01 if match["basis"] else 1)
         readings = tuple(Reading(value * factor, step * abs(factor)) for value, step in _readings(match["digits"]))
-        quantity = Quantity(*match.span(), readings, unit, signed=bool(match["sign"] or match["inner"]))
-        yield quantity.times(_SCALES.get((match["letter"] or match["scale"] or "").strip().lower(), 1))
+        is_points = bool(match["basis"]) or _is_points(match["percent"])
+        is_signed = bool(match["sign"] or match["inner"])
+        quantity = Quantity(*match.span(), readings, unit, signed=is_signed, is_points=is_points)
+        yield quantity.times(
+            _SCALES.get((match["letter"] or match["scale"] or match["myriads"] or "").strip().lower(), 1)
+        )
+
+
+def _is_points(unit: str | None) -> bool:
+    return bool(re.search(r"(?i)point|^pp|^pt", unit or ""))
 
 
 def _is_year(match: re.Match[str]) -> bool:
@@ -194,7 +216,7 @@ def _unit(match: re.Match[str], money: str) -> str:
 
 
 def _currency(sign: str) -> str:
-    return "USD" if sign.endswith("$") else CURRENCIES.get(sign.lower().rstrip("s"), sign)
+    return "USD" if sign.endswith("$") else CURRENCIES.get(sign) or CURRENCIES.get(sign.lower().rstrip("s"), sign)
 
 
 def _readings(digits: str) -> list[tuple[float, float]]:
@@ -216,8 +238,8 @@ def _spelled(text: str) -> Iterator[Quantity]:
             value, step = _spelled_value(match["words"].lower())
             unit = _unit(match, match["money"] or "")
             # "Two risks" counts the writer's own points; "two new customers" is a claim about the business.
-            if unit or value > 12 or (value > 1 and _COUNTS_THINGS.match(text, match.end())):
-                yield Quantity(*match.span(), (Reading(value, step),), unit)
+            if unit or value > 12 or (value > 1 and _is_counted(match)):
+                yield Quantity(*match.span(), (Reading(value, step),), unit, is_points=_is_points(match["percent"]))
             continue
         if match["part"]:
             part, whole = (_WORDS.get(word.lower()) or int(word) for word in (match["part"], match["whole"]))
@@ -230,6 +252,19 @@ def _spelled(text: str) -> Iterator[Quantity]:
             whole = {"third": 3, "quarter": 4, "fifth": 5, "tenth": 10}.get((match["share"] or "").lower(), 2)
         share = 100 * part / whole
         yield Quantity(*match.span(), (Reading(share, min(6, share / 5)),), "%")
+
+
+def _is_counted(match: re.Match[str]) -> bool:
+    """Whether a small number in words counts things of the business, or says how long something is."""
+    text, end = match.string, match.end()
+    if re.match(rf"[ -]{_PERIOD}\b", text[end : end + 9]):  # "two year contracts"
+        return False
+    is_stated = _STATES_A_LENGTH.search(text, max(0, match.start() - 40), match.start())
+    is_a_part = re.match(
+        rf"(?i) (?:out )?of (?:the|our|its|\w+['’]s) (?:\d|(?:{_WORD})\b|(?:\w+ ){{0,2}}(?:{_COUNTED}))",
+        text[end : end + 60],
+    )
+    return bool(is_a_part or _COUNTS_THINGS.match(text, end) or (is_stated and _LENGTH_OF_TIME.match(text, end)))
 
 
 def _spelled_value(words: str) -> tuple[float, float]:
@@ -259,6 +294,9 @@ def _range(low: Quantity, high: Quantity, text: str) -> tuple[Quantity, Quantity
     """The ends of "$10-20K" and "10 to 15%" share what is written once."""
     joint = text[low.end : high.start].strip()
     if joint == "and" and not text.endswith(("between ", "Between "), 0, low.start):
+        return low, high
+    is_a_move = joint == "to" and _MOVED.search(text, max(0, low.start - 30), low.start)
+    if is_a_move or (low.unit and high.unit and low.unit != high.unit):  # "rose 4.2% to $317K"
         return low, high
     if low.scale == 1 and low.readings[0].value < high.readings[0].value / high.scale:
         low = low.times(high.scale)

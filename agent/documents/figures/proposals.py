@@ -36,7 +36,7 @@ _CUE = re.compile(
     rf"""(?<!\bas\s)(?<!\bthan\s)\b(?:{_NOUN}|{_ADJECTIVE}|targeting|aim(?:s|ing)?|assum(?:e|es|ing)|suppos(?:e|ing)
     |(?:we|I)\s+(?:\w+ly\s+)?(?:project|plan|suggest|want|model|guess)|expect(?:s|ing)?|anticipat\w+|propos(?:e|es|ing)|recommend(?:s|ing)?
     |plan(?:s|ning)?\s+(?:to|on|is\s+to)|intends?|hop(?:e|es|ing)|estimating|projecting|forecast(?:ed|ing)|budget(?:ed|\s+of|(?=\W*:))|on\s+track\s+to
-    |will|would|could|should|might|if|let['’]s)(?!\w)|['’]ll\b""",
+    |will|would|could|should|might|if|let['’]s|for\s+(?:example|instance)|e\.g\.|imagine|wanted|set\s+out\s+to|thinking\s+(?:of|about)|considering|going\s+to)(?!\w)|['’](?:ll|d)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 _IMPERATIVE = re.compile(
@@ -50,12 +50,13 @@ _IMPERATIVE = re.compile(
 # Between a cue and a figure, these begin a statement of fact, which the cue does not cover.
 _FACT_VERB = (
     r"was|were|had|grew|rose|fell|reached|stands|stood|came|closed|ended|added|signed"
-    r"|earned|generated|lost|churned|delivered|achieved"
+    r"|spent|paid|earned|generated|lost|churned|delivered|achieved"
 )
 _BREAK = re.compile(
     rf""";|\b(?:but|while|whereas|because|since|given|although|though|after|having|despite|already|currently|which|who
     |{_FACT_VERB}|and\s+\w+ed)\b
-    |(?:,|\band|\bas|\bthat|—|–\s)\s*(?:[\w'’-]+\s+){{1,4}}(?:is|are|has|have|sits|hit)\b""",
+    |(?:,|\band|\bas|\bthat|—|–\s)\s*(?:[\w'’-]+\s+){{1,4}}(?:is|are|has|have|sits|hit)\b
+    |,\s+and\s+an?\s*$""",
     re.IGNORECASE | re.VERBOSE,
 )
 # Advice often gives its reason, so under these headings "churn is 31%" remains a statement.
@@ -70,9 +71,10 @@ _STILL_FACT = re.compile(
     r"|so far|to date|last (?:month|quarter|year))\b"
 )
 _COMPARED = re.compile(
-    r"(?i)\b(?:beat\w*|exceed\w*|miss\w*|met|hit|surpass\w*|above|below|ahead of"
+    r"(?i)\b(?:beat\w*|exceed\w*|miss\w*|met|hit|reached|achieved|surpass\w*|above|below|ahead of"
     r"|behind|against|short of)\s+(?:[\w-]+\s+){0,3}$"
 )
+_WAS_REACHED = re.compile(r"(?i)\b(?:met|hit|reached|achieved)\s+(?:[\w-]+\s+){0,3}$")  # so the figure is a result too
 # Any two of these three make a requirement. One alone is common in statements of fact.
 _OBLIGES = re.compile(r"(?i)\b(?:must|shall|needs? to|(?:is|are) required to)\b")
 _LIMIT = re.compile(
@@ -114,7 +116,7 @@ def is_proposed(passage: Passage, text: str, start: int, end: int) -> bool:
         cue = cues[-1]
         between = before[cue.end() :]
         if _COMPARED.search(before[: cue.start()]):  # "we beat our target of 500 with 620 customers"
-            return bool(re.fullmatch(r"\s+(?:of\s+)?[*_]*", between))
+            return not _WAS_REACHED.search(before[: cue.start()]) and bool(re.fullmatch(r"\s+(?:of\s+)?[*_]*", between))
         if cue[0].lower() == "if" and "," in between:
             return False
         if cue[0].lower().startswith(("assum", "suppos")):

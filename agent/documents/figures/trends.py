@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agent.documents.figures.layout import passages
-from agent.documents.figures.words import words
+from agent.documents.figures.words import kin, words
 
 _METRIC = re.compile(
     r"\b(?:revenues?|sales|mrr|arr|arpu|churn|retention|customers?|users?"
@@ -75,7 +75,9 @@ class Trend:
     falling: bool
 
     def supports(self, claim: "Trend") -> bool:
-        return self.falling == claim.falling and bool(self.subjects & claim.subjects or not claim.subjects)
+        return self.falling == claim.falling and bool(
+            self.subjects.union(*map(kin, self.subjects)) & claim.subjects or not claim.subjects
+        )
 
 
 def trends(sentence: str) -> Iterator[Trend]:

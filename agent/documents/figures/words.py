@@ -3,59 +3,110 @@
 import re
 from functools import lru_cache
 
-from agent.words import MONTHS, name_words
+from agent.words import name_words, search_words
 
 _FILLER = frozenset(
     re.findall(
         r"\w+",
-        """a an the of in on at to for by with and or is are was were be been has have had we our us it its this that
-        these those as from per than then so but about around over under up all each every their they there which who
-        total sum avg average mean number num count rate ratio pct percent percentage value amount round star cast
-        case when else end select now currently float int np dtype name n cnt x result""",
+        """a an the of in on at to for by with and or is are was were be been being has have had we our us it its this
+        that these those as from per than then so but about around approximately roughly nearly almost over under all
+        each every their they them there which who s not no also only just still now currently today both during while
+        compared versus vs against respectively into when where i he she his her do does did will would if
+        round star cast case else end select float int np dtype n x""",
     )
 )
-_SAME = (
-    "churn attrition cancel cancellation cancelled canceled left leave leaving lost lose",
+_SPELLED_OUT = {
+    "r&d": "research development",
+    "sg&a": "selling general administrative",
+    "g&a": "general administrative",
+    "s&m": "sales marketing",
+    "d&a": "depreciation amortization",
+    "cogs": "cost goods sold",
+    "opex": "operating expenses",
+    "capex": "capital expenditure",
+    "eps": "earnings share",
+    "avg": "average",
+    "pct": "percent",
+    "num": "number",
+    "cnt": "count",
+}
+_FORMS = {"lose": "lost", "loses": "lost", "losing": "lost", "spent": "spend", "won": "win", "paid": "pay"}
+_FORMS |= {"mo": "month", "mos": "month", "burnt": "burn", "sold": "sale", "kept": "keep"}
+_FORMS |= {"mean": "average", "percentage": "percent", "one": "1", "two": "2", "three": "3", "payment": "pay"}
+_FORMS |= {"payments": "pay", "operations": "operating", "retained": "retention", "cancellations": "cancel"}
+# Words that writers use for one another. They tie a sentence to a fact less firmly than its own words do.
+_KIN = (
+    "churn attrition cancel left leave lost",
     "customer client account subscriber user logo member",
-    "revenue sales mrr arr income billing turnover",
-    "charge bill price fee pay paid paying arpu arpa spend",
-    "retention retain stay kept keep tenure lifetime",
+    "revenue sales mrr arr turnover billing",
+    "income profit earnings",
+    "margin profit",
+    "cost expense spend charge expenditure",
+    "charge bill price fee pay arpu arpa",
+    "retention stay keep tenure lifetime",
     "employee headcount team people staff",
+    "payroll salary wage compensation",
+    "new add win sign onboard gain acquire",
     "conversion convert",
-    "growth grew grow grown change",
+    "growth change increase decrease grew grow grown",
+    "lost loss",
     "signup registration",
     "order purchase",
     "cash bank",
+    "total overall combined aggregate consolidated altogether",
     "year annual yearly",
     "month monthly",
 )
-_ABBREVIATED = frozenset({"mrr", "arr", "nps", "nrr", "cac", "aov", "dau", "mau"})  # met spelled out too
 
 
 def _stem(word: str) -> str:
-    stem = re.sub(r"(?:ies|ing|ers?|ed|es|(?<!s)s|e|y)$", "", word)
+    word = _FORMS.get(word, word).replace("isation", "ization")
+    stem = re.sub(r"(?:ies|ied|ings?|ed|es|(?<![su])s|e|y)$", "", word)
+    stem = re.sub(r"([b-df-hj-np-rtv-z])\1$", r"\1", stem) if len(stem) > 3 else stem
     return stem if len(stem) >= 3 else word
 
 
-_CANONICAL = {_stem(word): _stem(group.split()[0]) for group in _SAME for word in group.split()}
-_CANONICAL |= {month[:3]: _stem(month) for month in MONTHS}
-_CANONICAL |= {"sept": _stem("september"), "one": "1", "two": "2", "thre": "3"}
-
-
-@lru_cache(maxsize=4096)
-def words(text: str) -> frozenset[str]:
-    text = re.sub(r"\b(\d{4})-(0[1-9]|1[0-2])(?:-01(?:[T ]00:00:00)?)?\b(?![-\d])", _month, text)
-    tokens = name_words(text)
-    initials = "".join(
-        " " if token in _FILLER and token not in ("average", "rate", "value") else token[0] for token in tokens
+@lru_cache(maxsize=2**16)
+def stems(text: str) -> tuple[str, ...]:
+    """In order, without the words that name nothing."""
+    spelled = re.sub(r"(?i)\b[a-z]{1,2}&[a-z]\b", lambda match: _SPELLED_OUT.get(match[0].lower(), match[0]), text)
+    tokens = name_words(spelled) if text.isascii() else search_words(spelled)
+    return tuple(
+        _stem(word) for token in tokens for word in _SPELLED_OUT.get(token, token).split() if word not in _FILLER
     )
-    tokens += (short for short in _ABBREVIATED if short in initials)
-    stems = (_stem(token) for token in tokens if token not in _FILLER)
-    return frozenset(_CANONICAL.get(stem, stem) for stem in stems)
 
 
-def _month(match: re.Match[str]) -> str:
-    return f"{MONTHS[int(match[2]) - 1]} {match[1]}"
+def words(text: str) -> frozenset[str]:
+    return frozenset(stems(text))
+
+
+_KIN_OF: dict[str, frozenset[str]] = {}
+for _group in map(words, _KIN):
+    _KIN_OF |= {word: (_KIN_OF.get(word, frozenset()) | _group) - {word} for word in _group}
+
+# They say how a thing was counted, and hardly which thing it is.
+LIGHT = words("total net sum number count rate ratio percent value amount average result name less add")
+# A sentence that uses one of these is about that, and so not about a fact that merely has the same value.
+MEASURES = words(
+    "churn customers revenue price retention employees conversion growth signups orders cash margin profit cost cac "
+    "ltv payback runway burn nps satisfaction market discount pipeline deals leads tickets uptime traffic visitors "
+    "trials headcount rent"
+)
+
+
+def kin(word: str) -> frozenset[str]:
+    return _KIN_OF.get(word, frozenset())
+
+
+def initials(name: str) -> frozenset[str]:
+    """The abbreviation of a name of three words or more, as its one word."""
+    parts = stems(name)
+    return words("".join(part[0] for part in parts)) if 3 <= len(parts) <= 6 else frozenset()
+
+
+def spoken(name: str) -> str:
+    """A column's name with spaces between its words."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).strip()
 
 
 def plain(text: str) -> str:

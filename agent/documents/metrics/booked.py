@@ -26,6 +26,7 @@ class Entry:
     value: float
     unit: str
     source: str
+    is_a_cost: bool = False  # it is one of the lines under the costs, and no total
 
 
 class Books:
@@ -99,6 +100,7 @@ def _entries(database: Database, statement: Understood, exchange: Exchange) -> d
     results = [line for line in lines if line.parts and reading.lines.get(line.label) is Meaning.NET_INCOME]
     within = {leaf for line in results for leaf, _ in line.leaves()}
     within = within if placed <= within and within & income else set()
+    costs = {leaf for line in main if reading.lines[line.label] in COSTS for leaf, _ in line.leaves()}
     unit, rate = exchange.of(reading.unit)
     cells: dict[Cell, list[Entry]] = defaultdict(list)
     for line in lines:
@@ -110,6 +112,8 @@ def _entries(database: Database, statement: Understood, exchange: Exchange) -> d
             if is_a_memo:  # such as a headcount, which is no part of the result and has a unit of its own
                 cells[cell].append(Entry(line.label, meaning, True, value, "", statement.title))
             else:
-                cells[cell].append(Entry(line.label, meaning, is_placed, value * factor, unit, statement.title))
+                cells[cell].append(
+                    Entry(line.label, meaning, is_placed, value * factor, unit, statement.title, line in costs)
+                )
     # A month that is yet to come may stand there with zeros.
     return {cell: entries for cell, entries in cells.items() if any(entry.value for entry in entries)}

@@ -69,6 +69,11 @@ class Company:
     def latest_period(self) -> Period | None:
         return self._views.latest_month()
 
+    def sections(self) -> dict[str, str]:
+        """For each line of the P&L that is one of several alike, what they are."""
+        entries = (entry for entries in self._views.books.cells.values() for entry in entries)
+        return {snake_case(entry.label): "costs" for entry in entries if entry.is_a_cost}
+
     def name_of(self, wanted: str) -> str:
         """A measure or a line of the P&L, by any of its names."""
         names = {

@@ -265,7 +265,7 @@ CLAIMS = [
     "Churn has declined.",
     "We saw strong growth in subscriptions.",
     "This quarter, we have seen a significant increase in revenue.",
-    "Sales doubled year over year.",
+    "Sales rose year over year.",
     "We are pleased to report that our revenue has increased.",
     "Revenue for the Pro plan grew.",
     "Retention is higher than last year.",
@@ -317,7 +317,8 @@ def test_a_figure_says_where_it_is_and_where_it_came_from():
     evidence = knowing(table(mrr=[316985.75]) | {"definition": "Active customers only."})
     [figure] = check("# Update\n\nHello. MRR is $317K.\n", evidence)
     label = "Result: mrr. Active customers only."
-    assert figure == Figure("$317K", "sourced", "number", 24, 29, 3, "MRR is $317K.", 317000, label, "the query")
+    place = ("$317K", "sourced", "number", 24, 29, 3, "MRR is $317K.", 317000, label, "the query")
+    assert figure == Figure(*place, "verified", "Mrr is $316,986.", None, ["mrr"], "mrr")
     assert Figure(**json.loads(json.dumps(asdict(figure)))) == figure
 
 

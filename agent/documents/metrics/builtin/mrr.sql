@@ -1,5 +1,5 @@
 -- name: MRR
--- also: monthly recurring revenue
+-- also: monthly recurring revenue, recurring revenue
 -- unit: money
 -- order: 10
 -- definition: The monthly value of what covers the month. A paid invoice counts from the month of its date, spread over

@@ -1,5 +1,5 @@
 -- name: Net income
--- also: net profit, net loss, bottom line
+-- also: net profit, net loss, profit, loss, bottom line
 -- unit: money
 -- order: 52
 -- definition: The P&L's last line, or revenue less all costs if it has none. A loss is negative.

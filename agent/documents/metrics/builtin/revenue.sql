@@ -1,5 +1,5 @@
 -- name: Revenue
--- also: sales, turnover, income
+-- also: sales, top line, turnover, income
 -- unit: money
 -- order: 50
 -- definition: The P&L's revenue. With no P&L, what customers paid, less refunds.
