@@ -18,6 +18,7 @@ from agent.errors import InputError
 NAMES, KINDS, VALUES, RANGES, EXAMPLES, NOTES = range(6)
 OPENING_CHARACTERS = (0, 0, 60, 120, 200, 400)
 SHORT_KINDS = {"integer": "int", "number": "num", "boolean": "bool"}
+ON_A_COLUMN = re.compile(r"Column ('[^']*') (.*)")
 MAX_OPENED = 30  # documents whose first words are shown
 
 
@@ -76,8 +77,18 @@ def _table(table: Table, level: int) -> str:
         lines += [f"Unclear: {ambiguity}" for ambiguity in table.ambiguities]
         caveats = [*table.for_queries, *(column.caveat for column in table.columns if column.caveat)]
         notes = [*dict.fromkeys([*table.notes, *caveats])] if level == NOTES else caveats
-        lines += [f"Note: {note}" for note in notes]
+        lines += [f"Note: {note}" for note in _together(notes)]
     return "\n".join(lines)
+
+
+def _together(notes: Sequence[str]) -> list[str]:
+    """A statement has the same note on each of its months. Those that differ only in their column become one."""
+    columns: dict[str, list[str]] = {}
+    for note in notes:
+        match = ON_A_COLUMN.fullmatch(note)
+        columns.setdefault(match[2] if match else note, []).extend([match[1]] if match else [])
+    subjects = {0: "", 1: "Column {} "}
+    return [subjects.get(len(names), "Each of {} ").format(", ".join(names)) + said for said, names in columns.items()]
 
 
 def _column(column: Column, rows: int, level: int) -> str:

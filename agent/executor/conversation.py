@@ -132,7 +132,7 @@ class Conversation:
                 text = await work()
             else:
                 text = (await self.reply(schema=schema, max_tokens=max_tokens)).text
-            value = _json_in(text)
+            value = json_in(text)
             mistake = schema_mistake(schema, value, "That is not the JSON that was asked for")
             if mistake is None:
                 return value
@@ -253,7 +253,7 @@ def _why_unusable(reply: Reply, request: Request) -> str:
             return "The model's reply was unusable."
 
 
-def _json_in(text: str) -> Any:
+def json_in(text: str) -> Any:
     try:
         return json.loads(text)
     except ValueError:

@@ -24,6 +24,7 @@ class StepOpening(Opening):
     # What the prompt shows of the inputs. Older journals have neither.
     inputs_shown: list[str] | None = None  # the names of those whose text it holds
     has_profile: bool | None = None  # whether it describes them all
+    may_cite: bool = False  # the model can cite, and so mends a flagged sentence without the conversation
     # For the parts that a strategy puts in, from the one that briefs the model to those that carry the step out.
     material: Json | None = None
     must_compute: bool = False

@@ -2,10 +2,13 @@
 
 import json
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+from agent.documents.metrics.result import MetricResult
+from agent.documents.update.sheet import sheet
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text
@@ -22,6 +25,7 @@ from agent.run.stored import Json
 from agent.run.values import Value
 from agent.tools.base import BaseTool
 from agent.tools.builtin import BuiltinTool
+from agent.tools.check_document import findings_in_words
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.paging import Position, first_page
 
@@ -74,6 +78,7 @@ class ToolLoop:
         # What the calls so far have done. On a replay the step's record runs ahead of this, so it cannot stand in.
         self.written: dict[str, str] = {}  # the hash of each file
         self.findings: list[Finding] = []
+        self.before_running: Callable[[], Awaitable[None]] | None = None  # a call that may pass written files on
         self._sight = Sight(context, self.tool_names)
         self._failures: Counter[CallKey] = Counter()
         self._failures_in_a_row = 0
@@ -103,10 +108,15 @@ class ToolLoop:
                 self._count_success(outcome.call)
         return None
 
-    async def call_for_model(self, tool: BaseTool, arguments: Json, why: str) -> ev.EffectFinished:
-        """Make a call whose arguments are the model's. It cannot replace a file that the model has not seen whole."""
+    async def call_for_model(
+        self, tool: BaseTool, arguments: Json, why: str, *, by_rule: bool = False
+    ) -> ev.EffectFinished:
+        """Make a call whose arguments are the model's.
+
+        It cannot replace a file that the model has not seen whole, unless the new text was made `by_rule` from the old.
+        """
         objection = None
-        if isinstance(tool, BuiltinTool) and tool.conduct.does is Does.WRITES:
+        if not by_rule and isinstance(tool, BuiltinTool) and tool.conduct.does is Does.WRITES:
             objection = self._sight.seen(self._conversation.history).refusal
         outcome = await call_tool(self._services, self._context, tool, arguments, why, objection=objection)
         self._sight.note_call(tool.conduct, arguments, outcome)
@@ -131,6 +141,8 @@ class ToolLoop:
         has_room = partial(fits, tokens=room)
         if isinstance(tool, BuiltinTool):
             tool = tool.for_model(has_room)
+        if self.before_running and self.written and _may_run_code(conduct):
+            await self.before_running()
         outcome = await self.call_for_model(tool, self._arguments(call), self._why(call, reply))
         self.written |= {name: digest for name, digest in outcome.changed.items() if digest}
         if outcome.error is not None:
@@ -166,8 +178,11 @@ class ToolLoop:
         """A tool's output as the model reads it."""
         if output in (None, ""):
             return "(no output)"
+        if conduct.checks_an_input:
+            return findings_in_words(output)
         if conduct.gives is Gives.METRIC and isinstance(output, dict) and "facts" in output:
-            return as_text({key: output[key] for key in ("statement", "notes", "chart") if output.get(key)})
+            shown = {key: output[key] for key in ("statement", "notes", "chart") if output.get(key)}
+            return f"{as_text(shown)}\n{sheet(cast(MetricResult, output))}"
         return as_text(output)
 
     async def _bounded(self, content: str, conduct: Conduct, room: int) -> str:

@@ -26,10 +26,13 @@ SYSTEM = """\
 You plan work for Journeyman, an agent whose results people put their name on. Reply with the plan as JSON.
 - Use as few steps as will do: a simple task gets one. Steps run in parallel unless `depends_on` orders them.
 - An "llm" step has a `prompt` that stands on its own, the `tools` it may call, and the files it `produces`. It is \
-told the task, the known facts and what its dependencies gave. It needs write_file to produce a file.
+told the task, the known facts and what its dependencies gave, and can always write its files. Every tool adds to the \
+cost of each call, so give `tools` only to look up what its dependencies do not give. One document a step.
 - A "tool" step calls one `tool` with `arguments` (a JSON object in a string), and costs nothing to run again. Only \
 such a step can be repeated on next month's data for free, so prefer it for analysis.
-- Make each headline metric a tool step of `measure`, whose definition the user confirms. Give the ones that are \
+- To report on the company, one `measure` step with metric "all" gives its figures, a year of history, the split by \
+segment and the cause of a change. A step that depends on it is shown the input documents too, so its `tools` are [].
+- Make any other headline metric a tool step of `measure`, whose definition the user confirms. Give the ones that are \
 worth a picture `by` or `per`, and a `chart`. A document gets the figures and charts of the metrics \
 that it directly depends on.
 - The user reads what the last step gives, so end with an "llm" step that answers or writes.
@@ -69,7 +72,7 @@ SCHEMA = closed(
 def _is_usual(conduct: Conduct) -> bool:
     """Whether the tool reads a file, writes one, or works a figure out."""
     if conduct.does is Does.COMPUTES:
-        return conduct.gives is not Gives.CHART
+        return conduct.gives is not Gives.CHART and not conduct.checks_an_input
     return conduct.does is Does.WRITES or conduct.gives is Gives.PAGE
 
 
@@ -162,7 +165,8 @@ class Planner:
         usual = [name for name in USUAL_TOOLS if name in self._brief.tools]
         tools = step.get("tools", usual)
         if step.get("produces"):
-            tools = tools + [name for name in usual if conduct_of(name).does is Does.WRITES]
+            writing = [name for name in usual if conduct_of(name).does is Does.WRITES]
+            tools = tools + [name for name in writing if tools or conduct_of(name).writes_whole_file]
         return list(dict.fromkeys(tools))
 
     async def _opening(self) -> str:
@@ -185,7 +189,7 @@ class Planner:
             )
         if not brief.may_ask:
             parts.append("Do not ask a question: state your assumptions.")
-        return joined(*parts, f"The JSON Schema of your reply: {json.dumps(SCHEMA)}")
+        return joined(*parts)
 
     async def _profile(self) -> str:
         services, state = self._services, self._context.state
@@ -208,7 +212,7 @@ class Planner:
         arguments = tool.input_schema().get("properties", {})
         description = " ".join(tool.description.split())
         if is_metric_tool(name):  # the plan itself holds a metric's arguments
-            return f"- {name}: {description} Arguments: {json.dumps(arguments)}"
+            return f"- {name}: {description} Arguments: {json.dumps(arguments, separators=(',', ':'))}"
         return f"- {name}({', '.join(arguments)}): {description[:300]}"
 
 

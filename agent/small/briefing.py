@@ -41,6 +41,7 @@ MOST_TEXTS = 3
 
 class CompactBriefing(Briefing):
     system = SYSTEM
+    may_cite = False
     largest_budget = 1_100  # a thousand tokens cost half a minute on a CPU
 
     async def opening(self, memories: list[Recalled]) -> StepOpening:

@@ -3,7 +3,6 @@
 from functools import partial
 
 from agent.engine.expressions import TEMPLATE
-from agent.executor.conversation import Conversation, start_conversation
 from agent.run.documents import Figure, FiguresByFile
 from agent.run.stored import from_json
 from agent.small import sections
@@ -30,7 +29,7 @@ class CompactWriter(Writer):
             finished |= await sort_notes(
                 draft.notes, draft.to_sort, partial(self._new_conversation, "sorting", system="")
             )
-        converse = partial(self._new_conversation, "section")
+        converse = partial(self._new_conversation, "section", SYSTEM)
         return await sections.write_sections(self._context, material, finished, converse)
 
     def _why_saved(self) -> str:
@@ -38,16 +37,17 @@ class CompactWriter(Writer):
             return "The document was put together from its sections."
         return super()._why_saved()
 
-    async def _send_back(self, answer: str, flagged: FiguresByFile) -> str:
+    async def _send_back(self, answer: str, flagged: FiguresByFile) -> str | None:
+        """It cannot cite, or place a sentence by its number. It writes a short text again, or sorts its sentences."""
         if not self._saved or self._can_write_again(self._saved):
-            return await super()._send_back(answer, flagged)
+            return await self._go_on_with(answer, flagged)
         (name,) = self._context.products()
         if name not in flagged:
-            return await super()._send_back(answer, flagged)
+            return await self._go_on_with(answer, flagged)
         own = [figure for figure in flagged[name] if not self._is_by_rule(self._saved, figure)]
         if not own:
-            return answer
-        repaired = await sections.repair(self._new_conversation("repair"), self._saved, own)
+            return None
+        repaired = await sections.repair(self._new_conversation("repair", SYSTEM), self._saved, own)
         await self._save_reply(repaired, "Unsupported figures were removed, or marked as assumptions.")
         return repaired
 
@@ -62,10 +62,6 @@ class CompactWriter(Writer):
     def _can_write_again(self, document: str) -> bool:
         """Whether the model can be trusted to give the whole document back, corrected."""
         return not self._writes_by_section
-
-    def _new_conversation(self, purpose: str, system: str = SYSTEM) -> Conversation:
-        """A fresh, short one, for one small question."""
-        return start_conversation(self._services, self._context, self._conversation.traits, system, purpose=purpose)
 
 
 class SteeredWriter(CompactWriter):

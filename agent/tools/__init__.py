@@ -14,6 +14,7 @@ BUILTIN = {
     "SearchFilesTool": "files",
     "QueryDataTool": "query",
     "MeasureTool": "measure",
+    "CheckDocumentTool": "check_document",
     "MakeChartTool": "chart",
     "RunPythonTool": "scripts",
     "RunShellTool": "scripts",

@@ -31,6 +31,7 @@ class Conduct:
     needs_tables: bool = False  # it is SQL over the input tables
     writes_whole_file: bool = False  # so a step's product can be made with it
     only_lists: bool = False  # it gives the names of files, and nothing of what they hold
+    checks_an_input: bool = False  # it gives `Findings`, and that input is then no source of figures
     takes_back: bool = False  # a call keeps what it replaces in `ToolContext.undo`, until its outcome is durable
     is_default: bool = False  # a model step in a workflow file has it unless the step names its tools
 

@@ -1,6 +1,7 @@
 """`measure` for the company's own metrics, which are worked out from the readings of all its exports."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -8,10 +9,11 @@ from agent.documents.facts import Fact, Scenario, snake_case
 from agent.documents.metrics import wording
 from agent.documents.metrics.comparisons import Facts, is_derived, with_comparisons
 from agent.documents.metrics.fact_table import MONTH, as_table
+from agent.documents.metrics.history import known_by, packed, periods_around
 from agent.documents.metrics.result import MetricResult
 from agent.documents.periods import Period, parse_period
 from agent.documents.update import changes, headlines, tables
-from agent.documents.update.causes import find_causes
+from agent.documents.update.causes import Cause, find_causes
 from agent.documents.update.review import HEADLINES, KEY_FIGURES, Review, listed
 from agent.engine.threads import in_thread
 from agent.errors import InputError
@@ -24,6 +26,7 @@ ALL = "all"
 MONTHS_IN_A_SERIES = 12
 MOST_LINES = 20  # of the P&L, in "all"
 MOST_GROUPS = 40
+BY_SEGMENT = ("logo_churn", "arpa")  # beside those in which a cause is looked for
 TABLE_ARGUMENTS = ("sql", "statistic", "column", "where", "op", "value", "other")
 PROPERTIES: dict[str, Any] = {
     "metric": {
@@ -120,10 +123,10 @@ def _all(company: Company, period: Period) -> MetricResult:
     lines, notes = _largest_lines(current, known, period)
     kept = [fact for fact in found if fact.measure in company.measures or fact.measure in lines]
     facts = with_comparisons(kept, period)
-    # Invoices that are still to come would look like customers who left.
-    causes, behind = ([], []) if company.incomplete(period) else find_causes(company.facts, company.labels, period)
+    causes, behind, segments = _causes(company, period)
     result = _result(company, period, "Company metrics", [*facts, *behind], groups=[])
     result["notes"] += notes
+    result["history"] = packed([*_history(company, period), *segments])
     result["measures"] = [measure for measure in KEY_FIGURES if known.get(measure, period)]
     result["definition"] = ""
     result["missing"] = company.missing(period)
@@ -131,6 +134,28 @@ def _all(company: Company, period: Period) -> MetricResult:
     result["causes"] = [asdict(cause) for cause in causes]
     result["summary"] = " ".join(sentence.text for sentence in headlines.summary(Review.of(result)))
     return result
+
+
+def _causes(company: Company, period: Period) -> tuple[list[Cause], list[Fact], list[Fact]]:
+    """With the facts that show them, and the history of each label's values and of each cause's segment."""
+    if company.incomplete(period):  # invoices that are still to come would look like customers who left
+        return [], [], []
+    searched: list[Fact] = []
+
+    def facts_of(periods: Sequence[Period], measures: Sequence[str], by: Sequence[str]) -> list[Fact]:
+        facts = company.facts(periods, [*measures, *BY_SEGMENT], by)
+        searched.extend(_largest_groups([fact for fact in facts if by])[0])
+        return facts
+
+    causes, behind = find_causes(facts_of, company.labels, period)
+    named = [cause.labels for cause in causes]
+    return causes, behind, [fact for fact in searched if len(fact.labels) == 1 or fact.labels in named]
+
+
+def _history(company: Company, period: Period) -> list[Fact]:
+    with suppress(InputError):  # a metric of the workspace's that nobody asked for must not fail this one
+        return known_by(period, company.facts(periods_around(period)))
+    return []
 
 
 def _largest_lines(current: list[Fact], facts: Facts, period: Period) -> tuple[list[str], list[str]]:
@@ -178,6 +203,7 @@ def _some(company: Company, period: Period, names: list[str], spec: dict[str, An
     missing = company.missing(period) if lacking else {}
     result["missing"] = {name: missing.get(name, f"The P&L has no such line for {period}.") for name in lacking}
     result["cut"] = is_cut
+    result["history"] = packed(_history(company, period))
     if spec.get("per"):
         result["previous"] = ""
     return result

@@ -1,15 +1,15 @@
 """Finishing the documents that a step wrote: the check is part of the step, so nothing downstream is unchecked."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from agent.documents import figures
 from agent.documents.decoding import decode
 from agent.documents.figures.marks import flag
+from agent.documents.figures.words import plain
 from agent.documents.options import ReadingOptions
-from agent.documents.text import read_text
+from agent.documents.text import WEB_PAGES, read_visible
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.files import file_hash, write_atomically
@@ -19,13 +19,16 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.executor.services import Services
 from agent.run import documents as recorded
-from agent.run.documents import ANSWER, FIGURES, TOOL_DOCUMENTS, UNSUPPORTED, Figure, FiguresByFile, ToolDocument
+from agent.run.documents import ANSWER, FIGURES, TOOL_DOCUMENTS, UNSUPPORTED, Figure, FiguresByFile, ToolDocument, tally
 from agent.run.steps import ModelStep, ReviewStep, Rewrite, ToolStep
-from agent.writing.evidence import REVIEW, checker
+from agent.writing.citations import citations_of, placed
+from agent.writing.evidence import checker
+from agent.writing.mending import FAULTS, Fault, faults_in
 from agent.writing.provenance import is_write
+from agent.writing.run_check import REVIEW, in_place_of
 
 DOCUMENTS = (".md", ".markdown", ".txt")
-FORMATTED = (".html", ".htm", ".docx")  # their text is checked, and the files are never rewritten
+FORMATTED = (*WEB_PAGES, ".docx")  # their text is checked, and the files are never rewritten
 LARGEST_DOCUMENT = 2 * 2**20
 LARGEST_FORMATTED = 20 * 2**20  # with its pictures
 VERSIONS = "versions"  # the folder of what revisions replaced
@@ -82,29 +85,11 @@ def read_document(folder: Path, name: str, reading: ReadingOptions) -> str:
     """A document without the check's marks, as the check expects it."""
     path = folder / name
     if path.suffix.lower() in FORMATTED:
-        return visible_text(path, reading)
-    return figures.strip(_text(path, reading))
+        return read_visible(path, reading).text
+    return figures.strip(text_of(path, reading))
 
 
-def visible_text(path: Path, reading: ReadingOptions) -> str:
-    """What a reader sees of a file. HTML becomes Markdown, so that its headings and tables still label figures."""
-    text = read_text(path, reading)
-    if path.suffix.lower() not in (".html", ".htm"):
-        return text
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
-    page = BeautifulSoup(text, "lxml")
-    for unseen in page(["head", "script", "style", "template", "svg", "img"]):
-        unseen.decompose()
-    converter = MarkdownConverter(heading_style="ATX", table_infer_header=True, escape_underscores=False)
-    try:
-        return converter.convert_soup(page).strip()
-    except RecursionError:
-        return page.get_text("\n")
-
-
-def _text(path: Path, reading: ReadingOptions) -> str:
+def text_of(path: Path, reading: ReadingOptions) -> str:
     return decode(path.read_bytes(), path.name, reading.encoding)
 
 
@@ -149,22 +134,51 @@ def checked_documents(state: RunState) -> FiguresByFile:
 
 
 async def unsupported(services: Services, context: StepContext, names: Sequence[str]) -> FiguresByFile:
-    """The figures with no source in these documents, except in what a person wrote. Nothing is written."""
+    """The flags in these documents, except in what a person wrote. Nothing is written."""
     spec, reading = context.step.spec, services.reading(context.state)
     keeps = spec.keeps if isinstance(spec, Rewrite) else []
     names = [name for name in names if not is_formatted(name)]
 
-    def is_models_fault(figure: Figure) -> bool:
-        return figure.is_unsupported and not any(figure.sentence in sentence for sentence in keeps)
+    def is_models_fault(figure: Figure, copied: str) -> bool:
+        is_copied = bool(copied) and plain(figure.sentence) in copied
+        return figure.is_unsupported and not (is_copied or any(figure.sentence in sentence for sentence in keeps))
 
-    def check(present: list[str]) -> FiguresByFile:
-        figures_in = checker(context.state, services.cache, reading, context.step)
-        found = {name: figures_in(read_document(context.folder, name, reading), name) for name in present}
-        return {name: list(filter(is_models_fault, found[name])) for name in found}
+    def find(present: list[str]) -> FiguresByFile:
+        check, found = checker(context.state, services.cache, reading, context.step), {}
+        for name in present:
+            text = read_document(context.folder, name, reading)
+            checked = in_place_of(check(text, name), check.broken_citations(text, name))
+            copied = check.copied_wording(text, name)
+            found[name] = [figure for figure in checked if is_models_fault(figure, copied)]
+        return found
 
     await _note_written(context, names, reading)
-    flagged = await context.record(UNSUPPORTED, lambda: in_thread(check, _present(context, names, reading)))
+    flagged = await context.record(UNSUPPORTED, lambda: in_thread(find, _present(context, names, reading)))
     return {name: found for name, found in flagged.items() if found}
+
+
+async def faults(services: Services, context: StepContext, flagged: FiguresByFile) -> list[Fault]:
+    """The sentences that hold these flags."""
+    reading, cited = services.reading(context.state), citations_of(context.state)
+
+    def find(present: list[str]) -> list[Fault]:
+        found = []
+        for name in present:
+            text = read_document(context.folder, name, reading)
+            found += faults_in(name, text, flagged[name], placed(text, cited.get(name, [])))
+        return found
+
+    return await context.record(FAULTS, lambda: in_thread(find, _present(context, list(flagged), reading)))
+
+
+async def faults_in_answer(services: Services, context: StepContext, text: str) -> list[Fault]:
+    """Its sentences whose citations cannot be worked out. Any other flag is shown beside it."""
+
+    def find() -> list[Fault]:
+        check = checker(context.state, services.cache, services.reading(context.state), context.step)
+        return faults_in(ANSWER, text, check.broken_citations(text, ANSWER), check.citations(text, ANSWER))
+
+    return await context.record(FAULTS, lambda: in_thread(find))
 
 
 def _present(context: StepContext, names: Sequence[str], reading: ReadingOptions) -> list[str]:
@@ -202,7 +216,7 @@ async def seal(
                 text = edit(name, text) if edit else text
                 found[name] = await in_thread(figures_in, text, name)
                 mark = figures.annotate if _lists_sources(context.state, name) else flag
-                if (marked := mark(text, found[name])) != _text(path, reading):
+                if (marked := mark(text, found[name])) != text_of(path, reading):
                     write_atomically(path, marked.encode())
             await context.keep(path)
             changed[name] = file_hash(path)
@@ -270,7 +284,7 @@ async def check_answer(services: Services, context: StepContext, text: str, *, a
 
     def check() -> FiguresByFile:
         figures_in = checker(context.state, services.cache, services.reading(context.state))
-        return {ANSWER: list(filter(is_kept, figures_in(text)))}
+        return {ANSWER: list(filter(is_kept, figures_in(text, ANSWER)))}
 
     _report(context, await context.record(FIGURES, lambda: in_thread(check)))
 
@@ -281,11 +295,6 @@ async def check_tool_documents(services: Services, context: StepContext) -> None
 
     if any(map(_is_text, [*context.products(), *context.step.changed_files()])):
         await seal(services, context, await context.record(recorded.DOCUMENTS, list_documents))
-
-
-def tally(checked: list[Figure]) -> str:
-    counts = Counter(figure.status for figure in checked)
-    return ", ".join(f"{counts[s]} {s}" for s in ("sourced", "proposed", "unsupported") if counts[s]) or "no figures"
 
 
 def _report(context: StepContext, found: FiguresByFile) -> None:

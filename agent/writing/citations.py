@@ -41,12 +41,12 @@ CITATIONS: Value[CitationsByFile] = Value("citations", CitationsByFile)
 
 def citations_of(state: RunState) -> CitationsByFile:
     """Oldest first, as `placed` takes them."""
-    records = [
-        (step.written_at[record.pos], CITATIONS.read(record.value))
-        for step in list(state.steps.values())
-        for record in list(step.records.values())
-        if isinstance(record, ev.ValueRecorded) and record.name == CITATIONS.name
-    ]
+    records = []
+    for step in list(state.steps.values()):
+        # A step that starts again finds its files already without markup, so what it set aside still counts.
+        for slot in [*step.set_aside.values(), *map(step.slot, list(step.written_at))]:
+            if isinstance(slot.record, ev.ValueRecorded) and slot.record.name == CITATIONS.name:
+                records.append((slot.written_at, CITATIONS.read(slot.record.value)))
     found: CitationsByFile = {}
     for _, by_file in sorted(records, key=lambda record: record[0]):
         for name, cited in by_file.items():
@@ -55,7 +55,7 @@ def citations_of(state: RunState) -> CitationsByFile:
 
 
 async def record_citations(context: StepContext, compute: Callable[[], Awaitable[CitationsByFile]]) -> None:
-    """Call it before the file is rewritten in a `record` with `changed`, which first makes these durable."""
+    """Call it before the file is written, by a call or a `record` with `changed`: either first makes these durable."""
     await context.record(CITATIONS, compute)
 
 

@@ -1,6 +1,6 @@
 """A use case's document as far as the company's facts and the user's notes write it, before any model does."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from agent.documents.formats import DOCUMENT_SUFFIXES
 from agent.documents.options import ReadingOptions
 from agent.documents.text import read_text
+from agent.documents.update.bound import BoundSentence
 from agent.documents.update.notes import Note, news_in
 from agent.documents.update.parts import FROM_FACTS, Written
 from agent.documents.update.review import Review, is_review
@@ -18,8 +19,9 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.executor.opening import StepOpening
 from agent.executor.prompts import joined, section
+from agent.run import documents as recorded
 from agent.run.deliverable import Outline, Part
-from agent.run.documents import BOUND, BoundSentence
+from agent.run.documents import BOUND
 from agent.run.steps import ModelStep, Rewrite
 from agent.run.values import Value
 from agent.writing.checking import read_document
@@ -27,10 +29,20 @@ from agent.writing.metric_steps import metrics_before
 
 NOTES = (".md", ".markdown", ".txt", *DOCUMENT_SUFFIXES)
 FROM_NOTES = (Part.HIGHLIGHTS, Part.LOWLIGHTS, Part.ASKS)
+SHOWN_WHOLE = (
+    Part.KEY_FIGURES,
+    Part.BRIDGE,
+    Part.PLAN,
+    Part.ALL_FIGURES,
+    Part.STATEMENT,
+    Part.DEFINITIONS,
+    Part.WORKINGS,
+)
 HOW_TO_USE = """\
-Write the document from this draft, which is made from the measured figures. Keep its order, its tables and its \
-figures, and say what it says of where a change came from. You may reword its prose, and add what the task asks for. \
-Add no other table of the same figures, and no definitions."""
+Write the document from this draft, which is made from the measured figures. Keep its order and its figures, and say \
+what it says of where a change came from. You may reword its prose, and add what the task asks for. Copy each line \
+that ends in (=draft) as it is: the finished table or list takes its place. Add no other table of the same figures, \
+and no definitions."""
 FROM_THE_NOTES = """\
 Take {headings} only from these notes, and leave out a heading that they give nothing for. Any other input document \
 is background, and not this period's news."""
@@ -45,10 +57,27 @@ class CompanyDraft:
     notes: list[Note]
     left_out: dict[str, str]  # by input, why it gave no notes
     read: list[str]  # the inputs that notes were looked for in
+    fixed: list[str] = field(default_factory=list)  # the headings whose text a model names, and need not copy
 
     @property
     def bound(self) -> list[BoundSentence]:
         return [sentence for section in self.written.values() for sentence in section.bound]
+
+    def filled_in(self, text: str) -> str:
+        """A model's document, with each fixed section that it names."""
+        for heading in self.fixed:
+            text = text.replace(_stand_in(heading), self.written[heading].text)
+        return text
+
+    def shortened(self, text: str) -> str:
+        """The finished document for a later step, which has the measured figures already."""
+        for heading in self.fixed:
+            text = text.replace(self.written[heading].text, "(From the measured figures.)")
+        return text
+
+
+def _stand_in(heading: str) -> str:
+    return f"[{heading}](=draft)"
 
 
 class InputDocuments(NamedTuple):
@@ -111,6 +140,7 @@ def _drafted(state: RunState, file: str, outline: Outline, review: Review, readi
         notes=news.notes,
         left_out=documents.unreadable | news.left_out,
         read=list(documents.texts),
+        fixed=[heading for heading, part in parts.items() if part in SHOWN_WHOLE and written[heading].text],
     )
 
 
@@ -141,6 +171,8 @@ def with_draft(opening: StepOpening, draft: CompanyDraft) -> StepOpening:
     sections = []
     for heading, wanted in draft.wanted.items():
         text = draft.written[heading].text if heading in draft.written else f"({wanted})"
+        if heading in draft.fixed:
+            text = _stand_in(heading)
         if text:
             sections.append(f"## {heading}\n\n{text}")
     notes = ""
@@ -156,9 +188,11 @@ def with_draft(opening: StepOpening, draft: CompanyDraft) -> StepOpening:
 async def keep_bindings(context: StepContext, draft: CompanyDraft, reading: ReadingOptions) -> None:
     """Records the ids of the facts behind each of the draft's sentences that the finished document has."""
 
-    async def kept() -> dict[str, list[BoundSentence]]:
+    async def kept() -> dict[str, list[recorded.BoundSentence]]:
         is_there = (context.folder / draft.file).is_file()
         text = read_document(context.folder, draft.file, reading) if is_there else ""
-        return {draft.file: [sentence for sentence in draft.bound if sentence.text in text]}
+        there = [one for one in draft.bound if one.text in text]
+        ids = [[shown.formula.lstrip("-") for shown in one.figures] for one in there]
+        return {draft.file: [recorded.BoundSentence(one.text, own) for one, own in zip(there, ids, strict=True)]}
 
     await context.record(BOUND, kept)

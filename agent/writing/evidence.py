@@ -1,17 +1,17 @@
 """Collects from a run's journal what its documents' figures may come from. A model's own words are never in it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import cast
 
-from agent.documents import figures
 from agent.documents.facts import Fact, Standing
 from agent.documents.figures import Evidence
+from agent.documents.metrics.history import history_of
 from agent.documents.metrics.result import MetricResult
-from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.documents.options import ReadingOptions
 from agent.documents.overview import Overview, overview
 from agent.documents.periods import Period, parse_period
@@ -25,39 +25,53 @@ from agent.engine.step_state import StepState
 from agent.errors import InputError
 from agent.executor.recalling import RECALLED, Recalled
 from agent.run.details import RunKind
-from agent.run.documents import ANSWER, CONFIRMED, CORRECTED, TOOL_DOCUMENTS, Figure
+from agent.run.documents import CONFIRMED, CORRECTED, TOOL_DOCUMENTS
 from agent.run.steps import FollowUp, MapStep, ModelStep, Revision
 from agent.run.stored import Json, Stored
 from agent.run.values import T, Value
 from agent.tools.catalogue import conduct_of
-from agent.writing.citations import CitationsByFile, citations_of, placed
-from agent.writing.provenance import Calls, add_metric, is_measurement, leaves, numbers_in
+from agent.tools.check_document import Findings
+from agent.writing.citations import citations_of
+from agent.writing.provenance import Calls, add_metric, is_measurement, leaves
+from agent.writing.run_check import GIVEN, REVIEW, RunCheck
 
 LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for figures
-REVIEW = "your review"  # the source of a figure that a person confirmed or corrected
-GIVEN = "Given by you"
 
 
-def checker(state: RunState, cache: Path, reading: ReadingOptions, writer: StepState | None = None) -> "Check":
+def checker(state: RunState, cache: Path, reading: ReadingOptions, writer: StepState | None = None) -> RunCheck:
     """The check of a text against this run. Blocking; it copies what it walks, so it may run in a thread."""
     steps = _steps_known_to(state, writer)
-    dictated = _dictated_lines(steps, _influenced(steps))
-    return Check(evidence_of(state, cache, reading, writer), _compiled_metrics(steps), dictated, citations_of(state))
-
-
-def evidence_of(state: RunState, cache: Path, reading: ReadingOptions, writer: StepState | None = None) -> Evidence:
-    """Blocking. All that the run has measured, read, been told or remembered."""
-    steps = _steps_known_to(state, writer)
-    metrics = _compiled_metrics(steps)
     seen = inputs_in_view(state, cache, reading)
+    return RunCheck(
+        evidence_without=lru_cache(partial(_evidence, state, steps, seen, reading)),
+        inputs={given.name: input_text(given, reading) for given in seen.documents},
+        metrics=_compiled_metrics(steps),
+        dictated=_dictated_lines(steps, _influenced(steps)),
+        cited=citations_of(state),
+    )
+
+
+def evidence_of(state: RunState, cache: Path, reading: ReadingOptions) -> Evidence:
+    """Blocking. All that the run has measured, read, been told or remembered."""
+    return _evidence(state, list(state.steps.values()), inputs_in_view(state, cache, reading), reading, frozenset())
+
+
+def _evidence(
+    state: RunState, steps: list[StepState], seen: Overview, reading: ReadingOptions, copied: frozenset[str]
+) -> Evidence:
+    """Neither the inputs named in `copied` nor those that a step has checked are sources."""
+    metrics, checks = _compiled_metrics(steps), _checks_of_inputs(steps)
+    under_test = {*copied, *(name for findings in checks for name in findings["not_sources"])}
 
     # Of two sources that fit equally the first is named, and a metric, with its definition, says the most.
     evidence = Evidence(has_history=_has_history(state, steps, seen.tables), period=_period_of(state, metrics))
-    _add_metrics(evidence, metrics)
+    measured = _add_metrics(evidence, metrics)
+    for findings in checks:
+        _add_findings(evidence, findings, measured)
     _add_users_words(evidence, state, steps)
-    _add_inputs(evidence, seen, reading)
-    _add_remembered(evidence, steps, _measured_ids(metrics))
-    _add_calls(evidence, steps, _influenced(steps), seen)
+    _add_inputs(evidence, seen, reading, under_test)
+    _add_remembered(evidence, steps, measured)
+    _add_calls(evidence, steps, _influenced(steps), seen, under_test)
     return evidence
 
 
@@ -92,42 +106,6 @@ def inputs_in_view(state: RunState, cache: Path, reading: ReadingOptions) -> Ove
     return overview(state.inputs, cache, reading, about, named_only=not prompts and state.created.kind != RunKind.TASK)
 
 
-@dataclass(frozen=True)
-class Check:
-    """The figure check with the run's citations, and the two sources that hold only on a line of their own."""
-
-    evidence: Evidence
-    metrics: list[MetricResult]
-    dictated: dict[str, str]  # the step that dictated each line
-    cited: CitationsByFile
-
-    def __call__(self, text: str, file: str = ANSWER) -> list[Figure]:
-        """A sentence copied from another of the run's documents keeps its citations, unless `file` has its own."""
-        others = [one for name, cited in self.cited.items() if name != file for one in cited]
-        found = figures.check(text, self.evidence, placed(text, [*others, *self.cited.get(file, ())]))
-        lines = text.split("\n")
-        return [self._by_line(figure, lines[figure.line - 1].strip()) for figure in found]
-
-    def _by_line(self, figure: Figure, line: str) -> Figure:
-        if figure.status == "sourced":
-            return figure
-        for metric in reversed(self.metrics):
-            if _defines(metric, line, figure):
-                return replace(figure, status="sourced", label=f"Definition of {metric['name']}", source=metric["sql"])
-        if figure.is_unsupported and line in self.dictated:
-            origin = f"step '{self.dictated[line]}' of the workflow"
-            return replace(figure, status="sourced", label=GIVEN, source=origin)
-        return figure
-
-
-def _defines(metric: MetricResult, line: str, figure: Figure) -> bool:
-    """A metric's definition and row labels repeat its filters and groups: true there, and no source elsewhere."""
-    labels = [row.split(" | ")[0] for row in as_markdown([metric | {"chart": None}]).split("\n")[2:]]
-    is_label = line.split(" | ")[0] in labels and figure.sentence.endswith(line.split(" | ")[0][2:])
-    own = [metric["definition"], metric["left_out"], [row[: len(metric["groups"])] for row in metric["rows"]]]
-    return (is_label or line == definitions_markdown([metric])) and abs(figure.value or 0) in numbers_in(own)
-
-
 def _dictated_lines(steps: list[StepState], influenced: set[str]) -> dict[str, str]:
     """With no model upstream, a template holds only the user's words and tools' results, however many they are."""
     dictated: dict[str, str] = {}
@@ -148,51 +126,70 @@ def _compiled_metrics(steps: list[StepState]) -> list[MetricResult]:
     ]
 
 
-def _add_metrics(evidence: Evidence, metrics: list[MetricResult]) -> None:
+def _checks_of_inputs(steps: list[StepState]) -> list[Findings]:
+    calls = (call for step in steps for call in _calls(step))
+    outputs = (outcome.output for intent, outcome in calls if conduct_of(intent.name).checks_an_input)
+    return [cast(Findings, output) for output in outputs if isinstance(output, dict) and "not_sources" in output]
+
+
+def _add_metrics(evidence: Evidence, metrics: list[MetricResult]) -> set[str]:
+    """Returns the ids of the company's facts. Each is added once, however many results hold it."""
+    measured: set[str] = set()
     for metric in metrics:
         if "facts" in metric:
-            _add_company_metric(evidence, metric)
-            continue
-        add_metric(evidence, metric)
-        # The limits in its query are sources too, as in "under 12 months".
-        evidence.add_result(None, label=metric["name"], origin=metric["sql"], typed=metric["sql"])
+            _add_new(evidence, map(_fact, metric["facts"]), metric["sql"], measured)
+            # A document may repeat how a sum was reconciled, or where the data stops.
+            notes = "\n\n".join([*metric["incomplete"], *metric["notes"], *metric["missing"].values()])
+            period = _as_period(metric["period"])
+            evidence.add_text(notes, label=f"Note on {metric['name']}", origin=metric["sql"], period=period)
+        else:
+            add_metric(evidence, metric)
+            # The limits in its query are sources too, as in "under 12 months".
+            evidence.add_result(None, label=metric["name"], origin=metric["sql"], typed=metric["sql"])
+    for metric in metrics:
+        _add_new(evidence, history_of(metric), metric["sql"], measured)
+    return measured
 
 
-def _add_company_metric(evidence: Evidence, metric: MetricResult) -> None:
-    evidence.add_facts(list(map(_fact, metric["facts"])), origin=metric["sql"])
-    # A document may repeat how a sum was reconciled, or where the data stops.
-    notes = "\n\n".join([*metric["incomplete"], *metric["notes"], *metric["missing"].values()])
-    evidence.add_text(
-        notes, label=f"Note on {metric['name']}", origin=metric["sql"], period=_as_period(metric["period"])
-    )
+def _add_new(evidence: Evidence, facts: Iterable[Fact], origin: str, known: set[str]) -> None:
+    if new := {fact.id: fact for fact in facts if fact.id not in known}:
+        evidence.add_facts(list(new.values()), origin=origin)
+        known.update(new)
 
 
 def _fact(stored: Json) -> Fact:
     return Fact.read(stored | {"value": float(stored["value"])})
 
 
-def _measured_ids(metrics: list[MetricResult]) -> set[str]:
-    return {stored["id"] for metric in metrics for stored in metric.get("facts", ())}
+def _add_findings(evidence: Evidence, findings: Findings, known: set[str]) -> None:
+    """What the draft was held against, so that an answer can give the right values."""
+    origin = f"the check of {findings['document']}"
+    _add_new(evidence, map(_fact, findings["facts"]), origin, known)
+    evidence.add_text(f"Figures: {findings['tally']}.", label=f"Figures in {findings['document']}", origin=origin)
 
 
-def _add_inputs(evidence: Evidence, seen: Overview, reading: ReadingOptions) -> None:
+def _add_inputs(evidence: Evidence, seen: Overview, reading: ReadingOptions, under_test: set[str]) -> None:
     """A table gives only its number of rows, until it is queried. Any other input gives its text."""
     for table in seen.tables:
         counted = {"columns": [f"rows in {table.name}"], "rows": [[table.rows]]}
         evidence.add_result(counted, label=f"Rows in {table.source.name}", origin=f"the file {table.source.name}")
     for given in seen.documents:
-        evidence.add_text(input_text(given, reading), label=given.name, origin=f"the file {given.name}")
+        if given.name not in under_test:
+            evidence.add_text(input_text(given, reading), label=given.name, origin=f"the file {given.name}")
 
 
-def _add_calls(evidence: Evidence, steps: list[StepState], influenced: set[str], seen: Overview) -> None:
+def _add_calls(
+    evidence: Evidence, steps: list[StepState], influenced: set[str], seen: Overview, under_test: set[str]
+) -> None:
     tabular = [*(table.source for table in seen.tables), *table_files(seen.unopened)]
     calls = Calls(evidence, {f"input:{given.name}" for given in tabular})
+    drafts = {f"input:{name}" for name in under_test}
     made = [(step, *call) for step in steps for call in _calls(step)]
     for step, intent, outcome in sorted(made, key=lambda call: call[0].written_at.get(call[1].pos, 0)):
         if intent.kind == "model":
             for cited in outcome.output.get("citations", ()):
                 evidence.add_text(cited.get("text", ""), label=cited.get("title", ""), origin=cited["url"])
-        elif intent.kind == "tool":
+        elif intent.kind == "tool" and not (outcome.read and drafts.issuperset(outcome.read)):
             why = intent.why if isinstance(step.spec, ModelStep) else ""
             wrote = {left.file: left.text for left in _recorded([step], TOOL_DOCUMENTS) if left.pos == intent.pos}
             label = why or step.spec.description or intent.name
@@ -317,8 +314,7 @@ def _add_approved_figure(evidence: Evidence, entry: Recalled, measured: set[str]
         origin += f", for {period}"
     origin = f"{origin}\n{data.get('source') or ''}".strip()
     if meaning := data.get("meaning"):
-        fact = replace(_fact(meaning), standing=Standing.STATED)
-        evidence.add_facts([] if fact.id in measured else [fact], origin=origin)
+        _add_new(evidence, [replace(_fact(meaning), standing=Standing.STATED)], origin, measured)
         return
     label = data.get("label") or entry["text"]
     said = label if data["text"] in label else f"{label}: {data['text']}"

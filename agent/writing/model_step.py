@@ -2,35 +2,40 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
+from agent.documents.metrics.result import MetricResult
+from agent.documents.update.bound import citations_in
+from agent.documents.update.sheet import ids_line
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text, task_of
 from agent.engine.outcomes import StepError
+from agent.engine.scheduler import ancestors
 from agent.engine.threads import in_thread
 from agent.executor.conversation import Conversation, start_conversation, traits_of
 from agent.executor.opening import STEP_OPENING, StepOpening
 from agent.executor.recalling import recall_for
 from agent.executor.services import Services
-from agent.executor.tool_loop import start_tool_loop
+from agent.executor.tool_loop import GIVE_UP, start_tool_loop
 from agent.executor.window import clip
-from agent.run.details import RunKind
-from agent.run.documents import DOCUMENTS, FiguresByFile
+from agent.run.documents import ANSWER, DOCUMENTS, Citation, FiguresByFile
 from agent.run.steps import ModelStep
 from agent.run.stored import Json
-from agent.tools.conduct import Gives
+from agent.tools.conduct import Does, Gives
 from agent.tools.edit import WriteFileTool
-from agent.writing import checking, replies
+from agent.writing import checking, mending, replies
 from agent.writing.blank_files import is_blank, may_be_blank
-from agent.writing.briefing import can_write, open_step, saves_reply
+from agent.writing.briefing import can_write, is_answer_checked, open_step, saves_reply
 from agent.writing.company_draft import CompanyDraft, company_draft, keep_bindings, with_draft
 from agent.writing.furnishing import furnish
+from agent.writing.mending import Fault
 from agent.writing.placeholders import Placeholders
 from agent.writing.revision import text_before
-from agent.writing.tool_step import is_built_on
+from agent.writing.settling import Settler
+from agent.writing.tool_step import is_built_on, tell_findings
 
 MOST_REMINDERS = 2
 MOST_REPAIRS = 2
-MOST_FIGURES_SENT_BACK = 40
 
 
 async def run_model_step(services: Services, context: StepContext) -> str:
@@ -89,8 +94,11 @@ class Writer:
         self._services, self._context, self._conversation, self._opening = services, context, conversation, opening
         self._company_draft = draft
         self._loop = start_tool_loop(services, context, conversation, opening)
+        self._loop.before_running = lambda: self._settle(list(self._loop.written))
+        self._settler = Settler(services, context, self._write_again)
         self._can_write = can_write(services, self._loop.tool_names)
         self._saved: str | None = None  # the reply that stands as the step's one file
+        self._is_rewritten = False  # that file is no longer the reply as it came
         self._why_unsaved: str | None = None  # the last reply, which would have replaced a file
         self._is_left_as_it_was = False  # asked for a revision, the model only remarked on the document
 
@@ -100,9 +108,12 @@ class Writer:
         answer = await self._require_files(answer)
         documents = await self._context.record(DOCUMENTS, self._list_documents)
         if documents:
+            await self._settle(documents)
             answer = await self._repair_figures(answer, documents)
-            if await self._blank_files():
-                answer = await self._require_files(answer)
+        answer = await self._without_markup(answer)
+        for finding in self._loop.findings:
+            if finding.conduct.checks_an_input:
+                tell_findings(self._context, finding.output)
         await self._check_answer(answer, documents)
         if documents:
             await self._seal(documents)
@@ -199,7 +210,7 @@ class Writer:
                     raise StepError(outcome.error)
                 self._why_unsaved = outcome.error
                 return None
-            self._saved = content
+            self._saved, self._is_rewritten = content, False
         return answer if answer.strip() == text else text
 
     def _document_in(self, answer: str, name: str) -> str | None:
@@ -216,6 +227,21 @@ class Writer:
     async def _list_documents(self) -> list[str]:
         return checking.documents_of(self._context, self._services.reading(self._context.state))
 
+    async def _settle(self, names: list[str]) -> None:
+        draft = self._company_draft
+        await self._settler.files(names, lambda _, text: draft.filled_in(text) if draft else text, self._by_rule)
+
+    def _by_rule(self, text: str) -> list[Citation]:
+        return citations_in(text, self._company_draft.bound) if self._company_draft else []
+
+    async def _write_again(self, name: str, text: str) -> None:
+        why = "The model's text, with its citations worked out and any sentences that it mended."
+        outcome = await self._loop.call_for_model(WriteFileTool(), {"path": name, "content": text}, why, by_rule=True)
+        if outcome.error is not None:
+            raise StepError(outcome.error)
+        if self._is_reply_the_file() and name in self._context.products():
+            self._saved, self._is_rewritten = text, True
+
     async def _repair_figures(self, answer: str, documents: list[str]) -> str:
         if self._is_left_as_it_was:
             return answer
@@ -223,30 +249,82 @@ class Writer:
             flagged = await checking.unsupported(self._services, self._context, documents)
             if not flagged:
                 break
-            why = "No tool result, input or word of the user supports them."
-            self._context.decide("repair", "Send the unsupported figures back to the model", why, _listed(flagged))
-            answer = await self._send_back(answer, flagged)
+            self._note_repair(flagged)
+            if (mended := await self._send_back(answer, flagged)) is None:
+                break
+            answer = mended
         return answer
 
-    async def _send_back(self, answer: str, flagged: FiguresByFile) -> str:
-        """Has the unsupported figures mended, and returns the step's answer as it then is."""
+    def _note_repair(self, flagged: FiguresByFile) -> None:
+        why = "No tool result, input or word of the user supports them."
+        self._context.decide("repair", "Send the unsupported figures back to the model", why, mending.listed(flagged))
+
+    async def _send_back(self, answer: str, flagged: FiguresByFile) -> str | None:
+        """Has the sentences mended, and returns the step's answer as it then is. None if nothing was changed."""
+        if not self._opening.may_cite:
+            return await self._go_on_with(answer, flagged)
+        faults = await checking.faults(self._services, self._context, flagged)
+        has_tools = any(self._services.conduct_of(name).does is not Does.WRITES for name in self._own_tools())
+        texts = await self._mend(faults, has_tools=has_tools)
+        if texts is None:
+            return await self._go_on_with(answer, flagged)
+        names = list(dict.fromkeys(faults[at].file for at in texts))
+        if names and await self._settler.files(names, partial(mending.mended, faults, texts), self._by_rule):
+            return answer
+        return None
+
+    def _own_tools(self) -> list[str]:
+        return [name for name in self._loop.tool_names if name != GIVE_UP.name]
+
+    async def _mend(self, faults: list[Fault], *, has_tools: bool) -> dict[int, str] | None:
+        conversation = self._new_conversation("repair", mending.SYSTEM)
+        return await mending.ask_to_mend(conversation, faults, self._sources(), has_tools=has_tools)
+
+    async def _go_on_with(self, answer: str, flagged: FiguresByFile) -> str:
+        """The dear way: the flags go into the step's own conversation, where the model has its tools."""
         saved = self._saved
         how = "Change the file with your tools." if saved is None else "Reply with the whole corrected text."
         self._conversation.say(
-            "Nothing supports these:\n" + "\n".join(_listed(flagged)) + "\n"
+            "Nothing supports these:\n" + "\n".join(mending.listed(flagged)) + "\n"
             f"For each: compute it with a tool, or plainly call it a target or an assumption, or remove it. {how}"
         )
         revised = await self._loop.run()
         if saved is None or not self._is_reply_the_file():
-            return revised
-        if not replies.is_a_correction(revised, saved):
-            return answer
-        return await self._save_reply(revised, "The model's reply is the corrected document.") or answer
+            answer = revised
+        elif replies.is_a_correction(revised, saved):
+            answer = await self._save_reply(revised, "The model's reply is the corrected document.") or answer
+        if await self._blank_files():
+            answer = await self._require_files(answer)
+        await self._settle(list(dict.fromkeys([*self._context.products(), *self._loop.written])))
+        return answer
+
+    def _new_conversation(self, purpose: str, system: str) -> Conversation:
+        """A fresh, short one, for one small question."""
+        return start_conversation(self._services, self._context, self._conversation.traits, system, purpose=purpose)
+
+    def _sources(self) -> str:
+        """What a mended sentence may cite. A flag's reason has the value, so the company's facts are only named."""
+        before = ancestors(self._context.state, self._context.step)
+        results = [step.output for step in before if self._services.conduct_of(step.spec.tool_name or "").gives_rows]
+        lines = []
+        for result in [*(one for one in results if isinstance(one, dict)), *self._tables()]:
+            lines.append(ids_line(cast(MetricResult, result)) or as_text(result.get("statement") or result))
+        return "\n".join(dict.fromkeys(lines))
+
+    async def _without_markup(self, answer: str) -> str:
+        if self._is_reply_the_file():
+            return self._saved.strip() if self._saved and self._is_rewritten else answer
+        settled = await self._settler.answer(answer)
+        if settled == answer or not (faults := await checking.faults_in_answer(self._services, self._context, settled)):
+            return settled
+        self._note_repair({ANSWER: [figure for fault in faults for figure in fault.flagged]})
+        texts = await self._mend(faults, has_tools=False) or {}
+        return await self._settler.answer(mending.mended(faults, texts, ANSWER, settled))
 
     async def _check_answer(self, answer: str, documents: list[str]) -> None:
         if self._is_reply_the_file():  # it is checked as a document
             return
-        if documents or self._context.state.created.kind == RunKind.TASK:
+        if documents or is_answer_checked(self._context):
             about_files = bool(documents or self._context.products())
             await checking.check_answer(self._services, self._context, answer, about_files=about_files)
 
@@ -257,10 +335,3 @@ class Writer:
             kind = services.strategy_for(self._conversation.traits).choose(Placeholders)
             placeholders = await in_thread(kind.of_run, context.state, services.cache, services.reading(context.state))
         await checking.seal(services, context, documents, partial(furnish, context, placeholders))
-
-
-def _listed(flagged: FiguresByFile) -> list[str]:
-    lines = [
-        f'- {name}: "{figure.text}" in: {figure.sentence[:200]}' for name, found in flagged.items() for figure in found
-    ]
-    return lines[:MOST_FIGURES_SENT_BACK]

@@ -11,6 +11,7 @@ from agent.executor.tool_calls import call_tool, has_no_rows
 from agent.run.steps import ToolStep
 from agent.run.stored import Json
 from agent.tools.base import BaseTool, FunctionTool
+from agent.tools.check_document import Findings
 from agent.tools.conduct import Gives
 from agent.writing.blank_files import is_blank_file, may_be_blank
 
@@ -31,12 +32,20 @@ async def run_tool_step(services: Services, context: StepContext, *, inputs: Jso
     if services.conduct_of(tool.name).gives is Gives.METRIC and isinstance(outcome.output, dict):
         for note in [*outcome.output.get("incomplete", ()), *outcome.output.get("notes", ())]:
             context.notify(note, "A figure is first shown with what it assumes and what it leaves out.")
+    if services.conduct_of(tool.name).checks_an_input:
+        tell_findings(context, outcome.output)
     _require_content(context)
     if spec.produces or outcome.changed:
         from agent.writing.checking import check_tool_documents  # slow to load, and plain tools start without it
 
         await check_tool_documents(services, context)
     return outcome.output
+
+
+def tell_findings(context: StepContext, findings: Findings) -> None:
+    """By rule, since a model might pass over one."""
+    for flag in findings["flags"]:
+        context.notify(f"{findings['document']}: {flag}", "The check of a draft against the other inputs flagged it.")
 
 
 def _require_content(context: StepContext) -> None:

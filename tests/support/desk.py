@@ -1,5 +1,6 @@
 """Real runs against a loopback model, for tests of the figure check and of review."""
 
+import json
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -29,6 +30,11 @@ def tool_step(id, tool, inputs=None, **fields):
 
 def calls(tool, **arguments):
     return Say(calls=[(tool, arguments)])
+
+
+def mends(*texts):
+    """The model's new text for each sentence that it was sent back."""
+    return Say(json.dumps({"sentences": [{"number": at, "text": text} for at, text in enumerate(texts, start=1)]}))
 
 
 @dataclass

@@ -10,7 +10,7 @@ import pytest
 
 from agent import Memory, ToolRegistry, WorkflowDefinition, WorkflowRunner, WorkflowStore, tool
 from agent.tools.context import current_context
-from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
+from tests.support.desk import CUSTOMERS, calls, mends, open_desk, tool_step, writer
 from tests.support.providers import Say
 
 
@@ -190,13 +190,14 @@ async def test_documents_that_no_model_touched_get_no_flags_however_many_numbers
 
 
 async def test_repair_is_bounded_and_a_computed_figure_ends_it(desk):
-    desk.script("Conversion is 83%.")
-    assert await desk.check(writer()) == {"83%": "unsupported"}
-    assert len(desk.server.requests) == 3 and '"83%"' in desk.server.requests[1].text
+    desk.script("Conversion is 83%.", mends("Conversion is 84%."), mends("Conversion is 85%."))
+    assert await desk.check(writer()) == {"85%": "unsupported"}
+    assert len(desk.server.requests) == 3
 
-    desk.script("Conversion is 83%.", calls("conversion"), "Conversion is 83%.")
+    needs_tools = '{"sentences": [], "needs_tools": true}'
+    desk.script("Conversion is 83%.", needs_tools, calls("conversion"), "Conversion is 83%.")
     assert await desk.check(writer()) == {"83%": "sourced"}
-    assert len(desk.server.requests) == 6
+    assert len(desk.server.requests) == 7 and '"83%"' in desk.server.requests[-1].text
 
 
 async def test_only_approved_figures_and_the_users_notes_count_among_memories(tmp_path, monkeypatch):

@@ -232,10 +232,8 @@ class _Judge:
 
     def _sourced(self, trial: Trial) -> Finding:
         assert trial.agrees is not None
-        is_named = (
-            (trial.fit.is_named and bool(trial.fit.used or trial.fit.cover == 1))
-            or (trial.mates > 0
-            and bool(trial.fit.used))
+        is_named = (trial.fit.is_named and bool(trial.fit.used or trial.fit.cover == 1)) or (
+            trial.mates > 0 and bool(trial.fit.used)
         )
         is_stale = trial.series.source.form is Form.PROSE and self._is_stale(trial)
         is_vague = trial.agrees.is_vague and not (
@@ -287,12 +285,8 @@ class _Judge:
             why, is_sure = belongs_elsewhere(claim, right, matched.agrees), is_plain or trial.fit.is_whole
         else:
             why, is_sure = reasons.stated(right, claim) if right else "", is_plain and trial.fit.is_whole
-            is_sure = (
-                (is_sure
-                and bool(right and not right.is_vague)
-                and claim.role is not Role.SHARE)
-                or (is_sure
-                and bool(right and right.others))
+            is_sure = (is_sure and bool(right and not right.is_vague) and claim.role is not Role.SHARE) or (
+                is_sure and bool(right and right.others)
             )
         if not is_sure or right is None:
             nearest = f" The nearest fact: {reasons.stated(right, claim)}" if right and trial.fit.is_whole else ""

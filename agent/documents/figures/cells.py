@@ -57,7 +57,11 @@ def claims_in_cell(passage: Passage, text: str, quantities: Sequence[Quantity]) 
     scenario = next((cues.SCENARIOS[word] for word in sorted(said) if word in cues.SCENARIOS), None)
     names = words(without_units(" ".join(token.word for token in tokens)))
     for claim in claims:
-        if (len(claims) > 1 and claim.role is Role.EITHER and claim.quantity and claim.quantity.signed) or is_change or (claim.quantity and claim.quantity.signed and "+" in text[claim.start : claim.end]):
+        if (
+            (len(claims) > 1 and claim.role is Role.EITHER and claim.quantity and claim.quantity.signed)
+            or is_change
+            or (claim.quantity and claim.quantity.signed and "+" in text[claim.start : claim.end])
+        ):
             claim.role = Role.CHANGE
         elif claim.role is Role.EITHER and len(text.split()) < 3:
             claim.role = Role.LEVEL

@@ -55,7 +55,9 @@ def gather(
                 _add_company(evidence, company, period, latest)
                 notices += [*(doubt.notice for doubt in company.doubts), *company.warnings(period or latest)]
                 kinds = {
-                    one.table.name: one.reading.kind or Kind.LIST for one in company.tables if one.reading.kind is not Kind.LIST
+                    one.table.name: one.reading.kind or Kind.LIST
+                    for one in company.tables
+                    if one.reading.kind is not Kind.LIST
                 }
     notices += _add_tables(
         evidence, [one for one in tables if kinds.get(one.name) is not Kind.STATEMENT], kinds, context

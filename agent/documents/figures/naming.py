@@ -27,8 +27,8 @@ class Fit:
 
     @property
     def is_named(self) -> bool:
-        is_labelled = (
-            self.weakest >= NAMED or (self.series.source.form is Form.PRINTED and not self.series.source.is_bulk)
+        is_labelled = self.weakest >= NAMED or (
+            self.series.source.form is Form.PRINTED and not self.series.source.is_bulk
         )
         return self.cover >= NAMED and is_labelled
 

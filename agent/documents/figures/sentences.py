@@ -346,8 +346,7 @@ def _read_subject(claim: Claim, phrase: _Phrase, before: Claim | None) -> None:
     opens = phrase.head[0].word if phrase.head else ""
     says_nothing = not claim.own - cues.FRAME - {claim.noun}
     is_more_of_it = (
-        (before.is_a_key
-        and phrase.lead[:1] in (["was"], ["is"]))
+        (before.is_a_key and phrase.lead[:1] in (["was"], ["is"]))
         or claim.is_base
         or claim.is_arrival
         or (says_nothing and not claim.noun)
@@ -364,7 +363,9 @@ def _read_subject(claim: Claim, phrase: _Phrase, before: Claim | None) -> None:
         claim.direction = claim.valence = 0
     elif claim.quantity and claim.quantity.ranged and not phrase.head:
         claim.near, claim.group, claim.role = claim.own | before.near, before.group + 1, before.role
-    elif (says_nothing and "when" in phrase.lead) or (says_nothing and before.noun and claim.quantity and len(claim.quantity.unit) == 3):
+    elif (says_nothing and "when" in phrase.lead) or (
+        says_nothing and before.noun and claim.quantity and len(claim.quantity.unit) == 3
+    ):
         claim.near, claim.group = claim.own | before.near, before.group + 1
     elif (
         (says_nothing and claim.role is Role.CHANGE)

@@ -170,7 +170,9 @@ def mentions(text: str) -> tuple[Mention, ...]:
 
 def is_a_comparison(text: str, mention: Mention) -> bool:
     """Whether it is such as "year over year", which needs no "from" to be what a figure is compared with."""
-    return isinstance(mention.time, Ago) and bool(re.search(r"(?i)[ -](?:over|on|to)[ -][^d]|^[ymq][o/][ymq]$", text[mention.start : mention.end]))
+    return isinstance(mention.time, Ago) and bool(
+        re.search(r"(?i)[ -](?:over|on|to)[ -][^d]|^[ymq][o/][ymq]$", text[mention.start : mention.end])
+    )
 
 
 def _is_another_word(match: re.Match[str]) -> bool:

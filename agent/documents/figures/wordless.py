@@ -148,11 +148,9 @@ class _Clause:
         is_stated = word in ("up", "down", *_GREATER) and not cues.LINKS.isdisjoint(self._said[max(0, at - 3) : at])
         if not (claim.against or is_stated or word in cues.ROSE | cues.FELL | {"improved", "worsened"}):
             return None
-        if (
-            (word.endswith(("ing", "es"))
-            and self._said[at - 1 : at] not in (["is"], ["are"]))
-            or self._said[at + 1 : at + 2] == ["to"]
-        ):
+        if (word.endswith(("ing", "es")) and self._said[at - 1 : at] not in (["is"], ["are"])) or self._said[
+            at + 1 : at + 2
+        ] == ["to"]:
             return None
         claim.direction, claim.valence = cues.direction_of(word), cues.valence_of(word)
         moves = self._moves(claim, at)

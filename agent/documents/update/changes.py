@@ -6,10 +6,10 @@ from agent.documents.facts import Fact
 from agent.documents.metrics.comparisons import Derived
 from agent.documents.metrics.wording import plain
 from agent.documents.periods import parse_period
+from agent.documents.update.bound import BoundSentence, Citing, direction
 from agent.documents.update.causes import Cause
 from agent.documents.update.headlines import warning
-from agent.documents.update.review import BRIDGE_GAINS, Citing, Review, is_nothing, short_name
-from agent.run.documents import BoundSentence
+from agent.documents.update.review import BRIDGE_GAINS, Review, is_nothing, short_name
 from agent.words import words
 
 SHORT_RUNWAY = 12  # months
@@ -62,7 +62,7 @@ def net_change(review: Review) -> list[BoundSentence]:
 def _step_moved(review: Review, name: str, cite: Citing) -> str:
     now, before, change = review.now(name), review.before(name), review.now(name, Derived.CHANGE)
     assert now and before and change  # a change is made from the other two
-    return f"{STEPS[name]} {cite.direction(change, 'rose', 'fell')} from {cite.value(before)} to {cite.value(now)}"
+    return f"{STEPS[name]} {direction(change, 'rose', 'fell')} from {cite.value(before)} to {cite.value(now)}"
 
 
 def cause_sentences(review: Review, cause: Cause) -> list[BoundSentence]:
@@ -72,10 +72,7 @@ def cause_sentences(review: Review, cause: Cause) -> list[BoundSentence]:
     total = review.now(cause.measure)
     if not (own and usual and total):
         return []
-    cite = Citing()
-    cite.rests_on(own)
-    cite.rests_on(usual)
-    found = [cite.sentence(_claim(review, cause, cite))]
+    found = [BoundSentence(_claim(review, cause))]
 
     cite = Citing()
     share = _part_of(own, total, cite)
@@ -92,20 +89,18 @@ def cause_sentences(review: Review, cause: Cause) -> list[BoundSentence]:
 
 
 def _part_of(part: Fact, whole: Fact, cite: Citing) -> str:
-    cite.rests_on(part)
     if part.value in (0, whole.value):
         return f"{'all' if part.value else 'none'} of the {cite.value(whole)}"
     return f"{cite.value(part)} of the {cite.value(whole)}"
 
 
-def _claim(review: Review, cause: Cause, cite: Citing) -> str:
+def _claim(review: Review, cause: Cause) -> str:
     subject, whom = SUBJECTS[cause.measure], customers_of(cause.labels)
     since, change = parse_period(cause.since), review.now(cause.measure, Derived.CHANGE)
     moved = "rose" if cause.rose else "fell"
     if since.start == review.period.start:
         return f"{subject} {moved} among {whom}."
     if since.start < review.period.start and change and (change.value < 0 if cause.rose else change.value > 0):
-        cite.rests_on(change)
         level = "high" if cause.rose else "low"
         return f"{subject} is still {level} among {whom}, where it {moved} in {short_name(since)}."
     return f"{subject} {moved} among {whom}, starting in {short_name(since)}."
@@ -167,8 +162,8 @@ def risks(review: Review) -> list[BoundSentence]:
     found = []
     for cause in review.causes:
         if cause.rose == (cause.measure in UNWELCOME) and (sentences := cause_sentences(review, cause)[:2]):
-            facts = dict.fromkeys(name for sentence in sentences for name in sentence.facts)
-            found.append(BoundSentence(" ".join(sentence.text for sentence in sentences), list(facts)))
+            figures = [shown for sentence in sentences for shown in sentence.figures]
+            found.append(BoundSentence(" ".join(sentence.text for sentence in sentences), figures))
     found += [*_weak_levels(review), *_off_plan(review)]
     return [*warning(review), *found] if found else []
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from agent.documents.facts import Fact, Standing
 from agent.documents.metrics.comparisons import Derived
 from agent.documents.metrics.wording import in_a_sentence, plain
-from agent.documents.update.review import HEADLINES, KEY_FIGURES, Citing, Review, is_nothing, listed
-from agent.run.documents import BoundSentence
+from agent.documents.update.bound import BoundSentence, Citing, direction
+from agent.documents.update.review import HEADLINES, KEY_FIGURES, Review, is_nothing, listed
 
 
 def summary(review: Review) -> list[BoundSentence]:
@@ -20,7 +20,7 @@ def warning(review: Review) -> list[BoundSentence]:
     text = f"The data for {review.this_period} is not complete, so these figures will change."
     if review.now("mrr"):
         text += " A customer whose invoice is not in it yet counts as lost."
-    return [BoundSentence(text, [])]
+    return [BoundSentence(text)]
 
 
 def _mrr(review: Review) -> Iterator[BoundSentence]:
@@ -77,9 +77,9 @@ def _income(review: Review) -> Iterator[BoundSentence]:
     income, plan, cite = review.now("net_income"), review.plan("net_income"), Citing()
     if income is None:
         return
-    text = f"We made a net {cite.direction(income, 'profit', 'loss')} of {cite.size(income)}"
+    text = f"We made a net {direction(income, 'profit', 'loss')} of {cite.size(income)}"
     if plan:
-        text += f", against a {cite.direction(plan, 'profit', 'loss')} of {cite.size(plan)} in the plan"
+        text += f", against a {direction(plan, 'profit', 'loss')} of {cite.size(plan)} in the plan"
     yield cite.sentence(f"{text}.")
 
 
@@ -96,9 +96,8 @@ def _since(review: Review, fact: Fact, cite: Citing, *, in_percent: bool = True)
         return ""
     growth = review.now(fact.measure, Derived.GROWTH) if in_percent else None
     if is_nothing(growth or change):
-        cite.rests_on(change)
         return f", level with {review.last_period}"
-    moved = f"{cite.direction(growth)} {cite.size(growth)}" if growth else cite.direction(change)
+    moved = f"{direction(growth)} {cite.size(growth)}" if growth else direction(change)
     return f", {moved} from {cite.value(before)} in {review.last_period}"
 
 
@@ -108,7 +107,7 @@ def _to_plan(review: Review, fact: Fact, cite: Citing, joined_by: str = ", and")
         return ""
     if gap is None or is_nothing(gap):
         return f", against a plan of {cite.value(plan)}"
-    return f"{joined_by} {cite.size(gap)} {cite.direction(gap, 'above', 'below')} our plan of {cite.value(plan)}"
+    return f"{joined_by} {cite.size(gap)} {direction(gap, 'above', 'below')} our plan of {cite.value(plan)}"
 
 
 def gaps(review: Review) -> list[BoundSentence]:
@@ -123,11 +122,11 @@ def gaps(review: Review) -> list[BoundSentence]:
         sentences.append(f"There are no figures for {review.last_period} to compare with.")
     if not any(review.plan(measure) for measure in [*KEY_FIGURES, *review.lines]):
         sentences.append(f"There is no plan for {review.this_period} to compare with.")
-    found = [BoundSentence(text, []) for text in sentences]
+    found = [BoundSentence(text) for text in sentences]
     if assumed := [fact for fact in present if fact.standing is Standing.ASSUMED]:
         names = plain(listed([in_a_sentence(KEY_FIGURES[fact.measure]) for fact in assumed]))
         text = f"An assumption about the data, not yet confirmed, is behind {names}."
-        found.append(BoundSentence(text, [fact.id for fact in assumed]))
+        found.append(BoundSentence(text))
     return found
 
 

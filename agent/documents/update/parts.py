@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from agent.documents.metrics.wording import plain
 from agent.documents.update import changes, headlines, tables
+from agent.documents.update.bound import BoundSentence
 from agent.documents.update.review import Review
 from agent.run.deliverable import Part
-from agent.run.documents import BoundSentence
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,11 @@ class Written:
 
 def _paragraphs(*paragraphs: list[BoundSentence]) -> Written:
     text = "\n\n".join(" ".join(sentence.text for sentence in one) for one in paragraphs if one)
-    return Written(text, [sentence for one in paragraphs for sentence in one if sentence.facts])
+    return Written(text, [sentence for one in paragraphs for sentence in one if sentence.figures])
 
 
 def _points(sentences: list[BoundSentence]) -> Written:
-    return Written("\n".join(f"- {one.text}" for one in sentences), [one for one in sentences if one.facts])
+    return Written("\n".join(f"- {one.text}" for one in sentences), [one for one in sentences if one.figures])
 
 
 def _tabled(table: tables.Table) -> Written:

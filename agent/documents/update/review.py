@@ -4,13 +4,12 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from agent.documents.facts import Fact, Scenario
-from agent.documents.metrics.amounts import rounded, shows_as_zero, whole
+from agent.documents.metrics.amounts import shows_as_zero
 from agent.documents.metrics.comparisons import Derived, Facts
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import facts_of
 from agent.documents.periods import Period, parse_period
 from agent.documents.update.causes import Cause
-from agent.run.documents import BoundSentence
 
 # What investors ask for, in their words and in the order of the table of key figures.
 KEY_FIGURES = {
@@ -77,37 +76,6 @@ def is_review(metric: MetricResult) -> bool:
 def short_name(period: Period) -> str:
     """October, Q4 or 2026."""
     return str(period).partition(" ")[0]
-
-
-class Citing:
-    """Puts facts into the words of one sentence, and keeps their ids."""
-
-    def __init__(self) -> None:
-        self._ids: list[str] = []
-
-    def rests_on(self, fact: Fact) -> None:
-        if fact.id not in self._ids:
-            self._ids.append(fact.id)
-
-    def value(self, fact: Fact) -> str:
-        self.rests_on(fact)
-        return rounded(fact.value, fact.unit)
-
-    def size(self, fact: Fact) -> str:
-        """Without its sign, for words that give the direction."""
-        self.rests_on(fact)
-        return rounded(abs(fact.value), fact.unit)
-
-    def in_full(self, fact: Fact) -> str:
-        self.rests_on(fact)
-        return whole(fact.value, fact.unit)
-
-    def direction(self, fact: Fact, up: str = "up", down: str = "down") -> str:
-        self.rests_on(fact)
-        return up if fact.value > 0 else down
-
-    def sentence(self, text: str) -> BoundSentence:
-        return BoundSentence(text, list(self._ids))
 
 
 def is_nothing(difference: Fact) -> bool:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from agent.documents.facts import Fact
 from agent.documents.metrics.comparisons import Derived
 from agent.documents.metrics.wording import change_of, plain
-from agent.documents.update.review import BRIDGE_GAINS, BRIDGE_LOSSES, KEY_FIGURES, Citing, Review, is_nothing
-from agent.run.documents import BoundSentence
+from agent.documents.update.bound import BoundSentence, Citing, direction
+from agent.documents.update.review import BRIDGE_GAINS, BRIDGE_LOSSES, KEY_FIGURES, Review, is_nothing
 
 MOST_OFF_PLAN = 5
 NEAR_PLAN = 2  # percent; a line that is closer to its plan is not worth an investor's time
 
-Cell = tuple[str, list[Fact]]  # its text, and what that was written from
-EMPTY: Cell = ("", [])
+Cell = BoundSentence
+EMPTY = Cell("")
 Show = Callable[[Citing, Fact], str]
 
 
@@ -34,24 +34,26 @@ def _line(cells: list[str]) -> str:
 
 def _table(header: list[str], rows: list[tuple[str, list[Cell]]]) -> Table:
     """Without the columns that no row fills."""
-    kept = [at for at in range(len(header) - 1) if any(cells[at][0] for _, cells in rows)]
+    kept = [at for at in range(len(header) - 1) if any(cells[at].text for _, cells in rows)]
     bound = []
     for name, cells in rows:
-        facts = dict.fromkeys(fact.id for at in kept for fact in cells[at][1])
-        bound.append(BoundSentence(_line([name, *(cells[at][0] for at in kept)]), list(facts)))
+        figures = [shown for at in kept for shown in cells[at].figures]
+        bound.append(BoundSentence(_line([name, *(cells[at].text for at in kept)]), figures))
     return Table([header[0], *(header[at + 1] for at in kept)], bound)
 
 
 def _value(fact: Fact | None, show: Show) -> Cell:
-    return (show(Citing(), fact), [fact]) if fact else EMPTY
+    cite = Citing()
+    return cite.sentence(show(cite, fact)) if fact else EMPTY
 
 
 def _difference(fact: Fact | None, up: str, down: str, same: str) -> Cell:
     if fact is None:
         return EMPTY
     if is_nothing(fact):
-        return same, [fact]
-    return (up if fact.value > 0 else down).format(Citing().size(fact)), [fact]
+        return Cell(same)
+    cite = Citing()
+    return cite.sentence(direction(fact, up, down).format(cite.size(fact)))
 
 
 def _gap(fact: Fact | None) -> Cell:
@@ -102,10 +104,10 @@ def bridge(review: Review) -> Table:
     if not (opening and closing):
         return Table([], [])
     rows = [(f"MRR at the end of {review.last_period}", [_value(opening, Citing.in_full)])]
-    for sign, steps in (("+", BRIDGE_GAINS), ("-", BRIDGE_LOSSES)):
+    for show, steps in ((Citing.added, BRIDGE_GAINS), (Citing.taken_away, BRIDGE_LOSSES)):
         for measure, name in steps.items():
             if (fact := review.now(measure)) and fact.value:
-                rows.append((name, [(sign + Citing().in_full(fact), [fact])]))
+                rows.append((name, [_value(fact, show)]))
     rows.append((f"MRR at the end of {review.this_period}", [_value(closing, Citing.in_full)]))
     return _table(["Step", "MRR"], rows)
 
