@@ -118,11 +118,6 @@ def _distinct_words(text: str) -> frozenset[str]:
     return frozenset(words(text))
 
 
-def without_comments(text: str) -> str:
-    """Each comment becomes a space. Text with no tokens stays as it is."""
-    return edited(text, _comments(text))
-
-
 def unquoted(text: str) -> str:
     """Each string, quoted name and comment becomes a space. Text with no tokens stays as it is."""
     in_quotes = [token for token in _tokens(text) if token.kind in (TokenKind.STRING, TokenKind.QUOTED_NAME)]
@@ -171,16 +166,6 @@ def with_named_parameters(text: str, prefix: str) -> str:
     """Each `?` and `$1` as `$`, the prefix and its number. Text with no tokens stays as it is."""
     numbered = [(name, token) for name, token in _parameters(text) if name.isdecimal()]
     return edited(text, (Replacement(token.start, token.end, f"${prefix}{name}") for name, token in numbered))
-
-
-def with_values(text: str, params: Params) -> str:
-    """Each parameter as the `repr` of its value: to be read, never run. Text with no tokens stays as it is."""
-    if isinstance(params, Mapping):
-        values = {name.lower(): value for name, value in params.items()}
-    else:
-        values = {str(number): value for number, value in enumerate(params or (), 1)}
-    given = [(values[name], token) for name, token in _parameters(text) if name in values]
-    return edited(text, (Replacement(token.start, token.end, repr(value)) for value, token in given))
 
 
 def _parameters(text: str) -> Iterator[tuple[str, Token]]:

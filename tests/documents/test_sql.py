@@ -125,9 +125,7 @@ def test_what_a_statement_holds():
         ("it's", True, "date 'it''s'"),
     ]
     assert sql.parameters("SELECT $One+$two, '$three' -- $four") == {"one", "two"}
-    assert sql.with_values("SELECT ?, '?', ?", ["a", 2]) == "SELECT 'a', '?', 2"
     assert sql.with_named_parameters("SELECT ?::date, '?', $2, $x", "p") == "SELECT $p1::date, '?', $p2, $x"
-    assert sql.without_comments("SELECT '--' /* a */ FROM t -- b").split() == ["SELECT", "'--'", "FROM", "t"]
     tests = sql.date_part_tests("FROM t WHERE month(d) = 9 AND dayofmonth(d) = 3 AND fiscal_year = 2026")
     assert [(part, number.value) for part, number in tests] == [("month", "9"), ("year", "2026")]
 
@@ -146,7 +144,7 @@ def test_what_cannot_be_parsed_gets_the_cautious_answer(query):
     assert sql.tables(query) is None
     assert ("sales", "amount") in sql.columns(query, SCHEMA) and "amount" in sql.summed(query)
     assert sql.rename_columns(query, SCHEMA, {"sales": {"amount": "net"}}) is None
-    assert sql.rename_alias(query, "amount", "net") == sql.without_comments(query) == query
+    assert sql.rename_alias(query, "amount", "net") == query
     assert sql.aliases(query) == sql.date_part_tests(query) == []
 
 

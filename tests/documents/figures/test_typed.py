@@ -210,5 +210,15 @@ async def checked_in_a_run(tmp_path, monkeypatch, queries, text):
 
 async def test_the_cells_of_an_unpivot_are_sources(tmp_path, monkeypatch):
     query = "unpivot costs on spent, allowed into name kind value amount"
-    figures = await checked_in_a_run(tmp_path, monkeypatch, [query], "On line_0 we spent 4,117 of an allowed 60,013.")
+    figures = await checked_in_a_run(tmp_path, monkeypatch, [query], "Line 0 spent 4,117. Line 1 is allowed 60,990.")
     assert [figure["status"] for figure in figures] == ["sourced", "sourced"]
+
+
+async def test_of_nine_ratios_in_one_select_only_that_with_an_unknown_number_is_refused(tmp_path, monkeypatch):
+    names = ["rent", "travel", "legal", "hosting", "payroll", "marketing", "insurance", "software", "recruiting"]
+    pairs = [(4_117 + 731 * n * n, 60_013 + 977 * n) for n in range(8)] + [(55_321, 67_829)]
+    ratios = ", ".join(f"100 * {a} / {b} as {name}_pct" for name, (a, b) in zip(names, pairs, strict=True))
+    text = "\n\n".join(f"{name.title()} is at {a / b:.1%}." for name, (a, b) in zip(names, pairs, strict=True))
+    figures = await checked_in_a_run(tmp_path, monkeypatch, ["from costs", f"select {ratios}"], text)
+    assert [figure["status"] for figure in figures] == ["sourced"] * 8 + ["unsupported"]
+    assert "55,321" in figures[-1]["reason"]
