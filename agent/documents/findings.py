@@ -68,4 +68,4 @@ def _mistake(figure: Figure) -> Hashable:
     if not figure.facts:
         return figure.start, figure.end
     said = figure.text.lower() if figure.value is None else figure.value
-    return figure.kind, frozenset(figure.facts), said
+    return figure.kind, figure.formula or frozenset(figure.facts), said

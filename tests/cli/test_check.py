@@ -69,7 +69,8 @@ def test_a_person_tries_the_sample_and_then_settles_a_doubt_about_their_own_expo
     with terminal(tmp_path) as person:
         person.type("", "d")
         person.type("document", "s")
-        person.see("draft-update.md: ")
+        person.see("draft-update.md: 3 to fix")
+        assert "$47,658 → $48,265  contradicted, in 2 places" in person.text
         person.type("", "d")
         person.type("document", "my update.pdf")
         person.type("files", "exports")
