@@ -33,7 +33,12 @@ def is_short(line: str) -> bool:
 
 
 def statement(label: str, value: str, remarks: Sequence[str] = ()) -> str:
-    return ", ".join([f"{label.rstrip(': ')}: {value}", *remarks])
+    return with_remarks(f"{label.rstrip(': ')}: {value}", remarks)
+
+
+def with_remarks(statement: str, remarks: Sequence[str]) -> str:
+    """An arrow becomes the word that it stands for."""
+    return re.sub("[▼↓] ?", "down ", re.sub("[▲↑] ?", "up ", ", ".join([statement, *remarks])))
 
 
 def as_statements(lines: Sequence[str]) -> list[str] | None:

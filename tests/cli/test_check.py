@@ -2,7 +2,6 @@
 
 import docx
 import pytest
-from pptx import Presentation
 
 from tests.documents.test_text import pdf
 from tests.support.exports import invoices
@@ -14,7 +13,7 @@ DRAFT = "# October 2026\r\n\r\nWe have 873 [unsupported] offices.\r\n\r\nMRR was
 @pytest.fixture
 def exports(tmp_path):
     (tmp_path / "exports").mkdir()
-    (tmp_path / "exports/invoices.csv").write_text(invoices())
+    (tmp_path / "exports/notes.md").write_text("MRR was $1,000 in October 2026.")
     (tmp_path / "exports/draft.md").write_bytes(DRAFT.encode())
     return tmp_path / "exports"
 
@@ -44,8 +43,8 @@ def test_positions_are_the_files_own_and_no_form_of_the_document_backs_it(journe
         ("exports/draft.md", "no input and no run"),
         ("exports/draft.md --set period=2026-10", "describe inputs, and there are none"),
         ("exports/draft.md --input exports --run last", "but not both"),
-        ("exports/invoices.csv --input exports/draft.md", "is a table. Name the document first"),
-        ("empty.pptx --input exports", "holds no text"),
+        ("sales.csv --input exports", "is a table. Name the document first"),
+        ("empty.md --input exports", "holds no text"),
         ("scan.pdf --input exports", "is a scanned PDF"),
         ("exports/draft.md --input exports --set perod=2026-10", "Did you mean 'period'"),
         ("exports/draft.md --input exports --annotate copy.docx", "Only a Word document"),
@@ -55,7 +54,8 @@ def test_positions_are_the_files_own_and_no_form_of_the_document_backs_it(journe
     ],
 )
 def test_a_slip_is_named(journeyman, tmp_path, exports, words, message):
-    Presentation().save(tmp_path / "empty.pptx")
+    (tmp_path / "empty.md").write_text("\n")
+    (tmp_path / "sales.csv").write_text("amount\n5\n")
     pdf(tmp_path / "scan.pdf", "")
     (tmp_path / "page.html").write_text("<p>MRR was $5.</p>")
     ended = journeyman("check", *words.split())
@@ -64,6 +64,7 @@ def test_a_slip_is_named(journeyman, tmp_path, exports, words, message):
 
 
 def test_a_person_tries_the_sample_and_then_settles_a_doubt_about_their_own_exports(tmp_path, exports):
+    (exports / "notes.md").unlink()
     (exports / "invoices.csv").write_text(invoices("x1,2026-10-20,c11,month,50.00,USD,escrow"))
     pdf(tmp_path / "my update.pdf", "MRR was $1,050 in October.")
     with terminal(tmp_path) as person:

@@ -46,7 +46,7 @@ def place(document, text):
     ("boxes", "statements"),
     [
         ([(1, 2, "$48K\nMRR")], ["MRR: $48K"]),
-        ([(1, 2, "Runway\v19 months\n+1 since August")], ["Runway: 19 months, +1 since August"]),
+        ([(1, 2, "Runway\v19 months\n▲ 1 since August")], ["Runway: 19 months, up 1 since August"]),
         ([(1, 2, "Cash"), (3.9, 2, "$777K"), (1, 2.8, "Burn"), (3.9, 2.8, "$62K")], ["Cash: $777K", "Burn: $62K"]),
         (
             [(1, 2, "$48K"), (4, 2, "-$66K"), (1, 2.5, "MRR"), (4, 2.5, "Net income")],

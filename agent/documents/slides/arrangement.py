@@ -47,7 +47,7 @@ def with_tiles_joined(boxes: list[Box]) -> list[Box]:
     for index, tile in enumerate(joined):
         if remark := next((box for box in left if _is_remark_on(tile, box)), None):
             left.remove(remark)
-            joined[index] = _around(tile, remark, f"{tile.line}, {remark.line}")
+            joined[index] = _around(tile, remark, tiles.with_remarks(tile.line, [remark.line]))
     return left + joined
 
 
