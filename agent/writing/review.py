@@ -1,6 +1,7 @@
 """The review of a run's documents: a person settles each flagged figure, asks for changes, or signs them off."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -134,8 +135,8 @@ def _feedback(state: RunState, answer: ev.QuestionAnswered) -> list[str]:
     return requests
 
 
-def _identities(found: FiguresByFile) -> set[tuple[str, str]]:
-    return {(name, figure.text) for name, figure in flagged_in(found)}
+def _identities(found: FiguresByFile) -> Counter[tuple[str, str]]:
+    return Counter((name, figure.text) for name, figure in flagged_in(found))
 
 
 def _texts(folder: Path, names: Iterable[str], reading: ReadingOptions) -> dict[str, str]:
