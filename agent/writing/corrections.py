@@ -44,11 +44,11 @@ def corrections_for(
     for made in reversed(own):
         offer(True, {place: _as_corrected(place[1], made) for place in everywhere if _follows(place[1], made)})
     for place in flagged_in(found):
-        if place[1].expected and place not in taken:
+        if _has_another_value(place[1]) and place not in taken:
             alike = [other for other in everywhere if other == place or _has_same_fact(other[1], place[1])]
             right = [figure.text if figure.verdict == "verified" else figure.expected for _, figure in alike]
             wrong = [other for other in alike if other[1].is_unsupported]
-            offer(False, {other: other[1].expected or _in_style_of(other[1], right) for other in wrong})
+            offer(False, {other: _right_text(other[1], right) for other in wrong})
     return _numbered(groups, flagged_in(found))
 
 
@@ -93,8 +93,20 @@ def _as_corrected(figure: Figure, made: OwnCorrection) -> str | None:
     return _restyled(figure, new) if new else None
 
 
-def _in_style_of(figure: Figure, right: list[str | None]) -> str | None:
-    """The right value is known only as others show it, so a figure with more digits than any of them gets none."""
+def _has_another_value(figure: Figure) -> bool:
+    """Where only the words around it are wrong, more digits would mend nothing."""
+    if not figure.expected:
+        return False
+    own, right = _number_in(figure.text), _number_in(figure.expected)
+    if own is None or right is None or own.signed != right.signed:
+        return True
+    return _restyled(figure, right) != figure.text
+
+
+def _right_text(figure: Figure, right: list[str | None]) -> str | None:
+    """With no `expected` of its own it follows the others, unless it has more digits than any of them."""
+    if figure.expected:
+        return figure.expected if _has_another_value(figure) else None
     numbers = [number for text in right if text and (number := _number_in(text))]
     own = _number_in(figure.text)
     if own is None or not numbers:

@@ -64,10 +64,8 @@ class Placeholders:
             for start, end in _owners(passage, piece):
                 if not self._is_named(piece[start:end]):
                     yield Unconfirmed(name, piece[start:end], _sentence(passage, piece), "Nobody named this owner.")
-            if self.documents:  # they may have given a day in any spelling
-                continue
             for day in CALENDAR_DAY.finditer(piece):
-                if not (_is_in(self.said, day[0]) or self.is_fair_day(passage, day)):
+                if not (_is_in(self.said, day[0]) or _is_in(self.documents, day[0]) or self.is_fair_day(passage, day)):
                     yield Unconfirmed(name, day[0], _sentence(passage, piece), "Nobody gave this day.")
 
     def is_fair_day(self, passage: Passage, day: re.Match[str]) -> bool:

@@ -6,6 +6,8 @@ from agent.engine.driver import Hooks
 from agent.errors import InputError
 from agent.orchestrator.follow_up import classify, follow_up
 from agent.orchestrator.policy import YES, Policy
+from agent.terminal.screen import Screen
+from agent.terminal.summary import show_answer
 from agent.wiring.parts import ServicesFactory, default_tools
 from agent.writing.exporting import check_document, export_run
 from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
@@ -335,3 +337,13 @@ async def test_export_checks_the_files_as_they_are_now(desk, tmp_path):
     (desk.run.folder / "note.md").unlink()
     with pytest.raises(InputError, match="no longer in"):
         export_run(state, desk.cache)
+
+
+async def test_a_flag_in_an_answer_is_shown_beside_it(desk, capsys):
+    await desk.answer("approve")
+    desk.script("Retention is 93.4% this year.")
+    run = await desk.resume(more=follow_up("Why is margin so high?"))
+    show_answer(Screen(), run.view)
+    answer, flag = capsys.readouterr().out.strip().splitlines()
+    assert answer == "Retention is 93.4% [unsupported] this year." and run.answer == "Retention is 93.4% this year."
+    assert flag.split()[:3] == ["Flagged", "93.4%.", "Unsupported:"]
