@@ -123,4 +123,4 @@ def _is_in(known: str, day: str) -> bool:
     month = next(index for index, word in enumerate(MONTH_NAMES, start=1) if word in day)
     word = SHORT_MONTHS[month - 1]
     spellings = rf"-{month:02}-{number:02}|{word}\w*\.? 0?{number}(?!\d)|(?<!\d)0?{number}\w*\.? (?:of )?{word}"
-    return bool(re.search(rf"{spellings}|\b0?{number}[./]0?{month}\b|\b0?{month}/0?{number}\b", known))
+    return bool(re.search(rf"{spellings}|\b0?{number}(?:/0?{month}\b|\.0?{month}\.)|\b0?{month}/0?{number}\b", known))

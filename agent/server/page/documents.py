@@ -104,7 +104,7 @@ class Documents:
         figures = self._checked[name]
         if file_hash(self._folder / name) == self._state.files[name] and _are_in(figures, text):
             return figures
-        return checker(self._state, self._cache, self._reading)(text)
+        return checker(self._state, self._cache, self._reading)(text, name)
 
 
 def _are_in(figures: list[Figure], text: str) -> bool:
