@@ -100,3 +100,10 @@ async def test_with_no_review_they_are_notices(desk):
     assert [notice for notice in desk.run.notices if "March 3" in notice] == desk.run.view.unreviewed[1:]
     assert [line.split(":")[0] for line in desk.run.view.unreviewed] == ["Changed in note.md", "To confirm in note.md"]
     assert added(desk) == [f"> {NOTICE}"]
+
+
+async def test_a_figure_that_was_worked_out_again_is_listed(desk):
+    text = await desk.write("# Update\n\nRevenue was [4,500](=revenue).\n", revenue=REVENUE)
+    (listed,) = desk.run.to_json()["alterations"]
+    assert (listed["old"], text) == ("4,500", f"# Update\n\nRevenue was {listed['new']}.\n")
+    assert f'note.md: "4,500" is now "{listed["new"]}".' in desk.question.text
