@@ -263,6 +263,7 @@ def _result(company: Company, period: Period, name: str, facts: list[Fact], grou
         units=table.units,
         rows=table.rows,
         facts=[fact.stored() for fact in facts],
+        sections=company.sections(),
     )
 
 

@@ -19,12 +19,10 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.executor.opening import StepOpening
 from agent.executor.prompts import joined, section
-from agent.run import documents as recorded
 from agent.run.deliverable import Outline, Part
-from agent.run.documents import BOUND
+from agent.run.documents import Figure
 from agent.run.steps import ModelStep, Rewrite
 from agent.run.values import Value
-from agent.writing.checking import read_document
 from agent.writing.metric_steps import metrics_before
 
 NOTES = (".md", ".markdown", ".txt", *DOCUMENT_SUFFIXES)
@@ -63,6 +61,10 @@ class CompanyDraft:
     def bound(self) -> list[BoundSentence]:
         return [sentence for section in self.written.values() for sentence in section.bound]
 
+    def has_written(self, figure: Figure) -> bool:
+        """Whether the figure stands in a sentence or a cell of the draft, as the rules wrote it."""
+        return any(figure.sentence in sentence.text or _is_cell(figure, sentence.text) for sentence in self.bound)
+
     def filled_in(self, text: str) -> str:
         """A model's document, with each fixed section that it names."""
         for heading in self.fixed:
@@ -74,6 +76,12 @@ class CompanyDraft:
         for heading in self.fixed:
             text = text.replace(self.written[heading].text, "(From the measured figures.)")
         return text
+
+
+def _is_cell(figure: Figure, row: str) -> bool:
+    """A cell's sentence is its row's name, its column's, and then the cell."""
+    name, *cells = row.strip("| ").split(" | ")
+    return figure.sentence.startswith(f"{name}, ") and figure.sentence.rpartition(": ")[2] in cells
 
 
 def _stand_in(heading: str) -> str:
@@ -183,16 +191,3 @@ def with_draft(opening: StepOpening, draft: CompanyDraft) -> StepOpening:
         )
     prompt = joined(opening.prompt, section("The draft", joined(HOW_TO_USE, *sections)), section("Notes", notes))
     return replace(opening, prompt=prompt, inputs_shown=[*(opening.inputs_shown or ()), *draft.read])
-
-
-async def keep_bindings(context: StepContext, draft: CompanyDraft, reading: ReadingOptions) -> None:
-    """Records the ids of the facts behind each of the draft's sentences that the finished document has."""
-
-    async def kept() -> dict[str, list[recorded.BoundSentence]]:
-        is_there = (context.folder / draft.file).is_file()
-        text = read_document(context.folder, draft.file, reading) if is_there else ""
-        there = [one for one in draft.bound if one.text in text]
-        ids = [[shown.formula.lstrip("-") for shown in one.figures] for one in there]
-        return {draft.file: [recorded.BoundSentence(one.text, own) for one, own in zip(there, ids, strict=True)]}
-
-    await context.record(BOUND, kept)

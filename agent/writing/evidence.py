@@ -1,7 +1,7 @@
 """Collects from a run's journal what its documents' figures may come from. A model's own words are never in it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
@@ -65,12 +65,12 @@ def _evidence(
 
     # Of two sources that fit equally the first is named, and a metric, with its definition, says the most.
     evidence = Evidence(has_history=_has_history(state, steps, seen.tables), period=_period_of(state, metrics))
-    measured = _add_metrics(evidence, metrics)
+    _add_metrics(evidence, metrics)
     for findings in checks:
-        _add_findings(evidence, findings, measured)
+        _add_findings(evidence, findings)
     _add_users_words(evidence, state, steps)
     _add_inputs(evidence, seen, reading, under_test)
-    _add_remembered(evidence, steps, measured)
+    _add_remembered(evidence, steps)
     _add_calls(evidence, steps, _influenced(steps), seen, under_test)
     return evidence
 
@@ -132,12 +132,11 @@ def _checks_of_inputs(steps: list[StepState]) -> list[Findings]:
     return [cast(Findings, output) for output in outputs if isinstance(output, dict) and "not_sources" in output]
 
 
-def _add_metrics(evidence: Evidence, metrics: list[MetricResult]) -> set[str]:
-    """Returns the ids of the company's facts. Each is added once, however many results hold it."""
-    measured: set[str] = set()
+def _add_metrics(evidence: Evidence, metrics: list[MetricResult]) -> None:
     for metric in metrics:
         if "facts" in metric:
-            _add_new(evidence, map(_fact, metric["facts"]), metric["sql"], measured)
+            facts = [*map(Fact.read, metric["facts"]), *history_of(metric)]
+            evidence.add_facts(facts, families=metric.get("sections", {}))
             # A document may repeat how a sum was reconciled, or where the data stops.
             notes = "\n\n".join([*metric["incomplete"], *metric["notes"], *metric["missing"].values()])
             period = _as_period(metric["period"])
@@ -146,25 +145,12 @@ def _add_metrics(evidence: Evidence, metrics: list[MetricResult]) -> set[str]:
             add_metric(evidence, metric)
             # The limits in its query are sources too, as in "under 12 months".
             evidence.add_result(None, label=metric["name"], origin=metric["sql"], typed=metric["sql"])
-    for metric in metrics:
-        _add_new(evidence, history_of(metric), metric["sql"], measured)
-    return measured
 
 
-def _add_new(evidence: Evidence, facts: Iterable[Fact], origin: str, known: set[str]) -> None:
-    if new := {fact.id: fact for fact in facts if fact.id not in known}:
-        evidence.add_facts(list(new.values()), origin=origin)
-        known.update(new)
-
-
-def _fact(stored: Json) -> Fact:
-    return Fact.read(stored | {"value": float(stored["value"])})
-
-
-def _add_findings(evidence: Evidence, findings: Findings, known: set[str]) -> None:
+def _add_findings(evidence: Evidence, findings: Findings) -> None:
     """What the draft was held against, so that an answer can give the right values."""
     origin = f"the check of {findings['document']}"
-    _add_new(evidence, map(_fact, findings["facts"]), origin, known)
+    evidence.add_facts(map(Fact.read, findings["facts"]))
     evidence.add_text(f"Figures: {findings['tally']}.", label=f"Figures in {findings['document']}", origin=origin)
 
 
@@ -297,24 +283,23 @@ def _listed_item(state: RunState, step: StepState) -> object:
     return item if item in parent.map_input else ""
 
 
-def _add_remembered(evidence: Evidence, steps: list[StepState], measured: set[str]) -> None:
+def _add_remembered(evidence: Evidence, steps: list[StepState]) -> None:
     """Lessons and summaries of earlier runs are a model's words, so only two kinds of memory count."""
     for entry in {entry["id"]: entry for entry in _recorded(steps, RECALLED)}.values():
         if entry["kind"] == "figure" and entry["data"].get("text"):
-            _add_approved_figure(evidence, entry, measured)
+            _add_approved_figure(evidence, entry)
         elif entry["origin"] == "user" or entry["kind"] == "preference":
             evidence.add_text(entry["text"], label=GIVEN, origin=f"memory {entry['id']}")
 
 
-def _add_approved_figure(evidence: Evidence, entry: Recalled, measured: set[str]) -> None:
-    """What this run has measured again stands in place of what was approved then."""
+def _add_approved_figure(evidence: Evidence, entry: Recalled) -> None:
     data = entry["data"]
     origin = f"approved in {entry['origin']}"
     if period := data.get("period"):
         origin += f", for {period}"
     origin = f"{origin}\n{data.get('source') or ''}".strip()
     if meaning := data.get("meaning"):
-        _add_new(evidence, [replace(_fact(meaning), standing=Standing.STATED)], origin, measured)
+        evidence.add_facts([replace(Fact.read(meaning), standing=Standing.STATED)], origin=origin)
         return
     label = data.get("label") or entry["text"]
     said = label if data["text"] in label else f"{label}: {data['text']}"

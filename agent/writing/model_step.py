@@ -18,7 +18,7 @@ from agent.executor.recalling import recall_for
 from agent.executor.services import Services
 from agent.executor.tool_loop import GIVE_UP, start_tool_loop
 from agent.executor.window import clip
-from agent.run.documents import ANSWER, DOCUMENTS, Citation, FiguresByFile
+from agent.run.documents import ANSWER, DOCUMENTS, Citation, Figure, FiguresByFile
 from agent.run.steps import ModelStep
 from agent.run.stored import Json
 from agent.tools.conduct import Does, Gives
@@ -26,7 +26,7 @@ from agent.tools.edit import WriteFileTool
 from agent.writing import checking, mending, replies
 from agent.writing.blank_files import is_blank, may_be_blank
 from agent.writing.briefing import can_write, is_answer_checked, open_step, saves_reply
-from agent.writing.company_draft import CompanyDraft, company_draft, keep_bindings, with_draft
+from agent.writing.company_draft import CompanyDraft, company_draft, with_draft
 from agent.writing.furnishing import furnish
 from agent.writing.mending import Fault
 from agent.writing.placeholders import Placeholders
@@ -100,6 +100,7 @@ class Writer:
         self._saved: str | None = None  # the reply that stands as the step's one file
         self._is_rewritten = False  # that file is no longer the reply as it came
         self._why_unsaved: str | None = None  # the last reply, which would have replaced a file
+        self._left_alone: set[str] = set()  # flagged sentences that the model was shown, and did not change
         self._is_left_as_it_was = False  # asked for a revision, the model only remarked on the document
 
     async def run(self) -> str:
@@ -117,8 +118,6 @@ class Writer:
         await self._check_answer(answer, documents)
         if documents:
             await self._seal(documents)
-        if self._company_draft:
-            await keep_bindings(self._context, self._company_draft, self._services.reading(self._context.state))
         return answer
 
     async def _draft(self) -> str:
@@ -246,7 +245,7 @@ class Writer:
         if self._is_left_as_it_was:
             return answer
         for _ in range(MOST_REPAIRS):
-            flagged = await checking.unsupported(self._services, self._context, documents)
+            flagged = self._to_send_back(await checking.unsupported(self._services, self._context, documents))
             if not flagged:
                 break
             self._note_repair(flagged)
@@ -254,6 +253,15 @@ class Writer:
                 break
             answer = mended
         return answer
+
+    def _to_send_back(self, flagged: FiguresByFile) -> FiguresByFile:
+        """Not what rules wrote, nor what the model has already chosen to leave. Those flags are for a person."""
+        draft = self._company_draft
+
+        def is_open(figure: Figure) -> bool:
+            return figure.sentence not in self._left_alone and not (draft and draft.has_written(figure))
+
+        return {name: own for name, found in flagged.items() if (own := list(filter(is_open, found)))}
 
     def _note_repair(self, flagged: FiguresByFile) -> None:
         why = "No tool result, input or word of the user supports them."
@@ -268,6 +276,8 @@ class Writer:
         texts = await self._mend(faults, has_tools=has_tools)
         if texts is None:
             return await self._go_on_with(answer, flagged)
+        left = [fault for at, fault in enumerate(faults[: mending.MOST_SENTENCES]) if at not in texts]
+        self._left_alone.update(figure.sentence for fault in left for figure in fault.flagged)
         names = list(dict.fromkeys(faults[at].file for at in texts))
         if names and await self._settler.files(names, partial(mending.mended, faults, texts), self._by_rule):
             return answer

@@ -11,7 +11,6 @@ from agent.documents.metrics import wording
 from agent.engine.assignment import collect_inputs
 from agent.tools.context import ToolContext, using
 from agent.tools.measure import MeasureTool
-from agent.writing.provenance import add_metric
 from use_cases.planned import SAMPLES
 from use_cases.samples import make
 
@@ -40,7 +39,7 @@ async def test_several_metrics_each_keep_their_name_and_unit(context):
     units = dict(zip(result["columns"], result["units"], strict=True))
     assert (units["Runway, August 2026 (months)"], units["Customers, August 2026"]) == ("months", "")
     evidence = figures.Evidence()
-    add_metric(evidence, result)
+    evidence.add_facts(facts.values())
     assert {figure.status for figure in figures.check(wording.as_markdown([result]), evidence)} == {"sourced"}
 
 

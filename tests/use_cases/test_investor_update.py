@@ -13,7 +13,7 @@ from agent.memory.long_term import Memory
 from agent.orchestrator.policy import AUTO_PLAN, YES, Policy
 from agent.repeat.rerun import from_workflow, rerun
 from agent.repeat.saving import save_run
-from agent.run.documents import BOUND
+from agent.writing.citations import citations_of, placed
 from tests.support.desk import open_desk
 from tests.support.plans import call, conforming, is_planning, llm, plan
 from tests.support.providers import Say
@@ -84,13 +84,11 @@ async def test_a_month_from_its_exports_to_memory_and_on_to_the_next(tmp_path, m
         assert re.search(r"\*\*Runway\*\*: Cash over.*where Status is void", body(desk, "metrics.md"), re.DOTALL)
         assert "|" not in body(desk, "strategy.md")
 
-        bound = state.steps["investor_update"].recorded(BOUND)[UPDATE]
-        known = {fact["id"] for fact in state.steps["company_metrics"].output["facts"]}
-        assert bound[0].facts == ["mrr@2026-09", "mrr.growth@2026-09", "mrr@2026-08"]
-        assert all(one.text in update and set(one.facts) <= known for one in bound)
+        cited = placed(update, citations_of(state)[UPDATE])
+        assert [one.formula for one in cited[:3]] == ["mrr@2026-09", "mrr.growth@2026-09", "mrr@2026-08"]
         unbound = update.partition("## Highlights")[0]
-        for one in bound:
-            unbound = unbound.replace(one.text, "")
+        for one in reversed(cited):
+            unbound = unbound[: one.start] + unbound[one.end :]
         assert re.findall(r"\d+", unbound) == ["2026"]  # of the title
 
         remembered = {entry.data["label"]: entry.data["text"] for entry in Memory(memory).entries(["figure"])}
@@ -137,4 +135,4 @@ async def test_a_capable_model_is_led_to_the_same_facts_and_shape(tmp_path, monk
     assert "## The company\n\nAcme sells anvils.\n" in update
     assert "Churn rose among Starter customers from trade shows" in update
     assert (update.count("| MRR | $"), "defined" in update) == (1, False)
-    assert state.steps["write_3"].recorded(BOUND)[UPDATE][0].facts[0] == "mrr@2026-09"
+    assert placed(update, citations_of(state)[UPDATE])[0].formula == "mrr@2026-09"

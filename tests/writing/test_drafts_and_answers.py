@@ -2,11 +2,12 @@
 
 import pytest
 
+from agent import Memory
 from agent.engine.driver import Hooks
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.follow_up import follow_up
 from agent.orchestrator.policy import YES, Policy
-from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
+from tests.support.desk import CUSTOMERS, calls, mends, open_desk, tool_step, writer
 from tests.support.plans import llm, plan
 from use_cases.planned import SAMPLES
 
@@ -63,3 +64,12 @@ async def test_an_invented_figure_is_flagged_in_a_workflows_answer_and_in_a_foll
     desk.script("We have 137 customers. They pay $912 on average.")
     await desk.resume(more=follow_up("How many customers do we have?"))
     assert desk.flagged == ["$912"]
+
+
+async def test_a_number_that_is_ruled_out_a_goal_and_a_note_on_something_else_are_no_sources(tmp_path, monkeypatch):
+    Memory(tmp_path / "memory").add("A note on the office: rent is $4,200")
+    async with open_desk(tmp_path, monkeypatch, memory=str(tmp_path / "memory")) as desk:
+        desk.script("Churn was 41% last year. Churn is now 18%. CAC is $4,200.\n\nRent is $4,200.", mends())
+        prompt = "Write a note on the office and on churn. Do not use the old 41% figure. Our goal is churn of 18%."
+        await desk.start(writer(prompt=prompt))
+        assert [figure["status"] for figure in desk.run.figures] == [*["unsupported"] * 3, "sourced"]

@@ -25,6 +25,7 @@ class MetricResult(TypedDict):
     measures: NotRequired[list[str]]  # those that were asked for; of "all", the key ones
     incomplete: NotRequired[list[str]]  # how the data stops short of the period's end
     missing: NotRequired[dict[str, str]]  # by measure, what it would need
+    sections: NotRequired[dict[str, str]]  # of the P&L's lines that can be ranked, as `Company.sections` gives them
     history: NotRequired[list[dict[str, Any]]]  # more facts for the check, as `history.packed` gives them
     # Of "all" alone
     lines: NotRequired[list[str]]  # the measures that are lines of the P&L
