@@ -12,7 +12,7 @@ from agent.run.documents import Citation
 @dataclass(frozen=True)
 class Shown:
     text: str
-    formula: str  # a fact's id, with a minus where the text has one that the fact does not
+    formula: str  # most often a fact's id
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,15 @@ class Citing:
 
     def in_full(self, fact: Fact) -> str:
         return self._shown(whole(fact.value, fact.unit), fact)
+
+    def mean(self, usual: Fact, months: list[Fact | None]) -> str:
+        """Cited as the mean of the months that the words name. A segment has no fact for a month with nothing."""
+        known = [fact for fact in months if fact]
+        if not known or abs(sum(fact.value for fact in known) / len(months) - usual.value) > 0.01:
+            return self.value(usual)
+        terms = [*(fact.id for fact in known), *("0" for fact in months if fact is None)]
+        self._figures.append(Shown(text := rounded(usual.value, usual.unit), f"mean({', '.join(terms)})"))
+        return text
 
     def taken_away(self, fact: Fact) -> str:
         """In full, as a step down in a bridge."""

@@ -1,11 +1,12 @@
 """The sentences that say where a change came from, and which figures should worry the company."""
 
 from collections.abc import Iterator
+from itertools import count, takewhile
 
 from agent.documents.facts import Fact
 from agent.documents.metrics.comparisons import Derived
 from agent.documents.metrics.wording import plain
-from agent.documents.periods import parse_period
+from agent.documents.periods import Period, parse_period
 from agent.documents.update.bound import BoundSentence, Citing, direction
 from agent.documents.update.causes import Cause
 from agent.documents.update.headlines import warning
@@ -111,8 +112,8 @@ def _share_lost(review: Review, cause: Cause) -> Iterator[BoundSentence]:
     opening = review.facts.get("customers", review.period.previous, labels=cause.labels)
     if share and opening:
         cite = Citing()
-        began = f"We began {review.this_period} with {cite.value(opening)} such customers"
-        yield cite.sentence(f"{began} and lost {cite.value(share)} of them.")
+        had = f"We had {cite.value(opening)} such customers at the end of {review.last_period}"
+        yield cite.sentence(f"{had}, and lost {cite.value(share)} of them in {review.this_period}.")
 
 
 def _usually(review: Review, cause: Cause) -> Iterator[BoundSentence]:
@@ -122,14 +123,19 @@ def _usually(review: Review, cause: Cause) -> Iterator[BoundSentence]:
         return
     first, last = parse_period(cause.usual_from), parse_period(cause.since).previous
     when = f"From {short_name(first)} to {short_name(last)}"
+    months = takewhile(lambda month: month <= last, (Period(first.shifted(later), 1) for later in count()))
+
+    def mean(usual: Fact) -> str:
+        return cite.mean(usual, [review.history.get(cause.measure, month, labels=usual.labels) for month in months])
+
     if cause.measure not in COUNTED:
-        yield cite.sentence(f"{when} they brought {cite.value(own)} of {STEPS[cause.measure]} a month on average.")
+        yield cite.sentence(f"{when} they brought {mean(own)} of {STEPS[cause.measure]} a month on average.")
     elif cause.rose:
         verb = COUNTED[cause.measure][0]
-        yield cite.sentence(f"{when} the whole company {verb} an average of {cite.value(total)} customers a month.")
+        yield cite.sentence(f"{when} the whole company {verb} an average of {mean(total)} customers a month.")
     else:
         verb = COUNTED[cause.measure][0]
-        yield cite.sentence(f"{when} we {verb} an average of {cite.value(own)} such customers a month.")
+        yield cite.sentence(f"{when} we {verb} an average of {mean(own)} such customers a month.")
 
 
 def customers_of(labels: dict[str, str]) -> str:
@@ -177,9 +183,8 @@ def _weak_levels(review: Review) -> Iterator[BoundSentence]:
         yield cite.sentence(f"MRR fell {cite.size(growth)} in {review.this_period}.")
     if (retention := review.now("nrr")) and round(retention.value, 1) < 100:
         cite = Citing()
-        yield cite.sentence(
-            f"Net revenue retention is {cite.value(retention)}: the customers of a year ago now pay us less than then."
-        )
+        meaning = "The customers of a year ago now pay us less than then."
+        yield cite.sentence(f"Net revenue retention is {cite.value(retention)}. {meaning}")
 
 
 def _off_plan(review: Review) -> Iterator[BoundSentence]:

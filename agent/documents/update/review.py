@@ -6,6 +6,7 @@ from typing import Self
 from agent.documents.facts import Fact, Scenario
 from agent.documents.metrics.amounts import shows_as_zero
 from agent.documents.metrics.comparisons import Derived, Facts
+from agent.documents.metrics.history import history_of
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import facts_of
 from agent.documents.periods import Period, parse_period
@@ -39,12 +40,14 @@ class Review:
     missing: dict[str, str] = field(default_factory=dict)
     incomplete: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    history: Facts = field(default_factory=lambda: Facts([]))  # the months before, which no table shows
 
     @classmethod
     def of(cls, metric: MetricResult) -> Self:
         causes = [Cause(**stored) for stored in metric["causes"]]
         said = metric["missing"], metric["incomplete"], metric["notes"]
-        return cls(parse_period(metric["period"]), facts_of(metric), metric["lines"], causes, *said)
+        history = Facts(history_of(metric))
+        return cls(parse_period(metric["period"]), facts_of(metric), metric["lines"], causes, *said, history)
 
     def now(self, measure: str, derived: Derived | None = None) -> Fact | None:
         return self.facts.get(measure + (derived or ""), self.period)

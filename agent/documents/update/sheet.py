@@ -3,7 +3,6 @@
 from agent.documents.facts import Fact, Scenario, snake_case
 from agent.documents.metrics.amounts import rounded
 from agent.documents.metrics.comparisons import Facts, is_derived
-from agent.documents.metrics.history import history_of
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import facts_of
 from agent.documents.periods import Period
@@ -28,7 +27,8 @@ def ids_line(metric: MetricResult) -> str:
 def sheet(metric: MetricResult) -> str:
     lines = [ids_line(metric)]
     if is_review(metric):
-        review, facts = Review.of(metric), Facts([*history_of(metric), *facts_of(metric)])
+        review = Review.of(metric)
+        facts = Facts([*review.history, *facts_of(metric)])
         lines += [*_by_month(review, facts), *_by_label(review.period, facts)]
     return "\n".join(filter(None, lines))
 
