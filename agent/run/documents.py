@@ -43,10 +43,16 @@ class Figure:
     expected: str | None = None  # what should stand in place of `text`, if it is contradicted and that is known
     facts: list[str] = field(default_factory=list, compare=False)  # the ids of those that it was held against
     formula: str = ""  # works its value out from them, so that it can be refreshed. A word may carry its sign.
+    needs_other_words: bool = False  # its digits are right and its sentence is not, so `expected` alone mends nothing
 
     def __post_init__(self) -> None:
         if STATUS_OF[self.verdict] != self.status:  # a check that was stored with no verdict
             object.__setattr__(self, "verdict", "found" if self.status == "sourced" else self.status)
+
+    @property
+    def correction(self) -> str | None:
+        """What can be put in its place."""
+        return None if self.needs_other_words else self.expected
 
     @property
     def is_unsupported(self) -> bool:

@@ -149,6 +149,7 @@ def add_metric(evidence: Evidence, metric: MetricResult, typed: str = "") -> Non
     if metric["left_out"]:
         definition = f"{definition.rstrip('.')}. Left out: {metric['left_out'].rstrip('.')}."
     result = {"columns": metric["columns"], "rows": metric["rows"], "unit": metric["unit"], "definition": definition}
+    result["period"] = metric["period"]
     evidence.add_result(result, label=metric["name"], origin=metric["sql"], typed=typed)
 
 

@@ -16,8 +16,9 @@ from agent.documents.figures.findings import Finding, resting_on, sourced
 from agent.documents.figures.naming import Fit, beats, fit_of, is_about_another, unexplained
 from agent.documents.figures.numbers import scan
 from agent.documents.figures.series import Form, Kind, Series
+from agent.documents.figures.times import When
 from agent.documents.figures.tolerance import bounds, chance, digits
-from agent.documents.figures.verifier import Trial, belongs_elsewhere, right_one, try_out
+from agent.documents.figures.verifier import Trial, belongs_elsewhere, holds_as_a_bound, right_one, try_out
 from agent.documents.figures.words import LIGHT, words
 from agent.documents.figures.workings import Clock
 
@@ -137,6 +138,14 @@ class _Judge:
         claim, fit = self._claim, trial.fit
         if other.series.measure == trial.series.measure and other.series.unit != trial.series.unit:
             return False  # the same measure in another currency
+        if other.series.of is trial.series and trial.agrees and trial.agrees.is_change:
+            return False  # a column of changes may be signed by what is favourable
+        if (
+            claim.role is Role.SHARE
+            and other.series.source.form is Form.TYPED
+            and other.fit.missing > fit.missing + 0.3
+        ):
+            return False
         if other.fault and other.fault.is_in_the_words and other.fit.is_named:
             return other.fit.score >= fit.score - 0.25 or _root(other.series) is _root(trial.series)
         if not any(not one.is_vague for one in other.wanted) and not (other.fault and other.fault.is_firm):
@@ -167,6 +176,8 @@ class _Judge:
             )
             if not is_its_own and (claim.own != claim.near or fit.score <= other.fit.score + 0.25):
                 return True
+        if trial.series.statistic in cues.STATISTICS and not other.series.statistic and not other.fit.is_own:
+            return False
         if other.series.statistic in cues.STATISTICS and not trial.series.statistic:
             return other.fit.score >= fit.score + (0 if fit.weakest < 0.5 else 0.5)
         if other.series.statistic == "sum" and (other.series.measure == "Total" or not claim.near & _ALL):
@@ -189,6 +200,16 @@ class _Judge:
             and not fit.used.keys() - LIGHT
         ):
             return True
+        if (
+            isinstance(self._claim.time, When)
+            and len(fit.series.points) < 4
+            and working.points[0].when
+            and not working.is_vague
+            and fit.series.labels
+            and fit.series.source.form is Form.PRINTED
+            and not fit.series.source.is_bulk
+        ):
+            return True  # its date names its row
         if fit.is_named:
             alike = (one for one in self._trials if one.fit.score >= fit.score and one is not trial and not one.agrees)
             near = {w.value for one in alike for w in one.wanted if size / 2 <= abs(w.value) <= size * 2}
@@ -225,6 +246,9 @@ class _Judge:
             return self._sourced(trial)
         if named := self._as_a_name():
             return named
+        for trial in self._trials[:1]:
+            if (right := holds_as_a_bound(self._claim, trial)) and not (trial.fault and trial.fault.is_in_the_words):
+                return replace(sourced(self._claim, right, "That is within the limit given."), formula="")
         for trial in self._trials:
             if trial.refusal and not is_about_another(self._claim, trial.fit):
                 return Finding("unsupported", trial.refusal, is_explained=True)
@@ -239,6 +263,8 @@ class _Judge:
         is_vague = trial.agrees.is_vague and not (
             trial.mates or (trial.series.source.form is Form.PRINTED and trial.fit.is_whole)
         )
+        if trial.agrees.doubt:
+            return sourced(self._claim, trial.agrees, trial.agrees.doubt)
         return sourced(self._claim, trial.agrees, NOT_DATED if is_vague or is_stale else "" if is_named else NOT_NAMED)
 
     def _is_stale(self, trial: Trial) -> bool:
@@ -282,7 +308,10 @@ class _Judge:
         if trial.fault:
             why, is_sure = trial.fault.why, trial.fault.is_firm or trial.fault.is_in_the_words or is_plain
         elif matched and matched.agrees and rival and (matched.fit.used or digits(self._quantity.readings[0]) >= 3):
-            why, is_sure = belongs_elsewhere(claim, right, matched.agrees), is_plain or trial.fit.is_whole
+            why, is_sure = (
+                belongs_elsewhere(claim, right, matched.agrees),
+                is_plain or (trial.fit.is_whole and matched.fit.is_named),
+            )
         else:
             why, is_sure = reasons.stated(right, claim) if right else "", is_plain and trial.fit.is_whole
             is_sure = (is_sure and bool(right and not right.is_vague) and claim.role is not Role.SHARE) or (
@@ -297,13 +326,10 @@ class _Judge:
                 series=trial.series,
                 is_explained=is_explained,
             )
-        is_mended = not (trial.fault and trial.fault.is_in_the_words)
-        expected = (
-            (reasons.in_style(text, claim, right) or reasons.value_of(right, claim))
-            if is_mended
-            else reasons.value_of(right, claim)
-        )
-        return replace(resting_on("contradicted", why, right, expected), is_explained=bool(trial.fault or rival))
+        is_reworded = bool(trial.fault and trial.fault.is_in_the_words)
+        styled = None if is_reworded else reasons.in_style(text, claim, right)
+        finding = resting_on("contradicted", why, right, styled or reasons.value_of(right, claim))
+        return replace(finding, is_explained=bool(trial.fault or (rival and is_plain)), needs_other_words=is_reworded)
 
     def _is_bound(self, trial: Trial) -> bool:
         has_something = bool(trial.wanted or trial.fault)

@@ -57,13 +57,12 @@ def claims_in_cell(passage: Passage, text: str, quantities: Sequence[Quantity]) 
     scenario = next((cues.SCENARIOS[word] for word in sorted(said) if word in cues.SCENARIOS), None)
     names = words(without_units(" ".join(token.word for token in tokens)))
     for claim in claims:
-        if (
-            (len(claims) > 1 and claim.role is Role.EITHER and claim.quantity and claim.quantity.signed)
-            or is_change
-            or (claim.quantity and claim.quantity.signed and "+" in text[claim.start : claim.end])
-        ):
-            claim.role = Role.CHANGE
-        elif claim.role is Role.EITHER and len(text.split()) < 3:
+        is_signed = bool(claim.quantity and claim.quantity.signed)
+        last = text.strip("*_ ").rpartition(" ")[2].lower()
+        if is_change or (last in cues.MOVES and claim is claims[-1]):
+            claim.role, claim.direction = Role.CHANGE, claim.direction or cues.direction_of(last)
+            claim.against = claim.against or (Scenario.PLAN if last in ("above", "below", "over", "under") else None)
+        elif claim.role is Role.EITHER and len(text.split()) < 3 and not is_signed:
             claim.role = Role.LEVEL
         if passage.first and len(text.split()) < 6:
             claim.own |= words(passage.column)

@@ -23,7 +23,7 @@ from agent.documents.figures.times import When, dated
 from agent.documents.figures.tolerance import digits
 from agent.documents.figures.trends import trends
 from agent.documents.figures.wordless import wordless_claims
-from agent.documents.figures.words import stems, words
+from agent.documents.figures.words import LIGHT, stems, words
 from agent.documents.figures.workings import Clock
 from agent.run.documents import PROPOSED, STATUS_OF, Citation, Figure, FigureKind
 
@@ -139,7 +139,7 @@ class _Checker:
         claim.wide |= self._around.wide
         claim.names |= self._before.names
         claim.setting = claim.setting or self._around.setting
-        if not claim.near - cues.FRAME - {claim.noun if claim.noun in ("month", "point") else ""}:
+        if not (claim.near | claim.whole) - cues.IDLE - LIGHT - {"point"}:
             claim.near |= self._before.near or self._heading
         elif self._passage.lead and len(claim.near) <= 3:  # an item under "MRR by plan:"
             claim.near |= words(self._passage.lead[-80:])
@@ -245,6 +245,7 @@ class _Checker:
             expected=finding.expected,
             facts=finding.facts,
             formula=finding.formula,
+            needs_other_words=finding.needs_other_words,
         )
 
 

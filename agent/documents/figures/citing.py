@@ -38,7 +38,7 @@ def cited(claim: Claim, text: str, formula: str, by_words: Finding, evidence: Ev
     if by_words.is_explained and (is_simple or by_words.series in [series for series, _ in places]):
         return by_words
     if fault := _fault(claim, worked, value, places):
-        return replace(base, verdict="contradicted", reason=fault, expected=text)
+        return replace(base, verdict="contradicted", reason=fault, expected=text, needs_other_words=True)
     if worked.chosen:
         return replace(
             base, verdict="assumed", reason=f"{formula} rests on {worked.chosen[0]:g}, which no source gives."
@@ -86,6 +86,8 @@ def _fault(claim: Claim, worked: Worked, value: float, places: list[tuple[Series
             "It is in percentage points, not percent." if own == POINTS else "It is in percent, not percentage points."
         )
     times = [point.when for _, point in places if point.when]
-    if isinstance(claim.time, When) and times and not any(claim.time.fit(when) for when in times):
+    times += [when.earlier(-(when.span or 1)) for when in times if claim.is_at_the_start]
+    is_of_one_time = claim.since is None and isinstance(claim.time, When)
+    if is_of_one_time and isinstance(claim.time, When) and times and not any(claim.time.fit(when) for when in times):
         return f"Its facts are of {', '.join(dict.fromkeys(map(str, times)))}, not {claim.time}."
     return ""

@@ -26,6 +26,7 @@ class Claim:
     wide: Words = frozenset()  # also the whole sentence, the one before, and the heading
     whole: Words = frozenset()  # what it is a share of
     noun: str = ""  # what it counts
+    abbreviations: Words = frozenset()  # of runs of its own words
     beside: str = ""  # the word right after it
     role: Role = Role.EITHER
     group: int = 0  # the figures of a sentence that share a subject
@@ -41,5 +42,6 @@ class Claim:
     names: Words = frozenset()  # everyday words that it uses as names, such as a plan called Growth
     is_of_all: bool = False  # the 23 of "14 of 23 customers", to which no label of the sentence applies
     is_a_key: bool = False  # the 4 of "episode 4"
+    is_at_the_start: bool = False  # of its time, as in "we began October with", and so at the end of the one before
     has_moved: bool = False  # its group says that something rose or fell
     is_arrival: bool = False  # "rose to"

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
+from agent.documents.facts import Scenario
+from agent.documents.figures import cues
 from agent.documents.figures.claims import Claim, Role
 from agent.documents.figures.index import Index
 from agent.documents.figures.naming import Fit, fit_of
 from agent.documents.figures.series import Form, Kind, Point, Series
 from agent.documents.figures.times import EXACT
-from agent.documents.figures.workings import Clock, Working, meant, shown_as
+from agent.documents.figures.workings import Clock, Working, meant, pairs, shown_as
 
 MOST_JOINED = 5
 
@@ -21,6 +23,9 @@ def combined(claim: Claim, fit: Fit, fits: Sequence[Fit], index: Index, clock: C
     if not fit.is_named or series.source.form is Form.PROSE:
         return
     points = meant(series, claim, clock)[0]
+    if claim.role is Role.SHARE and claim.whole and claim.whole <= cues.SCENARIO_WORDS:
+        yield from _of_plan(claim, series, clock)
+        return
     peers = [one for one in fits if _is_another(fit, one)][:MOST_JOINED]
     if claim.quantity.unit in ("%", "x") and series.kind is not Kind.PERCENT:
         if claim.role is not Role.CHANGE:
@@ -35,6 +40,16 @@ def combined(claim: Claim, fit: Fit, fits: Sequence[Fit], index: Index, clock: C
         yield from _differences(claim, series, points, peers)
     if claim.role is not Role.CHANGE and fit.is_whole:
         yield from _sums(claim, series, points, [peer.series for peer in peers if peer.series.kind is series.kind])
+
+
+def _of_plan(claim: Claim, series: Series, clock: Clock) -> Iterator[Working]:
+    """ "103% of plan", or "within 1% of plan"."""
+    assert claim.quantity is not None
+    for point, plan in pairs(series, replace(claim, against=Scenario.PLAN), clock)[0]:
+        if plan.value and claim.quantity.hedge == "under" and claim.quantity.readings[0].value < 50:
+            yield Working(series, 100 * abs(point.value / plan.value - 1), "{0} / {1} - 1", (point, plan), "growth")
+        elif plan.value:
+            yield Working(series, 100 * point.value / plan.value, "{0} / {1}", (point, plan), "share", others=(series,))
 
 
 def _is_another(fit: Fit, other: Fit) -> bool:

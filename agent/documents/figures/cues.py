@@ -89,7 +89,10 @@ def polarity_of(word: str) -> int:
 
 def negative_is(name: str) -> int:
     """What a minus means in a row whose name allows both signs. The word in brackets is the one that it stands for."""
-    found = [(polarity_of(word.lower()), bool(opens)) for opens, word in re.findall(r"(\(?)([A-Za-z]+)", name)]
+    found = [
+        (-1 if word.lower() in ("expense", "expenses") and "(" in name else polarity_of(word.lower()), bool(opens))
+        for opens, word in re.findall(r"(\(?)([A-Za-z]+)", name)
+    ]
     if {1, -1} <= {polarity for polarity, _ in found}:
         return next((polarity for polarity, is_bracketed in found if polarity and is_bracketed), -1)
     return -1 if re.match(r"(?i)(?:net|operating)[ _](?:income|profit|earnings)|profit\b", name) else 0

@@ -19,6 +19,7 @@ class Finding:
     facts: list[str] = field(default_factory=list)
     formula: str = ""
     series: Series | None = None
+    needs_other_words: bool = False
     is_explained: bool = False  # of a flag: a source has these digits, and they mean something else
 
     @classmethod

@@ -13,7 +13,7 @@ from agent.documents.figures.words import spoken, words
 
 _SIGN = rf"(?:(?:US|A|C|NZ|HK|S)?\$|[€£¥₹]|(?<![A-Za-z])(?:{CODES}|[Dd]ollars?|[Ee]uros?|[Pp]ounds)(?![a-ln-z]))"
 _SCALE = re.compile(
-    rf"(?i:\b(?P<word>thousand|million|billion)s?\b)|(?P<zeros>(?:['’‘`]|(?<![\d,.]))000s?(?!,?\d))"
+    rf"(?i:\b(?P<word>thousand|million|billion)s?\b)|(?P<zeros>\(1[,.]000s?\)|(?:['’‘`]|(?<![\d,.]))000s?(?!,?\d))"
     rf"|(?:{_SIGN} ?['’]?|\()(?P<letter>(?i:k|mm?|mn|bn?))\b(?!&)|\b(?P<before>[kKmM])(?={_SIGN})"
 )
 _SCALES = {"t": 1e3, "k": 1e3, "m": 1e6, "b": 1e9}
@@ -66,7 +66,7 @@ def read_header(name: str) -> Header:
     when, rest = dated(text)
     named = [word for word in re.findall("[a-z]+", rest.lower()) if word in cues.SCENARIOS]
     is_change = bool(cues.NAMES_A_CHANGE.search(rest))
-    rest = without_units(rest)
+    rest = re.sub(r"(?i) (?:in|for|at|of|as of|from)$", "", without_units(rest)) if when else without_units(rest)
     scenario = Scenario.ACTUAL
     if named and not is_change and not words(rest) - words(" ".join(named)) - _UNITS_ONLY:
         scenario, rest = cues.SCENARIOS[named[0]], ""

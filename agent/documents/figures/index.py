@@ -38,7 +38,12 @@ class Index:
             elif series.parts and (len(series.parts) > 1 or not series.labels):
                 for word in frozenset().union(*series.parts[0]):
                     self._in_bulk[word].append(series)
-        sized = [(size, series) for series in self.small if not series.statistic for size in _sizes(series)]
+        sized = [
+            (size, series)
+            for series in self.small
+            if not series.statistic and not _is_a_split(series)
+            for size in _sizes(series)
+        ]
         self._sized = sorted(sized, key=lambda entry: entry[0])
         self._sizes = [size for size, _ in self._sized]
 
@@ -65,6 +70,11 @@ class Index:
     def by_id(self) -> dict[str, tuple[Series, Point]]:
         stated = (series for series in self.series if series.source.form is not Form.PROSE)
         return {loosely(series.fact(point).id): (series, point) for series in stated for point in series.points}
+
+
+def _is_a_split(series: Series) -> bool:
+    """A metric for one label is found only by that label."""
+    return series.source.form is Form.TYPED and bool(series.labels)
 
 
 def _sizes(series: Series) -> set[float]:

@@ -17,7 +17,7 @@ from agent.documents.readings.model import Kind
 from agent.documents.tables import Table, load_readable
 from agent.documents.tables.grid import parquet
 from agent.documents.tables.sql import connect
-from agent.documents.text import read_text
+from agent.documents.text import read_visible
 from agent.documents.told import Told
 from agent.engine.files import InputFile
 from agent.errors import InputError
@@ -51,7 +51,7 @@ def gather(
     notices, kinds = list(problems.values()), dict[str, Kind]()
     if tables:
         with company_of(tables, told.decided(amounts_in), told.metrics) as company:
-            if latest := company.latest_period():
+            if (latest := company.latest_period()) and _is_a_company(company, latest):
                 _add_company(evidence, company, period, latest)
                 notices += [*(doubt.notice for doubt in company.doubts), *company.warnings(period or latest)]
                 kinds = {
@@ -67,11 +67,18 @@ def gather(
     for given in inputs:
         if given not in problems and all(table.source != given for table in tables):
             try:
-                text = read_text(Path(given.path), reading)[:LONGEST_DOCUMENT]
+                text = read_visible(Path(given.path), reading).text[:LONGEST_DOCUMENT]
                 evidence.add_text(text, label=given.name, origin=f"the file {given.name}")
             except InputError as error:
                 notices.append(str(error))
     return Gathered(evidence, notices)
+
+
+def _is_a_company(company: Company, latest: Period) -> bool:
+    """A lone table with a date or two, such as a quarter's results, is better read as it is printed."""
+    if sum(one.reading.kind is not Kind.LIST for one in company.tables) > 1:
+        return True
+    return bool(company.facts([latest.previous]))
 
 
 def _add_company(evidence: Evidence, company: Company, period: Period | None, latest: Period) -> None:

@@ -1,11 +1,12 @@
 """How well a claim's words name a series, and which of two series they name better."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 from agent.documents.figures import cues
 from agent.documents.figures.claims import Claim
 from agent.documents.figures.series import Form, Series, Words
-from agent.documents.figures.words import LIGHT, MEASURES, kin
+from agent.documents.figures.words import LIGHT, MEASURES, kin, words
 
 KIN = 0.6  # what a related word counts for
 SLIGHT = 0.2  # and one that hardly names anything
@@ -52,6 +53,9 @@ def fit_of(claim: Claim, series: Series) -> Fit:
     if series.source.form is Form.PROSE:
         return _fit_of_prose(claim, series)
     near, wide = claim.near | claim.whole, claim.wide | claim.near
+    if short := claim.abbreviations & words(" ".join(re.findall(r"\b[A-Z]{3,5}\b", series.measure))):
+        claim = replace(claim, near=claim.near | short)
+        near, wide = near | short, wide | short
     used: dict[str, float] = {}
     said = total = 0.0
     weakest, is_own = 1.0, True

@@ -54,8 +54,9 @@ _NOT_FIGURES = re.compile(
     | (?<![\w./-])[\w./-]+\.(?:py|js|ts|md|csv|tsv|xlsx?|jsonl?|pdf|docx|txt|png|html|ya?ml|sql)\b(?::\d+(?:[-:]\d+)?)?
     | \b\d{{4}}[-/]\d\d?[-/]\d\d?(?:[T ]\d\d:[\d:.]+Z?)? | \b\d\d?([-/.])\d\d?\1(?:\d{{4}}|\d\d)\b
     | \b(?:19|20)\d\d[-/–](?:(?:19|20)?\d\d|[QHW]\d\d?)\b{_ENDS} | \b\d\d?/(?:19|20)\d\d\b
-    | \b{_MONTH}\.?[ ]{_DAY}(?:[ ]?[-–][ ]?{_DAY})?\b{_ENDS}
-    | (?<![\d.,$€£])\b{_DAY}(?:[-–]{_DAY})?\.?[ ](?:of[ ])?{_MONTH}(?!['’]s)
+    | (?i:\bpage[ ]\d+[ ]of[ ]\d+) | \b(?:19|20)\d\d[ ]-[ ](?:19|20)?\d\d\b{_ENDS}(?:[ ]-[ ]\d\d\b)?
+    | \b(?!may[ ]\d+[ ][a-z])(?i:{_MONTH})\.?[ ]{_DAY}(?:[ ]?[-–][ ]?{_DAY})?\b{_ENDS}
+    | (?<![\d.,$€£])\b{_DAY}(?:[-–]{_DAY})?\.?[ ](?:of[ ])?(?!may[ ][a-z])(?i:{_MONTH})(?!['’]s)
     | \b\d\d?:\d\d(?::\d\d)?\b | \b\d\d?[ ]?[ap]\.?m\b | ['’]\d\d\b{_ENDS} | \b(?:19|20)?\d0s\b
     | (?<![\d.])\d+\.(?!\d{{3}}\.\d{{3}}\b)\d+(?:\.\d+)+ | \#\d+ | §[ ]?[\d.]+ | \b24/7\b | \b1:1s?\b | \b1-on-1s?\b
     | \b40[13]\(?[kb]\) | (?<![\w+])\+\d{{1,3}}(?:[ -]\(?\d{{2,4}}\)?){{3,4}} | \(\d{{3}}\)[ ]\d{{3}}-\d{{4}}
@@ -157,6 +158,7 @@ class Quantity:
     signed: bool = False
     scale: float = 1
     ranged: bool = False  # one end of a range
+    is_a_bound: bool = False  # "below 100%" is true of any value below it
     is_points: bool = False  # "2 percentage points" or "200 bps", whose unit is "%" too
 
     def times(self, scale: float) -> "Quantity":
@@ -287,7 +289,12 @@ def _hedged(quantity: Quantity, text: str) -> Quantity:
     if text.startswith((" or less", " or fewer"), quantity.end):
         return replace(quantity, hedge="under")
     hedge = _HEDGE.search(text, max(0, quantity.start - 20), quantity.start)
-    return replace(quantity, hedge=hedge.lastgroup or "") if hedge else quantity
+    if hedge is None:
+        return quantity
+    is_close = hedge.lastgroup == "about" or re.search(
+        r"(?i)nearly|almost|shy|just|little|slightly|up to", text[max(0, hedge.start() - 10) : quantity.start]
+    )
+    return replace(quantity, hedge=hedge.lastgroup or "", is_a_bound=not is_close)
 
 
 def _range(low: Quantity, high: Quantity, text: str) -> tuple[Quantity, Quantity]:

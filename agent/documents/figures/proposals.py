@@ -124,7 +124,7 @@ def is_proposed(passage: Passage, text: str, start: int, end: int) -> bool:
         if not _BREAK.search(re.sub(r"^(?:\s+that|\s+(?:\w+\s+)?(?:was|were))\b", "", between)):
             return True
     elif passage.kind != "heading" and (verb := _IMPERATIVE.match(before)) and not _BREAK.search(before, verb.end()):
-        return True
+        return not (verb[0].lower().endswith("lower") and before.endswith(" of "))  # "Lower costs of $6M"
     if _ADVICE.search(" ".join(passage.sections[-1:])) and re.search(r"\b(?:is|are|has|have)\b", text):
         return False
     return not (_STATES.search(before) or _ACTUAL.search(before)) and under_a_label(passage)

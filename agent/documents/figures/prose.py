@@ -29,7 +29,11 @@ _WAS_WRONG = re.compile(r"(?i)[^,;]{0,30}\b(?:is|was|are|were) (?:wrong|incorrec
 def time_of(text: str, name: str = "") -> When | None:
     """The time that a document is about, by its title or else its file's name."""
     title = next((line for line in text[:2_000].splitlines() if line.strip()), "")
-    is_a_title = len(title) < 120 and (title.startswith(("#", "**")) or not title.rstrip().endswith("."))
+    is_a_title = (
+        len(title) < 120
+        and "|" not in title[:2]
+        and (title.startswith(("#", "**")) or not title.rstrip().endswith("."))
+    )
     found = filter(None, (dated(title)[0] if is_a_title else None, dated(name.rpartition("/")[2].replace("_", " "))[0]))
     return next((when if when.span else When(when.year, None, when.month, None, 1) for when in found), None)
 

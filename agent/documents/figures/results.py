@@ -55,7 +55,7 @@ class _Reader:
     def _take_dict(self, output: dict[str, Any], name: str, row: tuple[str, ...], depth: int) -> None:
         if isinstance(output.get("columns"), list) and isinstance(output.get("rows"), list):
             self._take_table(output)
-            own = ("columns", "rows", "definition", "sql", "units")
+            own = ("columns", "rows", "definition", "sql", "units", "period")
             output = {key: value for key, value in output.items() if key not in own}
         for key, value in output.items():
             self.take(value, f"{name} {key}".strip(), row, depth + 1)
@@ -67,6 +67,9 @@ class _Reader:
         ]
         source = replace(self._source, is_bulk=True) if len(rows) > BULK_ROWS else self._source
         contents = read_sheet(Sheet(columns, rows, _units(output, columns, rows)), source)
+        when = dated(output["period"])[0] if isinstance(output.get("period"), str) else None
+        for series in contents.series if when else ():
+            series.points = [replace(point, when=point.when or when) for point in series.points]
         self.contents.series += contents.series
         self.contents.namings += contents.namings
         if len(rows) > 1 and columns:

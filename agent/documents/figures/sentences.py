@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from agent.documents.facts import Scenario
 from agent.documents.figures import cues
@@ -11,12 +11,12 @@ from agent.documents.figures.claims import Claim, Role
 from agent.documents.figures.numbers import Quantity
 from agent.documents.figures.series import Words
 from agent.documents.figures.times import Ago, Time, When, is_a_comparison, mentions
-from agent.documents.figures.words import stems, words
+from agent.documents.figures.words import LIGHT, abbreviations, stems, words
 
 MOST_WORDS = 60  # on either side of a figure that are read as its own
 
 _TOKEN = re.compile(r"[^\W_]+(?:[&'’][^\W_]+)*|--|[;,:()=—–~·•]|(?<= )[/|](?= )")
-_LEADS_TO_A_BASE = cues.COMPARES | {"from", "since", "over", "on", *cues.ONLY_BEFORE_A_BASE}
+_LEADS_TO_A_BASE = cues.COMPARES | {"from", "since", "over", "on", "exceeded", "beat", *cues.ONLY_BEFORE_A_BASE}
 _BEFORE_A_BASE = words("year fiscal comparable corresponding start beginning same period end half twice double")
 _PLANS_DO = ("assumed", "called", "had", "allowed", "expected", "anticipated", "projected")
 _CARRIES_ON = {
@@ -33,6 +33,9 @@ _CARRIES_ON = {
     "ended",
 }
 _FLOWS = words("new add win sign onboard gain lost churn cancel")
+_NOUNS_OF_CHANGE = ("increase", "decrease", "rise", "fall", "drop", "decline", "reduction", "improvement")
+_ENDS_A_WHOLE = {"comes", "came", "from", "is", "was", "were", "are", "went", "goes", "in", "on", "who", "that", "sits"}
+_STARTS = ("began", "started", "opened", "opening", "start", "beginning", "entered")
 _FILLS = frozenset(
     ["the", "a", "an", "our", "to", "with", "of", "in", "for", "at", "as", "same", "period", "end", "its"]
 )
@@ -128,6 +131,9 @@ def claims_in(text: str, quantities: Sequence[Quantity]) -> list[Claim]:
         _read(claim, phrase, claims[-1] if claims else None, phrases[index + 1 : index + 2])
         claims.append(claim)
     _lend_back(claims, phrases)
+    keys = frozenset(text[claim.start : claim.end] for claim in claims if claim.is_a_key)  # they name a row
+    for claim in claims:
+        claim.wide |= keys
     _place_in_time(claims, phrases, tokens)
     return claims
 
@@ -181,8 +187,12 @@ def _cut(gap: list[Token]) -> int:
         opens_a_clause = [index for index in breaks if said[index : index + 2] == [",", "and"]]
         return breaks[-1] if is_bare and is_named_after and not opens_a_clause else (opens_a_clause or breaks)[0]
     verbs = [index for index, word in enumerate(said) if word in cues.VERBS | cues.LINKS | {"up", "down"}]
-    if verbs:
-        return verbs[0]
+    if verbs or (said[:2] in (["of", "a"], ["of", "an"]) and len(said) <= 4):  # "4,117 of an allowed 6,000"
+        return verbs[0] if verbs else 0
+    if lead[-1:] == ["of"] and len(lead) > 2:  # "13% reflects a return of 4%"
+        articles = [index for index, word in enumerate(said) if word in ("a", "an", "our", "its") and index]
+        if articles and said[articles[-1] + 1] not in cues.SCENARIOS:
+            return articles[-1]
     if lead and lead[-1] in ("to", "from", "by", "of", "on", "across"):
         return len(said) - 1 - said[::-1].index(lead[-1])
     return len(gap)
@@ -214,13 +224,23 @@ def _read(claim: Claim, phrase: _Phrase, before: Claim | None, following: list[_
             claim.role = Role.LEVEL
         if (claim.is_arrival or is_from) and moved and "due" not in lead[:2]:
             _move(claim, moved)
+        elif is_compared and (
+            way := next((b for a, b in pairwise(phrase.earlier) if a in cues.COMPARES), "")
+        ) in cues.ROSE | cues.FELL | {"up", "down"}:
+            _move(claim, way)  # "$53M, increasing compared to $50M"
         elif claim.is_arrival and before:
             claim.direction, claim.valence = before.direction, before.valence
     assert claim.quantity is not None
     if claim.quantity.unit == "%" and after[:1] == ["of"] and claim.role is not Role.CHANGE:
-        claim.role, claim.whole = Role.SHARE, words_of(phrase.tail)
+        claim.role = Role.SHARE
+        claim.whole = words_of(list(takewhile(lambda token: token.word not in _ENDS_A_WHOLE, phrase.tail)))
     claim.polarity = next(
         filter(None, map(cues.polarity_of, [*after[:4], *(t.word for t in reversed(phrase.head))])), 0
+    )
+    claim.is_at_the_start = (
+        any(word in _STARTS for word in (*lead[:6], *after[:5]))
+        and claim.role is not Role.CHANGE
+        and "since" not in after
     )
     previous = phrase.head[-1].word if phrase.head else ""
     claim.is_a_key = bool(words_of(phrase.head[-1:]) - cues.FRAME) and not (
@@ -260,7 +280,8 @@ def _noun(phrase: _Phrase) -> str:
 
 
 def _read_scenario(claim: Claim, phrase: _Phrase) -> None:
-    lead = [word for word in phrase.lead if word and word not in {"of", "for", "called", "in", *cues.LINKS}]
+    lead = phrase.earlier[:2] if phrase.lead == ["of"] else phrase.lead  # "5% below our plan of $55K"
+    lead = [word for word in lead if word and word not in {"of", "for", "called", "in", *cues.LINKS}]
     after = [word for word in phrase.after if word not in _FILLS - {"of"} | {"we", "had"}]
     gap = [word for word in after if word not in ("of", "than")]
     if gap[1:2] and gap[0] in cues.MOVES | {"vs", "against", "versus"} and gap[1] in cues.SCENARIOS:
@@ -273,6 +294,11 @@ def _read_scenario(claim: Claim, phrase: _Phrase) -> None:
     elif {"planned", "budgeted"} & {*lead[:3]} or any(
         verb in _PLANS_DO and subject in ("plan", "budget")
         for verb, subject in pairwise(token.word for token in reversed(phrase.head))
+    ):
+        claim.scenario = Scenario.PLAN
+    elif [token.word for token in phrase.head if token.word not in ("the", "our")][:2] in (
+        ["budget", "for"],
+        ["plan", "for"],
     ):
         claim.scenario = Scenario.PLAN
 
@@ -293,8 +319,6 @@ def _read_change(claim: Claim, phrase: _Phrase, before: Claim | None) -> bool:
         claim.against = claim.against or (
             cues.SCENARIOS[plans[0]] if plans else before.scenario if before and is_after_a_plan else None
         )
-    elif claim.quantity.signed and claim.quantity.readings[0].value > 0:
-        claim.direction = 1
     elif before and before.role is Role.CHANGE and _goes_on(phrase):
         claim.direction, claim.valence, claim.against = before.direction, before.valence, before.against
     elif not claim.against:
@@ -310,6 +334,12 @@ def _goes_on(phrase: _Phrase) -> bool:
 
 def _word_of_change(phrase: _Phrase, claim: Claim) -> str | None:
     lead, after = phrase.lead, [word for word in phrase.after if word][:4]
+    if after[:1] and after[0] in _NOUNS_OF_CHANGE and phrase.head and phrase.head[-1].word in ("a", "an"):
+        return after[0]
+    if lead[:3] in (["of", "gain", "net"], ["of", "loss", "net"]) and claim.quantity and not claim.quantity.unit:
+        return "increase" if lead[1] == "gain" else "decrease"
+    if claim.quantity and claim.quantity.unit == "x" and any(token.time for token in phrase.tail):
+        return "change"
     if lead[:1] in (["to"], ["from"]) and not {"due", "attributable", "related", "resulted"} & {*lead[1:3]}:
         return None
     for index, word in enumerate(after[: 2 if claim.noun or after[:1] in (["net"], ["year"]) else 1]):
@@ -340,11 +370,12 @@ def _move(claim: Claim, word: str) -> None:
 def _read_subject(claim: Claim, phrase: _Phrase, before: Claim | None) -> None:
     claim.own = words_of(phrase.head) | (words_of(phrase.tail) - claim.whole)
     claim.near = claim.own
+    claim.abbreviations = abbreviations([token.word for token in (*phrase.head[-12:], phrase.figure, *phrase.tail[:8])])
     if before is None:
         return
     before_has_words = phrase.figure.start - before.end > 8 or not phrase.head
     opens = phrase.head[0].word if phrase.head else ""
-    says_nothing = not claim.own - cues.FRAME - {claim.noun}
+    says_nothing = not claim.own - (cues.FRAME if claim.role is Role.CHANGE else cues.IDLE) - LIGHT - {claim.noun}
     is_more_of_it = (
         (before.is_a_key and phrase.lead[:1] in (["was"], ["is"]))
         or claim.is_base
@@ -355,7 +386,14 @@ def _read_subject(claim: Claim, phrase: _Phrase, before: Claim | None) -> None:
     between = [
         token.word for token in phrase.head if token.word not in ("the", "our", "s", "its", "out") and not token.time
     ]
-    if between == ["of"] and claim.quantity and before.quantity and claim.quantity.unit == before.quantity.unit:
+    if (
+        between == ["of"]
+        and phrase.figure.start - before.end < 30
+        and claim.scenario is Scenario.ACTUAL
+        and claim.quantity
+        and before.quantity
+        and claim.quantity.unit == before.quantity.unit
+    ):
         claim.is_of_all, claim.group, before.noun = True, before.group + 1, before.noun or claim.noun
         before.own = before.near = claim.near = claim.own | before.near
     elif not _CARRIES_ON.isdisjoint(token.word for token in phrase.head):  # "we added 23, which takes us to 324"
@@ -376,6 +414,10 @@ def _read_subject(claim: Claim, phrase: _Phrase, before: Claim | None) -> None:
         claim.noun = claim.noun or ("" if claim.quantity and claim.quantity.unit else before.noun)
     else:
         claim.group = before.group + 1
+        if (
+            before.noun and not claim.noun and claim.quantity and not claim.quantity.unit
+        ):  # "won 8 customers and lost 5"
+            claim.near = claim.own | {before.noun}
         if _is_listed(phrase) or claim.role is Role.SHARE:  # "costs of $4M for payroll and $2M for travel"
             claim.near = claim.own | (before.near - before.own)
 
@@ -404,7 +446,10 @@ def _place_in_time(claims: list[Claim], phrases: list[_Phrase], tokens: list[Tok
         times = [(index, token) for index, token in enumerate(own) if token.time and token not in used]
         times.sort(key=lambda found: _distance(found[0], at, len(phrase.tail)))
         for index, token in times:
-            is_base = token.compares or _is_base_time(own, index, claim)
+            is_a_multiple = (
+                claim.role is Role.CHANGE and bool(claim.quantity and claim.quantity.unit == "x") and index > at
+            )
+            is_base = is_a_multiple or token.compares or _is_base_time(own, index, claim)
             if is_base and not claim.is_base:
                 claim.since = claim.since or token.time
             elif (

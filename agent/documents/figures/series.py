@@ -65,6 +65,7 @@ class Series:
     kind: Kind = Kind.UNKNOWN
     unit: str = ""  # a currency's code or "months"; in prose, the thing counted
     scale: float = 1  # that its table was printed in
+    may_be_scaled: bool = False  # it is of a yearly statement of small numbers that gives no scale
     points: list[Point] = field(default_factory=list)
     column: str = ""  # of a result, as the query or the code names it
     family: object = None  # shared by those that can be ranked with it

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from agent.documents.figures import cues
@@ -128,6 +129,7 @@ class _Reader:
         self._figures = [index for index in range(self._width) if index not in self._times and self._has_figures(index)]
         self._labels = [index for index in range(self._width) if index not in (*self._times, *self._figures)]
         self._take_a_key()
+        self._numbering = [index for index in self._figures[:2] if self._is_printed and self._is_a_numbering(index)]
         self._headers = dict(zip(self._figures, read_headers([sheet.columns[i] for i in self._figures]), strict=True))
         self._said = " ".join([*sheet.columns, sheet.caption, *self._notes()])
         self._series: dict[tuple[object, ...], Series] = {}
@@ -150,6 +152,12 @@ class _Reader:
         filled = [n for n, row in enumerate(self._rows[:200]) if row[index] not in (None, "")]
         numbers = sum(self._cells[n][index] is not None for n in filled)
         return numbers > 0 and numbers * 3 >= len(filled) + (len(filled) if index == 0 else 0)
+
+    def _is_a_numbering(self, index: int) -> bool:
+        """Such as the week or the rank, by which a sentence may name a row."""
+        held = [row[index] for row in self._rows]
+        is_rising = all(isinstance(one, int) for one in held) and all(0 < b - a <= 3 for a, b in pairwise(held))
+        return is_rising and 2 < len(held) <= BULK_ROWS and bool(words(self._sheet.columns[index]) - words("column1"))
 
     def _take_a_key(self) -> None:
         """A result with no words names its rows by its first column, as after GROUP BY tenure."""
@@ -177,6 +185,15 @@ class _Reader:
             if row and self._is_printed and not self._source.is_bulk:
                 self._add_numbers_in_text(number, row)
         self._link()
+        is_yearly = any(header.when and header.when.span in (None, 12) for header in self._headers.values())
+        if (
+            self._is_printed
+            and is_yearly
+            and scale is None
+            and all(abs(c.value) < 1e6 for row in self._cells for c in row if c)
+        ):
+            for series in self._series.values():
+                series.may_be_scaled = series.scale == 1
         if self._is_printed and not self._source.is_bulk:
             self._name_numbers([*self._sheet.columns, self._sheet.caption])
         return Contents(list(self._series.values()), self._namings)
@@ -255,6 +272,11 @@ class _Reader:
         names = wordings(*(self._telling(text) for text in labels.values())) or ((words("total"),) if is_total else ())
         is_line = len(labels) == 1 and (not header.rest or header.is_change or bool(header.when))
         if not is_line:
+            names += tuple(
+                words(f"{self._sheet.columns[key]} {self._rows[number][key]}")
+                for key in self._numbering
+                if key != index
+            )
             names += tuple(frozenset({word}) for text in labels.values() for word in self._rare(text))
         if self._is_printed and is_line:  # the row is the measure, and the column only qualifies it
             measure, labels = next(iter(labels.values())), {"column": header.rest} if header.rest else {}
@@ -282,6 +304,7 @@ class _Reader:
             cell = self._cells[number][index]
             series.unit = (cell.unit if cell and len(cell.unit) == 3 else "") or header.currency or currency
             series.scale = scale_in(label if len(labels) < 2 else "") or header.scale or scale
+            series.scale = 1 if re.search(r"(?i)\bper (?:\w+ )?(?:share|unit|day)|\bEPS\b", label) else series.scale
         return series
 
     def _column_name(self, header: Header, row: _Row) -> str:

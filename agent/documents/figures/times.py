@@ -123,7 +123,10 @@ _ENDED = (
 )
 _SHORT_YEAR = r"(?P<short>\d\d)(?![\d%]|[.,]\d)"
 _PATTERNS = [
-    rf"{_YEAR}[ ]?-[ ]?(?P<number>0[1-9]|1[0-2])(?:[ ]?-[ ]?(?P<day>[0-3]\d)(?:[T ][\d:]+)?|(?!\d))",
+    rf"{_YEAR}[ ]?-[ ]?(?P<number>0[1-9]|1[0-2])[ ]?-[ ]?(?P<day>[0-3]\d)(?:[T ]\d\d:[\d:]+)?",
+    rf"{_YEAR}-(?P<number>0[1-9]|1[0-2])(?!\d)",
+    rf"(?:19|20)\d\d[ ]?[/–-][ ]?{_YEAR}",
+    rf"(?:H(?P<half>[12])|(?P<ordinal_half>first|second)[ -]half)(?:[ ](?:of[ ])?(?:the[ ]year|{_FISCAL}?{_YEAR}))?",
     rf"{_ENDED}{_MONTH}[ ]?{_DAY}(?:[ ]?,?[ ]?{_YEAR})?",
     rf"{_ENDED}{_DAY}[ -](?:of[ ])?{_MONTH}(?!['’]s)(?:,?[ -]{_YEAR})?",
     rf"{_ENDED}{_MONTH}(?:[ ,_-]*(?:of[ ])?{_YEAR}|(?:-|[ ]?['’]){_SHORT_YEAR})?",
@@ -179,7 +182,9 @@ def _is_another_word(match: re.Match[str]) -> bool:
     word, before = match[0].rstrip("."), match.string[max(0, match.start() - 12) : match.start()].lower()
     if word.lower() not in _ALSO_WORDS or len(word) == len(match.string.strip()):
         return False
-    if word.lower() == "may" or word.islower():
+    if word == "May":
+        return bool(re.match(r" (?:I|we|you|be|the|it)\b", match.string[match.end() :]))
+    if word.islower():
         is_led_in = re.search(r"\b(?:in|of|since|from|for|to|on|than|and|vs\.?|by|until) $", before)
         return not (is_led_in or match.string.startswith(("'s", "’s"), match.end()))
     return before.endswith("(") and word == "Dec" and "inc" in before
@@ -206,6 +211,8 @@ def _when(parts: dict[str, str | None]) -> When:
     quarter = int(parts.get("quarter") or 0) or _ORDINALS.get((parts.get("ordinal") or "").lower())
     day = int(parts.get("day") or 0)
     full_year = int(year) if year else (int(short) + (2000 if int(short) < 70 else 1900)) if short else None
+    if half := int(parts.get("half") or 0) or _ORDINALS.get((parts.get("ordinal_half") or "").lower()):
+        return When(full_year, None, 6 * half, None, 6)
     when = When(full_year, quarter, month or None, day or None, None if day else 1 if month else 3 if quarter else 12)
     return replace(when, span=_span_of(ended.lower())) if (ended := parts.get("ended")) else when
 

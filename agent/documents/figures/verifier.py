@@ -54,12 +54,25 @@ class Trial:
         return self.fit.series
 
 
+def holds_as_a_bound(claim: Claim, trial: Trial) -> Working | None:
+    """The working that makes "well below 100%" true."""
+    quantity, right = claim.quantity, right_one(trial.wanted, claim)
+    if not (quantity and quantity.is_a_bound and right and not right.is_vague and trial.fit.is_whole):
+        return None
+    size = abs(quantity.readings[0].value)
+    is_true = abs(right.value) >= size if quantity.hedge == "over" else abs(right.value) <= size
+    return right if is_true and size / 10 <= abs(right.value) <= size * 10 else None
+
+
 def try_out(claim: Claim, fit: Fit, clock: Clock, more: Sequence[Working] = ()) -> Trial:
     """`more` are workings that take other series too."""
     assert claim.quantity is not None
     trial = Trial(fit, [*workings(fit.series, claim, clock), *more])
     if claim.role is Role.EITHER and (
-        claim.wide & _HINTS_AT_A_CHANGE or unexplained(claim, fit) or fit.series.source.form is not Form.TYPED
+        claim.quantity.signed
+        or claim.wide & _HINTS_AT_A_CHANGE
+        or unexplained(claim, fit)
+        or fit.series.source.form is not Form.TYPED
     ):
         trial.wanted += unspoken_changes(fit.series, claim, clock)
     for working in trial.wanted:
@@ -157,8 +170,8 @@ def _wrong_way(claim: Claim, working: Working, clock: Clock) -> str:
     assert claim.quantity is not None
     series, point = working.series, working.points[0]
     said = direction_claimed(claim, series)
-    if claim.role is Role.CHANGE and claim.quantity.signed and claim.quantity.readings[0].value < 0 and not said:
-        said = -1
+    if claim.quantity.signed and not said and (claim.role is Role.CHANGE or working.is_change):
+        said, claim = (-1 if claim.quantity.readings[0].value < 0 else 1), replace(claim, near=claim.near | _GAINS)
     if not said or working.what in ("sum", "average", "share") or claim.quantity.unit == "x":
         return ""
     if working.is_change:

@@ -279,6 +279,7 @@ class _Clause:
             ]
         if not past:
             return None
+        way *= -1 if point.value < 0 and claim.near & cues.COSTS else 1  # the smallest loss
         rival = max(past, key=lambda one: way * one.value)
         why = went(series, (point, rival), claim, 1 if point.value > rival.value else -1)
         is_right = way * point.value >= way * rival.value
@@ -319,7 +320,7 @@ class _Clause:
 
 _MANNER = words(
     "sharply slightly modestly steadily strongly again further too well little bit much far among across nearly almost "
-    "start beginning since comfortably substantially marginally continue keep size"
+    "start beginning since comfortably substantially marginally continue keep size far"
 )
 
 

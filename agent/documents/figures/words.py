@@ -1,6 +1,7 @@
 """Reduces names and sentences to comparable words, so that `avg_monthly_charges` meets "monthly charge"."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from agent.words import name_words, search_words
@@ -31,7 +32,15 @@ _SPELLED_OUT = {
     "cnt": "count",
 }
 _FORMS = {"lose": "lost", "loses": "lost", "losing": "lost", "spent": "spend", "won": "win", "paid": "pay"}
-_FORMS |= {"mo": "month", "mos": "month", "burnt": "burn", "sold": "sale", "kept": "keep"}
+_FORMS |= {
+    "annualised": "annual",
+    "annualized": "annual",
+    "mo": "month",
+    "mos": "month",
+    "burnt": "burn",
+    "sold": "sale",
+    "kept": "keep",
+}
 _FORMS |= {"mean": "average", "percentage": "percent", "one": "1", "two": "2", "three": "3", "payment": "pay"}
 _FORMS |= {"payments": "pay", "operations": "operating", "retained": "retention", "cancellations": "cancel"}
 # Words that writers use for one another. They tie a sentence to a fact less firmly than its own words do.
@@ -46,7 +55,8 @@ _KIN = (
     "retention stay keep tenure lifetime",
     "employee headcount team people staff",
     "payroll salary wage compensation",
-    "new add win sign onboard gain acquire",
+    "new add win sign onboard gain acquire join",
+    "marketing advertising ad ads",
     "conversion convert",
     "growth change increase decrease grew grow grown",
     "lost loss",
@@ -62,6 +72,7 @@ _KIN = (
 def _stem(word: str) -> str:
     word = _FORMS.get(word, word).replace("isation", "ization")
     stem = re.sub(r"(?:ies|ied|ings?|ed|es|(?<![su])s|e|y)$", "", word)
+    stem = re.sub(r"(?<=\w{5})(?:al|ment)$|(?<=\w{3}at)ion$", "", stem)
     stem = re.sub(r"([b-df-hj-np-rtv-z])\1$", r"\1", stem) if len(stem) > 3 else stem
     return stem if len(stem) >= 3 else word
 
@@ -102,6 +113,14 @@ def initials(name: str) -> frozenset[str]:
     """The abbreviation of a name of three words or more, as its one word."""
     parts = stems(name)
     return words("".join(part[0] for part in parts)) if 3 <= len(parts) <= 6 else frozenset()
+
+
+def abbreviations(said: Sequence[str]) -> frozenset[str]:
+    """Those that a run of three to five of these words may have."""
+    found = set[str]()
+    for run in ([word[0] for word in said if word], [word[0] for word in said if word and word not in _FILLER]):
+        found.update("".join(run[start : start + size]) for size in (3, 4, 5) for start in range(len(run) - size + 1))
+    return frozenset(map(_stem, found))
 
 
 def spoken(name: str) -> str:

@@ -24,6 +24,7 @@ class Working:
     what: str = "level"  # or change, growth, share, sum or average
     slack: float = 0  # how far its sources' rounding may have moved it
     is_vague: bool = False  # the words leave its time open
+    doubt: str = ""  # what had to be supposed
     others: tuple[Series, ...] = ()  # of the second and later points, where they are not its own
 
     @property
@@ -208,6 +209,13 @@ def meant(series: Series, claim: Claim, clock: Clock) -> tuple[list[Point], list
         return [one for point in found for one in before(series, point, clock)] or found, []
     if not found and isinstance(claim.time, When) and claim.time.day and series.source.form is not Form.TYPED:
         return [], at(points, When(claim.time.year, span=12), clock)  # the day of an event, and not of the table
+    if claim.is_at_the_start and series.source.form is Form.TYPED:
+        return [one for point in found for one in before(series, point, clock)], found
+    span = claim.time.span if isinstance(claim.time, When) else None
+    if span and len(found) > 1 and all(point.when and (point.when.span or span) < span for point in found):
+        return [], found  # one of a quarter's months
+    if claim.quantity and claim.quantity.ranged and not (claim.is_arrival or claim.is_base):
+        return found, points  # "between 82% and 83% all year"
     is_open = claim.time is None and not claim.is_arrival and not present(series, points, claim, clock)[1]
     is_open = is_open or (
         claim.time is None and claim.scenario is not Scenario.ACTUAL and series.source.form is Form.PROSE
@@ -342,7 +350,22 @@ def workings(series: Series, claim: Claim, clock: Clock) -> list[Working]:
             found += changes(
                 series, claim, pairs(series, replace(claim, against=Scenario.PLAN), clock)[0], is_vague=True
             )
-    return found
+    return [*found, *(one for working in found for one in _if_scaled(working, claim))]
+
+
+def _if_scaled(working: Working, claim: Claim) -> Iterator[Working]:
+    """A yearly statement that was copied without its heading may be in thousands or millions."""
+    series, quantity = working.series, claim.quantity
+    if not quantity or quantity.scale < 1e6 or series.source.form is not Form.PRINTED or not series.may_be_scaled:
+        return
+    has_decimals = any(point.step < 1 for point in series.points if point.value)
+    for factor, name in ((1e3, "thousands"), (1e6, "millions")):
+        if (quantity.scale == 1e6 or has_decimals) and not (has_decimals and factor == 1e3):
+            doubt = f"Its table gives no scale, and was read as in {name}. Say so as context to have it verified."
+            formula = f"({working.formula}) * {factor:.0f}"
+            yield replace(
+                working, value=working.value * factor, formula=formula, slack=working.slack * factor, doubt=doubt
+            )
 
 
 def unspoken_changes(series: Series, claim: Claim, clock: Clock) -> Iterator[Working]:
@@ -350,7 +373,9 @@ def unspoken_changes(series: Series, claim: Claim, clock: Clock) -> Iterator[Wor
     if series.statistic in ("", "sum"):
         for variant in (claim, replace(claim, against=Scenario.PLAN)):
             meant_pairs, open_pairs = pairs(series, variant, clock)
-            yield from changes(series, claim, meant_pairs + open_pairs, is_vague=True)
+            is_signed = bool(claim.quantity and claim.quantity.signed) and variant is claim
+            yield from changes(series, claim, meant_pairs, is_vague=not is_signed)
+            yield from changes(series, claim, open_pairs, is_vague=True)
 
 
 def unit_of(working: Working, claim: Claim) -> str:

@@ -56,6 +56,8 @@ def test_a_value_supports_its_roundings(value, shown):
         (table(x=[7043]), "We have about 7,000 customers.", "sourced"),
         (table(x=[7043]), "We have over 7,000 customers.", "sourced"),
         (table(x=[7043]), "We have over 5,000 customers.", "unsupported"),
+        (table(customers=[7043]), "We have over 5,000 customers.", "sourced"),
+        (table(customers=[7043]), "We have over 8,000 customers.", "unsupported"),
         (table(customers=[15]), "Growth was 15%.", "unsupported"),
         (table(customers=[150]), "It costs $150.", "unsupported"),
         (table(revenue_eur=[1234]), "Revenue is $1,234.", "unsupported"),

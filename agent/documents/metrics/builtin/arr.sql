@@ -1,5 +1,5 @@
 -- name: ARR
--- also: annual recurring revenue, run rate
+-- also: annual recurring revenue, annual run rate, run rate
 -- unit: money
 -- order: 12
 -- definition: Twelve times MRR.
