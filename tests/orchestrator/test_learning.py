@@ -40,7 +40,7 @@ async def test_what_a_person_approved_is_kept_and_a_restatement_is_noticed(offic
     run = await sign_off(office, payments(tmp_path / "payments.csv"))
     (figure,) = memory.entries(["figure"])
     assert (figure.text, figure.origin) == ("Revenue (September 2026): 4,117", f"run:{run.instance_id}")
-    assert figure.data.keys() == {"text", "period", "source", "label"} and "sum(amount)" in figure.data["source"]
+    assert figure.data.keys() >= {"text", "period", "label", "meaning"} and "sum(amount)" in figure.data["source"]
     assert "status is failed" in texts(memory, "metric")[0]
     assert run.learnt == ["Remembered: 1 approved figure; 1 metric definition; this task and its plan."]
     before = memory.entries()
@@ -59,7 +59,7 @@ async def test_what_a_person_approved_is_kept_and_a_restatement_is_noticed(offic
 async def test_a_queried_figure_is_kept_too(office, memory, tmp_path):
     office.server.respond = reporter(QUERIED_PLAN)
     await sign_off(office, payments(tmp_path / "payments-2026-09.csv"))
-    assert [(e.data["text"], e.data["period"]) for e in memory.entries(["figure"])] == [("4117", "September 2026")]
+    assert [(e.data["text"], e.data["period"]) for e in memory.entries(["figure"])] == [("4,117", "September 2026")]
 
 
 async def test_neither_a_flag_nor_sample_data_approves_anything(office, memory, tmp_path):
@@ -190,3 +190,13 @@ async def test_preferences_past_the_limit_are_a_notice_and_not_a_prompt(office, 
 )
 def test_only_a_standing_wish_is_kept(feedback, kept):
     assert [sentence for sentence in sentences(feedback) if is_standing(sentence)] == kept
+
+
+async def test_a_figure_that_an_earlier_release_remembered_as_text_is_still_compared(office, memory, tmp_path):
+    for period, text in [("September 2026", "4.1K"), ("August 2026", "3.1K")]:
+        data = {"text": text, "period": period, "source": "", "label": "Revenue"}
+        memory.add(
+            f"Revenue ({period}): {text}", kind="figure", origin="run:old", key=f"revenue:{period}".lower(), data=data
+        )
+    run = await sign_off(office, payments(tmp_path / "payments.csv"))
+    assert run.learnt[0] == "Restated: Revenue (August 2026): 3,333, but 3.1K was approved in run old."

@@ -1,0 +1,94 @@
+"""The facts that a run worked out from its data: the company's metrics, and the cells of its measures and queries."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from agent.documents.facts import Fact
+from agent.documents.figures import Evidence
+from agent.documents.figures.arithmetic import RATIO
+from agent.documents.metrics.history import history_of
+from agent.documents.metrics.result import MetricResult
+from agent.documents.metrics.wording import facts_of
+from agent.documents.periods import Period, parse_period
+from agent.engine.expressions import as_text
+from agent.engine.state import RunState
+from agent.errors import InputError
+from agent.run.stored import Json
+from agent.tools.catalogue import conduct_of
+from agent.tools.conduct import Gives
+from agent.writing.provenance import add_metric, is_metric
+
+
+class Result(NamedTuple):
+    """A call of `measure` or a query that succeeded."""
+
+    step: str
+    arguments: Json
+    output: Any
+
+
+def results_of(state: RunState, gives: Gives) -> Iterator[Result]:
+    for step in state.steps.values():
+        if step.status not in ("completed", "running"):
+            continue
+        for call in step.effects("tool"):
+            if call.outcome and call.outcome.error is None and conduct_of(call.intent.name).gives is gives:
+                yield Result(step.id, call.intent.request, call.outcome.output)
+
+
+def reported_period(state: RunState) -> Period | None:
+    """The one that the run was given, or else the latest that it measured."""
+    if given := _period(state.parameters.get("period")):
+        return given
+    measured = (_period(metric["period"]) for _, _, metric in results_of(state, Gives.METRIC) if is_metric(metric))
+    return max(filter(None, measured), key=lambda period: period.end, default=None)
+
+
+def facts_of_run(state: RunState, *, with_history: bool = False) -> dict[str, Fact]:
+    """By the ids that the figure check gives them. Of two results with one id, the later.
+
+    `with_history` adds the months around the period, which the company's metrics keep for a writer.
+    """
+    measured = [metric for _, _, metric in results_of(state, Gives.METRIC) if is_metric(metric)]
+    found = {fact.id: fact for metric in measured for fact in history_of(metric)} if with_history else {}
+    for metric in measured:
+        found |= {fact.id: fact for fact in facts_of(metric)} if "facts" in metric else _measured(metric)
+    for _, arguments, table in results_of(state, Gives.TABLE):
+        evidence = Evidence()
+        query = "\n".join(as_text(arguments[key]) for key in ("sql", "params") if arguments.get(key))
+        evidence.add_result({key: table[key] for key in ("columns", "rows")}, label="", origin=query)
+        found |= _cells(evidence)
+    return found
+
+
+def _measured(metric: MetricResult) -> dict[str, Fact]:
+    """Where there is a period before, the last column is the change since then, which follows from the others."""
+    if metric["previous"]:
+        metric = metric | {"columns": metric["columns"][:-1], "rows": [row[:-1] for row in metric["rows"]]}
+    evidence = Evidence()
+    add_metric(evidence, metric)
+    return _cells(evidence)
+
+
+def _cells(evidence: Evidence) -> dict[str, Fact]:
+    """Those of a summary, and not of a long list of rows."""
+    places = evidence.index.by_id.values()
+    facts = [series.fact(point) for series, point in places if not (series.statistic or series.source.is_bulk)]
+    return {fact.id: _readable(fact) for fact in facts}
+
+
+def _readable(fact: Fact) -> Fact:
+    """As the company's own facts are: with a name for people, a month, quarter or year, and a share in percent."""
+    name = " ".join(fact.name.replace("_", " ").split())
+    fact = replace(fact, name=name[:1].upper() + name[1:])
+    if fact.period and _period(fact.period) is None:
+        fact = replace(fact, period="", labels=fact.labels | {"time": fact.period})
+    return replace(fact, value=fact.value * 100, unit="%") if fact.unit == RATIO else fact
+
+
+def _period(given: object) -> Period | None:
+    try:
+        return parse_period(given)
+    except InputError:  # a workflow of the user's may mean something else by `period`
+        return None
