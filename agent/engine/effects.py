@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from agent.engine import events as ev
-from agent.engine import matching, repeats
+from agent.engine import matching, repeats, runs
 from agent.engine.codec import as_stored
 from agent.engine.expressions import as_text, render, scope_of
 from agent.engine.journal import Journal
 from agent.engine.limits import Budget
 from agent.engine.outcomes import Grant, Outcome, Rejected, StepError, Suspended
 from agent.engine.replay import Replay
+from agent.engine.state import RunState
 from agent.engine.step_state import DONE, FAILURE, Effect, Question, Slot, StepState
 from agent.errors import JourneymanError, OutcomeUnknownError, UnavailableError
 from agent.run.questions import CHECK_AND_CHOOSE, Ask, GoAhead, UnknownOutcome
@@ -399,8 +400,12 @@ class StepContext:
             content = self._journal.redact(path.read_bytes().decode("latin-1")).encode("latin-1")
             await self._journal.store.put_blob(self.state.run_id, content)
 
-    async def content(self, digest: str) -> bytes | None:
-        return await self._journal.store.get_blob(self.state.run_id, digest)
+    async def content(self, digest: str, run_id: str | None = None) -> bytes | None:
+        return await self._journal.store.get_blob(run_id or self.state.run_id, digest)
+
+    async def other_run(self, run_id: str) -> RunState:
+        """It may change or go, so use it only inside `record`."""
+        return await runs.load_state(self._journal.store, run_id)
 
 
 def _always(step: StepState) -> bool:

@@ -14,7 +14,10 @@ from agent.repeat.final_steps import FinalStep, final_steps
 from agent.repeat.handover import Handover
 from agent.repeat.rewriting import StepChange, stored_like
 from agent.run.details import Details
-from agent.run.steps import Approval, FollowUp, ReviewStep
+from agent.run.steps import Approval, FollowUp, ModelStep, ReviewStep
+from agent.writing.checking import is_document
+
+ONE_RUNS_OWN: dict[str, Any] = {"learns": False, "limits": {}, "redo": None, "carries_from": None, "saved_steps": None}
 
 
 @dataclass
@@ -38,7 +41,7 @@ class Repeat:
             inputs=list(state.inputs),
             parameters=dict(state.parameters),
             task=state.created.task,
-            details=replace(state.details, learns=False, limits={}, redo=None, inputs_of=state.run_id),
+            details=replace(state.details, **ONE_RUNS_OWN, inputs_of=state.run_id),
             trusted=state.created.trusted,
         )
 
@@ -49,7 +52,11 @@ class Repeat:
         state = self.earlier
         working = [step for step in state.steps.values() if not isinstance(step.spec, ReviewStep)]
         written = {pair for step in working for pair in step.changed_files().items()}
-        if edited := ", ".join(name for name, digest in state.files.items() if (name, digest) not in written):
+        names = [name for name, digest in state.files.items() if (name, digest) not in written]
+        if self.details.carries_from:  # a model's step brings its own documents along, or says that it could not
+            by_model = {name for step in working if isinstance(step.spec, ModelStep) for name in step.changed_files()}
+            names = [name for name in names if not (name in by_model and is_document(name))]
+        if edited := ", ".join(names):
             self.notices.append(
                 f"What you changed while reviewing {edited} stays in {state.folder}, and is not copied."
             )

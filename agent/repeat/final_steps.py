@@ -13,6 +13,12 @@ from agent.run.stored import Json
 from agent.run.values import Value
 
 REPAIRED: Value[Json] = Value("repaired", Json)  # a tool step's arguments after an approved repair
+# A step ends with this if it brought its earlier work up to date: by file, the sentences that a person had written.
+CARRIED: Value[dict[str, list[str]]] = Value("carried over", dict[str, list[str]])
+
+
+def was_carried(step: StepState) -> bool:
+    return step.recorded(CARRIED) is not None
 
 
 @dataclass(frozen=True)

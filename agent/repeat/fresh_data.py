@@ -26,6 +26,7 @@ from agent.errors import InputError
 
 SAME_SHAPE = 0.6  # the share of columns that two exports of one thing have in common, at least
 MOST_RANGES = 10
+CORRECTED_ROWS = 0.1  # the share of rows that a correction may add or take away
 
 Columns = dict[str, dict[str, list[str]]]  # input -> table -> the names of its columns
 Rule = Callable[[InputFile, InputFile], bool]  # whether a file may take the place of an input
@@ -62,6 +63,11 @@ def _span(table: Table) -> tuple[date, date] | None:
 
 def ends_of(tables: list[Table]) -> dict[str, str]:
     return {table.name: str(span[1]) for table in tables if (span := _span(table))}
+
+
+def are_about_as_long(before: list[Table], now: list[Table]) -> bool:
+    rows = {table.name: table.rows for table in before}
+    return all(abs(table.rows - rows.get(table.name, 0)) <= max(table.rows * CORRECTED_ROWS, 2) for table in now)
 
 
 def columns_written_for(state: RunState, tables: list[Table]) -> Columns:

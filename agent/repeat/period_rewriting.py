@@ -153,7 +153,7 @@ class PeriodRewriter:
             if in_file_name:
                 return f"{self._prefixes[period]}period_code"
             return name or f"{self._prefixes[period]}period"
-        if spelling.isalpha() and not in_file_name and not _is_a_month(match[0], before, after):
+        if spelling.isalpha() and not in_file_name and not is_a_month(match[0], before, after):
             return None
         if spelling.isdigit() and not re.search(r"(?:\b(?:in|for|of|FY) ?|[a-z][_-])$", before):
             return None  # a quantity, for all that one can tell
@@ -230,7 +230,7 @@ def _if_changed(key: str, script: str, changed: str, params: Json) -> Json:
     return {key: changed, "params": params} if params else {key: changed}
 
 
-def _is_a_month(word: str, before: str, after: str) -> bool:
+def is_a_month(word: str, before: str, after: str) -> bool:
     """Not the verb "may", and not part of a day such as "3 March"."""
     opens_a_sentence = word == "May" and not re.search(r"[\w,] $", before) and after[:1] == " "
     return word.istitle() and not (opens_a_sentence or re.search(r"\d $", before) or re.match(r" \d", after))

@@ -24,6 +24,7 @@ from agent.repeat.period_rewriting import PeriodRewriter, fixed_dates
 from agent.repeat.periods import parameters_in, period_of, refreshed, spelt_like, used_by
 from agent.repeat.rewriting import TextChange, arguments_of, each_text, rewrite, with_arguments, with_prompt_changed
 from agent.repeat.saving import SavedFrom, file_parameter
+from agent.repeat.unwanted import unwanted_in
 from agent.run.details import RATES, READ_BY_TOOLS, SHARED_FACTS, Details, RunKind
 from agent.run.steps import StepSpec
 from agent.writing.company_draft import is_an_update, is_notes
@@ -63,12 +64,16 @@ def from_workflow(
             values = _with_period(values, choice.period)
         if period_of(values) != before:
             notices += _left_behind([*map(StepSpec.read, steps)], _without(workflow.parameters, *parameters))
+    as_saved = saved.steps_unchanged_in(workflow) if period_of(values) != before else []
     if was_saved and values.get("context") != workflow.parameters.get("context"):
         workflow.steps = [step.model_copy(update={"standing": {}}) for step in workflow.steps]
     notices += _carried_over(workflow)
 
     handover = Handover(confirm="\n".join(questions) or None)
-    details = saved.as_details() | Details(notices=notices).stored() | handover.stored()
+    added = Details(notices=notices)
+    if as_saved:
+        added = replace(added, carries_from=saved.run, saved_steps=as_saved)
+    details = saved.as_details() | added.stored() | handover.stored()
     return Assignment(workflow, files, refreshed(values), details=details)
 
 
@@ -130,8 +135,11 @@ def rerun(
     repeat = Repeat.of(state)
     repeat.parameters |= parameters
     repeat.trusted = repeat.trusted and not parameters
+    if not state.details.is_sample:
+        repeat.details = replace(repeat.details, carries_from=state.run_id)
 
     reader = TableReader(cache, reading or options_or_variables(state.details.options))
+    repeat.details = replace(repeat.details, unwanted=unwanted_in(state, reader.reading))
     changed = _take_new_inputs(repeat, collect_inputs(inputs), reader, chooses_period="period" not in parameters)
     _follow_file_names(repeat)
     if (before := period_of(state.parameters)) and "period_start" in state.parameters:
@@ -162,6 +170,10 @@ def _take_new_inputs(repeat: Repeat, given: list[InputFile], reader: TableReader
         repeat.notices += choice.notices
         repeat.questions += choice.questions
         repeat.parameters = _with_period(repeat.parameters, choice.period)
+    if period_of(repeat.parameters) == period_of(state.parameters):
+        has_grown = period_of(state.parameters) is None and fresh_data.ends_of(before) != fresh_data.ends_of(tables)
+        if has_grown or not fresh_data.are_about_as_long(before, tables):  # other data, and no correction
+            repeat.details = replace(repeat.details, carries_from=None)
     return changed
 
 

@@ -15,6 +15,7 @@ from agent.engine.journal import Journal
 from agent.engine.state import RunState
 from agent.engine.step_state import Effect, StepState
 from agent.executor.opening import inputs_known_from_prompt
+from agent.repeat.final_steps import was_carried
 from agent.repeat.fingerprints import fingerprint, upstream
 from agent.run.documents import FIGURES
 from agent.run.steps import Approval, ModelStep, ToolStep, Visit
@@ -51,6 +52,8 @@ class Reuse:
         """A fork redoes the steps that it names. A rerun asks for each sign-off, and looks at the world again."""
         if state.details.redo is not None:
             return earlier.id in state.details.redo
+        if state.details.carries_from and _has_edits_to_bring(source, earlier):
+            return True
         return _is_sign_off(earlier) or any(map(self._may_have_changed, _calls(source, earlier)))
 
     def _may_have_changed(self, call: Effect) -> bool:
@@ -72,6 +75,15 @@ def _is_sign_off(step: StepState) -> bool:
     if isinstance(step.spec, Visit):
         return any(question.kind in ("approval", "review") for question in step.asked.values())
     return isinstance(step.spec, Approval)
+
+
+def _has_edits_to_bring(state: RunState, step: StepState) -> bool:
+    """The step's own result lacks what a person changed in its documents afterwards."""
+    if not isinstance(step.spec, ModelStep) or step.parent:
+        return False
+    from agent.repeat.earlier_work import edited_after  # it loads the figure check, which most runs start without
+
+    return bool(edited_after(state, step))
 
 
 def _calls(state: RunState, step: StepState) -> list[Effect]:
@@ -114,7 +126,7 @@ def _sources(state: RunState, step: StepState) -> dict[str, str]:
     had_only_the_profile = had_the_profile and not (read or upstream(state, step))
     cited = {figure.source for figures in (step.recorded(FIGURES) or {}).values() for figure in figures}
     for given in state.inputs:
-        if had_only_the_profile or given.name in shown_whole or f"the file {given.name}" in cited:
+        if had_only_the_profile or was_carried(step) or given.name in shown_whole or f"the file {given.name}" in cited:
             read[INPUT + given.name] = given.sha256
     return read
 

@@ -9,13 +9,15 @@ from agent.documents import sql
 from agent.documents.blocks import sections
 from agent.documents.options import ReadingOptions, options_or_variables
 from agent.documents.tables import Table
-from agent.engine.definitions import InputRole, WorkflowDefinition
+from agent.engine.definitions import InputRole, StepType, WorkflowDefinition
 from agent.engine.files import InputFile
+from agent.engine.secrets import Redactor
 from agent.engine.state import RunState
 from agent.engine.workflow_file import parse_workflow
 from agent.errors import InputError
 from agent.repeat import fresh_data
 from agent.repeat.final_steps import workflow_steps
+from agent.repeat.fingerprints import digest
 from agent.repeat.fork import INSTRUCTION
 from agent.repeat.fresh_data import Columns, TableReader
 from agent.repeat.handover import SAVED_FROM
@@ -32,9 +34,10 @@ from agent.repeat.rewriting import (
     with_prompt_changed,
 )
 from agent.repeat.tool_steps import ToolStepMaker
+from agent.repeat.unwanted import unwanted_in
 from agent.run.deliverable import Deliverable
 from agent.run.details import Details, RunKind
-from agent.run.steps import ModelStep, StepSpec
+from agent.run.steps import ModelStep, StepSpec, essence
 from agent.run.stored import Json, Stored, known_fields
 from agent.words import MONTH_SPELLINGS
 from agent.writing.checking import read_document
@@ -57,6 +60,8 @@ class SavedFrom(Stored):
     ends: dict[str, str] = field(default_factory=dict)  # the last day of each table
     columns: Columns = field(default_factory=dict)
     uses: dict[str, list[str]] = field(default_factory=dict)  # the columns behind each metric
+    unwanted: dict[str, list[str]] = field(default_factory=dict)  # by step, the insertions that a person deleted
+    writers: dict[str, str] = field(default_factory=dict)  # a hash of each model step whose text can be carried over
 
     @classmethod
     def of(cls, workflow: WorkflowDefinition) -> "SavedFrom":
@@ -69,7 +74,9 @@ class SavedFrom(Stored):
         raise InputError(f"'{SAVED_FROM}' in '{workflow.name}' is not as `save` wrote it. Delete it, or save again.")
 
     def _is_well_formed(self) -> bool:
-        if not all(isinstance(part, dict) for part in (self.ends, self.columns, self.uses)):
+        if not all(
+            isinstance(part, dict) for part in (self.ends, self.columns, self.uses, self.unwanted, self.writers)
+        ):
             return False
         if not all(isinstance(tables, dict) for tables in self.columns.values()):
             return False
@@ -83,9 +90,18 @@ class SavedFrom(Stored):
     def is_an_update(self) -> bool:
         return any(wanted.outline for wanted in Details.read(self.as_details()).deliverables)
 
+    def steps_unchanged_in(self, workflow: WorkflowDefinition) -> list[str]:
+        """What a step wrote last time is no answer to a prompt or a task that has been edited since."""
+        return [name for name, hashed in _hashes(workflow).items() if self.writers.get(name) == hashed]
+
     def as_details(self) -> Json:
         """What a later run inherits. Those fields have the names that they have in `Details`."""
-        return replace(self, run="", ends={}).stored()
+        return replace(self, run="", ends={}, writers={}).stored()
+
+
+def _hashes(workflow: WorkflowDefinition) -> dict[str, str]:
+    steps = (step for step in workflow.steps if step.type == StepType.LLM)
+    return {step.id: digest([workflow.description, essence(step.as_step())], Redactor())[:12] for step in steps}
 
 
 def file_parameter(role: str | None) -> str:
@@ -108,9 +124,12 @@ def save_run(
     task = period.text(outside_templates(state.created.task, inputs.with_file_parameters))
 
     values = _parameters(state, inputs, period, [task, *steps])
-    values[SAVED_FROM] = _saved_from(state, inputs, maker.measured).stored()
     name = state.details.use_case or period.label(state.created.name)
     workflow = parse_workflow({"name": name, "description": task, "parameters": values, "steps": steps})
+    writers = {step: hashed for step, hashed in _hashes(workflow).items() if step not in maker.still_computing}
+    saved = _saved_from(state, inputs, maker.measured)
+    unwanted = unwanted_in(state, reader.reading)
+    workflow.parameters[SAVED_FROM] = replace(saved, unwanted=unwanted, writers=writers).stored()
     workflow.inputs = {
         role: InputRole(last_used=None if state.details.is_sample else given.path)
         for given, role in inputs.roles.items()

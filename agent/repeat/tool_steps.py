@@ -32,7 +32,7 @@ def computes(tool: str) -> bool:
 
 
 @dataclass(frozen=True)
-class _Call:
+class Call:
     """A tool call that succeeded."""
 
     tool: str
@@ -58,7 +58,7 @@ class _Call:
 class _Split:
     """The calls of one model step: those that have become steps, and those that stay with the model."""
 
-    lifted: dict[str, tuple[StepSpec, _Call]] = field(default_factory=dict)  # by the call's key
+    lifted: dict[str, tuple[StepSpec, Call]] = field(default_factory=dict)  # by the call's key
     tools_left: list[str] = field(default_factory=list)
     writers: dict[str, str | None] = field(default_factory=dict)  # of each file: a lifted call's key, or None
 
@@ -66,7 +66,7 @@ class _Split:
         keys = [self.writers.get(name) for name in files]
         return [self.lifted[key][0].id for key in keys if key in self.lifted]
 
-    def drop_charts_replaced_by(self, call: _Call) -> None:
+    def drop_charts_replaced_by(self, call: Call) -> None:
         """A chart that is drawn again needs only its last call. Code may have done more than write its file."""
         if call.reads_files:
             return
@@ -80,6 +80,7 @@ class ToolStepMaker:
     def __init__(self, final: list[FinalStep], generalise: StepChange) -> None:
         self.steps: list[StepSpec] = []
         self.measured: dict[str, str] = {}  # the SQL that each metric's step came to
+        self.still_computing: set[str] = set()  # the model steps with a calculation that could not become a step
         self._final = final
         self._generalise = generalise
         self._ids = {step.spec.id for step in final}
@@ -90,7 +91,7 @@ class ToolStepMaker:
         for step in self._final:
             spec = with_dependencies_replaced(step.spec, self._stand_ins)
             if isinstance(spec, ModelStep) and step.ran.status == "completed" and spec.when is None:
-                self._add_model_step(spec, _calls_of(step.ran))
+                self._add_model_step(spec, calls_of(step.ran))
             else:
                 self._add_whole(spec, step.ran)
         return self.steps
@@ -98,12 +99,14 @@ class ToolStepMaker:
     def _add_whole(self, spec: StepSpec, ran: StepState) -> None:
         if ran.status == "completed" and conduct_of(spec.tool_name).gives is Gives.METRIC:
             self.measured[spec.id] = ran.output["sql"]
-        for call in _calls_of(ran):
-            self._results.update(_numbers_given_by(call))
+        for call in calls_of(ran):
+            self._results.update(numbers_given_by(call))
         self.steps.append(self._generalise(spec))
 
-    def _add_model_step(self, spec: ModelStep, calls: list[_Call]) -> None:
+    def _add_model_step(self, spec: ModelStep, calls: list[Call]) -> None:
         split = self._split(spec, calls)
+        if any(map(computes, split.tools_left)):
+            self.still_computing.add(spec.id)
         if not split.lifted:
             self.steps.append(self._generalise(spec))
             return
@@ -121,21 +124,21 @@ class ToolStepMaker:
         rest = replace(spec, produces=products, depends_on=depends_on)
         self.steps.append(self._generalise(_with_only(split.tools_left, rest)))
 
-    def _split(self, spec: ModelStep, calls: list[_Call]) -> _Split:
+    def _split(self, spec: ModelStep, calls: list[Call]) -> _Split:
         split = _Split()
         for call in calls:
-            if call.key in split.lifted or _only_explores(call):
+            if call.key in split.lifted or only_explores(call):
                 continue
-            step = self._generalise(_as_step(call))
+            step = self._generalise(as_step(call))
             if self._holds_for_other_data(call, step, split):
                 self._lift(call, step, split, spec.depends_on)
             else:
                 split.tools_left.append(call.tool)
             split.writers |= dict.fromkeys(call.outcome.changed, call.key if call.key in split.lifted else None)
-            self._results.update(_numbers_given_by(call))
+            self._results.update(numbers_given_by(call))
         return split
 
-    def _lift(self, call: _Call, step: StepSpec, split: _Split, upstream: list[str]) -> None:
+    def _lift(self, call: Call, step: StepSpec, split: _Split, upstream: list[str]) -> None:
         split.drop_charts_replaced_by(call)
         depends_on = split.steps_behind([*call.outcome.read, *call.outcome.changed])
         if call.reads_files:
@@ -143,7 +146,7 @@ class ToolStepMaker:
         named = replace(step, id=self._new_id(step.description), depends_on=list(dict.fromkeys(depends_on)))
         split.lifted[call.key] = named, call
 
-    def _holds_for_other_data(self, call: _Call, step: StepSpec, split: _Split) -> bool:
+    def _holds_for_other_data(self, call: Call, step: StepSpec, split: _Split) -> bool:
         """Not if it has this period's dates or results in it, needs a file that the model wrote, or writes prose."""
         read, changed = call.outcome.read, call.outcome.changed
         if not computes(call.tool) or not read:
@@ -152,8 +155,7 @@ class ToolStepMaker:
             return False
         if any(name.lower().endswith(DOCUMENTS) for name in changed) or fixed_dates(step):
             return False
-        typed = as_text([call.arguments.get(key, "") for key in MAY_HOLD_A_RESULT]).replace("\\n", " ")
-        return self._results.isdisjoint(_distinctive_numbers(typed))
+        return not has_typed_a_result(call, self._results)
 
     def _only_feeds_models(self, name: str) -> bool:
         """Whether the step's words go nowhere but into other model steps, which can read the results themselves."""
@@ -174,22 +176,22 @@ class ToolStepMaker:
         return name
 
 
-def _calls_of(step: StepState) -> list[_Call]:
+def calls_of(step: StepState) -> list[Call]:
     return [
-        _Call(effect.intent.name, effect.intent.request or {}, effect.intent.why, effect.outcome)
+        Call(effect.intent.name, effect.intent.request or {}, effect.intent.why, effect.outcome)
         for effect in step.effects("tool")
         if effect.outcome and effect.outcome.error is None
     ]
 
 
-def _only_explores(call: _Call) -> bool:
+def only_explores(call: Call) -> bool:
     """A query that only showed the model what a table is like, or that found nothing."""
     if call.conduct.gives is not Gives.TABLE:
         return False
     return has_no_rows(call.tool, call.outcome.output) or sql.only_looks(call.arguments["sql"])
 
 
-def _as_step(call: _Call) -> ToolStep:
+def as_step(call: Call) -> ToolStep:
     """What the model wrote is data, so it is escaped wherever a template would be filled in."""
     if call.conduct.gives is Gives.METRIC:
         description = call.outcome.output["name"]
@@ -217,7 +219,12 @@ def _refers_to(name: str, spec: StepSpec) -> bool:
     return any(used == name for used, _ in templates(spec.stored()))
 
 
-def _numbers_given_by(call: _Call) -> Iterator[float]:
+def has_typed_a_result(call: Call, results: set[float]) -> bool:
+    typed = as_text([call.arguments.get(key, "") for key in MAY_HOLD_A_RESULT]).replace("\\n", " ")
+    return not results.isdisjoint(_distinctive_numbers(typed))
+
+
+def numbers_given_by(call: Call) -> Iterator[float]:
     output = call.outcome.output
     shown = output["rows"] if isinstance(output, dict) and "rows" in output else output
     return _distinctive_numbers(as_text(shown)[:100_000])

@@ -71,6 +71,8 @@ class Details(Stored):
     # A repeat of earlier work
     inputs_of: str | None = None  # the run whose stored inputs it shares
     redo: list[str] | None = None  # of a fork: the steps that run again. None is a rerun, which looks at them all.
+    carries_from: str | None = None  # the run whose documents it brings up to date, where it can
+    saved_steps: list[str] | None = None  # if that is through a saved workflow: the steps that are as they were saved
     columns: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # as they were, by input and table
     uses: dict[str, list[str]] = field(default_factory=dict)  # the columns that each step needs
     unwanted: dict[str, list[str]] = field(default_factory=dict)  # by step, the insertions that a person deleted

@@ -32,6 +32,24 @@ def _tool_handler(parts: RunParts) -> Handler:
     return lazily("agent.writing.tool_step:run_tool_step")(parts)
 
 
+def _writing_handler(afresh: str) -> Callable[[RunParts], Handler]:
+    """In a repeat, a step first tries to bring its earlier documents up to date."""
+
+    def handler_for(parts: RunParts) -> Handler:
+        write = lazily(afresh)(parts)
+        if not parts.state.details.carries_from:
+            return write
+        carry = lazily("agent.repeat.carrying:carry_over")(parts)
+
+        async def run(context: StepContext) -> Any:
+            answer = await carry(context)
+            return await write(context) if answer is None else answer
+
+        return run
+
+    return handler_for
+
+
 def _node_handler(parts: RunParts) -> Handler:
     async def run(context: StepContext) -> Any:
         assert parts.graph is not None  # only a graph's run has visits
@@ -48,8 +66,8 @@ def _project_is_untouched(step: StepState) -> bool:
 
 STEP_KINDS = {
     "tool": StepKind(_tool_handler),
-    "llm": StepKind(lazily("agent.writing.model_step:run_model_step"), calls_model=True),
-    "revision": StepKind(lazily("agent.writing.revision:revise"), calls_model=True, spec=Revision),
+    "llm": StepKind(_writing_handler("agent.writing.model_step:run_model_step"), calls_model=True),
+    "revision": StepKind(_writing_handler("agent.writing.revision:revise"), calls_model=True, spec=Revision),
     "rewrite": StepKind(lazily("agent.writing.model_step:run_model_step"), calls_model=True, spec=Rewrite),
     "follow_up": StepKind(lazily("agent.writing.model_step:run_follow_up"), calls_model=True, spec=FollowUp),
     "approval": StepKind(lazily("agent.writing.review:run_approval_step")),

@@ -91,14 +91,14 @@ async def test_a_task_is_not_planned_again_and_moves_on_with_its_data(office, tm
     assert redone(await office.rerun()) == [] and office.prompts == []
     run = await office.rerun(payments(tmp_path / "export.csv", through=10))
     assert run.status == "completed" and run.outputs == [str(run.folder / "note-2026-10.md")]
-    assert "Analyse October 2026." in office.prompts[0] and "Table payments_2026_09" in office.prompts[0]
-    assert not any(seen.schema for seen in office.server.requests) and "September" not in office.prompts[0]
+    assert "Revenue was 5241." in office.text("note-2026-10.md") and "Analyse October 2026." in office.prompts[0]
+    assert not any(seen.schema or seen.tools for seen in office.server.requests)
 
 
 async def test_a_task_follows_its_parameters_and_forks_at_its_plan(office, tmp_path):
     await office.start(Assignment(TASK, [payments(tmp_path / "payments.csv")]))
     await office.rerun(period="2026-08")
-    assert "3,333" in office.text() and "note for August 2026" in office.prompts[0]
+    assert "3,333" in office.text() and office.prompts == []
     await office.rerun(amounts_in="cents")
     assert "33.33" in office.text()
     run = await office.fork("plan", "Leave refunds out.")

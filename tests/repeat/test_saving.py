@@ -37,7 +37,7 @@ async def test_a_models_analysis_is_done_again_without_it(office, tmp_path):
 
     run = await office.again(workflow, payments(tmp_path / "export (3).csv", through=10))
     assert run.status == "completed" and len(office.prompts) == 1
-    assert "revenue note for October 2026" in office.prompts[0] and "September" not in office.prompts[0]
+    assert "revenue note for October 2026" in office.prompts[0]
     assert [(f["file"], f["text"], f["status"]) for f in run.figures] == [("note-2026-10.md", "5241", "sourced")]
     assert "payments: export (3).csv, 9 rows, 2026-08-02 to 2026-10-29" in run.notices
     assert any("the period is October 2026, not September 2026" in notice for notice in run.notices)
@@ -58,19 +58,33 @@ async def test_code_and_charts_follow_the_file_and_the_period(office, tmp_path):
         "print(sum(int(r['amount']) for r in rows if r['status'] == 'paid' and r['created'].startswith('2026-09')))"
     )
     chart = {"sql": "SELECT status, count(*) FROM sep GROUP BY 1", "path": "c.png", "title": "Up to September 2026"}
-    office.desk.script(calls("run_python", code=code), calls("make_chart", **chart), "# Note\n\nAs computed.")
+    office.desk.script(
+        calls("run_python", code=code), calls("make_chart", **chart), "# Note\n\nAs computed.\n\n![](c.png)"
+    )
     step = writer(tools=["run_python", "make_chart"])
     await office.flow(step, inputs=[payments(tmp_path / "sep.csv")], parameters={"period": "September 2026"})
     workflow = await office.save()
-    office.desk.script("# Note\n\nAs computed.")
+    office.desk.script("<2>As computed.</2>")
     run = await office.again(workflow, payments(tmp_path / "oct.csv", through=10))
     assert run.steps["run_python"].output == "5241\n" and len(office.prompts) == 1
     (drawn,) = (await office.state()).steps["make_chart"].effects()
     assert drawn.intent.request["title"] == "Up to October 2026" and "](c.png)" in office.text()
 
 
+async def test_a_chart_that_a_person_deleted_is_not_added_again(office, tmp_path):
+    chart = tool_step(
+        "chart", "make_chart", {"sql": "SELECT status, count(*) FROM sep GROUP BY 1", "path": "c.png", "title": "All"}
+    )
+    office.desk.script("# Note\n\nAs computed.")
+    await office.flow(chart, writer(depends_on=["chart"]), inputs=[payments(tmp_path / "sep.csv")])
+    office.desk.edit("![All](c.png)", "")
+    await office.again(await office.save(), payments(tmp_path / "oct.csv", through=10))
+    assert len(office.prompts) == 1 and "c.png" not in office.text()
+
+
 async def test_a_period_that_is_given_wins_and_the_safeguards_stay(office, saved, tmp_path):
     office.server.respond = lambda seen: Say("# Note\n\nWe launch on March 3.")
+    saved.steps[1].prompt = "Write it, with the launch."
     run = await office.again(saved, f"payments={payments(tmp_path / 'new.csv', through=10)}", period="2026-08")
     assert run.steps["revenue"].output["statement"] == "Revenue (August 2026): 3,333"
     assert any(notice.startswith("To confirm") and "March 3" in notice for notice in run.notices)

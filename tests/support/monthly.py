@@ -56,6 +56,10 @@ def reporter(plan=MEASURED_PLAN, queries=(BY_SQL,)):
     def respond(seen):
         if seen.schema:
             return plan
+        if gap := re.search(r"<(\d)>Revenue was", seen.text):
+            facts = seen.text.partition("# Facts of")[2]
+            amount = re.search(r"(?:\[\[|= )([\d,]+)", facts)[1].replace(",", "")
+            return Say(f"<{gap[1]}>Revenue was {amount}.</{gap[1]}>")
         if "Analyse" in seen.text and len(seen.calls) < len(queries):
             return Say(calls=[("query_data", {"sql": queries[len(seen.calls)], "why": "Total revenue"})])
         shown = "\n".join([*seen.results[-1:], seen.text])
