@@ -37,10 +37,11 @@ def annotate(document: str, figures: Sequence[Figure]) -> str:
 
 
 def _sources(figures: Sequence[Figure]) -> Iterator[str]:
-    """The figures of each source, and then that source: beside them if it is a name, and below if it is code."""
+    """The figures of each source, and then that source: below them if it is code, and else beside them."""
     defined: set[str] = set()
     for source, group in by_source(figures).items():
-        is_code = "\n" in source.strip() or len(source) > _LONGEST_NAME
+        is_formula = source == group[0].formula
+        is_code = "\n" in source.strip() or (len(source) > _LONGEST_NAME and not is_formula)
         entries = list(_entries(group, defined))
         if is_code:
             fence = "`" * max(3, 1 + max(map(len, re.findall("`+", source)), default=0))
