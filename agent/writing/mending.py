@@ -94,7 +94,8 @@ def _described(number: int, fault: Fault) -> str:
     lines = [f"{number}. {f'({place}) ' if place else ''}{clip(' '.join(fault.shown.split()), 400)}"]
     for figure in fault.flagged:
         reason = figure.reason or "No source has it."
-        expected = f" It should be {figure.expected}." if figure.expected and figure.expected not in reason else ""
+        is_news = figure.expected not in (None, figure.text)
+        expected = f" For these words, the figure is {figure.expected}." if is_news else ""
         lines.append(f"   {figure.text}: {reason}{expected}")
     return "\n".join(lines)
 

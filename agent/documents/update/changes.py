@@ -112,8 +112,8 @@ def _share_lost(review: Review, cause: Cause) -> Iterator[BoundSentence]:
     opening = review.facts.get("customers", review.period.previous, labels=cause.labels)
     if share and opening:
         cite = Citing()
-        had = f"We had {cite.value(opening)} such customers at the end of {review.last_period}"
-        yield cite.sentence(f"{had}, and lost {cite.value(share)} of them in {review.this_period}.")
+        rate = f"Churn among {customers_of(cause.labels)} was {cite.value(share)} in {review.this_period}."
+        yield cite.sentence(f"{rate} We had {cite.value(opening)} such customers at the end of {review.last_period}.")
 
 
 def _usually(review: Review, cause: Cause) -> Iterator[BoundSentence]:
