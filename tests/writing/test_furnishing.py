@@ -103,7 +103,7 @@ async def test_with_no_review_they_are_notices(desk):
 
 
 async def test_a_figure_that_was_worked_out_again_is_listed(desk):
-    text = await desk.write("# Update\n\nRevenue was [4,500](=revenue).\n", revenue=REVENUE)
+    text = await desk.write("# Update\n\nRevenue was [4,500](=revenue@2026-Q3).\n", revenue=REVENUE)
     (listed,) = desk.run.to_json()["alterations"]
     assert (listed["old"], text) == ("4,500", f"# Update\n\nRevenue was {listed['new']}.\n")
     assert f'note.md: "4,500" is now "{listed["new"]}".' in desk.question.text
