@@ -69,7 +69,7 @@ async def carry_over(services: Services, context: StepContext) -> str | None:
         return await carrier.carry(prospect)
     except CannotCarry as cause:
         context.decide("carry", f"Do the step afresh, and not from run {carrier.source}", str(cause))
-        if prospect.edited and not prospect.periods:
+        if prospect.edited and context.state.details.brings_edits:
             lost = f"What you changed in {', '.join(prospect.edited)} stays in run {carrier.source}, and is not copied."
             context.notify(f"{lost} {cause}", "The document is written afresh.")
         return None
@@ -111,7 +111,7 @@ class _Carrier:
             raise CannotCarry(prospect.afresh)
         context = self._context
         shift = Shift(*map(parse_period, prospect.periods)) if prospect.periods else None
-        memories = await self._recall(prospect) if shift else await self._keep_sources(prospect)
+        memories = await self._recall(prospect, shift) if shift else await self._keep_sources(prospect)
         for call in prospect.calls:
             await self._redo(call)
         draft = None if isinstance(context.step.spec, Revision) else await company_draft(context, self._reading)
@@ -128,12 +128,12 @@ class _Carrier:
         context.decide("carry", summary, "Only the data, or the period, differs from what the model was given then.")
         return answer or summary
 
-    async def _recall(self, prospect: Prospect) -> list[Recalled]:
+    async def _recall(self, prospect: Prospect, shift: Shift) -> list[Recalled]:
         """For a new period. The earlier text knows of no preference that came after it."""
         traits = await traits_of(self._services, self._context)
         if traits.compact:
             raise CannotCarry("A small model writes a new period a section at a time.")
-        query = material.purpose_of(self._context)
+        query = material.purpose_of(self._context, shift)
         memories = await recall_for(self._services, self._context, traits, query, ["figure", "note"])
         known = {entry["id"] for entry in prospect.recalled}
         for entry in memories:

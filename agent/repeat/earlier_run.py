@@ -17,8 +17,6 @@ from agent.run.details import Details
 from agent.run.steps import Approval, FollowUp, ModelStep, ReviewStep
 from agent.writing.checking import is_document
 
-ONE_RUNS_OWN: dict[str, Any] = {"learns": False, "limits": {}, "redo": None, "carries_from": None, "saved_steps": None}
-
 
 @dataclass
 class Repeat:
@@ -35,13 +33,14 @@ class Repeat:
     @classmethod
     def of(cls, state: RunState) -> "Repeat":
         """The same work, without the questions about its result and the details that held for that run alone."""
+        details = replace(state.details, carries_from=None, has_other_data=False, saved_steps=None)
         return cls(
             earlier=state,
             steps=[step for step in final_steps(state) if not isinstance(step.spec, FollowUp)],
             inputs=list(state.inputs),
             parameters=dict(state.parameters),
             task=state.created.task,
-            details=replace(state.details, **ONE_RUNS_OWN, inputs_of=state.run_id),
+            details=replace(details, learns=False, limits={}, redo=None, inputs_of=state.run_id),
             trusted=state.created.trusted,
         )
 
@@ -53,7 +52,7 @@ class Repeat:
         working = [step for step in state.steps.values() if not isinstance(step.spec, ReviewStep)]
         written = {pair for step in working for pair in step.changed_files().items()}
         names = [name for name, digest in state.files.items() if (name, digest) not in written]
-        if self.details.carries_from:  # a model's step brings its own documents along, or says that it could not
+        if self.details.brings_edits:  # a model's step brings its own documents along, or says that it could not
             by_model = {name for step in working if isinstance(step.spec, ModelStep) for name in step.changed_files()}
             names = [name for name in names if not (name in by_model and is_document(name))]
         if edited := ", ".join(names):

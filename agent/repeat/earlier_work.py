@@ -87,6 +87,8 @@ class EarlierWork:
             raise CannotCarry("That run was on sample data, or in another workspace.")
         if changed := self._changed_parameters():
             raise CannotCarry(f"Its {', '.join(changed)} has changed.")
+        if not self.shift and self.state.details.has_other_data:
+            raise CannotCarry("The period is the same, and the data is no mere correction.")
         if not self.shift and (new := new_documents(self.state, self.earlier)):
             raise CannotCarry(f"{new[0].name} has changed.")
         for other in ancestors(self.state, self.step):

@@ -191,7 +191,7 @@ class NextEdition(Edition):
         conversation = await self._converse(renewing.SYSTEM.format(before=shift.before, now=shift.now), "update")
         conversation.say(
             joined(
-                material.purpose_of(self._context),
+                material.purpose_of(self._context, shift),
                 preferences(self._memories),
                 section(f"Facts of {shift.now}", carried.facts),
                 section(f"Notes on {shift.now}", carried.news or "There are none."),

@@ -19,7 +19,9 @@ from agent.executor.prompts import joined, section
 from agent.executor.window import clip
 from agent.repeat.earlier_work import CannotCarry, new_documents
 from agent.repeat.passages import units_of
+from agent.repeat.periods import period_of
 from agent.repeat.refreshing import Refreshed
+from agent.repeat.shifting import Shift
 from agent.repeat.tool_steps import COMPUTED, calls_of
 from agent.run.deliverable import Part
 from agent.tools.conduct import Does, Gives
@@ -33,9 +35,11 @@ RESULTS = 1_200  # tokens
 FINDINGS = (Part.SUMMARY, Part.CAUSES, Part.RISKS)
 
 
-def purpose_of(context: StepContext) -> str:
+def purpose_of(context: StepContext, shift: Shift) -> str:
+    """Where the period is no parameter, the task and the prompt still name the earlier one."""
     said = dict.fromkeys([task_of(context.state), request_of(context).removesuffix(COMPUTED)])
-    return section("Purpose", "\n".join(clipped_line(text, 400) for text in said))
+    purpose = "\n".join(clipped_line(text, 400) for text in said)
+    return section("Purpose", purpose if period_of(context.state.parameters) else shift.text(purpose))
 
 
 def facts_for(refreshed: Refreshed, evidence: Evidence) -> str:

@@ -44,6 +44,13 @@ IN_WORDS = {
     "next_": "the next period",
     "year_ago_": "a year earlier",
 }
+# As in "our October update", where "the period" cannot stand.
+BEFORE_A_NOUN = re.compile(
+    r"(^|\b(?:our|my|your|their|its|the|this|\w+['’]s) )"
+    r"\{\{parameters\.(|previous_|next_|year_ago_)period\w*\}\} (?!(?:and|or|against|vs|in|to|by)\b)(?=\w)",
+    re.IGNORECASE,
+)
+AS_AN_ADJECTIVE = {"": "", "previous_": "previous ", "next_": "next ", "year_ago_": "year-ago "}
 
 
 def fixed_dates(spec: StepSpec) -> list[str]:
@@ -127,7 +134,8 @@ class PeriodRewriter:
 
     def label(self, text: str) -> str:
         """For fields that take no template."""
-        plain = PERIOD_TEMPLATE.sub(lambda match: IN_WORDS.get(match[1], match[0]), self.text(text))
+        plain = BEFORE_A_NOUN.sub(lambda match: match[1] + AS_AN_ADJECTIVE[match[2]], self.text(text))
+        plain = PERIOD_TEMPLATE.sub(lambda match: IN_WORDS.get(match[1], match[0]), plain)
         return plain[:1].upper() + plain[1:] if text[:1].isupper() else plain
 
     def _text(self, text: str) -> str:

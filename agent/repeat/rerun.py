@@ -64,7 +64,7 @@ def from_workflow(
             values = _with_period(values, choice.period)
         if period_of(values) != before:
             notices += _left_behind([*map(StepSpec.read, steps)], _without(workflow.parameters, *parameters))
-    as_saved = saved.steps_unchanged_in(workflow) if period_of(values) != before else []
+    as_saved = saved.steps_unchanged_in(workflow)
     if was_saved and values.get("context") != workflow.parameters.get("context"):
         workflow.steps = [step.model_copy(update={"standing": {}}) for step in workflow.steps]
     notices += _carried_over(workflow)
@@ -72,7 +72,7 @@ def from_workflow(
     handover = Handover(confirm="\n".join(questions) or None)
     added = Details(notices=notices)
     if as_saved:
-        added = replace(added, carries_from=saved.run, saved_steps=as_saved)
+        added = replace(added, carries_from=saved.run, has_other_data=True, saved_steps=as_saved)
     details = saved.as_details() | added.stored() | handover.stored()
     return Assignment(workflow, files, refreshed(values), details=details)
 
@@ -172,8 +172,8 @@ def _take_new_inputs(repeat: Repeat, given: list[InputFile], reader: TableReader
         repeat.parameters = _with_period(repeat.parameters, choice.period)
     if period_of(repeat.parameters) == period_of(state.parameters):
         has_grown = period_of(state.parameters) is None and fresh_data.ends_of(before) != fresh_data.ends_of(tables)
-        if has_grown or not fresh_data.are_about_as_long(before, tables):  # other data, and no correction
-            repeat.details = replace(repeat.details, carries_from=None)
+        is_other = has_grown or not fresh_data.are_about_as_long(before, tables)
+        repeat.details = replace(repeat.details, has_other_data=is_other)
     return changed
 
 

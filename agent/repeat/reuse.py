@@ -52,7 +52,7 @@ class Reuse:
         """A fork redoes the steps that it names. A rerun asks for each sign-off, and looks at the world again."""
         if state.details.redo is not None:
             return earlier.id in state.details.redo
-        if state.details.carries_from and _has_edits_to_bring(source, earlier):
+        if state.details.brings_edits and _has_edits_to_bring(source, earlier):
             return True
         return _is_sign_off(earlier) or any(map(self._may_have_changed, _calls(source, earlier)))
 

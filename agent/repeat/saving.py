@@ -8,7 +8,9 @@ from typing import Any
 from agent.documents import sql
 from agent.documents.blocks import sections
 from agent.documents.options import ReadingOptions, options_or_variables
+from agent.documents.periods import periods_in
 from agent.documents.tables import Table
+from agent.documents.update.review import is_review
 from agent.engine.definitions import InputRole, StepType, WorkflowDefinition
 from agent.engine.files import InputFile
 from agent.engine.secrets import Redactor
@@ -39,9 +41,10 @@ from agent.run.deliverable import Deliverable
 from agent.run.details import Details, RunKind
 from agent.run.steps import ModelStep, StepSpec, essence
 from agent.run.stored import Json, Stored, known_fields
-from agent.words import MONTH_SPELLINGS
+from agent.words import MONTH_SPELLINGS, words
 from agent.writing.checking import read_document
 from agent.writing.company_draft import is_an_update
+from agent.writing.metric_steps import is_metric
 from agent.writing.sections import SectionRequest
 
 MOST_ROLES = 50
@@ -139,8 +142,17 @@ def save_run(
 
 
 def _is_one_periods_news(state: RunState, given: InputFile, inputs: "_SavedInputs") -> bool:
-    """An update reads whatever notes it is given, so the next needs none of these, and must not be offered them."""
-    return is_an_update(state) and all(table.source != given for table in inputs.tables)
+    """The next period needs none of these, and must not be offered them.
+
+    An update reads whatever notes it is given. Another report on the company's period leaves behind only a document
+    that is named after a month or a quarter, such as last month's update.
+    """
+    if any(table.source == given for table in inputs.tables):
+        return False
+    name = Path(given.name).stem
+    is_dated = periods_in(name.replace("_", " ")) or {*words(name)} & {*MONTH_SPELLINGS, "q1", "q2", "q3", "q4"}
+    is_on_the_company = any(is_metric(step) and is_review(step.output) for step in state.steps.values())
+    return is_an_update(state) or (is_on_the_company and bool(is_dated))
 
 
 def _check_can_be_saved(state: RunState, *, has_steps: bool) -> None:
@@ -316,10 +328,10 @@ def _roles(names: dict[InputFile, str]) -> dict[InputFile, str]:
 
 
 def _undated(name: str) -> str:
-    words = name.split("_")
-    if not any(map(_DATED.fullmatch, words)):
+    parts = name.split("_")
+    if not any(map(_DATED.fullmatch, parts)):
         return name
-    return "_".join(word for word in words if word and not word.isdigit() and not _DATED.fullmatch(word)) or name
+    return "_".join(part for part in parts if part and not part.isdigit() and not _DATED.fullmatch(part)) or name
 
 
 def _replacer(names: dict[str, str], part_of_a_name: str) -> TextChange:

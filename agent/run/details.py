@@ -72,6 +72,7 @@ class Details(Stored):
     inputs_of: str | None = None  # the run whose stored inputs it shares
     redo: list[str] | None = None  # of a fork: the steps that run again. None is a rerun, which looks at them all.
     carries_from: str | None = None  # the run whose documents it brings up to date, where it can
+    has_other_data: bool = False  # and no mere correction, so it does that only if the period turns out to be new
     saved_steps: list[str] | None = None  # if that is through a saved workflow: the steps that are as they were saved
     columns: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # as they were, by input and table
     uses: dict[str, list[str]] = field(default_factory=dict)  # the columns that each step needs
@@ -96,6 +97,11 @@ class Details(Stored):
                 with suppress(TypeError, AttributeError):
                     known |= known_fields(cls, {name: value})
         return cls(**known)
+
+    @property
+    def brings_edits(self) -> bool:
+        """Whether it takes over what a person changed in the earlier run's documents."""
+        return bool(self.carries_from) and not self.has_other_data
 
     @property
     def is_sample(self) -> bool:

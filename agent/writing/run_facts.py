@@ -55,6 +55,8 @@ def facts_of_run(state: RunState, *, with_history: bool = False) -> dict[str, Fa
     for metric in measured:
         found |= {fact.id: fact for fact in facts_of(metric)} if "facts" in metric else _measured(metric)
     for _, arguments, table in results_of(state, Gives.TABLE):
+        if not (isinstance(table, dict) and {"columns", "rows"} <= table.keys()):  # a user's tool took its name
+            continue
         evidence = Evidence()
         query = "\n".join(as_text(arguments[key]) for key in ("sql", "params") if arguments.get(key))
         evidence.add_result({key: table[key] for key in ("columns", "rows")}, label="", origin=query)

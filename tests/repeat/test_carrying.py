@@ -11,7 +11,7 @@ from agent.orchestrator.follow_up import follow_up
 from agent.writing.altered import alterations_of, unconfirmed_in
 from tests.support.desk import calls, tool_step, writer
 from tests.support.monthly import BY_SQL, REVENUE, open_office, payments
-from tests.support.providers import Say
+from tests.support.providers import BadKey, Say
 
 NOTE = """\
 # Revenue note, September 2026
@@ -76,8 +76,11 @@ async def test_only_a_sentence_that_is_no_longer_true_goes_to_the_writer(office,
     fell = "Revenue fell 10.0% from August."
     office.desk.script(json.dumps({"sentences": [{"number": 1, "text": fell}]}))
     correct(tmp_path / "payments.csv", 2617, 1500)
-    await office.rerun()
-    (request,) = office.server.requests
+    mend, office.server.respond = office.server.respond, lambda seen: BadKey()
+    assert (await office.rerun()).status == "failed"
+    office.server.respond = mend
+    await office.desk.resume()
+    request = office.server.requests[-1]
     assert "Revenue rose" in request.text and not request.tools
     assert not re.search("Revenue was|pricing|Leeds", request.text)
     assert "Revenue was 3,000 in September. Revenue fell 10.0% from August. Our new" in body(office)

@@ -104,3 +104,15 @@ def test_the_arguments_of_any_kind_of_step_follow_the_period():
     step = StepSpec.read({"id": "hold", "type": "wait", "inputs": {"until": "2026-10-01"}})
     rewritten = PeriodRewriter(parse_period("Q3 2026")).step(step)
     assert rewritten.stored() == {"id": "hold", "type": "wait", "inputs": {"until": "{{parameters.period_end}}"}}
+
+
+@pytest.mark.parametrize(
+    ("name", "saved_as"),
+    [
+        ("Write our October investor update", "Write our investor update"),
+        ("October 2026 board memo, against the September figures", "Board memo, against the previous figures"),
+        ("Revenue for October 2026", "Revenue for the period"),
+    ],
+)
+def test_a_saved_name_reads_well_without_its_period(name, saved_as):
+    assert PeriodRewriter(parse_period("2026-10")).label(name) == saved_as
