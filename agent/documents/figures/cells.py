@@ -10,8 +10,10 @@ from agent.documents.figures.claims import Claim, Role
 from agent.documents.figures.headers import currency_in, is_percent, scale_in, without_units
 from agent.documents.figures.layout import Passage
 from agent.documents.figures.numbers import Quantity, scan
-from agent.documents.figures.sentences import claims_in, times_in, tokens_of
+from agent.documents.figures.sentences import claims_in
 from agent.documents.figures.tabular import cell_of
+from agent.documents.figures.timing import times_in
+from agent.documents.figures.tokens import tokens_of
 from agent.documents.figures.words import spoken, words
 
 _NAMES_THINGS = re.compile(
@@ -69,6 +71,7 @@ def claims_in_cell(passage: Passage, text: str, quantities: Sequence[Quantity]) 
         claim.own = claim.own if len(text.split()) > 3 else claim.own | names
         claim.near, claim.wide = claim.near | names, claim.wide | names | words(passage.row[:300])
         claim.names |= words(_labels(passage))
+        claim.is_at_the_start = bool(words(_labels(passage)) & words("opening starting beginning"))
         time, since = times_in(tokens, claim)
         claim.time, claim.since = claim.time or time, claim.since or since
         if scenario and claim.role is Role.CHANGE:

@@ -9,7 +9,7 @@ from agent.documents.figures import cues
 from agent.documents.figures.binding import bind
 from agent.documents.figures.cells import claims_in_cell, quantities_in_cell
 from agent.documents.figures.citing import cited
-from agent.documents.figures.claims import Claim, Role
+from agent.documents.figures.claims import Claim
 from agent.documents.figures.evidence import Evidence
 from agent.documents.figures.findings import Finding
 from agent.documents.figures.layout import Passage, passages
@@ -17,13 +17,14 @@ from agent.documents.figures.numbers import scan
 from agent.documents.figures.proposals import is_marked, is_proposed, under_a_label
 from agent.documents.figures.prose import time_of
 from agent.documents.figures.quotations import quotations
-from agent.documents.figures.sentences import claims_in, names_in, times_in, tokens_of
-from agent.documents.figures.series import Words
-from agent.documents.figures.times import When, dated
+from agent.documents.figures.sentences import claims_in
+from agent.documents.figures.surroundings import Surroundings
+from agent.documents.figures.times import When
+from agent.documents.figures.tokens import tokens_of
 from agent.documents.figures.tolerance import digits
 from agent.documents.figures.trends import trends
 from agent.documents.figures.wordless import wordless_claims
-from agent.documents.figures.words import LIGHT, stems, words
+from agent.documents.figures.words import stems, words
 from agent.documents.figures.workings import Clock
 from agent.run.documents import PROPOSED, STATUS_OF, Citation, Figure, FigureKind
 
@@ -39,11 +40,11 @@ def check(document: str, evidence: Evidence, citations: Sequence[Citation] = ())
     report = When.of(evidence.period) if evidence.period else time_of(document)
     clock = Clock(report, evidence.latest)
     figures: list[Figure] = []
-    before = Claim(0, 0, None)
+    surroundings = Surroundings()
     for passage in passages(document):
-        checker = _Checker(document, passage, before, evidence, clock, citations)
+        surroundings.enter(passage, document[passage.start : passage.end])
+        checker = _Checker(document, passage, surroundings, evidence, clock, citations)
         figures += (replace(figure, line=bisect_left(breaks, figure.start) + 1) for figure in checker.figures())
-        before = checker.left_behind()
     return sorted(figures, key=lambda figure: (figure.start, figure.end))
 
 
@@ -52,38 +53,14 @@ class _Checker:
         self,
         document: str,
         passage: Passage,
-        before: Claim,
+        surroundings: Surroundings,
         evidence: Evidence,
         clock: Clock,
         citations: Sequence[Citation],
     ) -> None:
-        """`before` has the subject and the time of the sentence before, if that is in the same paragraph."""
         self._document, self._passage, self._evidence, self._clock = document, passage, evidence, clock
         self._text, self._citations = document[passage.start : passage.end], citations
-        self._before = before if passage.kind != "cell" else Claim(0, 0, None)
-        headed = f"{' '.join(passage.sections[-1:])} {passage.lead[-_REACH:]}"
-        self._heading = words(headed)
-        self._around = Claim(0, 0, None, wide=self._heading | self._before.wide)
-        self._around.setting = self._before.setting or dated(headed)[0]
-        self._subject: Words = frozenset()
-
-    def left_behind(self) -> Claim:
-        passage = self._passage
-        if passage.kind != "prose" and passage.end >= passage.block[1] - 2:
-            return Claim(0, 0, None)
-        is_last = passage.end >= passage.block[1] - 2
-        tokens = tokens_of(self._text[:_REACH], [])
-        time = times_in(tokens, Claim(0, 0, None, role=Role.CHANGE))[0]
-        setting = None if is_last else time if isinstance(time, When) else self._before.setting
-        return Claim(
-            0,
-            0,
-            None,
-            near=self._subject or words(self._text[:_REACH]),
-            wide=words(self._text[-_REACH:]),
-            setting=setting,
-            names=names_in(tokens),
-        )
+        self._surroundings = surroundings
 
     def figures(self) -> Iterator[Figure]:
         text = _CODE_OR_COMMENT.sub(lambda match: "\0" * len(match[0]), self._text)
@@ -113,9 +90,7 @@ class _Checker:
         return self._figure("quotation", start, end, finding)
 
     def _numbers(self, text: str, claims: list[Claim]) -> Iterator[Figure]:
-        for claim in claims:
-            self._set_among_others(claim)
-        self._subject = claims[0].near
+        self._surroundings.lend_to(claims)
         findings = bind(claims, [text[claim.start : claim.end] for claim in claims], self._evidence, self._clock)
         joined: list[list[tuple[Claim, Finding]]] = []  # "10-15%" is one figure, and needs a source for both ends
         for claim, finding in zip(claims, findings, strict=True):
@@ -133,16 +108,6 @@ class _Checker:
             assert claim.quantity is not None
             figure = self._figure("number", start, end, self._settled(claim, text, end, finding))
             yield replace(figure, value=float(f"{claim.quantity.readings[0].value:.15g}"))
-
-    def _set_among_others(self, claim: Claim) -> None:
-        """A figure with no subject of its own, as in "That is up 3%", has that of the sentence before."""
-        claim.wide |= self._around.wide
-        claim.names |= self._before.names
-        claim.setting = claim.setting or self._around.setting
-        if not (claim.near | claim.whole) - cues.IDLE - LIGHT - {"point"}:
-            claim.near |= self._before.near or self._heading
-        elif self._passage.lead and len(claim.near) <= 3:  # an item under "MRR by plan:"
-            claim.near |= words(self._passage.lead[-80:])
 
     def _settled(self, claim: Claim, text: str, end: int, finding: Finding) -> Finding:
         """The verdict, once the writer's citation, a person's word and the wording of a proposal are weighed."""
@@ -189,7 +154,7 @@ class _Checker:
         if len(text) > 10 * _REACH:
             return
         tokens = tokens_of(text, scan(text) if quantities else [])
-        for claim in wordless_claims(text, tokens, self._around, self._evidence, self._clock):
+        for claim in wordless_claims(text, tokens, self._surroundings.blank(), self._evidence, self._clock):
             finding = claim.finding
             if STATUS_OF[finding.verdict] == "unsupported":
                 if source := self._evidence.confirmation(text[claim.start : claim.end]):

@@ -43,5 +43,7 @@ class Claim:
     is_of_all: bool = False  # the 23 of "14 of 23 customers", to which no label of the sentence applies
     is_a_key: bool = False  # the 4 of "episode 4"
     is_at_the_start: bool = False  # of its time, as in "we began October with", and so at the end of the one before
+    refers_back: bool = False  # by a word such as "it", so its subject may be far off
+    is_borrowed: bool = False  # its subject is a guess from the sentence before
     has_moved: bool = False  # its group says that something rose or fell
     is_arrival: bool = False  # "rose to"

@@ -16,16 +16,16 @@ ROSE = _set(
 )
 FELL = _set(
     "decreased decreases decreasing fell fallen falls falling declined declines declining dropped drops dropping "
-    "dipped slipped slid shrank shrunk shrinking contracted narrowed slowed reduced lowered eased shortened plunged"
+    "dipped slipped slid shrank shrunk shrinking contracted narrowed slowed decelerated softened tumbled slumped reduced lowered eased shortened plunged"
 )
 UP = ROSE | _set(
-    "increase growth grow rise jump uptick up higher more greater larger above over exceeded exceeding excess"
+    "increase growth grow rise jump uptick up higher wider more greater larger above over exceeded exceeding excess"
 )
 DOWN = FELL | _set(
-    "decrease decline drop fall dip reduction reductions down lower less fewer smaller below under short"
+    "decrease decline drop fall dip reduction reductions down lower narrower less fewer smaller below under short"
 )
 BETTER = _set("improved improving improvement better beat beating ahead outperformed favorable favourable")
-WORSE = _set("worsened worsening deteriorated worse missed missing behind shy unfavorable unfavourable")
+WORSE = _set("worsened worsening deteriorated worse missed missing behind shy adverse unfavorable unfavourable")
 MOVED = _set("change changed changes difference variance moved")
 MOVES = UP | DOWN | BETTER | WORSE | MOVED
 ONLY_BEFORE_A_BASE = _set("above over below under short ahead behind shy more less fewer")
@@ -33,10 +33,13 @@ VERBS = (
     ROSE | FELL | _set("beat beating missed missing exceeded exceeding outperformed improved worsened changed moved")
 )
 MULTIPLES = {"doubled": 2.0, "tripled": 3.0, "trebled": 3.0, "quadrupled": 4.0, "halved": 0.5}
-MOST = _set("best strongest highest largest biggest greatest most top maximum")
+MOST = _set("best leading strongest highest largest biggest greatest most top maximum")
 LEAST = _set("worst weakest lowest smallest fewest least minimum")
 
+REFERS_BACK = _set("it its they them their that those these this latter former such")
 COMPARES = _set("compared versus vs against than relative comparison")
+LEADS_TO_A_BASE = COMPARES | ONLY_BEFORE_A_BASE | _set("from since on exceeded beat between")
+FILLS = _set("the a an our its to with of in for at as same period end")
 ENDS_A_CLAUSE = _set("; but while whereas although though because offset offsetting which so — – -- / | · •")
 ENDS_A_PHRASE = _set(
     ", and or with including excluding due driven led primarily mainly reflecting resulting after plus ( ) taking "
@@ -51,6 +54,7 @@ LINKS = _set("was were is are at reached reaching hit totaled totalled stood sta
 SCENARIOS = dict.fromkeys(("plan", "planned", "budget", "budgeted", "forecast"), Scenario.PLAN)
 SCENARIOS |= dict.fromkeys(("target", "goal"), Scenario.GOAL)
 SCENARIO_WORDS = words(" ".join(SCENARIOS))
+OF_A_GAP = SCENARIO_WORDS | words("variance gap")
 
 LOSS = _set("loss losses lost deficit used outflow outflows negative")
 GAIN = _set("profit profits gain gains income earnings surplus provided generated inflow inflows positive")
@@ -58,6 +62,7 @@ COSTS = words("cost expense spend churn burn loss debt lost attrition payroll re
 NAMES_A_CHANGE = re.compile(
     r"(?i)\b(?:change|increase|decrease|inc|variance|var|growth|difference|diff|delta|movement|vs|yoy|mom|qoq)\b|Δ|\+/-"
 )
+ALL = words("total sum combined altogether")
 STATISTICS = {
     "average": words("average typical"),
     "highest": words(" ".join(MOST)),

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from agent.documents.facts import Scenario
 from agent.documents.figures import cues
@@ -79,7 +80,7 @@ def read_headers(names: Sequence[str]) -> list[Header]:
     """Of the columns that hold figures. A header that spanned several was written over only one of them."""
     headers = [read_header(name) for name in names]
     repeated = Counter(header.rest for header in headers if header.when is None)
-    for before, header in zip(headers, headers[1:], strict=False):
+    for before, header in pairwise(headers):
         if header.when or header.is_change:
             continue
         if before.is_change and words(header.rest) <= _BARE:

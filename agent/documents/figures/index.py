@@ -25,6 +25,7 @@ class Index:
     def __init__(self, given: Sequence[Series]) -> None:
         self.series = list(_joined(given))
         self.small = [series for series in self.series if not series.source.is_bulk]
+        self.totals = [series for series in self.small if series.is_total]
         self._order = {series: number for number, series in enumerate(self.series)}
         self._by_word: defaultdict[str, list[Series]] = defaultdict(list)
         self._in_bulk: defaultdict[str, list[Series]] = defaultdict(list)

@@ -67,7 +67,10 @@ def fit_of(claim: Claim, series: Series) -> Fit:
         own, size, best = max(heard, key=lambda one: (round(one[0] / one[1], 2), _said_of(one[2], near, near), -one[1]))
         is_own = is_own and _said_of(best, near, near) == own
         said, total, weakest = said + own, total + size, min(weakest, own / size)
-        for wording in [best, *(wording for amount, size, wording in heard if amount >= 0.75 * size)]:
+        also = [wording for amount, whole, wording in heard if amount >= 0.75 * whole]
+        if own == size and series.source.form is Form.TYPED:  # "upgrades" says all of "expansion MRR"
+            also.append(part[0])
+        for wording in [best, *also]:
             _note(used, wording, near, 1)
     near, wide = claim.near | claim.whole, claim.wide | claim.near
     _note(

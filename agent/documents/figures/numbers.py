@@ -54,7 +54,7 @@ _NOT_FIGURES = re.compile(
     | (?<![\w./-])[\w./-]+\.(?:py|js|ts|md|csv|tsv|xlsx?|jsonl?|pdf|docx|txt|png|html|ya?ml|sql)\b(?::\d+(?:[-:]\d+)?)?
     | \b\d{{4}}[-/]\d\d?[-/]\d\d?(?:[T ]\d\d:[\d:.]+Z?)? | \b\d\d?([-/.])\d\d?\1(?:\d{{4}}|\d\d)\b
     | \b(?:19|20)\d\d[-/–](?:(?:19|20)?\d\d|[QHW]\d\d?)\b{_ENDS} | \b\d\d?/(?:19|20)\d\d\b
-    | (?i:\bpage[ ]\d+[ ]of[ ]\d+) | \b(?:19|20)\d\d[ ]-[ ](?:19|20)?\d\d\b{_ENDS}(?:[ ]-[ ]\d\d\b)?
+    | (?i:\b(?:\d\d?|three|five|ten|twenty)(?=[ ](?:largest|biggest)\b)) | (?i:\bpage[ ]\d+[ ]of[ ]\d+) | \b(?:19|20)\d\d[ ]-[ ](?:19|20)?\d\d\b{_ENDS}(?:[ ]-[ ]\d\d\b)?
     | \b(?!may[ ]\d+[ ][a-z])(?i:{_MONTH})\.?[ ]{_DAY}(?:[ ]?[-–][ ]?{_DAY})?\b{_ENDS}
     | (?<![\d.,$€£])\b{_DAY}(?:[-–]{_DAY})?\.?[ ](?:of[ ])?(?!may[ ][a-z])(?i:{_MONTH})(?!['’]s)
     | \b\d\d?:\d\d(?::\d\d)?\b | \b\d\d?[ ]?[ap]\.?m\b | ['’]\d\d\b{_ENDS} | \b(?:19|20)?\d0s\b

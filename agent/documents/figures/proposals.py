@@ -50,7 +50,7 @@ _IMPERATIVE = re.compile(
 # Between a cue and a figure, these begin a statement of fact, which the cue does not cover.
 _FACT_VERB = (
     r"was|were|had|grew|rose|fell|reached|stands|stood|came|closed|ended|added|signed"
-    r"|spent|paid|earned|generated|lost|churned|delivered|achieved"
+    r"|spent|earned|generated|lost|churned|delivered|achieved"
 )
 _BREAK = re.compile(
     rf""";|\b(?:but|while|whereas|because|since|given|although|though|after|having|despite|already|currently|which|who

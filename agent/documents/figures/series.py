@@ -76,6 +76,10 @@ class Series:
     negative_is: int = 0  # -1 if a negative value is a loss or an outflow, and 1 if it is a gain, as in "loss (gain)"
 
     @property
+    def root(self) -> "Series":
+        return self.of or self
+
+    @property
     def title(self) -> str:
         return ", ".join(dict.fromkeys(filter(None, (self.measure, *list(self.labels.values())[:3]))))
 

@@ -140,7 +140,8 @@ _PATTERNS = [
     rf"(?P<ago>){_COUNT}[ -]{_LENGTH}s?[ -](?:ago|earlier|before|prior)",
     rf"(?P<stretch>)(?:last|past|trailing|previous|prior|latest)[ ]{_COUNT}[ -]{_LENGTH}s?",
     rf"(?P<stretch>){_COUNT}[ -]{_LENGTH}(?=[ ](?:trailing[ ]|rolling[ ])?(?:average|mean|avg))",
-    r"(?P<so_far>year[ -]to[ -]date|YTD|so[ ]far[ ]this[ ]year)",
+    rf"(?P<stretch>)(?<=for[ ]the[ ])(?:first[ ])?{_COUNT}[ ]{_LENGTH}s(?![ ](?:end|to|through))",
+    r"(?P<so_far>year[ -]to[ -]date|YTD|cumulative|so[ ]far[ ]this[ ]year)",
     rf"(?P<ago>)(?:this|same|comparable|corresponding)[ ](?:period|month|quarter|time)[ ](?:(?:in|of)[ ]the[ ])?"
     rf"(?:last|prior|previous)[ -]{_LENGTH}",
     rf"(?P<last>)(?:last|prior|previous|preceding|past)[ -](?:{_LENGTH}|period)",
@@ -152,7 +153,7 @@ _PATTERNS = [
 ]
 _TIMES = [re.compile(rf"(?<![^\W_])(?<![$€£.#])(?:{pattern})(?![^\W\d_])", re.IGNORECASE) for pattern in _PATTERNS]
 _MAY_NAME_ONE = re.compile(
-    rf"(?i)\d|{'|'.join(SHORT_MONTHS)}|month|quarter|year|period|now|today|current|[ymq][o/]|ytd"
+    rf"(?i)\d|{'|'.join(SHORT_MONTHS)}|month|quarter|year|period|now|today|current|[ymq][o/]|ytd|cumul"
 )
 _ALSO_WORDS = ("may", "march", "mar", "dec", "sep", "jan", "august", "april", "june")  # or names, or "Inc (Dec)"
 

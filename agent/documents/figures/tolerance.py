@@ -1,11 +1,17 @@
 """Whether a value is what a figure shows, at the figure's own precision."""
 
+from agent.documents.figures.claims import Claim
 from agent.documents.figures.numbers import Quantity, Reading
 
 
 def digits(reading: Reading) -> int:
     """Significant digits, not counting the zeros that end a round number."""
     return len(str(round(abs(reading.value) / reading.step)).rstrip("0"))
+
+
+def is_precise(claim: Claim, least: int = 3) -> bool:
+    """Whether its figure has so many digits that it would seldom match by accident."""
+    return claim.quantity is not None and digits(claim.quantity.readings[0]) >= least
 
 
 def bounds(quantity: Quantity, reading: Reading) -> tuple[float, float]:
@@ -16,7 +22,8 @@ def bounds(quantity: Quantity, reading: Reading) -> tuple[float, float]:
     if (quantity.hedge or shown >= 3) and reading.step >= 1:
         half = max(half, min(grain / 2, size * 0.05))
     reach, slack = max(half, min(grain, size * 0.1)), size * 1e-12 + 1e-12
-    below, above = reach if quantity.hedge == "under" else half, reach if quantity.hedge == "over" else half
+    near = min(half, reading.step / 2)  # "over 100" is not 97
+    below, above = {"under": (reach, near), "over": (near, reach)}.get(quantity.hedge, (half, half))
     return size - below - slack, size + above + slack
 
 

@@ -59,6 +59,8 @@ def holds_as_a_bound(claim: Claim, trial: Trial) -> Working | None:
     quantity, right = claim.quantity, right_one(trial.wanted, claim)
     if not (quantity and quantity.is_a_bound and right and not right.is_vague and trial.fit.is_whole):
         return None
+    if trial.fault and trial.fault.is_in_the_words:
+        return None
     size = abs(quantity.readings[0].value)
     is_true = abs(right.value) >= size if quantity.hedge == "over" else abs(right.value) <= size
     return right if is_true and size / 10 <= abs(right.value) <= size * 10 else None
@@ -174,6 +176,11 @@ def _wrong_way(claim: Claim, working: Working, clock: Clock) -> str:
         said, claim = (-1 if claim.quantity.readings[0].value < 0 else 1), replace(claim, near=claim.near | _GAINS)
     if not said or working.what in ("sum", "average", "share") or claim.quantity.unit == "x":
         return ""
+    if working.what == "gap":
+        is_plain = all(one.value >= 0 for one in working.points)
+        return (
+            f"{reasons.stated(working, claim)} That is the other way." if is_plain and working.value * said < 0 else ""
+        )
     if working.is_change:
         moves = [(point, working.points[1])]
     elif claim.role is Role.CHANGE:
@@ -209,7 +216,13 @@ def went(series: Series, pair: tuple[Point, Point], claim: Claim, way: int) -> s
 def _wrong_sign(claim: Claim, working: Working) -> str:
     assert claim.quantity is not None
     series, value, written = working.series, working.value, claim.quantity.readings[0].value
-    if working.is_change or claim.role is Role.CHANGE or not value or series.source.form is Form.PROSE:
+    if (
+        working.is_change
+        or working.what == "gap"
+        or claim.role is Role.CHANGE
+        or not value
+        or series.source.form is Form.PROSE
+    ):
         return ""
     is_a_cost = bool(series.words & (cues.COSTS | words("refund discount")))
     if written < 0 < value and not is_a_cost and series.negative_is <= 0:

@@ -12,8 +12,9 @@ from agent.documents.figures.claims import Claim, Role
 from agent.documents.figures.evidence import Evidence
 from agent.documents.figures.findings import Finding, resting_on
 from agent.documents.figures.naming import Fit, beats, fit_of, unexplained
-from agent.documents.figures.sentences import Token, names_in, times_in, words_of
 from agent.documents.figures.series import Form, Kind, Point, Series, Words
+from agent.documents.figures.timing import times_in
+from agent.documents.figures.tokens import Token, names_in, words_of
 from agent.documents.figures.verifier import direction_claimed, movement, went
 from agent.documents.figures.words import LIGHT, words
 from agent.documents.figures.workings import Clock, Working, before, in_scenario, meant, pairs
@@ -23,6 +24,7 @@ _PLACES = {"second": 2, "third": 3, "fourth": 4, "2nd": 2, "3rd": 3}
 _GREATER = {"more": 1, "higher": 1, "greater": 1, "larger": 1, "bigger": 1}
 _GREATER |= dict.fromkeys(("less", "fewer", "lower", "smaller"), -1)
 _OF_A_PLACE = words("rank place position pos pick round draw finish")  # the highest of these is the least number
+_GOES = {"went", "gone", "came", "ticked", "edged", "crept", "ran"}
 _OF_TIME = words("ever record yet month quarter year history")
 _IS_OPEN = re.compile(
     r"(?i)\b(?:will|would|could|should|may|might|if|whether|once|unless|until|expect\w*|hope|aim|want|need|not|no|never"
@@ -47,7 +49,9 @@ def wordless_claims(
         said = words_of(clause)
         if not _IS_OPEN.search(text, clause[0].start, clause[-1].end + 1):
             claim = replace(blank, own=said, near=said, names=names_in(clause), wide=blank.wide | earlier)
-            yield from _Clause(clause, claim, evidence, clock).claims()
+            has_figure = any(token.quantity for token in tokens)
+            found = _Clause(clause, claim, evidence, clock).claims()
+            yield from (one for one in found if one.finding.series or not has_figure)
         earlier |= said
 
 
@@ -60,6 +64,7 @@ def _clauses(tokens: Sequence[Token]) -> Iterator[list[Token]]:
         ends = token.word in cues.ENDS_A_CLAUSE - {"which"} or (
             token.word in cues.ENDS_A_PHRASE - {"(", ")"} and has_claim and not is_open
         )
+        ends = ends or (token.word == "," and len(clause) == 1 and not has_claim)  # "Sadly, ..."
         if ends and clause:
             yield clause
         clause = [] if ends else [*clause, token]
@@ -105,7 +110,11 @@ class _Clause:
         word, lead = self._said[at], self._said[max(0, at - 2) : at]
         if word == "record":
             return lead[-1:] == ["a"] and self._said[at + 1 : at + 2] != ["low"]
-        is_led_in = word.endswith("est") or not {"the", "our", "its", "s", "had", "has", "with"}.isdisjoint(lead)
+        is_led_in = (
+            word.endswith("est")
+            or (at == 0 and word == "top")
+            or not {"the", "our", "its", "s", "had", "has", "with"}.isdisjoint(lead)
+        )
         return (
             word in cues.MOST | cues.LEAST
             and is_led_in
@@ -145,7 +154,9 @@ class _Clause:
         word, claim = self._said[at], replace(self._claim)
         following = [token for token in self._tokens[at + 1 :] if token.word not in ("of", "than", "the", "our", "its")]
         claim.against = cues.SCENARIOS.get(following[0].word) if following else None
-        is_stated = word in ("up", "down", *_GREATER) and not cues.LINKS.isdisjoint(self._said[max(0, at - 3) : at])
+        is_stated = word in ("up", "down", *_GREATER) and not (cues.LINKS | _GOES).isdisjoint(
+            self._said[max(0, at - 3) : at]
+        )
         if not (claim.against or is_stated or word in cues.ROSE | cues.FELL | {"improved", "worsened"}):
             return None
         if (word.endswith(("ing", "es")) and self._said[at - 1 : at] not in (["is"], ["are"])) or self._said[
@@ -183,7 +194,7 @@ class _Clause:
             moves += [] if claim.time else earlier
         ratios = [(point.value / base.value, fit, point, base) for fit, point, base in moves if base.value]
         if not ratios:
-            return None if self._has_figure else Finding("unsupported", "No source shows that change.")
+            return Finding("unsupported", "No source shows that change.")
         ratio, fit, point, base = next((one for one in ratios if low <= one[0] <= high), ratios[0])
         why = f"{went(fit.series, (point, base), claim, 1 if ratio > 1 else -1)} That is {ratio:.1f} times."
         working = Working(fit.series, ratio, "", (point, base), "growth")
@@ -319,7 +330,7 @@ class _Clause:
 
 
 _MANNER = words(
-    "sharply slightly modestly steadily strongly again further too well little bit much far among across nearly almost "
+    "went gone ticked edged crept sharply slightly modestly steadily strongly again further too well little bit much far among across nearly almost "
     "start beginning since comfortably substantially marginally continue keep size far"
 )
 

@@ -26,6 +26,8 @@ _SPELLED_OUT = {
     "opex": "operating expenses",
     "capex": "capital expenditure",
     "eps": "earnings share",
+    "rev": "revenue",
+    "custs": "customers",
     "avg": "average",
     "pct": "percent",
     "num": "number",
@@ -35,6 +37,8 @@ _FORMS = {"lose": "lost", "loses": "lost", "losing": "lost", "spent": "spend", "
 _FORMS |= {
     "annualised": "annual",
     "annualized": "annual",
+    "news": "newsworthy",
+    "consumed": "burn",
     "mo": "month",
     "mos": "month",
     "burnt": "burn",

@@ -327,6 +327,23 @@ def over_time(series: Series, claim: Claim, clock: Clock) -> Iterator[Working]:
             yield Working(series, total / len(run) * factor, f"mean({named}){scaling}", tuple(run), "average")
 
 
+def _gaps_over_time(series: Series, claim: Claim, clock: Clock) -> Iterator[Working]:
+    """The gap to plan of several months together."""
+    assert claim.quantity is not None
+    plain = replace(claim, quantity=replace(claim.quantity, unit=""), noun="")
+    sums = (over_time(series, replace(plain, scenario=one), clock) for one in (Scenario.ACTUAL, Scenario.PLAN))
+    actual, plan = (next(found, None) for found in sums)
+    if not (actual and plan and plan.value and actual.what == "sum" and len(actual.points) == len(plan.points)):
+        return
+    count = len(actual.points)
+    first, second = (f"sum({', '.join(f'{{{n}}}' for n in range(start, start + count))})" for start in (0, count))
+    gap, points = actual.value - plan.value, (*actual.points, *plan.points)
+    if claim.quantity.unit == "%":
+        yield Working(series, 100 * gap / abs(plan.value), f"({first} - {second}) / abs({second})", points, "gap")
+    else:
+        yield Working(series, gap, f"{first} - {second}", points, "gap")
+
+
 def workings(series: Series, claim: Claim, clock: Clock) -> list[Working]:
     """All that fit the claim's words, the likeliest first."""
     assert claim.quantity is not None
@@ -345,8 +362,9 @@ def workings(series: Series, claim: Claim, clock: Clock) -> list[Working]:
     if claim.role is Role.CHANGE and series.statistic in ("", "sum"):
         meant_pairs, open_pairs = pairs(series, claim, clock)
         moved = [*changes(series, claim, meant_pairs), *changes(series, claim, open_pairs, is_vague=True)]
+        moved += _gaps_over_time(series, claim, clock) if claim.against else ()
         found = moved + found if not series.is_change else found + moved
-        if not claim.against and claim.since is None and claim.wide & cues.SCENARIO_WORDS:
+        if not claim.against and claim.since is None and (claim.valence or claim.wide & cues.OF_A_GAP):
             found += changes(
                 series, claim, pairs(series, replace(claim, against=Scenario.PLAN), clock)[0], is_vague=True
             )
