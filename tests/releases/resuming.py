@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from dataclasses import fields
 
+from agent.documents.figures import strip
+from agent.writing.furnishing import without_figures
 from tests.releases.playing import Player, remembered
 from tests.releases.recording import calls_in, load, localised, moments_until, name_of, read_events, restore
 from tests.releases.scenarios.table import SCENARIOS
@@ -108,15 +110,22 @@ def _other_ends(recorded, ends):
     for wanted, found in zip(recorded, ends, strict=False):
         for part in ("steps", "files"):
             for name in sorted(wanted[part].keys() | found[part].keys()):
-                yield from _differences(name, *(_without_queries(end[part].get(name)) for end in (wanted, found)))
-        for part in ("status", "reused", "outputs", "figures", "state"):
+                yield from _differences(name, *(_as_written(end[part].get(name)) for end in (wanted, found)))
+        for part in ("status", "reused", "outputs", "state"):
             yield from _differences(part, wanted[part], found[part])
+        yield from _differences("flags", _flagged(wanted), _flagged(found))
         yield from (f"{step} says: {error}" for step, error in found["errors"].items() if step not in wanted["errors"])
 
 
-def _without_queries(text):
-    """A metric that is worked out after the cut has today's SQL under Sources. Its value and definition must agree."""
-    return re.sub(r"(?ms)^  ```\n  (?:WITH|SELECT) .*?^  ```$", "", text) if isinstance(text, str) else text
+def _as_written(text):
+    """A document that is finished after the cut has today's additions and Sources. The writer's own text must agree."""
+    if not isinstance(text, str):
+        return text
+    return " ".join(without_figures(strip(text)).split())
+
+
+def _flagged(end):
+    return [figure for figure in end["figures"] if figure[2] == "unsupported"]
 
 
 def _differences(what, wanted, found):
