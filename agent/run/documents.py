@@ -140,5 +140,6 @@ VERSIONS_REMOVED: Value[None] = Value("versions removed", None)  # those of docu
 # Of a review
 RESTATED: Value[list[str]] = Value("restated", list[str])  # where the run contradicts a figure approved earlier
 REVIEW_EDITS: Value[dict[str, TextChange]] = Value("edits", dict[str, TextChange])
+# Only earlier releases record these, which hold wherever the same figure stands.
 CONFIRMED: Value[list[str]] = Value("confirmed", list[str])  # figures that the person vouches for
 CORRECTED: Value[list[str]] = Value("corrected", list[str])  # what the person wrote in place of a figure

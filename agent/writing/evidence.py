@@ -34,6 +34,7 @@ from agent.tools.check_document import Findings
 from agent.writing.citations import citations_of
 from agent.writing.provenance import Calls, add_metric, is_measurement, leaves
 from agent.writing.run_check import GIVEN, REVIEW, RunCheck
+from agent.writing.vouching import VOUCHED
 
 LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for figures
 
@@ -48,6 +49,7 @@ def checker(state: RunState, cache: Path, reading: ReadingOptions, writer: StepS
         metrics=_compiled_metrics(steps),
         dictated=_dictated_lines(steps, _influenced(steps)),
         cited=citations_of(state),
+        vouched=list(_recorded(steps, VOUCHED)),
     )
 
 

@@ -20,8 +20,6 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError
 from agent.executor.services import Services
 from agent.run.documents import (
-    CONFIRMED,
-    CORRECTED,
     DOCUMENTS,
     RESTATED,
     REVIEW_EDITS,
@@ -37,6 +35,7 @@ from agent.writing import approved, checking
 from agent.writing.corrections import OwnCorrection, flagged_in
 from agent.writing.review_question import question
 from agent.writing.revision import revised_by, revision_of
+from agent.writing.vouching import VOUCHED, Vouched
 
 LONGEST_REMARK = 2_000
 
@@ -47,6 +46,11 @@ class Settled:
     figure: Figure
     new: str  # empty if it is confirmed or removed
     is_vouched_for: bool  # the person is now its source, which they are not for a value that the check gave them
+
+    @property
+    def vouched(self) -> Vouched:
+        text = self.new or self.figure.text
+        return Vouched(self.file, text, self.figure.sentence.replace(self.figure.text, text, 1), bool(self.new))
 
 
 async def run_review_step(services: Services, context: StepContext) -> Json:
@@ -196,14 +200,14 @@ async def _settle(
         reading = services.reading(context.state)
         changes = await context.record(REVIEW_EDITS, partial(_edited, context.folder, chosen, reading))
 
-    async def vouched() -> list[str]:
-        return [one.new or one.figure.text for one in settled if one.is_vouched_for]
+    async def vouched() -> list[Vouched]:
+        return [one.vouched for one in settled if one.is_vouched_for]
 
     def edit(name: str, text: str) -> str:
         change = changes.get(name)
         return change.new if change and text == change.old else text
 
-    await context.record(CORRECTED if choice in ("correct", ACCEPT) else CONFIRMED, vouched)
+    await context.record(VOUCHED, vouched)
     return await checking.seal(services, context, list(found), edit)
 
 

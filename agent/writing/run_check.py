@@ -15,6 +15,7 @@ from agent.errors import InputError
 from agent.run.documents import ANSWER, PROPOSED, Citation, Figure
 from agent.writing.citations import CitationsByFile, placed
 from agent.writing.provenance import numbers_in
+from agent.writing.vouching import Vouched, labels_of
 
 REVIEW = "your review"  # the source of a figure that a person confirmed or corrected
 GIVEN = "Given by you"
@@ -30,6 +31,7 @@ class RunCheck:
     metrics: list[MetricResult]
     dictated: dict[str, str]  # the step that dictated each line
     cited: CitationsByFile
+    vouched: list[Vouched]
 
     def __call__(self, text: str, file: str | None = None) -> list[Figure]:
         """A figure whose citation cannot be worked out may still be bound by its words."""
@@ -38,6 +40,8 @@ class RunCheck:
         sound = [one for one in self.citations(text, file) if not any(_overlap(one, other) for other in broken)]
         lines = text.split("\n")
         found = figures.check(text, self.evidence_without(copied), sound)
+        labels = labels_of(found, file, self.vouched)
+        found = [_as_reviewed(figure, labels.get(figure)) for figure in found]
         found = [_noting(copied, self._by_line(figure, lines[figure.line - 1].strip())) for figure in found]
         passed = [figure for figure in found if not figure.is_unsupported]
         return in_place_of(found, [one for one in broken if not any(_overlap(one, other) for other in passed)])
@@ -99,6 +103,14 @@ def _is_a_copy(text: str, given: str) -> bool:
     """A document that takes all its figures from someone's notes, and says much else, is no copy of them."""
     shorter, longer = sorted([len(text), len(given)])
     return longer <= 2 * shorter and Wording(text).is_twin_of(Wording(given))
+
+
+def _as_reviewed(figure: Figure, label: str | None) -> Figure:
+    """A figure that a person vouches for follows no fact, so nothing works it out again."""
+    if label is None or figure.status == "sourced":
+        return figure
+    unbound = replace(figure, reason=f"{label}.", expected=None, facts=[], formula="")
+    return replace(unbound, status="sourced", verdict="found", label=label, source=REVIEW)
 
 
 def _overlap(one: Figure | Citation, other: Figure) -> bool:

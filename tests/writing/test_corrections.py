@@ -1,5 +1,6 @@
-from agent.run.documents import CORRECTED, STATUS_OF, Figure
+from agent.run.documents import STATUS_OF, Figure
 from agent.writing.corrections import OwnCorrection, corrections_for
+from agent.writing.vouching import VOUCHED
 from tests.support.desk import open_desk, tool_step, writer
 from tests.support.providers import Say
 from use_cases.planned import SAMPLES
@@ -71,4 +72,4 @@ async def test_one_answer_corrects_every_document_and_vouches_for_nothing(tmp_pa
         assert "| MRR | $48,265 |" in desk.text("memo.md")
         assert desk.run.view.tally == "3 verified" and "accept" not in desk.question.choices
         review = (await desk.state()).steps["review"]
-        assert review.recorded(CORRECTED) == []
+        assert review.recorded(VOUCHED) == []

@@ -62,6 +62,18 @@ async def test_each_flag_is_settled_and_the_person_signs_off(desk):
     assert len(desk.server.requests) == asked
 
 
+async def test_a_confirmation_holds_in_its_sentence_and_not_for_the_same_digits_elsewhere(desk):
+    desk.edit("The team is well.", "Of the trials, 61.3% convert.")
+    await desk.answer("approve")
+    await desk.answer("confirm", "1")
+    assert "Margin is 61.3% this year. Of the trials, 61.3% [unsupported] convert." in desk.text()
+
+    await desk.answer("remove", "all")
+    desk.script(SHORT.replace("customers.", "customers. This year our margin is a healthy 61.3%."))
+    await desk.answer("revise", "Be warmer")
+    assert "healthy 61.3%." in desk.text() and desk.flagged == []
+
+
 async def test_a_bad_number_is_explained_and_changes_nothing(desk):
     before = desk.text()
     for choice, text, said in [
