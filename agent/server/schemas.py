@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from agent.engine.assignment import LONGEST_TASK
+from agent.run.alterations import ListedAlteration
 from agent.run.card import ChangeBody, Choice, DocumentsBody, PlanBody, TextBody
 from agent.server.uploads import MOST_FILES
 
@@ -190,15 +191,17 @@ class Figure(BaseModel):
     text: str
     status: str = Field(description="sourced, proposed or unsupported.")
     source: str | None
-
-
-class CheckedFigure(Figure):
-    line: int
-    place: str = Field(description="Such as a slide, a page or a line.")
-    sentence: str
     verdict: str = Field(description="verified, found, assumed, proposed, contradicted or unsupported.")
     reason: str
     expected: str | None = Field(description="What should stand in its place, if that is known.")
+    start: int = Field(description="In characters of the text without its marks.")
+    end: int
+    line: int
+
+
+class CheckedFigure(Figure):
+    place: str = Field(description="Such as a slide, a page or a line.")
+    sentence: str
 
 
 class Checked(BaseModel):
@@ -223,6 +226,7 @@ class Run(RunEntry):
     files: list[str] = Field(description="Names for `GET /runs/{run_id}/files/{path}`.")
     questions: list[Question]
     figures: list[Figure]
+    alterations: list[ListedAlteration] = Field(description="What was changed in its documents after writing.")
     usage: Usage
     notices: list[str] = Field(description="Also says which limit or permission stopped a step.")
     waits_for: str | None = WAITS_FOR
