@@ -31,8 +31,9 @@ from agent.writing.altered import unconfirmed_in
 from agent.writing.company_draft import company_draft
 from agent.writing.evidence import checker
 from agent.writing.run_facts import facts_of_run, reported_period
+from agent.writing.vouching import VOUCHED
 
-VOUCHING = (CONFIRMED, CORRECTED)
+VOUCHING = (CONFIRMED, CORRECTED, VOUCHED)
 
 
 @dataclass(frozen=True)
