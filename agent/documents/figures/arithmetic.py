@@ -44,8 +44,9 @@ def work_out(formula: str, fact_of: Callable[[str], Fact]) -> Worked:
         facts.append(fact_of(match[0]))
         return f"_{len(facts) - 1}"
 
+    expression = FACT_ID.sub(named, formula).strip()
     try:
-        worked = _value(ast.parse(FACT_ID.sub(named, formula).strip(), mode="eval").body, facts)
+        worked = _value(ast.parse(expression, mode="eval").body, facts)
     except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError):
         how = f"Use facts' ids, numbers, + - * / and {', '.join(_FUNCTIONS)}."
         raise InputError(f"'{formula[:80]}' is not a formula. {how}") from None
@@ -58,7 +59,7 @@ def work_out(formula: str, fact_of: Callable[[str], Fact]) -> Worked:
 
 def _value(node: ast.expr, facts: list[Fact]) -> Worked:
     match node:
-        case ast.Name(id=name):
+        case ast.Name(id=name) if name[1:].isdecimal() and int(name[1:]) < len(facts):
             fact = facts[int(name[1:])]
             return Worked(fact.value, fact.unit, (fact,))
         case ast.Constant(value=int() | float() as number):

@@ -12,10 +12,10 @@ from agent.documents.figures.claims import Claim
 from agent.documents.figures.evidence import Evidence
 from agent.documents.figures.findings import Finding
 from agent.documents.figures.judging import Judge
+from agent.documents.figures.moments import Clock
 from agent.documents.figures.naming import fit_of
 from agent.documents.figures.tolerance import is_precise
 from agent.documents.figures.verifier import Trial, try_out
-from agent.documents.figures.workings import Clock
 
 
 def bind(claims: Sequence[Claim], texts: Sequence[str], evidence: Evidence, clock: Clock) -> list[Finding]:

@@ -4,11 +4,11 @@ from agent.documents.figures import cues
 from agent.documents.figures.claims import Claim
 from agent.documents.figures.combinations import combined
 from agent.documents.figures.index import Index
+from agent.documents.figures.moments import Clock
 from agent.documents.figures.naming import NAMED, Fit, fit_of
 from agent.documents.figures.series import Series
 from agent.documents.figures.tolerance import bounds
 from agent.documents.figures.verifier import Trial, try_out
-from agent.documents.figures.workings import Clock
 
 MOST_TRIED = 40  # of the series that a claim's words name, and as many by value
 MOST_COMBINED = 8  # of those, that are also tried in shares, sums and differences
@@ -27,12 +27,13 @@ def trials_of(claim: Claim, index: Index, clock: Clock) -> list[Trial]:
 def _by_words(claim: Claim, index: Index) -> list[Fit]:
     """The best named first."""
     fits = {series: fit_of(claim, series) for series in index.named(claim.near | claim.whole or claim.wide)}
+    if claim.refers_back:
+        further = (fit_of(claim, series) for series in index.named(claim.wide | claim.near) if series not in fits)
+        fits |= {fit.series: fit for fit in further if fit.missing < NAMED}
     eligible = sorted((fit for fit in fits.values() if _is_eligible(claim, fit)), key=lambda fit: -fit.score)
-    if not claim.refers_back:
-        return eligible[:MOST_TRIED]
-    further = [fit_of(claim, series) for series in index.named(claim.wide | claim.near) if series not in fits]
-    named = [fit for fit in (*eligible, *further) if fit.missing < NAMED and _is_eligible(claim, fit)]
-    return list({fit.series: fit for fit in (*named[:MOST_TRIED], *eligible[:MOST_TRIED])}.values())
+    # A metric's many splits must not crowd out the whole company's.
+    wholes = [fit for fit in eligible[MOST_TRIED:] if fit.missing < NAMED and not fit.series.labels]
+    return eligible[:MOST_TRIED] + wholes[:HANDFUL]
 
 
 def _by_value(claim: Claim, index: Index) -> list[Series]:

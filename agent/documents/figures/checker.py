@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from agent.documents.facts import Scenario
 from agent.documents.figures import cues
 from agent.documents.figures.binding import bind
 from agent.documents.figures.cells import claims_in_cell, quantities_in_cell
@@ -13,19 +14,20 @@ from agent.documents.figures.claims import Claim
 from agent.documents.figures.evidence import Evidence
 from agent.documents.figures.findings import Finding
 from agent.documents.figures.layout import Passage, passages
-from agent.documents.figures.numbers import scan
+from agent.documents.figures.moments import Clock
+from agent.documents.figures.numbers import Quantity, scan
 from agent.documents.figures.proposals import is_marked, is_proposed, under_a_label
 from agent.documents.figures.prose import time_of
 from agent.documents.figures.quotations import quotations
 from agent.documents.figures.sentences import claims_in
+from agent.documents.figures.series import Form
 from agent.documents.figures.surroundings import Surroundings
 from agent.documents.figures.times import When
 from agent.documents.figures.tokens import tokens_of
-from agent.documents.figures.tolerance import digits
+from agent.documents.figures.tolerance import is_precise
 from agent.documents.figures.trends import trends
 from agent.documents.figures.wordless import wordless_claims
-from agent.documents.figures.words import stems, words
-from agent.documents.figures.workings import Clock
+from agent.documents.figures.words import words
 from agent.run.documents import PROPOSED, STATUS_OF, Citation, Figure, FigureKind
 
 _REACH = 300  # characters on each side of a figure that count as its sentence
@@ -123,38 +125,23 @@ class _Checker:
             return Finding.from_source("verified", f"{source.label}.", source)
         if formula or not (is_marked(text, end) or self._is_proposed(claim, text, end, finding)):
             return finding
-        # A round target that happens to equal a result is still a target.
-        is_told = finding.series is not None and (claim.scenario != "actual" or not finding.facts)
-        is_exact = (
-            finding.verdict == "verified" and digits(claim.quantity.readings[0]) >= 3 and not is_marked(text, end)
-        )
-        is_of_a_plan = finding.verdict == "contradicted" and claim.scenario == "plan" and bool(finding.facts)
-        return finding if (is_told and not is_flagged) or is_exact or is_of_a_plan else _A_PROPOSAL
+        return finding if _is_no_proposal(claim, finding, is_marked(text, end)) else _A_PROPOSAL
 
     def _is_proposed(self, claim: Claim, text: str, end: int, finding: Finding) -> bool:
         """A word such as "expected" proposes nothing where it is part of a fact's own name."""
-        if finding.series and finding.facts:
-            own = finding.series.words
-            text = re.sub(
-                r"[A-Za-z]{4,}",
-                lambda word: (
-                    "_" * len(word[0])
-                    if {*stems(word[0])} & (own - cues.SCENARIO_WORDS | own & words("goals"))
-                    else word[0]
-                ),
-                text,
-            )
+        own = finding.series.words if finding.series and finding.facts else frozenset()
+        for word in re.findall(r"[A-Za-z]{4,}", text) if own else ():
+            if word.lower() not in cues.SCENARIOS and words(word) & own:
+                text = text.replace(word, "_" * len(word))
         return not claim.against and is_proposed(self._passage, text, claim.start, end)
 
     def _formula_at(self, start: int, end: int) -> str:
         start, end = self._passage.start + start, self._passage.start + end
         return next((one.formula for one in self._citations if one.start < end and start < one.end), "")
 
-    def _wordless(self, text: str, quantities: Sequence[object]) -> Iterator[Figure]:
-        if len(text) > 10 * _REACH:
-            return
-        tokens = tokens_of(text, scan(text) if quantities else [])
-        for claim in wordless_claims(text, tokens, self._surroundings.blank(), self._evidence, self._clock):
+    def _wordless(self, text: str, quantities: Sequence[Quantity]) -> Iterator[Figure]:
+        tokens = tokens_of(text, quantities) if len(text) <= 10 * _REACH else []
+        for claim in wordless_claims(text, tokens, self._surroundings.blank(), self._evidence.index, self._clock):
             finding = claim.finding
             if STATUS_OF[finding.verdict] == "unsupported":
                 if source := self._evidence.confirmation(text[claim.start : claim.end]):
@@ -212,6 +199,16 @@ class _Checker:
             formula=finding.formula,
             needs_other_words=finding.needs_other_words,
         )
+
+
+def _is_no_proposal(claim: Claim, finding: Finding, is_marked: bool) -> bool:
+    """Whether a figure that is worded as one is a fact after all. A round target that equals a result is not."""
+    if finding.verdict == "contradicted":
+        return claim.scenario is Scenario.PLAN and bool(finding.facts)
+    if finding.verdict == "unsupported" or finding.series is None:
+        return False
+    was_told = claim.scenario is not Scenario.ACTUAL or finding.series.source.form is Form.PROSE
+    return was_told or (finding.verdict == "verified" and is_precise(claim) and not is_marked)
 
 
 def _is_part_of_a_name(text: str, claim: Claim, finding: Finding) -> bool:

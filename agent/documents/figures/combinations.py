@@ -9,10 +9,11 @@ from agent.documents.facts import Scenario
 from agent.documents.figures import cues
 from agent.documents.figures.claims import Claim, Role
 from agent.documents.figures.index import Index
+from agent.documents.figures.moments import Clock, meant, pairs
 from agent.documents.figures.naming import Fit, fit_of
 from agent.documents.figures.series import Form, Kind, Point, Series
 from agent.documents.figures.times import EXACT
-from agent.documents.figures.workings import Clock, Working, meant, pairs, shown_as
+from agent.documents.figures.workings import Working, shown_as
 
 MOST_JOINED = 5
 

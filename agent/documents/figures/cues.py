@@ -33,6 +33,8 @@ VERBS = (
     ROSE | FELL | _set("beat beating missed missing exceeded exceeding outperformed improved worsened changed moved")
 )
 MULTIPLES = {"doubled": 2.0, "tripled": 3.0, "trebled": 3.0, "quadrupled": 4.0, "halved": 0.5}
+GREATER = dict.fromkeys(("more", "higher", "greater", "larger", "bigger"), 1)
+GREATER |= dict.fromkeys(("less", "fewer", "lower", "smaller"), -1)
 MOST = _set("best leading strongest highest largest biggest greatest most top maximum")
 LEAST = _set("worst weakest lowest smallest fewest least minimum")
 

@@ -16,7 +16,7 @@ from agent.documents.figures.statistics import statistics_of
 from agent.documents.figures.tabular import BULK_ROWS, Contents, Sheet, read_sheet
 from agent.documents.figures.times import When
 from agent.documents.figures.trends import Trend, trends_in
-from agent.documents.figures.typed import Typed
+from agent.documents.figures.typed import Typed, echoes
 from agent.documents.figures.words import plain, spoken, words
 from agent.documents.metrics.comparisons import Derived
 from agent.documents.metrics.library import MONEY, load_measures
@@ -142,12 +142,11 @@ class Evidence:
     def _is_known(self, number: float) -> bool:
         """Whether an earlier source has a number that a model typed, as in `print(1869 / 7043)`."""
         return any(
-            abs(abs(point.value) * scale - number) <= number * 2e-3
+            echoes(number, [point.value])
             for series in self._series
             if not series.source.is_bulk
             for point in series.points
             if not point.refusal and point.scenario is not Scenario.GOAL
-            for scale in (1, 100, 0.01)
         )
 
     def place_of(self, id: str) -> tuple[Series, Point] | None:

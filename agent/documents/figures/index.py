@@ -34,7 +34,7 @@ class Index:
             if series.family:
                 self.families[series.family].append(series)
             if not series.source.is_bulk:
-                for word in series.words:
+                for word in frozenset().union(*series.parts[1]) if _is_a_split(series) else series.words:
                     self._by_word[word].append(series)
             elif series.parts and (len(series.parts) > 1 or not series.labels):
                 for word in frozenset().union(*series.parts[0]):
@@ -57,7 +57,10 @@ class Index:
                 shared.update(dict.fromkeys(self._by_word.get(other, ()), weight))
             if word not in LIGHT and len(rows := self._in_bulk.get(word, ())) <= RARE * 40:
                 shared.update(dict.fromkeys(rows, 4))
-        ranked = sorted(shared, key=lambda series: (-shared[series], len(series.labels), self._order[series]))
+        for series in filter(_is_a_split, list(shared)):
+            is_said = all(any(wording & said for wording in part) for part in series.parts[1:])
+            shared[series] = 4 * len(series.words & said) if is_said else 0
+        ranked = sorted(+shared, key=lambda series: (-shared[series], len(series.labels), self._order[series]))
         return ranked[:MOST_NAMED]
 
     def valued(self, low: float, high: float) -> list[Series]:
@@ -75,7 +78,7 @@ class Index:
 
 def _is_a_split(series: Series) -> bool:
     """A metric for one label is found only by that label."""
-    return series.source.form is Form.TYPED and bool(series.labels)
+    return series.source.form is Form.TYPED and len(series.parts) > 1
 
 
 def _sizes(series: Series) -> set[float]:

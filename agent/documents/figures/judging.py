@@ -142,5 +142,7 @@ class Judge:
     def _is_bound(self, trial: Trial) -> bool:
         if trial.agrees or not (trial.wanted or trial.fault) or is_about_another(self._claim, trial.fit):
             return False
+        if self._claim.is_of_all and trial.series.source.form is Form.TYPED and trial.series.labels:
+            return False
         is_named = (trial.fit.is_named and bool(trial.fit.used)) or trial.series.root in self._subjects
         return is_named or bool(trial.fault and trial.fault.is_in_the_words and is_precise(self._claim, 2))

@@ -1,7 +1,9 @@
 """How well a claim's words name a series, and which of two series they name better."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 from agent.documents.figures import cues
 from agent.documents.figures.claims import Claim
@@ -52,41 +54,55 @@ def _heard(word: str, said: Words) -> tuple[str, float]:
 def fit_of(claim: Claim, series: Series) -> Fit:
     if series.source.form is Form.PROSE:
         return _fit_of_prose(claim, series)
-    near, wide = claim.near | claim.whole, claim.wide | claim.near
-    if short := claim.abbreviations & words(" ".join(re.findall(r"\b[A-Z]{3,5}\b", series.measure))):
-        claim = replace(claim, near=claim.near | short)
-        near, wide = near | short, wide | short
+    short = claim.abbreviations & _capitals(series.measure)
+    near, wide = claim.near | claim.whole | short, claim.wide | claim.near | claim.whole | short
+    parts = [_heard_part(series, number, near, wide, claim.names) for number in range(len(series.parts))]
     used: dict[str, float] = {}
-    said = total = 0.0
-    weakest, is_own = 1.0, True
-    for number, part in enumerate(series.parts):
-        if number and series.source.form is Form.TYPED:  # a label is said by its own name, or not at all
-            own_words = frozenset().union(*(one for one in part if not one <= cues.FRAME - claim.names))
-            near, wide = (claim.near | claim.whole) & own_words, (claim.wide | claim.near) & own_words
-        heard = [(_said_of(wording, near, wide), sum(map(_weight, wording)), wording) for wording in part]
-        own, size, best = max(heard, key=lambda one: (round(one[0] / one[1], 2), _said_of(one[2], near, near), -one[1]))
-        is_own = is_own and _said_of(best, near, near) == own
-        said, total, weakest = said + own, total + size, min(weakest, own / size)
-        also = [wording for amount, whole, wording in heard if amount >= 0.75 * whole]
-        if own == size and series.source.form is Form.TYPED:  # "upgrades" says all of "expansion MRR"
-            also.append(part[0])
-        for wording in [best, *also]:
-            _note(used, wording, near, 1)
-    near, wide = claim.near | claim.whole, claim.wide | claim.near
-    _note(
-        used,
-        series.extra - frozenset(used),
-        near,
-        0.9 if total and said >= 0.9 * total and series.source.form is Form.PRINTED else KIN,
-    )
+    for part in parts:
+        used |= {word: max(weight, used.get(word, 0)) for word, weight in part.used.items()}
+    said, size = sum(part.said for part in parts), sum(part.size for part in parts)
+    is_a_whole_row = series.source.form is Form.PRINTED and said >= 0.9 * size > 0
+    _note(used, series.extra - frozenset(used), near, 0.9 if is_a_whole_row else KIN)
     if series.of and not used.keys() - LIGHT:
         _note(used, series.of.words, near, KIN)
-    if total < 0.5:  # such as a total, or a value with no name, which goes by what stands around it
-        context = series.extra | series.source.words
-        _note(used, series.source.words - frozenset(used), near, KIN)
-        is_heard = any(_heard(word, wide)[1] for word in context - LIGHT) or bool(total and said / total > NAMED)
-        return Fit(series, used, 1 if is_heard else 0, 0 if is_heard else total, 1 if is_heard else 0)
-    return Fit(series, used, said / total, total - said, weakest, is_own)
+    if size >= NAMED:
+        weakest = min(part.said / part.size for part in parts)
+        return Fit(series, used, said / size, size - said, weakest, all(part.is_own for part in parts))
+    # A total, or a value with no name, goes by what stands around it.
+    _note(used, series.source.words - frozenset(used), near, KIN)
+    is_heard = said > NAMED * size or any(
+        _heard(word, wide)[1] for word in (series.extra | series.source.words) - LIGHT
+    )
+    return Fit(series, used, 1, 0, 1) if is_heard else Fit(series, used, 0, size, 0)
+
+
+@lru_cache(maxsize=4096)
+def _capitals(name: str) -> Words:
+    return words(" ".join(re.findall(r"\b[A-Z]{3,5}\b", name)))
+
+
+class _Part(NamedTuple):
+    """The wording of one part of a name that a claim comes closest to."""
+
+    said: float
+    size: float
+    used: dict[str, float]
+    is_own: bool
+
+
+def _heard_part(series: Series, number: int, near: Words, wide: Words, names: Words) -> _Part:
+    part, is_typed = series.parts[number], series.source.form is Form.TYPED
+    if number and is_typed:  # a label is said by its own name, and never by a related or an everyday word
+        own = frozenset().union(*(wording for wording in part if not wording <= cues.FRAME - names))
+        near, wide = near & own, wide & own
+    heard = [(_said_of(wording, near, wide), sum(map(_weight, wording)), wording) for wording in part]
+    said, size, best = max(heard, key=lambda one: (round(one[0] / one[1], 2), _said_of(one[2], near, near), -one[1]))
+    used: dict[str, float] = {}
+    for amount, whole, wording in heard:
+        is_implied = is_typed and said == size and wording is part[0]  # "upgrades" says all of "expansion MRR"
+        if wording is best or amount >= 0.75 * whole or is_implied:
+            _note(used, wording, near, 1)
+    return _Part(said, size, used, _said_of(best, near, near) == said)
 
 
 def _said_of(wording: Words, near: Words, wide: Words) -> float:
@@ -108,20 +124,17 @@ def _fit_of_prose(claim: Claim, series: Series) -> Fit:
     shared = sum(used.values())
     _note(used, series.extra - own, near, KIN)
     around = len((claim.wide - cues.FRAME - LIGHT - near) & series.words)
-    is_all = bool(used) and (
-        near - LIGHT <= used.keys() or any(one - LIGHT <= near for one in (series.parts[0] if series.parts else ()))
-    )
-    cover = (
-        1 if shared >= 1.6 or (is_all and shared >= KIN) else min(0.9, 0.3 * sum(used.values()) + 0.2 * min(around, 2))
-    )
+    wordings = series.parts[0] if series.parts else ()
+    is_all = near - LIGHT <= used.keys() or any(wording - LIGHT <= near for wording in wordings)
+    is_whole = shared >= 1 + KIN or (is_all and shared >= KIN)
+    cover = 1 if is_whole else min(0.9, 0.3 * sum(used.values()) + 0.2 * min(around, 2))
     return Fit(series, used, cover, 0 if cover == 1 else 1, cover)
 
 
 def unexplained(claim: Claim, fit: Fit) -> Words:
     """The words of the claim's own phrase that may say that it is about something else."""
-    return (
-        (claim.own if claim.own - cues.FRAME else claim.near) - cues.FRAME - LIGHT - fit.used.keys() - fit.series.words
-    )
+    said = claim.own - cues.FRAME or claim.near - cues.FRAME
+    return said - LIGHT - fit.used.keys() - fit.series.words
 
 
 def is_about_another(claim: Claim, fit: Fit) -> bool:
@@ -143,40 +156,38 @@ def beats(claim: Claim, one: Fit, other: Fit) -> bool:
         return False
     mine, theirs = _strong(one), _strong(other)
     if one.series.source.form is Form.PROSE:
-        return (
-            other.series.source.form is Form.PROSE
-            and one.series.kind is other.series.kind
-            and one.cover == 1
-            and other.cover < NAMED
-        )
+        is_alike = other.series.source.form is Form.PROSE and one.series.kind is other.series.kind
+        return is_alike and one.cover == 1 and other.cover < NAMED
     if other.series.source.form is Form.PROSE and one.is_whole and theirs <= mine | one.series.words:
         return True  # what was measured outranks what someone wrote
     if claim.is_of_all and len(one.series.labels) > len(other.series.labels):
         return False
     if theirs <= mine:
-        are_metrics = one.series.source.form is other.series.source.form is Form.TYPED
-        if are_metrics and one.is_whole and one.is_own and one.series.labels == other.series.labels:
-            is_longer = (
-                "net" in one.used and "net" not in other.used and ("net" not in other.series.words or not other.is_own)
-            )
-            if is_longer or (
-                one.used.keys() == other.used.keys()
-                and other.missing > one.missing
-                and "net" in other.series.words - one.series.words
-            ):
-                return True  # among metrics, "net" tells new MRR from net new MRR
-        gain = sum(one.used.values()) - sum(other.used.values())
-        if gain > 0.35:
-            return (one.missing <= other.missing + 0.5 and (one.cover > NAMED or not theirs)) or one.cover >= 0.75
-        return gain > -0.25 and one.is_whole and other.missing > one.missing + 0.55
+        return _differs_by_net(one, other) or _says_more(one, other)
     if not other.is_named:
         return one.cover >= 0.75 and one.score > other.score and claim.beside not in theirs - mine
-    return (
-        one.is_whole
-        and theirs & claim.own < mine & claim.own
-        and claim.own != claim.near
-        and mine - theirs <= claim.own
-    )
+    # A figure's own words outrank those of the subject that it goes on from.
+    has_own_words = theirs & claim.own < mine & claim.own and mine - theirs <= claim.own
+    return one.is_whole and has_own_words and claim.own != claim.near
+
+
+def _says_more(one: Fit, other: Fit) -> bool:
+    """Whether it explains more of the claim's words, or the same words and lacks fewer of its own."""
+    gain = sum(one.used.values()) - sum(other.used.values())
+    if gain <= 0.35:
+        return gain > -0.25 and one.is_whole and other.missing > one.missing + 0.55
+    lacks_no_more = one.missing <= other.missing + 0.5 and (one.cover > NAMED or not _strong(other))
+    return lacks_no_more or one.cover >= 0.75
+
+
+def _differs_by_net(one: Fit, other: Fit) -> bool:
+    """Among metrics, that one slight word tells new MRR from net new MRR."""
+    are_metrics = one.series.source.form is other.series.source.form is Form.TYPED
+    if not (are_metrics and one.is_whole and one.is_own and one.series.labels == other.series.labels):
+        return False
+    if "net" in one.used:
+        return "net" not in other.used and ("net" not in other.series.words or not other.is_own)
+    return "net" not in other.used and other.missing > one.missing and "net" in other.series.words - one.series.words
 
 
 def _strong(fit: Fit) -> Words:

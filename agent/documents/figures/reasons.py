@@ -17,7 +17,7 @@ def name_of(series: Series) -> str:
     return " ".join(spoken(series.title).split()) or series.source.label or "the result"
 
 
-def _time(point: Point) -> str:
+def time_of(point: Point) -> str:
     plan = "" if point.scenario is Scenario.ACTUAL else f"the {point.scenario}"
     return " for ".join(filter(None, (plan, str(point.when or ""))))
 
@@ -25,7 +25,7 @@ def _time(point: Point) -> str:
 def described(working: Working) -> str:
     """Such as "MRR in October 2026", or "the change in MRR from September 2026 to October 2026"."""
     series, first, last = working.series, working.points[0], working.points[-1]
-    name, time = name_of(series), _time(first)
+    name, time = name_of(series), time_of(first)
     if series.source.form is Form.PROSE and not working.is_change:
         return f"what {source_of(working).label} gives{f' for {time}' if time else ''}"
     if working.others:
@@ -33,11 +33,11 @@ def described(working: Working) -> str:
         *firsts, other = map(name_of, (series, *working.others))
         name = f"{' and '.join(firsts)}{joint}{other}"
     elif working.is_change and last.scenario is not Scenario.ACTUAL:
-        return f"the gap between {name} and {_time(last)}"
+        return f"the gap between {name} and {time_of(last)}"
     elif working.is_change:
-        return f"the change in {name} from {_time(last)} to {time}"
+        return f"the change in {name} from {time_of(last)} to {time}"
     elif len(working.points) > 1:
-        return f"the {working.what} of {name} from {time} to {_time(last)}"
+        return f"the {working.what} of {name} from {time} to {time_of(last)}"
     return f"{name} in {time}" if time else name
 
 
@@ -62,13 +62,13 @@ def in_style(text: str, claim: Claim, working: Working) -> str | None:
     return styled
 
 
-def value_of(working: Working, claim: Claim) -> str:
+def value_of(working: Working, claim: Claim | None = None) -> str:
     """In full, with its sign."""
-    unit = claim.quantity.unit if claim.quantity else ""
+    unit = claim.quantity.unit if claim and claim.quantity else ""
     series = working.series
     if working.what == "change" and series.kind in (Kind.PERCENT, Kind.RATE):
         return f"{working.value:.2f} points"
-    if unit in ("%", "x") or (not claim.quantity and series.kind is Kind.PERCENT):
+    if unit in ("%", "x") or (claim is None and series.kind is Kind.PERCENT):
         return f"{shown(round(working.value, 2))}{unit or '%'}"
     own = series.unit if series.source.form is not Form.PROSE or series.kind is Kind.MONEY else ""
     value = working.value
@@ -79,10 +79,10 @@ def value_of(working: Working, claim: Claim) -> str:
     )
 
 
-def stated(working: Working, claim: Claim) -> str:
+def stated(working: Working, claim: Claim | None = None) -> str:
     source = source_of(working)
     if source.form is Form.PROSE and not working.is_change:
-        time = _time(working.points[0])
+        time = time_of(working.points[0])
         return f"{source.label} says{f', of {time}' if time else ''}: {source.definition or working.series.measure}"
     return sentence(f"{described(working)} is {value_of(working, claim)}")
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
+from functools import lru_cache
 
 from agent.documents.facts import Fact, Scenario, Standing, snake_case
 from agent.documents.figures.arithmetic import RATIO
@@ -85,7 +86,7 @@ class Series:
 
     @property
     def words(self) -> Words:
-        return self.extra.union(*(wording for part in self.parts for wording in part))
+        return _all_words(self.parts, self.extra)
 
     def fact(self, point: Point) -> Fact:
         if point.fact:
@@ -103,6 +104,11 @@ class Series:
             source=self.source.origin,
             standing=Standing.ASSUMED if point.assumption else Standing.MEASURED,
         )
+
+
+@lru_cache(maxsize=4096)
+def _all_words(parts: tuple[tuple[Words, ...], ...], extra: Words) -> Words:
+    return extra.union(*(wording for part in parts for wording in part))
 
 
 @dataclass(frozen=True, slots=True)

@@ -65,7 +65,10 @@ def _is_a_base(tokens: list[Token], at: int, claim: Claim) -> bool:
         return True
     for token in reversed(tokens[max(0, at - 7) : at]):
         if token.word in ("on", "over", "from", "between"):
-            return claim.role is Role.CHANGE or bool(claim.direction)
+            opens_a_stretch = [one.word for one in tokens[at + 1 : at + 2]] in (["to"], ["and"], ["through"]) and any(
+                one.time for one in tokens[at + 2 : at + 3]
+            )
+            return claim.role is Role.CHANGE or bool(claim.direction) or opens_a_stretch
         if token.word in cues.LEADS_TO_A_BASE:
             return True
         if not token.word.isalpha() or words_of([token]) - _BEFORE_A_BASE:

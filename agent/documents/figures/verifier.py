@@ -1,33 +1,24 @@
 """Holds a claim against one series: value, time, scenario, direction, sign, scale, currency, and percent or points."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 from agent.documents.facts import Scenario
 from agent.documents.figures import cues, reasons
 from agent.documents.figures.arithmetic import POINTS
 from agent.documents.figures.claims import Claim, Role
+from agent.documents.figures.directions import wrong_sign, wrong_way
+from agent.documents.figures.moments import Clock, consecutive, order_of
 from agent.documents.figures.naming import Fit, unexplained
-from agent.documents.figures.series import Form, Kind, Point, Series
+from agent.documents.figures.series import Form, Kind, Series
 from agent.documents.figures.tolerance import digits, shows
 from agent.documents.figures.words import words
-from agent.documents.figures.workings import (
-    Clock,
-    Working,
-    changes,
-    consecutive,
-    levels,
-    pairs,
-    unit_of,
-    unspoken_changes,
-    workings,
-)
+from agent.documents.figures.workings import Working, changes, levels, unit_of, unspoken_changes, workings
 
 DOLLARS = frozenset({"USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD", "MXN", "BRL"})  # all written with "$"
 SIGN_OF_TWO = frozenset({"JPY", "CNY"})
 
 _HINTS_AT_A_CHANGE = words(" ".join([*cues.MOVES, *cues.SCENARIOS, "gap another net"]))
-_LOSSES, _GAINS = words(" ".join(cues.LOSS)), words(" ".join(cues.GAIN))
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +38,7 @@ class Trial:
     agrees: Working | None = None
     fault: Fault | None = None
     refusal: str = ""
-    mates: int = field(default=0)  # other figures of the claim's group that agree with the series too
+    mates: int = 0  # other figures of the claim's group that agree with the series too
 
     @property
     def series(self) -> Series:
@@ -70,12 +61,8 @@ def try_out(claim: Claim, fit: Fit, clock: Clock, more: Sequence[Working] = ()) 
     """`more` are workings that take other series too."""
     assert claim.quantity is not None
     trial = Trial(fit, [*workings(fit.series, claim, clock), *more])
-    if claim.role is Role.EITHER and (
-        claim.quantity.signed
-        or claim.wide & _HINTS_AT_A_CHANGE
-        or unexplained(claim, fit)
-        or fit.series.source.form is not Form.TYPED
-    ):
+    is_hinted = claim.quantity.signed or claim.wide & _HINTS_AT_A_CHANGE or unexplained(claim, fit)
+    if claim.role is Role.EITHER and (is_hinted or fit.series.source.form is not Form.TYPED):
         trial.wanted += unspoken_changes(fit.series, claim, clock)
     for working in trial.wanted:
         if not _shows(claim, working):
@@ -126,7 +113,7 @@ def _fault_in_words(claim: Claim, working: Working, wanted: list[Working], clock
         return Fault(
             f"{reasons.stated(working, claim)} That is in {how}.", right, is_in_the_words=right in (None, working)
         )
-    why = _wrong_way(claim, working, clock) or _wrong_sign(claim, working)
+    why = wrong_way(claim, working, clock) or wrong_sign(claim, working)
     return Fault(why, working, is_in_the_words=True) if why else None
 
 
@@ -141,105 +128,6 @@ def _mistakes_points(claim: Claim, working: Working) -> bool:
         series.is_change and not (series.of and series.of.kind is Kind.PERCENT) and "point" not in series.words
     )
     return claim.quantity.is_points and (working.what == "share" or (is_of_an_amount and "bp" not in series.words))
-
-
-def movement(series: Series, claim: Claim, point: Point, base: Point) -> int:
-    """1 for a rise and -1 for a fall, as the claim's words would put it. 0 if they could put it either way."""
-    signed = (point.value > base.value) - (point.value < base.value)
-    if point.value >= 0 and base.value >= 0:
-        return signed
-    speaks_of_loss, speaks_of_gain = bool(claim.near & _LOSSES), bool(claim.near & _GAINS)
-    if claim.valence:
-        return signed if series.negative_is < 0 else 0
-    if point.value <= 0 and base.value <= 0:
-        if speaks_of_loss or (series.source.form is Form.PRINTED and not series.negative_is and not series.is_change):
-            return -signed
-        return signed if series.negative_is < 0 and speaks_of_gain else 0
-    return 0 if speaks_of_loss or (series.negative_is >= 0 and series.source.form is Form.PRINTED) else signed
-
-
-def direction_claimed(claim: Claim, series: Series) -> int:
-    if not claim.valence:
-        return claim.direction
-    way = 1 if claim.valence > 0 else -1
-    is_a_cost = bool((series.words - series.extra | claim.near) & cues.COSTS) or isinstance(series.family, str)
-    if series.negative_is < 0 or not is_a_cost:
-        return way
-    return 0 if abs(claim.valence) > 1 else -way
-
-
-def _wrong_way(claim: Claim, working: Working, clock: Clock) -> str:
-    assert claim.quantity is not None
-    series, point = working.series, working.points[0]
-    said = direction_claimed(claim, series)
-    if claim.quantity.signed and not said and (claim.role is Role.CHANGE or working.is_change):
-        said, claim = (-1 if claim.quantity.readings[0].value < 0 else 1), replace(claim, near=claim.near | _GAINS)
-    if not said or working.what in ("sum", "average", "share") or claim.quantity.unit == "x":
-        return ""
-    if working.what == "gap":
-        is_plain = all(one.value >= 0 for one in working.points)
-        return (
-            f"{reasons.stated(working, claim)} That is the other way." if is_plain and working.value * said < 0 else ""
-        )
-    if working.is_change:
-        moves = [(point, working.points[1])]
-    elif claim.role is Role.CHANGE:
-        is_of_a_minus = series.of and any(one.value < 0 for one in series.of.points)  # whose change has either sign
-        if series.of and is_of_a_minus and (moves := pairs(series.of, claim, clock)[0]):
-            series = series.of
-        elif series.is_change and point.value * said < 0 and not claim.valence:
-            return f"{reasons.stated(working, claim)} That is a {'rise' if point.value > 0 else 'fall'}."
-        else:
-            return ""
-    elif claim.is_base:
-        return ""
-    else:
-        moves = [pair for pair in pairs(series, claim, clock)[0] if pair[0] is point]
-    actual = [movement(series, claim, *pair) for pair in moves]
-    if not actual or any(way != -said for way in actual):
-        return ""
-    return went(series, moves[0], claim, actual[0])
-
-
-def went(series: Series, pair: tuple[Point, Point], claim: Claim, way: int) -> str:
-    plain = replace(claim, quantity=None)
-    now, then = (Working(series, point.value, "", (point,)) for point in pair)
-    word = "higher" if way > 0 else "lower"
-    size = " in size" if pair[0].value < 0 and (pair[0].value - pair[1].value) * way < 0 else ""
-    earlier = reasons.described(then).removeprefix(f"{reasons.name_of(series)} in ")
-    return reasons.sentence(
-        f"{reasons.described(now)} is {reasons.value_of(now, plain)}, which is {word}{size} than "
-        f"{reasons.value_of(then, plain)} in {earlier}"
-    )
-
-
-def _wrong_sign(claim: Claim, working: Working) -> str:
-    assert claim.quantity is not None
-    series, value, written = working.series, working.value, claim.quantity.readings[0].value
-    if (
-        working.is_change
-        or working.what == "gap"
-        or claim.role is Role.CHANGE
-        or not value
-        or series.source.form is Form.PROSE
-    ):
-        return ""
-    is_a_cost = bool(series.words & (cues.COSTS | words("refund discount")))
-    if written < 0 < value and not is_a_cost and series.negative_is <= 0:
-        return f"{reasons.stated(working, claim)} It is positive."
-    if written < 0:
-        return ""
-    polarity = claim.polarity or (-1 if claim.near & _LOSSES else 1 if claim.near & _GAINS and not claim.is_base else 0)
-    if series.negative_is and polarity and not (claim.is_base and not claim.polarity):
-        actual = series.negative_is if value < 0 else -series.negative_is
-        is_both = bool(claim.own & _LOSSES and claim.own & _GAINS and series.source.form is Form.PRINTED)
-        if actual != polarity and not is_both:
-            return f"{reasons.stated(working, claim)} That is {'a gain' if actual > 0 else 'a loss or an outflow'}."
-        return ""
-    is_said = polarity < 0 or claim.is_base or claim.wide & words(" ".join(cues.DOWN)) or claim.near & cues.COSTS
-    if value < 0 and series.source.form is not Form.PRINTED and not (is_said or is_a_cost):
-        return f"{reasons.stated(working, claim)} It is negative."
-    return ""
 
 
 def _near_miss(claim: Claim, trial: Trial, clock: Clock) -> Fault | None:
@@ -272,8 +160,8 @@ def belongs_elsewhere(claim: Claim, right: Working | None, other: Working) -> st
 
 
 def _others(claim: Claim, series: Series) -> Iterator[Working]:
-    yield from levels(
-        series, claim, sorted(series.points[::-1], key=lambda point: point.when.span or 0 if point.when else 0)
-    )
+    """The latest first, and a month before the quarter that ends with it."""
+    latest = sorted(series.points, key=lambda point: (order_of(point), -(point.when.span or 0) if point.when else 0))
+    yield from levels(series, claim, latest[::-1])
     if claim.role is not Role.LEVEL:
         yield from changes(series, claim, consecutive(series)[::-1])
