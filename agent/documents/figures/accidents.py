@@ -56,7 +56,7 @@ def _names_a_row_otherwise(claim: Claim, match: Trial, working: Working) -> bool
 def _stands_out_among_named(claim: Claim, match: Trial, trials: Sequence[Trial]) -> bool:
     assert claim.quantity is not None
     size = abs(claim.quantity.readings[0].value)
-    alike = (trial for trial in trials if trial.fit.score >= match.fit.score and not trial.agrees)
+    alike = (trial for trial in trials if trial.fit.score >= match.fit.score and not trial.agrees and not (claim.is_of_all and trial.series.labels))
     near = {one.value for trial in alike for one in trial.wanted if size / 2 <= abs(one.value) <= size * 2}
     return (match.fit.is_whole and len(near) < FEW) or chance(claim.quantity, len(near)) <= MAX_NAMED_CHANCE
 

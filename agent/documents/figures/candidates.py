@@ -26,7 +26,7 @@ def trials_of(claim: Claim, index: Index, clock: Clock) -> list[Trial]:
 
 def _by_words(claim: Claim, index: Index) -> list[Fit]:
     """The best named first."""
-    fits = {series: fit_of(claim, series) for series in index.named(claim.near | claim.whole or claim.wide)}
+    fits = {series: fit_of(claim, series) for series in index.named(claim.near | claim.whole or claim.wide, claim.wide)}
     if claim.refers_back:
         further = (fit_of(claim, series) for series in index.named(claim.wide | claim.near) if series not in fits)
         fits |= {fit.series: fit for fit in further if fit.missing < NAMED}

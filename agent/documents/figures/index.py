@@ -12,7 +12,7 @@ from agent.documents.figures.series import Form, Kind, Point, Series, Source, Wo
 from agent.documents.figures.words import LIGHT, kin
 
 MOST_NAMED = 300  # series that are tried for one figure
-RARE = 16  # rows of bulk data that a word may be in and still name one
+MOST_IN_BULK = 640  # cells of bulk data that a word may be beside and still name one
 
 
 def loosely(id: str) -> str:
@@ -28,13 +28,17 @@ class Index:
         self.totals = [series for series in self.small if series.is_total]
         self._order = {series: number for number, series in enumerate(self.series)}
         self._by_word: defaultdict[str, list[Series]] = defaultdict(list)
+        self._splits: defaultdict[str, list[Series]] = defaultdict(list)
         self._in_bulk: defaultdict[str, list[Series]] = defaultdict(list)
         self.families: defaultdict[object, list[Series]] = defaultdict(list)
         for series in self.series:
             if series.family:
                 self.families[series.family].append(series)
-            if not series.source.is_bulk:
-                for word in frozenset().union(*series.parts[1]) if _is_a_split(series) else series.words:
+            if _is_a_split(series):
+                for word in frozenset().union(*series.parts[1]):
+                    self._splits[word].append(series)
+            elif not series.source.is_bulk:
+                for word in series.words:
                     self._by_word[word].append(series)
             elif series.parts and (len(series.parts) > 1 or not series.labels):
                 for word in frozenset().union(*series.parts[0]):
@@ -48,18 +52,19 @@ class Index:
         self._sized = sorted(sized, key=lambda entry: entry[0])
         self._sizes = [size for size, _ in self._sized]
 
-    def named(self, said: Words) -> list[Series]:
-        """Those that share the most words with it."""
+    def named(self, said: Words, in_view: Words = frozenset()) -> list[Series]:
+        """Those that share the most words with it. A metric's label may be among the words that are only in view."""
         shared: Counter[Series] = Counter()
         for word in said:
             for other in (word, *kin(word)):
                 weight = 1 if word in LIGHT else 4 if other == word else 2
                 shared.update(dict.fromkeys(self._by_word.get(other, ()), weight))
-            if word not in LIGHT and len(rows := self._in_bulk.get(word, ())) <= RARE * 40:
+            if word not in LIGHT and len(rows := self._in_bulk.get(word, ())) <= MOST_IN_BULK:
                 shared.update(dict.fromkeys(rows, 4))
-        for series in filter(_is_a_split, list(shared)):
-            is_said = all(any(wording & said for wording in part) for part in series.parts[1:])
-            shared[series] = 4 * len(series.words & said) if is_said else 0
+        related, in_view = said.union(*map(kin, said)), in_view | said
+        for series in {series for word in in_view for series in self._splits.get(word, ())}:
+            if all(any(wording & in_view for wording in part) for part in series.parts[1:]):
+                shared[series] = 2 * (len(series.words & said) + len(series.words & related))
         ranked = sorted(+shared, key=lambda series: (-shared[series], len(series.labels), self._order[series]))
         return ranked[:MOST_NAMED]
 

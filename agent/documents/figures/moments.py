@@ -133,6 +133,8 @@ def meant(series: Series, claim: Claim, clock: Clock) -> tuple[list[Point], list
         return earlier or found, []
     if claim.is_at_the_start and is_typed:
         return earlier, found
+    if claim.quantity and claim.quantity.ranged and not (claim.is_arrival or claim.is_base):
+        return found, points  # "between 82% and 83% all year"
     if isinstance(claim.time, When):
         return _of_that_time(series, points, found, claim.time, clock)
     return found, points if _is_of_any_time(series, points, claim, clock) else []
@@ -163,8 +165,6 @@ def _of_that_time(
 
 
 def _is_of_any_time(series: Series, points: list[Point], claim: Claim, clock: Clock) -> bool:
-    if claim.quantity and claim.quantity.ranged and not (claim.is_arrival or claim.is_base):
-        return True  # "between 82% and 83% all year"
     if claim.time:
         return False
     is_a_stated_goal = claim.scenario is not Scenario.ACTUAL and series.source.form is Form.PROSE

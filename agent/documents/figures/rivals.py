@@ -49,6 +49,8 @@ def _is_hardly_meant(claim: Claim, rival: Trial, match: Trial) -> bool:
         return match.fit.is_whole
     if rival.series.source.form is not Form.TYPED:
         return False
+    if claim.refers_back and not rival.fit.is_own and not rival.fault:
+        return match.fit.is_named
     if claim.role is Role.SHARE:
         return rival.fit.missing > match.fit.missing + 0.3
     return rival.fit.missing > 0.3 and is_precise(claim) and bool(unexplained(claim, rival.fit)) and not rival.fault

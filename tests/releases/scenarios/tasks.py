@@ -1,6 +1,7 @@
 """Tasks: one through every stage, one that fails and is planned again, and one with a small model."""
 
 import json
+import re
 from typing import ClassVar
 
 from tests.releases.scenarios.base import Scenario, as_json, document, in_order, wants
@@ -28,6 +29,10 @@ class Task(Scenario):
     def reply(self, seen):
         if wants(seen, "steps"):
             return self._plan(seen)
+        if wants(seen, "sentences"):  # it is named after the turn whose place it has taken
+            numbers = re.findall(r"^(\d+)\. .*912 offices", seen.text, re.MULTILINE)
+            sentences = [{"number": int(number), "text": ""} for number in numbers]
+            return f"note, turn {5 if numbers else 6}", as_json(sentences=sentences)
         if self.REVISION in seen.text:
             edit = calls("edit_file", path="note.md", old="to answer.", new=f"to answer.\n\n{CLOSING}")
             return in_order("revision", seen, calls("read_file", path="note.md"), edit, "I added the thanks.")
@@ -118,6 +123,10 @@ class Small(Scenario):
     def reply(self, seen):
         if seen.schema:
             return fill_in(seen)
+        if wants(seen, "sentences"):  # it is named after the turn whose place it has taken
+            numbers = re.findall(r"^(\d+)\. .*912 offices", seen.text, re.MULTILINE)
+            sentences = [{"number": int(number), "text": ""} for number in numbers]
+            return f"note, turn {5 if numbers else 6}", as_json(sentences=sentences)
         if self.REVISION in seen.text:
             return in_order("revision", seen, f"# Churn\n\n29.2% of customers churned.\n\n{CLOSING}\n")
         if "measure" in seen.tools and not seen.results:

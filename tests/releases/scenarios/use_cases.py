@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from tests.releases.scenarios.base import Scenario, in_order, wants
+from tests.releases.scenarios.base import Scenario, as_json, in_order, wants
 from tests.releases.scenarios.tasks import fill_in
 from tests.support.plans import call, llm, plan
 from tests.support.providers import Say
@@ -26,6 +26,8 @@ class InvestorUpdate(Scenario):
             papers = [llm(name, produces=[file], depends_on=["revenue"]) for name, file in PAPERS.items()]
             update = llm("update", produces=["investor-update.md"], depends_on=["revenue", *PAPERS])
             return "plan", plan(revenue, *papers, update)
+        if wants(seen, "sentences"):
+            return "update, turn 2", as_json(sentences=[])
         if "Do update." in seen.text:
             return in_order("update", seen, "# Update\n\nWe released online booking.\n\nMargin is 61.3% this year.\n")
         name = next(name for name in PAPERS if f"Do {name}." in seen.text)
