@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agent.documents.figures.numbers import scan
+from agent.documents.figures.text.numbers import scan
 from agent.words import words
 
 MOST_LINES = 4  # a number, its label, a change and a remark

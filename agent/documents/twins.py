@@ -3,8 +3,8 @@
 import re
 from functools import cached_property
 
-from agent.documents.figures.layout import passages
-from agent.documents.figures.numbers import scan
+from agent.documents.figures.text.layout import passages
+from agent.documents.figures.text.numbers import scan
 from agent.words import words
 
 _TERM = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")

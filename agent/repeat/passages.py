@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Literal
 
 from agent.documents.blocks import Block
-from agent.documents.figures.layout import Passage, outline
+from agent.documents.figures.text.layout import Passage, outline
 
 UnitKind = Literal["sentence", "heading", "header", "row", "picture", "code"]
 

@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from agent.documents.facts import Fact, Standing
 from agent.documents.figures.arithmetic import Worked, work_out
-from agent.documents.figures.numbers import Quantity, scan
 from agent.documents.figures.showing import restyled
+from agent.documents.figures.text.numbers import Quantity, scan
 from agent.errors import InputError
 from agent.repeat.bearings import Facts, only_states_figures, sign, turn_in
 from agent.repeat.by_rule import RuleTexts, rewritten_by_rule

@@ -78,14 +78,6 @@ class Citation:
 
 
 @dataclass(frozen=True)
-class BoundSentence:
-    """A sentence or a table's row that was written by rule, and what it was written from."""
-
-    text: str  # as it stands in the document
-    facts: list[str]  # their ids
-
-
-@dataclass(frozen=True)
 class ToolDocument:
     """A document as a script or a user's own tool left it, before any edit."""
 
@@ -131,7 +123,6 @@ DOCUMENTS: Value[list[str]] = Value("documents", list[str])  # the files that it
 TOOL_DOCUMENTS: Value[list[ToolDocument]] = Value("written", list[ToolDocument])
 UNSUPPORTED: Value[FiguresByFile] = Value("unsupported", FiguresByFile)  # what goes back to the model
 FIGURES: Value[FiguresByFile] = Value("figures", FiguresByFile)  # one check; a step may record several
-BOUND: Value[dict[str, list[BoundSentence]]] = Value("bound sentences", dict[str, list[BoundSentence]])  # by file
 
 # Of a revision
 ORIGINALS: Value[dict[str, Original]] = Value("before", dict[str, Original])  # its files are the earlier versions

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from agent.documents.blocks import blocks
-from agent.documents.figures.layout import Passage
+from agent.documents.figures.text.layout import Passage
 from agent.engine.outcomes import StepError
 from agent.words import words
 from agent.writing import checking

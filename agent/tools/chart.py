@@ -128,7 +128,7 @@ def _column_of_series_names(columns: list[str], rows: list[list[Any]]) -> int | 
 def _refuse_typed(result: QueryResult, typed: str, title: str) -> None:
     # Every session lists this tool at its start, and the figure check is slow to load.
     from agent.documents.figures import Evidence, check
-    from agent.documents.figures.typed import Typed
+    from agent.documents.figures.typed.taint import Typed
 
     written = Typed(typed)
     for row in result["rows"]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from agent.documents.facts import Fact, Scenario
-from agent.documents.figures.numbers import scan
+from agent.documents.figures.text.numbers import scan
 from agent.documents.metrics.amounts import shown, whole
 from agent.documents.metrics.comparisons import is_derived, period_of
 from agent.documents.periods import Period

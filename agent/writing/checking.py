@@ -7,7 +7,7 @@ from pathlib import Path
 from agent.documents import figures
 from agent.documents.decoding import decode
 from agent.documents.figures.marks import flag
-from agent.documents.figures.words import plain
+from agent.documents.figures.text.words import plain
 from agent.documents.options import ReadingOptions
 from agent.documents.text import WEB_PAGES, read_visible
 from agent.engine import events as ev

@@ -11,8 +11,8 @@ from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from agent.documents.figures.layout import Passage, passages
-from agent.documents.figures.words import plain
+from agent.documents.figures.text.layout import Passage, passages
+from agent.documents.figures.text.words import plain
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.state import RunState

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from agent.documents.figures.numbers import Quantity, scan
 from agent.documents.figures.showing import restyled
+from agent.documents.figures.text.numbers import Quantity, scan
 from agent.run.documents import Figure, FiguresByFile
 from agent.run.questions import Correction, Replacement
 
@@ -93,20 +93,10 @@ def _as_corrected(figure: Figure, made: OwnCorrection) -> str | None:
     return _restyled(figure, new) if new else None
 
 
-def _has_another_value(figure: Figure) -> bool:
-    """Where only the words around it are wrong, more digits would mend nothing."""
-    if not figure.expected:
-        return False
-    own, right = _number_in(figure.text), _number_in(figure.expected)
-    if own is None or right is None or own.signed != right.signed:
-        return True
-    return _restyled(figure, right) != figure.text
-
-
 def _right_text(figure: Figure, right: list[str | None]) -> str | None:
     """With no `expected` of its own it follows the others, unless it has more digits than any of them."""
     if figure.expected:
-        return figure.expected if _has_another_value(figure) else None
+        return figure.correction
     numbers = [number for text in right if text and (number := _number_in(text))]
     own = _number_in(figure.text)
     if own is None or not numbers:

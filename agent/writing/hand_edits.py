@@ -12,7 +12,7 @@ from functools import partial
 from typing import Literal
 
 from agent.documents.blocks import Block, Span, blocks, lines_of, title
-from agent.documents.figures.layout import is_prose
+from agent.documents.figures.text.layout import is_prose
 from agent.run.documents import HandEdits
 
 ALIKE = 0.55  # the share of words at which a sentence counts as another's rewording

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from agent.documents import figures
 from agent.documents.figures import Evidence
 from agent.documents.figures.arithmetic import RATIO, Worked
-from agent.documents.figures.layout import outline
 from agent.documents.figures.showing import restyled
+from agent.documents.figures.text.layout import outline
 from agent.errors import InputError
 from agent.run.alterations import Alteration
 from agent.run.documents import PROPOSED, Citation

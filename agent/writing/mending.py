@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from agent.documents import figures
-from agent.documents.figures.layout import Passage, passages
+from agent.documents.figures.text.layout import Passage, passages
 from agent.executor.conversation import Conversation, json_in
 from agent.executor.prompts import joined, section
 from agent.executor.schemas import closed, schema_mistake

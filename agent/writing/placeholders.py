@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from agent.documents.figures.layout import Passage, passages
-from agent.documents.figures.proposals import is_marked, is_proposed
+from agent.documents.figures.text.layout import Passage, passages
+from agent.documents.figures.text.proposals import is_marked, is_proposed
 from agent.documents.options import ReadingOptions
 from agent.engine.expressions import as_text, task_of
 from agent.engine.state import RunState

@@ -7,9 +7,9 @@ from typing import Any
 
 from agent.documents import sql
 from agent.documents.figures import Evidence
-from agent.documents.figures.numbers import scan
-from agent.documents.figures.typed import Typed, echoes
-from agent.documents.figures.words import plain
+from agent.documents.figures.text.numbers import scan
+from agent.documents.figures.text.words import plain
+from agent.documents.figures.typed.taint import Typed, echoes
 from agent.documents.formats import DOCUMENT_SUFFIXES
 from agent.documents.metrics.result import MetricResult
 from agent.engine import events as ev

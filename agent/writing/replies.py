@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from agent.documents.figures.words import words
+from agent.documents.figures.text.words import words
 
 SHORT_DOCUMENT = 600  # characters; cheap to write again, and about as long as a remark gets
 PROSE = (".md", ".markdown", ".txt")

@@ -6,8 +6,7 @@ from functools import lru_cache
 
 from agent.documents import figures
 from agent.documents.figures import Evidence
-from agent.documents.figures.arithmetic import FACT_ID
-from agent.documents.figures.words import plain
+from agent.documents.figures.text.words import plain
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import as_markdown, definitions_markdown
 from agent.documents.twins import Wording
@@ -60,8 +59,6 @@ class RunCheck:
         for cited in self.citations(text, file):
             try:
                 if cited.formula != PROPOSED:
-                    for named in FACT_ID.findall(cited.formula):  # an unknown one is told with the nearest
-                        evidence.fact(named)
                     evidence.work_out(cited.formula)
             except InputError as error:
                 line = text.count("\n", 0, cited.start)

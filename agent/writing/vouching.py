@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent.documents.figures.words import plain
+from agent.documents.figures.text.words import plain
 from agent.run.documents import Figure
 from agent.run.values import Value
 

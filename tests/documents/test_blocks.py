@@ -7,7 +7,7 @@ from agent.documents.blocks import MOST_UNMARKED_RUNS, blocks, parser, sections,
 from agent.documents.export.html import render
 from agent.documents.export.source import parse
 from agent.documents.figures import Evidence, check, remove
-from agent.documents.figures.layout import outline, passages
+from agent.documents.figures.text.layout import outline, passages
 
 SHAPES = {
     "setext headings": "Update\n======\n\nAll about\nthe costs\n---\n\nThey fell.\n",

@@ -6,28 +6,28 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agent.documents.facts import Scenario
-from agent.documents.figures import cues
-from agent.documents.figures.binding import bind
-from agent.documents.figures.cells import claims_in_cell, quantities_in_cell
-from agent.documents.figures.citing import cited
-from agent.documents.figures.claims import Claim
-from agent.documents.figures.evidence import Evidence
-from agent.documents.figures.findings import Finding
-from agent.documents.figures.layout import Passage, passages
-from agent.documents.figures.moments import Clock
-from agent.documents.figures.numbers import Quantity, scan
-from agent.documents.figures.proposals import is_marked, is_proposed, under_a_label
-from agent.documents.figures.prose import time_of
-from agent.documents.figures.quotations import quotations
-from agent.documents.figures.sentences import claims_in
-from agent.documents.figures.series import Form
-from agent.documents.figures.surroundings import Surroundings
-from agent.documents.figures.times import When
-from agent.documents.figures.tokens import tokens_of
-from agent.documents.figures.tolerance import is_precise
-from agent.documents.figures.trends import trends
-from agent.documents.figures.wordless import wordless_claims
-from agent.documents.figures.words import words
+from agent.documents.figures.sources.evidence import Evidence
+from agent.documents.figures.sources.prose import time_of
+from agent.documents.figures.sources.series import Form
+from agent.documents.figures.text import cues
+from agent.documents.figures.text.cells import claims_in_cell, quantities_in_cell
+from agent.documents.figures.text.claims import Claim
+from agent.documents.figures.text.layout import Passage, passages
+from agent.documents.figures.text.numbers import Quantity, scan
+from agent.documents.figures.text.proposals import is_marked, is_proposed, under_a_label
+from agent.documents.figures.text.quotations import quotations
+from agent.documents.figures.text.sentences import claims_in
+from agent.documents.figures.text.surroundings import Surroundings
+from agent.documents.figures.text.times import When
+from agent.documents.figures.text.tokens import tokens_of
+from agent.documents.figures.text.trends import trends
+from agent.documents.figures.text.words import words
+from agent.documents.figures.verifier.binding import bind
+from agent.documents.figures.verifier.citing import cited
+from agent.documents.figures.verifier.findings import Finding
+from agent.documents.figures.verifier.moments import Clock
+from agent.documents.figures.verifier.tolerance import is_precise
+from agent.documents.figures.verifier.wordless import wordless_claims
 from agent.run.documents import PROPOSED, STATUS_OF, Citation, Figure, FigureKind
 
 _REACH = 300  # characters on each side of a figure that count as its sentence

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent.documents.blocks import Block, Row, lines_of
-from agent.documents.figures.layout import Passage, introduces, outline, passages
 from agent.documents.figures.marks import insert
+from agent.documents.figures.text.layout import Passage, introduces, outline, passages
 from agent.errors import InputError
 from agent.run.documents import Figure
 

@@ -6,10 +6,10 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from agent.documents.figures.evidence import Evidence
-from agent.documents.figures.headers import currency_in
-from agent.documents.figures.tabular import Sheet
-from agent.documents.figures.times import When
+from agent.documents.figures.sources.evidence import Evidence
+from agent.documents.figures.sources.tabular import Sheet
+from agent.documents.figures.text.headers import currency_in
+from agent.documents.figures.text.times import When
 from agent.documents.metrics.company import Company, company_of
 from agent.documents.options import ReadingOptions
 from agent.documents.periods import Period

@@ -3,7 +3,7 @@
 import re
 
 from agent.documents.figures.arithmetic import RATIO
-from agent.documents.figures.numbers import scan
+from agent.documents.figures.text.numbers import scan
 
 _DIGITS = re.compile(r"\d(?:[\d,.'’ \xa0\u202f]*\d)?")
 _SIGN = re.compile(r"^([^\d]*?)[-−–+]")

@@ -9,7 +9,7 @@ from statistics import median
 from pypdf import PageObject
 
 from agent.documents import tiles
-from agent.documents.figures.numbers import scan
+from agent.documents.figures.text.numbers import scan
 from agent.documents.markdown_rows import markdown_rows
 from agent.documents.pieces import BREAK, Piece
 

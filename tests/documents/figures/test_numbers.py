@@ -1,6 +1,6 @@
 import pytest
 
-from agent.documents.figures.numbers import scan
+from agent.documents.figures.text.numbers import scan
 
 
 @pytest.mark.parametrize(

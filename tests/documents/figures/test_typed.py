@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 from agent import ToolRegistry, WorkflowDefinition, WorkflowRunner
-from agent.documents.figures.typed import Taint, Typed
+from agent.documents.figures.typed.taint import Taint, Typed
 from tests.support.desk import calls, open_desk, writer
 
 CLEAN, ASSUMED, REFUSED = "clean", "assumed", "refused"

@@ -1,0 +1,1 @@
+"""Tables, results, prose and metrics as series of facts."""

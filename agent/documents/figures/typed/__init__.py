@@ -1,0 +1,1 @@
+"""Follows a model's own numbers through its queries and its code."""

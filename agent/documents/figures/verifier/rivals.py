@@ -1,0 +1,74 @@
+"""Whether a claim is about one series, which does not bear it out, rather than another that has its value."""
+
+from agent.documents.figures.sources.series import Form, Kind, Series
+from agent.documents.figures.text import cues
+from agent.documents.figures.text.claims import Claim, Role
+from agent.documents.figures.text.words import LIGHT
+from agent.documents.figures.verifier.naming import NAMED, beats, unexplained
+from agent.documents.figures.verifier.tolerance import is_precise
+from agent.documents.figures.verifier.trials import Trial
+
+
+def outranks(claim: Claim, rival: Trial, match: Trial, subjects: set[Series]) -> bool:
+    """`subjects` are the series that the other figures of the claim's group were bound to."""
+    if _is_the_same_in_other_terms(rival, match) or _is_hardly_meant(claim, rival, match):
+        return False
+    if rival.fault and rival.fault.is_in_the_words and rival.fit.is_named:
+        return rival.fit.score >= match.fit.score - 0.25 or rival.series.root is match.series.root
+    if (
+        claim.is_borrowed
+        or not _could_be_meant(rival)
+        or rival.series.root is match.series.root
+        or _is_borne_out(rival, match)
+    ):
+        return False
+    if rival.series.root in subjects and match.series.root not in subjects and not _has_own_name(claim, rival, match):
+        return True
+    if match.series.statistic in cues.STATISTICS and not rival.series.statistic and not rival.fit.is_own:
+        return False
+    if rival.series.statistic in cues.STATISTICS and not match.series.statistic:  # "the highest crowd was 17,000"
+        return rival.fit.score >= match.fit.score + (0 if match.fit.weakest < NAMED else 0.5)
+    if rival.series.statistic == "sum" and (rival.series.measure == "Total" or not claim.near & cues.ALL):
+        return False
+    return beats(claim, rival.fit, match.fit)
+
+
+def _is_the_same_in_other_terms(rival: Trial, match: Trial) -> bool:
+    """In another currency, or as a printed change, whose sign may only say whether it was favourable."""
+    if rival.series.measure == match.series.measure and rival.series.unit != match.series.unit:
+        return True
+    return rival.series.of is match.series and match.agrees is not None and match.agrees.is_change
+
+
+def _is_hardly_meant(claim: Claim, rival: Trial, match: Trial) -> bool:
+    """A metric that is named only in part, or by a related word, gives way to a match that fits as well."""
+    working = match.agrees
+    if working and working.is_change and "net" in claim.near - rival.fit.used.keys():  # "we added a net 5"
+        return True
+    if claim.role is Role.SHARE and working and working.others and rival.series.kind is Kind.PERCENT:
+        return match.fit.is_whole
+    if rival.series.source.form is not Form.TYPED:
+        return False
+    if claim.refers_back and not rival.fit.is_own and not rival.fault:
+        return match.fit.is_named
+    if claim.role is Role.SHARE:
+        return rival.fit.missing > match.fit.missing + 0.3
+    return rival.fit.missing > 0.3 and is_precise(claim) and bool(unexplained(claim, rival.fit)) and not rival.fault
+
+
+def _could_be_meant(rival: Trial) -> bool:
+    has_a_value = any(not working.is_vague for working in rival.wanted) or bool(rival.fault and rival.fault.is_firm)
+    return has_a_value and rival.series.statistic != "count"
+
+
+def _is_borne_out(rival: Trial, match: Trial) -> bool:
+    """By the other figures of the sentence. That does not excuse the whole name of another metric."""
+    is_named = match.fit.is_named or bool(match.fit.used.keys() - LIGHT)
+    is_printed = match.series.source.form is Form.PRINTED
+    return match.mates > rival.mates and (not rival.fit.is_whole or (is_printed and is_named))
+
+
+def _has_own_name(claim: Claim, rival: Trial, match: Trial) -> bool:
+    """Whether the figure's own words set it apart from its group."""
+    own = (match.fit.used.keys() & claim.own) - rival.fit.used.keys() - cues.FRAME - LIGHT
+    return (match.fit.is_named and bool(own)) or (claim.own == claim.near and match.fit.score > rival.fit.score + 0.25)
