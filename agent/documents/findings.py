@@ -47,7 +47,7 @@ class Findings:
 
     def note(self, figure: Figure) -> list[str]:
         """What an annotated copy says of a figure, a paragraph at a time."""
-        offer = f"Change {shown(figure)} to {figure.expected}." if figure.expected else ""
+        offer = f"Change {shown(figure)} to {figure.correction}." if figure.correction else ""
         return list(filter(None, [reason(figure), offer, self.other_uses([figure])]))
 
 

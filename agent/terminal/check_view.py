@@ -35,7 +35,7 @@ def show_findings(screen: Screen, name: str, findings: Findings, notices: Sequen
 def _show_correction(screen: Screen, findings: Findings, flags: list[Figure]) -> None:
     first = flags[0]
     times = f", in {len(flags)} places" if len(flags) > 1 else ""
-    fix: list[Part] = [" → ", (first.expected, "bold green")] if first.expected else []
+    fix: list[Part] = [" → ", (first.correction, "bold green")] if first.correction else []
     screen.say()
     screen.hang(("✗ ", "red"), (shown(first), "bold red"), *fix, (f"  {first.verdict}{times}", "dim"))
     screen.table([((findings.place(flag), "dim"), _quoted(flag, LONGEST_SENTENCE)) for flag in flags], indent="  ")

@@ -44,7 +44,7 @@ def corrections_for(
     for made in reversed(own):
         offer(True, {place: _as_corrected(place[1], made) for place in everywhere if _follows(place[1], made)})
     for place in flagged_in(found):
-        if _has_another_value(place[1]) and place not in taken:
+        if place[1].correction and place not in taken:
             alike = [other for other in everywhere if other == place or _has_same_fact(other[1], place[1])]
             right = [figure.text if figure.verdict == "verified" else figure.expected for _, figure in alike]
             wrong = [other for other in alike if other[1].is_unsupported]

@@ -16,7 +16,7 @@ from agent.documents.options import ReadingOptions
 from agent.documents.overview import Overview, overview
 from agent.documents.periods import Period, parse_period
 from agent.documents.tables import Table, table_files
-from agent.documents.text import read_text
+from agent.documents.text import read_visible
 from agent.engine import events as ev
 from agent.engine.expressions import NEVER_EXPANDED, TEMPLATE, as_text, task_of
 from agent.engine.files import InputFile, file_hash
@@ -312,5 +312,5 @@ def _add_approved_figure(evidence: Evidence, entry: Recalled) -> None:
 def input_text(given: InputFile, reading: ReadingOptions) -> str:
     with suppress(InputError, OSError):
         if file_hash(Path(given.path)) == given.sha256:
-            return read_text(Path(given.path), reading)[:LONGEST_DOCUMENT]
+            return read_visible(Path(given.path), reading).text[:LONGEST_DOCUMENT]
     return ""

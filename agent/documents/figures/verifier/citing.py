@@ -38,7 +38,13 @@ def cited(claim: Claim, text: str, formula: str, by_words: Finding, evidence: Ev
     if by_words.is_explained and (is_simple or by_words.series in [series for series, _ in places]):
         return by_words
     if fault := _fault(claim, worked, value, places):
-        return replace(base, verdict="contradicted", reason=fault, expected=text, needs_other_words=True)
+        return replace(
+            base,
+            verdict="contradicted",
+            reason=f"{text} is not what the sentence makes of it. {fault}",
+            expected=text,
+            needs_other_words=True,
+        )
     if worked.chosen:
         return replace(
             base, verdict="assumed", reason=f"{formula} rests on {worked.chosen[0]:g}, which no source gives."

@@ -106,10 +106,14 @@ class Judge:
             nearest = f" The nearest fact: {reasons.stated(right, claim)}" if right and meant.fit.is_whole else ""
             is_explained = bool(why and meant.fault)
             return Finding("unsupported", why or NOTHING + nearest, series=meant.series, is_explained=is_explained)
-        is_reworded = bool(meant.fault and meant.fault.is_in_the_words)
-        styled = None if is_reworded else reasons.in_style(text, claim, right)
-        finding = resting_on("contradicted", why, right, styled or reasons.value_of(right, claim))
-        return replace(finding, is_explained=bool(meant.fault or (rival and is_plain)), needs_other_words=is_reworded)
+        is_explained = bool(meant.fault or (rival and is_plain))
+        value = reasons.value_of(right, claim)
+        if not (meant.fault and meant.fault.is_in_the_words):
+            expected = reasons.in_style(text, claim, right) or value
+            return replace(resting_on("contradicted", why, right, expected), is_explained=is_explained)
+        value = f"+{value}" if right.is_change and right.value > 0 else value
+        why = why if value in why else f"{why} That is {value}."
+        return replace(resting_on("contradicted", why, right, value), is_explained=is_explained, needs_other_words=True)
 
     def _is_plain(self, meant: Trial) -> bool:
         """Whether the words name the series and say nothing besides. "It" may be something else."""
