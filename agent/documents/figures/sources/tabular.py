@@ -197,7 +197,12 @@ class _Reader:
 
     def _label(self, held: Any, index: int) -> str:
         text = _text(held)[:200]
-        if not self._source.is_bulk and index not in self._keys and (self._is_printed or len(self._rows) > 1):
+        is_a_group = text.isdecimal() and len(self._labels) == 1
+        if (
+            (is_a_group or not self._source.is_bulk)
+            and index not in self._keys
+            and (self._is_printed or len(self._rows) > 1)
+        ):
             self._name_numbers([text], self._sheet.columns[index])
         return f"{spoken(self._sheet.columns[index])} {text}" if text.isdecimal() and self._source.is_bulk else text
 

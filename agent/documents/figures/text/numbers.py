@@ -56,13 +56,13 @@ _NOT_FIGURES = re.compile(
     | \b(?:19|20)\d\d[-/–](?:(?:19|20)?\d\d|[QHW]\d\d?)\b{_ENDS} | \b\d\d?/(?:19|20)\d\d\b
     | (?i:\b(?:\d\d?|three|five|ten|twenty)(?=[ ](?:largest|biggest)\b)) | (?i:\bpage[ ]\d+[ ]of[ ]\d+)
     | \b(?:19|20)\d\d[ ]-[ ](?:19|20)?\d\d\b{_ENDS}(?:[ ]-[ ]\d\d\b)?
-    | \b(?!may[ ]\d+[ ][a-z])(?i:{_MONTH})\.?[ ]{_DAY}(?:[ ]?[-–][ ]?{_DAY})?\b{_ENDS}
+    | \b(?i:{_MONTH})\.?[ ]{_DAY}(?:[ ]?[-–][ ]?{_DAY})?\b{_ENDS}
     | (?<![\d.,$€£])\b{_DAY}(?:[-–]{_DAY})?\.?[ ](?:of[ ])?(?!may[ ][a-z])(?i:{_MONTH})(?!['’]s)
     | \b\d\d?:\d\d(?::\d\d)?\b | \b\d\d?[ ]?[ap]\.?m\b | ['’]\d\d\b{_ENDS} | \b(?:19|20)?\d0s\b
     | (?<![\d.])\d+\.(?!\d{{3}}\.\d{{3}}\b)\d+(?:\.\d+)+ | \#\d+ | §[ ]?[\d.]+ | \b24/7\b | \b1:1s?\b | \b1-on-1s?\b
     | \b40[13]\(?[kb]\) | (?<![\w+])\+\d{{1,3}}(?:[ -]\(?\d{{2,4}}\)?){{3,4}} | \(\d{{3}}\)[ ]\d{{3}}-\d{{4}}
     | \b\d{{3}}-\d{{3}}-\d{{4}}\b | \b\d+-[A-Z]{{2,}}\w* | \b(?!{CODES})[A-Z][A-Za-z]*-\d[\d-]*(?:\.\d+)?{_ENDS}
-    | (?<![\d.,' \xa0\u202f])\b0\d+\b
+    | (?<![\d.,'])(?<!\d[ \xa0\u202f])\b0\d+\b
     | {_CLAUSE} | {_RAISED}
     | (?:^|(?<=[ ]))\(\d\)(?=[ ]\w) | (?<=[ ])\d\)(?=[ ]\w)
     | \b(?:Python|Node|Java|iOS|Android|Windows|Ubuntu|Postgres(?:QL)?|React|Django|OAuth|TLS|HTTP|ISO|SOC|RFC|PEP|Web
@@ -77,7 +77,8 @@ _NOT_FIGURES = re.compile(
       [ ]\d+(?:[-–]\d+)?{_ENDS})
     | (?i:\b(?:next|last|past|first|coming|previous|trailing|prior)
       [ ](?:\d+|[a-z]+teen|twenty|thirty)(?:(?:[-–/]|,[ ]|,?[ ](?:or|and)[ ])\d+){{0,5}}[ -]{_PERIOD}s?\b)
-    | (?i:\b\d+(?:[-/]\d+)*[ -]{_PERIOD}(?=[ ](?:plan|roadmap|goals?|targets?|outlook|forecast|contracts?|period)\b))
+    | (?i:\b\d+(?:[-/]\d+)*[ -]{_PERIOD}
+      (?=[ ](?:plans?|deals?|roadmap|goals?|targets?|outlook|forecast|contracts?|period)\b))
     | (?i:\b\d+[ -]{_PERIOD}s?(?:[ ]period)?
       (?=[ ](?:ago|earlier|end(?:ed|ing)|to[ ](?:\d\d?[ ])?{_MONTH}|(?:trailing[ ]|rolling[ ])?average)\b))
     | (?i:\bper[ ]1[0,]*\b) | (?i:(?<=\d[ ]out[ ]of[ ])(?:5|10|100)\b(?![.,]\d)) | (?<=\d)/(?:5|10|100)\b(?![.,]\d)

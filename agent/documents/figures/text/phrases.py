@@ -75,7 +75,8 @@ def _cut(gap: list[Token]) -> int:
     """Where the words between two figures stop being the first one's."""
     said = [token.word for token in gap]
     for at, word in enumerate(said):
-        opens_a_time = word == "(" and any(token.time for token in gap[at + 1 : at + 2])  # "(2018: $5M)"
+        # As in "(2018: $5M)"
+        opens_a_time = word == "(" and any(token.time for token in gap[at + 1 : at + 2]) and ")" not in said[at:]
         if word in cues.ENDS_A_CLAUSE or opens_a_time or (word in cues.COMPARES and not leads_to_a_time(gap, at)):
             return at
     if breaks := [at for at, word in enumerate(said) if word in _BREAKS]:
@@ -87,6 +88,8 @@ def _cut(gap: list[Token]) -> int:
 
 def _at_a_break(said: list[str], breaks: list[int]) -> int:
     """The "and" of "$4M in payroll and benefits and $2M in travel" that counts is the last."""
+    if said[:3] == ["(", "", ")"] and len(breaks) == 2:  # "$4M (2018) to $5M"
+        return 3
     if clauses := [at for at in breaks if said[at : at + 2] == [",", "and"]]:
         return clauses[0]
     is_bare = all(word in cues.HEDGES | cues.MOVES | {"of"} for word in said[breaks[-1] + 1 :])

@@ -39,7 +39,8 @@ def claims_in(text: str, quantities: Sequence[Quantity]) -> list[Claim]:
         claims.append(_claim(phrase, claims[-1] if claims else None, following))
     lend_back(claims, phrases)
     place_in_time(claims, phrases, tokens)
-    keys = frozenset(text[claim.start : claim.end] for claim in claims if claim.is_a_key)  # they name a row
+    numbers = (text[claim.start : claim.end] for claim in claims)
+    keys = frozenset(number for number in numbers if number.isdecimal() and len(number) < 4)  # they may name a row
     wide, names = words_of(tokens) | keys, names_in(tokens)
     refers_back = any(token.word in cues.REFERS_BACK for token in tokens)
     for claim in claims:

@@ -147,7 +147,7 @@ _PATTERNS = [
     rf"(?:last|prior|previous)[ -]{_LENGTH}",
     rf"(?P<last>)(?:last|prior|previous|preceding|past)[ -](?:{_LENGTH}|period)",
     rf"(?P<last>)the[ ]{_LENGTH}[ ]before",
-    rf"(?P<on>){_LENGTH}[ -](?:over|on|to)[ -](?P=length)",
+    rf"(?P<on>){_LENGTH}[ -](?:over|on|(?<=year[ -])to)[ -](?P=length)",
     r"(?P<on>)(?P<letter>[YMQ])(?:o|/)(?P=letter)",
     rf"(?P<this>)(?:this|current)[ ](?:{_LENGTH}|period)",
     r"(?P<this>)(?:now|today|currently)",

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 from agent.documents.figures.sources.index import Index
 from agent.documents.figures.sources.series import Form, Kind, Series
+from agent.documents.figures.text import cues
 from agent.documents.figures.text.claims import Claim, Role
 from agent.documents.figures.text.times import When
-from agent.documents.figures.text.words import LIGHT, words
+from agent.documents.figures.text.words import LIGHT, kin, words
 from agent.documents.figures.verifier.candidates import HANDFUL, names_its_row
 from agent.documents.figures.verifier.naming import is_about_another, unexplained
 from agent.documents.figures.verifier.tolerance import chance, is_precise
@@ -31,6 +32,8 @@ def is_credible(claim: Claim, match: Trial, trials: Sequence[Trial], index: Inde
         return False
     if _names_a_row_otherwise(claim, match, match.agrees):
         return True
+    if not is_precise(claim) and len(index.small) > HANDFUL and _is_a_stretch(claim, match, match.agrees):
+        return False
     if match.fit.is_named:
         return _stands_out_among_named(claim, match, trials)
     if match.series.source.is_bulk:
@@ -51,6 +54,19 @@ def _names_a_row_otherwise(claim: Claim, match: Trial, working: Working) -> bool
         return not match.fit.used.keys() - LIGHT
     is_dated = isinstance(claim.time, When) and working.points[0].when is not None and not working.is_vague
     return is_dated and len(series.points) < 4
+
+
+def _is_a_stretch(claim: Claim, match: Trial, working: Working) -> bool:
+    """Whether too much is unsaid for two digits to tie a sentence to a result or to someone's words."""
+    fit, series = match.fit, match.series
+    if series.source.form not in (Form.COMPUTED, Form.PROSE) or (fit.is_whole and fit.is_own and not working.others):
+        return False
+    said = claim.wide | claim.near
+    row = frozenset().union(*series.parts[0]) if len(series.parts) > 1 else frozenset()
+    lacks_its_row = bool(row) and not (row <= said if series.source.is_bulk else row & said.union(*map(kin, said)))
+    is_of_its_own_kind = bool(claim.noun and claim.noun not in cues.FRAME) or claim.role is Role.CHANGE
+    has_another_subject = is_of_its_own_kind and bool(unexplained(claim, fit)) and not fit.used
+    return lacks_its_row or has_another_subject or working.is_vague or (bool(working.others) and not fit.is_whole)
 
 
 def _stands_out_among_named(claim: Claim, match: Trial, trials: Sequence[Trial]) -> bool:

@@ -26,7 +26,8 @@ def trials_of(claim: Claim, index: Index, clock: Clock) -> list[Trial]:
 
 def _by_words(claim: Claim, index: Index) -> list[Fit]:
     """The best named first."""
-    fits = {series: fit_of(claim, series) for series in index.named(claim.near | claim.whole or claim.wide, claim.wide)}
+    said, keys = claim.near | claim.whole or claim.wide, {word for word in claim.wide if word.isdecimal()}
+    fits = {series: fit_of(claim, series) for series in index.named(said | keys, claim.wide)}
     if claim.refers_back:
         further = (fit_of(claim, series) for series in index.named(claim.wide | claim.near) if series not in fits)
         fits |= {fit.series: fit for fit in further if fit.missing < NAMED}

@@ -12,11 +12,10 @@ from agent.documents.figures.verifier.accidents import is_credible
 from agent.documents.figures.verifier.findings import Finding, resting_on, sourced
 from agent.documents.figures.verifier.naming import is_about_another, unexplained
 from agent.documents.figures.verifier.rivals import outranks
-from agent.documents.figures.verifier.tolerance import is_precise
+from agent.documents.figures.verifier.tolerance import is_comparable, is_precise
 from agent.documents.figures.verifier.trials import Trial, belongs_elsewhere, holds_as_a_bound, right_one
 from agent.documents.figures.verifier.workings import Working
 
-FAR = 30  # times: a value that far from a figure is of something else
 NOT_NAMED = "The sentence does not name it, so only the value was compared."
 NOT_DATED = "The words do not say which time or change is meant."
 NOTHING = "No source has it."
@@ -136,11 +135,11 @@ class Judge:
         ):
             is_sure = is_plain or (meant.fit.is_whole and match.fit.is_named and not claim.refers_back)
             return belongs_elsewhere(claim, right, match.agrees) if is_sure else None
-        size = abs(self._quantity.readings[0].value)
-        is_comparable = not size or size / FAR < abs(right.value) < size * FAR
         is_asked_for = bool(right.others) or not (right.is_vague or claim.role is Role.SHARE)
         return (
-            reasons.stated(right, claim) if is_plain and meant.fit.is_whole and is_comparable and is_asked_for else None
+            reasons.stated(right, claim)
+            if is_plain and meant.fit.is_whole and is_comparable(claim, right.value) and is_asked_for
+            else None
         )
 
     def _is_bound(self, trial: Trial) -> bool:

@@ -157,7 +157,8 @@ def _compared_with(series: Series, points: list[Point], claim: Claim, clock: Clo
 def _of_that_time(
     series: Series, points: list[Point], found: list[Point], time: When, clock: Clock
 ) -> tuple[list[Point], list[Point]]:
-    if not found and time.day and series.source.form is not Form.TYPED:  # the day of an event, and not of the table
+    is_a_dated_row = len(series.parts) > 1 and len(points) == 1
+    if not found and time.day and series.source.form is not Form.TYPED and not is_a_dated_row:  # the day of an event
         return [], at(points, When(time.year, span=12), clock)
     span = time.span or 0
     are_its_months = len(found) > 1 and all(point.when and (point.when.span or span) < span for point in found)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from agent.documents.figures.sources.series import Form, Series
+from agent.documents.figures.sources.series import Form, Kind, Series
 from agent.documents.figures.text import cues
 from agent.documents.figures.text.claims import Claim
 from agent.documents.figures.text.words import LIGHT, MEASURES, Words, kin, words
+from agent.documents.figures.verifier.tolerance import is_precise
 
 KIN = 0.6  # what a related word counts for
 SLIGHT = 0.2  # and one that hardly names anything
@@ -63,6 +64,8 @@ def fit_of(claim: Claim, series: Series) -> Fit:
     said, size = sum(part.said for part in parts), sum(part.size for part in parts)
     is_a_whole_row = series.source.form is Form.PRINTED and said >= 0.9 * size > 0
     _note(used, series.extra - frozenset(used), near, 0.9 if is_a_whole_row else KIN)
+    if series.kind is Kind.COUNT and not words(series.measure) - LIGHT:  # `count(*)` counts whatever is said
+        _note(used, words("customers") | {claim.noun}, near, KIN)
     if series.of and not used.keys() - LIGHT:
         _note(used, series.of.words, near, KIN)
     if size >= NAMED:
@@ -139,15 +142,17 @@ def unexplained(claim: Claim, fit: Fit) -> Words:
 
 def is_about_another(claim: Claim, fit: Fit) -> bool:
     """Whether the claim names a measure, or counts a thing, that the series plainly is not."""
-    own = fit.series.words | fit.series.source.words
+    series, is_prose = fit.series, fit.series.source.form is Form.PROSE
+    own = series.words | series.source.words
     related = own.union(*map(kin, own))
-    series = fit.series
-    if claim.noun and series.source.form is Form.PROSE and series.unit and claim.noun not in related:
+    counts_another = bool(claim.noun and series.unit) and claim.noun not in related
+    if is_prose and counts_another and (claim.noun in MEASURES or not is_precise(claim)):
         return not (series.unit in claim.wide or kin(series.unit) & claim.near)
-    named = (claim.near & MEASURES) - related
-    is_nameless = not series.parts if series.source.form is Form.PROSE else not series.words - LIGHT - cues.IDLE
-    is_in_part = series.source.form is Form.PRINTED and bool(_strong(fit))
-    return bool(named) and not (is_nameless or fit.is_named or is_in_part)
+    is_money = claim.quantity is not None and len(claim.quantity.unit) == 3
+    payers = words("customers") if is_money else frozenset()
+    is_nameless = not series.parts if is_prose else not series.words - LIGHT - cues.IDLE
+    is_in_part = (series.source.form is Form.PRINTED or series.source.is_bulk) and bool(_strong(fit))
+    return bool((claim.near & MEASURES) - related - payers) and not (is_nameless or fit.is_named or is_in_part)
 
 
 def beats(claim: Claim, one: Fit, other: Fit) -> bool:
@@ -160,6 +165,8 @@ def beats(claim: Claim, one: Fit, other: Fit) -> bool:
         return is_alike and one.cover == 1 and other.cover < NAMED
     if other.series.source.form is Form.PROSE and one.is_whole and theirs <= mine | one.series.words:
         return True  # what was measured outranks what someone wrote
+    if not _is_firm(one, other):
+        return False
     if claim.is_of_all and len(one.series.labels) > len(other.series.labels):
         return False
     if theirs <= mine:
@@ -169,6 +176,17 @@ def beats(claim: Claim, one: Fit, other: Fit) -> bool:
     # A figure's own words outrank those of the subject that it goes on from.
     has_own_words = theirs & claim.own < mine & claim.own and mine - theirs <= claim.own
     return one.is_whole and has_own_words and claim.own != claim.near
+
+
+def _is_firm(one: Fit, other: Fit) -> bool:
+    """A related word is too little to overrule a match. So is a result's short name, if the match explains it too."""
+    exact = {word for word, weight in one.used.items() if weight > KIN} - cues.IDLE
+    if one.series.source.form is Form.TYPED:
+        return True
+    if other.series.source.form is not Form.COMPUTED:
+        return bool(exact) or other.series.source is one.series.source
+    is_its_row_said = not other.series.labels or other.weakest > 0 or other.cover > NAMED
+    return bool(exact - other.used.keys()) or (bool(exact) and not is_its_row_said)
 
 
 def _says_more(one: Fit, other: Fit) -> bool:

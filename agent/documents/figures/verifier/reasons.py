@@ -1,5 +1,7 @@
 """Words what a figure was held against, for a person or a model to act on."""
 
+import re
+
 from agent.documents.facts import Scenario
 from agent.documents.figures.showing import restyled
 from agent.documents.figures.sources.series import Form, Kind, Point, Series, Source
@@ -56,10 +58,10 @@ def label_of(working: Working) -> str:
 def in_style(text: str, claim: Claim, working: Working) -> str | None:
     """The working's value as the figure would be written, unless that would lose it."""
     styled = restyled(text, working.value)
-    is_lost = styled is not None and working.value and not any(digit in styled for digit in "123456789")
-    if styled is None or is_lost or (claim.quantity and abs(working.value) > 2_000 * claim.quantity.scale > 2_000):
+    if styled is None or (claim.quantity and abs(working.value) > 2_000 * claim.quantity.scale > 2_000):
         return None
-    return styled
+    kept, had = (len(re.sub(r"\D", "", one).lstrip("0")) for one in (styled, text))
+    return None if working.value and kept < min(had, 2) and claim.quantity and claim.quantity.scale > 1 else styled
 
 
 def value_of(working: Working, claim: Claim | None = None) -> str:

@@ -5,7 +5,7 @@ from agent.documents.figures.text import cues
 from agent.documents.figures.text.claims import Claim, Role
 from agent.documents.figures.text.words import LIGHT
 from agent.documents.figures.verifier.naming import NAMED, beats, unexplained
-from agent.documents.figures.verifier.tolerance import is_precise
+from agent.documents.figures.verifier.tolerance import is_comparable, is_precise
 from agent.documents.figures.verifier.trials import Trial
 
 
@@ -22,7 +22,7 @@ def outranks(claim: Claim, rival: Trial, match: Trial, subjects: set[Series]) ->
         or _is_borne_out(rival, match)
     ):
         return False
-    if rival.series.root in subjects and match.series.root not in subjects and not _has_own_name(claim, rival, match):
+    if rival.series.root in subjects and match.series.root not in subjects and not _stands_apart(claim, rival, match):
         return True
     if match.series.statistic in cues.STATISTICS and not rival.series.statistic and not rival.fit.is_own:
         return False
@@ -47,6 +47,8 @@ def _is_hardly_meant(claim: Claim, rival: Trial, match: Trial) -> bool:
         return True
     if claim.role is Role.SHARE and working and working.others and rival.series.kind is Kind.PERCENT:
         return match.fit.is_whole
+    if rival.series.source.form is Form.COMPUTED and not rival.fault and rival.series.family != match.series.family:
+        return not any(is_comparable(claim, one.value) for one in rival.wanted if not one.others)
     if rival.series.source.form is not Form.TYPED:
         return False
     if claim.refers_back and not rival.fit.is_own and not rival.fault:
@@ -68,7 +70,9 @@ def _is_borne_out(rival: Trial, match: Trial) -> bool:
     return match.mates > rival.mates and (not rival.fit.is_whole or (is_printed and is_named))
 
 
-def _has_own_name(claim: Claim, rival: Trial, match: Trial) -> bool:
+def _stands_apart(claim: Claim, rival: Trial, match: Trial) -> bool:
     """Whether the figure's own words set it apart from its group."""
+    if match.series.source.form is Form.COMPUTED and match.series.family != rival.series.family and match.fit.used:
+        return True  # another column, as in "MRR is $314K, or $3.8M a year"
     own = (match.fit.used.keys() & claim.own) - rival.fit.used.keys() - cues.FRAME - LIGHT
     return (match.fit.is_named and bool(own)) or (claim.own == claim.near and match.fit.score > rival.fit.score + 0.25)

@@ -3,6 +3,8 @@
 from agent.documents.figures.text.claims import Claim
 from agent.documents.figures.text.numbers import Quantity, Reading
 
+FAR = 30  # times: a value that far from a figure is of something else
+
 
 def digits(reading: Reading) -> int:
     """Significant digits, not counting the zeros that end a round number."""
@@ -12,6 +14,11 @@ def digits(reading: Reading) -> int:
 def is_precise(claim: Claim, least: int = 3) -> bool:
     """Whether its figure has so many digits that it would seldom match by accident."""
     return claim.quantity is not None and digits(claim.quantity.readings[0]) >= least
+
+
+def is_comparable(claim: Claim, value: float) -> bool:
+    size = abs(claim.quantity.readings[0].value) if claim.quantity else 0
+    return not size or size / FAR < abs(value) < size * FAR
 
 
 def bounds(quantity: Quantity, reading: Reading) -> tuple[float, float]:
