@@ -83,6 +83,9 @@ def verdicts(text, evidence, *cited):
         "The dock pilot grew from 17 to 26 marinas.",
         "| Metric | April | March | Change |\n|---|---|---|---|\n| MRR | €64,730 | €61,850 | +4.7% |",
         "| | April |\n|---|---|\n| Opening MRR | €61,850 |\n| New MRR | +€5,410 |",
+        "MRR grew 4.7% to €64.7K as new MRR fell 51% to €5.4K.",
+        "We lost 7 customers, against an average of 4.3 a month from January to March.",
+        "We lost 7 of the 203 customers that we had in March.",
         "Solo MRR is €9.9K. That is up 8.5%.",
     ],
 )
@@ -135,6 +138,11 @@ def test_words_that_name_no_fact_or_claim_nothing_are_left_alone(company, text):
 def test_a_fact_of_another_measure_offers_no_correction(company):
     [figure] = check("Support tickets from customers were 1,340.", company)
     assert (figure.verdict, figure.expected) == ("unsupported", None)
+
+
+def test_a_cost_that_is_shown_with_a_minus_keeps_it_in_its_formula(company):
+    [figure] = check("| | April |\n|---|---|\n| Travel | -€5,125 |", company)
+    assert company.work_out(figure.formula).value == figure.value == -5_125
 
 
 GROWTH = "mrr@2027-04 / mrr@2027-03 - 1"
@@ -242,7 +250,11 @@ def test_a_check_that_was_stored_with_no_verdict_has_one():
 
 def test_any_jumble_of_a_reports_words_is_checked_without_a_crash(company):
     rng = random.Random(0)
-    pieces = ["MRR", "Growth", "customers", "travel", "net loss", "rose", "fell", "doubled", "largest", "more", "than", "to", "from", "by", "of", "and", "or", ",", "(", ")", ":", ";", "→", "it", "the", "plan", "over", "March", "Q1 2027", "last year", "year to date", "the last three months", "H1", "€64.7K", "0", "4.7%", "3x", "-5", "10-15%", "a record", "\n- "]
+    words = (
+        "MRR Growth customers travel rose fell doubled largest more than to from by of and or , ( ) : ; → it the plan"
+    )
+    phrases = "net loss|over|March|Q1 2027|last year|year to date|the last three months|H1|a record|\n- "
+    pieces = [*words.split(), *phrases.split("|"), "€64.7K", "0", "4.7%", "3x", "-5", "10-15%"]
     for _ in range(300):
         text = " ".join(rng.choices(pieces, k=rng.randint(1, 14)))
         for figure in check(text, company):

@@ -65,6 +65,7 @@ COSTS = words("cost expense spend churn burn loss debt lost attrition payroll re
 NAMES_A_CHANGE = re.compile(
     r"(?i)\b(?:change|increase|decrease|inc|variance|var|growth|difference|diff|delta|movement|vs|yoy|mom|qoq)\b|Δ|\+/-"
 )
+FLOWS = words("new add win sign onboard gain lost left churn cancel")
 ALL = words("total sum combined altogether")
 STATISTICS = {
     "average": words("average typical"),
@@ -77,7 +78,8 @@ FRAME = words(
     + " ended end close closed closing finish finished came come made make take takes took bring brings brought stand "
     "sit sits sat ran run running record recorded report reported post posted recognized recognised incurred company "
     "business month quarter year period fiscal amount amounted spend left land landed serve pay figure hold held "
-    "remain remained stay stayed flat slightly sharply significantly again give gives gave us leaves point saw overall"
+    "remain remained stay stayed flat slightly sharply significantly again give gives gave us leaves point saw overall "
+    "including"
 )
 IDLE = FRAME - words(" ".join([*LOSS, *GAIN, "growth"]))  # those of them that could name no measure
 

@@ -51,7 +51,8 @@ def claims_in(text: str, quantities: Sequence[Quantity]) -> list[Claim]:
 def _claim(phrase: Phrase, before: Claim | None, following: Phrase | None) -> Claim:
     claim, after = Claim(phrase.figure.start, phrase.figure.end, phrase.quantity), phrase.after
     claim.noun, claim.beside = _noun(phrase), next(iter(words_of(phrase.tail[:1])), "")
-    claim.against = _plan_compared_with(phrase)
+    is_cut_short = len(after) == 1 and after[0] in cues.ONLY_BEFORE_A_BASE  # "5% above plan, and costs 8% above"
+    claim.against = before.against if before and is_cut_short else _plan_compared_with(phrase)
     claim.scenario = Scenario.ACTUAL if claim.against else _scenario(phrase)
     if not _read_as_a_change(claim, phrase, before):
         _read_as_a_level(claim, phrase, before, following)

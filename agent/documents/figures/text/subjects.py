@@ -22,7 +22,6 @@ _CARRIES_ON = {
     "finishing",
     "finished",
 }
-_FLOWS = words("new add win sign onboard gain lost churn cancel")
 
 
 def read_subject(claim: Claim, phrase: Phrase, before: Claim | None) -> None:
@@ -36,9 +35,14 @@ def read_subject(claim: Claim, phrase: Phrase, before: Claim | None) -> None:
     claim.group = before.group + 1
     if _is_the_whole(claim, phrase, before):
         claim.is_of_all, before.noun = True, before.noun or claim.noun
-        before.own = before.near = claim.near = claim.own | before.near
+        claim.near = claim.own | (before.near - cues.FLOWS)
+        before.own = before.near = claim.own | before.near
+    elif {"remain", "remaining", "remained"} & {*phrase.after, *phrase.lead[:1]}:
+        claim.near |= before.near - cues.FLOWS
+    elif "including" in phrase.lead[:2] and says_nothing:  # a part of it, whose label may come later
+        claim.near |= before.near
     elif not _CARRIES_ON.isdisjoint(token.word for token in phrase.head):  # "we added 23, which takes us to 324"
-        claim.near |= before.near - _FLOWS if says_nothing else frozenset()
+        claim.near |= before.near - cues.FLOWS if says_nothing else frozenset()
         claim.direction = claim.valence = 0
     elif phrase.quantity.ranged and not phrase.head:  # the ends of "10-15%" may be of two things
         claim.near, claim.role = claim.own | before.near, before.role

@@ -58,10 +58,15 @@ class Surroundings:
         assert self._passage is not None
         around, passage = self.blank(), self._passage
         for claim in claims:
+            has_a_pronoun = claim.refers_back
+            # "We have 23 left" leaves its subject out, as "it" does.
+            claim.refers_back = claim.refers_back or not (claim.near | claim.whole) - cues.IDLE - LIGHT - words(
+                "lost left"
+            )
             claim.wide = claim.wide.union(around.wide, *(self._earlier if claim.refers_back else ()))
             claim.setting, claim.names = claim.setting or around.setting, claim.names | around.names
             has_no_subject = not (claim.near | claim.whole) - cues.IDLE - LIGHT
-            if has_no_subject and (claim.refers_back or claim.role is Role.CHANGE):  # "That is up 3%"
+            if has_no_subject and (has_a_pronoun or claim.role is Role.CHANGE):  # "That is up 3%"
                 claim.near, claim.is_borrowed = claim.near | (self._subject or words(self._heading)), True
             elif has_no_subject and passage.kind != "prose":
                 claim.near |= words(self._heading)

@@ -24,9 +24,16 @@ def place_in_time(claims: list[Claim], phrases: list[Phrase], tokens: list[Token
             claim.time = listed[claim].time
         elif "when" in phrase.lead[:4] and earlier:  # "up on September, when it grew 6%"
             claim.time, claim.since = earlier[-1], Ago(None)
+    opening: Time | None = None  # "In 2019, ..." holds for the whole sentence, and a later time only may
     latest: Time | None = None
-    for group in sorted({claim.group for claim in claims}):
-        latest = _share_times([claim for claim in claims if claim.group == group], latest)
+    for number in sorted({claim.group for claim in claims}):
+        group = [claim for claim in claims if claim.group == number]
+        time = _share_times(group, opening if opening == latest else None)
+        for claim in group:
+            claim.setting = claim.setting or (latest if isinstance(latest, When) else None)
+        if group[0] is claims[0] and any(token.time == time for token in phrases[0].head):
+            opening = time
+        latest = time or latest
 
 
 def times_in(tokens: list[Token], claim: Claim) -> tuple[Time | None, Time | None]:
@@ -44,6 +51,10 @@ def _take_own_times(claim: Claim, phrase: Phrase, taken: set[Token]) -> None:
         time = own[at].time
         if time is None or own[at] in taken or _names_a_thing(own, at):
             continue
+        if _opens_a_stretch(own, at) and claim.time is None:
+            claim.group = claim.end if claim.is_base else claim.group  # a group of its own, to lend no other its time
+            claim.since, claim.time, claim.is_base = time, own[at + 2].time, False
+            return
         is_multiplied = phrase.quantity.unit == "x" and at > figure  # "2.3x what it was in June"
         if (is_multiplied or _is_a_base(own, at, claim)) and not claim.is_base:
             claim.since = claim.since or time
@@ -65,15 +76,19 @@ def _is_a_base(tokens: list[Token], at: int, claim: Claim) -> bool:
         return True
     for token in reversed(tokens[max(0, at - 7) : at]):
         if token.word in ("on", "over", "from", "between"):
-            opens_a_stretch = [one.word for one in tokens[at + 1 : at + 2]] in (["to"], ["and"], ["through"]) and any(
-                one.time for one in tokens[at + 2 : at + 3]
-            )
-            return claim.role is Role.CHANGE or bool(claim.direction) or opens_a_stretch
+            return claim.role is Role.CHANGE or bool(claim.direction) or _opens_a_stretch(tokens, at)
         if token.word in cues.LEADS_TO_A_BASE:
             return True
         if not token.word.isalpha() or words_of([token]) - _BEFORE_A_BASE:
             return False
     return False
+
+
+def _opens_a_stretch(tokens: list[Token], at: int) -> bool:
+    """As March does in "from March to August"."""
+    around = [token.word for token in tokens[max(0, at - 1) : at + 2 : 2]]
+    is_joined = around in (["from", "to"], ["from", "through"], ["between", "and"])
+    return is_joined and any(token.time for token in tokens[at + 2 : at + 3])
 
 
 def _listed_times(claims: list[Claim], phrases: list[Phrase], tokens: list[Token]) -> dict[Claim, Token]:
@@ -109,10 +124,10 @@ def _lists_of_figures(claims: list[Claim], phrases: list[Phrase]) -> list[list[C
     return runs
 
 
-def _share_times(group: list[Claim], latest: Time | None) -> Time | None:
-    """A figure with no time of its own has its group's, or else the latest in the sentence, which is returned."""
+def _share_times(group: list[Claim], opening: Time | None) -> Time | None:
+    """A figure with no time of its own has its group's, which is returned, or else the sentence's."""
     mains = [claim for claim in group if not claim.is_base]
-    time = next((claim.time for claim in mains if claim.time), latest)
+    time = next((claim.time for claim in mains if claim.time), opening)
     said_since = next((claim.since for claim in mains if claim.since), None)
     bases = (claim.time for claim in group if claim.is_base and claim.scenario is Scenario.ACTUAL)
     since = said_since or next(filter(None, bases), None)

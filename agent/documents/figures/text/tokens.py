@@ -11,6 +11,10 @@ from agent.documents.figures.text.words import Words, stems
 ARROW = "→"
 
 _TOKEN = re.compile(r"[^\W_]+(?:[&'’][^\W_]+)*|--|->|[;,:()=—–~·•→]|(?<= )[/|](?= )")
+# "MRR grew as churn fell"
+_OPENS_A_CLAUSE = re.compile(
+    r" (?!(?:of|at|an?|well|compared|\w+ as|reported|to)\b)(?:[^\W\d]+ ){1,4}(?:\w+ed|fell|rose|grew|was|were)\b"
+)
 _TAKES_UP = re.compile(r"ma[kd]\w+|t[ao]+k\w*|end\w*|sign\w*|set|pick\w*|wrap\w*|ate")
 _GROWTH_AS_A_RATE = re.compile(r"(?i)\W*(?:rate|of|in|slowed|accelerated)\b|[^$€£%,]{0,25}%(?! of)")
 
@@ -41,6 +45,8 @@ def tokens_of(text: str, quantities: Sequence[Quantity]) -> list[Token]:
 
 def _word(text: str, match: re.Match[str]) -> Token:
     """Many companies have a plan called Growth, so that word is told from the rate by its capital and its place."""
+    if match[0] == "as" and _OPENS_A_CLAUSE.match(text, match.end()):
+        return Token(*match.span(), "while")
     if match[0] != "Growth":
         return Token(*match.span(), ARROW if match[0] == "->" else match[0].lower())
     earlier = text[max(0, match.start() - 20) : match.start()].split()

@@ -35,7 +35,8 @@ def cited(claim: Claim, text: str, formula: str, by_words: Finding, evidence: Ev
         why = f"{formula} is {expected}." if expected else f"{formula} is {worked.value:g} {worked.unit}, not {text}."
         return replace(base, verdict="contradicted", reason=why, expected=expected)
     is_simple = len({series for series, _ in places}) == 1 and len(ids) <= 3
-    if by_words.is_explained and (is_simple or by_words.series in [series for series, _ in places]):
+    is_of_its_facts = by_words.needs_other_words and by_words.series in [series for series, _ in places]
+    if by_words.is_explained and (is_simple or is_of_its_facts):
         return by_words
     if fault := _fault(claim, worked, value, places):
         return replace(

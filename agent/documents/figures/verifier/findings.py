@@ -1,6 +1,6 @@
 """A verdict on one claim, before it has a place in a document."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agent.documents.figures.sources.series import Form, Series, Source
 from agent.documents.figures.text.claims import Claim
@@ -45,6 +45,8 @@ def resting_on(verdict: FigureVerdict, reason: str, working: Working, expected: 
 def sourced(claim: Claim, working: Working, doubt: str = "") -> Finding:
     """`doubt` says what was not confirmed."""
     stated = reasons.stated(working, claim)
+    if claim.quantity and claim.quantity.readings[0].value < 0 < working.value:  # a cost, shown with a minus
+        working = replace(working, formula=f"-({working.formula})")
     if assumption := next((point.assumption for point in working.points if point.assumption), ""):
         return resting_on("assumed", f"{stated} {assumption}", working)
     return resting_on("found" if doubt else "verified", f"{stated} {doubt}".strip(), working)

@@ -119,6 +119,8 @@ class Judge:
         claim = self._claim
         if claim.is_borrowed or (claim.refers_back and (claim.role is Role.SHARE or not meant.fit.is_own)):
             return False
+        if all(weight < 1 for weight in meant.fit.used.values()) and meant.series.root not in self._subjects:
+            return False  # only by a related word
         return not unexplained(claim, meant.fit) or meant.series.root in self._subjects
 
     def _why(self, meant: Trial, right: Working | None, match: Trial | None, is_plain: bool) -> str | None:

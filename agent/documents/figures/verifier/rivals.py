@@ -51,7 +51,8 @@ def _is_hardly_meant(claim: Claim, rival: Trial, match: Trial) -> bool:
         return not any(is_comparable(claim, one.value) for one in rival.wanted if not one.others)
     if rival.series.source.form is not Form.TYPED:
         return False
-    if claim.refers_back and not rival.fit.is_own and not rival.fault:
+    is_said = rival.fit.is_own and 1 in rival.fit.used.values()
+    if claim.refers_back and not is_said and not (rival.fault and rival.fault.is_firm):
         return match.fit.is_named
     if claim.role is Role.SHARE:
         return rival.fit.missing > match.fit.missing + 0.3

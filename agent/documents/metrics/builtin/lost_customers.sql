@@ -1,5 +1,5 @@
 -- name: Lost customers
--- also: churned customers, cancellations
+-- also: churned customers, lost accounts, lost logos, cancellations
 -- unit: count
 -- order: 32
 -- definition: Customers with MRR in the month before, and none now.

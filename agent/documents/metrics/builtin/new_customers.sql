@@ -1,5 +1,5 @@
 -- name: New customers
--- also: new logos
+-- also: new logos, new accounts
 -- unit: count
 -- order: 31
 -- definition: Customers with MRR for the first time.
