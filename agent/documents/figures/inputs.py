@@ -115,21 +115,25 @@ def _add_tables(evidence: Evidence, tables: list[Table], kinds: dict[str, Kind],
 
 
 def _as_printed(table: Table, context: str) -> Sheet:
-    """With the totals and balances that loading took out."""
+    """With the headings, totals and balances that loading took out."""
     with connect(table.path.parent) as database:
         rows: list[Any] = database.execute(f"FROM {parquet(table.path)}").fetchall()
     names, layout = [column.name for column in table.columns], table.layout
-    texts = [index for index, column in enumerate(table.columns) if column.kind == "text" and column.name != "group"]
+    is_grouped = "group" in names[:1] and any(row.kind == "heading" for row in layout.special_rows)
+    if is_grouped:  # loading made a column of the headings
+        names, rows = names[1:], [row[1:] for row in rows]
+    columns = table.columns[is_grouped:]
+    label_at = next((index for index, column in enumerate(columns) if column.kind == "text"), 0)
     marked = [(row, False) for row in rows]
     for special in reversed(layout.special_rows):
         is_total = special.kind in ("total", "subtotal")
         if special.is_kept and special.at < len(marked):
             marked[special.at] = (marked[special.at][0], is_total)
-        elif special.figures:
+        elif special.figures or is_grouped:
             row: list[Any] = [dict(special.figures).get(name) for name in names]
-            row[texts[0] if texts else 0] = special.label
+            row[label_at] = special.label
             marked.insert(special.at, (row, is_total))
-    units = [_unit(column.unit or "") for column in table.columns]
+    units = [_unit(column.unit or "") for column in columns]
     caption = " ".join([*layout.title, *layout.footer, context])
     totals = frozenset(number for number, (_, is_total) in enumerate(marked) if is_total)
     return Sheet(names, [row for row, _ in marked], units, caption, totals)

@@ -88,7 +88,7 @@ class Evidence:
             fact.name,
             (wordings(*map(spoken, names)), *(wordings(label) for label in labels.values() if wordings(label))),
             labels,
-            extra=words(" ".join([*labels, "cost spend expense" if line or fact.is_a_line else ""])),
+            extra=words(" ".join([*labels, "cost spend expense overhead outgoing" if line or fact.is_a_line else ""])),
             kind=kind,
             unit="" if kind is Kind.PERCENT else fact.unit,
             family=(fact.measure, *sorted(labels)) if labels else line,

@@ -70,6 +70,7 @@ class Series:
     family: object = None  # shared by those that can be ranked with it
     is_total: bool = False
     is_change: bool = False  # its values are movements
+    is_in_points: bool = False  # as printed
     of: "Series | None" = None  # what it is a change or a percentage of
     statistic: str = ""  # sum, average, highest, lowest or count, if it is worked out from a list's rows
     negative_is: int = 0  # -1 if a negative value is a loss or an outflow, and 1 if it is a gain, as in "loss (gain)"

@@ -22,7 +22,7 @@ from agent.documents.figures.text.headers import (
 from agent.documents.figures.text.numbers import CODES, scan
 from agent.documents.figures.text.times import When, dated
 from agent.documents.figures.text.values import cell_of
-from agent.documents.figures.text.words import LIGHT, MEASURES, spoken, words
+from agent.documents.figures.text.words import LIGHT, MEASURES, Words, spoken, words
 
 BULK_ROWS = 60  # past them, a cell counts only with a name that few rows have
 FEW = 16
@@ -38,6 +38,7 @@ _COUNT = re.compile(
 _OF_THE_ROW_ABOVE = re.compile(
     r"(?i)(?:as (?:a )?)?(?:%|percent(?:age)?)(?: of|$| change| growth)|(?:\S+ )?(?:change|growth)\W*$"
 )
+_PER_UNIT = re.compile(r"(?i)\bper (?:\w+ )?(?:share|unit|day)|\bEPS\b")
 _TOTAL = re.compile(r"(?i)\btotals?\b|^$")
 
 
@@ -236,46 +237,51 @@ class _Reader:
     def _new_series(self, number: int, row: _Row, index: int, scale: float, currency: str) -> Series:
         header, label = self._headers[index], " ".join(row.labels.values())
         labels = {name: without_units(text) if self._is_printed else text for name, text in row.labels.items()}
-        is_total = number in self._sheet.totals or bool(
-            self._is_printed and self._labels and _TOTAL.search(label) and not row.when
-        )
-        names = wordings(*(self._telling(text) for text in labels.values())) or ((words("total"),) if is_total else ())
+        is_called_total = self._is_printed and bool(self._labels and _TOTAL.search(label)) and not row.when
+        is_total = is_called_total or number in self._sheet.totals
         is_line = len(labels) == 1 and (not header.rest or header.is_change or bool(header.when))
-        if not is_line:
-            names += tuple(
-                words(f"{self._sheet.columns[key]} {self._rows[number][key]}")
-                for key in self._numbering
-                if key != index
-            )
-            names += tuple(frozenset({word}) for text in labels.values() for word in self._rare(text))
+        names = self._row_names(number, row, labels, index, is_total=is_total, is_line=is_line)
+        measure = header.rest or ("" if self._is_printed else header.text)
         if self._is_printed and is_line:  # the row is the measure, and the column only qualifies it
             measure, labels = next(iter(labels.values())), {"column": header.rest} if header.rest else {}
-        else:
-            measure = header.rest or (header.text if not self._is_printed else "")
-        corner = "" if not self._labels else without_units(dated(spoken(self._sheet.columns[self._labels[0]]))[1])
+        corner = without_units(dated(spoken(self._sheet.columns[self._labels[0]]))[1]) if self._labels else ""
+        signs = (cues.negative_is(text) for text in (label if is_line else "", header.rest, row.section))
         series = Series(
             self._source,
             measure or ("Total" if is_total else ""),
             tuple(filter(None, (names, wordings(self._column_name(header, row))))),
             labels,
-            extra=words(f"{row.section} {row.above} {corner} {header.rest}")
-            if not self._source.is_bulk
-            else frozenset(),
+            extra=words("" if self._source.is_bulk else f"{row.section} {row.above} {corner} {header.rest}"),
             family=(self._source, header.rest, header.is_change, row.section),
             is_total=is_total,
             is_change=header.is_change or (is_line and bool(cues.NAMES_A_CHANGE.search(label))),
-            negative_is=cues.negative_is(label if is_line else header.rest) or cues.negative_is(row.section),
+            negative_is=next(filter(None, signs), 0),
         )
+        cell = self._cells[number][index]
         if not self._is_printed:
             self._as_computed(series, index)
         elif self._is_in_percent(number, index, label):
-            series.kind = Kind.PERCENT
+            series.kind, series.is_in_points = Kind.PERCENT, bool(cell and cell.is_points)
         else:
-            cell = self._cells[number][index]
             series.unit = (cell.unit if cell and len(cell.unit) == 3 else "") or header.currency or currency
-            series.scale = scale_in(label if len(labels) < 2 else "") or header.scale or scale
-            series.scale = 1 if re.search(r"(?i)\bper (?:\w+ )?(?:share|unit|day)|\bEPS\b", label) else series.scale
+            own = scale_in(label) if len(labels) < 2 else None
+            series.scale = 1 if _PER_UNIT.search(label) else own or header.scale or scale
         return series
+
+    def _row_names(
+        self, number: int, row: _Row, labels: dict[str, str], index: int, *, is_total: bool, is_line: bool
+    ) -> tuple[Words, ...]:
+        names = wordings(*map(self._telling, labels.values()))
+        if is_total and not any(name - LIGHT for name in names):  # it is its section's
+            return (words(f"total {row.section}"),)
+        if is_line:
+            return names
+        keys = (f"{self._sheet.columns[key]} {self._rows[number][key]}" for key in self._numbering if key != index)
+        return (
+            *names,
+            *map(words, keys),
+            *(frozenset({word}) for text in labels.values() for word in self._rare(text)),
+        )
 
     def _column_name(self, header: Header, row: _Row) -> str:
         """Where every column of a statement says the same, the row alone names the series."""

@@ -46,4 +46,6 @@ class Claim:
     refers_back: bool = False  # by a word such as "it", so its subject may be far off
     is_borrowed: bool = False  # its subject is a guess from the sentence before
     has_moved: bool = False  # its group says that something rose or fell
+    is_current: bool = False  # the sentence goes on to say how it moved, so it is the latest value
+    is_one_of_several: bool = False  # "A and B were 1 and 2, respectively"
     is_arrival: bool = False  # "rose to"

@@ -60,10 +60,11 @@ SCENARIO_WORDS = words(" ".join(SCENARIOS))
 OF_A_GAP = SCENARIO_WORDS | words("variance gap")
 
 LOSS = _set("loss losses lost deficit used outflow outflows negative")
-GAIN = _set("profit profits gain gains income earnings surplus provided generated inflow inflows positive")
+GAIN = _set("profit profits gain gains income earnings surplus provided generated inflow inflows positive additions")
 COSTS = words("cost expense spend churn burn loss debt lost attrition payroll rent marketing hosting contraction used")
 NAMES_A_CHANGE = re.compile(
-    r"(?i)\b(?:change|increase|decrease|inc|variance|var|growth|difference|diff|delta|movement|vs|yoy|mom|qoq)\b|Δ|\+/-"
+    r"(?i)\b(?:change|increase|decrease|inc|variance|var|growth|difference|diff|delta|movement|vs|yoy|mom|qoq|variation|sequential)\b"
+    r"|year.over.year|Δ|\+/-"
 )
 FLOWS = words("new add win sign onboard gain lost left churn cancel")
 ALL = words("total sum combined altogether")

@@ -79,7 +79,7 @@ _NOT_FIGURES = re.compile(
       [ ](?:\d+|[a-z]+teen|twenty|thirty)(?:(?:[-–/]|,[ ]|,?[ ](?:or|and)[ ])\d+){{0,5}}[ -]{_PERIOD}s?\b)
     | (?i:\b\d+(?:[-/]\d+)*[ -]{_PERIOD}
       (?=[ ](?:plans?|deals?|roadmap|goals?|targets?|outlook|forecast|contracts?|period)\b))
-    | (?i:\b\d+[ -]{_PERIOD}s?(?:[ ]period)?
+    | (?i:\b(?:\d+|thirteen)[ -]{_PERIOD}s?(?:[ ]period)?
       (?=[ ](?:ago|earlier|end(?:ed|ing)|to[ ](?:\d\d?[ ])?{_MONTH}|(?:trailing[ ]|rolling[ ])?average)\b))
     | (?i:\bper[ ]1[0,]*\b) | (?i:(?<=\d[ ]out[ ]of[ ])(?:5|10|100)\b(?![.,]\d)) | (?<=\d)/(?:5|10|100)\b(?![.,]\d)
     """,
@@ -137,7 +137,7 @@ _NAMES_A_COUNT = re.compile(rf"(?:{_COUNTED}|count|total|revenue)[*_]*(?::|[ ](?
 _DATES_IT = re.compile(r"\b(?:in|since|by|until|for|during|from|our|the|early|late|mid|FY|fiscal|[QH]\d)[ -]$", re.I)
 _MOVED = re.compile(r"(?i)\b(?:by|up|down|rose|fell|grew|(?:in|de)creased|declined|dropped|climbed)[ *_]+$")
 _HEDGE = re.compile(
-    r"(?:(?P<over>\b(?:over|more than|above|at least|exceed(?:s|ed|ing)?|north of|upwards of|beyond)|[>≥]=?)"
+    r"(?:(?P<over>\b(?:over|more than|above|at least|exceed(?:s|ed|ing)?|topp(?:ed|ing)|passed|crossed|north of|upwards of|beyond)|[>≥]=?)"
     r"|(?P<under>\b(?:under|less than|fewer than|below|nearly|almost|up to|at most|within|shy of)|[<≤]=?)"
     r"|(?P<about>\b(?:about|around|roughly|approx(?:\.|imately)?|some|close to|circa|ca\.|near)|[~≈]))[ *_]*$",
     re.IGNORECASE,

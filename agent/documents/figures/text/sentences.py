@@ -28,6 +28,7 @@ _IS_A_CAUSE = {
     "followed",
     "caused",
     "impacted",
+    "helped",
 }
 
 
@@ -43,7 +44,9 @@ def claims_in(text: str, quantities: Sequence[Quantity]) -> list[Claim]:
     keys = frozenset(number for number in numbers if number.isdecimal() and len(number) < 4)  # they may name a row
     wide, names = words_of(tokens) | keys, names_in(tokens)
     refers_back = any(token.word in cues.REFERS_BACK for token in tokens)
+    is_paired = any(token.word == "respectively" for token in tokens)
     for claim in claims:
+        claim.is_one_of_several = is_paired and len({one.time for one in claims}) == 1
         claim.wide, claim.names, claim.refers_back = wide, names, refers_back
     return claims
 
@@ -52,7 +55,9 @@ def _claim(phrase: Phrase, before: Claim | None, following: Phrase | None) -> Cl
     claim, after = Claim(phrase.figure.start, phrase.figure.end, phrase.quantity), phrase.after
     claim.noun, claim.beside = _noun(phrase), next(iter(words_of(phrase.tail[:1])), "")
     is_cut_short = len(after) == 1 and after[0] in cues.ONLY_BEFORE_A_BASE  # "5% above plan, and costs 8% above"
-    claim.against = before.against if before and is_cut_short else _plan_compared_with(phrase)
+    claim.against = _plan_compared_with(phrase)
+    if is_cut_short and after[0] in ("above", "below", "over", "under"):
+        claim.against = before.against if before and before.role is Role.CHANGE else Scenario.PLAN
     claim.scenario = Scenario.ACTUAL if claim.against else _scenario(phrase)
     if not _read_as_a_change(claim, phrase, before):
         _read_as_a_level(claim, phrase, before, following)
@@ -157,7 +162,7 @@ def _change_before(phrase: Phrase) -> str | None:
     if lead[0] in cues.MOVES - cues.ONLY_BEFORE_A_BASE:
         return lead[0]
     if lead[0] == "by":
-        moves = [word for word in (*lead, *phrase.earlier) if word in cues.MOVES]
+        moves = [word for word in lead if word in cues.MOVES] + [word for word in phrase.earlier if word in cues.VERBS]
         return moves[0] if moves and _IS_A_CAUSE.isdisjoint(lead[1:3]) else None
     if lead[0] in ("of", "was", "were", "is", ":"):
         return _noun_of_change(lead)
@@ -197,6 +202,9 @@ def _read_as_a_level(claim: Claim, phrase: Phrase, before: Claim | None, followi
         _move(claim, verb)
     elif claim.is_base and before_comparing in cues.ROSE | cues.FELL | {"up", "down"}:  # "rising compared to $50M"
         _move(claim, before_comparing)
+    elif after[:1] and after[0] in cues.ROSE | cues.FELL and after[0].endswith(("ed", "fell", "rose", "grew")):
+        _move(claim, after[0])  # "a margin of 9.9% decreased slightly"
+        claim.is_current = True
     elif claim.is_arrival and before:
         claim.direction, claim.valence = before.direction, before.valence
 

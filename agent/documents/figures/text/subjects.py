@@ -7,7 +7,7 @@ from agent.documents.figures.text import cues
 from agent.documents.figures.text.claims import Claim, Role
 from agent.documents.figures.text.phrases import Phrase
 from agent.documents.figures.text.tokens import words_of
-from agent.documents.figures.text.words import LIGHT, abbreviations, words
+from agent.documents.figures.text.words import LIGHT, abbreviations
 
 _CARRIES_ON = {
     "taking",
@@ -66,6 +66,9 @@ def _is_the_whole(claim: Claim, phrase: Phrase, before: Claim) -> bool:
 
 def _is_more_of_it(claim: Claim, phrase: Phrase, before: Claim, says_nothing: bool) -> bool:
     """Whether it is another value of the same thing: its change, its earlier value, or the same in other terms."""
+    opens_a_clause = any(token.word in {"and", *cues.ENDS_A_CLAUSE} for token in phrase.head[:2])
+    if opens_a_clause and not says_nothing and phrase.lead[:1] in (["from"], ["to"]):  # ", and MRR rose from"
+        return False
     if claim.is_base or claim.is_arrival or (says_nothing and (claim.role is Role.CHANGE or not claim.noun)):
         return True
     if before.is_a_key and phrase.lead[:1] in (["was"], ["is"]):  # "the audience of episode 4 was 17 million"
@@ -85,5 +88,6 @@ def lend_back(claims: list[Claim], phrases: list[Phrase]) -> None:
                     claim.role, claim.whole = Role.SHARE, following.whole
         if following.role is Role.CHANGE and "or" in its.lead[:2] and claim.role is Role.LEVEL and not claim.is_arrival:
             claim.role = Role.EITHER  # "was $25K, or 19%, above plan"
+        claim.is_current = claim.is_current or (following.role is Role.CHANGE and following.group == claim.group)
         if following.is_base and claim.role is not Role.CHANGE:
             claim.direction = claim.direction or following.direction  # "$5M, up from $4M"

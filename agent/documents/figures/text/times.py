@@ -54,6 +54,9 @@ class When:
             inner, outer = sorted((self, other), key=lambda when: when.span or 0)
             is_outside = outer.quarter and inner.month and (inner.month + 2) // 3 != outer.quarter
             return NO_FIT if is_outside else LOOSE
+        quarter, month = self.quarter or other.quarter, self.month or other.month
+        if quarter and month:  # a fiscal quarter need not be the calendar's
+            return EXACT if (month + 2) // 3 == quarter else LOOSE
         if not any(mine and theirs for mine, theirs in pairs):
             return LOOSE
         return LOOSE if self.day and not self.span and not other.month else EXACT
@@ -118,7 +121,7 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)(?![\d%]|[.,]\d{1,3}(?!\d))"
 _DAY = r"(?P<day>[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?(?![\d%]|[.,]\d(?!\d{3}))"
 _FISCAL = r"(?:(?:fiscal|financial|calendar)(?:[ ]years?)?[ ]|FY[ ]?)"
 _ENDED = (
-    r"(?:(?P<ended>(?:(?:fiscal|financial)[ ])?(?:years?|quarters?|months?|\d\d[ -]weeks?|"
+    r"(?:(?P<ended>(?:(?:fiscal|financial)[ ])?(?:years?|quarters?|months?|(?:\d\d|thirteen)[ -]weeks?|"
     rf"(?:{'|'.join(_COUNTS)}|\d\d?)[ -]months?)(?:[ ]periods?)?)"
     r"[ ](?:end(?:ed|ing)|(?<=months[ ])(?:to|through))[ ](?:on[ ])?)?"
 )
@@ -132,6 +135,7 @@ _PATTERNS = [
     rf"{_ENDED}{_DAY}[ -](?:of[ ])?{_MONTH}(?!['’]s)(?:,?[ -]{_YEAR})?",
     rf"{_ENDED}{_MONTH}(?:[ ,_-]*(?:of[ ])?{_YEAR}|(?:-|[ ]?['’]){_SHORT_YEAR})?",
     rf"\d\d?[/.]\d\d?[/.]{_YEAR}",
+    rf"{_MONTH}(?:[ ]{_YEAR})?[ ](?P<quarter_of>quarter)",
     rf"{_YEAR}[ _-]?Q(?P<quarter>[1-4])",
     rf"(?:Q(?P<quarter>[1-4])|(?P<ordinal>{'|'.join(_ORDINALS)})[ -](?:fiscal[ ])?quarter)"
     rf"(?:[ ,/-]*(?:of[ ])?(?:{_FISCAL}?{_YEAR}|(?:FY|F|['’])[ ]?{_SHORT_YEAR}))?(?!\d)",
@@ -141,7 +145,7 @@ _PATTERNS = [
     rf"(?P<ago>){_COUNT}[ -]{_LENGTH}s?[ -](?:ago|earlier|before|prior)",
     rf"(?P<stretch>)(?:last|past|trailing|previous|prior|latest)[ ]{_COUNT}[ -]{_LENGTH}s?",
     rf"(?P<stretch>){_COUNT}[ -]{_LENGTH}(?=[ ](?:trailing[ ]|rolling[ ])?(?:average|mean|avg))",
-    rf"(?P<stretch>)(?<=for[ ]the[ ])(?:first[ ])?{_COUNT}[ ]{_LENGTH}s(?![ ](?:end|to|through))",
+    rf"(?P<stretch>)(?:(?<=for[ ]the[ ])|(?<=over[ ]the[ ]))(?:first[ ])?{_COUNT}[ ]{_LENGTH}s(?![ ](?:end|to|through))",
     r"(?P<so_far>year[ -]to[ -]date|YTD|cumulative|so[ ]far[ ]this[ ]year)",
     rf"(?P<ago>)(?:this|same|comparable|corresponding)[ ](?:period|month|quarter|time)[ ](?:(?:in|of)[ ]the[ ])?"
     rf"(?:last|prior|previous)[ -]{_LENGTH}",
@@ -213,6 +217,8 @@ def _when(parts: dict[str, str | None]) -> When:
     quarter = int(parts.get("quarter") or 0) or _ORDINALS.get((parts.get("ordinal") or "").lower())
     day = int(parts.get("day") or 0)
     full_year = int(year) if year else (int(short) + (2000 if int(short) < 70 else 1900)) if short else None
+    if parts.get("quarter_of") and not month % 3:
+        return When(full_year, month // 3, span=3)
     if half := int(parts.get("half") or 0) or _ORDINALS.get((parts.get("ordinal_half") or "").lower()):
         return When(full_year, None, 6 * half, None, 6)
     when = When(full_year, quarter, month or None, day or None, None if day else 1 if month else 3 if quarter else 12)
@@ -222,7 +228,7 @@ def _when(parts: dict[str, str | None]) -> When:
 def _span_of(ended: str) -> int:
     count = re.match(r"\d+|\w+", ended)
     if "week" in ended and count:
-        return round(int(count[0]) * 12 / 52)
+        return round(int(count[0]) * 12 / 52) if count[0].isdecimal() else 3
     if "month" in ended and count:
         return int(count[0]) if count[0].isdecimal() else _COUNTS.get(count[0], 1)
     return 3 if "quarter" in ended else 12

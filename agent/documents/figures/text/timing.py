@@ -31,7 +31,7 @@ def place_in_time(claims: list[Claim], phrases: list[Phrase], tokens: list[Token
         time = _share_times(group, opening if opening == latest else None)
         for claim in group:
             claim.setting = claim.setting or (latest if isinstance(latest, When) else None)
-        if group[0] is claims[0] and any(token.time == time for token in phrases[0].head):
+        if group[0] is claims[0] and any(token.time == time for token in phrases[0].head[:-1]):
             opening = time
         latest = time or latest
 
@@ -76,7 +76,11 @@ def _is_a_base(tokens: list[Token], at: int, claim: Claim) -> bool:
         return True
     for token in reversed(tokens[max(0, at - 7) : at]):
         if token.word in ("on", "over", "from", "between"):
-            return claim.role is Role.CHANGE or bool(claim.direction) or _opens_a_stretch(tokens, at)
+            return (
+                claim.role is Role.CHANGE
+                or bool(claim.direction or (claim.quantity and claim.quantity.signed))
+                or _opens_a_stretch(tokens, at)
+            )
         if token.word in cues.LEADS_TO_A_BASE:
             return True
         if not token.word.isalpha() or words_of([token]) - _BEFORE_A_BASE:

@@ -17,6 +17,7 @@ class Cell:
     step: float = 0
     unit: str = ""  # "%" or a currency's code, if the cell says
     is_scaled: bool = False  # it says "million" itself
+    is_points: bool = False
 
 
 def cell_of(held: Any) -> Cell | None:
@@ -41,4 +42,5 @@ def _written(text: str) -> Cell | None:
         return None
     quantity, reading = found[0], found[0].readings[0]
     is_bracketed = bool(re.match(r"[^\d]*\(", text))
-    return Cell(-abs(reading.value) if is_bracketed else reading.value, reading.step, quantity.unit, quantity.scale > 1)
+    value = -abs(reading.value) if is_bracketed else reading.value
+    return Cell(value, reading.step, quantity.unit, quantity.scale > 1, quantity.is_points)

@@ -56,12 +56,9 @@ def _of_plan(claim: Claim, series: Series, clock: Clock) -> Iterator[Working]:
 def _is_another(fit: Fit, other: Fit) -> bool:
     """Whether the sentence names it too, by words of its own."""
     is_alike = other.series.source.form is fit.series.source.form and not other.series.is_change
-    return (
-        is_alike
-        and other.is_whole
-        and not other.used.keys() <= fit.used.keys()
-        and not fit.used.keys() <= other.used.keys()
-    )
+    is_a_peer = other.is_named and other.series.family is not None and other.series.family == fit.series.family
+    has_own_words = not other.used.keys() <= fit.used.keys() and not fit.used.keys() <= other.used.keys()
+    return is_alike and has_own_words and (other.is_whole or is_a_peer)
 
 
 def _beside(series: Series, point: Point) -> Point | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agent.documents.figures.sources.series import Form, Point, Series
+from agent.documents.figures.sources.series import Form, Kind, Point, Series
 from agent.documents.figures.text import cues
 from agent.documents.figures.text.claims import Claim, Role
 from agent.documents.figures.text.words import words
@@ -16,7 +16,8 @@ _LOSSES, _GAINS = words(" ".join(cues.LOSS)), words(" ".join(cues.GAIN))
 def movement(series: Series, claim: Claim, point: Point, base: Point) -> int:
     """1 for a rise and -1 for a fall, as the claim's words would put it. 0 if they could put it either way."""
     signed = (point.value > base.value) - (point.value < base.value)
-    if point.value >= 0 and base.value >= 0:
+    is_a_rate = series.kind is Kind.PERCENT and point.value * base.value < 0
+    if is_a_rate or (point.value >= 0 and base.value >= 0):
         return signed
     speaks_of_loss, speaks_of_gain = bool(claim.near & _LOSSES), bool(claim.near & _GAINS)
     if claim.valence:

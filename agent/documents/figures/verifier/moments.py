@@ -169,7 +169,7 @@ def _is_of_any_time(series: Series, points: list[Point], claim: Claim, clock: Cl
     if claim.time:
         return False
     is_a_stated_goal = claim.scenario is not Scenario.ACTUAL and series.source.form is Form.PROSE
-    return is_a_stated_goal or not (claim.is_arrival or present(series, points, claim, clock)[1])
+    return is_a_stated_goal or not (claim.is_arrival or claim.is_current or present(series, points, claim, clock)[1])
 
 
 def pairs(series: Series, claim: Claim, clock: Clock) -> tuple[list[Pair], list[Pair]]:

@@ -64,7 +64,7 @@ def fit_of(claim: Claim, series: Series) -> Fit:
     said, size = sum(part.said for part in parts), sum(part.size for part in parts)
     is_a_whole_row = series.source.form is Form.PRINTED and said >= 0.9 * size > 0
     _note(used, series.extra - frozenset(used), near, 0.9 if is_a_whole_row else KIN)
-    if series.kind is Kind.COUNT and not words(series.measure) - LIGHT:  # `count(*)` counts whatever is said
+    if _counts_rows(series):
         _note(used, words("customers") | {claim.noun}, near, KIN)
     if series.of and not used.keys() - LIGHT:
         _note(used, series.of.words, near, KIN)
@@ -77,6 +77,16 @@ def fit_of(claim: Claim, series: Series) -> Fit:
         _heard(word, wide)[1] for word in (series.extra | series.source.words) - LIGHT
     )
     return Fit(series, used, 1, 0, 1) if is_heard else Fit(series, used, 0, size, 0)
+
+
+def _counts_rows(series: Series) -> bool:
+    """`count(*)` counts whatever a sentence says that it does."""
+    own = words(series.measure) - LIGHT
+    return (
+        series.kind is Kind.COUNT
+        and series.source.form is Form.COMPUTED
+        and (not own or ("row" in own and not series.statistic))
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -150,7 +160,7 @@ def is_about_another(claim: Claim, fit: Fit) -> bool:
         return not (series.unit in claim.wide or kin(series.unit) & claim.near)
     is_money = claim.quantity is not None and len(claim.quantity.unit) == 3
     payers = words("customers") if is_money else frozenset()
-    is_nameless = not series.parts if is_prose else not series.words - LIGHT - cues.IDLE
+    is_nameless = not series.parts if is_prose else not series.words - LIGHT - cues.IDLE or _counts_rows(series)
     is_in_part = (series.source.form is Form.PRINTED or series.source.is_bulk) and bool(_strong(fit))
     return bool((claim.near & MEASURES) - related - payers) and not (is_nameless or fit.is_named or is_in_part)
 

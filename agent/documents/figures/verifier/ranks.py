@@ -25,6 +25,8 @@ Entry = tuple[Point, Series]
 
 def is_a_superlative(clause: Clause, at: int) -> bool:
     word, lead, following = clause.said[at], clause.said[max(0, at - 2) : at], clause.said[at + 1 : at + 2]
+    if word in cues.GREATER:  # "more than any other"
+        return bool(re.search(r"\bthan (?:any|all|every)\b", " ".join(clause.said[at:])))
     if word == "record":
         return lead[-1:] == ["a"] and following != ["low"]
     has_an_article = not {"the", "our", "its", "had", "has", "with"}.isdisjoint(lead)
@@ -45,7 +47,8 @@ def rank(clause: Clause, at: int) -> Finding | None:
     claim.near -= set_aside
     if clause.has_figure and {"for", "where", "when", "with"} & {*clause.said[at:]}:  # the greatest of some rows
         claim.near -= words_of(clause.tokens[at + 2 :]) - words_of(clause.tokens[:at])
-    way = (-1 if word in cues.LEAST else 1) * (-1 if word in ("best", "worst") and claim.near & cues.COSTS else 1)
+    way = cues.GREATER.get(word) or (-1 if word in cues.LEAST else 1)
+    way *= -1 if word in ("best", "worst") and claim.near & cues.COSTS else 1
     place = _PLACES.get(clause.said[at - 1] if at else "", 1)
     rows = _rows(clause, claim, words_of(clause.tokens[at + 1 : at + 4]))
     return kindest(_placed(claim, row.series, _field(clause, row.series, set_aside), way, place) for row in rows)
@@ -63,9 +66,9 @@ def _placed(claim: Claim, series: Series, field: list[Entry], way: int, place: i
     own = [point for point, one in field if one is series]
     if not own or len(field) < 2:
         return None
-    way *= -1 if all(point.value <= 0 for point, _ in field) else 1
+    is_negative = all(point.value <= 0 for point, _ in field)  # costs, or scores under par
     ranked = sorted(field, key=lambda entry: -way * entry[0].value)
-    fields = [ranked, ranked[::-1]] if words(series.measure) & _OF_A_PLACE else [ranked]
+    fields = [ranked, ranked[::-1]] if is_negative or words(series.measure) & _OF_A_PLACE else [ranked]
     said = {name: label for name, label in series.labels.items() if words(label) and words(label) <= claim.near}
     if len(said) > 1:  # one label may name the row, and another the rows that it is ranked among
         fields += ([entry for entry in ranked if entry[1].labels.get(name) == label] for name, label in said.items())

@@ -3,6 +3,7 @@
 from agent.documents.figures.sources.series import Form, Kind, Series
 from agent.documents.figures.text import cues
 from agent.documents.figures.text.claims import Claim, Role
+from agent.documents.figures.text.times import When
 from agent.documents.figures.text.words import LIGHT
 from agent.documents.figures.verifier.naming import NAMED, beats, unexplained
 from agent.documents.figures.verifier.tolerance import is_comparable, is_precise
@@ -13,14 +14,12 @@ def outranks(claim: Claim, rival: Trial, match: Trial, subjects: set[Series]) ->
     """`subjects` are the series that the other figures of the claim's group were bound to."""
     if _is_the_same_in_other_terms(rival, match) or _is_hardly_meant(claim, rival, match):
         return False
+    is_one_row = rival.series.root is match.series.root
     if rival.fault and rival.fault.is_in_the_words and rival.fit.is_named:
-        return rival.fit.score >= match.fit.score - 0.25 or rival.series.root is match.series.root
-    if (
-        claim.is_borrowed
-        or not _could_be_meant(rival)
-        or rival.series.root is match.series.root
-        or _is_borne_out(rival, match)
-    ):
+        return rival.fit.score >= match.fit.score - 0.25 or (is_one_row and not match.series.is_change)
+    if claim.is_borrowed or is_one_row or not _could_be_meant(rival):
+        return False
+    if _is_borne_out(rival, match) or _is_named_otherwise(claim, rival, match):
         return False
     if rival.series.root in subjects and match.series.root not in subjects and not _stands_apart(claim, rival, match):
         return True
@@ -66,9 +65,26 @@ def _could_be_meant(rival: Trial) -> bool:
 
 def _is_borne_out(rival: Trial, match: Trial) -> bool:
     """By the other figures of the sentence. That does not excuse the whole name of another metric."""
-    is_named = match.fit.is_named or bool(match.fit.used.keys() - LIGHT)
-    is_printed = match.series.source.form is Form.PRINTED
-    return match.mates > rival.mates and (not rival.fit.is_whole or (is_printed and is_named))
+    return match.mates > rival.mates and (not rival.fit.is_whole or match.series.source.form is Form.PRINTED)
+
+
+def _is_named_otherwise(claim: Claim, rival: Trial, match: Trial) -> bool:
+    """Whether the sentence points to the match by something other than more of a name."""
+    mine, theirs = match.series, rival.series
+    if claim.is_one_of_several and match.fit.is_whole:
+        return True
+    if mine.source.form is theirs.source.form is Form.PROSE:
+        return bool(match.fit.used)
+    if mine.source.form is not Form.PRINTED or theirs.source.label != mine.source.label:
+        return False
+    is_dated = isinstance(claim.time, When) and bool(match.agrees and match.agrees.points[0].when)
+    if is_dated and not theirs.statistic and not any(point.when for point in theirs.points):
+        return True  # by its column's time
+    has_more_to_say = bool(unexplained(claim, rival.fit) - match.fit.used.keys()) and is_precise(claim)
+    is_of_a_part = theirs.is_total and claim.refers_back and rival.fit.used.keys() <= match.fit.used.keys()
+    return (has_more_to_say and is_of_a_part) or (
+        mine.source.is_bulk and mine.labels == theirs.labels and claim.beside in match.fit.used
+    )
 
 
 def _stands_apart(claim: Claim, rival: Trial, match: Trial) -> bool:

@@ -109,7 +109,9 @@ def _fault_in_words(claim: Claim, working: Working, wanted: list[Working], clock
     if _mistakes_points(claim, working):
         right = right_one(wanted, claim)
         how = (
-            "percentage points, not percent" if unit_of(working, claim) == POINTS else "percent, not percentage points"
+            "percentage points, not percent"
+            if unit_of(working, claim) == POINTS or working.series.is_in_points
+            else "percent, not percentage points"
         )
         return Fault(
             f"{reasons.stated(working, claim)} That is in {how}.", right, is_in_the_words=right in (None, working)
@@ -123,7 +125,7 @@ def _mistakes_points(claim: Claim, working: Working) -> bool:
     series, is_said = working.series, claim.quantity.is_points or claim.noun in ("point", "pt")
     if working.what == "growth":
         return is_said
-    if unit_of(working, claim) == POINTS:
+    if unit_of(working, claim) == POINTS or series.is_in_points:
         return claim.quantity.unit == "%" and not is_said
     is_of_an_amount = (
         series.is_change and not (series.of and series.of.kind is Kind.PERCENT) and "point" not in series.words

@@ -21,7 +21,7 @@ from agent.run.documents import FigureKind
 _SAYS_HOW = cues.VERBS | cues.MOST | cues.LEAST | {"up", "down", *cues.MULTIPLES, *cues.GREATER}
 _IS_OPEN = re.compile(
     r"(?i)\b(?:will|would|could|should|(?-i:may)|might|if|whether|once|unless|until|expect\w*|hope|aim|want|need|not|no"
-    r"|never|plan(?:s|ning)? to|one of|among the|feels?|seems?|fast(?:er|est)|slow(?:er|est))\b|n['’]t\b|['’]ll\b|\?"
+    r"|never|plan(?:s|ning)? to|one of|(?:is|are|was|were) among|feels?|seems?|fast(?:er|est)|slow(?:er|est))\b|n['’]t\b|['’]ll\b|\?"
 )
 
 
@@ -43,7 +43,8 @@ def wordless_claims(text: str, tokens: Sequence[Token], blank: Claim, index: Ind
         wide |= said
         if not _IS_OPEN.search(text, own[0].start, own[-1].end + 1):
             found = next(_claims_of(Clause(own, claim, index, clock)), None)
-            if found and (found.finding.series or not has_figure):
+            is_explained_elsewhere = has_figure or any(token.word in {"both", *cues.REFERS_BACK} for token in own)
+            if found and (found.finding.series or not is_explained_elsewhere):
                 yield found
 
 
