@@ -14,7 +14,7 @@ from agent.documents.metrics.result import MetricResult
 from agent.documents.periods import Period, parse_period
 from agent.documents.update import changes, headlines, tables
 from agent.documents.update.causes import Cause, find_causes
-from agent.documents.update.review import HEADLINES, KEY_FIGURES, Review, listed
+from agent.documents.update.review import HEADLINES, KEY_FIGURES, Review, is_review, listed
 from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.tools.chart import arrange, place_for_chart, save_chart
@@ -47,7 +47,7 @@ def definition_of(spec: dict[str, Any]) -> str:
     what = listed([KEY_FIGURES.get(name, name.replace("_", " ")) for name in names])
     if not names:
         what = "MRR and its bridge, customers, churn, retention, the P&L, cash, burn and runway"
-    how = "by month" if spec.get("per") else "against the period before and the plan"
+    how = "by month" if names and spec.get("per") else "against the period before and the plan"
     split = f", for each {spec['by']}" if spec.get("by") else ""
     period = parse_period(spec["period"]) if spec.get("period") else "the data's latest month"
     return f"{what}, {how}{split}, from the exports as they are read. Period: {period}."
@@ -61,9 +61,9 @@ def _checked_names(spec: dict[str, Any]) -> list[str]:
         raise InputError("The company's metrics are monthly. Give `per: month`, or leave it out.")
     given = [spec["metric"]] if isinstance(spec["metric"], str) else spec["metric"]
     names = list(dict.fromkeys(map(snake_case, given)))
-    if ALL in names and any(spec.get(key) for key in ("by", "per", "chart")):
-        raise InputError('"all" takes no `by`, `per` or `chart`. Name the metrics to split or to draw, such as mrr.')
-    if spec.get("chart") and not (spec.get("by") or spec.get("per") or names == ["retention"]):
+    if ALL in names and (spec.get("by") or (spec.get("per") and not spec.get("chart"))):
+        raise InputError('"all" takes no `by` or `per`. Name the metrics to split, such as mrr.')
+    if spec.get("chart") and not (spec.get("by") or spec.get("per") or ALL in names or names == ["retention"]):
         raise InputError("A chart needs several values. Give `by` or `per` too.")
     return [] if ALL in names else names
 
@@ -71,9 +71,18 @@ def _checked_names(spec: dict[str, Any]) -> list[str]:
 async def measure_company(spec: dict[str, Any], context: ToolContext) -> MetricResult:
     result = await in_thread(_measured, spec, context)
     if path := spec.get("chart"):
-        await _draw(result, path, context)
+        drawn = await in_thread(_headline_by_month, result, context) if is_review(result) else result
+        await _draw(drawn, path, context)
         result["chart"] = path
+        if drawn is not result:
+            result["chart_title"] = drawn["name"]
     return result
+
+
+def _headline_by_month(review: MetricResult, context: ToolContext) -> MetricResult:
+    """What "all" draws: the first of the headlines that the period has."""
+    measure = next(name for name in HEADLINES if name in review["measures"])
+    return _measured({"metric": measure, "per": MONTH, "period": review["period"]}, context)
 
 
 def headline_measures(context: ToolContext, period: Any) -> list[str]:

@@ -114,7 +114,8 @@ def _charts(name: str, text: str, upstream: list[StepState]) -> Iterator[Inserti
             continue
         link = os.path.relpath(files[0], PurePosixPath(name).parent).replace(" ", "%20")
         if link not in text:
-            label = step.output.get("name") or step.effects("tool")[-1].intent.request["title"]
+            label = step.output.get("chart_title") or step.output.get("name")
+            label = label or step.effects("tool")[-1].intent.request["title"]
             caption = re.sub(r"[\[\]\n]", " ", label)
             why = "The plan made this chart, and the writer left it out."
             yield Insertion("", f"![{caption}]({link})", why, f"chart of {step.id}")

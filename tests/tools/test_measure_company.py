@@ -51,6 +51,15 @@ async def test_a_series_by_a_label_adds_up_to_the_company_and_is_drawn(context):
     assert (context.folder / "mrr.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.parametrize(("export", "title"), [("invoices.csv", "MRR by month"), ("bank.csv", "Cash by month")])
+async def test_all_with_a_chart_draws_the_first_headline_that_there_is(tmp_path, export, title):
+    inputs = tuple(collect_inputs([SAMPLES / "company" / export]))
+    result = (await measure(ToolContext(tmp_path, tmp_path / "cache", inputs), metric="all", chart="all.png")).output
+    assert (result["chart"], result["chart_title"]) == ("all.png", title) and result["summary"]
+    assert (tmp_path / "all.png").read_bytes().startswith(b"\x89PNG")
+    assert wording.as_markdown([result]) == wording.as_markdown([result | {"chart": None}]) != ""
+
+
 async def test_a_quarter_says_that_it_is_not_over_and_what_its_data_lacks(tmp_path):
     make.write_company(tmp_path, date(2026, 9, 14))
     inputs = collect_inputs([tmp_path / "invoices.csv", tmp_path / "crm.csv"])
@@ -71,7 +80,7 @@ async def test_a_quarter_says_that_it_is_not_over_and_what_its_data_lacks(tmp_pa
         ({"metric": "cash", "period": "2020-01"}, "does not cover January 2020"),
         ({"metric": "mrr", "per": "week"}, "monthly"),
         ({"metric": "mrr", "statistic": "sum"}, "takes no `statistic`"),
-        ({"metric": "all", "chart": "all.png"}, "Name the metrics"),
+        ({"metric": "all", "by": "plan"}, "Name the metrics"),
     ],
 )
 async def test_what_cannot_be_measured_is_refused_with_the_cause(context, spec, problem):

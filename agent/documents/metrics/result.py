@@ -31,3 +31,4 @@ class MetricResult(TypedDict):
     lines: NotRequired[list[str]]  # the measures that are lines of the P&L
     causes: NotRequired[list[dict[str, Any]]]
     summary: NotRequired[str]
+    chart_title: NotRequired[str]  # its chart is of one headline

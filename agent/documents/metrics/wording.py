@@ -188,7 +188,7 @@ def as_markdown(metrics: Sequence[MetricResult]) -> str:
     rows = [
         (label if names_its_values(metric) else f"{metric['name']}{': ' + label if label else ''}", *rest)
         for metric in metrics
-        if len(metric["rows"]) <= 4 or not metric.get("chart")
+        if len(metric["rows"]) <= 4 or not metric.get("chart") or "chart_title" in metric
         for label, *rest in readings(metric)
     ]
     previous = next((metric["previous"] for metric in metrics if metric["previous"]), None)
