@@ -20,6 +20,7 @@ from agent.run.documents import ANSWER, ORIGINALS, FiguresByFile, tally
 from agent.run.questions import ChangeReview, DocumentReview, topic_of
 from agent.run.steps import LearnStep, RoleStep, UndoStep
 from agent.run.view import CheckedFigure, Cost, ReviewState, RunView, StepResult
+from agent.words import clipped_line, counted
 from agent.writing import altered
 from agent.writing.checking import figures_of
 
@@ -43,6 +44,7 @@ def view_of(
     is_seen = review is not None and (review.answer is None or review.answer.by in ("person", ev.CLIENT))
     to_confirm = [] if is_seen else [f"To confirm in {altered.unconfirmed_line(one)}" for one in unconfirmed]
     changed = [] if is_seen else [f"Changed in {line}" for line in altered.alteration_lines(alterations)]
+    flags = [] if is_seen or status not in ("completed", "failed") else _flags_left(figures)
     return RunView(
         run_id=state.run_id,
         name=created.name,
@@ -67,7 +69,7 @@ def view_of(
         alterations=alterations,
         unreviewed=[*changed, *to_confirm],
         learnt=_learnt(state),
-        notices=list(dict.fromkeys([*notices, *state.details.notices, *state.notices, *to_confirm, *gone])),
+        notices=list(dict.fromkeys([*notices, *state.details.notices, *state.notices, *flags, *to_confirm, *gone])),
         review=_review_state(state, review) if review else "none",
         change=change_body(reviewed) if isinstance(reviewed, ChangeReview) else None,
         seconds=state.worked,
@@ -142,6 +144,17 @@ def gone_notices(outputs: Sequence[str]) -> list[str]:
         return []
     more = f" and {len(missing) - MOST_NAMED:,} more" if len(missing) > MOST_NAMED else ""
     return [f"Written by this run, and now gone: {', '.join(missing[:MOST_NAMED])}{more}."]
+
+
+def _flags_left(figures: FiguresByFile) -> list[str]:
+    """A notice for each document that has any."""
+    notices = []
+    for name, found in figures.items():
+        if name != ANSWER and (flagged := [figure for figure in found if figure.is_unsupported]):
+            named = "; ".join(f"{clipped_line(one.text, 40)} (line {one.line})" for one in flagged[:MOST_NAMED])
+            more = f"; and {len(flagged) - MOST_NAMED:,} more" if len(flagged) > MOST_NAMED else ""
+            notices.append(f"{name} has {counted(len(flagged), 'flag')} that nobody has reviewed: {named}{more}.")
+    return notices
 
 
 def _figures(figures: FiguresByFile) -> list[CheckedFigure]:

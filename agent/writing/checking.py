@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from agent.documents import figures
@@ -26,6 +27,8 @@ from agent.writing.evidence import checker
 from agent.writing.mending import FAULTS, Fault, faults_in
 from agent.writing.provenance import is_write
 from agent.writing.run_check import REVIEW, in_place_of
+from agent.writing.run_facts import facts_of_run, reported_period
+from agent.writing.same_value import facts_with_its_value
 
 DOCUMENTS = (".md", ".markdown", ".txt")
 FORMATTED = (*WEB_PAGES, ".docx")  # their text is checked, and the files are never rewritten
@@ -163,9 +166,13 @@ async def faults(services: Services, context: StepContext, flagged: FiguresByFil
 
     def find(present: list[str]) -> list[Fault]:
         found = []
+        facts = facts_of_run(context.state, with_history=True).values() if present else ()
+        period = reported_period(context.state)
         for name in present:
             text = read_document(context.folder, name, reading)
-            found += faults_in(name, text, flagged[name], placed(text, cited.get(name, [])))
+            for fault in faults_in(name, text, flagged[name], placed(text, cited.get(name, []))):
+                same_value = {one.text: facts_with_its_value(one, text, facts, period) for one in fault.flagged}
+                found.append(replace(fault, same_value=same_value))
         return found
 
     return await context.record(FAULTS, lambda: in_thread(find, _present(context, list(flagged), reading)))

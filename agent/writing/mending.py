@@ -1,7 +1,7 @@
 """Sends a document's flagged sentences back to the model: they alone, in a conversation of their own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from agent.documents import figures
 from agent.documents.figures.text.layout import Passage, passages
@@ -25,6 +25,7 @@ SENTENCES = {"sentences": {"type": "array", "items": MENDED}}
 NEEDS_TOOLS = {"type": "boolean", "description": "True only if the text cannot do without a figure from your tools"}
 MOST_SENTENCES = 40
 SOURCES_TOKENS = 900
+MOST_OFFERED = 18  # facts with a flagged figure's value, in one request
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Fault:
     shown: str  # with its citations as markup
     place: str
     flagged: list[Figure]
+    same_value: dict[str, list[str]] = field(default_factory=dict)  # by a flag's text, facts as `id = value`
 
     @property
     def end(self) -> int:
@@ -80,7 +82,9 @@ async def ask_to_mend(
 ) -> dict[int, str] | None:
     """The new text of each that the model changed, by its index. None if it needs its tools, or gave no such list."""
     schema = closed(SENTENCES | {"needs_tools": NEEDS_TOOLS}, "needs_tools") if has_tools else closed(SENTENCES)
-    asked = [_described(number, fault) for number, fault in enumerate(faults[:MOST_SENTENCES], start=1)]
+    faults = faults[:MOST_SENTENCES]
+    offered = _offered(faults)
+    asked = [_described(at + 1, fault, offered[at]) for at, fault in enumerate(faults)]
     conversation.say(joined(section("Sources", clip(sources, SOURCES_TOKENS)), section("Sentences", "\n".join(asked))))
     reply = json_in((await conversation.reply(schema=schema)).text)
     if schema_mistake(schema, reply, "") or reply.get("needs_tools"):
@@ -89,14 +93,30 @@ async def ask_to_mend(
     return {at: text for at, text in said.items() if 0 <= at < len(asked) and text != faults[at].shown}
 
 
-def _described(number: int, fault: Fault) -> str:
+def _offered(faults: Sequence[Fault]) -> list[dict[str, list[str]]]:
+    """For each fault. Every figure gets its likeliest fact before any gets a second."""
+    ranked = sorted(
+        (rank, at, text, fact)
+        for at, fault in enumerate(faults)
+        for text, facts in fault.same_value.items()
+        for rank, fact in enumerate(facts)
+    )
+    offered: list[dict[str, list[str]]] = [{} for _ in faults]
+    for _, at, text, fact in ranked[:MOST_OFFERED]:
+        offered[at].setdefault(text, []).append(fact)
+    return offered
+
+
+def _described(number: int, fault: Fault, offered: Mapping[str, list[str]]) -> str:
     place = joined(fault.file, fault.place, by=", ")
     lines = [f"{number}. {f'({place}) ' if place else ''}{clip(' '.join(fault.shown.split()), 400)}"]
     for figure in fault.flagged:
-        reason = figure.reason or "No source has it."
-        is_news = figure.expected not in (None, figure.text)
-        expected = f" For these words, the figure is {figure.expected}." if is_news else ""
-        lines.append(f"   {figure.text}: {reason}{expected}")
+        said = [figure.reason or "No source has it."]
+        if figure.correction not in (None, figure.text):
+            said.append(f"Write {figure.correction} only if the check read the sentence as you meant it.")
+        if facts := offered.get(figure.text):
+            said.append(f"If you meant one of these, keep the figure, and name and cite it: {'; '.join(facts)}")
+        lines.append(f"   {figure.text}: {' '.join(said)}")
     return "\n".join(lines)
 
 

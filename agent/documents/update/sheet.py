@@ -10,6 +10,7 @@ from agent.documents.update.review import Review, is_review
 
 BY_MONTH = ("mrr", "customers", "new_customers", "lost_customers", "net_burn")
 BY_LABEL = ("mrr", "customers", "lost_customers", "churned_mrr")
+OVER_A_SPAN = ("nrr", "grr", "runway")  # their names do not say which months they look back on
 MONTHS_SHOWN = 12
 MOST_SEGMENTS = 12
 
@@ -24,8 +25,14 @@ def ids_line(metric: MetricResult) -> str:
     return f"Ids, as in {example.id}, for any month or quarter of the last year: {', '.join(named.values())}."
 
 
+def definitions(metric: MetricResult) -> list[str]:
+    """Of those that a writer would misread by their names."""
+    given = {fact.measure: fact.definition for fact in facts_of(metric)}
+    return [f"{measure}: {given[measure]}" for measure in OVER_A_SPAN if given.get(measure)]
+
+
 def sheet(metric: MetricResult) -> str:
-    lines = [ids_line(metric)]
+    lines = [ids_line(metric), *definitions(metric)]
     if is_review(metric):
         review = Review.of(metric)
         facts = Facts([*review.history, *facts_of(metric)])
