@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from agent.documents.periods import periods_in
 from agent.engine.workflow_file import parse_workflow
 from agent.executor.services import Services
 from agent.memory.recall import similar_task
@@ -39,6 +40,8 @@ def find_precedent(services: Services, task: str) -> Precedent | None:
     if not isinstance(workflow, dict):
         return None
     particular = set(words(entry.text)) - set(words(task)) - IN_ANY_TASK
-    if particular & set(words(json.dumps(workflow.get("steps")))):
+    steps = json.dumps(workflow.get("steps"))
+    has_its_own_period = set(periods_in(steps).values()) - set(periods_in(task).values())  # as for "last month"
+    if has_its_own_period or particular & set(words(steps)):
         return None
     return Precedent(entry.id, entry.data.get("run_id"), workflow)

@@ -17,7 +17,14 @@ from agent.executor.services import Services
 from agent.executor.tool_calls import call_tool, has_no_rows
 from agent.repeat import material
 from agent.repeat.by_rule import RuleTexts
-from agent.repeat.earlier_work import CannotCarry, EarlierWork, Redo, is_edited_by_hand
+from agent.repeat.earlier_work import (
+    CannotCarry,
+    EarlierWork,
+    Redo,
+    is_edited_by_hand,
+    is_of_same_company,
+    texts_left_by,
+)
 from agent.repeat.editions import Carried, CorrectedEdition, Edition, NextEdition, note
 from agent.repeat.final_steps import CARRIED
 from agent.repeat.refreshing import Basis, EarlierText, Refresher
@@ -30,6 +37,7 @@ from agent.words import counted
 from agent.writing.altered import unconfirmed_in
 from agent.writing.company_draft import company_draft
 from agent.writing.evidence import checker
+from agent.writing.last_time import LAST_TIME, LastTime
 from agent.writing.run_facts import facts_of_run, reported_period
 from agent.writing.vouching import VOUCHED
 
@@ -61,10 +69,13 @@ PROGRESS: Value[Progress] = Value("refreshed", Progress)
 
 async def carry_over(services: Services, context: StepContext) -> str | None:
     """The step's answer. None says that it must be done afresh, and then no file has been written."""
-    saved = context.state.details.saved_steps
-    if context.step.parent or (saved is not None and context.step.id not in saved):
+    if context.step.parent:
         return None
-    carrier = _Carrier(services, context)
+    saved, carrier = context.state.details.saved_steps, _Carrier(services, context)
+    if context.products() and not isinstance(context.step.spec, Revision):
+        await context.record(LAST_TIME, carrier.last_time)
+    if saved is not None and context.step.id not in saved:
+        return None
     prospect = await context.record(PROSPECT, carrier.look_back)
     try:
         return await carrier.carry(prospect)
@@ -83,12 +94,28 @@ class _Carrier:
         self.source = str(context.state.details.carries_from)
         self._earlier: RunState | None = None
 
-    async def _work(self) -> EarlierWork:
+    async def _earlier_run(self) -> RunState:
         try:
             self._earlier = self._earlier or await self._context.other_run(self.source)
         except JourneymanError:
             raise CannotCarry("That run is not in this store.") from None
-        return EarlierWork(self._state, self._context.step, self._earlier)
+        return self._earlier
+
+    async def _work(self) -> EarlierWork:
+        return EarlierWork(self._state, self._context.step, await self._earlier_run())
+
+    async def last_time(self) -> LastTime:
+        """Empty unless that run was on this company's own data, for an earlier period."""
+        try:
+            earlier = await self._earlier_run()
+        except CannotCarry:
+            return LastTime()
+        before, now = reported_period(earlier), reported_period(self._state)
+        if not (before and now and before.end <= now.start and is_of_same_company(earlier, self._state)):
+            return LastTime()
+        texts = await texts_left_by(earlier, partial(self._context.content, run_id=self.source), self._reading)
+        step = earlier.steps.get(self._context.step.id)
+        return material.last_time(texts, [*step.changed_files()] if step else [], before, now)
 
     async def look_back(self) -> Prospect:
         found = Prospect()

@@ -24,6 +24,7 @@ class Repeat:
     steps: list[FinalStep]  # with none, the task is planned afresh
     inputs: list[InputFile]
     parameters: dict[str, Any]
+    name: str
     task: str
     details: Details
     trusted: bool
@@ -39,6 +40,7 @@ class Repeat:
             steps=[step for step in final_steps(state) if not isinstance(step.spec, FollowUp)],
             inputs=list(state.inputs),
             parameters=dict(state.parameters),
+            name=state.created.name,
             task=state.created.task,
             details=replace(details, learns=False, limits={}, redo=None, inputs_of=state.run_id),
             trusted=state.created.trusted,
@@ -69,7 +71,7 @@ class Repeat:
             work=self._work(),
             inputs=self.inputs,
             parameters=self.parameters,
-            name=created.name,
+            name=self.name,
             task=self.task,
             trusted=self.trusted,
             reuses=None if plans else created.run_id,

@@ -58,6 +58,10 @@ def new_documents(state: RunState, earlier: RunState) -> list[InputFile]:
     return [given for given in state.inputs if is_notes(given.name) and given.sha256 not in known]
 
 
+def is_of_same_company(earlier: RunState, state: RunState) -> bool:
+    return not earlier.details.is_sample and earlier.details.workspace == state.details.workspace
+
+
 def edited_after(state: RunState, step: StepState) -> list[str]:
     """Blocking. The documents that the step was the last to write, and that a person then changed."""
     last = [name for name in step.changed_files() if [one.id for one in writers(state, name)][-1:] == [step.id]]
@@ -83,7 +87,7 @@ class EarlierWork:
 
     def check(self) -> None:
         """That only data, or the period and its news, differ from what the model was given then."""
-        if self.earlier.details.is_sample or self.earlier.details.workspace != self.state.details.workspace:
+        if not is_of_same_company(self.earlier, self.state):
             raise CannotCarry("That run was on sample data, or in another workspace.")
         if changed := self._changed_parameters():
             raise CannotCarry(f"Its {', '.join(changed)} has changed.")
@@ -213,6 +217,18 @@ class EarlierWork:
         generated, now = await stored(steps[-1].changed_files()[name]), texts[0] or texts[1] or ""
         by_hand = hand_edits.find(generated or now, now).written + _kept_by(steps[-1], name)
         return _with_figures(texts, checking.figures_of(self.earlier).get(name, []), by_hand, name)
+
+
+async def texts_left_by(earlier: RunState, content: Content, reading: ReadingOptions) -> dict[str, str]:
+    """The run's checked documents as they are now, or else as it stored them."""
+    texts = {}
+    for name in filter(checking.is_document, checking.checked_documents(earlier)):
+        text = _on_disk(earlier.folder / name, reading)
+        if text is None and (data := await content(earlier.files[name])):
+            text = _plain(data, name, reading)
+        if text:
+            texts[name] = text
+    return texts
 
 
 def _shift(before: Period | None, now: Period | None) -> Shift | None:

@@ -5,6 +5,8 @@ from functools import partial
 from typing import TypeVar
 
 from agent.documents.update.bound import citations_in
+from agent.documents.update.review import is_review
+from agent.documents.update.sheet import ids_line
 from agent.engine.effects import StepContext
 from agent.engine.outcomes import StepError
 from agent.engine.threads import in_thread
@@ -25,8 +27,10 @@ from agent.writing import checking, mending
 from agent.writing.citations import CITATIONS
 from agent.writing.company_draft import CompanyDraft
 from agent.writing.evidence import checker
+from agent.writing.last_time import LAST_TIME, LastTime
 from agent.writing.markup import take_out
 from agent.writing.mending import Fault
+from agent.writing.metric_steps import metrics_before
 from agent.writing.placeholders import Placeholders, blanks
 from agent.writing.settling import Settler
 
@@ -114,9 +118,12 @@ class Edition:
             return {}
         sentences = [fault.text for fault in faults]
         self._context.decide("repair", "Send the sentences that are not true to the model", why, sentences)
-        facts = joined(*(carried.facts for carried in self._carried.values()), by="\n")
         conversation = await self._converse(mending.SYSTEM, "repair")
-        return await mending.ask_to_mend(conversation, faults, facts, has_tools=False) or {}
+        return await mending.ask_to_mend(conversation, faults, self._sources(), has_tools=False) or {}
+
+    def _sources(self) -> str:
+        """What a mended sentence may cite."""
+        return joined(*(carried.facts for carried in self._carried.values()), by="\n")
 
 
 class CorrectedEdition(Edition):
@@ -194,6 +201,7 @@ class NextEdition(Edition):
                 material.purpose_of(self._context, shift),
                 preferences(self._memories),
                 section(f"Facts of {shift.now}", carried.facts),
+                (self._context.step.recorded(LAST_TIME) or LastTime()).goals_section(),
                 section(f"Notes on {shift.now}", carried.news or "There are none."),
                 f"<document>\n{renewing.with_tags(text, gaps)}\n</document>",
             )
@@ -202,6 +210,11 @@ class NextEdition(Edition):
         if not answers:
             raise CannotCarry("The model did not fill in the document's gaps.")
         return renewing.filled(text, gaps, answers)
+
+    def _sources(self) -> str:
+        """Each flag comes with its values, so the company's facts are only named."""
+        reviews = filter(is_review, metrics_before(self._context.state, self._context.step))
+        return joined(*map(ids_line, reviews), by="\n") or super()._sources()
 
     async def _repair(self) -> None:
         """Only what the writer has just written or kept is its to mend."""

@@ -185,11 +185,20 @@ class PeriodChoice:
     questions: list[str] = field(default_factory=list)
 
 
+def company_month(tables: list[Table]) -> Period | None:
+    """The latest that the company's metrics cover."""
+    with suppress(InputError), company_of(tables, Decided()) as company:
+        return company.latest_period()
+    return None
+
+
+def has_later_month(tables: list[Table], ended: Mapping[str, str]) -> bool:
+    return any(day[:7] > ended[name][:7] for name, day in ends_of(tables).items() if name in ended)
+
+
 def choose_company_period(saved: Period, tables: list[Table], ended: Mapping[str, str]) -> PeriodChoice:
     """By the exports that the company's metrics come from. A list of customers may have no row for weeks."""
-    month = None
-    with suppress(InputError), company_of(tables, Decided()) as company:
-        month = company.latest_period()
+    month = company_month(tables)
     if month and (latest := latest_period(month.end - timedelta(days=1), saved.months)).start > saved.start:
         notice = f"The exports now cover {latest}, so that is the period, not {saved}. For another: --set period=PERIOD"
         return PeriodChoice(latest, [notice])

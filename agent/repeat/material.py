@@ -2,14 +2,16 @@
 
 from contextlib import suppress
 
+from agent.documents.blocks import blocks
 from agent.documents.figures import Evidence
 from agent.documents.figures.arithmetic import RATIO
 from agent.documents.metrics.amounts import whole
 from agent.documents.options import ReadingOptions
 from agent.documents.periods import Period
-from agent.documents.update.notes import news_in
+from agent.documents.update.notes import goals_in, news_in
 from agent.documents.update.parts import FROM_FACTS
 from agent.documents.update.review import Review, is_review
+from agent.documents.update.sheet import definitions
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text, task_of
 from agent.engine.scheduler import ancestors
@@ -18,7 +20,7 @@ from agent.errors import InputError
 from agent.executor.prompts import joined, section
 from agent.executor.window import clip
 from agent.repeat.earlier_work import CannotCarry, new_documents
-from agent.repeat.passages import units_of
+from agent.repeat.passages import spliced, units_of
 from agent.repeat.periods import period_of
 from agent.repeat.refreshing import Refreshed
 from agent.repeat.shifting import Shift
@@ -29,9 +31,12 @@ from agent.words import clipped_line
 from agent.writing.briefing import request_of
 from agent.writing.company_draft import DRAFT
 from agent.writing.evidence import input_text
+from agent.writing.last_time import LastTime
 
 LONGEST_NOTES = 8_000  # characters; more is material for a new document
 RESULTS = 1_200  # tokens
+EARLIER_TEXTS = 1_500  # tokens
+MOST_GOALS = 12  # of one document
 FINDINGS = (Part.SUMMARY, Part.CAUSES, Part.RISKS)
 
 
@@ -40,6 +45,17 @@ def purpose_of(context: StepContext, shift: Shift) -> str:
     said = dict.fromkeys([task_of(context.state), request_of(context).removesuffix(COMPUTED)])
     purpose = "\n".join(clipped_line(text, 400) for text in said)
     return section("Purpose", purpose if period_of(context.state.parameters) else shift.text(purpose))
+
+
+def last_time(texts: dict[str, str], own: list[str], before: Period, now: Period) -> LastTime:
+    """`texts` are the earlier run's documents, and `own` the names of those that this step wrote there."""
+    goals = {name: [clipped_line(one, 300) for one in goals_in(text, now)[:MOST_GOALS]] for name, text in texts.items()}
+    prose = {name: clip(_without_tables(texts[name]), EARLIER_TEXTS // len(own)) for name in own if name in texts}
+    return LastTime(str(before), {name: found for name, found in goals.items() if found}, prose)
+
+
+def _without_tables(text: str) -> str:
+    return spliced(text, [(block.start, block.end, "") for block in blocks(text) if block.kind == "table"])
 
 
 def facts_for(refreshed: Refreshed, evidence: Evidence) -> str:
@@ -62,6 +78,7 @@ def findings(context: StepContext, document: str) -> str:
             if conduct.gives is Gives.METRIC and is_review(output):
                 units = (unit for part in FINDINGS for unit in units_of(FROM_FACTS[part](Review.of(output)).text))
                 lines += [unit.text for unit in units if unit.text not in document]
+                lines += definitions(output)
             elif conduct.gives is Gives.METRIC and not output.get("chart"):
                 lines.append(output["statement"])
             elif conduct.does is Does.COMPUTES and conduct.gives not in (Gives.CHART, Gives.METRIC):

@@ -24,7 +24,7 @@ from agent.run.steps import ModelStep, StepSpec
 from agent.run.stored import Json
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Gives
-from agent.words import MONTH_NAMES
+from agent.words import MONTH_NAMES, MONTH_SPELLINGS
 
 # Such as `day.month == 9` in Python, or `month(day) = 9` in a string there.
 PART_TEST = re.compile(r"""(year|quarter|month)((?:\s*\([^()]*\)|(?: from |', ?)[^()]*\)|\b)\s*==?\s*)(\d+)\b""", re.I)
@@ -114,6 +114,8 @@ class PeriodRewriter:
         for name, value in self._values.items():
             if isinstance(value, str):
                 self._names.setdefault(value.lower(), name)
+        own = str(self._values["period_name"]).lower()
+        self._casual = {name for name in MONTH_SPELLINGS if own.startswith(name)} - {"may"}  # "october" and "Oct"
         self._prefixes = {
             parse_period(self._values[f"{prefix}period"]): prefix for prefix in ("year_ago_", "next_", "previous_", "")
         }
@@ -143,7 +145,7 @@ class PeriodRewriter:
             return parameter("period")
         named = {spelling.lower(): period for spelling, period in periods_in(text.replace("_", " ")).items()}
         whole = "|".join(re.escape(s).replace(r"\ ", "[ _]") for s in sorted(named, key=len, reverse=True))
-        bare = "|".join([*MONTH_NAMES, "Q[1-4]", r"(?:19|20)\d\d"])
+        bare = "|".join([*MONTH_NAMES, *self._casual, "Q[1-4]", r"(?:19|20)\d\d"])
         pattern = rf"(?<![^\W_])(?:\d{{4}}-\d\d-\d\d(?!\d)|(?:{whole or '$^'}|{bare})(?![^\W_]))"
 
         def as_template(match: re.Match[str]) -> str:
@@ -161,6 +163,8 @@ class PeriodRewriter:
             if in_file_name:
                 return f"{self._prefixes[period]}period_code"
             return name or f"{self._prefixes[period]}period"
+        if spelling in self._casual and before.endswith(" ") and is_a_month(spelling.title(), before, after):
+            return "period_name"
         if spelling.isalpha() and not in_file_name and not is_a_month(match[0], before, after):
             return None
         if spelling.isdigit() and not re.search(r"(?:\b(?:in|for|of|FY) ?|[a-z][_-])$", before):

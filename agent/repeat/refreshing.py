@@ -151,7 +151,8 @@ class Refresher:
         text = figure.text
         if worked:
             is_a_limit = any(quantity.hedge in ("over", "under") for quantity in _quantities(one.unit, figure))
-            text = text if is_a_limit else _rewritten(text, worked)
+            shown = replace(worked, value=-worked.value) if self._is_a_deduction(one.unit, figure) else worked
+            text = text if is_a_limit else _rewritten(text, shown)
             one.formulas.append(formula)
             if turn := self._turn(one.unit, figure, worked):
                 at = len(one.text)
@@ -163,6 +164,15 @@ class Refresher:
             one.alterations.append(Alteration(figure.text, text, why))
         one.text += text
         return worked
+
+    def _is_a_deduction(self, unit: Unit, figure: Figure) -> bool:
+        """As in a bridge, where churn of $500 is written -$500."""
+        if not any(quantity.signed and quantity.readings[0].value < 0 for quantity in _quantities(unit, figure)):
+            return False
+        try:
+            return work_out(figure.formula, self._old_fact).value > 0
+        except InputError:
+            return False
 
     def _formula_of(self, figure: Figure) -> tuple[str, Worked | None]:
         """What somebody stated, or chose, holds for its own period alone."""

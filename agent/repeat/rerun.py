@@ -20,10 +20,12 @@ from agent.repeat import fresh_data
 from agent.repeat.earlier_run import Repeat
 from agent.repeat.fresh_data import TableReader
 from agent.repeat.handover import SAVED_FROM, Handover
+from agent.repeat.own_period import OwnPeriod, measures_the_company, stays_fixed
 from agent.repeat.period_rewriting import PeriodRewriter, fixed_dates
 from agent.repeat.periods import parameters_in, period_of, refreshed, spelt_like, used_by
 from agent.repeat.rewriting import TextChange, arguments_of, each_text, rewrite, with_arguments, with_prompt_changed
 from agent.repeat.saving import SavedFrom, file_parameter
+from agent.repeat.shifting import Shift
 from agent.repeat.unwanted import unwanted_in
 from agent.run.details import RATES, READ_BY_TOOLS, SHARED_FACTS, Details, RunKind
 from agent.run.steps import StepSpec
@@ -55,15 +57,19 @@ def from_workflow(
     notices, questions = fresh_data.ranges(tables), _ask_about_old_data(old, tables)
     values = _with_file_names(workflow, files) | dict(parameters)
 
+    specs = [*map(StepSpec.read, steps)]
     if before := period_of(workflow.parameters):
         if "period" not in parameters:
-            choose = fresh_data.choose_company_period if saved.is_an_update else fresh_data.choose_period
+            is_on_the_company = saved.is_an_update or measures_the_company(specs)
+            choose = fresh_data.choose_company_period if is_on_the_company else fresh_data.choose_period
             choice = choose(before, tables, saved.ends)
             notices += choice.notices
             questions += choice.questions
             values = _with_period(values, choice.period)
         if period_of(values) != before:
-            notices += _left_behind([*map(StepSpec.read, steps)], _without(workflow.parameters, *parameters))
+            notices += _left_behind(specs, _without(workflow.parameters, *parameters))
+    elif fresh_data.has_later_month(tables, saved.ends):
+        notices += stays_fixed(workflow.description, specs)
     as_saved = saved.steps_unchanged_in(workflow)
     if was_saved and values.get("context") != workflow.parameters.get("context"):
         workflow.steps = [step.model_copy(update={"standing": {}}) for step in workflow.steps]
@@ -71,7 +77,7 @@ def from_workflow(
 
     handover = Handover(confirm="\n".join(questions) or None)
     added = Details(notices=notices)
-    if as_saved:
+    if saved.run:
         added = replace(added, carries_from=saved.run, has_other_data=True, saved_steps=as_saved)
     details = saved.as_details() | added.stored() | handover.stored()
     return Assignment(workflow, files, refreshed(values), details=details)
@@ -140,10 +146,11 @@ def rerun(
 
     reader = TableReader(cache, reading or options_or_variables(state.details.options))
     repeat.details = replace(repeat.details, unwanted=unwanted_in(state, reader.reading))
-    changed = _take_new_inputs(repeat, collect_inputs(inputs), reader, chooses_period="period" not in parameters)
+    own = OwnPeriod.of(state)
+    changed = _take_new_inputs(repeat, collect_inputs(inputs), reader, own, chooses_period="period" not in parameters)
     _follow_file_names(repeat)
-    if (before := period_of(state.parameters)) and "period_start" in state.parameters:
-        _follow_period(repeat, before, kept=_without(state.parameters, *parameters))
+    if "period" in repeat.parameters and "period_start" in own.parameters:
+        _follow_period(repeat, own, kept=_without(state.parameters, *parameters))
     repeat.mention_review_edits()
     if changed == len(repeat.inputs) and "context" in parameters:  # nothing of a sample is left
         repeat.details = replace(repeat.details, notice=None)
@@ -151,8 +158,13 @@ def rerun(
     return repeat.assignment()
 
 
-def _take_new_inputs(repeat: Repeat, given: list[InputFile], reader: TableReader, *, chooses_period: bool) -> int:
-    """Returns how many of the inputs have other content than they had."""
+def _take_new_inputs(
+    repeat: Repeat, given: list[InputFile], reader: TableReader, own: OwnPeriod, *, chooses_period: bool
+) -> int:
+    """Returns how many of the inputs have other content than they had.
+
+    A period that the run only measured becomes a parameter when it moves on, since a new one has every step redone.
+    """
     state = repeat.earlier
     before = reader.tables(state.inputs)
     columns = fresh_data.columns_written_for(state, before)
@@ -164,14 +176,20 @@ def _take_new_inputs(repeat: Repeat, given: list[InputFile], reader: TableReader
     repeat.details = replace(repeat.details, columns=columns, uses=fresh_data.columns_used(state, before, measured))
     tables = reader.tables(repeat.inputs)
     repeat.notices += fresh_data.ranges(tables)
-    if chooses_period and (period := period_of(state.parameters)):
-        choose = fresh_data.choose_company_period if is_an_update(state) else fresh_data.choose_period
-        choice = choose(period, tables, fresh_data.ends_of(before))
+    period, ended = period_of(own.parameters), fresh_data.ends_of(before)
+    specs = [step.spec for step in repeat.steps]
+    if chooses_period and period:
+        is_on_the_company = is_an_update(state) or measures_the_company(specs)
+        has_moved = is_on_the_company and fresh_data.company_month(before) != fresh_data.company_month(tables)
+        choice = (fresh_data.choose_company_period if has_moved else fresh_data.choose_period)(period, tables, ended)
         repeat.notices += choice.notices
         repeat.questions += choice.questions
-        repeat.parameters = _with_period(repeat.parameters, choice.period)
-    if period_of(repeat.parameters) == period_of(state.parameters):
-        has_grown = period_of(state.parameters) is None and fresh_data.ends_of(before) != fresh_data.ends_of(tables)
+        if choice.period != period:
+            repeat.parameters["period"] = spelt_like(own.parameters["period"], choice.period)
+    elif period is None and fresh_data.has_later_month(tables, ended):
+        repeat.notices += stays_fixed(repeat.task, specs)
+    if period_of(own.parameters | repeat.parameters) == period:
+        has_grown = period is None and ended != fresh_data.ends_of(tables)
         is_other = has_grown or not fresh_data.are_about_as_long(before, tables)
         repeat.details = replace(repeat.details, has_other_data=is_other)
     return changed
@@ -204,14 +222,20 @@ def _replacer(names: dict[str, str]) -> TextChange:
     return partial(pattern.sub, lambda match: names[match[0]])
 
 
-def _follow_period(repeat: Repeat, before: Period, kept: Mapping[str, Any]) -> None:
+def _follow_period(repeat: Repeat, own: OwnPeriod, kept: Mapping[str, Any]) -> None:
     """`kept` are the earlier run's parameters that were not given again."""
+    before = period_of(own.parameters)
+    if before is None:
+        return
     period = parse_period(repeat.parameters["period"])
     if period == before:
+        if "period" not in repeat.earlier.parameters:  # saying what it measured anyway is no change
+            del repeat.parameters["period"]
         return
     rewriter = PeriodRewriter(before)
-    repeat.change_steps(rewriter.step)
+    repeat.change_steps(lambda spec: rewriter.step(own.step(spec)))
     repeat.task = rewriter.text(repeat.task)
+    repeat.name = Shift(before, period).text(repeat.name)
     repeat.parameters.pop("assumptions", None)
     repeat.parameters |= used_by([repeat.task, *(step.spec.stored() for step in repeat.steps)], period)
     repeat.notices += _left_behind([step.spec for step in repeat.steps], kept)

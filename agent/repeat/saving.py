@@ -23,6 +23,7 @@ from agent.repeat.fingerprints import digest
 from agent.repeat.fork import INSTRUCTION
 from agent.repeat.fresh_data import Columns, TableReader
 from agent.repeat.handover import SAVED_FROM
+from agent.repeat.own_period import OwnPeriod
 from agent.repeat.period_rewriting import PeriodRewriter, lift_strings
 from agent.repeat.periods import parameters_in, period_of, spelt_like, used_by
 from agent.repeat.rewriting import (
@@ -120,7 +121,7 @@ def save_run(
     _check_can_be_saved(state, has_steps=bool(final))
     reader = TableReader(cache, reading or options_or_variables(state.details.options))
     inputs = _SavedInputs(state.inputs, reader.tables(state.inputs))
-    period = _SavedPeriod(state.parameters)
+    period = _SavedPeriod(OwnPeriod.of(state))
 
     maker = ToolStepMaker(final, lambda spec: period.step(rewrite(spec, inputs.step)))
     steps = [_with_standing_text(state, spec, reader.reading).stored() for spec in maker.make()]
@@ -217,8 +218,9 @@ class _SavedInputs:
 class _SavedPeriod:
     """Takes the run's period out of its steps. It changes nothing if the next could not be spelt as this one was."""
 
-    def __init__(self, parameters: Json) -> None:
-        spelling, period = str(parameters.get("period")), period_of(parameters)
+    def __init__(self, own: OwnPeriod) -> None:
+        self._own = own
+        spelling, period = str(own.parameters.get("period")), period_of(own.parameters)
         self.period = period if period and spelling == spelt_like(spelling, period) else None
         self._rewriter = PeriodRewriter(self.period) if self.period else None
         self._was_a_code = spelling != str(period)
@@ -228,7 +230,7 @@ class _SavedPeriod:
             return spec
         if self._was_a_code:  # a saved `period` is written out in words, so steps that were given 2026-09 take its code
             spec = StepSpec.read(each_text(spec.stored(), _with_period_code))
-        return self._rewriter.step(spec)
+        return self._rewriter.step(self._own.step(spec))
 
     def text(self, text: str) -> str:
         return self._rewriter.text(text) if self._rewriter else text

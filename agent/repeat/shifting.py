@@ -52,17 +52,25 @@ class Shift:
             return moved.code if moved else None
         name, year = match["name"], match["year"] or f" {self.before.start.year}"
         is_a_quarter = name.startswith("Q")
-        if not (is_a_quarter or match["year"] or is_a_month(name, match.string[: match.start()], _after(match))):
-            return None
-        if (
-            re.search(r"\d $", match.string[: match.start()])
-            or (moved := self._moved(parse_period(name + year))) is None
-        ):
+        if not _names_a_period(match) or (moved := self._moved(parse_period(name + year))) is None:
             return None
         new = str(moved).partition(" ")[0]
         if not is_a_quarter and name not in MONTH_NAMES:
             new = SHORT_MONTHS[moved.start.month - 1].capitalize()
         return f"{new} {moved.start.year}" if match["year"] else new
+
+
+def periods_named(text: str) -> list[str]:
+    """The months and quarters in it, as they are spelt, with a year or without."""
+    return list(dict.fromkeys(match[0] for match in _NAMED.finditer(text) if _names_a_period(match)))
+
+
+def _names_a_period(match: re.Match[str]) -> bool:
+    name, before = match["name"], match.string[: match.start()]
+    if match["code"]:
+        return True
+    is_one = name.startswith("Q") or match["year"] or is_a_month(name, before, _after(match))
+    return bool(is_one) and not re.search(r"\d $", before)
 
 
 def _after(match: re.Match[str]) -> str:

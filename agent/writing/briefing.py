@@ -32,6 +32,7 @@ from agent.tools.check_document import findings_in_words
 from agent.tools.conduct import Conduct, Gives
 from agent.writing.checking import is_document
 from agent.writing.company_draft import DRAFT, read_notes, review_before
+from agent.writing.last_time import LAST_TIME
 from agent.writing.markup import HOW_TO_CITE
 from agent.writing.metric_steps import is_metric, metrics_before
 
@@ -91,6 +92,7 @@ class Briefing:
             self._measured_figures(),
             section("Inputs", inputs.profile),
             *(section(shown.title, shown.text) for shown in inputs.texts),
+            self._last_time(),
             *self._earlier_results(),
         )
         instruction = self._instruction(tool_names)
@@ -165,6 +167,11 @@ class Briefing:
         names = list(texts)[:MOST_NOTES]
         shown = [Excerpt(name, clip(texts[name], min(NOTES_TOKENS, self._budget) // len(names))) for name in names]
         return [*shown, Excerpt("Inputs that are not shown", ", ".join(list(texts)[MOST_NOTES:]))]
+
+    def _last_time(self) -> str:
+        """A small model would copy the old news."""
+        last_time = self._context.step.recorded(LAST_TIME)
+        return last_time.in_full() if last_time and not self._traits.compact else ""
 
     def _earlier_results(self) -> list[str]:
         if isinstance(self._spec, Rewrite):  # its prompt holds its documents whole

@@ -32,6 +32,7 @@ from agent.run.values import T, Value
 from agent.tools.catalogue import conduct_of
 from agent.tools.check_document import Findings
 from agent.writing.citations import citations_of
+from agent.writing.last_time import LAST_TIME
 from agent.writing.provenance import Calls, add_metric, is_measurement, leaves
 from agent.writing.run_check import GIVEN, REVIEW, RunCheck
 from agent.writing.vouching import VOUCHED
@@ -73,6 +74,7 @@ def _evidence(
     _add_users_words(evidence, state, steps)
     _add_inputs(evidence, seen, reading, under_test)
     _add_remembered(evidence, steps)
+    _add_earlier_goals(evidence, steps)
     _add_calls(evidence, steps, _influenced(steps), seen, under_test)
     return evidence
 
@@ -292,6 +294,15 @@ def _add_remembered(evidence: Evidence, steps: list[StepState]) -> None:
             _add_approved_figure(evidence, entry)
         elif entry["origin"] == "user" or entry["kind"] == "preference":
             evidence.add_text(entry["text"], label=GIVEN, origin=f"memory {entry['id']}")
+
+
+def _add_earlier_goals(evidence: Evidence, steps: list[StepState]) -> None:
+    """The rest of an earlier document is no source, or its news would pass for this period's."""
+    shown = filter(None, (step.recorded(LAST_TIME) for step in steps))
+    by_document = {f"{name} of {one.period}": goals for one in shown for name, goals in one.goals.items()}
+    for document, goals in by_document.items():
+        text = "\n".join(["# Goals", "", *(f"- {goal}" for goal in goals)])
+        evidence.add_text(text, label=f"Goals in {document}", origin=document, period=evidence.period)
 
 
 def _add_approved_figure(evidence: Evidence, entry: Recalled) -> None:

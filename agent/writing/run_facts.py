@@ -11,6 +11,7 @@ from agent.documents.metrics.history import history_of
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import facts_of
 from agent.documents.periods import Period, parse_period
+from agent.documents.update.review import is_review
 from agent.engine.expressions import as_text
 from agent.engine.state import RunState
 from agent.errors import InputError
@@ -38,10 +39,11 @@ def results_of(state: RunState, gives: Gives) -> Iterator[Result]:
 
 
 def reported_period(state: RunState) -> Period | None:
-    """The one that the run was given, or else the latest that it measured."""
+    """The one that the run was given, or else the latest that it measured. One that it measured whole comes first."""
     if given := _period(state.parameters.get("period")):
         return given
-    measured = (_period(metric["period"]) for _, _, metric in results_of(state, Gives.METRIC) if is_metric(metric))
+    metrics = [metric for _, _, metric in results_of(state, Gives.METRIC) if is_metric(metric)]
+    measured = (_period(metric["period"]) for metric in [*filter(is_review, metrics)] or metrics)
     return max(filter(None, measured), key=lambda period: period.end, default=None)
 
 

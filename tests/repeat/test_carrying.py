@@ -109,7 +109,8 @@ async def test_the_next_month_carries_figures_over_and_no_news(office, first, tm
     workflow.steps[1].prompt = "Write it as a poem."
     office.desk.script("# A poem\n\nRoses are red.")
     await office.again(workflow, tmp_path / "new.csv", tmp_path / "notes.md")
-    assert "Leeds" not in office.prompts[0] and body(office).startswith("# A poem")
+    assert "<document>" not in office.prompts[0] and body(office).startswith("# A poem")
+    assert "Leeds" in office.prompts[0].partition("note.md, as written for September 2026")[2]
 
 
 async def test_changed_notes_have_the_document_written_afresh(office, first, tmp_path):
@@ -119,6 +120,16 @@ async def test_changed_notes_have_the_document_written_afresh(office, first, tmp
     run = await office.rerun()
     assert body(office).startswith("# Note\n\nWe closed it.")
     assert any("What you changed in note.md stays" in notice and "notes.md has" in notice for notice in run.notices)
+
+
+async def test_a_cost_that_was_written_as_a_deduction_stays_one(office, tmp_path):
+    table = "| | Amount |\n| --- | --- |\n| Churned MRR | {} |"
+    office.desk.script(table.format("-4,117"))
+    steps = [tool_step("churn", "measure", REVENUE | {"name": "Churned MRR"}), writer(depends_on=["churn"])]
+    await office.flow(*steps, inputs=[payments(tmp_path / "payments.csv")], parameters=SEPTEMBER)
+    correct(tmp_path / "payments.csv", 2617, 2917)
+    await office.rerun()
+    assert body(office).strip() == table.format("-4,417")
 
 
 async def test_a_models_own_query_is_made_again_for_each_period(office, tmp_path):

@@ -64,6 +64,20 @@ def news_in(documents: Mapping[str, str], period: Period) -> News:
     return News(list(dict.fromkeys(notes)), left_out)
 
 
+def goals_in(text: str, period: Period) -> list[str]:
+    """The points under a heading of goals. Those of a heading that names another period are not this one's."""
+    goals: list[str] = []
+    under = None  # the level of the heading of goals
+    for level, line in _lines(text):
+        if level is None:
+            goals += [] if under is None else [line]
+        elif _is_of_goals(line):
+            under = None if _is_of(line, period) is False else level
+        elif under is not None and level <= under:
+            under = None
+    return goals
+
+
 def _notes(text: str, period: Period, is_named_for_period: bool | None) -> Iterator[tuple[Note, bool]]:
     above: list[_Heading] = []
     for level, line in _lines(text):
