@@ -100,6 +100,7 @@ def polarity_of(word: str) -> int:
 
 def negative_is(name: str) -> int:
     """What a minus means in a row whose name allows both signs. The word in brackets is the one that it stands for."""
+    name = re.sub(r"(?i)income tax", "tax", name)
     found = [
         (-1 if word.lower() in ("expense", "expenses") and "(" in name else polarity_of(word.lower()), bool(opens))
         for opens, word in re.findall(r"(\(?)([A-Za-z]+)", name)

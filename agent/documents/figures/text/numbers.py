@@ -265,7 +265,9 @@ def _is_counted(match: re.Match[str]) -> bool:
     text, end = match.string, match.end()
     if re.match(rf"[ -]{_PERIOD}\b", text[end : end + 9]):  # "two year contracts"
         return False
+    before = text[max(0, match.start() - 40) : match.start()]
     is_stated = _STATES_A_LENGTH.search(text, max(0, match.start() - 40), match.start())
+    is_stated = None if re.search(r"(?i)\b(?:mean|average) \w+ of $", before) else is_stated  # what it is a mean of
     is_a_part = re.match(
         rf"(?i) (?:out )?of (?:the|our|its|\w+['’]s) (?:\d|(?:{_WORD})\b|(?:\w+ ){{0,2}}(?:{_COUNTED}))",
         text[end : end + 60],

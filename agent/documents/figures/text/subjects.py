@@ -88,6 +88,7 @@ def lend_back(claims: list[Claim], phrases: list[Phrase]) -> None:
                     claim.role, claim.whole = Role.SHARE, following.whole
         if following.role is Role.CHANGE and "or" in its.lead[:2] and claim.role is Role.LEVEL and not claim.is_arrival:
             claim.role = Role.EITHER  # "was $25K, or 19%, above plan"
-        claim.is_current = claim.is_current or (following.role is Role.CHANGE and following.group == claim.group)
+        if claim.role is not Role.CHANGE and following.role is Role.CHANGE and following.group == claim.group:
+            claim.is_current = True
         if following.is_base and claim.role is not Role.CHANGE:
             claim.direction = claim.direction or following.direction  # "$5M, up from $4M"
