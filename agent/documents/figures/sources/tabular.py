@@ -39,6 +39,7 @@ _OF_THE_ROW_ABOVE = re.compile(
     r"(?i)(?:as (?:a )?)?(?:%|percent(?:age)?)(?: of|$| change| growth)|(?:\S+ )?(?:change|growth)\W*$"
 )
 _PER_UNIT = re.compile(r"(?i)\bper (?:\w+ )?(?:share|unit|day)|\bEPS\b")
+_WEEKDAYS = words("monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat sun")
 _TOTAL = re.compile(r"(?i)\btotals?\b|^$")
 
 
@@ -112,7 +113,7 @@ class _Reader:
         if any(not isinstance(one, str | date) for one in held) and not re.search(r"\byear$|^season$|^fy$", name):
             return False
         found = [dated(_text(one)) for one in held]
-        return bool(held) and sum(bool(when) and not words(rest) for when, rest in found) > 0.7 * len(held)
+        return bool(held) and sum(bool(when) and not words(rest) - _WEEKDAYS for when, rest in found) > 0.7 * len(held)
 
     def _has_figures(self, index: int) -> bool:
         filled = [n for n, row in enumerate(self._rows[:200]) if row[index] not in (None, "")]
@@ -322,7 +323,10 @@ class _Reader:
             held = self._rows[number][index]
             if isinstance(held, str) and (index in self._labels or self._cells[number][index] is None):
                 name = spoken(self._sheet.columns[index])
-                if points := [Point(abs(one.readings[0].value), row.when) for one in scan(held)]:
+                if points := [
+                    Point(abs(one.readings[0].value), row.when)
+                    for one in scan(re.sub(r"(?<=\d)(?=[a-z]{3})", " ", held))
+                ]:
                     parts = wordings(*row.labels.values()), wordings(name)
                     self._series[number, index] = Series(
                         self._source, name, tuple(filter(None, parts)), row.labels, words(held), points=points

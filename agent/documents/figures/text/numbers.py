@@ -22,7 +22,7 @@ CODES = "USD|EUR|GBP|JPY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|BRL|MXN|CNY|SGD|ZAR
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # these touch a number with no space between
 _SCALES = {
     **dict.fromkeys(("k", "thousand", "tsd"), 1e3),
-    **dict.fromkeys(("m", "mm", "mn", "mio", "million", "millionen", "millones"), 1e6),
+    **dict.fromkeys(("m", "mm", "mil", "mn", "mio", "million", "millionen", "millones"), 1e6),
     **dict.fromkeys(("b", "bn", "mrd", "billion", "milliarden", "milliard"), 1e9),
     **dict.fromkeys(("t", "tn", "trillion"), 1e12),
     "lakh": 1e5,
@@ -97,7 +97,7 @@ _NUMBER = re.compile(
     (?P<power>[eE][-+]?\d\d?\b)?(?(open)\)?)
     (?:(?P<letter>[ ]?(?:[KMB]|k|MM|bn|mn)|[mbT]|tn|Bn)\b(?![-&]\w\w)|(?P<myriads>[万亿億])
         |[ \xa0-]?
-        (?P<scale>(?i:thousand|[mb]illion(?:en)?|trillion|mio|mrd|tsd|milliard(?:en)?|millones|lakh|crore))s?\b)?
+        (?P<scale>(?i:thousand|[mb]illion(?:en)?|trillion|mil|mio|mrd|tsd|milliard(?:en)?|millones|lakh|crore))s?\b)?
     (?:[ \xa0\u202f]?(?P<percent>\\?[%％]|(?i:per[ ]?cent(?:age[ -]points?)?|pct|pp|pp?ts?|prozent)\b)
         |[ ]?(?P<basis>bps\b|basis[ ]points?)
         |(?P<times>[xX×](?!\w)|[ ]times\b|-?fold\b)
@@ -137,7 +137,8 @@ _NAMES_A_COUNT = re.compile(rf"(?:{_COUNTED}|count|total|revenue)[*_]*(?::|[ ](?
 _DATES_IT = re.compile(r"\b(?:in|since|by|until|for|during|from|our|the|early|late|mid|FY|fiscal|[QH]\d)[ -]$", re.I)
 _MOVED = re.compile(r"(?i)\b(?:by|up|down|rose|fell|grew|(?:in|de)creased|declined|dropped|climbed)[ *_]+$")
 _HEDGE = re.compile(
-    r"(?:(?P<over>\b(?:over|more than|above|at least|exceed(?:s|ed|ing)?|topp(?:ed|ing)|passed|crossed|north of|upwards of|beyond)|[>≥]=?)"
+    r"(?:(?P<over>\b(?:over|more than|above|at least|exceed(?:s|ed|ing)?|topp(?:ed|ing)|passed|crossed"
+    r"|north of|upwards of|beyond)|[>≥]=?)"
     r"|(?P<under>\b(?:under|less than|fewer than|below|nearly|almost|up to|at most|within|shy of)|[<≤]=?)"
     r"|(?P<about>\b(?:about|around|roughly|approx(?:\.|imately)?|some|close to|circa|ca\.|near)|[~≈]))[ *_]*$",
     re.IGNORECASE,

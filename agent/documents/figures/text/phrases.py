@@ -66,6 +66,8 @@ def _last_clause(tokens: list[Token]) -> list[Token]:
 
 
 def _tail(tokens: list[Token]) -> tuple[list[Token], list[Token]]:
+    if [token.word for token in tokens[:1]] == [","] and tokens[1:] and tokens[1].word in ("increase", "decrease"):
+        tokens = tokens[1:]  # "a $46M, or 16%, increase in fees"
     end = next((at for at, token in enumerate(tokens) if token.word in _BREAKS - {"and", "excluding"}), len(tokens))
     last = next((at for at, token in enumerate(tokens) if token.word in _GIVES_A_CAUSE), len(tokens))
     return tokens[:end][:MOST_WORDS], tokens[end:last][:MOST_WORDS]

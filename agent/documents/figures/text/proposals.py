@@ -30,7 +30,7 @@ _AFTER = re.compile(
     r"(?i)[*_+]*(?:\s+(?!(?:and|but|of|on|to|vs|above|below|over|under|against|beat\w*|exceed\w*|miss\w*"
     rf"|ahead|versus|the|our|a|than|as|met|hit|\w+ing)\b)[\w/-]+){{0,2}}"
     r"(?:\s+(?:is|are|as|remains)\s+(?:(?:only|just)\s+)?(?:(?:an?|our"
-    rf"|the)\s+(?:\w+\s+)?)?|\s+)(?:{_NOUN}|{_ADJECTIVE})(?!\w)"
+    rf"|the)\s+(?:\w+\s+)?)?|\s+(?!goals))(?:{_NOUN}|{_ADJECTIVE})(?!\w)"
 )
 _CUE = re.compile(
     rf"""(?<!\bas\s)(?<!\bthan\s)\b(?:{_NOUN}|{_ADJECTIVE}|targeting|aim(?:s|ing)?|assum(?:e|es|ing)|suppos(?:e|ing)

@@ -141,7 +141,7 @@ def _change_after(phrase: Phrase, claim: Claim) -> str | None:
     if _leads_to_a_level(phrase.lead) and not has_an_article:
         return None
     for at, word in enumerate(after[: 2 if claim.noun or after[:1] in (["net"], ["year"]) else 1]):
-        has_a_base = "than" in after or any(token.time for token in phrase.tail[at : at + 3])
+        has_a_base = "than" in after or any(token.time for token in phrase.tail[at : at + 4])
         is_a_move = word not in cues.ONLY_BEFORE_A_BASE or claim.against or (has_a_base and word != "over")
         if word in cues.MOVES - cues.VERBS and is_a_move:
             return word

@@ -69,6 +69,12 @@ def _is_more_of_it(claim: Claim, phrase: Phrase, before: Claim, says_nothing: bo
     opens_a_clause = any(token.word in {"and", *cues.ENDS_A_CLAUSE} for token in phrase.head[:2])
     if opens_a_clause and not says_nothing and phrase.lead[:1] in (["from"], ["to"]):  # ", and MRR rose from"
         return False
+    if claim.role is Role.EITHER and [token.word for token in phrase.head[-2:]] in (
+        ["of", "a"],
+        ["and", "a"],
+        ["by", "a"],
+    ):
+        return False  # "the result of a $46M, or 16%, increase in fees"
     if claim.is_base or claim.is_arrival or (says_nothing and (claim.role is Role.CHANGE or not claim.noun)):
         return True
     if before.is_a_key and phrase.lead[:1] in (["was"], ["is"]):  # "the audience of episode 4 was 17 million"

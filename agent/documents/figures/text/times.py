@@ -145,7 +145,8 @@ _PATTERNS = [
     rf"(?P<ago>){_COUNT}[ -]{_LENGTH}s?[ -](?:ago|earlier|before|prior)",
     rf"(?P<stretch>)(?:last|past|trailing|previous|prior|latest)[ ]{_COUNT}[ -]{_LENGTH}s?",
     rf"(?P<stretch>){_COUNT}[ -]{_LENGTH}(?=[ ](?:trailing[ ]|rolling[ ])?(?:average|mean|avg))",
-    rf"(?P<stretch>)(?:(?<=for[ ]the[ ])|(?<=over[ ]the[ ]))(?:first[ ])?{_COUNT}[ ]{_LENGTH}s(?![ ](?:end|to|through))",
+    rf"(?P<stretch>)(?:(?<=for[ ]the[ ])|(?<=over[ ]the[ ]))(?:first[ ])?"
+    rf"{_COUNT}[ ]{_LENGTH}s(?![ ](?:end|to|through))",
     r"(?P<so_far>year[ -]to[ -]date|YTD|cumulative|so[ ]far[ ]this[ ]year)",
     rf"(?P<ago>)(?:this|same|comparable|corresponding)[ ](?:period|month|quarter|time)[ ](?:(?:in|of)[ ]the[ ])?"
     rf"(?:last|prior|previous)[ -]{_LENGTH}",

@@ -87,7 +87,7 @@ def _stem(word: str) -> str:
 def stems(text: str) -> tuple[str, ...]:
     """In order, without the words that name nothing."""
     spelled = re.sub(r"(?i)\b[a-z]{1,2}&[a-z]\b", lambda match: _SPELLED_OUT.get(match[0].lower(), match[0]), text)
-    tokens = name_words(spelled) if text.isascii() else search_words(spelled)
+    tokens = name_words(spelled) if text.isascii() and " " not in text else search_words(spelled)
     return tuple(
         _stem(word) for token in tokens for word in _SPELLED_OUT.get(token, token).split() if word not in _FILLER
     )
@@ -131,7 +131,7 @@ def abbreviations(said: Sequence[str]) -> frozenset[str]:
 
 def spoken(name: str) -> str:
     """A column's name with spaces between its words."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).strip()
+    return re.sub("_" if " " in name else r"(?<=[a-z])(?=[A-Z])|_", " ", name).strip()
 
 
 def plain(text: str) -> str:

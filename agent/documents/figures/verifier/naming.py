@@ -34,7 +34,8 @@ class Fit:
         is_labelled = self.weakest >= NAMED or (
             self.series.source.form is Form.PRINTED and not self.series.source.is_bulk
         )
-        return self.cover >= NAMED and is_labelled
+        is_a_long_row = self.series.source.form is Form.PRINTED and sum(self.used.values()) >= 3 and self.cover >= 0.35
+        return (self.cover >= NAMED or is_a_long_row) and is_labelled
 
     @property
     def is_whole(self) -> bool:
@@ -158,8 +159,8 @@ def is_about_another(claim: Claim, fit: Fit) -> bool:
     counts_another = bool(claim.noun and series.unit) and claim.noun not in related
     if is_prose and counts_another and (claim.noun in MEASURES or not is_precise(claim)):
         return not (series.unit in claim.wide or kin(series.unit) & claim.near)
-    is_money = claim.quantity is not None and len(claim.quantity.unit) == 3
-    payers = words("customers") if is_money else frozenset()
+    counts_none = claim.quantity is not None and claim.quantity.unit not in ("", "%")
+    payers = words("customers") if counts_none else frozenset()
     is_nameless = not series.parts if is_prose else not series.words - LIGHT - cues.IDLE or _counts_rows(series)
     is_in_part = (series.source.form is Form.PRINTED or series.source.is_bulk) and bool(_strong(fit))
     return bool((claim.near & MEASURES) - related - payers) and not (is_nameless or fit.is_named or is_in_part)

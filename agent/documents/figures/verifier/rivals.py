@@ -46,7 +46,13 @@ def _is_hardly_meant(claim: Claim, rival: Trial, match: Trial) -> bool:
         return True
     if claim.role is Role.SHARE and working and working.others and rival.series.kind is Kind.PERCENT:
         return match.fit.is_whole
-    if rival.series.source.form is Form.COMPUTED and not rival.fault and rival.series.family != match.series.family:
+    is_a_column = rival.series.source.form is Form.COMPUTED or len(rival.series.labels) > 1
+    if (
+        is_a_column
+        and rival.series.source.form is not Form.TYPED
+        and not rival.fault
+        and rival.series.family != match.series.family
+    ):
         return not any(is_comparable(claim, one.value) for one in rival.wanted if not one.others)
     if rival.series.source.form is not Form.TYPED:
         return False
@@ -71,12 +77,14 @@ def _is_borne_out(rival: Trial, match: Trial) -> bool:
 def _is_named_otherwise(claim: Claim, rival: Trial, match: Trial) -> bool:
     """Whether the sentence points to the match by something other than more of a name."""
     mine, theirs = match.series, rival.series
-    if claim.is_one_of_several and match.fit.is_whole:
+    if claim.is_one_of_several and match.fit.is_named and match.fit.used.keys() - LIGHT:
         return True
     if mine.source.form is theirs.source.form is Form.PROSE:
         return bool(match.fit.used)
     if mine.source.form is not Form.PRINTED or theirs.source.label != mine.source.label:
         return False
+    if mine.measure.lower() == "total" and "total" in match.fit.used and mine.labels == theirs.labels:
+        return True
     is_dated = isinstance(claim.time, When) and bool(match.agrees and match.agrees.points[0].when)
     if is_dated and not theirs.statistic and not any(point.when for point in theirs.points):
         return True  # by its column's time

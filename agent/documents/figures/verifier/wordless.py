@@ -21,7 +21,8 @@ from agent.run.documents import FigureKind
 _SAYS_HOW = cues.VERBS | cues.MOST | cues.LEAST | {"up", "down", *cues.MULTIPLES, *cues.GREATER}
 _IS_OPEN = re.compile(
     r"(?i)\b(?:will|would|could|should|(?-i:may)|might|if|whether|once|unless|until|expect\w*|hope|aim|want|need|not|no"
-    r"|never|plan(?:s|ning)? to|one of|(?:is|are|was|were) among|feels?|seems?|fast(?:er|est)|slow(?:er|est))\b|n['’]t\b|['’]ll\b|\?"
+    r"|never|plan(?:s|ning)? to|one of|(?:is|are|was|were) among"
+    r"|feels?|seems?|fast(?:er|est)|slow(?:er|est))\b|n['’]t\b|['’]ll\b|\?"
 )
 
 
