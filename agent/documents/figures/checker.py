@@ -31,6 +31,7 @@ from agent.documents.figures.verifier.wordless import wordless_claims
 from agent.run.documents import PROPOSED, STATUS_OF, Citation, Figure, FigureKind
 
 _REACH = 300  # characters on each side of a figure that count as its sentence
+_LONGEST = 3_000  # characters that are read as one sentence
 _MOST_AT_ONCE = 40  # figures of one sentence that are read together
 _CODE_OR_COMMENT = re.compile(r"`[^`\n]*(?:[=(_/\\]|\s-)[^`\n]*`|^\[[^\]]+\]:\s+\S+$")
 _A_PROPOSAL = Finding("proposed", "The text gives it as a target, a design choice or an example.")
@@ -43,11 +44,23 @@ def check(document: str, evidence: Evidence, citations: Sequence[Citation] = ())
     clock = Clock(report, evidence.latest)
     figures: list[Figure] = []
     surroundings = Surroundings()
-    for passage in passages(document):
+    for passage in (piece for whole in passages(document) for piece in _pieces(document, whole)):
         surroundings.enter(passage, document[passage.start : passage.end])
         checker = _Checker(document, passage, surroundings, evidence, clock, citations)
         figures += (replace(figure, line=bisect_left(breaks, figure.start) + 1) for figure in checker.figures())
     return sorted(figures, key=lambda figure: (figure.start, figure.end))
+
+
+def _pieces(document: str, passage: Passage) -> Iterator[Passage]:
+    """No real sentence is so long, and reading one takes more than its length in time."""
+    start = passage.start
+    while passage.end - start > _LONGEST:
+        end = document.rfind(", ", start + _REACH, start + _LONGEST) + 1 or document.find(" ", start + _LONGEST)
+        if not start < end < passage.end:
+            break
+        yield replace(passage, start=start, end=end)
+        start = end
+    yield replace(passage, start=start)
 
 
 class _Checker:
@@ -140,7 +153,7 @@ class _Checker:
         return next((one.formula for one in self._citations if one.start < end and start < one.end), "")
 
     def _wordless(self, text: str, quantities: Sequence[Quantity]) -> Iterator[Figure]:
-        tokens = tokens_of(text, quantities) if len(text) <= 10 * _REACH else []
+        tokens = tokens_of(text, quantities)
         for claim in wordless_claims(text, tokens, self._surroundings.blank(), self._evidence.index, self._clock):
             finding = claim.finding
             if STATUS_OF[finding.verdict] == "unsupported":
@@ -208,7 +221,10 @@ def _is_no_proposal(claim: Claim, finding: Finding, is_marked: bool) -> bool:
     if finding.verdict == "unsupported" or finding.series is None:
         return False
     was_told = claim.scenario is not Scenario.ACTUAL or finding.series.source.form is Form.PROSE
-    return was_told or (finding.verdict == "verified" and is_precise(claim) and not is_marked)
+    assert claim.quantity is not None
+    reading = claim.quantity.readings[0]
+    is_round = not is_precise(claim, 2) or (not is_precise(claim) and round(reading.value / reading.step) % 5 == 0)
+    return was_told or (finding.verdict == "verified" and not (is_round or is_marked))
 
 
 def _is_part_of_a_name(text: str, claim: Claim, finding: Finding) -> bool:
