@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 from agent.documents.blocks import blocks
 from agent.documents.figures.text.layout import Passage
 from agent.engine.outcomes import StepError
+from agent.small.furnishing import without_figures
 from agent.words import words
 from agent.writing import checking
-from agent.writing.furnishing import without_figures
 from agent.writing.placeholders import Placeholders
 from agent.writing.revision import Originals, Reviser
 

@@ -7,6 +7,7 @@ from agent.small.briefing import CompactBriefing, SteeredBriefing
 from agent.small.coding import parts as coding
 from agent.small.conversing import CompactConversation, CompactLoop, CompactMemoryPicker, SteeredLoop
 from agent.small.drafting import CompactWriter, SteeredWriter
+from agent.small.furnishing import FigureFurnisher
 from agent.small.offer import NarrowOffer
 from agent.small.planning import GuidedPlanner
 
@@ -20,6 +21,7 @@ FOR_SMALL: list[type] = [
     CompactConversation,
     CompactLoop,
     CompactWriter,
+    FigureFurnisher,
     *revising.FOR_SMALL,
     *coding.FOR_SMALL,
 ]

@@ -27,7 +27,7 @@ from agent.writing import checking, mending, replies
 from agent.writing.blank_files import is_blank, may_be_blank
 from agent.writing.briefing import can_write, is_answer_checked, open_step, saves_reply
 from agent.writing.company_draft import CompanyDraft, company_draft, with_draft
-from agent.writing.furnishing import furnish
+from agent.writing.furnishing import Furnisher
 from agent.writing.mending import Fault
 from agent.writing.placeholders import Placeholders
 from agent.writing.revision import text_before
@@ -340,8 +340,8 @@ class Writer:
 
     async def _seal(self, documents: list[str]) -> None:
         services, context = self._services, self._context
-        placeholders = None
+        strategy, placeholders = services.strategy_for(self._conversation.traits), None
         if context.state.details.use_case:
-            kind = services.strategy_for(self._conversation.traits).choose(Placeholders)
+            kind = strategy.choose(Placeholders)
             placeholders = await in_thread(kind.of_run, context.state, services.cache, services.reading(context.state))
-        await checking.seal(services, context, documents, partial(furnish, context, placeholders))
+        await checking.seal(services, context, documents, strategy.choose(Furnisher)(context, placeholders).furnish)

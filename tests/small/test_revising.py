@@ -1,6 +1,6 @@
 from agent.run.steps import Revision
+from agent.small.furnishing import DEFINITIONS, KEY_FIGURES, NO_DATES, without_figures
 from agent.small.revising import GivenDaysOnly, OneTextReviser
-from agent.writing.furnishing import DEFINITIONS, KEY_FIGURES, NO_DATES, without_figures
 from agent.writing.placeholders import Placeholders
 
 
