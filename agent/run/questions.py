@@ -161,6 +161,10 @@ class DocumentReview(Topic):
     unconfirmed: list[Unconfirmed] = field(default_factory=list)
     remarks: list[str] | None = None
 
+    def stored(self) -> Json:
+        later = ("flags", "corrections", "alterations", "unconfirmed")
+        return {key: value for key, value in super().stored().items() if value or key not in later}
+
     @property
     def choices(self) -> Sequence[str]:
         accepting = [ACCEPT] if self.corrections else []
