@@ -219,6 +219,8 @@ class Audit:
         note = (record.copies.get("note.md") or b"").decode()
         if "apples" not in note or note.count(f"margin is {work.UNSOURCED}") != 1:
             yield f"note.md is wrong: {note!r}"
+        if self._ledger.get("model:mend", ["no call"])[-1] not in note:
+            yield f"note.md lacks the sentence as the model mended it: {note!r}"
         versions = [path.read_text() for path in record.instance.folder.glob("versions/note*.md")]
         if not any("apples" in text and work.UNSOURCED not in text for text in versions):
             yield "the note as it was before the revision is gone"

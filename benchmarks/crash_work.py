@@ -5,6 +5,7 @@ how often a call really happened, and the receipts in the journal show which of 
 """
 
 import asyncio
+import json
 import re
 import secrets
 import zlib
@@ -27,6 +28,7 @@ TASK = "Tell the team, then write that we sold 5 apples to note.md"
 DRAFT = "We sold 5 apples."
 UNSOURCED = "61.3%"
 REVISED = f"{DRAFT}\n\nThe margin is {UNSOURCED} this year."
+MENDED = f"Our margin is {UNSOURCED} this year"
 PREFERENCE = "From now on, always use bullet points."
 REQUEST = f"Add the margin. {PREFERENCE}"
 
@@ -137,6 +139,8 @@ def respond(enter: Enter, seen: Seen) -> Say:
     """A call's key is its topic and the length of the conversation, so asking the same again gives the same key."""
     if is_planning(seen):
         return _plan(enter, seen)
+    if seen.schema and "sentences" in seen.schema["properties"]:
+        return _mend(enter, seen)
     topic = "revision" if "The user has read this and asks" in seen.text else _topic(seen)
     receipt = enter(f"model:{topic}-{len(seen.body['messages'])}")
     if topic == "revision" or topic.startswith("draft"):
@@ -147,6 +151,16 @@ def respond(enter: Enter, seen: Seen) -> Say:
     if seen.tools and len(seen.results) < 2:
         return Say(receipt, calls=[(("look", "send")[len(seen.results)], {"key": topic})])
     return Say(receipt)
+
+
+def _mend(enter: Enter, seen: Seen) -> Say:
+    """It rewords the revision's sentence and keeps the figure. Asked about its own wording, it leaves that alone."""
+    if MENDED in seen.text:
+        # No sentence has the number 0, so this only puts the receipt on record.
+        sentence = {"number": 0, "text": enter("model:mend-again")}
+    else:
+        sentence = {"number": 1, "text": f"{MENDED} ({enter('model:mend')})."}
+    return Say(json.dumps({"sentences": [sentence]}))
 
 
 def _topic(seen: Seen) -> str:
