@@ -15,7 +15,7 @@ async def test_figures_and_files(run_note):
     chain = tracer.why("37.5%")
     assert [decision.kind for decision in chain] == ["task", "plan", "step", "tool", "tool", "figure"]
     assert "avg(churned)" in calls(chain)[0] and calls(chain)[1] == "Call write_file: note.md"
-    assert chain[-1].what == "37.5% in note.md, line 3, is sourced"
+    assert chain[-1].what == "37.5% in note.md, line 3, is verified"
     assert tracer.why("37.5") == tracer.why(' "37.5%" ') == chain
 
     invented = tracer.why("9100")

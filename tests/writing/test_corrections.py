@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from agent.run.documents import STATUS_OF, Figure
 from agent.writing.corrections import OwnCorrection, corrections_for
 from agent.writing.vouching import VOUCHED
@@ -24,6 +26,7 @@ def offered(found, *own, fixed=()):
 
 
 def test_a_correction_covers_each_use_of_its_fact_and_no_other():
+    growth = figure("18.5%", "contradicted", "burn.growth@2026-10", "18.49%")
     found = {
         "a.md": [figure("61%", "unsupported"), figure("$155.2K", "contradicted", MRR, "$159.7K", line=2)],
         "b.md": [
@@ -32,7 +35,7 @@ def test_a_correction_covers_each_use_of_its_fact_and_no_other():
             figure("$155,240", "contradicted", MRR, line=3),  # no figure shows the value so finely
             figure("$160K", "verified", MRR, line=4),
         ],
-        "b2.md": [figure("18.5%", "contradicted", "burn.growth@2026-10", "18.49%")],  # "fell" is what is wrong
+        "b2.md": [replace(growth, needs_other_words=True)],  # "fell" is what is wrong
         "c.docx": [figure("$155.2K", "contradicted", MRR, "$159.7K")],
     }
     assert offered(found, fixed=["c.docx"]) == [([2, 3], False, ["a.md: $155.2K > $159.7K", "b.md: $155K > $160K"])]
