@@ -35,6 +35,7 @@ from agent.writing.citations import citations_of
 from agent.writing.last_time import LAST_TIME
 from agent.writing.provenance import Calls, add_metric, is_measurement, leaves
 from agent.writing.run_check import GIVEN, REVIEW, RunCheck
+from agent.writing.sources import KeptEvidence, Sources, evidence_from
 from agent.writing.vouching import VOUCHED
 
 LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for figures
@@ -61,13 +62,13 @@ def evidence_of(state: RunState, cache: Path, reading: ReadingOptions) -> Eviden
 
 def _evidence(
     state: RunState, steps: list[StepState], seen: Overview, reading: ReadingOptions, copied: frozenset[str]
-) -> Evidence:
+) -> KeptEvidence:
     """Neither the inputs named in `copied` nor those that a step has checked are sources."""
     metrics, checks = _compiled_metrics(steps), _checks_of_inputs(steps)
     under_test = {*copied, *(name for findings in checks for name in findings["not_sources"])}
 
     # Of two sources that fit equally the first is named, and a metric, with its definition, says the most.
-    evidence = Evidence(has_history=_has_history(state, steps, seen.tables), period=_period_of(state, metrics))
+    evidence = Sources(state.run_id, _has_history(state, steps, seen.tables), _period_of(state, metrics))
     _add_metrics(evidence, metrics)
     for findings in checks:
         _add_findings(evidence, findings)
@@ -76,7 +77,7 @@ def _evidence(
     _add_remembered(evidence, steps)
     _add_earlier_goals(evidence, steps)
     _add_calls(evidence, steps, _influenced(steps), seen, under_test)
-    return evidence
+    return evidence_from(evidence)
 
 
 def _steps_known_to(state: RunState, writer: StepState | None) -> list[StepState]:
@@ -136,7 +137,7 @@ def _checks_of_inputs(steps: list[StepState]) -> list[Findings]:
     return [cast(Findings, output) for output in outputs if isinstance(output, dict) and "not_sources" in output]
 
 
-def _add_metrics(evidence: Evidence, metrics: list[MetricResult]) -> None:
+def _add_metrics(evidence: Sources, metrics: list[MetricResult]) -> None:
     for metric in metrics:
         if "facts" in metric:
             facts = [*map(Fact.read, metric["facts"]), *history_of(metric)]
@@ -151,14 +152,14 @@ def _add_metrics(evidence: Evidence, metrics: list[MetricResult]) -> None:
             evidence.add_result(None, label=metric["name"], origin=metric["sql"], typed=metric["sql"])
 
 
-def _add_findings(evidence: Evidence, findings: Findings) -> None:
+def _add_findings(evidence: Sources, findings: Findings) -> None:
     """What the draft was held against, so that an answer can give the right values."""
     origin = f"the check of {findings['document']}"
     evidence.add_facts(map(Fact.read, findings["facts"]))
     evidence.add_text(f"Figures: {findings['tally']}.", label=f"Figures in {findings['document']}", origin=origin)
 
 
-def _add_inputs(evidence: Evidence, seen: Overview, reading: ReadingOptions, under_test: set[str]) -> None:
+def _add_inputs(evidence: Sources, seen: Overview, reading: ReadingOptions, under_test: set[str]) -> None:
     """A table gives only its number of rows, until it is queried. Any other input gives its text."""
     for table in seen.tables:
         counted = {"columns": [f"rows in {table.name}"], "rows": [[table.rows]]}
@@ -169,7 +170,7 @@ def _add_inputs(evidence: Evidence, seen: Overview, reading: ReadingOptions, und
 
 
 def _add_calls(
-    evidence: Evidence, steps: list[StepState], influenced: set[str], seen: Overview, under_test: set[str]
+    evidence: Sources, steps: list[StepState], influenced: set[str], seen: Overview, under_test: set[str]
 ) -> None:
     tabular = [*(table.source for table in seen.tables), *table_files(seen.unopened)]
     calls = Calls(evidence, {f"input:{given.name}" for given in tabular})
@@ -229,7 +230,7 @@ def _influenced(steps: list[StepState]) -> set[str]:
     return found
 
 
-def _add_users_words(evidence: Evidence, state: RunState, steps: list[StepState]) -> None:
+def _add_users_words(evidence: Sources, state: RunState, steps: list[StepState]) -> None:
     for origin, text in _said_by_user(state, steps).items():
         evidence.add_text(text, label=GIVEN, origin=origin)
     for text in _recorded(steps, CORRECTED):
@@ -287,7 +288,7 @@ def _listed_item(state: RunState, step: StepState) -> object:
     return item if item in parent.map_input else ""
 
 
-def _add_remembered(evidence: Evidence, steps: list[StepState]) -> None:
+def _add_remembered(evidence: Sources, steps: list[StepState]) -> None:
     """Lessons and summaries of earlier runs are a model's words, so only two kinds of memory count."""
     for entry in {entry["id"]: entry for entry in _recorded(steps, RECALLED)}.values():
         if entry["kind"] == "figure" and entry["data"].get("text"):
@@ -296,7 +297,7 @@ def _add_remembered(evidence: Evidence, steps: list[StepState]) -> None:
             evidence.add_text(entry["text"], label=GIVEN, origin=f"memory {entry['id']}")
 
 
-def _add_earlier_goals(evidence: Evidence, steps: list[StepState]) -> None:
+def _add_earlier_goals(evidence: Sources, steps: list[StepState]) -> None:
     """The rest of an earlier document is no source, or its news would pass for this period's."""
     shown = filter(None, (step.recorded(LAST_TIME) for step in steps))
     by_document = {f"{name} of {one.period}": goals for one in shown for name, goals in one.goals.items()}
@@ -305,7 +306,7 @@ def _add_earlier_goals(evidence: Evidence, steps: list[StepState]) -> None:
         evidence.add_text(text, label=f"Goals in {document}", origin=document, period=evidence.period)
 
 
-def _add_approved_figure(evidence: Evidence, entry: Recalled) -> None:
+def _add_approved_figure(evidence: Sources, entry: Recalled) -> None:
     data = entry["data"]
     origin = f"approved in {entry['origin']}"
     if period := data.get("period"):

@@ -16,6 +16,7 @@ from agent.engine import events as ev
 from agent.engine.expressions import as_text
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Does, Gives
+from agent.writing.sources import Sources
 
 PROSE = (".md", ".markdown", ".txt", *DOCUMENT_SUFFIXES)
 PROGRAMS = (".py", ".sh", ".sql")
@@ -35,7 +36,7 @@ class _Made:
 class Calls:
     """Takes a run's successful tool calls, in order."""
 
-    evidence: Evidence
+    evidence: Sources
     tables: set[str]  # the labels of the inputs that are tables; the others are in the evidence whole
     _files: dict[str, _Made] = field(default_factory=dict)
     _handed_over: set[float] = field(default_factory=set)  # to tools that may keep it and give it back later
@@ -144,7 +145,7 @@ def is_partial_write(intent: ev.EffectStarted) -> bool:
     return is_write(intent) and not conduct_of(intent.name).writes_whole_file
 
 
-def add_metric(evidence: Evidence, metric: MetricResult, typed: str = "") -> None:
+def add_metric(evidence: Evidence | Sources, metric: MetricResult, typed: str = "") -> None:
     definition = metric["definition"]
     if metric["left_out"]:
         definition = f"{definition.rstrip('.')}. Left out: {metric['left_out'].rstrip('.')}."

@@ -14,6 +14,7 @@ from agent.errors import InputError
 from agent.run.documents import ANSWER, PROPOSED, Citation, Figure
 from agent.writing.citations import CitationsByFile, placed
 from agent.writing.provenance import numbers_in
+from agent.writing.sources import KeptEvidence
 from agent.writing.vouching import Vouched, labels_of
 
 REVIEW = "your review"  # the source of a figure that a person confirmed or corrected
@@ -25,7 +26,7 @@ SHORTEST_COPIED_ANSWER = 25  # words; a shorter one quotes its source
 class RunCheck:
     """Get one with `evidence.checker`. Every method blocks. `file` is the text's name in the run, if it has one."""
 
-    evidence_without: Callable[[frozenset[str]], Evidence]  # the inputs of those names
+    evidence_without: Callable[[frozenset[str]], KeptEvidence]  # the inputs of those names
     inputs: dict[str, str]  # the text of each that is a document
     metrics: list[MetricResult]
     dictated: dict[str, str]  # the step that dictated each line
@@ -38,7 +39,7 @@ class RunCheck:
         broken = self.broken_citations(text, file)
         sound = [one for one in self.citations(text, file) if not any(_overlap(one, other) for other in broken)]
         lines = text.split("\n")
-        found = figures.check(text, self.evidence_without(copied), sound)
+        found = self.evidence_without(copied).check(text, sound)
         labels = labels_of(found, file, self.vouched)
         found = [_as_reviewed(figure, labels.get(figure)) for figure in found]
         found = [_noting(copied, self._by_line(figure, lines[figure.line - 1].strip())) for figure in found]

@@ -1,0 +1,60 @@
+"""Keeps a run's evidence, and what was checked against it, until the run gains a source."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from agent.documents import figures
+from agent.documents.facts import Fact
+from agent.documents.figures import Evidence
+from agent.documents.periods import Period
+from agent.run.documents import Citation, Figure
+
+MOST_KEPT = 4  # in one process, of all its runs
+MOST_TEXTS = 16  # whose checks each keeps
+
+
+class KeptEvidence(Evidence):
+    """Steps share it, so nothing may be added to it."""
+
+    def __init__(self, *, has_history: bool, period: Period | None) -> None:
+        super().__init__(has_history=has_history, period=period)
+        self._checked = lru_cache(MOST_TEXTS)(lambda text, citations: figures.check(text, self, citations))
+
+    def check(self, text: str, citations: Iterable[Citation]) -> list[Figure]:
+        return list(self._checked(text, tuple(citations)))
+
+
+@dataclass(unsafe_hash=True)
+class Sources:
+    """Takes what an `Evidence` takes, and reads none of it. Two that are equal give the same evidence."""
+
+    run_id: str
+    has_history: bool
+    period: Period | None
+    _given: list[tuple[Callable[..., None], Any, dict[str, Any]]] = field(default_factory=list, hash=False)
+
+    def add_facts(self, facts: Iterable[Fact], **about: Any) -> None:
+        self._given.append((Evidence.add_facts, list(facts), about))
+
+    def add_text(self, text: str, **about: Any) -> None:
+        self._given.append((Evidence.add_text, text, about))
+
+    def add_result(self, output: Any, **about: Any) -> None:
+        self._given.append((Evidence.add_result, output, about))
+
+    def add_figure(self, text: str, **about: Any) -> None:
+        self._given.append((Evidence.add_figure, text, about))
+
+    def add_to(self, evidence: Evidence) -> None:
+        for add, source, about in self._given:
+            add(evidence, source, **about)
+
+
+@lru_cache(MOST_KEPT)
+def evidence_from(sources: Sources) -> KeptEvidence:
+    """Blocking."""
+    evidence = KeptEvidence(has_history=sources.has_history, period=sources.period)
+    sources.add_to(evidence)
+    return evidence
