@@ -10,6 +10,7 @@ from markdown_it.token import Token
 
 from agent import html
 from agent.documents.blocks import parser
+from agent.documents.export import markers
 from agent.documents.export.source import CleanDocument, Copy, encoded, parse, title_of
 from agent.documents.figures.marks import FLAG, by_source
 from agent.html import Markup
@@ -28,11 +29,7 @@ _TONES = {
     "contradicted": "bad",
     "unsupported": "bad",
 }
-# Rare punctuation carries the figures' positions through the parser without changing what is bold or italic.
-_MARKERS = re.compile(r"⸦|⸧|⸨\d+⸩")
-_MARKED_FIGURE = re.compile(r"(?:⸦(?P<shown>[^⸦⸧<]*)⸧)?⸨(?P<number>\d+)⸩")
-_TAG = re.compile(r"<[^>]*>")
-_TAG_OR_FLAG = re.compile(rf"({_TAG.pattern})|{re.escape(FLAG.strip())}")
+_TAG_OR_FLAG = re.compile(rf"({markers.TAG.pattern})|{re.escape(FLAG.strip())}")
 
 
 def write(document: CleanDocument) -> Copy:
@@ -65,42 +62,25 @@ def evidence(text: str, figures: Sequence[Figure], folder: Path, prefix: str = "
     """
     ordered = sorted(figures, key=lambda figure: (figure.end, -figure.start))
     numbers = {figure: number for number, figure in enumerate(ordered, 1)}
-    tokens = parse(_with_markers(text, numbers), folder)
+    numbered = ((number, figure) for figure, number in numbers.items())
+    tokens = parse(markers.put_in(text, numbered, lambda figure: figure.kind == "number"), folder)
+
+    def reference(number: int, shown: Markup) -> Markup:
+        figure = ordered[number - 1]
+        return html.render(
+            "export/reference.html", figure=figure, number=number, shown=shown, tones=_TONES, prefix=prefix
+        )
+
     columns = html.render(
         "export/columns.html",
-        body=_with_references(render(tokens), ordered, prefix),
+        body=markers.drawn(render(tokens), reference),
         numbers=numbers,
         sources=by_source(list(numbers)),
         tones=_TONES,
         finding=finding,
         prefix=prefix,
     )
-    return _MARKERS.sub("", title_of(tokens)), columns
-
-
-def _with_markers(text: str, numbers: dict[Figure, int]) -> str:
-    pieces = ["" if character in "⸦⸧⸨⸩\ufeff" else character for character in text]
-    for figure, number in numbers.items():
-        if figure.kind == "number":
-            pieces[figure.start] = "⸦" + pieces[figure.start]
-            pieces[figure.end - 1] += "⸧"
-        pieces[figure.end - 1] += f"⸨{number}⸩"
-    return "".join(pieces)
-
-
-def _with_references(body: Markup, ordered: list[Figure], prefix: str) -> Markup:
-    """Turns the markers in rendered text into links. Those inside a tag, as in an image's description, only go."""
-
-    def reference(match: re.Match[str]) -> str:
-        number = int(match["number"])
-        shown = Markup(match["shown"] or "")  # a piece of the rendered text, so it is escaped already
-        figure = ordered[number - 1]
-        return html.render(
-            "export/reference.html", figure=figure, number=number, shown=shown, tones=_TONES, prefix=prefix
-        )
-
-    marked = _TAG.sub(lambda tag: _MARKERS.sub("", tag[0]), str(body))
-    return Markup(_MARKERS.sub("", _MARKED_FIGURE.sub(reference, marked)))
+    return markers.taken_out(title_of(tokens)), columns
 
 
 def render(tokens: list[Token]) -> Markup:
