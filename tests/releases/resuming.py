@@ -5,8 +5,7 @@ import re
 from collections import Counter
 from dataclasses import fields
 
-from agent.documents.figures import strip
-from agent.writing.furnishing import without_figures
+from tests.releases.documents import as_compared, other_figures
 from tests.releases.playing import Player, remembered
 from tests.releases.recording import calls_in, load, localised, moments_until, name_of, read_events, restore
 from tests.releases.scenarios.table import SCENARIOS
@@ -33,7 +32,7 @@ def resume(cut, home):
         memory = remembered()
     acts = ledger[len(past.acts) :]
     return [
-        *_other_ends(recording["ends"], ends),
+        *other_ends(recording["ends"], ends),
         *_differences("memory", recording["memory"], memory),
         *_repeated_acts(past, acts),
         *_repeated_calls(past, read_events(journal, home / "storage")),
@@ -104,28 +103,18 @@ def _not_to_be_retried(events):
     return steps
 
 
-def _other_ends(recorded, ends):
+def other_ends(recorded, ends):
     if ends[0]["status"] == "completed":
         recorded = recorded[-len(ends) :]  # the cut may lie past the first end
     for wanted, found in zip(recorded, ends, strict=False):
-        for part in ("steps", "files"):
-            for name in sorted(wanted[part].keys() | found[part].keys()):
-                yield from _differences(name, *(_as_written(end[part].get(name)) for end in (wanted, found)))
+        for name in sorted(wanted["steps"].keys() | found["steps"].keys()):
+            yield from _differences(name, wanted["steps"].get(name), found["steps"].get(name))
+        for name in sorted(wanted["files"].keys() | found["files"].keys()):
+            yield from _differences(name, *as_compared(wanted["files"].get(name), found["files"].get(name)))
         for part in ("status", "reused", "outputs", "state"):
             yield from _differences(part, wanted[part], found[part])
-        yield from _differences("flags", _flagged(wanted), _flagged(found))
+        yield from _differences("figures", *other_figures(wanted, found))
         yield from (f"{step} says: {error}" for step, error in found["errors"].items() if step not in wanted["errors"])
-
-
-def _as_written(text):
-    """A document that is finished after the cut has today's additions and Sources. The writer's own text must agree."""
-    if not isinstance(text, str):
-        return text
-    return " ".join(without_figures(strip(text)).split())
-
-
-def _flagged(end):
-    return [figure for figure in end["figures"] if figure[2] == "unsupported"]
 
 
 def _differences(what, wanted, found):

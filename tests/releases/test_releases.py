@@ -8,6 +8,7 @@ import pytest
 
 from tests.releases.recording import FIXTURES, SUFFIX, Cut, load, recordings, sample_of, save
 from tests.releases.release import open_release
+from tests.releases.resuming import other_ends
 
 SEED = 1
 KINDS = {"task", "use case", "workflow", "graph", "coding run", "served run"}
@@ -61,3 +62,22 @@ def test_a_faulty_replay_is_caught(today, tmp_path, events, late, change, wanted
     save(path := tmp_path / GRAPH.name, recording)
     problems = today.resume(Cut(path, events, late))
     assert all(any(problem.startswith(start) for problem in problems) for start in wanted), problems
+
+
+WRONG_DOCUMENTS = {
+    "a figure": ("task", "29.2% of", "29.3% of"),
+    "a word": ("task", "Support took", "Sales took"),
+    "a key figure": ("task", "| 29.67% |", "| 19.67% |"),
+    "a definition": ("task", "Left out: nothing", "Left out: trials"),
+    "a lost chart": ("task", "![Share of rows in customers that churned by plan](churn.png)", ""),
+    "a lost source": ("task", "- **58.9%**: Corrected by you", ""),
+    "a lost mark": ("task-small", " [unsupported]", ""),
+    "a lost verdict": ("task", '["note.md", "4.7", "sourced"], ', ""),
+}
+
+
+@pytest.mark.parametrize(("name", "old", "new"), WRONG_DOCUMENTS.values(), ids=WRONG_DOCUMENTS)
+def test_a_wrong_document_is_caught(name, old, new):
+    ends = load(GRAPH.with_name(f"{name}{SUFFIX}"))["ends"]
+    assert not list(other_ends(ends, ends))
+    assert list(other_ends(ends, json.loads(json.dumps(ends).replace(old, new))))

@@ -123,10 +123,6 @@ class Small(Scenario):
     def reply(self, seen):
         if seen.schema:
             return fill_in(seen)
-        if wants(seen, "sentences"):  # it is named after the turn whose place it has taken
-            numbers = re.findall(r"^(\d+)\. .*912 offices", seen.text, re.MULTILINE)
-            sentences = [{"number": int(number), "text": ""} for number in numbers]
-            return f"note, turn {5 if numbers else 6}", as_json(sentences=sentences)
         if self.REVISION in seen.text:
             return in_order("revision", seen, f"# Churn\n\n29.2% of customers churned.\n\n{CLOSING}\n")
         if "measure" in seen.tools and not seen.results:
