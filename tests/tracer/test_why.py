@@ -20,7 +20,7 @@ async def test_figures_and_files(run_note):
 
     invented = tracer.why("9100")
     assert calls(invented) == ["Call write_file: note.md"]
-    assert invented[-1].why == "No input or tool result supports it."
+    assert invented[-1].why == "Unsupported: No source has it."
 
     written = tracer.why("note.md")
     assert {decision.step for decision in written} == {"", "warm_up", "note"}
