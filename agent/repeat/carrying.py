@@ -38,6 +38,7 @@ from agent.writing.altered import unconfirmed_in
 from agent.writing.company_draft import company_draft
 from agent.writing.evidence import checker
 from agent.writing.last_time import LAST_TIME, LastTime
+from agent.writing.model_step import Writer
 from agent.writing.run_facts import facts_of_run, reported_period
 from agent.writing.vouching import VOUCHED
 
@@ -159,7 +160,7 @@ class _Carrier:
     async def _recall(self, prospect: Prospect, shift: Shift) -> list[Recalled]:
         """For a new period. The earlier text knows of no preference that came after it."""
         traits = await traits_of(self._services, self._context)
-        if traits.compact:
+        if not self._services.strategy_for(traits).choose(Writer).can_renew:
             raise CannotCarry("A small model writes a new period a section at a time.")
         query = material.purpose_of(self._context, shift)
         memories = await recall_for(self._services, self._context, traits, query, ["figure", "note"])

@@ -15,6 +15,8 @@ from agent.writing.replies import SHORT_DOCUMENT
 
 
 class CompactWriter(Writer):
+    can_renew = False
+
     @property
     def _writes_by_section(self) -> bool:
         return bool(self._opening.material) and not self._loop.tool_names

@@ -83,6 +83,8 @@ class Shortfall:
 class Writer:
     """Takes a model that has been briefed to its answer and its checked files."""
 
+    can_renew = True  # the model can be handed the last period's text, to bring up to date
+
     def __init__(
         self,
         services: Services,
