@@ -31,14 +31,10 @@ def cited(claim: Claim, text: str, formula: str, by_words: Finding, evidence: Ev
     base = _about(worked, formula, ids, places)
     value = next((one for one in values if shows(claim.quantity, one)), None)
     if value is None:
-        expected = restyled(text, values[0]) if values else None
-        why = f"{formula} is {expected}." if expected else f"{formula} is {worked.value:g} {worked.unit}, not {text}."
-        return replace(base, verdict="contradicted", reason=why, expected=expected)
-    is_simple = len({series for series, _ in places}) == 1 and len(ids) <= 3
-    is_of_its_facts = by_words.needs_other_words and by_words.series in [series for series, _ in places]
-    if by_words.is_explained and (is_simple or is_of_its_facts):
+        return _of_another_value(base, text, worked, values)
+    if _words_prevail(by_words, ids, places):
         return by_words
-    if fault := _fault(claim, worked, value, places):
+    if fault := _wrong_unit(claim, worked) or _wrong_time(claim, places):
         return replace(
             base,
             verdict="contradicted",
@@ -46,16 +42,34 @@ def cited(claim: Claim, text: str, formula: str, by_words: Finding, evidence: Ev
             expected=text,
             needs_other_words=True,
         )
-    if worked.chosen:
-        return replace(
-            base, verdict="assumed", reason=f"{formula} rests on {worked.chosen[0]:g}, which no source gives."
-        )
-    if any(fact.standing is Standing.ASSUMED for fact in worked.facts):
-        why = next((point.assumption for _, point in places if point.assumption), "It rests on an assumption.")
-        return replace(base, verdict="assumed", reason=why)
+    if assumption := _assumption(formula, worked, places):
+        return replace(base, verdict="assumed", reason=assumption)
     if by_words.verdict == "verified" and {*by_words.facts} == {*ids}:
         return replace(by_words, formula=formula)
     return replace(base, reason=f"It is {formula}, as its writer cited it.")
+
+
+def _of_another_value(base: Finding, text: str, worked: Worked, values: list[float]) -> Finding:
+    formula = base.formula
+    expected = restyled(text, values[0]) if values else None
+    why = f"{formula} is {expected}." if expected else f"{formula} is {worked.value:g} {worked.unit}, not {text}."
+    return replace(base, verdict="contradicted", reason=why, expected=expected)
+
+
+def _words_prevail(by_words: Finding, ids: list[str], places: list[tuple[Series, Point]]) -> bool:
+    """Whether a flag that the words raise stands, although the formula gives the figure."""
+    owners = [series for series, _ in places]
+    is_simple = len(set(owners)) == 1 and len(ids) <= 3
+    is_of_its_facts = by_words.needs_other_words and by_words.series in owners
+    return by_words.is_explained and (is_simple or is_of_its_facts)
+
+
+def _assumption(formula: str, worked: Worked, places: list[tuple[Series, Point]]) -> str:
+    if worked.chosen:
+        return f"{formula} rests on {worked.chosen[0]:g}, which no source gives."
+    if any(fact.standing is Standing.ASSUMED for fact in worked.facts):
+        return next((point.assumption for _, point in places if point.assumption), "It rests on an assumption.")
+    return ""
 
 
 def _values(claim: Claim, worked: Worked, places: list[tuple[Series, Point]]) -> list[float]:
@@ -82,8 +96,7 @@ def _about(worked: Worked, formula: str, ids: list[str], places: list[tuple[Seri
     return Finding("verified", "", label, reasons.source_of(working).origin, None, ids, formula, series)
 
 
-def _fault(claim: Claim, worked: Worked, value: float, places: list[tuple[Series, Point]]) -> str:
-    """What can be held against any formula."""
+def _wrong_unit(claim: Claim, worked: Worked) -> str:
     assert claim.quantity is not None
     said, own = claim.quantity.unit, worked.unit
     if len(said) == 3 and own.isupper() and said != own and not (said == "USD" and own.endswith("D")):
@@ -92,9 +105,15 @@ def _fault(claim: Claim, worked: Worked, value: float, places: list[tuple[Series
         return (
             "It is in percentage points, not percent." if own == POINTS else "It is in percent, not percentage points."
         )
+    return ""
+
+
+def _wrong_time(claim: Claim, places: list[tuple[Series, Point]]) -> str:
+    if claim.since is not None or not isinstance(claim.time, When):
+        return ""
     times = [point.when for _, point in places if point.when]
-    times += [when.earlier(-(when.span or 1)) for when in times if claim.is_at_the_start]
-    is_of_one_time = claim.since is None and isinstance(claim.time, When)
-    if is_of_one_time and isinstance(claim.time, When) and times and not any(claim.time.fit(when) for when in times):
+    if claim.is_at_the_start:
+        times += [when.earlier(-(when.span or 1)) for when in times]
+    if times and not any(claim.time.fit(when) for when in times):
         return f"Its facts are of {', '.join(dict.fromkeys(map(str, times)))}, not {claim.time}."
     return ""

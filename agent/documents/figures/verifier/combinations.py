@@ -24,23 +24,24 @@ def combined(claim: Claim, fit: Fit, fits: Sequence[Fit], index: Index, clock: C
     if not fit.is_named or series.source.form is Form.PROSE:
         return
     points = meant(series, claim, clock)[0]
-    if claim.role is Role.SHARE and claim.whole and claim.whole <= cues.SCENARIO_WORDS:
+    if _is_a_share_of_plan(claim):
         yield from _of_plan(claim, series, clock)
         return
     peers = [one for one in fits if _is_another(fit, one)][:MOST_JOINED]
     if claim.quantity.unit in ("%", "x") and series.kind is not Kind.PERCENT:
         if claim.role is not Role.CHANGE:
-            wholes = _wholes(claim, fit, peers, index)
-            yield from _shares(claim, fit, points, wholes)
-            alike = [peer.series for peer in peers if series.family and peer.series.family == series.family]
-            yield from _joint_shares(series, points, alike[:3], wholes[:2])
+            yield from _all_shares(claim, fit, points, peers, index)
         elif claim.since is None and not claim.against:
             yield from _differences(claim, series, points, peers)
         return
     if claim.role is not Role.LEVEL:
         yield from _differences(claim, series, points, peers)
     if claim.role is not Role.CHANGE and fit.is_whole:
-        yield from _sums(claim, series, points, [peer.series for peer in peers if peer.series.kind is series.kind])
+        yield from _sums(claim, series, points, _of_its_kind(series, peers))
+
+
+def _is_a_share_of_plan(claim: Claim) -> bool:
+    return claim.role is Role.SHARE and bool(claim.whole) and claim.whole <= cues.SCENARIO_WORDS
 
 
 def _of_plan(claim: Claim, series: Series, clock: Clock) -> Iterator[Working]:
@@ -70,18 +71,40 @@ def _beside(series: Series, point: Point) -> Point | None:
     return None
 
 
+def _of_its_kind(series: Series, peers: list[Fit]) -> list[Series]:
+    return [peer.series for peer in peers if peer.series.kind is series.kind]
+
+
+def _all_shares(claim: Claim, fit: Fit, points: list[Point], peers: list[Fit], index: Index) -> Iterator[Working]:
+    """Its own share of each whole, then that of it and the rows named with it."""
+    series, wholes = fit.series, _wholes(claim, fit, peers, index)
+    yield from _shares(claim, fit, points, wholes)
+    if alike := [peer.series for peer in peers if series.family and peer.series.family == series.family]:
+        yield from _joint_shares(series, points, alike[:3], wholes[:2])
+
+
 def _wholes(claim: Claim, fit: Fit, peers: list[Fit], index: Index) -> list[Series]:
+    """What it may be a share of."""
     series = fit.series
+    is_a_part = bool(series.labels) or series.source.form is Form.PRINTED or not claim.whole & fit.used.keys()
+    if not (is_a_part or peers):
+        return []
+    found = _named_wholes(claim, index) or [peer.series for peer in peers]
+    if not claim.whole or series.source.form is not Form.TYPED or not found:
+        found += _totals_of(series, index)
+    return [one for one in found if one is not series and one.kind is not Kind.PERCENT]
+
+
+def _named_wholes(claim: Claim, index: Index) -> list[Series]:
+    """Those that best fit the "revenue" of "40% of revenue"."""
     of_what = replace(claim, own=claim.whole, near=claim.whole, whole=frozenset(), wide=claim.whole)
     named = sorted((fit_of(of_what, one) for one in index.named(claim.whole)), key=lambda one: -one.score)
-    found = [one.series for one in named if one.is_named and one.used and one.score >= named[0].score - 0.3]
-    if not found:
-        found += [peer.series for peer in peers]
-    if not claim.whole or series.source.form is not Form.TYPED or not found:
-        kindred = (one for one in index.small if one.source.label == series.source.label and one is not series)
-        found += [one for one in kindred if _is_total_of(one, series)][:MOST_JOINED]
-    is_a_part = bool(series.labels) or series.source.form is Form.PRINTED or not claim.whole & fit.used.keys()
-    return [one for one in found if one is not series and one.kind is not Kind.PERCENT] if is_a_part or peers else []
+    return [one.series for one in named if one.is_named and one.used and one.score >= named[0].score - 0.3]
+
+
+def _totals_of(series: Series, index: Index) -> list[Series]:
+    kindred = (one for one in index.small if one.source.label == series.source.label and one is not series)
+    return [one for one in kindred if _is_total_of(one, series)][:MOST_JOINED]
 
 
 def _is_total_of(whole: Series, part: Series) -> bool:
@@ -101,19 +124,30 @@ def _shares(claim: Claim, fit: Fit, points: list[Point], wholes: list[Series]) -
                 yield Working(fit.series, value, "abs({0} / {1})", (point, base), "share", others=(whole,))
 
 
+def _with_others(point: Point, others: Sequence[Series]) -> list[Point]:
+    """The point and each other series' point beside it. Empty if any series lacks one."""
+    beside = [found for other in others if (found := _beside(other, point))]
+    return [point, *beside] if len(beside) == len(others) else []
+
+
+def _sum_formula(count: int) -> str:
+    return "(" + " + ".join(f"{{{number}}}" for number in range(count)) + ")"
+
+
 def _joint_shares(series: Series, points: list[Point], others: list[Series], wholes: list[Series]) -> Iterator[Working]:
-    for point in points if others else ():
-        parts = [point, *filter(None, (_beside(other, point) for other in others))]
-        for whole in wholes if len(parts) > len(others) else ():
+    for point in points:
+        if not (parts := _with_others(point, others)):
+            continue
+        for whole in wholes:
             if (base := _beside(whole, point)) and base.value:
-                formula = f"({' + '.join(f'{{{number}}}' for number in range(len(parts)))}) / {{{len(parts)}}}"
+                formula = f"{_sum_formula(len(parts))} / {{{len(parts)}}}"
                 share = 100 * math.fsum(part.value for part in parts) / base.value
                 yield Working(series, share, formula, (*parts, base), "share", others=(*others, whole))
 
 
 def _differences(claim: Claim, series: Series, points: list[Point], peers: list[Fit]) -> Iterator[Working]:
     assert claim.quantity is not None
-    for other in (peer.series for peer in peers if peer.series.kind is series.kind):
+    for other in _of_its_kind(series, peers):
         for point in points:
             if (base := _beside(other, point)) is None:
                 continue
@@ -129,7 +163,8 @@ def _differences(claim: Claim, series: Series, points: list[Point], peers: list[
 def _sums(claim: Claim, series: Series, points: list[Point], others: list[Series]) -> Iterator[Working]:
     for point in points:
         for group in (group for size in (1, 2, 3) for group in combinations(others, size)):
-            parts = [point, *filter(None, (_beside(other, point) for other in group))]
-            total, formula = math.fsum(part.value for part in parts), " + ".join(f"{{{n}}}" for n in range(len(parts)))
-            for factor, scaling in shown_as(series, claim, total)[:1] if len(parts) > len(group) else ():
-                yield Working(series, total * factor, f"({formula}){scaling}", tuple(parts), "sum", others=group)
+            if not (parts := _with_others(point, group)):
+                continue
+            total, formula = math.fsum(part.value for part in parts), _sum_formula(len(parts))
+            for factor, scaling in shown_as(series, claim, total)[:1]:
+                yield Working(series, total * factor, formula + scaling, tuple(parts), "sum", others=group)

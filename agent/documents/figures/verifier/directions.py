@@ -41,15 +41,24 @@ def direction_claimed(claim: Claim, series: Series) -> int:
 
 def wrong_way(claim: Claim, working: Working, clock: Clock) -> str:
     assert claim.quantity is not None
-    series, point = working.series, working.points[0]
-    said, is_a_multiple = direction_claimed(claim, series), claim.quantity.unit == "x"
+    said, is_a_multiple = direction_claimed(claim, working.series), claim.quantity.unit == "x"
     if claim.quantity.signed and not said and (claim.role is Role.CHANGE or working.is_change):
-        said, claim = (-1 if claim.quantity.readings[0].value < 0 else 1), replace(claim, near=claim.near | _GAINS)
+        said = -1 if claim.quantity.readings[0].value < 0 else 1
+        claim = replace(claim, near=claim.near | _GAINS)
     if not said or working.what in ("sum", "average", "share") or is_a_multiple:
         return ""
     if working.what == "gap":
-        is_other_way = all(one.value >= 0 for one in working.points) and working.value * said < 0
-        return f"{reasons.stated(working, claim)} That is the other way." if is_other_way else ""
+        return _wrong_gap(claim, working, said)
+    return _wrong_move(claim, working, said, clock)
+
+
+def _wrong_gap(claim: Claim, working: Working, said: int) -> str:
+    is_other_way = all(one.value >= 0 for one in working.points) and working.value * said < 0
+    return f"{reasons.stated(working, claim)} That is the other way." if is_other_way else ""
+
+
+def _wrong_move(claim: Claim, working: Working, said: int, clock: Clock) -> str:
+    point = working.points[0]
     series, moves = _moves(claim, working, clock)
     if not moves and claim.role is Role.CHANGE and series.is_change and point.value * said < 0 and not claim.valence:
         return f"{reasons.stated(working, claim)} That is a {'rise' if point.value > 0 else 'fall'}."
@@ -83,19 +92,43 @@ def wrong_sign(claim: Claim, working: Working) -> str:
     is_a_movement = working.is_change or working.what == "gap" or claim.role is Role.CHANGE
     if is_a_movement or not value or series.source.form is Form.PROSE:
         return ""
-    is_a_cost = bool(series.words & (cues.COSTS | words("refund discount")))
-    if written < 0 < value and not is_a_cost and series.negative_is <= 0:
-        return f"{reasons.stated(working, claim)} It is positive."
     if written < 0:
+        return _wrong_minus(claim, working)
+    if series.negative_is and _polarity(claim) and (claim.polarity or not claim.is_base):
+        return _wrong_polarity(claim, working)
+    is_unsaid = value < 0 and series.source.form is not Form.PRINTED and not _may_drop_its_minus(claim, series)
+    return f"{reasons.stated(working, claim)} It is negative." if is_unsaid else ""
+
+
+def _wrong_minus(claim: Claim, working: Working) -> str:
+    """Of positive values, only a cost may be written with a minus."""
+    is_wrong = working.value > 0 and not _is_a_cost(working.series) and working.series.negative_is <= 0
+    return f"{reasons.stated(working, claim)} It is positive." if is_wrong else ""
+
+
+def _is_a_cost(series: Series) -> bool:
+    return bool(series.words & (cues.COSTS | words("refund discount")))
+
+
+def _polarity(claim: Claim) -> int:
+    """1 if the words speak of a gain, -1 if of a loss, and 0 if of neither."""
+    if claim.polarity:
+        return claim.polarity
+    if claim.near & _LOSSES:
+        return -1
+    return 1 if claim.near & _GAINS and not claim.is_base else 0
+
+
+def _wrong_polarity(claim: Claim, working: Working) -> str:
+    """A loss that is called a profit, or the reverse. A printed "profit (loss)" may be either."""
+    series = working.series
+    actual = series.negative_is if working.value < 0 else -series.negative_is
+    is_both = bool(claim.own & _LOSSES and claim.own & _GAINS and series.source.form is Form.PRINTED)
+    if actual == _polarity(claim) or is_both:
         return ""
-    polarity = claim.polarity or (-1 if claim.near & _LOSSES else 1 if claim.near & _GAINS and not claim.is_base else 0)
-    if series.negative_is and polarity and not (claim.is_base and not claim.polarity):
-        actual = series.negative_is if value < 0 else -series.negative_is
-        is_both = bool(claim.own & _LOSSES and claim.own & _GAINS and series.source.form is Form.PRINTED)
-        if actual != polarity and not is_both:
-            return f"{reasons.stated(working, claim)} That is {'a gain' if actual > 0 else 'a loss or an outflow'}."
-        return ""
-    is_said = polarity < 0 or claim.is_base or claim.wide & words(" ".join(cues.DOWN)) or claim.near & cues.COSTS
-    if value < 0 and series.source.form is not Form.PRINTED and not (is_said or is_a_cost):
-        return f"{reasons.stated(working, claim)} It is negative."
-    return ""
+    return f"{reasons.stated(working, claim)} That is {'a gain' if actual > 0 else 'a loss or an outflow'}."
+
+
+def _may_drop_its_minus(claim: Claim, series: Series) -> bool:
+    is_said = _polarity(claim) < 0 or claim.wide & words(" ".join(cues.DOWN)) or claim.near & cues.COSTS
+    return bool(is_said) or claim.is_base or _is_a_cost(series)

@@ -64,18 +64,21 @@ class Judge:
 
     def _doubt(self, match: Trial, working: Working) -> str:
         """What keeps a figure that is found from being verified."""
-        claim, fit, form = self._claim, match.fit, match.series.source.form
-        is_a_whole_row = form is Form.PRINTED and fit.is_whole
-        when, now = working.points[0].when, self._evidence.latest
-        is_stale = form is Form.PROSE and when and now and when.year and when.order < now.order
         if working.doubt:
             return working.doubt
-        if (working.is_vague and not (match.mates or is_a_whole_row)) or (
-            is_stale and not (claim.time or claim.is_base)
-        ):
+        fit, form = match.fit, match.series.source.form
+        is_a_whole_row = form is Form.PRINTED and fit.is_whole
+        is_open = working.is_vague and not (match.mates or is_a_whole_row)
+        if is_open or (form is Form.PROSE and self._is_stale(working)):
             return NOT_DATED
         is_named = (fit.is_named and bool(fit.used or fit.cover == 1)) or bool(match.mates and fit.used)
         return "" if is_named and (fit.used or form is not Form.TYPED) else NOT_NAMED
+
+    def _is_stale(self, working: Working) -> bool:
+        """Whether it is of an earlier time, and the claim does not say so."""
+        when, now = working.points[0].when, self._evidence.latest
+        is_earlier = bool(when and now and when.year and when.order < now.order)
+        return is_earlier and not (self._claim.time or self._claim.is_base)
 
     def _repeats(self, naming: Naming) -> bool:
         """The 12 of "under 12 months" may be a filter's edge, or part of a row's name."""
@@ -94,7 +97,8 @@ class Judge:
         """It is contradicted only if the words leave no doubt of which fact they mean."""
         claim = self._claim
         match = next((one for one in self._trials if one.agrees and self._rival(one)), None)
-        rival, bound = self._rival(match) if match else None, next(filter(self._is_bound, self._trials), None)
+        rival = self._rival(match) if match else None
+        bound = next(filter(self._is_bound, self._trials), None)
         meant = bound if bound and (bound.fault or not rival) else rival
         if meant is None:
             return Finding("unsupported", NOTHING)
@@ -102,17 +106,22 @@ class Judge:
         is_plain = self._is_plain(meant)
         why = self._why(meant, right, match, is_plain)
         if why is None or right is None:
-            nearest = f" The nearest fact: {reasons.stated(right, claim)}" if right and meant.fit.is_whole else ""
-            is_explained = bool(why and meant.fault)
-            return Finding("unsupported", why or NOTHING + nearest, series=meant.series, is_explained=is_explained)
+            return self._unsupported(meant, right, why)
         is_explained = bool(meant.fault or (rival and is_plain))
-        value = reasons.value_of(right, claim)
+        return replace(self._contradicted(text, meant, right, why), is_explained=is_explained)
+
+    def _unsupported(self, meant: Trial, right: Working | None, why: str | None) -> Finding:
+        nearest = f" The nearest fact: {reasons.stated(right, self._claim)}" if right and meant.fit.is_whole else ""
+        is_explained = bool(why and meant.fault)
+        return Finding("unsupported", why or NOTHING + nearest, series=meant.series, is_explained=is_explained)
+
+    def _contradicted(self, text: str, meant: Trial, right: Working, why: str) -> Finding:
+        value = reasons.value_of(right, self._claim)
         if not (meant.fault and meant.fault.is_in_the_words):
-            expected = reasons.in_style(text, claim, right) or value
-            return replace(resting_on("contradicted", why, right, expected), is_explained=is_explained)
+            return resting_on("contradicted", why, right, reasons.in_style(text, self._claim, right) or value)
         value = f"+{value}" if right.is_change and right.value > 0 else value
         why = why if value in why else f"{why} That is {value}."
-        return replace(resting_on("contradicted", why, right, value), is_explained=is_explained, needs_other_words=True)
+        return replace(resting_on("contradicted", why, right, value), needs_other_words=True)
 
     def _is_plain(self, meant: Trial) -> bool:
         """Whether the words name the series and say nothing besides. "It" may be something else."""
@@ -130,19 +139,18 @@ class Judge:
             return fault.why if fault.is_firm or fault.is_in_the_words or is_plain else None
         if right is None:
             return None
-        if (
-            match
-            and match.agrees
-            and (match.fit.is_named or (match.fit.used and not match.series.labels) or is_precise(claim))
-        ):
+        if match and match.agrees and self._is_no_accident(match):
             is_sure = is_plain or (meant.fit.is_whole and match.fit.is_named and not claim.refers_back)
             return belongs_elsewhere(claim, right, match.agrees) if is_sure else None
-        is_asked_for = bool(right.others) or not (right.is_vague or claim.role is Role.SHARE)
-        return (
-            reasons.stated(right, claim)
-            if is_plain and meant.fit.is_whole and is_comparable(claim, right.value) and is_asked_for
-            else None
-        )
+        return reasons.stated(right, claim) if is_plain and self._is_asked_for(meant, right) else None
+
+    def _is_no_accident(self, match: Trial) -> bool:
+        return match.fit.is_named or bool(match.fit.used and not match.series.labels) or is_precise(self._claim)
+
+    def _is_asked_for(self, meant: Trial, right: Working) -> bool:
+        """Whether the words pick this very value, and the figure is of about its size."""
+        is_picked = bool(right.others) or not (right.is_vague or self._claim.role is Role.SHARE)
+        return is_picked and meant.fit.is_whole and is_comparable(self._claim, right.value)
 
     def _is_bound(self, trial: Trial) -> bool:
         if trial.agrees or not (trial.wanted or trial.fault) or is_about_another(self._claim, trial.fit):

@@ -65,11 +65,16 @@ def present(series: Series, points: Sequence[Point], claim: Claim, clock: Clock)
             if now.span != 1 and series.source.form is Form.TYPED:
                 current += at(dated, When(now.year, None, now.last_month, None, 1), clock)
             return [*found, *current, *(point for point in points if not point.when)], True
+    return found + _latest(series, points, dated), series.source.form in (Form.TYPED, Form.PROSE)
+
+
+def _latest(series: Series, points: Sequence[Point], dated: list[Point]) -> list[Point]:
+    """Those of its last time, and those of no time. A metric's last time is that of its shortest periods."""
     shortest = min(point.when.span or 12 for point in dated if point.when) if series.source.form is Form.TYPED else 12
     dated = [point for point in dated if point.when and (point.when.span or 12) <= shortest] or dated
-    last = max(order_of(point)[: 1 if _is_yearly(dated) else 3] for point in dated)
-    latest = [point for point in points if not point.when or order_of(point)[: len(last)] == last]
-    return found + latest, series.source.form in (Form.TYPED, Form.PROSE)
+    depth = 1 if _is_yearly(dated) else 3  # the year alone, or the whole date
+    last = max(order_of(point)[:depth] for point in dated)
+    return [point for point in points if not point.when or order_of(point)[:depth] == last]
 
 
 def _is_yearly(points: Sequence[Point]) -> bool:
@@ -103,36 +108,38 @@ def _timed(series: Series, points: list[Point], time: Time | None, claim: Claim,
     current = present(series, points, claim, clock)[0]
     if not isinstance(time, Ago) or (time.months == 0 and time.span in (None, 1)):
         return current
-    earlier = (
-        [one for point in current for one in before(series, point, clock, time.months)] if time.months != 0 else []
-    )
+    return _ago(series, points, current, time, claim, clock)
+
+
+def _ago(
+    series: Series, points: list[Point], current: list[Point], time: Ago, claim: Claim, clock: Clock
+) -> list[Point]:
+    """For a time that is counted from the present, such as "a year ago" or "this quarter"."""
+    is_now = time.months == 0
+    earlier = [] if is_now else _before_each(series, current, clock, time.months)
     if time.span in (3, 12) and series.source.form is Form.TYPED:  # "last quarter", said in a month's report
         whole = sorted((one for one in points if one.when and one.when.span == time.span), key=order_of)
-        return [*current, *whole[-1:]] if time.months == 0 else [*whole[-2:], *earlier]
+        return [*current, *whole[-1:]] if is_now else [*whole[-2:], *earlier]
     is_sent_later = time.span == 1 and not claim.is_base and clock.report is None  # "last month" is the one reported
-    return earlier + [one for one in current if not one.when or is_sent_later or time.months == 0]
+    return earlier + [one for one in current if not one.when or is_sent_later or is_now]
+
+
+def _before_each(series: Series, points: list[Point], clock: Clock, months: int | None = None) -> list[Point]:
+    return [one for point in points for one in before(series, point, clock, months)]
 
 
 def meant(series: Series, claim: Claim, clock: Clock) -> tuple[list[Point], list[Point]]:
     """The points that the claim's time and scenario pick, and those that its words leave open."""
-    points, is_typed = in_scenario(series, claim.scenario), series.source.form is Form.TYPED
-    if not points and claim.scenario is not Scenario.ACTUAL and (not is_typed or series.extra & cues.SCENARIO_WORDS):
-        points = series.points  # "the Starter plan" and "the pension plan" are no budgets
+    points, is_typed = _of_its_scenario(series, claim), series.source.form is Form.TYPED
     if claim.is_base and not isinstance(claim.time, When):
         return _compared_with(series, points, claim, clock)
-    bases = at(points, claim.since, clock) if claim.time is None and isinstance(claim.since, When) else []
-    if bases and not is_typed and (later := _after(series, bases[0])):
+    if not is_typed and (later := _after_its_base(series, points, claim, clock)):
         return later + present(series, points, claim, clock)[0], []
     found = _timed(series, points, claim.time, claim, clock)
-    earlier = (
-        [one for point in found for one in before(series, point, clock)]
-        if claim.is_base or claim.is_at_the_start
-        else []
-    )
-    if claim.is_base and claim.since is None and found and not _after(series, found[0]):  # "to $6M from $5M in 2019"
-        return earlier or found, []
+    if _has_the_date_of_its_sentence(series, found, claim):
+        return _before_each(series, found, clock) or found, []
     if claim.is_at_the_start and is_typed:
-        return earlier, found
+        return _before_each(series, found, clock), found
     if claim.quantity and claim.quantity.ranged and not (claim.is_arrival or claim.is_base):
         return found, points  # "between 82% and 83% all year"
     if isinstance(claim.time, When):
@@ -140,11 +147,30 @@ def meant(series: Series, claim: Claim, clock: Clock) -> tuple[list[Point], list
     return found, points if _is_of_any_time(series, points, claim, clock) else []
 
 
+def _of_its_scenario(series: Series, claim: Claim) -> list[Point]:
+    points = in_scenario(series, claim.scenario)
+    may_be_a_name = series.source.form is not Form.TYPED or series.extra & cues.SCENARIO_WORDS
+    if not points and claim.scenario is not Scenario.ACTUAL and may_be_a_name:
+        return series.points  # "the Starter plan" and "the pension plan" are no budgets
+    return points
+
+
+def _after_its_base(series: Series, points: list[Point], claim: Claim, clock: Clock) -> list[Point]:
+    """For a claim that dates only what it is compared with, as "up from 2018" does."""
+    bases = at(points, claim.since, clock) if claim.time is None and isinstance(claim.since, When) else []
+    return _after(series, bases[0]) if bases else []
+
+
+def _has_the_date_of_its_sentence(series: Series, found: list[Point], claim: Claim) -> bool:
+    """In "to $6M from $5M in 2019", the base is of the time before if nothing comes after 2019."""
+    return claim.is_base and claim.since is None and bool(found) and not _after(series, found[0])
+
+
 def _compared_with(series: Series, points: list[Point], claim: Claim, clock: Clock) -> tuple[list[Point], list[Point]]:
     """For a base with no date: the time before, and less surely an older one or the plan."""
     mains = _timed(series, points, claim.since, replace(claim, is_base=False), clock)
     months = claim.time.months if isinstance(claim.time, Ago) else None
-    earlier = [one for point in mains for one in before(series, point, clock, months)]
+    earlier = _before_each(series, mains, clock, months)
     is_another_series = bool((claim.own - cues.FRAME) & series.words) and claim.time is None
     earlier += (point for point in mains if is_another_series or not point.when)
     if claim.time or not mains:

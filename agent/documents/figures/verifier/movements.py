@@ -111,15 +111,20 @@ def record(clause: Clause, at: int) -> Finding | None:
     findings = []
     for series in (fit.series for fit in _subjects(clause, claim)):
         point = clause.point_of(series)
-        past = _earlier(series, point) if point else []
-        if claim.since:
-            starts = [base for _, base in pairs(series, claim, clause.clock)[0]]
-            past = [one for one in past if starts and starts[0] in _earlier(series, one)]
-        elif is_of_the_year and point and point.when:
-            past = [one for one in past if one.when and one.when.year == point.when.year]
-        if point and past:
+        if point and (past := _to_beat(clause, claim, series, point, is_of_the_year=is_of_the_year)):
             findings.append(_extreme(clause.said[at], claim, series, point, past))
     return kindest(findings)
+
+
+def _to_beat(clause: Clause, claim: Claim, series: Series, point: Point, *, is_of_the_year: bool) -> list[Point]:
+    """The earlier points that a record is held against."""
+    past = _earlier(series, point)
+    if claim.since:
+        starts = [base for _, base in pairs(series, claim, clause.clock)[0]]
+        return [one for one in past if starts and starts[0] in _earlier(series, one)]
+    if is_of_the_year and point.when:
+        return [one for one in past if one.when and one.when.year == point.when.year]
+    return past
 
 
 def _extreme(word: str, claim: Claim, series: Series, point: Point, past: list[Point]) -> Finding:

@@ -72,8 +72,12 @@ def fit_of(claim: Claim, series: Series) -> Fit:
     if size >= NAMED:
         weakest = min(part.said / part.size for part in parts)
         return Fit(series, used, said / size, size - said, weakest, all(part.is_own for part in parts))
-    # A total, or a value with no name, goes by what stands around it.
     _note(used, series.source.words - frozenset(used), near, KIN)
+    return _fit_of_nameless(series, used, said, size, wide)
+
+
+def _fit_of_nameless(series: Series, used: dict[str, float], said: float, size: float, wide: Words) -> Fit:
+    """A total, or a value with no name, goes by what stands around it."""
     is_heard = said > NAMED * size or any(
         _heard(word, wide)[1] for word in (series.extra | series.source.words) - LIGHT
     )
@@ -172,8 +176,7 @@ def beats(claim: Claim, one: Fit, other: Fit) -> bool:
         return False
     mine, theirs = _strong(one), _strong(other)
     if one.series.source.form is Form.PROSE:
-        is_alike = other.series.source.form is Form.PROSE and one.series.kind is other.series.kind
-        return is_alike and one.cover == 1 and other.cover < NAMED
+        return _is_the_fuller_statement(one, other)
     if other.series.source.form is Form.PROSE and one.is_whole and theirs <= mine | one.series.words:
         return True  # what was measured outranks what someone wrote
     if not _is_firm(one, other):
@@ -182,6 +185,18 @@ def beats(claim: Claim, one: Fit, other: Fit) -> bool:
         return False
     if theirs <= mine:
         return _differs_by_net(one, other) or _says_more(one, other)
+    return _wins_by_different_words(claim, one, other)
+
+
+def _is_the_fuller_statement(one: Fit, other: Fit) -> bool:
+    """Prose beats only prose of its own kind that is hardly named."""
+    is_alike = other.series.source.form is Form.PROSE and one.series.kind is other.series.kind
+    return is_alike and one.cover == 1 and other.cover < NAMED
+
+
+def _wins_by_different_words(claim: Claim, one: Fit, other: Fit) -> bool:
+    """Whether `one` is meant although `other` explains words that it does not."""
+    mine, theirs = _strong(one), _strong(other)
     if not other.is_named:
         return one.cover >= 0.75 and one.score > other.score and claim.beside not in theirs - mine
     # A figure's own words outrank those of the subject that it goes on from.

@@ -66,18 +66,23 @@ def _placed(claim: Claim, series: Series, field: list[Entry], way: int, place: i
     own = [point for point, one in field if one is series]
     if not own or len(field) < 2:
         return None
-    is_negative = all(point.value <= 0 for point, _ in field)  # costs, or scores under par
     ranked = sorted(field, key=lambda entry: -way * entry[0].value)
-    fields = [ranked, ranked[::-1]] if is_negative or words(series.measure) & _OF_A_PLACE else [ranked]
-    said = {name: label for name, label in series.labels.items() if words(label) and words(label) <= claim.near}
-    if len(said) > 1:  # one label may name the row, and another the rows that it is ranked among
-        fields += ([entry for entry in ranked if entry[1].labels.get(name) == label] for name, label in said.items())
-    placed = [some[place - 1][0].value for some in fields if len(some) > max(1, place - 1)]
+    placed = [some[place - 1][0].value for some in _rankings(claim, series, ranked) if len(some) > max(1, place - 1)]
     mine = _level(series, next((point for point in own if point.value in placed), own[0]))
     if mine.value in placed:
         return resting_on("verified", reasons.stated(mine), mine)
     point, holder = ranked[min(place, len(ranked)) - 1]
     return resting_on("contradicted", f"{reasons.stated(mine)} {reasons.stated(_level(holder, point))}", mine)
+
+
+def _rankings(claim: Claim, series: Series, ranked: list[Entry]) -> list[list[Entry]]:
+    """Each order in which the words may rank it."""
+    is_negative = all(point.value <= 0 for point, _ in ranked)  # costs, or scores under par
+    found = [ranked, ranked[::-1]] if is_negative or words(series.measure) & _OF_A_PLACE else [ranked]
+    said = {name: label for name, label in series.labels.items() if words(label) and words(label) <= claim.near}
+    if len(said) > 1:  # one label may name the row, and another the rows that it is ranked among
+        found += ([entry for entry in ranked if entry[1].labels.get(name) == label] for name, label in said.items())
+    return found
 
 
 def comparison(clause: Clause, at: int) -> Finding | None:

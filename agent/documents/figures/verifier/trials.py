@@ -60,25 +60,30 @@ def holds_as_a_bound(claim: Claim, trial: Trial) -> Working | None:
 
 def try_out(claim: Claim, fit: Fit, clock: Clock, more: Sequence[Working] = ()) -> Trial:
     """`more` are workings that take other series too."""
-    assert claim.quantity is not None
     trial = Trial(fit, [*workings(fit.series, claim, clock), *more])
-    is_hinted = claim.quantity.signed or claim.wide & _HINTS_AT_A_CHANGE or unexplained(claim, fit)
-    if claim.role is Role.EITHER and (is_hinted or fit.series.source.form is not Form.TYPED):
+    if _may_be_an_unspoken_change(claim, fit):
         trial.wanted += unspoken_changes(fit.series, claim, clock)
     for working in trial.wanted:
         if not _shows(claim, working):
             continue
-        if refusal := next((point.refusal for point in working.points if point.refusal), ""):
+        if refusal := _refusal(working):
             trial.refusal = refusal
         elif fault := _fault_in_words(claim, working, trial.wanted, clock):
             trial.fault = trial.fault or fault
         elif not (trial.fault and working.is_vague):
             trial.agrees, trial.fault = working, None
             break
-    trial.wanted = [one for one in trial.wanted if not any(point.refusal for point in one.points)]
+    trial.wanted = [one for one in trial.wanted if not _refusal(one)]
     if not (trial.agrees or trial.fault or trial.refusal):
         trial.fault = _near_miss(claim, trial, clock)
     return trial
+
+
+def _may_be_an_unspoken_change(claim: Claim, fit: Fit) -> bool:
+    """Of a metric, only if the words hint at one."""
+    assert claim.quantity is not None
+    is_hinted = bool(claim.quantity.signed or claim.wide & _HINTS_AT_A_CHANGE or unexplained(claim, fit))
+    return claim.role is Role.EITHER and (is_hinted or fit.series.source.form is not Form.TYPED)
 
 
 def _shows(claim: Claim, working: Working) -> bool:
@@ -92,6 +97,10 @@ def _shows(claim: Claim, working: Working) -> bool:
     )
     later, earlier = (round(point.value / step) * step for point in (working.points[0], working.points[-1]))
     return is_printed and shows(claim.quantity, later - earlier)
+
+
+def _refusal(working: Working) -> str:
+    return next((point.refusal for point in working.points if point.refusal), "")
 
 
 def right_one(wanted: Sequence[Working], claim: Claim) -> Working | None:
@@ -138,14 +147,23 @@ def _near_miss(claim: Claim, trial: Trial, clock: Clock) -> Fault | None:
     assert claim.quantity is not None
     quantity, right = claim.quantity, right_one(trial.wanted, claim)
     is_firm = digits(quantity.readings[0]) >= 3
-    for working in trial.wanted if quantity.unit != "%" and digits(quantity.readings[0]) >= 2 else ():
-        if any(shows(quantity, working.value * factor) for factor in (1e3, 1e6, 1e9, 1e-3, 1e-6, 1e-9)):
-            hint = " If its table is in thousands or millions, say so as context." * _may_lack_a_scale(working, claim)
-            return Fault(f"{reasons.stated(working, claim)} The scale is wrong.{hint}", working, is_firm=is_firm)
+    if working := _at_another_scale(claim, trial.wanted):
+        why = f"{reasons.stated(working, claim)} The scale is wrong."
+        if _may_lack_a_scale(working, claim):
+            why += " If its table is in thousands or millions, say so as context."
+        return Fault(why, working, is_firm=is_firm)
     for other in _others(claim, trial.series):
-        if shows(quantity, other.value) and not any(point.refusal for point in other.points):
+        if shows(quantity, other.value) and not _refusal(other):
             return Fault(belongs_elsewhere(claim, right, other), right, is_firm=is_firm)
     return None
+
+
+def _at_another_scale(claim: Claim, wanted: list[Working]) -> Working | None:
+    assert claim.quantity is not None
+    quantity, factors = claim.quantity, (1e3, 1e6, 1e9, 1e-3, 1e-6, 1e-9)
+    if quantity.unit == "%" or digits(quantity.readings[0]) < 2:
+        return None
+    return next((one for one in wanted if any(shows(quantity, one.value * factor) for factor in factors)), None)
 
 
 def _may_lack_a_scale(working: Working, claim: Claim) -> bool:

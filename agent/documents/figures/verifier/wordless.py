@@ -50,25 +50,26 @@ def wordless_claims(text: str, tokens: Sequence[Token], blank: Claim, index: Ind
 
 
 def _clauses(tokens: Sequence[Token]) -> Iterator[list[Token]]:
-    """A clause ends at "and" or a comma too, once it has said how something moved or ranks."""
     clause: list[Token] = []
     for token in tokens:
-        said = {one.word for one in clause}
-        is_complete = bool(said & _SAYS_HOW) and (said.isdisjoint(cues.GREATER) or "than" in said)
-        is_an_opening = token.word == "," and (
-            len(clause) == 1 or ("after" in said and any(one.time for one in clause))
-        )
-        has_figure = (
-            token.word == "and" and clause[-1:] and clause[-1].word == "," and any(one.quantity for one in clause)
-        )
-        is_a_pause = token.word in cues.ENDS_A_PHRASE - {"(", ")"} and (is_complete or is_an_opening or has_figure)
-        if token.word not in cues.ENDS_A_CLAUSE - {"which"} and not is_a_pause:
+        if token.word not in cues.ENDS_A_CLAUSE - {"which"} and not _is_a_pause(token, clause):
             clause.append(token)
         elif clause:
             yield clause
             clause = []
     if clause:
         yield clause
+
+
+def _is_a_pause(token: Token, clause: list[Token]) -> bool:
+    """A clause ends at "and" or a comma too, once it has said how something moved or ranks."""
+    if token.word not in cues.ENDS_A_PHRASE - {"(", ")"}:
+        return False
+    said = [one.word for one in clause]
+    is_complete = bool({*said} & _SAYS_HOW) and ({*said}.isdisjoint(cues.GREATER) or "than" in said)
+    is_an_opening = token.word == "," and (len(clause) == 1 or ("after" in said and any(one.time for one in clause)))
+    has_figure = token.word == "and" and said[-1:] == [","] and any(one.quantity for one in clause)
+    return is_complete or is_an_opening or has_figure
 
 
 def _claims_of(clause: Clause) -> Iterator[Wordless]:

@@ -9,8 +9,9 @@ from agent.documents.figures.arithmetic import POINTS
 from agent.documents.figures.sources.series import Form, Kind, Point, Series
 from agent.documents.figures.text import cues
 from agent.documents.figures.text.claims import Claim, Role
-from agent.documents.figures.text.times import Stretch, When
-from agent.documents.figures.verifier.moments import Clock, at, in_scenario, meant, order_of, pairs, present
+from agent.documents.figures.text.times import Stretch
+from agent.documents.figures.verifier.moments import Clock, meant, pairs
+from agent.documents.figures.verifier.stretches import runs_of_months
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,20 +50,32 @@ def shown_as(series: Series, claim: Claim, value: float) -> list[tuple[float, st
 
 
 def _as_percentage(series: Series, value: float) -> list[tuple[float, str]]:
-    size, kind = abs(value), series.kind
-    if kind is Kind.PERCENT:
+    if series.kind is Kind.PERCENT:
         return [(1, "")]
     if series.source.form is Form.PRINTED:
-        is_fraction = 0 < size <= 1 and not series.unit
-        is_bare = size <= 1000 * series.scale and (not series.unit or series.is_change) and kind is not Kind.COUNT
-        return [(1 / series.scale, "")] * is_bare + [(100.0, " * 100")] * is_fraction
-    if series.source.form is not Form.COMPUTED:
-        return []
-    if kind is Kind.RATE or (kind is Kind.UNKNOWN and not value.is_integer()):
-        is_fraction = kind is Kind.RATE and all(abs(point.value) <= 1 for point in series.points)
-        hundredfold = [(100.0, "" if is_fraction else " * 100")] * (size <= (10 if kind is Kind.RATE else 2))
-        return [*hundredfold, (1, " / 100" if is_fraction else "")]
-    return [(100, " * 100")] if 0 < size < 1 else []
+        return _printed_as_percentage(series, abs(value))
+    return _computed_as_percentage(series, abs(value)) if series.source.form is Form.COMPUTED else []
+
+
+def _printed_as_percentage(series: Series, size: float) -> list[tuple[float, str]]:
+    """A cell may be a percentage without its sign, or a fraction."""
+    factors = []
+    if size <= 1000 * series.scale and (not series.unit or series.is_change) and series.kind is not Kind.COUNT:
+        factors.append((1 / series.scale, ""))
+    if 0 < size <= 1 and not series.unit:
+        factors.append((100.0, " * 100"))
+    return factors
+
+
+def _computed_as_percentage(series: Series, size: float) -> list[tuple[float, str]]:
+    is_a_rate = series.kind is Kind.RATE
+    if not (is_a_rate or (series.kind is Kind.UNKNOWN and not size.is_integer())):
+        return [(100, " * 100")] if 0 < size < 1 else []
+    is_fraction = is_a_rate and all(abs(point.value) <= 1 for point in series.points)
+    hundredfold = (100.0, "" if is_fraction else " * 100")
+    unchanged = (1, " / 100" if is_fraction else "")
+    largest_fraction = 10 if is_a_rate else 2
+    return [hundredfold, unchanged] if size <= largest_fraction else [unchanged]
 
 
 def _may_take(series: Series, claim: Claim, value: float) -> bool:
@@ -121,31 +134,8 @@ def changes(
 
 def over_time(series: Series, claim: Claim, clock: Clock) -> Iterator[Working]:
     """A sum or a mean of months, where the words ask for one."""
-    months = sorted((p for p in in_scenario(series, claim.scenario) if p.when and p.when.span == 1), key=order_of)
-    current = present(series, months, claim, clock)[0] if months else []
-    months = [point for point in months if current and order_of(point) <= order_of(current[-1])]
     is_mean = bool(claim.near & cues.STATISTICS["average"] - series.words)
-    if isinstance(claim.time, Stretch) and months:
-        runs = [months[-(claim.time.months or order_of(months[-1])[1]) :]]
-    elif isinstance(claim.time, When) and isinstance(claim.since, When):  # "from March to August"
-        ends = [order_of(one) for time in (claim.since, claim.time) for one in at(months, time, clock)]
-        runs = [[one for one in months if ends and min(ends) <= order_of(one) <= max(ends)]]
-    elif (
-        isinstance(claim.time, When) and claim.time.month and (claim.time.span or 1) > 1
-    ):  # "the ten months to October"
-        last = at(months, replace(claim.time, day=None, span=1), clock)
-        runs = (
-            [[one for one in months if order_of(one) <= order_of(last[0])][-(claim.time.span or 1) :]] if last else []
-        )
-    elif (
-        isinstance(claim.time, When)
-        and claim.time.span != 1
-        and (is_mean or series.source.form is not Form.TYPED or claim.time.span == 12)
-    ):
-        runs = [at(months, claim.time, clock)]
-    else:
-        runs = [months[-count:] for count in (3, 6, 12) if len(months) >= count] if is_mean and not claim.time else []
-    for run in filter(None, runs):
+    for run in filter(None, runs_of_months(series, claim, clock, is_mean=is_mean)):
         named = ", ".join(f"{{{index}}}" for index in range(len(run)))
         total = math.fsum(point.value for point in run)
         for factor, scaling in shown_as(series, claim, total)[:1]:
@@ -174,28 +164,42 @@ def _gaps_over_time(series: Series, claim: Claim, clock: Clock) -> Iterator[Work
 def workings(series: Series, claim: Claim, clock: Clock) -> list[Working]:
     """All that fit the claim's words, the likeliest first."""
     assert claim.quantity is not None
+    if claim.role is Role.CHANGE:
+        found = _of_a_change(series, claim, clock)
+    elif isinstance(claim.time, Stretch):
+        found = [*over_time(series, claim, clock), *_levels_meant(series, claim, clock)]
+    else:
+        found = [*_levels_meant(series, claim, clock), *over_time(series, claim, clock)]
+    return [*found, *(one for working in found for one in _if_scaled(working, claim))]
+
+
+def _levels_meant(series: Series, claim: Claim, clock: Clock) -> list[Working]:
+    """The series' own values. If the words speak of a change and the series is not one, they fit only loosely."""
+    is_loose = claim.role is Role.CHANGE and not series.is_change
+    is_typed = series.source.form is Form.TYPED
+    if is_loose and (is_typed or claim.against):
+        return []
     sure, open_ = meant(series, claim, clock)
     if series.is_change and claim.role is not Role.LEVEL and not sure and not claim.against:
         sure = [point for point in series.points if point.when and claim.since == point.when]
-    found: list[Working] = []
-    is_loose = claim.role is Role.CHANGE and not series.is_change
-    if claim.role is not Role.CHANGE and isinstance(claim.time, Stretch):
-        found += over_time(series, claim, clock)
-        open_ = open_ if series.source.form is Form.TYPED else series.points
-    if not (is_loose and (series.source.form is Form.TYPED or claim.against)):
-        found += [*levels(series, claim, sure, is_vague=is_loose), *levels(series, claim, open_, is_vague=True)]
-    if claim.role is not Role.CHANGE and not isinstance(claim.time, Stretch):
-        found += over_time(series, claim, clock)
-    if claim.role is Role.CHANGE and series.statistic in ("", "sum"):
-        meant_pairs, open_pairs = pairs(series, claim, clock)
-        moved = [*changes(series, claim, meant_pairs), *changes(series, claim, open_pairs, is_vague=True)]
-        moved += _gaps_over_time(series, claim, clock) if claim.against else ()
-        found = moved + found if not series.is_change else found + moved
-        if not claim.against and claim.since is None and (claim.valence or claim.wide & cues.OF_A_GAP):
-            found += changes(
-                series, claim, pairs(series, replace(claim, against=Scenario.PLAN), clock)[0], is_vague=True
-            )
-    return [*found, *(one for working in found for one in _if_scaled(working, claim))]
+    if claim.role is not Role.CHANGE and isinstance(claim.time, Stretch) and not is_typed:
+        open_ = series.points
+    return [*levels(series, claim, sure, is_vague=is_loose), *levels(series, claim, open_, is_vague=True)]
+
+
+def _of_a_change(series: Series, claim: Claim, clock: Clock) -> list[Working]:
+    own = _levels_meant(series, claim, clock)
+    if series.statistic not in ("", "sum"):
+        return own
+    meant_pairs, open_pairs = pairs(series, claim, clock)
+    moved = [*changes(series, claim, meant_pairs), *changes(series, claim, open_pairs, is_vague=True)]
+    if claim.against:
+        moved += _gaps_over_time(series, claim, clock)
+    found = own + moved if series.is_change else moved + own
+    if not claim.against and claim.since is None and (claim.valence or claim.wide & cues.OF_A_GAP):
+        with_plan = pairs(series, replace(claim, against=Scenario.PLAN), clock)[0]
+        found += changes(series, claim, with_plan, is_vague=True)
+    return found
 
 
 def _if_scaled(working: Working, claim: Claim) -> Iterator[Working]:
