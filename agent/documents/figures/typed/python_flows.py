@@ -17,24 +17,11 @@ from typing import Any
 
 from agent.documents import sql
 from agent.documents.figures.text.words import plain
-from agent.documents.figures.typed import flows
+from agent.documents.figures.typed import flows, python_names
 from agent.documents.figures.typed.flows import DATA, NOTHING, RANDOM, Flow, blend, either, has_data, picked, tested
+from agent.documents.figures.typed.python_names import name_of
 
 MOST_CALLS = 200  # of the script's own functions, that are followed into their bodies
-
-_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
-_NAMED_SIGNS = {"add": "+", "sub": "-", "subtract": "-", "mul": "*", "multiply": "*", "div": "/", "divide": "/"}
-_READS = re.compile(r"read|open|load|connect|sql|query|execute|glob|listdir|walk|stat$|get$|run$|table|input|parse")
-_SELECTS = re.compile(
-    r"head|tail|nlargest|nsmallest|most_common|quantile|percentile|shift|rolling|isin|between|query|[lg][te]|eq|ne|"
-    r"sample|pct_change|diff|split|startswith|endswith|contains|strftime|strptime|to_datetime|read_\w+|open"
-)
-_GROUPS = ("cut", "qcut", "histogram", "digitize")  # their edges are printed, but reach no count
-_PICKS = ("where", "fillna", "get", "max", "min", "maximum", "minimum", "clip")
-_STORES = ("append", "extend", "insert", "update", "add", "setdefault")
-_SHOWS = ("print", "pprint", "display", "write", "writerow", "writerows", "write_text", "dump")
-_KEEPS = ("float", "str", "Decimal", "list", "tuple", "array", "Series", "DataFrame", "dict", "dumps", "format", "join")
-_OPTIONS = ("axis", "indent", "ndigits", "decimals", "ddof", "n")
 
 
 @dataclass
@@ -60,7 +47,7 @@ def follow(code: str, params: Any) -> Script | None:
             tree = ast.parse(code)
         follower = _Follower(params if isinstance(params, Mapping) else {}, flows.constant(params))
         follower.run(tree.body)
-        if tree.body and isinstance(last := tree.body[-1], ast.Expr) and _name_of(last.value) not in _SHOWS:
+        if tree.body and isinstance(last := tree.body[-1], ast.Expr) and name_of(last.value) not in python_names.SHOWS:
             follower.show([last.value])
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
@@ -69,18 +56,6 @@ def follow(code: str, params: Any) -> Script | None:
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"[^\W\d_]+", plain(text)))
-
-
-def _name_of(node: ast.AST) -> str:
-    """The last name in `f`, `a.f`, `a["f"]` or a call of one."""
-    match node:
-        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.Constant(value=str(name)):
-            return name
-        case ast.Call(func=inner) | ast.Subscript(slice=inner):
-            return _name_of(inner)
-        case ast.Tuple(elts=[*_, inner]):
-            return _name_of(inner)
-    return ""
 
 
 class _Follower:
@@ -120,17 +95,12 @@ class _Follower:
             case ast.withitem(context_expr=value, optional_vars=ast.expr() as target):
                 self._assign(target, self._flow(value))
             case ast.Import(names=names) | ast.ImportFrom(names=names):
-                for name in names:
-                    path = f"{getattr(node, 'module', '')}.{name.name}".split(".")
-                    is_random = "random" in path or "secrets" in path
-                    self._names[name.asname or name.name.partition(".")[0]] = RANDOM if is_random else NOTHING
+                self._import(getattr(node, "module", ""), names)
             case ast.FunctionDef(name=name):
                 self._names[name] = NOTHING
                 self._functions[name] = node
             case ast.ClassDef(name=name):
-                self.run(node.body)
-                for method in (inner for inner in node.body if isinstance(inner, ast.FunctionDef)):
-                    self._escape(self._enter(method, [], {}))
+                self._class_body(node.body)
                 self._names[name] = NOTHING
             case ast.Return(value=ast.expr() as value):
                 flow = picked(self._control, self._flow(value))
@@ -139,6 +109,17 @@ class _Follower:
                 self._flow(node)
             case _:
                 self.run(list(ast.iter_child_nodes(node)))
+
+    def _import(self, module: str | None, names: list[ast.alias]) -> None:
+        for name in names:
+            path = f"{module}.{name.name}".split(".")
+            is_random = "random" in path or "secrets" in path
+            self._names[name.asname or name.name.partition(".")[0]] = RANDOM if is_random else NOTHING
+
+    def _class_body(self, body: list[ast.stmt]) -> None:
+        self.run(body)
+        for method in (inner for inner in body if isinstance(inner, ast.FunctionDef)):
+            self._escape(self._enter(method, [], {}))
 
     def _perhaps(self, test: Flow, *branches: list[ast.stmt]) -> None:
         before, outer, outcomes = self._names, self._control, []
@@ -161,7 +142,7 @@ class _Follower:
             case ast.Subscript(value=owner) | ast.Attribute(value=owner):
                 self._escape(flow)
                 key = target.slice if isinstance(target, ast.Subscript) else target
-                if not isinstance(key, ast.Name) and (name := _name_of(key)):
+                if not isinstance(key, ast.Name) and (name := name_of(key)):
                     others = self._columns.get(name, NOTHING) if isinstance(key, ast.Tuple) else NOTHING  # of `loc`
                     self._add_column(name, picked(self._flow(owner), flow, others))
                     if has_data(self._flow(owner)):
@@ -220,13 +201,13 @@ class _Follower:
                 return RANDOM if name == "random" else self._columns.get(name, flow)
             case ast.Subscript(value=owner, slice=key):
                 flow, _ = self._flow(owner), self._selecting(key)
-                return self._columns.get(_name_of(key)) or either(flow, *self._mentioned([key]))
+                return self._columns.get(name_of(key)) or either(flow, *self._mentioned([key]))
             case ast.BinOp(left=ast.Constant(value=str()) | ast.List() as left, op=ast.Mult()):
                 return self._flow(left)  # as in "-" * 40
             case ast.BinOp(left=ast.Constant(value=str()) as text, op=ast.Mod(), right=values):
                 return self.show([text, values])
-            case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _SIGNS:
-                return flows.combined(self._flow(left), _SIGNS[type(sign)], self._flow(right))
+            case ast.BinOp(left=left, op=sign, right=right) if type(sign) in python_names.SIGNS:
+                return flows.combined(self._flow(left), python_names.SIGNS[type(sign)], self._flow(right))
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 return flows.mapped(self._flow(operand), operator.neg)
             case ast.Compare():
@@ -250,7 +231,7 @@ class _Follower:
                 self._assign(target, flow := self._flow(value))
                 return flow
             case ast.Call():
-                return self._called(node, _name_of(node.func))
+                return self._called(node, name_of(node.func))
         return either(*map(self._flow, ast.iter_child_nodes(node)))
 
     def _variable(self, name: str) -> Flow:
@@ -290,7 +271,7 @@ class _Follower:
 
     def _compared(self, sides: list[ast.expr], signs: list[ast.cmpop]) -> Flow:
         found = list(map(self._selecting, sides))
-        names = [_name_of(side) for side, flow in zip(sides, found, strict=True) if has_data(flow)]
+        names = [name_of(side) for side, flow in zip(sides, found, strict=True) if has_data(flow)]
         if names and names[0] and isinstance(signs[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE):
             self.script.bounds += [(names[0], edge) for edge in map(flows.value_of, found) if edge is not None]
         return tested(*found)
@@ -322,22 +303,31 @@ class _Follower:
         if isinstance(call.func, ast.Name) and name in self._functions:
             named = {keyword.arg or "": self._flow(keyword.value) for keyword in call.keywords}
             return self._enter(self._functions[name], list(map(self._flow, call.args)), named)
-        if name in _SHOWS:
+        if name in python_names.SHOWS:
             return self.show(call.args)
         owner = self._flow(call.func)
-        if _READS.match(name) and not (name == "get" and owner):
+        if python_names.READS.match(name) and not (name == "get" and owner):
             self.script.reads_data = True
             owner = either(owner, DATA)
-        if name == "round" or (_SELECTS.fullmatch(name) and not (call.args and sql.is_query(_name_of(call.args[0])))):
-            first = owner or either(*map(self._flow, call.args[:1]))
-            options = list(map(self._selecting, [*call.args[0 if owner else 1 :], *call.keywords]))
-            return flows.rounded(first, either(*options)) if name == "round" else first
+        if name == "round" or python_names.only_selects(name, call):
+            return self._selected(call, name, owner)
+        return self._handed_over(call, name, owner)
+
+    def _selected(self, call: ast.Call, name: str, owner: Flow) -> Flow:
+        """Of a call such as `head(5)` or `round(x, 2)`, whose other arguments are only options."""
+        first = owner or either(*map(self._flow, call.args[:1]))
+        rest = call.args if owner else call.args[1:]
+        options = list(map(self._selecting, [*rest, *call.keywords]))
+        return flows.rounded(first, either(*options)) if name == "round" else first
+
+    def _handed_over(self, call: ast.Call, name: str, owner: Flow) -> Flow:
+        """Of any other call, whose arguments may turn up anywhere."""
         given = list(map(self._flow, call.args))
-        named = {one.arg or "": self._flow(one.value) for one in call.keywords if one.arg not in _OPTIONS}
+        named = {one.arg or "": self._flow(one.value) for one in call.keywords if one.arg not in python_names.OPTIONS}
         flow = self._result(name, [owner, *given] if owner else given, named)
-        self._escape(flow if name in (*_PICKS, *_NAMED_SIGNS) else either(*given))
+        self._escape(flow if name in (*python_names.PICKS, *python_names.NAMED_SIGNS) else either(*given))
         self._escape(either(*named.values()))
-        if name in _STORES and isinstance(call.func, ast.Attribute):
+        if name in python_names.STORES and isinstance(call.func, ast.Attribute):
             self._store(call.func.value, picked(self._control, *given))
         return either(flow, *self._mentioned([*call.args, *call.keywords]))
 
@@ -345,13 +335,13 @@ class _Follower:
         if name == "assign":
             for column, flow in named.items():
                 self._add_column(column, flow)
-        if not given or name in _KEEPS:
+        if not given or name in python_names.KEEPS:
             return either(*given, *named.values())
-        if name in _NAMED_SIGNS and len(given) == 2:
-            return flows.combined(given[0], _NAMED_SIGNS[name], given[1])
-        if name in _PICKS:
+        if name in python_names.NAMED_SIGNS and len(given) == 2:
+            return flows.combined(given[0], python_names.NAMED_SIGNS[name], given[1])
+        if name in python_names.PICKS:
             return picked(either(*given), *given)
-        if name in ("len", "count", "nunique", "size", "range", *_GROUPS):
+        if name in ("len", "count", "nunique", "size", "range", *python_names.GROUPS):
             return tested(*given)
         if name in ("abs", "int"):
             return flows.mapped(given[0], abs if name == "abs" else int)

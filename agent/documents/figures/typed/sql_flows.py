@@ -257,10 +257,7 @@ class _Follower:
     def _chosen_or_called(self, node: Node) -> Flow:
         match node:
             case exp.Case() | exp.If():
-                branches = node.args.get("ifs") or [node]
-                test = tested(self.flow(node.this), *(self.flow(branch.this) for branch in branches))
-                last = node.args.get("default") or node.args.get("false")
-                return picked(test, *(self.flow(branch.args.get("true")) for branch in branches), self.flow(last))
+                return self._branched(node)
             case exp.Coalesce() | exp.Greatest() | exp.Least():
                 return picked(either(*self._arguments(node)), *self._arguments(node))
             case exp.Rand() | exp.Uuid():
@@ -280,6 +277,15 @@ class _Follower:
                 return self._rows_around(node) if node.name.lower() == "count_star" else NOTHING
             case exp.AggFunc() | exp.RowNumber():
                 return self._aggregated(node)
+        return self._applied(node)
+
+    def _branched(self, node: Node) -> Flow:
+        branches = node.args.get("ifs") or [node]
+        test = tested(self.flow(node.this), *(self.flow(branch.this) for branch in branches))
+        last = node.args.get("default") or node.args.get("false")
+        return picked(test, *(self.flow(branch.args.get("true")) for branch in branches), self.flow(last))
+
+    def _applied(self, node: Node) -> Flow:
         arguments = [self.flow(argument) for argument in node.iter_expressions() if not argument.is_string]
         return flows.applied(*arguments) if any(map(flows.has_data, arguments)) else blend(*self._arguments(node))
 
