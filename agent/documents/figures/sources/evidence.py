@@ -24,6 +24,7 @@ from agent.documents.periods import Period, parse_period
 from agent.errors import InputError, nearest
 
 _WORKED_OUT_HERE = (Derived.CHANGE, Derived.GROWTH, Derived.OVER_PLAN, Derived.OVER_PLAN_PERCENT)
+_UNCONFIRMED = "It rests on a reading of the inputs that is not confirmed."
 
 
 class Evidence:
@@ -68,9 +69,7 @@ class Evidence:
                 self._typed[key] = self._typed_series(fact, source, families)
                 self._series.append(self._typed[key])
             when = When.of(parse_period(fact.period)) if fact.period else None
-            assumption = "It rests on a reading of the inputs that is not confirmed." * (
-                fact.standing is Standing.ASSUMED
-            )
+            assumption = _UNCONFIRMED if fact.standing is Standing.ASSUMED else ""
             others = [point for point in self._typed[key].points if point.fact is not known or known is None]
             point = Point(fact.value, when, fact.scenario, assumption=assumption, fact=fact, source=source)
             self._typed[key].points = [*others, point]
@@ -80,7 +79,9 @@ class Evidence:
         measure = None if fact.is_a_line else self.measures.get(fact.measure)
         names = (fact.name, fact.measure, *(measure.other_names if measure else ()))
         is_money = bool(re.fullmatch("[A-Z]{3}", fact.unit)) or (measure.unit == MONEY if measure else fact.is_a_line)
-        kind = Kind.PERCENT if fact.unit in ("%", POINTS) else Kind.MONEY if is_money else Kind.COUNT
+        kind = Kind.MONEY if is_money else Kind.COUNT
+        if fact.unit in ("%", POINTS):
+            kind = Kind.PERCENT
         labels = fact.labels
         line = families.get(fact.measure)
         return Series(
@@ -100,7 +101,8 @@ class Evidence:
         """A table as someone laid it out, or a list of rows. `is_summed`: metrics give its totals, by its reading."""
         source = Source(label, origin, Form.PRINTED)
         contents = read_sheet(sheet, replace(source, is_bulk=is_summed or len(sheet.rows) > BULK_ROWS))
-        contents.series += [] if is_summed else [*statistics_of(contents.series, source)]
+        if not is_summed:
+            contents.series += list(statistics_of(contents.series, source))
         self._add(contents)
 
     def add_text(self, text: str, *, label: str, origin: str, period: Period | None = None) -> None:
@@ -183,11 +185,9 @@ class Evidence:
         """A source with a sentence that has this word and shares a subject with this one."""
         subject = words(sentence) - cues.FRAME
         for text, source in self._statements:
-            for said in (
-                re.findall(rf"(?i)[^.\n]{{0,200}}\b{re.escape(word)}\b[^.\n]{{0,200}}", text)
-                if word in text.lower()
-                else ()
-            ):
+            if word not in text.lower():
+                continue
+            for said in re.findall(rf"(?i)[^.\n]{{0,200}}\b{re.escape(word)}\b[^.\n]{{0,200}}", text):
                 if words(said) & subject:
                     return source
         return None
@@ -200,11 +200,9 @@ class Evidence:
 
 
 def _tainted(point: Point, series: Series, written: Typed) -> Point:
-    taint = (
-        None
-        if series.statistic and written.has_data
-        else written.taint(series.column, point.value, series.labels.values())
-    )
+    if series.statistic and written.has_data:
+        return point
+    taint = written.taint(series.column, point.value, series.labels.values())
     if taint is None:
         return point
     return replace(point, refusal=taint.why) if taint.is_refused else replace(point, assumption=taint.why)

@@ -34,15 +34,7 @@ class Index:
         for series in self.series:
             if series.family:
                 self.families[series.family].append(series)
-            if _is_a_split(series):
-                for word in frozenset().union(*series.parts[1]):
-                    self._splits[word].append(series)
-            elif not series.source.is_bulk:
-                for word in series.words:
-                    self._by_word[word].append(series)
-            elif series.parts and (len(series.parts) > 1 or not series.labels):
-                for word in frozenset().union(*series.parts[0]):
-                    self._in_bulk[word].append(series)
+            self._file_by_words(series)
         sized = [
             (size, series)
             for series in self.small
@@ -52,13 +44,24 @@ class Index:
         self._sized = sorted(sized, key=lambda entry: entry[0])
         self._sizes = [size for size, _ in self._sized]
 
+    def _file_by_words(self, series: Series) -> None:
+        """A split is found by its label, a cell of bulk data by its row's name, and any other by all its words."""
+        if _is_a_split(series):
+            for word in frozenset().union(*series.parts[1]):
+                self._splits[word].append(series)
+        elif not series.source.is_bulk:
+            for word in series.words:
+                self._by_word[word].append(series)
+        elif series.parts and (len(series.parts) > 1 or not series.labels):
+            for word in frozenset().union(*series.parts[0]):
+                self._in_bulk[word].append(series)
+
     def named(self, said: Words, in_view: Words = frozenset()) -> list[Series]:
         """Those that share the most words with it. A metric's label may be among the words that are only in view."""
         shared: Counter[Series] = Counter()
         for word in said:
             for other in (word, *kin(word)):
-                weight = 1 if word in LIGHT else 4 if other == word else 2
-                shared.update(dict.fromkeys(self._by_word.get(other, ()), weight))
+                shared.update(dict.fromkeys(self._by_word.get(other, ()), _weight(word, other)))
             if word not in LIGHT and len(rows := self._in_bulk.get(word, ())) <= MOST_IN_BULK:
                 shared.update(dict.fromkeys(rows, 4))
         related, in_view = said.union(*map(kin, said)), in_view | said
@@ -79,6 +82,13 @@ class Index:
     def by_id(self) -> dict[str, tuple[Series, Point]]:
         stated = (series for series in self.series if series.source.form is not Form.PROSE)
         return {loosely(series.fact(point).id): (series, point) for series in stated for point in series.points}
+
+
+def _weight(said: str, found: str) -> int:
+    """The very word counts for more than one akin to it, and a light word for least."""
+    if said in LIGHT:
+        return 1
+    return 4 if found == said else 2
 
 
 def _is_a_split(series: Series) -> bool:

@@ -68,15 +68,19 @@ class _Reader:
         ]
         source = replace(self._source, is_bulk=True) if len(rows) > BULK_ROWS else self._source
         contents = read_sheet(Sheet(columns, rows, _units(output, columns, rows)), source)
-        when = dated(output["period"])[0] if isinstance(output.get("period"), str) else None
-        for series in contents.series if when else ():
-            series.points = [replace(point, when=point.when or when) for point in series.points]
+        if isinstance(output.get("period"), str) and (when := dated(output["period"])[0]):
+            for series in contents.series:
+                series.points = [replace(point, when=point.when or when) for point in series.points]
         self.contents.series += contents.series
         self.contents.namings += contents.namings
         if len(rows) > 1 and columns:
             count = Series(self._source, f"rows of {columns[0]}", (wordings(spoken(columns[0])),), kind=Kind.COUNT)
             count.statistic, count.points = "count", [Point(len(rows))]
             self.contents.series.append(count)
+        self._take_nested(columns, rows)
+
+    def _take_nested(self, columns: list[str], rows: list[Any]) -> None:
+        """Cells that hold a structure, and the text of a lone row."""
         for row in rows[:BULK_ROWS]:
             for column, held in zip(columns, row, strict=False):
                 if isinstance(held, dict | list) or (len(rows) == 1 and isinstance(held, str) and not cell_of(held)):
@@ -94,9 +98,11 @@ class _Reader:
             if line.count(",") > 1 and ", " not in line and len(header) == line.count(",") + 1:
                 line = line.replace(",", "  ")  # a row of CSV
             found = scan(line, years=bool(re.search(r"(?:^|[:=]\s*|\s\s)\d{4}\s*$", line)))
-            if not found and (len(header) < 2 or len(re.split(r"[\s,]+", line.strip())) > 1):
-                header = re.split(r"[\s,|]+", line.strip(" |"))
-            for quantity, (own, labels) in zip(found, _names_in(line, found, header) if found else (), strict=True):
+            if not found:
+                if len(header) < 2 or len(re.split(r"[\s,]+", line.strip())) > 1:
+                    header = re.split(r"[\s,|]+", line.strip(" |"))
+                continue
+            for quantity, (own, labels) in zip(found, _names_in(line, found, header), strict=True):
                 self._add(quantity.readings[0].value, f"{name} {own}".strip(), row + labels, quantity.unit)
         return None
 

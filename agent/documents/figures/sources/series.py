@@ -91,12 +91,13 @@ class Series:
         if point.fact:
             return point.fact
         is_fraction = self.kind is Kind.RATE and all(abs(one.value) <= 1 for one in self.points)
+        unit = "%" if self.kind is Kind.PERCENT else self.unit
         measure = snake_case(self.measure)
         return Fact(
             measure if measure[:1].isalpha() else f"value_{measure}".rstrip("_"),
             point.when.code if point.when else "",
             point.value,
-            RATIO if is_fraction else "%" if self.kind is Kind.PERCENT else self.unit,
+            RATIO if is_fraction else unit,
             point.scenario,
             {snake_case(name): label.replace("]", ")") for name, label in self.labels.items()},
             name=self.measure,

@@ -79,6 +79,13 @@ def read_header(name: str) -> Header:
 def read_headers(names: Sequence[str]) -> list[Header]:
     """Of the columns that hold figures. A header that spanned several was written over only one of them."""
     headers = [read_header(name) for name in names]
+    _spread_times(headers)
+    _spread_names(headers)
+    return headers
+
+
+def _spread_times(headers: list[Header]) -> None:
+    """The "%" after "Change" is a change too, and the "Budget" after "2019" is of 2019."""
     repeated = Counter(header.rest for header in headers if header.when is None)
     for before, header in pairwise(headers):
         if header.when or header.is_change:
@@ -87,12 +94,16 @@ def read_headers(names: Sequence[str]) -> list[Header]:
             header.is_change, header.when, header.rest = True, before.when, f"{before.rest} {header.rest}"
         elif before.when and (repeated[header.rest] > 1 or header.is_percent or header.scenario is not Scenario.ACTUAL):
             header.when = before.when
-    for run in _runs([header for header in headers if header.when and not (header.is_change or header.is_percent)]):
+
+
+def _spread_names(headers: list[Header]) -> None:
+    """The "Revenue" of "Revenue 2019", "2018" names both columns."""
+    timed = [header for header in headers if header.when and not header.is_change]
+    for run in _runs([header for header in timed if not header.is_percent]):
         rests = list(dict.fromkeys(filter(None, (header.rest for header in run))))
-        if len(run) > 1 and (len(rests) == 1 or len(run) == len([h for h in headers if h.when and not h.is_change])):
+        if len(run) > 1 and (len(rests) == 1 or len(run) == len(timed)):
             for header in run:
                 header.rest = " ".join(rests)
-    return headers
 
 
 def _runs(headers: list[Header]) -> list[list[Header]]:

@@ -190,8 +190,7 @@ def _written(text: str, years: bool) -> Iterator[Quantity]:
             continue
         money = (match["before"] or match["after"] or "").strip()
         unit = "%" if match["basis"] else _unit(match, money)
-        negative = (match["sign"] or match["inner"] or match["open"] or "+") != "+"
-        factor = (-1 if negative else 1) * float("1" + (match["power"] or "")) * (0.01 if match["basis"] else 1)
+        factor = _factor(match)
         readings = tuple(Reading(value * factor, step * abs(factor)) for value, step in _readings(match["digits"]))
         is_points = bool(match["basis"]) or _is_points(match["percent"])
         is_signed = bool(match["sign"] or match["inner"])
@@ -199,6 +198,12 @@ def _written(text: str, years: bool) -> Iterator[Quantity]:
         yield quantity.times(
             _SCALES.get((match["letter"] or match["scale"] or match["myriads"] or "").strip().lower(), 1)
         )
+
+
+def _factor(match: re.Match[str]) -> float:
+    """What its sign, its exponent and "bps" multiply its digits by."""
+    is_negative = (match["sign"] or match["inner"] or match["open"] or "+") != "+"
+    return (-1 if is_negative else 1) * float("1" + (match["power"] or "")) * (0.01 if match["basis"] else 1)
 
 
 def _is_points(unit: str | None) -> bool:

@@ -106,25 +106,48 @@ def is_proposed(passage: Passage, text: str, start: int, end: int) -> bool:
     before = text[max(0, start - _REACH) : start]
     if _AFTER.match(text, end):
         return True
-    if _STILL_FACT.match(text, end) or (
-        _BASELINE.search(before) and not re.search(r"(?i)(?:rang|start|pric)\w+ from\W*$", before)
-    ):
+    if _STILL_FACT.match(text, end) or _is_a_baseline(before):
         return False
     if _is_specified(passage, text, before, end):
         return True
-    if cues := list(_CUE.finditer(re.sub(r"\([^()]*\)", lambda aside: " " * len(aside[0]), before))):
-        cue = cues[-1]
+    if cue := _last_cue(before):
         between = before[cue.end() :]
         if _COMPARED.search(before[: cue.start()]):  # "we beat our target of 500 with 620 customers"
-            return not _WAS_REACHED.search(before[: cue.start()]) and bool(re.fullmatch(r"\s+(?:of\s+)?[*_]*", between))
+            return _is_only_the_target(before[: cue.start()], between)
         if cue[0].lower() == "if" and "," in between:
             return False
-        if cue[0].lower().startswith(("assum", "suppos")):
-            between = re.sub(r"(?<!,) and ", " ", between)  # one "we assume" covers a list of assumptions
-        if not _BREAK.search(re.sub(r"^(?:\s+that|\s+(?:\w+\s+)?(?:was|were))\b", "", between)):
+        if _reaches_over(cue[0], between):
             return True
     elif passage.kind != "heading" and (verb := _IMPERATIVE.match(before)) and not _BREAK.search(before, verb.end()):
         return not (verb[0].lower().endswith("lower") and before.endswith(" of "))  # "Lower costs of $6M"
+    return _is_proposed_by_its_place(passage, text, before)
+
+
+def _is_a_baseline(before: str) -> bool:
+    """As in "from 12%" and "our current 40", and not in "prices start from $5"."""
+    return bool(_BASELINE.search(before)) and not re.search(r"(?i)(?:rang|start|pric)\w+ from\W*$", before)
+
+
+def _last_cue(before: str) -> re.Match[str] | None:
+    """Outside brackets."""
+    cues = list(_CUE.finditer(re.sub(r"\([^()]*\)", lambda aside: " " * len(aside[0]), before)))
+    return cues[-1] if cues else None
+
+
+def _is_only_the_target(before_the_cue: str, between: str) -> bool:
+    """The 500 of "we missed our target of 500", and not of "we hit our target of 500"."""
+    return not _WAS_REACHED.search(before_the_cue) and bool(re.fullmatch(r"\s+(?:of\s+)?[*_]*", between))
+
+
+def _reaches_over(cue: str, between: str) -> bool:
+    """Whether no statement of fact begins between a cue and the figure."""
+    if cue.lower().startswith(("assum", "suppos")):
+        between = re.sub(r"(?<!,) and ", " ", between)  # one "we assume" covers a list of assumptions
+    return not _BREAK.search(re.sub(r"^(?:\s+that|\s+(?:\w+\s+)?(?:was|were))\b", "", between))
+
+
+def _is_proposed_by_its_place(passage: Passage, text: str, before: str) -> bool:
+    """Under a label such as "Targets", unless its own words state a fact."""
     if _ADVICE.search(" ".join(passage.sections[-1:])) and re.search(r"\b(?:is|are|has|have)\b", text):
         return False
     return not (_STATES.search(before) or _ACTUAL.search(before)) and under_a_label(passage)

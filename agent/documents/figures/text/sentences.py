@@ -81,12 +81,17 @@ def _noun(phrase: Phrase) -> str:
 
 
 def _plan_compared_with(phrase: Phrase) -> Scenario | None:
-    """As in "$5K over plan", "+3% vs budget" and "beat the plan by 3%"."""
+    """As in "$5K over plan" and "+3% vs budget", or else named before the figure."""
     following = phrase.after or [token.word for token in phrase.rest[1:5] if "or" in phrase.lead[:1]]
     after = [word for word in following if word not in cues.FILLS | {"than", "we", "had"}]
     is_a_gap = after[:1] and (after[0] in cues.MOVES or (after[0] in cues.COMPARES and phrase.quantity.signed))
     if is_a_gap and after[1:2] and after[1] in cues.SCENARIOS:
         return cues.SCENARIOS[after[1]]
+    return _plan_before(phrase)
+
+
+def _plan_before(phrase: Phrase) -> Scenario | None:
+    """As in "beat the plan by 3%"."""
     lead = [word for word in phrase.lead if word and word not in cues.FILLS]
     named = [cues.SCENARIOS[word] for word in lead[1:4] if word in cues.SCENARIOS]
     return named[0] if lead[:1] == ["by"] and named else None
@@ -107,7 +112,8 @@ def _scenario(phrase: Phrase) -> Scenario:
 
 def _read_as_a_change(claim: Claim, phrase: Phrase, before: Claim | None) -> bool:
     """Whether the figure is the size of a movement."""
-    word = None if claim.scenario is not Scenario.ACTUAL else _change_after(phrase, claim) or _change_before(phrase)
+    is_actual = claim.scenario is Scenario.ACTUAL
+    word = (_change_after(phrase, claim) or _change_before(phrase)) if is_actual else None
     goes_on = phrase.head and all(token.word in {",", "and", "or", "(", "by", *cues.HEDGES} for token in phrase.head)
     if word:
         _move(claim, word)
@@ -140,6 +146,11 @@ def _change_after(phrase: Phrase, claim: Claim) -> str | None:
     has_an_article = bool(phrase.head) and phrase.head[-1].word in ("a", "an")
     if _leads_to_a_level(phrase.lead) and not has_an_article:
         return None
+    return _move_among(after, phrase, claim)
+
+
+def _move_among(after: list[str], phrase: Phrase, claim: Claim) -> str | None:
+    """The first word, or the second in "5 customers more than in May". One such as "above" needs a base."""
     for at, word in enumerate(after[: 2 if claim.noun or after[:1] in (["net"], ["year"]) else 1]):
         has_a_base = "than" in after or any(token.time for token in phrase.tail[at : at + 4])
         is_a_move = word not in cues.ONLY_BEFORE_A_BASE or claim.against or (has_a_base and word != "over")
@@ -184,23 +195,40 @@ def _read_as_a_level(claim: Claim, phrase: Phrase, before: Claim | None, followi
     lead, after = phrase.lead, phrase.after
     verb = next((word for word in lead if word in cues.MOVES - cues.ONLY_BEFORE_A_BASE - {"growth"}), "")
     has_moved = bool(verb) or "growth" in lead or bool(before and before.has_moved)
-    goes_to = following.lead[:1] if following else []
-    is_from = (lead[:1] == ["from"] and (has_moved or goes_to == ["to"])) or goes_to == [ARROW]
+    is_from = _starts_a_move(phrase, following, has_moved=has_moved)
     claim.is_base = is_from or (before is not None and _is_compared(phrase, before))
     may_arrive = has_moved or bool(before and before.is_base)
     claim.is_arrival = lead[:1] in (["to"], [ARROW]) and may_arrive and not claim.is_base
+    claim.is_at_the_start = not _STARTS.isdisjoint([*lead[:6], *after[:5]]) and "since" not in after
+    _read_as_a_level_or_a_share(claim, phrase)
+    if (claim.is_arrival or is_from) and verb and "due" not in lead[:2]:
+        _move(claim, verb)
+    else:
+        _take_a_direction_nearby(claim, phrase, before)
+
+
+def _starts_a_move(phrase: Phrase, following: Phrase | None, *, has_moved: bool) -> bool:
+    """The 12 of "rose from 12", "from 12 to 31" and "12 → 31"."""
+    goes_to = following.lead[:1] if following else []
+    return (phrase.lead[:1] == ["from"] and (has_moved or goes_to == ["to"])) or goes_to == [ARROW]
+
+
+def _read_as_a_level_or_a_share(claim: Claim, phrase: Phrase) -> None:
+    """With no sign of either, its role stays open."""
+    after = phrase.after
     is_a_part = after[:1] == ["of"] and not cues.REFERS_BACK.isdisjoint(after[1:2])  # "is $5K of that gap"
-    if claim.is_base or claim.is_arrival or (not cues.LINKS.isdisjoint(lead[:1]) and not is_a_part):
-        claim.role = Role.LEVEL
     if phrase.quantity.unit == "%" and after[:1] == ["of"]:
         claim.role = Role.SHARE
         claim.whole = words_of(list(takewhile(lambda token: token.word not in _ENDS_A_WHOLE, phrase.tail)))
-    claim.is_at_the_start = not _STARTS.isdisjoint([*lead[:6], *after[:5]]) and "since" not in after
+    elif claim.is_base or claim.is_arrival or (not cues.LINKS.isdisjoint(phrase.lead[:1]) and not is_a_part):
+        claim.role = Role.LEVEL
 
+
+def _take_a_direction_nearby(claim: Claim, phrase: Phrase, before: Claim | None) -> None:
+    """For a level that no verb of its own leads to."""
+    after = phrase.after
     before_comparing = next((word for last, word in pairwise(phrase.earlier) if last in cues.COMPARES), "")
-    if (claim.is_arrival or is_from) and verb and "due" not in lead[:2]:
-        _move(claim, verb)
-    elif claim.is_base and before_comparing in cues.ROSE | cues.FELL | {"up", "down"}:  # "rising compared to $50M"
+    if claim.is_base and before_comparing in cues.ROSE | cues.FELL | {"up", "down"}:  # "rising compared to $50M"
         _move(claim, before_comparing)
     elif after[:1] and after[0] in cues.ROSE | cues.FELL and after[0].endswith(("ed", "fell", "rose", "grew")):
         _move(claim, after[0])  # "a margin of 9.9% decreased slightly"

@@ -36,7 +36,11 @@ class When:
     @property
     def code(self) -> str:
         """As in a fact's id, where x stands for a year that is not given."""
-        part = f"-Q{self.quarter}" if self.quarter else f"-{self.month:02}" if self.month and self.span != 12 else ""
+        part = ""
+        if self.quarter:
+            part = f"-Q{self.quarter}"
+        elif self.month and self.span != 12:
+            part = f"-{self.month:02}"
         return f"{self.year or 'x'}{part}{f'-{self.day:02}' if self.day and not self.span else ''}"
 
     def earlier(self, months: int) -> "When":
@@ -45,21 +49,32 @@ class When:
         return When(self.year and year, quarter, self.month and month + 1, None, self.span)
 
     def fit(self, other: "When") -> int:
-        pairs = ((self.year, other.year), (self.quarter, other.quarter), (self.month, other.month))
         if self._may_end_on(other) or other._may_end_on(self):
             return LOOSE
-        if any(mine and theirs and mine != theirs for mine, theirs in (*pairs, (self.day, other.day))):
+        if any(mine != theirs for mine, theirs in self._parts_shared_with(other)):
+            return NO_FIT
+        if self.day and other.day and self.day != other.day:
             return NO_FIT
         if self.span and other.span and self.span != other.span:
-            inner, outer = sorted((self, other), key=lambda when: when.span or 0)
-            is_outside = outer.quarter and inner.month and (inner.month + 2) // 3 != outer.quarter
-            return NO_FIT if is_outside else LOOSE
+            inner, outer = (self, other) if self.span < other.span else (other, self)
+            return NO_FIT if inner._is_outside(outer) else LOOSE
+        return EXACT if self._is_surely(other) else LOOSE
+
+    def _parts_shared_with(self, other: "When") -> list[tuple[int, int]]:
+        """The year, the quarter and the month, where both give one."""
+        pairs = ((self.year, other.year), (self.quarter, other.quarter), (self.month, other.month))
+        return [(mine, theirs) for mine, theirs in pairs if mine and theirs]
+
+    def _is_outside(self, longer: "When") -> bool:
+        return bool(longer.quarter and self.month and _quarter_of(self.month) != longer.quarter)
+
+    def _is_surely(self, other: "When") -> bool:
+        """Whether two times that do not conflict say enough to be the same."""
         quarter, month = self.quarter or other.quarter, self.month or other.month
         if quarter and month:  # a fiscal quarter need not be the calendar's
-            return EXACT if (month + 2) // 3 == quarter else LOOSE
-        if not any(mine and theirs for mine, theirs in pairs):
-            return LOOSE
-        return LOOSE if self.day and not self.span and not other.month else EXACT
+            return _quarter_of(month) == quarter
+        is_a_day_within_it = self.day and not self.span and not other.month
+        return bool(self._parts_shared_with(other)) and not is_a_day_within_it
 
     def _may_end_on(self, day: "When") -> bool:
         """A fiscal year may end early in the next calendar year."""
@@ -70,6 +85,10 @@ class When:
         month = MONTH_NAMES[self.month - 1] if self.month and self.span != 12 else ""
         day = self.day if month and not self.span else ""
         return " ".join(str(part) for part in (day, f"Q{self.quarter}" if self.quarter else month, self.year) if part)
+
+
+def _quarter_of(month: int) -> int:
+    return (month + 2) // 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -213,17 +232,41 @@ def _time(parts: dict[str, str | None]) -> Time:
 
 
 def _when(parts: dict[str, str | None]) -> When:
-    year, short, name = parts.get("year"), parts.get("short"), parts.get("month")
-    month = SHORT_MONTHS.index(name[:3].lower()) + 1 if name else int(parts.get("number") or 0)
-    quarter = int(parts.get("quarter") or 0) or _ORDINALS.get((parts.get("ordinal") or "").lower())
-    day = int(parts.get("day") or 0)
-    full_year = int(year) if year else (int(short) + (2000 if int(short) < 70 else 1900)) if short else None
+    year, month, day = _year(parts), _month(parts), int(parts.get("day") or 0)
     if parts.get("quarter_of") and not month % 3:
-        return When(full_year, month // 3, span=3)
-    if half := int(parts.get("half") or 0) or _ORDINALS.get((parts.get("ordinal_half") or "").lower()):
-        return When(full_year, None, 6 * half, None, 6)
-    when = When(full_year, quarter, month or None, day or None, None if day else 1 if month else 3 if quarter else 12)
-    return replace(when, span=_span_of(ended.lower())) if (ended := parts.get("ended")) else when
+        return When(year, month // 3, span=3)
+    if half := _position(parts.get("half"), parts.get("ordinal_half")):
+        return When(year, None, 6 * half, None, 6)
+    quarter = _position(parts.get("quarter"), parts.get("ordinal"))
+    ended = parts.get("ended")
+    span = _span_of(ended.lower()) if ended else _span_of_the_finest(quarter, month, day)
+    return When(year, quarter, month or None, day or None, span)
+
+
+def _year(parts: dict[str, str | None]) -> int | None:
+    if year := parts.get("year"):
+        return int(year)
+    if short := parts.get("short"):
+        return int(short) + (2000 if int(short) < 70 else 1900)
+    return None
+
+
+def _month(parts: dict[str, str | None]) -> int:
+    name = parts.get("month")
+    return SHORT_MONTHS.index(name[:3].lower()) + 1 if name else int(parts.get("number") or 0)
+
+
+def _position(digit: str | None, ordinal: str | None) -> int | None:
+    """The 2 of "Q2" or of "second quarter"."""
+    return int(digit) if digit else _ORDINALS.get((ordinal or "").lower())
+
+
+def _span_of_the_finest(quarter: int | None, month: int, day: int) -> int | None:
+    if day:
+        return None
+    if month:
+        return 1
+    return 3 if quarter else 12
 
 
 def _span_of(ended: str) -> int:
@@ -244,10 +287,7 @@ def dated(text: str) -> tuple[When | None, str]:
     if not whens:
         return None, text
     latest = max(whens, key=lambda when: when.year or 0)
-    if (
-        other := next((when for when in whens if not when.year), None)
-        if latest.span == 12 and not latest.month
-        else None
-    ):
+    other = next((when for when in whens if not when.year), None)
+    if other and latest.span == 12 and not latest.month:
         latest = replace(other, year=latest.year)  # a header of two rows: "Three months ended June 30," over "2019"
     return latest, text

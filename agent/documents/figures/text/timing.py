@@ -24,6 +24,11 @@ def place_in_time(claims: list[Claim], phrases: list[Phrase], tokens: list[Token
             claim.time = listed[claim].time
         elif "when" in phrase.lead[:4] and earlier:  # "up on September, when it grew 6%"
             claim.time, claim.since = earlier[-1], Ago(None)
+    _carry_times_on(claims, phrases)
+
+
+def _carry_times_on(claims: list[Claim], phrases: list[Phrase]) -> None:
+    """Within each group of figures, and from one group to the next."""
     opening: Time | None = None  # "In 2019, ..." holds for the whole sentence, and a later time only may
     latest: Time | None = None
     for number in sorted({claim.group for claim in claims}):
@@ -111,7 +116,8 @@ def _lists_of_times(tokens: list[Token]) -> list[list[Token]]:
     is_open = False
     for token in tokens:
         if token.time:
-            lists += [] if is_open else [[]]
+            if not is_open:
+                lists.append([])
             lists[-1].append(token)
         is_open = bool(token.time) or (is_open and token.word in _JOINS_TIMES)
     return lists
@@ -133,16 +139,32 @@ def _share_times(group: list[Claim], opening: Time | None) -> Time | None:
     mains = [claim for claim in group if not claim.is_base]
     time = next((claim.time for claim in mains if claim.time), opening)
     said_since = next((claim.since for claim in mains if claim.since), None)
-    bases = (claim.time for claim in group if claim.is_base and claim.scenario is Scenario.ACTUAL)
-    since = said_since or next(filter(None, bases), None)
+    since = said_since or _time_of_the_base(group)
     for before, claim in zip([None, *group], group, strict=False):
         if not claim.is_base:
-            goes_with_it = before is not None and (not before.is_base or claim.role is Role.SHARE)
-            claim.time = claim.time or (before.time if before and goes_with_it else None) or time
-            claim.since = claim.since or (since if since != claim.time else None)
+            _place_a_main_figure(claim, before, time, since)
         elif claim.scenario is not Scenario.ACTUAL:
             claim.time, claim.is_base = claim.time or time, False
         else:
-            claim.time = claim.time or (before.time if before and before.is_base else None) or said_since
-            claim.since = time
+            _place_a_base(claim, before, time, said_since)
     return time
+
+
+def _time_of_the_base(group: list[Claim]) -> Time | None:
+    bases = (claim.time for claim in group if claim.is_base and claim.scenario is Scenario.ACTUAL)
+    return next(filter(None, bases), None)
+
+
+def _place_a_main_figure(claim: Claim, before: Claim | None, time: Time | None, since: Time | None) -> None:
+    if before and (not before.is_base or claim.role is Role.SHARE):
+        claim.time = claim.time or before.time
+    claim.time = claim.time or time
+    if since != claim.time:
+        claim.since = claim.since or since
+
+
+def _place_a_base(claim: Claim, before: Claim | None, time: Time | None, since: Time | None) -> None:
+    """It is of the time that its group is compared with."""
+    if before and before.is_base:
+        claim.time = claim.time or before.time
+    claim.time, claim.since = claim.time or since, time
