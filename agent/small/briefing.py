@@ -44,6 +44,10 @@ class CompactBriefing(Briefing):
     may_cite = False
     largest_budget = 1_100  # a thousand tokens cost half a minute on a CPU
 
+    def _last_time(self) -> str:
+        """It would copy the old news."""
+        return ""
+
     async def opening(self, memories: list[Recalled]) -> StepOpening:
         opening = await super().opening(memories)
         if isinstance(self._spec, Rewrite):  # anything else in the prompt would become part of the revised document

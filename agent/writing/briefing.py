@@ -169,9 +169,8 @@ class Briefing:
         return [*shown, Excerpt("Inputs that are not shown", ", ".join(list(texts)[MOST_NOTES:]))]
 
     def _last_time(self) -> str:
-        """A small model would copy the old news."""
         last_time = self._context.step.recorded(LAST_TIME)
-        return last_time.in_full() if last_time and not self._traits.compact else ""
+        return last_time.in_full() if last_time else ""
 
     def _earlier_results(self) -> list[str]:
         if isinstance(self._spec, Rewrite):  # its prompt holds its documents whole

@@ -83,7 +83,7 @@ class _Checker:
             yield self._quotation(start, end)
             text = text[:start] + "\0" * (end - start) + text[end:]
         is_cell = self._passage.kind == "cell"
-        quantities = quantities_in_cell(self._passage, text) if is_cell else scan(text)
+        quantities = quantities_in_cell(self._passage, text, self._surroundings.caption) if is_cell else scan(text)
         for first in range(0, len(quantities), _MOST_AT_ONCE):
             some = quantities[first : first + _MOST_AT_ONCE]
             claims = claims_in_cell(self._passage, text, some) if is_cell else claims_in(text, some)
@@ -128,6 +128,8 @@ class _Checker:
         """The verdict, once the writer's citation, a person's word and the wording of a proposal are weighed."""
         assert claim.quantity is not None
         written = text[claim.start : end]
+        if finding.formula and claim.quantity.implied != 1:
+            finding = replace(finding, formula=f"({finding.formula}) / {claim.quantity.implied:.0f}")
         formula = self._formula_at(claim.start, end)
         if formula == PROPOSED:
             return finding if finding.is_explained and not self._is_proposed(claim, text, end, finding) else _A_PROPOSAL

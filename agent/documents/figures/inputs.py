@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.documents.figures.sources.evidence import Evidence
-from agent.documents.figures.sources.tabular import Sheet
+from agent.documents.figures.sources.grid import Sheet
 from agent.documents.figures.text.headers import currency_in
 from agent.documents.figures.text.times import When
 from agent.documents.metrics.company import Company, company_of

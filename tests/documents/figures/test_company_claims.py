@@ -145,6 +145,14 @@ def test_a_cost_that_is_shown_with_a_minus_keeps_it_in_its_formula(company):
     assert company.work_out(figure.formula).value == figure.value == -5_125
 
 
+@pytest.mark.parametrize("top", ["## Results (€K)\n\n| |", "In thousands of euros\n\n| |", "| €'000 |"])
+def test_a_table_takes_its_scale_from_what_stands_over_it(company, top):
+    table = f"{top} April |\n|---|---|\n| Payroll | 78.3 |\n| Customers | 212 |\n| MRR | 61.9 |"
+    payroll, customers, mrr = check(table, company)
+    assert (payroll.verdict, customers.verdict, mrr.expected) == ("verified", "verified", "64.7")
+    assert restyled(payroll.text, company.work_out(payroll.formula).value) == payroll.text
+
+
 GROWTH = "mrr@2027-04 / mrr@2027-03 - 1"
 
 

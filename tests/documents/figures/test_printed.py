@@ -2,6 +2,7 @@
 
 import csv
 import random
+from datetime import date, timedelta
 
 import pytest
 
@@ -145,3 +146,13 @@ def test_more_cells_back_no_invented_figure(tmp_path):
     account, revenue, _ = rows[77].split("|")
     assert not flags(f"{account} had revenue of {revenue}.", evidence)
     assert flags(f"Account 0078 had revenue of {revenue}.", evidence)
+
+
+def test_a_row_for_each_day_backs_only_a_figure_that_names_its_day(tmp_path):
+    days = [date(2025, 1, 1) + timedelta(days=number) for number in range(400)]
+    evidence = sources(
+        tmp_path, visits="\n".join(["day|visitors", *(f"{day}|{300 + n}" for n, day in enumerate(days))])
+    )
+    assert flags("We had 437 visitors.", evidence)
+    assert not flags("We had 304 visitors on 5 January 2025.", evidence)
+    assert flags("We had 305 visitors on 5 January 2025.", evidence)

@@ -7,12 +7,13 @@ from typing import Any
 
 from agent.documents.facts import Fact, Scenario, Standing
 from agent.documents.figures.arithmetic import POINTS, Worked, work_out
+from agent.documents.figures.sources.grid import BULK_ROWS, Sheet
 from agent.documents.figures.sources.index import Index, loosely
 from agent.documents.figures.sources.prose import read_prose, time_of
 from agent.documents.figures.sources.results import read_result, texts_of
 from agent.documents.figures.sources.series import Form, Kind, Naming, Point, Series, Source, wordings
 from agent.documents.figures.sources.statistics import statistics_of
-from agent.documents.figures.sources.tabular import BULK_ROWS, Contents, Sheet, read_sheet
+from agent.documents.figures.sources.tabular import Contents, read_sheet
 from agent.documents.figures.text import cues
 from agent.documents.figures.text.times import When
 from agent.documents.figures.text.trends import Trend, trends_in

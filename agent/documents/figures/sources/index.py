@@ -12,6 +12,7 @@ from agent.documents.figures.sources.series import Form, Kind, Point, Series, So
 from agent.documents.figures.text.words import LIGHT, Words, kin
 
 MOST_NAMED = 300  # series that are tried for one figure
+MOST_JOINED = 24  # statements in one series
 MOST_IN_BULK = 640  # cells of bulk data that a word may be beside and still name one
 
 
@@ -115,7 +116,7 @@ def _joined(given: Iterable[Series]) -> Iterator[Series]:
             continue
         points = [replace(point, source=point.source or _quoted(series)) for point in series.points]
         others = alike[series.kind, series.unit, series.is_change]
-        if same := next((other for other in others[-50:] if _are_alike(series, other)), None):
+        if same := next((other for other in others[-MOST_JOINED:] if _may_join(series, other)), None):
             same.points += points
             same.parts, same.extra = ((*same.parts[0], *series.parts[0]),), same.extra | series.extra
         else:
@@ -127,6 +128,8 @@ def _quoted(series: Series) -> Source:
     return replace(series.source, definition=series.measure)
 
 
-def _are_alike(one: Series, other: Series) -> bool:
+def _may_join(one: Series, other: Series) -> bool:
+    if len(other.points) >= MOST_JOINED:  # they are a list's rows, and no one thing
+        return False
     mine, theirs = one.parts[0][0], other.parts[0][0]
     return mine == theirs or len(mine & theirs) >= max(2, 0.6 * max(len(mine), len(theirs)))

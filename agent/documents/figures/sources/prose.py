@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from agent.documents.blocks import blocks
 from agent.documents.facts import Scenario
+from agent.documents.figures.sources.grid import BULK_ROWS, Sheet
 from agent.documents.figures.sources.series import Form, Kind, Point, Series, Source
-from agent.documents.figures.sources.tabular import BULK_ROWS, Contents, Sheet, read_sheet
+from agent.documents.figures.sources.tabular import Contents, read_sheet
 from agent.documents.figures.text import cues
 from agent.documents.figures.text.claims import Claim, Role
 from agent.documents.figures.text.layout import Passage, passages

@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from agent.documents.figures.sources.grid import BULK_ROWS, Sheet, is_identifier
 from agent.documents.figures.sources.series import Kind, Point, Series, Source, wordings
-from agent.documents.figures.sources.tabular import BULK_ROWS, Contents, Sheet, guess_kind, is_identifier, read_sheet
+from agent.documents.figures.sources.tabular import Contents, guess_kind, read_sheet
 from agent.documents.figures.text import cues
 from agent.documents.figures.text.numbers import CODES, CURRENCIES, Quantity, scan
 from agent.documents.figures.text.times import dated

@@ -19,6 +19,7 @@ from agent.documents.figures.text.words import Words, spoken, words
 _NAMES_THINGS = re.compile(
     r"(?i)\b(?:id|ids|year|date|when|version|line|zip|phone|code|sku|week|quarter|priority|rank)\W*$"
 )
+_IS_NO_AMOUNT = re.compile(r"(?i)\b(?:customers|users|accounts|employees|headcount|number|months|runway|per|arp[au])\b")
 _OF_A_TIME = re.compile(r"(?i)\b(?:this|last|next|per|prior|previous|a|by) (?:week|quarter|year)\W*$")
 
 
@@ -29,25 +30,25 @@ def _labels(passage: Passage) -> str:
     return "" if passage.first else " ".join([first, *seconds])
 
 
-def quantities_in_cell(passage: Passage, text: str) -> list[Quantity]:
-    """A cell may leave its unit to its header, as in "Churn (%)" or "MRR ($K)"."""
+def quantities_in_cell(passage: Passage, text: str, caption: str) -> list[Quantity]:
+    """A cell may leave its unit to its header, as in "Churn (%)" or "MRR ($K)", or to what stands over its table."""
     is_bare, column = text.strip("*_ ").isdecimal(), spoken(passage.column)
     if is_bare and _NAMES_THINGS.search(column) and not _OF_A_TIME.search(column):
         return []
     is_dated = re.search(r"(?i)year|date|founded|since|launch", f"{passage.column} {passage.row}")
     found = scan(text, years=is_bare and not passage.first and not is_dated)
     if found and cell_of(text.strip("*_ ")) and not passage.first:
-        return [_as_headed(quantity, passage, text) for quantity in found]
+        return [_as_headed(quantity, passage, text, caption) for quantity in found]
     return found
 
 
-def _as_headed(quantity: Quantity, passage: Passage, text: str) -> Quantity:
+def _as_headed(quantity: Quantity, passage: Passage, text: str, caption: str) -> Quantity:
     """A cell's only number, with its header's unit and scale, and negative if it is in brackets."""
     header = f"{passage.column} {_labels(passage)}"
     quantity = replace(quantity, unit=quantity.unit or ("%" if is_percent(header) else currency_in(header)))
-    scale = scale_in(header) or scale_in(passage.lead)
+    scale = scale_in(header) or (None if _IS_NO_AMOUNT.search(header) else scale_in(caption))
     if scale and quantity.scale == 1 and quantity.unit != "%":
-        quantity = quantity.times(scale)
+        quantity = replace(quantity.times(scale), implied=scale)
     if re.match(r"\W*\(", text):
         readings = tuple(replace(reading, value=-abs(reading.value)) for reading in quantity.readings)
         quantity = replace(quantity, readings=readings, signed=True)

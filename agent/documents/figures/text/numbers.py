@@ -58,7 +58,8 @@ _NOT_FIGURES = re.compile(
     | \b(?:19|20)\d\d[ ]-[ ](?:19|20)?\d\d\b{_ENDS}(?:[ ]-[ ]\d\d\b)?
     | \b(?i:{_MONTH})\.?[ ]{_DAY}(?:[ ]?[-–][ ]?{_DAY})?\b{_ENDS}
     | (?<![\d.,$€£])\b{_DAY}(?:[-–]{_DAY})?\.?[ ](?:of[ ])?(?!may[ ][a-z])(?i:{_MONTH})(?!['’]s)
-    | \b\d\d?:\d\d(?::\d\d)?\b | \b\d\d?[ ]?[ap]\.?m\b | ['’]\d\d\b{_ENDS} | \b(?:19|20)?\d0s\b
+    | \b\d\d?:\d\d(?::\d\d)?\b | \b\d\d?[ ]?[ap]\.?m\b | ['’]\d\d\b{_ENDS} | (?<!\d)['’]000\b
+    | \b(?:19|20)?\d0s\b
     | (?<![\d.])\d+\.(?!\d{{3}}\.\d{{3}}\b)\d+(?:\.\d+)+ | \#\d+ | §[ ]?[\d.]+ | \b24/7\b | \b1:1s?\b | \b1-on-1s?\b
     | \b40[13]\(?[kb]\) | (?<![\w+])\+\d{{1,3}}(?:[ -]\(?\d{{2,4}}\)?){{3,4}} | \(\d{{3}}\)[ ]\d{{3}}-\d{{4}}
     | \b\d{{3}}-\d{{3}}-\d{{4}}\b | \b\d+-[A-Z]{{2,}}\w* | \b(?!{CODES})[A-Z][A-Za-z]*-\d[\d-]*(?:\.\d+)?{_ENDS}
@@ -163,6 +164,7 @@ class Quantity:
     signed: bool = False
     scale: float = 1
     ranged: bool = False  # one end of a range
+    implied: float = 1  # the part of its scale that a heading gives
     is_a_bound: bool = False  # "below 100%" is true of any value below it
     is_points: bool = False  # "2 percentage points" or "200 bps", whose unit is "%" too
 

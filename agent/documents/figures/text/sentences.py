@@ -53,7 +53,7 @@ def claims_in(text: str, quantities: Sequence[Quantity]) -> list[Claim]:
 
 def _claim(phrase: Phrase, before: Claim | None, following: Phrase | None) -> Claim:
     claim, after = Claim(phrase.figure.start, phrase.figure.end, phrase.quantity), phrase.after
-    claim.noun, claim.beside = _noun(phrase), next(iter(words_of(phrase.tail[:1])), "")
+    claim.noun, claim.beside = _noun(phrase), min(words_of(phrase.tail[:1]), default="")
     is_cut_short = len(after) == 1 and after[0] in cues.ONLY_BEFORE_A_BASE  # "5% above plan, and costs 8% above"
     claim.against = _plan_compared_with(phrase)
     if is_cut_short and after[0] in ("above", "below", "over", "under"):

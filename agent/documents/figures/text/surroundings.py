@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from agent.documents.figures.text import cues
 from agent.documents.figures.text.claims import Claim, Role
 from agent.documents.figures.text.layout import Passage
+from agent.documents.figures.text.numbers import scan
 from agent.documents.figures.text.times import When, dated
 from agent.documents.figures.text.timing import times_in
 from agent.documents.figures.text.tokens import names_in, tokens_of
@@ -26,9 +27,14 @@ class Surroundings:
         self._subject: Words = frozenset()  # of the latest figure that had one
         self._time: When | None = None  # that the paragraph has been about
         self._is_same_block = self._has_figures = False
+        self.caption = ""  # of the latest table: its corner, the line above it, and its heading
 
     def enter(self, passage: Passage, text: str) -> None:
         last, self._passage = self._passage, passage
+        is_in_a_header = passage.kind == "cell" and passage.first and not passage.row
+        if is_in_a_header and (last is None or last.block != passage.block):
+            above = self._text if last and last.kind != "cell" and not scan(self._text) else ""
+            self.caption = " ".join([text[:REACH], above, passage.lead[-REACH:], *passage.sections[-1:]])
         if last is None or last.kind in ("cell", "heading") or passage.kind in ("cell", "heading"):
             self._earlier.clear()
             self._names, self._subject, self._time, self._is_same_block = frozenset(), frozenset(), None, False

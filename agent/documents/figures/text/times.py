@@ -49,6 +49,8 @@ class When:
         return When(self.year and year, quarter, self.month and month + 1, None, self.span)
 
     def fit(self, other: "When") -> int:
+        if self.month and other.month and self.month != other.month:  # as most are, which this tells quickly
+            return NO_FIT
         if self._may_end_on(other) or other._may_end_on(self):
             return LOOSE
         if any(mine != theirs for mine, theirs in self._parts_shared_with(other)):

@@ -21,6 +21,7 @@ from agent.documents.figures.verifier.workings import Working
 MAX_CHANCE = 0.08  # when the words do not name the series
 MAX_LOOSE_CHANCE = 0.24  # when they name it in part
 MAX_NAMED_CHANCE = 0.3  # when they name it, and many others alike
+MANY = 40  # values of one series that the words leave open, as of a row for each day
 FEW = 12  # values of series that are named as well, among which a whole name is enough
 
 
@@ -74,7 +75,9 @@ def _stands_out_among_named(claim: Claim, match: Trial, trials: Sequence[Trial])
     size = abs(claim.quantity.readings[0].value)
     rivals = (trial for trial in trials if not (trial.agrees or (claim.is_of_all and trial.series.labels)))
     alike = (trial for trial in rivals if trial.fit.score >= match.fit.score)
-    near = {one.value for trial in alike for one in trial.wanted if size / 2 <= abs(one.value) <= size * 2}
+    own = [one for one in match.wanted if one is not match.agrees] if len(match.wanted) > MANY else []
+    tried = [*own, *(one for trial in alike for one in trial.wanted)]
+    near = {one.value for one in tried if size / 2 <= abs(one.value) <= size * 2}
     return (match.fit.is_whole and len(near) < FEW) or chance(claim.quantity, len(near)) <= MAX_NAMED_CHANCE
 
 

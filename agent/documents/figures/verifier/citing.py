@@ -83,7 +83,7 @@ def _values(claim: Claim, worked: Worked, places: list[tuple[Series, Point]]) ->
     if unit == "%":
         factors = [factor for series, point in places[:1] for factor, _ in shown_as(series, claim, point.value)]
         return [worked.value * factor for factor in factors or ([100, 1] if not worked.unit else [])]
-    return [worked.value]
+    return [worked.value, worked.value * claim.quantity.implied]
 
 
 def _about(worked: Worked, formula: str, ids: list[str], places: list[tuple[Series, Point]]) -> Finding:

@@ -31,8 +31,9 @@ def in_scenario(series: Series, scenario: Scenario) -> list[Point]:
 
 def at(points: Sequence[Point], when: When, clock: Clock) -> list[Point]:
     """Those that fit it best. A month with no year is the latest such, up to the time of the document."""
-    best = max((when.fit(point.when) for point in points if point.when), default=0)
-    found = [point for point in points if best and point.when and when.fit(point.when) == best]
+    fits = [(when.fit(point.when), point) for point in points if point.when]
+    best = max((fit for fit, _ in fits), default=0)
+    found = [point for fit, point in fits if best and fit == best]
     now = clock.report if clock.report and clock.report.year else clock.latest
     if when.year is None and found:
         past = [point for point in found if not now or order_of(point)[:2] <= now.order[:2]] or found

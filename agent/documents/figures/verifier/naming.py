@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from math import fsum  # whose result does not depend on a set's order
 from typing import NamedTuple
 
 from agent.documents.figures.sources.series import Form, Kind, Series
@@ -27,20 +28,22 @@ class Fit:
 
     @property
     def score(self) -> float:
-        return sum(self.used.values()) - self.missing / 2
+        return fsum(self.used.values()) - self.missing / 2
 
     @property
     def is_named(self) -> bool:
         is_labelled = self.weakest >= NAMED or (
             self.series.source.form is Form.PRINTED and not self.series.source.is_bulk
         )
-        is_a_long_row = self.series.source.form is Form.PRINTED and sum(self.used.values()) >= 3 and self.cover >= 0.35
+        is_a_long_row = self.series.source.form is Form.PRINTED and fsum(self.used.values()) >= 3 and self.cover >= 0.35
         return (self.cover >= NAMED or is_a_long_row) and is_labelled
 
     @property
     def is_whole(self) -> bool:
         """Whether the claim itself gives all of a name that means something."""
-        return self.missing < 0.45 and sum(weight for word, weight in self.used.items() if word not in cues.IDLE) >= KIN
+        return (
+            self.missing < 0.45 and fsum(weight for word, weight in self.used.items() if word not in cues.IDLE) >= KIN
+        )
 
 
 def _weight(word: str) -> float:
@@ -62,7 +65,7 @@ def fit_of(claim: Claim, series: Series) -> Fit:
     used: dict[str, float] = {}
     for part in parts:
         used |= {word: max(weight, used.get(word, 0)) for word, weight in part.used.items()}
-    said, size = sum(part.said for part in parts), sum(part.size for part in parts)
+    said, size = fsum(part.said for part in parts), fsum(part.size for part in parts)
     is_a_whole_row = series.source.form is Form.PRINTED and said >= 0.9 * size > 0
     _note(used, series.extra - frozenset(used), near, 0.9 if is_a_whole_row else KIN)
     if _counts_rows(series):
@@ -113,7 +116,7 @@ def _heard_part(series: Series, number: int, near: Words, wide: Words, names: Wo
     if number and is_typed:  # a label is said by its own name, and never by a related or an everyday word
         own = frozenset().union(*(wording for wording in part if not wording <= cues.FRAME - names))
         near, wide = near & own, wide & own
-    heard = [(_said_of(wording, near, wide), sum(map(_weight, wording)), wording) for wording in part]
+    heard = [(_said_of(wording, near, wide), fsum(map(_weight, wording)), wording) for wording in part]
     said, size, best = max(heard, key=lambda one: (round(one[0] / one[1], 2), _said_of(one[2], near, near), -one[1]))
     used: dict[str, float] = {}
     for amount, whole, wording in heard:
@@ -124,7 +127,7 @@ def _heard_part(series: Series, number: int, near: Words, wide: Words, names: Wo
 
 
 def _said_of(wording: Words, near: Words, wide: Words) -> float:
-    return sum(_weight(word) * max(_heard(word, near)[1], _heard(word, wide)[1]) for word in wording)
+    return fsum(_weight(word) * max(_heard(word, near)[1], _heard(word, wide)[1]) for word in wording)
 
 
 def _note(used: dict[str, float], wording: Words, near: Words, weight: float) -> None:
@@ -139,13 +142,13 @@ def _fit_of_prose(claim: Claim, series: Series) -> Fit:
     near, used = (claim.near | claim.whole) - cues.FRAME, dict[str, float]()
     own = frozenset().union(*series.parts[0]) if series.parts else frozenset[str]()
     _note(used, own, near, 1)
-    shared = sum(used.values())
+    shared = fsum(used.values())
     _note(used, series.extra - own, near, KIN)
     around = len((claim.wide - cues.FRAME - LIGHT - near) & series.words)
     wordings = series.parts[0] if series.parts else ()
     is_all = near - LIGHT <= used.keys() or any(wording - LIGHT <= near for wording in wordings)
     is_whole = shared >= 1 + KIN or (is_all and shared >= KIN)
-    cover = 1 if is_whole else min(0.9, 0.3 * sum(used.values()) + 0.2 * min(around, 2))
+    cover = 1 if is_whole else min(0.9, 0.3 * fsum(used.values()) + 0.2 * min(around, 2))
     return Fit(series, used, cover, 0 if cover == 1 else 1, cover)
 
 
@@ -217,7 +220,7 @@ def _is_firm(one: Fit, other: Fit) -> bool:
 
 def _says_more(one: Fit, other: Fit) -> bool:
     """Whether it explains more of the claim's words, or the same words and lacks fewer of its own."""
-    gain = sum(one.used.values()) - sum(other.used.values())
+    gain = fsum(one.used.values()) - fsum(other.used.values())
     if gain <= 0.35:
         return gain > -0.25 and one.is_whole and other.missing > one.missing + 0.55
     lacks_no_more = one.missing <= other.missing + 0.5 and (one.cover > NAMED or not _strong(other))

@@ -57,7 +57,7 @@ def label_of(working: Working) -> str:
 
 def in_style(text: str, claim: Claim, working: Working) -> str | None:
     """The working's value as the figure would be written, unless that would lose it."""
-    styled = restyled(text, working.value)
+    styled = restyled(text, working.value / (claim.quantity.implied if claim.quantity else 1))
     if styled is None or (claim.quantity and abs(working.value) > 2_000 * claim.quantity.scale > 2_000):
         return None
     kept, had = (len(re.sub(r"\D", "", one).lstrip("0")) for one in (styled, text))
