@@ -70,6 +70,14 @@ def parse_period(text: object) -> Period:
     return found.pop()
 
 
+def as_period(given: object) -> Period | None:
+    """None for anything else, as a workflow of the user's may mean something else by `period`."""
+    try:
+        return parse_period(given)
+    except InputError:
+        return None
+
+
 def latest_period(last_day: date, months: int) -> Period:
     """The last period that data ending on that day covers, give or take a quiet weekend."""
     day = last_day + timedelta(days=4)

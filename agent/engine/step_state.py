@@ -1,5 +1,6 @@
 """What the fold knows of one step: its definition, its status, and all that it has recorded."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -110,6 +111,12 @@ class StepState:
             if isinstance(record, ev.ValueRecorded) and record.name == value.name:
                 return value.read(record.value)
         return None
+
+    def each_recorded(self, value: Value[T]) -> Iterator[tuple[int, T]]:
+        """All that it recorded as that value, each with its position. It walks a copy, so it may run in a thread."""
+        for record in list(self.records.values()):
+            if isinstance(record, ev.ValueRecorded) and record.name == value.name:
+                yield record.pos, value.read(record.value)
 
     def changed_files(self) -> dict[str, str | None]:
         changed: dict[str, str | None] = {}

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from agent.documents.periods import parse_period
-from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
@@ -218,9 +217,8 @@ class _Carrier:
 
 
 def _all_recorded(state: RunState, name: str) -> list[Any]:
-    records = (record for step in state.steps.values() for record in step.records.values())
-    lists = (record.value for record in records if isinstance(record, ev.ValueRecorded) and record.name == name)
-    return [item for items in lists for item in items]
+    as_stored: Value[list[Any]] = Value(name, Any)
+    return [item for step in state.steps.values() for _, items in step.each_recorded(as_stored) for item in items]
 
 
 def _summary(source: str, progress: Progress) -> str:

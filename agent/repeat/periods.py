@@ -4,16 +4,12 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from agent.documents.periods import Period, parse_period
+from agent.documents.periods import Period, as_period
 from agent.engine.expressions import templates
-from agent.errors import InputError
 
 
 def period_of(parameters: Mapping[str, Any]) -> Period | None:
-    try:
-        return parse_period(parameters.get("period"))
-    except InputError:  # a workflow of the user's may mean something else by that name
-        return None
+    return as_period(parameters.get("period"))
 
 
 def spellings(period: Period) -> dict[str, Any]:

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from agent.engine import events as ev
 from agent.engine.state import RunState
-from agent.engine.step_state import StepState
 from agent.run.alterations import (
     ALTERATIONS,
     INSERTIONS,
@@ -22,18 +20,18 @@ LONGEST_QUOTE = 80
 def alterations_of(state: RunState, texts: Mapping[str, str] | None = None) -> list[ListedAlteration]:
     """Those of every step. With the documents' `texts`, an insertion that has been deleted since is left out."""
     listed: dict[tuple[str, str, str], ListedAlteration] = {}
-    for _, name, insertions in _recorded(state, INSERTIONS):
+    for name, insertions in _recorded(state, INSERTIONS):
         for one in insertions:
             if texts is None or _stands(one, texts.get(name, "")):
                 listed.setdefault((name, one.old, one.new), ListedAlteration(name, one.old, one.new, one.why))
-    for _, name, alterations in _recorded(state, ALTERATIONS):
+    for name, alterations in _recorded(state, ALTERATIONS):
         listed |= {(name, one.old, one.new): ListedAlteration(name, one.old, one.new, one.why) for one in alterations}
     return list(listed.values())
 
 
 def unconfirmed_in(state: RunState, texts: Mapping[str, str] | None = None) -> list[Unconfirmed]:
     """Those of each document's latest writer. With the documents' `texts`, only those that are still there."""
-    latest = {name: found for _, name, found in _recorded(state, UNCONFIRMED)}
+    latest = dict(_recorded(state, UNCONFIRMED))
     listed = dict.fromkeys(one for found in latest.values() for one in found)
     return [one for one in listed if texts is None or one.text in texts.get(one.file, "")]
 
@@ -44,19 +42,18 @@ def _stands(insertion: Insertion, text: str) -> bool:
     return any(line in lines for line in insertion.new.splitlines() if any(map(str.isalnum, line)))
 
 
-def _recorded(state: RunState, value: Value[dict[str, list[T]]]) -> Iterator[tuple[StepState, str, list[T]]]:
+def _recorded(state: RunState, value: Value[dict[str, list[T]]]) -> Iterator[tuple[str, list[T]]]:
     """Oldest first, for each file that the run still has."""
     records = [
-        (step.written_at[record.pos], step, record)
+        (step.written_at[pos], by_file)
         for step in list(state.steps.values())
         if step.status != "superseded"
-        for record in list(step.records.values())
-        if isinstance(record, ev.ValueRecorded) and record.name == value.name
+        for pos, by_file in step.each_recorded(value)
     ]
-    for _, step, record in sorted(records, key=lambda found: found[0]):
-        for name, items in (value.read(record.value) or {}).items():
+    for _, by_file in sorted(records, key=lambda found: found[0]):
+        for name, items in (by_file or {}).items():
             if name in state.files:
-                yield step, name, items
+                yield name, items
 
 
 def alteration_lines(alterations: list[ListedAlteration]) -> list[str]:

@@ -113,11 +113,8 @@ def figures_of(state: RunState) -> FiguresByFile:
 
 def _checks(state: RunState) -> list[tuple[StepState, FiguresByFile]]:
     """Every check of the run, oldest first."""
-    checks = []
-    for step in list(state.steps.values()):
-        for record in step.records.values():
-            if isinstance(record, ev.ValueRecorded) and record.name == FIGURES.name:
-                checks.append((step.written_at[record.pos], step, FIGURES.read(record.value)))
+    steps = list(state.steps.values())
+    checks = [(step.written_at[pos], step, check) for step in steps for pos, check in step.each_recorded(FIGURES)]
     return [(step, check) for _, step, check in sorted(checks, key=lambda found: found[0])]
 
 

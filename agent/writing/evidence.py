@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import cast
 
 from agent.documents.facts import Fact, Standing
-from agent.documents.figures import Evidence
+from agent.documents.figures.sources.evidence import GIVEN, LONGEST_DOCUMENT
 from agent.documents.metrics.history import history_of
 from agent.documents.metrics.result import MetricResult
 from agent.documents.options import ReadingOptions
 from agent.documents.overview import Overview, overview
-from agent.documents.periods import Period, parse_period
+from agent.documents.periods import Period, as_period
 from agent.documents.tables import Table, table_files
 from agent.documents.text import read_visible
 from agent.engine import events as ev
@@ -34,11 +34,9 @@ from agent.tools.check_document import Findings
 from agent.writing.citations import citations_of
 from agent.writing.last_time import LAST_TIME
 from agent.writing.provenance import Calls, add_metric, is_measurement, leaves
-from agent.writing.run_check import GIVEN, REVIEW, RunCheck
+from agent.writing.run_check import REVIEW, RunCheck
 from agent.writing.sources import KeptEvidence, Sources, evidence_from
 from agent.writing.vouching import VOUCHED
-
-LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for figures
 
 
 def checker(state: RunState, cache: Path, reading: ReadingOptions, writer: StepState | None = None) -> RunCheck:
@@ -53,11 +51,6 @@ def checker(state: RunState, cache: Path, reading: ReadingOptions, writer: StepS
         cited=citations_of(state),
         vouched=list(_recorded(steps, VOUCHED)),
     )
-
-
-def evidence_of(state: RunState, cache: Path, reading: ReadingOptions) -> Evidence:
-    """Blocking. All that the run has measured, read, been told or remembered."""
-    return _evidence(state, list(state.steps.values()), inputs_in_view(state, cache, reading), reading, frozenset())
 
 
 def _evidence(
@@ -89,17 +82,10 @@ def _steps_known_to(state: RunState, writer: StepState | None) -> list[StepState
 
 def _period_of(state: RunState, metrics: list[MetricResult]) -> Period | None:
     """That of its parameter, or else the latest that it measured. Of two that end together, the shorter."""
-    if given := _as_period(state.parameters.get("period")):
+    if given := as_period(state.parameters.get("period")):
         return given
-    measured = filter(None, (_as_period(metric["period"]) for metric in metrics))
+    measured = filter(None, (as_period(metric["period"]) for metric in metrics))
     return max(measured, key=lambda period: (period.end, period.start), default=None)
-
-
-def _as_period(text: object) -> Period | None:
-    """A workflow's own parameter of that name may hold anything."""
-    with suppress(InputError):
-        return parse_period(text)
-    return None
 
 
 def inputs_in_view(state: RunState, cache: Path, reading: ReadingOptions) -> Overview:
@@ -144,7 +130,7 @@ def _add_metrics(evidence: Sources, metrics: list[MetricResult]) -> None:
             evidence.add_facts(facts, families=metric.get("sections", {}))
             # A document may repeat how a sum was reconciled, or where the data stops.
             notes = "\n\n".join([*metric["incomplete"], *metric["notes"], *metric["missing"].values()])
-            period = _as_period(metric["period"])
+            period = as_period(metric["period"])
             evidence.add_text(notes, label=f"Note on {metric['name']}", origin=metric["sql"], period=period)
         else:
             add_metric(evidence, metric)
@@ -206,9 +192,8 @@ def _calls(step: StepState) -> list[tuple[ev.EffectStarted, ev.EffectFinished]]:
 def _recorded(steps: list[StepState], value: Value[list[T]]) -> Iterator[T]:
     """The items of every list that the steps recorded as that value."""
     for step in steps:
-        for record in list(step.records.values()):
-            if isinstance(record, ev.ValueRecorded) and record.name == value.name:
-                yield from value.read(record.value) or ()
+        for _, items in step.each_recorded(value):
+            yield from items or ()
 
 
 def _is_a_period(column: str) -> bool:
@@ -317,7 +302,7 @@ def _add_approved_figure(evidence: Sources, entry: Recalled) -> None:
         return
     label = data.get("label") or entry["text"]
     said = label if data["text"] in label else f"{label}: {data['text']}"
-    evidence.add_text(said, label=label, origin=origin, period=_as_period(period))
+    evidence.add_text(said, label=label, origin=origin, period=as_period(period))
 
 
 @lru_cache(maxsize=64)

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from agent.documents import figures
 from agent.documents.figures import Evidence
+from agent.documents.figures.sources.evidence import GIVEN
 from agent.documents.figures.text.words import plain
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import as_markdown, definitions_markdown
@@ -18,7 +19,6 @@ from agent.writing.sources import KeptEvidence
 from agent.writing.vouching import Vouched, labels_of
 
 REVIEW = "your review"  # the source of a figure that a person confirmed or corrected
-GIVEN = "Given by you"
 SHORTEST_COPIED_ANSWER = 25  # words; a shorter one quotes its source
 
 

@@ -10,11 +10,10 @@ from agent.documents.figures.arithmetic import RATIO
 from agent.documents.metrics.history import history_of
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import facts_of
-from agent.documents.periods import Period, parse_period
+from agent.documents.periods import Period, as_period
 from agent.documents.update.review import is_review
 from agent.engine.expressions import as_text
 from agent.engine.state import RunState
-from agent.errors import InputError
 from agent.run.stored import Json
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Gives
@@ -40,10 +39,10 @@ def results_of(state: RunState, gives: Gives) -> Iterator[Result]:
 
 def reported_period(state: RunState) -> Period | None:
     """The one that the run was given, or else the latest that it measured. One that it measured whole comes first."""
-    if given := _period(state.parameters.get("period")):
+    if given := as_period(state.parameters.get("period")):
         return given
     metrics = [metric for _, _, metric in results_of(state, Gives.METRIC) if is_metric(metric)]
-    measured = (_period(metric["period"]) for metric in [*filter(is_review, metrics)] or metrics)
+    measured = (as_period(metric["period"]) for metric in [*filter(is_review, metrics)] or metrics)
     return max(filter(None, measured), key=lambda period: period.end, default=None)
 
 
@@ -86,13 +85,6 @@ def _readable(fact: Fact) -> Fact:
     """As the company's own facts are: with a name for people, a month, quarter or year, and a share in percent."""
     name = " ".join(fact.name.replace("_", " ").split())
     fact = replace(fact, name=name[:1].upper() + name[1:])
-    if fact.period and _period(fact.period) is None:
+    if fact.period and as_period(fact.period) is None:
         fact = replace(fact, period="", labels=fact.labels | {"time": fact.period})
     return replace(fact, value=fact.value * 100, unit="%") if fact.unit == RATIO else fact
-
-
-def _period(given: object) -> Period | None:
-    try:
-        return parse_period(given)
-    except InputError:  # a workflow of the user's may mean something else by `period`
-        return None

@@ -10,7 +10,7 @@ from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.follow_up import follow_up
 from agent.writing.altered import alterations_of, unconfirmed_in
 from tests.support.desk import calls, tool_step, writer
-from tests.support.monthly import BY_SQL, REVENUE, open_office, payments
+from tests.support.monthly import BY_SQL, REVENUE, payments
 from tests.support.providers import BadKey, Say
 
 NOTE = """\
@@ -27,13 +27,6 @@ Our new pricing page did that.
 Thank you.
 """
 SEPTEMBER = {"period": "September 2026", "period_start": "2026-09-01"}
-
-
-@pytest.fixture
-async def office(tmp_path, monkeypatch):
-    async with open_office(tmp_path, monkeypatch) as office:
-        office.say_yes()
-        yield office
 
 
 @pytest.fixture

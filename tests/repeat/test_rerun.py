@@ -6,7 +6,7 @@ from agent.errors import InputError
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.follow_up import follow_up
 from tests.support.desk import CUSTOMERS, calls, tool_step, writer
-from tests.support.monthly import QUERIED_PLAN, TASK, open_office, payments, redone, reporter
+from tests.support.monthly import QUERIED_PLAN, TASK, payments, redone, reporter
 from tests.support.providers import Say
 
 TWO_BRANCHES = [
@@ -15,13 +15,6 @@ TWO_BRANCHES = [
     writer("on_revenue", "revenue.md", depends_on=["revenue"]),
     writer("on_customers", "customers.md", depends_on=["customers"]),
 ]
-
-
-@pytest.fixture
-async def office(tmp_path, monkeypatch):
-    async with open_office(tmp_path, monkeypatch) as office:
-        office.say_yes()
-        yield office
 
 
 @pytest.fixture

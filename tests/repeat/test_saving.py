@@ -6,15 +6,8 @@ from agent.engine.definitions import WorkflowDefinition
 from agent.errors import InputError
 from agent.orchestrator.assignment import Assignment
 from tests.support.desk import calls, tool_step, writer
-from tests.support.monthly import BY_SQL, QUERIED_PLAN, TASK, open_office, payments, reporter
+from tests.support.monthly import BY_SQL, QUERIED_PLAN, TASK, payments, reporter
 from tests.support.providers import Say
-
-
-@pytest.fixture
-async def office(tmp_path, monkeypatch):
-    async with open_office(tmp_path, monkeypatch) as office:
-        office.say_yes()
-        yield office
 
 
 @pytest.fixture

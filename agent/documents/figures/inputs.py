@@ -6,7 +6,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from agent.documents.figures.sources.evidence import Evidence
+from agent.documents.figures.sources.evidence import GIVEN, LONGEST_DOCUMENT, Evidence
 from agent.documents.figures.sources.grid import Sheet
 from agent.documents.figures.text.headers import currency_in
 from agent.documents.figures.text.times import When
@@ -26,7 +26,6 @@ MONTHS = 24  # before the report's, for which the company's facts are worked out
 SPLIT_MONTHS = 12  # the same, by each label
 MOST_LABELS = 4
 MOST_CELLS = 200_000  # of all tables together that are read one by one
-LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for figures
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def gather(
         evidence, [one for one in tables if kinds.get(one.name) is not Kind.STATEMENT], kinds, context
     )
     if context:
-        evidence.add_text(context, label="Given by you", origin="your context")
+        evidence.add_text(context, label=GIVEN, origin="your context")
     for given in inputs:
         if given not in problems and all(table.source != given for table in tables):
             try:

@@ -88,9 +88,6 @@ class Tally:
         self._closed.append((start.index, len(self.rows)))
         self._totals.setdefault(depth, []).append(Start(len(self.rows), None, depth))
 
-    def ends_with_a_total(self) -> bool:
-        return bool(self._closed) and self._closed[-1][1] == len(self.rows)
-
     def rows_in_groups(self) -> int:
         return sum(end - first for first, end in self._closed)
 

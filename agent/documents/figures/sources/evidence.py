@@ -25,6 +25,8 @@ from agent.documents.periods import Period, parse_period
 from agent.errors import InputError, nearest
 
 _WORKED_OUT_HERE = (Derived.CHANGE, Derived.GROWTH, Derived.OVER_PLAN, Derived.OVER_PLAN_PERCENT)
+LONGEST_DOCUMENT = 5_000_000  # characters of an input that are searched for figures
+GIVEN = "Given by you"  # the label of the user's own words
 _UNCONFIRMED = "It rests on a reading of the inputs that is not confirmed."
 
 
