@@ -12,6 +12,7 @@ from agent.documents.figures.text.times import When
 from agent.documents.figures.verifier import reasons
 from agent.documents.figures.verifier.findings import Finding
 from agent.documents.figures.verifier.tolerance import shows
+from agent.documents.figures.verifier.trials import is_another_currency
 from agent.documents.figures.verifier.workings import Working, shown_as
 from agent.errors import InputError
 
@@ -99,7 +100,7 @@ def _about(worked: Worked, formula: str, ids: list[str], places: list[tuple[Seri
 def _wrong_unit(claim: Claim, worked: Worked) -> str:
     assert claim.quantity is not None
     said, own = claim.quantity.unit, worked.unit
-    if len(said) == 3 and own.isupper() and said != own and not (said == "USD" and own.endswith("D")):
+    if is_another_currency(said, own):
         return f"Its facts are in {own}, not {said}."
     if claim.role is Role.CHANGE and said == "%" and (own == POINTS) != claim.quantity.is_points and own != "%":
         return (

@@ -112,8 +112,7 @@ def right_one(wanted: Sequence[Working], claim: Claim) -> Working | None:
 def _fault_in_words(claim: Claim, working: Working, wanted: list[Working], clock: Clock) -> Fault | None:
     assert claim.quantity is not None
     said, own = claim.quantity.unit, working.series.unit
-    is_money = len(said) == 3 and len(own) == 3 and own.isupper() and working.what != "share"
-    if is_money and said != own and not ({said, own} <= SIGN_OF_TWO or (said == "USD" and own in DOLLARS)):
+    if working.what != "share" and is_another_currency(said, own):
         return Fault(f"{reasons.stated(working, claim)} It is in {own}, not {said}.", working, is_in_the_words=True)
     if _mistakes_points(claim, working):
         right = right_one(wanted, claim)
@@ -127,6 +126,12 @@ def _fault_in_words(claim: Claim, working: Working, wanted: list[Working], clock
         )
     why = wrong_way(claim, working, clock) or wrong_sign(claim, working)
     return Fault(why, working, is_in_the_words=True) if why else None
+
+
+def is_another_currency(said: str, own: str) -> bool:
+    """`said` is the figure's unit, and `own` its facts'. Currencies that are written with one sign are alike."""
+    is_money = len(said) == 3 and len(own) == 3 and own.isupper()
+    return is_money and said != own and not ({said, own} <= SIGN_OF_TWO or (said == "USD" and own in DOLLARS))
 
 
 def _mistakes_points(claim: Claim, working: Working) -> bool:
