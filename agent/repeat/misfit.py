@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from agent.documents import sql
 from agent.documents.metrics.compiler import compile_metric, one_each
+from agent.documents.metrics.formula.names import renamed_in_formula
 from agent.documents.tables import Table
 from agent.documents.tables.grid import parquet, write_parquet
 from agent.documents.tables.sql import connect, quoted
@@ -180,6 +181,8 @@ def _renamed_outside_sql(arguments: Json, old: str, new: str) -> Json:
     changed = arguments | {key: rename(arguments[key]) for key in COLUMN_ARGUMENTS if key in arguments}
     if isinstance(code := arguments.get("code"), str):
         changed["code"] = _renamed_in_code(code, old, new)
+    if isinstance(formula := arguments.get("formula"), str):
+        changed["formula"] = renamed_in_formula(formula, old, new)
     if isinstance(tests := arguments.get("where"), list):
         changed["where"] = [
             test | {"column": rename(test["column"])} if isinstance(test, dict) and "column" in test else test

@@ -22,7 +22,7 @@ from agent.writing.checking import DOCUMENTS
 
 NUMBER = re.compile(r"(?<![\w.$'-])\d+(?:\.\d+)?(?![\w'-])")
 USUAL_NUMBERS = {100, 365, 1000, 3600, 86400, 1_000_000}
-MAY_HOLD_A_RESULT = ("sql", "code", "params", "where", "value")  # arguments
+MAY_HOLD_A_RESULT = ("sql", "formula", "code", "params", "where", "value")  # arguments
 RESERVED_IDS = ("plan", "review", "learn", "item", "parameters")
 COMPUTED = "The queries for this step have been run, and their results are above. Use those."
 

@@ -3,7 +3,7 @@
 It is narrowed to real columns and real values and, where the question names some, to those.
 """
 
-from agent.documents.metrics.compiler import OPERATORS
+from agent.documents.metrics.builder import OPERATORS
 from agent.documents.tables import Column, Table
 from agent.executor.schemas import closed
 from agent.run.stored import Json

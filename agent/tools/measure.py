@@ -3,16 +3,11 @@
 from dataclasses import replace
 from typing import Any, ClassVar, cast
 
-from agent.documents.metrics.compiler import (
-    MOST_GROUPS,
-    OPERATORS,
-    STATISTICS,
-    Metric,
-    compile_metric,
-    one_each,
-)
+from agent.documents.metrics.builder import MOST_GROUPS, OPERATORS, Metric
+from agent.documents.metrics.compiler import compile_metric, one_each
 from agent.documents.metrics.dating import date_column
 from agent.documents.metrics.result import MetricResult
+from agent.documents.metrics.statistics import FURTHER, STATISTICS
 from agent.documents.metrics.wording import statement
 from agent.documents.notes import left_out
 from agent.documents.tables import Table, load_named, load_readable
@@ -24,6 +19,7 @@ from agent.tools.company import note_readings
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import ToolContext, current_context, using
 from agent.tools.measure_company import PROPERTIES, measure_company
+from agent.tools.measure_steps import take_steps
 from agent.tools.query import QueryResult, run_query
 
 VALUE = {"type": ["string", "number", "boolean"]}
@@ -58,6 +54,10 @@ class MeasureTool(BuiltinTool):
         "value": VALUE,
         "other": text("The second column of a correlation"),
         "where": {"type": "array", "items": FILTER},
+        "formula": text(
+            "In place of a statistic, several in Python's syntax, with columns in snake case: "
+            f"median(a * b, where=c == 'x' and a > mean(a)). It also has {', '.join(FURTHER)}, zscore and is_outlier."
+        ),
         "by": text("A column to break the result down by"),
         "per": {"type": "string", "enum": ["week", "month"], "description": "Gives a series over time"},
         "period": {"type": ["string", "integer", "null"], "description": "Such as Q3 2026 or 2026-09"},
@@ -83,21 +83,25 @@ class MeasureTool(BuiltinTool):
 
 async def _measure(spec: dict[str, Any], context: ToolContext) -> MetricResult:
     metric, tables = await in_thread(_compiled, spec, context)
-    queried = await run_query(metric.sql, metric.params, context, guarded="sql" in spec)
+    taken = await take_steps(metric, context)
+    params = metric.params | taken.params
+    queried = await run_query(metric.sql, params, context, guarded="sql" in spec)
     value_at = -2 if metric.previous else -1
     if all(row[value_at] is None for row in queried["rows"]):
         when = f" in {metric.period}" if metric.period else ""
         raise InputError(f"No rows for '{metric.name}'{when}.{await in_thread(_ranges, tables)}")
     result = _result(metric, spec, queried)
+    if "formula" in spec:
+        result |= {"formula": spec["formula"], "steps": taken.values, "doubts": taken.doubts}
     rows_left_out = left_out(metric.understood.table) if metric.understood else []
-    if notes := [*metric.notes, *await _reconciled(metric, context)]:
+    if notes := [*metric.notes, *taken.doubts, *await _reconciled(metric, context)]:
         result["notes"] = notes
     if about_the_file := [*queried.get("notes", ()), *rows_left_out]:
         result["cautions"] = about_the_file
     if path := spec.get("chart"):
         kind = "line" if spec.get("per") else "bar"
         with using(replace(context, by_model=False)):  # the query has passed the guard, or needs none
-            await MakeChartTool().perform(metric.sql, path, metric.name, kind, metric.params, metric.unit or " ")
+            await MakeChartTool().perform(metric.sql, path, metric.name, kind, params, metric.unit or " ")
         result["chart"] = path
     # A model is shown the keys in order, and the statement sums up what comes before it.
     described = {key: value for key, value in result.items() if key != "statement"}

@@ -27,7 +27,7 @@ MONTHS_IN_A_SERIES = 12
 MOST_LINES = 20  # of the P&L, in "all"
 MOST_GROUPS = 40
 BY_SEGMENT = ("logo_churn", "arpa")  # beside those in which a cause is looked for
-TABLE_ARGUMENTS = ("sql", "statistic", "column", "where", "op", "value", "other")
+TABLE_ARGUMENTS = ("sql", "formula", "statistic", "column", "where", "op", "value", "other")
 PROPERTIES: dict[str, Any] = {
     "metric": {
         "anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}, "minItems": 1, "maxItems": 12}],

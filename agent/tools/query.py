@@ -26,6 +26,7 @@ MEMORY_BYTES = 900 * 2**20  # of the whole child; DuckDB starts to spill to disk
 SPILL = "20GB"
 MAX_ROWS = 10_000
 MAX_RESULT_BYTES = 4 * 2**20
+NO_ROW = "No row has"  # opens the note on a filter that matches nothing
 CHILD = Path(__file__).with_name("query_child.py")
 
 
@@ -161,7 +162,7 @@ def _notes(reply: QueryReply, used: list[Table]) -> list[str]:
 def _miss(miss: Miss) -> str:
     """A filter that matches nothing may be a true zero, so it is a note, unless only its letter case is wrong."""
     name, value, held = sql_name(miss["column"]), miss["value"], miss["values"]
-    text = f"No row has {name} = {values_of([value])}."
+    text = f"{NO_ROW} {name} = {values_of([value])}."
     if held and held[0].casefold() == value.strip().casefold() and not miss["also_asked"]:
         raise InputError(f"{text} Text is compared exactly: write {values_of(held[:1])}.")
     if len(held) > 12:

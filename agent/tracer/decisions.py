@@ -13,7 +13,7 @@ from agent.words import counted
 
 PLANS = ("plan", "replan")
 ASKS = {"plan": "Ask for approval of the plan", "review": "Ask for a review of the result"}  # their texts are long
-MAIN_ARGUMENTS = ("sql", "command", "url", "path", "question", "query", "pattern", "code")
+MAIN_ARGUMENTS = ("sql", "formula", "command", "url", "path", "question", "query", "pattern", "code")
 # A step's start quotes these parts of its definition as they are stored, whatever its kind.
 QUOTED_KEYS = ("depends_on", "when", "tool", "inputs", "prompt", "tools", "produces", "bind")
 NO_OUTCOME = "No outcome is recorded: the call was cut off, or is still running."

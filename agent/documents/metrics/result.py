@@ -20,6 +20,10 @@ class MetricResult(TypedDict):
     units: NotRequired[list[str]]  # one for each column, where they differ
     notes: NotRequired[list[str]]  # assumptions and reconciliations, which the user is told
     cautions: NotRequired[list[str]]  # about the table, of which the note on its file has told the user
+    # Of a formula
+    formula: NotRequired[str]
+    steps: NotRequired[list[list[Any]]]  # each statistic in it: its name, value and unit
+    doubts: NotRequired[list[str]]  # those of the notes that are reasons not to rely on the value
     # Of the company's own metrics
     facts: NotRequired[list[dict[str, Any]]]  # as `Fact.stored` gives them
     measures: NotRequired[list[str]]  # those that were asked for; of "all", the key ones
