@@ -44,6 +44,7 @@ class StepDefinition(_Strict):
     produces: Names = []
     sections: dict[str, str] = {}  # of the document that a model step produces: each heading, and what goes under it
     standing: dict[str, str] = {}  # sections that are carried over word for word, by heading
+    output_schema: dict[str, Any] | None = None  # a JSON Schema for a model step's output, which is then data
     map_input: str | list[Any] | None = None
     map_step: "StepDefinition | None" = None
     sub_workflow: "WorkflowDefinition | None" = None

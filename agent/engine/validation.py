@@ -132,6 +132,7 @@ class _Checker:
             yield f"maps and sub-workflows nest at most {DEEPEST_NESTING} deep."
             return
         yield from _field_problems(step)
+        yield from _schema_problems(step)
         yield from self._unknown_tools(step)
         for name in step.produces:
             if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts or not name.strip():
@@ -215,6 +216,21 @@ def _field_problems(step: StepDefinition) -> Iterator[str]:
     for key, types in BELONGS_TO.items():
         if getattr(step, key) and step.type not in types:
             yield f"'{key}' belongs to {' and '.join(types)} steps, and this is a {step.type} step."
+
+
+def _schema_problems(step: StepDefinition) -> Iterator[str]:
+    if step.output_schema is None:
+        return
+    if step.type != StepType.LLM:
+        where = " Put it on the 'map_step'." if step.type == StepType.MAP else ""
+        yield f"'output_schema' belongs to llm steps, and this is a {step.type} step.{where}"
+        return
+    from agent.engine.output_schemas import check_schema  # jsonschema is slow to import
+
+    try:
+        check_schema(step.output_schema)
+    except InputError as error:
+        yield f"'output_schema' cannot be used: {error}"
 
 
 def _map_problems(inner: StepDefinition) -> Iterator[str]:

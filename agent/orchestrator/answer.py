@@ -1,5 +1,7 @@
 """Finds a run's answer among its steps' outputs."""
 
+import json
+
 from agent.engine.expressions import as_text
 from agent.engine.state import RunState
 from agent.engine.step_state import Effect, StepState
@@ -18,6 +20,8 @@ def answer_of(state: RunState, status: str) -> tuple[str, AnswerFormat]:
     step = _answering_step(state) if status == "completed" else None  # a step on the way is no answer
     if step is None:
         return "", "lines"
+    if step.spec.schema_of_output is not None:
+        return json.dumps(step.output, indent=2, ensure_ascii=False), "exact"
     if name := _outdated_document(state, step):
         return f"The result is in {name}, which has been changed since the model wrote it.", "markdown"
 

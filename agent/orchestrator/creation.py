@@ -49,6 +49,7 @@ async def first_events(
 ) -> tuple[ev.RunCreated, list[ev.StepsAdded]]:
     """Raises InputError if the assignment cannot run. `from_settings` is added to its details."""
     handover = Handover.read(assignment.details)
+    _check_schema(Details.read(assignment.details).output_schema)
     parameters = as_stored(assignment.parameters, None, "A parameter")
     inputs = await in_thread(collect_inputs, assignment.inputs) if assignment.inputs else []
     work = _work_of(assignment, parameters, inputs, services.registry)
@@ -81,6 +82,17 @@ async def first_events(
     if handover.confirm:
         return created, behind_question(work.steps, handover.confirm)
     return created, work.steps
+
+
+def _check_schema(schema: Json | None) -> None:
+    if schema is None:
+        return
+    from agent.engine.output_schemas import check_schema  # jsonschema is slow to import
+
+    try:
+        check_schema(schema)
+    except InputError as error:
+        raise InputError(f"The schema cannot be used: {error}") from None
 
 
 def _work_of(assignment: Assignment, parameters: Json, inputs: list[InputFile], registry: ToolRegistry) -> _Beginning:

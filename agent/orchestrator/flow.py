@@ -8,6 +8,7 @@ from agent.engine import events as ev
 from agent.engine.scheduler import settled_status
 from agent.engine.state import RunState
 from agent.engine.step_state import StepState
+from agent.run.data import ASSESSMENT
 from agent.run.documents import ANSWER
 from agent.run.steps import FollowUp, LearnStep, PlanStep, ReviewStep, Revision, Rewrite, StepSpec, UndoStep, id_of
 
@@ -73,7 +74,14 @@ def _replannable(state: RunState) -> list[StepState]:
         return []
     if any(step.unavailable or not _is_from_a_plan(step) for step in failed):  # nor can it mend a missing key
         return []
+    if any(map(_has_no_answer, failed)):  # another plan would only press the model to invent one
+        return []
     return failed
+
+
+def _has_no_answer(step: StepState) -> bool:
+    assessment = step.recorded(ASSESSMENT)
+    return assessment is not None and not assessment.has_value
 
 
 def _is_from_a_plan(step: StepState) -> bool:

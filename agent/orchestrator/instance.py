@@ -48,6 +48,16 @@ class WorkflowInstance:
         return self.view.answer
 
     @property
+    def data(self) -> Any:
+        """The validated value of a run with a schema, or None."""
+        return self.view.data.value if self.view.data else None
+
+    @property
+    def doubt(self) -> str | None:
+        """A reason not to rely on `data`, or why there is none."""
+        return self.view.data.doubt if self.view.data else None
+
+    @property
     def outputs(self) -> list[str]:
         """Of a coding run: the files in its working copy or, once they are applied, in the project."""
         return list(self.view.outputs)
@@ -86,6 +96,8 @@ class WorkflowInstance:
         lines += [f"  {name}: {error}" for name, error in view.errors.items()]
         lines += [f"Waiting for '{card.id}': {card.text}" for card in view.cards]
         lines += [f"File: {path}" for path in view.outputs]
+        if self.doubt:
+            lines.append(f"Doubt: {self.doubt}")
         if view.figures:
             lines.append(f"Figures: {view.tally}")
         return "\n".join([*lines, _spent(view), *view.notices])
@@ -129,6 +141,8 @@ def result_json(view: "RunView", state: RunState) -> Json:
         "usage": asdict(view.cost),
         "notices": view.notices,
     }
+    if view.data:
+        result |= {"data": view.data.value, "doubt": view.data.doubt}
     if view.kind == RunKind.GRAPH:
         result["state"] = state.graph_state
     return result

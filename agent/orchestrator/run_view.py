@@ -13,6 +13,7 @@ from agent.engine.step_state import Question, StepState
 from agent.executor.tool_loop import LONG_RESULT
 from agent.orchestrator.answer import answer_of
 from agent.orchestrator.cards import card_of, change_body
+from agent.orchestrator.run_data import data_of, other_doubts
 from agent.run.alterations import ListedAlteration, Unconfirmed
 from agent.run.coding import TurnResult
 from agent.run.details import RunKind
@@ -45,6 +46,8 @@ def view_of(
     to_confirm = [] if is_seen else [f"To confirm in {altered.unconfirmed_line(one)}" for one in unconfirmed]
     changed = [] if is_seen else [f"Changed in {line}" for line in altered.alteration_lines(alterations)]
     flags = [] if is_seen or status not in ("completed", "failed") else _flags_left(figures)
+    flags += other_doubts(state)
+    steps = _steps(state)
     return RunView(
         run_id=state.run_id,
         name=created.name,
@@ -55,13 +58,14 @@ def view_of(
         project=state.details.project,
         inputs=[file.name for file in state.inputs],
         status=status,
-        steps=_steps(state),
+        steps=steps,
         doing=_doing(state) if status == "running" else [],
         cards=[card_of(question, state) for question in state.open_questions.values()],
         may_resume=_may_resume(state, status),
         answer=answer,
         marked_answer=flag(answer, [f for f in figures.get(ANSWER, ()) if answer[f.start : f.end] == f.text]),
         answer_format=answer_format,
+        data=data_of(state, status, {name: step.error for name, step in steps.items() if step.error}),
         files=results_of(state),
         outputs=outputs,
         figures=_figures(figures),

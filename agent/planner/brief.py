@@ -20,6 +20,7 @@ from agent.planner.clarify import clarify
 from agent.planner.named_files import named_files
 from agent.planner.readings import TableMeanings
 from agent.run.deliverable import Deliverable
+from agent.run.stored import Json
 from agent.run.values import Value
 
 
@@ -38,6 +39,7 @@ class Brief:
     taken: list[str]  # step ids in use
     may_ask: bool
     meanings: TableMeanings | None = None  # of the tables, if there are any
+    schema: Json | None = None  # of the value that the run must end in
 
     @property
     def decided(self) -> Decided | None:
@@ -91,6 +93,7 @@ async def gather_brief(services: Services, context: StepContext) -> Brief:
         taken=so_far.taken,
         may_ask=may_ask,
         meanings=meanings,
+        schema=state.details.output_schema,
     )
 
 

@@ -180,6 +180,7 @@ class Planner:
             earlier_work(brief.memories),
             section("Inputs", await self._profile()),
             section(f"Files that {files_are}", "\n".join(map(self._file_line, brief.deliverables))),
+            section("JSON Schema of the result, which the last step is asked for", _compact(brief.schema)),
             section("Finished steps, which yours may depend on", _listed(brief.finished)),
             section("Steps that failed", _listed(brief.failures)),
         ]
@@ -214,6 +215,10 @@ class Planner:
         if is_metric_tool(name):  # the plan itself holds a metric's arguments
             return f"- {name}: {description} Arguments: {json.dumps(arguments, separators=(',', ':'))}"
         return f"- {name}({', '.join(arguments)}): {description[:300]}"
+
+
+def _compact(schema: Json | None) -> str:
+    return "" if schema is None else json.dumps(schema, separators=(",", ":"), ensure_ascii=False)
 
 
 def _listed(steps: dict[str, str]) -> str:

@@ -13,6 +13,7 @@ from agent.engine.workflow_file import parse_document, parse_workflow
 from agent.errors import InputError
 from agent.executor.services import Services
 from agent.planner.brief import Brief, gather_brief
+from agent.planner.giving_data import ending_in_data
 from agent.planner.plan import ApprovedPlan, Plan, as_lines, check, definitions
 from agent.planner.planner import Planner
 from agent.planner.precedent import PRECEDENT, find_precedent
@@ -76,7 +77,7 @@ class _Planning:
         gives_up = not plan.steps and self._brief.failures and complete
         if not gives_up:
             check(plan, self._brief, self._services.registry, self._context.state.parameters, complete=complete)
-        return plan
+        return ending_in_data(plan, self._brief)
 
     async def precedent(self) -> Plan | None:
         if self._brief.failures:
@@ -86,7 +87,10 @@ class _Planning:
         if found is None:
             return None
         try:
-            return self._checked(found.as_plan(task))
+            plan = found.as_plan(task)
+            if plan.steps and plan.steps[-1].output_schema not in (None, self._brief.schema):
+                raise InputError("It ends in a value of a schema that this run was not given.")
+            return self._checked(plan)
         except InputError as error:
             self._context.decide("plan", f"Set aside the plan of run {found.run_id}", f"It no longer fits: {error}")
             return None

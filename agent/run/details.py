@@ -51,6 +51,9 @@ class Details(Stored):
     review: bool = False
     learns: bool = False
 
+    # A task whose result is data
+    output_schema: Json | None = None
+
     # A use case
     use_case: str | None = None
     deliverables: list[Deliverable] = field(default_factory=list)

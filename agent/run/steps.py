@@ -73,6 +73,11 @@ class StepSpec(Stored):
         return None
 
     @property
+    def schema_of_output(self) -> Json | None:
+        """The schema of a model step that gives data."""
+        return None
+
+    @property
     def named_tools(self) -> list[str]:
         """The tools that its own definition names."""
         return []
@@ -118,6 +123,11 @@ class ModelStep(StepSpec):
     tools: list[str] | None = None  # None offers the default ones
     sections: dict[str, str] = field(default_factory=dict)  # of its document: each heading, and what goes under it
     standing: dict[str, str] = field(default_factory=dict)  # sections that are carried over word for word
+    output_schema: Json | None = None  # its output is then a value of this JSON Schema, which is no template
+
+    @property
+    def schema_of_output(self) -> Json | None:
+        return self.output_schema
 
     @property
     def named_tools(self) -> list[str]:

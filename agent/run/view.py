@@ -40,6 +40,14 @@ class CheckedFigure:
 
 
 @dataclass(frozen=True)
+class RunData:
+    """The result of a run that has a schema."""
+
+    value: Any  # None if there is none
+    doubt: str | None  # a reason not to rely on it, or why there is none
+
+
+@dataclass(frozen=True)
 class Cost:
     model_calls: int
     input_tokens: int
@@ -67,6 +75,7 @@ class RunView:
     answer: str
     marked_answer: str  # with a mark on each flagged figure
     answer_format: AnswerFormat
+    data: RunData | None = None  # None unless the run or one of its steps has a schema
     files: list[str]  # what the work wrote, by name in the folder
     outputs: list[str]  # the same as paths. Of a change that has been applied: its files in the project.
     figures: list[CheckedFigure]

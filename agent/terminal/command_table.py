@@ -95,6 +95,7 @@ START = (
     _value("--use-case", "NAME", _use_cases),
     _switch("--sample", "run the use case on its sample data"),
     _value("--workflow", "FILE", "a workflow in YAML or JSON"),
+    _value("--schema", "FILE", "a JSON Schema for the task's result, which is then data"),
     *GIVEN,
 )
 CODE = (

@@ -1,20 +1,31 @@
-"""What a command line gives a run: its task and its parameters."""
+"""What a command line gives a run: its task, its parameters and its schema."""
 
 import json
 import math
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from agent.engine.assignment import LONGEST_TASK
 from agent.errors import InputError
+from agent.run.stored import Json
 from agent.terminal.app import App
 
 
 def task_text(app: App, given: str) -> str:
     is_piped = given == "-" and not app.in_menu
     return sys.stdin.buffer.read(4 * LONGEST_TASK + 1).decode(errors="replace") if is_piped else given
+
+
+def schema_in(path: str) -> Json:
+    from agent.engine.output_schemas import read_schema  # jsonschema is slow to import
+
+    try:
+        return read_schema(Path(path).expanduser())
+    except InputError as error:
+        raise InputError(f"The schema {path} cannot be used: {error}") from None
 
 
 def parameters_given(arguments: Namespace) -> dict[str, Any]:

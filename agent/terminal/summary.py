@@ -33,6 +33,8 @@ def show_result(app: App, instance: WorkflowInstance, seen: Collection[str] = ()
         return
     if run.status == "completed":
         show_answer(screen, run)
+        if run.data and run.data.doubt:
+            _row(screen, "Doubt", [Redactor()(run.data.doubt)], "yellow")
     _show_status(screen, run)
     _show_steps(screen, run)
     _show_files(screen, run)

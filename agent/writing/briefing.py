@@ -110,7 +110,8 @@ class Briefing:
         """A step whose text is never checked has no use for citations."""
         context = self._context
         writes = isinstance(self._spec, Rewrite) or any(map(is_document, context.products()))
-        return self.may_cite and (writes or is_answer_checked(context))
+        answers_in_words = self._spec.output_schema is None
+        return self.may_cite and (writes or (answers_in_words and is_answer_checked(context)))
 
     def _tool_names(self) -> list[str]:
         wanted = self._spec.tools
@@ -212,11 +213,11 @@ class Briefing:
             return [Excerpt(f"Chart {file}, to show with ![title]({file})", as_text(other.output))]
         if conduct_of(other.spec.tool_name).checks_an_input:
             return [Excerpt(f"Result of step {other.id}", findings_in_words(other.output))]
-        is_a_remark = isinstance(other.spec, ModelStep) and len(other.output) < SHORT_REMARK
-        is_a_remark = is_a_remark and not other.output.startswith("#")
-        if beside_documents and not is_a_remark:
+        text = as_text(other.output)
+        is_a_remark = isinstance(other.spec, ModelStep) and len(text) < SHORT_REMARK and not text.startswith("#")
+        if beside_documents and not is_a_remark and other.spec.schema_of_output is None:
             return []
-        return [Excerpt(f"Result of step {other.id}", as_text(other.output))]
+        return [Excerpt(f"Result of step {other.id}", text)]
 
     def _instruction(self, tool_names: list[str]) -> str:
         spec = self._spec

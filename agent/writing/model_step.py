@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 from agent.documents.metrics.result import MetricResult
 from agent.documents.update.bound import citations_in
@@ -18,6 +18,7 @@ from agent.executor.recalling import recall_for
 from agent.executor.services import Services
 from agent.executor.tool_loop import GIVE_UP, start_tool_loop
 from agent.executor.window import clip
+from agent.models.base import Reply
 from agent.run.documents import ANSWER, DOCUMENTS, Citation, Figure, FiguresByFile
 from agent.run.steps import ModelStep
 from agent.run.stored import Json
@@ -27,18 +28,20 @@ from agent.writing import checking, mending, replies
 from agent.writing.blank_files import is_blank, may_be_blank
 from agent.writing.briefing import can_write, is_answer_checked, open_step, saves_reply
 from agent.writing.company_draft import CompanyDraft, company_draft, with_draft
+from agent.writing.data_check import accepted
 from agent.writing.furnishing import Furnisher
 from agent.writing.mending import Fault
 from agent.writing.placeholders import Placeholders
 from agent.writing.revision import text_before
 from agent.writing.settling import Settler
+from agent.writing.structured import Structured, ask_for_value, how_to_reply
 from agent.writing.tool_step import is_built_on, tell_findings
 
 MOST_REMINDERS = 2
 MOST_REPAIRS = 2
 
 
-async def run_model_step(services: Services, context: StepContext) -> str:
+async def run_model_step(services: Services, context: StepContext) -> Any:
     spec = context.step.spec.as_kind(ModelStep)
     query = f"{task_of(context.state)} {as_text(context.fill(spec.prompt))}"[:4_000]
     traits = await traits_of(services, context)
@@ -59,7 +62,7 @@ async def run_model_step(services: Services, context: StepContext) -> str:
     return await writer.run()
 
 
-async def run_follow_up(services: Services, context: StepContext) -> str:
+async def run_follow_up(services: Services, context: StepContext) -> Any:
     """An answer changes no file, so the model can only read files and query tables."""
     looking = [
         name
@@ -105,7 +108,36 @@ class Writer:
         self._left_alone: set[str] = set()  # flagged sentences that the model was shown, and did not change
         self._is_left_as_it_was = False  # asked for a revision, the model only remarked on the document
 
-    async def run(self) -> str:
+    async def run(self) -> Any:
+        """The model's final text or, in a step with a schema, its value."""
+        schema = self._context.step.spec.schema_of_output
+        if schema is None:
+            return await self._write()
+        if self._context.products():
+            give = partial(self._give_data_about, await self._write(), schema)
+            return await accepted(self._services, self._context, schema, give)
+        data = await accepted(self._services, self._context, schema, partial(self._give_data, schema))
+        if self._loop.written:
+            await self._seal(await self._context.record(DOCUMENTS, self._list_documents))
+        return data
+
+    async def _give_data(self, schema: Json) -> Structured:
+        """All of the model's work in a step that has a schema and produces no file. A retry calls it again."""
+        may_search = self._services.web_search and self._conversation.traits.web_search
+        if not (self._own_tools() or may_search):
+            self._conversation.say(how_to_reply(schema))
+            return await ask_for_value(self._conversation, schema)
+        self._conversation.say(f"Use your tools first, if the answer needs them.\n{how_to_reply(schema)}")
+        return await ask_for_value(self._conversation, schema, await self._loop.run())
+
+    async def _give_data_about(self, answer: str, schema: Json) -> Structured:
+        """The value of a step that has written its files. They may have been made outside this conversation."""
+        has_spoken = any(isinstance(message, Reply) for message in self._conversation.history)
+        written = "" if has_spoken else f"You wrote:\n{clip(answer, self._conversation.traits.window // 4)}\n\n"
+        self._conversation.say(f"{written}The files are saved. {how_to_reply(schema)}")
+        return await ask_for_value(self._conversation, schema)
+
+    async def _write(self) -> str:
         answer = await self._draft()
         await self._require_data()
         answer = await self._require_files(answer)
@@ -335,6 +367,8 @@ class Writer:
 
     async def _check_answer(self, answer: str, documents: list[str]) -> None:
         if self._is_reply_the_file():  # it is checked as a document
+            return
+        if self._context.step.spec.schema_of_output is not None:  # its value takes the answer's place
             return
         if documents or is_answer_checked(self._context):
             about_files = bool(documents or self._context.products())

@@ -4,10 +4,11 @@ from argparse import Namespace
 
 from agent.engine.assignment import Assignment
 from agent.errors import InputError
+from agent.run.details import Details
 from agent.terminal import driving
 from agent.terminal.app import App
 from agent.terminal.assignments import from_file, from_use_case
-from agent.terminal.given import parameters_given, task_text
+from agent.terminal.given import parameters_given, schema_in, task_text
 
 
 async def run(app: App, arguments: Namespace) -> int:
@@ -15,11 +16,16 @@ async def run(app: App, arguments: Namespace) -> int:
         raise InputError('Give one of: a "TASK" in quotes, --use-case NAME, or --workflow FILE.')
     if arguments.sample and not arguments.use_case:
         raise InputError("--sample goes with --use-case NAME.")
+    if arguments.schema is not None and arguments.task is None:
+        raise InputError('--schema goes with a "TASK". In a workflow, give an llm step an output_schema.')
     inputs, parameters = arguments.input, parameters_given(arguments)
     if arguments.use_case is not None:
         assignment = from_use_case(app, arguments.use_case, inputs, parameters, arguments.sample)
     elif arguments.workflow is not None:
         assignment = await from_file(app, arguments.workflow, inputs, parameters)
+    elif arguments.schema is not None:
+        details = Details(output_schema=schema_in(arguments.schema)).stored()
+        assignment = Assignment(task_text(app, arguments.task), inputs, parameters, details=details)
     else:
         from agent.terminal.conversation import start_typed  # it loads the prompt, which a workflow does without
 
