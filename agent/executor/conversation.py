@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 from agent.engine.effects import StepContext
 from agent.engine.outcomes import Grant, Outcome, StepError
-from agent.executor import window
+from agent.executor import usable, window
 from agent.executor.download import ensure_downloaded
 from agent.executor.schemas import schema_mistake
 from agent.executor.services import Services
+from agent.executor.usable import OVERFLOW, Due, Flaw
 from agent.models.base import (
     ContextOverflowError,
     Message,
@@ -32,7 +33,6 @@ ToolChoice = Literal["auto", "required", "none"]
 LEAST_OUTPUT = 1_000  # a call that cannot afford this many is not worth making
 MOST_TRIES = 3
 MOST_PAUSES = 8
-OVERFLOW = "The request did not fit the model's window."
 TRAITS: Value[Traits] = Value("traits", Traits)
 
 
@@ -81,8 +81,15 @@ class Conversation:
         may_be_cut: bool = False,
         stop_at: Sequence[str] = (),
         varied: bool = False,
+        *,
+        due: Due | None = None,
     ) -> Reply:
-        """The next usable turn, which is also added to the history."""
+        """The next usable turn, which is also added to the history. Any other goes back, and then fails the step.
+
+        `due` says what the reply is for. With `may_be_cut` that is sentences unless said otherwise, and those that
+        were finished are the reply. Anything else that may be cut comes back as it is, with the stop "length".
+        """
+        due = due or _usually_due(schema, may_be_cut)
         request = replace(self._request, tool_choice=tool_choice, schema=schema, stop_at=stop_at, varied=varied)
         if schema:
             request = replace(request, tools=())
@@ -90,10 +97,11 @@ class Conversation:
             request = replace(request, max_tokens=max_tokens)
         tries = pauses = 0
         while True:
-            reply = await self._call(request)
-            if reply.stop == "length" and may_be_cut:
+            reply = await self._call(request, due, may_be_cut)
+            flaw = usable.flaw_of(reply)
+            if flaw is Flaw.CUT_OFF and may_be_cut:
                 return reply
-            if reply.stop in ("end", "tool_calls"):
+            if flaw is None:
                 if reply.text.strip() or reply.tool_calls:
                     self.history.append(reply)
                 return reply
@@ -103,21 +111,36 @@ class Conversation:
                     self.history.append(reply)
                     continue
             tries += 1
-            cause = _why_unusable(reply, request)
-            if reply.stop == "refusal" or tries >= MOST_TRIES:
-                await self._context.fail_once(f"{cause} Reword or split the task, or use another model.")
+            cause = usable.cause_of(flaw, reply, request)
+            if flaw is Flaw.REFUSAL or tries >= MOST_TRIES:
+                await self._context.fail_once(f"{cause} {usable.fix_for(flaw)}")
                 tries = 0
             else:
                 self._context.decide("retry", "Ask the model again", cause)
-            request = self._prepare_retry(request, reply)
+            request = self._prepare_retry(request, flaw)
 
-    def _prepare_retry(self, request: Request, unusable: Reply) -> Request:
+    def _prepare_retry(self, request: Request, flaw: Flaw) -> Request:
         """A reply that was cut off gets more room. A window that overflowed is taken to be smaller than it was said."""
-        if unusable.stop == "length":
-            return replace(request, max_tokens=min(request.max_tokens * 2, self.traits.max_output, self._window // 2))
-        if unusable.stop == "overflow":
+        if flaw in (Flaw.CUT_OFF, Flaw.NO_ROOM):
+            wanted = request.max_tokens * 2
+            if flaw is Flaw.NO_ROOM:  # thinking took it all, and twice a small cap would go the same way
+                wanted = max(wanted, self._request.max_tokens)
+            return replace(request, max_tokens=min(wanted, self.traits.max_output, self._window // 2))
+        if flaw is Flaw.OVERFLOW:
             self._window = min(self._window, self._size(request) + request.max_tokens) * 3 // 4
-        return request
+        reminder = usable.reminder_of(flaw, request)
+        if reminder is None:
+            return request
+        # The reply itself stays out of the history, or the model would copy it. The reminder is not recorded as a
+        # message: it is the same for every prompt, so it must not identify the call.
+        if self.history[-1:] != [UserMessage(reminder)]:
+            self.history.append(UserMessage(reminder))
+        return replace(request, varied=True)
+
+    def objection_to_file(self, name: str, text: str) -> str | None:
+        """Why a text that the model gave to a tool must not be written. It is held to the same rules as a reply."""
+        request = replace(self._request, messages=tuple(self.history))
+        return usable.objection_to_file(name, text, request, is_owed=name in self._context.products())
 
     async def reply_as(
         self, schema: Json, max_tokens: int | None = None, work: Callable[[], Awaitable[str]] | None = None
@@ -170,18 +193,23 @@ class Conversation:
                 why = f"The history reached about {before:,} tokens, and the window holds {self._window:,}."
                 self._context.note("trim", "Shorten the earliest turns", why)
 
-    async def _call(self, request: Request) -> Reply:
+    async def _call(self, request: Request, due: Due, may_be_cut: bool) -> Reply:
         self._fit(request)
         request = replace(request, messages=tuple(self.history))
         cost = None if self._context.replaying else self._cost_range(request)
 
         async def act(grant: Grant) -> Outcome:
+            sent = _affordable(request, cost, grant)
             try:
-                reply = await self._model.complete(_affordable(request, cost, grant), _LiveText(self._context))
+                reply = await self._model.complete(sent, _LiveText(self._context))
             except ContextOverflowError:
                 return Outcome(error=OVERFLOW, ending="overflow")
             except ModelError as error:
                 return Outcome(error=str(error))
+            reply = usable.judged(reply, sent, due, may_be_cut=may_be_cut)
+            if reply.stop == "end" and usable.declines(reply.text, usable.given_in(sent)):
+                notice = f"The model seems to have declined in step '{self._context.step.id}'. Read what it said."
+                self._context.notify(notice, "Its reply opens as a refusal does.")
             return Outcome(asdict(reply), usage=asdict(reply.usage) | {"cost_usd": self._model.price(reply.usage)})
 
         recorded = {"purpose": self._purpose, "max_tokens": request.max_tokens} | self._unrecorded
@@ -241,16 +269,10 @@ def start_conversation(
     )
 
 
-def _why_unusable(reply: Reply, request: Request) -> str:
-    match reply.stop:
-        case "length":
-            return f"The reply was cut off at {request.max_tokens:,} tokens."
-        case "overflow":
-            return OVERFLOW
-        case "refusal":
-            return f"The model declined to do this. {reply.explanation}".strip()
-        case _:
-            return "The model's reply was unusable."
+def _usually_due(schema: Json | None, may_be_cut: bool) -> Due:
+    if schema:
+        return Due.JSON
+    return Due.SENTENCES if may_be_cut else Due.ANSWER
 
 
 def json_in(text: str) -> Any:

@@ -19,15 +19,19 @@ from agent.executor.opening import Opening
 from agent.executor.services import Services
 from agent.executor.sight import Sight
 from agent.executor.tool_calls import call_tool
+from agent.executor.usable import Due
 from agent.executor.window import clip, fits
 from agent.models.base import Reply, ToolCall, ToolOutcome, ToolResults, ToolSpec
+from agent.run.steps import Rewrite, RoleStep
 from agent.run.stored import Json
 from agent.run.values import Value
 from agent.tools.base import BaseTool
 from agent.tools.builtin import BuiltinTool
 from agent.tools.check_document import findings_in_words
 from agent.tools.conduct import Conduct, Does, Gives
+from agent.tools.context import ToolContext
 from agent.tools.paging import Position, first_page
+from agent.tools.seen import Seen, changes_in, whole_text_in
 
 MOST_TURNS = 100
 MOST_REPEATS = 3  # of one failing call
@@ -96,7 +100,7 @@ class ToolLoop:
         self._turns += 1
         if self._turns % (MOST_TURNS + 1) == 0:
             await self._context.fail_once(f"The model took {MOST_TURNS} turns and did not finish. Split the step.")
-        reply = await self._conversation.reply(self._tool_choice())
+        reply = await self._conversation.reply(self._tool_choice(), due=self._due())
         if not reply.tool_calls:
             return reply.text
         outcomes = [await self._serve(call, reply) for call in reply.tool_calls]
@@ -117,10 +121,25 @@ class ToolLoop:
         """
         objection = None
         if not by_rule and isinstance(tool, BuiltinTool) and tool.conduct.does is Does.WRITES:
-            objection = self._sight.seen(self._conversation.history).refusal
+            objection = partial(self._objection, self._sight.seen(self._conversation.history))
         outcome = await call_tool(self._services, self._context, tool, arguments, why, objection=objection)
         self._sight.note_call(tool.conduct, arguments, outcome)
         return outcome
+
+    def _objection(self, seen: Seen, context: ToolContext, arguments: Json) -> str | None:
+        for change in changes_in(arguments):
+            text = whole_text_in(change)
+            if text and (why := self._conversation.objection_to_file(change["path"], text)):
+                return why
+        return seen.refusal(context, arguments)
+
+    def _due(self) -> Due:
+        """What a reply with no call would be."""
+        owed = set(self._context.products())
+        if owed - self.written.keys():
+            return Due.DOCUMENT
+        works_on_files = bool(owed) or isinstance(self._context.step.spec, RoleStep | Rewrite)
+        return Due.LAST_WORD if works_on_files and self.written else Due.ANSWER
 
     def _tool_choice(self) -> ToolChoice:
         return "auto"

@@ -4,6 +4,7 @@ import re
 import textwrap
 
 from agent.executor.conversation import Conversation
+from agent.executor.usable import Due
 
 SYSTEM = "You are an expert programmer. Reply with one block of code."
 LONGEST_REQUEST = 900  # tokens
@@ -13,10 +14,10 @@ FENCED = re.compile(r"^[ \t]*```[^\n`]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re
 AROUND = re.compile(r"(?:[^\n`#]*:\n+)?(`{3,})(?:markdown|md|rst|te?xt)?\n(.*)\n\1(?:\n[^`]*)?", re.DOTALL)
 
 
-async def whole_reply(conversation: Conversation, *stop_at: str, varied: bool) -> str:
-    """Half a file is worse than none, so a reply that was cut off counts as empty."""
-    reply = await conversation.reply(may_be_cut=True, stop_at=stop_at, varied=varied)
-    return "" if reply.stop == "length" else reply.text
+async def whole_reply(conversation: Conversation, *stop_at: str, varied: bool, due: Due = Due.CODE) -> str | None:
+    """None if it was cut off: half a file is worse than none, and a small model given more room only rambles on."""
+    reply = await conversation.reply(may_be_cut=True, stop_at=stop_at, varied=varied, due=due)
+    return None if reply.stop == "length" else reply.text
 
 
 def code_in(reply: str) -> str:

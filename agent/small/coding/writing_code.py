@@ -8,6 +8,7 @@ from agent.coding.context.symbols import definitions
 from agent.coding.context.wording import LANGUAGES
 from agent.coding.roles.base.role_context import RoleContext
 from agent.executor.conversation import Conversation
+from agent.executor.usable import Due
 from agent.executor.window import clip
 from agent.models.base import estimate_tokens
 from agent.small.coding import wording
@@ -33,7 +34,7 @@ DEMONSTRATION = ("\n\n# Example usage", "\n\n# Test ")  # what follows these wou
 class Written(Enum):
     CHANGED = auto()
     UNCHANGED = auto()
-    TOO_LONG = auto()  # the model cannot be shown the file
+    TOO_LONG = auto()  # the model cannot be shown the file, or cannot write all of it
 
 
 async def write_code(
@@ -47,24 +48,29 @@ async def write_code(
         return Written.TOO_LONG
     is_correction = varied or bool(failure)
     is_new_library = path.endswith(".py") and not start and not wording.wants_a_program(turn.task)
+    code = None
     for attempt in range(MOST_TRIES):
         conversation = turn.ask_once("code", _prompt(turn, path, shown, failure), SYSTEM)
         code = await _content(conversation, path, varied=varied or attempt > 0, is_new_library=is_new_library)
-        text = _placed(turn, path, start, code, is_whole=shown == start)
+        text = _placed(turn, path, start, code or "", is_whole=shown == start)
         if text.strip() and not _is_same(text, source):
             why = "To correct what failed." if is_correction else turn.instruction
             return Written.CHANGED if await write_file(turn, path, text, why) else Written.UNCHANGED
         if is_correction:  # Debug has rounds of its own
             break
-        turn.context.decide("retry", "Ask the model again", f"Its reply would not change {path}.")
-    return Written.UNCHANGED
+        cause = "Its reply was cut off." if code is None else f"Its reply would not change {path}."
+        turn.context.decide("retry", "Ask the model again", cause)
+    return Written.TOO_LONG if code is None else Written.UNCHANGED
 
 
-async def _content(conversation: Conversation, path: str, *, varied: bool, is_new_library: bool) -> str:
+async def _content(conversation: Conversation, path: str, *, varied: bool, is_new_library: bool) -> str | None:
+    """None if the reply was cut off."""
     if path.endswith(PROSE):  # it may hold blocks of code itself
-        return text_in(await whole_reply(conversation, varied=varied))
+        reply = await whole_reply(conversation, varied=varied, due=Due.DOCUMENT)
+        return reply and text_in(reply)
     stop_at = [END_OF_BLOCK, *DEMONSTRATION] if is_new_library else [END_OF_BLOCK]
-    return code_in(await whole_reply(conversation, *stop_at, varied=varied))
+    reply = await whole_reply(conversation, *stop_at, varied=varied)
+    return reply and code_in(reply)
 
 
 def _prompt(turn: RoleContext, path: str, shown: str, failure: str) -> str:

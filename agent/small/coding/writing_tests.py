@@ -56,7 +56,7 @@ async def _test_of_class(turn: RoleContext, subject: ast.ClassDef, *, varied: bo
     methods = (f"{node.name}({ast.unparse(node.args)})" for node in subject.body if isinstance(node, ast.FunctionDef))
     question = f"The class {subject.name} has {', '.join(methods)}. Write only a test that uses it, with asserts."
     conversation = turn.ask_once("tests", f"{clip(turn.request, LONGEST_REQUEST)}\n\n{question}", SYSTEM)
-    return code_in(await whole_reply(conversation, END_OF_BLOCK, varied=varied))
+    return code_in(await whole_reply(conversation, END_OF_BLOCK, varied=varied) or "")
 
 
 async def _test_of_function(turn: RoleContext, subject: ast.FunctionDef | ast.AsyncFunctionDef, *, varied: bool) -> str:
