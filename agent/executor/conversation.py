@@ -138,7 +138,7 @@ class Conversation:
         return replace(request, varied=True)
 
     def objection_to_file(self, name: str, text: str) -> str | None:
-        """Why a text that the model gave to a tool must not be written. It is held to the same rules as a reply."""
+        """Why a text that the model gave to a tool must not be written. It holds reasoning, a call or a refusal."""
         request = replace(self._request, messages=tuple(self.history))
         return usable.objection_to_file(name, text, request, is_owed=name in self._context.products())
 
@@ -207,7 +207,7 @@ class Conversation:
             except ModelError as error:
                 return Outcome(error=str(error))
             reply = usable.judged(reply, sent, due, may_be_cut=may_be_cut)
-            if reply.stop == "end" and usable.declines(reply.text, usable.given_in(sent)):
+            if reply.stop == "end" and due is not Due.JSON and usable.declines(reply.text, usable.given_in(sent)):
                 notice = f"The model seems to have declined in step '{self._context.step.id}'. Read what it said."
                 self._context.notify(notice, "Its reply opens as a refusal does.")
             return Outcome(asdict(reply), usage=asdict(reply.usage) | {"cost_usd": self._model.price(reply.usage)})

@@ -38,6 +38,8 @@ def without_reasoning(text: str, given: str) -> str | None:
     """What follows the reasoning that opens a text. None if reasoning is left that cannot be told from the answer."""
     while (end := _end_of_reasoning(text, given)) is not None:
         text = text[end:].lstrip()
+    if _lone_closing(text, given) is not None:
+        return None
     for marker in (_OPENS, _CHANNEL):
         if any(_opens_a_passage(text, found) and not _is_copied(text, found, given) for found in _bare(marker, text)):
             return None
@@ -57,7 +59,13 @@ def _end_of_reasoning(text: str, given: str) -> int | None:
         closing = (found for found in _CLOSES.finditer(text) if text[found.start() - 1] not in "`\"'")
         first = next(closing, None) or _CLOSES.search(text)
         return first.end() if first else None
-    # Some chat templates write the opening tag themselves, so that the reply has only what ends the reasoning.
+    if text.startswith("#", start):  # more likely the top of the document than reasoning, so it is not dropped
+        return None
+    return _lone_closing(text, given)
+
+
+def _lone_closing(text: str, given: str) -> int | None:
+    """Some chat templates write the opening tag themselves, so that the reply has only what ends the reasoning."""
     for found in (*_bare(_CLOSES, text), *_bare(_FINAL, text)):
         if _ends_a_passage(text, found) and not _is_copied(text, found, given):
             return found.end()

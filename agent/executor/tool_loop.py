@@ -81,6 +81,7 @@ class ToolLoop:
         self.tool_names = [tool.name for tool in opening.tools]
         # What the calls so far have done. On a replay the step's record runs ahead of this, so it cannot stand in.
         self.written: dict[str, str] = {}  # the hash of each file
+        self._saved: set[str] = set()  # those, and the files that were made from a reply
         self.findings: list[Finding] = []
         self.before_running: Callable[[], Awaitable[None]] | None = None  # a call that may pass written files on
         self._sight = Sight(context, self.tool_names)
@@ -123,6 +124,7 @@ class ToolLoop:
         if not by_rule and isinstance(tool, BuiltinTool) and tool.conduct.does is Does.WRITES:
             objection = partial(self._objection, self._sight.seen(self._conversation.history))
         outcome = await call_tool(self._services, self._context, tool, arguments, why, objection=objection)
+        self._saved.update(outcome.changed)
         self._sight.note_call(tool.conduct, arguments, outcome)
         return outcome
 
@@ -136,10 +138,10 @@ class ToolLoop:
     def _due(self) -> Due:
         """What a reply with no call would be."""
         owed = set(self._context.products())
-        if owed - self.written.keys():
+        if owed - self._saved:
             return Due.DOCUMENT
         works_on_files = bool(owed) or isinstance(self._context.step.spec, RoleStep | Rewrite)
-        return Due.LAST_WORD if works_on_files and self.written else Due.ANSWER
+        return Due.LAST_WORD if works_on_files and self._saved else Due.ANSWER
 
     def _tool_choice(self) -> ToolChoice:
         return "auto"

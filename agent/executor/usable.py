@@ -5,6 +5,7 @@ A reply is judged once, as it arrives, and the journal holds it as judged: one w
 earlier release accepted still stands, whatever the rules have become.
 """
 
+import json
 import re
 import unicodedata
 from dataclasses import replace
@@ -68,8 +69,8 @@ _ITEM = re.compile(r"(?m)^[ \t]*(?:[-*•]|\d+[.)])[ \t]+.*[^:\s*][ \t*]*$")
 _SENTENCE_LINE = re.compile(r"(?m)^(?![ \t]*#).*\w.*[.!?。！？][\"*\s]*$")
 _SENTENCE_END = re.compile(r"(?<!\b\d)[.!?][\"*]*(?=\s)|(?<=\D)[.!?]\Z|[。！？\n]")
 _DECLINES = re.compile(
-    r"""(?:(?:I(?:['’]m|\ am)\ (?:\w+\ )?(?:sorry|afraid)|sorry|I\ apologi[sz]e|unfortunately|as\ an\ AI[\w\ ]*)
-        [,.]?\ (?:but\ )?)*
+    r"""(?:(?:I(?:['’]m|\ am)\ (?:\w+\ )?(?:sorry|afraid)|sorry|I\ apologi[sz]e|unfortunately|as\ an\ AI[\w\ ]{0,30})
+        [,.]?\ (?:but\ )?){0,3}
     I(?:(?:\ can['’]?t|\ can\ ?not|\ won['’]t(?:\ be\ able\ to)?|\ will\ not
           |(?:['’]m|\ am)\ (?:unable|not\ able|not\ going|not\ allowed)\ to)
         \ (?:help(?!\ but|\ \w+ing)|assist|comply|fulfill?|write|provide|create|generate|produce|draft|answer|do\ th)
@@ -85,6 +86,8 @@ def judged(reply: Reply, request: Request, due: Due, *, may_be_cut: bool = False
         reply = replace(reply, stop="length", tool_calls=(), native=None)
     is_cut = reply.stop == "length"
     if reply.stop != "end" and not (is_cut and may_be_cut):
+        return reply
+    if due is Due.JSON and _is_json(reply.text):  # its strings may hold anything
         return reply
     given = given_in(request)
     text = without_reasoning(reply.text, given)
@@ -104,6 +107,14 @@ def judged(reply: Reply, request: Request, due: Due, *, may_be_cut: bool = False
         return _marked(reply, Flaw.NO_ROOM)
     is_only_reasoning = flaw is Flaw.EMPTY and text != reply.text
     return _marked(reply, Flaw.REASONING if is_only_reasoning else flaw)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _marked(reply: Reply, flaw: Flaw) -> Reply:
@@ -161,8 +172,6 @@ def objection_to_file(name: str, text: str, request: Request, *, is_owed: bool) 
         problem = "holds your reasoning"
     elif has_printed_call(part, [tool.name for tool in request.tools] if is_prose else (), given):
         problem = "holds a tool call"
-    elif is_prose and is_owed and text.strip() and not _has_content(_body(text, given)):
-        problem = "is only a heading or punctuation"
     elif is_prose and is_owed and declines(text, given):
         problem = "is a refusal"
     else:

@@ -115,6 +115,10 @@ async def test_a_poor_fix_or_a_failing_model_leaves_the_other_choices_open(desk)
         desk.script(reply)
         await desk.answer("fix")
         assert said in desk.question.text.partition("\n")[0] and "stop" in desk.question.choices
+    for reply, said in [(f"<think>Perhaps:\n```python\n{CLEAN}```", "reasoning"), ("# Fixed", "empty")]:
+        desk.script(reply)
+        await desk.answer("fix")
+        assert said in desk.question.text.partition("\n")[0] and "stop" in desk.question.choices
     desk.script("import os  # noqa\n")
     await desk.answer("fix")
     assert "removes or renames total" in desk.question.text and "silences findings" in desk.question.text
