@@ -166,13 +166,13 @@ def is_a_choice(body: Json, definitions: Json, place: Place) -> bool:
 
     The schema is as `relocatable` gives it.
     """
-    schemas = _alternatives([body], definitions)
+    schemas = alternatives([body], definitions)
     for key in place:
-        schemas = _alternatives([_schema_of(key, schema) for schema in schemas], definitions)
+        schemas = alternatives([_schema_of(key, schema) for schema in schemas], definitions)
     return any("enum" in schema or "const" in schema or _is_a_scale(schema) for schema in schemas)
 
 
-def _alternatives(schemas: list[Any], definitions: Json) -> list[Json]:
+def alternatives(schemas: list[Any], definitions: Json) -> list[Json]:
     """These, and all that they refer to or combine."""
     found: dict[int, Json] = {}
     while schemas:

@@ -19,9 +19,10 @@ from agent.executor.window import clip
 from agent.models.base import ToolSpec
 from agent.run.steps import Rewrite
 from agent.run.stored import to_json
-from agent.small.measure_schema import outline
+from agent.small.analysis.sources import Sources, company_source, table_sources
 from agent.small.sections import Material
 from agent.tools.conduct import Conduct, Does, Gives
+from agent.tools.measure import MeasureTool
 from agent.writing.briefing import (
     Briefing,
     Excerpt,
@@ -37,6 +38,7 @@ from agent.writing.metric_steps import metrics_before
 SYSTEM = "You are a careful business analyst. Use only the facts that you are given. Never invent a number."
 NOTES_TOKENS = 400
 MOST_TEXTS = 3
+SOURCES = "sources"  # the key of the material of a step that analyses
 
 
 class CompactBriefing(Briefing):
@@ -140,11 +142,26 @@ class CompactBriefing(Briefing):
 class SteeredBriefing(CompactBriefing):
     async def opening(self, memories: list[Recalled]) -> StepOpening:
         opening = await super().opening(memories)
+        if self._only_measures():
+            return replace(opening, material={SOURCES: to_json(await in_thread(self._sources, memories))})
         names_its_tools = self._spec.tools is not None
         return replace(opening, must_compute=names_its_tools and bool(opening.tools))
 
+    def _only_measures(self) -> bool:
+        """Then it is asked for formulas in a conversation of its own, and needs no tool in this one."""
+        names = [name for name in super()._tool_names() if self._is_of_use(self._services.conduct_of(name))]
+        return names == [MeasureTool.name] and not self._spec.sections and not isinstance(self._spec, Rewrite)
+
+    def _sources(self, memories: list[Recalled]) -> Sources:
+        """Blocking."""
+        known = joined(self._facts(), preferences(memories), by="\n")
+        company = company_source(self._services.tool_context(self._context))
+        return Sources(table_sources(self._tables, request_of(self._context)), company, known)
+
     def _tool_names(self) -> list[str]:
         """It calls whatever it is offered, so it is offered only what can be of use."""
+        if self._only_measures():
+            return []
         return [name for name in super()._tool_names() if self._is_of_use(self._services.conduct_of(name))]
 
     def _is_of_use(self, conduct: Conduct) -> bool:
@@ -155,12 +172,6 @@ class SteeredBriefing(CompactBriefing):
         if conduct.gives is Gives.PAGE:  # it is shown the texts anyway, so it reads only if a person chose that
             return self._spec.tools is not None or self._services.default_tools is None
         return True
-
-    async def _inputs(self, tool_names: list[str]) -> ShownInputs:
-        only_measures = [self._services.conduct_of(name).gives for name in tool_names] == [Gives.METRIC]
-        if only_measures:
-            return ShownInputs(outline(self._tables, request_of(self._context)), await self._input_texts())
-        return await super()._inputs(tool_names)
 
 
 def _few_figures(metrics: list[MetricResult]) -> str:

@@ -1,25 +1,40 @@
-"""A model step by a small model: a document a section at a time, and an answer by filling in a form."""
+"""A model step by a small model: a document a section at a time, and an answer from formulas."""
 
+import json
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from agent.engine.expressions import TEMPLATE
+from agent.engine import events as ev
+from agent.executor.schemas import closed
+from agent.executor.tool_loop import Finding
 from agent.run.documents import Figure, FiguresByFile
-from agent.run.stored import from_json
+from agent.run.stored import Json, from_json
 from agent.small import sections
-from agent.small.answer_form import fill_in, form_in
-from agent.small.briefing import SYSTEM
+from agent.small.analysis.analyst import Analysis, Analyst
+from agent.small.analysis.fields import MOST_FIELDS, Field, Wants, assembled, fields_of
+from agent.small.analysis.sources import Sources
+from agent.small.briefing import SOURCES, SYSTEM
 from agent.small.sorting import sort_notes
+from agent.tools.measure import MeasureTool
 from agent.writing.briefing import request_of
 from agent.writing.model_step import Writer
 from agent.writing.replies import SHORT_DOCUMENT
+from agent.writing.structured import Structured
+
+OWN_SCRIPT = "A small model wrote its own query or code for this, and nothing has checked that it fits the question."
 
 
 class CompactWriter(Writer):
     can_renew = False
 
     @property
+    def _analyses(self) -> bool:
+        return SOURCES in (self._opening.material or {})
+
+    @property
     def _writes_by_section(self) -> bool:
-        return bool(self._opening.material) and not self._loop.tool_names
+        return bool(self._opening.material) and not self._analyses and not self._loop.tool_names
 
     async def _draft(self) -> str:
         if not self._writes_by_section:
@@ -68,13 +83,54 @@ class CompactWriter(Writer):
 
 class SteeredWriter(CompactWriter):
     async def _draft(self) -> str:
-        form = form_in(TEMPLATE.sub("", request_of(self._context, filled_in=False)))
-        if form is None or not self._loop.tool_names:
-            return await super()._draft()
-        answer = None
-        while answer is None and not self._loop.findings:
-            answer = await self._loop.take_turn()
-        return answer or await fill_in(self._conversation, form, self._tables())
+        if self._analyses:
+            analysis = await self._analyse(None)
+            while analysis.unanswered:
+                await self._context.fail_once(f"The model could not answer: {analysis.unanswered}")
+                analysis = await self._analyse(None)
+            for doubt in [*analysis.doubts, *analysis.cautions]:
+                self._context.notify(f"Check this answer. {doubt}", "A small model chose what to measure.")
+            how = "Use only these." if self._context.products() else "Answer briefly, from these alone."
+            self._conversation.say(f"Measured:\n{analysis.statements}\n{how}")
+        return await super()._draft()
+
+    async def _give_data(self, schema: Json) -> Structured:
+        if not self._analyses:
+            given = await super()._give_data(schema)
+            has_own_script = any(finding.conduct.script for finding in self._loop.findings)
+            return replace(given, doubt=given.doubt or OWN_SCRIPT) if has_own_script else given
+        fields = fields_of(schema, request_of(self._context))
+        measured = [one for one in fields if one.wants is not Wants.PROSE]
+        if len(measured) > MOST_FIELDS:
+            return Structured.no_value(f"A small model works out {MOST_FIELDS} values at most. Split the schema.")
+        analysis = await self._analyse(measured or None)
+        if analysis.unanswered:
+            return Structured.no_value(analysis.unanswered)
+        values = analysis.values | await self._phrased(
+            [one for one in fields if one.name not in analysis.values], analysis
+        )
+        doubt = " ".join(dict.fromkeys([*analysis.doubts, *analysis.cautions]))
+        return Structured(assembled({one.place: values[one.name] for one in fields}), doubt or None)
+
+    async def _phrased(self, fields: list[Field], analysis: Analysis) -> Any:
+        """The fields that no single result fills."""
+        if not fields:
+            return {}
+        form = closed({one.name: {k: v for k, v in one.schema.items() if k != "$defs"} for one in fields})
+        self._conversation.say(f"Measured:\n{analysis.statements}\nFrom these alone, give JSON of: {json.dumps(form)}")
+        return await self._conversation.reply_as(form | {"$defs": fields[0].schema.get("$defs", {})})
+
+    async def _analyse(self, fields: list[Field] | None) -> Analysis:
+        sources = from_json(Sources, (self._opening.material or {})[SOURCES])
+        converse = partial(self._new_conversation, "formula")
+        return await Analyst(self._context, sources, request_of(self._context), converse, self._measure).analyse(fields)
+
+    async def _measure(self, arguments: Json, why: str) -> ev.EffectFinished:
+        tool = self._services.registry.get(MeasureTool.name)
+        outcome = await self._loop.call_for_model(tool, arguments, why)
+        if outcome.error is None:
+            self._loop.findings.append(Finding(outcome.output, tool.conduct))
+        return outcome
 
     def _can_write_again(self, document: str) -> bool:
         return super()._can_write_again(document) and len(document) <= SHORT_DOCUMENT

@@ -3,9 +3,11 @@
 from agent.documents.overview import overview
 from agent.engine.expressions import task_of
 from agent.executor.offer import ToolOffer, has_room_for_why
+from agent.executor.schemas import closed
 from agent.run.steps import ModelStep
 from agent.run.stored import Json
-from agent.small.measure_schema import measure_schema
+from agent.small.analysis.fields import any_field
+from agent.small.analysis.sources import TableSource, table_sources
 from agent.small.schemas import reason
 from agent.tools.base import BaseTool
 from agent.tools.conduct import Gives
@@ -20,8 +22,12 @@ class NarrowOffer(ToolOffer):
             seen = current_context()
             about = f"{self._request()} {task_of(self._context.state)}"
             tables = overview(seen.inputs, seen.cache, seen.reading, about).tables
-            return measure_schema(tables, self._request())
+            return {"anyOf": [self._formula_on(source) for source in table_sources(tables, self._request())]}
         return tool.narrow_schema(self._request())
+
+    def _formula_on(self, source: TableSource) -> Json:
+        formula = {"type": "string", "pattern": source.pattern(any_field(self._request()))}
+        return closed({"table": {"const": source.name}, "formula": formula})
 
     def _request(self) -> str:
         if isinstance(self._context.step.spec, ModelStep):

@@ -47,6 +47,7 @@ WANTS_A_DOCUMENT = re.compile(r"\W*(?:please\s+)?(?:write|draft|prepare|create|c
 CALCULATES = re.compile(r"\b(?:calculate|compute|work out)\b|\d\s*[*+^]\s*\d", re.IGNORECASE)
 MARKDOWN_FILE = {"type": "string", "pattern": r"^[a-z]{2,12}(?:[-_][a-z]{2,12}){0,2}\.md$"}
 NO_TOOL = "none"
+FOR_A_SCHEMA = {"title": "Work out the result", "why": "The run was given a schema for its result."}
 RESERVED_IDS = ("plan", "review", "learn", "item", "parameters")
 FIGURES_OFFERED, CHARTS_OFFERED, OWN_TOOLS_OFFERED = 6, 2, 12
 
@@ -99,14 +100,16 @@ class GuidedPlanner(Planner):
         files = [wanted.file for wanted in brief.deliverables]
         form: Json = {"title": phrase(60), "why": reason()}
         request = 'Give the step a short "title" and say "why" it is needed.'
-        if not files and WANTS_A_DOCUMENT.match(brief.task) and not wants_no_file(brief.task, *self._remarks):
+        may_be_a_document = brief.schema is None and WANTS_A_DOCUMENT.match(brief.task)
+        if not files and may_be_a_document and not wants_no_file(brief.task, *self._remarks):
             form["file"] = MARKDOWN_FILE
             request += ' Name the Markdown "file".'
         choices = self._tool_choices(files)
         if len(choices) > 1:
             form["tool"] = {"enum": choices}
             request += f' Pick the "tool" that it needs: {", ".join(choices)}.'
-        reply = await self._ask(request, form)
+        is_settled = brief.schema is not None and not files and len(choices) == 1  # the schema says what is wanted
+        reply = FOR_A_SCHEMA if is_settled else await self._ask(request, form)
         if file := reply.get("file"):
             files = [f"new-{file}" if file in brief.input_names else file]
         tool = reply.get("tool", choices[0])

@@ -1,11 +1,10 @@
 """Translates a request into the engine's terms, and its answer back."""
 
 import json
-import secrets
 from typing import Any
 
-from agent.models.base import Reply, Request, ToolCall, ToolResults, Traits, Usage
-from agent.models.embedded.metadata import CALL_TAG
+from agent.models.base import Reply, Request, ToolResults, Traits, Usage
+from agent.models.thinking import wants_thinking
 
 # No penalty for repetition: it bends what a reply rightly copies, such as a figure or the text under revision.
 SAMPLING = {"temperature": 0.2, "top_k": 40, "min_p": 0.05}
@@ -17,15 +16,12 @@ SCHEMA_HOLDERS = ("items", "prefixItems", "anyOf", "oneOf", "additionalPropertie
 
 
 def to_job(request: Request, traits: Traits) -> dict[str, Any]:
-    options: dict[str, Any] = {"messages": _messages(request), "enable_thinking": False, **SAMPLING}
+    """The request has no tools: `PromptedTools` has made a schema of them. A schema leaves no place for thinking."""
+    thinks = request.schema is None and wants_thinking()
+    options: dict[str, Any] = {"messages": _messages(request), "enable_thinking": thinks, **SAMPLING}
     if request.schema is not None:
         grammar = _closed(request.schema) | {"x-guidance": JSON_LAYOUT}
         options |= {"grammar_type": "json_schema", "grammar": json.dumps(grammar)}
-    elif request.tools and request.tool_choice != "none":
-        functions = (
-            {"name": t.name, "description": t.description, "parameters": t.input_schema} for t in request.tools
-        )
-        options["tool_schemas"] = [json.dumps({"type": "function", "function": function}) for function in functions]
     if request.stop_at:
         options["stop_seqs"] = list(request.stop_at)
     if request.varied:
@@ -34,22 +30,7 @@ def to_job(request: Request, traits: Traits) -> dict[str, Any]:
 
 
 def to_reply(answer: dict[str, Any]) -> Reply:
-    usage = Usage(*answer["tokens"])
-    if answer["calls"] and answer["stop"] == "end":
-        said = answer["text"].partition(CALL_TAG)[0].strip()
-        return Reply(said, tuple(_call(*call) for call in answer["calls"]), "tool_calls", usage)
-    return Reply(answer["text"], stop=answer["stop"], usage=usage)
-
-
-def _call(name: str, arguments: str) -> ToolCall:
-    call_id = f"call_{secrets.token_hex(6)}"
-    try:
-        parsed = json.loads(arguments)
-    except ValueError:
-        parsed = None
-    if isinstance(parsed, dict):
-        return ToolCall(call_id, name, parsed)
-    return ToolCall(call_id, name, {}, error="The arguments must be a JSON object.")
+    return Reply(answer["text"], stop=answer["stop"], usage=Usage(*answer["tokens"]))
 
 
 def _closed(schema: Any) -> Any:
@@ -65,18 +46,12 @@ def _closed(schema: Any) -> Any:
     return closed
 
 
-def _with_calls(reply: Reply) -> str:
-    calls = (json.dumps({"name": c.name, "arguments": c.arguments}, ensure_ascii=False) for c in reply.tool_calls)
-    return "\n".join(filter(None, [reply.text, *(f"{CALL_TAG}\n{call}\n</tool_call>" for call in calls)]))
-
-
 def _messages(request: Request) -> list[dict[str, Any]]:
     messages: list[dict[str, Any]] = [{"role": "system", "content": request.system}] if request.system else []
     for message in request.messages:
-        if isinstance(message, ToolResults):
-            messages += [{"role": "tool", "content": "Error: " * o.is_error + o.content} for o in message.outcomes]
-        elif isinstance(message, Reply):
-            messages.append({"role": "assistant", "content": _with_calls(message)})
+        assert not isinstance(message, ToolResults)
+        if isinstance(message, Reply):
+            messages.append({"role": "assistant", "content": message.text})
         elif messages and messages[-1]["role"] == "user":  # many templates insist that turns alternate
             messages[-1]["content"] += f"\n\n{message.text}"
         else:

@@ -9,7 +9,6 @@ from agent.models.base import ModelError, Traits
 
 MAX_WINDOW = 16_384  # a CPU takes many minutes to read more, and the attention cache grows to gigabytes
 MAX_OUTPUT = 4_096
-CALL_TAG = "<tool_call>"
 
 GGUF_NUMBERS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
 GGUF_STRING, GGUF_ARRAY = 8, 9
@@ -24,10 +23,8 @@ def read_traits(path: Path) -> Traits:
     if not template:
         raise ModelError(f"The model at {path} has no chat template. Choose an instruction-tuned model.")
     window = min(window, MAX_WINDOW)
-    # The engine hands a template only the text of earlier turns, so earlier calls have to be written out in the
-    # model's own form. This is the form we write, and a model with another one gets prompted tools.
-    native_tools = "tools" in template and CALL_TAG in template
-    return Traits(window, min(MAX_OUTPUT, window // 2), native_tools=native_tools, hosted=False, compact=True)
+    # Even a model that was trained on tools prints calls in forms that nothing parses. A schema cannot be left.
+    return Traits(window, min(MAX_OUTPUT, window // 2), native_tools=False, hosted=False, compact=True)
 
 
 def _from_folder(folder: Path) -> tuple[int, str]:

@@ -21,8 +21,7 @@ class EmbeddedModel:
 
     async def complete(self, request: Request, progress: Progress) -> Reply:
         traits, engine = self._find()
-        uses_tools = request.tools or any(isinstance(message, ToolResults) for message in request.messages)
-        if uses_tools and not traits.native_tools:
+        if request.tools or any(isinstance(message, ToolResults) for message in request.messages):
             return await PromptedTools(self).complete(request, progress)
         event = await engine.run(to_job(request, traits), progress.text)
         if "overflow" in event:

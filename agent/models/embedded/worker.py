@@ -89,27 +89,24 @@ def _fingerprint(source: Path) -> str:
 
 
 def _generate(runner: Any, job: dict[str, Any], send: Send) -> None:
-    from mistralrs import ChatCompletionRequest, ToolChoice
+    from mistralrs import ChatCompletionRequest
 
     def count(text: str) -> int:
         return len(runner.tokenize_text(text, False, None)) if text else 0
 
     options = job["options"]
-    texts = [message["content"] for message in options["messages"]] + options.get("tool_schemas", [])
+    texts = [message["content"] for message in options["messages"]]
     prompt_tokens = sum(map(count, texts)) + TOKENS_A_MESSAGE * (len(texts) + 1)
     room = job["window"] - prompt_tokens
     if room < min(LEAST_ROOM, job["max_tokens"]):
         send(overflow=prompt_tokens)
         return
-    if "tool_schemas" in options:
-        options["tool_choice"] = ToolChoice.Auto
     request = ChatCompletionRequest(model="default", stream=True, max_tokens=min(room, job["max_tokens"]), **options)
 
-    text, stop, usage, calls = "", "end", None, []
+    text, stop, usage = "", "end", None
     # Leaving this loop drops the stream, and the engine then stops generating.
     for chunk in runner.send_chat_completion_request(request):
         choice, usage = chunk.choices[0], chunk.usage
-        calls += [[call.function.name, call.function.arguments] for call in choice.delta.tool_calls or ()]
         if choice.finish_reason == "error":
             raise RuntimeError("generation failed")
         if choice.finish_reason == "length":
@@ -123,7 +120,7 @@ def _generate(runner: Any, job: dict[str, Any], send: Send) -> None:
     tokens = [usage.prompt_tokens, usage.completion_tokens] if usage else [prompt_tokens, count(text)]
     if "grammar" not in options and (kept := before_loop(text, TEXT_PATIENCE)) is not None:
         text = kept
-    send(reply={"text": text, "stop": stop, "calls": calls, "tokens": tokens})
+    send(reply={"text": text, "stop": stop, "tokens": tokens})
 
 
 if __name__ == "__main__":

@@ -6,10 +6,9 @@ import pytest
 from agent.documents.metrics.wording import definition
 from agent.documents.periods import latest_period, parse_period, periods_in
 from agent.errors import InputError
-from agent.small.measure_schema import measure_schema
 from agent.tools import MeasureTool, QueryDataTool
 from agent.tools.context import ToolContext, using
-from tests.support.tables import given, load
+from tests.support.tables import given
 
 # A payments export as the dashboard saves it, and as the API gives it.
 DASHBOARD = """\
@@ -121,14 +120,6 @@ async def test_names_and_values_from_a_file_stay_text_in_the_query(run):
     content = '"a""; --",n\nit\'s,1\nit\'s,3\nother,5\n'
     where = [{"column": 'a"; --', "value": "it's"}]
     assert (await run(content, statistic=["mean", "max"], column="n", where=where))["rows"][0][1] == 2
-
-
-def test_a_small_model_can_name_only_what_the_question_does(tmp_path):
-    table = load(tmp_path, "plan,churned,seats,age\npro,yes,3,1\nbasic,no,4,2\n")
-    (form,) = measure_schema([table], "What is the median number of seats on the pro plan?")["anyOf"]
-    assert form["properties"]["statistic"] == {"enum": ["median"]}
-    assert form["properties"]["column"] == {"enum": ["seats"]}
-    assert form["properties"]["where"]["items"]["anyOf"][0]["properties"]["value"] == {"enum": ["pro"]}
 
 
 def test_every_spelling_of_a_period_reads_back():

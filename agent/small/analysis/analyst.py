@@ -1,0 +1,167 @@
+"""Has the model pick formulas, measures them, and sends back what is wrong or doubtful."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent.documents.metrics.result import MetricResult
+from agent.documents.metrics.wording import asked_for
+from agent.engine import events as ev
+from agent.engine.effects import StepContext
+from agent.errors import InputError
+from agent.executor.conversation import Conversation
+from agent.executor.prompts import joined
+from agent.executor.schemas import closed
+from agent.run.stored import Json
+from agent.small.analysis.doubts import doubts_about, methods_beyond
+from agent.small.analysis.fields import Field, Wants, any_field
+from agent.small.analysis.grammar import CANNOT
+from agent.small.analysis.sources import Source, Sources, TableSource
+from agent.writing.structured import mistake_in
+
+MOST_TRIES = 3
+MOST_FORMULAS = 3  # for a question with no schema
+TOKENS_A_FORMULA = 120
+NAMES_SHOWN = 14  # of each source, when one is chosen
+CHOOSING = "You pick the data that can answer a question. Reply in JSON."
+LISTED = "formulas"
+KEY = "formula for {}"  # under the value's bare name, the model tries to write the value
+LONG_NUMBER = re.compile(r"\d[\d,]*\.\d{3,}")
+
+
+@dataclass
+class Analysis:
+    """One try. Each mapping is by the name of a value that is wanted."""
+
+    formulas: dict[str, str]
+    results: dict[str, MetricResult] = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)  # of the results that are one value
+    errors: dict[str, str] = field(default_factory=dict)
+    doubts: list[str] = field(default_factory=list)  # that another try may mend
+    cautions: list[str] = field(default_factory=list)  # that it would not
+
+    @property
+    def unanswered(self) -> str:
+        """Why there is no answer, if there is none."""
+        if self.errors:
+            return " ".join(f"{self.formulas[name]} failed: {error}" for name, error in self.errors.items())
+        lacking = [name for name, formula in self.formulas.items() if formula == CANNOT]
+        return f"No ready statistic gives {', '.join(lacking)}." if lacking else ""
+
+    @property
+    def statements(self) -> str:
+        """With each number short enough to copy."""
+        lines = dict.fromkeys(result["statement"] for result in self.results.values())
+        return LONG_NUMBER.sub(_shortened, "\n".join(f"- {line}" for line in lines))
+
+
+def _shortened(number: re.Match[str]) -> str:
+    value = float(number[0].replace(",", ""))
+    return f"{value:,.2f}" if value >= 10 else f"{round(value, 4) or number[0]}"
+
+
+class Analyst:
+    def __init__(
+        self,
+        context: StepContext,
+        sources: Sources,
+        request: str,
+        converse: Callable[[str], Conversation],
+        measure: Callable[[Json, str], Awaitable[ev.EffectFinished]],
+    ) -> None:
+        """`converse` starts a conversation with that system prompt. `measure` takes the tool's arguments, and why."""
+        self._context, self._sources, self._request = context, sources, request
+        self._converse, self._measure = converse, measure
+        self._measured: dict[str, ev.EffectFinished] = {}
+
+    async def analyse(self, fields: list[Field] | None) -> Analysis:
+        """With no fields, the model says how many values the question needs. The try with the fewest faults stands."""
+        source = await self._source()
+        tries: list[Analysis] = []
+        hints: list[str] = []
+        while len(tries) < MOST_TRIES:
+            latest = await self._measure_all(source, fields, await self._ask(source, fields, hints))
+            tries.append(latest)
+            hints = [f"{latest.formulas[name]} is wrong: {error}" for name, error in latest.errors.items()]
+            if not hints and (len(tries) > 1 or not latest.doubts):
+                break
+            hints += latest.doubts
+            self._context.decide("repair", "Send the formulas back", " ".join(hints))
+        return min(tries, key=lambda one: (bool(one.unanswered), len(one.doubts)))
+
+    async def _source(self) -> Source:
+        company = self._sources.company
+        offered = {source.name: source for source in ([company] if company else []) + [*self._sources.tables]}
+        if len(offered) == 1:
+            return next(iter(offered.values()))
+        lines = [f"- {name}: {', '.join(source.contents[:NAMES_SHOWN])}" for name, source in offered.items()]
+        conversation = self._converse(CHOOSING)
+        conversation.say("\n".join([*lines, "", f"Question: {self._request}", 'Which "data" answers it?']))
+        return offered[(await conversation.reply_as(closed({"data": {"enum": list(offered)}})))["data"]]
+
+    async def _ask(self, source: Source, fields: list[Field] | None, hints: list[str]) -> dict[str, str]:
+        """Each try starts afresh, since a small model that is shown its last reply gives it again."""
+        if fields is None:
+            wanted = f'Give the "{LISTED}" that answer it, as few as will do.'
+        else:
+            named = (f"{one.name} ({one.about})" if one.about else one.name for one in fields)
+            wanted = f"Give a formula for: {', '.join(named)}"
+        conversation = self._converse(source.guide)
+        conversation.say(joined(source.outline, self._sources.known, self._request, wanted, "\n".join(hints)))
+
+        def form(formula: Callable[[Field], Json]) -> Json:
+            if fields is None:
+                items = formula(any_field(self._request))
+                return closed({LISTED: {"type": "array", "items": items, "minItems": 1, "maxItems": MOST_FORMULAS}})
+            return closed({KEY.format(one.name): formula(one) for one in fields})
+
+        async def reply() -> str:
+            enforced = form(lambda one: {"type": "string", "pattern": source.pattern(one)})
+            room = TOKENS_A_FORMULA * (len(fields) if fields else MOST_FORMULAS)
+            return (await conversation.reply(schema=enforced, max_tokens=room)).text
+
+        # The pattern only guides. What a server lets through beside it is for `measure` to judge.
+        given = await conversation.reply_as(form(lambda _: {"type": "string"}), work=reply)
+        if fields is not None:
+            return {one.name: given[KEY.format(one.name)] for one in fields}
+        formulas = [formula for formula in dict.fromkeys(given[LISTED]) if formula != CANNOT] or [CANNOT]
+        return {f"answer {number}" if formulas[1:] else "the answer": one for number, one in enumerate(formulas, 1)}
+
+    async def _measure_all(self, source: Source, fields: list[Field] | None, formulas: dict[str, str]) -> Analysis:
+        analysis, by_name = Analysis(formulas), {one.name: one for one in fields or ()}
+        for name, formula in formulas.items():
+            if formula == CANNOT:
+                continue
+            try:
+                await self._measure_one(analysis, source, name, by_name.get(name) or any_field(self._request))
+            except InputError as error:
+                analysis.errors[name] = str(error)
+        if isinstance(source, TableSource) and not analysis.unanswered:
+            analysis.doubts = doubts_about(formulas, source, self._request)
+            analysis.cautions += methods_beyond(self._request)
+        return analysis
+
+    async def _measure_one(self, analysis: Analysis, source: Source, name: str, wanted: Field) -> None:
+        arguments = source.arguments(analysis.formulas[name], wanted)
+        if (key := repr(arguments)) not in self._measured:
+            self._measured[key] = await self._measure(arguments, f"The model chose it for {name}.")
+        if (outcome := self._measured[key]).error is not None:
+            raise InputError(outcome.error)
+        result: MetricResult = outcome.output
+        values = _values_of(result, wanted)
+        if len(values) == 1 and wanted.wants is not Wants.BREAKDOWN:
+            analysis.values[name] = wanted.fitted(values[0])
+            if mistake := mistake_in(analysis.values[name], wanted.schema):
+                raise InputError(mistake)
+        analysis.results[name] = result
+        analysis.cautions += [*result.get("doubts", ()), *result.get("incomplete", ())]
+        if result.get("cut"):
+            analysis.cautions.append(f"'{result['name']}' has more groups than were shown.")
+
+
+def _values_of(result: MetricResult, wanted: Field) -> list[Any]:
+    if "facts" not in result:
+        return [row[-1] for row in result["rows"]]
+    values = [fact.value for fact in asked_for(result)]
+    return [round(value, wanted.decimals[0]) for value in values] if len(wanted.decimals) == 1 else values

@@ -1,0 +1,128 @@
+"""Signs that formulas do not answer their question. The word lists are English, and only ever raise a doubt."""
+
+import re
+from collections.abc import Iterator
+
+from agent.small.analysis.sources import ColumnOffer, TableSource, is_said
+from agent.words import name_words
+
+# What a question may ask for, and what a formula that gives it has in it
+ASKS = {
+    "a mean": (r"\b(?:mean|average)\b", r"mean\(|sum\(|t_test|anova|zscore|percent\("),
+    "a median": (r"\bmedian\b", r"median\(|quantile\("),
+    "a standard deviation": (r"\bstandard deviation\b|\bstd\b", r"std\(|zscore"),
+    "a variance": (r"\bvariance\b", r"variance\(|anova|t_test|r_squared"),
+    "skewness": (r"\bskewness\b", r"skewness\("),
+    "kurtosis": (r"\bkurtosis\b", r"kurtosis\("),
+    "a correlation": (r"\bcorrelat", r"correlation|spearman|r_squared"),
+    "Spearman's correlation": (r"\bspearman", r"spearman"),
+    "the Shapiro-Wilk test": (r"\bshapiro", r"shapiro"),
+    "a t-test": (r"\bt[ -]test", r"t_test|correlation_p"),
+    "outliers": (r"\boutlier", r"zscore|is_outlier|quantile\("),
+    "z-scores": (r"\bz[ -]?score", r"zscore"),
+    "filled blanks": (r"\b(?:imput|(?:fill|replac)\w* (?:\S+ ){0,4}(?:missing|null|blank|nan))", r"fill\(|_missing\("),
+    "scaled values": (r"\b(?:normali[sz](?:e|ed|ation)|standardi[sz]ed?|min-max)\b", r"normalized|zscore"),
+    "a logarithm": (r"\blog(?:arithm\w*)?[ -]transform|\blogarithm", r"log(?:10)?\("),
+}
+BEYOND = re.compile(
+    r"\b(?:anderson|kolmogorov|normaltest|d'agostino|mann-whitney|wilcoxon|kruskal|welch|kendall|logistic|cluster\w*|"
+    r"random forest|decision tree|train(?:ing)? (?:set|a|the)|accuracy|rmse|squared error|forecast\w*|predict\w*|"
+    r"rolling|moving average|cumulative|duplicates?|previous (?:day|row)|pearson's (?:first|second|mode|median))\b",
+    re.IGNORECASE,
+)
+BOUND = re.compile(
+    r"\b(?:(?:more|greater|higher|larger|older|less|lower|fewer|smaller|younger) than(?: or equal to)?|above|below|"
+    r"over|under|at least|at most|exceed\w*) \$?(\d+(?:\.\d+)?)\b(?![.,]\d)",
+    re.IGNORECASE,
+)
+NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
+FILTER = re.compile(r"\b(\w+) (?:[<>]=?|[=!]=) (?:-?(\d+(?:\.\d+)?)|'([^']*)')")
+
+
+def doubts_about(formulas: dict[str, str], source: TableSource, request: str) -> list[str]:
+    """`formulas` are by the name of the value that each gives. Each doubt also tells the model what to mend."""
+    every = " ; ".join(formulas.values())
+    found = [
+        *_columns_unused(every, source, request),
+        *_filters_not_asked_for(every, source, request),
+        *_asked_and_not_given(every, source, request),
+        *_names_and_formulas(formulas, source),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def methods_beyond(request: str) -> list[str]:
+    """No other formula would mend these."""
+    named = dict.fromkeys(match.lower() for match in BEYOND.findall(request))
+    return [f"The question speaks of '{method}', which no formula does." for method in named]
+
+
+def _question_in(request: str) -> str:
+    """Its first paragraph or line. What follows tends to be about method and format."""
+    return request.strip().partition("\n")[0]
+
+
+def _uses(column: ColumnOffer, formulas: str) -> bool:
+    return re.search(rf"(?<![\w']){column.word}(?![\w('])", formulas) is not None
+
+
+def _without_columns(text: str, source: TableSource) -> str:
+    """So that a column called "average wait" does not ask for an average."""
+    said = f" {' '.join(name_words(text))} "
+    for name in sorted((" ".join(name_words(column.name)) for column in source.columns), key=len, reverse=True):
+        said = said.replace(f" {name} ", " ") if " " in name else said
+    return said
+
+
+def _columns_unused(formulas: str, source: TableSource, request: str) -> Iterator[str]:
+    used = [column for column in source.columns if _uses(column, formulas)]
+    question = _question_in(request)
+    for column in source.columns:
+        is_quoted = re.search(rf"[\"'`]{re.escape(column.name)}[\"'`]", question) is not None
+        is_part_of_another = any(is_said(column.name, other.name) and is_said(other.name, request) for other in used)
+        is_named = is_quoted or (is_said(column.name, question) and (column.is_number or bool(column.values)))
+        if column not in used and is_named and not is_part_of_another:
+            yield f"The question names the column {column.word}, and no formula uses it."
+        values = [value for value in column.values if isinstance(value, str) and len(value) > 3]
+        if column not in used and (value := next((one for one in values if is_said(one, question)), None)):
+            yield f"The question names '{value}' of {column.word}, and no formula uses it."
+
+
+def _filters_not_asked_for(formulas: str, source: TableSource, request: str) -> Iterator[str]:
+    columns = {column.word: column for column in source.columns}
+    asked = {float(number) for number in NUMBER.findall(request.replace(",", ""))}
+    for test in FILTER.finditer(formulas):
+        if (column := columns.get(test[1])) is None:
+            continue
+        is_about_it = any(word[:4] in request.lower() for word in name_words(column.name))
+        if test[3] is not None:
+            is_asked = is_said(test[3], request) or is_about_it or column.is_date
+        else:
+            is_asked = (is_about_it and "==" in test[0]) or (float(test[2]) in asked and test[0][-4:] != " > 0")
+        if not is_asked:
+            yield f"The question does not ask for {test[0]}."
+    given = {float(number) for number in NUMBER.findall(formulas)}
+    for bound in BOUND.finditer(_question_in(request)):
+        if float(bound[1]) not in given:
+            yield f"The question says '{bound[0]}', and no formula has that."
+
+
+def _asked_and_not_given(formulas: str, source: TableSource, request: str) -> Iterator[str]:
+    for what in ("outliers", "z-scores", "filled blanks", "scaled values", "a logarithm", "Spearman's correlation"):
+        cue, given = ASKS[what]
+        if re.search(cue, _without_columns(request, source)) and not re.search(given, formulas):
+            yield f"The question asks for {what}, and no formula has that."
+    if re.search(r"\b(?:scipy|numpy)\b", request, re.IGNORECASE) and (
+        one := re.search(r"\b(skewness|kurtosis)\(", formulas)
+    ):
+        yield f"What scipy gives is population_{one[1]}."
+
+
+def _names_and_formulas(formulas: dict[str, str], source: TableSource) -> Iterator[str]:
+    first_with: dict[str, str] = {}
+    for name, formula in formulas.items():
+        if (other := first_with.setdefault(formula, name)) != name:
+            yield f"{other} and {name} need different formulas."
+        for what, (cue, given) in ASKS.items():
+            if re.search(cue, _without_columns(name, source)) and not re.search(given, formula):
+                yield f"{name} is named for {what}, and its formula has none."

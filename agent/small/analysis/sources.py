@@ -1,0 +1,179 @@
+"""What a question can be answered from: one table, or the company's own metrics. A step's opening records them."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from agent.documents.metrics.formula.names import columns_of
+from agent.documents.metrics.formula.terms import Sort, as_number, of_column
+from agent.documents.readings.columns import is_flag
+from agent.documents.tables import Column, Table
+from agent.errors import InputError
+from agent.run.stored import Json
+from agent.small.analysis.fields import Field
+from agent.small.analysis.grammar import CANNOT, any_of, pattern_for
+from agent.tools.company import open_company
+from agent.tools.context import ToolContext
+from agent.tools.measure_company import headline_measures
+from agent.words import clipped_line, name_words, singular
+
+MOST_TABLES = 8
+MOST_COLUMNS = 40
+FEW_VALUES = 5
+
+TABLE_GUIDE = """\
+You turn questions about a table into formulas.
+Of a column: mean, median, mode, sum, min, max, range, std, variance, iqr, skewness, kurtosis, count_missing, \
+percent_missing, count_distinct, shapiro_w, shapiro_p
+As numpy and scipy give them: population_std, population_skewness, population_kurtosis
+Of two: correlation, correlation_p, spearman, slope, r_squared, t_test_p, anova_p, chi_square_p
+Examples:
+Mean price, ignoring missing values: mean(price)
+Correlation of price and units, without null rows: correlation(price, units)
+How many orders are from Paris? count(city == 'Paris')
+Percent of orders over 50: percent(price > 50)
+Make a new column Total of price plus tax. Its mean: mean(price + tax)
+Median price of gifts above the mean weight: median(price, where=gift == 1 and weight > mean(weight))
+The city with the highest price: highest(city, by=price)
+The city with the lowest mean price: lowest(city, by=mean(price))
+Mean price in each city: mean(price, by=city)
+The third quartile: quantile(price, 0.75)
+Outliers by z-score: count(abs(zscore(price)) > 3)
+Outliers by IQR: count(is_outlier(price))
+Std after filling blanks with the median: std(fill(price, median(price)))
+Is price normal? shapiro_p(price) > 0.05
+"Strong" or "weak": 'strong' if abs(correlation(price, units)) > 0.5 else 'weak'
+Training a model: cannot"""
+COMPANY_GUIDE = """\
+You turn questions about a company into formulas. A formula is a metric and a month, quarter or year. Its result is \
+compared with the period before.
+Examples:
+Revenue in March 2025: revenue('2025-03')
+How did cash change in the first quarter? cash('2025-Q1')
+Customers in each country, or in one: customers('2025-03', by=country)
+What no metric gives: cannot"""
+METRIC = re.compile(r"(\w+)\('([^']+)'(?:, by=(\w+))?\)")
+
+
+@dataclass(frozen=True)
+class ColumnOffer:
+    word: str  # in a formula
+    name: str
+    is_number: bool
+    is_date: bool
+    values: list[Any]  # all of them if they are few, or else those that the question has
+
+    def __str__(self) -> str:
+        if self.values:
+            shown = (value if isinstance(value, int) else clipped_line(str(value), 50) for value in self.values)
+            return f"{self.word} ({', '.join(map(repr, shown))})"
+        return self.word if self.is_number else f"{self.word} ({'date' if self.is_date else 'text'})"
+
+
+@dataclass(frozen=True)
+class TableSource:
+    name: str
+    columns: list[ColumnOffer]
+
+    guide = TABLE_GUIDE
+
+    @property
+    def outline(self) -> str:
+        return f"Columns: {', '.join(map(str, self.columns))}"
+
+    @property
+    def contents(self) -> list[str]:
+        return [column.word for column in self.columns]
+
+    def pattern(self, field: Field) -> str:
+        return pattern_for(field, self.contents)
+
+    def arguments(self, formula: str, field: Field) -> Json:
+        rounding = {"decimals": field.decimals[0]} if len(field.decimals) == 1 and field.decimals[0] <= 6 else {}
+        return {"table": self.name, "formula": formula} | rounding
+
+
+@dataclass(frozen=True)
+class CompanySource:
+    measures: list[str]
+    labels: list[str]
+    latest: str
+
+    name = "company metrics"
+    guide = COMPANY_GUIDE
+
+    @property
+    def outline(self) -> str:
+        by = f"\nThey can be split by: {', '.join(self.labels)}" if self.labels else ""
+        return f"Metrics: {', '.join(self.measures)}{by}\nThe latest month is {self.latest}."
+
+    @property
+    def contents(self) -> list[str]:
+        return [*self.measures, *(f"by {label}" for label in self.labels)]
+
+    def pattern(self, field: Field) -> str:
+        by = f"(?:, by={any_of(self.labels)})?" if self.labels else ""
+        return rf"^(?:{any_of(self.measures)}\('20[0-9]{{2}}(?:-[01][0-9]|-Q[1-4])?'{by}\)|{CANNOT})$"
+
+    def arguments(self, formula: str, field: Field) -> Json:
+        if not (call := METRIC.fullmatch(formula.strip())):
+            raise InputError(f"Write a metric and a period, as in {self.measures[0]}('{self.latest}').")
+        return {"metric": call[1], "period": call[2]} | ({"by": call[3]} if call[3] else {})
+
+
+Source = TableSource | CompanySource
+
+
+@dataclass(frozen=True)
+class Sources:
+    tables: list[TableSource]
+    company: CompanySource | None
+    known: str  # the user's facts and preferences
+
+
+def table_sources(tables: list[Table], request: str) -> list[TableSource]:
+    """Of too many tables or columns, those whose names the request has most of."""
+    said = {singular(word) for word in name_words(request)}
+
+    def share_said(name: str) -> float:
+        parts = name_words(name)
+        return sum(singular(part) in said for part in parts) / max(len(parts), 1)
+
+    def relevance(table: Table) -> float:
+        return 2 * share_said(table.name) + max(share_said(column.name) for column in table.columns)
+
+    sources = []
+    for table in sorted((one for one in tables if one.columns), key=relevance, reverse=True)[:MOST_TABLES]:
+        named = columns_of(table)
+        kept = sorted(named, key=lambda word: -share_said(word))[:MOST_COLUMNS]
+        sources.append(TableSource(table.name, [_offer(word, named[word], request) for word in named if word in kept]))
+    return sources
+
+
+def _offer(word: str, column: Column, request: str) -> ColumnOffer:
+    term, is_number = of_column(column), False
+    with suppress(InputError):
+        is_number = bool(as_number(term))
+    is_a_label = (column.kind == "text" and not is_number and term.sort is not Sort.DATE) or is_flag(column)
+    values = list(column.common) if is_a_label else []
+    if column.distinct > FEW_VALUES:
+        values = [value for value in values if is_said(str(value), request)]
+    return ColumnOffer(word, column.name, is_number, term.sort is Sort.DATE, values)
+
+
+def is_said(name: str, text: str) -> bool:
+    """Whether the text has the name's words in a row, in any case or number."""
+    wanted, said = (" ".join(map(singular, name_words(one))) for one in (name, text))
+    return bool(wanted) and f" {wanted} " in f" {said} "
+
+
+def company_source(context: ToolContext) -> CompanySource | None:
+    """Blocking. None unless the inputs are a company's books."""
+    if not headline_measures(context, None):
+        return None
+    with open_company(context) as company:
+        latest = company.latest_period()
+        assert latest is not None
+        measures = [fact.measure for fact in company.facts([latest]) if not fact.labels.keys() - {"currency"}]
+        return CompanySource(list(dict.fromkeys(measures))[:MOST_COLUMNS], list(company.labels), latest.code)
