@@ -66,6 +66,12 @@ def nodes(schema: Schema) -> Iterator[Schema]:
             yield from nodes(child)
 
 
+def types_of(schema: Schema) -> list[str]:
+    """The types that a simplified schema names, which are none for a union or for any value."""
+    named = schema.get("type", [])
+    return named if isinstance(named, list) else [named]
+
+
 def with_schema_in_prompt(request: Request) -> Request:
     if not request.schema:
         return request
@@ -95,7 +101,7 @@ class _Simplifier:
             return self._union(schema, branches, child)
         result = self._restrict(schema)
         _add_properties(result, schema, child)
-        if "items" in schema or result.get("type") == "array":
+        if "items" in schema or "array" in types_of(result):
             result["items"] = child(None if "prefixItems" in schema else schema.get("items"))
         return result
 

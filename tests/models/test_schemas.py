@@ -1,9 +1,11 @@
 import copy
 import random
 
+import pytest
 from jsonschema import Draft202012Validator as Validator
 
 from agent.models.schemas import CONSTRAINTS, CORE, MOST_NODES, nodes, simplify, tool_schema
+from tests.support.providers.schema_rules import lacks_items
 
 TEXT = {"type": "string"}
 
@@ -28,6 +30,20 @@ def test_alternatives_at_the_root_of_a_tool_become_one_object():
         "required": ["repo"],
         "description": "Give the properties of one of these groups: repo, id; repo, url.",
     }
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        {"type": "array"},
+        {"type": ["string", "array", "null"]},
+        {"type": "array", "items": {"type": ["array", "number"]}},
+        {"type": "object", "additionalProperties": {"anyOf": [TEXT, {"type": ["array", "null"]}]}},
+    ],
+)
+def test_every_array_type_gets_items(listed):
+    schema = {"type": "object", "properties": {"values": listed}}
+    assert lacks_items(schema) and not lacks_items(tool_schema(schema))
 
 
 def test_references_that_multiply_or_loop_stay_bounded():
