@@ -29,7 +29,7 @@ FENCED = re.compile(r"```(?:json)?\n(.*)```", re.DOTALL)
 
 class RemoteModel(ABC, Generic[Client]):
     provider: ClassVar[str]  # its name in `providers.py`
-    label: ClassVar[str]  # who the user is told has failed
+    label: str  # who the user is told has failed
     url_variable: ClassVar[str]
     default_url: ClassVar[str]
 
@@ -87,12 +87,14 @@ class RemoteModel(ABC, Generic[Client]):
 
     async def _structured(self, client: Client, request: Request, progress: Progress) -> Reply:
         """A schema that the provider cannot enforce is asked for in words. The caller validates either way."""
-        try:
+        if not request.schema:
             return await self._attempt(client, request, progress)
+        try:
+            reply = await self._attempt(client, request, progress)
         except Fault as fault:
-            if not (request.schema and fault.cause is Cause.REJECTED and SCHEMA_TROUBLE.search(fault.detail)):
+            if not (fault.cause is Cause.REJECTED and SCHEMA_TROUBLE.search(fault.detail)):
                 raise
-        reply = await self._attempt(client, replace(with_schema_in_prompt(request), schema=None), progress)
+            reply = await self._attempt(client, replace(with_schema_in_prompt(request), schema=None), progress)
         fenced = FENCED.fullmatch(reply.text.strip())
         return replace(reply, text=fenced[1].strip()) if fenced else reply
 

@@ -1,4 +1,4 @@
-"""Claude's Messages API, under the rules of its strictest model."""
+"""The Messages API: Claude's, under the rules of its strictest model, or a compatible server's."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ import re
 import uuid
 
 from tests.support.providers import script
+from tests.support.providers.openai_wire import MODEL, OpenAIWire
 from tests.support.providers.wire import TOOL_NAME, as_json, data, pieces, require, subschemas
 
 THINKING = ("thinking", "redacted_thinking")
@@ -20,7 +21,12 @@ TOOL_KEYWORDS = FORMAT_KEYWORDS | {
 
 
 class AnthropicWire:
-    spec = "anthropic:claude-sonnet-5-5"
+    """With a `flavour` it is a compatible server: "llama.cpp", "ollama", or "bare", which has only /v1/messages."""
+
+    def __init__(self, flavour=None, **facts):
+        self.flavour = flavour
+        self.spec = f"anthropic:{MODEL}" if flavour else "anthropic:claude-sonnet-5-5"
+        self._other_routes = OpenAIWire(flavour, **facts) if flavour in ("llama.cpp", "ollama") else None
 
     def env(self, url, key):
         return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": key}
@@ -29,16 +35,19 @@ class AnthropicWire:
         return headers.get("authorization", "").removeprefix("Bearer ")
 
     def describe(self, path, body):
-        return None
+        return self._other_routes.describe(path, body) if self._other_routes else None
 
     def read(self, path, body):
         require(path == "/v1/messages" and body.get("stream"), f"not a streamed message: {path}")
-        _check_parameters(body)
         messages = [{"role": message["role"], "content": _blocks(message["content"])} for message in body["messages"]]
         _check_turns(messages)
-        _check_signatures(body)
         blocks = [(message["role"], block) for message in messages for block in message["content"]]
-        require(body.get("tools") or all(b["type"] != "tool_use" for _, b in blocks), "tool_use blocks need `tools`")
+        if self.flavour:
+            _check_for_server(body)
+        else:
+            _check_parameters(body)
+            _check_signatures(body)
+            require(body.get("tools") or all(b["type"] != "tool_use" for _, b in blocks), "tool_use needs `tools`")
         return script.Seen(
             system=_text(body.get("system", [])),
             text="\n".join(b["text"] for role, b in blocks if role == "user" and b["type"] == "text"),
@@ -58,7 +67,8 @@ class AnthropicWire:
         }
         message = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"], "content": []}
         events = [_event("message_start", message=message | {"stop_reason": None, "usage": usage}), _event("ping")]
-        for index, (block, deltas) in enumerate(_content(say, body)):
+        content = _servers_content(say, body, self.flavour) if self.flavour else _content(say, body)
+        for index, (block, deltas) in enumerate(content):
             events.append(_event("content_block_start", index=index, content_block=block))
             events += [_event("content_block_delta", index=index, delta=delta) for delta in deltas]
             events.append(_event("content_block_stop", index=index))
@@ -125,6 +135,29 @@ def _content(say, body):
     for name, arguments in say.calls:
         deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces(as_json(arguments))]
         yield {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}, deltas
+
+
+def _servers_content(say, body, flavour):
+    """Its model thinks unless told not to, in the server's own way. Nothing is signed."""
+    if flavour == "llama.cpp":
+        thinks = body.get("chat_template_kwargs", {}).get("enable_thinking", True)
+    else:
+        thinks = body.get("thinking", {}).get("type") != "disabled"
+    if thinks:
+        yield {"type": "thinking", "thinking": ""}, [{"type": "thinking_delta", "thinking": say.remark or "Hm."}]
+    if say.text:
+        yield {"type": "text", "text": ""}, [{"type": "text_delta", "text": piece} for piece in pieces(say.text)]
+    for name, arguments in say.calls:
+        block = {"type": "tool_use", "id": uuid.uuid4().hex, "name": name}
+        deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces(as_json(arguments))]
+        yield block if flavour == "llama.cpp" else block | {"input": {}}, deltas
+
+
+def _check_for_server(body):
+    """A real one ignores these, or acts on them in a way that was not meant."""
+    require("effort" not in body.get("output_config", {}), "an effort turns thinking on")
+    require(body.get("tool_choice", {}).get("type") != "none", "a tool_choice of none is ignored")
+    require(all("input_schema" in tool for tool in body.get("tools", [])), "there are no server tools")
 
 
 def _prefix(body, count):
