@@ -54,7 +54,8 @@ class Reply:
     # The turn in the provider's own JSON form, tagged with the provider, and replayed whole. When it is None (the
     # history was shortened) or another provider's, an adapter rebuilds the turn from `text` and `tool_calls`.
     native: dict[str, Any] | None = None
-    citations: tuple[dict[str, str], ...] = ()  # from the provider's web search: url, title, text
+    citations: tuple[dict[str, str], ...] = ()  # from the provider's web search: url, title, the page's own text
+    notice: str = ""  # for the user: what the call had to do without
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Reply":

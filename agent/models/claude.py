@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 from dataclasses import replace
 from functools import partial
@@ -10,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 from agent.engine.threads import in_thread
 from agent.errors import nearest
 from agent.models import prices
-from agent.models.base import Progress, Reply, Request, ToolResults, Traits, Usage
+from agent.models.base import ModelError, Progress, Reply, Request, ToolResults, Traits, Usage
 from agent.models.messages_body import claude_body, server_body, thinking_switch
 from agent.models.messages_format import MessagesTurn, bound_history, without_thinking
 from agent.models.meter import meter_response
 from agent.models.prompted import PromptedTools
+from agent.models.property_names import Aliases
 from agent.models.providers import PROVIDERS
 from agent.models.remote import CONNECT_SECONDS, SILENCE_SECONDS, RemoteModel
 from agent.models.retry import Cause, Fault, http_fault, network_fault, retry_after
@@ -30,6 +32,7 @@ UNLISTED_WINDOW = 200_000
 # A gateway may put a prefix before the name, or shorten it to the family.
 CLAUDES_NAME = re.compile(r"(?:^|[/.:])(?:claude|sonnet|opus|haiku|fable|mythos)", re.IGNORECASE)
 BROKEN_BINDING = re.compile(r"bound to a different conversation|invalid `?signature", re.IGNORECASE)
+WORKSPACE_TROUBLE = re.compile(r"anthropic-workspace-id|workspace \S+ not found", re.IGNORECASE)
 NO_THINKING_SWITCH = re.compile(r"thinking|chat_template_kwargs", re.IGNORECASE)
 NO_NATIVE_TOOLS = re.compile(r"does not support tools|--jinja")
 # An error inside a stream arrives under status 200, so its type stands in for the status.
@@ -102,6 +105,7 @@ class ClaudeModel(RemoteModel["AsyncAnthropic"]):
         return anthropic.AsyncAnthropic(
             api_key=key,
             base_url=self.url,
+            default_headers=_workspace_header() if self._is_claude else {},
             max_retries=0,
             timeout=anthropic.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
             http_client=anthropic.DefaultAsyncHttpxClient(event_hooks={"response": [meter_response]}),
@@ -122,24 +126,32 @@ class ClaudeModel(RemoteModel["AsyncAnthropic"]):
         return await discover(partial(_fetch, client), f"{self.url.rstrip('/')}/v1", self.name, listed)
 
     async def _attempt(self, client: "AsyncAnthropic", request: Request, progress: Progress) -> Reply:
-        if not self._is_claude:
-            return await self._ask_server(client, request, progress)
-        request = replace(request, max_tokens=min(request.max_tokens, self._claudes_max_output()))
-        return await self._send(client, request, claude_body(self.name, request), progress)
+        aliases = Aliases(request.tools)
+        request = replace(request, messages=aliases.outgoing(request.messages))
+        ask = self._ask_claude if self._is_claude else self._ask_server
+        return aliases.incoming(await ask(client, request, aliases.tools, progress))
 
-    async def _ask_server(self, client: "AsyncAnthropic", request: Request, progress: Progress) -> Reply:
+    async def _ask_claude(
+        self, client: "AsyncAnthropic", request: Request, tools: list[Json], progress: Progress
+    ) -> Reply:
+        request = replace(request, max_tokens=min(request.max_tokens, self._claudes_max_output()))
+        return await self._send(client, request, claude_body(self.name, request, tools), progress)
+
+    async def _ask_server(
+        self, client: "AsyncAnthropic", request: Request, tools: list[Json], progress: Progress
+    ) -> Reply:
         traits = await self.traits()
         request = replace(request, max_tokens=min(request.max_tokens, traits.max_output))
         switch = thinking_switch(request) if self._takes_thinking_switch else {}
         try:
-            reply = await self._send(client, request, server_body(self.name, request) | switch, progress)
+            reply = await self._send(client, request, server_body(self.name, request, tools) | switch, progress)
         except Fault as fault:
             if request.tools and NO_NATIVE_TOOLS.search(fault.detail):
                 raise _NoNativeTools from None
             if not (switch and fault.cause is Cause.REJECTED and NO_THINKING_SWITCH.search(fault.detail)):
                 raise
             self._takes_thinking_switch = False
-            return await self._ask_server(client, request, progress)
+            return await self._ask_server(client, request, tools, progress)
         if reply.stop == "length" and reply.usage.input_tokens + reply.usage.output_tokens >= traits.window:
             return replace(reply, stop="overflow")
         return reply
@@ -153,6 +165,14 @@ class ClaudeModel(RemoteModel["AsyncAnthropic"]):
                 raise
             turn = await _stream(client, body | {"messages": without_thinking(messages)}, progress)
         return turn.reply(self.spec, prefix)
+
+
+def _workspace_header() -> dict[str, str]:
+    """A personal key that is not scoped to one workspace must name one in every request."""
+    workspace = os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip()
+    if not re.fullmatch(r"[!-~]*", workspace):
+        raise ModelError("ANTHROPIC_WORKSPACE_ID is not an id. Copy the workspace's id (wrkspc_...), not its name.")
+    return {"anthropic-workspace-id": workspace} if workspace else {}
 
 
 async def _fetch(client: "AsyncAnthropic", url: str, body: Json | None) -> Json:
@@ -192,5 +212,7 @@ async def _stream(client: "AsyncAnthropic", body: Json, progress: Progress) -> M
 
 def _fault(error: "APIStatusError") -> Fault:
     status = STREAM_STATUSES.get(error.type or "", 400) if error.status_code == 200 else error.status_code
-    delay = retry_after(error.response.headers)
-    return http_fault(status, error.api_message or error.message, error.error_code, delay)
+    message = str(error.api_message or error.message)
+    if status in (400, 403, 404) and WORKSPACE_TROUBLE.search(message):
+        return Fault(Cause.WORKSPACE, message)
+    return http_fault(status, message, error.error_code, retry_after(error.response.headers))

@@ -11,8 +11,9 @@ from agent.models import prices
 from agent.models.base import Progress, Reply, Request, Stop, ToolResults, Traits, Usage, UserMessage
 from agent.models.meter import CHARACTERS_A_PART, current_meter, meter_response
 from agent.models.remote import CONNECT_SECONDS, SILENCE_SECONDS, RemoteModel
-from agent.models.retry import Cause, Fault, http_fault, network_fault
-from agent.models.schemas import simplify, tool_schema
+from agent.models.reply_schemas import GEMINI_KEYWORDS, gemini_schema
+from agent.models.retry import Cause, Fault, http_fault, network_fault, unenforceable
+from agent.models.schemas import tool_schema
 from agent.models.turns import encodable, parse_call, remark, replayable, tagged
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ Json = dict[str, Any]
 
 UNLISTED_WINDOW = 200_000
 MAX_OUTPUT = 65_536
-KEYWORDS = frozenset({"minItems", "maxItems", "minimum", "maximum"})
 # Google's documented stand-in for the signature of a call that this model did not make.
 NO_SIGNATURE = base64.urlsafe_b64encode(b"skip_thought_signature_validator").decode()
 STOPS: dict[str, Stop] = {"STOP": "end", "MAX_TOKENS": "length", "CONTINUATION": "length"}
@@ -31,6 +31,15 @@ BLOCKED = re.compile(
     r"SAFETY|RECITATION|LANGUAGE|BLOCKLIST|PROHIBITED_CONTENT|SPII|ESCALATION|MODEL_ARMOR|PUP_LIMITED_DISABLED"
     r"|IMAGE_\w+|NO_IMAGE"
 )
+NO_SEARCH = (
+    "Gemini has no search quota for this key, and a free key has none, so the model goes on without web search. "
+    "Turn on billing to search, or leave out --web-search."
+)
+WITHOUT_SEARCH = "Web search is not available. If the task needs it, say so, and do not present a guess as a finding."
+
+
+class _NoSearch(Exception):
+    """The search was refused, and the same request may work without it."""
 
 
 class GeminiModel(RemoteModel["Client"]):
@@ -73,6 +82,15 @@ class GeminiModel(RemoteModel["Client"]):
         client.close()
 
     async def _attempt(self, client: "Client", request: Request, progress: Progress) -> Reply:
+        """The refusal of a search is not remembered: it comes at once, and billing may be turned on at any time."""
+        try:
+            return await self._stream(client, request, progress)
+        except _NoSearch:
+            progress.retry(NO_SEARCH, 0)
+        plain = replace(request, system=f"{request.system}\n\n{WITHOUT_SEARCH}".lstrip(), web_search=False)
+        return replace(await self._stream(client, plain, progress), notice=NO_SEARCH)
+
+    async def _stream(self, client: "Client", request: Request, progress: Progress) -> Reply:
         import httpx2
         from google.genai import errors, types
 
@@ -84,6 +102,8 @@ class GeminiModel(RemoteModel["Client"]):
             async for chunk in stream:
                 turn.add(chunk.model_dump(mode="json", exclude_none=True, exclude={"parsed"}, warnings=False), progress)
         except errors.APIError as error:
+            if request.web_search and _has_no_search_quota(error):
+                raise _NoSearch from None
             raise _fault(error) from None
         except (httpx2.RequestError, errors.UnknownApiResponseError) as error:
             raise network_fault(error) from None
@@ -104,13 +124,15 @@ def _config(request: Request) -> Json:
     if request.system.strip():
         config["system_instruction"] = encodable(request.system)
     if request.schema:
-        config |= {"response_mime_type": "application/json", "response_json_schema": simplify(request.schema, KEYWORDS)}
+        if (schema := gemini_schema(request.schema)) is None:
+            raise unenforceable()
+        config |= {"response_mime_type": "application/json", "response_json_schema": schema}
     if request.tools:
         declarations = [
             {
                 "name": t.name,
                 "description": t.description,
-                "parameters_json_schema": tool_schema(t.input_schema, KEYWORDS),
+                "parameters_json_schema": tool_schema(t.input_schema, GEMINI_KEYWORDS),
             }
             for t in request.tools
         ]
@@ -154,6 +176,15 @@ def _rebuilt(reply: Reply) -> list[Json]:
     if calls:
         calls[0]["thought_signature"] = NO_SIGNATURE
     return [{"text": reply.text}, *calls] if reply.text.strip() else calls
+
+
+def _has_no_search_quota(error: "errors.APIError") -> bool:
+    """A limit on the model itself names its quota or a delay. A free key's search is refused with neither."""
+    details = str(error.details)
+    if error.code != 429 or "quota" not in details.lower():
+        return False
+    is_about_search = re.search(r"search|grounding", details, re.IGNORECASE)
+    return bool(is_about_search) or not re.search(r"QuotaFailure|RetryInfo", details)
 
 
 def _fault(error: "errors.APIError") -> Fault:
@@ -211,7 +242,7 @@ class _Turn:
                 input_tokens=count("prompt_token_count", 0) + count("tool_use_prompt_token_count", 0),
                 output_tokens=count("candidates_token_count", 0) + count("thoughts_token_count", 0),
                 cache_read_tokens=count("cached_content_token_count", 0),
-                web_searches=len(grounding.get("web_search_queries", [])),
+                web_searches=_searches(self._parts, grounding),
             ),
             explanation=explanation,
             native=tagged(spec, parts=self._parts) if stop == "end" else None,
@@ -222,12 +253,14 @@ class _Turn:
         return "".join(part.get("text", "") for part in self._parts if part.get("thought", False) == thought)
 
 
+def _searches(parts: list[Json], grounding: Json) -> int:
+    """Each distinct query is billed. A turn that ends in a function call has its queries only in its own parts."""
+    calls = [part["tool_call"] for part in parts if "tool_call" in part]
+    queries = [query for call in calls for query in call.get("args", {}).get("queries", [])]
+    return len({query for query in [*queries, *grounding.get("web_search_queries", [])] if query})
+
+
 def _citations(grounding: Json) -> tuple[dict[str, str], ...]:
-    """Gemini does not quote its sources, so `text` is the part of the reply that a page supports."""
-    found = []
-    for index, chunk in enumerate(grounding.get("grounding_chunks", [])):
-        supports = [s for s in grounding.get("grounding_supports", []) if index in s.get("grounding_chunk_indices", [])]
-        if url := chunk.get("web", {}).get("uri"):
-            text = " ".join(support.get("segment", {}).get("text", "") for support in supports)
-            found.append({"url": url, "title": chunk["web"].get("title", ""), "text": text})
-    return tuple(found)
+    """They have no text. Gemini never quotes a page: a support's `segment.text` is a piece of its own reply."""
+    pages = [chunk.get("web", {}) for chunk in grounding.get("grounding_chunks", [])]
+    return tuple({"url": page["uri"], "title": page.get("title", ""), "text": ""} for page in pages if page.get("uri"))

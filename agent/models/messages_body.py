@@ -3,8 +3,9 @@
 from typing import Any
 
 from agent.models.base import Reply, Request
-from agent.models.retry import Cause, Fault
-from agent.models.schemas import CONSTRAINTS, Schema, nodes, simplify, tool_schema
+from agent.models.reply_schemas import claude_schema
+from agent.models.retry import unenforceable
+from agent.models.schemas import CONSTRAINTS, simplify
 from agent.models.thinking import wants_thinking
 from agent.models.turns import encodable
 
@@ -13,15 +14,13 @@ Json = dict[str, Any]
 CACHE = {"type": "ephemeral"}
 # "direct" keeps the search out of code execution, which not every model has.
 WEB_SEARCH = {"type": "web_search_20260318", "name": "web_search", "max_uses": 5, "allowed_callers": ["direct"]}
-MOST_OPTIONAL, MOST_UNIONS = 24, 16  # in the schema of a reply
 
 
-def claude_body(model: str, request: Request) -> Json:
+def claude_body(model: str, request: Request, tools: list[Json]) -> Json:
     """By the rules of the strictest current model."""
     body: Json = {"model": model, "max_tokens": request.max_tokens}
     if request.system.strip():  # marked by itself, so that steps with one prompt share its cache entry
         body["system"] = [{"type": "text", "text": encodable(request.system), "cache_control": CACHE}]
-    tools = _tools(request)
     if request.web_search:
         tools = [*(tool for tool in tools if tool["name"] != WEB_SEARCH["name"]), WEB_SEARCH]
     if tools:  # only then will this conversation be sent again, and repay the fee for caching it
@@ -35,17 +34,19 @@ def claude_body(model: str, request: Request) -> Json:
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
         body["output_config"] = {"effort": "medium"}
     if request.schema:
-        body.setdefault("output_config", {})["format"] = {"type": "json_schema", "schema": _closed(request.schema)}
+        if (schema := claude_schema(request.schema)) is None:
+            raise unenforceable()
+        body.setdefault("output_config", {})["format"] = {"type": "json_schema", "schema": schema}
     return body
 
 
-def server_body(model: str, request: Request) -> Json:
+def server_body(model: str, request: Request, tools: list[Json]) -> Json:
     """For a compatible server, which has no search and no cache to switch on."""
     body: Json = {"model": model, "max_tokens": request.max_tokens}
     if request.system.strip():
         body["system"] = encodable(request.system)
-    if request.tools and request.tool_choice != "none":  # these servers ignore a choice of none
-        body["tools"] = _tools(request)
+    if tools and request.tool_choice != "none":  # these servers ignore a choice of none
+        body["tools"] = tools
         if request.tool_choice == "required":
             body["tool_choice"] = {"type": "any"}
     if request.schema:
@@ -58,29 +59,3 @@ def thinking_switch(request: Request) -> Json:
     is_on = wants_thinking()
     thinking = {"type": "enabled", "budget_tokens": request.max_tokens // 2} if is_on else {"type": "disabled"}
     return {"thinking": thinking, "extra_body": {"chat_template_kwargs": {"enable_thinking": is_on}}}
-
-
-def _tools(request: Request) -> list[Json]:
-    return [
-        {"name": tool.name, "description": tool.description, "input_schema": tool_schema(tool.input_schema)}
-        for tool in request.tools
-    ]
-
-
-def _closed(source: Schema) -> Schema:
-    """The schema with every object closed, as Claude requires, unless that would forbid what it asks for."""
-    schema = simplify(source)
-    optional = unions = 0
-    for node in nodes(schema):
-        kinds = node["type"] if isinstance(node.get("type"), list) else [node.get("type")]
-        if "object" in kinds:
-            if node.get("additionalProperties", not node.get("properties")) is not False:
-                raise Fault(Cause.REJECTED, "the schema has a free-form object")
-            node["additionalProperties"] = False
-        if kinds == [None] and "anyOf" not in node:
-            raise Fault(Cause.REJECTED, "the schema has a value of any type")
-        optional += len(node.get("properties", {})) - len(node.get("required", []))
-        unions += "anyOf" in node or len(kinds) > 1
-    if optional > MOST_OPTIONAL or unions > MOST_UNIONS:
-        raise Fault(Cause.REJECTED, "the schema has too many optional parts")
-    return schema

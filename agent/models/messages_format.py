@@ -12,6 +12,12 @@ from agent.models.turns import parse_call, remark, replay_ids, replayable, tagge
 Json = dict[str, Any]
 
 THINKING = ("thinking", "redacted_thinking")
+SEARCH_RESULT = "web_search_tool_result"
+# A page's own words come only with a citation, and only a reply's text can have one: never a call's arguments.
+CITE_THE_SEARCH = (
+    "Figures from a web search can be checked only against the passages that you cite. If you put any in a tool call, "
+    "state each of them again in your final reply, citing its page."
+)
 STOPS: dict[str, Stop] = {
     "end_turn": "end",
     "stop_sequence": "end",
@@ -34,6 +40,7 @@ def bound_history(spec: str, request: Request, body: Json) -> tuple[list[Json], 
     prefix = _digest(body.get("system"), body.get("tools"))
     stale = 0
     ids: list[str] = []
+    has_searched = False  # since the user's last turn
     for position, message in enumerate(replayable(spec, request.messages)):
         content: list[Json]
         if isinstance(message, UserMessage):
@@ -48,14 +55,21 @@ def bound_history(spec: str, request: Request, body: Json) -> tuple[list[Json], 
                 }
                 for call_id, outcome in zip(ids, message.outcomes, strict=True)
             ]
+            if has_searched:
+                content.append({"type": "text", "text": CITE_THE_SEARCH})
         else:
             content = message.native["content"] if message.native else _rebuilt(message, position)
             ids = [block["id"] for block in content if block["type"] == "tool_use"]
             if not message.native or message.native["binding"] != _digest(prefix, content):
                 stale = position + 1
+        has_searched = isinstance(message, Reply) and (has_searched or _holds_a_search(content))
         messages.append({"role": "assistant" if isinstance(message, Reply) else "user", "content": content})
         prefix = _digest(prefix, without_thinking(messages[-1:]))
     return without_thinking(messages[:stale]) + messages[stale:], prefix
+
+
+def _holds_a_search(content: list[Json]) -> bool:
+    return any(block["type"] == SEARCH_RESULT for block in content)
 
 
 def _rebuilt(reply: Reply, position: int) -> list[Json]:
@@ -175,9 +189,13 @@ def _parse_calls(blocks: list[Json]) -> list[ToolCall]:
 
 
 def _citations(blocks: list[Json]) -> tuple[dict[str, str], ...]:
+    """The passages that were cited, and then with no text the other pages found, whose content is encrypted."""
+    cited = [one for block in blocks for one in block.get("citations") or [] if "url" in one]
+    quoted = {one["url"] for one in cited}
+    results = [block.get("content") for block in blocks if block["type"] == SEARCH_RESULT]
+    found = [page for pages in results if isinstance(pages, list) for page in pages]  # a failure is an object
+    others = {page["url"]: page for page in found if page.get("url") and page["url"] not in quoted}
     return tuple(
-        {"url": cited["url"], "title": cited.get("title") or "", "text": cited.get("cited_text") or ""}
-        for block in blocks
-        for cited in block.get("citations") or []
-        if "url" in cited
+        {"url": page["url"], "title": page.get("title") or "", "text": page.get("cited_text") or ""}
+        for page in [*cited, *others.values()]
     )

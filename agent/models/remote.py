@@ -14,6 +14,7 @@ from agent.engine.threads import in_thread
 from agent.models.base import ContextOverflowError, ModelError, Progress, Reply, Request
 from agent.models.meter import metered
 from agent.models.providers import PROVIDERS
+from agent.models.reply_schemas import without_added_nulls
 from agent.models.retry import Cause, Fault, with_retries
 from agent.models.schemas import with_schema_in_prompt
 
@@ -23,7 +24,7 @@ T = TypeVar("T")
 CONNECT_SECONDS = 10.0
 SILENCE_SECONDS = 600.0  # a model may think, or a local server read its prompt, for minutes before the first byte
 LONGEST_DETAIL = 240
-SCHEMA_TROUBLE = re.compile(r"schema|grammar|response_format", re.IGNORECASE)
+SCHEMA_TROUBLE = re.compile(r"schema|grammar|response_format|contains an invalid argument", re.IGNORECASE)
 FENCED = re.compile(r"```(?:json)?\n(.*)```", re.DOTALL)
 
 
@@ -96,7 +97,7 @@ class RemoteModel(ABC, Generic[Client]):
                 raise
             reply = await self._attempt(client, replace(with_schema_in_prompt(request), schema=None), progress)
         fenced = FENCED.fullmatch(reply.text.strip())
-        return replace(reply, text=fenced[1].strip()) if fenced else reply
+        return replace(reply, text=without_added_nulls(fenced[1].strip() if fenced else reply.text, request.schema))
 
     def _key(self) -> str:
         variable = PROVIDERS[self.provider].key_variable
@@ -124,10 +125,14 @@ class RemoteModel(ABC, Generic[Client]):
         match fault.cause:
             case Cause.KEY:
                 return f"Check {variable} in the environment or .env."
+            case Cause.WORKSPACE:
+                return "Set ANTHROPIC_WORKSPACE_ID to its id (wrkspc_...), from Settings > Workspaces in the Console."
             case Cause.FORBIDDEN:
                 return f"Check that the key in {variable} may use {self.name}."
             case Cause.QUOTA:
                 return "Add credit or raise the limit in your account, or choose another --model."
+            case Cause.SPEND_LIMIT:
+                return "Have the limit raised, wait until it resets, or choose another provider's --model."
             case Cause.DAILY_QUOTA:
                 return "Wait until midnight Pacific time, turn on billing, or choose another --model."
             case Cause.NOT_FOUND:

@@ -19,7 +19,8 @@ OVERFLOW = re.compile(
     r"|maximum context length|context_length_exceeded|no user query found in messages",
     re.IGNORECASE,
 )
-NO_CREDIT = re.compile(r"credit balance is too low|enforced_spend_limit_reached|insufficient_quota", re.IGNORECASE)
+NO_CREDIT = re.compile(r"credit balance is too low|insufficient_quota", re.IGNORECASE)
+SPEND_LIMIT = re.compile(r"_spend_limit_reached|reached your [\w ]*API usage limits", re.IGNORECASE)
 
 
 class Cause(Enum):
@@ -29,8 +30,10 @@ class Cause(Enum):
     ENDLESS = "sent a reply that did not end"
     UNREACHABLE = "cannot be reached"
     KEY = "rejected the API key"
+    WORKSPACE = "needs a workspace that this key may use"
     FORBIDDEN = "denied access"
     QUOTA = "says the quota or credit is spent"
+    SPEND_LIMIT = "says the account has reached a spend limit"
     DAILY_QUOTA = "says today's quota is spent"
     NOT_FOUND = "does not know the model"
     OVERFLOW = "says the request does not fit the model's window"
@@ -62,9 +65,16 @@ class Fault(Exception):
 def http_fault(status: int, message: str, code: object = "", delay: float | None = None) -> Fault:
     if OVERFLOW.search(f"{message} {code}"):
         return Fault(Cause.OVERFLOW, message)
+    if SPEND_LIMIT.search(f"{message} {code}"):
+        return Fault(Cause.SPEND_LIMIT, message)
     if NO_CREDIT.search(f"{message} {code}"):
         return Fault(Cause.QUOTA, message)
     return Fault(STATUS_CAUSES.get(status, Cause.BUSY if status >= 500 else Cause.REJECTED), message, delay)
+
+
+def unenforceable() -> Fault:
+    """For a reply's schema that the provider would refuse. It is then asked for in words."""
+    return Fault(Cause.REJECTED, "the schema cannot be enforced")
 
 
 def network_fault(error: BaseException) -> Fault:

@@ -20,8 +20,12 @@ CONSTRAINTS = frozenset(
     {"default", "pattern", "format", "minItems", "maxItems", "uniqueItems", "minLength", "maxLength"}
     | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 )
-ONLY_DESCRIBED = frozenset({"not", "prefixItems", "patternProperties", "dependentRequired", "nullable", "examples"})
+ONLY_DESCRIBED = frozenset(
+    {"not", "prefixItems", "patternProperties", "dependentRequired", "nullable", "examples", "if", "then", "else"}
+    | {"contains", "propertyNames", "minProperties", "maxProperties"}
+)
 JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
+TYPE_NAMES = (*JSON_TYPES.values(), "null")
 # Past these limits a part of the schema becomes "any value". References can multiply its size at every level.
 DEEPEST = 24
 MOST_NODES = 5000
@@ -41,7 +45,7 @@ def tool_schema(schema: Schema, allowed: Set[str] = CONSTRAINTS) -> Schema:
     root = simplify(schema, allowed)
     if "anyOf" not in root:
         return {**root, "type": "object", "properties": root.get("properties", {})}
-    branches = list(_alternatives(root))
+    branches = list(alternatives(root))
     variants: dict[str, list[Schema]] = {}
     for branch in branches:
         for name, child in branch.get("properties", {}).items():
@@ -79,11 +83,12 @@ def with_schema_in_prompt(request: Request) -> Request:
     return request if wish in request.system else replace(request, system=f"{request.system}\n\n{wish}".lstrip())
 
 
-def _alternatives(schema: Schema) -> Iterator[Schema]:
+def alternatives(schema: Schema) -> Iterator[Schema]:
+    """The branches of a simplified union, however deeply it is nested, or else the schema itself."""
     if "anyOf" not in schema:
         yield schema
     for branch in schema.get("anyOf", []):
-        yield from _alternatives(branch)
+        yield from alternatives(branch)
 
 
 class _Simplifier:
@@ -102,7 +107,7 @@ class _Simplifier:
         result = self._restrict(schema)
         _add_properties(result, schema, child)
         if "items" in schema or "array" in types_of(result):
-            result["items"] = child(None if "prefixItems" in schema else schema.get("items"))
+            result["items"] = child(_any_item(schema))
         return result
 
     def _union(self, schema: Schema, branches: list[object], child: Callable[[object], Schema]) -> Schema:
@@ -116,7 +121,7 @@ class _Simplifier:
         self._budget -= 1
         if not isinstance(source, dict) or depth > DEEPEST or self._budget < 0:
             return {}, open_refs
-        schema = {key: value for key, value in source.items() if key not in ("$ref", "allOf")}
+        schema = _with_prefix_items({key: value for key, value in source.items() if key not in ("$ref", "allOf")})
         parts = list(source["allOf"]) if isinstance(source.get("allOf"), list) else []
         if isinstance(reference := source.get("$ref"), str) and reference not in open_refs:
             open_refs = (*open_refs, reference)
@@ -135,6 +140,8 @@ class _Simplifier:
     def _restrict(self, schema: Schema) -> Schema:
         """The keywords of one level that hold no further schema."""
         result = {key: schema[key] for key in ("type", "title") if isinstance(schema.get(key), str | list)}
+        if "type" in result and not (result["type"] and all(name in TYPE_NAMES for name in types_of(result))):
+            del result["type"]
         notes = {key: value for key, value in schema.items() if key in CONSTRAINTS | ONLY_DESCRIBED}
         result |= {key: notes.pop(key) for key in list(notes) if key in self._keywords}
         values = [schema["const"]] if "const" in schema else schema.get("enum")
@@ -150,14 +157,39 @@ class _Simplifier:
         return result
 
 
+def _any_item(schema: Schema) -> object:
+    """What every item of an array fits. For a tuple that takes no further items, that is one of its members."""
+    members = schema.get("prefixItems")
+    if not isinstance(members, list):
+        return schema.get("items")
+    most = schema.get("maxItems")
+    is_full = schema.get("items") is False or (isinstance(most, int) and most <= len(members))
+    choices = members if is_full else [*members, schema.get("items", True)]
+    distinct = [choice for at, choice in enumerate(choices) if choice not in choices[:at]]
+    if True in distinct or not distinct:
+        return True
+    return distinct[0] if len(distinct) == 1 else {"anyOf": distinct}
+
+
+def _with_prefix_items(schema: Schema) -> Schema:
+    """A tuple of draft 7 as later drafts write it."""
+    if not isinstance(schema.get("items"), list):
+        return schema
+    return schema | {"prefixItems": schema["items"], "items": schema.get("additionalItems", True)}
+
+
 def _add_properties(result: Schema, schema: Schema, child: Callable[[object], Schema]) -> None:
-    properties = schema.get("properties")
+    extra = True if "patternProperties" in schema else schema.get("additionalProperties")
+    properties, required = schema.get("properties"), schema.get("required")
     if isinstance(properties, dict):
         result["properties"] = {name: child(value) for name, value in properties.items()}
         result.setdefault("type", "object")
-        if isinstance(required := schema.get("required"), list):
-            result["required"] = [name for name in properties if name in required]
-    if "patternProperties" not in schema and (extra := schema.get("additionalProperties")) is not None:
+        if isinstance(required, list):
+            # An object that is closed later must still take what it requires and does not describe.
+            unlisted = [name for name in required if isinstance(name, str) and name not in properties]
+            result["properties"] |= {name: child(extra) for name in unlisted if extra is not False}
+            result["required"] = [name for name in result["properties"] if name in required]
+    if extra is not None:
         result["additionalProperties"] = extra if isinstance(extra, bool) else child(extra)
 
 

@@ -1,12 +1,16 @@
+import json
 import subprocess
 import sys
 from dataclasses import replace
 
 import pytest
 
-from agent.models.base import ModelError, Usage, UserMessage
+from agent.models.base import ModelError, ToolSpec, Usage, UserMessage
+from agent.planner.planner import SCHEMA as PLAN
 from tests.support.providers import Say, Status
+from tests.support.providers.anthropic_wire import with_personal_key
 from tests.support.providers.client import LIST, READ, TASK, results, session
+from tests.support.providers.script import SpendLimit
 
 CALL = Say(calls=[("read_file", {"path": "a"})])
 
@@ -102,10 +106,69 @@ async def test_a_schema_that_closing_would_change_is_asked_for_in_words(properti
     assert seen.schema is None and next(iter(properties)) in seen.system
 
 
-async def test_no_credit_is_a_spent_quota():
-    async with session("anthropic", Status(400, "Your credit balance is too low.")) as s:
-        with pytest.raises(ModelError, match="Add credit"):
+async def test_optional_properties_keep_their_place_and_cannot_be_skipped():
+    step = {"id": "a", "title": "A", "explanation": "", "type": "llm", "prompt": "Go."}
+    said = {"goal": "G", "question": None, "assumptions": ["USD"], "steps": [step | {"depends_on": None}]}
+    async with session("anthropic", Say(json.dumps(said))) as s:
+        reply = await s.ask(schema=PLAN)
+    sent = s.server.requests[0].schema
+    assert list(sent["properties"]) == sent["required"] == list(PLAN["properties"])
+    assert json.loads(reply.text) == {"goal": "G", "assumptions": ["USD"], "steps": [step]}
+
+
+async def test_optional_properties_go_last_when_they_are_too_many_for_unions():
+    names = [f"p{n}" for n in range(20)]
+    schema = {"type": "object", "properties": {name: {"type": "string"} for name in names}, "required": ["p19", "p18"]}
+    async with session("anthropic", Say("{}")) as s:
+        await s.ask(schema=schema)
+    assert list(s.server.requests[0].schema["properties"]) == names[18:] + names[:18]
+
+
+async def test_property_names_that_claude_refuses_are_renamed_both_ways():
+    odd = ["$filter", "@filter", "filter", "größe", "名前", "x" * 70, "x" * 71, ""]
+    row = {"properties": {name: {"type": "integer"} for name in odd} | {"$and": {"$ref": "#/$defs/row"}}}
+    listed = {"type": "array", "items": {"anyOf": [{"$ref": "#/$defs/row"}, {"type": "null"}]}}
+    tool = ToolSpec("find", "Find.", {"properties": {"$top": listed}, "required": ["$top"], "$defs": {"row": row}})
+
+    def respond(seen):
+        schema = seen.body["tools"][0]["input_schema"]
+        [top] = schema["required"]
+        *names, nested = schema["properties"][top]["items"]["anyOf"][0]["properties"]
+        numbered = {name: at for at, name in enumerate(names)}
+        return Say(calls=[("find", {top: [numbered | {nested: numbered}]})])
+
+    async with session("anthropic", None) as s:
+        s.server.respond = respond
+        reply = await s.ask(tools=[tool])
+        rebuilt = replace(reply, native=None)
+        await s.ask(TASK, reply, results(reply), rebuilt, results(rebuilt), tools=[tool])
+    numbered = {name: at for at, name in enumerate(odd)}
+    assert reply.tool_calls[0].arguments == {"$top": [numbered | {"$and": numbered}]}
+    as_it_came, as_rebuilt = s.server.requests[1].calls
+    assert as_it_came == as_rebuilt and "$" not in str(as_rebuilt)
+
+
+async def test_a_personal_key_names_its_workspace():
+    async with session("anthropic", Say("Hi."), env={"ANTHROPIC_WORKSPACE_ID": " wrkspc_01 "}) as s:
+        s.server.respond = with_personal_key("wrkspc_01", s.server.respond)
+        assert (await s.ask()).text == "Hi."
+
+
+@pytest.mark.parametrize("workspace", ["", "wrkspc_other", "Büro Süd"])
+async def test_a_missing_or_wrong_workspace_names_its_variable(workspace):
+    async with session("anthropic", Say("Hi."), env={"ANTHROPIC_WORKSPACE_ID": workspace}) as s:
+        s.server.respond = with_personal_key("wrkspc_01", s.server.respond)
+        with pytest.raises(ModelError, match=r"ANTHROPIC_WORKSPACE_ID.*wrkspc_") as raised:
             await s.ask()
+    assert "--model" not in str(raised.value) and s.retries == []
+
+
+@pytest.mark.parametrize("code", [None, "contract_spend_limit_reached", "enforced_spend_limit_reached"])
+async def test_a_spend_limit_is_not_retried(code):
+    async with session("anthropic", SpendLimit(code)) as s:
+        with pytest.raises(ModelError, match=r"reached a spend limit.*Have the limit raised"):
+            await s.ask()
+    assert len(s.server.requests) == 1
 
 
 async def test_an_older_model_gets_no_thinking_settings():

@@ -1,8 +1,9 @@
 import pytest
 
 from agent.models.base import ModelError, Usage, UserMessage
-from tests.support.providers import KEY, Say, SpentQuota
+from tests.support.providers import KEY, RateLimited, Say, SpentQuota
 from tests.support.providers.client import READ, TASK, results, session
+from tests.support.providers.gemini_wire import with_free_key
 
 
 async def test_a_signature_on_an_empty_last_part_is_replayed():
@@ -52,11 +53,34 @@ async def test_a_daily_quota_stops_the_call_despite_its_short_delay():
 
 
 @pytest.mark.parametrize("tools", [[], [READ]])
-async def test_search_gives_citations(tools):
+async def test_search_gives_pages_and_never_the_models_words_as_theirs(tools):
     async with session("gemini", Say("It rose.", sources=[("https://example.com/a", "A")])) as s:
         reply = await s.ask(tools=tools, tool_choice="required", web_search=True)
-    assert reply.citations == ({"url": "https://example.com/a", "title": "A", "text": "It rose."},)
+    assert reply.citations == ({"url": "https://example.com/a", "title": "A", "text": ""},)
     assert reply.usage.web_searches == 1 and {"googleSearch": {}} in s.sent["tools"]
+
+
+async def test_searches_before_a_function_call_are_counted_and_replayed():
+    found = Say(calls=[("read_file", {"path": "a"})], sources=[("https://example.com", "A")], queries=("a", "b", "a"))
+    async with session("gemini", found, Say("Done.")) as s:
+        reply = await s.ask(tools=[READ], web_search=True)
+        await s.ask(TASK, reply, results(reply), tools=[READ], web_search=True)
+    assert (reply.stop, reply.usage.web_searches) == ("tool_calls", 2)
+    assert "toolCall" in s.sent["contents"][1]["parts"][0]
+
+
+async def test_a_free_key_goes_on_at_once_without_search():
+    async with session("gemini", Say("Done.")) as s:
+        s.server.respond = with_free_key(s.server.respond)
+        reply = await s.ask(tools=[READ], web_search=True)
+    assert reply.text == "Done." and "Turn on billing" in reply.notice and s.retries == [(reply.notice, 0)]
+    assert len(s.server.requests) == 2 and "search is not available" in s.server.requests[1].system
+
+
+async def test_an_ordinary_rate_limit_keeps_the_search():
+    async with session("gemini", RateLimited(), Say("Done.")) as s:
+        reply = await s.ask(web_search=True)
+    assert {"googleSearch": {}} in s.sent["tools"] and not reply.notice
 
 
 async def test_a_call_can_be_forced():

@@ -7,6 +7,7 @@ import pytest
 
 from agent.models import retry
 from agent.models.base import ContextOverflowError, ModelError, Reply, ToolCall, ToolSpec, Usage, UserMessage
+from agent.tools.registry import ToolRegistry
 from tests.support.providers import (
     KEY,
     PROVIDERS,
@@ -23,6 +24,7 @@ from tests.support.providers import (
     unreachable_env,
 )
 from tests.support.providers.client import LIST, READ, TASK, results, session
+from tests.support.providers.schema_rules import lacks_items
 
 pytestmark = pytest.mark.parametrize("provider", PROVIDERS)
 
@@ -239,6 +241,24 @@ async def test_awkward_tool_schemas_are_accepted(provider):
     async with session(provider, Say("Done.")) as s:
         await s.ask(tools=[ToolSpec(f"tool{n}", "A tool.", schema) for n, schema in enumerate(schemas)])
     assert s.server.requests[0].tools == ["tool0", "tool1", "tool2", "tool3"]
+
+
+async def test_every_array_in_a_tools_schema_is_sent_with_items(provider):
+    tools = [ToolSpec(tool.name, tool.description, tool.input_schema) for tool in ToolRegistry.with_builtins()]
+    tools.append(ToolSpec("from_mcp", "A tool.", {"properties": {"ids": {"type": ["array", "null"]}}}))
+    async with session(provider, Say("Done.")) as s:
+        await s.ask(tools=tools)
+    sent = list(objects_in(s.sent["tools"]))
+    assert any(isinstance(node.get("type"), list) and "array" in node["type"] for node in sent)
+    assert not any(lacks_items(node) for node in sent if node.get("type") == "object")
+
+
+def objects_in(value):
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    for child in value if isinstance(value, list) else ():
+        yield from objects_in(child)
 
 
 async def test_the_output_limit_is_clamped_to_the_models(provider):

@@ -7,9 +7,11 @@ import uuid
 
 from tests.support.providers import script
 from tests.support.providers.openai_wire import MODEL, OpenAIWire
+from tests.support.providers.schema_rules import lacks_items, names_type
 from tests.support.providers.wire import TOOL_NAME, as_json, data, pieces, require, subschemas
 
 THINKING = ("thinking", "redacted_thinking")
+PROPERTY_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 FORMAT_KEYWORDS = {
     *("type", "title", "description", "default", "enum", "const", "anyOf", "allOf", "$ref", "$defs"),
     *("properties", "required", "additionalProperties", "items", "minItems", "pattern", "format"),
@@ -77,7 +79,7 @@ class AnthropicWire:
             delta["stop_details"] = {"type": "refusal", "category": "reasoning_extraction", "explanation": None}
         total = {"output_tokens": say.output_tokens}
         if say.sources:
-            total["server_tool_use"] = {"web_search_requests": 1, "web_fetch_requests": 0}
+            total["server_tool_use"] = {"web_search_requests": len(say.queries), "web_fetch_requests": 0}
         return events, [_event("message_delta", delta=delta, usage=total), _event("message_stop")]
 
     def stream_error(self):
@@ -88,7 +90,12 @@ class AnthropicWire:
             case script.BadKey():
                 return _error(401, "authentication_error", f"invalid key {key}")
             case script.SpentQuota():
-                return _error(429, "rate_limit_error", "Limit reached", error_code="enforced_spend_limit_reached")
+                return _error(400, "invalid_request_error", "Your credit balance is too low to access the API.")
+            case script.SpendLimit(None):
+                message = "You have reached your specified workspace API usage limits. You regain access on 2027-01-01."
+                return _error(400, "invalid_request_error", message)
+            case script.SpendLimit(code):
+                return _error(429, "rate_limit_error", "Limit reached", error_code=code)
             case script.UnknownModel():
                 return _error(404, "not_found_error", "model: not found")
             case script.Overflow():
@@ -98,6 +105,18 @@ class AnthropicWire:
             case script.RateLimited(seconds):
                 return _error(429, "rate_limit_error", "Slow down", {"retry-after": str(seconds)})
         return _error(fault.code, "invalid_request_error" if fault.code < 500 else "api_error", fault.message)
+
+
+def with_personal_key(workspace, respond):
+    """A `respond` for a key that is not scoped to one workspace."""
+
+    def checked(seen):
+        named = seen.headers.get("anthropic-workspace-id")
+        if named is None:
+            return script.Status(400, "anthropic-workspace-id is required when authenticating with this API key")
+        return respond(seen) if named == workspace else script.Status(404, f"Workspace `{named}` not found.")
+
+    return checked
 
 
 def _error(status, kind, message, headers=None, **details):
@@ -129,8 +148,10 @@ def _content(say, body):
         pages = [{"url": url, "title": title} for url, title in say.sources]
         found = [page | {"type": "web_search_result", "encrypted_content": "sealed"} for page in pages]
         yield {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": found}, []
-        cited = {"type": "web_search_result_location", "cited_text": say.text, "encrypted_index": "sealed"}
-        deltas += [{"type": "citations_delta", "citation": page | cited} for page in pages]
+        cited = {"type": "web_search_result_location", "encrypted_index": "sealed"}
+        cited["cited_text"] = say.quote or say.text
+        if say.text:  # only text can cite, so a turn that goes straight to a call has no citation
+            deltas += [{"type": "citations_delta", "citation": page | cited} for page in pages]
     yield {"type": "text", "text": ""}, deltas  # sent even when empty, as the model sometimes does
     for name, arguments in say.calls:
         deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces(as_json(arguments))]
@@ -218,13 +239,21 @@ def _check_parameters(body):
             schema = tool["input_schema"]
             require(schema.get("type") == "object", "input_schema.type must be object")
             require(not {"anyOf", "oneOf", "allOf"} & set(schema), "input_schema: no combinators at the top level")
+            require(not lacks_items(schema), "input_schema: an array needs items")
             for node in subschemas(schema):
+                require(all(map(PROPERTY_NAME.fullmatch, node.get("properties", {}))), "invalid property key")
                 require(set(node) <= TOOL_KEYWORDS, f"unknown keywords {sorted(set(node) - TOOL_KEYWORDS)}")
     nodes = list(subschemas(body.get("output_config", {}).get("format", {}).get("schema")))
     for node in nodes:
         require(set(node) <= FORMAT_KEYWORDS, f"format: unsupported keywords {sorted(set(node) - FORMAT_KEYWORDS)}")
-        require(node.get("type") != "object" or node.get("additionalProperties") is False, "objects must be closed")
+        require(not names_type(node, "object") or node.get("additionalProperties") is False, "objects must be closed")
+        require({"type", "anyOf"} & set(node), "format: a schema needs a type")
+        # The service takes this, and may then skip the property, which loses a value in silence.
+        needed = [name in node.get("required", []) for name in node.get("properties", {})]
+        require(needed == sorted(needed, reverse=True), "format: an optional property comes before a required one")
         require(node.get("minItems", 0) <= 1, "minItems must be 0 or 1")
         require(not {"anyOf", "type"} <= set(node), "anyOf may not stand next to type")
     optional = sum(len(set(node.get("properties", {})) - set(node.get("required", []))) for node in nodes)
     require(optional <= 24, "format: the schema has too many optional parameters")
+    unions = sum("anyOf" in node or isinstance(node.get("type"), list) for node in nodes)
+    require(unions <= 16, "format: the schema has too many parameters with union types")

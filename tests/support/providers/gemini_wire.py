@@ -5,6 +5,7 @@ import json
 import re
 
 from tests.support.providers import script
+from tests.support.providers.schema_rules import lacks_items
 from tests.support.providers.wire import TOOL_NAME, data, pieces, require, subschemas
 
 SIGNATURE = b"\xfb\xff\x00signed\xfe"  # not UTF-8, and different in the two base64 alphabets
@@ -54,6 +55,10 @@ class GeminiWire:
         signed = {"thoughtSignature": base64.b64encode(SIGNATURE).decode()}
         broken = any(isinstance(arguments, str) for _, arguments in say.calls)
         parts = [{"text": piece, "thought": True} for piece in pieces(shown)]
+        if say.sources and body.get("toolConfig", {}).get("includeServerSideToolInvocations"):
+            search = {"id": "search_1", "toolType": "GOOGLE_SEARCH_WEB"}
+            parts.append({"toolCall": search | {"args": {"queries": list(say.queries)}}} | signed)
+            parts.append({"toolResponse": search | {"response": {"search_suggestions": "<div></div>"}}} | signed)
         parts += [{"text": piece} for piece in pieces(say.text)]
         for index, (name, arguments) in enumerate([] if broken else say.calls):
             call = {"name": name, "args": arguments} if arguments else {"name": name}
@@ -75,10 +80,10 @@ class GeminiWire:
             "content": {"role": "model", "parts": [{"text": ""} | ({} if say.calls else signed)]},
             "finishReason": say.stop or ("MALFORMED_FUNCTION_CALL" if broken else "STOP"),
         }
-        if say.sources:
+        if say.sources and not say.calls:  # a segment is a piece of the reply, and never of a page
             support = {"segment": {"text": say.text}, "groundingChunkIndices": list(range(len(say.sources)))}
             last["groundingMetadata"] = {
-                "webSearchQueries": ["q"],
+                "webSearchQueries": list(say.queries),
                 "groundingChunks": [{"web": {"uri": url, "title": title}} for url, title in say.sources],
                 "groundingSupports": [support],
             }
@@ -95,6 +100,9 @@ class GeminiWire:
             case script.SpentQuota():
                 quota = {"@type": RPC + "QuotaFailure", "violations": [{"quotaId": "RequestsPerDayPerProject"}]}
                 return _error(429, "RESOURCE_EXHAUSTED", "You exceeded your current quota.", quota, _delay(0.01))
+            case script.NoSearchQuota():
+                message = "You exceeded your current quota, please check your plan and billing details."
+                return _error(429, "RESOURCE_EXHAUSTED", message, {"@type": RPC + "Help", "links": []})
             case script.UnknownModel():
                 return _error(404, "NOT_FOUND", "The model is not found for API version v1.")
             case script.Overflow():
@@ -104,6 +112,16 @@ class GeminiWire:
             case script.RateLimited(seconds):
                 return _error(429, "RESOURCE_EXHAUSTED", "You exceeded your current quota.", _delay(seconds))
         return _error(fault.code, "INVALID_ARGUMENT" if fault.code < 500 else "INTERNAL", fault.message)
+
+
+def with_free_key(respond):
+    """A `respond` for a key without billing."""
+
+    def checked(seen):
+        may_search = any("googleSearch" in tool for tool in seen.body.get("tools", []))
+        return script.NoSearchQuota() if may_search else respond(seen)
+
+    return checked
 
 
 def _error(code, status, message, *details):
@@ -151,6 +169,7 @@ def _check_parameters(body, config, declared):
         require(TOOL_NAME.fullmatch(one["name"]), f"invalid function name {one['name']}")
         schemas.append(one.get("parameters_json_schema") or one["parametersJsonSchema"])
         require(schemas[-1].get("type") == "object", "parameters must be an object")
+    require(not any(map(lacks_items, schemas)), "an array needs items")
     for node in (node for schema in schemas for node in subschemas(schema)):
         require(set(node) <= KEYWORDS, f"unsupported keywords {sorted(set(node) - KEYWORDS)}")
         require("$ref" not in node or all(key.startswith("$") for key in node), "$ref may have no siblings")

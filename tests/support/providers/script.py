@@ -24,6 +24,8 @@ class Say:
     cached_tokens: int = 0  # part of `input_tokens`
     remark: str = ""  # summarised thinking
     sources: list = field(default_factory=list)  # (url, title) found by the provider's web search
+    quote: str | None = None  # what those pages say; by default, the same as `text`
+    queries: tuple = ("q",)  # that found them
     stop: str | None = None  # the provider's own word, in place of the natural one
 
 
@@ -77,6 +79,17 @@ class BadKey:
 
 class SpentQuota:
     pass
+
+
+@dataclass
+class SpendLimit:
+    """Claude's: a 429 with this code, or with no code the 400 of a limit that the user set."""
+
+    code: str | None = None
+
+
+class NoSearchQuota:
+    """What Gemini answers a free key that offers the model its search."""
 
 
 class UnknownModel:
