@@ -35,6 +35,7 @@ from agent.writing.citations import citations_of
 from agent.writing.last_time import LAST_TIME
 from agent.writing.provenance import Calls, add_metric, is_measurement, leaves
 from agent.writing.run_check import REVIEW, RunCheck
+from agent.writing.searches import add_search
 from agent.writing.sources import KeptEvidence, Sources, evidence_from
 from agent.writing.vouching import VOUCHED
 
@@ -164,8 +165,7 @@ def _add_calls(
     made = [(step, *call) for step in steps for call in _calls(step)]
     for step, intent, outcome in sorted(made, key=lambda call: call[0].written_at.get(call[1].pos, 0)):
         if intent.kind == "model":
-            for cited in outcome.output.get("citations", ()):
-                evidence.add_text(cited.get("text", ""), label=cited.get("title", ""), origin=cited["url"])
+            add_search(evidence, intent, outcome)
         elif intent.kind == "tool" and not (outcome.read and drafts.issuperset(outcome.read)):
             why = intent.why if isinstance(step.spec, ModelStep) else ""
             wrote = {left.file: left.text for left in _recorded([step], TOOL_DOCUMENTS) if left.pos == intent.pos}

@@ -1,7 +1,7 @@
 """Keeps a run's evidence, and what was checked against it, until the run gains a source."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +13,8 @@ from agent.run.documents import Citation, Figure
 
 MOST_KEPT = 4  # in one process, of all its runs
 MOST_TEXTS = 16  # whose checks each keeps
+MOST_PAGES = 3  # that a reason names
+LONGEST_TITLE = 60
 
 
 class KeptEvidence(Evidence):
@@ -20,10 +22,26 @@ class KeptEvidence(Evidence):
 
     def __init__(self, *, has_history: bool, period: Period | None) -> None:
         super().__init__(has_history=has_history, period=period)
+        self._search_note = ""
+        self._pages: dict[str, None] = {}
         self._checked = lru_cache(MOST_TEXTS)(lambda text, citations: figures.check(text, self, citations))
 
     def check(self, text: str, citations: Iterable[Citation]) -> list[Figure]:
-        return list(self._checked(text, tuple(citations)))
+        return [self._noting_search(figure) for figure in self._checked(text, tuple(citations))]
+
+    def add_search(self, pages: list[str]) -> None:
+        """A web search was made, and found the pages with these titles. They are no source."""
+        self._pages |= dict.fromkeys(" ".join(page.split())[:LONGEST_TITLE] for page in pages)
+        named = f" ({'; '.join(list(self._pages)[:MOST_PAGES])})" if self._pages else ""
+        self._search_note = (
+            f"If it is from the web search{named}, it could not be checked: the provider did not give the page's own "
+            "words for it. Look it up there, or give the page as an input."
+        )
+
+    def _noting_search(self, figure: Figure) -> Figure:
+        if not (self._search_note and figure.verdict == "unsupported"):
+            return figure
+        return replace(figure, reason=f"{figure.reason} {self._search_note}".strip())
 
 
 @dataclass(unsafe_hash=True)
@@ -47,7 +65,10 @@ class Sources:
     def add_figure(self, text: str, **about: Any) -> None:
         self._given.append((Evidence.add_figure, text, about))
 
-    def add_to(self, evidence: Evidence) -> None:
+    def add_search(self, pages: list[str]) -> None:
+        self._given.append((KeptEvidence.add_search, pages, {}))
+
+    def add_to(self, evidence: KeptEvidence) -> None:
         for add, source, about in self._given:
             add(evidence, source, **about)
 
