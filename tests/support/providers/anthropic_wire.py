@@ -1,4 +1,4 @@
-"""Claude's Messages API, under the rules of its strictest model."""
+"""The Messages API: Claude's, under the rules of its strictest model, or a compatible server's."""
 
 import hashlib
 import json
@@ -6,9 +6,12 @@ import re
 import uuid
 
 from tests.support.providers import script
+from tests.support.providers.openai_wire import MODEL, OpenAIWire
+from tests.support.providers.schema_rules import lacks_items, names_type
 from tests.support.providers.wire import TOOL_NAME, as_json, data, pieces, require, subschemas
 
 THINKING = ("thinking", "redacted_thinking")
+PROPERTY_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 FORMAT_KEYWORDS = {
     *("type", "title", "description", "default", "enum", "const", "anyOf", "allOf", "$ref", "$defs"),
     *("properties", "required", "additionalProperties", "items", "minItems", "pattern", "format"),
@@ -20,7 +23,12 @@ TOOL_KEYWORDS = FORMAT_KEYWORDS | {
 
 
 class AnthropicWire:
-    spec = "anthropic:claude-sonnet-5-5"
+    """With a `flavour` it is a compatible server: "llama.cpp", "ollama", or "bare", which has only /v1/messages."""
+
+    def __init__(self, flavour=None, **facts):
+        self.flavour = flavour
+        self.spec = f"anthropic:{MODEL}" if flavour else "anthropic:claude-sonnet-5-5"
+        self._other_routes = OpenAIWire(flavour, **facts) if flavour in ("llama.cpp", "ollama") else None
 
     def env(self, url, key):
         return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": key}
@@ -29,16 +37,19 @@ class AnthropicWire:
         return headers.get("authorization", "").removeprefix("Bearer ")
 
     def describe(self, path, body):
-        return None
+        return self._other_routes.describe(path, body) if self._other_routes else None
 
     def read(self, path, body):
         require(path == "/v1/messages" and body.get("stream"), f"not a streamed message: {path}")
-        _check_parameters(body)
         messages = [{"role": message["role"], "content": _blocks(message["content"])} for message in body["messages"]]
         _check_turns(messages)
-        _check_signatures(body)
         blocks = [(message["role"], block) for message in messages for block in message["content"]]
-        require(body.get("tools") or all(b["type"] != "tool_use" for _, b in blocks), "tool_use blocks need `tools`")
+        if self.flavour:
+            _check_for_server(body)
+        else:
+            _check_parameters(body)
+            _check_signatures(body)
+            require(body.get("tools") or all(b["type"] != "tool_use" for _, b in blocks), "tool_use needs `tools`")
         return script.Seen(
             system=_text(body.get("system", [])),
             text="\n".join(b["text"] for role, b in blocks if role == "user" and b["type"] == "text"),
@@ -58,7 +69,8 @@ class AnthropicWire:
         }
         message = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"], "content": []}
         events = [_event("message_start", message=message | {"stop_reason": None, "usage": usage}), _event("ping")]
-        for index, (block, deltas) in enumerate(_content(say, body)):
+        content = _servers_content(say, body, self.flavour) if self.flavour else _content(say, body)
+        for index, (block, deltas) in enumerate(content):
             events.append(_event("content_block_start", index=index, content_block=block))
             events += [_event("content_block_delta", index=index, delta=delta) for delta in deltas]
             events.append(_event("content_block_stop", index=index))
@@ -67,7 +79,7 @@ class AnthropicWire:
             delta["stop_details"] = {"type": "refusal", "category": "reasoning_extraction", "explanation": None}
         total = {"output_tokens": say.output_tokens}
         if say.sources:
-            total["server_tool_use"] = {"web_search_requests": 1, "web_fetch_requests": 0}
+            total["server_tool_use"] = {"web_search_requests": len(say.queries), "web_fetch_requests": 0}
         return events, [_event("message_delta", delta=delta, usage=total), _event("message_stop")]
 
     def stream_error(self):
@@ -78,7 +90,12 @@ class AnthropicWire:
             case script.BadKey():
                 return _error(401, "authentication_error", f"invalid key {key}")
             case script.SpentQuota():
-                return _error(429, "rate_limit_error", "Limit reached", error_code="enforced_spend_limit_reached")
+                return _error(400, "invalid_request_error", "Your credit balance is too low to access the API.")
+            case script.SpendLimit(None):
+                message = "You have reached your specified workspace API usage limits. You regain access on 2027-01-01."
+                return _error(400, "invalid_request_error", message)
+            case script.SpendLimit(code):
+                return _error(429, "rate_limit_error", "Limit reached", error_code=code)
             case script.UnknownModel():
                 return _error(404, "not_found_error", "model: not found")
             case script.Overflow():
@@ -88,6 +105,18 @@ class AnthropicWire:
             case script.RateLimited(seconds):
                 return _error(429, "rate_limit_error", "Slow down", {"retry-after": str(seconds)})
         return _error(fault.code, "invalid_request_error" if fault.code < 500 else "api_error", fault.message)
+
+
+def with_personal_key(workspace, respond):
+    """A `respond` for a key that is not scoped to one workspace."""
+
+    def checked(seen):
+        named = seen.headers.get("anthropic-workspace-id")
+        if named is None:
+            return script.Status(400, "anthropic-workspace-id is required when authenticating with this API key")
+        return respond(seen) if named == workspace else script.Status(404, f"Workspace `{named}` not found.")
+
+    return checked
 
 
 def _error(status, kind, message, headers=None, **details):
@@ -119,12 +148,37 @@ def _content(say, body):
         pages = [{"url": url, "title": title} for url, title in say.sources]
         found = [page | {"type": "web_search_result", "encrypted_content": "sealed"} for page in pages]
         yield {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": found}, []
-        cited = {"type": "web_search_result_location", "cited_text": say.text, "encrypted_index": "sealed"}
-        deltas += [{"type": "citations_delta", "citation": page | cited} for page in pages]
+        cited = {"type": "web_search_result_location", "encrypted_index": "sealed"}
+        cited["cited_text"] = say.quote or say.text
+        if say.text:  # only text can cite, so a turn that goes straight to a call has no citation
+            deltas += [{"type": "citations_delta", "citation": page | cited} for page in pages]
     yield {"type": "text", "text": ""}, deltas  # sent even when empty, as the model sometimes does
     for name, arguments in say.calls:
         deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces(as_json(arguments))]
         yield {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}, deltas
+
+
+def _servers_content(say, body, flavour):
+    """Its model thinks unless told not to, in the server's own way. Nothing is signed."""
+    if flavour == "llama.cpp":
+        thinks = body.get("chat_template_kwargs", {}).get("enable_thinking", True)
+    else:
+        thinks = body.get("thinking", {}).get("type") != "disabled"
+    if thinks:
+        yield {"type": "thinking", "thinking": ""}, [{"type": "thinking_delta", "thinking": say.remark or "Hm."}]
+    if say.text:
+        yield {"type": "text", "text": ""}, [{"type": "text_delta", "text": piece} for piece in pieces(say.text)]
+    for name, arguments in say.calls:
+        block = {"type": "tool_use", "id": uuid.uuid4().hex, "name": name}
+        deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces(as_json(arguments))]
+        yield block if flavour == "llama.cpp" else block | {"input": {}}, deltas
+
+
+def _check_for_server(body):
+    """A real one ignores these, or acts on them in a way that was not meant."""
+    require("effort" not in body.get("output_config", {}), "an effort turns thinking on")
+    require(body.get("tool_choice", {}).get("type") != "none", "a tool_choice of none is ignored")
+    require(all("input_schema" in tool for tool in body.get("tools", [])), "there are no server tools")
 
 
 def _prefix(body, count):
@@ -185,13 +239,21 @@ def _check_parameters(body):
             schema = tool["input_schema"]
             require(schema.get("type") == "object", "input_schema.type must be object")
             require(not {"anyOf", "oneOf", "allOf"} & set(schema), "input_schema: no combinators at the top level")
+            require(not lacks_items(schema), "input_schema: an array needs items")
             for node in subschemas(schema):
+                require(all(map(PROPERTY_NAME.fullmatch, node.get("properties", {}))), "invalid property key")
                 require(set(node) <= TOOL_KEYWORDS, f"unknown keywords {sorted(set(node) - TOOL_KEYWORDS)}")
     nodes = list(subschemas(body.get("output_config", {}).get("format", {}).get("schema")))
     for node in nodes:
         require(set(node) <= FORMAT_KEYWORDS, f"format: unsupported keywords {sorted(set(node) - FORMAT_KEYWORDS)}")
-        require(node.get("type") != "object" or node.get("additionalProperties") is False, "objects must be closed")
+        require(not names_type(node, "object") or node.get("additionalProperties") is False, "objects must be closed")
+        require({"type", "anyOf"} & set(node), "format: a schema needs a type")
+        # The service takes this, and may then skip the property, which loses a value in silence.
+        needed = [name in node.get("required", []) for name in node.get("properties", {})]
+        require(needed == sorted(needed, reverse=True), "format: an optional property comes before a required one")
         require(node.get("minItems", 0) <= 1, "minItems must be 0 or 1")
         require(not {"anyOf", "type"} <= set(node), "anyOf may not stand next to type")
     optional = sum(len(set(node.get("properties", {})) - set(node.get("required", []))) for node in nodes)
     require(optional <= 24, "format: the schema has too many optional parameters")
+    unions = sum("anyOf" in node or isinstance(node.get("type"), list) for node in nodes)
+    require(unions <= 16, "format: the schema has too many parameters with union types")
