@@ -21,7 +21,7 @@ _FINAL = re.compile(r"<\|channel\|>final\s*(?:<\|constrain\|>\w+)?<\|message\|>|
 _END_OF_TURN = re.compile(r"(?<=[^\s`])\n*(?:<\|(?:return|end|im_end|eot_id|endoftext)\|>\s*)+\Z")
 _CALL = re.compile(
     r"""<(?:\w+:)?(?:tool_calls?|tool_use|tool_code|function_calls?)>(?=\s*(?:[\[{<`]|[\w.]+\s*[({<\n]|\Z))
-    |(?<=[}\]>)\n])</(?:tool_call|function)>
+    |(?<=[}\]>\n])</(?:tool_call|function)>
     |<function(?:=|\ name=)["']?[\w.-]+ | <(?:\w+:)?invoke\ name=
     |(?:\[TOOL_CALLS\]|\[TOOL_REQUEST\]|<\|python_tag\|>)(?=\s*(?:[\[{]|[\w.]+[({\[]|import\ |\Z))
     |<[|｜]\ ?(?:tool[▁_]calls?(?:[▁_](?:section_)?(?:begin|start))?|DSML)\ ?[|｜](?!>\ [a-z]+\ )

@@ -66,7 +66,7 @@ _CALL_PROPERLY = "You wrote a tool call as text, so nothing ran. Make a real too
 
 _NO_CONTENT = re.compile(r"(?m)^ {0,3}(?:#{1,6}(?:[ \t].*)?|(?:```|~~~).*|.+\n(?:={3,}|-{3,})[ \t]*)$")
 _ITEM = re.compile(r"(?m)^[ \t]*(?:[-*•]|\d+[.)])[ \t]+.*[^:\s*][ \t*]*$")
-_SENTENCE_LINE = re.compile(r"(?m)^(?![ \t]*#).*\w.*[.!?。！？][\"*\s]*$")
+_SENTENCE_LINE = re.compile(r"(?m)^(?![ \t]*#)(?=.*\w).*[.!?。！？][\"*\s]*$")
 _SENTENCE_END = re.compile(r"(?<!\b\d)[.!?][\"*]*(?=\s)|(?<=\D)[.!?]\Z|[。！？\n]")
 _DECLINES = re.compile(
     r"""(?:(?:I(?:['’]m|\ am)\ (?:\w+\ )?(?:sorry|afraid)|sorry|I\ apologi[sz]e|unfortunately|as\ an\ AI[\w\ ]{0,30})
