@@ -49,7 +49,7 @@ OVERFLOW = "The request did not fit the model's window."
 _REWORD = "Reword or split the task, or use another model."
 _STOP_THINKING = "Turn the model's thinking off, or use another model."
 _FIXES = {
-    Flaw.EMPTY: "Resume to ask again, or use another model.",
+    Flaw.EMPTY: "Resume to ask again, turn the model's thinking off, or use another model.",
     Flaw.NO_ROOM: _STOP_THINKING,
     Flaw.REASONING: _STOP_THINKING,
     Flaw.PRINTED_CALL: "Turn on the server's tool-call parser for this model, or use another model.",

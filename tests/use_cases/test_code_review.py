@@ -115,7 +115,7 @@ async def test_a_poor_fix_or_a_failing_model_leaves_the_other_choices_open(desk)
         desk.script(reply)
         await desk.answer("fix")
         assert said in desk.question.text.partition("\n")[0] and "stop" in desk.question.choices
-    for reply, said in [(f"<think>Perhaps:\n```python\n{CLEAN}```", "reasoning"), ("# Fixed", "empty")]:
+    for reply, said in [(f"Perhaps:\n```python\n{CLEAN}```\n</think>", "reasoning"), ("# Fixed", "empty")]:
         desk.script(reply)
         await desk.answer("fix")
         assert said in desk.question.text.partition("\n")[0] and "stop" in desk.question.choices
