@@ -49,7 +49,7 @@ OVERFLOW = "The request did not fit the model's window."
 _REWORD = "Reword or split the task, or use another model."
 _STOP_THINKING = "Turn the model's thinking off, or use another model."
 _FIXES = {
-    Flaw.EMPTY: "Resume to ask again, or use another model.",
+    Flaw.EMPTY: "Resume to ask again, turn the model's thinking off, or use another model.",
     Flaw.NO_ROOM: _STOP_THINKING,
     Flaw.REASONING: _STOP_THINKING,
     Flaw.PRINTED_CALL: "Turn on the server's tool-call parser for this model, or use another model.",
@@ -66,7 +66,7 @@ _CALL_PROPERLY = "You wrote a tool call as text, so nothing ran. Make a real too
 
 _NO_CONTENT = re.compile(r"(?m)^ {0,3}(?:#{1,6}(?:[ \t].*)?|(?:```|~~~).*|.+\n(?:={3,}|-{3,})[ \t]*)$")
 _ITEM = re.compile(r"(?m)^[ \t]*(?:[-*•]|\d+[.)])[ \t]+.*[^:\s*][ \t*]*$")
-_SENTENCE_LINE = re.compile(r"(?m)^(?![ \t]*#).*\w.*[.!?。！？][\"*\s]*$")
+_SENTENCE_LINE = re.compile(r"(?m)^(?![ \t]*#)(?=.*\w).*[.!?。！？][\"*\s]*$")
 _SENTENCE_END = re.compile(r"(?<!\b\d)[.!?][\"*]*(?=\s)|(?<=\D)[.!?]\Z|[。！？\n]")
 _DECLINES = re.compile(
     r"""(?:(?:I(?:['’]m|\ am)\ (?:\w+\ )?(?:sorry|afraid)|sorry|I\ apologi[sz]e|unfortunately|as\ an\ AI[\w\ ]{0,30})
