@@ -111,6 +111,7 @@ class CompactBriefing(Briefing):
             figures=section("Figures", _few_figures(metrics)),
             stated=wording.summary(metrics),
             earlier=self._earlier_sections(),
+            is_checked=True,
         )
 
     def _company_material(self, memories: list[Recalled], review: Review, news: News) -> Material:
@@ -123,7 +124,7 @@ class CompactBriefing(Briefing):
             heading for one in self._context.state.details.deliverables if one.outline for heading in one.outline.parts
         }
         earlier = {heading: text for heading, text in self._earlier_sections().items() if heading not in by_rule}
-        return Material(facts=facts, figures=section("Figures", stated), stated=stated, earlier=earlier)
+        return Material(facts, section("Figures", stated), stated, earlier, is_checked=True)
 
     def _earlier_sections(self) -> dict[str, str]:
         steps = self._context.state.steps
@@ -175,12 +176,12 @@ class SteeredBriefing(CompactBriefing):
 
 
 def _few_figures(metrics: list[MetricResult]) -> str:
-    """What a small model can hold without mixing it up: a few figures and one ranking."""
+    """What a small model can hold without mixing it up: a few figures, and the top of one ranking."""
     figures, rankings = [], []
     for metric in metrics:
         line = wording.gist(metric)
         if line and metric["groups"]:
-            rankings.append(line)
+            rankings.append(line.partition(" and lowest for ")[0])
         elif line:
             figures.append(line)
     return "\n".join(f"- {line}" for line in [*figures[: wording.FIGURES_IN_A_SUMMARY], *rankings[:1]])

@@ -8,17 +8,25 @@ from dataclasses import dataclass, replace
 from agent.documents import figures
 from agent.documents.figures import Figure
 from agent.engine.effects import StepContext
+from agent.engine.expressions import task_of
+from agent.engine.outcomes import StepError
 from agent.executor.conversation import Conversation
 from agent.executor.prompts import joined
 from agent.executor.schemas import closed
 from agent.executor.window import clip
 from agent.run.steps import ModelStep
+from agent.small.grounding import Grounds
 from agent.writing.sections import Basis, SectionRequest
 
 SECTION_TOKENS = 150
 EARLIER_TOKENS = 260
 MOST_POINTS = 3
+MOST_TRIES = 3
+ENOUGH = 2  # sentences of a section, if some were left out
 MOST_JUDGED = 12
+KEEP_TO_THE_FACTS = "Keep to what is said above. Name no product, cause or event that is not there."
+LEFT_OUT = "Sentences in which the model went beyond your inputs were left out. The trace has them."
+SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[A-Z])|(?<=[。！？])")
 NUMBER = re.compile(r"(?: (?:of|at|by|to|from))? \(?[$€£]?\d(?:[\d,.]*\d)?%?\)?")
 ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]+(.+)", re.MULTILINE)
 
@@ -31,6 +39,7 @@ class Material:
     figures: str  # for those that ask for them: elsewhere a small model would misquote them
     stated: str  # the figures in words, written by rule: a small model misreads them even as it copies them
     earlier: dict[str, str]  # the sections of the documents that the step builds on, by heading
+    is_checked: bool = False  # a sentence must keep to all this. A step that an earlier release began goes on without.
 
 
 async def write_sections(
@@ -45,7 +54,7 @@ async def write_sections(
         if body is None:
             body = _already_written(heading, request, material) or spec.standing.get(heading) or None
         if body is None:
-            body = await _write(converse(), request, material)
+            body = await _write(context, heading, request, material, converse)
         if body:
             parts += [f"## {heading}", body]
     return "\n\n".join(parts) + "\n"
@@ -65,9 +74,48 @@ def _already_written(heading: str, request: SectionRequest, material: Material) 
     return material.earlier.get(heading)  # written once, so that the documents agree
 
 
-async def _write(conversation: Conversation, request: SectionRequest, material: Material) -> str:
-    conversation.say(joined(material.facts, _background(request, material), f"\n{request.question}", by="\n"))
-    reply = await conversation.reply(max_tokens=SECTION_TOKENS, may_be_cut=True)
+async def _write(
+    context: StepContext,
+    heading: str,
+    request: SectionRequest,
+    material: Material,
+    converse: Callable[[], Conversation],
+) -> str:
+    """A sentence that adds to the inputs is left out, and the model is asked again if too few are left."""
+    known = joined(material.facts, _background(request, material), by="\n")
+    if not material.is_checked:
+        return await _ask(converse(), f"{known}\n\n{request.question}".lstrip(), varied=False)
+    grounds = Grounds(joined(known, material.figures, task_of(context.state), heading, request.question))
+    best: list[str] = []
+    rejected: dict[str, list[str]] = {}  # each sentence, and what it adds
+    for tries in range(MOST_TRIES):
+        text = await _ask(converse(), f"{known}\n\n{request.question} {KEEP_TO_THE_FACTS}".lstrip(), varied=tries > 0)
+        is_list = text.startswith("- ")
+        parts = text.splitlines() if is_list else list(filter(None, SENTENCE_END.split(text)))
+        rejected |= {part: added for part in parts if (added := grounds.added_by(part))}
+        kept = [part for part in parts if part not in rejected]
+        best = max(best, kept, key=len)
+        if best and len(best) >= min(len(parts), ENOUGH):
+            break
+    for sentence, added in rejected.items():
+        context.decide(
+            "repair", f"Leave a sentence out of '{heading}'", f"No input mentions {', '.join(added)}.", sentence
+        )
+    if rejected and not best:  # the lists may be at fault, so a person decides
+        sentence, added = min(rejected.items(), key=lambda pair: len(pair[1]))
+        notice = f"Check '{heading}': the model kept to no input, and none mentions {', '.join(added)}."
+        context.notify(notice, "A small model makes things up.")
+        return f"{sentence} [to confirm]"
+    if rejected:
+        context.notify(LEFT_OUT, "A small model makes things up.")
+    if not best:
+        raise StepError(f"The model wrote no whole sentence for '{heading}'. Use another model.")
+    return ("\n" if best[0].startswith("- ") else " ").join(best)
+
+
+async def _ask(conversation: Conversation, question: str, *, varied: bool) -> str:
+    conversation.say(question)
+    reply = await conversation.reply(max_tokens=SECTION_TOKENS, may_be_cut=True, varied=varied)
     return tidy(reply.text, is_cut=reply.stop == "length")
 
 
@@ -90,7 +138,7 @@ def tidy(text: str, is_cut: bool) -> str:
             items = [item.partition(": ")[2] or item for item in items]
         return "\n".join(f"- {item.rstrip('.,;')}." for item in list(dict.fromkeys(items))[:MOST_POINTS])
     lines = (ITEM.sub(r"\1", line).strip().strip('"') for line in text.splitlines())
-    return " ".join(line for line in lines if line.endswith((".", "!", "?")) and not line.startswith("#"))
+    return " ".join(line for line in lines if line.endswith((*".!?。！？",)) and not line.startswith("#"))
 
 
 async def repair(conversation: Conversation, text: str, flagged: list[Figure]) -> str:
