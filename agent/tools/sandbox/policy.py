@@ -1,9 +1,12 @@
 """What a sandboxed program may see, and how much of that this system can enforce."""
 
+import functools
 import json
 import os
 import site
+import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +29,17 @@ MACOS_FILES = (
 INHERITED = ("PATH", "LANG", "LC_ALL", "TZ")
 INHERITED_UNCONFINED = ("HOME", "USER", "LOGNAME", "SSL_CERT_FILE", "SSL_CERT_DIR")
 DISK_GAP = "disk: each file is limited, but not their total size"
+PROBE_SECONDS = 60
+# Does what a query and a script need, and then tries the folder beside its own.
+PROBE = """
+import os, sys, duckdb
+duckdb.connect("probe.duckdb").execute("CREATE TABLE probe AS SELECT 1").close()
+try:
+    os.listdir("../outside")
+except PermissionError:
+    sys.exit(0)
+sys.exit("a program could read outside its folder")
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +53,37 @@ def status() -> Status:
     if sys.platform == "linux":
         return _linux_status()
     gaps = ["memory: not limited", "processes: one that starts its own session can outlive the run", DISK_GAP]
-    if sys.platform == "darwin" and os.path.exists(SANDBOX_EXEC):
-        return Status(True, "sandbox-exec (untested)", gaps)
-    return _missing("this system has neither Landlock nor sandbox-exec", gaps)
+    if sys.platform != "darwin" or not os.path.exists(SANDBOX_EXEC):
+        return _missing("this system has neither Landlock nor sandbox-exec", gaps)
+    if failure := _macos_failure():
+        return _missing(f"sandbox-exec failed its trial ({failure})", gaps)
+    return Status(True, "sandbox-exec", gaps)
+
+
+@functools.cache
+def _macos_failure() -> str | None:
+    """Tries the profile, once. Apple documents no rules for it, and it cannot be applied inside another sandbox."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="journeyman-") as parent:
+            folder = os.path.join(os.path.realpath(parent), "inside")
+            os.mkdir(folder)
+            os.mkdir(os.path.join(parent, "outside"))
+            ended = subprocess.run(
+                [*macos_prefix(system_paths(), [folder]), sys.executable, "-P", "-c", PROBE],
+                cwd=folder,
+                env=environment(folder, confined=True),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=PROBE_SECONDS,
+            )
+    except subprocess.TimeoutExpired:
+        return f"no end in {PROBE_SECONDS} s"
+    except OSError as error:
+        return str(error)
+    if ended.returncode == 0:
+        return None
+    last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    return last_line[:200] or f"exit status {ended.returncode}"
 
 
 def _linux_status() -> Status:
