@@ -1,11 +1,17 @@
 """OpenTelemetry export, to a collector or to LangSmith. Nothing is sent, or imported, unless it is configured."""
 
+import logging
 import os
+import re
+import secrets
+import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
+from urllib.parse import urlsplit
 
 from agent.engine.events import Event
 from agent.engine.state import RunState
@@ -17,18 +23,54 @@ from agent.tracer.spans import Span
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import ReadableSpan
+    from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 LANGSMITH = "https://api.smith.langchain.com"
 CLOSE_SECONDS = 2.0
 BATCH_MILLISECONDS = 500  # what a kill can lose
 MOST_QUEUED_SPANS = 20_000
+CHECK_SECONDS = 5.0
+LIBRARY_LOG = "opentelemetry.exporter.otlp.proto.http.trace_exporter"
 
 
-def from_environment() -> "Exporter | None":
+@dataclass(frozen=True)
+class Target:
+    url: str
+    headers: dict[str, str] = field(repr=False)  # they hold keys
+    is_langsmith: bool = False
+
+    @property
+    def name(self) -> str:
+        """Without the rest of the URL, which may hold a password."""
+        host = urlsplit(self.url).netloc.rpartition("@")[2]
+        return f"{'LangSmith' if self.is_langsmith else 'the collector'} at {host or 'an address with no host'}"
+
+    def problem(self, status: int | None) -> str:
+        if status is None:
+            address = "LANGSMITH_ENDPOINT" if self.is_langsmith else "OTEL_EXPORTER_OTLP_ENDPOINT"
+            return f"Traces do not reach {self.name}: it is down or busy. Check the network and {address}."
+        return f"Traces are refused by {self.name} (HTTP {status}). {self._fix(status)}"
+
+    def _fix(self, status: int) -> str:
+        if status >= 500:
+            return "Try again later."
+        if not self.is_langsmith:
+            return "Check OTEL_EXPORTER_OTLP_HEADERS, and that OTEL_EXPORTER_OTLP_ENDPOINT takes OTLP over HTTP."
+        if status == 403 and "X-Tenant-Id" not in self.headers:
+            return "An organisation's key needs LANGSMITH_WORKSPACE_ID. If yours is not one, check LANGSMITH_API_KEY."
+        return "Check LANGSMITH_API_KEY, LANGSMITH_WORKSPACE_ID, and the region in LANGSMITH_ENDPOINT."
+
+
+def _on_standard_error(problem: str) -> None:
+    print(problem, file=sys.stderr)
+
+
+def from_environment(on_problem: Callable[[str], None] = _on_standard_error) -> "Exporter | None":
+    """`on_problem` hears once of each target that does not take its spans."""
     if _is_on("OTEL_SDK_DISABLED") or not (targets := _targets()):
         return None
     try:
-        return Exporter(targets, content=_is_on("JOURNEYMAN_TRACE_CONTENT"))
+        return Exporter(targets, _is_on("JOURNEYMAN_TRACE_CONTENT"), on_problem)
     except ImportError:
         raise missing_extra(
             "Trace export is set in the environment (OTEL_SDK_DISABLED=true stops it), and", "otel"
@@ -43,17 +85,16 @@ def _is_on(name: str) -> bool:
     return _setting(name).lower() in ("1", "true")
 
 
-def _targets() -> dict[str, dict[str, str]]:
-    """The headers to add for each URL."""
-    targets: dict[str, dict[str, str]] = {}
+def _targets() -> list[Target]:
+    targets: dict[str, Target] = {}
     base = _setting("OTEL_EXPORTER_OTLP_ENDPOINT")
     url = _setting("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or (base and f"{base.rstrip('/')}/v1/traces")
     if url and _setting("OTEL_TRACES_EXPORTER") != "none":
-        targets[url] = {}
+        targets[url] = Target(url, {})
     if _is_on("LANGSMITH_TRACING") and (key := _setting("LANGSMITH_API_KEY")):
         url = f"{(_setting('LANGSMITH_ENDPOINT') or LANGSMITH).rstrip('/')}/otel/v1/traces"
-        targets[url] = _langsmith_headers(key, is_the_collector=url in targets)
-    return targets
+        targets[url] = Target(url, _langsmith_headers(key, is_the_collector=url in targets), is_langsmith=True)
+    return list(targets.values())
 
 
 def _langsmith_headers(key: str, is_the_collector: bool) -> dict[str, str]:
@@ -65,7 +106,47 @@ def _langsmith_headers(key: str, is_the_collector: bool) -> dict[str, str]:
     headers["x-api-key"] = key
     if project := _setting("LANGSMITH_PROJECT"):
         headers["Langsmith-Project"] = project
+    if workspace := _setting("LANGSMITH_WORKSPACE_ID"):
+        headers["X-Tenant-Id"] = workspace
     return headers
+
+
+class _StatusListener(logging.Handler):
+    """Picks up the HTTP status of this thread's failed export, which the library gives only to its log."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._thread = threading.get_ident()
+        self.status: int | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self._thread and (found := re.search(r"code: (\d{3})", record.getMessage())):
+            self.status = int(found[1])
+
+
+class _Sender:
+    """The library's exporter, which also keeps why it first failed."""
+
+    def __init__(self, target: Target, seconds: float | None = None) -> None:
+        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+        self._target = target
+        self._exporter = OTLPSpanExporter(target.url, headers=target.headers, timeout=seconds)
+        self.problem: str | None = None
+
+    def export(self, spans: Sequence["ReadableSpan"]) -> "SpanExportResult":
+        log, listener = logging.getLogger(LIBRARY_LOG), _StatusListener()
+        log.addHandler(listener)
+        try:
+            result = self._exporter.export(spans)
+        finally:
+            log.removeHandler(listener)
+        if result is not result.SUCCESS:
+            self.problem = self.problem or self._target.problem(listener.status)
+        return result
+
+    def shutdown(self) -> None:
+        self._exporter.shutdown()  # type: ignore[no-untyped-call]
 
 
 class Exporter:
@@ -75,17 +156,17 @@ class Exporter:
     their own spans stay silent, and a resumed run joins its trace.
     """
 
-    def __init__(self, targets: dict[str, dict[str, str]], content: bool) -> None:
-        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    def __init__(self, targets: list[Target], content: bool, on_problem: Callable[[str], None]) -> None:
         from opentelemetry.sdk.resources import Resource
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-        self._content = content
+        self.targets, self._content, self._on_problem = targets, content, on_problem
         self._follower = Follower(with_outputs=content)
         self._resource = Resource.create({"service.name": _setting("OTEL_SERVICE_NAME") or "journeyman"})
+        self._untold = [_Sender(target) for target in targets]  # no problem of theirs has been told yet
         self._queues = [
-            BatchSpanProcessor(OTLPSpanExporter(url, headers=headers), MOST_QUEUED_SPANS, BATCH_MILLISECONDS)
-            for url, headers in targets.items()
+            BatchSpanProcessor(cast("SpanExporter", sender), MOST_QUEUED_SPANS, BATCH_MILLISECONDS)
+            for sender in self._untold
         ]
 
     def on_events(self, events: Sequence[Event], state: RunState) -> None:
@@ -94,6 +175,7 @@ class Exporter:
                 finished = self._convert(span, state)
                 for queue in self._queues:
                     queue.on_end(finished)
+        self._tell_problems()
 
     def on_text(self, step: str, delta: str | None) -> None:
         """A reply is sent whole, with its span."""
@@ -107,6 +189,26 @@ class Exporter:
             closer.start()
         for closer in closers:
             closer.join(max(0.0, deadline - time.monotonic()))
+        self._tell_problems()
+
+    def check(self, target: Target) -> str | None:
+        """Blocking. Sends one span, and returns why it was not taken."""
+        from opentelemetry.sdk.trace import ReadableSpan
+        from opentelemetry.trace import SpanContext
+
+        context, now = SpanContext(secrets.randbits(128), secrets.randbits(64), False), time.time_ns()
+        span = ReadableSpan("journeyman doctor", context, resource=self._resource, start_time=now, end_time=now)
+        sender = _Sender(target, CHECK_SECONDS)
+        sender.export([span])
+        sender.shutdown()
+        return sender.problem
+
+    def _tell_problems(self) -> None:
+        """From the caller's thread, since the screen is not for the threads that send."""
+        for sender in list(self._untold):
+            if sender.problem:
+                self._untold.remove(sender)
+                self._on_problem(sender.problem)
 
     def _convert(self, span: Span, state: RunState) -> "ReadableSpan":
         from opentelemetry.sdk.trace import Event as SpanEvent

@@ -12,6 +12,7 @@ class Receiver(ThreadingHTTPServer):
         self.requests, self.spans, self.raw = [], [], b""
         self.answering, self.answered = threading.Event(), 0
         self.answering.set()
+        self.is_organisation = False  # whose LangSmith key names no workspace
 
     def named(self, name):
         return [span for span in self.spans if span.name == name]
@@ -23,6 +24,8 @@ class _Handler(BaseHTTPRequestHandler):
 
         server, body = self.server, self.rfile.read(int(self.headers["content-length"]))
         server.requests.append((self.path, self.headers))
+        if server.is_organisation and not self.headers["x-tenant-id"]:
+            return self.send_error(403)
         server.raw += body
         for resource in service.ExportTraceServiceRequest.FromString(body).resource_spans:
             server.spans += [span for scope in resource.scope_spans for span in scope.spans]

@@ -114,6 +114,22 @@ async def test_langsmith_and_a_collector_each_get_their_own_key_only(rig, receiv
     }
 
 
+async def test_an_organisations_key_is_refused_aloud_until_it_names_a_workspace(rig, receiver, monkeypatch, capfd):
+    receiver.is_organisation = True
+    monkeypatch.delenv("OTEL_EXPORTER_OTLP_ENDPOINT")
+    monkeypatch.setenv("LANGSMITH_TRACING", "true")
+    monkeypatch.setenv("LANGSMITH_API_KEY", "ls-key")
+    instance, _ = await exported(rig, rig.run({"id": "a", "tool": "echo"}))
+    [told] = capfd.readouterr().err.splitlines()
+    assert "refused by LangSmith" in told and "HTTP 403" in told and "needs LANGSMITH_WORKSPACE_ID" in told
+    assert (instance.status, receiver.spans) == ("completed", [])
+
+    monkeypatch.setenv("LANGSMITH_WORKSPACE_ID", "a-workspace")
+    await exported(rig, rig.run({"id": "a", "tool": "echo"}))
+    assert receiver.requests[-1][1]["x-tenant-id"] == "a-workspace"
+    assert receiver.named("step a") and capfd.readouterr().err == ""
+
+
 async def test_a_resume_after_a_crash_joins_the_trace_and_repeats_no_span(rig, receiver):
     instance, tracer = await rig.run({"id": "a", "tool": "echo"}, {"id": "b", "tool": "echo", "depends_on": "a"})
     length = 1 + max(n for n, event in enumerate(tracer.events) if isinstance(event, ev.EffectStarted))
