@@ -21,12 +21,12 @@ $(VENV)/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.product: pyproject.toml constraints.txt | $(VENV)/bin/python
+$(VENV)/.product: pyproject.toml hatch_build.py constraints.txt | $(VENV)/bin/python
 	@echo "Installing into $(VENV). This takes a few minutes, once."
 	$(PIP) --editable .
 	@touch $@
 
-$(VENV)/.everything: pyproject.toml constraints.txt | $(VENV)/bin/python
+$(VENV)/.everything: pyproject.toml hatch_build.py constraints.txt | $(VENV)/bin/python
 	$(PIP) --editable '.[mcp,otel,cluster,dev]'
 	@touch $@ $(VENV)/.product
 
@@ -39,6 +39,6 @@ $(VENV)/peers/.installed: | $(VENV)/bin/python
 	$(VENV)/peers/bin/python -m pip install --quiet langgraph langgraph-checkpoint-sqlite aiosqlite dbos
 	@touch $@
 
-# Pins what pyproject.toml resolves to today. Needs uv.
+# Pins what pyproject.toml resolves to today. Needs uv, and a system that is not musl.
 constraints:
 	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml --output-file constraints.txt
