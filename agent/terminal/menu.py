@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agent.errors import InputError, StoreError
+from agent.models.machine import has_local_engine
 from agent.models.providers import CHOSEN_BY_KEY
 from agent.terminal import slash
 from agent.terminal.app import App
@@ -24,9 +25,10 @@ from use_cases import USE_CASES, UseCase
 if TYPE_CHECKING:
     from agent.engine.runs import RunEntry
 
+WITH_ENGINE = "so a small model will run on this computer, after one download. A key gives much better work"
+WITHOUT_ENGINE = "and the engine for local models is not installed (Intel Macs and Alpine have none)"
 PICKING_A_MODEL = """\
-No API key is set, so a small model will run on this computer, after one download. \
-A key gives much better work. Put one of these in {env}:
+No API key is set, {local}. Put one of these in {env}:
 {keys}
 /model switches, also to Ollama or any OpenAI-compatible server. /doctor checks the set-up."""
 MOST_OFFERED = 9
@@ -57,7 +59,8 @@ def show_banner(app: App) -> None:
         screen.say()
         if session.model == "local" and not session.settings.model:
             keys = "\n".join(f"  {one.usual_key + '=...':<24} for {one.brand}" for one in CHOSEN_BY_KEY)
-            screen.hang("", PICKING_A_MODEL.format(env=session.sources.own_env, keys=keys))
+            local = WITH_ENGINE if has_local_engine() else WITHOUT_ENGINE
+            screen.hang("", PICKING_A_MODEL.format(local=local, env=session.sources.own_env, keys=keys))
         else:
             brands = ", ".join(provider.brand for provider in CHOSEN_BY_KEY)
             screen.hang("", f"/model switches between {brands}, a server of your own and a local model.")

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,10 +11,11 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from agent.models import machine
 from agent.models.base import ModelError
+from agent.models.embedded import lineup
+from agent.models.embedded.lineup import DEFAULT
 
-DEFAULT = "Qwen/Qwen3-4B-Instruct-2507"
-FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 HUB_TIMEOUT = 20  # seconds
 REFUSALS = (401, 403, 404, 451)
 # Repositories often hold the same weights again in other formats.
@@ -35,11 +37,12 @@ def installed(reference: str | None) -> str | None:
     """The reference that would run, or None if it has to be downloaded first."""
     if reference:
         return reference if _find(reference) else None
-    return next((name for name in (DEFAULT, FALLBACK) if _find(name)), None)
+    return next((name for name in lineup.DOWNLOAD_BYTES if _find(name)), None)
 
 
 def locate(reference: str | None) -> Path:
     """The folder or GGUF file that would run."""
+    machine.require_engine()
     if (name := installed(reference)) and (path := _find(name)):
         return path
     if reference and not _is_repo(reference):
@@ -50,15 +53,33 @@ def locate(reference: str | None) -> Path:
     )
 
 
-def offer(reference: str | None) -> Offer:
-    """What a download would fetch, to show before asking. Only the default is ever replaced by another model."""
-    try:
-        return Offer(reference or DEFAULT, sum(_listing(reference or DEFAULT).values()))
-    except _RefusedError:
-        if reference:
-            raise
-    notice = f"The model hub refused {DEFAULT}, the default. {FALLBACK} is smaller and makes more mistakes."
-    return Offer(FALLBACK, sum(_listing(FALLBACK).values()), notice)
+def offer(reference: str | None, earlier: str | None = None) -> Offer:
+    """What a download would fetch, to show before asking. Only the default is ever replaced by another model.
+
+    `earlier` is a model that has been offered already. It stays the offer while the hub serves it.
+    """
+    machine.require_engine()
+    if reference:
+        return Offer(reference, sum(_listing(reference).values()))
+    fitting = lineup.fitting(machine.memory_bytes())
+    refusals: dict[str, _RefusedError] = {}
+    for repo in dict.fromkeys([earlier, *fitting] if earlier in lineup.DOWNLOAD_BYTES else fitting):
+        try:
+            size = sum(_listing(repo).values())
+        except _RefusedError as error:
+            refusals[repo] = error
+        else:
+            return Offer(repo, size, _why_not_the_default(repo, fitting, list(refusals)))
+    raise next(iter(refusals.values()))
+
+
+def _why_not_the_default(repo: str, fitting: list[str], refused: list[str]) -> str:
+    if repo == DEFAULT:
+        return ""
+    reasons = [] if DEFAULT in fitting else [f"Memory is short for {DEFAULT}, the default."]
+    if refused:
+        reasons.append(f"The model hub refused {' and '.join(refused)}.")
+    return " ".join([*reasons, f"{repo} is smaller and makes more mistakes."])
 
 
 def download(repo: str, on_progress: Callable[[int, int], None]) -> None:
@@ -70,13 +91,27 @@ def download(repo: str, on_progress: Callable[[int, int], None]) -> None:
     total, done = sum(sizes.values()), 0
 
     class Bar(tqdm):  # type: ignore[misc]
+        """Xet counts the bytes that arrive, and behind them those written. With `update_transfer`, one bar has both."""
+
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO())
-            self.received = options.get("initial", 0)
+            self.size = options.get("total") or total
+            self.written = self.arrived = options.get("initial", 0)
 
         def update(self, n: float | None = 1) -> None:
-            self.received += int(n or 0)
-            on_progress(min(done + self.received, total), total)
+            self.written += int(n or 0)
+            self._report()
+
+        def update_transfer(self, n: float | None = 1) -> None:
+            self.arrived += int(n or 0)
+            self._report()
+
+        def set_transfer_postfix_str(self, text: str, refresh: bool = True) -> None:
+            """The speed is not shown."""
+
+        def _report(self) -> None:
+            received = min(max(self.written, self.arrived), self.size)
+            on_progress(min(done + received, total), total)
 
     on_progress(0, total)
     # Small files come first: once the weights are there, `installed` takes the model for complete.
@@ -175,8 +210,18 @@ def _hub_errors(repo: str) -> Iterator[None]:
         raise ModelError(
             f"Cannot reach the model hub to download {repo}. Check the network, or use --model local:FOLDER."
         ) from error
+    except (RuntimeError, ConnectionError, TimeoutError) as error:  # how Xet, which carries the weights, fails
+        raise ModelError(
+            f"The download of {repo} broke off ({_without_addresses(error)}). Check the network and the room on the "
+            "disk, and try again: finished files are kept. Behind a proxy or a firewall, set HF_HUB_DISABLE_XET=1."
+        ) from error
     except OSError as error:
         cause = error.strerror or str(error).partition("\n")[0]
         raise ModelError(f"Cannot save {repo}: {cause}. Set HF_HOME to a folder with room.") from error
     finally:
         logger.setLevel(level)
+
+
+def _without_addresses(error: Exception) -> str:
+    """Its first line. An address in it may be signed, and so is as good as a key."""
+    return re.sub(r"https?://[^\s)]+", "...", str(error).partition("\n")[0])[:200]

@@ -4,8 +4,9 @@ from argparse import Namespace
 from dataclasses import replace
 
 from agent.errors import InputError
+from agent.models import machine
 from agent.models.choose import resolve_spec
-from agent.models.providers import PROVIDERS, Provider, provider_of
+from agent.models.providers import PROVIDERS, Provider, is_local, provider_of
 from agent.terminal.app import App
 from agent.terminal.screen import ACCENT
 
@@ -15,7 +16,8 @@ async def model(app: App, arguments: Namespace) -> None:
         _switch_to(app, resolve_spec(arguments.model))
         return
     app.screen.say("The model is ", (app.session.model, ACCENT), ". To change it:")
-    rows = [*map(_row, PROVIDERS.values()), ("local[:REPO]", "a small model on this computer; no key")]
+    local = "no key" if machine.has_local_engine() else "its engine is not installed"
+    rows = [*map(_row, PROVIDERS.values()), ("local[:REPO]", f"a small model on this computer; {local}")]
     app.screen.table((((f"/model {form}", ACCENT), (about, "dim")) for form, about in rows), indent="  ")
 
 
@@ -23,6 +25,8 @@ def _switch_to(app: App, spec: str) -> None:
     session, provider = app.session, provider_of(spec)
     if provider and not (provider.key_variable or provider.server_variable):
         raise InputError(f"{spec} needs a key. Put {provider.usual_key} in {session.sources.own_env}.")
+    if is_local(spec):
+        machine.require_engine()
     session.settings = replace(session.settings, model=spec, flagged=session.settings.flagged | {"model"})
     app.screen.say("The model is now ", (spec, ACCENT), ", also for runs that you resume.")
 
