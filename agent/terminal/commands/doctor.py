@@ -1,6 +1,5 @@
 """`doctor`: tries each part of the set-up, and says what is wrong with it."""
 
-import asyncio
 import tempfile
 from argparse import Namespace
 from collections.abc import AsyncIterator
@@ -10,19 +9,20 @@ from agent.engine.secrets import Redactor
 from agent.engine.storage import NewerError
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError, StoreError
-from agent.models.base import Request, UserMessage
-from agent.models.choose import open_model
+from agent.models import machine
 from agent.models.embedded import weights
 from agent.models.providers import CHOSEN_BY_KEY, PROVIDERS, is_local
+from agent.run.details import RunOptions
 from agent.terminal.app import App
+from agent.terminal.commands.doctor_call import try_model
 from agent.terminal.screen import mark, styled
 from agent.tools import sandbox
 from agent.tracer import otel
+from agent.wiring.parts import ServicesFactory
 from agent.words import counted
 
 Findings = AsyncIterator[tuple[str, str]]  # "ok", "warning" or "problem", and the words
 MARKS = {"ok": mark("completed"), "warning": ("!", "yellow"), "problem": mark("failed")}
-REPLY_SECONDS = 60
 
 
 async def doctor(app: App, arguments: Namespace) -> int:
@@ -35,7 +35,7 @@ async def doctor(app: App, arguments: Namespace) -> int:
         "memory": _memory(app),
         "sandbox": _sandbox(),
         "tools": _tools(app),
-        "tracing": _tracing(app),
+        "tracing": _tracing(app, arguments.offline),
     }
     found = []
     for name, check in checks.items():
@@ -69,35 +69,39 @@ async def _keys() -> Findings:
         yield "warning", f"None is set. {keys} gives much better work than a local model."
 
 
-class _Unwatched:
-    def text(self, delta: str) -> None:
-        """Only whether a reply comes matters."""
-
-    def retry(self, reason: str, delay: float) -> None:
-        raise JourneymanError(reason)  # a run would wait and try again; a check reports it
+async def _services_for(app: App) -> ServicesFactory:
+    """What is broken among the plugins and MCP servers is told under "tools", and not twice."""
+    session = app.session
+    tell, session.on_notice = session.on_notice, lambda notice: None
+    try:
+        services_for = await session.services_for()
+        _ = session.use_cases  # loads their plugins
+    finally:
+        session.on_notice = tell
+    return services_for
 
 
 async def _model(app: App, offline: bool) -> Findings:
     spec = app.session.model
     if is_local(spec):
-        name = spec.partition(":")[2]
-        if installed := await in_thread(weights.installed, name or None):
-            yield "ok", f"{installed} is downloaded, and runs on this computer"
-        else:
-            yield "warning", f"{name or weights.DEFAULT} is not downloaded. The first task offers to fetch it."
+        yield await in_thread(_local_model, spec.partition(":")[2] or None)
     elif offline:
         yield "warning", f"{spec} was not called (--offline)"
     else:
-        model = open_model(spec)
-        try:
-            async with asyncio.timeout(REPLY_SECONDS):
-                traits = await model.traits()
-                await model.complete(Request("Be brief.", [UserMessage("Reply with: ok")], 256), _Unwatched())
-            yield "ok", f"{spec} answered a short call. Its window is {traits.window:,} tokens."
-        except TimeoutError:
-            yield "problem", f"{spec} gave no reply in {REPLY_SECONDS} s."
-        finally:
-            await model.close()
+        settings, services_for = app.session.settings, await _services_for(app)
+        answered = await try_model(services_for(spec, settings.workspace, RunOptions.read(settings.lasting)))
+        call = f"a short call with {counted(answered.tools, 'tool')}"
+        yield "ok", f"{spec} answered {call}. Its window is {answered.window:,} tokens."
+        if answered.shortfall:
+            yield "warning", f"A step cannot have all the tools at once. {answered.shortfall}"
+
+
+def _local_model(name: str | None) -> tuple[str, str]:
+    """It is neither downloaded nor loaded: either takes minutes."""
+    machine.require_engine()
+    if installed := weights.installed(name):
+        return "ok", f"{installed} is downloaded, to run on this computer. It was not started."
+    return "warning", f"{name or 'The local model'} is not downloaded. The first task offers to fetch it."
 
 
 async def _store(app: App) -> Findings:
@@ -137,26 +141,32 @@ async def _sandbox() -> Findings:
     if status.available:
         yield "ok", status.mechanism
     else:
-        yield "warning", f"There is none, so every script asks first: {status.mechanism}"
+        yield "warning", "There is none, so every script asks first."
     for gap in status.gaps:
         yield "warning", f"Not enforced here, {gap}"
 
 
 async def _tools(app: App) -> Findings:
     session = app.session
-    tell, session.on_notice = session.on_notice, lambda notice: None
-    try:
-        registry, cases = (await session.services_for()).registry, session.use_cases
-    finally:
-        session.on_notice = tell
+    registry, cases = (await _services_for(app)).registry, session.use_cases
     servers = counted(len(session.sources.mcp_servers), "MCP server")
     yield "ok", f"{counted(len(registry.names()), 'tool')}, {counted(len(cases), 'use case')}, {servers} configured"
     for problem in session.broken:
         yield "problem", problem
 
 
-async def _tracing(app: App) -> Findings:
-    if exporter := otel.from_environment():
-        exporter.close()
-    sent = "Traces are sent to the collector set in the environment" if exporter else "Nothing is sent anywhere"
-    yield "ok", f"{sent}. The log is {app.session.log_file}"
+async def _tracing(app: App, offline: bool) -> Findings:
+    log = f"The log is {app.session.log_file}"
+    exporter = otel.from_environment()
+    if exporter is None:
+        yield "ok", f"Nothing is sent anywhere. {log}"
+        return
+    exporter.close()
+    for target in exporter.targets:
+        if offline:
+            yield "warning", f"Traces are meant for {target.name}, which was not tried (--offline)"
+        elif problem := await in_thread(exporter.check, target):
+            yield "problem", problem
+        else:
+            yield "ok", f"A test span was accepted by {target.name}"
+    yield "ok", log
