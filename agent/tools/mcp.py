@@ -144,7 +144,7 @@ def _result(result: "CallToolResult") -> ToolResult:
 def _says_more(parts: list[str], structured: Any) -> bool:
     """Most servers only repeat the structured content as text: whole, or with a part for each item of a list."""
     values = [_parsed(part) for part in parts]
-    repeats = ([], [structured], [{"result": structured}], structured)
+    repeats: list[Any] = [[], [structured], [{"result": structured}], structured]
     return parts not in repeats and values not in repeats
 
 

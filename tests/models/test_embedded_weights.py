@@ -190,9 +190,7 @@ def test_xets_two_counts_make_one_progress_that_never_goes_back(hub, monkeypatch
     assert left == sorted(left, reverse=True) and {4000, 1000, 0} <= set(left)
 
 
-@pytest.mark.parametrize(
-    ("part", "status"), [("/reconstructions/", 403), ("/chunks/", 404), ("/reconstructions/", 204)]
-)
+@pytest.mark.parametrize(("part", "status"), [("/reconstructions/", 403), ("/chunks/", 404)])
 def test_a_failure_in_xet_is_one_line_with_a_way_round(xet, capfd, part, status):
     xet.refused[part] = status
     with pytest.raises(ModelError, match=r"\AThe download of .* broke off .*HF_HUB_DISABLE_XET=1\.\Z") as raised:

@@ -14,6 +14,7 @@ from agent.executor.tool_loop import GIVE_UP
 from agent.models.base import Model, ModelError, Progress, Reply, Request, Traits, Usage
 from agent.run.details import RunOptions
 from agent.store.transient import TransientStore
+from agent.wiring.parts import NO_OPTIONS
 from agent.wiring.runner import build_runner
 from agent.wiring.settings import Settings
 
@@ -53,7 +54,7 @@ async def _request_of_a_step(services: Services, traits: Traits) -> Request:
     """Runs a model step against a stand-in, so that no tool can be called."""
     stand_in = _StandIn(services.model, traits)
 
-    def services_for(spec: str | None, workspace: str | None, options: RunOptions) -> Services:
+    def services_for(spec: str | None, workspace: str | None, options: RunOptions = NO_OPTIONS) -> Services:
         return replace(services, model=stand_in, memory=None)
 
     workflow = WorkflowDefinition(name="doctor", steps=[StepDefinition(id="try", type=StepType.LLM, prompt=PROMPT)])
