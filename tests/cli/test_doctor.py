@@ -49,8 +49,9 @@ def test_the_request_is_that_of_a_step_with_the_users_own_tools(journeyman, tmp_
     [
         (Status(400, "Function tools are not supported"), ["Function tools are not supported", "--model"]),
         (Overloaded(), ["is busy or failing", "Try again"]),
-        (Say(""), ["empty reply", "--model"]),
-        (Say("Let me", stop="max_tokens"), ["no usable reply (length)"]),
+        (Say(""), ["reply was empty", "--model"]),
+        (Say("Let me", stop="max_tokens"), ["was cut off"]),
+        (Say('<tool_call>{"name": "list_files", "arguments": {}}</tool_call>'), ["tool call as plain text"]),
     ],
 )
 def test_a_model_that_fails_only_with_tools_is_a_problem_with_its_cause_and_fix(journeyman, answer, words):
@@ -66,12 +67,11 @@ def test_an_unreachable_provider_is_told_with_its_fix(journeyman):
     assert "cannot be reached" in text and "ANTHROPIC_BASE_URL" in text
 
 
-@pytest.mark.parametrize(("window", "statuses"), [("4096", ["ok", "warning"]), ("600", ["problem"])])
-def test_a_window_that_is_too_small_for_the_tools_is_named(journeyman, window, statuses):
+def test_a_window_that_is_too_small_for_all_the_tools_is_a_warning(journeyman):
     with provider_server("openai", lambda seen: Say("ok")) as server:
-        found = findings(doctor(journeyman, server, JOURNEYMAN_CONTEXT_WINDOW=window), "model")
-    assert [status for status, _ in found] == statuses
-    assert "a larger window" in found[-1][1]
+        found = findings(doctor(journeyman, server, JOURNEYMAN_CONTEXT_WINDOW="2048"), "model")
+    assert [status for status, _ in found] == ["ok", "warning"]
+    assert "a larger window" in found[1][1]
 
 
 def test_a_local_model_is_not_started_and_a_missing_engine_is_named(journeyman, tmp_path, monkeypatch):

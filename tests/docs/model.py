@@ -57,10 +57,11 @@ def large_model():
 
 class _Acme(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.rfile.read(int(self.headers["content-length"]))
+        asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        text = json.dumps({"tool": "finish"}) if '"finish"' in asked["system"] else "Hello."
         self.send_response(200)
         self.end_headers()
-        self.wfile.write(json.dumps({"text": "Hello.", "read": 10, "written": 2}).encode())
+        self.wfile.write(json.dumps({"text": text, "read": 10, "written": 2}).encode())
 
     def log_message(self, *arguments):
         pass

@@ -9,6 +9,7 @@ from pathlib import Path
 from agent.engine.assignment import Assignment
 from agent.engine.definitions import StepDefinition, StepType, WorkflowDefinition
 from agent.engine.outcomes import StepError
+from agent.executor import usable
 from agent.executor.services import Services
 from agent.executor.tool_loop import GIVE_UP
 from agent.models.base import Model, ModelError, Progress, Reply, Request, Traits, Usage
@@ -45,8 +46,10 @@ async def try_model(services: Services) -> Answered:
             reply = await model.complete(request, _NoRetries())
     except TimeoutError:
         raise ModelError(f"{model.spec} gave no reply in {seconds} s. Check its server, or try again.") from None
-    if flaw := _flaw_in(reply):
-        raise ModelError(f"{model.spec} {flaw}, so a task would fail. If this repeats, choose another --model.")
+    reply = usable.judged(reply, request, usable.Due.ANSWER)
+    if flaw := usable.flaw_of(reply):
+        fix = "A step would fail on such a reply. If it repeats, choose another --model."
+        raise ModelError(f"{model.spec}: {usable.cause_of(flaw, reply, request)} {fix}")
     return Answered(traits.window, len(request.tools), shortfall)
 
 
@@ -64,14 +67,6 @@ async def _request_of_a_step(services: Services, traits: Traits) -> Request:
     if stand_in.request is None:
         raise StepError(instance.steps["try"].error)
     return replace(stand_in.request, tools=[*stand_in.request.tools, GIVE_UP])  # which a planned step also has
-
-
-def _flaw_in(reply: Reply) -> str | None:
-    if reply.stop not in ("end", "tool_calls", "pause"):
-        return f"gave no usable reply ({' '.join([reply.stop, *reply.explanation.split()])[:200]})"
-    if reply.stop == "end" and not reply.text.strip():
-        return "gave an empty reply"
-    return None
 
 
 class _StandIn:
