@@ -206,6 +206,8 @@ class Conversation:
                 return Outcome(error=OVERFLOW, ending="overflow")
             except ModelError as error:
                 return Outcome(error=str(error))
+            if reply.notice:
+                self._context.notify(reply.notice, "The provider refused it.")
             reply = usable.judged(reply, sent, due, may_be_cut=may_be_cut)
             if reply.stop == "end" and due is not Due.JSON and usable.declines(reply.text, usable.given_in(sent)):
                 notice = f"The model seems to have declined in step '{self._context.step.id}'. Read what it said."

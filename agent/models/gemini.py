@@ -86,8 +86,7 @@ class GeminiModel(RemoteModel["Client"]):
         try:
             return await self._stream(client, request, progress)
         except _NoSearch:
-            progress.retry(NO_SEARCH, 0)
-        plain = replace(request, system=f"{request.system}\n\n{WITHOUT_SEARCH}".lstrip(), web_search=False)
+            plain = replace(request, system=f"{request.system}\n\n{WITHOUT_SEARCH}".lstrip(), web_search=False)
         return replace(await self._stream(client, plain, progress), notice=NO_SEARCH)
 
     async def _stream(self, client: "Client", request: Request, progress: Progress) -> Reply:

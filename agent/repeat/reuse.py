@@ -98,7 +98,8 @@ def _calls_of_children(state: RunState, step: StepState) -> list[Effect]:
 def _has_searched(call: Effect) -> bool:
     if call.intent.kind != "model" or call.outcome is None:
         return False
-    return bool(call.outcome.output and call.outcome.output.get("citations"))
+    reply = call.outcome.output or {}
+    return bool(reply.get("citations") or reply.get("usage", {}).get("web_searches"))
 
 
 def _has_same_work(journal: Journal, step: StepState, earlier: StepState, source: RunState) -> bool:

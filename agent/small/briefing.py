@@ -20,6 +20,7 @@ from agent.models.base import ToolSpec
 from agent.run.steps import Rewrite
 from agent.run.stored import to_json
 from agent.small.analysis.sources import Sources, company_source, table_sources
+from agent.small.offer import takes_formulas
 from agent.small.sections import Material
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.measure import MeasureTool
@@ -151,7 +152,9 @@ class SteeredBriefing(CompactBriefing):
     def _only_measures(self) -> bool:
         """Then it is asked for formulas in a conversation of its own, and needs no tool in this one."""
         names = [name for name in super()._tool_names() if self._is_of_use(self._services.conduct_of(name))]
-        return names == [MeasureTool.name] and not self._spec.sections and not isinstance(self._spec, Rewrite)
+        if names != [MeasureTool.name] or self._spec.sections or isinstance(self._spec, Rewrite):
+            return False
+        return takes_formulas(self._services.registry.get(MeasureTool.name))
 
     def _sources(self, memories: list[Recalled]) -> Sources:
         """Blocking."""

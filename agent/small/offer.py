@@ -15,10 +15,14 @@ from agent.tools.context import current_context
 from agent.writing.briefing import request_of
 
 
+def takes_formulas(tool: BaseTool) -> bool:
+    """Whether it is `measure`, and not a user's own with a narrow schema of its own."""
+    return tool.conduct.gives is Gives.METRIC and type(tool).narrow_schema is BaseTool.narrow_schema
+
+
 class NarrowOffer(ToolOffer):
     def schema_of(self, tool: BaseTool) -> Json:
-        narrows_itself = type(tool).narrow_schema is not BaseTool.narrow_schema
-        if tool.conduct.gives is Gives.METRIC and not narrows_itself:
+        if takes_formulas(tool):
             seen = current_context()
             about = f"{self._request()} {task_of(self._context.state)}"
             tables = overview(seen.inputs, seen.cache, seen.reading, about).tables

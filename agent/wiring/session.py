@@ -211,7 +211,7 @@ class Session:
         from agent.tracer import logs, otel
 
         recorders: list[Observer] = [logs.RunLog()]
-        if exporter := otel.from_environment():
+        if exporter := otel.from_environment(lambda problem: self.on_notice(problem)):
             self._closing.callback(exporter.close)
             recorders.append(exporter)
         return recorders

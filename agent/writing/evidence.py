@@ -134,7 +134,8 @@ def _add_metrics(evidence: Sources, metrics: list[MetricResult]) -> None:
             period = as_period(metric["period"])
             evidence.add_text(notes, label=f"Note on {metric['name']}", origin=metric["sql"], period=period)
         else:
-            add_metric(evidence, metric)
+            # Whoever wrote a formula may have put a number of their own into its value.
+            add_metric(evidence, metric, metric["sql"] if "formula" in metric else "")
             # The limits in its query are sources too, as in "under 12 months".
             evidence.add_result(None, label=metric["name"], origin=metric["sql"], typed=metric["sql"])
 

@@ -73,7 +73,7 @@ async def test_a_free_key_goes_on_at_once_without_search():
     async with session("gemini", Say("Done.")) as s:
         s.server.respond = with_free_key(s.server.respond)
         reply = await s.ask(tools=[READ], web_search=True)
-    assert reply.text == "Done." and "Turn on billing" in reply.notice and s.retries == [(reply.notice, 0)]
+    assert reply.text == "Done." and "Turn on billing" in reply.notice and not s.retries
     assert len(s.server.requests) == 2 and "search is not available" in s.server.requests[1].system
 
 
