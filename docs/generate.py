@@ -52,6 +52,7 @@ STEP_FIELDS = {
     "produces": "Files that the step must write",
     "sections": "For `llm`: each heading, and what goes under it",
     "standing": "For `llm`: headings with text to keep word for word",
+    "output_schema": "For `llm`: a JSON Schema for its output, which is then data",
     "map_input": "A list, or a template that gives one",
     "map_step": "The step to run for each `{{item}}`",
     "sub_workflow": "Inline, or a path relative to this file",

@@ -16,7 +16,10 @@ def schema_mistake(schema: Json, value: Any, preface: str) -> str | None:
     from referencing import Registry
 
     checker = validators.validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
-    error = exceptions.best_match(checker.iter_errors(value))
+    try:
+        error = exceptions.best_match(checker.iter_errors(value))
+    except RecursionError:
+        return f"{preface}: it is nested too deeply, or a $ref of the schema leads only back to itself."
     if error is None:
         return None
     message = error.message[-400:]

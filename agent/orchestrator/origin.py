@@ -1,4 +1,4 @@
-"""Whose settings a run belongs to: the folder that started it, and where its model is."""
+"""Whose settings a run belongs to: the folder that started it, where its model is, and that model's strategy."""
 
 import os
 from dataclasses import asdict, dataclass
@@ -38,6 +38,7 @@ class Origin:
     model: str | None
     endpoint: Endpoint | None
     is_left_to_workers: bool = False
+    strategy: str | None = None  # that the user named for this model
 
     @classmethod
     def of_model(cls, folder: Folder, model: Model) -> "Origin":
@@ -68,6 +69,8 @@ class Origin:
             found.append(f"the folder is {here.folder.path}, not {self.folder.path}")
         if self.model not in (None, here.model):
             found.append(f"the model is {here.model}, not {self.model}")
+        elif self.strategy != here.strategy and not self.is_left_to_workers:
+            found.append(f"the strategy is {here.strategy or 'the default'}, not {self.strategy or 'the default'}")
         if self.endpoint is None or here.endpoint is None:
             return found
         if str(self.endpoint) != str(here.endpoint):
@@ -81,3 +84,9 @@ def model_of(state: RunState) -> str | None:
     """The model that the run last used or, before it has been driven, the one that it was started for."""
     origin = Origin.of_run(state)
     return state.model or (origin.model if origin else None)
+
+
+def strategy_of(state: RunState) -> str | None:
+    """The one that the user named for the model that the run has now."""
+    origin = Origin.of_run(state)
+    return origin.strategy if origin and origin.model in (None, model_of(state)) else None

@@ -21,12 +21,13 @@ from agent.engine.storage import Store
 from agent.engine.validation import validate
 from agent.errors import InputError
 from agent.executor.services import Services
+from agent.executor.strategy import WithStrategy
 from agent.orchestrator import inputs as kept_inputs
 from agent.orchestrator.creation import first_events
 from agent.orchestrator.flow import next_stage, retries
 from agent.orchestrator.handlers import RunParts, StepKinds, handlers_for, require_code, uses_model
 from agent.orchestrator.instance import WorkflowInstance
-from agent.orchestrator.origin import Folder, Origin, model_of
+from agent.orchestrator.origin import Folder, Origin, model_of, strategy_of
 from agent.orchestrator.run_limits import RunLimits
 from agent.repeat.opening import Notices, inherit_inputs
 from agent.repeat.redefine import redefine
@@ -55,6 +56,8 @@ class Runner:
     step_kinds: StepKinds
     model: str | None = None  # given explicitly, so it also applies to resumed runs
     default_model: str | None = None  # for new runs
+    strategy: str | None = None  # these two are like those of the model
+    default_strategy: str | None = None
     workspace: str | None = None
     options: RunOptions = field(default_factory=RunOptions)
     limits: RunLimits = field(default_factory=RunLimits)
@@ -71,20 +74,22 @@ class Runner:
         `like` is the run that this one repeats, and whose data it carries.
         """
         services = self._services_of_new_run()
-        journal = await self._create(assignment, services, self._origin(services))
+        here = self._origin(services, like)
+        journal = await self._create(assignment, services, here)
         try:
             if like:
-                journal.notices += self._what_differs(like, services)
+                journal.notices += _what_differs(like, services, here)
             if journal.state.details.inputs_of:
                 journal.notices += await kept_inputs.ready_inputs(journal, services.cache)
-            return await self._drive(journal, _parts(journal.state, services, assignment.work), [])
+            return await self._drive(journal, _parts(journal.state, services, here, assignment.work), here, [])
         finally:
             await journal.release()
 
     async def create(self, assignment: Assignment, origin: Origin | None = None) -> None:
         """Store a run without driving it: `resume` does that, in this process or another."""
         services = self._services_of_new_run()
-        journal = await self._create(assignment, services, origin or self._origin(services))
+        here = self._origin(services, None)
+        journal = await self._create(assignment, services, replace(origin or here, strategy=here.strategy))
         await journal.release()
 
     async def resume(
@@ -112,13 +117,14 @@ class Runner:
             if state.stopped == "completed" and not first:
                 return await self._as_it_ended(journal)
             await self._bring_files(journal, services)
+            here = self._origin(services, state)
             if self.is_attended:
-                journal.notices += self._what_differs(state, services)
-            return await self._drive(journal, _parts(journal.state, services, definition), first)
+                journal.notices += _what_differs(state, services, here)
+            return await self._drive(journal, _parts(journal.state, services, here, definition), here, first)
         finally:
             await journal.release()
 
-    async def _drive(self, journal: Journal, parts: RunParts, first: Sequence[ev.Event]) -> Result:
+    async def _drive(self, journal: Journal, parts: RunParts, here: Origin, first: Sequence[ev.Event]) -> Result:
         """Until the run ends or waits. `first` is recorded before any step starts."""
         state, services = parts.state, parts.services
         require_code(parts, first)
@@ -137,7 +143,7 @@ class Runner:
         # Execute: the driver gives each step that is ready to the handler of its kind.
         driver = Driver(journal, handlers_for(self.step_kinds, parts), hooks)
         with tracing(state.run_id):
-            await driver.drive(services.model.spec, limits, first, settings=self._changed_origin(state, services))
+            await driver.drive(services.model.spec, limits, first, settings=_changed_origin(state, here))
         # Trace: all that happened is in the journal, and the tracer only reads it.
         return WorkflowInstance(state, notices=journal.notices), Tracer(journal.events)
 
@@ -169,25 +175,37 @@ class Runner:
             journal.notices += await kept_inputs.ready_folder(journal, self.scratch)
         return WorkflowInstance(journal.state, notices=journal.notices), Tracer(journal.events)
 
-    def _origin(self, services: Services) -> Origin:
-        return Origin.of_model(Folder.at(self.folder, self.store), services.model)
+    def _origin(self, services: Services, earlier: RunState | None) -> Origin:
+        """These settings, for a new run or for one that is resumed or repeated."""
+        origin = Origin.of_model(Folder.at(self.folder, self.store), services.model)
+        return replace(origin, strategy=self.strategy or self._usual_strategy(services.model.spec, earlier))
 
-    def _changed_origin(self, state: RunState, services: Services) -> dict[str, object]:
-        """For the driver to record. It is empty if the run's record stands."""
-        recorded, here = Origin.of_run(state), self._origin(services)
-        return here.stored() if recorded and recorded.is_replaced_by(here) else {}
+    def _usual_strategy(self, model: str, earlier: RunState | None) -> str | None:
+        """A run keeps its strategy for as long as it keeps its model."""
+        if earlier is None:
+            return self.default_strategy
+        if model_of(earlier) is None:  # its server left the model to the first worker
+            return strategy_of(earlier) or self.default_strategy
+        return strategy_of(earlier) if model_of(earlier) == model else self.default_strategy
 
-    def _what_differs(self, state: RunState, services: Services) -> list[str]:
-        """It is also logged, which is how a Python program hears of it before anything is sent."""
-        origin = Origin.of_run(state)
-        differences = origin.differences(self._origin(services)) if origin else []
-        if services.web_search and not state.details.options.web_search:
-            differences.append("web search is on")
-        if not differences:
-            return []
-        notice = f"These are not the settings that run {state.run_id} had: {'; '.join(differences)}."
-        log.warning("%s", notice)
-        return [notice]
+
+def _changed_origin(state: RunState, here: Origin) -> dict[str, object]:
+    """For the driver to record. It is empty if the run's record stands."""
+    recorded = Origin.of_run(state)
+    return here.stored() if recorded and recorded.is_replaced_by(here) else {}
+
+
+def _what_differs(state: RunState, services: Services, here: Origin) -> list[str]:
+    """It is also logged, which is how a Python program hears of it before anything is sent."""
+    origin = Origin.of_run(state)
+    differences = origin.differences(here) if origin else []
+    if services.web_search and not state.details.options.web_search:
+        differences.append("web search is on")
+    if not differences:
+        return []
+    notice = f"These are not the settings that run {state.run_id} had: {'; '.join(differences)}."
+    log.warning("%s", notice)
+    return [notice]
 
 
 def _redefine(journal: Journal, definition: object, services: Services) -> list[ev.StepsAdded]:
@@ -203,8 +221,10 @@ def _redefine(journal: Journal, definition: object, services: Services) -> list[
     return [changes]
 
 
-def _parts(state: RunState, services: Services, definition: object) -> RunParts:
+def _parts(state: RunState, services: Services, here: Origin, definition: object) -> RunParts:
     details = state.details
+    if here.strategy:
+        services = replace(services, model=WithStrategy(services.model, here.strategy))
     if services.memory and details.project and state.created.kind == RunKind.CODE:
         services = replace(services, memory=services.memory.of_project(details.project))
     if details.graph is None:

@@ -74,6 +74,8 @@ async def carry_over(services: Services, context: StepContext) -> str | None:
     saved, carrier = context.state.details.saved_steps, _Carrier(services, context)
     if context.products() and not isinstance(context.step.spec, Revision):
         await context.record(LAST_TIME, carrier.last_time)
+    if context.step.spec.schema_of_output is not None:  # only text keeps the facts behind its figures
+        return None
     if saved is not None and context.step.id not in saved:
         return None
     prospect = await context.record(PROSPECT, carrier.look_back)

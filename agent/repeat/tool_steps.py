@@ -118,7 +118,8 @@ class ToolStepMaker:
             if call.conduct.gives is Gives.METRIC:
                 self.measured[step.id] = call.outcome.output["sql"]
         products = [name for name in spec.produces if name not in made]
-        if not split.tools_left and not products and self._only_feeds_models(spec.id):
+        has_own_work = split.tools_left or products or spec.output_schema is not None
+        if not has_own_work and self._only_feeds_models(spec.id):
             self._stand_ins[spec.id] = depends_on
             return
         rest = replace(spec, produces=products, depends_on=depends_on)

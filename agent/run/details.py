@@ -12,6 +12,7 @@ from agent.run.stored import Json, Stored, known_fields
 SHARED_FACTS = ("context", "period", "assumptions")  # parameters that every model step is told
 READ_BY_TOOLS = ("amounts_in",)  # parameters that reach a metric with no template
 RATES = "rates"  # another such parameter, which is part of a fingerprint only where it is set
+SMALL, CAPABLE = "small", "capable"  # the strategies that a user can name
 
 
 class RunKind(StrEnum):
@@ -109,6 +110,11 @@ class Details(Stored):
     @property
     def is_sample(self) -> bool:
         return bool(self.notice)
+
+
+def with_strategy(model: str, strategy: str | None) -> str:
+    """A model's name as people are shown it."""
+    return f"{model} ({strategy} strategy)" if strategy else model
 
 
 def with_paths_changed(stored: Json, change: Callable[[str], str]) -> Json:

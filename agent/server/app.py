@@ -51,6 +51,7 @@ async def about(request: Request, service: runs.Serving) -> Json:
         {
             "version": request.app.version,
             "model": service.session.model,
+            "strategy": service.session.settings.strategy,
             "projects": [str(folder) for folder in service.projects],
             "use_cases": [{key: getattr(case, key) for key in schemas.UseCase.model_fields} for case in cases],
             "nodes": list(service.registry.nodes),

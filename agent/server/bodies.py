@@ -154,7 +154,8 @@ async def _read_form(request: Request, model: type[B], settings: Settings) -> tu
     for key in ("files", DOCUMENT):
         if key in data and key in model.model_fields:
             raise InputError(f"'{key}' must be a file. With curl: -F {key}=@PATH")
-    if "parameters" in data:
-        data["parameters"] = await in_thread(parse, data["parameters"], settings, "'parameters'")
+    for key in ("parameters", "output_schema"):
+        if key in data:
+            data[key] = await in_thread(parse, data[key], settings, f"'{key}'")
     data |= {key: SWITCH.get(data[key].lower(), data[key]) for key in SWITCHES if key in data}
     return _checked(model, data), uploads

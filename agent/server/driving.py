@@ -140,7 +140,7 @@ class TurnTaker:
         model = model_of(state) or (policy and policy.model) or session.model
         # Web search sends the run's words to one more place, so only the run's own options turn it on.
         options = replace(session.settings, web_search=False).lasting | state.details.options.stored()
-        settings = Settings(**options).with_flags(model=model)
+        settings = Settings(**options, strategy=session.settings.strategy).with_flags(model=model)
         # A trace holds the run's words, so it is not exported to where another folder sends its own.
         recorders = [RunLog()] if self.belonging.is_a_guest(state) else session.recorders
         hooks = Hooks([*session.watchers, self._last_tries, *recorders])

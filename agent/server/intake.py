@@ -33,7 +33,7 @@ def assignment_for(new: NewRun, files: list[InputFile], session: Session, projec
         workflow = _workflow(new, files, session)
         return rerun.from_workflow(workflow, files, parameters, cache=session.places.cache, reading=session.reading)
     if new.project is None:
-        return Assignment(new.task or "", files, parameters)
+        return Assignment(new.task or "", files, parameters, details=Details(output_schema=new.output_schema).stored())
     if files or new.parameters:
         raise InputError("A coding task takes no 'files' or 'parameters'. Put background in 'context'.")
     project = served(new.project, projects)

@@ -41,6 +41,7 @@ class NewRun(Body):
     parameters: dict[str, Any] = Field({}, description="As `--set KEY=VALUE`.")
     context: str = Field("", max_length=LONGEST_TASK, description="Background for the work.")
     sample: bool = Field(False, description="Run the use case on its sample data.")
+    output_schema: dict[str, Any] | None = Field(None, description="A JSON Schema for the result of `task`.")
     auto_plan: bool = Field(False, description="Skip the approval of the plan.")
     project: str | None = Field(None, description="Makes `task` a coding task in this folder: a served one, or below.")
     test: str | None = Field(None, max_length=10_000, description="The command that runs the project's tests.")
@@ -53,6 +54,8 @@ class NewRun(Body):
             raise ValueError("'sample' goes with 'use_case'")
         if self.project is not None and self.task is None:
             raise ValueError("'project' goes with 'task'")
+        if self.output_schema is not None and (self.task is None or self.project is not None):
+            raise ValueError("'output_schema' goes with a 'task' that has no 'project'")
         if self.test and self.project is None:
             raise ValueError("'test' goes with 'project'")
         return self
@@ -136,6 +139,7 @@ class UseCase(BaseModel):
 class About(BaseModel):
     version: str
     model: str
+    strategy: str | None = Field(description="small or capable, if the operator named one.")
     projects: list[str]
     use_cases: list[UseCase]
     nodes: list[str] = Field(description="What a graph may name.")
@@ -232,6 +236,8 @@ class Run(RunEntry):
     waits_for: str | None = WAITS_FOR
     seq: int = Field(description="The number of events so far: a stream's `after`.")
     state: dict[str, Any] | None = Field(None, description="Of a graph run.")
+    data: Any = Field(None, description="Of a run with a schema: the validated value, or null.")
+    doubt: str | None = Field(None, description="A reason not to rely on `data`, or why there is none.")
     answer_format: str = Field(description="markdown, lines (plain text) or exact (a tool's output).")
     review: str = Field(
         description="Of the latest review: none, waiting, revising, rejected, approved, applied or undone."

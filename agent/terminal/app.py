@@ -103,7 +103,7 @@ class App:
         return fold(await self.events(reference))
 
     def status_line(self) -> str:
-        parts = [literal(self.session.model), spent_text(self.spent) if self.spent else "0 tokens"]
+        parts = [literal(self.session.model_in_words), spent_text(self.spent) if self.spent else "0 tokens"]
         if self.current:
             parts.append(f"run {self.current[:6]}")
         return " " + " · ".join([*parts, "/help"])

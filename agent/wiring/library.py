@@ -22,6 +22,7 @@ from agent.models.base import Model
 from agent.orchestrator.instance import WorkflowInstance
 from agent.orchestrator.policy import Policy
 from agent.orchestrator.runner import Result, Runner
+from agent.run.details import Details
 from agent.store.transient import TransientStore
 from agent.tools.registry import ToolRegistry
 from agent.tracer import otel
@@ -169,7 +170,15 @@ class Orchestrator(_Running):
         self._policy = Policy(kinds=() if review else ("plan", "input", "review"), by="Orchestrator(review=False)")
 
     async def run(
-        self, task: str, inputs: Inputs = (), context: str = "", parameters: dict[str, Any] | None = None
+        self,
+        task: str,
+        inputs: Inputs = (),
+        context: str = "",
+        parameters: dict[str, Any] | None = None,
+        *,
+        output_schema: dict[str, Any] | None = None,
     ) -> Result:
-        assignment = Assignment(task, inputs or (), (parameters or {}) | ({"context": context} if context else {}))
+        """With a JSON Schema, the instance has the result as `data`, and any `doubt` about it."""
+        parameters = (parameters or {}) | ({"context": context} if context else {})
+        assignment = Assignment(task, inputs or (), parameters, details=Details(output_schema=output_schema).stored())
         return await self._drive(lambda runner: runner.start(assignment))

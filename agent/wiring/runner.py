@@ -26,7 +26,7 @@ def build_runner(
     scratch: Path | None = None,
     is_attended: bool = True,
 ) -> Runner:
-    """A flagged model or limit also applies to a run that is resumed. Any other is only a default."""
+    """A flagged model, strategy or limit also applies to a run that is resumed. Any other is only a default."""
     limits: dict[str, Any] = settings.limits
     flagged_limits = {name: value for name, value in limits.items() if name in settings.flagged}
     return Runner(
@@ -36,6 +36,8 @@ def build_runner(
         STEP_KINDS,
         model=settings.model if "model" in settings.flagged else None,
         default_model=settings.model,
+        strategy=settings.strategy if "strategy" in settings.flagged else None,
+        default_strategy=settings.strategy,
         workspace=settings.workspace,
         options=RunOptions.read(settings.lasting),
         limits=RunLimits(given=Limits(**flagged_limits), defaults=Limits(**limits)),

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from agent.engine.threads import in_thread
 from agent.errors import StoreError
 from agent.models.choose import preload, resolve_spec
+from agent.run.details import with_strategy
 from agent.wiring import plugins
 from agent.wiring.homes import HomeRecords
 from agent.wiring.places import places
@@ -66,6 +67,10 @@ class Session:
     @property
     def model(self) -> str:
         return resolve_spec(self.settings.model)
+
+    @property
+    def model_in_words(self) -> str:
+        return with_strategy(self.model, self.settings.strategy)
 
     @property
     def reading(self) -> "ReadingOptions":

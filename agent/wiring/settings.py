@@ -7,6 +7,7 @@ from typing import Any
 
 from agent.models.choose import resolve_spec
 from agent.models.providers import FORMS
+from agent.run.details import CAPABLE, SMALL
 from agent.wiring.option import Option, between, like, network, number, one_of, switch, url
 
 LIMITS = ("max_cost", "max_steps", "timeout", "parallel")
@@ -34,6 +35,9 @@ _of_service = partial(_setting, for_service=True)
 @dataclass(frozen=True)
 class Settings:
     model: str | None = _setting("MODEL", resolve_spec, FORMS)
+    strategy: str | None = _setting(
+        f"{SMALL}|{CAPABLE}", one_of(SMALL, CAPABLE), "how work is put to the model (default: by its name and window)"
+    )
     home: str | None = _setting("DIR", str, "the folder that holds storage/ and outputs/", for_runs=False)
     store: str | None = _setting(
         "URL",

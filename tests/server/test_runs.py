@@ -55,6 +55,21 @@ def test_a_model_step_runs_and_is_listed(api):
     assert api.client.post(f"/runs/{run_id}/cancel").status_code == 409
 
 
+def test_a_task_takes_a_schema(shared, api, monkeypatch):
+    def respond(seen):
+        if plans.is_planning(seen):
+            return plans.plan(plans.llm("count", tools=[]))
+        return Say('{"value": 12, "doubt": null}' if '{"type":"integer"}' in seen.text else "{}")
+
+    monkeypatch.setattr(shared.model, "respond", respond)
+    form = {"task": "Count the moons", "auto_plan": "true"}
+    reply = api.client.post("/runs", data=form, files={"output_schema": ("schema.json", '{"type": "integer"}')})
+    run = schemas.Run.model_validate(api.settled(reply.json()["run_id"]))
+    assert (run.data, run.doubt) == (12, "No result or input of this run supports 12.")
+    refused = api.client.post("/runs", json={"task": "Count", "output_schema": {"$ref": "other.json"}})
+    assert refused.status_code == 422 and "never fetched" in refused.json()["detail"]
+
+
 def test_of_several_answers_at_once_one_stands(api):
     api.settled(run_id := api.start(workflow={"steps": [PAUSE, NOTE]}))
     assert api.answer(run_id, "go", "maybe").status_code == 422

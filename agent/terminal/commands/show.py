@@ -6,6 +6,8 @@ from agent.engine import events as ev
 from agent.engine.state import fold
 from agent.errors import InputError, nearest
 from agent.orchestrator.instance import WorkflowInstance
+from agent.orchestrator.origin import strategy_of
+from agent.run.details import with_strategy
 from agent.terminal.app import App
 from agent.terminal.commands.runs import when
 from agent.terminal.progress import step_time
@@ -25,7 +27,8 @@ async def show(app: App, arguments: Namespace) -> int:
     state = fold(events)
     instance = WorkflowInstance(state, driven=driven)
     app.screen.hang("", (one_line(state.created.task or state.created.name, 400), "bold"))
-    facts = [when(state.created.ts), state.model, f"as it stood after '{arguments.at}'" if arguments.at else ""]
+    model = state.model and with_strategy(state.model, strategy_of(state))
+    facts = [when(state.created.ts), model, f"as it stood after '{arguments.at}'" if arguments.at else ""]
     app.screen.hang("", (" · ".join(filter(None, facts)), "dim"))
     steps = list(instance.view.steps.items())
     app.screen.table(

@@ -10,7 +10,7 @@ from agent.html import Markup
 from agent.run.alterations import ListedAlteration, Unconfirmed
 from agent.run.card import Card, ChangeBody, Choice, DocumentsBody, PlanBody, PlannedStep, TextBody
 from agent.run.questions import CheckRow, Correction, FileDiff, Flag, Replacement
-from agent.run.view import CheckedFigure, Cost, RunView
+from agent.run.view import CheckedFigure, Cost, RunData, RunView
 from agent.server.page.cards import draw_card
 from agent.server.page.documents import Prose
 from agent.server.page.drawing import draw, finished
@@ -106,6 +106,11 @@ def test_a_runs_heading_and_progress():
 def test_an_answer(answer_format):
     run, prose = replace(RUN, answer_format=answer_format), Prose(Markup(), has_sources=False)
     assert times_shown(draw("answer.html", run=run, text=ODD, prose=prose)) == (2 if answer_format == "markdown" else 1)
+
+
+def test_a_doubt_stands_under_the_value():
+    run = replace(RUN, answer_format="exact", data=RunData(1, ODD))
+    assert times_shown(draw("answer.html", run=run, text="1", prose=None)) == 1
 
 
 def test_a_files_name_is_text_and_is_quoted_in_its_address():
