@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError, validators
-from referencing import Registry, Resource
+from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
@@ -113,7 +113,7 @@ class _Relocation:
         self._pending: list[tuple[str, Any]] = []  # a name, and the target with its resolver
 
     def run(self) -> tuple[Json, Json]:
-        resolver = Registry().resolver_with_root(Resource(self._root, self._draft))
+        resolver = Registry().resolver_with_root(self._draft.create_resource(self._root))
         body, definitions = self._copy(self._root, resolver), {}
         while self._pending:
             name, target = self._pending.pop(0)
@@ -123,7 +123,7 @@ class _Relocation:
     def _copy(self, schema: Any, resolver: Any) -> Any:
         if not isinstance(schema, dict):
             return schema
-        copy = {}
+        copy: Json = {}
         for key, value in schema.items():
             if key in REFERENCES:
                 copy["$ref"] = f"#/$defs/{self._name_for(value, resolver)}"
@@ -142,7 +142,7 @@ class _Relocation:
             return [self._inner(item, resolver) for item in value]
         if not isinstance(value, dict):
             return value
-        return self._copy(value, resolver.in_subresource(Resource(value, self._draft)))
+        return self._copy(value, resolver.in_subresource(self._draft.create_resource(value)))
 
     def _name_for(self, reference: Any, resolver: Any) -> str:
         shown = clipped_line(str(reference), 100)

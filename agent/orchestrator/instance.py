@@ -129,7 +129,7 @@ def question_json(question: Question) -> Json:
 
 def result_json(view: "RunView", state: RunState) -> Json:
     """A released format, which the service's replies add to."""
-    result = {
+    result: Json = {
         "run_id": view.run_id,
         "status": view.status,
         "answer": view.answer,

@@ -93,7 +93,7 @@ async def test_a_number_must_come_from_a_result(desk, customers, value, unsuppor
 
 
 async def test_a_measured_value_is_supported(desk, customers):
-    desk.script(calls("measure", table="customers", statistic="average", column="monthly"), gives(113.16))
+    desk.script(calls("measure", table="customers", statistic="mean", column="monthly"), gives(113.16))
     run = await desk.start(asks(NUMBER, tools=["measure"]), inputs=customers)
     assert (run.data, run.doubt) == (113.16, None), desk.server.requests[-1].results
 
