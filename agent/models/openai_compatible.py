@@ -1,12 +1,14 @@
-"""Any server with OpenAI's chat completions: Ollama, llama.cpp, vLLM, or a hosted service."""
+"""OpenAI and Azure through the Responses API, and any other server through chat completions."""
 
 import asyncio
 import json
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from agent.engine.secrets import Redactor
 from agent.engine.threads import in_thread
 from agent.errors import nearest
 from agent.models import prices
@@ -23,22 +25,45 @@ from agent.models.base import (
 )
 from agent.models.chat_format import ChatTurn, chat_body
 from agent.models.meter import current_meter, meter_response
+from agent.models.openai_errors import Refused, body_fault, sdk_fault
 from agent.models.prompted import PromptedTools
 from agent.models.providers import PROVIDERS
 from agent.models.remote import CONNECT_SECONDS, SILENCE_SECONDS, RemoteModel
-from agent.models.retry import Cause, Fault, http_fault, network_fault, retry_after
+from agent.models.responses_format import ResponsesTurn, responses_body
+from agent.models.retry import Cause, Fault
 from agent.models.schemas import with_schema_in_prompt
-from agent.models.server_facts import ServerFacts, discover
+from agent.models.server_facts import Api, ServerFacts, discover
 
 if TYPE_CHECKING:
+    import httpx2
     from openai import AsyncOpenAI
 
-NO_NATIVE_TOOLS = re.compile(r"does not support tools|--enable-auto-tool-choice|--tool-call-parser|--jinja")
+Json = dict[str, Any]
+Create = Callable[..., Awaitable[Any]]  # the SDK's method that starts a reply
+Turn = TypeVar("Turn", ChatTurn, ResponsesTurn)
+
+NO_NATIVE_TOOLS = re.compile(
+    r"does not support tools|that support tool use|--enable-auto-tool-choice|--tool-call-parser|--jinja"
+)
+# How a server says that a model needs the other API: a gateway in front of OpenAI, or Azure for another maker's model.
+WRONG_API = {
+    "chat": re.compile(r"v1/responses"),
+    "responses": re.compile(r"(?i)(not |un)supported.{0,20}responses api|operation is unsupported|model not supported"),
+}
+# Fields that a request can do without, and how a server or model that does not know one says so.
+DISPENSABLE = {
+    "max_tokens": re.compile(r"max_completion_tokens"),
+    "include": re.compile(r"Encrypted content is not supported"),
+    "reasoning_effort": re.compile(r"invalid (think|reasoning) value"),
+    "chat_template_kwargs": re.compile(r"chat_template"),
+}
+FOREIGN_REASONING = re.compile(r"encrypted content .*could not be (verified|decrypted)", re.IGNORECASE)
+THINKING_TOKENS = 4096  # added to a reply's limit, which counts thinking too
 # Tokenizers split where letters or digits end, so the number of these runs is a floor for the number of tokens.
 TOKEN_RUN = re.compile(r"[^\W\d_]+|\d+")
 FLOOR_MARGIN = 0.9
 SHORTEST_CHECKED = 1000  # no window is this small, so a lower count is only a server that counts differently
-RAISE_WINDOW = "Raise the server's context (for Ollama, OLLAMA_CONTEXT_LENGTH)"
+RAISE_WINDOW = "Raise the server's context (OLLAMA_CONTEXT_LENGTH, or the model's context length in LM Studio)"
 
 
 class _NoNativeTools(Exception):
@@ -49,14 +74,15 @@ class OpenAICompatibleModel:
     """Uses the server's own tool calls, and prompted ones when it has none."""
 
     def __init__(self, name: str) -> None:
-        self.server = _ChatServer(name)
+        self.server = _Server(name)
         self.spec = self.server.spec
 
     async def traits(self) -> Traits:
         return await (await self._model()).traits()
 
     async def complete(self, request: Request, progress: Progress) -> Reply:
-        request = with_schema_in_prompt(request)  # these servers enforce a schema without showing it to the model
+        if (await self.server.facts()).api == "chat":
+            request = with_schema_in_prompt(request)  # these servers enforce a schema without showing it to the model
         try:
             return await (await self._model()).complete(request, progress)
         except _NoNativeTools:
@@ -76,7 +102,7 @@ class OpenAICompatibleModel:
         return PromptedTools(self.server)
 
 
-class _ChatServer(RemoteModel["AsyncOpenAI"]):
+class _Server(RemoteModel["AsyncOpenAI"]):
     provider = "openai"
     label = "The model server"
     url_variable = "OPENAI_BASE_URL"
@@ -86,7 +112,7 @@ class _ChatServer(RemoteModel["AsyncOpenAI"]):
         super().__init__(name)
         self._facts: ServerFacts | None = None
         self._discovering = asyncio.Lock()
-        self._limit_parameter = "max_tokens"  # Ollama ignores the newer name, and OpenAI's newer models refuse this
+        self._refused: set[str] = set()  # of DISPENSABLE
 
     async def facts(self) -> ServerFacts:
         async with self._discovering:
@@ -135,65 +161,106 @@ class _ChatServer(RemoteModel["AsyncOpenAI"]):
             answer = await (client.post(url, cast_to=object, body=body) if body else client.get(url, cast_to=object))
         except openai.APIStatusError as error:
             # Only the standard route speaks for the server: 503 is llama.cpp while it loads the model.
-            if url.endswith("/models") and error.status_code in (401, 429, 502, 503, 504):
-                raise _fault(error) from None
+            if url == f"{self.url.rstrip('/')}/models" and error.status_code in (401, 429, 502, 503, 504):
+                raise sdk_fault(error) from None
             return {}
         except openai.APIError as error:
-            raise _fault(error) from None
+            raise sdk_fault(error) from None
         except json.JSONDecodeError:
             return {}
         return answer if isinstance(answer, dict) else {}
 
     async def _attempt(self, client: "AsyncOpenAI", request: Request, progress: Progress) -> Reply:
         facts = await self.facts()
-        traits = facts.traits()
-        request = replace(request, max_tokens=min(request.max_tokens, traits.max_output))
-        body = chat_body(self.spec, request)
-        if not facts.refuses_overflow and not facts.hosted:
-            _check_fit(body, traits.window)
-        parameter = self._limit_parameter
+        api = facts.api
         try:
-            turn = await self._stream(client, body | {parameter: request.max_tokens}, progress)
+            return await self._ask(client, api, request, progress)
         except Fault as fault:
             if request.tools and NO_NATIVE_TOOLS.search(fault.detail):
                 raise _NoNativeTools from None
-            renamed = fault.cause is Cause.REJECTED and "max_completion_tokens" in fault.detail
-            if not renamed or parameter != "max_tokens":
+            if facts.api_is_fixed or not WRONG_API[api].search(fault.detail):
                 raise
-            self._limit_parameter = "max_completion_tokens"
-            return await self._attempt(client, request, progress)
-        reply = turn.reply(self.spec, request)
-        if not facts.refuses_overflow:
-            _check_all_was_read(body, reply.usage.input_tokens)
+        other: Api = "responses" if api == "chat" else "chat"
+        reply = await self._ask(client, other, request, progress)
+        facts.api = other
+        return reply
+
+    async def _ask(self, client: "AsyncOpenAI", api: Api, request: Request, progress: Progress) -> Reply:
+        facts = await self.facts()
+        traits = facts.traits()
+        spare = THINKING_TOKENS if facts.thinking and not facts.hosted else 0  # a bill must stay within its reservation
+        request = replace(request, max_tokens=min(request.max_tokens + spare, traits.max_output))
+        try:
+            reply = await (self._chat if api == "chat" else self._respond)(client, request, progress)
+        except Refused as refusal:
+            return Reply(stop="refusal", explanation=Redactor()(str(refusal)))
         if reply.stop == "length" and reply.usage.input_tokens + reply.usage.output_tokens >= traits.window:
             return replace(reply, stop="overflow")
         return reply
 
-    async def _stream(self, client: "AsyncOpenAI", body: dict[str, Any], progress: Progress) -> ChatTurn:
-        import httpx2
-        import openai
-
-        turn = ChatTurn()
+    async def _respond(self, client: "AsyncOpenAI", request: Request, progress: Progress) -> Reply:
+        send = partial(self._send, client.responses.create, ResponsesTurn, progress)
         try:
-            async with await client.chat.completions.create(
-                model=self.name, stream=True, stream_options={"include_usage": True}, **body
-            ) as chunks:
-                async for chunk in chunks:
-                    current_meter().chunk(*turn.add(chunk.to_dict(warnings=False), progress))
-        except (openai.APIError, httpx2.RequestError, json.JSONDecodeError) as error:
-            raise _fault(error) from None
+            turn = await send(responses_body(self.spec, request))
+        except Fault as fault:
+            if not FOREIGN_REASONING.search(fault.detail):
+                raise
+            # Only the organisation or Azure resource that encrypted it can read it, and a resume may bring another.
+            messages = [replace(one, native=None) if isinstance(one, Reply) else one for one in request.messages]
+            turn = await send(responses_body(self.spec, replace(request, messages=messages)))
+        return turn.reply(self.spec, request)
+
+    async def _chat(self, client: "AsyncOpenAI", request: Request, progress: Progress) -> Reply:
+        facts = await self.facts()
+        body = chat_body(self.spec, request) | ({} if facts.thinking else facts.thinking_off)
+        if not facts.refuses_overflow and not facts.hosted:
+            _check_fit(body, facts.traits().window)
+        create = partial(client.chat.completions.create, messages=body["messages"])
+        reply = (await self._send(create, ChatTurn, progress, body)).reply(self.spec, request)
+        if not facts.refuses_overflow:
+            _check_all_was_read(body, reply.usage.input_tokens)
+        return reply
+
+    async def _send(self, create: Create, new_turn: type[Turn], progress: Progress, body: Json) -> Turn:
+        """Learns which fields this server refuses, and leaves them out from then on."""
+        sent = {name: value for name, value in body.items() if name not in self._refused}
+        if "max_tokens" in body and "max_tokens" not in sent:
+            sent["max_completion_tokens"] = body["max_tokens"]  # not the first choice, since Ollama ignores it
+        turn = new_turn()
+        try:
+            await _stream(partial(create, model=self.name, extra_body=sent), turn, progress)
+        except Fault as fault:
+            refused = {name for name, words in DISPENSABLE.items() if name in sent and words.search(fault.detail)}
+            if fault.cause is not Cause.REJECTED or not refused:
+                raise
+            self._refused |= refused
+            return await self._send(create, new_turn, progress, body)
         return turn
 
 
-def _fault(error: Exception) -> Fault:
+async def _stream(create: Create, turn: ChatTurn | ResponsesTurn, progress: Progress) -> None:
+    import httpx2
     import openai
 
-    if not isinstance(error, openai.APIError) or isinstance(error, openai.APIConnectionError):
-        return network_fault(error)
-    message = str(error.body.get("message") or error.message) if isinstance(error.body, dict) else error.message
-    if isinstance(error, openai.APIStatusError):
-        return http_fault(error.status_code, message, error.code, retry_after(error.response.headers))
-    return http_fault(500, message, error.code)  # an error inside a stream has no status
+    try:
+        async with await create(stream=True) as events:
+            await _check_is_no_error(events.response)
+            async for event in events:
+                current_meter().chunk(*turn.add(event.to_dict(warnings=False), progress))
+    except (openai.APIError, httpx2.RequestError, json.JSONDecodeError) as error:
+        raise sdk_fault(error) from None
+
+
+async def _check_is_no_error(response: "httpx2.Response") -> None:
+    """LM Studio and OpenRouter may send an error under status 200, which the SDK would read as an empty stream."""
+    if not response.headers.get("content-type", "").startswith("application/json"):
+        return
+    try:
+        body = json.loads(await response.aread())
+    except ValueError:  # a stream after all
+        return
+    if isinstance(body, dict) and body.get("error"):
+        raise body_fault(body["error"])
 
 
 def _check_fit(body: dict[str, Any], window: int) -> None:

@@ -58,9 +58,9 @@ _ROWS = (
         "agent.models.openai_compatible:OpenAICompatibleModel",
         ("OPENAI_API_KEY",),
         sdk="openai",
-        aliases=("gpt", "ollama"),
+        aliases=("gpt", "azure", "ollama", "lmstudio", "openrouter"),
         server_variable="OPENAI_BASE_URL",
-        about="OpenAI, or the server in OPENAI_BASE_URL: Ollama, llama.cpp, vLLM",
+        about="OpenAI, or the server in OPENAI_BASE_URL: Azure, Ollama, LM Studio",
     ),
 )
 PROVIDERS = {provider.name: provider for provider in _ROWS}
