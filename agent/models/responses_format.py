@@ -135,7 +135,9 @@ class ResponsesTurn:
         if self._response.get("status") == "incomplete":
             reason = (self._response.get("incomplete_details") or {}).get("reason") or "incomplete"
             stop = INCOMPLETE.get(reason, "malformed")
-            return Reply("".join(self._streamed), stop=stop, usage=usage, explanation="" if stop == "length" else reason)
+            return Reply(
+                "".join(self._streamed), stop=stop, usage=usage, explanation="" if stop == "length" else reason
+            )
         return _whole_reply(spec, items, usage)
 
 

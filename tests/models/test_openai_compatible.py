@@ -6,10 +6,11 @@ from unittest.mock import Mock
 import pytest
 
 from agent.errors import InputError
-from agent.models.base import ContextOverflowError, ModelError, Request, Traits, UserMessage
+from agent.models import retry
+from agent.models.base import ContextOverflowError, ModelError, Request, Traits, Usage, UserMessage
 from agent.models.chat_format import ChatTurn
 from agent.models.server_facts import is_local
-from tests.support.providers import Say, Status, UnknownModel
+from tests.support.providers import Overflow, Overloaded, Say, Status, UnknownModel
 from tests.support.providers.client import READ, TASK, results, session
 
 LONG = UserMessage("The quarter went well for the team. " * 800)  # about 7,000 tokens
@@ -23,6 +24,8 @@ ACTION = Say(json.dumps({"tool": "read_file", "arguments": {"path": "a"}}))
         ({"flavour": "llama.cpp", "window": 8192}, 8192, True),
         ({"flavour": "llama.cpp", "parameters": 4 * 10**9}, 131_072, True),
         ({"flavour": "ollama", "window": 65_536, "loaded": False}, 65_536, False),
+        ({"flavour": "lmstudio", "window": 65_536, "loaded": False}, 65_536, False),
+        ({"flavour": "lmstudio", "parameters": 4 * 10**9}, 131_072, True),
         ({"flavour": "plain"}, 4096, True),
     ],
 )
@@ -52,7 +55,14 @@ async def test_dropped_input_is_noticed_when_the_window_was_overstated():
 
 
 @pytest.mark.parametrize(
-    "env", [{"JOURNEYMAN_CONTEXT_WINDOW": "32k"}, {"JOURNEYMAN_CONTEXT_WINDOW": "8"}, {"JOURNEYMAN_TOOL_CALLS": "yes"}]
+    "env",
+    [
+        {"JOURNEYMAN_CONTEXT_WINDOW": "32k"},
+        {"JOURNEYMAN_CONTEXT_WINDOW": "8"},
+        {"JOURNEYMAN_TOOL_CALLS": "yes"},
+        {"JOURNEYMAN_THINKING": "high"},
+        {"JOURNEYMAN_OPENAI_API": "v2"},
+    ],
 )
 async def test_a_bad_setting_is_named(env):
     async with session("openai", Say("Hi."), env=env) as s:
@@ -67,6 +77,7 @@ async def test_a_bad_setting_is_named(env):
         {"flavour": "ollama", "native_tools": False},
         {"flavour": "ollama", "capabilities": ("completion",)},
         {"flavour": "vllm", "native_tools": False},
+        {"flavour": "lmstudio", "native_tools": False},
         {"env": {"JOURNEYMAN_TOOL_CALLS": "prompted"}},
     ],
 )
@@ -120,6 +131,61 @@ async def test_a_call_printed_as_text_is_a_call_only_at_the_end_of_a_reply():
         reply = await s.ask(tools=[READ])
         quoted = await s.ask(TASK, reply, results(reply), tools=[READ])
     assert (reply.text, reply.tool_calls[0].arguments, quoted.stop) == ("Reading.", {"path": "a"}, "end")
+
+
+async def test_a_streamed_refusal_is_a_refusal_and_not_an_empty_reply():
+    async with session("openai", Say("I cannot help with that.", stop="refusal")) as s:
+        reply = await s.ask()
+    assert (reply.stop, reply.text, reply.explanation) == ("refusal", "", "I cannot help with that.")
+
+
+async def test_cache_writes_are_counted():
+    async with session("openai", Say("Hi.", input_tokens=900, cached_tokens=100), cache_writes=700) as s:
+        assert (await s.ask()).usage == Usage(900, 20, cache_read_tokens=100, cache_write_tokens=700)
+
+
+@pytest.mark.parametrize("flavour", ["ollama", "llama.cpp", "vllm"])
+@pytest.mark.parametrize(("setting", "tokens"), [("", 20), ("on", 620)])
+async def test_thinking_is_off_unless_asked_for_and_never_takes_a_short_replys_tokens(flavour, setting, tokens):
+    env = {"JOURNEYMAN_THINKING": setting}
+    async with session("openai", Say("Sales rose."), flavour=flavour, thinks=True, env=env) as s:
+        reply = await s.ask(max_tokens=150)
+    assert (reply.text, reply.stop, reply.usage.output_tokens) == ("Sales rose.", "end", tokens)
+
+
+async def test_an_ollama_that_cannot_turn_thinking_off_is_not_asked_again():
+    async with session("openai", Status(400, 'invalid think value: "none"'), Say("Hi."), flavour="ollama") as s:
+        await s.ask()
+        await s.ask()
+    assert ["reasoning_effort" in seen.body for seen in s.server.requests] == [True, False, False]
+
+
+@pytest.mark.parametrize(("flavour", "source"), [("lmstudio", ""), ("openrouter", "Upstream: ")])
+async def test_the_cause_of_an_error_is_found_where_the_server_puts_it(flavour, source, monkeypatch):
+    monkeypatch.setitem(retry.RETRIES, retry.Cause.BUSY, 0)
+    answers = Status(400, "No model is loaded"), Status(200, "It crashed"), Overloaded(mid_stream=True), Overflow()
+    async with session("openai", *answers, flavour=flavour) as s:
+        for words in ("No model is loaded", "It crashed", "The server is overloaded"):
+            with pytest.raises(ModelError, match=rf"\({source}{words}\)"):
+                await s.ask()
+        with pytest.raises(ContextOverflowError):
+            await s.ask()
+
+
+async def test_lm_studio_without_v1_in_its_address_is_not_taken_for_a_broken_stream():
+    async with session("openai", Say("Hi."), flavour="lmstudio") as s:
+        s.model.server.url = s.model.server.url.removesuffix("/v1")
+        with pytest.raises(ModelError, match=r"Unexpected endpoint.*address in OPENAI_BASE_URL"):
+            await s.ask()
+    assert s.retries == []
+
+
+async def test_openrouters_reasoning_details_are_replayed_whole():
+    call = Say(calls=[("read_file", {"path": "a"})], remark="The notes come first.")
+    async with session("openai", call, Say("Done."), flavour="openrouter") as s:
+        reply = await s.ask(tools=[READ])
+        assert (await s.ask(TASK, reply, results(reply), tools=[READ])).text == "Done."
+    assert [detail.get("text") for detail in s.sent["messages"][2]["reasoning_details"]] == [call.remark, None]
 
 
 def gather(*deltas):

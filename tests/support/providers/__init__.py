@@ -10,6 +10,7 @@
 A request that the real service would refuse gets a 400 and is listed in `violations`; `respond` never sees it.
 """
 
+from tests.support.providers.openai_wire import Filtered
 from tests.support.providers.script import (
     BadKey,
     CutOff,
@@ -33,6 +34,7 @@ __all__ = [
     "BadKey",
     "CutOff",
     "Endless",
+    "Filtered",
     "Hang",
     "Overflow",
     "Overloaded",

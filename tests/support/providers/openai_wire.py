@@ -1,13 +1,24 @@
-"""Chat completions, as vLLM, llama.cpp, Ollama or a server that says nothing about itself ("plain") offers them."""
+"""Chat completions, as each flavour of server offers them.
+
+The flavours are "vllm", "llama.cpp", "ollama", "lmstudio", "openrouter", and "plain", which says nothing about itself.
+"""
 
 import json
+import re
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tests.support.providers import script
 from tests.support.providers.wire import TOOL_NAME, as_json, data, pieces, require
 
 MODEL = "test-model"
+TOOLS_NEED_RESPONSES = re.compile(r"gpt-(5\.6|6)")
+THINKING_TOKENS = 600
+LM_STUDIO_OVERFLOW = "The number of tokens to keep from the initial prompt is greater than the context length."
+
+
+class Filtered:
+    """Azure's content filter blocks the prompt."""
 
 
 @dataclass
@@ -16,8 +27,10 @@ class OpenAIWire:
     window: int = 131_072
     native_tools: bool = True
     parameters: int = 70_000_000_000
-    loaded: bool = True  # Ollama reports a window only for a model that is in memory
+    loaded: bool = True  # Ollama and LM Studio report a window only for a model that is in memory
     capabilities: tuple = ()  # older versions of Ollama list none
+    thinks: bool = False  # for THINKING_TOKENS of the reply's limit, unless it is told not to
+    cache_writes: int = 0
 
     spec = f"openai:{MODEL}"
 
@@ -32,6 +45,7 @@ class OpenAIWire:
         match self.flavour, path.partition("?")[0]:
             case _, "/v1/models":
                 extra = {"vllm": {"max_model_len": self.window}, "llama.cpp": {"meta": {"n_params": self.parameters}}}
+                extra["openrouter"] = {"context_length": self.window}
                 owner = {"llama.cpp": "llamacpp", "ollama": "library"}.get(self.flavour, self.flavour)
                 return {"object": "list", "data": [{"id": MODEL, "owned_by": owner} | extra.get(self.flavour, {})]}
             case "llama.cpp", "/props":
@@ -50,14 +64,31 @@ class OpenAIWire:
             case "ollama", "/api/show":
                 trained = {"general.parameter_count": self.parameters, "llama.context_length": 262_144}
                 return {"model_info": trained} | ({"capabilities": self.capabilities} if self.capabilities else {})
+            case "lmstudio", route:
+                return self._lm_studio(route, body)
         return None
+
+    def _lm_studio(self, route, body):
+        if route == "/api/v1/models":
+            instances = [{"id": MODEL, "config": {"context_length": self.window}}] if self.loaded else []
+            entry = {"key": MODEL, "loaded_instances": instances, "max_context_length": 262_144}
+            entry["params_string"] = f"{self.parameters / 1e9:g}B"
+            return {"models": [entry | {"capabilities": {"trained_for_tool_use": self.native_tools}}]}
+        if route != "/v1/chat/completions":
+            return {"error": f"Unexpected endpoint or method. ({route})"}
+        self.loaded = True
+        return None if body.get("stream") else {"choices": [{"message": {"role": "assistant", "content": "Hi"}}]}
 
     def read(self, path, body):
         require(path == "/v1/chat/completions" and body.get("stream"), f"not a streamed completion: {path}")
         tools, messages = [tool["function"] for tool in body.get("tools", [])], body["messages"]
         require(body.get("tools") != [] and (tools or "tool_choice" not in body), "tool options without tools")
         require(not (tools and "response_format" in body), "response_format suppresses tool calls")
-        require("max_tokens" in body or self.flavour == "plain", "max_tokens is missing")
+        require("max_tokens" in body or self.flavour in ("plain", "openai"), "max_tokens is missing")
+        if self.flavour in ("plain", "openai", "lmstudio", "openrouter"):
+            require(not body.keys() & {"chat_template_kwargs", "reasoning_effort"}, "another server's field")
+        if self.flavour == "openrouter":
+            _check_reasoning_details(messages)
         for tool in tools:
             require(TOOL_NAME.fullmatch(tool["name"]), f"invalid function name {tool['name']}")
             require(tool["parameters"].get("type") == "object", "parameters must be an object")
@@ -75,6 +106,12 @@ class OpenAIWire:
 
     def refuse(self, seen):
         """A fault that a well-formed request meets on this server."""
+        if seen.tools and self.flavour == "openai" and TOOLS_NEED_RESPONSES.match(seen.body["model"]):
+            return script.Status(
+                400,
+                f"Function tools with reasoning_effort are not supported for {seen.body['model']} in "
+                "/v1/chat/completions. To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+            )
         if seen.tools and not self.native_tools and self.flavour == "ollama":
             return script.Status(400, f"{MODEL} does not support tools")
         if seen.tools and not self.native_tools and self.flavour == "vllm":
@@ -90,9 +127,13 @@ class OpenAIWire:
             choice = {"index": 0, "delta": delta, "finish_reason": finish}
             return data({"id": "c1", "object": "chat.completion.chunk", "model": MODEL, "choices": [choice]})
 
+        say = self._after_thinking(say, body)
         events = [chunk({"role": "assistant", "content": None})]
-        events += [chunk({"reasoning_content": piece}) for piece in pieces(say.remark)]
-        events += [chunk({"content": piece}) for piece in pieces(say.text)]
+        if self.flavour == "openrouter":
+            events += [chunk({"reasoning_details": [detail]}) for detail in _streamed_details(say.remark)]
+        name = "reasoning" if self.flavour in ("ollama", "openrouter") else "reasoning_content"
+        events += [chunk({name: piece}) for piece in pieces(say.remark)]
+        events += [chunk({"refusal" if say.stop == "refusal" else "content": piece}) for piece in pieces(say.text)]
         for index, (name, arguments) in enumerate(say.calls):
             call = {"index": index, "type": "function", "function": {"name": name, "arguments": ""}}
             if self.flavour == "llama.cpp":  # some builds send no id, and the arguments as an object
@@ -102,21 +143,42 @@ class OpenAIWire:
             events.append(chunk({"tool_calls": [call]}))
             for piece in pieces(as_json(arguments)):
                 events.append(chunk({"tool_calls": [{"index": index, "function": {"arguments": piece}}]}))
-        ending = [chunk({}, say.stop or ("tool_calls" if say.calls else "stop"))]
+        ending = [chunk({}, "stop" if say.stop == "refusal" else say.stop or ("tool_calls" if say.calls else "stop"))]
         if body.get("stream_options", {}).get("include_usage"):
             drops_input = self.flavour in ("ollama", "plain")
             usage = {
                 "prompt_tokens": min(say.input_tokens, self.window) if drops_input else say.input_tokens,
                 "completion_tokens": say.output_tokens,
-                "prompt_tokens_details": {"cached_tokens": say.cached_tokens},
+                "prompt_tokens_details": {"cached_tokens": say.cached_tokens, "cache_write_tokens": self.cache_writes},
             }
             ending.append(data({"id": "c1", "object": "chat.completion.chunk", "choices": [], "usage": usage}))
         return events, [*ending, "data: [DONE]\n\n"]
+
+    def _after_thinking(self, say, body):
+        """Ollama and the servers that run a chat template each have their own switch, and ignore the other."""
+        if self.flavour == "ollama":
+            is_off = body.get("reasoning_effort") == "none"
+        else:
+            is_off = body.get("chat_template_kwargs", {}).get("enable_thinking") is False
+        if not self.thinks or is_off:
+            return say
+        if body["max_tokens"] <= THINKING_TOKENS:
+            return replace(say, text="", calls=[], remark="Let me", stop="length", output_tokens=body["max_tokens"])
+        return replace(say, remark="Let me see.", output_tokens=say.output_tokens + THINKING_TOKENS)
 
     def stream_error(self):
         return data(self.error(script.Overloaded(), "")[1])
 
     def error(self, fault, key):
+        status, body, headers = self._usual_error(fault, key)
+        if self.flavour == "lmstudio":
+            body = {"error": LM_STUDIO_OVERFLOW if isinstance(fault, script.Overflow) else body["error"]["message"]}
+        elif self.flavour == "openrouter":
+            metadata = {"raw": json.dumps(body), "provider_name": "Upstream"}
+            body = {"error": {"message": "Provider returned error", "code": status, "metadata": metadata}}
+        return status, body, headers
+
+    def _usual_error(self, fault, key):
         match fault:
             case script.BadKey():
                 return _error(401, f"Incorrect API key provided: {key}", "invalid_api_key")
@@ -132,11 +194,32 @@ class OpenAIWire:
                 return _error(503, "The server is overloaded.")
             case script.RateLimited(seconds):
                 return _error(429, "Slow down.", "rate_limit_exceeded", {"retry-after": str(seconds)})
+            case Filtered():
+                return _error(400, "The prompt triggered the content management policy.", "content_filter")
         return _error(fault.code, fault.message)
 
 
 def _error(status, message, code=None, headers=None):
     return status, {"error": {"message": message, "type": code or "error", "code": code}}, headers or {}
+
+
+def _streamed_details(thinking):
+    """A signed block in pieces, with the signature last, and then an encrypted block under the same index."""
+    block = {"type": "reasoning.text", "index": 0}
+    parts = [block | {"text": piece, "signature": ""} for piece in pieces(thinking)]
+    sealed = {"type": "reasoning.encrypted", "index": 0, "data": "sealed"}
+    return [*parts, block | {"signature": f"signed:{thinking}"}, sealed]
+
+
+def _check_reasoning_details(messages):
+    for message in messages:
+        if not any(call["id"].startswith("call_") for call in message.get("tool_calls", [])):
+            continue  # not a turn of this server's
+        details = message.get("reasoning_details")
+        require(details, "reasoning details must be preserved in each request")
+        signed, *others = details
+        require(signed.get("signature") == f"signed:{signed.get('text', '')}", "Invalid signature in thinking block")
+        require([other.get("data") for other in others] == ["sealed"], "the encrypted reasoning is missing")
 
 
 def _check_turns(messages):

@@ -11,11 +11,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tests.support.providers.anthropic_wire import AnthropicWire
 from tests.support.providers.gemini_wire import GeminiWire
 from tests.support.providers.openai_wire import OpenAIWire
+from tests.support.providers.responses_wire import ResponsesWire
 from tests.support.providers.script import BadKey, CutOff, Endless, Hang, Overloaded, Say, Status
 from tests.support.providers.wire import Violation
 
-WIRES = {"anthropic": AnthropicWire, "gemini": GeminiWire, "openai": OpenAIWire}
-PROVIDERS = tuple(WIRES)
+WIRES = {"anthropic": AnthropicWire, "gemini": GeminiWire, "openai": OpenAIWire, "responses": ResponsesWire}
+PROVIDERS = ("anthropic", "gemini", "openai")  # the prefixes of `--model`
 KEY = "loopback-key-0123456789abcdef"
 
 
@@ -35,7 +36,7 @@ class ProviderServer(ThreadingHTTPServer):
 
 @contextmanager
 def provider_server(provider, respond, **options):
-    """Serve until the block ends. `options` are the fields of `OpenAIWire`. An error in `respond` fails the test."""
+    """Serve until the block ends. `options` are the fields of the wire. An error in `respond` fails the test."""
     with ProviderServer(WIRES[provider](**options), respond) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

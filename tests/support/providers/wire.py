@@ -1,4 +1,4 @@
-"""What the three wire formats share."""
+"""What the wire formats share."""
 
 import json
 import re
