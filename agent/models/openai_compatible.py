@@ -208,7 +208,7 @@ class _Server(RemoteModel["AsyncOpenAI"]):
             # Only the organisation or Azure resource that encrypted it can read it, and a resume may bring another.
             messages = [replace(one, native=None) if isinstance(one, Reply) else one for one in request.messages]
             turn = await send(responses_body(self.spec, replace(request, messages=messages)))
-        return turn.reply(self.spec, request)
+        return turn.reply(self.spec)
 
     async def _chat(self, client: "AsyncOpenAI", request: Request, progress: Progress) -> Reply:
         facts = await self.facts()

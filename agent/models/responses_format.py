@@ -6,14 +6,14 @@ from agent.models.base import Progress, Reply, Request, Stop, ToolResults, Usage
 from agent.models.chat_format import arguments_text, result_text
 from agent.models.meter import CHARACTERS_A_PART
 from agent.models.openai_errors import body_fault
-from agent.models.retry import Cause, Fault
-from agent.models.schemas import Schema, nodes, simplify, tool_schema
+from agent.models.reply_schemas import strict_schema
+from agent.models.retry import Cause, Fault, unenforceable
+from agent.models.schemas import CONSTRAINTS, Schema, simplify, tool_schema
 from agent.models.turns import encodable, parse_call, remark, replay_ids, replayable, tagged
 
 Json = dict[str, Any]
 
 LEAST_OUTPUT = 16  # a lower limit is refused
-ENFORCED = frozenset({"minItems", "maxItems", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"})
 INCOMPLETE: dict[str, Stop] = {"max_output_tokens": "length", "content_filter": "refusal"}
 
 
@@ -45,25 +45,11 @@ def responses_body(spec: str, request: Request) -> Json:
 
 def _format(source: Schema) -> Json:
     """Strict, and so enforced while decoding, unless that would forbid a reply that the schema asks for."""
-    schema = simplify(source, ENFORCED)
+    strict = strict_schema(source)
+    schema = strict or simplify(source, CONSTRAINTS)
     if schema.get("type") != "object":
-        raise Fault(Cause.REJECTED, "the schema is not of an object")
-    strict = all(map(_can_be_strict, nodes(schema)))
-    if strict:
-        for node in nodes(schema):
-            if "properties" in node:
-                node["additionalProperties"] = False
-    return {"type": "json_schema", "name": "reply", "schema": schema, "strict": strict}
-
-
-def _can_be_strict(node: Schema) -> bool:
-    """Strict mode has no value of any type, no optional property and no free-form object."""
-    if "type" not in node:
-        return "anyOf" in node
-    if "object" not in node["type"]:
-        return True
-    names = list(node.get("properties", {}))
-    return bool(names) and node.get("required") == names and node.get("additionalProperties", False) is False
+        raise unenforceable()
+    return {"type": "json_schema", "name": "reply", "schema": schema, "strict": strict is not None}
 
 
 def _input(spec: str, request: Request) -> list[Json]:
@@ -124,7 +110,7 @@ class ResponsesTurn:
                 raise body_fault(event)
         return 0, 0
 
-    def reply(self, spec: str, request: Request) -> Reply:
+    def reply(self, spec: str) -> Reply:
         if self._response is None:
             raise Fault(Cause.CUT_OFF)
         usage = _usage(self._response.get("usage") or {})

@@ -178,7 +178,7 @@ async def test_a_reply_that_does_not_end_is_cut_off(kind, monkeypatch):
     ("schema", "strict"),
     [
         ({"properties": {"a": {"type": "array", "items": {"anyOf": [WORD, {"const": 1}]}}}, "required": ["a"]}, True),
-        ({"properties": {"a": WORD, "b": WORD}, "required": ["a"]}, False),
+        ({"properties": {"a": WORD, "b": WORD}, "required": ["a"]}, True),
         ({"properties": {"a": {"type": "object", "additionalProperties": WORD}}, "required": ["a"]}, False),
         ({"properties": {"a": {}, "b": WORD}, "required": ["a", "b"]}, False),
         ({"type": "array", "items": WORD}, None),
@@ -189,6 +189,12 @@ async def test_a_schema_is_strict_where_it_can_be_and_in_the_prompt_where_it_can
         await s.ask(schema=schema)
     assert s.sent.get("text", {}).get("format", {}).get("strict") is strict
     assert ("maxLength" in s.sent["instructions"]) == (strict is None) and "maxLength" in str(s.sent)
+
+
+async def test_the_null_that_strict_mode_needs_for_an_optional_property_is_taken_out():
+    async with session("responses", Say('{"a": "x", "b": null}')) as s:
+        reply = await s.ask(schema={"properties": {"a": WORD, "b": WORD}, "required": ["a"]})
+    assert reply.text == '{"a": "x"}'
 
 
 async def test_cache_reads_and_writes_are_counted_and_priced(monkeypatch):

@@ -9,6 +9,7 @@ import uuid
 from dataclasses import dataclass, replace
 
 from tests.support.providers import script
+from tests.support.providers.schema_rules import lacks_items
 from tests.support.providers.wire import TOOL_NAME, as_json, data, pieces, require
 
 MODEL = "test-model"
@@ -92,6 +93,7 @@ class OpenAIWire:
         for tool in tools:
             require(TOOL_NAME.fullmatch(tool["name"]), f"invalid function name {tool['name']}")
             require(tool["parameters"].get("type") == "object", "parameters must be an object")
+            require(not lacks_items(tool["parameters"]), "Invalid schema: array schema missing items")
         _check_turns(messages)
         calls = [call["function"] for message in messages for call in message.get("tool_calls", [])]
         return script.Seen(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tests.support.providers import script
 from tests.support.providers.openai_wire import OpenAIWire
+from tests.support.providers.schema_rules import lacks_items
 from tests.support.providers.wire import TOOL_NAME, as_json, data, pieces, require, subschemas
 
 MODEL = "gpt-6.1-sol"
@@ -135,6 +136,7 @@ def _item_events(index, item):
 
 def _check_schema(schema, strict):
     require(schema.get("type") == "object", "Invalid schema: the root must be of type object")
+    require(not lacks_items(schema), "Invalid schema: array schema missing items")
     if not strict:
         return
     for node in subschemas(schema):
