@@ -3,7 +3,7 @@
     python -m benchmarks.dabench --data PATH/dabench [--level easy] [--peer PYTHON_WITH_SMOLAGENTS] --out results.jsonl
 
 Each case is a fresh process with no memory. Results are appended to --out, and cases already there are not run again.
-The schema has each name in the case's format. It says whether the value is a number, true or false, or text, and no more.
+The schema has each name in the case's format, and says only whether it is a number, true or false, or text.
 """
 
 import argparse

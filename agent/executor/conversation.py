@@ -73,6 +73,12 @@ class Conversation:
         else:
             self._unrecorded.setdefault("messages", []).append(text)
 
+    def show(self, question: str, answer: str) -> None:
+        """An example, as if the model had answered so."""
+        self.say(question)
+        self.history.append(Reply(answer))
+        self._unrecorded["messages"].append(answer)
+
     async def reply(
         self,
         tool_choice: ToolChoice = "auto",

@@ -21,7 +21,7 @@ from agent.models.providers import PROVIDERS
 from agent.models.remote import CONNECT_SECONDS, SILENCE_SECONDS, RemoteModel
 from agent.models.retry import Cause, Fault, http_fault, network_fault, retry_after
 from agent.models.schemas import with_schema_in_prompt
-from agent.models.server_facts import ServerFacts, discover
+from agent.models.server_facts import NO_NATIVE_TOOLS, TOOLS_IN_PROMPT, NoNativeTools, ServerFacts, discover
 
 if TYPE_CHECKING:
     from anthropic import APIStatusError, AsyncAnthropic
@@ -34,13 +34,8 @@ CLAUDES_NAME = re.compile(r"(?:^|[/.:])(?:claude|sonnet|opus|haiku|fable|mythos)
 BROKEN_BINDING = re.compile(r"bound to a different conversation|invalid `?signature", re.IGNORECASE)
 WORKSPACE_TROUBLE = re.compile(r"anthropic-workspace-id|workspace \S+ not found", re.IGNORECASE)
 NO_THINKING_SWITCH = re.compile(r"thinking|chat_template_kwargs", re.IGNORECASE)
-NO_NATIVE_TOOLS = re.compile(r"does not support tools|--jinja")
 # An error inside a stream arrives under status 200, so its type stands in for the status.
 STREAM_STATUSES = {"overloaded_error": 529, "api_error": 500, "timeout_error": 504, "rate_limit_error": 429}
-
-
-class _NoNativeTools(Exception):
-    """The server refused the tools themselves."""
 
 
 class ClaudeModel(RemoteModel["AsyncAnthropic"]):
@@ -79,9 +74,9 @@ class ClaudeModel(RemoteModel["AsyncAnthropic"]):
         if facts.native_tools or not has_tools:
             try:  # most of these servers ignore a reply's schema
                 return await super().complete(with_schema_in_prompt(request), progress)
-            except _NoNativeTools:
+            except NoNativeTools:
                 facts.native_tools = False
-                progress.retry("The server has no tool calls for this model, so they go in the prompt", 0)
+                progress.retry(TOOLS_IN_PROMPT, 0)
         return await PromptedTools(self).complete(request, progress)
 
     def _claudes_max_output(self) -> int:
@@ -147,7 +142,7 @@ class ClaudeModel(RemoteModel["AsyncAnthropic"]):
             reply = await self._send(client, request, server_body(self.name, request, tools) | switch, progress)
         except Fault as fault:
             if request.tools and NO_NATIVE_TOOLS.search(fault.detail):
-                raise _NoNativeTools from None
+                raise NoNativeTools from None
             if not (switch and fault.cause is Cause.REJECTED and NO_THINKING_SWITCH.search(fault.detail)):
                 raise
             self._takes_thinking_switch = False

@@ -32,7 +32,7 @@ from agent.models.remote import CONNECT_SECONDS, SILENCE_SECONDS, RemoteModel
 from agent.models.responses_format import ResponsesTurn, responses_body
 from agent.models.retry import Cause, Fault
 from agent.models.schemas import with_schema_in_prompt
-from agent.models.server_facts import Api, ServerFacts, discover
+from agent.models.server_facts import NO_NATIVE_TOOLS, TOOLS_IN_PROMPT, Api, NoNativeTools, ServerFacts, discover
 
 if TYPE_CHECKING:
     import httpx2
@@ -42,9 +42,6 @@ Json = dict[str, Any]
 Create = Callable[..., Awaitable[Any]]  # the SDK's method that starts a reply
 Turn = TypeVar("Turn", ChatTurn, ResponsesTurn)
 
-NO_NATIVE_TOOLS = re.compile(
-    r"does not support tools|that support tool use|--enable-auto-tool-choice|--tool-call-parser|--jinja"
-)
 # How a server says that a model needs the other API: a gateway in front of OpenAI, or Azure for another maker's model.
 WRONG_API = {
     "chat": re.compile(r"v1/responses"),
@@ -66,10 +63,6 @@ SHORTEST_CHECKED = 1000  # no window is this small, so a lower count is only a s
 RAISE_WINDOW = "Raise the server's context (OLLAMA_CONTEXT_LENGTH, or the model's context length in LM Studio)"
 
 
-class _NoNativeTools(Exception):
-    """The server refused the tools themselves."""
-
-
 class OpenAICompatibleModel:
     """Uses the server's own tool calls, and prompted ones when it has none."""
 
@@ -85,9 +78,9 @@ class OpenAICompatibleModel:
             request = with_schema_in_prompt(request)  # these servers enforce a schema without showing it to the model
         try:
             return await (await self._model()).complete(request, progress)
-        except _NoNativeTools:
+        except NoNativeTools:
             (await self.server.facts()).native_tools = False
-            progress.retry("The server has no tool calls for this model, so they go in the prompt", 0)
+            progress.retry(TOOLS_IN_PROMPT, 0)
         return await (await self._model()).complete(request, progress)
 
     def price(self, usage: Usage) -> float | None:
@@ -177,7 +170,7 @@ class _Server(RemoteModel["AsyncOpenAI"]):
             return await self._ask(client, api, request, progress)
         except Fault as fault:
             if request.tools and NO_NATIVE_TOOLS.search(fault.detail):
-                raise _NoNativeTools from None
+                raise NoNativeTools from None
             if facts.api_is_fixed or not WRONG_API[api].search(fault.detail):
                 raise
         other: Api = "responses" if api == "chat" else "chat"

@@ -27,6 +27,11 @@ class Provider(NamedTuple):
         return next((name for name in self.keys if os.environ.get(name, "").strip()), None)
 
     @property
+    def has_server(self) -> bool:
+        """Whether the user has named a server for it."""
+        return bool(self.server_variable and os.environ.get(self.server_variable, "").strip())
+
+    @property
     def usual_key(self) -> str:
         """The variable that the user is told to set."""
         return self.keys[-1]
@@ -42,6 +47,7 @@ _ROWS = (
         "claude-sonnet-5-5",
         sdk="anthropic",
         aliases=("claude",),
+        server_variable="ANTHROPIC_BASE_URL",
     ),
     Provider(
         "gemini",

@@ -26,6 +26,14 @@ LOCAL_SUFFIXES = (".local", ".localhost", ".internal", ".lan", ".home.arpa", ".t
 AZURE_SUFFIXES = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com", ".openai.azure.us")
 TEMPLATE_THINKING_OFF = {"chat_template_kwargs": {"enable_thinking": False}}
 OLLAMA_THINKING_OFF = {"reasoning_effort": "none"}
+NO_NATIVE_TOOLS = re.compile(
+    r"does not support tools|that support tool use|--enable-auto-tool-choice|--tool-call-parser|--jinja"
+)
+TOOLS_IN_PROMPT = "The server has no tool calls for this model, so they go in the prompt"
+
+
+class NoNativeTools(Exception):
+    """The server refused the tools themselves."""
 
 
 @dataclass(slots=True)

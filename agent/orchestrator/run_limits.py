@@ -36,5 +36,5 @@ def _is_hosted(model: Model) -> bool:
     if is_local(model.spec):
         return False
     provider = provider_of(model.spec)
-    is_the_users_server = provider and provider.server_variable and _has_unknown_price(model)
+    is_the_users_server = provider and provider.has_server and _has_unknown_price(model)
     return not is_the_users_server

@@ -18,7 +18,8 @@ CAUSE = re.compile(
     re.IGNORECASE,
 )
 EVENT = re.compile(
-    r"\b(?:the|our|its|their|recent|last|latest) ((?:\w+ )?\w+ (?:increase|change|cut|rise|drop|campaign|program|deal)s?)\b"
+    r"\b(?:the|our|its|their|recent|last|latest) "
+    r"((?:\w+ )?\w+ (?:increase|change|cut|rise|drop|campaign|program|deal)s?)\b"
     r"|\b(?:we|company|team) (?:\w+ly |have |has |just )*((?!need)\w+ed(?: \w+){0,2})",
     re.IGNORECASE,
 )

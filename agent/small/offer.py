@@ -30,7 +30,7 @@ class NarrowOffer(ToolOffer):
         return tool.narrow_schema(self._request())
 
     def _formula_on(self, source: TableSource) -> Json:
-        formula = {"type": "string", "pattern": source.pattern(any_field(self._request()))}
+        formula = {"type": "string", "pattern": source.pattern(any_field(self._request()), self._request())}
         return closed({"table": {"const": source.name}, "formula": formula})
 
     def _request(self) -> str:

@@ -135,7 +135,7 @@ def _add_metrics(evidence: Sources, metrics: list[MetricResult]) -> None:
             evidence.add_text(notes, label=f"Note on {metric['name']}", origin=metric["sql"], period=period)
         else:
             # Whoever wrote a formula may have put a number of their own into its value.
-            add_metric(evidence, metric, metric["sql"] if "formula" in metric else "")
+            add_metric(evidence, metric, metric.get("formula", ""))
             # The limits in its query are sources too, as in "under 12 months".
             evidence.add_result(None, label=metric["name"], origin=metric["sql"], typed=metric["sql"])
 

@@ -17,15 +17,11 @@ from huggingface_hub import constants
 from agent.models.base import (
     ContextOverflowError,
     ModelError,
-    Reply,
     Request,
-    ToolCall,
-    ToolOutcome,
-    ToolResults,
     ToolSpec,
     UserMessage,
 )
-from agent.models.embedded import EmbeddedModel, jobs, weights
+from agent.models.embedded import EmbeddedModel, weights
 
 pytestmark = pytest.mark.real_model
 
@@ -80,12 +76,6 @@ async def ended(engine):
     async with asyncio.timeout(10):
         while any(group == engine for _, _, group in processes()):
             await asyncio.sleep(0.05)
-
-
-def force(monkeypatch, pattern):
-    """Makes the real engine write a chosen text, which a model this small would not do on request."""
-    monkeypatch.setitem(jobs.SAMPLING, "grammar_type", "regex")
-    monkeypatch.setitem(jobs.SAMPLING, "grammar", pattern)
 
 
 async def test_streaming_schema_tool_call_and_cancellation(model, monkeypatch, capfd):
@@ -149,24 +139,23 @@ async def test_json_that_loops_is_ended(model):
     assert reply.usage.output_tokens < 300
 
 
-async def test_native_calls_go_through_the_models_own_template(tmp_path, monkeypatch):
+async def test_a_model_whose_template_knows_tools_is_still_held_to_a_schema(tmp_path):
     for file in weights.locate(TINY).iterdir():
         (tmp_path / file.name).symlink_to(file)
     (tmp_path / "chat_template.jinja").write_text(
-        "{% if tools[0].function.name != 'weather' or '<tool_call>' not in messages[1].content"
-        " or messages[2].role != 'tool' %}{{ raise_exception('the history is incomplete') }}{% endif %}"
+        "{% if tools %}<tool_call>{{ raise_exception('it was given tools') }}{% endif %}"
         "{% for message in messages %}{{ message.content }}{% endfor %}"
     )
-    force(monkeypatch, r'<tool_call>\n\{"name": "weather", "arguments": \{"city": "Lima"\}\}\n</tool_call>')
-    earlier = ToolCall("1", "weather", {"city": "Oslo"})
-    history = [UserMessage("Both?"), Reply(tool_calls=(earlier,)), ToolResults((ToolOutcome(earlier, "Snow"),))]
     model = EmbeddedModel(str(tmp_path))
     try:
-        assert (await model.traits()).native_tools
-        reply = await model.complete(Request("", history, 80, [WEATHER]), Screen())
+        assert not (await model.traits()).native_tools
+        reply = await model.complete(
+            Request("", [UserMessage("Lima?")], 80, [WEATHER], tool_choice="required"), Screen()
+        )
     finally:
         await model.close()
-    assert (reply.stop, reply.text, reply.tool_calls[0].arguments) == ("tool_calls", "", {"city": "Lima"})
+    assert (reply.stop, reply.text) == ("tool_calls", "")
+    jsonschema.validate(reply.tool_calls[0].arguments, CITY)
 
 
 async def test_the_benchmark_server_answers_the_openai_client_and_its_engine_dies_with_it():

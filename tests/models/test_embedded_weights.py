@@ -137,7 +137,7 @@ async def test_offer_download_and_use(hub, capfd):
     hub.seen.clear()
     assert {file.name: file.read_bytes() for file in locate(None).iterdir()} == FILES
     traits = await model.traits()
-    assert (traits.window, traits.native_tools, traits.hosted, traits.compact) == (16_384, True, False, True)
+    assert (traits.window, traits.native_tools, traits.hosted, traits.compact) == (16_384, False, False, True)
     assert hub.seen == []
 
 

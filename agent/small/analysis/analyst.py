@@ -1,5 +1,6 @@
 """Has the model pick formulas, measures them, and sends back what is wrong or doubtful."""
 
+import json
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -15,8 +16,9 @@ from agent.executor.prompts import joined
 from agent.executor.schemas import closed
 from agent.run.stored import Json
 from agent.small.analysis.doubts import doubts_about, methods_beyond
+from agent.small.analysis.examples import Example
 from agent.small.analysis.fields import Field, Wants, any_field
-from agent.small.analysis.grammar import CANNOT
+from agent.small.analysis.grammar import CANNOT, TEXT
 from agent.small.analysis.sources import Source, Sources, TableSource
 from agent.writing.structured import mistake_in
 
@@ -27,6 +29,7 @@ NAMES_SHOWN = 14  # of each source, when one is chosen
 CHOOSING = "You pick the data that can answer a question. Reply in JSON."
 LISTED = "formulas"
 KEY = "formula for {}"  # under the value's bare name, the model tries to write the value
+ROUNDING = "decimal places of {}"  # asked if the question names several
 LONG_NUMBER = re.compile(r"\d[\d,]*\.\d{3,}")
 
 
@@ -61,6 +64,29 @@ def _shortened(number: re.Match[str]) -> str:
     return f"{value:,.2f}" if value >= 10 else f"{round(value, 4) or number[0]}"
 
 
+def _balanced(formula: str) -> str:
+    """With as many closing brackets at its end as it needs, which the pattern does not count."""
+    body = formula.rstrip(")")
+    bare = re.sub(TEXT, "", body)
+    return body + ")" * (bare.count("(") - bare.count(")"))
+
+
+def _formula_for(wanted: Field, reply: Json) -> str:
+    formula, places = _balanced(reply[KEY.format(wanted.name)]), reply.get(ROUNDING.format(wanted.name))
+    return formula if places is None or formula == CANNOT or formula[0] == "'" else f"round({formula}, {places})"
+
+
+def _wanted(names: list[str]) -> str:
+    return f"Formula for: {', '.join(names)}" if names else f'Give the "{LISTED}" that answer it, as few as will do.'
+
+
+def _exchange(example: Example, *, is_named: bool) -> tuple[str, str]:
+    """As turns of their own. In a system prompt, a small model takes little notice of examples."""
+    formulas = example.formulas
+    reply = {KEY.format(name): one for name, one in formulas.items()} if is_named else {LISTED: [*formulas.values()]}
+    return joined(example.question, _wanted([*formulas] if is_named else [])), json.dumps(reply)
+
+
 class Analyst:
     def __init__(
         self,
@@ -82,6 +108,8 @@ class Analyst:
         hints: list[str] = []
         while len(tries) < MOST_TRIES:
             latest = await self._measure_all(source, fields, await self._ask(source, fields, hints))
+            if any(latest.formulas == earlier.formulas for earlier in tries):
+                break
             tries.append(latest)
             hints = [f"{latest.formulas[name]} is wrong: {error}" for name, error in latest.errors.items()]
             if not hints and (len(tries) > 1 or not latest.doubts):
@@ -102,30 +130,31 @@ class Analyst:
 
     async def _ask(self, source: Source, fields: list[Field] | None, hints: list[str]) -> dict[str, str]:
         """Each try starts afresh, since a small model that is shown its last reply gives it again."""
-        if fields is None:
-            wanted = f'Give the "{LISTED}" that answer it, as few as will do.'
-        else:
-            named = (f"{one.name} ({one.about})" if one.about else one.name for one in fields)
-            wanted = f"Give a formula for: {', '.join(named)}"
         conversation = self._converse(source.guide)
-        conversation.say(joined(source.outline, self._sources.known, self._request, wanted, "\n".join(hints)))
+        for example in source.examples(self._request, fields):
+            conversation.show(*_exchange(example, is_named=fields is not None))
+        named = [f"{one.name} ({one.about})" if one.about else one.name for one in fields or ()]
+        question, _, conditions = self._request.strip().partition("\n")  # it heeds most what it reads last
+        conversation.say(joined(source.outline, self._sources.known, conditions, question, *hints, _wanted(named)))
 
         def form(formula: Callable[[Field], Json]) -> Json:
             if fields is None:
                 items = formula(any_field(self._request))
                 return closed({LISTED: {"type": "array", "items": items, "minItems": 1, "maxItems": MOST_FORMULAS}})
-            return closed({KEY.format(one.name): formula(one) for one in fields})
+            roundings = {ROUNDING.format(one.name): {"enum": [*one.decimals]} for one in fields if one.decimals[1:]}
+            return closed({KEY.format(one.name): formula(one) for one in fields} | roundings)
 
         async def reply() -> str:
-            enforced = form(lambda one: {"type": "string", "pattern": source.pattern(one)})
+            enforced = form(lambda one: {"type": "string", "pattern": source.pattern(one, self._request)})
             room = TOKENS_A_FORMULA * (len(fields) if fields else MOST_FORMULAS)
-            return (await conversation.reply(schema=enforced, max_tokens=room)).text
+            return (await conversation.reply(schema=enforced, max_tokens=room, varied=bool(hints))).text
 
         # The pattern only guides. What a server lets through beside it is for `measure` to judge.
         given = await conversation.reply_as(form(lambda _: {"type": "string"}), work=reply)
         if fields is not None:
-            return {one.name: given[KEY.format(one.name)] for one in fields}
-        formulas = [formula for formula in dict.fromkeys(given[LISTED]) if formula != CANNOT] or [CANNOT]
+            return {one.name: _formula_for(one, given) for one in fields}
+        listed = dict.fromkeys(map(_balanced, given[LISTED]))
+        formulas = [formula for formula in listed if formula != CANNOT] or [CANNOT]
         return {f"answer {number}" if formulas[1:] else "the answer": one for number, one in enumerate(formulas, 1)}
 
     async def _measure_all(self, source: Source, fields: list[Field] | None, formulas: dict[str, str]) -> Analysis:
@@ -150,7 +179,8 @@ class Analyst:
             raise InputError(outcome.error)
         result: MetricResult = outcome.output
         values = _values_of(result, wanted)
-        if len(values) == 1 and wanted.wants is not Wants.BREAKDOWN:
+        is_to_be_worded = wanted.is_text and [type(value) for value in values] == [bool]  # as "yes" or "normal", say
+        if len(values) == 1 and wanted.wants is not Wants.BREAKDOWN and not is_to_be_worded:
             analysis.values[name] = wanted.fitted(values[0])
             if mistake := mistake_in(analysis.values[name], wanted.schema):
                 raise InputError(mistake)

@@ -3,27 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from agent.small.analysis import cues
 from agent.small.analysis.sources import ColumnOffer, TableSource, is_said
 from agent.words import name_words
 
-# What a question may ask for, and what a formula that gives it has in it
-ASKS = {
-    "a mean": (r"\b(?:mean|average)\b", r"mean\(|sum\(|t_test|anova|zscore|percent\("),
-    "a median": (r"\bmedian\b", r"median\(|quantile\("),
-    "a standard deviation": (r"\bstandard deviation\b|\bstd\b", r"std\(|zscore"),
-    "a variance": (r"\bvariance\b", r"variance\(|anova|t_test|r_squared"),
-    "skewness": (r"\bskewness\b", r"skewness\("),
-    "kurtosis": (r"\bkurtosis\b", r"kurtosis\("),
-    "a correlation": (r"\bcorrelat", r"correlation|spearman|r_squared"),
-    "Spearman's correlation": (r"\bspearman", r"spearman"),
-    "the Shapiro-Wilk test": (r"\bshapiro", r"shapiro"),
-    "a t-test": (r"\bt[ -]test", r"t_test|correlation_p"),
-    "outliers": (r"\boutlier", r"zscore|is_outlier|quantile\("),
-    "z-scores": (r"\bz[ -]?score", r"zscore"),
-    "filled blanks": (r"\b(?:imput|(?:fill|replac)\w* (?:\S+ ){0,4}(?:missing|null|blank|nan))", r"fill\(|_missing\("),
-    "scaled values": (r"\b(?:normali[sz](?:e|ed|ation)|standardi[sz]ed?|min-max)\b", r"normalized|zscore"),
-    "a logarithm": (r"\blog(?:arithm\w*)?[ -]transform|\blogarithm", r"log(?:10)?\("),
-}
 BEYOND = re.compile(
     r"\b(?:anderson|kolmogorov|normaltest|d'agostino|mann-whitney|wilcoxon|kruskal|welch|kendall|logistic|cluster\w*|"
     r"random forest|decision tree|train(?:ing)? (?:set|a|the)|accuracy|rmse|squared error|forecast\w*|predict\w*|"
@@ -36,6 +19,8 @@ BOUND = re.compile(
     re.IGNORECASE,
 )
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
+GIVES_A_LABEL = re.compile(r"(?:round\()?(?:highest|lowest|mode|')")
+NARROW_YARDSTICK = re.compile(r"where=.* [<>]=? (\w+\(\w+), where=")
 FILTER = re.compile(r"\b(\w+) (?:[<>]=?|[=!]=) (?:-?(\d+(?:\.\d+)?)|'([^']*)')")
 
 
@@ -64,14 +49,6 @@ def _question_in(request: str) -> str:
 
 def _uses(column: ColumnOffer, formulas: str) -> bool:
     return re.search(rf"(?<![\w']){column.word}(?![\w('])", formulas) is not None
-
-
-def _without_columns(text: str, source: TableSource) -> str:
-    """So that a column called "average wait" does not ask for an average."""
-    said = f" {' '.join(name_words(text))} "
-    for name in sorted((" ".join(name_words(column.name)) for column in source.columns), key=len, reverse=True):
-        said = said.replace(f" {name} ", " ") if " " in name else said
-    return said
 
 
 def _columns_unused(formulas: str, source: TableSource, request: str) -> Iterator[str]:
@@ -108,10 +85,9 @@ def _filters_not_asked_for(formulas: str, source: TableSource, request: str) -> 
 
 
 def _asked_and_not_given(formulas: str, source: TableSource, request: str) -> Iterator[str]:
-    for what in ("outliers", "z-scores", "filled blanks", "scaled values", "a logarithm", "Spearman's correlation"):
-        cue, given = ASKS[what]
-        if re.search(cue, _without_columns(request, source)) and not re.search(given, formulas):
-            yield f"The question asks for {what}, and no formula has that."
+    for cue in cues.METHODS:
+        if cue.is_in(source.plain(request)) and not cue.is_met_by(formulas):
+            yield f"The question asks for {cue.what}, and no formula has that."
     if re.search(r"\b(?:scipy|numpy)\b", request, re.IGNORECASE) and (
         one := re.search(r"\b(skewness|kurtosis)\(", formulas)
     ):
@@ -123,6 +99,12 @@ def _names_and_formulas(formulas: dict[str, str], source: TableSource) -> Iterat
     for name, formula in formulas.items():
         if (other := first_with.setdefault(formula, name)) != name:
             yield f"{other} and {name} need different formulas."
-        for what, (cue, given) in ASKS.items():
-            if re.search(cue, _without_columns(name, source)) and not re.search(given, formula):
-                yield f"{name} is named for {what}, and its formula has none."
+        if yardstick := NARROW_YARDSTICK.search(formula):
+            yield f"{name} compares with some rows only. Of all rows it is {yardstick[1]})."
+        named = cues.named_by(source.plain(name))
+        if named and not any(cue.is_met_by(formula) for cue in named) and not GIVES_A_LABEL.match(formula):
+            yield f"{name} is named for {named[0].what}, and its formula has none."
+        for column in source.columns:
+            values = (one for one in column.values if isinstance(one, str) and len(one) > 3 and is_said(one, name))
+            if (value := next(values, None)) and f"'{value.lower()}'" not in formula.lower():
+                yield f"{name} is named for {column.word} == '{value}', and its formula does not have that."

@@ -83,6 +83,7 @@ def _fields(place: tuple[str, ...], schema: Json, definitions: Json, decimals: t
     wants = _wants(place, types, choices)
     whole = schema | ({"$defs": definitions} if definitions else {})
     places = (0,) if wants is Wants.WHOLE_NUMBER else own or decimals
+    places = () if wants in (Wants.TRUTH, Wants.CHOICE, Wants.PROSE) else places
     yield Field(place, whole, wants, about, tuple(choices), types == {"string"}, places)
 
 

@@ -11,8 +11,10 @@ from agent.documents.readings.columns import is_flag
 from agent.documents.tables import Column, Table
 from agent.errors import InputError
 from agent.run.stored import Json
-from agent.small.analysis.fields import Field
-from agent.small.analysis.grammar import CANNOT, any_of, pattern_for
+from agent.small.analysis import cues
+from agent.small.analysis.examples import Example, examples_for
+from agent.small.analysis.fields import Field, Wants
+from agent.small.analysis.grammar import CANNOT, Grammar, any_of
 from agent.tools.company import open_company
 from agent.tools.context import ToolContext
 from agent.tools.measure_company import headline_measures
@@ -22,29 +24,7 @@ MOST_TABLES = 8
 MOST_COLUMNS = 40
 FEW_VALUES = 5
 
-TABLE_GUIDE = """\
-You turn questions about a table into formulas.
-Of a column: mean, median, mode, sum, min, max, range, std, variance, iqr, skewness, kurtosis, count_missing, \
-percent_missing, count_distinct, shapiro_w, shapiro_p
-As numpy and scipy give them: population_std, population_skewness, population_kurtosis
-Of two: correlation, correlation_p, spearman, slope, r_squared, t_test_p, anova_p, chi_square_p
-Examples:
-Mean price, ignoring missing values: mean(price)
-Correlation of price and units, without null rows: correlation(price, units)
-How many orders are from Paris? count(city == 'Paris')
-Percent of orders over 50: percent(price > 50)
-Make a new column Total of price plus tax. Its mean: mean(price + tax)
-Median price of gifts above the mean weight: median(price, where=gift == 1 and weight > mean(weight))
-The city with the highest price: highest(city, by=price)
-The city with the lowest mean price: lowest(city, by=mean(price))
-Mean price in each city: mean(price, by=city)
-The third quartile: quantile(price, 0.75)
-Outliers by z-score: count(abs(zscore(price)) > 3)
-Outliers by IQR: count(is_outlier(price))
-Std after filling blanks with the median: std(fill(price, median(price)))
-Is price normal? shapiro_p(price) > 0.05
-"Strong" or "weak": 'strong' if abs(correlation(price, units)) > 0.5 else 'weak'
-Training a model: cannot"""
+TABLE_GUIDE = "You turn questions about a table into short formulas. They skip blank cells, and are rounded for you."
 COMPANY_GUIDE = """\
 You turn questions about a company into formulas. A formula is a metric and a month, quarter or year. Its result is \
 compared with the period before.
@@ -78,6 +58,10 @@ class TableSource:
 
     guide = TABLE_GUIDE
 
+    def examples(self, request: str, fields: list[Field] | None) -> list[Example]:
+        may_break_down = fields is None or any(one.wants is Wants.BREAKDOWN for one in fields)
+        return examples_for(request, [one.name for one in fields or ()], may_break_down=may_break_down)
+
     @property
     def outline(self) -> str:
         return f"Columns: {', '.join(map(str, self.columns))}"
@@ -86,8 +70,23 @@ class TableSource:
     def contents(self) -> list[str]:
         return [column.word for column in self.columns]
 
-    def pattern(self, field: Field) -> str:
-        return pattern_for(field, self.contents)
+    def plain(self, text: str) -> str:
+        return cues.plain(text, (column.name for column in self.columns))
+
+    def pattern(self, field: Field, request: str) -> str:
+        name = self.plain(field.name)
+        return Grammar(field, self.contents, name, self.plain(f"{request} {field.about}"), self._label(field)).pattern
+
+    def _label(self, field: Field) -> str | None:
+        """As `city_name` for "top_city" and `country` for "country_with_most_sales", but none for "city_count"."""
+        said = [word for word in name_words(field.name) if word != "name"]
+        if not said or any(cue.functions not in (("max",), ("min",)) for cue in cues.named_by(self.plain(field.name))):
+            return None
+        for column in self.columns:
+            own = " ".join(word for word in name_words(column.name) if word != "name")
+            if not column.is_number and own and re.search(rf"(?:^| ){own}$|^{own} (?:with|of)\b", " ".join(said)):
+                return column.word
+        return None
 
     def arguments(self, formula: str, field: Field) -> Json:
         rounding = {"decimals": field.decimals[0]} if len(field.decimals) == 1 and field.decimals[0] <= 6 else {}
@@ -103,6 +102,9 @@ class CompanySource:
     name = "company metrics"
     guide = COMPANY_GUIDE
 
+    def examples(self, request: str, fields: list[Field] | None) -> list[Example]:
+        return []  # the guide has them
+
     @property
     def outline(self) -> str:
         by = f"\nThey can be split by: {', '.join(self.labels)}" if self.labels else ""
@@ -112,7 +114,7 @@ class CompanySource:
     def contents(self) -> list[str]:
         return [*self.measures, *(f"by {label}" for label in self.labels)]
 
-    def pattern(self, field: Field) -> str:
+    def pattern(self, field: Field, request: str) -> str:
         by = f"(?:, by={any_of(self.labels)})?" if self.labels else ""
         return rf"^(?:{any_of(self.measures)}\('20[0-9]{{2}}(?:-[01][0-9]|-Q[1-4])?'{by}\)|{CANNOT})$"
 
@@ -156,7 +158,7 @@ def _offer(word: str, column: Column, request: str) -> ColumnOffer:
     with suppress(InputError):
         is_number = bool(as_number(term))
     is_a_label = (column.kind == "text" and not is_number and term.sort is not Sort.DATE) or is_flag(column)
-    values = list(column.common) if is_a_label else []
+    values = list(column.common) if is_a_label and column.distinct > 1 else []
     if column.distinct > FEW_VALUES:
         values = [value for value in values if is_said(str(value), request)]
     return ColumnOffer(word, column.name, is_number, term.sort is Sort.DATE, values)

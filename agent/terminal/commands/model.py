@@ -23,7 +23,7 @@ async def model(app: App, arguments: Namespace) -> None:
 
 def _switch_to(app: App, spec: str) -> None:
     session, provider = app.session, provider_of(spec)
-    if provider and not (provider.key_variable or provider.server_variable):
+    if provider and not (provider.key_variable or provider.has_server):
         raise InputError(f"{spec} needs a key. Put {provider.usual_key} in {session.sources.own_env}.")
     if is_local(spec):
         machine.require_engine()

@@ -17,6 +17,7 @@ from agent.errors import InputError
 
 LONGEST_SQL = 20_000  # characters of one term
 DURATION = re.compile(r"\d+:\d\d:\d\d")
+NOTED_NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)( ?\[[^]]*\]| \([^)]*\))?")  # as in "298 [110-510]" and "12 (est.)"
 ARITHMETIC = {
     "+": ("{0} + {1}", "plus"),
     "-": ("{0} - {1}", "minus"),
@@ -89,8 +90,16 @@ def as_number(term: Term) -> Term:
         return made_of("{0}::INT", f"1 if {truth.said}, else 0", Sort.NUMBER, truth)
     if column and column.common and all(DURATION.fullmatch(str(value)) for value in column.common):
         return made_of("epoch({0}::INTERVAL)", f"{term.said} in seconds", Sort.NUMBER, term)
+    if column and has_noted_numbers(column):  # any other cell fails the cast, and is not left out in silence
+        sql = f"regexp_replace({{0}}, {literal(f'^{NOTED_NUMBER.pattern}$')}, '\\1')::DOUBLE"
+        return made_of(sql, f"{term.said} (without the notes in brackets)", Sort.NUMBER, term)
     example = f", such as '{str(column.common[0])[:30]}'" if column and column.common else ""
     raise InputError((column and column.ambiguity) or f"{term.said} is {term.sort}{example}, and a number is needed.")
+
+
+def has_noted_numbers(column: Column) -> bool:
+    cells = [NOTED_NUMBER.fullmatch(str(cell)) for cell in (*column.common, column.minimum, column.maximum)]
+    return column.kind == "text" and all(cells) and any(cell and cell[2] for cell in cells)
 
 
 def as_truth(term: Term) -> Term:
@@ -161,13 +170,13 @@ def _as_held(column: Column, operator: str, given: Term) -> Any:
         for answer in ("yes", "no"):
             if flag_value(as_flag, answer) is not None and (held := flag_value(column, answer)) is not None:
                 return held
-    if column.kind == "text":
+    if column.kind == "text" and not has_noted_numbers(column):
         return str(value) if given.sort is Sort.TEXT or operator in ("=", "!=") else None
     if given.sort is Sort.TEXT:
         with suppress(ValueError):
             return of_constant(float(value)).constant
         raise InputError(f"{column.name} is {of_column(column).sort}, so it cannot be '{value}'.")
-    return value if given.sort is Sort.NUMBER and column.kind != "boolean" else None
+    return value if given.sort is Sort.NUMBER and column.kind in ("integer", "number") else None
 
 
 def _against_time(day: Term, operator: str, text: str) -> Term:

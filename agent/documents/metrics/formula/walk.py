@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from agent.documents.metrics.builder import MOST_GROUPS, Metric, Step
 from agent.documents.metrics.formula import terms
@@ -77,10 +77,8 @@ class _Walk:
         inner, places = node, None if decimals is None else terms.of_constant(decimals)
         if isinstance(node, ast.Call) and _called(node) == "round" and len(node.args) == 2 and not node.keywords:
             inner, places = node.args[0], self._term(node.args[1])
-        if isinstance(inner, ast.Call) and _called(inner) in STATISTICS and "by" in self._keywords(inner):
-            asked = self._asked(inner)
-            if asked.sort is not Sort.TEXT:
-                return self._broken_down(asked, places)
+        if self._has_groups(inner) and not self._is_a_ranking(inner):
+            return self._broken_down(self._asked(inner), places)
         term = self._term(inner)
         if term.reads:
             raise InputError(f"{term.said} has a value for each row. Put it inside a statistic, such as mean or count.")
@@ -165,6 +163,8 @@ class _Walk:
         name = _called(node)
         if name in RANKS or (name in RANKS.values() and "by" in self._keywords(node)):
             return self._ranked(node, RANKS.get(name, name))
+        if name in RANKS.values() and len(node.args) == 1 and not node.keywords and self._has_groups(node.args[0]):
+            return self._extreme(self._asked(node.args[0]), name)
         if name in STATISTICS:
             return self._value_of(self._asked(node))
         if name not in FUNCTIONS:
@@ -200,6 +200,14 @@ class _Walk:
             raise InputError(f"{_called(node)} takes `where=` and `by=`, once each, and nothing else by name.")
         return given
 
+    def _has_groups(self, node: ast.expr) -> TypeGuard[ast.Call]:
+        return isinstance(node, ast.Call) and _called(node) in STATISTICS and "by" in self._keywords(node)
+
+    def _is_a_ranking(self, node: ast.Call) -> bool:
+        """`max(city, by=price)` can only mean `highest`."""
+        is_extreme = _called(node) in RANKS.values() and len(node.args) == 1
+        return is_extreme and isinstance(node.args[0], ast.Name) and self._term(node.args[0]).sort is Sort.TEXT
+
     def _asked(self, node: ast.Call) -> Asked:
         with self._against_cells():
             given = [self._term(argument) for argument in node.args]
@@ -224,14 +232,22 @@ class _Walk:
             self._built.append(built)
         return built, self._named(built.sql)
 
+    def _in_one_currency(self, asked: Asked) -> tuple[Metric, str]:
+        built, table = self._table_of(asked)
+        if added := built.groups[1 if asked.by else 0 :]:
+            raise InputError(f"The amounts are in several currencies. Choose one with where={added[0]} == '...'.")
+        return built, table
+
+    def _extreme(self, asked: Asked, statistic: str) -> Term:
+        """`max(mean(price, by=city))` is the highest of the cities' means."""
+        built, table = self._in_one_currency(asked)
+        said = f"{EVERY[statistic].said.lower()} {built.name[:1].lower()}{built.name[1:]}"
+        return Term(f"(SELECT {statistic}(value) FROM {table})", said, asked.sort, unit=built.unit)
+
     def _value_of(self, asked: Asked) -> Term:
         if asked.by:
             raise InputError("`by` gives a value for each group, so it cannot be part of a sum. Use `where` instead.")
-        built, table = self._table_of(asked)
-        if built.groups:
-            raise InputError(
-                f"The amounts are in several currencies. Choose one with where={built.groups[0]} == '...'."
-            )
+        built, table = self._in_one_currency(asked)
         step = Step(built.name, self._with(f"SELECT value FROM {table}"), built.unit)
         self._steps.setdefault(table, step)
         if test := EVERY[asked.statistic].test:
@@ -256,11 +272,7 @@ class _Walk:
             keywords.append(ast.keyword("where", ast.BoolOp(ast.And(), wheres) if wheres[1:] else wheres[0]))
         asked = self._asked(ast.Call(by.func, by.args, keywords))
         assert asked.by is not None
-        built, table = self._table_of(asked)
-        if len(built.groups) > 1:
-            raise InputError(
-                f"The amounts are in several currencies. Choose one with where={built.groups[1]} == '...'."
-            )
+        built, table = self._in_one_currency(asked)
         first = self._named(f"SELECT * FROM {table} WHERE value = (SELECT {statistic}(value) FROM {table})")
         label, word = sql_name(built.groups[0]), "highest" if statistic == "max" else "lowest"
         measured = asked.terms[0].said if by is not named["by"] else built.name.lower().rpartition(" by ")[0]
