@@ -60,6 +60,7 @@ HINTS = (
 )
 ON_A_CUE = {function for cue in (*METHODS, *HINTS) for function in cue.functions} - {"quantile"}
 VERDICT = Cue("a verdict", r"is|has|type|significan\w+|strength|interpretation|status|conclusion|normality", ())
+BY_SCIPY = r"(?:skew\w*|kurtosis) (?:\w+ ){0,8}scipy|scipy (?:\w+ ){0,8}(?:skew\w*|kurtosis)"
 REFUSED = re.compile(r"\b(?:do not|don t|no need to)(?: \w+){1,4}")
 
 

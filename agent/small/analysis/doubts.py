@@ -19,6 +19,8 @@ BOUND = re.compile(
     re.IGNORECASE,
 )
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
+STRICT_BOUND = re.compile(r"\b(?:(?P<above>above|over|more than)|below|under|fewer than) (?P<number>\d+)\b(?![.,]\d)")
+SCALING = re.compile(r"(?<=\) )[*/] (\d+(?:\.\d+)?)(?= ;|$|, \d+\))")  # of a whole result
 GIVES_A_LABEL = re.compile(r"(?:round\()?(?:highest|lowest|mode|')")
 NARROW_YARDSTICK = re.compile(r"where=.* [<>]=? (\w+\(\w+), where=")
 FILTER = re.compile(r"\b(\w+) (?:[<>]=?|[=!]=) (?:-?(\d+(?:\.\d+)?)|'([^']*)')")
@@ -30,6 +32,7 @@ def doubts_about(formulas: dict[str, str], source: TableSource, request: str) ->
     found = [
         *_columns_unused(every, source, request),
         *_filters_not_asked_for(every, source, request),
+        *_numbers_amiss(every, request),
         *_asked_and_not_given(every, source, request),
         *_names_and_formulas(formulas, source),
     ]
@@ -51,6 +54,12 @@ def _uses(column: ColumnOffer, formulas: str) -> bool:
     return re.search(rf"(?<![\w']){column.word}(?![\w('])", formulas) is not None
 
 
+def _value_named(column: ColumnOffer, text: str) -> str | None:
+    """Not one that is in the column's own name: "hotels" is no filter on the hotel's type."""
+    values = (one for one in column.values if isinstance(one, str) and len(one) > 3 and not is_said(one, column.name))
+    return next((one for one in values if is_said(one, text)), None)
+
+
 def _columns_unused(formulas: str, source: TableSource, request: str) -> Iterator[str]:
     used = [column for column in source.columns if _uses(column, formulas)]
     question = _question_in(request)
@@ -60,8 +69,7 @@ def _columns_unused(formulas: str, source: TableSource, request: str) -> Iterato
         is_named = is_quoted or (is_said(column.name, question) and (column.is_number or bool(column.values)))
         if column not in used and is_named and not is_part_of_another:
             yield f"The question names the column {column.word}, and no formula uses it."
-        values = [value for value in column.values if isinstance(value, str) and len(value) > 3]
-        if column not in used and (value := next((one for one in values if is_said(one, question)), None)):
+        if column not in used and (value := _value_named(column, question)):
             yield f"The question names '{value}' of {column.word}, and no formula uses it."
 
 
@@ -78,6 +86,18 @@ def _filters_not_asked_for(formulas: str, source: TableSource, request: str) -> 
             is_asked = (is_about_it and "==" in test[0]) or (float(test[2]) in asked and test[0][-4:] != " > 0")
         if not is_asked:
             yield f"The question does not ask for {test[0]}."
+
+
+def _numbers_amiss(formulas: str, request: str) -> Iterator[str]:
+    asked = {float(number) for number in NUMBER.findall(request.replace(",", ""))}
+    may_be_a_percentage = re.search(r"%|percent|pct|\brate\b", request, re.IGNORECASE)
+    for scaling in SCALING.finditer(formulas):
+        if float(scaling[1]) not in {1, *asked} and not (scaling[0] == "* 100" and may_be_a_percentage):
+            yield f"The question does not ask for {scaling[0]}."
+    for limit in STRICT_BOUND.finditer(request):
+        sign = ">" if limit["above"] else "<"
+        if re.search(rf"{sign}= {limit['number']}\b", formulas) and f"{sign} {limit['number']}" not in formulas:
+            yield f"'{limit[0]}' is {sign} {limit['number']}."
     given = {float(number) for number in NUMBER.findall(formulas)}
     for bound in BOUND.finditer(_question_in(request)):
         if float(bound[1]) not in given:
@@ -88,9 +108,7 @@ def _asked_and_not_given(formulas: str, source: TableSource, request: str) -> It
     for cue in cues.METHODS:
         if cue.is_in(source.plain(request)) and not cue.is_met_by(formulas):
             yield f"The question asks for {cue.what}, and no formula has that."
-    if re.search(r"\b(?:scipy|numpy)\b", request, re.IGNORECASE) and (
-        one := re.search(r"\b(skewness|kurtosis)\(", formulas)
-    ):
+    if re.search(cues.BY_SCIPY, source.plain(request)) and (one := re.search(r"\b(skewness|kurtosis)\(", formulas)):
         yield f"What scipy gives is population_{one[1]}."
 
 
@@ -105,6 +123,5 @@ def _names_and_formulas(formulas: dict[str, str], source: TableSource) -> Iterat
         if named and not any(cue.is_met_by(formula) for cue in named) and not GIVES_A_LABEL.match(formula):
             yield f"{name} is named for {named[0].what}, and its formula has none."
         for column in source.columns:
-            values = (one for one in column.values if isinstance(one, str) and len(one) > 3 and is_said(one, name))
-            if (value := next(values, None)) and f"'{value.lower()}'" not in formula.lower():
+            if (value := _value_named(column, name)) and f"'{value.lower()}'" not in formula.lower():
                 yield f"{name} is named for {column.word} == '{value}', and its formula does not have that."

@@ -6,6 +6,7 @@ The cues are English, and only choose examples. A question in another language g
 import re
 from typing import NamedTuple
 
+from agent.small.analysis.cues import BY_SCIPY
 from agent.words import name_words
 
 MOST_SHOWN = 4
@@ -83,7 +84,7 @@ EXAMPLES = (
         {"skewness": "skewness(price)", "kurtosis": "kurtosis(price)"},
     ),
     Example(
-        r"(?:skew\w*|kurtosis) (?:\w+ ){0,8}scipy|scipy (?:\w+ ){0,8}(?:skew\w*|kurtosis)",
+        BY_SCIPY,
         "Give the skewness and kurtosis of price, with scipy.",
         {"skewness": "population_skewness(price)", "kurtosis": "population_kurtosis(price)"},
     ),

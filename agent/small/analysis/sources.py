@@ -158,7 +158,7 @@ def _offer(word: str, column: Column, request: str) -> ColumnOffer:
     with suppress(InputError):
         is_number = bool(as_number(term))
     is_a_label = (column.kind == "text" and not is_number and term.sort is not Sort.DATE) or is_flag(column)
-    values = list(column.common) if is_a_label and column.distinct > 1 else []
+    values = list(column.common) if is_a_label else []
     if column.distinct > FEW_VALUES:
         values = [value for value in values if is_said(str(value), request)]
     return ColumnOffer(word, column.name, is_number, term.sort is Sort.DATE, values)
