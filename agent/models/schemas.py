@@ -29,6 +29,7 @@ TYPE_NAMES = (*JSON_TYPES.values(), "null")
 # Past these limits a part of the schema becomes "any value". References can multiply its size at every level.
 DEEPEST = 24
 MOST_NODES = 5000
+LONGEST_PATTERN_SHOWN = 300
 SCHEMA_PROMPT = "Reply with one JSON value and nothing else. It must match this JSON Schema:\n"
 
 
@@ -79,8 +80,18 @@ def types_of(schema: Schema) -> list[str]:
 def with_schema_in_prompt(request: Request) -> Request:
     if not request.schema:
         return request
-    wish = SCHEMA_PROMPT + json.dumps(request.schema, separators=(",", ":"), ensure_ascii=False)
+    wish = SCHEMA_PROMPT + json.dumps(_readable(request.schema), separators=(",", ":"), ensure_ascii=False)
     return request if wish in request.system else replace(request, system=f"{request.system}\n\n{wish}".lstrip())
+
+
+def _readable(part: Any) -> Any:
+    """Without patterns that are there for a decoder, and would only fill a model's window."""
+    if isinstance(part, list):
+        return [_readable(item) for item in part]
+    if not isinstance(part, dict):
+        return part
+    is_long = isinstance(part.get("pattern"), str) and len(part["pattern"]) > LONGEST_PATTERN_SHOWN
+    return {key: _readable(value) for key, value in part.items() if not (is_long and key == "pattern")}
 
 
 def alternatives(schema: Schema) -> Iterator[Schema]:

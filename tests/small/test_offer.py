@@ -2,13 +2,12 @@
 
 import json
 
-import pytest
-
-from agent import ToolRegistry, WorkflowDefinition, WorkflowRunner
-from agent.tools import MeasureTool
+from agent.tools import ListFilesTool, MeasureTool
 from tests.support.desk import CUSTOMERS
 from tests.support.plans import conforming
-from tests.support.providers import Say, provider_server
+from tests.support.providers import Say
+
+FILES = {"customers.csv": CUSTOMERS}
 
 
 class OnlyCounts(MeasureTool):
@@ -17,27 +16,19 @@ class OnlyCounts(MeasureTool):
         return {"type": "object", "properties": {"statistic": {"const": "count"}}, "required": ["statistic"]}
 
 
-@pytest.fixture
-def measure_with(tmp_path, monkeypatch):
-    async def run(tool):
-        (tmp_path / "customers.csv").write_text(CUSTOMERS)
-        with provider_server("openai", lambda seen: Say(json.dumps(conforming(seen.schema))), window=8_192) as server:
-            for name, value in (server.env | {"JOURNEYMAN_TOOL_CALLS": "prompted"}).items():
-                monkeypatch.setenv(name, value)
-            step = {"id": "a", "type": "llm", "prompt": "Give the mean tenure. Format: <n>", "tools": ["measure"]}
-            runner = WorkflowRunner(ToolRegistry([tool]), model=server.spec, outputs=tmp_path)
-            result, _ = await runner.run(WorkflowDefinition(steps=[step]), inputs=[tmp_path / "customers.csv"])
-        return result.answer, json.dumps(server.requests[0].schema)
-
-    return run
+def first_choice(seen):
+    return Say(json.dumps(conforming(seen.schema)) if seen.schema else "Done.")
 
 
-async def test_measure_is_narrowed_to_what_the_request_names(measure_with):
-    _, schema = await measure_with(MeasureTool())
-    assert [word in schema for word in ("tenure", "mean", "monthly", "median")] == [True, True, False, False]
+async def test_beside_another_tool_measure_takes_a_formula_on_the_tables_columns(small_step):
+    tools = [ListFilesTool(), MeasureTool()]
+    _, requests = await small_step(first_choice, FILES, tools, prompt="Go.")
+    schema = json.dumps(requests[0].schema)
+    assert "id|plan|tenure|monthly|churned" in schema and '"sql"' not in schema
 
 
-async def test_a_tools_own_narrow_schema_is_used(measure_with):
+async def test_a_tools_own_narrow_schema_is_used(small_step):
     tool = OnlyCounts()
-    answer, _ = await measure_with(tool)
-    assert (answer, tool.request) == ("137", "Give the mean tenure. Format: <n>")
+    _, requests = await small_step(first_choice, FILES, [tool], prompt="Give the mean tenure.")
+    assert tool.request == "Give the mean tenure." and "formula" not in json.dumps(requests[0].schema)
+    assert "137" in requests[1].text

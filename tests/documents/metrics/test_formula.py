@@ -92,6 +92,8 @@ def measure(folder):
         ("count(placed <= '2026-09-30')", 4),
         ("max(shipped - placed)", 8),
         ("max(wait)", 3600),
+        ("max(city, by=unit_price)", "Nice"),
+        ("min(mean(unit_price, by=city))", PRICE.groupby(FRAME["City"]).mean().min()),
     ],
 )
 async def test_a_formula_gives_what_pandas_and_scipy_do(measure, formula, wanted):
@@ -125,6 +127,13 @@ async def test_money_goes_by_the_tables_reading_and_a_term_that_cannot_is_doubte
     assert "in cents" in (await measure("count(amount > 20)", PAYMENTS))["doubts"][0]
     mixed = PAYMENTS + "ch_5,700,0,eur,succeeded,FR\n"
     assert "several currencies" in await measure("sum(amount) / count()", mixed)
+
+
+async def test_a_number_with_a_note_in_brackets_counts_and_says_so(measure):
+    noted = "town,people\nAsh,120 (est.)\nElm,7\nFir,30[4]\nOak,\nYew,95 [90-100]\n"
+    result = await measure("sum(people, where=people > 10)", noted)
+    assert result["rows"] == [[245]] and "without the notes in brackets" in result["statement"]
+    assert "a number is needed" in await measure("sum(people)", noted + "Zed,unknown\n")
 
 
 async def test_a_tie_is_told(measure):
