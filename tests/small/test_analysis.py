@@ -64,6 +64,12 @@ async def test_the_model_says_which_rounding_goes_with_which_value(small_step):
     assert result.data == {"a": 68.0, "b": 2.833}
 
 
+async def test_a_whole_number_is_rounded_and_a_second_thought_dropped(small_step):
+    respond, prompt = in_turn(formulas(a="mean(price) or mean(tax)")), "Mean price, to the nearest whole number?"
+    result, _ = await small_step(respond, FILES, prompt=prompt, output_schema=schema(a="number"))
+    assert result.data == {"a": 68}
+
+
 async def test_a_wrong_formula_goes_back_with_its_cause(small_step):
     respond = in_turn(formulas(total="sum(city)"), formulas(total="sum(units)"))
     result, requests = await small_step(respond, FILES, prompt="Total units?", output_schema=schema(total="integer"))
@@ -122,6 +128,9 @@ def test_the_nearest_example_comes_last_and_another_language_gets_the_basics():
         ("Where?", "top_city", "string", "mode(city)", "count(city)"),
         ("How many?", "city_count", "string", "count_distinct(city)", "mode(city)"),
         ("How skewed?", "skew_type", "string", "'right' if skewness(price) > 0 else 'left'", "skewness(price)"),
+        ("Is 'Tax' high?", "x", "number", "mean(tax, where=city == 'Nice')", "mean('Tax')"),
+        ("Outliers by z-score?", "outliers", "integer", "count(abs(zscore(tax)) > 2)", "count(zscore(tax)) > 2"),
+        ("Normal, if hardly skewed?", "ok", "boolean", "abs(skewness(tax)) < 1", "shapiro_p(tax) > 0.05"),
         ("The spread?", "std_price", "number", "std(price)", "mean(price)"),
         ("The mean? Do not fill missing values.", "x", "number", "mean(weight)", "mean(fill(weight, 0))"),
     ],
@@ -136,6 +145,7 @@ def test_the_pattern_fits_the_value_that_is_wanted(request_, name, kind, fitting
         ("Mean tax?", "mean(tax)", "mean(price)", "names the column tax"),
         ("Mean tax?", "mean(tax)", "mean(tax, where=units > 0)", "does not ask for units > 0"),
         ("Mean tax?", "mean(tax)", "mean(tax) / 100", "does not ask for / 100"),
+        ("Mean tax on all days?", "mean(tax)", "mean(tax) / count()", "divided by the number of rows already"),
         ("Orders with over 3 units?", "count(units > 3)", "count(units >= 3)", "'over 3' is > 3"),
         ("Orders with at least 3 units?", "count(units >= 3)", "count(units)", "at least 3"),
         ("Mean weight, after imputing zero?", "mean(fill(weight, 0))", "mean(weight)", "filled blanks"),

@@ -30,6 +30,7 @@ CHOOSING = "You pick the data that can answer a question. Reply in JSON."
 LISTED = "formulas"
 KEY = "formula for {}"  # under the value's bare name, the model tries to write the value
 ROUNDING = "decimal places of {}"  # asked if the question names several
+ALTERNATIVES = re.compile(r"(\w+\([^()]*\)) or ")  # a number is no condition, so the rest is a second thought
 LONG_NUMBER = re.compile(r"\d[\d,]*\.\d{3,}")
 
 
@@ -73,6 +74,8 @@ def _balanced(formula: str) -> str:
 
 def _formula_for(wanted: Field, reply: Json) -> str:
     formula, places = _balanced(reply[KEY.format(wanted.name)]), reply.get(ROUNDING.format(wanted.name))
+    if wanted.wants in (Wants.NUMBER, Wants.WHOLE_NUMBER) and (first := ALTERNATIVES.match(formula)):
+        formula = first[1]
     return formula if places is None or formula == CANNOT or formula[0] == "'" else f"round({formula}, {places})"
 
 

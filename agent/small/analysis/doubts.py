@@ -10,7 +10,8 @@ from agent.words import name_words
 BEYOND = re.compile(
     r"\b(?:anderson|kolmogorov|normaltest|d'agostino|mann-whitney|wilcoxon|kruskal|welch|kendall|logistic|cluster\w*|"
     r"random forest|decision tree|train(?:ing)? (?:set|a|the)|accuracy|rmse|squared error|forecast\w*|predict\w*|"
-    r"rolling|moving average|cumulative|duplicates?|previous (?:day|row)|pearson's (?:first|second|mode|median))\b",
+    r"rolling|moving average|cumulative|duplicates?|previous (?:day|row)|pearson's (?:first|second|mode|median)|"
+    r"outlier(?=[^.]* (?:each|separately)\b))\b",
     re.IGNORECASE,
 )
 BOUND = re.compile(
@@ -23,6 +24,7 @@ STRICT_BOUND = re.compile(r"\b(?:(?P<above>above|over|more than)|below|under|few
 SCALING = re.compile(r"(?<=\) )[*/] (\d+(?:\.\d+)?)(?= ;|$|, \d+\))")  # of a whole result
 GIVES_A_LABEL = re.compile(r"(?:round\()?(?:highest|lowest|mode|')")
 NARROW_YARDSTICK = re.compile(r"where=.* [<>]=? (\w+\(\w+), where=")
+DIVIDED_TWICE = re.compile(r"((?:mean|percent)\([^()]*\)) / count")
 FILTER = re.compile(r"\b(\w+) (?:[<>]=?|[=!]=) (?:-?(\d+(?:\.\d+)?)|'([^']*)')")
 
 
@@ -62,7 +64,7 @@ def _value_named(column: ColumnOffer, text: str) -> str | None:
 
 def _columns_unused(formulas: str, source: TableSource, request: str) -> Iterator[str]:
     used = [column for column in source.columns if _uses(column, formulas)]
-    question = _question_in(request)
+    question = re.sub(r"\ball (?:the )?\w+(?: and \w+)?", "", _question_in(request))  # "in all years" needs no column
     for column in source.columns:
         is_quoted = re.search(rf"[\"'`]{re.escape(column.name)}[\"'`]", question) is not None
         is_part_of_another = any(is_said(column.name, other.name) and is_said(other.name, request) for other in used)
@@ -105,7 +107,7 @@ def _numbers_amiss(formulas: str, request: str) -> Iterator[str]:
 
 
 def _asked_and_not_given(formulas: str, source: TableSource, request: str) -> Iterator[str]:
-    for cue in cues.METHODS:
+    for cue in (*cues.METHODS, cues.SKEWNESS):
         if cue.is_in(source.plain(request)) and not cue.is_met_by(formulas):
             yield f"The question asks for {cue.what}, and no formula has that."
     if re.search(cues.BY_SCIPY, source.plain(request)) and (one := re.search(r"\b(skewness|kurtosis)\(", formulas)):
@@ -117,6 +119,8 @@ def _names_and_formulas(formulas: dict[str, str], source: TableSource) -> Iterat
     for name, formula in formulas.items():
         if (other := first_with.setdefault(formula, name)) != name:
             yield f"{other} and {name} need different formulas."
+        if again := DIVIDED_TWICE.search(formula):
+            yield f"{again[1]} is divided by the number of rows already, so {name} needs no more than that."
         if yardstick := NARROW_YARDSTICK.search(formula):
             yield f"{name} compares with some rows only. Of all rows it is {yardstick[1]})."
         named = cues.named_by(source.plain(name))

@@ -6,7 +6,7 @@ The cues are English, and only choose examples. A question in another language g
 import re
 from typing import NamedTuple
 
-from agent.small.analysis.cues import BY_SCIPY
+from agent.small.analysis.cues import BY_SCIPY, not_cued
 from agent.words import name_words
 
 MOST_SHOWN = 4
@@ -80,8 +80,8 @@ EXAMPLES = (
     ),
     Example(
         r"skew\w*|kurtosis",
-        "Give the skewness and kurtosis of price.",
-        {"skewness": "skewness(price)", "kurtosis": "kurtosis(price)"},
+        'Give the skewness of price. Its shape is "even" if that is within 1 of zero, or else "skewed".',
+        {"skewness": "skewness(price)", "shape": "'even' if abs(skewness(price)) < 1 else 'skewed'"},
     ),
     Example(
         BY_SCIPY,
@@ -171,9 +171,12 @@ def examples_for(request: str, names: list[str], *, may_break_down: bool) -> lis
     """The nearest comes last. `names` are those of the values that are wanted."""
     question = " ".join(name_words(" ".join([request.strip().partition("\n")[0], *names])))
     whole = " ".join(name_words(request))
+    unwanted = not_cued(f" {whole} ")
 
     def nearness(example: Example) -> int:
         """A cue in the question counts for more than one in its conditions, and a long cue more than a short one."""
+        if any(f"{function}(" in str(example.formulas) for function in unwanted):
+            return 0
         for weight, text in ((3, question), (1, whole)):
             if found := re.search(rf"\b(?:{example.cue})\b", text):
                 return weight * min(len(found[0]), 12)

@@ -15,6 +15,7 @@ MOST_FIELDS = 12
 DEEPEST = 3  # objects inside one another
 # A text field with one of these in its name is phrased from the results, where another would be a formula's value.
 PROSE = {"summary", "explanation", "reason", "reasoning", "rationale", "comment", "note", "notes", "insight", "method"}
+WHOLE = re.compile(r"\b(?:nearest|(?:is|as) an?(?: positive| non-negative)?) (?:integer|whole number)\b")
 NUMBER_WORDS = {"zero": 0, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
 
 
@@ -107,7 +108,9 @@ def decimals_in(text: str) -> tuple[int, ...]:
     """By its English words. The call that it leads to shows the rounding."""
     said = re.findall(r"(\w+)[ -](?:decimal|d\.p\.)", text.lower())
     found = (min(int(word), 12) if word.isdecimal() else NUMBER_WORDS.get(word) for word in said)
-    return tuple(dict.fromkeys(places for places in found if places is not None))
+    return tuple(dict.fromkeys(places for places in found if places is not None)) or (
+        (0,) if WHOLE.search(text) else ()
+    )
 
 
 def assembled(values: dict[tuple[str, ...], Any]) -> Any:

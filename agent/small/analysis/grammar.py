@@ -20,7 +20,8 @@ JOINS = (", where=", " (?:[-+*/<>]|[<>=!]=|and|or) ")
 BY = ", by="
 OPENING = r"(?:abs\(|\(|100 \* )*"
 OF_TWO = {name for name, statistic in STATISTICS.items() if EVERY[statistic].takes_two}
-WITH_A_COMMA = {"fill", "contains", "zscore"}  # outliers may also be sought with quantile(price, 0.75)
+WITH_TEXT = {"fill", "contains"}
+WITH_A_COMMA = {*WITH_TEXT, "zscore"}  # outliers may also be sought with quantile(price, 0.75)
 
 
 def any_of(forms: Iterable[str]) -> str:
@@ -53,23 +54,28 @@ class Grammar:
             return [self._labelled(), self._ranked()]
         if self.field.is_text and cues.VERDICT.is_in(self.name) and named != [cues.P_VALUE]:
             return [self._labelled(), *([] if named else [self._ranked(), rf"mode\({self._expression()}"])]
+        if self._counts_outliers(named):
+            return [self._outliers()]
         statistic = self._statistic([function for cue in named for function in cue.functions])
         return [statistic, self._ranked(), *([self._labelled()] if wants is Wants.ANY_VALUE and not named else [])]
 
     @property
     def _functions(self) -> list[str]:
-        left_out = {"round", *RANKS} | (cues.ON_A_CUE - set(cues.cued_functions(self.request)))
+        left_out = {"round", *RANKS} | cues.not_cued(self.request)
         if self.field.wants is Wants.TRUTH or cues.VERDICT.is_in(self.name):  # it is the p-value that decides
             left_out |= {"shapiro_w"}
         return [name for name in FUNCTIONS if name not in left_out]
 
     def _operand(self) -> str:
-        value = any_of([*self.columns, NUMBER, TEXT, r"count\(\)", "True", "False"])
+        value = any_of([*self.columns, NUMBER, r"count\(\)", "True", "False"])
         return rf"(?:{any_of(self._functions)}\(|\(|not )*{value}\)*"
 
     def _rest(self, *, has_comma: bool) -> str:
+        """Text stands only where a cell's value can, or the model would put a column's name in quotes."""
         has_comma = has_comma or not WITH_A_COMMA.isdisjoint(self._functions)
-        return f"(?:{any_of([*JOINS, *([', '] if has_comma else [])])}{self._operand()})*"
+        before_text = [COMPARISON, *([] if WITH_TEXT.isdisjoint(self._functions) else [", "])]
+        before_operand = [*JOINS, *([", "] if has_comma else [])]
+        return rf"(?:{any_of(before_operand)}{self._operand()}|{any_of(before_text)}{TEXT}\)*)*"
 
     def _expression(self, *, has_comma: bool = False) -> str:
         return self._operand() + self._rest(has_comma=has_comma)
@@ -86,8 +92,19 @@ class Grammar:
             forms.append(any_of(start) + self._rest(has_comma=False))
         return OPENING + any_of(forms)
 
+    def _counts_outliers(self, named: list[cues.Cue]) -> bool:
+        is_a_count = named == [cues.COUNT] or (not named and not self.field.is_text)
+        has_a_method = cues.Z_SCORES.is_in(self.request) or cues.BY_IQR.is_in(self.request)
+        return is_a_count and has_a_method and cues.ONLY_OUTLIERS.fullmatch(self.name) is not None
+
+    def _outliers(self) -> str:
+        column = any_of(self.columns)
+        tests = {cues.Z_SCORES: rf"abs\(zscore\({column}\)\) >=? {NUMBER}", cues.BY_IQR: rf"is_outlier\({column}\)"}
+        test = any_of(test for cue, test in tests.items() if cue.is_in(self.request))
+        return rf"count\({test}(?:\)|(?: and |, where=){self._expression()})"
+
     def _truth(self) -> str:
-        return f"{self._expression(has_comma=True)}{COMPARISON}{self._operand()}"
+        return f"{self._expression(has_comma=True)}{COMPARISON}(?:{self._operand()}|{TEXT})"
 
     def _ranked(self) -> str:
         return rf"{any_of(RANKS)}\({self.label or self._operand()}{BY}{self._expression()}"

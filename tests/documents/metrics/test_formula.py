@@ -145,6 +145,7 @@ async def test_a_tie_is_told(measure):
     ("formula", "said"),
     [
         ("mean(price)", "Did you mean 'unit_price'?"),
+        ("count(zscore(units))", "a column or a condition"),
         ("average(units)", "There is no function 'average'"),
         ("mean(city)", "City is text, such as"),
         ("count(city == 'Pariss')", "Did you mean 'Paris'?"),

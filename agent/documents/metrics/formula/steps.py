@@ -39,6 +39,10 @@ def checked(asked: Asked) -> Asked:
         raise InputError("quantile takes a column and a share from 0 to 1, as in quantile(price, 0.75).")
     if stray := next((term for term in terms[: 1 if name == "quantile" else 2] if not term.reads), None):
         raise InputError(f"{name} needs a column, and {stray.said} is a single value.")
+    if name == "count" and terms[0].column is None:
+        raise InputError(
+            f"count takes a column or a condition, and {terms[0].said} is neither. Compare it with something."
+        )
     if name == "share":
         terms = [as_truth(terms[0])]
     elif takes in (Takes.NUMBERS, Takes.TWO_NUMBERS):
