@@ -52,8 +52,13 @@ METRICS = Deliverable(
     outline=WORKING_PAPERS,
 )
 RISKS = {"Risks": "List the two main risks that the figures show for the company. One short sentence each."}
-PRIORITIES = {"Proposed priorities": "List three things that the company should do next. One short sentence each."}
-OPPORTUNITIES = {"Opportunities": "List three ways in which the company could earn more. One short sentence each."}
+PRIORITIES = {
+    "Proposed priorities": "List three things that the company should do next, the first about its main problem. "
+    "One short sentence each."
+}
+OPPORTUNITIES = {
+    "Opportunities": "List two ways in which the company could build on its good news. One short sentence each."
+}
 STRATEGY = PRIORITIES | {
     "What to measure": "List three things to track, to know if that works. One short sentence each."
 }

@@ -23,6 +23,7 @@ EVENT = re.compile(
     r"|\b(?:we|company|team) (?:\w+ly |have |has |just )*((?!need)\w+ed(?: \w+){0,2})",
     re.IGNORECASE,
 )
+GROUP = re.compile(r"\bwho (?:have|has|were) (?:not |yet |never |already )*(\w+ed(?: \w+){0,3})", re.IGNORECASE)
 CODE_NAME = re.compile(r"\b\w+_\w+\b")
 
 
@@ -51,7 +52,7 @@ class Grounds:
     def added_by(self, sentence: str) -> list[str]:
         """The words with which the sentence goes beyond them. Numbers are left to the figure check."""
         things = [word for word in words(sentence) if word.isalpha() and len(word) > 1 and not self._is_known(word)]
-        claims = [match for pattern in (CAUSE, EVENT) for match in pattern.finditer(sentence)]
+        claims = [match for pattern in (CAUSE, EVENT, GROUP) for match in pattern.finditer(sentence)]
         unfounded = [match[0].strip() for match in claims if not self._has_all(match[match.lastindex or 0])]
         return list(dict.fromkeys([*CODE_NAME.findall(sentence), *things, *unfounded]))
 

@@ -225,7 +225,9 @@ class GuidedPlanner(Planner):
         if len(figures) > 1:
             form["headline"] = {"enum": list(figures)}
             request.append(f'Pick the "headline" metric: {json.dumps(list(figures))}.')
-        request.append('For each document, say "why" it is needed and which earlier one it "builds on":')
+        request.append(
+            'For each document, say in a few words "why" it is needed, and which earlier one it "builds on":'
+        )
         earlier: list[str] = []
         for wanted in self._brief.deliverables:
             about: Json = {"why": reason()}
