@@ -31,8 +31,8 @@ async def test_parallel_holds_inside_maps_too(rig):
 
 
 async def test_eight_branches_share_one_cost_cap(rig, monkeypatch):
-    def respond(seen):  # the dearest reply that the request allows
-        return Say("Done.", output_tokens=min(seen.body["max_tokens"], 4000))
+    def respond(seen):  # the dearest reply that the request allows, and that is not cut off
+        return Say("Done.", output_tokens=min(seen.body["max_tokens"] - 1, 4000))
 
     branches = flow(*({"id": f"b{n}", "type": "llm", "prompt": "Think.", "tools": []} for n in range(8)))
     with provider_server("anthropic", respond) as server:

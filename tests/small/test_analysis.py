@@ -13,6 +13,7 @@ from agent.tools import MeasureTool
 from agent.tools.context import ToolContext, using
 from tests.support.providers import Say, in_turn
 from tests.support.tables import given
+from use_cases.planned import SAMPLES
 
 ORDERS = """\
 day,city,size,gift,price,tax,units,weight
@@ -96,6 +97,15 @@ async def test_a_question_with_no_schema_is_answered_from_what_was_measured(smal
     respond = in_turn(Say(json.dumps({"formulas": ["count(city == 'Paris')"]})), Say("There are 3."))
     result, requests = await small_step(respond, FILES, prompt="How many orders are from Paris?")
     assert result.answer == "There are 3." and re.search(r"Measured:\n- .*Paris.*: 3", requests[1].text)
+
+
+async def test_a_company_metric_is_tried_first_and_a_table_if_it_cannot_answer(small_step):
+    files = {path.name: path.read_text() for path in (SAMPLES / "company").glob("*.csv")}
+    table = next(name for name in files if "bank" in name).removesuffix(".csv").replace("-", "_")
+    replies = [{"formulas": ["cannot"]}, {"data": table}, {"formulas": ["count()"]}]
+    respond = in_turn(*(Say(json.dumps(reply)) for reply in replies), Say("Several."))
+    result, requests = await small_step(respond, files, prompt="How often did cash move?")
+    assert result.status == "completed" and "Metrics: " in requests[0].text and "Columns: " in requests[2].text
 
 
 @pytest.mark.parametrize("example", [PLAIN, FOR_EACH, *EXAMPLES], ids=lambda one: next(iter(one.formulas)))

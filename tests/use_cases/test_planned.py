@@ -84,7 +84,7 @@ async def test_missing_essentials_are_asked_for_once_before_any_model_call(desk,
 
 async def test_invented_figures_and_growth_do_not_get_through_and_a_date_is_named(desk, tmp_path):
     (tmp_path / "customers.csv").write_text(CUSTOMERS)
-    desk.extra = "Our revenue grew steadily by 41.3% this quarter. We will launch the portal on March 14, 2027."
+    desk.extra = "Our revenue grew steadily by 41.3% this quarter. We will launch on March 14, 2027."
     await desk.use_case("investor-update", [tmp_path / "customers.csv"], context="Acme sells anvils.")
     update = desk.text("investor-update.md")
     assert "41.3" not in update

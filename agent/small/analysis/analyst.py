@@ -105,8 +105,20 @@ class Analyst:
         self._measured: dict[str, ev.EffectFinished] = {}
 
     async def analyse(self, fields: list[Field] | None) -> Analysis:
-        """With no fields, the model says how many values the question needs. The try with the fewest faults stands."""
-        source = await self._source()
+        """With no fields, the model says how many values the question needs."""
+        company, tables = self._sources.company, self._sources.tables
+        if company and company.seems_to_answer(self._request, tables):
+            self._context.decide("tool", "Use the company's metrics", "The question names one, and no other column.")
+            source: Source = company
+        else:
+            source = await self._chosen([*([company] if company else []), *tables])
+        analysis = await self._analyse_from(source, fields)
+        if analysis.unanswered and source is company and tables:
+            return await self._analyse_from(await self._chosen([*tables]), fields)
+        return analysis
+
+    async def _analyse_from(self, source: Source, fields: list[Field] | None) -> Analysis:
+        """The try with the fewest faults stands."""
         tries: list[Analysis] = []
         hints: list[str] = []
         while len(tries) < MOST_TRIES:
@@ -121,9 +133,8 @@ class Analyst:
             self._context.decide("repair", "Send the formulas back", " ".join(hints))
         return min(tries, key=lambda one: (bool(one.unanswered), len(one.doubts)))
 
-    async def _source(self) -> Source:
-        company = self._sources.company
-        offered = {source.name: source for source in ([company] if company else []) + [*self._sources.tables]}
+    async def _chosen(self, sources: list[Source]) -> Source:
+        offered = {source.name: source for source in sources}
         if len(offered) == 1:
             return next(iter(offered.values()))
         lines = [f"- {name}: {', '.join(source.contents[:NAMES_SHOWN])}" for name, source in offered.items()]

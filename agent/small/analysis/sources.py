@@ -23,6 +23,7 @@ from agent.words import clipped_line, name_words, singular
 MOST_TABLES = 8
 MOST_COLUMNS = 40
 FEW_VALUES = 5
+QUALIFIERS = {"of", "and", "per", "new", "net", "total", "gross", "average"}  # in the names of metrics
 
 TABLE_GUIDE = "You turn questions about a table into short formulas. They skip blank cells, and are rounded for you."
 COMPANY_GUIDE = """\
@@ -113,6 +114,13 @@ class CompanySource:
     @property
     def contents(self) -> list[str]:
         return [*self.measures, *(f"by {label}" for label in self.labels)]
+
+    def seems_to_answer(self, request: str, tables: list[TableSource]) -> bool:
+        """Left to choose, a small model would work a metric out of the invoices, and get it wrong."""
+        own = {word for name in (*self.measures, *self.labels) for word in name_words(name)} - QUALIFIERS
+        names_a_metric = any(own & {*name_words(request)} & {*name_words(name)} for name in self.measures)
+        names = (name for table in tables for name in (table.name, *table.contents) if is_said(name, request))
+        return names_a_metric and all({*map(singular, name_words(name))} <= {*map(singular, own)} for name in names)
 
     def pattern(self, field: Field, request: str) -> str:
         by = f"(?:, by={any_of(self.labels)})?" if self.labels else ""

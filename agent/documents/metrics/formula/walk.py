@@ -217,7 +217,8 @@ class _Walk:
         if statistic == "count" and len(given) == 1 and given[0].sort is Sort.TRUTH:
             where, given = terms.joined("and", [given[0], where]) if where else given[0], []
         if statistic == "share" and where and not given:
-            where, given = None, [where]
+            given = [where]
+            where = None
         if "by" in named and not named["by"].reads:
             raise InputError(
                 "`by` takes a column. To find the group with the largest value use highest(group, by=...)."
