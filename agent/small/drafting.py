@@ -90,6 +90,8 @@ class SteeredWriter(CompactWriter):
                 analysis = await self._analyse(None)
             for doubt in [*analysis.doubts, *analysis.cautions]:
                 self._context.notify(f"Check this answer. {doubt}", "A small model chose what to measure.")
+            if not self._context.products() and any(result["groups"] for result in analysis.results.values()):
+                return analysis.listing  # it would give one group's value as the whole
             how = "Use only these." if self._context.products() else "Answer briefly, from these alone."
             self._conversation.say(f"Measured:\n{analysis.statements}\n{how}")
         return await super()._draft()

@@ -99,6 +99,12 @@ async def test_a_question_with_no_schema_is_answered_from_what_was_measured(smal
     assert result.answer == "There are 3." and re.search(r"Measured:\n- .*Paris.*: 3", requests[1].text)
 
 
+async def test_a_breakdown_is_listed_by_rule(small_step):
+    respond = in_turn(Say(json.dumps({"formulas": ["sum(units, by=city)"]})))
+    result, _ = await small_step(respond, FILES, prompt="Units in each city?")
+    assert result.answer.endswith("\n\n- Paris: 11\n- Lyon: 5\n- Nice: 1")
+
+
 async def test_a_company_metric_is_tried_first_and_a_table_if_it_cannot_answer(small_step):
     files = {path.name: path.read_text() for path in (SAMPLES / "company").glob("*.csv")}
     table = next(name for name in files if "bank" in name).removesuffix(".csv").replace("-", "_")
@@ -141,6 +147,7 @@ def test_the_nearest_example_comes_last_and_another_language_gets_the_basics():
         ("Is 'Tax' high?", "x", "number", "mean(tax, where=city == 'Nice')", "mean('Tax')"),
         ("Outliers by z-score?", "outliers", "integer", "count(abs(zscore(tax)) > 2)", "count(zscore(tax)) > 2"),
         ("Normal, if hardly skewed?", "ok", "boolean", "abs(skewness(tax)) < 1", "shapiro_p(tax) > 0.05"),
+        ('It is "dear" or "cheap".', "x", "string", "'dear' if mean(price) > 9 else 'cheap'", "mean(price) > 9"),
         ("The spread?", "std_price", "number", "std(price)", "mean(price)"),
         ("The mean? Do not fill missing values.", "x", "number", "mean(weight)", "mean(fill(weight, 0))"),
     ],

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent.documents.metrics.result import MetricResult
-from agent.documents.metrics.wording import asked_for
+from agent.documents.metrics.wording import asked_for, in_words, readings
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.errors import InputError
@@ -58,6 +58,19 @@ class Analysis:
         """With each number short enough to copy."""
         lines = dict.fromkeys(result["statement"] for result in self.results.values())
         return LONG_NUMBER.sub(_shortened, "\n".join(f"- {line}" for line in lines))
+
+    @property
+    def listing(self) -> str:
+        """An answer that is written by rule, with a line for each group."""
+        return LONG_NUMBER.sub(_shortened, "\n\n".join(dict.fromkeys(map(_listed, self.results.values()))))
+
+
+def _listed(result: MetricResult) -> str:
+    if not result["groups"]:
+        return f"{result['statement']}."
+    lines = [f"- {in_words(reading, result['previous'])}" for reading in readings(result)]
+    when = f" in {result['period']}" if result["period"] else ""
+    return "\n".join([f"{result['name']}{when}:", "", *lines])
 
 
 def _shortened(number: re.Match[str]) -> str:

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from math import log10
 from typing import Any
 
 from agent.engine.output_schemas import alternatives, relocatable
 from agent.run.stored import Json
+from agent.small.analysis import cues
 from agent.words import name_words
 
 MOST_FIELDS = 12
 DEEPEST = 3  # objects inside one another
 # A text field with one of these in its name is phrased from the results, where another would be a formula's value.
 PROSE = {"summary", "explanation", "reason", "reasoning", "rationale", "comment", "note", "notes", "insight", "method"}
+QUOTED_CHOICE = re.compile(r"""\b(?:be|is|either|of) (?:["'][^"'\n]+["'],? )+or ["']""")  # is "high" or "low"
 WHOLE = re.compile(r"\b(?:nearest|(?:is|as) an?(?: positive| non-negative)?) (?:integer|whole number)\b")
 NUMBER_WORDS = {"zero": 0, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
 
@@ -64,7 +66,12 @@ def any_field(request: str) -> Field:
 
 def fields_of(schema: Json, request: str) -> list[Field]:
     body, definitions = relocatable(schema)
-    return list(_fields((), body, definitions, decimals_in(request)))
+    fields = list(_fields((), body, definitions, decimals_in(request)))
+    texts = [one for one in fields if one.is_text and one.wants is Wants.ANY_VALUE]
+    unexplained = [one for one in texts if not cues.named_by(cues.plain(one.name, ()))]
+    if len(unexplained) == 1 and QUOTED_CHOICE.search(request):  # then those words are for this one
+        return [replace(one, wants=Wants.CHOICE, decimals=()) if one is unexplained[0] else one for one in fields]
+    return fields
 
 
 def _fields(place: tuple[str, ...], schema: Json, definitions: Json, decimals: tuple[int, ...]) -> Iterator[Field]:
