@@ -65,8 +65,15 @@ async def test_the_model_says_which_rounding_goes_with_which_value(small_step):
     assert result.data == {"a": 68.0, "b": 2.833}
 
 
-async def test_a_whole_number_is_rounded_and_a_second_thought_dropped(small_step):
-    respond, prompt = in_turn(formulas(a="mean(price) or mean(tax)")), "Mean price, to the nearest whole number?"
+async def test_a_formula_that_runs_on_is_no_answer_and_gets_no_more_room(small_step):
+    endless = Say('{"formula for x": "max(tax) + 1 + 1', stop="length")
+    result, _ = await small_step(in_turn(endless), FILES, prompt="Go.", output_schema=schema(x="number"))
+    assert result.data is None and "No ready statistic gives x" in result.doubt
+
+
+@pytest.mark.parametrize("formula", ["mean(price) or mean(tax)", "mean(price) / count(price)"])
+async def test_a_whole_number_is_rounded_and_an_afterthought_dropped(small_step, formula):
+    respond, prompt = in_turn(formulas(a=formula)), "Mean price, to the nearest whole number?"
     result, _ = await small_step(respond, FILES, prompt=prompt, output_schema=schema(a="number"))
     assert result.data == {"a": 68}
 
@@ -162,7 +169,8 @@ def test_the_pattern_fits_the_value_that_is_wanted(request_, name, kind, fitting
         ("Mean tax?", "mean(tax)", "mean(price)", "names the column tax"),
         ("Mean tax?", "mean(tax)", "mean(tax, where=units > 0)", "does not ask for units > 0"),
         ("Mean tax?", "mean(tax)", "mean(tax) / 100", "does not ask for / 100"),
-        ("Mean tax on all days?", "mean(tax)", "mean(tax) / count()", "divided by the number of rows already"),
+        ("Mean tax on all days?", "mean(tax)", "mean(units)", "names the column tax"),
+        ("The total levy?\nUse 'tax'.", "sum(tax)", "sum(units)", "names the column tax"),
         ("Orders with over 3 units?", "count(units > 3)", "count(units >= 3)", "'over 3' is > 3"),
         ("Orders with at least 3 units?", "count(units >= 3)", "count(units)", "at least 3"),
         ("Mean weight, after imputing zero?", "mean(fill(weight, 0))", "mean(weight)", "filled blanks"),

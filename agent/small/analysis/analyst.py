@@ -14,6 +14,7 @@ from agent.errors import InputError
 from agent.executor.conversation import Conversation
 from agent.executor.prompts import joined
 from agent.executor.schemas import closed
+from agent.executor.usable import Due
 from agent.run.stored import Json
 from agent.small.analysis.doubts import doubts_about, methods_beyond
 from agent.small.analysis.examples import Example
@@ -30,7 +31,8 @@ CHOOSING = "You pick the data that can answer a question. Reply in JSON."
 LISTED = "formulas"
 KEY = "formula for {}"  # under the value's bare name, the model tries to write the value
 ROUNDING = "decimal places of {}"  # asked if the question names several
-ALTERNATIVES = re.compile(r"(\w+\([^()]*\)) or ")  # a number is no condition, so the rest is a second thought
+# A statistic, and what a small model tacks on: a number is no condition, and a mean is divided by its count already.
+AFTERTHOUGHT = re.compile(r"(\w+\([^()]*\)) or .*|(mean\([^()]*\)) / count\([^()]*\)")
 LONG_NUMBER = re.compile(r"\d[\d,]*\.\d{3,}")
 
 
@@ -87,8 +89,8 @@ def _balanced(formula: str) -> str:
 
 def _formula_for(wanted: Field, reply: Json) -> str:
     formula, places = _balanced(reply[KEY.format(wanted.name)]), reply.get(ROUNDING.format(wanted.name))
-    if wanted.wants in (Wants.NUMBER, Wants.WHOLE_NUMBER) and (first := ALTERNATIVES.match(formula)):
-        formula = first[1]
+    if wanted.wants in (Wants.NUMBER, Wants.WHOLE_NUMBER) and (first := AFTERTHOUGHT.fullmatch(formula)):
+        formula = first[1] or first[2]
     return formula if places is None or formula == CANNOT or formula[0] == "'" else f"round({formula}, {places})"
 
 
@@ -163,18 +165,24 @@ class Analyst:
         named = [f"{one.name} ({one.about})" if one.about else one.name for one in fields or ()]
         question, _, conditions = self._request.strip().partition("\n")  # it heeds most what it reads last
         conversation.say(joined(source.outline, self._sources.known, conditions, question, *hints, _wanted(named)))
+        roundings = {ROUNDING.format(one.name): {"enum": [*one.decimals]} for one in fields or () if one.decimals[1:]}
 
         def form(formula: Callable[[Field], Json]) -> Json:
             if fields is None:
                 items = formula(any_field(self._request))
                 return closed({LISTED: {"type": "array", "items": items, "minItems": 1, "maxItems": MOST_FORMULAS}})
-            roundings = {ROUNDING.format(one.name): {"enum": [*one.decimals]} for one in fields if one.decimals[1:]}
             return closed({KEY.format(one.name): formula(one) for one in fields} | roundings)
 
         async def reply() -> str:
             enforced = form(lambda one: {"type": "string", "pattern": source.pattern(one, self._request)})
             room = TOKENS_A_FORMULA * (len(fields) if fields else MOST_FORMULAS)
-            return (await conversation.reply(schema=enforced, max_tokens=room, varied=bool(hints))).text
+            said = await conversation.reply(
+                schema=enforced, max_tokens=room, may_be_cut=True, varied=bool(hints), due=Due.JSON
+            )
+            if said.stop == "length":  # it has lost its way, and more room would only take longer
+                none: Json = {KEY.format(one.name): CANNOT for one in fields} if fields else {LISTED: [CANNOT]}
+                return json.dumps(none | {key: choice["enum"][0] for key, choice in roundings.items()})
+            return said.text
 
         # The pattern only guides. What a server lets through beside it is for `measure` to judge.
         given = await conversation.reply_as(form(lambda _: {"type": "string"}), work=reply)

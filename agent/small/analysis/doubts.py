@@ -10,8 +10,7 @@ from agent.words import name_words
 BEYOND = re.compile(
     r"\b(?:anderson|kolmogorov|normaltest|d'agostino|mann-whitney|wilcoxon|kruskal|welch|kendall|logistic|cluster\w*|"
     r"random forest|decision tree|train(?:ing)? (?:set|a|the)|accuracy|rmse|squared error|forecast\w*|predict\w*|"
-    r"rolling|moving average|cumulative|duplicates?|previous (?:day|row)|pearson's (?:first|second|mode|median)|"
-    r"outlier(?=[^.]* (?:each|separately)\b))\b",
+    r"rolling|moving average|cumulative|duplicates?|previous (?:day|row)|pearson's (?:first|second|mode|median))\b",
     re.IGNORECASE,
 )
 BOUND = re.compile(
@@ -24,7 +23,6 @@ STRICT_BOUND = re.compile(r"\b(?:(?P<above>above|over|more than)|below|under|few
 SCALING = re.compile(r"(?<=\) )[*/] (\d+(?:\.\d+)?)(?= ;|$|, \d+\))")  # of a whole result
 GIVES_A_LABEL = re.compile(r"(?:round\()?(?:highest|lowest|mode|')")
 NARROW_YARDSTICK = re.compile(r"where=.* [<>]=? (\w+\(\w+), where=")
-DIVIDED_TWICE = re.compile(r"((?:mean|percent)\([^()]*\)) / count")
 FILTER = re.compile(r"\b(\w+) (?:[<>]=?|[=!]=) (?:-?(\d+(?:\.\d+)?)|'([^']*)')")
 
 
@@ -44,7 +42,10 @@ def doubts_about(formulas: dict[str, str], source: TableSource, request: str) ->
 def methods_beyond(request: str) -> list[str]:
     """No other formula would mend these."""
     named = dict.fromkeys(match.lower() for match in BEYOND.findall(request))
-    return [f"The question speaks of '{method}', which no formula does." for method in named]
+    found = [f"The question speaks of '{method}', which no formula does." for method in named]
+    if re.search(r"outlier[^.]* (?:each|separately)\b", request, re.IGNORECASE):
+        found.append("Outliers were sought against the whole column, and not within each group.")
+    return found
 
 
 def _question_in(request: str) -> str:
@@ -54,6 +55,10 @@ def _question_in(request: str) -> str:
 
 def _uses(column: ColumnOffer, formulas: str) -> bool:
     return re.search(rf"(?<![\w']){column.word}(?![\w('])", formulas) is not None
+
+
+def _is_quoted(column: ColumnOffer, text: str) -> bool:
+    return re.search(rf"[\"'`]{re.escape(column.name.strip())} ?[\"'`]", text) is not None
 
 
 def _value_named(column: ColumnOffer, text: str) -> str | None:
@@ -66,7 +71,7 @@ def _columns_unused(formulas: str, source: TableSource, request: str) -> Iterato
     used = [column for column in source.columns if _uses(column, formulas)]
     question = re.sub(r"\ball (?:the )?\w+(?: and \w+)?", "", _question_in(request))  # "in all years" needs no column
     for column in source.columns:
-        is_quoted = re.search(rf"[\"'`]{re.escape(column.name)}[\"'`]", question) is not None
+        is_quoted = _is_quoted(column, question if any(_is_quoted(one, request) for one in used) else request)
         is_part_of_another = any(is_said(column.name, other.name) and is_said(other.name, request) for other in used)
         is_named = is_quoted or (is_said(column.name, question) and (column.is_number or bool(column.values)))
         if column not in used and is_named and not is_part_of_another:
@@ -119,8 +124,6 @@ def _names_and_formulas(formulas: dict[str, str], source: TableSource) -> Iterat
     for name, formula in formulas.items():
         if (other := first_with.setdefault(formula, name)) != name:
             yield f"{other} and {name} need different formulas."
-        if again := DIVIDED_TWICE.search(formula):
-            yield f"{again[1]} is divided by the number of rows already, so {name} needs no more than that."
         if yardstick := NARROW_YARDSTICK.search(formula):
             yield f"{name} compares with some rows only. Of all rows it is {yardstick[1]})."
         named = cues.named_by(source.plain(name))
