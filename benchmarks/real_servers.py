@@ -27,7 +27,8 @@ MAIN = Path(__file__).parent.parent / "main.py"
 MODEL = "tested"
 WINDOW = "8192"
 WORD = "marmalade"
-STEP = {"id": "ask", "type": "llm", "tools": ["query_data"], "prompt": "Look up the name of the project with id 137."}
+PROMPT = "Call the function query_data to look up the name of the project with id 137. Then say that name."
+STEP = {"id": "ask", "type": "llm", "tools": ["query_data"], "prompt": PROMPT}
 # The prompt shows a table's first, least and greatest values, and the word is none of those.
 PROJECTS = "id,name\n" + "".join(f"{n},{WORD if n == 137 else 'az'[n % 2] + str(n)}\n" for n in range(300))
 START_SECONDS = 120
@@ -63,7 +64,7 @@ GO_TEMPLATE = """<|im_start|>system
 ### Tools
 
 <tools>
-{{ range .Tools }}{{ .Function }}
+{{ range .Tools }}{{ json . }}
 {{ end }}</tools>
 
 HOW_TO_CALL{{ end }}<|im_end|>

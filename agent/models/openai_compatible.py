@@ -205,7 +205,7 @@ class _Server(RemoteModel["AsyncOpenAI"]):
 
     async def _chat(self, client: "AsyncOpenAI", request: Request, progress: Progress) -> Reply:
         facts = await self.facts()
-        body = chat_body(self.spec, request) | ({} if facts.thinking else facts.thinking_off)
+        body = chat_body(self.spec, request) | facts.sampling | ({} if facts.thinking else facts.thinking_off)
         if not facts.refuses_overflow and not facts.hosted:
             _check_fit(body, facts.traits().window)
         create = partial(client.chat.completions.create, messages=body["messages"])

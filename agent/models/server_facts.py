@@ -26,6 +26,8 @@ LOCAL_SUFFIXES = (".local", ".localhost", ".internal", ".lan", ".home.arpa", ".t
 AZURE_SUFFIXES = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com", ".openai.azure.us")
 TEMPLATE_THINKING_OFF = {"chat_template_kwargs": {"enable_thinking": False}}
 OLLAMA_THINKING_OFF = {"reasoning_effort": "none"}
+# Its chat completions set both to 1 unless a request has them, whatever the Modelfile says.
+OLLAMA_SAMPLING = re.compile(r"^(temperature|top_p) +(\d+(?:\.\d+)?)$", re.MULTILINE)
 NO_NATIVE_TOOLS = re.compile(
     r"does not support tools|that support tool use|--enable-auto-tool-choice|--tool-call-parser|--jinja"
 )
@@ -48,6 +50,7 @@ class ServerFacts:
     api_is_fixed: bool = False  # by the user, so that the server's advice to use the other one is not taken
     thinking_off: dict[str, Any] = field(default_factory=dict)  # what a request needs for that, on a known server
     thinking: bool = False  # the user asked for it
+    sampling: dict[str, float] = field(default_factory=dict)  # the model's own, where the server would not apply it
 
     def traits(self) -> Traits:
         window = self.window or (UNREPORTED_HOSTED_WINDOW if self.hosted else UNREPORTED_LOCAL_WINDOW)
@@ -149,6 +152,8 @@ async def _ask_ollama(facts: ServerFacts, fetch: Fetch, root: str, model: str) -
     facts.parameters = _number(shown, "model_info", "general.parameter_count")
     facts.native_tools = "tools" in (shown.get("capabilities") or ["tools"])
     facts.thinking_off = OLLAMA_THINKING_OFF
+    own = OLLAMA_SAMPLING.findall(str(shown.get("parameters", "")))
+    facts.sampling = {name: float(value) for name, value in own}
     if not facts.hosted:
         facts.window = await _ollama_window(fetch, root, model)
     return True

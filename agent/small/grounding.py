@@ -12,11 +12,9 @@ from agent.words import words
 
 GENERAL_WORDS = Path(__file__).with_name("general_words.txt")
 ENDINGS = ("s", "es", "ed", "ing", "ly", "er", "est", "ment", "able", "ness", "ally")
-CAUSE = re.compile(
-    r"\b(?:due to|caused by|driven by|owing to|because of|as a result of|attribut\w+ to|thanks to|led to|resulted in|"
-    r"stemming from) ((?:\w+ ?){1,4})",
-    re.IGNORECASE,
-)
+BECAUSE = r"(?:due|owing|thanks|led|attribut\w+) to|(?:caused|driven) by|because|result(?: of|ed in)|stemming from"
+CAUSE = re.compile(rf"\b(?:{BECAUSE}) ((?:\w+ ?){{1,4}})", re.IGNORECASE)
+STATED_CAUSE = re.compile(rf"\b(?:{BECAUSE}|reason)\b(.*)", re.IGNORECASE)  # a thing that is only mentioned is no cause
 EVENT = re.compile(
     r"\b(?:the|our|its|their|recent|last|latest) "
     r"((?:\w+ )?\w+ (?:increase|change|cut|rise|drop|campaign|program|deal)s?)\b"
@@ -48,16 +46,19 @@ class Grounds:
 
     def __init__(self, text: str) -> None:
         self._said = {form for word in words(text) for form in _forms(word)}
+        self._causes = {form for cause in STATED_CAUSE.findall(text) for word in words(cause) for form in _forms(word)}
 
     def added_by(self, sentence: str) -> list[str]:
         """The words with which the sentence goes beyond them. Numbers are left to the figure check."""
         things = [word for word in words(sentence) if word.isalpha() and len(word) > 1 and not self._is_known(word)]
-        claims = [match for pattern in (CAUSE, EVENT, GROUP) for match in pattern.finditer(sentence)]
-        unfounded = [match[0].strip() for match in claims if not self._has_all(match[match.lastindex or 0])]
+        claims = [(match, self._causes) for match in CAUSE.finditer(sentence)]
+        claims += [(match, self._said) for pattern in (EVENT, GROUP) for match in pattern.finditer(sentence)]
+        unfounded = [match[0].strip() for match, known in claims if not _has_all(known, match[match.lastindex or 0])]
         return list(dict.fromkeys([*CODE_NAME.findall(sentence), *things, *unfounded]))
 
     def _is_known(self, word: str) -> bool:
         return any(form in self._said or form in _general() for form in _forms(word))
 
-    def _has_all(self, phrase: str) -> bool:
-        return all(len(word) < 4 or not self._said.isdisjoint(_forms(word)) for word in words(phrase))
+
+def _has_all(known: set[str], phrase: str) -> bool:
+    return all(len(word) < 4 or not known.isdisjoint(_forms(word)) for word in words(phrase))

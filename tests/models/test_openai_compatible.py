@@ -153,6 +153,12 @@ async def test_thinking_is_off_unless_asked_for_and_never_takes_a_short_replys_t
     assert (reply.text, reply.stop, reply.usage.output_tokens) == ("Sales rose.", "end", tokens)
 
 
+async def test_ollama_is_sent_the_models_own_temperature_which_it_would_replace_with_1():
+    async with session("openai", Say("Hi."), flavour="ollama") as s:
+        await s.ask()
+    assert s.server.requests[0].body["temperature"] == 0.6 and "top_p" not in s.server.requests[0].body
+
+
 async def test_an_ollama_that_cannot_turn_thinking_off_is_not_asked_again():
     async with session("openai", Status(400, 'invalid think value: "none"'), Say("Hi."), flavour="ollama") as s:
         await s.ask()

@@ -19,6 +19,7 @@ INVENTED = "Our telemedicine integration will help."
         (INVENTED, ["telemedicine", "integration"]),
         ("Clinics left after the price increase.", ["the price increase"]),
         ("Clinics left due to high prices.", ["due to high prices"]),
+        ("Clinics left due to online booking.", ["due to online booking"]),
         ("Call clinics who have not yet upgraded.", ["who have not yet upgraded"]),
         ("We should lower churn_rate.", ["churn_rate"]),
     ],

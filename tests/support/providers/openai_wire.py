@@ -64,7 +64,8 @@ class OpenAIWire:
                 return {"model": MODEL, "done": True, "done_reason": "load"}
             case "ollama", "/api/show":
                 trained = {"general.parameter_count": self.parameters, "llama.context_length": 262_144}
-                return {"model_info": trained} | ({"capabilities": self.capabilities} if self.capabilities else {})
+                shown = {"model_info": trained, "parameters": 'stop           "<|im_end|>"\ntemperature    0.6'}
+                return shown | ({"capabilities": self.capabilities} if self.capabilities else {})
             case "lmstudio", route:
                 return self._lm_studio(route, body)
         return None
