@@ -135,6 +135,11 @@ async def test_each_example_can_be_written_and_measured(tmp_path, example):
         assert allows(example.question, name, kind, formula), formula
 
 
+def test_one_whole_number_does_not_round_the_others():
+    fields = fields_of(schema(n="number", x="number"), "n is an integer, and x is a float.")
+    assert [one.decimals for one in fields] == [(), ()]
+
+
 def test_the_nearest_example_comes_last_and_another_language_gets_the_basics():
     shown = examples_for("Count the outliers by IQR.\nIgnore missing rows.", ["n"], may_break_down=False)
     assert shown[0] is PLAIN and any("is_outlier" in str(one.formulas) for one in shown)

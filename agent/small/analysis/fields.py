@@ -115,9 +115,9 @@ def decimals_in(text: str) -> tuple[int, ...]:
     """By its English words. The call that it leads to shows the rounding."""
     said = re.findall(r"(\w+)[ -](?:decimal|d\.p\.)", text.lower())
     found = (min(int(word), 12) if word.isdecimal() else NUMBER_WORDS.get(word) for word in said)
-    return tuple(dict.fromkeys(places for places in found if places is not None)) or (
-        (0,) if WHOLE.search(text) else ()
-    )
+    named = tuple(dict.fromkeys(places for places in found if places is not None))
+    wants_whole_numbers = WHOLE.search(text) and not re.search(r"float|decimal|fraction", text, re.IGNORECASE)
+    return named or ((0,) if wants_whole_numbers else ())
 
 
 def assembled(values: dict[tuple[str, ...], Any]) -> Any:
