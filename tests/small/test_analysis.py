@@ -6,7 +6,7 @@ import re
 import pytest
 
 from agent.small.analysis.doubts import doubts_about
-from agent.small.analysis.examples import EXAMPLES, FOR_EACH, PLAIN, examples_for
+from agent.small.analysis.examples import EXAMPLES, FOR_EACH, OF_SOME, PLAIN, examples_for
 from agent.small.analysis.fields import fields_of
 from agent.small.analysis.sources import ColumnOffer, TableSource
 from agent.tools import MeasureTool
@@ -121,7 +121,7 @@ async def test_a_company_metric_is_tried_first_and_a_table_if_it_cannot_answer(s
     assert result.status == "completed" and "Metrics: " in requests[0].text and "Columns: " in requests[2].text
 
 
-@pytest.mark.parametrize("example", [PLAIN, FOR_EACH, *EXAMPLES], ids=lambda one: next(iter(one.formulas)))
+@pytest.mark.parametrize("example", [PLAIN, FOR_EACH, OF_SOME, *EXAMPLES], ids=lambda one: next(iter(one.formulas)))
 async def test_each_example_can_be_written_and_measured(tmp_path, example):
     inputs = (given(tmp_path, "orders.csv", ORDERS),)
     for name, formula in example.formulas.items():
@@ -138,6 +138,11 @@ async def test_each_example_can_be_written_and_measured(tmp_path, example):
 def test_one_whole_number_does_not_round_the_others():
     fields = fields_of(schema(n="number", x="number"), "n is an integer, and x is a float.")
     assert [one.decimals for one in fields] == [(), ()]
+
+
+def test_a_question_that_names_a_group_is_shown_a_filter():
+    shown = [OF_SOME in SOURCE.examples(f"The median tax{where}?", []) for where in (" in Lyon", "")]
+    assert shown == [True, False]
 
 
 def test_the_nearest_example_comes_last_and_another_language_gets_the_basics():

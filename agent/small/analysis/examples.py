@@ -164,10 +164,11 @@ EXAMPLES = (
     ),
 )
 FOR_EACH = Example("", "Give the mean price in each city.", {"by_city": "mean(price, by=city)"})
+OF_SOME = Example("", "What is the median weight of gifts?", {"median_weight": "median(weight, where=gift == 1)"})
 BASICS = 2  # so many of the first examples stand in when no cue is found
 
 
-def examples_for(request: str, names: list[str], *, may_break_down: bool) -> list[Example]:
+def examples_for(request: str, names: list[str], *, may_break_down: bool, names_a_group: bool = False) -> list[Example]:
     """The nearest comes last. `names` are those of the values that are wanted."""
     question = " ".join(name_words(" ".join([request.strip().partition("\n")[0], *names])))
     whole = " ".join(name_words(request))
@@ -183,4 +184,6 @@ def examples_for(request: str, names: list[str], *, may_break_down: bool) -> lis
         return 0
 
     near = sorted(filter(nearness, EXAMPLES), key=nearness)[1 - MOST_SHOWN :] or EXAMPLES[:BASICS]
+    if names_a_group and not any("where=" in str(example.formulas) for example in near):
+        near = [*near, OF_SOME]
     return [PLAIN, *([FOR_EACH] if may_break_down else []), *near]

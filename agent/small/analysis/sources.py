@@ -61,7 +61,11 @@ class TableSource:
 
     def examples(self, request: str, fields: list[Field] | None) -> list[Example]:
         may_break_down = fields is None or any(one.wants is Wants.BREAKDOWN for one in fields)
-        return examples_for(request, [one.name for one in fields or ()], may_break_down=may_break_down)
+        question = request.strip().partition("\n")[0]
+        labels = (str(word) for column in self.columns if column.values for word in (column.name, *column.values))
+        names_a_group = any(len(word) > 3 and is_said(word, question) for word in labels)
+        names = [one.name for one in fields or ()]
+        return examples_for(request, names, may_break_down=may_break_down, names_a_group=names_a_group)
 
     @property
     def outline(self) -> str:
