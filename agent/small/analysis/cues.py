@@ -71,6 +71,11 @@ ONLY_OUTLIERS = re.compile(r"(?!.* (?:after|without|no|non|remaining|not|bound|t
 REFUSED = re.compile(r"\b(?:do not|don t|no need to)(?: \w+){1,4}")
 
 
+def question_in(request: str) -> str:
+    """Its first line. What follows tends to be about method and format."""
+    return request.strip().partition("\n")[0]
+
+
 def plain(text: str, column_names: Iterable[str]) -> str:
     """Its words, without the names of columns: one called "average wait" does not ask for an average."""
     said = f" {' '.join(name_words(text))} "

@@ -23,6 +23,7 @@ STRICT_BOUND = re.compile(r"\b(?:(?P<above>above|over|more than)|below|under|few
 SCALING = re.compile(r"(?<=\) )[*/] (\d+(?:\.\d+)?)(?= ;|$|, \d+\))")  # of a whole result
 GIVES_A_LABEL = re.compile(r"(?:round\()?(?:highest|lowest|mode|')")
 NARROW_YARDSTICK = re.compile(r"where=.* [<>]=? (\w+\(\w+), where=")
+ALL_OF = re.compile(r"\ball (?:the )?\w+(?: and \w+)?")  # "in all years" needs no column
 FILTER = re.compile(r"\b(\w+) (?:[<>]=?|[=!]=) (?:-?(\d+(?:\.\d+)?)|'([^']*)')")
 
 
@@ -48,9 +49,8 @@ def methods_beyond(request: str) -> list[str]:
     return found
 
 
-def _question_in(request: str) -> str:
-    """Its first paragraph or line. What follows tends to be about method and format."""
-    return request.strip().partition("\n")[0]
+def _numbers_in(text: str) -> set[float]:
+    return {float(number) for number in NUMBER.findall(text)}
 
 
 def _uses(column: ColumnOffer, formulas: str) -> bool:
@@ -69,9 +69,10 @@ def _value_named(column: ColumnOffer, text: str) -> str | None:
 
 def _columns_unused(formulas: str, source: TableSource, request: str) -> Iterator[str]:
     used = [column for column in source.columns if _uses(column, formulas)]
-    question = re.sub(r"\ball (?:the )?\w+(?: and \w+)?", "", _question_in(request))  # "in all years" needs no column
+    question = ALL_OF.sub("", cues.question_in(request))
+    quoted_in = question if any(_is_quoted(one, request) for one in used) else request
     for column in source.columns:
-        is_quoted = _is_quoted(column, question if any(_is_quoted(one, request) for one in used) else request)
+        is_quoted = _is_quoted(column, quoted_in)
         is_part_of_another = any(is_said(column.name, other.name) and is_said(other.name, request) for other in used)
         is_named = is_quoted or (is_said(column.name, question) and (column.is_number or bool(column.values)))
         if column not in used and is_named and not is_part_of_another:
@@ -82,7 +83,7 @@ def _columns_unused(formulas: str, source: TableSource, request: str) -> Iterato
 
 def _filters_not_asked_for(formulas: str, source: TableSource, request: str) -> Iterator[str]:
     columns = {column.word: column for column in source.columns}
-    asked = {float(number) for number in NUMBER.findall(request.replace(",", ""))}
+    asked = _numbers_in(request.replace(",", ""))
     for test in FILTER.finditer(formulas):
         if (column := columns.get(test[1])) is None:
             continue
@@ -96,7 +97,7 @@ def _filters_not_asked_for(formulas: str, source: TableSource, request: str) -> 
 
 
 def _numbers_amiss(formulas: str, request: str) -> Iterator[str]:
-    asked = {float(number) for number in NUMBER.findall(request.replace(",", ""))}
+    asked = _numbers_in(request.replace(",", ""))
     may_be_a_percentage = re.search(r"%|percent|pct|\brate\b", request, re.IGNORECASE)
     for scaling in SCALING.finditer(formulas):
         if float(scaling[1]) not in {1, *asked} and not (scaling[0] == "* 100" and may_be_a_percentage):
@@ -105,17 +106,18 @@ def _numbers_amiss(formulas: str, request: str) -> Iterator[str]:
         sign = ">" if limit["above"] else "<"
         if re.search(rf"{sign}= {limit['number']}\b", formulas) and f"{sign} {limit['number']}" not in formulas:
             yield f"'{limit[0]}' is {sign} {limit['number']}."
-    given = {float(number) for number in NUMBER.findall(formulas)}
-    for bound in BOUND.finditer(_question_in(request)):
+    given = _numbers_in(formulas)
+    for bound in BOUND.finditer(cues.question_in(request)):
         if float(bound[1]) not in given:
             yield f"The question says '{bound[0]}', and no formula has that."
 
 
 def _asked_and_not_given(formulas: str, source: TableSource, request: str) -> Iterator[str]:
+    said = source.plain(request)
     for cue in (*cues.METHODS, cues.SKEWNESS):
-        if cue.is_in(source.plain(request)) and not cue.is_met_by(formulas):
+        if cue.is_in(said) and not cue.is_met_by(formulas):
             yield f"The question asks for {cue.what}, and no formula has that."
-    if re.search(cues.BY_SCIPY, source.plain(request)) and (one := re.search(r"\b(skewness|kurtosis)\(", formulas)):
+    if re.search(cues.BY_SCIPY, said) and (one := re.search(r"\b(skewness|kurtosis)\(", formulas)):
         yield f"What scipy gives is population_{one[1]}."
 
 

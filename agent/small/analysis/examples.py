@@ -6,7 +6,7 @@ The cues are English, and only choose examples. A question in another language g
 import re
 from typing import NamedTuple
 
-from agent.small.analysis.cues import BY_SCIPY, not_cued
+from agent.small.analysis.cues import BY_SCIPY, not_cued, question_in
 from agent.words import name_words
 
 MOST_SHOWN = 4
@@ -170,7 +170,7 @@ BASICS = 2  # so many of the first examples stand in when no cue is found
 
 def examples_for(request: str, names: list[str], *, may_break_down: bool, names_a_group: bool = False) -> list[Example]:
     """The nearest comes last. `names` are those of the values that are wanted."""
-    question = " ".join(name_words(" ".join([request.strip().partition("\n")[0], *names])))
+    question = " ".join(name_words(" ".join([question_in(request), *names])))
     whole = " ".join(name_words(request))
     unwanted = not_cued(f" {whole} ")
 

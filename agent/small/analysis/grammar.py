@@ -6,6 +6,7 @@ that does is a hundred times as long and takes minutes to apply, and a model tha
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from agent.documents.metrics.formula.walk import FUNCTIONS, RANKS, STATISTICS
 from agent.documents.metrics.statistics import EVERY
@@ -59,7 +60,7 @@ class Grammar:
         statistic = self._statistic([function for cue in named for function in cue.functions])
         return [statistic, self._ranked(), *([self._labelled()] if wants is Wants.ANY_VALUE and not named else [])]
 
-    @property
+    @cached_property
     def _functions(self) -> list[str]:
         left_out = {"round", *RANKS} | cues.not_cued(self.request)
         if self.field.wants is Wants.TRUTH or cues.VERDICT.is_in(self.name):  # it is the p-value that decides

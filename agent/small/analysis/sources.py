@@ -61,7 +61,7 @@ class TableSource:
 
     def examples(self, request: str, fields: list[Field] | None) -> list[Example]:
         may_break_down = fields is None or any(one.wants is Wants.BREAKDOWN for one in fields)
-        question = request.strip().partition("\n")[0]
+        question = cues.question_in(request)
         labels = (str(word) for column in self.columns if column.values for word in (column.name, *column.values))
         names_a_group = any(len(word) > 3 and is_said(word, question) for word in labels)
         names = [one.name for one in fields or ()]
