@@ -54,7 +54,7 @@ def _add_service_settings(parser: ArgumentParser, shown: Collection[str]) -> Non
 
 
 def _menu_parser() -> Parser:
-    listed = "\n".join(f"  {name:<13}{command.summary}" for name, command in SHELL_COMMANDS.items())
+    listed = "\n".join(f"  {name:<15}{command.summary}" for name, command in SHELL_COMMANDS.items())
     parser = Parser(
         prog="journeyman",
         usage="journeyman [COMMAND] [OPTIONS]",
@@ -62,6 +62,7 @@ def _menu_parser() -> Parser:
         f"With no command, it opens the menu. `journeyman COMMAND --help` says more.\n\ncommands:\n{listed}",
         epilog=EXIT_STATUS,
     )
+    parser.add_argument("--continue", dest="continues", action="store_true", help="go on with the last conversation")
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     _add_settings(parser, drives=True)
     return parser

@@ -47,6 +47,6 @@ async def _serve(app: App, command: Command | None, arguments: Namespace) -> int
             return await app.attempt(command.run(app, arguments))
         from agent.terminal.repl import converse  # it loads prompt_toolkit, which most commands do without
 
-        return await converse(app)
+        return await converse(app, continues=arguments.continues)
     finally:
         await app.session.close()

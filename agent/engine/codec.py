@@ -20,8 +20,6 @@ from agent.errors import InputError
 LARGEST_LINE = 64 * 1024
 LARGEST_VALUE = 256 * 2**20
 DEEPEST_VALUE = 200
-# Any process appends these, with no DriverStarted before them that would tell an older release to stop reading.
-NAME_THE_FORMAT = (ev.QuestionAnswered, ev.RunCancelled)
 
 
 def _plain(value: Any) -> Any:
@@ -105,7 +103,7 @@ async def encode(events: list[ev.Event], store: Store, run_id: str, redact: Reda
     lines = []
     for index, event in enumerate(events):
         data = ev.to_json(event)
-        if isinstance(event, NAME_THE_FORMAT):
+        if isinstance(event, ev.FROM_OUTSIDE):  # no DriverStarted tells an older release to stop reading
             data["format"] = ev.FORMAT
         if redact.finds(line := _encode(data)):
             line = _encode(data := _without_keys(event, line, redact))

@@ -33,7 +33,7 @@ class RunCreated(_Event):
     format: int
     run_id: str
     name: str
-    kind: str  # "task", "workflow", "graph" or "code"
+    kind: str  # "task", "workflow", "graph", "code" or "turn"
     folder: str
     home: str | None = None  # where the home was, so that paths inside it can follow it
     task: str = ""
@@ -148,6 +148,13 @@ class QuestionAnswered(_Event):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class RemarkMade(_Event):
+    """What a person said while the run worked, unasked."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class StepWaited(_Event):
     step: str
     question: str | None = None  # None: for its children
@@ -224,6 +231,7 @@ Event = (
     | DecisionMade
     | QuestionAsked
     | QuestionAnswered
+    | RemarkMade
     | StepWaited
     | StepRetried
     | StepRestarted
@@ -234,6 +242,7 @@ Event = (
     | RunCancelled
     | DriverStopped
 )
+FROM_OUTSIDE = (QuestionAnswered, RemarkMade, RunCancelled)  # any process may add these, also long after a crash
 
 _TAGS = {kind: "".join(f"_{c.lower()}" if c.isupper() else c for c in kind.__name__)[1:] for kind in get_args(Event)}
 _KINDS = {tag: kind for kind, tag in _TAGS.items()}

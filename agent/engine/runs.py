@@ -182,6 +182,11 @@ async def answer(store: Store, run_id: str, answers: dict[str, tuple[str, str | 
     await _append(store, run_id, events)
 
 
+async def remark(store: Store, run_id: str, text: str) -> None:
+    """Record what a person says while the run works. A live driver follows."""
+    await _append(store, run_id, lambda _: [ev.RemarkMade(text=text)])
+
+
 async def cancel(store: Store, run_id: str) -> None:
     def cancellation(state: RunState) -> list[ev.Event]:
         if state.stopped == "completed":

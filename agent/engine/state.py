@@ -88,6 +88,7 @@ class RunState:
         self.format = created.format  # of the latest events
         self.settings: dict[str, Any] = {}
         self.notices: dict[str, None] = {}  # what its steps had to tell the user
+        self.remarks: list[str] = []
         self.position = 1  # how many events it has taken in
         self.progress = 0  # counts the answers, the outcomes, and the steps of the work that have ended
         self._dependants: defaultdict[str, list[str]] = defaultdict(list)
@@ -135,6 +136,8 @@ class RunState:
                 self._ask(event)
             case ev.QuestionAnswered():
                 self._answer(event)
+            case ev.RemarkMade():
+                self.remarks.append(event.text)
             case ev.DriverStarted():
                 self._start_driver(event)
             case ev.DriverStopped():
@@ -148,7 +151,7 @@ class RunState:
                 assert_never(event)
 
     def _keep_time(self, event: ev.Event) -> None:
-        if isinstance(event, (ev.QuestionAnswered, ev.RunCancelled)):  # those may come long after a crash
+        if isinstance(event, ev.FROM_OUTSIDE):
             return
         if self.running and not isinstance(event, ev.DriverStarted):
             self.worked += max(0.0, event.ts - self.updated)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Literal
 
+from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.outcomes import Grant, Outcome, StepError
 from agent.executor import usable, window
@@ -33,6 +34,8 @@ ToolChoice = Literal["auto", "required", "none"]
 LEAST_OUTPUT = 1_000  # a call that cannot afford this many is not worth making
 MOST_TRIES = 3
 MOST_PAUSES = 8
+REMARKS = "While this work was under way, the user said this. Follow it, wherever it bears on your part:"
+HEARD = "remarks"  # the key of a call's request that counts them
 TRAITS: Value[Traits] = Value("traits", Traits)
 
 
@@ -56,8 +59,10 @@ class Conversation:
         tools: Sequence[ToolSpec] = (),
         web_search: bool = False,
         by_prompt: bool = False,
+        hears_remarks: bool = False,
     ) -> None:
         self._by_prompt = by_prompt
+        self._hears_remarks, self._heard = hears_remarks, 0
         self.traits = traits
         self.history: list[Message] = []
         self._context, self._model, self._purpose = context, model, purpose
@@ -65,9 +70,9 @@ class Conversation:
         self._window = traits.window
         self._unrecorded: Json = {"system": system}
 
-    def say(self, text: str, *, recorded: bool = False) -> None:
+    def say(self, text: str, *, recorded: bool = False, is_pinned: bool = False) -> None:
         """`recorded`: the journal already holds this text and the system prompt."""
-        self.history.append(UserMessage(text))
+        self.history.append(UserMessage(text, is_pinned))
         if recorded:
             self._unrecorded = {}
         else:
@@ -199,7 +204,21 @@ class Conversation:
                 why = f"The history reached about {before:,} tokens, and the window holds {self._window:,}."
                 self._context.note("trim", "Shorten the earliest turns", why)
 
+    def _hear_remarks(self) -> None:
+        """A call records how many it was told, so that a replay puts each in the same place."""
+        remarks, slot = self._context.state.remarks, self._context.upcoming
+        if self._context.replaying and slot and slot.effect:
+            remarks = remarks[: remarks_heard_by(slot.effect.intent)]
+        if new := remarks[self._heard :]:
+            self._heard = len(remarks)
+            self._add_remarks(UserMessage("\n".join([REMARKS, *new]), is_pinned=True))
+
+    def _add_remarks(self, remarks: UserMessage) -> None:
+        self.history.append(remarks)
+
     async def _call(self, request: Request, due: Due, may_be_cut: bool) -> Reply:
+        if self._hears_remarks:
+            self._hear_remarks()
         self._fit(request)
         request = replace(request, messages=tuple(self.history))
         cost = None if self._context.replaying else self._cost_range(request)
@@ -207,7 +226,7 @@ class Conversation:
         async def act(grant: Grant) -> Outcome:
             sent = _affordable(request, cost, grant)
             try:
-                reply = await self._model.complete(sent, _LiveText(self._context))
+                reply = await self._model.complete(sent, _LiveText(self._context, due))
             except ContextOverflowError:
                 return Outcome(error=OVERFLOW, ending="overflow")
             except ModelError as error:
@@ -222,6 +241,8 @@ class Conversation:
 
         recorded = {"purpose": self._purpose, "max_tokens": request.max_tokens} | self._unrecorded
         self._unrecorded = {}
+        if self._heard:
+            recorded[HEARD] = self._heard
         outcome = await self._context.effect(
             "model",
             self._model.spec,
@@ -259,10 +280,12 @@ def start_conversation(
     tools: Sequence[ToolSpec] = (),
     web_search: bool = False,
     by_prompt: bool = False,
+    hears_remarks: bool = False,
 ) -> Conversation:
     """`by_prompt`: the words are a user's, so a recorded reply is given back only for the same words.
 
     Journeyman's own prompts follow from the step's record. A release may reword one, and the reply still stands.
+    `hears_remarks`: it does the work itself, so it is told what the user says meanwhile.
     """
     kind = services.strategy_for(traits).choose(Conversation)
     return kind(
@@ -274,7 +297,13 @@ def start_conversation(
         tools=tools,
         web_search=web_search,
         by_prompt=by_prompt,
+        hears_remarks=hears_remarks,
     )
+
+
+def remarks_heard_by(call: ev.EffectStarted) -> int:
+    """How many of the run's remarks, counted from its first."""
+    return int(call.request.get(HEARD, 0)) if call.kind == "model" else 0
 
 
 def _usually_due(schema: Json | None, may_be_cut: bool) -> Due:
@@ -301,12 +330,14 @@ def _affordable(request: Request, cost: tuple[float, float] | None, grant: Grant
 
 
 class _LiveText:
-    def __init__(self, context: StepContext) -> None:
+    def __init__(self, context: StepContext, due: Due) -> None:
         self._context = context
+        self._is_for_people = due is not Due.JSON and context.step.spec.schema_of_output is None
         context.stream(None)
 
     def text(self, delta: str) -> None:
-        self._context.stream(delta)
+        if self._is_for_people:
+            self._context.stream(delta)
 
     def retry(self, reason: str, delay: float) -> None:
         self._context.stream(None)

@@ -2,9 +2,11 @@
 
 import datetime
 
+from agent.engine.expressions import as_text
 from agent.engine.state import RunState
 from agent.executor.recalling import Recalled
 from agent.run.details import SHARED_FACTS, RunKind
+from agent.run.stored import Json
 
 
 def section(title: str, body: str) -> str:
@@ -17,6 +19,11 @@ def joined(*parts: str, by: str = "\n\n") -> str:
     return by.join(part for part in parts if part)
 
 
+def assumptions_in(parameters: Json) -> list[str]:
+    given = parameters.get("assumptions") or []
+    return [as_text(item) for item in (given if isinstance(given, list) else [given])]
+
+
 def given_facts(state: RunState) -> list[str]:
     """What the run's parameters tell every step, a line for each fact."""
     lines = []
@@ -24,7 +31,7 @@ def given_facts(state: RunState) -> list[str]:
         value = state.parameters.get(name)
         items = value if isinstance(value, list) else [value]
         lines += [f"{name.capitalize()}: {item}" for item in items if item]
-    return lines
+    return lines + [f"The user decided: {decision}" for decision in state.details.lead.decisions]
 
 
 def fact_sheet(state: RunState) -> str:
@@ -32,7 +39,11 @@ def fact_sheet(state: RunState) -> str:
     lines = given_facts(state)
     if state.created.kind == RunKind.TASK:
         lines.append(f"Today: {datetime.date.fromtimestamp(state.created.ts)}")
-    return section("Known facts", "\n".join(lines))
+    return joined(section("Known facts", "\n".join(lines)), background(state))
+
+
+def background(state: RunState) -> str:
+    return section("From the conversation that led to this work", state.details.lead.background)
 
 
 def preferences(memories: list[Recalled]) -> str:

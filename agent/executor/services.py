@@ -14,7 +14,7 @@ from agent.executor.agreed import Agreed, agreed_in
 from agent.executor.strategy import Strategy
 from agent.models.base import Model, Traits
 from agent.run.details import RATES, RunOptions
-from agent.run.steps import ModelStep
+from agent.run.steps import ModelStep, PlanStep
 from agent.tools import catalogue
 from agent.tools.conduct import Conduct
 from agent.tools.context import ToolContext
@@ -56,7 +56,7 @@ class Services:
         return catalogue.conduct_of(name)
 
     def tool_context(self, context: StepContext, *, trusted: bool = False) -> ToolContext:
-        by_model = context.step.origin == "model" or isinstance(context.step.spec, ModelStep)
+        by_model = context.step.origin == "model" or isinstance(context.step.spec, ModelStep | PlanStep)
         return ToolContext(
             context.folder,
             self.cache,

@@ -5,17 +5,15 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-from agent.documents.metrics.result import MetricResult
-from agent.documents.update.sheet import sheet
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
-from agent.engine.expressions import as_text
 from agent.engine.files import file_hash, write_atomically
 from agent.errors import nearest
 from agent.executor.conversation import Conversation, ToolChoice
 from agent.executor.opening import Opening
+from agent.executor.results import result_text
 from agent.executor.services import Services
 from agent.executor.sight import Sight
 from agent.executor.tool_calls import call_tool
@@ -27,7 +25,6 @@ from agent.run.stored import Json
 from agent.run.values import Value
 from agent.tools.base import BaseTool
 from agent.tools.builtin import BuiltinTool
-from agent.tools.check_document import findings_in_words
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import ToolContext
 from agent.tools.paging import Position, first_page
@@ -196,15 +193,7 @@ class ToolLoop:
         return max(min(self.longest_result, share), least)
 
     def _shown(self, output: Any, conduct: Conduct) -> str:
-        """A tool's output as the model reads it."""
-        if output in (None, ""):
-            return "(no output)"
-        if conduct.checks_an_input:
-            return findings_in_words(output)
-        if conduct.gives is Gives.METRIC and isinstance(output, dict) and "facts" in output:
-            shown = {key: output[key] for key in ("statement", "notes", "chart") if output.get(key)}
-            return f"{as_text(shown)}\n{sheet(cast(MetricResult, output))}"
-        return as_text(output)
+        return result_text(output, conduct)
 
     async def _bounded(self, content: str, conduct: Conduct, room: int) -> str:
         preview = clip(content, room)

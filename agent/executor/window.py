@@ -38,7 +38,9 @@ def fit(history: list[Message], room: int) -> list[Message] | None:
         total -= size(old[start])
         start += 1
     notice = [DROPPED] if start or DROPPED in history else []
-    return [opening, *notice, *old[start:], *recent] if total <= room else None
+    pinned = [message for message in old[:start] if isinstance(message, UserMessage) and message.is_pinned]
+    total += sum(map(size, pinned))
+    return [opening, *notice, *pinned, *old[start:], *recent] if total <= room else None
 
 
 def fits(text: str, tokens: int) -> bool:

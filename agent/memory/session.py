@@ -15,6 +15,7 @@ from agent.engine import scheduler
 from agent.engine.secrets import Redactor
 from agent.engine.state import RunState
 from agent.engine.step_state import DONE
+from agent.run.details import RunKind
 from agent.run.steps import StepSpec
 
 VERSION = 1
@@ -37,6 +38,8 @@ class SessionViews:
         self._pause = SHORTEST_PAUSE
 
     def on_events(self, events: Sequence[ev.Event], state: RunState) -> None:
+        if state.created.kind == RunKind.TURN:
+            return
         is_history = isinstance(events[0], ev.RunCreated)
         if is_history:
             self._events = []

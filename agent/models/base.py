@@ -72,6 +72,7 @@ class Reply:
 @dataclass(frozen=True, slots=True)
 class UserMessage:
     text: str
+    is_pinned: bool = False  # it stays when the history is shortened
 
 
 @dataclass(frozen=True, slots=True)

@@ -131,6 +131,9 @@ def _body(topic: Topic, text: str, state: RunState) -> Body:
                 corrections=topic.corrections,
                 alterations=topic.alterations,
                 unconfirmed=topic.unconfirmed,
+                messages=topic.messages,
+                assumptions=topic.assumptions,
+                revised=topic.revised,
             )
         case ChangeReview():
             return change_body(topic)

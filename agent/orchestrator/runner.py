@@ -159,7 +159,8 @@ class Runner:
         )
         created, steps = await first_events(assignment, services, self.outputs, from_settings)
         await self.store.init()
-        await kept_inputs.keep(self.store, created)
+        if created.kind != RunKind.TURN:  # it ends within moments, and a copy for each message would cost too much
+            await kept_inputs.keep(self.store, created)
         await inherit_inputs(self.store, created)
         return await Journal.create(self.store, created, *steps)
 

@@ -1,6 +1,6 @@
 """What the planner has to go on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from agent.documents.overview import overview
@@ -20,6 +20,7 @@ from agent.planner.clarify import clarify
 from agent.planner.named_files import named_files
 from agent.planner.readings import TableMeanings
 from agent.run.deliverable import Deliverable
+from agent.run.steps import ToolStep
 from agent.run.stored import Json
 from agent.run.values import Value
 
@@ -40,6 +41,7 @@ class Brief:
     may_ask: bool
     meanings: TableMeanings | None = None  # of the tables, if there are any
     schema: Json | None = None  # of the value that the run must end in
+    carried: list[ToolStep] = field(default_factory=list)  # they give the results of a conversation again
 
     @property
     def decided(self) -> Decided | None:
@@ -94,6 +96,7 @@ async def gather_brief(services: Services, context: StepContext) -> Brief:
         may_ask=may_ask,
         meanings=meanings,
         schema=state.details.output_schema,
+        carried=[] if so_far.failures else [*map(ToolStep.read, state.details.lead.results)],
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from agent.documents.metrics.compiler import compile_metric, one_each
 from agent.documents.metrics.wording import definition
-from agent.engine.definitions import StepDefinition, WorkflowDefinition
+from agent.engine.definitions import StepDefinition, StepType, WorkflowDefinition
 from agent.engine.expressions import render, templates
 from agent.engine.validation import validate
 from agent.errors import InputError
@@ -69,6 +69,18 @@ def check(plan: Plan, brief: Brief, registry: ToolRegistry, parameters: Json, *,
         problems += [f"The task rules out {name}." for name in ruled_out(brief.task) if name in plan.products]
     if problems:
         raise InputError("\n".join(problems))
+
+
+def with_carried(plan: Plan, brief: Brief) -> Plan:
+    """The plan after the steps that a conversation handed on, with every model step shown their results."""
+    if not (brief.carried and plan.steps):
+        return plan
+    names = [step.id for step in brief.carried]
+    steps = [StepDefinition(**step.stored()) for step in brief.carried]
+    for step in (step for step in plan.steps if step.id not in names):
+        after = [*names, *step.depends_on] if step.type is StepType.LLM else step.depends_on
+        steps.append(step.model_copy(update={"depends_on": list(dict.fromkeys(after))}))
+    return replace(plan, steps=steps)
 
 
 def missing(plan: Plan, brief: Brief) -> list[str]:

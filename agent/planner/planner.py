@@ -16,6 +16,7 @@ from agent.executor.prompts import earlier_work, fact_sheet, joined, preferences
 from agent.executor.schemas import closed
 from agent.executor.services import Services
 from agent.planner.brief import Brief
+from agent.planner.looks import LOOKS, Looks, WantedLook
 from agent.planner.plan import Plan, is_metric_tool, leaving_out, missing
 from agent.run.deliverable import Deliverable
 from agent.run.stored import Json
@@ -56,6 +57,7 @@ STEP = {
 }
 SCHEMA = closed(
     {
+        "looks": LOOKS,
         "goal": TEXT,
         "question": TEXT,
         "assumptions": TEXTS,
@@ -64,6 +66,7 @@ SCHEMA = closed(
             "items": closed(STEP, "depends_on", "prompt", "tools", "tool", "arguments", "produces"),
         },
     },
+    "looks",
     "question",
     "assumptions",
 )
@@ -95,6 +98,7 @@ class DraftedStep(TypedDict):
 
 
 class PlanDraft(TypedDict):
+    looks: NotRequired[list[WantedLook]]
     goal: str
     question: NotRequired[str]
     assumptions: NotRequired[list[str]]
@@ -106,12 +110,14 @@ class Planner:
 
     def __init__(self, services: Services, context: StepContext, brief: Brief) -> None:
         self._services, self._context, self._brief = services, context, brief
+        self._looks = Looks(services, context, brief.traits)
         self._missed: list[str] = []  # files that the task seems to ask for, and the last draft did not produce
 
     @cached_property
     def _conversation(self) -> Conversation:
         purpose = "new plan" if self._brief.failures else "plan"
-        return start_conversation(self._services, self._context, self._brief.traits, SYSTEM, purpose=purpose)
+        where = (self._services, self._context, self._brief.traits)
+        return start_conversation(*where, SYSTEM, purpose=purpose, hears_remarks=True)
 
     async def draft(self, remark: str = "") -> Plan:
         """`remark` is what was wrong with the last draft, or what the user said about it."""
@@ -119,6 +125,9 @@ class Planner:
         way_out = f"If {' or '.join(self._missed)} is not wanted, leave it out again." if self._missed else ""
         self._conversation.say(joined(opening, remark, way_out))
         reply: PlanDraft = await self._conversation.reply_as(SCHEMA)
+        while reply.get("looks") and self._looks.are_left:
+            self._conversation.say(await self._looks.take(reply["looks"]))
+            reply = await self._conversation.reply_as(SCHEMA)
         steps = parse_workflow({"steps": [self._as_written(step) for step in reply["steps"]]}).steps
         await self._load_tables_named_in(" ".join(step.get("arguments", "") for step in reply["steps"]))
         plan = Plan(reply["goal"], steps, reply.get("assumptions", []), reply.get("question", "").strip())
@@ -181,6 +190,7 @@ class Planner:
             section("Inputs", await self._profile()),
             section(f"Files that {files_are}", "\n".join(map(self._file_line, brief.deliverables))),
             section("JSON Schema of the result, which the last step is asked for", _compact(brief.schema)),
+            section("Steps that are added to your plan, and that its llm steps are shown", _carried(brief)),
             section("Finished steps, which yours may depend on", _listed(brief.finished)),
             section("Steps that failed", _listed(brief.failures)),
         ]
@@ -188,6 +198,8 @@ class Planner:
             parts.append(
                 "Plan only what is left, another way. If there is no way, give no steps and say why as the goal."
             )
+        if self._looks.are_left:
+            parts.append(self._looks.offer)
         if not brief.may_ask:
             parts.append("Do not ask a question: state your assumptions.")
         return joined(*parts)
@@ -219,6 +231,10 @@ class Planner:
 
 def _compact(schema: Json | None) -> str:
     return "" if schema is None else json.dumps(schema, separators=(",", ":"), ensure_ascii=False)
+
+
+def _carried(brief: Brief) -> str:
+    return _listed({step.id: f"{step.tool}({as_text(step.inputs)})" for step in brief.carried})
 
 
 def _listed(steps: dict[str, str]) -> str:

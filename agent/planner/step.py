@@ -5,16 +5,16 @@ from functools import partial
 
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
-from agent.engine.expressions import as_text
 from agent.engine.outcomes import Rejected
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.engine.workflow_file import parse_document, parse_workflow
 from agent.errors import InputError
+from agent.executor.prompts import assumptions_in
 from agent.executor.services import Services
 from agent.planner.brief import Brief, gather_brief
 from agent.planner.giving_data import ending_in_data
-from agent.planner.plan import ApprovedPlan, Plan, as_lines, check, definitions
+from agent.planner.plan import ApprovedPlan, Plan, as_lines, check, definitions, with_carried
 from agent.planner.planner import Planner
 from agent.planner.precedent import PRECEDENT, find_precedent
 from agent.planner.readings import Shown
@@ -50,7 +50,7 @@ def _addition(state: RunState, plan: Plan) -> ev.StepsAdded:
     new = {step.id for step in plan.steps}
     planned = (step for step in state.steps.values() if step.origin == "model")
     unfinished = [step.id for step in planned if step.status in ("pending", "failed")]
-    assumptions = list(dict.fromkeys([*_assumed(state.parameters), *plan.assumptions]))
+    assumptions = list(dict.fromkeys([*assumptions_in(state.parameters), *plan.assumptions]))
     return ev.StepsAdded(
         steps=[step.as_step() for step in plan.steps],
         origin="model",
@@ -58,13 +58,6 @@ def _addition(state: RunState, plan: Plan) -> ev.StepsAdded:
         parameters={"assumptions": assumptions} if assumptions else {},
         why=plan.goal,
     )
-
-
-def _assumed(parameters: Json) -> list[str]:
-    given = parameters.get("assumptions") or []
-    if not isinstance(given, list):
-        given = [given]
-    return [as_text(item) for item in given]
 
 
 class _Planning:
@@ -80,7 +73,7 @@ class _Planning:
         return ending_in_data(plan, self._brief)
 
     async def precedent(self) -> Plan | None:
-        if self._brief.failures:
+        if self._brief.failures or self._context.state.details.lead.background:  # then the task's words are not all
             return None
         task = self._brief.task
         found = await self._context.record(PRECEDENT, partial(in_thread, find_precedent, self._services, task))
@@ -110,7 +103,7 @@ class _Planning:
         parameters = self._context.state.parameters
         told = {
             "context": f"{parameters.get('context', '')} {answer}".strip(),
-            "assumptions": [*_assumed(parameters), f"{question} The user said: {answer}"],
+            "assumptions": [*assumptions_in(parameters), f"{question} The user said: {answer}"],
         }
         return ev.StepsAdded(steps=[], origin="system", parameters=told)
 
@@ -119,7 +112,8 @@ class _Planning:
         drafts = 0
         while True:
             try:
-                return self._checked(await self._planner.draft(remark), complete=not self.feedback)
+                plan = with_carried(await self._planner.draft(remark), self._brief)
+                return self._checked(plan, complete=not self.feedback)
             except InputError as error:
                 drafts += 1
                 if drafts % MOST_DRAFTS == 0:
@@ -171,7 +165,7 @@ class _Planning:
             *shown.doubts,
             *(doubt for doubt in doubts if not any(doubt.partition(": ")[2] in d for d in shown.doubts)),
         ]
-        notes = list(dict.fromkeys([*_assumed(parameters), *plan.assumptions, *doubts]))
+        notes = list(dict.fromkeys([*assumptions_in(parameters), *plan.assumptions, *doubts]))
         text = as_lines(plan, defined, notes, shown.readings)
         if problem is not None:
             text = f"Your edit was not used: {problem}\n{text}"

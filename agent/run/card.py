@@ -7,7 +7,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from agent.run.alterations import ListedAlteration, Unconfirmed
-from agent.run.questions import CheckRow, Correction, FileDiff, Flag, QuestionKind, TableReading
+from agent.run.questions import (
+    CheckRow,
+    Correction,
+    FileDiff,
+    Flag,
+    QuestionKind,
+    RevisedPassage,
+    TableReading,
+    WriterMessage,
+)
 from agent.run.stored import Json
 
 
@@ -66,6 +75,9 @@ class DocumentsBody:
     corrections: list[Correction] = field(default_factory=list)  # what the choice "accept" applies
     alterations: list[ListedAlteration] = field(default_factory=list)
     unconfirmed: list[Unconfirmed] = field(default_factory=list)
+    messages: list[WriterMessage] = field(default_factory=list)
+    assumptions: list[str] = field(default_factory=list)
+    revised: list[RevisedPassage] = field(default_factory=list)  # since the last review
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,7 @@ class RunKind(StrEnum):
     WORKFLOW = "workflow"
     GRAPH = "graph"
     CODE = "code"
+    TURN = "turn"  # one message of a conversation. These have a store of their own, so no list of runs has them.
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,16 @@ class RunOptions(Stored):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Lead(Stored):
+    """What a conversation hands on to the work that it starts."""
+
+    said: str | None = None  # the user's own words, where a model worded the task. Only they are a source of figures.
+    decisions: list[str] = field(default_factory=list)
+    background: str = ""  # the answers and documents that the work builds on
+    results: list[Json] = field(default_factory=list)  # tool steps that give their figures again
+
+
+@dataclass(frozen=True, kw_only=True)
 class Details(Stored):
     """`Assignment.details` and `RunCreated.details` hold the same keys as JSON, and may hold a program's own too."""
 
@@ -54,6 +65,9 @@ class Details(Stored):
 
     # A task whose result is data
     output_schema: Json | None = None
+
+    # Work that a conversation started
+    lead: Lead = field(default_factory=Lead)
 
     # A use case
     use_case: str | None = None

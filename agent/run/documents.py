@@ -123,6 +123,7 @@ DOCUMENTS: Value[list[str]] = Value("documents", list[str])  # the files that it
 TOOL_DOCUMENTS: Value[list[ToolDocument]] = Value("written", list[ToolDocument])
 UNSUPPORTED: Value[FiguresByFile] = Value("unsupported", FiguresByFile)  # what goes back to the model
 FIGURES: Value[FiguresByFile] = Value("figures", FiguresByFile)  # one check; a step may record several
+MESSAGE: Value[str] = Value("message", str)  # what its model said about them, for the review
 
 # Of a revision
 ORIGINALS: Value[dict[str, Original]] = Value("before", dict[str, Original])  # its files are the earlier versions

@@ -145,6 +145,21 @@ class Correction:
         return "As you corrected it elsewhere" if self.is_own else "As the sources have it"
 
 
+@dataclass(frozen=True)
+class WriterMessage:
+    files: list[str]
+    text: str  # Markdown
+
+
+@dataclass(frozen=True)
+class RevisedPassage:
+    """Whole lines. One of the two texts is empty if they were added or deleted."""
+
+    file: str
+    old: str
+    new: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class DocumentReview(Topic):
     kind = "review"
@@ -160,9 +175,12 @@ class DocumentReview(Topic):
     alterations: list[ListedAlteration] = field(default_factory=list)
     unconfirmed: list[Unconfirmed] = field(default_factory=list)
     remarks: list[str] | None = None
+    messages: list[WriterMessage] = field(default_factory=list)
+    assumptions: list[str] = field(default_factory=list)
+    revised: list[RevisedPassage] = field(default_factory=list)
 
     def stored(self) -> Json:
-        later = ("flags", "corrections", "alterations", "unconfirmed")
+        later = ("flags", "corrections", "alterations", "unconfirmed", "messages", "assumptions", "revised")
         return {key: value for key, value in super().stored().items() if value or key not in later}
 
     @property

@@ -145,6 +145,8 @@ class Revision(ModelStep):
     request: str
     revises: list[str]  # the documents
     doubted: list[str]  # figures that were flagged, so that naming one in the request does not vouch for it
+    meaning: str = ""  # what the request refers to in its conversation. These are a model's words.
+    restores: int | None = None  # the version to go back to, which takes no model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,7 +156,7 @@ class Rewrite(ModelStep):
 
 @dataclass(frozen=True, kw_only=True)
 class FollowUp(ModelStep):
-    """Answers a question about finished work, and changes no file."""
+    """Responds to a message, and changes no file. Earlier releases added one to the run that it was about."""
 
     question: str
 

@@ -13,7 +13,7 @@ from agent.documents.update.review import Review
 from agent.engine.step_state import StepState
 from agent.engine.threads import in_thread
 from agent.executor.opening import StepOpening
-from agent.executor.prompts import given_facts, joined, preferences, section
+from agent.executor.prompts import background, given_facts, joined, preferences, section
 from agent.executor.recalling import Recalled
 from agent.executor.window import clip
 from agent.models.base import ToolSpec
@@ -78,7 +78,8 @@ class CompactBriefing(Briefing):
 
     def _facts(self) -> str:
         """Without today's date."""
-        return section("Known facts", "\n".join(given_facts(self._context.state)))
+        state = self._context.state
+        return joined(section("Known facts", "\n".join(given_facts(state))), background(state))
 
     async def _inputs(self, tool_names: list[str]) -> ShownInputs:
         return replace(await super()._inputs(tool_names), texts=await self._input_texts())

@@ -9,7 +9,7 @@ from agent.executor.conversation import Conversation, ToolChoice
 from agent.executor.opening import StepOpening
 from agent.executor.recalling import MemoryPicker
 from agent.executor.tool_loop import CallKey, ToolLoop
-from agent.models.base import Request, ToolCall
+from agent.models.base import Request, ToolCall, UserMessage
 from agent.run.stored import Json
 from agent.tools.conduct import Conduct, Gives
 
@@ -23,6 +23,11 @@ class CompactConversation(Conversation):
     def _schema_in_prompt(self, request: Request) -> Json | None:
         """The schema only constrains the decoding."""
         return None
+
+    def _add_remarks(self, remarks: UserMessage) -> None:
+        """Before its instruction, since it answers whatever it reads last."""
+        ends_with_instruction = isinstance(self.history[-1], UserMessage)
+        self.history.insert(len(self.history) - ends_with_instruction, remarks)
 
 
 class CompactMemoryPicker(MemoryPicker):

@@ -46,7 +46,7 @@ class CompactWriter(Writer):
             finished |= await sort_notes(
                 draft.notes, draft.to_sort, partial(self._new_conversation, "sorting", system="")
             )
-        converse = partial(self._new_conversation, "section", SYSTEM)
+        converse = partial(self._new_conversation, "section", SYSTEM, hears_remarks=True)
         return await sections.write_sections(self._context, material, finished, converse)
 
     def _why_saved(self) -> str:

@@ -65,7 +65,12 @@ class GuidedPlanner(Planner):
     async def draft(self, remark: str = "") -> Plan:
         if remark:
             self._remarks.append(remark)
-        self._taken = {*self._brief.taken, *self._brief.finished, *RESERVED_IDS}
+        self._taken = {
+            *self._brief.taken,
+            *(step.id for step in self._brief.carried),
+            *self._brief.finished,
+            *RESERVED_IDS,
+        }
         if not self._brief.files_are_guessed:
             return await self._several_documents()
         unwanted = ruled_out(self._brief.task, *self._remarks)
@@ -82,7 +87,9 @@ class GuidedPlanner(Planner):
         brief = self._brief
         failures = [f"An earlier try failed: {error[:200]}" for error in brief.failures.values()]
         known = [f"Task: {brief.task}", preferences(brief.memories), earlier_work(brief.memories), *failures[:1]]
-        conversation = start_conversation(self._services, self._context, brief.traits, SYSTEM, purpose="plan")
+        conversation = start_conversation(
+            self._services, self._context, brief.traits, SYSTEM, purpose="plan", hears_remarks=True
+        )
         conversation.say(joined(*known, *self._remarks, request, by="\n"))
         return await conversation.reply_as(closed(form))
 
@@ -140,6 +147,8 @@ class GuidedPlanner(Planner):
         writes_a_table = brief.tables and any(name.endswith(".csv") for name in files)
         if writes_a_table or not all(name.endswith(TEXT_FILES) for name in files):
             return RunPythonTool.name
+        if brief.carried:
+            return NO_TOOL
         if brief.tables:
             return QueryDataTool.name if brief.failures else MeasureTool.name
         if re.search(r"https?://", brief.task):

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from agent.documents.blocks import blocks
 from agent.documents.figures.text.layout import Passage
 from agent.engine.outcomes import StepError
+from agent.executor.prompts import joined
 from agent.small.furnishing import without_figures
 from agent.words import words
 from agent.writing import checking
@@ -27,7 +28,7 @@ class OneTextReviser(Reviser):
         (original,) = originals.values()
         text = without_figures(original.text).replace(f"> {self.state.details.notice}\n", "")
         text = re.sub(r"\n{3,}", "\n\n", text).strip()
-        return f"{text}\n\nRewrite the text above, with this change: {self.revision.request}"
+        return joined(text, self.revision.meaning, f"Rewrite the text above, with this change: {self.revision.request}")
 
     def tools(self, originals: Originals) -> list[str]:
         return []

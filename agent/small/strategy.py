@@ -10,11 +10,13 @@ from agent.small.drafting import CompactWriter, SteeredWriter
 from agent.small.furnishing import FigureFurnisher
 from agent.small.offer import NarrowOffer
 from agent.small.planning import GuidedPlanner
+from agent.small.responding import CompactResponder
 
 Part = TypeVar("Part")
 
 # For every small model. Each is a subclass of the part that it stands in for.
 FOR_SMALL: list[type] = [
+    CompactResponder,
     GuidedPlanner,
     CompactMemoryPicker,
     CompactBriefing,

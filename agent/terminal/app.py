@@ -8,6 +8,7 @@ import re
 import shlex
 import signal
 import sys
+from collections import deque
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ from agent.wiring.session import Session
 if TYPE_CHECKING:
     from agent.engine.events import Event
     from agent.engine.state import RunState, Totals
+    from agent.terminal.talk import Talk
 
 INTERRUPTED = 130
 
@@ -42,8 +44,27 @@ class App:
         self.wants_menu = True
         self.leaving = False
         self.current: str | None = None  # the run that the conversation is about
+        self.turn: str | None = None  # the latest message's, unless a run was driven since
+        self.talk: Talk | None = None
+        self.waiting: deque[str] = deque()  # messages that were typed before the prompt was back
+        self.draft = ""  # what the prompt starts with
+        self.aside: str | None = None  # the review that was left for a message, and is put again after it
+        self._noticed: set[str] = set()
         self.spent: Totals | None = None  # by this process
         self._task: asyncio.Task[int] | None = None
+
+    def start_afresh(self) -> None:
+        self.current = self.turn = self.talk = None
+        self._noticed.clear()
+
+    def warn_once(self, notice: str) -> None:
+        """Every message of a conversation would bring the same notes on its files."""
+        self.warn_unless_known(notice)
+        self._noticed.add(notice)
+
+    def warn_unless_known(self, notice: str) -> None:
+        if notice not in self._noticed:
+            self.screen.warn(notice)
 
     def catch_signals(self) -> None:
         loop = asyncio.get_running_loop()
@@ -96,6 +117,20 @@ class App:
         for notice in notices:
             self.screen.warn(notice)
         return events
+
+    async def traced(self, reference: str | None) -> list["Event"]:
+        """Like `events`, for commands that also explain a turn of a conversation."""
+        from agent.engine import runs
+
+        if reference is not None or self.turn is None:
+            try:
+                return await self.events(reference)
+            except InputError:
+                turns = await self.session.turns.run_ids()
+                if reference in (None, "", "last") or not any(turn.startswith(str(reference)) for turn in turns):
+                    raise
+        store = self.session.turns
+        return await runs.load_events(store, await runs.resolve(store, reference or str(self.turn)))
 
     async def state(self, reference: str | None) -> "RunState":
         from agent.engine.state import fold

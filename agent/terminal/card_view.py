@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
+from agent.documents.options import ReadingOptions
 from agent.engine.secrets import Redactor
 from agent.run.card import Card, ChangeBody, DocumentsBody, PlanBody, TextBody
 from agent.run.questions import TableReading
 from agent.run.stored import from_json, to_json
 from agent.terminal import choices
 from agent.terminal.change_view import DIFF_STYLES, show_change
+from agent.terminal.document_view import Pages, change_pages, document_pages, show_messages
 from agent.terminal.plan_tree import show_tree
 from agent.terminal.screen import ACCENT, Screen, literal, styled
+from agent.words import counted
 
 FREE_TEXT_HINTS = {"revise": "or say what to change", "approve": "or type your answer"}
 NUMBERED = re.compile(r"\s+\d+\. ")
@@ -34,13 +37,29 @@ def show_card(screen: Screen, card: Card) -> None:
         case ChangeBody():
             show_change(screen, card.title, body, whole=False)
         case DocumentsBody():
-            _show_title(screen, card)
-            _show_text(screen, card.text, flagged=[figure.text for figure in body.flagged[:MOST_HIGHLIGHTED]])
+            show_review(screen, card, ReadingOptions(), with_work=False)
         case TextBody():
             _show_title(screen, card)
             _show_text(screen, card.text, is_exact=body.is_exact, is_diff=bool(body.diff))
             if body.always_allows is not None:
                 screen.hang("  ", (f"Always would allow: {body.always_allows}", "dim"))
+
+
+def show_review(screen: Screen, card: Card, reading: ReadingOptions, *, with_work: bool) -> Pages:
+    """A review of documents. Returns what there was no room for."""
+    card = redacted(card)
+    body = card.body
+    assert isinstance(body, DocumentsBody)
+    pages = Pages(screen, [])
+    _show_title(screen, card)
+    if with_work:
+        show_messages(screen, body)
+        pages = change_pages(screen, body) if body.revised else document_pages(screen, body, reading)
+        said = sum(len(message.text) // screen.console.width + 2 for message in body.messages)
+        pages.show_next(beside=card.text.count("\n") + said + len(body.assumptions))
+        screen.say(("⋯" if pages.left else "", "dim"))
+    _show_text(screen, card.text, flagged=[figure.text for figure in body.flagged[:MOST_HIGHLIGHTED]])
+    return pages
 
 
 def _show_title(screen: Screen, card: Card) -> None:
@@ -89,8 +108,10 @@ def _show_readings(screen: Screen, readings: Sequence[TableReading]) -> None:
         screen.say(("  A yes confirms this. To change it, first edit the files in ", "dim"), str(folder))
 
 
-def show_offers(screen: Screen, card: Card) -> None:
+def show_offers(screen: Screen, card: Card, lines_left: int = 0) -> None:
     parts = [styled((offer.key, f"bold {ACCENT}"), f" {offer.label}".rstrip()) for offer in choices.offers(card)]
+    if lines_left:
+        parts.insert(0, styled((choices.ENTER, f"bold {ACCENT}"), f" read on ({counted(lines_left, 'line')})"))
     if card.kind == "limit":
         parts.append(styled(("or type a new limit", "dim")))
     elif free := choices.free_choice(card):

@@ -13,19 +13,28 @@ DROP = Choice(name="drop", label="Drop", text="required")
 VIEW = Choice(name="view", label="View")
 
 ENTER = "Enter"
-KEYS = {"approve": "y", "reject": "n", "always": "a", "remove": "x", "correct": "f"}
+# A letter means the same at every question. A choice that has none goes by a number.
+KEYS = {
+    "approve": "y",
+    "reject": "n",
+    "always": "a",
+    "confirm": "c",
+    "drop": "d",
+    "edit": "e",
+    "correct": "f",
+    "done": "h",
+    "revise": "r",
+    ACCEPT: "t",
+    "view": "v",
+    "remove": "x",
+}
 SYNONYMS = {"yes": "approve", "ok": "approve", "once": "approve", "no": "reject"}
 ARGUMENTS = {  # what is typed after the key
     "plan": {"drop": "STEP"},
     "review": {"confirm": "N", "remove": "N", "correct": "N=TEXT", "fix": "[HOW]"},
 }
 FIGURE_NUMBERS = re.compile(r"all|#?\d[\d\s,;#–-]*(and [\d\s]+)?|\d+\s*=.*", re.DOTALL | re.IGNORECASE)
-PRAISE = re.compile(
-    r"(?:(?:(?:that |it )?looks |all )?(?:good|fine|great)(?: to me)?|lgtm|perfect|approved|okay|yes|thanks|"
-    r"(?:ship|apply|do) it|go ahead|please|[\s,.!])+",
-    re.IGNORECASE,
-)
-SHORTEST_FEEDBACK = 4  # characters; anything shorter is a slip of the hand
+LONGEST_SLIP = 12  # characters of one word
 
 
 @dataclass(frozen=True)
@@ -59,11 +68,7 @@ def _choices_with_keys(card: Card) -> list[Choice]:
 def _key(card: Card, choice: Choice, earlier: list[Offer]) -> str:
     if card.kind == "input":  # a letter could be the answer itself
         return ENTER if choice.name == "reject" else choice.name
-    if choice.name in KEYS:
-        return KEYS[choice.name]
-    taken = {"y", "n", *(offer.key for offer in earlier)}
-    free_letters = [letter for letter in choice.name.lower() if letter not in taken]
-    return free_letters[0] if free_letters else str(len(earlier) + 1)
+    return KEYS.get(choice.name) or str(sum(offer.key.isdecimal() for offer in earlier) + 1)
 
 
 def _label(card: Card, choice: Choice, key: str) -> str:
@@ -75,7 +80,7 @@ def _label(card: Card, choice: Choice, key: str) -> str:
         label = choice.name
     argument = ARGUMENTS.get(card.kind, {}).get(choice.name)
     if isinstance(card.body, DocumentsBody) and choice.name == ACCEPT:
-        argument = "corrections [N]"
+        return "take the corrections [N]"
     return f"{label} {argument}" if argument else label
 
 
@@ -94,14 +99,19 @@ def understand(card: Card, typed: str) -> tuple[str, str]:
     if card.kind == "limit" and re.fullmatch(r"\$?[\d.]+", typed):
         return "approve", typed.removeprefix("$")
 
-    free = free_choice(card)
-    if free == "revise" and PRAISE.fullmatch(typed):
-        raise InputError("To approve, type y. Other words ask for changes.")
-    shortest = 1 if card.kind == "input" else SHORTEST_FEEDBACK
-    if free and len(typed) >= shortest:
+    if (free := free_choice(card)) and typed and (card.kind == "input" or len(typed) > 1):
         return free, typed
     keys = ", ".join(offer.key for offer in offers(card))
     raise InputError(f"Type one of: {keys or 'an answer'}.")
+
+
+def is_a_slip(typed: str) -> bool:
+    """Whether it could be a key that was missed, or a choice that was misspelt. Some scripts need no spaces."""
+    return typed.isascii() and len(typed.split()) < 2 and len(typed.strip()) <= LONGEST_SLIP
+
+
+def is_in_own_words(card: Card, typed: str) -> bool:
+    return _named_choice(card, typed) is None
 
 
 def _named_choice(card: Card, typed: str) -> tuple[str, str] | None:
@@ -123,8 +133,8 @@ def _spellings(card: Card) -> dict[str, str]:
         return spellings
     spellings |= {word: name for word, name in SYNONYMS.items() if card.choice(name)}
     free = free_choice(card)
-    if free and "r" not in spellings:
-        spellings |= {"r": free, free: free}
+    if free:
+        spellings |= {KEYS[free]: free, free: free}
     return spellings
 
 
@@ -133,7 +143,7 @@ def _takes(card: Card, name: str, rest: str, is_key: bool) -> bool:
     if isinstance(card.body, PlanBody) and name == DROP.name:
         steps = step_names(rest)
         return is_key or len(steps) == 1 or set(steps) <= {step.id for step in card.body.steps}
-    if isinstance(card.body, DocumentsBody) and name == ACCEPT:  # "a shorter summary" is feedback
+    if isinstance(card.body, DocumentsBody) and name == ACCEPT:  # "accept the risk" is feedback
         return bool(FIGURE_NUMBERS.fullmatch(rest))
     if isinstance(card.body, DocumentsBody) and name in ON_FIGURES:
         return is_key or bool(FIGURE_NUMBERS.fullmatch(rest))

@@ -1,4 +1,4 @@
-"""The ways to the coding team: from a command, from the menu, and from a typed task."""
+"""The ways to the coding team: from a command, from the menu, and from the conversation."""
 
 from pathlib import Path
 

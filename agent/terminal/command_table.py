@@ -131,6 +131,8 @@ PERMISSIONS = (
     _value("action", "ACTION", "list (the default) or revoke", nargs="?", default="list"),
     _value("words", "WHICH", "its number, its text, or 'all'", nargs="*"),
 )
+CONVERSATION = _value("id", "ID", "a conversation's id, or the start of it", nargs="?")
+CONVERSATIONS = (_value("action", "ACTION", "list (the default) or delete", nargs="?", default="list"), CONVERSATION)
 EXPORTS = (_many("--input", "[NAME=]PATH", "an export, or a folder of them"),)
 READINGS = (*EXPORTS, _many("--set", "KEY=VALUE", "amounts_in=cents or units"))
 METRICS = (
@@ -142,7 +144,7 @@ METRICS = (
 AT = _value("--at", "STEP", "as it stood when that step ended")
 TRACE = (RUN, _switch("--all", "every run"), _switch("--full", "with each decision's inputs and outputs in full"))
 HTML = _value("--html", "FILE", "write one page with the graph, a timeline and the decisions", nargs="?", const="")
-TARGET = _value("words", "STEP|FIGURE|FILE", "what to explain", nargs="+")
+TARGET = _value("words", "STEP|FIGURE|FILE", "what to explain (default: the queries behind the answer)", nargs="*")
 CHECK = (
     _value("document", "DOCUMENT", "a Markdown, text, Word, PDF, HTML or PowerPoint file"),
     _value(
@@ -182,7 +184,9 @@ COMMANDS = (
     Command("show", "Show a run's steps, result and open questions", "show:show", (RUN, AT)),
     Command("plan", "Show a run's plan as a tree", "plan:plan", (RUN,)),
     Command("trace", "Show each decision, with its reason", "trace:trace", TRACE),
-    Command("why", "Explain a step, a figure or a file", "trace:why", (TARGET, RUN_OPTION), takes_words=True),
+    Command(
+        "why", "Explain an answer, a step, a figure or a file", "trace:why", (TARGET, RUN_OPTION), takes_words=True
+    ),
     Command("report", "Show the time, tokens and cost of each call", "report:report", (RUN, HTML)),
     Command("cost", "Show what the run and this session have cost", "report:cost", (RUN,), in_shell=False),
     Command("outputs", "List a run's files", "outputs:outputs", (RUN,)),
@@ -214,6 +218,15 @@ COMMANDS = (
         (WORKERS,),
         in_menu=False,
         serves=("port", "project"),
+    ),
+    Command("conversations", "List or delete conversations", "conversations:conversations", CONVERSATIONS),
+    Command(
+        "continue",
+        "Go back to the last conversation, or to another",
+        "conversations:continue_",
+        (CONVERSATION,),
+        in_shell=False,
+        drives=True,
     ),
     Command("new", "Start a new conversation, and show the menu", "help:new", in_shell=False),
     Command("help", "List the commands and keys", "help:help_", in_shell=False),

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,18 +26,20 @@ from agent.wiring.session import Session
 BLANKED = b'{"msg": "Deleted with its run."}'
 
 
-async def delete_run(session: Session, run_id: str) -> None:
-    """The record goes last, so that a delete that was killed can be given again."""
-    store = await session.store()
-    if await store.is_driven(run_id):
-        raise RunBusyError(f"Run {run_id} is already running in another process. Wait for it, or stop it first.")
-    for path in (*await _unshared_copies(store, session.places, run_id), *_own_places(session.places, run_id)):
+async def delete_runs(session: Session, store: Store, run_ids: Collection[str]) -> None:
+    """Or the turns of a conversation. A record goes last, so that a delete that was killed can be given again."""
+    for run_id in run_ids:
+        if await store.is_driven(run_id):
+            raise RunBusyError(f"Run {run_id} is already running in another process. Wait for it, or stop it first.")
+    own_places = [path for run_id in run_ids for path in _own_places(session.places, run_id)]
+    for path in (*await _unshared_copies(session, store, run_ids), *own_places):
         with suppress(FileNotFoundError):
             file_state.remove(path)
-    session.forget_views(run_id)
-    for log in session.log_file.parent.glob(f"{session.log_file.name}*"):
-        _blank_lines(log, trace_id(run_id))
-    await store.delete(run_id)
+    for run_id in run_ids:
+        session.forget_views(run_id)
+        for log in session.log_file.parent.glob(f"{session.log_file.name}*"):
+            _blank_lines(log, trace_id(run_id))
+        await store.delete(run_id)
 
 
 def _own_places(places: Places, run_id: str) -> Iterator[Path]:
@@ -53,21 +55,23 @@ def _own_places(places: Places, run_id: str) -> Iterator[Path]:
                     yield draft
 
 
-async def _unshared_copies(store: Store, places: Places, run_id: str) -> list[Path]:
-    """What the caches hold of the run's inputs. If those cannot be read, all in the home that no other run uses."""
-    copies = [*cached_tables(places.cache), *((path.name, path) for path in (places.cache / "inputs").glob("*"))]
+async def _unshared_copies(session: Session, store: Store, run_ids: Collection[str]) -> list[Path]:
+    """What the caches hold of their inputs. If those cannot be read, all in the home that no other run uses."""
+    cache, work = session.places.cache, await session.store()
+    copies = [*cached_tables(cache), *((path.name, path) for path in (cache / "inputs").glob("*"))]
     from_python = cached_tables(user_cache_path("journeyman"))
     if not (copies or from_python):
         return []
-    ends = await store.ends()
-    own = await _inputs(store, run_id, ends.pop(run_id, None))
-    if own is not None:
+    ends = await work.ends()
+    each = [await _inputs(store, run_id, ends.pop(run_id, None)) for run_id in run_ids]
+    if None not in each:
+        own = {digest for digests in each for digest in digests or ()}
         copies = [(digest, path) for digest, path in (*copies, *from_python) if digest in own]
     unshared = {digest for digest, _ in copies}
     for other, its_ends in ends.items():
         if not unshared:
             break
-        unshared -= await _inputs(store, other, its_ends) or set()
+        unshared -= await _inputs(work, other, its_ends) or set()
     return [path for digest, path in copies if digest in unshared]
 
 

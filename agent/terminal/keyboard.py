@@ -15,19 +15,22 @@ from agent.engine.secrets import Redactor
 from agent.errors import InputError
 
 LOCAL_MODES = 3  # the index in what `tcgetattr` returns
+BY_LINE = termios.ECHO | termios.ICANON
 
 
-def _in_front() -> bool:
-    """A job in the background is stopped if it touches the terminal's settings."""
-    return os.tcgetpgrp(0) == os.getpgrp()
+def is_in_front() -> bool:
+    """A job in the background is stopped if it touches the terminal."""
+    with suppress(OSError):
+        return os.tcgetpgrp(0) == os.getpgrp()
+    return False
 
 
-def set_echo(on: bool) -> None:
-    """Keys pressed during a run would otherwise be printed into the live view."""
-    with suppress(termios.error, OSError):
-        if _in_front():
+def take_each_key(on: bool) -> None:
+    """During a run, keys come one by one and are not printed, which would spoil the live view. Ctrl-C still signals."""
+    with suppress(termios.error):
+        if is_in_front():
             modes = termios.tcgetattr(0)
-            modes[LOCAL_MODES] = modes[LOCAL_MODES] | termios.ECHO if on else modes[LOCAL_MODES] & ~termios.ECHO
+            modes[LOCAL_MODES] = modes[LOCAL_MODES] & ~BY_LINE if on else modes[LOCAL_MODES] | BY_LINE
             termios.tcsetattr(0, termios.TCSANOW, modes)
 
 

@@ -1,6 +1,7 @@
 """A run's progress, redrawn in place. Finished steps scroll away above it, so it stays shorter than the window."""
 
 import asyncio
+import re
 import time
 from collections.abc import Iterator, Sequence
 
@@ -11,9 +12,9 @@ from agent.engine import events as ev
 from agent.engine.state import RunState, Totals
 from agent.engine.step_state import DONE, Effect, StepState
 from agent.models.providers import is_local
-from agent.run.steps import LearnStep, PlanStep, ReviewStep
+from agent.run.steps import FollowUp, LearnStep, PlanStep, ReviewStep
 from agent.terminal.app import spent_text
-from agent.terminal.progress import FIRST_LOAD, ProgressLines, call_text
+from agent.terminal.progress import FIRST_LOAD, ProgressLines, call_text, is_turn
 from agent.terminal.screen import ACCENT, Part, Screen, mark, styled
 from agent.tracer.text import one_line
 
@@ -21,8 +22,9 @@ SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 FRAME_SECONDS = 0.2  # a local model wants the processor more than the spinner does
 TALLEST = 18
 STREAM_LINES = 3
-STREAM_KEPT = 1500  # characters
-STAGES = {PlanStep: "planning", ReviewStep: "checking the documents", LearnStep: "remembering"}
+STREAM_KEPT, ANSWER_KEPT = 1_500, 12_000  # characters
+CITATION = re.compile(r"\[([^\[\]\n]*)\]\( ?=(?:[^()\n]|\([^()\n]*\)?)*\)?")  # whose end may not have come yet
+STAGES = {PlanStep: "planning", ReviewStep: "checking the documents", LearnStep: "remembering", FollowUp: "thinking"}
 
 
 class LiveProgress(ProgressLines):
@@ -72,7 +74,8 @@ class LiveProgress(ProgressLines):
         assert self._live is not None
         self._timer = asyncio.get_running_loop().call_later(FRAME_SECONDS, self._tick)
         width, height = self.screen.console.size
-        lines = list(self._frame(width - 1, max(min(height - 2, TALLEST), 2)))
+        typed = [styled(("› ", ACCENT), " ".join(self.typing.split("\n"))[4 - width :], "▏")] if self.typing else []
+        lines = [*self._frame(width - 1, max(min(height - 2, TALLEST) - len(typed), 2)), *typed]
         for line in lines:
             line.truncate(width - 1, overflow="ellipsis")
         self._live.update(Text("\n").join(lines), refresh=not self._lines)
@@ -89,19 +92,38 @@ class LiveProgress(ProgressLines):
 
     def on_text(self, step: str, delta: str | None) -> None:
         self._has_replied = True
-        self._streams[step] = "" if delta is None else (self._streams.get(step, "") + delta)[-STREAM_KEPT:]
+        self._streams[step] = "" if delta is None else (self._streams.get(step, "") + delta)[-ANSWER_KEPT:]
 
     def on_download(self, done: int, total: int) -> None:
         self._download = (done, total) if done < total else None
 
-    def activity_line(self, event: ev.Event, state: RunState) -> None:
-        """The frame shows it."""
+    def activity_line(self, event: ev.Event, state: RunState) -> Text | None:
+        """The frame shows it. A look takes too short a time for that, so it gets a line."""
+        match event:
+            case ev.EffectStarted(kind="tool") if isinstance(state.steps[event.step].spec, PlanStep | FollowUp):
+                return styled((f"· {call_text(event)}", "dim"))
+        return None
 
     def _frame(self, width: int, height: int) -> Iterator[Text]:
         spinner = SPINNER[int(time.monotonic() / FRAME_SECONDS) % len(SPINNER)], ACCENT
         if (state := self.state) is None:
             yield styled(spinner, (" getting ready", "dim"))
             return
+        if is_turn(state):
+            yield from self._answer_frame(state, spinner, height)
+        else:
+            yield from self._work_frame(state, spinner, width, height)
+        if self._download:
+            done, total = self._download
+            yield styled(_bar(done, total), f" Downloading the model: {done / 1e9:.2f} of {total / 1e9:.2f} GB")
+
+    def _answer_frame(self, state: RunState, spinner: Part, height: int) -> Iterator[Text]:
+        for step in state.steps.values():
+            if text := self._arriving(step, ANSWER_KEPT).strip():
+                yield from self.screen.markdown_lines(text)[1 - height :]
+            yield styled(spinner, (f" {self._took(step)}  ", "dim"), self._doing(step, state))
+
+    def _work_frame(self, state: RunState, spinner: Part, width: int, height: int) -> Iterator[Text]:
         steps = [step for step in state.steps.values() if step.status != "superseded"]
         running = [step for step in steps if step.status == "running"]
         work = [step for step in steps if step.origin != "system"]
@@ -114,9 +136,6 @@ class LiveProgress(ProgressLines):
         room_left = room - len(running) - STREAM_LINES * len(streaming)
         for step in ahead[: max(room_left, 0)]:
             yield styled(mark(step.status), (f" {step.id}  {_held_by(step, state)}", "dim"))
-        if self._download:
-            done, total = self._download
-            yield styled(_bar(done, total), f" Downloading the model: {done / 1e9:.2f} of {total / 1e9:.2f} GB")
         yield self._footer(state, work, width)
 
     def _took(self, step: StepState) -> str:
@@ -131,11 +150,14 @@ class LiveProgress(ProgressLines):
             return FIRST_LOAD, "yellow"
         return STAGES.get(type(step.spec)) or one_line(step.spec.description, 200), "dim"
 
+    def _arriving(self, step: StepState, most: int) -> str:
+        return CITATION.sub(r"\1", self._streams.get(step.id, "")[-most:])
+
     def _streamed(self, step: StepState, width: int, most: int) -> list[Text]:
         """The last lines of the reply that is arriving."""
         if most <= 0:
             return []
-        text = styled((self._streams.get(step.id, ""), "dim"))
+        text = styled((self._arriving(step, STREAM_KEPT), "dim"))
         wrapped = text.wrap(self.screen.console, max(width - 4, 4), overflow="fold")
         lines = [line for line in wrapped if line.plain.strip()]
         return [styled(("  │ ", "dim"), line) for line in lines[-most:]]
@@ -146,6 +168,8 @@ class LiveProgress(ProgressLines):
         facts.append(_clock(state.worked + (time.time() - state.updated if state.running else 0)))
         if state.usage.model_calls:
             facts.append(spent_text(state.usage))
+        if self.screen.interactive and state.details.plans:
+            facts.append("type to steer")
         bar: list[Part] = [_bar(done, len(work), min(20, width // 6)), " "] if work else []
         return styled(*bar, (" · ".join([*facts, "Ctrl-C pauses"]), "dim"))
 

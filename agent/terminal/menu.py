@@ -4,13 +4,16 @@ An entry imports its work when it is chosen: the first prompt does without the e
 """
 
 import shlex
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agent.conversation.recent import Recent
 from agent.errors import InputError, StoreError
 from agent.models.machine import has_local_engine
 from agent.models.providers import CHOSEN_BY_KEY
@@ -32,6 +35,7 @@ No API key is set, {local}. Put one of these in {env}:
 {keys}
 /model switches, also to Ollama or any OpenAI-compatible server. /doctor checks the set-up."""
 MOST_OFFERED = 9
+MOST_RECENT = 3
 SAMPLE_WORDS = ("s", "sample")
 
 
@@ -84,14 +88,28 @@ def entries(app: App, cases: dict[str, UseCase]) -> list[MenuEntry]:
         MenuEntry("View memory", "Preferences, lessons and past tasks", partial(slash.run, app, "/memory")),
         MenuEntry("Quit", "", partial(slash.run, app, "/quit")),
     ]
-    try:
+    saved, recent = {}, []
+    with _reported(app):
         saved = app.session.workflows.read()
-    except StoreError as error:
-        app.screen.warn(str(error))
-        saved = {}
+    with _reported(app):
+        recent = Recent(app.session.places.conversations).of(app.session.settings.workspace)[:MOST_RECENT]
+    for number, one in enumerate(recent, start=1):
+        summary = f"Go on with this conversation, last used on {time.strftime('%Y-%m-%d', time.localtime(one.used))}"
+        listed.append(
+            MenuEntry(one_line(one.title, 36), summary, partial(slash.run, app, f"/continue {one.id}"), f"r{number}")
+        )
     for path in filter(lambda path: Path(path).is_file(), saved):
         listed.append(MenuEntry(one_line(saved[path], 28), f"Saved in {path}", partial(_start_saved, app, path)))
     return listed + [entry(name) for name in cases if name not in USE_CASES]
+
+
+@contextmanager
+def _reported(app: App) -> Iterator[None]:
+    """The menu opens without a list that cannot be read."""
+    try:
+        yield
+    except StoreError as error:
+        app.screen.warn(str(error))
 
 
 def show_entries(app: App, listed: list[MenuEntry], skip: int = 0) -> None:
@@ -132,10 +150,14 @@ async def _pick_run(app: App) -> int | None:
 
 async def _start_task(app: App) -> int | None:
     from agent.engine.assignment import Assignment
-    from agent.terminal.conversation import start_typed
+    from agent.terminal import conversation, driving
 
     typed = await Prompt(app.screen, Completions()).read("task", hint="what should be done? @path attaches a file")
-    return await start_typed(app, Assignment(*attached(typed))) if typed else None
+    if not typed:
+        return None
+    if app.screen.interactive:
+        return await conversation.reply(app, *attached(typed))
+    return await driving.start(app, Assignment(*attached(typed)))
 
 
 async def _start_coding(app: App) -> int | None:

@@ -1,7 +1,7 @@
 """A run's progress as plain lines, for pipes, logs and terminals that cannot redraw."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from rich.text import Text
@@ -11,8 +11,9 @@ from agent.engine.secrets import Redactor
 from agent.engine.state import RunState, Totals
 from agent.engine.step_state import StepState
 from agent.models.providers import is_local
+from agent.run.details import RunKind
 from agent.run.steps import LearnStep, ReviewStep, ToolStep
-from agent.terminal.keyboard import set_echo
+from agent.terminal.keyboard import take_each_key
 from agent.terminal.screen import Screen, mark, styled
 from agent.tracer.decisions import MAIN_ARGUMENTS
 from agent.tracer.text import duration, one_line
@@ -21,9 +22,16 @@ FIRST_LOAD = "Loading the local model. A first load takes about a minute."
 
 
 def call_text(call: ev.EffectStarted) -> str:
+    """What it is for or, if no reason was given, what it is."""
+    if call.why:
+        return one_line(Redactor()(call.why), 200)
     arguments = call.request if isinstance(call.request, dict) else {}
     main = next((arguments[key] for key in MAIN_ARGUMENTS if key in arguments), "")
     return f"{call.name} {one_line(Redactor().data(main), 200)}".strip()
+
+
+def is_turn(state: RunState) -> bool:
+    return state.created.kind == RunKind.TURN
 
 
 def step_time(step: StepState) -> str:
@@ -37,6 +45,8 @@ class ProgressLines:
         self.screen = screen
         self.state: RunState | None = None
         self.spent = spent  # the session's, which this adds to
+        self.typing = ""  # the line that the user has begun
+        self.listen: Callable[[bool], None] = lambda is_on: None  # to the keys
         self._held: list[Text] | None = None
         self._announced: set[str] = set()
         self._has_called = False
@@ -54,11 +64,13 @@ class ProgressLines:
         """Keep lines back while a question has the screen."""
         self._held = self._held or []
         if self.screen.interactive:
-            set_echo(True)
+            take_each_key(False)
+            self.listen(False)
 
     def release(self) -> None:
         if self.screen.interactive:
-            set_echo(False)
+            take_each_key(True)
+            self.listen(True)
         held, self._held = self._held or [], None
         for line in held:
             self.write(line)
@@ -76,7 +88,8 @@ class ProgressLines:
     def on_events(self, events: Sequence[ev.Event], state: RunState) -> None:
         if self.state is None:
             self.state = state
-            self.write(styled((f"Run {state.run_id}", "dim")))
+            if not is_turn(state):
+                self.write(styled((f"Run {state.run_id}", "dim")))
             return
         for event in events:
             if isinstance(event, ev.EffectFinished) and event.usage:
@@ -95,6 +108,8 @@ class ProgressLines:
     def outcome_line(self, event: ev.Event, state: RunState) -> Text | None:
         """What is worth keeping on the screen."""
         match event:
+            case ev.StepCompleted() | ev.StepEnded() if is_turn(state):
+                return None
             case ev.StepCompleted() if (step := state.steps[event.step]).origin != "system":
                 files = ", ".join(name for name, digest in step.changed_files().items() if digest)
                 notes = " · ".join(filter(None, [step_time(step), one_line(files, 200)]))
@@ -113,11 +128,11 @@ class ProgressLines:
             case ev.StepStarted() if event.step not in self._announced:  # it starts again after each answer
                 self._announced.add(event.step)
                 spec = state.steps[event.step].spec
-                if isinstance(spec, LearnStep | ReviewStep):
+                if isinstance(spec, LearnStep | ReviewStep) or is_turn(state):
                     return None
                 return styled(mark("running"), f" {event.step}  ", (one_line(spec.description), "dim"))
             case ev.EffectStarted(kind="tool") if not isinstance(state.steps[event.step].spec, ToolStep):
-                return styled((f"  {event.step}: {call_text(event)}", "dim"))
+                return styled((f"  {'' if is_turn(state) else f'{event.step}: '}{call_text(event)}", "dim"))
             case ev.EffectStarted(kind="model") if not self._has_called:
                 self._has_called = True
                 return styled((f"  {FIRST_LOAD}", "dim")) if is_local(state.model or "") else None

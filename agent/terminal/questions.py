@@ -1,25 +1,24 @@
 """Puts a run's questions to the person at the terminal."""
 
-import re
-from pathlib import Path
-
-from agent.documents.text import read_text
 from agent.engine import runs
 from agent.engine.driver import Answer
 from agent.engine.state import RunState
 from agent.engine.step_state import Question
 from agent.engine.workflow_file import dump_workflow, parse_workflow
 from agent.errors import InputError, JourneymanError
+from agent.executor.prompts import joined
 from agent.orchestrator.cards import card_of, plan_text
 from agent.run.card import Card, ChangeBody, DocumentsBody, PlanBody
 from agent.terminal import choices, keyboard, slash
 from agent.terminal.app import App
 from agent.terminal.attachments import Completions
-from agent.terminal.card_view import show_card, show_offers
+from agent.terminal.card_view import show_card, show_offers, show_review
 from agent.terminal.change_view import show_diffs
+from agent.terminal.document_view import Pages, document_pages
 from agent.terminal.progress import ProgressLines
 from agent.terminal.prompt import CtrlC, Prompt
-from agent.terminal.screen import ACCENT
+from agent.terminal.steering import Steering
+from agent.words import counted
 
 # The word before the cursor: for a kind of question, and for the text that a choice needs.
 PROMPTS = {"permission": "allow", "unknown_outcome": "outcome", "input": "answer"}
@@ -27,10 +26,12 @@ TEXT_PROMPTS = {"drop": "step", "confirm": "numbers", "remove": "numbers", "corr
 
 
 class Asker:
-    def __init__(self, app: App, view: ProgressLines) -> None:
-        self._app, self._screen, self._view = app, app.screen, view
+    def __init__(self, app: App, view: ProgressLines, steering: Steering) -> None:
+        self._app, self._screen, self._view, self._steering = app, app.screen, view, steering
         self.seen: set[str] = set()
         self._prompt = Prompt(app.screen, Completions(), status=app.status_line)
+        self._pages = Pages(app.screen, [])
+        self._draft = ""
 
     @property
     def _state(self) -> RunState:
@@ -39,13 +40,12 @@ class Asker:
 
     async def __call__(self, question: Question) -> Answer | None:
         """None leaves the question open: Ctrl-D does only that, and Ctrl-C also pauses the steps that are running."""
-        self._app.current = self._state.run_id
         self.seen.add(question.id)
         self._view.hold()
         keyboard.discard_typed_ahead()
         try:
             card = card_of(question, self._state)
-            show_card(self._screen, card)
+            await self._show(card)
             return await self._converse(question, card)
         except EOFError:
             return None
@@ -55,21 +55,49 @@ class Asker:
         finally:
             self._view.release()
 
-    async def _converse(self, question: Question, card: Card) -> Answer:
-        show_offers(self._screen, card)
+    async def _show(self, card: Card) -> None:
+        is_back, self._app.aside = self._app.aside == card.id, None
+        self._pages = Pages(self._screen, [])
+        if isinstance(card.body, DocumentsBody):
+            self._pages = show_review(self._screen, card, self._app.session.reading, with_work=not is_back)
+        else:
+            show_card(self._screen, card)
+        if choices.free_choice(card) == "revise":
+            await self._steering.recorded()
+            self._draft = joined(self._steering.unheard(), self._steering.unsent(), by="\n")
+
+    async def _converse(self, question: Question, card: Card) -> Answer | None:
+        show_offers(self._screen, card, self._pages.left)
         while not self._app.leaving:
-            typed = await self._prompt.read(PROMPTS.get(card.kind, card.kind))
+            draft, self._draft = self._draft, ""
+            typed = await self._prompt.read(PROMPTS.get(card.kind, card.kind), draft=draft)
             try:
                 if slash.is_command(typed):
                     await slash.run(self._app, typed, during_question=True)
+                elif not typed and self._pages.left:
+                    self._pages.show_next()
+                elif self._is_a_message(card, typed, is_repeated=typed == draft):
+                    self._app.waiting.appendleft(typed)
+                    self._app.aside = card.id
+                    return None
                 elif answer := await self._answer(card, *choices.understand(card, typed)):
+                    _refuse_slip(card, answer, typed)
                     runs.answer_event(question, answer.choice, answer.text)  # refuses here what the driver would
                     self._app.session.note_answer(question, answer.choice)
                     return answer
-                show_offers(self._screen, card)
+                show_offers(self._screen, card, self._pages.left)
             except JourneymanError as error:
                 self._screen.hang("", (str(error), "yellow"))
         raise CtrlC
+
+    def _is_a_message(self, card: Card, typed: str, *, is_repeated: bool) -> bool:
+        """Words at a review of documents may as well be a question, so the conversation's model gets them."""
+        if choices.free_choice(card) != "revise" or len(typed) < 2 or not choices.is_in_own_words(card, typed):
+            return False
+        if choices.is_a_slip(typed) and not is_repeated:
+            self._draft = typed
+            raise InputError(f"'{typed}' is none of the choices. Press Enter to send it to the model as it is.")
+        return self._app.in_menu and isinstance(card.body, DocumentsBody)
 
     async def _answer(self, card: Card, choice: str, words: str) -> Answer | None:
         """None if the question is still to be answered."""
@@ -78,7 +106,8 @@ class Asker:
                 show_diffs(self._screen, change.changes)
                 return None
             case DocumentsBody() as documents, "view":
-                self._show_documents(documents)
+                self._pages = document_pages(self._screen, documents, self._app.session.reading)
+                self._pages.show_next()
                 return None
             case PlanBody() as plan, "edit":
                 return await _edited(plan)
@@ -94,11 +123,11 @@ class Asker:
     async def _read_text_for(self, choice: str) -> str:
         return await self._prompt.read(TEXT_PROMPTS.get(choice, choice))
 
-    def _show_documents(self, body: DocumentsBody) -> None:
-        for name in body.documents:
-            self._screen.heading((f"── {name}", f"bold {ACCENT}"))
-            text = read_text(Path(body.folder, name), self._app.session.reading)
-            self._screen.markdown(re.sub(r"<!-- /?journeyman:.*?-->", "", text))
+
+def _refuse_slip(card: Card, answer: Answer, typed: str) -> None:
+    flags = card.body.flagged if isinstance(card.body, DocumentsBody) else []
+    if flags and answer.choice == "approve" and typed.lower() != "approve":
+        raise InputError(f"{counted(len(flags), 'flag')} would stay open. To approve all the same, type: approve")
 
 
 async def _edited(plan: PlanBody) -> Answer:

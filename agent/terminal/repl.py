@@ -21,8 +21,8 @@ from use_cases import USE_CASES
 if TYPE_CHECKING:
     from agent.engine.runs import RunEntry
 
-FIRST_HINT = "an entry, or a task in your own words"
-LATER_HINT = "ask about the result, request a change, or give a new task"
+FIRST_HINT = "an entry, a question or a task; @path attaches a file"
+LATER_HINT = "a question, a change, or a new task"
 BARE_COMMANDS = ("q", "quit", "exit", "help", "?", "menu")
 MOST_UNFINISHED = 3
 TWICE_SECONDS = 2.0
@@ -30,9 +30,14 @@ TWICE_SECONDS = 2.0
 log = logging.getLogger(__name__)
 
 
-async def converse(app: App) -> int:
+async def converse(app: App, *, continues: bool = False) -> int:
     app.in_menu = True
     menu.show_banner(app)
+    if continues:
+        app.wants_menu = False
+        status = await app.attempt(slash.run(app, "/continue"))
+        if app.talk is None:
+            return status
     repl = _Repl(app)
     while not app.leaving:
         status = await app.attempt(repl.turn())
@@ -45,20 +50,19 @@ class _Repl:
         history = SavedHistory(app.session.places.storage / "history")
         self._prompt = Prompt(app.screen, Completions(), history, app.status_line)
         self._cases = USE_CASES
-        self._entries: list[menu.MenuEntry] = []
+        self._entries = [] if app.wants_menu else menu.entries(app, self._cases)
         self._loading: asyncio.Task[None] | None = None
         self._warming: asyncio.Task[None] | None = None
-        self._draft = ""
         self._interrupted_at = 0.0
 
     async def turn(self) -> int | None:
         app = self._app
         if app.wants_menu:
             await self._show_menu()
-        draft, self._draft = self._draft, ""
+        if app.aside and not (app.waiting or app.draft):
+            return await self._return_to_review(app.aside)
         try:
-            hint = LATER_HINT if app.current else FIRST_HINT
-            message = await self._prompt.read(hint=hint, draft=draft, on_ready=self._start_loading)
+            message = app.waiting.popleft() if app.waiting else await self._read()
         except EOFError:
             app.leaving = True
             return None
@@ -82,6 +86,26 @@ class _Repl:
         finally:
             if message and not app.leaving:
                 self._screen.say()
+
+    async def _return_to_review(self, question_id: str) -> int | None:
+        from agent.terminal import driving
+
+        app = self._app
+        app.aside = None
+        state = await app.state(None)
+        if question_id not in state.open_questions:
+            return None
+        app.aside = question_id
+        try:
+            return await driving.go_on(app, state)
+        finally:
+            app.aside = app.aside if app.waiting else None
+
+    async def _read(self) -> str:
+        app = self._app
+        draft, app.draft = app.draft, ""
+        hint = LATER_HINT if app.talk else FIRST_HINT
+        return await self._prompt.read(hint=hint, draft=draft, on_ready=self._start_loading)
 
     async def _show_menu(self) -> None:
         self._app.wants_menu = False
@@ -140,15 +164,19 @@ class _Repl:
             await asyncio.shield(self._loading)
         if slash.is_command(message):
             return await slash.run(self._app, message)
-        offered, key = menu.keyed(self._entries), message.rstrip(".").lower()
-        if key in offered:
-            return await offered[key].start()
-        if key.isdecimal():
-            raise InputError(f"The menu goes from 1 to {[*offered][-1]}. /new shows it again.")
+        if not (self._app.talk and self._app.talk.has_asked and self._screen.interactive):
+            offered, key = menu.keyed(self._entries), message.rstrip(".").lower()
+            if key in offered:
+                return await offered[key].start()
+            if key.isdecimal():
+                last = max(filter(str.isdecimal, offered), key=int)
+                raise InputError(f"The menu goes from 1 to {last}. /new shows it again.")
+            if len(key) < 2 and key.isascii() and self._screen.interactive:
+                raise InputError(f"Nothing is waiting for '{message}', so it was not sent.")
         try:
             text, inputs = attached(message)
         except InputError:
-            self._draft = message
+            self._app.draft = message
             raise
         from agent.terminal.conversation import reply  # it loads the engine, which the first prompt does without
 

@@ -117,6 +117,19 @@ class Screen:
 
         self.console.print(Document(literal(text)), soft_wrap=False, width=min(self.console.width, 120))
 
+    def markdown_lines(self, text: str) -> list[Text]:
+        """As `markdown` would print them."""
+        if not self.rich:
+            return list(styled(text.strip()).wrap(self.console, self.console.width, overflow="fold"))
+        from agent.terminal.markdown import Document
+
+        options = self.console.options.update(width=min(self.console.width - 1, 120), no_wrap=False)
+        rendered = self.console.render_lines(Document(literal(text)), options, pad=False)
+        lines = [Text.assemble(*((piece.text, piece.style or "") for piece in line)) for line in rendered]
+        for line in lines:
+            line.rstrip()
+        return lines
+
     def data(self, value: Any) -> None:
         """The command's one JSON value, if that is what was asked for."""
         if self.as_json:

@@ -9,7 +9,7 @@ from agent.terminal.command_table import COMMANDS
 
 SLASH_COMMANDS = {command.name: command for command in COMMANDS if command.in_menu}
 ALIASES = {"exit": "quit", "q": "quit", "?": "help", "": "help", "clear": "new", "menu": "new"}
-NOT_DURING_A_QUESTION = ("new", "delete", "model")
+NOT_DURING_A_QUESTION = ("new", "delete", "model", "conversations")
 
 
 def is_command(message: str) -> bool:

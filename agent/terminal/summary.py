@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection
+from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 from agent.engine.secrets import Redactor
 from agent.orchestrator.instance import WorkflowInstance
@@ -13,6 +15,9 @@ from agent.terminal.card_view import redacted
 from agent.terminal.change_view import show_change
 from agent.terminal.screen import ACCENT, Screen, mark
 from agent.tracer.text import dollars, duration, one_line
+
+if TYPE_CHECKING:
+    from agent.conversation.record import Response
 
 MOST_LISTED = 12
 MOST_ANSWER_CHARACTERS = 20_000
@@ -32,7 +37,8 @@ def show_result(app: App, instance: WorkflowInstance, seen: Collection[str] = ()
         screen.data(Redactor().data(instance.to_json()))
         return
     if run.status == "completed":
-        show_answer(screen, run)
+        if not (seen and run.review in ("approved", "rejected") and run.files):  # else the review has just shown it
+            show_answer(screen, run)
         if run.data and run.data.doubt:
             _row(screen, "Doubt", [Redactor()(run.data.doubt)], "yellow")
     _show_status(screen, run)
@@ -48,6 +54,30 @@ def show_result(app: App, instance: WorkflowInstance, seen: Collection[str] = ()
         _show_how_to_answer(app, run.run_id, card)
     if run.may_resume:
         screen.say(("  Resume   ", "dim"), app.command_line("resume", run.run_id))
+    if run.review == "approved" and run.status == "completed" and run.kind != RunKind.CODE and screen.interactive:
+        _show_next_steps(app, run)
+
+
+def show_response(app: App, turn: RunView, response: "Response | None") -> None:
+    """To a message at the prompt. With none, its turn failed or was stopped."""
+    screen = app.screen
+    if response is None:
+        for error in turn.errors.values():
+            screen.fail(error)
+        return
+    show_answer(screen, turn)
+    _row(screen, "Doubt", response.doubts, "yellow")
+    if turn.answer.strip():
+        notes = [turn.tally if turn.figures else "", usage_text(turn.cost)]
+        notes.append("/why shows the query" if response.looks else "")
+        screen.hang("", (" · ".join(filter(None, notes)), "dim"))
+
+
+def _show_next_steps(app: App, run: RunView) -> None:
+    name = f"{PurePath(run.files[-1]).stem}.yaml" if run.files else "workflow.yaml"
+    export, save = app.command_line("export", run.run_id[:6]), app.command_line("save", run.run_id[:6], name)
+    app.screen.say(("  Next     ", "dim"), export, ("  writes clean copies to send", "dim"))
+    app.screen.say(" " * 11, save, ("  keeps it to run on next month's files", "dim"))
 
 
 def show_answer(screen: Screen, run: RunView) -> None:
@@ -123,6 +153,8 @@ def _show_question(screen: Screen, card: Card) -> None:
         screen.say()
         return
     screen.heading(("? ", "yellow"), card.id, (f" ({card.kind})", "dim"))
+    for message in card.body.messages if isinstance(card.body, DocumentsBody) else ():
+        screen.hang("  ", message.text)
     screen.hang("  ", card.text)
 
 

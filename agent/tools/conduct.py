@@ -28,6 +28,7 @@ class Conduct:
     does: Does = Does.ACTS
     gives: Gives = Gives.DATA
     script: str | None = None  # the argument that holds a query, code or a command
+    draws_to: str | None = None  # the argument without which it writes no file
     needs_tables: bool = False  # it is SQL over the input tables
     writes_whole_file: bool = False  # so a step's product can be made with it
     only_lists: bool = False  # it gives the names of files, and nothing of what they hold

@@ -35,7 +35,7 @@ FILTER = {
 
 class MeasureTool(BuiltinTool):
     name = "measure"
-    conduct = Conduct(Does.COMPUTES, Gives.METRIC, needs_tables=True)
+    conduct = Conduct(Does.COMPUTES, Gives.METRIC, draws_to="chart", needs_tables=True)
     description = (
         "Compute the company's metrics, or one statistic of a table.\n\n"
         "The result states its definition, unit, period and the rows left out. A sum of money allows for failed "

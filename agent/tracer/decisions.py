@@ -111,6 +111,8 @@ class DecisionFold:
                 self._stopped = event.status
             case ev.RunCancelled():
                 self._add(event, "", "cancel", "Cancel the run", "A person asked for it to stop.")
+            case ev.RemarkMade():
+                self._add(event, "", "remark", event.text, "You said it while the run worked.")
             case ev.StepsAdded():
                 self._added(event)
             case ev.StepStarted():

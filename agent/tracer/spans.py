@@ -100,7 +100,7 @@ class SpanFold:
     def feed(self, event: ev.Event) -> list[Span]:
         self._position += 1
         ended = list(self._apply(event))
-        if not isinstance(event, ev.QuestionAnswered | ev.RunCancelled):  # those may come long after a crash
+        if not isinstance(event, ev.FROM_OUTSIDE):
             self._latest = event.ts
         return ended
 

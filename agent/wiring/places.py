@@ -15,6 +15,10 @@ class Places(NamedTuple):
     def cache(self) -> Path:
         return self.storage / "cache"
 
+    @property
+    def conversations(self) -> Path:
+        return self.storage / "conversations"
+
 
 def places(home: str | os.PathLike[str] | None) -> Places:
     if not home:

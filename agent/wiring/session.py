@@ -55,9 +55,9 @@ class Session:
         self._closing = AsyncExitStack()
 
     @contextmanager
-    def as_in(self, state: "RunState") -> Iterator[None]:
+    def as_in(self, state: "RunState | None") -> Iterator[None]:
         """Work on a run with the options that it began with, unless this command gives others."""
-        own, recorded = self.settings, state.details.options.stored()
+        own, recorded = self.settings, state.details.options.stored() if state else {}
         self.settings = replace(own, **{name: value for name, value in recorded.items() if name not in own.flagged})
         try:
             yield
@@ -108,6 +108,15 @@ class Session:
                 "recalled or remembered, and the run cannot be resumed or traced once this process ends."
             )
         return self._store
+
+    @cached_property
+    def turns(self) -> "Store":
+        """The journals of the conversations' turns. They are apart from the runs, so that no list of work has them."""
+        from agent.wiring.parts import open_store
+
+        store = open_store(self.places.conversations, self.places.storage.parent)
+        self._closing.push_async_callback(store.close)
+        return store
 
     async def unfinished(self) -> list["RunEntry"]:
         """This workspace's, newest first. A thread with a store of its own reads them, so typing is not held up."""

@@ -32,6 +32,7 @@ from agent.tools.check_document import findings_in_words
 from agent.tools.conduct import Conduct, Gives
 from agent.writing.checking import is_document
 from agent.writing.company_draft import DRAFT, read_notes, review_before
+from agent.writing.for_reviewer import HOW_TO_ADD_A_MESSAGE
 from agent.writing.last_time import LAST_TIME
 from agent.writing.markup import HOW_TO_CITE
 from agent.writing.metric_steps import is_metric, metrics_before
@@ -233,6 +234,8 @@ class Briefing:
                 lines.append(f"Write {', '.join(products)} with your tools.")
             elif not (spec.sections or tool_names):
                 lines.append("Reply with the text itself and nothing else. It is saved for you.")
+            if self.may_cite and self._context.state.details.review and any(map(is_document, products)):
+                lines.append(HOW_TO_ADD_A_MESSAGE)
         return "\n".join(lines)
 
     def _replies_with_document(self, tool_names: list[str]) -> bool:

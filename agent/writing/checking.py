@@ -229,7 +229,7 @@ async def seal(
     if not isinstance(context.step.spec, ReviewStep):
         await _note_written(context, names, reading)
     found = await context.record(FIGURES, check, changed)
-    _report(context, found)
+    report(context, found)
     return found
 
 
@@ -245,7 +245,7 @@ async def check_hand_edits(services: Services, context: StepContext, names: Sequ
         figures_in = checker(context.state, services.cache, reading)
         return {name: figures_in(read_document(folder, name, reading), name) for name in edited}
 
-    _report(context, await context.record(FIGURES, lambda: in_thread(check, _present(context, names, reading))))
+    report(context, await context.record(FIGURES, lambda: in_thread(check, _present(context, names, reading))))
 
 
 async def _note_written(context: StepContext, names: Sequence[str], reading: ReadingOptions) -> None:
@@ -282,15 +282,16 @@ async def check_answer(services: Services, context: StepContext, text: str, *, a
     A message about files repeats their figures, so of its own only the unsupported ones are kept.
     """
 
-    def is_kept(figure: Figure) -> bool:
-        counts_parts = figure.text.isdecimal() and OWN_PARTS.match(text, figure.end)
-        return not about_files or (figure.is_unsupported and not counts_parts)
-
     def check() -> FiguresByFile:
         figures_in = checker(context.state, services.cache, services.reading(context.state))
-        return {ANSWER: list(filter(is_kept, figures_in(text, ANSWER)))}
+        return {ANSWER: [one for one in figures_in(text, ANSWER) if not about_files or is_open_in_a_message(one, text)]}
 
-    _report(context, await context.record(FIGURES, lambda: in_thread(check)))
+    report(context, await context.record(FIGURES, lambda: in_thread(check)))
+
+
+def is_open_in_a_message(figure: Figure, text: str) -> bool:
+    counts_parts = figure.text.isdecimal() and OWN_PARTS.match(text, figure.end)
+    return figure.is_unsupported and not counts_parts
 
 
 async def check_tool_documents(services: Services, context: StepContext) -> None:
@@ -301,7 +302,7 @@ async def check_tool_documents(services: Services, context: StepContext) -> None
         await seal(services, context, await context.record(recorded.DOCUMENTS, list_documents))
 
 
-def _report(context: StepContext, found: FiguresByFile) -> None:
+def report(context: StepContext, found: FiguresByFile) -> None:
     for name, checked in found.items():
         if checked:
             flagged = [figure.text for figure in checked if figure.is_unsupported]

@@ -1,7 +1,7 @@
 """Collects from a run's journal what its documents' figures may come from. A model's own words are never in it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
@@ -26,7 +26,7 @@ from agent.errors import InputError
 from agent.executor.recalling import RECALLED, Recalled
 from agent.run.details import RunKind
 from agent.run.documents import CONFIRMED, CORRECTED, TOOL_DOCUMENTS
-from agent.run.steps import FollowUp, MapStep, ModelStep, Revision
+from agent.run.steps import FollowUp, MapStep, ModelStep, PlanStep, Revision
 from agent.run.stored import Json, Stored
 from agent.run.values import T, Value
 from agent.tools.catalogue import conduct_of
@@ -40,12 +40,22 @@ from agent.writing.sources import KeptEvidence, Sources, evidence_from
 from agent.writing.vouching import VOUCHED
 
 
-def checker(state: RunState, cache: Path, reading: ReadingOptions, writer: StepState | None = None) -> RunCheck:
-    """The check of a text against this run. Blocking; it copies what it walks, so it may run in a thread."""
-    steps = _steps_known_to(state, writer)
+def checker(
+    state: RunState,
+    cache: Path,
+    reading: ReadingOptions,
+    writer: StepState | None = None,
+    earlier: Sequence[RunState] = (),
+) -> RunCheck:
+    """The check of a text against this run, and the `earlier` ones of its conversation.
+
+    Blocking; it copies what it walks, so it may run in a thread.
+    """
+    known = {other: _steps_known_to(other, None) for other in earlier} | {state: _steps_known_to(state, writer)}
+    steps = known[state]
     seen = inputs_in_view(state, cache, reading)
     return RunCheck(
-        evidence_without=lru_cache(partial(_evidence, state, steps, seen, reading)),
+        evidence_without=lru_cache(partial(_evidence, state, known, seen, reading)),
         inputs={given.name: input_text(given, reading) for given in seen.documents},
         metrics=_compiled_metrics(steps),
         dictated=_dictated_lines(steps, _influenced(steps)),
@@ -55,22 +65,29 @@ def checker(state: RunState, cache: Path, reading: ReadingOptions, writer: StepS
 
 
 def _evidence(
-    state: RunState, steps: list[StepState], seen: Overview, reading: ReadingOptions, copied: frozenset[str]
+    state: RunState,
+    known: dict[RunState, list[StepState]],
+    seen: Overview,
+    reading: ReadingOptions,
+    copied: frozenset[str],
 ) -> KeptEvidence:
     """Neither the inputs named in `copied` nor those that a step has checked are sources."""
+    steps = [step for own in known.values() for step in own]
     metrics, checks = _compiled_metrics(steps), _checks_of_inputs(steps)
     under_test = {*copied, *(name for findings in checks for name in findings["not_sources"])}
 
     # Of two sources that fit equally the first is named, and a metric, with its definition, says the most.
-    evidence = Sources(state.run_id, _has_history(state, steps, seen.tables), _period_of(state, metrics))
+    period = _period_of(state, _compiled_metrics(known[state]) or metrics)
+    evidence = Sources(state.run_id, _has_history(state, steps, seen.tables), period)
     _add_metrics(evidence, metrics)
     for findings in checks:
         _add_findings(evidence, findings)
-    _add_users_words(evidence, state, steps)
+    _add_users_words(evidence, state, known[state])
     _add_inputs(evidence, seen, reading, under_test)
     _add_remembered(evidence, steps)
     _add_earlier_goals(evidence, steps)
-    _add_calls(evidence, steps, _influenced(steps), seen, under_test)
+    for own in reversed(known.values()):
+        _add_calls(evidence, own, _influenced(own), seen, under_test)
     return evidence_from(evidence)
 
 
@@ -186,6 +203,9 @@ def _has_history(state: RunState, steps: list[StepState], tables: list[Table]) -
 
 
 def _calls(step: StepState) -> list[tuple[ev.EffectStarted, ev.EffectFinished]]:
+    """No writer sees what the planner looked at, and no repeat looks again, so that is no source."""
+    if isinstance(step.spec, PlanStep):
+        return []
     effects = replace(step, records=dict(step.records)).effects()
     return [(e.intent, e.outcome) for e in effects if e.outcome and e.outcome.error is None]
 
@@ -228,7 +248,9 @@ def _add_users_words(evidence: Sources, state: RunState, steps: list[StepState])
 
 def _said_by_user(state: RunState, steps: list[StepState]) -> dict[str, str]:
     """Each text, by where it was said."""
-    said = {"the task": task_of(state)}
+    lead = state.details.lead
+    said = {"the task": task_of(state)} if lead.said is None else {"the conversation": lead.said}
+    said |= {f"your remark {number}": text for number, text in enumerate(list(state.remarks), start=1)}
     said |= {f"your {name}": leaves(value, name) for name, value in state.parameters.items() if name != "assumptions"}
     for step in steps:
         if isinstance(step.spec, Revision):

@@ -13,6 +13,7 @@ from agent.engine.outcomes import StepError
 from agent.engine.scheduler import ancestors
 from agent.engine.threads import in_thread
 from agent.executor.conversation import Conversation, start_conversation, traits_of
+from agent.executor.looking import looking_tools
 from agent.executor.opening import STEP_OPENING, StepOpening
 from agent.executor.recalling import recall_for
 from agent.executor.services import Services
@@ -22,13 +23,14 @@ from agent.models.base import Reply
 from agent.run.documents import ANSWER, DOCUMENTS, Citation, Figure, FiguresByFile
 from agent.run.steps import ModelStep
 from agent.run.stored import Json
-from agent.tools.conduct import Does, Gives
+from agent.tools.conduct import Does
 from agent.tools.edit import WriteFileTool
 from agent.writing import checking, mending, replies
 from agent.writing.blank_files import is_blank, may_be_blank
 from agent.writing.briefing import can_write, is_answer_checked, open_step, saves_reply
 from agent.writing.company_draft import CompanyDraft, company_draft, with_draft
 from agent.writing.data_check import accepted
+from agent.writing.for_reviewer import record_message, split_message
 from agent.writing.furnishing import Furnisher
 from agent.writing.mending import Fault
 from agent.writing.placeholders import Placeholders
@@ -55,7 +57,14 @@ async def run_model_step(services: Services, context: StepContext) -> Any:
     opening = await context.record(STEP_OPENING, open_with_draft)
     web_search = services.web_search and traits.web_search
     conversation = start_conversation(
-        services, context, traits, opening.system, purpose="reply", tools=opening.tools, web_search=web_search
+        services,
+        context,
+        traits,
+        opening.system,
+        purpose="reply",
+        tools=opening.tools,
+        web_search=web_search,
+        hears_remarks=True,
     )
     conversation.say(opening.prompt, recorded=True)
     writer = services.strategy_for(traits).choose(Writer)(services, context, conversation, opening, draft)
@@ -63,13 +72,8 @@ async def run_model_step(services: Services, context: StepContext) -> Any:
 
 
 async def run_follow_up(services: Services, context: StepContext) -> Any:
-    """An answer changes no file, so the model can only read files and query tables."""
-    looking = [
-        name
-        for gives in (Gives.PAGE, Gives.TABLE)
-        for name in services.registry.names()
-        if services.conduct_of(name).gives is gives
-    ]
+    """For a question that an earlier release added to a run. The model can only look."""
+    looking = [name for name in looking_tools(services) if services.conduct_of(name).draws_to is None]
     return await run_model_step(replace(services, default_tools=tuple(looking)), context)
 
 
@@ -102,6 +106,7 @@ class Writer:
         self._loop.before_running = lambda: self._settle(list(self._loop.written))
         self._settler = Settler(services, context, self._write_again)
         self._can_write = can_write(services, self._loop.tool_names)
+        self._message = ""  # for the reviewer
         self._saved: str | None = None  # the reply that stands as the step's one file
         self._is_rewritten = False  # that file is no longer the reply as it came
         self._why_unsaved: str | None = None  # the last reply, which would have replaced a file
@@ -152,10 +157,18 @@ class Writer:
         await self._check_answer(answer, documents)
         if documents:
             await self._seal(documents)
+            said = await self._settler.answer(self._message) or ("" if self._is_reply_the_file() else answer)
+            await record_message(self._services, self._context, said)
         return answer
 
     async def _draft(self) -> str:
-        return await self._loop.run()
+        return await self._work()
+
+    async def _work(self) -> str:
+        """The model's next final reply, without what it says to the reviewer unless that is all."""
+        reply, message = split_message(await self._loop.run())
+        self._message = message or self._message
+        return reply or (message if self._loop.written else "")
 
     def _tables(self) -> list[Json]:
         """The results so far that are a query's."""
@@ -181,7 +194,7 @@ class Writer:
                 await self._context.fail_once(shortfall.failure)
             self._context.decide("repair", f"Ask again for {shortfall.files}", shortfall.cause)
             self._conversation.say(shortfall.reminder)
-            answer = await self._loop.run()
+            answer = await self._work()
 
     async def _shortfall(self, answer: str) -> Shortfall | None:
         said = f" It said: {clip(answer.strip(), 150)}" if answer.strip() else ""
@@ -332,7 +345,7 @@ class Writer:
             "Nothing supports these:\n" + "\n".join(mending.listed(flagged)) + "\n"
             f"For each: compute it with a tool, or plainly call it a target or an assumption, or remove it. {how}"
         )
-        revised = await self._loop.run()
+        revised = await self._work()
         if saved is None or not self._is_reply_the_file():
             answer = revised
         elif replies.is_a_correction(revised, saved):
@@ -342,9 +355,10 @@ class Writer:
         await self._settle(list(dict.fromkeys([*self._context.products(), *self._loop.written])))
         return answer
 
-    def _new_conversation(self, purpose: str, system: str) -> Conversation:
+    def _new_conversation(self, purpose: str, system: str, *, hears_remarks: bool = False) -> Conversation:
         """A fresh, short one, for one small question."""
-        return start_conversation(self._services, self._context, self._conversation.traits, system, purpose=purpose)
+        where = (self._services, self._context, self._conversation.traits)
+        return start_conversation(*where, system, purpose=purpose, hears_remarks=hears_remarks)
 
     def _sources(self) -> str:
         """What a mended sentence may cite. A flag's reason has the value, so the company's facts are only named."""

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from agent.engine.state import RunState
+from agent.executor.prompts import assumptions_in
 from agent.run.documents import FiguresByFile, tally
 from agent.run.questions import Ask, Correction, DocumentReview, Flag, FlaggedFigure
 from agent.tracer.text import one_line
 from agent.writing import altered, checking
 from agent.writing.corrections import OwnCorrection, corrections_for, flagged_in
+from agent.writing.for_reviewer import messages_of, revised_passages
 
 MOST_LISTED = 40
 
@@ -46,6 +48,9 @@ def question(
         alterations=altered.alterations_of(state, texts),
         unconfirmed=altered.unconfirmed_in(state, texts),
         remarks=[*opening, *notes],
+        messages=[] if remark else messages_of(state),
+        assumptions=assumptions_in(state.parameters),
+        revised=revised_passages(state, texts),
     )
     lines = [
         *opening,

@@ -4,6 +4,7 @@ The model's part is an ordinary model step, a child of this one, so it is briefe
 other. Around it, by rule: the earlier version is kept, and the person's own edits are put back.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,7 +16,7 @@ from agent.documents.decoding import decode
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.engine.expressions import escape
-from agent.engine.files import file_hash, write_atomically
+from agent.engine.files import file_hash
 from agent.engine.outcomes import StepError
 from agent.engine.state import RunState
 from agent.engine.step_state import StepState
@@ -23,10 +24,12 @@ from agent.errors import InputError
 from agent.executor.conversation import traits_of
 from agent.executor.services import Services
 from agent.run.documents import ORIGINALS, VERSIONS_REMOVED, HandEdits, Original
-from agent.run.steps import ReviewStep, Revision, Rewrite
+from agent.run.steps import ReviewStep, Revision, Rewrite, StepSpec, ToolStep
 from agent.tools.catalogue import builtins
 from agent.tools.conduct import Conduct, Does, Gives
+from agent.tools.edit import WriteFileTool
 from agent.writing import checking, hand_edits
+from agent.writing.versions import keep_version, version_file
 
 UNCHANGED = "No document was changed."
 
@@ -36,6 +39,8 @@ Originals = dict[str, Original]
 class Reviser:
     """How a request for changes is put to the model."""
 
+    keeps_hand_edits = True
+
     def __init__(self, services: Services, state: RunState, revision: Revision) -> None:
         self.services = services
         self.state = state
@@ -44,7 +49,7 @@ class Reviser:
     def documents_to_show(self, texts: dict[str, str]) -> list[str]:
         return list(texts)
 
-    def rewrite(self, originals: Originals) -> Rewrite:
+    def rewrite(self, originals: Originals) -> StepSpec:
         """The model's step."""
         is_one_text = len(originals) == 1 and not any(map(checking.is_formatted, originals))
         return Rewrite(
@@ -58,6 +63,8 @@ class Reviser:
     def prompt(self, originals: Originals) -> str:
         parts = [f'<document name="{name}">\n{old.text.strip()}\n</document>' for name, old in originals.items()]
         parts.append(f"The user has read this and asks: {self.revision.request}")
+        if self.revision.meaning:
+            parts.append(self.revision.meaning)
         parts.append("Change what that calls for, under the same file name, and leave everything else as it is.")
         if formatted := ", ".join(filter(checking.is_formatted, originals)):
             parts.append(f"Above is only the text of {formatted}. Change the file itself, and keep its format.")
@@ -79,6 +86,24 @@ class Reviser:
         return "" if reply.lstrip().startswith("#") else reply.strip()
 
 
+class Restorer(Reviser):
+    """Goes back to an earlier version of one document, word for word."""
+
+    keeps_hand_edits = False  # they stay in the version that this replaces
+
+    def rewrite(self, originals: Originals) -> StepSpec:
+        (name,) = originals
+        path = self.state.folder / version_file(name, self.revision.restores or 1)
+        if not path.is_file():
+            raise StepError(f"There is no version {self.revision.restores} of {name}: {path} is gone.")
+        text = figures.strip(checking.text_of(path, self.services.reading(self.state)))
+        arguments = {"path": escape(name), "content": escape(text)}
+        return ToolStep(description=self.revision.description, tool=WriteFileTool.name, inputs=arguments)
+
+    def remark(self, reply: str) -> str:
+        return f"Went back to version {self.revision.restores}."
+
+
 def _is_needed(conduct: Conduct, has_word_file: bool) -> bool:
     """A revision reads, writes and queries. Only a script can change a Word file."""
     if conduct.gives is Gives.PAGE or conduct.does is Does.WRITES or conduct.needs_tables:
@@ -90,20 +115,33 @@ def _written_by_hand(originals: Originals) -> list[str]:
     return [sentence for original in originals.values() for sentence in original.edits.written]
 
 
-def revision_of(state: RunState, request: str) -> ev.StepsAdded:
-    """The step that revises the run's documents, for a review and for a follow-up alike."""
+def revision_of(
+    state: RunState,
+    request: str,
+    *,
+    only: Sequence[str] = (),
+    meaning: str = "",
+    results: Sequence[ToolStep] = (),
+    restores: int | None = None,
+) -> ev.StepsAdded:
+    """The step that revises the run's documents, or `only` those. `results` are steps that it needs first."""
     checked = checking.checked_documents(state)
     last_writers = [steps[-1].id for name in checked if (steps := writers(state, name))]
+    name = unused_id(state, "revise")
+    needed = [replace(result, id=f"{name}_{result.id}") for result in results]
     step = Revision(
-        id=unused_id(state, "revise"),
+        id=name,
         description=f"Revise: {' '.join(request.split())[:60]}",
         prompt=escape(request),
         request=request,
-        revises=list(checked),
+        revises=list(only or checked),
         doubted=[figure.text for found in checked.values() for figure in found if figure.is_unsupported],
-        depends_on=list(dict.fromkeys(last_writers)),
+        meaning=meaning,
+        restores=restores,
+        depends_on=list(dict.fromkeys([*last_writers, *(result.id for result in needed)])),
     )
-    return ev.StepsAdded(steps=[step.stored()], origin="model", why=f"You asked for a change: {request}")
+    steps_added = [one.stored() for one in (*needed, step)]
+    return ev.StepsAdded(steps=steps_added, origin="model", why=f"You asked for a change: {request}")
 
 
 def unused_id(state: RunState, stem: str) -> str:
@@ -118,7 +156,8 @@ def writers(state: RunState, name: str) -> list[StepState]:
 
 async def revise(services: Services, context: StepContext) -> str:
     strategy = services.strategy_for(await traits_of(services, context))
-    reviser = strategy.choose(Reviser)(services, context.state, context.step.spec.as_kind(Revision))
+    revision = context.step.spec.as_kind(Revision)
+    reviser = (Restorer if revision.restores else strategy.choose(Reviser))(services, context.state, revision)
     versions: dict[str, str | None] = {}
     originals = await context.record(ORIGINALS, partial(_take_stock, context, reviser, versions), versions)
 
@@ -190,8 +229,8 @@ async def _take_stock(context: StepContext, reviser: Reviser, versions: dict[str
     originals = {}
     for name in reviser.documents_to_show(texts):
         text = texts[name].replace("\r\n", "\n")
-        edits = await _edits_by_hand(context, name, text, reading.encoding)
-        version = _keep_version(folder, name, recorded)
+        edits = await _edits_by_hand(context, name, text, reading.encoding) if reviser.keeps_hand_edits else HandEdits()
+        version = keep_version(folder, name, recorded)
         await context.keep(folder / version)
         versions[version] = file_hash(folder / version)
         originals[name] = Original(text, edits, version)
@@ -211,18 +250,3 @@ async def _edits_by_hand(context: StepContext, name: str, text: str, encoding: s
             generated = figures.strip(decode(content, name, encoding))
     earlier = _original_in(last, name)
     return hand_edits.find(generated, text, earlier.edits if earlier else None)
-
-
-def _keep_version(folder: Path, name: str, recorded: set[str]) -> str:
-    original, content = PurePosixPath(checking.VERSIONS, name), (folder / name).read_bytes()
-    labels = (str(original.with_stem(f"{original.stem}.v{number}")) for number in count(1))
-
-    def is_free(label: str) -> bool:
-        """A crash may have left this very copy, which no step then recorded."""
-        path = folder / label
-        return not path.exists() or (label not in recorded and path.is_file() and path.read_bytes() == content)
-
-    label = next(filter(is_free, labels))
-    (folder / label).parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / label, content)
-    return label

@@ -14,6 +14,7 @@ from agent.documents.periods import Period, as_period
 from agent.documents.update.review import is_review
 from agent.engine.expressions import as_text
 from agent.engine.state import RunState
+from agent.run.steps import PlanStep
 from agent.run.stored import Json
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Gives
@@ -30,7 +31,7 @@ class Result(NamedTuple):
 
 def results_of(state: RunState, gives: Gives) -> Iterator[Result]:
     for step in state.steps.values():
-        if step.status not in ("completed", "running"):
+        if step.status not in ("completed", "running") or isinstance(step.spec, PlanStep):  # it only looked
             continue
         for call in step.effects("tool"):
             if call.outcome and call.outcome.error is None and conduct_of(call.intent.name).gives is gives:

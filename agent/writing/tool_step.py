@@ -29,9 +29,8 @@ async def run_tool_step(services: Services, context: StepContext, *, inputs: Jso
         raise StepError(outcome.error)
     if has_no_rows(tool.name, outcome.output) and is_built_on(context):
         await context.fail_once("The query found no rows, so the steps that build on it have nothing to work with.")
-    if services.conduct_of(tool.name).gives is Gives.METRIC and isinstance(outcome.output, dict):
-        for note in [*outcome.output.get("incomplete", ()), *outcome.output.get("notes", ())]:
-            context.notify(note, "A figure is first shown with what it assumes and what it leaves out.")
+    if services.conduct_of(tool.name).gives is Gives.METRIC:
+        tell_assumptions(context, outcome.output)
     if services.conduct_of(tool.name).checks_an_input:
         tell_findings(context, outcome.output)
     _require_content(context)
@@ -40,6 +39,12 @@ async def run_tool_step(services: Services, context: StepContext, *, inputs: Jso
 
         await check_tool_documents(services, context)
     return outcome.output
+
+
+def tell_assumptions(context: StepContext, metric: Any) -> None:
+    if isinstance(metric, dict):  # a user's own tool may give anything
+        for note in [*metric.get("incomplete", ()), *metric.get("notes", ())]:
+            context.notify(note, "A figure is first shown with what it assumes and what it leaves out.")
 
 
 def tell_findings(context: StepContext, findings: Findings) -> None:

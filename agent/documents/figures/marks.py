@@ -82,7 +82,11 @@ def _entry(figures: list[Figure], about: str) -> str:
 
 def strip(document: str) -> str:
     """The document as it was before `annotate`, with any edits that a person has made since."""
-    return _FLAGS.sub("", _SECTION.sub(lambda match: "\n" if document[match.end() :].strip() else "", document))
+    return _FLAGS.sub("", without_sources(document))
+
+
+def without_sources(document: str) -> str:
+    return _SECTION.sub(lambda match: "\n" if document[match.end() :].strip() else "", document)
 
 
 def flag(document: str, figures: Sequence[Figure]) -> str:

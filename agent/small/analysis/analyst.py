@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent.documents.metrics.result import MetricResult
-from agent.documents.metrics.wording import asked_for, in_words, readings
+from agent.documents.metrics.wording import asked_for, plain, readings
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.errors import InputError
@@ -63,16 +63,18 @@ class Analysis:
 
     @property
     def listing(self) -> str:
-        """An answer that is written by rule, with a line for each group."""
+        """An answer that is written by rule, with a row for each group."""
         return LONG_NUMBER.sub(_shortened, "\n\n".join(dict.fromkeys(map(_listed, self.results.values()))))
 
 
 def _listed(result: MetricResult) -> str:
     if not result["groups"]:
         return f"{result['statement']}."
-    lines = [f"- {in_words(reading, result['previous'])}" for reading in readings(result)]
-    when = f" in {result['period']}" if result["period"] else ""
-    return "\n".join([f"{result['name']}{when}:", "", *lines])
+    found = readings(result)
+    compared = [result["previous"], "Change"] if any(reading.change for reading in found) else []
+    header = [", ".join(result["groups"]).capitalize(), result["period"] or "Value", *compared]
+    rows = [header, ["---", *["---:"] * (len(header) - 1)], *([*map(plain, row[: len(header)])] for row in found)]
+    return "\n".join([f"{result['name']}:", "", *(f"| {' | '.join(row)} |" for row in rows)])
 
 
 def _shortened(number: re.Match[str]) -> str:

@@ -7,7 +7,8 @@ from agent.terminal.command_table import COMMANDS
 from agent.terminal.screen import ACCENT
 
 KEYS = (
-    ("@path", "Attach a file or folder to a task; Tab completes"),
+    ("@path", "Attach a file or folder to the conversation; Tab completes"),
+    ("Enter", "While a run works: send what you have typed to its model"),
     ("Alt-Enter", "A new line; so is \\ before Enter"),
     ("Up, Ctrl-R", "Earlier messages, and a search of them"),
     ("Ctrl-C", "Pause the run, or clear the line"),
@@ -23,7 +24,8 @@ async def help_(app: App, arguments: Namespace) -> None:
 
 
 async def new(app: App, arguments: Namespace) -> None:
-    app.current, app.wants_menu = None, True
+    app.start_afresh()
+    app.wants_menu = True
 
 
 async def quit_(app: App, arguments: Namespace) -> None:

@@ -5,8 +5,8 @@ from argparse import Namespace
 from agent.engine.threads import in_thread
 from agent.errors import InputError, nearest
 from agent.memory.entries import EVERYWHERE, Entry
-from agent.memory.long_term import Memory
 from agent.terminal.app import App
+from agent.terminal.remembering import add_memory
 from agent.terminal.screen import ACCENT, styled
 from agent.tracer.text import one_line
 
@@ -23,7 +23,8 @@ async def memory(app: App, arguments: Namespace) -> None:
     if bool(text.strip()) != bool(ACTIONS[action]):
         raise InputError(f"Write it as: memory {action} {ACTIONS[action]}".strip())
     if action == "add":
-        return await _add(app, kept, text, EVERYWHERE if arguments.everywhere else None)
+        await add_memory(app, kept, text, EVERYWHERE if arguments.everywhere else None)
+        return None
     if action == "forget":
         gone = await in_thread(kept.forget, text)
         app.screen.data(gone.to_json())
@@ -51,13 +52,4 @@ def _told(entry: Entry) -> tuple[str, tuple[str, str]]:
 
 
 async def remember(app: App, arguments: Namespace) -> None:
-    await _add(app, app.session.memory(), " ".join(arguments.words), None)
-
-
-async def _add(app: App, kept: Memory, text: str, scope: str | None) -> None:
-    entry = await in_thread(kept.add, text, scope=scope)
-    app.screen.data(entry.to_json())
-    verb = "Already known" if entry.merged else "Remembered"
-    app.screen.hang("", f"{verb} as a {entry.kind} ", (f"({entry.id}, {entry.scope})", "dim"))
-    for old in entry.replaced:
-        app.screen.hang("", ("It replaces: ", "dim"), one_line(old.text, 300))
+    await add_memory(app, app.session.memory(), " ".join(arguments.words), None)

@@ -15,12 +15,13 @@ from agent.tracer.tracer import Tracer
 
 
 async def report(app: App, arguments: Namespace) -> None:
-    events, screen = await app.events(arguments.run), app.screen
+    events, screen = await app.traced(arguments.run), app.screen
     made = Tracer(events).report()
     if arguments.html is not None:
         created = fold(events).created
-        # A coding run's folder is its working copy, where the page would become part of the change.
-        folder = app.session.places.outputs / created.run_id if created.kind == RunKind.CODE else Path(created.folder)
+        # A coding run's folder is its working copy, where the page would become part of the change. A turn has none.
+        is_shared = created.kind in (RunKind.CODE, RunKind.TURN)
+        folder = app.session.places.outputs / created.run_id if is_shared else Path(created.folder)
         path = Path(arguments.html or folder / "run-report.html").expanduser().absolute()
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(report_page(events), encoding="utf-8", errors="backslashreplace")
@@ -31,7 +32,7 @@ async def report(app: App, arguments: Namespace) -> None:
 
 
 async def cost(app: App, arguments: Namespace) -> None:
-    made, screen = Tracer(await app.events(arguments.run)).report(), app.screen
+    made, screen = Tracer(await app.traced(arguments.run)).report(), app.screen
     by_step = [(span, totals) for depth, span, totals in made.tree() if not depth and totals.model_calls]
     rows = [(span.name, duration(span.duration), totals) for span, totals in by_step]
     rows.append((f"Run {made.instance_id}", duration(made.duration), made.totals))

@@ -27,8 +27,7 @@ async def resume(app: App, arguments: Namespace) -> int:
         if await store.is_driven(state.run_id):
             app.screen.warn("The answer is recorded, and the process that drives the run goes on with it.")
             return await show(app, Namespace(run=state.run_id, at=None))
-    with app.session.as_in(state):
-        return await driving.drive(app, lambda runner: runner.resume(state.run_id, definition), resuming=True)
+    return await driving.go_on(app, state, definition=definition)
 
 
 def _answers(state: RunState, arguments: Namespace) -> dict[str, tuple[str, str | None]]:

@@ -27,7 +27,5 @@ async def run(app: App, arguments: Namespace) -> int:
         details = Details(output_schema=schema_in(arguments.schema)).stored()
         assignment = Assignment(task_text(app, arguments.task), inputs, parameters, details=details)
     else:
-        from agent.terminal.conversation import start_typed  # it loads the prompt, which a workflow does without
-
-        return await start_typed(app, Assignment(task_text(app, arguments.task), inputs, parameters))
+        assignment = Assignment(task_text(app, arguments.task), inputs, parameters)
     return await driving.start(app, assignment)

@@ -48,7 +48,7 @@ class Role(ABC):
         context, traits, names = turn.context, turn.traits, [tool.name for tool in tools]
         opening = await turn.record(OPENING, lambda: open_with_tools(services, context, traits, self.system, names))
         conversation = start_conversation(
-            services, context, traits, opening.system, purpose=purpose, tools=opening.tools
+            services, context, traits, opening.system, purpose=purpose, tools=opening.tools, hears_remarks=True
         )
         conversation.say(joined(turn.request_sections, *sections))
         # A long result that was saved in the working copy would become part of the change.

@@ -109,7 +109,9 @@ class RoleContext:
 
     def ask_once(self, purpose: str, question: str, system: str = "") -> Conversation:
         """One question, with no tools."""
-        conversation = start_conversation(self.services, self.context, self.traits, system, purpose=purpose)
+        conversation = start_conversation(
+            self.services, self.context, self.traits, system, purpose=purpose, hears_remarks=True
+        )
         conversation.say(question)
         return conversation
 

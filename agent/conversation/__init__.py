@@ -1,0 +1,1 @@
+"""What a message at the prompt wants, decided by the model with the conversation in view."""

@@ -1,0 +1,111 @@
+"""Carries out the model's choice. Whatever writes a document or code comes to a plan or a review on its way."""
+
+from dataclasses import replace
+from functools import partial
+
+from agent.conversation import handing_on
+from agent.conversation.record import Act, Action, Response
+from agent.conversation.scene import SHORT_ID, Scene
+from agent.engine.threads import in_thread
+from agent.repeat.final_steps import final_steps
+from agent.terminal import driving
+from agent.terminal.app import App
+from agent.terminal.coding import offer_team, start_coding
+from agent.terminal.prompt import CtrlC, Prompt
+from agent.terminal.remembering import add_memory
+from agent.terminal.rerunning import run_again
+from agent.terminal.screen import ACCENT, styled
+from agent.terminal.talk import Talk
+from agent.words import clipped_line, counted
+
+DECLINED = "The user said no."
+
+
+async def carry_out(app: App, talk: Talk, scene: Scene, response: Response) -> tuple[Response, str, int]:
+    """The response without what the user withdrew, what came of it in words for the model, and the exit status."""
+    outcomes, status = [], 0
+    for action in response.actions:
+        if action.act == Act.SET_ASIDE:
+            talk.set_aside(action.files)
+            app.screen.hang("", (f"No longer attached: {', '.join(action.files)}", "dim"))
+            outcomes.append("Those files are set aside.")
+        elif action.act == Act.REMEMBER and await _remember(app, action):
+            outcomes.append("Noted.")
+        elif action.act == Act.REMEMBER:
+            response = replace(response, actions=[other for other in response.actions if other != action])
+            outcomes.append(DECLINED)
+    if response.work:
+        talk.note_response(scene.exchange, response)
+        aside, app.aside = app.aside, None
+        started = await _start(app, replace(scene, transcript=talk.transcript), response.work)
+        if started is None:
+            app.aside = aside
+        outcomes.append(DECLINED if started is None else f"That went to run {str(app.current)[:SHORT_ID]}.")
+        status = started or 0
+    return response, " ".join(outcomes), status
+
+
+async def _start(app: App, scene: Scene, action: Action) -> int | None:
+    """None if the user stopped it before any run."""
+    session = app.session
+    if action.act in (Act.REVISE, Act.RESTORE):
+        state = scene.run(action.run)
+        with session.as_in(state):
+            more = partial(handing_on.revision, action, scene, session.reading)
+        return await driving.go_on(app, state, more=more, retry_failed=False)
+    if action.act == Act.REPEAT:
+        return await _repeat(app, scene, action)
+    if action.act == Act.CODE and (project := await offer_team(app)):
+        task = handing_on.task_of(action, scene)
+        return await start_coding(app, task, project, context=handing_on.code_context(scene))
+    return await driving.start(app, await in_thread(handing_on.new_work, action, scene, session.reading))
+
+
+async def _repeat(app: App, scene: Scene, action: Action) -> int | None:
+    state, settings = scene.run(action.run), app.session.settings
+    if not (action.period or action.files) and state.stopped != "completed" and not state.cancelled:
+        return await driving.go_on(app, state)
+    paths = [file.path for file in scene.transcript.files if file.name in action.files]
+    parameters = {"period": action.period} if action.period else {}
+    changes = [f"for {action.period}" * bool(action.period), f"with {', '.join(action.files)}" * bool(action.files)]
+    app.screen.heading(f"Do run {state.run_id[:SHORT_ID]} again {' '.join(filter(None, changes))}".strip())
+    steps = [step.spec.description or step.spec.id for step in final_steps(state)]
+    app.screen.hang("  ", (f"{counted(len(steps), 'step')}: {clipped_line('; '.join(steps), 400)}", "dim"))
+    app.screen.hang("  ", ("It writes to a new folder, and redoes only what has changed.", "dim"))
+    if not (settings.yes or settings.auto_plan or await _choose(app, "again", {"y": "approve", "n": "reject"}) == "y"):
+        return None
+    return await run_again(app, state.run_id, paths, parameters)
+
+
+async def _remember(app: App, action: Action) -> bool:
+    """Whether it holds, at least in this conversation."""
+    is_lasting = action.is_lasting and not app.session.settings.no_memory
+    if is_lasting and action.needs_yes:
+        app.screen.heading(("? ", "yellow"), f"Remember: {action.text}")
+        keys = {"y": "in every conversation", "Enter": "only in this one", "n": "not at all"}
+        if (key := await _choose(app, "remember", keys)) == "n":
+            return False
+        is_lasting = key == "y"
+    if is_lasting:
+        entry = await add_memory(app, app.session.memory(), action.text, None)
+        app.screen.hang("  ", action.text, (f"  {app.command_line('memory', 'forget', entry.id)} undoes it", "dim"))
+    else:
+        app.screen.hang("", ("Noted for this conversation: ", "dim"), action.text)
+    return True
+
+
+async def _choose(app: App, label: str, keys: dict[str, str]) -> str:
+    """The key that was typed, or else nothing. Other words are the user's next message."""
+    if not app.screen.interactive:
+        app.screen.warn("With no terminal, nobody can say yes to that.")
+        return ""
+    app.screen.say()
+    app.screen.flow(styled((key, f"bold {ACCENT}"), f" {meaning}") for key, meaning in keys.items())
+    try:
+        typed = await Prompt(app.screen).read(label)
+    except (CtrlC, EOFError):
+        return "n"
+    key = {"yes": "y", "no": "n"}.get(typed.lower(), typed.lower())
+    if key and key not in keys:
+        app.waiting.append(typed)
+    return key

@@ -1,0 +1,100 @@
+"""Draws what a review is about: the writer's message, then the documents a page at a time, or their changes."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from rich.text import Text
+
+from agent.documents.figures.marks import FLAG, without_sources
+from agent.documents.options import ReadingOptions
+from agent.engine.secrets import Redactor
+from agent.errors import InputError
+from agent.run.card import DocumentsBody
+from agent.run.questions import RevisedPassage
+from agent.terminal.screen import ACCENT, Screen, styled
+from agent.writing import checking
+
+SHORTEST_PAGE = 10  # lines
+LONGEST_SHOWN = 200_000  # characters of one document
+MOST_WORDS = 2_000  # of a passage that is compared word by word
+FLAGGED = re.compile(r"(?:\S+ )?\[flag(?: \d+)?\]")
+
+
+class Pages:
+    def __init__(self, screen: Screen, lines: list[Text]) -> None:
+        self._screen, self._lines = screen, deque(lines)
+
+    @property
+    def left(self) -> int:
+        return len(self._lines)
+
+    def show_next(self, beside: int = 0) -> None:
+        """`beside` is how many other lines should stay on the screen."""
+        rows = max(self._screen.console.height - beside - 6, SHORTEST_PAGE)
+        shown = [self._lines.popleft() for _ in range(self.left if self.left <= rows + 3 else rows)]
+        if shown:
+            self._screen.console.print(Text("\n").join(shown))
+
+
+def show_messages(screen: Screen, body: DocumentsBody) -> None:
+    for message in body.messages:
+        screen.say()
+        about = [name for name in message.files if name in body.documents]
+        if len(body.messages) > 1 and about:
+            screen.say((f"On {', '.join(about)}", "dim"))
+        screen.markdown(message.text)
+    for assumption in [] if body.revised else body.assumptions:
+        screen.hang(("! ", "yellow"), assumption)
+
+
+def document_pages(screen: Screen, body: DocumentsBody, reading: ReadingOptions) -> Pages:
+    """The document that was begun last comes first, as the others lead up to it."""
+    lines = []
+    for name in reversed(body.documents):
+        lines += [Text(), styled((f"── {name}", f"bold {ACCENT}"))]
+        for line in screen.markdown_lines(Redactor()(_with_numbered_flags(body, name, reading))):
+            line.highlight_regex(FLAGGED, "bold yellow")
+            lines.append(line)
+    return Pages(screen, lines)
+
+
+def _with_numbered_flags(body: DocumentsBody, name: str, reading: ReadingOptions) -> str:
+    folder = Path(body.folder)
+    try:
+        if checking.is_formatted(name):
+            return checking.read_document(folder, name, reading)[:LONGEST_SHOWN]
+        first, *rest = without_sources(checking.text_of(folder / name, reading)).split(FLAG)
+    except (OSError, InputError) as error:
+        return f"It cannot be read: {getattr(error, 'strerror', None) or error}"
+    numbers = [flag.number for flag in body.flagged if flag.file == name]
+    # After an edit by hand, the marks may no longer be those of the list.
+    marks = [f" [flag {number}]" for number in numbers] if len(numbers) == len(rest) else [" [flag]"] * len(rest)
+    text = first + "".join(mark + piece for mark, piece in zip(marks, rest, strict=True))
+    return text if len(text) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]}…\n\nThe rest is in the file."
+
+
+def change_pages(screen: Screen, body: DocumentsBody) -> Pages:
+    lines, file = [], None
+    for passage in body.revised:
+        lines.append(Text())
+        if passage.file != file:
+            file = passage.file
+            lines.append(styled((f"── What changed in {file}", f"bold {ACCENT}")))
+        for sign, colour, text in _sides(passage):
+            wrapped = text.wrap(screen.console, max(min(screen.console.width, 120) - 2, 8), overflow="fold")
+            lines += [styled((f"{sign} ", colour), line) for line in wrapped]
+    return Pages(screen, lines)
+
+
+def _sides(passage: RevisedPassage) -> Iterator[tuple[str, str, Text]]:
+    """Each with the words that the other lacks in colour."""
+    old, new = (re.findall(r"\s*\S+", text) for text in (passage.old, passage.new))
+    is_short = max(len(old), len(new)) <= MOST_WORDS
+    blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks() if is_short else []
+    for sign, colour, words, side in (("-", "red", old, 0), ("+", "green", new, 1)):
+        same = {block[side] + at for block in blocks for at in range(block.size)}
+        if words:
+            yield sign, colour, styled(*((word, "dim" if at in same else colour) for at, word in enumerate(words)))
