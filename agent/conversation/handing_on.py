@@ -1,5 +1,6 @@
 """From an action to the work that it stands for, with all that the work needs of the conversation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from agent.conversation.record import Act, Action
@@ -25,6 +26,7 @@ from agent.words import clipped_line
 from agent.writing.revision import revision_of
 
 MOST_RESULTS = 12
+FOR_AN_ANSWER = "The conversation drew on it."
 LONGEST_BACKGROUND = 6_000  # tokens
 
 
@@ -88,9 +90,7 @@ def code_context(scene: Scene) -> str:
     return "\n".join(lines)
 
 
-def _material(
-    action: Action, scene: Scene, inputs: list[InputFile] | tuple[InputFile, ...], reading: ReadingOptions
-) -> Material:
+def _material(action: Action, scene: Scene, inputs: Sequence[InputFile], reading: ReadingOptions) -> Material:
     material, steps = Material(), dict[str, ToolStep]()
     for reference in action.builds_on:
         if pair := scene.message(reference):
@@ -115,10 +115,10 @@ def _steps_that_give_again(state: RunState, contents: set[str]) -> list[ToolStep
             name, outcome = call.intent.name, call.outcome
             if outcome is None or outcome.error or not conduct_of(name).gives_rows or has_no_rows(name, outcome.output):
                 continue
-            if not contents.issuperset(outcome.read.values()):
+            if any(label.startswith("input:") and digest not in contents for label, digest in outcome.read.items()):
                 continue
             arguments = for_looking(call.intent.request, conduct_of(name))
             inputs = {key: one if key in NEVER_EXPANDED else each_text(one, escape) for key, one in arguments.items()}
             what = escape(clipped_line(call.intent.why, 100)) or "An earlier result"
-            steps.append(ToolStep(tool=name, inputs=inputs, description=what, explanation="From this conversation."))
+            steps.append(ToolStep(tool=name, inputs=inputs, description=what, explanation=FOR_AN_ANSWER))
     return steps

@@ -1,6 +1,7 @@
 """A capable model responds to a message: it looks and answers, or it calls for an action."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -19,10 +20,12 @@ from agent.executor.opening import OPENING, Opening
 from agent.executor.recalling import Recalled, recall_for
 from agent.executor.services import Services
 from agent.executor.tool_loop import ToolLoop
-from agent.models.base import Reply, ToolCall, ToolOutcome, Traits, estimate_tokens
+from agent.models.base import Reply, ToolCall, ToolOutcome, ToolSpec, Traits, estimate_tokens
 from agent.run.stored import Json
 from agent.tools.conduct import Conduct
+from agent.writing import mending
 from agent.writing.markup import HOW_TO_CITE
+from agent.writing.mending import Fault
 
 SYSTEM = f"""\
 You are Journeyman, a careful colleague in a terminal. Respond to the user's latest message, in their language.
@@ -47,9 +50,7 @@ class Responder:
     async def respond(self) -> Response:
         """Its answer is not checked yet."""
         opening = await self._context.record(OPENING, partial(in_thread, self._opening))
-        conversation = start_conversation(
-            self._services, self._context, self._traits, opening.system, purpose="response", tools=opening.tools
-        )
+        conversation = self._converse("response", opening.system, opening.tools)
         history = History(self._scene, self._room_beside(opening))
         told = await self._tell(history)
         conversation.history += history.before(told)
@@ -57,6 +58,15 @@ class Responder:
         loop = _Loop(self._services, self._context, conversation, opening, self._scene)
         answer = await loop.run()
         return Response(told=told, rounds=loop.rounds, answer=answer, actions=loop.actions)
+
+    async def mend(self, faults: list[Fault], response: Response) -> dict[int, str]:
+        self._context.decide("repair", "Send flagged sentences back", "The check did not pass them.")
+        conversation = self._converse("repair", mending.SYSTEM)
+        sources = "\n".join(call.result or "" for call in reversed(response.looks))
+        return await mending.ask_to_mend(conversation, faults, sources, has_tools=False) or {}
+
+    def _converse(self, purpose: str, system: str, tools: Sequence[ToolSpec] = ()) -> Conversation:
+        return start_conversation(self._services, self._context, self._traits, system, purpose=purpose, tools=tools)
 
     def _opening(self) -> Opening:
         """Blocking. It is the same for every message, whatever can be done at the time, or nothing would be cached."""

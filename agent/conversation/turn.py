@@ -1,8 +1,9 @@
 """A turn: the response to one message. It is a run of one step, so it is traced, priced and resumed like any other."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
+from agent.conversation.answers import checked
 from agent.conversation.history import statements_in
 from agent.conversation.record import RESPONSE, Response
 from agent.conversation.responding import Responder
@@ -13,29 +14,20 @@ from agent.engine.events import StepsAdded
 from agent.engine.expressions import escape
 from agent.engine.state import RunState
 from agent.engine.storage import Store
-from agent.engine.threads import in_thread
 from agent.executor.conversation import traits_of
 from agent.executor.services import Services
 from agent.orchestrator.handlers import StepKind
 from agent.orchestrator.runner import Runner
 from agent.repeat.handover import Handover
 from agent.run.details import RATES, READ_BY_TOOLS, Details, Lead, RunKind
-from agent.run.documents import ANSWER, FIGURES, Figure, FiguresByFile
-from agent.run.questions import finding
 from agent.run.steps import FollowUp
-from agent.run.values import Value
 from agent.tools.conduct import Gives
 from agent.words import clipped_line
-from agent.writing import checking
-from agent.writing.citations import anchored
-from agent.writing.evidence import checker
-from agent.writing.markup import take_out
 from agent.writing.run_facts import results_of
 from agent.writing.tool_step import tell_assumptions
 
 STEP = "respond"
 LONGEST_SAID = 8_000  # characters of the user's latest statements that count as sources
-SETTLED: Value[str] = Value("settled answer", str)
 
 
 def turn_assignment(scene: Scene) -> Assignment:
@@ -78,11 +70,12 @@ def response_in(turn: RunState) -> Response | None:
 
 async def _respond(services: Services, scene: Scene, context: StepContext) -> str:
     traits = await traits_of(services, context)
-    response = await services.strategy_for(traits).choose(Responder)(services, context, traits, scene).respond()
+    responder = services.strategy_for(traits).choose(Responder)(services, context, traits, scene)
+    response = await responder.respond()
     for _, _, metric in results_of(context.state, Gives.METRIC):
         tell_assumptions(context, metric)
     if response.answer.strip():
-        response = await _checked(services, context, scene, response)
+        response = await checked(services, context, scene, response, responder.mend)
     for action in response.actions:
         why = "The model chose it, with the conversation in view."
         context.decide("choice", f"Choose to {action.act.replace('_', ' ')}", why, None, action.stored())
@@ -91,25 +84,3 @@ async def _respond(services: Services, scene: Scene, context: StepContext) -> st
         return response
 
     return (await context.record(RESPONSE, as_it_is)).answer
-
-
-async def _checked(services: Services, context: StepContext, scene: Scene, response: Response) -> Response:
-    """Against all that the conversation has found out. A flag is shown beside the answer, and costs no further call."""
-
-    @cache
-    def check() -> tuple[str, list[Figure]]:
-        earlier = [*scene.runs, *scene.turns.values()]
-        figures_in = checker(context.state, services.cache, services.reading(context.state), earlier=earlier)
-        plain = take_out(response.answer, lambda text: figures_in.evidence_for(text, ANSWER))
-        cited = {ANSWER: anchored(plain.text, plain.citations)}
-        return plain.text, replace(figures_in, cited=cited)(plain.text, ANSWER)
-
-    def by_file() -> FiguresByFile:
-        return {ANSWER: check()[1]}
-
-    answer = await context.record(SETTLED, partial(in_thread, lambda: check()[0]))
-    found = await context.record(FIGURES, partial(in_thread, by_file))
-    checking.report(context, found)
-    flagged = [figure for figure in found[ANSWER] if figure.is_unsupported]
-    flags = [f"{one.text}. {finding(one.verdict, one.reason, one.expected)}" for one in flagged]
-    return replace(response, answer=answer, flags=flags)

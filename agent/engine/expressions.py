@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -174,12 +174,16 @@ def parameters_of(state: RunState, step: StepState) -> dict[str, Any]:
 
 
 def task_of(state: RunState) -> str:
-    """The run's task, with its parameters filled in."""
+    return with_parameters(state.created.task, state.parameters)
+
+
+def with_parameters(text: str, parameters: Mapping[str, Any]) -> str:
+    """Any other template stays as it is."""
     inserted = _Inserted()
 
     def fill(match: re.Match[str]) -> str:
         if match[1] != "parameters":
             return match[0]
-        return as_text(inserted.add(state.parameters.get(match[2][1:], match[0])))
+        return as_text(inserted.add(parameters.get(match[2][1:], match[0])))
 
-    return TEMPLATE.sub(fill, state.created.task)
+    return TEMPLATE.sub(fill, text)

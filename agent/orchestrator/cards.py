@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from itertools import takewhile
 
+from agent.engine.expressions import with_parameters
 from agent.engine.state import RunState
 from agent.engine.step_state import Question
 from agent.run.card import Body, Card, ChangeBody, Choice, DocumentsBody, PlanBody, PlannedStep, TextBody
@@ -114,7 +115,7 @@ def _body(topic: Topic, text: str, state: RunState) -> Body:
     match topic:
         case PlanApproval():
             return PlanBody(
-                goal=topic.goal,
+                goal=with_parameters(topic.goal, state.parameters),
                 steps=planned_steps(topic.steps, topic.definitions),
                 notes=topic.notes,
                 readings=topic.readings or [],

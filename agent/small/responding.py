@@ -13,7 +13,6 @@ from agent.documents.metrics.result import MetricResult
 from agent.documents.overview import overview
 from agent.engine import events as ev
 from agent.engine.threads import in_thread
-from agent.executor.conversation import Conversation, start_conversation
 from agent.executor.prompts import joined, preferences
 from agent.executor.recalling import recall_for
 from agent.executor.schemas import closed
@@ -28,6 +27,7 @@ from agent.small.analysis.sources import Sources, company_source, table_sources
 from agent.small.choosing import Chosen, Want
 from agent.tools.measure import MeasureTool
 from agent.writing.checking import checked_documents, is_document
+from agent.writing.mending import Fault
 from agent.writing.run_facts import reported_period
 from agent.writing.versions import earlier_versions
 
@@ -71,8 +71,9 @@ class CompactResponder(Responder):
                 action = Action(act=Act.REMEMBER, text=message, is_lasting=True, needs_yes=True)
         return Response(actions=[settled(action, self._scene)])
 
-    def _converse(self, purpose: str, system: str) -> Conversation:
-        return start_conversation(self._services, self._context, self._traits, system, purpose=purpose)
+    async def mend(self, faults: list[Fault], response: Response) -> dict[int, str]:
+        """It cannot cite, and asked again it says the same."""
+        return {}
 
     async def _ask(self, question: str, name: str, form: Json) -> Any:
         conversation = self._converse("choice", "Reply in JSON.")

@@ -6,8 +6,8 @@ from functools import partial
 from agent.conversation import handing_on
 from agent.conversation.record import Act, Action, Response
 from agent.conversation.scene import SHORT_ID, Scene
+from agent.engine.expressions import task_of
 from agent.engine.threads import in_thread
-from agent.repeat.final_steps import final_steps
 from agent.terminal import driving
 from agent.terminal.app import App
 from agent.terminal.coding import offer_team, start_coding
@@ -16,7 +16,7 @@ from agent.terminal.remembering import add_memory
 from agent.terminal.rerunning import run_again
 from agent.terminal.screen import ACCENT, styled
 from agent.terminal.talk import Talk
-from agent.words import clipped_line, counted
+from agent.words import clipped_line
 
 DECLINED = "The user said no."
 
@@ -69,9 +69,8 @@ async def _repeat(app: App, scene: Scene, action: Action) -> int | None:
     parameters = {"period": action.period} if action.period else {}
     changes = [f"for {action.period}" * bool(action.period), f"with {', '.join(action.files)}" * bool(action.files)]
     app.screen.heading(f"Do run {state.run_id[:SHORT_ID]} again {' '.join(filter(None, changes))}".strip())
-    steps = [step.spec.description or step.spec.id for step in final_steps(state)]
-    app.screen.hang("  ", (f"{counted(len(steps), 'step')}: {clipped_line('; '.join(steps), 400)}", "dim"))
-    app.screen.hang("  ", ("It writes to a new folder, and redoes only what has changed.", "dim"))
+    app.screen.hang("  ", clipped_line(task_of(state) or state.created.name, 300))
+    app.screen.hang("  ", ("It takes the same steps, writes to a new folder, and redoes only what has changed.", "dim"))
     if not (settings.yes or settings.auto_plan or await _choose(app, "again", {"y": "approve", "n": "reject"}) == "y"):
         return None
     return await run_again(app, state.run_id, paths, parameters)

@@ -49,21 +49,18 @@ class App:
         self.waiting: deque[str] = deque()  # messages that were typed before the prompt was back
         self.draft = ""  # what the prompt starts with
         self.aside: str | None = None  # the review that was left for a message, and is put again after it
-        self._noticed: set[str] = set()
+        self.noticed: set[str] = set()
         self.spent: Totals | None = None  # by this process
         self._task: asyncio.Task[int] | None = None
 
     def start_afresh(self) -> None:
         self.current = self.turn = self.talk = None
-        self._noticed.clear()
+        self.noticed.clear()
 
     def warn_once(self, notice: str) -> None:
-        """Every message of a conversation would bring the same notes on its files."""
-        self.warn_unless_known(notice)
-        self._noticed.add(notice)
-
-    def warn_unless_known(self, notice: str) -> None:
-        if notice not in self._noticed:
+        """Every message of a conversation brings the same notes on its files, and every resume those of its run."""
+        if notice not in self.noticed:
+            self.noticed.add(notice)
             self.screen.warn(notice)
 
     def catch_signals(self) -> None:

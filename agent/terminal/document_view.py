@@ -19,6 +19,7 @@ from agent.writing import checking
 
 SHORTEST_PAGE = 10  # lines
 LONGEST_SHOWN = 200_000  # characters of one document
+LONGEST_DELETION = 8  # lines that are shown whole
 MOST_WORDS = 2_000  # of a passage that is compared word by word
 FLAGGED = re.compile(r"(?:\S+ )?\[flag(?: \d+)?\]")
 
@@ -77,15 +78,22 @@ def _with_numbered_flags(body: DocumentsBody, name: str, reading: ReadingOptions
 
 
 def change_pages(screen: Screen, body: DocumentsBody) -> Pages:
-    lines, file = [], None
+    lines, file, width = [], None, max(min(screen.console.width, 120) - 2, 8)
     for passage in body.revised:
         lines.append(Text())
         if passage.file != file:
             file = passage.file
             lines.append(styled((f"── What changed in {file}", f"bold {ACCENT}")))
         for sign, colour, text in _sides(passage):
-            wrapped = text.wrap(screen.console, max(min(screen.console.width, 120) - 2, 8), overflow="fold")
-            lines += [styled((f"{sign} ", colour), line) for line in wrapped]
+            shown = [
+                styled(("  " if at else f"{sign} ", colour), piece)
+                for line in text.split()
+                for at, piece in enumerate(line.wrap(screen.console, width, overflow="fold"))
+            ]
+            if sign == "-" and len(shown) > LONGEST_DELETION:  # or a text that was written anew would be off the page
+                rest = len(shown) - LONGEST_DELETION // 2
+                shown[LONGEST_DELETION // 2 :] = [styled((f"  … and {rest} more lines", "dim"))]
+            lines += shown
     return Pages(screen, lines)
 
 

@@ -47,6 +47,8 @@ async def start(app: App, assignment: Assignment, like: RunState | None = None) 
         attended = Details(is_attended=is_attended).stored()
         return runner.start(replace(assignment, details=assignment.details | attended), like)
 
+    if app.current:  # what was noted about an earlier run may hold for this one too
+        app.noticed.clear()
     return await drive(app, go, resuming=False)
 
 
@@ -78,7 +80,7 @@ async def attend(app: App, go: Go, *, resuming: bool, is_turn: bool = False) -> 
     try:
         with view:
             runner = await app.session.runner(observers, asker, resuming=resuming)
-            runner.on_notice = app.warn_once if is_turn else app.warn_unless_known
+            runner.on_notice = app.warn_once
             (await app.session.services_for()).on_download = view.on_download
             instance, _ = await go(runner)
             status = EXIT_STATUS.get(instance.status, 1)

@@ -64,7 +64,10 @@ class Asker:
             show_card(self._screen, card)
         if choices.free_choice(card) == "revise":
             await self._steering.recorded()
-            self._draft = joined(self._steering.unheard(), self._steering.unsent(), by="\n")
+            late = self._steering.unheard() if card.kind == "review" else ""  # after a plan, its steps hear them
+            if late:
+                self._screen.hang("", ("The model had finished before you sent this. Enter sends it now.", "yellow"))
+            self._draft = joined(late, self._steering.unsent(), by="\n")
 
     async def _converse(self, question: Question, card: Card) -> Answer | None:
         show_offers(self._screen, card, self._pages.left)

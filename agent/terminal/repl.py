@@ -32,13 +32,13 @@ log = logging.getLogger(__name__)
 
 async def converse(app: App, *, continues: bool = False) -> int:
     app.in_menu = True
+    app.wants_menu = not continues
     menu.show_banner(app)
+    repl = _Repl(app)
     if continues:
-        app.wants_menu = False
-        status = await app.attempt(slash.run(app, "/continue"))
+        status = await app.attempt(repl.take("/continue"))
         if app.talk is None:
             return status
-    repl = _Repl(app)
     while not app.leaving:
         status = await app.attempt(repl.turn())
     return INTERRUPTED if status == INTERRUPTED else 0
@@ -72,6 +72,10 @@ class _Repl:
             if not app.leaving:
                 self._screen.say(("Ctrl-C again, Ctrl-D or /quit leaves.", "dim"))
             return None
+        return await self.take(message)
+
+    async def take(self, message: str) -> int | None:
+        app = self._app
         try:
             return await self._obey(f"/{message}" if message.lower() in BARE_COMMANDS else message) if message else None
         except (CtrlC, EOFError):  # at one of a menu entry's questions

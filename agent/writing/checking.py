@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from agent.documents import figures
@@ -28,7 +27,7 @@ from agent.writing.mending import FAULTS, Fault, faults_in
 from agent.writing.provenance import is_write
 from agent.writing.run_check import REVIEW, in_place_of
 from agent.writing.run_facts import facts_of_run, reported_period
-from agent.writing.same_value import facts_with_its_value
+from agent.writing.same_value import with_same_values
 
 DOCUMENTS = (".md", ".markdown", ".txt")
 FORMATTED = (*WEB_PAGES, ".docx")  # their text is checked, and the files are never rewritten
@@ -168,8 +167,7 @@ async def faults(services: Services, context: StepContext, flagged: FiguresByFil
         for name in present:
             text = read_document(context.folder, name, reading)
             for fault in faults_in(name, text, flagged[name], placed(text, cited.get(name, []))):
-                same_value = {one.text: facts_with_its_value(one, text, facts, period) for one in fault.flagged}
-                found.append(replace(fault, same_value=same_value))
+                found.append(with_same_values(fault, text, facts, period))
         return found
 
     return await context.record(FAULTS, lambda: in_thread(find, _present(context, list(flagged), reading)))

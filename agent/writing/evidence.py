@@ -297,10 +297,16 @@ def _listed_item(state: RunState, step: StepState) -> object:
 
 
 def _add_remembered(evidence: Sources, steps: list[StepState]) -> None:
-    """Lessons and summaries of earlier runs are a model's words, so only two kinds of memory count."""
+    """Lessons and summaries of earlier runs are a model's words, so only two kinds of memory count.
+
+    A figure whose very query has run again gives way to the new result.
+    """
+    queried = [intent.request for step in steps for intent, _ in _calls(step) if conduct_of(intent.name).gives_rows]
+    run_again = {arguments["sql"] for arguments in queried if "sql" in arguments and not arguments.get("params")}
     for entry in {entry["id"]: entry for entry in _recorded(steps, RECALLED)}.values():
         if entry["kind"] == "figure" and entry["data"].get("text"):
-            _add_approved_figure(evidence, entry)
+            if entry["data"].get("source") not in run_again:
+                _add_approved_figure(evidence, entry)
         elif entry["origin"] == "user" or entry["kind"] == "preference":
             evidence.add_text(entry["text"], label=GIVEN, origin=f"memory {entry['id']}")
 

@@ -112,6 +112,8 @@ def _why_unchanged(state: RunState) -> str:
     last = next((s for s in reversed(state.steps.values()) if s.origin != "system" and not s.parent), None)
     if last is None or not isinstance(last.spec, Revision) or last.status != "completed":
         return ""
+    if not last.children:  # a repeat brought it along, so no model was asked
+        return ""
     return "" if revised_by(state, last) else str(last.output)[:LONGEST_REMARK]
 
 

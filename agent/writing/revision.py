@@ -29,6 +29,7 @@ from agent.tools.catalogue import builtins
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.edit import WriteFileTool
 from agent.writing import checking, hand_edits
+from agent.writing.for_reviewer import record_message
 from agent.writing.versions import keep_version, version_file
 
 UNCHANGED = "No document was changed."
@@ -101,7 +102,7 @@ class Restorer(Reviser):
         return ToolStep(description=self.revision.description, tool=WriteFileTool.name, inputs=arguments)
 
     def remark(self, reply: str) -> str:
-        return f"Went back to version {self.revision.restores}."
+        return "The earlier version is back, word for word."
 
 
 def _is_needed(conduct: Conduct, has_word_file: bool) -> bool:
@@ -177,6 +178,8 @@ async def revise(services: Services, context: StepContext) -> str:
         return f"{UNCHANGED} {rewrite.output}"
     if kept := _written_by_hand(changed):
         context.decide("repair", f"Keep {len(kept)} sentence(s) of yours", "A revision never undoes a hand edit.", kept)
+    if revision.restores:
+        await record_message(services, context, reviser.remark(""))
     notes = [f"Revised {name}. The earlier version is {original.version}." for name, original in changed.items()]
     return "\n".join([reviser.remark(rewrite.output), "", *notes]).strip()
 

@@ -1,6 +1,7 @@
 """The facts that have a flagged figure's value, so that a writer who had it right can cite it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from agent.documents.facts import Fact, Scenario
 from agent.documents.figures.text.numbers import Quantity, Reading, scan
@@ -10,10 +11,17 @@ from agent.documents.metrics.comparisons import is_derived
 from agent.documents.periods import Period, parse_period
 from agent.run.documents import Figure
 from agent.words import singular, words
+from agent.writing.mending import Fault
 
 MOST_FACTS = 3  # for one figure
 FAR_BEHIND = 2  # the likeliest, by as much as a whole name or half a year: it has the value by chance
 LEAD_IN = 300  # characters before its sentence, which may be where its segment is named
+
+
+def with_same_values(fault: Fault, text: str, facts: Collection[Fact], period: Period | None) -> Fault:
+    return replace(
+        fault, same_value={one.text: facts_with_its_value(one, text, facts, period) for one in fault.flagged}
+    )
 
 
 def facts_with_its_value(figure: Figure, text: str, facts: Iterable[Fact], period: Period | None) -> list[str]:

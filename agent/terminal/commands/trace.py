@@ -7,10 +7,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from agent.engine import runs
-from agent.engine.secrets import Redactor
-from agent.engine.state import RunState, fold
+from agent.engine.state import fold
 from agent.errors import InputError, StoreError
-from agent.orchestrator.run_view import view_of
 from agent.terminal.app import App
 from agent.terminal.screen import ACCENT, Screen, status_word, styled
 from agent.tracer.decisions import Decision
@@ -44,7 +42,9 @@ async def trace(app: App, arguments: Namespace) -> None:
 async def why(app: App, arguments: Namespace) -> None:
     events = await app.traced(arguments.run)
     if not arguments.words:
-        return _show_basis(app.screen, fold(events), Tracer(events))
+        from agent.terminal.basis import show_basis  # it loads the figure check
+
+        return show_basis(app.screen, fold(events), Tracer(events))
     try:
         chain = Tracer(events).why(" ".join(arguments.words))
     except InputError:
@@ -54,30 +54,6 @@ async def why(app: App, arguments: Namespace) -> None:
     app.screen.data([decision.to_json() for decision in chain])
     told = (d if d.kind == "tool" else replace(d, inputs=None, outputs=None) for d in chain)  # `trace` has the rest
     _show_decisions(app.screen, told, full=False)
-
-
-def _show_basis(screen: Screen, state: RunState, tracer: Tracer) -> None:
-    """The whole of each query, and then each figure of the answer with its verdict."""
-    calls = [decision for decision in tracer.decisions if decision.kind == "tool" and not decision.error]
-    screen.data([decision.to_json() for decision in calls])
-    figures = [figure for figure in view_of(state).figures if figure.file is None]
-    queries = {_query_of(call): call.why for call in calls if _query_of(call)}
-    for figure in [] if queries else figures:  # it rests on what earlier messages or runs found out
-        queries.setdefault(figure.source or "", "")
-    for query, purpose in queries.items():
-        if query:
-            screen.hang("", (purpose, "bold"))
-            screen.say((Redactor()(query.strip()), "blue"))
-    for figure in figures:
-        screen.hang((f"  {figure.text}  ", "bold"), (f"{figure.verdict}  ", ACCENT), (figure.reason, "dim"))
-    if not (any(queries) or figures):
-        screen.say("It made no query, and its answer has no figures. Name a step, a figure or a file to explain.")
-
-
-def _query_of(call: Decision) -> str:
-    """That of a metric is in its result."""
-    holders = (part for part in (call.outputs, call.inputs) if isinstance(part, dict))
-    return next((part["sql"] for part in holders if isinstance(part.get("sql"), str)), "")
 
 
 def _show_decisions(screen: Screen, decisions: Iterable[Decision], full: bool) -> None:

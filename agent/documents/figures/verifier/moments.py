@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from agent.documents.facts import Scenario
+from agent.documents.facts import Scenario, Standing
 from agent.documents.figures.sources.series import Form, Point, Series
 from agent.documents.figures.text import cues
 from agent.documents.figures.text.claims import Claim
@@ -66,7 +66,13 @@ def present(series: Series, points: Sequence[Point], claim: Claim, clock: Clock)
             if now.span != 1 and series.source.form is Form.TYPED:
                 current += at(dated, When(now.year, None, now.last_month, None, 1), clock)
             return [*found, *current, *(point for point in points if not point.when)], True
+    if clock.report and not claim.is_base and all(_is_only_remembered(series, point) for point in points):
+        return found, True  # what was approved for another period is not this one's
     return found + _latest(series, points, dated), series.source.form in (Form.TYPED, Form.PROSE)
+
+
+def _is_only_remembered(series: Series, point: Point) -> bool:
+    return series.source.form is Form.TYPED and point.fact is not None and point.fact.standing is Standing.STATED
 
 
 def _latest(series: Series, points: Sequence[Point], dated: list[Point]) -> list[Point]:
