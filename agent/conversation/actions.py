@@ -32,7 +32,7 @@ TASK = _text("In words that stand without this conversation, and in the user's l
 TOOLS = {
     Act.REVISE: ToolSpec(
         "revise_document",
-        "Change a document that a run wrote: its content, tone, length, language or form.",
+        "Change a run's document in place: its content, tone, length, language or form. To get a second one, plan it.",
         closed(
             {"text": _text("The change"), "run": RUN, "files": DOCUMENTS, "builds_on": BUILDS_ON},
             *("run", "files", "builds_on"),
@@ -71,7 +71,7 @@ TOOLS = {
     ),
     Act.SET_ASIDE: ToolSpec(
         "set_files_aside",
-        "Stop using attached files, as when another replaces one. You then get the message again.",
+        "Stop using attached files, as when another replaces one for an answer. You then get the message again.",
         closed({"files": _texts("Their names")}),
     ),
 }

@@ -30,6 +30,10 @@ class CheckedAnswer:
     figures: list[Figure]
     faults: list[Fault]
 
+    @property
+    def flagged(self) -> list[Figure]:
+        return [figure for figure in self.figures if figure.is_unsupported]
+
 
 CHECKED: Value[CheckedAnswer] = Value("checked answer", CheckedAnswer)
 
@@ -42,14 +46,14 @@ async def checked(services: Services, context: StepContext, scene: Scene, respon
 
     answer = await check(response.answer)
     if answer.faults and (texts := await mend(answer.faults, response)):
-        answer = await check(_mended(answer, texts) or response.answer)
+        mended = await check(_mended(answer, texts) or response.answer)
+        answer = mended if len(mended.flagged) <= len(answer.flagged) else answer
 
     async def by_file() -> FiguresByFile:
         return {ANSWER: answer.figures}
 
     checking.report(context, await context.record(FIGURES, by_file))
-    flagged = [figure for figure in answer.figures if figure.is_unsupported]
-    flags = [f"{one.text}. {finding(one.verdict, one.reason, one.expected)}" for one in flagged]
+    flags = [f'"{one.text}" is flagged. {finding(one.verdict, one.reason, one.expected)}' for one in answer.flagged]
     return replace(response, answer=answer.text, flags=flags)
 
 

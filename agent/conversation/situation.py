@@ -8,7 +8,7 @@ from agent.conversation.scene import SHORT_ID, Scene
 from agent.documents.metrics.wording import definition
 from agent.documents.options import ReadingOptions
 from agent.documents.profile import describe
-from agent.engine.expressions import as_text
+from agent.engine.expressions import as_text, task_of
 from agent.engine.state import RunState
 from agent.errors import InputError
 from agent.executor.prompts import given_facts, joined
@@ -18,13 +18,15 @@ from agent.executor.services import Services
 from agent.executor.window import clip
 from agent.orchestrator.run_view import view_of
 from agent.run.details import RunKind
+from agent.run.documents import ORIGINALS
+from agent.run.steps import Revision
 from agent.run.view import RunView
 from agent.tools.conduct import Conduct, Gives
 from agent.words import clipped_line
 from agent.writing.checking import checked_documents, read_document
 from agent.writing.provenance import is_metric
 from agent.writing.run_facts import reported_period, results_of
-from agent.writing.versions import earlier_versions
+from agent.writing.versions import earlier_versions, version_file
 
 NO_FILES = "None. The user attaches a file or a folder by typing @ and its path."
 MOST_FLAGS = 5
@@ -71,8 +73,9 @@ def _standing(state: RunState, room: int) -> str:
     run = view_of(state)
     period = reported_period(state)
     lines = [
-        f"Task: {clipped_line(run.task or run.name, 300)}",
-        f"It is {run.status}{f', and its review is {run.review}' if run.review != 'none' else ''}.",
+        f"Task: {clipped_line(task_of(state) or run.name, 300)}",
+        f"Status: {run.status}{''.join(f' for the user ({card.title.lower()})' for card in run.cards[:1])}",
+        f"Review: {run.review}" if run.review not in ("none", "waiting") else "",
         f"Project: {run.project}" if run.project else "",
         f"Period: {period.code}" if period and "period" not in state.parameters else "",
         *(clipped_line(line, 300) for line in given_facts(state)),
@@ -86,8 +89,17 @@ def _standing(state: RunState, room: int) -> str:
 
 
 def _with_versions(state: RunState, name: str) -> str:
-    earlier = earlier_versions(state, name)
-    return f"{name} (earlier versions: {', '.join(map(str, earlier))})" if earlier else name
+    requests = {
+        original.version: clipped_line(step.spec.request, 50)
+        for step in state.steps.values()
+        if isinstance(step.spec, Revision)
+        for original in (step.recorded(ORIGINALS) or {}).values()
+    }
+    earlier = [
+        f'{number}, before "{requests.get(version_file(name, number), "a change")}"'
+        for number in earlier_versions(state, name)
+    ]
+    return f"{name} (earlier versions: {'; '.join(earlier)})" if earlier else name
 
 
 def _flags(run: RunView) -> list[str]:

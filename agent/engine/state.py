@@ -88,7 +88,7 @@ class RunState:
         self.format = created.format  # of the latest events
         self.settings: dict[str, Any] = {}
         self.notices: dict[str, None] = {}  # what its steps had to tell the user
-        self.remarks: list[str] = []
+        self.remarks: dict[int, str] = {}  # by their positions
         self.position = 1  # how many events it has taken in
         self.progress = 0  # counts the answers, the outcomes, and the steps of the work that have ended
         self._dependants: defaultdict[str, list[str]] = defaultdict(list)
@@ -137,7 +137,7 @@ class RunState:
             case ev.QuestionAnswered():
                 self._answer(event)
             case ev.RemarkMade():
-                self.remarks.append(event.text)
+                self.remarks[self.position] = event.text
             case ev.DriverStarted():
                 self._start_driver(event)
             case ev.DriverStopped():

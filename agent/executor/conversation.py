@@ -26,6 +26,7 @@ from agent.models.base import (
     UserMessage,
     estimate_tokens,
 )
+from agent.run.steps import Rewrite
 from agent.run.stored import Json
 from agent.run.values import Value
 
@@ -206,11 +207,16 @@ class Conversation:
 
     def _hear_remarks(self) -> None:
         """A call records how many it was told, so that a replay puts each in the same place."""
-        remarks, slot = self._context.state.remarks, self._context.upcoming
-        if self._context.replaying and slot and slot.effect:
+        context = self._context
+        remarks, slot = list(context.state.remarks.items()), context.upcoming
+        if context.replaying and slot and slot.effect:
             remarks = remarks[: remarks_heard_by(slot.effect.intent)]
-        if new := remarks[self._heard :]:
-            self._heard = len(remarks)
+        # What was said before a revision is in the document already, or has been taken out again on purpose.
+        revision = context.step.parent if isinstance(context.step.spec, Rewrite) else None
+        since = context.state.steps[revision].started_at if revision else 0
+        new = [text for position, text in remarks[self._heard :] if position > since]
+        self._heard = max(self._heard, len(remarks))
+        if new:
             self._add_remarks(UserMessage("\n".join([REMARKS, *new]), is_pinned=True))
 
     def _add_remarks(self, remarks: UserMessage) -> None:

@@ -28,7 +28,7 @@ from agent.repeat.saving import SavedFrom, file_parameter
 from agent.repeat.shifting import Shift
 from agent.repeat.unwanted import unwanted_in
 from agent.run.details import RATES, READ_BY_TOOLS, SHARED_FACTS, Details, RunKind
-from agent.run.steps import StepSpec
+from agent.run.steps import StepSpec, id_of
 from agent.writing.company_draft import is_an_update, is_notes
 from agent.writing.metric_steps import is_metric
 
@@ -239,10 +239,21 @@ def _follow_period(repeat: Repeat, own: OwnPeriod, kept: Mapping[str, Any]) -> N
     repeat.parameters.pop("assumptions", None)
     repeat.parameters |= used_by([repeat.task, *(step.spec.stored() for step in repeat.steps)], period)
     repeat.notices += _left_behind([step.spec for step in repeat.steps], kept)
+    repeat.notices += _still_undated(repeat, period)
     old_notes = [given.name for given in repeat.inputs if given in repeat.earlier.inputs and is_notes(given.name)]
     if old_notes and is_an_update(repeat.earlier):
         names = ", ".join(old_notes)
         repeat.notices.append(f"Still last time's: {names}. Notes that name no period are taken as news of {period}.")
+
+
+def _still_undated(repeat: Repeat, period: Period) -> list[str]:
+    """A query from a conversation was written for one answer, and often counts the rows as they stand."""
+    carried = {id_of(stored) for stored in repeat.details.lead.results}
+    specs = [step.spec for step in repeat.steps if step.spec.id in carried]
+    names = ", ".join(spec.id for spec in specs if "sql" in arguments_of(spec))
+    if not names:
+        return []
+    return [f"These queries were written for an earlier answer, and may not be about {period}: {names}. Check them."]
 
 
 def _with_period(parameters: dict[str, Any], period: Period) -> dict[str, Any]:

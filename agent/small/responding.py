@@ -187,7 +187,9 @@ class CompactResponder(Responder):
 
 
 def _defined(metric: MetricResult) -> str:
-    return f"{metric['statement']}. {wording.definition(metric)}"
+    return joined(
+        f"{metric['statement']}.", *wording.company_definitions(metric) or [wording.definition(metric)], by=" "
+    )
 
 
 def _in_words(exchange: Exchange, response: Response) -> list[Message]:

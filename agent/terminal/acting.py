@@ -18,14 +18,16 @@ from agent.terminal.screen import ACCENT, styled
 from agent.terminal.talk import Talk
 from agent.words import clipped_line
 
-DECLINED = "The user said no."
+DECLINED = "The user was asked, and said no. It was not done."
+STARTED = "The work was started."
 
 
 async def carry_out(app: App, talk: Talk, scene: Scene, response: Response) -> tuple[Response, str, int]:
     """The response without what the user withdrew, what came of it in words for the model, and the exit status."""
     outcomes, status = [], 0
+    is_a_repeat = any(action.act == Act.REPEAT for action in response.actions)  # which replaces files once it has a yes
     for action in response.actions:
-        if action.act == Act.SET_ASIDE:
+        if action.act == Act.SET_ASIDE and not is_a_repeat:
             talk.set_aside(action.files)
             app.screen.hang("", (f"No longer attached: {', '.join(action.files)}", "dim"))
             outcomes.append("Those files are set aside.")
@@ -35,7 +37,7 @@ async def carry_out(app: App, talk: Talk, scene: Scene, response: Response) -> t
             response = replace(response, actions=[other for other in response.actions if other != action])
             outcomes.append(DECLINED)
     if response.work:
-        talk.note_response(scene.exchange, response)
+        talk.note_response(scene.exchange, response, STARTED)
         aside, app.aside = app.aside, None
         started = await _start(app, replace(scene, transcript=talk.transcript), response.work)
         if started is None:

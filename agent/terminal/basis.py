@@ -3,7 +3,7 @@
 from typing import cast
 
 from agent.documents.metrics.result import MetricResult
-from agent.documents.metrics.wording import asked_for
+from agent.documents.metrics.wording import company_definitions
 from agent.engine.expressions import as_text
 from agent.engine.secrets import Redactor
 from agent.engine.state import RunState
@@ -34,7 +34,6 @@ def _query_of(call: Decision) -> str:
     """That of a statistic is in its result. One of the company's metrics is given by its definition."""
     result, arguments = (part if isinstance(part, dict) else {} for part in (call.outputs, call.inputs))
     if "facts" in result:
-        defined = {fact.name: fact.definition for fact in asked_for(cast(MetricResult, result))}
-        meanings = [f"{name}: {definition}" for name, definition in defined.items() if definition]
+        meanings = company_definitions(cast(MetricResult, result))
         return "\n".join([f"measure({as_text(arguments)})", *meanings, result["sql"]])
     return str(result.get("sql") or arguments.get("sql") or "")

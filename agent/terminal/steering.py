@@ -45,7 +45,7 @@ class Steering:
 
     def unheard(self) -> str:
         """The remarks that came after the model's last call. They are given once."""
-        remarks = self._view.state.remarks if self._view.state else []
+        remarks = list(self._view.state.remarks.values()) if self._view.state else []
         late, self._passed = remarks[self._passed :], len(remarks)
         return "\n".join(late)
 

@@ -250,7 +250,7 @@ def _said_by_user(state: RunState, steps: list[StepState]) -> dict[str, str]:
     """Each text, by where it was said."""
     lead = state.details.lead
     said = {"the task": task_of(state)} if lead.said is None else {"the conversation": lead.said}
-    said |= {f"your remark {number}": text for number, text in enumerate(list(state.remarks), start=1)}
+    said |= {f"your remark {number}": text for number, text in enumerate(list(state.remarks.values()), start=1)}
     said |= {f"your {name}": leaves(value, name) for name, value in state.parameters.items() if name != "assumptions"}
     for step in steps:
         if isinstance(step.spec, Revision):

@@ -101,7 +101,7 @@ def _said_in(state: RunState) -> list[object]:
     steps = [replace(step, records=dict(step.records)) for step in list(state.steps.values())]  # others are running
     calls = [call for step in steps for call in step.effects("tool") if not is_partial_write(call.intent)]
     return [
-        [task_of(state), state.details.lead.said or "", *state.remarks],
+        [task_of(state), state.details.lead.said or "", *state.remarks.values()],
         [value for name, value in state.parameters.items() if name != "assumptions"],  # those are a model's
         [question.answer.text for question in list(state.questions.values()) if question.answer],
         [step.spec.request for step in steps if isinstance(step.spec, Revision)],

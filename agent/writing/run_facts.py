@@ -57,13 +57,24 @@ def facts_of_run(state: RunState, *, with_history: bool = False) -> dict[str, Fa
     for metric in measured:
         found |= {fact.id: fact for fact in facts_of(metric)} if "facts" in metric else _measured(metric)
     for _, arguments, table in results_of(state, Gives.TABLE):
-        if not (isinstance(table, dict) and {"columns", "rows"} <= table.keys()):  # a user's tool took its name
-            continue
-        evidence = Evidence()
-        query = "\n".join(as_text(arguments[key]) for key in ("sql", "params") if arguments.get(key))
-        evidence.add_result({key: table[key] for key in ("columns", "rows")}, label="", origin=query)
-        found |= _cells(evidence)
+        found |= _queried(table, "\n".join(as_text(arguments[key]) for key in ("sql", "params") if arguments.get(key)))
     return found
+
+
+def ids_in_first_row(table: Any) -> list[str]:
+    """One for each column of a query's result that has facts."""
+    first: dict[tuple[str, str], str] = {}
+    for id, fact in _queried(table, "").items():
+        first.setdefault((fact.measure, fact.scenario), id)
+    return list(first.values())
+
+
+def _queried(table: Any, query: str) -> dict[str, Fact]:
+    if not (isinstance(table, dict) and {"columns", "rows"} <= table.keys()):  # a user's tool took its name
+        return {}
+    evidence = Evidence()
+    evidence.add_result({key: table[key] for key in ("columns", "rows")}, label="", origin=query)
+    return _cells(evidence)
 
 
 def _measured(metric: MetricResult) -> dict[str, Fact]:

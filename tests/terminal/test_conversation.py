@@ -118,7 +118,7 @@ def test_every_kind_of_follow_up_with_a_kill_in_the_middle(tmp_path):
         "yes, do that": "Shall I put this in a memo?",
         "the second paragraph is too negative": "That is a dismal showing.",
         "make it a Slack message": "That is a fair start.",
-        "go back to the first version": "memo.md (earlier versions: 1, 2)",
+        "go back to the first version": "memo.md (earlier versions: 1, before",
         "same for September": "Period: October 2026",
         "use new.csv instead": "Table new",
         "from now on count annual plans monthly": "use new.csv instead",

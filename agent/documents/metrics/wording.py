@@ -49,6 +49,12 @@ def asked_for(metric: MetricResult) -> list[Fact]:
     return sorted(found, key=lambda fact: metric["measures"].index(fact.measure))
 
 
+def company_definitions(metric: MetricResult) -> list[str]:
+    """Of the company's metrics that were asked for. A statistic of a table has its own `definition`."""
+    facts = asked_for(metric) if "facts" in metric else []
+    return list(dict.fromkeys(f"{fact.name}: {fact.definition}" for fact in facts if fact.definition))
+
+
 def fact_reading(fact: Fact, facts: Facts, groups: Sequence[str] = ()) -> Reading:
     period = period_of(fact)
     label = ", ".join([fact.name, *fact.labels.values(), *([str(period)] if "month" in groups else [])])

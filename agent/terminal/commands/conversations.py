@@ -118,7 +118,7 @@ def _recap(app: App, transcript: Transcript) -> None:
         if exchange.response and exchange.response.answer:
             screen.markdown(exchange.response.answer)
             for flag in exchange.response.flags:
-                screen.hang(("  Flagged  ", "dim"), (flag, "yellow"))
+                screen.hang("  ", (flag, "yellow"))
         if exchange.outcome:
             screen.hang("", (exchange.outcome, "dim"))
     screen.say()
