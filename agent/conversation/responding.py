@@ -90,17 +90,18 @@ class Responder:
     async def _tell(self, history: History) -> Told:
         services, context = self._services, self._context
         memories = await recall_for(services, context, self._traits, self._scene.exchange.message[:4_000], ["note"])
-        told = await context.record(TOLD, partial(in_thread, self._news, history, memories))
+        told = await context.record(
+            TOLD, partial(in_thread, lambda: history.tell(self._situation(memories, history.room_for_news)))
+        )
         if told.shortening:
             context.decide(
                 "trim", "Shorten the conversation", "It no longer fits the window.", None, told.shortening.summary
             )
         return told
 
-    def _news(self, history: History, memories: list[Recalled]) -> Told:
-        return history.tell(
-            situation(self._services, self._context.state, self._scene, memories, history.room_for_news)
-        )
+    def _situation(self, memories: list[Recalled], room: int) -> dict[str, str]:
+        """Blocking."""
+        return situation(self._services, self._context.state, self._scene, memories, room)
 
 
 class _Loop(ToolLoop):

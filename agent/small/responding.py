@@ -14,10 +14,11 @@ from agent.documents.overview import overview
 from agent.engine import events as ev
 from agent.engine.threads import in_thread
 from agent.executor.prompts import joined, preferences
-from agent.executor.recalling import recall_for
+from agent.executor.recalling import Recalled, recall_for
 from agent.executor.schemas import closed
 from agent.executor.tool_calls import call_tool
 from agent.executor.usable import Due
+from agent.executor.window import clip
 from agent.models.base import Message, Reply
 from agent.run.stored import Json, from_json, to_json
 from agent.run.values import Value
@@ -36,7 +37,7 @@ SYSTEM = (
     "language. Use only the facts that you are given, and say so if they do not tell. Never invent a number."
 )
 LONGEST_HISTORY = 2_000  # tokens; after a shortening most of that is read again, at half a minute a thousand
-LONGEST_REPLY = 160
+LONGEST_REPLY = 120
 PERIOD = {"type": "string", "pattern": r"^(?:20[0-9]{2}(?:-[01][0-9]|-Q[1-4])?|same)$"}
 WANT: Value[str] = Value("want", str)
 SOURCES: Value[Json] = Value("sources", Json)
@@ -88,6 +89,11 @@ class CompactResponder(Responder):
         conversation.say(said(self._scene.exchange, told), is_pinned=True)
         reply = await conversation.reply(max_tokens=LONGEST_REPLY, may_be_cut=True, due=Due.ANSWER)
         return Response(told=told, answer=reply.text if reply.stop == "end" else f"{reply.text}…")
+
+    def _situation(self, memories: list[Recalled], room: int) -> dict[str, str]:
+        last = self._last_answer()
+        defined = "\n".join(call.result or "" for call in last[1].looks) if last else ""
+        return super()._situation(memories, room) | {"What the last figures are": clip(defined, room // 3)}
 
     async def _calculate(self, request: str) -> Response:
         """The answer is written by rule, which takes no call and cannot misquote."""
@@ -193,6 +199,5 @@ def _defined(metric: MetricResult) -> str:
 
 
 def _in_words(exchange: Exchange, response: Response) -> list[Message]:
-    """It has no tools, so it is shown what was found in place of the calls."""
-    found = [call.result or "" for call in response.looks]
-    return [Reply(joined(*(found or [response.answer]), exchange.outcome, by="\n") or INTERRUPTED)]
+    """Without the calls: it has no tools, and it would copy their results out."""
+    return [Reply(joined(response.answer, exchange.outcome, by="\n") or INTERRUPTED)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent.documents.metrics.result import MetricResult
-from agent.documents.metrics.wording import asked_for, plain, readings
+from agent.documents.metrics.wording import asked_for, in_words, plain, readings
 from agent.engine import events as ev
 from agent.engine.effects import StepContext
 from agent.errors import InputError
@@ -68,9 +68,14 @@ class Analysis:
 
 
 def _listed(result: MetricResult) -> str:
-    if not result["groups"]:
-        return f"{result['statement']}."
     found = readings(result)
+    if not result["groups"] and len(found) != 1:
+        return f"{result['statement']}."
+    if not result["groups"]:
+        when = f" in {result['period']}" if result["period"] else ""
+        return f"{result['name']}{when}: {in_words(found[0]._replace(label=''), result['previous'])}."
+    if "facts" in result:  # each label starts with the metric's name, which the table's title gives
+        found = [reading._replace(label=reading.label.partition(", ")[2] or reading.label) for reading in found]
     compared = [result["previous"], "Change"] if any(reading.change for reading in found) else []
     header = [", ".join(result["groups"]).capitalize(), result["period"] or "Value", *compared]
     rows = [header, ["---", *["---:"] * (len(header) - 1)], *([*map(plain, row[: len(header)])] for row in found)]
