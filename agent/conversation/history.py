@@ -14,7 +14,7 @@ from agent.conversation.record import Act, Call, Exchange, Response, Round, Shor
 from agent.conversation.scene import Scene
 from agent.executor import window
 from agent.executor.prompts import joined, section
-from agent.models.base import Message, Reply, ToolCall, ToolOutcome, ToolResults, UserMessage, estimate_tokens
+from agent.models.base import Message, Reply, ToolCall, ToolOutcome, ToolResults, Usage, UserMessage, estimate_tokens
 from agent.words import clipped_line, search_words
 
 # Of the history's room, just after a shortening. The rest is for the messages to come.
@@ -38,7 +38,8 @@ def with_calls(exchange: Exchange, response: Response) -> list[Message]:
     messages: list[Message] = []
     for one in response.rounds:
         outcomes = tuple(_outcome(call, exchange) for call in one.calls)
-        messages += [Reply(one.text, tuple(outcome.call for outcome in outcomes), "tool_calls"), ToolResults(outcomes)]
+        calls, usage = tuple(outcome.call for outcome in outcomes), Usage(output_tokens=one.tokens)
+        messages += [Reply(one.text, calls, "tool_calls", usage, native=one.native), ToolResults(outcomes)]
     is_in_a_round = bool(response.actions and response.rounds and response.rounds[-1].text)
     if response.answer and not is_in_a_round:
         messages.append(Reply(response.answer))
@@ -146,7 +147,7 @@ def _clipped(one: Round, room: int) -> Round:
     calls = [
         call if call.result is None else replace(call, result=window.clip(call.result, room)) for call in one.calls
     ]
-    return replace(one, calls=calls)
+    return replace(one, calls=calls, native=None)
 
 
 def _summary(earlier: Earlier, room: int) -> str:

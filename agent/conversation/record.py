@@ -51,6 +51,8 @@ class Round(Stored):
 
     text: str = ""
     calls: list[Call]
+    native: Json | None = None  # as in `Reply`. With it, a later request repeats this one exactly.
+    tokens: int = 0  # that the model wrote, with its thinking
 
 
 @dataclass(frozen=True, kw_only=True)

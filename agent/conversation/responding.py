@@ -112,7 +112,6 @@ class _Loop(ToolLoop):
     ) -> None:
         super().__init__(services, context, conversation, opening, saves_long_results=False)
         self._scene = scene
-        self._ids = {call.id for _, response in scene.earlier for one in response.rounds for call in one.calls}
         self.rounds: list[Round] = []
         self.actions: list[Action] = []
 
@@ -127,20 +126,13 @@ class _Loop(ToolLoop):
 
     async def _serve(self, call: ToolCall, reply: Reply) -> ToolOutcome:
         if call is reply.tool_calls[0]:
-            self.rounds.append(Round(text=reply.text, calls=[]))
+            self.rounds.append(Round(text=reply.text, calls=[], native=reply.native, tokens=reply.usage.output_tokens))
         is_action = call.name in actions.ACTS and not call.error
         outcome = self._take_action(call) if is_action else await super()._serve(call, reply)
         result = None if is_action and not outcome.is_error else outcome.content
-        kept = Call(id=self._unused(call.id), tool=call.name, arguments=call.arguments, result=result)
-        self.rounds[-1].calls.append(replace(kept, is_error=outcome.is_error))
+        kept = Call(id=call.id, tool=call.name, arguments=call.arguments, result=result, is_error=outcome.is_error)
+        self.rounds[-1].calls.append(kept)
         return outcome
-
-    def _unused(self, id: str) -> str:
-        """Some servers number their calls afresh in each reply, and others refuse an id that a history has twice."""
-        while id in self._ids:
-            id = f"{id[:24]}_{len(self._ids)}"
-        self._ids.add(id)
-        return id
 
     def _take_action(self, call: ToolCall) -> ToolOutcome:
         try:

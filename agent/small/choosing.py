@@ -54,6 +54,7 @@ EXAMPLES = (
     (WROTE, "and now for May", "Do the same work for May.", Want.AGAIN),
     (ASKED, "e per i clienti nuovi?", "What is the average order value for new customers?", Want.CALCULATE),
     (WROTE, "scrivi anche un comunicato stampa", "Also write a press release.", Want.WRITE),
+    (ASKED, "take q3.xlsx, it is newer (attached: q3.xlsx)", "Do the same again with q3.xlsx.", Want.AGAIN),
     (WROTE, "revert that change", "Go back to the previous version of the document.", Want.UNDO),
     (WROTE, "who is the third point about?", "Who is the document's third point about?", Want.EXPLAIN),
 )

@@ -34,6 +34,11 @@ ARGUMENTS = {  # what is typed after the key
     "review": {"confirm": "N", "remove": "N", "correct": "N=TEXT", "fix": "[HOW]"},
 }
 FIGURE_NUMBERS = re.compile(r"all|#?\d[\d\s,;#–-]*(and [\d\s]+)?|\d+\s*=.*", re.DOTALL | re.IGNORECASE)
+PRAISE = re.compile(
+    r"(?:(?:(?:that |it )?looks |all )?(?:good|fine|great)(?: to me)?|lgtm|perfect|approved|okay|yes|thanks|"
+    r"(?:ship|apply|do) it|go ahead|please|[\s,.!])+",
+    re.IGNORECASE,
+)
 LONGEST_SLIP = 12  # characters of one word
 
 
@@ -99,7 +104,10 @@ def understand(card: Card, typed: str) -> tuple[str, str]:
     if card.kind == "limit" and re.fullmatch(r"\$?[\d.]+", typed):
         return "approve", typed.removeprefix("$")
 
-    if (free := free_choice(card)) and typed and (card.kind == "input" or len(typed) > 1):
+    free = free_choice(card)
+    if free == "revise" and PRAISE.fullmatch(typed):
+        raise InputError("To approve, type y. Other words ask for changes.")
+    if free and typed and (card.kind == "input" or len(typed) > 1):
         return free, typed
     keys = ", ".join(offer.key for offer in offers(card))
     raise InputError(f"Type one of: {keys or 'an answer'}.")
@@ -111,7 +119,7 @@ def is_a_slip(typed: str) -> bool:
 
 
 def is_in_own_words(card: Card, typed: str) -> bool:
-    return _named_choice(card, typed) is None
+    return _named_choice(card, typed) is None and not PRAISE.fullmatch(typed)
 
 
 def _named_choice(card: Card, typed: str) -> tuple[str, str] | None:

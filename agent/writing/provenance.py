@@ -7,6 +7,7 @@ from typing import Any
 
 from agent.documents import sql
 from agent.documents.figures import Evidence
+from agent.documents.figures.sources.grid import is_identifier
 from agent.documents.figures.text.numbers import scan
 from agent.documents.figures.text.words import plain
 from agent.documents.figures.typed.taint import Typed, echoes
@@ -149,7 +150,9 @@ def add_metric(evidence: Evidence | Sources, metric: MetricResult, typed: str = 
     definition = metric["definition"]
     if metric["left_out"]:
         definition = f"{definition.rstrip('.')}. Left out: {metric['left_out'].rstrip('.')}."
-    result = {"columns": metric["columns"], "rows": metric["rows"], "unit": metric["unit"], "definition": definition}
+    labels, values = metric["columns"][: len(metric["groups"])], metric["columns"][len(metric["groups"]) :]
+    values = [f"{name} value" if is_identifier(name) else name for name in values]  # "Number of order id" is no id
+    result = {"columns": [*labels, *values], "rows": metric["rows"], "unit": metric["unit"], "definition": definition}
     result["period"] = metric["period"]
     evidence.add_result(result, label=metric["name"], origin=metric["sql"], typed=typed)
 

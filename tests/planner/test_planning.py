@@ -1,6 +1,9 @@
+import json
+
 import pytest
 import yaml
 
+from agent.engine import runs
 from agent.engine.driver import Hooks
 from agent.orchestrator.assignment import Assignment
 from agent.orchestrator.policy import AUTO_PLAN, YES, Policy
@@ -210,3 +213,42 @@ async def test_whole_number_payments_raise_a_question_about_cents(desk, tmp_path
     assert desk.question.choices[:2] == ["cents", "units"]
     run = await desk.answer("units")
     assert run.answer == "Revenue collected: $4,900"
+
+
+def looking(*looks):
+    wanted = [{"why": f"To see {name}.", "tool": name, "arguments": json.dumps(arguments)} for name, arguments in looks]
+    return plan(looks=wanted)
+
+
+async def test_the_planner_looks_within_its_budget_and_can_only_read(desk):
+    count = ("query_data", {"sql": "SELECT count(*) AS basic_customers FROM customers WHERE plan = 'basic'"})
+    chart = ("measure", {"statistic": "count", "by": "plan", "chart": "plans.png"})
+    write = ("write_file", {"path": "early.md", "content": "Too early."})
+    drafts = looking(count, chart, write), looking(*[count] * 5), looking(count), plan(llm("a"))
+    desk.plans(*drafts, step=lambda seen: Say("There are 46 basic customers."))
+    run = await desk.task(answers=())
+    assert ("[[46]]" in desk.asked()[1], "Only these can look" in desk.asked()[1]) == (True, True)
+    assert sum(decision.kind == "tool" for decision in desk.tracer.decisions) == 5
+    assert not run.folder.exists()
+
+    await desk.answer("approve")
+    assert len(desk.asked()) == 4
+    assert desk.flagged == ["46"]  # no step worked it out, so no repeat would
+
+
+@pytest.mark.parametrize("when", ["before the plan's approval", "between two calls"])
+async def test_a_remark_reaches_the_next_call_and_a_resume_repeats_none(desk, when):
+    def step(seen):
+        if not seen.results:
+            return calls("ask_user", question="Which?")
+        return Say("Done, in euros." if "Use euros" in seen.text else "Done.")
+
+    desk.plans(plan(llm("a", tools=["ask_user"])), step=step)
+    run = await desk.task(answers=())
+    if when == "between two calls":
+        await desk.answer("approve")
+    await runs.remark(desk.runner.store, run.instance_id, "Use euros")
+    while desk.run.questions:
+        await desk.answer("approve", "That one" if desk.question.kind == "input" else None)
+    assert (desk.run.answer, len(desk.server.requests)) == ("Done, in euros.", 3)
+    assert desk.server.requests[-1].text.count("Use euros") == 1

@@ -7,9 +7,8 @@ import pytest
 
 from agent.engine.definitions import WorkflowDefinition
 from agent.orchestrator.assignment import Assignment
-from agent.orchestrator.follow_up import follow_up
 from agent.writing.altered import alterations_of, unconfirmed_in
-from tests.support.desk import calls, tool_step, writer
+from tests.support.desk import calls, revising, tool_step, writer
 from tests.support.monthly import BY_SQL, REVENUE, payments
 from tests.support.providers import BadKey, Say
 
@@ -48,7 +47,7 @@ def body(office):
 
 async def test_corrected_data_needs_no_model_and_keeps_revisions_and_edits(office, first, tmp_path):
     office.desk.script(body(office).replace("Dana joined us.", "Dana has joined."))
-    await office.desk.resume(more=follow_up("Revise the line on Dana"))
+    await office.desk.resume(more=revising("Revise the line on Dana"))
     office.desk.edit("Thank you.", "Thanks for the 4,117, all.")
     office.desk.edit("Our new pricing page did that.", "I put that down to pricing.")
     before = body(office)

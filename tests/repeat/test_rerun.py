@@ -4,8 +4,7 @@ from agent import Graph, tool
 from agent.engine.graph import node
 from agent.errors import InputError
 from agent.orchestrator.assignment import Assignment
-from agent.orchestrator.follow_up import follow_up
-from tests.support.desk import CUSTOMERS, calls, tool_step, writer
+from tests.support.desk import CUSTOMERS, calls, revising, tool_step, writer
 from tests.support.monthly import QUERIED_PLAN, TASK, payments, redone, reporter
 from tests.support.providers import Say
 
@@ -103,7 +102,7 @@ async def test_a_revision_is_kept_with_its_sources_but_not_saved(office, tmp_pat
     office.desk.script(
         calls("query_data", sql="SELECT max(amount) AS largest FROM payments"), "# Note\n\nLargest: 2617."
     )
-    await office.desk.resume(more=follow_up("Make it about the largest payment"))
+    await office.desk.resume(more=revising("Make it about the largest payment"))
     assert [step.id for step in (await office.save()).steps] == ["revenue", "note"]
     run = await office.rerun()
     assert office.prompts == [] and "2617" in office.text()

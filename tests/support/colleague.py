@@ -31,11 +31,6 @@ def query(sql, why="To count them."):
     return calls("query_data", sql=sql, why=why)
 
 
-def plans_everything(respond):
-    """For a test of what comes after a message: each one is taken as a task."""
-    return lambda seen: calls("plan_work", text=message_in(seen)) if is_turn(seen) else respond(seen)
-
-
 class Colleague:
     """`script` has the replies to each message, in order. `drafts` has the document for a request with those words."""
 

@@ -6,12 +6,16 @@ from dataclasses import dataclass
 
 from agent.engine import runs
 from agent.engine.definitions import WorkflowDefinition
+from agent.engine.events import StepsAdded
 from agent.orchestrator.assignment import Assignment
+from agent.orchestrator.follow_up import in_place_of_review
 from agent.orchestrator.runner import Runner
+from agent.run.steps import FollowUp
 from agent.tools.registry import ToolRegistry
 from agent.wiring.parts import ServicesFactory, open_store
 from agent.wiring.runner import build_runner
 from agent.wiring.settings import Settings
+from agent.writing.revision import revision_of
 from tests.support.providers import Say, provider_server
 
 CUSTOMERS = "id,plan,tenure,monthly,churned\n" + "".join(
@@ -35,6 +39,17 @@ def calls(tool, **arguments):
 def mends(*texts):
     """The model's new text for each sentence that it was sent back."""
     return Say(json.dumps({"sentences": [{"number": at, "text": text} for at, text in enumerate(texts, start=1)]}))
+
+
+def revising(request):
+    """For `resume(more=...)`."""
+    return lambda state: in_place_of_review(state, revision_of(state, request))
+
+
+def asking(question, *about):
+    """The step that earlier releases added for a question about a run."""
+    step = FollowUp(id="question_1", prompt=question, question=question, depends_on=list(about))
+    return lambda state: StepsAdded(steps=[step.stored()])
 
 
 @dataclass

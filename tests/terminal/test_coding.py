@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from tests.support.coding_team import Team, change, plan
+from tests.support.colleague import is_turn
+from tests.support.desk import calls
 from tests.support.projects import snapshot, write
 from tests.support.providers import PROVIDERS, provider_server
 from tests.support.terminal import start, terminal, tool_step, workflow
@@ -68,8 +70,13 @@ def test_a_copied_home_asks_again_and_works_on_its_own_project(tmp_path):
 
 def test_a_typed_code_change_goes_to_the_team(tmp_path):
     project = write(tmp_path / "project", {})
+    member = team()
+
+    def respond(seen):
+        return calls("change_code", text=TASK) if is_turn(seen) else member(seen)
+
     with (
-        provider_server("openai", team()) as server,
+        provider_server("openai", respond) as server,
         terminal(tmp_path, "--model", server.spec, **server.env) as term,
     ):
         term.see("Coding Team")

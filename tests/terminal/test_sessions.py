@@ -6,11 +6,18 @@ import signal
 import sys
 from pathlib import Path
 
+from tests.support.colleague import is_turn, message_in
+from tests.support.desk import calls
 from tests.support.providers import Hang, Say, provider_server
 from tests.support.terminal import eventually, start, terminal, tool_step, workflow
 
 MARKUP = "[/:] [/a/b] [bold]a[/bold]"
 TITLE = "\x1b]0;owned\x07"
+RESPONSES = {
+    "Write a note": calls("plan_work", text="Write a note"),
+    "make it shorter": calls("revise_document", text="Shorten it"),
+    "why did you write that?": Say("Because the team asked for it."),
+}
 
 
 def planned(id, **more):
@@ -21,8 +28,8 @@ def writer(seen):
     if seen.schema:
         steps = [planned("note", produces=["note.md"]), planned("extra", depends_on=["note"])]
         return Say(json.dumps({"goal": "A friendly note" if "friendly" in seen.text else "A note", "steps": steps}))
-    if "Answer the user's question" in seen.text:
-        return Say("Because the team asked for it.")
+    if is_turn(seen):
+        return RESPONSES[message_in(seen)]
     if seen.results:
         return Say("Wrote it.")
     content = "Short.\n" if "shorter" in seen.text else "Edited.\n" if "DO other" in seen.text else "Long.\n"

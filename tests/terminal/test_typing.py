@@ -5,9 +5,16 @@ import random
 import pytest
 
 from agent.errors import InputError
-from agent.run.questions import Clarification, DocumentReview, PlanApproval, ToolPermission
+from agent.run.questions import (
+    Clarification,
+    DocumentReview,
+    PlanApproval,
+    ToolPermission,
+    UnknownOutcome,
+    node_question,
+)
 from agent.terminal.attachments import attached
-from agent.terminal.choices import understand, without
+from agent.terminal.choices import offers, understand, without
 from agent.terminal.screen import styled
 from tests.terminal.cards import card_for
 
@@ -31,8 +38,8 @@ PERMISSION = card_for(ToolPermission(scope="http_request example.com").ask(""))
         (REVIEW, "remove 1, 3-4", ("remove", "1, 3-4")),
         (REVIEW, "remove 2 paragraphs", ("revise", "remove 2 paragraphs")),
         (REVIEW, "correct 1=26.5%", ("correct", "1=26.5%")),
-        (REVIEW, "a", ("accept", "")),
-        (REVIEW, "a 2", ("accept", "2")),
+        (REVIEW, "t", ("accept", "")),
+        (REVIEW, "t 2", ("accept", "2")),
         (REVIEW, "a shorter summary", ("revise", "a shorter summary")),
         (INPUT, "no", ("approve", "no")),
         (INPUT, "reject orders under $5", ("approve", "reject orders under $5")),
@@ -48,6 +55,16 @@ def test_answers(question, typed, meant):
 def test_nothing_but_a_plain_yes_gives_permission(typed):
     with pytest.raises(InputError):
         understand(PERMISSION, typed)
+
+
+def test_a_letter_means_the_same_at_every_question():
+    outcome = card_for(UnknownOutcome().ask(""))
+    own = card_for(node_question("review", "", ["accept", "escalate", "defer", "reject"], []))
+    meanings = {
+        (offer.key, offer.choice) for card in (PLAN, REVIEW, PERMISSION, outcome, own) for offer in offers(card)
+    }
+    assert len({key for key, _ in meanings}) == len(meanings)
+    assert understand(own, "1") == ("escalate", "")
 
 
 def test_dropping_a_step_keeps_the_order_of_the_rest():

@@ -5,9 +5,8 @@ import pytest
 from agent import Memory
 from agent.engine.driver import Hooks
 from agent.orchestrator.assignment import Assignment
-from agent.orchestrator.follow_up import follow_up
 from agent.orchestrator.policy import YES, Policy
-from tests.support.desk import CUSTOMERS, calls, mends, open_desk, tool_step, writer
+from tests.support.desk import CUSTOMERS, asking, calls, mends, open_desk, tool_step, writer
 from tests.support.plans import llm, plan
 from use_cases.planned import SAMPLES
 
@@ -62,7 +61,7 @@ async def test_an_invented_figure_is_flagged_in_a_workflows_answer_and_in_a_foll
     await desk.start(writer(produces=[]), inputs=[tmp_path / "customers.csv"])
     assert desk.flagged == ["61.3%"]
     desk.script("We have 137 customers. They pay $912 on average.")
-    await desk.resume(more=follow_up("How many customers do we have?"))
+    await desk.resume(more=asking("How many customers do we have?", "note"))
     assert desk.flagged == ["$912"]
 
 

@@ -4,13 +4,14 @@ import pytest
 
 from agent.engine.driver import Hooks
 from agent.errors import InputError
-from agent.orchestrator.follow_up import classify, follow_up
+from agent.orchestrator.follow_up import in_place_of_review
 from agent.orchestrator.policy import YES, Policy
 from agent.terminal.screen import Screen
 from agent.terminal.summary import show_answer
 from agent.wiring.parts import ServicesFactory, default_tools
 from agent.writing.exporting import check_document, export_run
-from tests.support.desk import CUSTOMERS, calls, open_desk, tool_step, writer
+from agent.writing.revision import revision_of
+from tests.support.desk import CUSTOMERS, asking, calls, open_desk, revising, tool_step, writer
 from tests.support.providers import BadKey
 
 NOTE = """\
@@ -265,11 +266,11 @@ async def test_a_small_model_rewrites_the_prose_and_the_furniture_comes_back(tmp
 
 async def test_a_follow_up_revises_a_finished_run_or_one_in_review(desk):
     desk.script(SHORT)
-    await desk.resume(more=follow_up("make it shorter"))
+    await desk.resume(more=revising("make it shorter"))
     assert desk.question.data["flagged"] == []
     assert "versions/note.v1.md" in (await desk.answer("approve")).answer
     desk.script(SHORT.replace("Risks", "Worries"))
-    await desk.resume(more=follow_up("rename the last heading"))
+    await desk.resume(more=revising("rename the last heading"))
     assert "Worries" in desk.text() and desk.question.kind == "review"
 
 
@@ -278,19 +279,19 @@ async def test_a_revision_that_an_outage_cut_short_is_finished_with_the_hand_edi
     desk.script(SHORT + "- Cash is $912,400.\n", BadKey())
     assert (await desk.answer("revise", "Shorter")).status == "failed"
     with pytest.raises(InputError, match="Finish it first"):
-        await desk.resume(more=follow_up("make it longer"))
+        await desk.resume(more=revising("make it longer"))
     desk.script(SHORT)
     await desk.resume()
     assert "137 customers. Our best engineer has left." in desk.text() and desk.question.data["flagged"] == []
 
 
-async def test_a_question_is_one_model_step_with_no_way_to_write_and_no_review(desk):
+async def test_an_earlier_releases_question_is_one_model_step_with_no_way_to_write_and_no_review(desk):
     await desk.answer("approve")
     before, asked = desk.text(), len(desk.server.requests)
     desk.script("Nothing supports it.")
-    run = await desk.resume(more=follow_up("Where does 61.3% come from?"))
+    run = await desk.resume(more=asking("Where does 61.3% come from?", "note"))
     (sent,) = desk.server.requests[asked:]
-    assert sent.tools == ["read_file", "query_data"] and "61.3% is unsupported" in sent.text
+    assert sent.tools == ["read_file", "list_files", "search_files", "query_data"]
     assert "Hiring is slow" in sent.text
     assert (run.status, run.answer, desk.text()) == ("completed", "Nothing supports it.", before)
     state = await desk.state()
@@ -298,35 +299,25 @@ async def test_a_question_is_one_model_step_with_no_way_to_write_and_no_review(d
     assert (await verdict(desk))["approved"]
 
 
-async def test_messages_are_classified_cautiously(desk):
-    state = await desk.state()
-    expected = {
-        "revision": [
-            "make it shorter",
-            "Thanks! Can you make the intro more formal?",
-            "shorter please",
-            "Remove the risks section",
-            "add a paragraph on hiring",
-            "change 61.3% to 60%",
-            "fix the typo in note.md",
-            "translate it into German",
-        ],
-        "question": ["Why is margin so high?", "what does that mean", "How did you get 137?", "explain the table"],
-        "task": [
-            "Write a launch plan for the dashboard",
-            "What is the capital of France?",
-            "make a chart of revenue",
-            "fix the bug in parser.py",
-            "add a login page",
-            "use @sales.csv to update it",
-            "shorten it and then email the board",
-            "What about a press release?",
-            "delete my old runs",
-            "",
-        ],
-    }
-    for kind, messages in expected.items():
-        assert {text: classify(state, text) for text in messages} == dict.fromkeys(messages, kind)
+async def test_the_review_has_the_writers_message_checked_and_then_what_a_revision_changed(desk):
+    desk.script(f"{SHORT}<to-reviewer>I cut the risks. Costs fell 44.4%.</to-reviewer>")
+    (card,) = (await desk.answer("revise", "Shorter")).view.cards
+    assert [message.text for message in card.body.messages] == ["I cut the risks. Costs fell 44.4% [unsupported]."]
+    assert "Hiring is slow" in "".join(passage.old for passage in card.body.revised)
+    assert "to-reviewer" not in desk.text()
+
+
+async def test_going_back_takes_no_model_and_keeps_the_text_that_it_replaces(desk):
+    first = desk.text()
+    desk.script(SHORT)
+    await desk.answer("revise", "Shorter")
+    desk.edit("137 customers.", "137 customers. My own words, {{with braces}}.")
+    asked = len(desk.server.requests)
+    for version, wanted in ((1, first), (2, "My own words, {{with braces}}.")):
+        steps = revision_of(await desk.state(), "Back", only=["note.md"], restores=version)
+        await desk.resume(more=partial(in_place_of_review, revision=steps))
+        assert wanted in desk.text() and desk.question.kind == "review"
+    assert len(desk.server.requests) == asked
 
 
 async def test_export_checks_the_files_as_they_are_now(desk, tmp_path):
@@ -354,7 +345,7 @@ async def test_export_checks_the_files_as_they_are_now(desk, tmp_path):
 async def test_a_flag_in_an_answer_is_shown_beside_it(desk, capsys):
     await desk.answer("approve")
     desk.script("Retention is 93.4% this year.")
-    run = await desk.resume(more=follow_up("Why is margin so high?"))
+    run = await desk.resume(more=asking("Why is margin so high?", "note"))
     show_answer(Screen(), run.view)
     answer, flag = capsys.readouterr().out.strip().splitlines()
     assert answer == "Retention is 93.4% [unsupported] this year." and run.answer == "Retention is 93.4% this year."

@@ -163,7 +163,9 @@ EXAMPLES = (
         {"accuracy": "cannot"},
     ),
 )
-FOR_EACH = Example("", "Give the mean price in each city.", {"by_city": "mean(price, by=city)"})
+FOR_EACH = Example(
+    r"\b(?:by|per|split|breakdown)\b", "Give the mean price in each city.", {"by_city": "mean(price, by=city)"}
+)
 OF_SOME = Example("", "What is the median weight of gifts?", {"median_weight": "median(weight, where=gift == 1)"})
 BASICS = 2  # so many of the first examples stand in when no cue is found
 
@@ -186,4 +188,6 @@ def examples_for(request: str, names: list[str], *, may_break_down: bool, names_
     near = sorted(filter(nearness, EXAMPLES), key=nearness)[1 - MOST_SHOWN :] or EXAMPLES[:BASICS]
     if names_a_group and not any("where=" in str(example.formulas) for example in near):
         near = [*near, OF_SOME]
+    if not names and re.search(FOR_EACH.cue, question):
+        return [PLAIN, *near, FOR_EACH]
     return [PLAIN, *([FOR_EACH] if may_break_down else []), *near]

@@ -12,6 +12,8 @@ from agent.documents.readings.propose import Understood
 from agent.documents.readings.scales import CENTS
 from agent.errors import InputError
 
+OF_A_CONDITION = {"sum": "Number of", "mean": "Fraction of"}
+
 
 @dataclass(frozen=True)
 class Asked:
@@ -90,6 +92,8 @@ class StepBuilder(Builder):
             subject = name = f"{statistic.said} {' and '.join(term.bracketed for term in terms[:2])}"
             if self.statistic == "share":
                 subject = name = f"Share of {self.noun()} where {first.said}"
+            if first.counts and self.statistic in OF_A_CONDITION:
+                subject = name = f"{OF_A_CONDITION[self.statistic]} {self.noun()} where {first.counts}"
             if statistic.unit is None or self.statistic == "share":
                 self.doubt_money(first, is_added_up=self.statistic in TOTALS)
         if self.statistic == "quantile":

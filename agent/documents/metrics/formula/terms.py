@@ -48,6 +48,7 @@ class Term:
     constant: Any = None
     unit: str = ""
     is_joined: bool = False  # by an operator, so that its words need brackets inside another
+    counts: str = ""  # the condition in words, if it is 1 where that holds and 0 elsewhere
 
     def __post_init__(self) -> None:
         if len(self.sql) > LONGEST_SQL:
@@ -87,7 +88,7 @@ def as_number(term: Term) -> Term:
     column = term.column
     if term.sort is Sort.TRUTH or (column and is_flag(column)):
         truth = as_truth(term)
-        return made_of("{0}::INT", f"1 if {truth.said}, else 0", Sort.NUMBER, truth)
+        return replace(made_of("{0}::INT", f"1 if {truth.said}, else 0", Sort.NUMBER, truth), counts=truth.said)
     if column and column.common and all(DURATION.fullmatch(str(value)) for value in column.common):
         return made_of("epoch({0}::INTERVAL)", f"{term.said} in seconds", Sort.NUMBER, term)
     if column and has_noted_numbers(column):  # any other cell fails the cast, and is not left out in silence
