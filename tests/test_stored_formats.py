@@ -5,6 +5,7 @@ The fixtures were written by the command line. HOME stands for the folder that e
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 from tests.support.desk import calls
 from tests.support.plans import is_planning
 from tests.support.providers import Say, provider_server
+from tests.support.terminal import PROGRAM, environment
 from tests.test_whole_task import finish, start
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -62,3 +64,16 @@ def test_a_waiting_code_review_is_approved_and_an_applied_change_is_undone(home)
         assert (greeting.read_text(), farewell.read_text()) == ("Bonjour\n", "Adieu\n")
         assert finish(start(home, server.env, "undo", runs["completed"]))[0] == 0
     assert (greeting.read_text(), farewell.read_text(), server.requests) == ("Hello\n", "Adieu\n", [])
+
+
+@pytest.mark.parametrize("home", ["conversation-v1"], indirect=True)
+def test_a_stored_conversation_goes_on_with_all_that_it_held(home):
+    with provider_server("openai", lambda seen: Say("Still here.")) as server:
+        words = [*PROGRAM, "--continue", "--home", str(home), "--model", server.spec]
+        done = subprocess.run(
+            words, input="And now?\n", env=environment(home, **server.env), cwd=home, capture_output=True, text=True
+        )
+    assert "Still here." in done.stdout
+    (seen,) = server.requests
+    assert [name for name, _ in seen.calls] == ["query_data", "remember"]
+    assert "[[60]]" in seen.results[0] and "Leave out trials" in seen.text

@@ -88,7 +88,8 @@ async def _remember(app: App, action: Action) -> bool:
             return False
         is_lasting = key == "y"
     if is_lasting:
-        entry = await add_memory(app, app.session.memory(), action.text, None)
+        # Only a preference reaches every prompt, and memory would tell one from a note by English words.
+        entry = await add_memory(app, app.session.memory(), action.text, None, "preference")
         app.screen.hang("  ", action.text, (f"  {app.command_line('memory', 'forget', entry.id)} undoes it", "dim"))
     else:
         app.screen.hang("", ("Noted for this conversation: ", "dim"), action.text)

@@ -54,7 +54,7 @@ class App:
         self._task: asyncio.Task[int] | None = None
 
     def start_afresh(self) -> None:
-        self.current = self.turn = self.talk = None
+        self.current = self.turn = self.talk = self.aside = None
         self.noticed.clear()
 
     def warn_once(self, notice: str) -> None:

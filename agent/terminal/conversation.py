@@ -54,6 +54,20 @@ async def respond(app: App, talk: Talk, exchange: Exchange) -> int:
     return status
 
 
+async def return_to_review(app: App) -> int | None:
+    """The one that was left for a message, unless that message's work has taken its place."""
+    question_id, app.aside = app.aside, None
+    state = await app.state(None)
+    if question_id not in state.open_questions:
+        return None
+    app.aside = question_id
+    try:
+        return await driving.go_on(app, state)
+    finally:
+        if not app.waiting:  # it was not left for another message
+            app.aside = None
+
+
 async def _scene(app: App, talk: Talk, exchange: Exchange) -> Scene:
     transcript, store, turns = talk.transcript, await app.session.store(for_new_run=True), app.session.turns
     await turns.init()

@@ -60,6 +60,8 @@ async def go_on(app: App, state: RunState, **options: Any) -> int:
 
 async def drive(app: App, go: Go, *, resuming: bool) -> int:
     driven = await attend(app, go, resuming=resuming)
+    if app.aside is None:
+        app.turn = None
     if app.aside is None or driven.instance.status != "waiting":
         show_result(app, driven.instance, seen=driven.seen)
     return driven.status

@@ -57,7 +57,7 @@ class Asker:
 
     async def _show(self, card: Card) -> None:
         is_back, self._app.aside = self._app.aside == card.id, None
-        self._pages = Pages(self._screen, [])
+        self._pages, self._draft = Pages(self._screen, []), ""
         if isinstance(card.body, DocumentsBody):
             self._pages = show_review(self._screen, card, self._app.session.reading, with_work=not is_back)
         else:
@@ -65,9 +65,11 @@ class Asker:
         if choices.free_choice(card) == "revise":
             await self._steering.recorded()
             late = self._steering.unheard() if card.kind == "review" else ""  # after a plan, its steps hear them
-            if late:
+            typed = joined(late, self._steering.unsent(), by="\n")
+            if len(typed) > 1 and choices.is_in_own_words(card, typed):  # what came before a question never answers it
+                self._draft = typed
+            if late and self._draft:
                 self._screen.hang("", ("The model had finished before you sent this. Enter sends it now.", "yellow"))
-            self._draft = joined(late, self._steering.unsent(), by="\n")
 
     async def _converse(self, question: Question, card: Card) -> Answer | None:
         show_offers(self._screen, card, self._pages.left)

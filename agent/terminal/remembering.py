@@ -7,8 +7,8 @@ from agent.terminal.app import App
 from agent.tracer.text import one_line
 
 
-async def add_memory(app: App, kept: Memory, text: str, scope: str | None) -> Entry:
-    entry = await in_thread(kept.add, text, scope=scope)
+async def add_memory(app: App, kept: Memory, text: str, scope: str | None, kind: str | None = None) -> Entry:
+    entry = await in_thread(kept.add, text, kind=kind, scope=scope)
     app.screen.data(entry.to_json())
     verb = "Already known" if entry.merged else "Remembered"
     app.screen.hang("", f"{verb} as a {entry.kind} ", (f"({entry.id}, {entry.scope})", "dim"))

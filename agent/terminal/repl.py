@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -60,7 +61,9 @@ class _Repl:
         if app.wants_menu:
             await self._show_menu()
         if app.aside and not (app.waiting or app.draft):
-            return await self._return_to_review(app.aside)
+            from agent.terminal.conversation import return_to_review
+
+            return await self._guarded(return_to_review(app))
         try:
             message = app.waiting.popleft() if app.waiting else await self._read()
         except EOFError:
@@ -75,9 +78,14 @@ class _Repl:
         return await self.take(message)
 
     async def take(self, message: str) -> int | None:
+        if not message:
+            return None
+        return await self._guarded(self._obey(f"/{message}" if message.lower() in BARE_COMMANDS else message))
+
+    async def _guarded(self, work: Awaitable[int | None]) -> int | None:
         app = self._app
         try:
-            return await self._obey(f"/{message}" if message.lower() in BARE_COMMANDS else message) if message else None
+            return await work
         except (CtrlC, EOFError):  # at one of a menu entry's questions
             return None
         except (JourneymanError, OSError):
@@ -88,22 +96,8 @@ class _Repl:
                 f"A bug in Journeyman: {error!r}. Its traceback is in {app.session.log_file}"
             ) from error
         finally:
-            if message and not app.leaving:
+            if not app.leaving:
                 self._screen.say()
-
-    async def _return_to_review(self, question_id: str) -> int | None:
-        from agent.terminal import driving
-
-        app = self._app
-        app.aside = None
-        state = await app.state(None)
-        if question_id not in state.open_questions:
-            return None
-        app.aside = question_id
-        try:
-            return await driving.go_on(app, state)
-        finally:
-            app.aside = app.aside if app.waiting else None
 
     async def _read(self) -> str:
         app = self._app

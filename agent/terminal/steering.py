@@ -12,11 +12,12 @@ from agent.engine import runs
 from agent.engine.state import RunState
 from agent.errors import JourneymanError
 from agent.executor.conversation import remarks_heard_by
+from agent.executor.prompts import joined
 from agent.run.details import RunKind
+from agent.run.view import ENDED
 from agent.terminal import keyboard, slash
 from agent.terminal.app import App
 from agent.terminal.attachments import MENTION
-from agent.terminal.choices import is_a_slip
 from agent.terminal.progress import ProgressLines
 from agent.terminal.screen import ACCENT, styled
 
@@ -50,19 +51,23 @@ class Steering:
         return "\n".join(late)
 
     def unsent(self) -> str:
-        """The line that was being typed, unless it could pass for a key that answers a question."""
+        """The line that was being typed."""
         text, self._view.typing = self._view.typing, ""
-        return "" if is_a_slip(text) else text
+        return text
 
     async def recorded(self) -> None:
         await asyncio.gather(*self._recording)
 
     async def finish(self) -> None:
-        """Nothing that was typed is lost with the run's end."""
+        """Nothing that was typed is lost with the run's end, and after Ctrl-C nothing is sent unasked."""
         await self.recorded()
-        if late := self.unheard():
-            self._app.waiting.append(late)
-        self._app.draft = self.unsent() or self._app.draft
+        app, stopped = self._app, self._view.state.stopped if self._view.state else None
+        if stopped in ENDED and (late := self.unheard()):  # otherwise a resume hears it
+            app.waiting.append(late)
+        if stopped == "interrupted" and app.in_menu:
+            app.draft = joined(*app.waiting, by="\n")
+            app.waiting.clear()
+        app.draft = joined(app.draft, self.unsent(), by="\n")
         while self._app.waiting and not self._app.in_menu:
             self._app.screen.warn(f"No model has read this: {self._app.waiting.popleft()}")
 

@@ -22,7 +22,7 @@ MOST_MESSAGES = 1_000
 class Talk:
     def __init__(self, session: Session, transcript: Transcript) -> None:
         self._shelf = Shelf(session.places.conversations)
-        self._warn = session.on_notice
+        self._session = session
         self.transcript = transcript
 
     @classmethod
@@ -48,7 +48,9 @@ class Talk:
             with suppress(OSError):
                 present.append(replace(file, sha256=file_hash(Path(file.path))))
         if gone := sorted({file.name for file in kept} - {file.name for file in present}):
-            self._warn(f"No longer attached, since it cannot be read: {clipped_line(', '.join(gone), 300)}.")
+            self._session.on_notice(
+                f"No longer attached, since it cannot be read: {clipped_line(', '.join(gone), 300)}."
+            )
         added, known = {file.path for file in new}, {file.path for file in present}
         files = collect_inputs([*present, *(file for file in new if file.path not in known)])
         return files, [file.name for file in files if file.path in added]

@@ -103,7 +103,11 @@ async def test_format_1_still_opens_and_resumes(rig):
         ("v1c", "cancelled"),
     }
     events = [*await runs.load_events(store, "v1"), *await runs.load_events(store, "v1c")]
-    assert {type(event) for event in events} == set(get_args(ev.Event)) - {ev.StepRestarted, ev.RecordKept}
+    assert {type(event) for event in events} == set(get_args(ev.Event)) - {
+        ev.StepRestarted,
+        ev.RecordKept,
+        ev.RemarkMade,
+    }
     assert all(ev.from_json(json.loads(json.dumps(ev.to_json(event)))) == event for event in events)
     instance = await rig.resume("v1", {"sign": "approve"})
     assert (instance.status, rig.sent, instance.usage.model_calls) == ("completed", ["All is well."], 1)

@@ -109,7 +109,7 @@ async def test_a_question_with_no_schema_is_answered_from_what_was_measured(smal
 async def test_a_breakdown_is_listed_by_rule(small_step):
     respond = in_turn(Say(json.dumps({"formulas": ["sum(units, by=city)"]})))
     result, _ = await small_step(respond, FILES, prompt="Units in each city?")
-    assert result.answer.endswith("\n\n- Paris: 11\n- Lyon: 5\n- Nice: 1")
+    assert result.answer.endswith("\n| Paris | 11 |\n| Lyon | 5 |\n| Nice | 1 |")
 
 
 async def test_a_company_metric_is_tried_first_and_a_table_if_it_cannot_answer(small_step):

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.support.desk import calls
+from tests.support.desk import calls, mends
 from tests.support.plans import is_planning, llm, plan
 from tests.support.providers import Say
 
@@ -46,5 +46,7 @@ class Colleague:
             return Say(reply) if isinstance(reply, str) else reply
         if is_planning(seen):
             return plan(llm("memo", produces=["memo.md"], tools=[]))
+        if seen.schema:
+            return mends()
         draft = next(text for words, text in self.drafts.items() if words in seen.text)
         return Say(draft) if isinstance(draft, str) else draft

@@ -81,7 +81,7 @@ def test_a_nodes_own_choices_go_by_their_names(capsys):
         ("US", "optional"),
         ("Other", "required"),
     ]
-    assert drawn(card_for(ask), capsys)[-1] == "u US · o other"
+    assert drawn(card_for(ask), capsys)[-1] == "1 US · 2 other"
 
 
 def test_a_key_that_was_set_later_is_hidden(capsys, monkeypatch):

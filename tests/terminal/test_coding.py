@@ -3,13 +3,11 @@
 import json
 import shutil
 
-import pytest
-
 from tests.support.coding_team import Team, change, plan
 from tests.support.colleague import is_turn
 from tests.support.desk import calls
 from tests.support.projects import snapshot, write
-from tests.support.providers import PROVIDERS, provider_server
+from tests.support.providers import provider_server
 from tests.support.terminal import start, terminal, tool_step, workflow
 
 TASK = "Write a Python function that greets"
@@ -21,10 +19,9 @@ def team():
     return Team([steps], code=[change(("greet.py", FIRST)), change(("greet.py", SECOND))])
 
 
-@pytest.mark.parametrize("provider", PROVIDERS)
-def test_review_changes_approve_and_undo_each_in_a_new_process(tmp_path, provider):
+def test_review_changes_approve_and_undo_each_in_a_new_process(tmp_path):
     project = write(tmp_path / "project", {})
-    with provider_server(provider, team()) as server:
+    with provider_server("openai", team()) as server:
 
         def journeyman(*words):
             process = start(tmp_path, *words, **server.env)

@@ -5,10 +5,10 @@ import signal
 import subprocess
 import threading
 
-from tests.support.colleague import PAYMENTS, Colleague, everything_in, is_turn, query
+from tests.support.colleague import PAYMENTS, Colleague, everything_in, query
 from tests.support.desk import calls
-from tests.support.plans import is_planning, llm, plan
-from tests.support.providers import Hang, Say, provider_server
+from tests.support.plans import is_planning
+from tests.support.providers import Hang, provider_server
 from tests.support.terminal import PROGRAM, environment, terminal
 
 COUNT = "SELECT count(*) AS starter_payments FROM payments WHERE plan = 'Starter'"
@@ -125,7 +125,7 @@ def test_every_kind_of_follow_up_with_a_kill_in_the_middle(tmp_path):
         "thanks": "- count annual plans monthly",
     }
     assert [message for message, held in refers_to.items() if held not in everything_in(model.turns[message])] == []
-    writing = next(seen for seen in server.requests if not (is_turn(seen) or is_planning(seen)))
+    writing = next(seen for seen in server.requests if "Do memo." in seen.text)
     assert '["old", 15]' in writing.text
 
     with_new_file, september, october = data(tmp_path, "runs")
@@ -148,7 +148,7 @@ def test_words_typed_during_a_run_reach_the_model_and_a_question_at_the_review_c
     def respond(seen):
         if is_planning(seen):
             assert typed.wait(120)
-        return Say('{"sentences": []}') if seen.schema and not is_planning(seen) else model(seen)
+        return model(seen)
 
     with provider_server("openai", respond) as server, terminal(tmp_path, "--model", server.spec, **server.env) as term:
         term.type("", "Write a memo")
@@ -165,6 +165,7 @@ def test_words_typed_during_a_run_reach_the_model_and_a_question_at_the_review_c
         assert "Point z." not in term.text
         term.child.send("\r")
         term.see("Point z.")
+        assert '"steps"' not in term.raw.decode()
         term.type("review", "y")
         term.see("1 flag would stay open")
         asked = len(server.requests)
@@ -245,10 +246,7 @@ def test_a_piped_message_is_a_task_and_a_later_one_is_a_follow_up(tmp_path):
         {"Soften it": "# Memo\n\nA fair start.", "": "# Memo\n\nDismal."},
     )
 
-    def respond(seen):
-        return plan(llm("memo", produces=["memo.md"], tools=[])) if is_planning(seen) else model(seen)
-
-    with provider_server("openai", respond) as server:
+    with provider_server("openai", model) as server:
         assert (
             command(tmp_path, "--yes", "--model", server.spec, stdin="Write a memo\nkinder, please\n", **server.env)[0]
             == 0

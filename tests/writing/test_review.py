@@ -303,7 +303,7 @@ async def test_the_review_has_the_writers_message_checked_and_then_what_a_revisi
     desk.script(f"{SHORT}<to-reviewer>I cut the risks. Costs fell 44.4%.</to-reviewer>")
     (card,) = (await desk.answer("revise", "Shorter")).view.cards
     assert [message.text for message in card.body.messages] == ["I cut the risks. Costs fell 44.4% [unsupported]."]
-    assert "Hiring is slow" in "".join(passage.old for passage in card.body.revised)
+    assert [passage.new for passage in card.body.revised if "Support took" in passage.old] == [""]
     assert "to-reviewer" not in desk.text()
 
 
