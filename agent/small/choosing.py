@@ -8,6 +8,7 @@ import json
 from dataclasses import dataclass
 from enum import StrEnum
 
+from agent.conversation.record import Exchange, Response
 from agent.conversation.scene import Scene
 from agent.executor.conversation import Conversation
 from agent.executor.prompts import joined
@@ -77,6 +78,12 @@ async def choose(conversation: Conversation, scene: Scene) -> Chosen:
     return Chosen(reply["request"], Want(reply["action"]))
 
 
+def last_answer(scene: Scene) -> tuple[Exchange, Response] | None:
+    """The last that measured something, unless work was done since."""
+    latest = [pair for pair in scene.earlier if pair[1].looks or pair[1].work][-1:]
+    return latest[0] if latest and not latest[0][1].work else None
+
+
 def _asked(before: str, message: str) -> str:
     return joined(before, f"Message: {message}", by="\n")
 
@@ -102,7 +109,9 @@ def _possible(scene: Scene) -> list[str]:
     impossible = {
         Want.CALCULATE: not scene.transcript.files,
         Want.EDIT: state is None,
+        Want.REMEMBER: bool(scene.exchange.attached),  # a file is for this conversation alone
+        Want.CHAT: bool(scene.exchange.attached and (scene.earlier or scene.runs)),
         Want.UNDO: state is None or not any(earlier_versions(state, name) for name in checked_documents(state)),
-        Want.AGAIN: not (scene.runs or any(response.looks for _, response in scene.earlier)),
+        Want.AGAIN: not (scene.runs or last_answer(scene)),
     }
     return [want.value for want in Want if not impossible.get(want)]

@@ -25,7 +25,7 @@ from agent.run.values import Value
 from agent.small import choosing
 from agent.small.analysis.analyst import Analysis, Analyst
 from agent.small.analysis.sources import Sources, company_source, table_sources
-from agent.small.choosing import Chosen, Want
+from agent.small.choosing import Chosen, Want, last_answer
 from agent.tools.measure import MeasureTool
 from agent.writing.checking import checked_documents, is_document
 from agent.writing.mending import Fault
@@ -46,10 +46,22 @@ REPLACED: Value[list[str]] = Value("replaced", list[str])
 
 class CompactResponder(Responder):
     async def respond(self) -> Response:
+        if self._comes_again() and (last := last_answer(self._scene)):
+            return await self._ask_again(*last)
         chosen = await choosing.choose(self._converse("choice", choosing.SYSTEM), self._scene)
         await self._context.record(WANT, partial(in_thread, str, chosen.want))
         self._context.decide("choice", f"Take it as: {chosen.want}", f"The model read it so: {chosen.request}")
-        return replace(await self._follow(chosen), understood=chosen.request)
+        response = await self._follow(chosen)
+        return replace(response, understood=response.understood or chosen.request)
+
+    def _comes_again(self) -> bool:
+        """Whether this message has just had files set aside, and now wants its answer from the rest."""
+        actions = [action for _, response in self._scene.earlier[-1:] for action in response.actions]
+        return any(action.act == Act.SET_ASIDE for action in actions)
+
+    async def _ask_again(self, exchange: Exchange, response: Response, change: str = "") -> Response:
+        request = joined(response.understood or exchange.message, change, by=" ")
+        return replace(await self._calculate(request), understood=request)
 
     async def _follow(self, chosen: Chosen) -> Response:
         message = self._scene.exchange.message
@@ -65,7 +77,7 @@ class CompactResponder(Responder):
             case Want.UNDO:
                 action = await self._going_back(chosen)
             case Want.WRITE:
-                action = Action(act=Act.PLAN, text=chosen.request, builds_on=await self._built_on(chosen))
+                action = await self._new_work(chosen)
             case Want.CODE:
                 action = Action(act=Act.CODE, text=message)
             case Want.REMEMBER:
@@ -91,7 +103,7 @@ class CompactResponder(Responder):
         return Response(told=told, answer=reply.text if reply.stop == "end" else f"{reply.text}…")
 
     def _situation(self, memories: list[Recalled], room: int) -> dict[str, str]:
-        last = self._last_answer()
+        last = last_answer(self._scene)
         defined = "\n".join(call.result or "" for call in last[1].looks) if last else ""
         return super()._situation(memories, room) | {"What the last figures are": clip(defined, room // 3)}
 
@@ -141,21 +153,18 @@ class CompactResponder(Responder):
         ]
         return Round(calls=calls)
 
-    def _last_answer(self) -> tuple[Exchange, Response] | None:
-        """Unless work was done since."""
-        latest = [pair for pair in self._scene.earlier if pair[1].looks or pair[1].work][-1:]
-        return latest[0] if latest and not latest[0][1].work else None
-
-    async def _built_on(self, chosen: Chosen) -> list[str]:
-        if (last := self._last_answer()) is None:
-            return []
-        exchange, response = last
-        question = (
-            f"Earlier question: {response.understood or exchange.message}\nTask: {chosen.request}\n"
-            'Is the "topic" of the task the same as that of the earlier question, or different?'
-        )
-        is_same = await self._ask(question, "topic", {"enum": ["same", "different"]}) == "same"
-        return [str(exchange.number)] if is_same else []
+    async def _new_work(self, chosen: Chosen) -> Action:
+        """It often leaves a "that" in its request, so the task names the question that it builds on."""
+        if last := last_answer(self._scene):
+            asked = last[1].understood or last[0].message
+            question = (
+                f"Earlier question: {asked}\nTask: {chosen.request}\n"
+                'Is the "topic" of the task the same as that of the earlier question, or different?'
+            )
+            if await self._ask(question, "topic", {"enum": ["same", "different"]}) == "same":
+                task = f'{chosen.request} It is about the answer to "{asked}"'
+                return Action(act=Act.PLAN, text=task, builds_on=[str(last[0].number)])
+        return Action(act=Act.PLAN, text=chosen.request)
 
     async def _going_back(self, chosen: Chosen) -> Action:
         state = self._scene.revisable
@@ -170,12 +179,11 @@ class CompactResponder(Responder):
         return Action(act=Act.RESTORE, version=version, files=[name] if name else [])
 
     async def _again(self, chosen: Chosen) -> Response:
-        scene, last = self._scene, self._last_answer()
+        scene, last = self._scene, last_answer(self._scene)
         if last and (replaced := await self._context.record(REPLACED, partial(in_thread, self._replaced))):
             return Response(actions=[Action(act=Act.SET_ASIDE, files=replaced)])
-        if last or not scene.runs:
-            asked = (last[1].understood or last[0].message) if last else ""
-            return await self._calculate(joined(asked, chosen.request, by=" "))
+        if last:
+            return await self._ask_again(*last, chosen.request)
         period = ""
         if not scene.exchange.attached and (before := reported_period(scene.runs[-1])):
             question = f'The work was for {before.code}. {chosen.request}\nWhich "period" is wanted now?'

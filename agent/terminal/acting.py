@@ -104,7 +104,7 @@ async def _choose(app: App, label: str, keys: dict[str, str]) -> str:
     app.screen.say()
     app.screen.flow(styled((key, f"bold {ACCENT}"), f" {meaning}") for key, meaning in keys.items())
     try:
-        typed = await Prompt(app.screen).read(label)
+        typed = await Prompt(app.screen, status=app.status_line).read(label)
     except (CtrlC, EOFError):
         return "n"
     key = {"yes": "y", "no": "n"}.get(typed.lower(), typed.lower())

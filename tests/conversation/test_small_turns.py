@@ -74,8 +74,11 @@ async def test_a_memo_builds_on_the_last_answer_and_a_new_file_replaces_its_like
     chat.transcript = replace(chat.transcript, files=collect_inputs([tmp_path / "payments.csv", tmp_path / "new.csv"]))
     chat.desk.script(chooses("redo"))
     assert (await chat.say("use new.csv", ["new.csv"])).actions[0].files == ["payments.csv"]
+    chat.transcript = replace(chat.transcript, files=collect_inputs([tmp_path / "new.csv"]))
+    chat.desk.script(formulas("count(by=plan)"))
+    assert "| Pro | 31 |" in (await chat.say("use new.csv")).answer
     chat.desk.script(chooses("new_document", "Write a memo."), '{"topic": "same"}')
-    assert (await chat.say("put that in a memo")).actions[0].builds_on == ["1"]
+    assert (await chat.say("put that in a memo")).actions[0].builds_on == ["3"]
 
 
 async def test_forty_turns_stay_short_and_keep_their_prefix(chat):
