@@ -59,6 +59,14 @@ EXAMPLES = (
     (WROTE, "revert that change", "Go back to the previous version of the document.", Want.UNDO),
     (WROTE, "who is the third point about?", "Who is the document's third point about?", Want.EXPLAIN),
 )
+INSTEAD, BESIDE = "replace the old file", "keep both files"
+FILE_SYSTEM = "The user has sent a new file with the same columns as an old one. Say what they want."
+FILE_EXAMPLES = (
+    ("take q3.xlsx, it is newer", INSTEAD),
+    ("how does b.csv differ?", BESIDE),
+    ("voici aussi mars.csv", BESIDE),
+    ("prendi piuttosto dati2.csv", INSTEAD),
+)
 LONGEST_MESSAGE = 1_500  # characters that bear on the choice
 
 
@@ -76,6 +84,15 @@ async def choose(conversation: Conversation, scene: Scene) -> Chosen:
     form = {"request": {"type": "string", "minLength": 1, "maxLength": 300}, "action": {"enum": _possible(scene)}}
     reply = await conversation.reply_as(closed(form), max_tokens=150)
     return Chosen(reply["request"], Want(reply["action"]))
+
+
+async def is_meant_instead(conversation: Conversation, message: str) -> bool:
+    """Of a file that is like an earlier one. Among all the actions, it takes that for a new task or a rule."""
+    for example, use in FILE_EXAMPLES:
+        conversation.show(example, json.dumps({"use": use}))
+    conversation.say(clipped_line(message, LONGEST_MESSAGE))
+    reply = await conversation.reply_as(closed({"use": {"enum": [INSTEAD, BESIDE]}}), max_tokens=40)
+    return bool(reply["use"] == INSTEAD)
 
 
 def last_answer(scene: Scene) -> tuple[Exchange, Response] | None:

@@ -48,6 +48,8 @@ class CompactResponder(Responder):
     async def respond(self) -> Response:
         if self._comes_again() and (last := last_answer(self._scene)):
             return await self._ask_again(*last)
+        if replacing := await self._replacing():
+            return Response(actions=[settled(replacing, self._scene)])
         chosen = await choosing.choose(self._converse("choice", choosing.SYSTEM), self._scene)
         await self._context.record(WANT, partial(in_thread, str, chosen.want))
         self._context.decide("choice", f"Take it as: {chosen.want}", f"The model read it so: {chosen.request}")
@@ -180,8 +182,6 @@ class CompactResponder(Responder):
 
     async def _again(self, chosen: Chosen) -> Response:
         scene, last = self._scene, last_answer(self._scene)
-        if last and (replaced := await self._context.record(REPLACED, partial(in_thread, self._replaced))):
-            return Response(actions=[Action(act=Act.SET_ASIDE, files=replaced)])
         if last:
             return await self._ask_again(*last, chosen.request)
         period = ""
@@ -190,6 +190,19 @@ class CompactResponder(Responder):
             period = await self._ask(question, "period", PERIOD)
         action = Action(act=Act.REPEAT, files=scene.exchange.attached, period="" if period == "same" else period)
         return Response(actions=[settled(action, scene)])
+
+    async def _replacing(self) -> Action | None:
+        """If the message brings a file to take an earlier one's place."""
+        scene, last = self._scene, last_answer(self._scene)
+        if not (scene.exchange.attached and (last or scene.runs)):
+            return None
+        replaced = await self._context.record(REPLACED, partial(in_thread, self._replaced))
+        conversation = self._converse("choice", choosing.FILE_SYSTEM)
+        if not (replaced and await choosing.is_meant_instead(conversation, scene.exchange.message)):
+            return None
+        if last:
+            return Action(act=Act.SET_ASIDE, files=replaced)
+        return Action(act=Act.REPEAT, files=scene.exchange.attached)
 
     def _replaced(self) -> list[str]:
         """Blocking. The earlier files that have the columns of one that came with this message."""

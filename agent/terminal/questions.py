@@ -11,7 +11,7 @@ from agent.orchestrator.cards import card_of, plan_text
 from agent.run.card import Card, ChangeBody, DocumentsBody, PlanBody
 from agent.terminal import choices, keyboard, slash
 from agent.terminal.app import App
-from agent.terminal.attachments import Completions
+from agent.terminal.attachments import Completions, attached
 from agent.terminal.card_view import show_card, show_offers, show_review
 from agent.terminal.change_view import show_diffs
 from agent.terminal.document_view import Pages, document_pages
@@ -102,7 +102,11 @@ class Asker:
         if choices.is_a_slip(typed) and not is_repeated:
             self._draft = typed
             raise InputError(f"'{typed}' is none of the choices. Press Enter to send it to the model as it is.")
-        return self._app.in_menu and isinstance(card.body, DocumentsBody)
+        if self._app.in_menu and isinstance(card.body, DocumentsBody):
+            return True
+        if attached(typed)[1]:
+            raise InputError("A run keeps the files that it began with. Reject this, and ask again with the file.")
+        return False
 
     async def _answer(self, card: Card, choice: str, words: str) -> Answer | None:
         """None if the question is still to be answered."""

@@ -72,7 +72,7 @@ async def test_a_memo_builds_on_the_last_answer_and_a_new_file_replaces_its_like
     await chat.say("How many by plan?")
     (tmp_path / "new.csv").write_text(PAYMENTS + "2026-10-02,Pro,new,5\n")
     chat.transcript = replace(chat.transcript, files=collect_inputs([tmp_path / "payments.csv", tmp_path / "new.csv"]))
-    chat.desk.script(chooses("redo"))
+    chat.desk.script('{"use": "replace the old file"}')
     assert (await chat.say("use new.csv", ["new.csv"])).actions[0].files == ["payments.csv"]
     chat.transcript = replace(chat.transcript, files=collect_inputs([tmp_path / "new.csv"]))
     chat.desk.script(formulas("count(by=plan)"))
