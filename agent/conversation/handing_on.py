@@ -55,6 +55,7 @@ def new_work(action: Action, scene: Scene, reading: ReadingOptions) -> Assignmen
     message = "" if is_verbatim else f"The user's message was: {scene.exchange.message}"
     lead = Lead(
         said=None if is_verbatim and not scene.earlier else users_words(scene),
+        is_a_document=action.is_a_document,
         decisions=transcript.decisions,
         background=joined(material.background, message),
         results=[step.stored() for step in material.results],

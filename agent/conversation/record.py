@@ -30,6 +30,7 @@ class Action(Stored):
     run: str = ""  # that is revised or repeated
     files: list[str] = field(default_factory=list)  # its documents, or else attached files, by name
     builds_on: list[str] = field(default_factory=list)  # messages by number, and runs by id
+    is_a_document: bool = False  # a small model chose that, and its planner need not guess it again
     version: int | None = None
     period: str = ""
     is_lasting: bool = False  # it is to be remembered beyond this conversation

@@ -49,6 +49,7 @@ class Lead(Stored):
     """What a conversation hands on to the work that it starts."""
 
     said: str | None = None  # the user's own words, where a model worded the task. Only they are a source of figures.
+    is_a_document: bool = False  # the result is to be a file
     decisions: list[str] = field(default_factory=list)
     background: str = ""  # the answers and documents that the work builds on
     results: list[Json] = field(default_factory=list)  # tool steps that give their figures again

@@ -107,7 +107,8 @@ class GuidedPlanner(Planner):
         files = [wanted.file for wanted in brief.deliverables]
         form: Json = {"title": phrase(60), "why": reason()}
         request = 'Give the step a short "title" and say "why" it is needed.'
-        may_be_a_document = brief.schema is None and WANTS_A_DOCUMENT.match(brief.task)
+        is_chosen = self._context.state.details.lead.is_a_document
+        may_be_a_document = brief.schema is None and (is_chosen or WANTS_A_DOCUMENT.match(brief.task))
         if not files and may_be_a_document and not wants_no_file(brief.task, *self._remarks):
             form["file"] = MARKDOWN_FILE
             request += ' Name the Markdown "file".'

@@ -165,8 +165,8 @@ class CompactResponder(Responder):
             )
             if await self._ask(question, "topic", {"enum": ["same", "different"]}) == "same":
                 task = f'{chosen.request} It is about the answer to "{asked}"'
-                return Action(act=Act.PLAN, text=task, builds_on=[str(last[0].number)])
-        return Action(act=Act.PLAN, text=chosen.request)
+                return Action(act=Act.PLAN, text=task, is_a_document=True, builds_on=[str(last[0].number)])
+        return Action(act=Act.PLAN, text=chosen.request, is_a_document=True)
 
     async def _going_back(self, chosen: Chosen) -> Action:
         state = self._scene.revisable

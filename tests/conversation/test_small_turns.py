@@ -6,10 +6,13 @@ from itertools import pairwise
 
 import pytest
 
+from agent.conversation import handing_on
+from agent.documents.options import ReadingOptions
 from agent.engine.assignment import collect_inputs
 from agent.models.base import estimate_tokens
 from tests.support.colleague import PAYMENTS
 from tests.support.desk import CUSTOMERS, tool_step
+from tests.support.plans import conforming
 from tests.support.providers import Say
 
 pytestmark = pytest.mark.parametrize("chat", ["small"], indirect=True)
@@ -77,8 +80,12 @@ async def test_a_memo_builds_on_the_last_answer_and_a_new_file_replaces_its_like
     chat.transcript = replace(chat.transcript, files=collect_inputs([tmp_path / "new.csv"]))
     chat.desk.script(formulas("count(by=plan)"))
     assert "| Pro | 31 |" in (await chat.say("use new.csv")).answer
-    chat.desk.script(chooses("new_document", "Write a memo."), '{"topic": "same"}')
-    assert (await chat.say("put that in a memo")).actions[0].builds_on == ["3"]
+    chat.desk.script(chooses("new_document", "Put it in a memo."), '{"topic": "same"}')
+    (action,) = (await chat.say("pon eso en una nota")).actions
+    chat.desk.server.respond = lambda seen: Say(json.dumps(conforming(seen.schema)))
+    run, _ = await chat.desk.runner.start(handing_on.new_work(action, chat.scene("pon eso"), ReadingOptions()))
+    result, writing = run.view.cards[0].body.steps
+    assert (result.exact["table"], writing.depends_on, writing.produces) == ("new", [result.id], ["note.md"])
 
 
 async def test_forty_turns_stay_short_and_keep_their_prefix(chat):

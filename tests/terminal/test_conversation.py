@@ -5,10 +5,12 @@ import signal
 import subprocess
 import threading
 
+import pytest
+
 from tests.support.colleague import PAYMENTS, Colleague, everything_in, query
 from tests.support.desk import calls
 from tests.support.plans import is_planning
-from tests.support.providers import Hang, provider_server
+from tests.support.providers import BadKey, Hang, provider_server
 from tests.support.terminal import PROGRAM, environment, terminal
 
 COUNT = "SELECT count(*) AS starter_payments FROM payments WHERE plan = 'Starter'"
@@ -254,3 +256,26 @@ def test_a_piped_message_is_a_task_and_a_later_one_is_a_follow_up(tmp_path):
     assert is_planning(server.requests[0])
     assert [run["status"] for run in data(tmp_path, "runs")] == ["completed"]
     assert "A fair start." in memos(tmp_path)[0].read_text()
+
+
+@pytest.mark.parametrize("setting", [{}, {"TERM": "dumb"}])
+def test_a_stopped_or_failed_message_leaves_no_trace_in_the_next_and_text_stays_text(tmp_path, setting):
+    hostile = "[bold]a[/bold] \x1b]0;owned\x07"
+    model = Colleague(
+        {"slow one": [Hang()], "bad one": [BadKey()], "show it": [query("SELECT 'x'", why=hostile), hostile]}
+    )
+    with (
+        provider_server("openai", model) as server,
+        terminal(tmp_path, "--model", server.spec, columns=30, **server.env, **setting) as term,
+    ):
+        term.type("", "slow one")
+        term.until(lambda: server.requests)
+        term.child.sendintr()
+        term.type("", "bad one")
+        term.see("Error")
+        term.type("", "show it")
+        term.see("/why shows")
+        term.prompt()
+    assert b"\x1b]0;owned" not in term.raw
+    assert "[bold]a[/bold]" in term.text
+    assert " one" not in model.turns["show it"].text
