@@ -71,8 +71,9 @@ def test_a_task_killed_during_a_tool_call_resumes_without_paying_again(tmp_path,
     assert not any(KEY.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
-@pytest.mark.parametrize("provider", PROVIDERS)
-def test_a_bad_key_a_spent_quota_and_no_network_each_give_one_line_and_a_resumable_run(tmp_path, provider):
+def test_a_bad_key_a_spent_quota_and_no_network_each_give_one_line_and_a_resumable_run(tmp_path):
+    provider = "openai"  # how each adapter words these is tested without a process
+
     def failing(fault):
         return lambda seen: plan(llm("churn", produces=["churn.md"])) if is_planning(seen) else fault
 

@@ -32,6 +32,12 @@ def answer_of(state: RunState, status: str) -> tuple[str, AnswerFormat]:
     return text, "exact" if statement is None else "lines"
 
 
+def is_about_its_files(state: RunState) -> bool:
+    """Whether the answer is a document itself, or what its writer said of it."""
+    step = _answering_step(state)
+    return step is not None and bool(step.changed_files())
+
+
 def _answering_step(state: RunState) -> StepState | None:
     done = [step for step in state.steps.values() if _is_completed_work(step)]
     if state.created.kind == RunKind.CODE:

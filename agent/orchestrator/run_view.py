@@ -11,7 +11,7 @@ from agent.engine.graph import whole_outputs
 from agent.engine.state import RunState, Totals
 from agent.engine.step_state import Question, StepState
 from agent.executor.tool_loop import LONG_RESULT
-from agent.orchestrator.answer import answer_of
+from agent.orchestrator.answer import answer_of, is_about_its_files
 from agent.orchestrator.cards import card_of, change_body
 from agent.orchestrator.run_data import data_of, other_doubts
 from agent.run.alterations import ListedAlteration, Unconfirmed
@@ -65,6 +65,7 @@ def view_of(
         answer=answer,
         marked_answer=flag(answer, [f for f in figures.get(ANSWER, ()) if answer[f.start : f.end] == f.text]),
         answer_format=answer_format,
+        is_answer_about_files=is_about_its_files(state),
         data=data_of(state, status, {name: step.error for name, step in steps.items() if step.error}),
         files=results_of(state),
         outputs=outputs,

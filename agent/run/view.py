@@ -75,6 +75,7 @@ class RunView:
     answer: str
     marked_answer: str  # with a mark on each flagged figure
     answer_format: AnswerFormat
+    is_answer_about_files: bool = False  # so a review of them shows it
     data: RunData | None = None  # None unless the run or one of its steps has a schema
     files: list[str]  # what the work wrote, by name in the folder
     outputs: list[str]  # the same as paths. Of a change that has been applied: its files in the project.

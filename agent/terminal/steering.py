@@ -34,6 +34,7 @@ class Steering:
         self._recording: list[asyncio.Task[None]] = []
         self._passed = 0  # how many of the run's remarks a model has heard, or the user has got back
         view.listen = self._listen
+        view.typing, app.draft = app.draft, ""  # a line that was begun during the turn before this run
 
     def on_events(self, events: Sequence[ev.Event], state: RunState) -> None:
         if isinstance(events[0], ev.RunCreated):

@@ -37,7 +37,7 @@ def show_result(app: App, instance: WorkflowInstance, seen: Collection[str] = ()
         screen.data(Redactor().data(instance.to_json()))
         return
     if run.status == "completed":
-        if not (seen and run.review in ("approved", "rejected") and run.files):  # else the review has just shown it
+        if not (seen and run.review in ("approved", "rejected") and run.is_answer_about_files):
             show_answer(screen, run)
         if run.data and run.data.doubt:
             _row(screen, "Doubt", [Redactor()(run.data.doubt)], "yellow")
