@@ -119,7 +119,7 @@ FORK = (
 EXPORT = (
     RUN,
     _value("--to", "DIR", "the folder to write in"),
-    _many("--format", "|".join(FORMATS), "a format to write (default: all)"),
+    _many("--format", "|".join(FORMATS), "a format to write (default: md, html and docx)"),
 )
 MEMORY = (
     _value("action", "ACTION", "list (the default), add TEXT, search TEXT or forget ID", nargs="?", default="list"),

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from agent.documents import figures
 from agent.documents.export.files import export
-from agent.documents.export.formats import FORMATS
 from agent.documents.options import ReadingOptions, options_or_variables
 from agent.documents.text import read_visible
 from agent.engine.state import RunState
@@ -30,7 +29,7 @@ def export_run(
     state: RunState,
     cache: Path,
     destination: Path | None = None,
-    formats: Collection[str] = FORMATS,
+    formats: Collection[str] = (),
     reading: ReadingOptions | None = None,
 ) -> Exported:
     """Blocking. The copies go to `destination`, by default `export/` in the run's folder."""
@@ -47,7 +46,8 @@ def export_run(
     check, files = checker(state, cache, reading), []
     for name in names:
         found = check(checking.read_document(folder, name, reading)) if is_checked else []
-        files += export(folder / name, found, destination / _place_of(name, names), formats, with_evidence=is_checked)
+        place = destination / _place_of(name, names)
+        files += export(folder / name, found, place, formats, with_evidence=is_checked, warn=warnings.append)
         if not is_checked and state.details.use_case is None:
             warnings.append(f"{name} was written by a graph's own code, so its figures were not checked.")
         if flagged := [figure.text for figure in found if figure.is_unsupported]:

@@ -1,11 +1,11 @@
 """Writes the copies of one document."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 
 from agent.documents.export import html
-from agent.documents.export.formats import FORMATS
+from agent.documents.export.formats import FORMATS, formats_named
 from agent.documents.export.source import CleanDocument, Copy, encoded, parse, title_of
 from agent.documents.figures import Figure, strip
 from agent.documents.figures.editing import verify
@@ -18,15 +18,16 @@ def export(
     document: Path,
     figures: Sequence[Figure],
     destination: Path,
-    formats: Iterable[str] = FORMATS,
+    formats: Iterable[str] = (),
     *,
     with_evidence: bool = True,
+    warn: Callable[[str], None] = lambda warning: None,
 ) -> list[Path]:
     """Write a copy in each format to the folder `destination`, and NAME-evidence.html, which comes last.
 
-    `figures` are those of `strip(text)`.
+    `figures` are those of `strip(text)`. With no `formats`, it writes the usual ones.
     """
-    formats = list(formats)
+    formats = list(formats) or formats_named([])
     for name in formats:
         if name not in FORMATS:
             raise InputError(f"There is no export format '{name}'.{nearest(name, FORMATS)}")
@@ -38,6 +39,9 @@ def export(
     if with_evidence:
         copies[f"{document.stem}-evidence.html"] = Copy(encoded(html.evidence_page(text, figures, document)))
     _save(copies, destination)
+    for name, copy in copies.items():
+        for warning in copy.warnings:
+            warn(f"{name}: {warning}")
     return [destination / name for name in copies]
 
 

@@ -9,6 +9,7 @@ from agent.errors import InputError, nearest
 class Format(NamedTuple):
     label: str  # what people call it, which `--format` accepts too
     module: str  # in this package. It has `write(document: CleanDocument) -> Copy`; see `source.py`.
+    is_usual: bool = True  # it is written when no format is named
 
 
 # By the suffix of the file.
@@ -16,15 +17,16 @@ FORMATS = {
     "md": Format("Markdown", "markdown"),
     "html": Format("HTML", "html"),
     "docx": Format("Word", "word"),
+    "pdf": Format("PDF", "pdf", is_usual=False),
 }
 
 
 def formats_named(given: Iterable[str]) -> list[str]:
-    """The suffixes for what a person typed, such as "Word" or ".md,html". Naming none asks for all."""
+    """The suffixes for what a person typed, such as "Word" or ".md,html". Naming none asks for the usual ones."""
     by_label = {entry.label.lower(): suffix for suffix, entry in FORMATS.items()}
     names = [name.strip(" .").lower() for listed in given for name in listed.split(",")]
     suffixes = [by_label.get(name, name) for name in names]
     for suffix in suffixes:
         if suffix not in FORMATS:
             raise InputError(f"There is no format '{suffix}'.{nearest(suffix, FORMATS)}")
-    return suffixes or list(FORMATS)
+    return suffixes or [suffix for suffix, entry in FORMATS.items() if entry.is_usual]

@@ -40,6 +40,7 @@ class Copy:
 
     content: bytes
     beside: dict[str, bytes] = field(default_factory=dict)  # files that it refers to, by their paths from it
+    warnings: list[str] = field(default_factory=list)  # of what the format could not show
 
 
 def encoded(text: str) -> bytes:

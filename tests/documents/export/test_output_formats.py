@@ -12,7 +12,7 @@ from agent.errors import InputError
 
 def test_a_format_goes_by_its_suffix_or_its_label():
     assert formats_named(["Word", " .MD,html"]) == ["docx", "md", "html"]
-    assert formats_named([]) == list(FORMATS)
+    assert formats_named([]) == ["md", "html", "docx"]
     with pytest.raises(InputError, match=r"There is no format 'doc'.*docx"):
         formats_named(["doc"])
 
