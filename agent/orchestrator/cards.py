@@ -29,6 +29,7 @@ from agent.run.questions import (
 from agent.run.steps import Approval, ModelStep, StepSpec, ToolStep
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Does
+from agent.words import counted
 
 # A kind or a choice that is not in these tables goes by its own name.
 TITLES = {"unknown_outcome": "Unknown outcome", "input": "Question", "limit": "Limit reached"}
@@ -68,6 +69,8 @@ def _choice(name: str, question: Question, topic: Topic) -> Choice:
     if name == "revise":
         label = "Request changes"
     choice = Choice(name=name, label=label, in_body=_acts_on_the_body(name, topic))
+    if isinstance(topic, DocumentReview) and name == "approve" and topic.flagged:
+        choice = replace(choice, warning=f"{counted(len(topic.flagged), 'flag')} would stay open, in every copy.")
     return _with_tone(_with_text(choice, question, topic), topic)
 
 

@@ -76,6 +76,7 @@ def view_of(
         learnt=_learnt(state),
         notices=list(dict.fromkeys([*notices, *state.details.notices, *state.notices, *flags, *to_confirm, *gone])),
         review=_review_state(state, review) if review else "none",
+        rejection=(review.answer.text or "") if review and review.answer and review.answer.choice == "reject" else "",
         change=change_body(reviewed) if isinstance(reviewed, ChangeReview) else None,
         seconds=state.worked,
         cost=cost_of(state.usage),

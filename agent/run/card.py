@@ -28,6 +28,7 @@ class Choice:
     text_label: str = ""  # what those words are
     tone: Literal["plain", "primary", "danger"] = "plain"
     in_body: bool = False  # it acts on a part of the body, such as one figure, and is drawn beside that part
+    warning: str = ""  # why it takes a second, deliberate yes
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -87,6 +87,7 @@ class RunView:
     notices: list[str]
 
     review: ReviewState  # of its latest review of documents or of a change
+    rejection: str = ""  # the reason that was given, if that review was rejected
     change: ChangeBody | None  # as that review showed it
 
     seconds: float  # during which a step was running

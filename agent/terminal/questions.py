@@ -18,7 +18,6 @@ from agent.terminal.document_view import Pages, document_pages
 from agent.terminal.progress import ProgressLines
 from agent.terminal.prompt import CtrlC, Prompt
 from agent.terminal.steering import Steering
-from agent.words import counted
 
 # The word before the cursor: for a kind of question, and for the text that a choice needs.
 PROMPTS = {"permission": "allow", "unknown_outcome": "outcome", "input": "answer"}
@@ -134,9 +133,9 @@ class Asker:
 
 
 def _refuse_slip(card: Card, answer: Answer, typed: str) -> None:
-    flags = card.body.flagged if isinstance(card.body, DocumentsBody) else []
-    if flags and answer.choice == "approve" and typed.lower() != "approve":
-        raise InputError(f"{counted(len(flags), 'flag')} would stay open. To approve all the same, type: approve")
+    choice = card.choice(answer.choice)
+    if choice and choice.warning and typed.lower() != choice.name:
+        raise InputError(f"{choice.warning} To go on all the same, type: {choice.name}")
 
 
 async def _edited(plan: PlanBody) -> Answer:

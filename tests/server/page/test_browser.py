@@ -206,6 +206,7 @@ def test_markup_stays_text(page, site, picture):
     expect_text_in("article", ".flagged")
     expect(page.locator(".file > summary")).to_contain_text("<i>note.md")
     picture("markup")
+    page.once("dialog", lambda dialog: dialog.accept())
     button(page, "Approve").click()
     page.get_by_text("Timeline and decisions").click()
     expect_text_in("section:has(> h2:text-is('Answer'))", "#trace")

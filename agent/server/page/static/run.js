@@ -6,13 +6,14 @@ import { keys, update } from "./sections.js";
 
 const ENDED = ["completed", "failed", "cancelled"];
 const STILL = 4000; // ms
+const PATIENCE = 60_000; // ms
 const root = $("#run");
 let shown = null;
 
 export function show(id) {
   shown?.unfollow?.();
   root.replaceChildren();
-  shown = id && { id, path: encodeURIComponent(id), queue: Promise.resolve() };
+  shown = id && { id, path: encodeURIComponent(id), queue: Promise.resolve(), sent: Promise.resolve(), answered: new Set() };
   return refresh();
 }
 
@@ -56,10 +57,28 @@ function failed(error) {
   else if (error.status !== 401) say($("#trouble"), error.message);
 }
 
+// A click on a figure may come after its review was answered, and before that is drawn again with other numbers.
+// It then holds for the same figure's button there. No other click is carried over to a question that nobody has seen.
+async function stillAsked(run, button, field) {
+  if (!run.answered.has(button.form.dataset.question)) return button;
+  const deadline = Date.now() + PATIENCE;
+  while (button.form.matches(".settle") && field && run === shown && Date.now() < deadline) {
+    const form = document.getElementById(field.id)?.form;
+    if (form && !run.answered.has(form.dataset.question)) return $(`button[value="${button.value}"]`, form);
+    if (!form && $(".question", root)) break;
+    await refresh(run);
+  }
+  const changed = `“${button.textContent}” was not sent, since the question changed meanwhile. Look at it again.`;
+  throw new Error(changed);
+}
+
+// The second half of a double click would land on the next question, which is drawn in the same place.
+root.addEventListener("click", (event) => event.detail > 1 && event.target.matches("form button") && event.preventDefault(), true);
+
 root.addEventListener("submit", (event) => {
   event.preventDefault();
   const { target: form, submitter: button } = event;
-  const { words: use, prefix = "" } = button.dataset;
+  const use = button.dataset.words;
   const field = $("textarea, input", form);
   const words = field?.value.trim() ? field.value : "";
   sending(form, async () => {
@@ -70,16 +89,23 @@ root.addEventListener("submit", (event) => {
       throw new Error(`“${button.textContent}” would not send what you wrote. Choose “${taker}”, or empty the box.`);
     }
     const isEdited = (other) => other !== field && other.value !== other.defaultValue;
-    const unsent = button.value === "approve" && all("textarea, input", form.parentElement).find(isEdited);
+    const unsent = form.matches(".decide") && all("textarea, input", form.parentElement).find(isEdited);
     if (unsent) {
       unsent.focus();
       throw new Error("Your edit above has not been sent. Send it with its own button, or undo it.");
     }
-    // Settling a figure asks the review again within moments. Until then it stays, and so does the reader's place.
-    shown.still = form.matches(".settle") ? Date.now() + STILL : 0;
+    if (button.dataset.warning && !confirm(button.dataset.warning)) return;
+    const run = shown;
     const forget = drafts.of(form);
-    const answer = { id: form.dataset.question, choice: button.value, text: prefix + words || null };
-    await call(`/runs/${shown.path}/answers`, answer);
+    const send = async () => {
+      const twin = await stillAsked(run, button, field);
+      // Settling a figure asks the review again within moments. Until then it stays, and so does the reader's place.
+      run.still = form.matches(".settle") ? Date.now() + STILL : 0;
+      const id = twin.form.dataset.question;
+      await call(`/runs/${run.path}/answers`, { id, choice: twin.value, text: (twin.dataset.prefix ?? "") + words || null });
+      run.answered.add(id);
+    };
+    await (run.sent = run.sent.then(send, send));
     forget();
     await refresh();
     if (form.matches(".decide")) scrollTo(0, 0);

@@ -35,8 +35,15 @@ export function arrange() {
   drafts.restore(form);
 }
 
+// A browser does not say which folder a file came from, so a second export.csv becomes export-2.csv.
+function freeName(name) {
+  let free = name;
+  for (let number = 2; files.has(free); number++) free = name.replace(/(\.[^.]*)?$/, `-${number}$1`);
+  return free;
+}
+
 function attach(added) {
-  for (const file of added) files.set(file.name, file);
+  for (const file of added) files.set(freeName(file.name), file);
   $("#files").value = "";
   const chip = (name) => {
     const button = make("button", { type: "button", class: "small", "aria-label": `Remove ${name}` }, `${name} ✕`);
@@ -50,11 +57,11 @@ function attach(added) {
   $("#chosen").replaceChildren(...[...files.keys()].map(chip));
 }
 
-const encoded = (file) =>
+const encoded = ([name, file]) =>
   new Promise((resolve, reject) => {
     const reader = new FileReader();
-    reader.onload = () => resolve({ name: file.name, content_base64: reader.result.split(",")[1] ?? "" });
-    reader.onerror = () => reject(new Error(`${file.name} cannot be read. Remove it and choose it again.`));
+    reader.onload = () => resolve({ name, content_base64: reader.result.split(",")[1] ?? "" });
+    reader.onerror = () => reject(new Error(`${name} cannot be read. Remove it and choose it again.`));
     reader.readAsDataURL(file);
   });
 
@@ -62,7 +69,7 @@ async function order() {
   const kind = form.elements.kind.value;
   const task = $("#task").value;
   if (kind === "code") return { task, project: $("#project").value, test: $("#test").value.trim() || undefined };
-  const attached = usesSample() ? [] : [...files.values()];
+  const attached = usesSample() ? [] : [...files];
   const shared = { auto_plan: $("#auto-plan").checked, files: await Promise.all(attached.map(encoded)) };
   if (kind === "task") return { task, ...shared };
   const told = all("#asks [name]").filter((field) => field.value.trim());
