@@ -366,6 +366,7 @@ class RunState:
         step.retries = 0 if event.delay is None else step.retries + 1
         step.error = step.ended = step.declined_limit = None
         step.ended_at = 0
+        self.stopped = None
         if self.format == 1:
             last = step.records.get(max(step.records, default=0))
             if isinstance(last, Effect) and last.outcome and last.outcome.error is not None:

@@ -19,6 +19,7 @@ from agent.engine.state import RunState
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError, RunBusyError, StoreError, UnavailableError
+from agent.orchestrator.flow import retries
 from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner
 from agent.run.steps import PlanStep
@@ -172,6 +173,18 @@ class TurnTaker:
 
 def _status(state: RunState) -> str:
     return scheduler.run_status(state, driven=False)
+
+
+async def retry_failed_steps(store: Store, run_id: str) -> None:
+    """Record the retries alone. The run is then interrupted, and whichever server or worker may drive it goes on."""
+    journal = await Journal.acquire(store, run_id)
+    try:
+        for retry in retries(journal.state, []):
+            journal.emit(retry)
+        journal.finish()
+        await journal.write_until_finished(lambda durable: None)
+    finally:
+        await journal.release()
 
 
 async def _fail(store: Store, run_id: str, why: str) -> None:

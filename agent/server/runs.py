@@ -88,6 +88,13 @@ async def answer_question(run_id: str, request: Request, service: Serving) -> Js
     return await get_run(run_id, service)
 
 
+@router.post("/{run_id}/resume", response_model=schemas.Run)
+async def resume_run(run_id: str, request: Request, service: Serving) -> Json:
+    """Go on with a run whose `may_resume` is true. Its failed steps are tried again, and no finished one is."""
+    await service.resume(client_of(request.scope), run_id)
+    return await get_run(run_id, service)
+
+
 @router.post("/{run_id}/cancel", response_model=schemas.Run)
 async def cancel_run(run_id: str, service: Serving) -> Json:
     """Stop a run for good, whichever process drives it. Its record and files stay."""

@@ -242,7 +242,7 @@ class Run(RunEntry):
     review: str = Field(
         description="Of the latest review: none, waiting, revising, rejected, approved, applied or undone."
     )
-    may_resume: bool = Field(description="Whether `journeyman resume` would get it further.")
+    may_resume: bool = Field(description="Whether a resume would get it further.")
     may_undo: bool = Field(description="Whether it has applied a change that `journeyman undo` can take back.")
     seconds: float = Field(description="How long its steps have run.")
 

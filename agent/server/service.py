@@ -25,12 +25,12 @@ from agent.engine.state import RunState, fold
 from agent.engine.step_state import Question
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
-from agent.errors import InputError, JourneymanError, StoreError, missing_extra, nearest
+from agent.errors import InputError, JourneymanError, RunBusyError, StoreError, missing_extra, nearest
 from agent.orchestrator.origin import model_of
 from agent.run.questions import HigherLimit, choices_needing_text, topic_of
 from agent.server import intake, uploads
 from agent.server.dispatch import Dispatcher, LocalDispatcher
-from agent.server.driving import TurnTaker
+from agent.server.driving import TurnTaker, retry_failed_steps
 from agent.server.kept import KeptFiles
 from agent.server.run_policy import DOWNLOAD, SHELL, RunPolicy
 from agent.server.shared_state import open_shared_state
@@ -181,6 +181,20 @@ class Service:
             text = text or str(min(topic.proposed, ceiling))
         return "approve" if asked.kind == "permission" else choice, text
 
+    async def resume(self, client: str, run_id: str) -> None:
+        """Have a failed or interrupted run go on. It may cost as much as a new one, and counts as one."""
+        view = await self.view(run_id)
+        if not view.run.may_resume:
+            raise HTTPException(
+                409, view.held or f"Resuming would get run {run_id} no further: it is {_standing(view)}."
+            )
+        await self.count("runs", client, self.settings.runs_per_hour)
+        try:
+            await retry_failed_steps(self.store, run_id)
+        except RunBusyError as error:
+            raise HTTPException(409, str(error)) from None
+        await self._wake(run_id)
+
     async def cancel(self, run_id: str) -> None:
         await self.is_driven(run_id)
         try:
@@ -214,6 +228,12 @@ def _finding(run_id: str) -> Iterator[None]:
         yield
     except InputError:
         raise missing from None
+
+
+def _standing(view: View) -> str:
+    if view.state.open_questions:
+        return "waiting for an answer"
+    return "rejected" if view.status == "failed" else view.status
 
 
 def _without(counts: dict[str, Any], client: str, stamp: float) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from agent.server import schemas
 from tests.support import plans
 from tests.support.coding_team import Team, change, plan
-from tests.support.providers import Say
+from tests.support.providers import BadKey, Say
 from tests.support.terminal import eventually, start, terminal, tool_step, workflow
 
 SALES = "region,amount\nnorth,120\nsouth,80\n"
@@ -68,6 +68,38 @@ def test_a_task_takes_a_schema(shared, api, monkeypatch):
     assert (run.data, run.doubt) == (12, "No result or input of this run supports 12.")
     refused = api.client.post("/runs", json={"task": "Count", "output_schema": {"$ref": "other.json"}})
     assert refused.status_code == 422 and "never fetched" in refused.json()["detail"]
+
+
+def test_a_failed_run_is_resumed_without_its_finished_steps(shared, api, monkeypatch):
+    monkeypatch.setattr(shared.model, "respond", lambda seen: BadKey())
+    greet = {"id": "greet", "type": "llm", "prompt": "Say hello.", "depends_on": ["note"]}
+    run_id = api.start(workflow={"steps": [PAUSE, NOTE, greet]})
+
+    def resume():
+        return api.client.post(f"/runs/{run_id}/resume")
+
+    api.settled(run_id)
+    assert resume().status_code == 409 and "waiting for an answer" in resume().json()["detail"]
+    api.answer(run_id, "go", "approve")
+    assert api.settled(run_id)["status"] == "failed"
+    monkeypatch.setattr(shared.model, "respond", lambda seen: Say("Hello."))
+    with ThreadPoolExecutor(4) as pool:
+        codes = {reply.status_code for reply in pool.map(lambda _: resume(), range(4))}
+    assert 200 in codes and codes <= {200, 409}
+    assert api.settled(run_id)["status"] == "completed"
+    with api.socket(f"/runs/{run_id}/stream") as socket:
+        events = [json.loads(message) for message in socket]
+    assert [event["step"] for event in events if event["type"] == "step_retried"] == ["greet"]
+    assert [event["step"] for event in events if event["type"] == "step_started"].count("note") == 1
+    assert "it is completed" in resume().json()["detail"]
+
+
+def test_a_resume_does_not_overrule_a_rejection(api):
+    api.settled(run_id := api.start(workflow={"steps": [PAUSE, NOTE]}))
+    api.answer(run_id, "go", "reject")
+    assert api.settled(run_id)["status"] == "failed"
+    refused = api.client.post(f"/runs/{run_id}/resume")
+    assert refused.status_code == 409 and "it is rejected" in refused.json()["detail"]
 
 
 def test_of_several_answers_at_once_one_stands(api):

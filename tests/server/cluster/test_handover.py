@@ -105,6 +105,17 @@ async def test_a_run_outlives_temporal_being_away_and_the_server_that_took_it(si
     assert not (cluster.folder / "server" / "outputs").exists()
 
 
+async def test_a_worker_takes_up_a_run_that_is_resumed_at_the_server(site):
+    body = {"workflow": {"steps": [tool_step("read", "read_file", path="absent.txt")]}}
+    run_id = (await site.call("POST", "/runs", json=body)).raise_for_status().json()["run_id"]
+    await site.reaches(run_id, "failed")
+    before = await runs.load_state(site.store, run_id)
+    (await site.call("POST", f"/runs/{run_id}/resume")).raise_for_status()
+    await site.reaches(run_id, "failed")
+    after = await runs.load_state(site.store, run_id)
+    assert after.epoch > before.epoch and after.steps["read"].attempt > before.steps["read"].attempt
+
+
 async def test_a_run_goes_on_when_postgresql_is_back(site):
     site.api.is_open.clear()
     run_id = await site.start("away")

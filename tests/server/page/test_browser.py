@@ -292,6 +292,11 @@ def test_a_question_an_edited_plan_and_a_failure(page, site, picture):
     expect(page.locator(".errors")).to_contain_text("key")
     picture("failed")
 
+    site.model.respond = lambda seen: Say("Good morning to the board.")
+    button(page, "Try again").press("Enter")
+    expect(status(page)).to_have_text("completed")
+    expect(page.locator("#run")).to_contain_text("Good morning to the board.")
+
 
 def test_a_permission_and_an_unknown_outcome(page, site, picture):
     with socket.create_server(("127.0.0.1", 0)) as silent:

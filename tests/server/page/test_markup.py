@@ -99,7 +99,7 @@ RUN = odd(
 def test_a_runs_heading_and_progress():
     trace = SimpleNamespace(models=[ODD], errors=Markup)
     assert times_shown(draw("heading.html", run=replace(RUN, task=f"{ODD}."), title=ODD)) == 5
-    assert times_shown(draw("progress.html", run=replace(RUN, doing=[ODD]), trace=trace)) == 6
+    assert times_shown(draw("progress.html", run=replace(RUN, doing=[ODD]), trace=trace)) == 7
 
 
 @pytest.mark.parametrize("answer_format", ["markdown", "lines", "exact"])

@@ -121,6 +121,10 @@ root.addEventListener("click", async (event) => {
       await call(`/runs/${shown.path}/cancel`, {});
       await refresh();
     }
+    if (id === "resume" && event.detail < 2) {
+      await call(`/runs/${shown.path}/resume`, {});
+      await refresh();
+    }
     if (/^#d\d+$/.test(decision)) {
       event.preventDefault();
       $("#trace").open = true;
