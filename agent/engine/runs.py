@@ -31,6 +31,12 @@ class RunEntry:
     created: float = 0.0
     workspace: str | None = None
     project: str | None = None  # of a coding run
+    period: str | None = None
+
+    def mentions(self, words: str) -> bool:
+        """Whether each of the words is somewhere in what a listing shows, in any letter case."""
+        shown = " ".join(filter(None, [self.run_id, self.name, self.workspace, self.project, self.period])).casefold()
+        return all(word in shown for word in words.casefold().split())
 
 
 async def load_events(store: Store, run_id: str, notices: list[str] | None = None) -> list[ev.Event]:
@@ -87,7 +93,8 @@ async def _entries(store: Store, page: list[Listed]) -> list[RunEntry]:
         except InputError:  # deleted meanwhile
             continue
         else:
-            entries.append(RunEntry(run.run_id, status, *summary["facts"]))
+            facts = [*summary["facts"], summary["period"]]
+            entries.append(RunEntry(run.run_id, status, *facts))
             if summary != run.summary:
                 summarised.append(run._replace(summary=summary))
     if summarised:
@@ -97,7 +104,8 @@ async def _entries(store: Store, page: list[Listed]) -> list[RunEntry]:
 
 async def _standing(store: Store, run: Listed) -> tuple[str, Stored]:
     """A run's status and summary. The summary that the store kept serves, unless the run may have been cut off."""
-    summary = run.summary if run.summary and run.summary.get("store") == str(store.path) else None
+    kept = run.summary or {}
+    summary = kept if kept.get("store") == str(store.path) and "period" in kept else None
     if summary and summary["undriven"] == summary["driven"]:
         return summary["undriven"], summary
     # Asked first, so that a run that ends meanwhile is not taken for an interrupted one.
@@ -117,6 +125,7 @@ async def _summarise(store: Store, run_id: str) -> Stored:
         "driven": scheduler.run_status(state, driven=True),
         "undriven": scheduler.run_status(state, driven=False),
         "facts": [created.name, created.kind, created.ts, details.workspace, details.project],
+        "period": state.period,  # beside the facts, which a process of an earlier release unpacks whole
     }
 
 

@@ -103,6 +103,12 @@ class RunState:
         return self.location.inputs
 
     @property
+    def period(self) -> str | None:
+        """As it was given, if it was."""
+        period = self.parameters.get("period")
+        return period if isinstance(period, str) and period else None
+
+    @property
     def is_acting(self) -> bool:
         """Whether a call that must not be repeated is under way, so that stopping now would leave it in doubt."""
         effects = (effect for name in self.running for effect in self.steps[name].effects())

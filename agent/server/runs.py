@@ -55,6 +55,10 @@ async def list_runs(
     status: Annotated[str, Query(description="Only runs with this status.")] = "",
     project: Annotated[str, Query(description="Only coding runs in this folder.")] = "",
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    search: Annotated[
+        str, Query(max_length=200, description="Words in its id, name, workspace, project or period.")
+    ] = "",
+    page: Annotated[int, Query(ge=1, description="Each page has `limit` runs.")] = 1,
 ) -> Json:
     """The runs in the store, newest first, wherever they were started."""
     folder = os.path.realpath(project) if project and "\0" not in project else project
@@ -63,15 +67,15 @@ async def list_runs(
     settled = runs.FINISHED if status in (*runs.UNFINISHED, "running") else ()
     async with aclosing(runs.each_run(service.store, limit, settled)) as entries:
         async for entry in entries:
-            if folder not in ("", entry.project):
+            if folder not in ("", entry.project) or not entry.mentions(search):
                 continue
             if entry.status == "interrupted" and status in ("", "interrupted", "running"):
                 entry = replace(entry, status=(await service.view(entry.run_id)).status)
             if status in ("", entry.status):
                 listed.append({key: getattr(entry, key) for key in keys})
-            if len(listed) == limit:
+            if len(listed) == page * limit:
                 break
-    return Json(listed)
+    return Json(listed[(page - 1) * limit :])
 
 
 @router.get("/{run_id}", response_model=schemas.Run)

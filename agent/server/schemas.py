@@ -160,6 +160,8 @@ class RunEntry(RunId):
     kind: str = Field(description="task, workflow, graph or code.")
     created: float = Field(description="Seconds since 1970.")
     project: str | None
+    workspace: str | None
+    period: str | None
 
 
 class Step(BaseModel):

@@ -69,6 +69,8 @@ class View:
             "task": run.task,
             "created": run.created,
             "project": run.project,
+            "workspace": self.state.details.workspace,
+            "period": self.state.period,
             "files": run.files,
             "questions": self._questions(),
             "waits_for": self.held,

@@ -68,6 +68,15 @@ class Documents:
         with TemporaryDirectory() as scratch:
             return export(self._folder / name, figures, Path(scratch), [suffix])[0].read_bytes()
 
+    def edited(self) -> list[str]:
+        """Those that a person has changed since the run wrote them."""
+        present = (name for name in self._names if (self._folder / name).is_file())
+        return [name for name in present if file_hash(self._folder / name) != self._state.files[name]]
+
+    def as_it_is(self, name: str) -> bytes:
+        self._read(name)  # for its refusals
+        return (self._folder / name).read_bytes()
+
     def _document(self, name: str, place: str, is_open: bool) -> Markup:
         try:
             text, figures = self._read(name)

@@ -83,6 +83,13 @@ async def document_copy(run_id: str, name: str, format: str, service: Serving) -
     return Response(content, media_type="application/octet-stream", headers=INERT)
 
 
+@private.get("/{run_id}/edited/{name:path}")
+async def edited_document(run_id: str, name: str, service: Serving) -> Response:
+    async with _documents(service, (await service.view(run_id)).state) as documents:
+        content = await in_thread(documents.as_it_is, name)
+    return Response(content, media_type="application/octet-stream", headers=INERT)
+
+
 @asynccontextmanager
 async def _documents(service: Service, state: RunState) -> AsyncIterator["Documents"]:
     """From the run's folder, where a person may have edited them; from the store if that folder is a worker's."""

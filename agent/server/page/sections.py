@@ -53,7 +53,7 @@ class Sections:
         if not self._asks_about(ChangeBody):
             yield self._last_change()
         if run.kind != RunKind.CODE:  # its files are its working copy, which the diffs stand for
-            yield _section("Files", draw("files.html", run=run, most=MOST_FILES))
+            yield _section("Files", draw("files.html", run=run, most=MOST_FILES, edited=self._documents.edited()))
         if not is_working:
             yield draw("steps.html", trace=trace)
         yield _section("Time and cost", trace.totals())

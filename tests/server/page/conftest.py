@@ -18,6 +18,7 @@ QUIET = [
     "--disable-sync",
 ]
 TERMS = ["--allow", "http_request", "--max-steps", "12", "--max-raise", "2", "--max-upload", "1", "--max-body", "1"]
+MANY = ["--runs-per-hour", "1000"]
 
 
 @dataclass
@@ -37,7 +38,7 @@ def site(tmp_path_factory):
     home, project = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("project")
     with (
         provider_server("openai", lambda seen: Say("Done.")) as model,
-        serving(home, "--model", model.spec, "--project", str(project), *TERMS, env=model.env) as server,
+        serving(home, "--model", model.spec, "--project", str(project), *TERMS, *MANY, env=model.env) as server,
     ):
         yield Site(server, model, project)
 

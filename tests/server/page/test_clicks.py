@@ -1,5 +1,7 @@
 """No click answers a question that was not on the screen, and nothing typed or chosen is lost."""
 
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
@@ -91,3 +93,23 @@ def test_two_files_of_one_name_are_both_sent(page, site):
     button(page, "Start").click()
     expect(page.locator("#run header")).to_contain_text("export.csv")
     expect(page.locator("#run header")).to_contain_text("export-2.csv")
+
+
+def test_a_document_edited_by_hand_is_downloaded_with_the_edit(page, site, review):
+    run = site.server.run(page.url.partition("run=")[2])
+    Path(run["outputs"][0]).write_text("# The year\n\nA quiet one.\n")
+    page.reload()
+    with page.expect_download() as download:
+        page.locator(".files button").filter(has_text="year.md").click()
+    assert Path(download.value.path()).read_text() == "# The year\n\nA quiet one.\n"
+
+
+def test_half_typed_words_are_there_in_a_new_tab(browser, site):
+    context = browser.new_context()
+    first, second = context.new_page(), context.new_page()
+    first.goto(site.address())
+    first.get_by_label("What should be done?").fill("Compare the two quar")
+    first.close()
+    second.goto(site.address())
+    expect(second.get_by_label("What should be done?")).to_have_value("Compare the two quar")
+    context.close()

@@ -114,7 +114,7 @@ def test_a_doubt_stands_under_the_value():
 
 
 def test_a_files_name_is_text_and_is_quoted_in_its_address():
-    page = BeautifulSoup(draw("files.html", run=RUN, most=5), "lxml")
+    page = BeautifulSoup(draw("files.html", run=RUN, most=5, edited=[]), "lxml")
     assert page.button.text == "↓ <marquee> #1?.md"
     assert page.button["data-download"] == "/runs/run/files/%3Cmarquee%3E%20%231%3F.md"
 

@@ -45,7 +45,8 @@ def test_a_document_is_shown_as_it_is_now(site, note):
     run, path = note
     before = sections(site, run)
     path.write_text(path.read_text().replace("We have", "Our margin is 61.3%. We have"))
-    assert sum("html" in section for section in sections(site, run, have=",".join(s["key"] for s in before))) == 1
+    after = sections(site, run, have=",".join(section["key"] for section in before))
+    assert sum("html" in section for section in after) == 2  # the document, and the list of files that links to it
     assert [(span["class"], span.text) for span in drawn(site, run).select(".file article span")] == [
         (["bad"], "61.3%"),
         (["good"], "137"),
@@ -63,6 +64,7 @@ def test_a_document_is_shown_as_it_is_now(site, note):
     assert "has no document note.md" in drawn(site, run).text
     for name in ("note.md", "..%2Fprivate.md"):
         assert site.server.client.get(f"/page/runs/{run}/copies/{name}?format=md").status_code == 422
+        assert site.server.client.get(f"/page/runs/{run}/edited/{name}").status_code == 422
 
     shutil.rmtree(path.parent)  # as on a server whose workers hold the folders
     assert [span.text for span in drawn(site, run).select(".file article .good")] == ["137"]

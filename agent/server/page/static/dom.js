@@ -31,18 +31,18 @@ export async function sending(form, send) {
   }
 }
 
-// What is being typed outlives a redraw, a look at another run and a reload.
+// What is being typed outlives a redraw, a look at another run, a reload and the new tab that a new token opens.
 const draftKey = (field) => `draft ${new URLSearchParams(location.search).get("run")} ${field.id}`;
 const TYPED = "textarea, input:not([type])";
 
 export const drafts = {
-  keep: ({ target }) => target.matches(TYPED) && sessionStorage.setItem(draftKey(target), target.value),
+  keep: ({ target }) => target.matches(TYPED) && localStorage.setItem(draftKey(target), target.value),
   restore(root) {
-    for (const field of all(TYPED, root)) field.value = sessionStorage.getItem(draftKey(field)) ?? field.value;
+    for (const field of all(TYPED, root)) field.value = localStorage.getItem(draftKey(field)) ?? field.value;
   },
   // Gives the function that forgets these drafts, since the reader may have moved on by the time they are sent.
   of(form) {
     const keys = all(TYPED, form).map(draftKey);
-    return () => keys.forEach((key) => sessionStorage.removeItem(key));
+    return () => keys.forEach((key) => localStorage.removeItem(key));
   },
 };

@@ -8,7 +8,8 @@ import * as start from "./start.js";
 const REFUSED = "The server does not accept this token. It makes a new one each time it starts, unless one is set.";
 const narrow = matchMedia("(max-width: 52rem)");
 const wanted = () => new URLSearchParams(location.search).get("run");
-let selected, listed, asked = 0;
+const PAGE = 100, MOST_COUNTED = 1000;
+let selected, listed, asked = 0, limit = PAGE;
 
 function enter(given) {
   $("#gate").hidden = Boolean(given);
@@ -54,9 +55,12 @@ async function go(id) {
 async function list() {
   if ($("#app").hidden) return;
   const turn = ++asked;
-  let runs;
+  const search = $("#search").value.trim();
+  let runs, waiting;
   try {
-    runs = await call("/runs?limit=100");
+    runs = await call(`/runs?${new URLSearchParams({ limit, search })}`);
+    const areAll = !search && runs.length < limit;
+    waiting = areAll ? runs.filter(({ status }) => status === "waiting") : await call(`/runs?status=waiting&limit=${MOST_COUNTED}`);
   } catch (error) {
     if (error.status !== 401) say($("#trouble"), error.message);
     return;
@@ -64,18 +68,19 @@ async function list() {
   if (turn !== asked) return;
   say($("#trouble"), "");
   run.reconcile(runs);
-  const now = JSON.stringify([selected, runs]);
+  say($("#waiting"), waiting.length ? `${waiting.length}${waiting.length === MOST_COUNTED ? "+" : ""} waiting` : "");
+  $("#older").hidden = runs.length < limit;
+  const now = JSON.stringify([selected, search, runs]);
   if (now === listed) return;
   listed = now;
   const focused = document.activeElement.id;
-  $("#runs").replaceChildren(...(runs.length ? runs.map(entry) : [make("li", { class: "hint" }, "No runs yet.")]));
+  const none = make("li", { class: "hint" }, search ? "No run has those words." : "No runs yet.");
+  $("#runs").replaceChildren(...(runs.length ? runs.map(entry) : [none]));
   if (focused.startsWith("run-")) document.getElementById(focused)?.focus();
-  const waiting = runs.filter(({ status }) => status === "waiting").length;
-  say($("#waiting"), waiting ? `${waiting} waiting` : "");
 }
 
-function entry({ run_id: id, name, status, kind, created }) {
-  const about = [kind === "code" && "code", created && when(1000 * created)].filter(Boolean).join(" · ");
+function entry({ run_id: id, name, status, kind, created, workspace, period }) {
+  const about = [workspace, period, kind === "code" && "code", created && when(1000 * created)].filter(Boolean).join(" · ");
   const link = { id: `run-${id}`, href: `/?run=${encodeURIComponent(id)}`, "data-run": id, "aria-current": id === selected };
   const facts = make("small", {}, make("span", { class: "status", "data-status": status }, status), ` ${about}`);
   return make("li", {}, make("a", link, make("span", {}, name || id), facts));
@@ -96,6 +101,14 @@ $("nav").addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   go(link.dataset.run);
+});
+$("#search").addEventListener("input", () => {
+  limit = PAGE;
+  list();
+});
+$("#older").addEventListener("click", () => {
+  limit += PAGE;
+  list();
 });
 addEventListener("refused", () => {
   lock();
