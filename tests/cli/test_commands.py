@@ -68,7 +68,7 @@ def test_reading_commands_and_the_views(journeyman, tmp_path):
         ("show nothing", "no run 'nothing'"),
         ("resume", "no runs yet"),
         ("memory forget", "memory forget ID"),
-        ("export --format pdf", "no format 'pdf'"),
+        ("export --format odt", "no format 'odt'"),
     ],
 )
 def test_bad_input_is_one_json_error_and_status_2(journeyman, words, told):

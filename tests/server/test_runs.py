@@ -143,6 +143,15 @@ def test_a_terminals_run_goes_on_in_the_server_which_grants_it_nothing(shared, a
     assert api.settled(run_id)["status"] == "failed"
 
 
+def test_a_run_is_found_by_its_workspace(shared, api):
+    flow = workflow(shared.folder, PAUSE, name="monthly.json")
+    ids = {
+        name: command(shared, "run", "--workflow", flow, "--workspace", name)[1]["run_id"] for name in ("kiln", "loom")
+    }
+    [entry] = api.client.get("/runs", params={"search": "KILN monthly"}).json()
+    assert (entry["run_id"], entry["workspace"]) == (ids["kiln"], "kiln")
+
+
 def test_a_live_terminal_follows_an_answer_given_over_http(shared, api):
     with terminal(shared.folder, "run", "--workflow", workflow(shared.folder, PAUSE, name="live.json")) as shell:
         shell.see("Go on?")
