@@ -14,7 +14,7 @@ from agent.engine.expressions import NEVER_EXPANDED, escape
 from agent.engine.files import InputFile
 from agent.engine.state import RunState
 from agent.executor.looking import for_looking
-from agent.executor.prompts import joined
+from agent.executor.prompts import decided, joined
 from agent.executor.tool_calls import has_no_rows
 from agent.executor.window import clip
 from agent.orchestrator.follow_up import in_place_of_review
@@ -74,18 +74,18 @@ def revision(action: Action, scene: Scene, reading: ReadingOptions, state: RunSt
         if scene.message(reference) or not state.run_id.startswith(reference)
     ]
     material = _material(replace(action, builds_on=others), scene, state.inputs, reading)
-    decided = [decision for decision in scene.transcript.decisions if decision not in state.details.lead.decisions]
+    since = [decision for decision in scene.transcript.decisions if decision not in state.details.lead.decisions]
     meaning = joined(
         f"In the conversation, that means: {action.text}" if action.text not in ("", message) else "",
         material.background,
-        *(f"The user decided: {decision}" for decision in decided),
+        *decided(since),
     )
     steps = revision_of(state, message, only=action.files, meaning=meaning, results=material.results)
     return in_place_of_review(state, steps)
 
 
 def code_context(scene: Scene) -> str:
-    lines = [f"The user decided: {decision}" for decision in scene.transcript.decisions]
+    lines = decided(scene.transcript.decisions)
     if scene.earlier or scene.runs:
         lines.append(f"The user's message was: {scene.exchange.message}")
     return "\n".join(lines)

@@ -25,6 +25,11 @@ class Scene:
     def revisable(self) -> RunState | None:
         return next(filter(may_be_revised, reversed(self.runs)), None)
 
+    @property
+    def in_view(self) -> RunState | None:
+        """The run whose documents and figures a message is most likely about."""
+        return self.revisable or next(reversed(self.runs), None)
+
     def run(self, reference: str) -> RunState:
         """With none named, the latest."""
         for state in reversed(self.runs):

@@ -44,7 +44,7 @@ def situation(services: Services, turn: RunState, scene: Scene, memories: list[R
     parts |= {f"Note {entry['id']}": entry["text"] for entry in memories if entry["kind"] != "preference"}
     for state in scene.runs:
         parts[_title(state)] = _standing(state, room // 15)
-    if latest := scene.revisable or next(reversed(scene.runs), None):
+    if latest := scene.in_view:
         parts[f"What {_title(latest).lower()} measured"] = clip("\n".join(_measured(latest)), room // 5)
         texts = list(documents_of(latest, reading).items())[:MOST_DOCUMENTS]
         for place, (name, text) in enumerate(texts):

@@ -35,7 +35,7 @@ def turn_assignment(scene: Scene) -> Assignment:
     message = scene.exchange.message
     checked = Assignment(message)
     step = FollowUp(id=STEP, description="Respond to the message", prompt=escape(message), question=message)
-    latest = scene.revisable or next(reversed(scene.runs), None)
+    latest = scene.in_view
     parameters = latest.parameters if latest else {}
     details = Details(lead=Lead(said=users_words(scene)))
     return replace(

@@ -24,6 +24,10 @@ def assumptions_in(parameters: Json) -> list[str]:
     return [as_text(item) for item in (given if isinstance(given, list) else [given])]
 
 
+def decided(decisions: list[str]) -> list[str]:
+    return [f"The user decided: {decision}" for decision in decisions]
+
+
 def given_facts(state: RunState) -> list[str]:
     """What the run's parameters tell every step, a line for each fact."""
     lines = []
@@ -31,7 +35,7 @@ def given_facts(state: RunState) -> list[str]:
         value = state.parameters.get(name)
         items = value if isinstance(value, list) else [value]
         lines += [f"{name.capitalize()}: {item}" for item in items if item]
-    return lines + [f"The user decided: {decision}" for decision in state.details.lead.decisions]
+    return lines + decided(state.details.lead.decisions)
 
 
 def fact_sheet(state: RunState) -> str:

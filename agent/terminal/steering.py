@@ -13,12 +13,11 @@ from agent.engine.state import RunState
 from agent.errors import JourneymanError
 from agent.executor.conversation import remarks_heard_by
 from agent.executor.prompts import joined
-from agent.run.details import RunKind
 from agent.run.view import ENDED
 from agent.terminal import keyboard, slash
 from agent.terminal.app import App
 from agent.terminal.attachments import MENTION
-from agent.terminal.progress import ProgressLines
+from agent.terminal.progress import ProgressLines, is_turn
 from agent.terminal.screen import ACCENT, styled
 
 ENTER = (Keys.ControlM, Keys.ControlJ)
@@ -95,7 +94,7 @@ class Steering:
         state = self._view.state
         if len(text) < 2:
             return
-        if state is None or state.created.kind == RunKind.TURN or slash.is_command(text) or MENTION.search(text):
+        if state is None or is_turn(state) or slash.is_command(text) or MENTION.search(text):
             self._app.waiting.append(text)
             self._view.write(styled(("› ", ACCENT), text, ("  kept for when this ends", "dim")))
         else:

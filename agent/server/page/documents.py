@@ -70,8 +70,10 @@ class Documents:
 
     def edited(self) -> list[str]:
         """Those that a person has changed since the run wrote them."""
-        present = (name for name in self._names if (self._folder / name).is_file())
-        return [name for name in present if file_hash(self._folder / name) != self._state.files[name]]
+        return [name for name in self._names if (self._folder / name).is_file() and self._is_edited(name)]
+
+    def _is_edited(self, name: str) -> bool:
+        return file_hash(self._folder / name) != self._state.files[name]
 
     def as_it_is(self, name: str) -> bytes:
         self._read(name)  # for its refusals
@@ -111,7 +113,7 @@ class Documents:
         if name not in self._checked:
             return []
         figures = self._checked[name]
-        if file_hash(self._folder / name) == self._state.files[name] and _are_in(figures, text):
+        if not self._is_edited(name) and _are_in(figures, text):
             return figures
         return checker(self._state, self._cache, self._reading)(text, name)
 
