@@ -22,9 +22,8 @@ FOR_NEWS, FOR_SUMMARY, FOR_RECENT = 0.35, 0.25, 0.1
 MOST_RECALLED = 3
 INTERRUPTED = "It was interrupted."
 GONE = "There is none now."
-_QUESTION = re.compile(
-    r"(?<![^.;!\n。！])[^.;!\n。！]*[?？؟]"
-)  # tried once a sentence, as a paste may be one long line
+# It is tried once a sentence, as a paste may be one long line.
+_QUESTION = re.compile(r"(?<![^.;!\n。！])[^.;!\n。！]*[?？؟]")
 
 Earlier = list[tuple[Exchange, Response]]
 Replies = Callable[[Exchange, Response], list[Message]]  # what follows a message
