@@ -73,7 +73,7 @@ def _filled(read: Callable[[Any], str], source: Any) -> str:
 def read_word(path: Path, reading: ReadingOptions) -> str:
     from agent.documents.word.document import Reader, main_part
 
-    with _office_file(path, "Word"), zipfile.ZipFile(path) as archive:
+    with office_file(path, "Word"), zipfile.ZipFile(path) as archive:
         return Reader(main_part(archive)).text()
 
 
@@ -81,7 +81,7 @@ def outline_word(path: Path, reading: ReadingOptions) -> list[Piece]:
     from agent.documents.word.document import main_part
     from agent.documents.word_outline import Outline
 
-    with _office_file(path, "Word"), zipfile.ZipFile(path) as archive:
+    with office_file(path, "Word"), zipfile.ZipFile(path) as archive:
         return Outline(main_part(archive)).pieces()
 
 
@@ -92,12 +92,12 @@ def read_slides(path: Path, reading: ReadingOptions) -> str:
 def outline_slides(path: Path, reading: ReadingOptions) -> list[Piece]:
     from agent.documents.slides.deck import deck_pieces
 
-    with _office_file(path, "PowerPoint"):
+    with office_file(path, "PowerPoint"):
         return deck_pieces(path)
 
 
 @contextmanager
-def _office_file(path: Path, program: str) -> Iterator[None]:
+def office_file(path: Path, program: str) -> Iterator[None]:
     """Refuses a file that is locked or too large, and puts whatever goes wrong in reading it into words."""
     from lxml.etree import ErrorTypes, XMLSyntaxError
 

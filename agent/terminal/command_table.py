@@ -120,6 +120,7 @@ EXPORT = (
     RUN,
     _value("--to", "DIR", "the folder to write in"),
     _many("--format", "|".join(FORMATS), "a format to write (default: md, html and docx)"),
+    _many("--template", "FILE", "a Word or PowerPoint file whose look to take from now on, or 'none'"),
 )
 MEMORY = (
     _value("action", "ACTION", "list (the default), add TEXT, search TEXT or forget ID", nargs="?", default="list"),

@@ -1,11 +1,15 @@
 """A run's documents on their way out. They are checked as they are now, since a person may have edited them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 from agent.documents import figures
 from agent.documents.export.files import export
+from agent.documents.export.templates import Templates
 from agent.documents.options import ReadingOptions, options_or_variables
 from agent.documents.text import read_visible
 from agent.engine.state import RunState
@@ -31,6 +35,7 @@ def export_run(
     destination: Path | None = None,
     formats: Collection[str] = (),
     reading: ReadingOptions | None = None,
+    templates: Templates | None = None,
 ) -> Exported:
     """Blocking. The copies go to `destination`, by default `export/` in the run's folder."""
     if state.created.kind == RunKind.CODE:
@@ -47,13 +52,36 @@ def export_run(
     for name in names:
         found = check(checking.read_document(folder, name, reading)) if is_checked else []
         place = destination / _place_of(name, names)
-        files += export(folder / name, found, place, formats, with_evidence=is_checked, warn=warnings.append)
+        files += export(
+            folder / name, found, place, formats, with_evidence=is_checked, warn=warnings.append, templates=templates
+        )
         if not is_checked and state.details.use_case is None:
             warnings.append(f"{name} was written by a graph's own code, so its figures were not checked.")
         if flagged := [figure.text for figure in found if figure.is_unsupported]:
             listed = ", ".join(flagged[:MOST_NAMED]) + (", ..." if len(flagged) > MOST_NAMED else "")
             warnings.append(f"{name} has {len(flagged)} figure(s) with no source, marked in every copy: {listed}")
     return Exported(files, warnings + _warnings_about(state))
+
+
+@dataclass(frozen=True)
+class Download:
+    name: str
+    content: bytes
+
+
+def one_copy(document: Path, figures: Sequence[Figure], suffix: str, templates: Templates) -> Download:
+    """Blocking. What `export_run` writes for a document in one format: a file, or a ZIP if it has charts beside it."""
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        [copy] = export(document, figures, scratch, [suffix], with_evidence=False, templates=templates)
+        files = sorted(path for path in scratch.rglob("*") if path.is_file())
+        if files == [copy]:
+            return Download(copy.name, copy.read_bytes())
+        packed = BytesIO()
+        with ZipFile(packed, "w") as archive:
+            for path in files:
+                archive.write(path, path.relative_to(scratch))
+        return Download(f"{copy.stem}.zip", packed.getvalue())
 
 
 def _documents_in(state: RunState, folder: Path) -> tuple[list[str], list[str]]:

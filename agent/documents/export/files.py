@@ -1,6 +1,6 @@
 """Writes the copies of one document."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -22,6 +22,7 @@ def export(
     *,
     with_evidence: bool = True,
     warn: Callable[[str], None] = lambda warning: None,
+    templates: Mapping[str, bytes] | None = None,
 ) -> list[Path]:
     """Write a copy in each format to the folder `destination`, and NAME-evidence.html, which comes last.
 
@@ -35,7 +36,11 @@ def export(
         raise InputError(f"Exporting to {destination} would replace the run's own files. Choose another folder.")
     text = _read(document, figures)
     clean = flag(text, figures).replace("\r\n", "\n").lstrip("\ufeff")
-    copies = {f"{document.stem}.{suffix}": _copy(document, clean, suffix) for suffix in FORMATS if suffix in formats}
+    copies = {
+        f"{document.stem}.{suffix}": _copy(document, clean, suffix, figures, templates or {})
+        for suffix in FORMATS
+        if suffix in formats
+    }
     if with_evidence:
         copies[f"{document.stem}-evidence.html"] = Copy(encoded(html.evidence_page(text, figures, document)))
     _save(copies, destination)
@@ -45,11 +50,11 @@ def export(
     return [destination / name for name in copies]
 
 
-def _copy(document: Path, text: str, suffix: str) -> Copy:
+def _copy(document: Path, text: str, suffix: str, figures: Sequence[Figure], templates: Mapping[str, bytes]) -> Copy:
     tokens = parse(text, document.parent)
     title = title_of(tokens) or encoded(document.stem).decode()
     writer = import_module(f"{__package__}.{FORMATS[suffix].module}")
-    copy: Copy = writer.write(CleanDocument(text, tokens, title, document.parent))
+    copy: Copy = writer.write(CleanDocument(text, tokens, title, document.parent, figures, templates))
     return copy
 
 

@@ -1,6 +1,7 @@
 """Reads a model's Markdown under the rules that every format shares: what may be a link, and what an image."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
@@ -8,6 +9,7 @@ from urllib.parse import unquote
 from markdown_it.token import Token
 
 from agent.documents.blocks import parser
+from agent.run.documents import Figure
 
 MAX_IMAGE_BYTES = 20 << 20
 
@@ -32,6 +34,8 @@ class CleanDocument:
     tokens: list[Token]  # from `parse`, and the format's own to change
     title: str
     folder: Path  # where its images are
+    figures: Sequence[Figure] = ()  # their lines are those of `text`, and their positions are not
+    templates: Mapping[str, bytes] = field(default_factory=dict)  # see `templates.py`
 
 
 @dataclass(frozen=True)
