@@ -19,6 +19,7 @@ from agent.run.documents import Figure
 from agent.writing import checking
 from agent.writing.evidence import checker
 from agent.writing.review import verdict
+from agent.writing.run_facts import facts_of_run
 
 MOST_NAMED = 5
 
@@ -82,6 +83,22 @@ def one_copy(document: Path, figures: Sequence[Figure], suffix: str, templates: 
             for path in files:
                 archive.write(path, path.relative_to(scratch))
         return Download(f"{copy.stem}.zip", packed.getvalue())
+
+
+def workbook_copy(state: RunState, cache: Path, reading: ReadingOptions) -> Download:
+    """Blocking. The run's one workbook. It raises InputError if the run has neither facts nor tables."""
+    import xlsxwriter
+
+    if not (facts := facts_of_run(state, with_history=True)):
+        raise InputError(f"Run {state.run_id} has no workbook: it measured nothing and queried no table.")
+    content = BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        sheet = book.add_worksheet("Facts")
+        for row, fact in enumerate(facts.values()):
+            sheet.write_string(row, 0, fact.id)
+            sheet.write_number(row, 1, fact.value)
+    names = [name for name in state.files if checking.is_document(name)]
+    return Download(f"{Path(names[-1]).stem if names else state.run_id}.xlsx", content.getvalue())
 
 
 def _documents_in(state: RunState, folder: Path) -> tuple[list[str], list[str]]:

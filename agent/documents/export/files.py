@@ -32,6 +32,10 @@ def export(
     for name in formats:
         if name not in FORMATS:
             raise InputError(f"There is no export format '{name}'.{nearest(name, FORMATS)}")
+        if FORMATS[name].is_of_run:
+            raise InputError(
+                f"The {FORMATS[name].label} file is of a whole run. Use: journeyman export --format {name}"
+            )
     if destination.resolve() == document.parent.resolve():
         raise InputError(f"Exporting to {destination} would replace the run's own files. Choose another folder.")
     text = _read(document, figures)

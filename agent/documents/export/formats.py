@@ -10,6 +10,7 @@ class Format(NamedTuple):
     label: str  # what people call it, which `--format` accepts too
     module: str  # in this package. It has `write(document: CleanDocument) -> Copy`; see `source.py`.
     is_usual: bool = True  # it is written when no format is named
+    is_of_run: bool = False  # one for the whole run, which `agent/writing/exporting.py` writes. It has no `module`.
 
 
 # By the suffix of the file.
@@ -18,6 +19,8 @@ FORMATS = {
     "html": Format("HTML", "html"),
     "docx": Format("Word", "word"),
     "pdf": Format("PDF", "pdf", is_usual=False),
+    "pptx": Format("PowerPoint", "deck.writer", is_usual=False),
+    "xlsx": Format("Excel", "", is_usual=False, is_of_run=True),
 }
 
 
