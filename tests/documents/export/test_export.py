@@ -2,12 +2,16 @@ import re
 
 import docx
 import pytest
+from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 from PIL import Image
 
+from agent.documents.charts.carrying import with_chart
+from agent.documents.charts.chart import Chart, Kind
 from agent.documents.export.files import export
 from agent.documents.figures import Evidence, annotate, check
 from agent.errors import InputError
+from tests.support import word_templates
 
 UPDATE = """# Update
 
@@ -82,6 +86,33 @@ def test_model_text_stays_text(send, tmp_path, text):
     for page in (trusting.render(markdown.read_text()), html.read_text(), evidence.read_text()):
         assert not re.search('<script|<img|href="[^#]', page)
     assert not [link for link in docx.Document(word).part.rels.values() if link.is_external or "image" in link.reltype]
+
+
+@pytest.mark.parametrize(
+    "hostile",
+    [
+        '=HYPERLINK("file:///etc/passwd")',
+        '</w:t></w:r><w:fldSimple w:instr="INCLUDETEXT /etc/passwd"/> ]]> <!ENTITY x SYSTEM "/etc/passwd"> &x;',
+        '</title></td>" onerror="x" style="display:none"><iframe src=/etc/passwd> {{ title }}',
+    ],
+)
+def test_a_title_a_cell_and_a_charts_label_stay_text(send, tmp_path, hostile):
+    chart = Chart(Kind.BAR, "Seats", [hostile[:50]], {"seats": [5]})
+    picture = tmp_path / "run/charts/churn.png"
+    picture.write_bytes(with_chart(picture.read_bytes(), chart))
+    text = f"# {hostile}\n\n| {hostile} |\n|-|\n| {hostile} |\n\n![](charts/churn.png)"
+    html, word, _ = send(
+        text, formats=["html", "docx"], templates={"docx": word_templates.saved(word_templates.letterhead())}
+    )
+
+    page = BeautifulSoup(html.read_text(), "lxml")
+    assert [page.find(tag).get_text() for tag in ("title", "h1", "th", "td")] == [hostile] * 4
+    assert hostile[:50] in page.img["alt"] and not page.select("iframe, [onerror], [style*=none], a")
+    document = docx.Document(word)
+    cells = [cell.text for cell in document.tables[0].column_cells(0)]
+    assert [document.core_properties.title, document.paragraphs[0].text, *cells] == [hostile] * 4
+    assert hostile[:50] in document.inline_shapes[0]._inline.docPr.get("descr")
+    assert not document.element.xpath("//w:fldSimple | //w:instrText | //w:hyperlink")
 
 
 def test_a_windows_editors_copy_exports(send):
