@@ -4,6 +4,8 @@ import base64
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 
 from markdown_it.token import Token
@@ -11,6 +13,7 @@ from markdown_it.token import Token
 from agent import html
 from agent.documents.blocks import parser
 from agent.documents.export import markers
+from agent.documents.export.inlining import inlined
 from agent.documents.export.source import CleanDocument, Copy, encoded, parse, title_of
 from agent.documents.figures.marks import FLAG, by_source
 from agent.html import Markup
@@ -29,13 +32,27 @@ _TONES = {
     "contradicted": "bad",
     "unsupported": "bad",
 }
+_WIDEST = 680  # pixels, as the text is in `copy.css`
 _TAG_OR_FLAG = re.compile(rf"({markers.TAG.pattern})|{re.escape(FLAG.strip())}")
 
 
 def write(document: CleanDocument) -> Copy:
+    for token in document.tokens:
+        for child in token.children or ():
+            if child.type == "image":
+                _set_width(child)
     flag = str(html.render("export/flag.html", flag=FLAG.strip()))
     body = _TAG_OR_FLAG.sub(lambda match: match[1] or flag, str(render(document.tokens)))
-    return Copy(encoded(html.render("export/copy.html", title=document.title, body=Markup(body))))
+    page = html.render("export/copy.html", title=document.title, body=inlined(Markup(body), "copy.css"))
+    return Copy(encoded(page))
+
+
+def _set_width(image: Token) -> None:
+    """Outlook knows no `max-width`, and would show a chart at twice its size."""
+    from PIL import Image
+
+    with suppress(OSError, ValueError, Image.DecompressionBombError):  # a damaged one shows its alternative text
+        image.attrs["width"] = min(Image.open(BytesIO(image.meta["image"].content)).width, _WIDEST)
 
 
 def evidence_page(text: str, figures: Sequence[Figure], document: Path) -> Markup:
