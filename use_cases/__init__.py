@@ -11,6 +11,7 @@ _MODULES = (
     "saas_launch",
     "investor_update",
     "code_review",
+    "board_pack",
 )
 _DECLARED: list[UseCase] = [import_module(f"use_cases.{module}").USE_CASE for module in _MODULES]
 USE_CASES = {case.name: case for case in _DECLARED}

@@ -22,6 +22,7 @@ class UseCase:
     wants: str = ""  # the files that it works from
     # In place of `build`, if that reads a file itself and so needs the user's encoding.
     build_reading: Callable[["Inputs", dict[str, Any], bool, "ReadingOptions"], "Assignment"] | None = None
+    key: str = ""  # a letter for the menu, in place of a number
 
     def assignment(
         self, inputs: "Inputs", parameters: dict[str, Any], sample: bool, reading: "ReadingOptions"

@@ -4,6 +4,7 @@ from agent.run.deliverable import Deliverable, Outline, Part
 from use_cases.planned import Material, Sample, measurement_plan, planned_use_case
 
 TASK = "Prepare the company's investor update: revenue, customers and churn, risks and opportunities, and strategy."
+WANTS = "invoices, a bank statement, the P&L and plan, a customer list (CSV, Excel or JSON) and any notes"
 SUMMARY = {"Summary": "State the figures."}
 MEASURED = (
     "If the inputs have invoices, subscriptions, a bank statement or a P&L, it depends on one step of `measure` with "
@@ -122,6 +123,6 @@ USE_CASE = planned_use_case(
         "context": "What is the company called, what does it do, and what happened in the period?",
         "period": "Which quarter or month is it for (such as October 2026)?",
     },
-    wants="invoices, a bank statement, the P&L and plan, a customer list (CSV, Excel or JSON) and any notes",
+    wants=WANTS,
     sample=SAMPLE,
 )

@@ -49,6 +49,7 @@ def planned_use_case(
     asks: dict[str, str],
     wants: str,
     sample: Sample | None = None,
+    key: str = "",
 ) -> UseCase:
     """A use case whose task is planned, and must end with these documents."""
 
@@ -65,11 +66,11 @@ def planned_use_case(
             inputs = [SAMPLES / file for file in sample.files]
             parameters, notice = sample.parameters | parameters, SAMPLE_NOTICE
         # A parameter that was given empty has been declined, and is not asked for again.
-        essentials = {key: "" if key in given else question for key, question in asks.items()}
+        essentials = {asked: "" if asked in given else question for asked, question in asks.items()}
         details = Details(use_case=name, deliverables=documents(material), essentials=essentials, notice=notice)
         return Assignment(task, inputs, parameters, name=name, details=details.stored())
 
-    return UseCase(name, title, summary, build, has_sample=sample is not None, asks=asks, wants=wants)
+    return UseCase(name, title, summary, build, has_sample=sample is not None, asks=asks, wants=wants, key=key)
 
 
 def _parameters(given: dict[str, Any]) -> dict[str, Any]:

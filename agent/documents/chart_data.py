@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from agent.documents.markdown_rows import markdown_rows
 from agent.documents.pieces import BREAK, Piece
 from agent.documents.tables.number_formats import parse_format
-from agent.documents.word.markup import Element, children, find, integer
+from agent.documents.word.markup import Element, children, find, integer, name_of
 
 DAY_ZERO = datetime(1899, 12, 30)
 _DATE_FORMAT = re.compile(r"yy|mmm|[dm][-/.][dm]", re.IGNORECASE)
@@ -17,7 +17,7 @@ def chart_pieces(root: Element, place: str) -> list[Piece]:
     """A row for each category, and a column for each series. The title leads in to them."""
     title = _title(find(root, "chart"))
     header, rows = [""], dict[tuple[int, str], dict[int, str]]()
-    for series in root.iter("{*}ser"):
+    for series in filter(_is_seen, root.iter("{*}ser")):
         data = _either(series, "val", "yVal")
         code = _shown_format(series) or _format_of(data)
         categories = _categories(_either(series, "cat", "xVal"))
@@ -32,6 +32,14 @@ def chart_pieces(root: Element, place: str) -> list[Piece]:
     lead = ", ".join(dict.fromkeys(filter(None, [title, *axes])))
     lines = [f"{lead}:{BREAK}"] if lead else []
     return [Piece(line, place) for line in [*lines, *markdown_rows([header, *body])]]
+
+
+def _is_seen(series: Element) -> bool:
+    """A waterfall's bars stand on others that have no fill and no labels."""
+    is_unfilled_bar = name_of(series.getparent()) == "barChart" and find(series, "spPr", "noFill") is not None
+    has_outline = find(series, "spPr", "ln", "solidFill") is not None
+    has_labels = any(one.get("val") in ("1", "true") for one in series.iter("{*}showVal"))
+    return not is_unfilled_bar or has_outline or has_labels
 
 
 def _either(series: Element, name: str, other: str) -> Element | None:

@@ -144,7 +144,7 @@ class _Carrier:
         memories = await self._recall(prospect, shift) if shift else await self._keep_sources(prospect)
         for call in prospect.calls:
             await self._redo(call)
-        draft = None if isinstance(context.step.spec, Revision) else await company_draft(context, self._reading)
+        draft = None if isinstance(context.step.spec, Revision) else await company_draft(self._services, context)
         progress = await context.record(PROGRESS, self._refresh)
         if progress.afresh:
             raise CannotCarry(progress.afresh)

@@ -12,6 +12,9 @@ class Part(StrEnum):
     BRIDGE = "bridge"
     CAUSES = "causes"
     PLAN = "plan"
+    MRR = "mrr"
+    RETENTION = "retention"
+    CASH = "cash"
     RISKS = "risks"
     GAPS = "gaps"
     ALL_FIGURES = "all figures"
@@ -31,6 +34,7 @@ class Outline:
     sections: dict[str, str] = field(default_factory=dict)  # each heading, and what goes under it
     parts: dict[str, Part] = field(default_factory=dict)  # of those that are made by rule, by heading
     charts: list[str] = field(default_factory=list)  # the measures to draw by month
+    is_for_slides: bool = False  # each part has its finding as a title, and its own chart
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,8 @@ def entries(app: App, cases: dict[str, UseCase]) -> list[MenuEntry]:
     """The built-in entries keep their numbers; saved workflows and the user's own use cases follow them."""
 
     def entry(name: str) -> MenuEntry:
-        return MenuEntry(cases[name].title, cases[name].summary, partial(_start_use_case, app, name))
+        case = cases[name]
+        return MenuEntry(case.title, case.summary, partial(_start_use_case, app, name), case.key)
 
     listed = [
         *map(entry, USE_CASES),

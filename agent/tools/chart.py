@@ -1,23 +1,22 @@
-"""`make_chart`: a bar or line chart of a query's result. The model chooses the query and never supplies a value."""
+"""`make_chart`: a chart of a query's result. The model chooses the query and never supplies a value."""
 
 import json
-import math
 import re
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from agent.documents.charts.arranging import arrange
+from agent.documents.charts.chart import Chart, Kind
+from agent.documents.charts.drawing import as_png
 from agent.documents.sql import Params
 from agent.engine.files import write_atomically
 from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.tools import paths
 from agent.tools.builtin import BuiltinTool, text
-from agent.tools.chart_drawing import COLOURS, ChartData, are_numbers, as_dates, as_label, draw
 from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import ToolContext, current_context
 from agent.tools.query import QueryResult, run_query
-
-MAX_BARS, MAX_POINTS = 60, 5_000
 
 
 class MakeChartTool(BuiltinTool):
@@ -25,16 +24,17 @@ class MakeChartTool(BuiltinTool):
     conduct = Conduct(Does.COMPUTES, Gives.CHART, script="sql", needs_tables=True)
     description = (
         "Draw a PNG chart of a SQL SELECT over the input tables. The first column is the x axis and each number column "
-        "a series; a second text column splits one number column into series. Show it with ![title](path)."
+        "a series; a second text column splits one number column into series. Show it with ![title](path). "
+        "A waterfall takes an opening value and signed steps; against_plan, the actual value and then the plan."
     )
     repeatable = True
     properties: ClassVar = {
         "sql": {"type": "string"},
         "path": text("Such as churn.png"),
         "title": {"type": "string", "maxLength": 200},
-        "kind": {"type": "string", "enum": ["bar", "line"]},
+        "kind": {"type": "string", "enum": [kind.value for kind in Kind]},
         "params": {"type": ["array", "object", "null"]},
-        "y_label": {"type": "string", "maxLength": 100},
+        "y_label": text("Or the unit, such as USD or %") | {"maxLength": 100},
     }
     required = ("sql", "path", "title")
 
@@ -48,10 +48,10 @@ class MakeChartTool(BuiltinTool):
         context.read.update(own.read)
         if not own.read:
             raise InputError("The query reads no input table. A chart shows the data: SELECT from an input table.")
-        data = arrange(result["columns"], result["rows"], kind)
+        files = ", ".join(name.removeprefix("input:") for name in own.read if name.startswith("input:"))
+        chart = arrange(Kind(kind), title, result["columns"], result["rows"], y_label, files)
         await in_thread(_refuse_typed, result, f"{sql}\n{json.dumps(params, default=str)}", title)
-        image = await in_thread(draw, data, kind, title, result["columns"][0], y_label)
-        await in_thread(save_chart, image, place, context)
+        await in_thread(save_chart, chart, place, context)
         return {"path": place.name, **result}
 
 
@@ -64,65 +64,13 @@ def place_for_chart(path: str, context: ToolContext) -> paths.Place:
     return place
 
 
-def save_chart(image: bytes, place: paths.Place, context: ToolContext) -> None:
+def save_chart(chart: Chart, place: paths.Place, context: ToolContext) -> None:
+    """Blocking."""
+    image = as_png(chart)
     with paths.CHANGING:
         place.path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(place.path, image)
         context.note_changed(place.path)
-
-
-def arrange(columns: list[str], rows: list[list[Any]], kind: str) -> ChartData:
-    if not rows:
-        raise InputError("The query returned no rows, so there is nothing to draw. Check its filters.")
-    points = _points(columns, rows)
-    x = list({as_label(row[0]): row[0] for row in rows}.values())
-    most = MAX_BARS if kind == "bar" else MAX_POINTS
-    if len(x) > most or len(points) > len(COLOURS):
-        raise InputError(
-            f"A {kind} chart shows at most {most:,} x values and {len(COLOURS)} series, and this has {len(x):,} and "
-            f"{len(points)}. Group the data more coarsely or add a LIMIT."
-        )
-    # Without ORDER BY, groups come back in any order. Time must run forwards all the same.
-    if as_dates(x) or (kind == "line" and are_numbers(x)):
-        x.sort()
-    series = {name: [_as_float(found.get(as_label(value))) for value in x] for name, found in points.items()}
-    if not any(math.isfinite(value) for values in series.values() for value in values):
-        raise InputError("Every value in the result is empty, so there is nothing to draw.")
-    return ChartData(x, series)
-
-
-def _as_float(value: float | None) -> float:
-    return math.nan if value is None else float(value)
-
-
-def _points(columns: list[str], rows: list[list[Any]]) -> dict[str, dict[str, Any]]:
-    """The values of each series, by their label on the x axis."""
-    names_at = _column_of_series_names(columns, rows)
-    points: dict[str, dict[str, Any]] = {}
-    for row in rows:
-        label = as_label(row[0])
-        if names_at is None:
-            values = list(zip(columns[1:], row[1:], strict=True))
-        else:
-            values = [(as_label(row[names_at]), row[2 if names_at == 1 else 1])]
-        for name, value in values:
-            if label in points.setdefault(name, {}):
-                raise InputError(f"'{label}' has several values for '{name}'. GROUP BY the first column.")
-            points[name][label] = value
-    return points if names_at is None else dict(sorted(points.items()))
-
-
-def _column_of_series_names(columns: list[str], rows: list[list[Any]]) -> int | None:
-    """None if each column after the first is a series of its own."""
-    texts = [n for n in range(1, len(columns)) if any(not isinstance(row[n], int | float | None) for row in rows)]
-    if not texts and len(columns) >= 2:
-        return None
-    if len(texts) == 1 and len(columns) == 3:
-        return texts[0]
-    raise InputError(
-        f"The columns ({', '.join(columns)}) do not fit a chart. Select a label and then numbers, "
-        "or a label, a series name and one number."
-    )
 
 
 def _refuse_typed(result: QueryResult, typed: str, title: str) -> None:

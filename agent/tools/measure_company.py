@@ -12,18 +12,17 @@ from agent.documents.metrics.fact_table import MONTH, as_table
 from agent.documents.metrics.history import known_by, packed, periods_around
 from agent.documents.metrics.result import MetricResult
 from agent.documents.periods import Period, parse_period
-from agent.documents.update import changes, headlines, tables
+from agent.documents.update import changes, charts, headlines, tables
 from agent.documents.update.causes import Cause, find_causes
 from agent.documents.update.review import HEADLINES, KEY_FIGURES, Review, is_review, listed
 from agent.engine.threads import in_thread
 from agent.errors import InputError
-from agent.tools.chart import arrange, place_for_chart, save_chart
-from agent.tools.chart_drawing import draw
+from agent.tools.chart import place_for_chart, save_chart
 from agent.tools.company import Company, open_company
+from agent.tools.company_charts import WITH_A_FORM, chart_of
 from agent.tools.context import ToolContext
 
 ALL = "all"
-MONTHS_IN_A_SERIES = 12
 MOST_LINES = 20  # of the P&L, in "all"
 MOST_GROUPS = 40
 BY_SEGMENT = ("logo_churn", "arpa")  # beside those in which a cause is looked for
@@ -35,7 +34,8 @@ PROPERTIES: dict[str, Any] = {
             "The company's own metrics, across its invoices, bank and P&L, in place of a table and a statistic: mrr, "
             "arr, new_mrr, churned_mrr, customers, logo_churn, nrr, grr, revenue, gross_margin, net_income, cash, "
             'net_burn, runway, retention, or a P&L line in snake case. "all" gives every one against the period before '
-            "and the plan, the MRR bridge, and the segment that a change came from. It takes period, by, per and chart."
+            "and the plan, the MRR bridge, and the segment that a change came from. It takes period, by, per and "
+            "chart. The chart of net_new_mrr is the bridge, and that of retention a heat map."
         ),
     },
 }
@@ -63,7 +63,7 @@ def _checked_names(spec: dict[str, Any]) -> list[str]:
     names = list(dict.fromkeys(map(snake_case, given)))
     if ALL in names and (spec.get("by") or (spec.get("per") and not spec.get("chart"))):
         raise InputError('"all" takes no `by` or `per`. Name the metrics to split, such as mrr.')
-    if spec.get("chart") and not (spec.get("by") or spec.get("per") or ALL in names or names == ["retention"]):
+    if spec.get("chart") and not (spec.get("by") or spec.get("per") or ALL in names or names in WITH_A_FORM):
         raise InputError("A chart needs several values. Give `by` or `per` too.")
     return [] if ALL in names else names
 
@@ -72,7 +72,7 @@ async def measure_company(spec: dict[str, Any], context: ToolContext) -> MetricR
     result = await in_thread(_measured, spec, context)
     if path := spec.get("chart"):
         drawn = await in_thread(_headline_by_month, result, context) if is_review(result) else result
-        await _draw(drawn, path, context)
+        await in_thread(save_chart, chart_of(drawn), place_for_chart(path, context), context)
         result["chart"] = path
         if drawn is not result:
             result["chart_title"] = drawn["name"]
@@ -163,7 +163,8 @@ def _causes(company: Company, period: Period) -> tuple[list[Cause], list[Fact], 
 
 def _history(company: Company, period: Period) -> list[Fact]:
     with suppress(InputError):  # a metric of the workspace's that nobody asked for must not fail this one
-        return known_by(period, company.facts(periods_around(period)))
+        cohorts = charts.of_recent_cohorts(company.facts(charts.months_up_to(period), [charts.RETENTION]), period)
+        return [*known_by(period, company.facts(periods_around(period))), *cohorts]
     return []
 
 
@@ -188,9 +189,7 @@ def _largest_lines(current: list[Fact], facts: Facts, period: Period) -> tuple[l
 def _some(company: Company, period: Period, names: list[str], spec: dict[str, Any]) -> MetricResult:
     by = _labels(company, spec.get("by"))
     if spec.get("per"):
-        length = max(MONTHS_IN_A_SERIES, period.months)
-        months = [Period(period.shifted(period.months - back), 1) for back in range(length, 0, -1)]
-        facts = sorted(company.facts(months, names, by), key=lambda fact: fact.period)
+        facts = sorted(company.facts(charts.months_up_to(period), names, by), key=lambda fact: fact.period)
     else:
         facts = with_comparisons(company.facts([period.previous, period], names, by), period)
     facts = [fact for fact in facts if fact.labels.keys() >= set(by)]
@@ -288,20 +287,3 @@ def _statement(result: MetricResult) -> str:
     return "\n\n".join(
         filter(None, [f"{result['name']} ({result['period']}): {result['summary']}", *shown, " ".join(said)])
     )
-
-
-async def _draw(result: MetricResult, path: str, context: ToolContext) -> None:
-    """The values themselves, without their comparisons. A series has its plan beside it."""
-    groups, is_a_series = result["groups"], MONTH in result["groups"]
-    facts = [fact for fact in wording.facts_of(result) if fact.measure in result["measures"]]
-    if not is_a_series:
-        facts = [fact for fact in facts if fact.period == parse_period(result["period"]).code]
-    units = {fact.unit for fact in facts}
-    if len(units) > 1:
-        raise InputError("These metrics have different units, so they cannot share a chart. Draw one at a time.")
-    table = as_table(facts, groups[:1])
-    unit = units.pop()
-    columns = [column.removesuffix(f" ({unit})") for column in table.columns]
-    kind, place = "line" if is_a_series else "bar", place_for_chart(path, context)
-    image = await in_thread(draw, arrange(columns, table.rows, kind), kind, result["name"], columns[0], unit or " ")
-    await in_thread(save_chart, image, place, context)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from agent.documents.formats import DOCUMENT_SUFFIXES
@@ -12,6 +12,7 @@ from agent.documents.update.bound import BoundSentence
 from agent.documents.update.notes import Note, news_in
 from agent.documents.update.parts import FROM_FACTS, Written
 from agent.documents.update.review import Review, is_review
+from agent.documents.update.slides import slide
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text
 from agent.engine.state import RunState
@@ -19,10 +20,13 @@ from agent.engine.threads import in_thread
 from agent.errors import InputError
 from agent.executor.opening import StepOpening
 from agent.executor.prompts import joined, section
+from agent.executor.services import Services
 from agent.run.deliverable import Outline, Part
 from agent.run.documents import Figure
 from agent.run.steps import ModelStep, Rewrite
 from agent.run.values import Value
+from agent.tools.chart import place_for_chart, save_chart
+from agent.tools.context import ToolContext
 from agent.writing.metric_steps import metrics_before
 
 NOTES = (".md", ".markdown", ".txt", *DOCUMENT_SUFFIXES)
@@ -31,6 +35,9 @@ SHOWN_WHOLE = (
     Part.KEY_FIGURES,
     Part.BRIDGE,
     Part.PLAN,
+    Part.MRR,
+    Part.RETENTION,
+    Part.CASH,
     Part.ALL_FIGURES,
     Part.STATEMENT,
     Part.DEFINITIONS,
@@ -115,7 +122,7 @@ def review_before(context: StepContext) -> Review | None:
     return max(reviews, key=lambda review: review.period.end, default=None)
 
 
-async def company_draft(context: StepContext, reading: ReadingOptions) -> CompanyDraft | None:
+async def company_draft(services: Services, context: StepContext) -> CompanyDraft | None:
     """None unless the step's document has an outline, and there are facts to fill it from."""
     state, spec = context.state, context.step.spec.as_kind(ModelStep)
     outlines = {file: outline for file in context.products() if (outline := outline_of(state, file))}
@@ -123,22 +130,29 @@ async def company_draft(context: StepContext, reading: ReadingOptions) -> Compan
         return None
     file, outline = outlines.popitem()  # of several, the last builds on the others
     outline = replace(outline, sections=context.fill(spec.sections) or outline.sections)  # a saved step may be edited
-    draft = await context.record(DRAFT, partial(in_thread, _drafted, state, file, outline, review, reading))
+    tools = services.tool_context(context)
+    write = partial(in_thread, _drafted, state, file, outline, review, tools)
+    draft = await context.record(DRAFT, write, tools.changed if outline.is_for_slides else None)
     if draft.to_sort:
         for name, why in draft.left_out.items():
             context.notify(f"No news was taken from {name}: {why}.", "Only the period's own notes are its news.")
     return draft
 
 
-def _drafted(state: RunState, file: str, outline: Outline, review: Review, reading: ReadingOptions) -> CompanyDraft:
+def _drafted(state: RunState, file: str, outline: Outline, review: Review, tools: ToolContext) -> CompanyDraft:
     parts = {heading: part for heading, part in outline.parts.items() if heading in outline.sections}
     written = {}
     for heading, part in parts.items():
-        if part in FROM_FACTS:
+        if part in FROM_FACTS and outline.is_for_slides:
+            made = slide(part, review)
+            for path, chart in made.charts.items():
+                save_chart(chart, place_for_chart(str(PurePosixPath(file).parent / path), tools), tools)
+            written[heading] = made.written
+        elif part in FROM_FACTS:
             written[heading] = FROM_FACTS[part](review)
         elif part == Part.CONTEXT:
             written[heading] = Written(as_text(state.parameters.get("context") or "").strip())
-    documents = read_notes(state, reading)
+    documents = read_notes(state, tools.reading)
     news = news_in(documents.texts, review.period)
     return CompanyDraft(
         file=file,

@@ -48,7 +48,7 @@ async def run_model_step(services: Services, context: StepContext) -> Any:
     query = f"{task_of(context.state)} {as_text(context.fill(spec.prompt))}"[:4_000]
     traits = await traits_of(services, context)
     memories = await recall_for(services, context, traits, query, ["lesson", "metric", "figure", "note"])
-    draft = await company_draft(context, services.reading(context.state))
+    draft = await company_draft(services, context)
 
     async def open_with_draft() -> StepOpening:
         opening = await open_step(services, context, traits, memories)

@@ -8,9 +8,8 @@ import json
 import re
 import shutil
 import tempfile
-import unicodedata
 from collections.abc import Sequence
-from importlib import resources, util
+from importlib import resources
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,9 @@ import typst
 from markdown_it.tree import SyntaxTreeNode
 from PIL import Image as Picture
 
+from agent.documents.charts.drawing import as_svg, fonts_folder
 from agent.documents.export.source import CleanDocument, Copy, Image, encoded
-from agent.documents.figures.marks import FLAG
+from agent.documents.export.spans import Span, is_right_to_left, plain, spans_of
 from agent.errors import InputError
 
 Node = dict[str, Any]
@@ -31,7 +31,6 @@ LONGEST_LABEL = 36  # characters of a cell that need not wrap
 MOST_MEASURED = 8  # cells of a column
 LONGEST_WORD = 40  # characters, past which it may break anywhere
 _MISSING_GLYPH = "could not be displayed"
-_FLAG = re.compile(f"({re.escape(FLAG.strip())})")
 _LONG_WORD = re.compile(rf"\S{{{LONGEST_WORD},}}")
 
 
@@ -47,14 +46,12 @@ def write(document: CleanDocument) -> Copy:
 
 
 def _own_fonts(folder: Path) -> Path:
-    """The charts' typeface, so that the text looks the same on every computer. It comes with matplotlib.
+    """The charts' typeface, so that the text looks the same on every computer.
 
-    Its other fonts are left out: one has a box for every character, which would hide that a real font is missing.
+    The fonts beside it are left out: one has a box for every character, which would hide that a real one is missing.
     """
-    matplotlib = util.find_spec("matplotlib")
-    assert matplotlib and matplotlib.origin
     (fonts := folder / "fonts").mkdir()
-    for font in (Path(matplotlib.origin).parent / "mpl-data" / "fonts" / "ttf").glob("DejaVuSans*.ttf"):
+    for font in fonts_folder().glob("DejaVuSans*.ttf"):
         shutil.copyfile(font, fonts / font.name)
     return fonts
 
@@ -97,7 +94,7 @@ class _Tree:
                 return self.blocks(node, depth)
             case "bullet_list" | "ordered_list":
                 items = [self.blocks(item, depth + 1) for item in node.children]
-                is_rtl = _is_right_to_left(node.children[0])
+                is_rtl = is_right_to_left(plain(node.children[0]))
                 return [{"type": node.type, "items": items, "start": int(node.attrs.get("start", 1)), "rtl": is_rtl}]
             case "blockquote":
                 return [{"type": "quote", "blocks": self.blocks(node, depth + 1)}]
@@ -112,16 +109,16 @@ class _Tree:
         pictures = [self._picture(child) for child in node.walk() if child.type == "image"]
         line = self._line(node, names_pictures=False)
         has_words = any(span["text"].strip() for span in line["spans"])
-        leads_on = _plain(node).rstrip("*_ ").endswith(":")
+        leads_on = plain(node).rstrip("*_ ").endswith(":")
         return [*([{"type": "paragraph", "sticky": leads_on} | line] if has_words else []), *pictures]
 
     def _line(self, node: SyntaxTreeNode, *, names_pictures: bool = True) -> Node:
-        return {"spans": _spans(node, {}, names_pictures), "rtl": _is_right_to_left(node)}
+        return {"spans": [*map(_as_node, spans_of(node, names_pictures))], "rtl": is_right_to_left(plain(node))}
 
     def _table(self, node: SyntaxTreeNode) -> Node:
         rows = [row for part in node.children for row in part.children]
         columns = list(zip(*(row.children for row in rows), strict=True))
-        longest = [max(len(_plain(cell)) for cell in column) for column in columns]
+        longest = [max(len(plain(cell)) for cell in column) for column in columns]
         return {
             "type": "table",
             "header": [self._line(cell) for cell in rows[0].children],
@@ -136,15 +133,19 @@ class _Tree:
     def _picture(self, node: SyntaxTreeNode) -> Node:
         image: Image = node.meta["image"]
         if image.name not in self._pictures:
-            self._pictures[image.name] = self._saved(image, f"picture-{len(self._pictures)}.png")
+            self._pictures[image.name] = self._saved(image, f"picture-{len(self._pictures)}")
         return self._pictures[image.name] | {"alt": node.content or image.name}
 
     def _saved(self, image: Image, name: str) -> Node:
         """Reading it here tells a damaged one, which would otherwise fail the whole document."""
         try:
             with Picture.open(BytesIO(image.content)) as picture:
-                picture.convert("RGBA").save(self._folder / name, compress_level=1)
-                return {"type": "picture", "file": name, "width": picture.width, "height": picture.height}
+                file = self._folder / f"{name}.{'svg' if image.chart else 'png'}"
+                if image.chart:
+                    file.write_bytes(as_svg(image.chart))
+                else:
+                    picture.convert("RGBA").save(file, compress_level=1)
+                return {"type": "picture", "file": file.name, "width": picture.width, "height": picture.height}
         except (OSError, ValueError, SyntaxError, Picture.DecompressionBombError):
             spans = [{"text": f"[damaged image: {image.name}]"}]
             return {"type": "paragraph", "sticky": False, "rtl": False, "spans": spans}
@@ -152,38 +153,14 @@ class _Tree:
 
 def _longest_of(cells: Sequence[SyntaxTreeNode]) -> list[SyntaxTreeNode]:
     """By their letters. Typst measures these, as measuring every cell of a long table would be slow."""
-    return sorted(cells, key=lambda cell: len(_plain(cell)))[-MOST_MEASURED:]
+    return sorted(cells, key=lambda cell: len(plain(cell)))[-MOST_MEASURED:]
 
 
-def _spans(parent: SyntaxTreeNode, marks: Node, names_pictures: bool) -> list[Node]:
-    spans = []
-    for node in parent.children:
-        match node.type:
-            case "text" | "code_inline":
-                own = marks | {"code": True} if node.type == "code_inline" else marks
-                for piece in filter(None, _FLAG.split(node.content)):
-                    spans.append(own | {"text": _breakable(piece), "flag": bool(_FLAG.fullmatch(piece))})
-            case "softbreak" | "hardbreak":
-                spans.append({"text": " ", "break": node.type == "hardbreak"})
-            case "image":
-                spans += [{"text": node.content}] if names_pictures else []
-            case "link" if not str(node.attrs["href"]).startswith("#"):
-                spans += _spans(node, marks | {"link": node.attrs["href"]}, names_pictures)
-            case _:
-                spans += _spans(node, marks | {node.type: True}, names_pictures)
-    return spans
+def _as_node(span: Span) -> Node:
+    marks = {mark.value: True for mark in span.marks}
+    return marks | {"text": _breakable(span.text)} | ({"link": span.link} if span.link else {})
 
 
 def _breakable(text: str) -> str:
     """A long address would otherwise run off the page."""
     return _LONG_WORD.sub(lambda word: "\u200b".join(word[0]) if word[0].isascii() else word[0], text)
-
-
-def _plain(node: SyntaxTreeNode) -> str:
-    return "".join(child.content for child in node.walk() if child.type in ("text", "code_inline"))
-
-
-def _is_right_to_left(node: SyntaxTreeNode) -> bool:
-    """By its first letter, as Unicode has it."""
-    directions = (unicodedata.bidirectional(character) for character in _plain(node))
-    return next((direction for direction in directions if direction in ("L", "R", "AL")), "L") != "L"

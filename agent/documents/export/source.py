@@ -9,6 +9,9 @@ from urllib.parse import unquote
 from markdown_it.token import Token
 
 from agent.documents.blocks import parser
+from agent.documents.charts.carrying import taken_apart
+from agent.documents.charts.chart import Chart
+from agent.documents.charts.describing import alternative_text
 from agent.run.documents import Figure
 
 MAX_IMAGE_BYTES = 20 << 20
@@ -24,6 +27,7 @@ class Image:
     name: str  # its path below the document's folder
     content: bytes
     media_type: str
+    chart: Chart | None = None  # what it shows, if Journeyman drew it. `content` is without that data.
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,10 @@ def load_image(target: str, folder: Path) -> Image | None:
     except (OSError, ValueError, RuntimeError):
         return None
     kind = next((kind for signature, kind in _SIGNATURES.items() if content.startswith(signature)), None)
-    return Image(path.relative_to(folder.resolve()).as_posix(), content, kind) if kind else None
+    if kind is None:
+        return None
+    picture, chart = taken_apart(content)
+    return Image(path.relative_to(folder.resolve()).as_posix(), picture, kind, chart)
 
 
 def left_out(description: str) -> str:
@@ -94,13 +101,23 @@ def _safe_inline(children: list[Token], folder: Path) -> list[Token]:
         elif child.type == "link_close" and refused:
             refused = False
         elif child.type == "image":
-            child.meta["image"] = load_image(str(child.attrs["src"]), folder)
-            kept.append(child if child.meta["image"] else Token("text", "", 0, content=left_out(child.content)))
+            kept.append(_safe_image(child, folder))
         elif child.type == "softbreak" and _starts_own_line(children, index):
             kept.append(Token("hardbreak", "br", 0))
         else:
             kept.append(child)
     return kept
+
+
+def _safe_image(token: Token, folder: Path) -> Token:
+    """Its content is its alternative text."""
+    image = token.meta["image"] = load_image(str(token.attrs["src"]), folder)
+    if image is None:
+        return Token("text", "", 0, content=left_out(token.content))
+    if image.chart:
+        token.content = alternative_text(image.chart, token.content)
+        token.children = [Token("text", "", 0, content=_CONTROLS.sub("", token.content))]
+    return token
 
 
 def _starts_own_line(children: list[Token], index: int) -> bool:

@@ -23,6 +23,7 @@ FURNITURE = ("sldNum", "dt")
 TITLE_BAND = 0.2  # of the slide's height
 LARGE_PICTURE = 0.1  # of the slide's area. A smaller one is taken for a logo or an icon.
 BULLET = "- "
+SOURCES = "Where each figure on this slide came from:"  # the lines that are indented under it claim nothing
 
 Shape = Any
 
@@ -58,7 +59,7 @@ class _Slide:
     def __init__(self, slide: Any, number: int, width: int, height: int) -> None:
         self._slide, self._number, self._width, self._height = slide, number, width, height
         self._place = f"slide {number}" + (" (hidden)" if slide.element.get("show") in ("0", "false") else "")
-        self._title = ""
+        self._title = self._section = ""
 
     def pieces(self) -> Iterator[Piece]:
         boxes = list(self._boxes(self._slide.shapes, Axis(), Axis()))
@@ -69,7 +70,9 @@ class _Slide:
             self._title = top.line
         body = [piece for box in in_reading_order(with_tiles_joined(boxes)) for piece in self._pieces_of(box)]
         body += self._notes()
-        if self._title or any(piece.text for piece in body):
+        if self._section:
+            yield from (Piece(line + BREAK, self._place) for line in (f"## {self._section}", f"### {self._title}"))
+        elif self._title or any(piece.text for piece in body):
             yield Piece(f"{'#' if self._number == 1 else '##'} {self._title or UNTITLED}{BREAK}", self._place)
         yield from body
 
@@ -106,6 +109,7 @@ class _Slide:
         if body is None or role in FURNITURE or not (lines := _lines(body)):
             return None
         if role in TITLES and not self._title:
+            self._section = lines.pop(0) if len(lines) > 1 and _opens_smaller(body) else ""
             self._title = " ".join(lines)
             return None
         looks = [find(run, "rPr") for run in body.iter("{*}r")]
@@ -136,9 +140,28 @@ class _Slide:
 
     def _notes(self) -> list[Piece]:
         notes = self._slide.notes_slide.notes_placeholder if self._slide.has_notes_slide else None
-        lines = [] if notes is None else _lines(find(notes.element, "txBody"))
+        lines = [] if notes is None else _said_in_notes(find(notes.element, "txBody"))
         # Their own heading keeps them out of whatever section the slide ended with.
         return [Piece(line + BREAK, f"{self._place}, notes") for line in ["### Notes", *lines] if lines]
+
+
+def _opens_smaller(title: Element) -> bool:
+    """A line in smaller type above a title names the section that the slide is in."""
+    sizes = [integer(attribute(find(paragraph, "r", "rPr"), "sz"), 0) for paragraph in children(title, "p")]
+    return len(sizes) == 2 and 0 < sizes[0] < sizes[1]
+
+
+def _said_in_notes(body: Element | None) -> list[str]:
+    lines, is_in_sources = [], False
+    for paragraph in children(body, "p"):
+        own = _lines(paragraph)
+        is_in_sources = own == [SOURCES] or (is_in_sources and _level(paragraph) > 0)
+        lines += [] if is_in_sources else own
+    return lines
+
+
+def _level(paragraph: Element) -> int:
+    return integer(attribute(find(paragraph, "pPr"), "lvl"), 0)
 
 
 def _lines(body: Element | None) -> list[str]:
@@ -153,8 +176,14 @@ def _lines(body: Element | None) -> list[str]:
 def _items(body: Element) -> list[str]:
     items, depth = [], -1
     for paragraph in children(body, "p"):
-        if text := " ".join(_parts(paragraph)):
-            depth = min(integer(attribute(find(paragraph, "pPr"), "lvl"), 0), depth + 1)
+        if not (text := " ".join(_parts(paragraph))):
+            continue
+        if find(paragraph, "pPr", "buNone") is not None and not _level(paragraph):
+            is_bold = all(attribute(find(run, "rPr"), "b") in ("1", "true") for run in children(paragraph, "r"))
+            items.append(f"**{text}**" if is_bold else text)
+            depth = -1
+        else:
+            depth = min(_level(paragraph), depth + 1)
             items.append(f"{'  ' * depth}{BULLET}{text}")
     return items
 

@@ -64,6 +64,11 @@ class Citing:
         return BoundSentence(text, list(self._figures))
 
 
+def as_one(sentences: list[BoundSentence]) -> BoundSentence:
+    figures = [shown for sentence in sentences for shown in sentence.figures]
+    return BoundSentence(" ".join(sentence.text for sentence in sentences), figures)
+
+
 def direction(fact: Fact, up: str = "up", down: str = "down") -> str:
     return up if fact.value > 0 else down
 

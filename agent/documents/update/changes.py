@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import count, takewhile
+from typing import NamedTuple
 
 from agent.documents.facts import Fact
 from agent.documents.metrics.comparisons import Derived
 from agent.documents.metrics.wording import plain
 from agent.documents.periods import Period, parse_period
-from agent.documents.update.bound import BoundSentence, Citing, direction
+from agent.documents.update.bound import BoundSentence, Citing, as_one, direction
 from agent.documents.update.causes import Cause
 from agent.documents.update.headlines import warning
 from agent.documents.update.review import BRIDGE_GAINS, Review, is_nothing, short_name
@@ -164,33 +165,41 @@ def findings(review: Review) -> list[str]:
     return [sentence.text for cause in review.causes for sentence in cause_sentences(review, cause)[:1]]
 
 
+class Risk(NamedTuple):
+    subject: str
+    sentence: BoundSentence
+
+
 def risks(review: Review) -> list[BoundSentence]:
-    found = []
-    for cause in review.causes:
-        if cause.rose == (cause.measure in UNWELCOME) and (sentences := cause_sentences(review, cause)[:2]):
-            figures = [shown for sentence in sentences for shown in sentence.figures]
-            found.append(BoundSentence(" ".join(sentence.text for sentence in sentences), figures))
-    found += [*_weak_levels(review), *_off_plan(review)]
+    found = [risk.sentence for risk in risks_of(review)]
     return [*warning(review), *found] if found else []
 
 
-def _weak_levels(review: Review) -> Iterator[BoundSentence]:
+def risks_of(review: Review) -> list[Risk]:
+    found = []
+    for cause in review.causes:
+        if cause.rose == (cause.measure in UNWELCOME) and (sentences := cause_sentences(review, cause)[:2]):
+            found.append(Risk(SUBJECTS[cause.measure], as_one(sentences)))
+    return [*found, *_weak_levels(review), *_off_plan(review)]
+
+
+def _weak_levels(review: Review) -> Iterator[Risk]:
     if (runway := review.now("runway")) and runway.value < SHORT_RUNWAY:
         cite = Citing()
-        yield cite.sentence(f"Runway is {cite.value(runway)}, which is less than a year.")
+        yield Risk("Runway", cite.sentence(f"Runway is {cite.value(runway)}, which is less than a year."))
     if (growth := review.now("mrr", Derived.GROWTH)) and growth.value < 0 and not is_nothing(growth):
         cite = Citing()
-        yield cite.sentence(f"MRR fell {cite.size(growth)} in {review.this_period}.")
+        yield Risk("MRR", cite.sentence(f"MRR fell {cite.size(growth)} in {review.this_period}."))
     if (retention := review.now("nrr")) and round(retention.value, 1) < 100:
         cite = Citing()
         meaning = "The customers of a year ago now pay us less than then."
-        yield cite.sentence(f"Net revenue retention is {cite.value(retention)}. {meaning}")
+        yield Risk("Retention", cite.sentence(f"Net revenue retention is {cite.value(retention)}. {meaning}"))
 
 
-def _off_plan(review: Review) -> Iterator[BoundSentence]:
+def _off_plan(review: Review) -> Iterator[Risk]:
     if (gap := review.now("revenue", Derived.OVER_PLAN_PERCENT)) and gap.value < -OFF_PLAN:
         cite = Citing()
-        yield cite.sentence(f"Revenue was {cite.size(gap)} below plan.")
+        yield Risk("Revenue", cite.sentence(f"Revenue was {cite.size(gap)} below plan."))
     if (gap := review.now("net_income", Derived.OVER_PLAN)) and gap.value < 0 and not is_nothing(gap):
         cite = Citing()
-        yield cite.sentence(f"Net income was {cite.size(gap)} below plan.")
+        yield Risk("Net income", cite.sentence(f"Net income was {cite.size(gap)} below plan."))

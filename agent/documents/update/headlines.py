@@ -10,7 +10,7 @@ from agent.documents.update.review import HEADLINES, KEY_FIGURES, Review, is_not
 
 
 def summary(review: Review) -> list[BoundSentence]:
-    sentences = [*_mrr(review), *_cash(review), *_burn(review), *_runway(review), *_revenue(review), *_income(review)]
+    sentences = [*mrr(review), *cash_and_runway(review), *_revenue(review), *_income(review)]
     return [*warning(review), *sentences, *_unconverted(review)]
 
 
@@ -23,11 +23,25 @@ def warning(review: Review) -> list[BoundSentence]:
     return [BoundSentence(text)]
 
 
-def _mrr(review: Review) -> Iterator[BoundSentence]:
-    if mrr := review.now("mrr"):
-        cite = Citing()
-        opening = f"MRR was {cite.value(mrr)} at the end of {review.this_period}"
-        yield cite.sentence(f"{opening}{_since(review, mrr, cite)}{_to_plan(review, mrr, cite)}.")
+def mrr(review: Review) -> list[BoundSentence]:
+    fact, cite = review.now("mrr"), Citing()
+    if fact is None:
+        return []
+    opening = f"MRR was {cite.value(fact)} at the end of {review.this_period}"
+    return [cite.sentence(f"{opening}{_since(review, fact, cite)}{_to_plan(review, fact, cite)}.")]
+
+
+def retention(review: Review) -> list[BoundSentence]:
+    sentences = []
+    for measure in ("logo_churn", "nrr", "grr"):
+        if fact := review.now(measure):
+            cite, name = Citing(), KEY_FIGURES.get(measure, plain(fact.name))
+            sentences.append(cite.sentence(f"{name} was {cite.value(fact)}{_since(review, fact, cite)}."))
+    return sentences
+
+
+def cash_and_runway(review: Review) -> list[BoundSentence]:
+    return [*_cash(review), *_burn(review), *_runway(review)]
 
 
 def _cash(review: Review) -> Iterator[BoundSentence]:

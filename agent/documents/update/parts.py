@@ -21,7 +21,7 @@ def _paragraphs(*paragraphs: list[BoundSentence]) -> Written:
     return Written(text, [sentence for one in paragraphs for sentence in one if sentence.figures])
 
 
-def _points(sentences: list[BoundSentence]) -> Written:
+def points(sentences: list[BoundSentence]) -> Written:
     return Written("\n".join(f"- {one.text}" for one in sentences), [one for one in sentences if one.figures])
 
 
@@ -52,8 +52,11 @@ FROM_FACTS: dict[Part, Callable[[Review], Written]] = {
     Part.BRIDGE: lambda review: _tabled(tables.bridge(review)),
     Part.CAUSES: _causes,
     Part.PLAN: lambda review: _tabled(tables.off_plan(review)),
-    Part.RISKS: lambda review: _points(changes.risks(review)),
-    Part.GAPS: lambda review: _points(headlines.gaps(review)),
+    Part.MRR: lambda review: _paragraphs(headlines.mrr(review)),
+    Part.RETENTION: lambda review: _paragraphs(headlines.retention(review)),
+    Part.CASH: lambda review: points(headlines.cash_and_runway(review)),
+    Part.RISKS: lambda review: points(changes.risks(review)),
+    Part.GAPS: lambda review: points(headlines.gaps(review)),
     Part.ALL_FIGURES: lambda review: _tabled(tables.all_figures(review)),
     Part.STATEMENT: lambda review: _tabled(tables.statement(review)),
     Part.DEFINITIONS: _definitions,

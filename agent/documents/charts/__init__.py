@@ -1,0 +1,1 @@
+"""Charts as data, which each format draws in its own way."""
