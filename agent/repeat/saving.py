@@ -284,6 +284,7 @@ def _saved_deliverable(wanted: Deliverable, state: RunState) -> Json | None:
     if wanted.outline and is_an_update(state):
         parts = {heading: str(part) for heading, part in wanted.outline.parts.items()}
         kept["outline"] = {"sections": wanted.outline.sections, "parts": parts}
+        kept["outline"] |= {"is_for_slides": True} if wanted.outline.is_for_slides else {}
     return {"file": wanted.file} | kept if kept else None
 
 

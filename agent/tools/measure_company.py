@@ -163,8 +163,7 @@ def _causes(company: Company, period: Period) -> tuple[list[Cause], list[Fact], 
 
 def _history(company: Company, period: Period) -> list[Fact]:
     with suppress(InputError):  # a metric of the workspace's that nobody asked for must not fail this one
-        cohorts = charts.of_recent_cohorts(company.facts(charts.months_up_to(period), [charts.RETENTION]), period)
-        return [*known_by(period, company.facts(periods_around(period))), *cohorts]
+        return [*known_by(period, company.facts(periods_around(period))), *charts.cohorts_of(company.facts, period)]
     return []
 
 

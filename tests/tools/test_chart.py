@@ -1,5 +1,9 @@
 import pytest
 
+from agent.documents.charts.chart import Chart, Kind
+from agent.documents.charts.describing import alternative_text
+from agent.documents.charts.numbers import Numbers
+from agent.documents.export.source import load_image
 from agent.engine.files import InputFile, file_hash
 from agent.tools.chart import MakeChartTool
 from agent.tools.context import ToolContext, using
@@ -53,3 +57,36 @@ async def test_refusals_say_why_and_write_nothing(context, options, message):
     result = await draw(context, **options)
     assert message in result.error
     assert not context.changed
+
+
+async def drawn(context, sql, kind):
+    result = await draw(context, sql, kind=kind, y_label="USD")
+    assert result.error is None
+    return load_image("charts/a.png", context.folder).chart
+
+
+async def test_a_waterfall_gets_its_total_and_its_picture_carries_its_data(context):
+    sql = "select plan, sum(case when plan = 'Pro' then amount else -amount end) as cash from sales group by 1 order by 2 desc"
+    chart = await drawn(context, sql, "waterfall")
+    assert [(step.start, step.end) for step in chart.steps] == [(0, 270), (270, 190), (0, 190)]
+    assert alternative_text(chart, "Cash") == "Waterfall chart: Cash. cash: Pro $270, $\\Team$ −$80, Total $190."
+    assert chart.source == "sales.csv"
+
+
+@pytest.mark.parametrize("kind", ["stacked", "against_plan", "heatmap"])
+async def test_a_missing_value_is_a_gap(context, kind):
+    chart = await drawn(context, "select day, plan, amount from sales", kind)
+    assert (chart.labels, chart.series) == (["Jan 2026", "Feb 2026"], {"$\\Team$": [80, None], "Pro": [120, 150]})
+
+
+@pytest.mark.parametrize(
+    ("values", "unit", "texts"),
+    [
+        ([2_280_000, -500_000], "USD", ["$2.28M", "−$0.50M"]),
+        ([159_726, 0], "EUR", ["€159.7K", "€0.0"]),
+        ([5.64, 12], "%", ["5.6%", "12.0%"]),
+        ([1324, 7], "customers", ["1,324", "7"]),
+    ],
+)
+def test_numbers_are_short_and_in_one_scale(values, unit, texts):
+    assert [*map(Numbers.of(Chart(Kind.BAR, "", ["a", "b"], {"x": values}, unit)).text, values)] == texts

@@ -6,6 +6,7 @@ from datetime import date
 import pytest
 
 from agent.documents import figures
+from agent.documents.export.source import load_image
 from agent.documents.facts import Fact
 from agent.documents.metrics import wording
 from agent.engine.assignment import collect_inputs
@@ -48,7 +49,21 @@ async def test_a_series_by_a_label_adds_up_to_the_company_and_is_drawn(context):
     assert (result["name"], result["period"], result["groups"]) == ("By plan", "September 2026", ["month", "plan"])
     september = sum(value for month, _, value in result["rows"] if month == "2026-09")
     assert september == pytest.approx(int(BOOKS["Revenue"]["Sep 2026"]), rel=1e-3)
-    assert (context.folder / "mrr.png").read_bytes().startswith(b"\x89PNG")
+    assert load_image("mrr.png", context.folder).chart.kind == "stacked"
+
+
+@pytest.mark.parametrize(
+    ("spec", "kind"),
+    [
+        ({"metric": "logo_churn", "by": "plan", "per": "month"}, "line"),  # rates do not add up
+        ({"metric": "revenue", "per": "month"}, "against_plan"),
+        ({"metric": "net_new_mrr", "period": "Q2 2026"}, "waterfall"),
+        ({"metric": "retention"}, "heatmap"),
+    ],
+)
+async def test_a_chart_takes_the_form_of_what_was_measured(context, spec, kind):
+    assert (await measure(context, chart="a.png", **spec)).error is None
+    assert load_image("a.png", context.folder).chart.kind == kind
 
 
 @pytest.mark.parametrize(("export", "title"), [("invoices.csv", "MRR by month"), ("bank.csv", "Cash by month")])

@@ -246,7 +246,9 @@ def _label_every_bar(axes: Any, labels: list[str]) -> None:
 
 def _label_x(axes: Any, labels: list[str], positions: list[Any] | None = None) -> None:
     """Counted from the last, which is the one that a reader looks for."""
-    every = math.ceil(len(labels) * (max(map(len, labels)) + 2) / 100) if len(labels) > 6 else 1
+    if len(labels) > 6:
+        labels = [label.replace(" ", "\n", 1) for label in labels]  # a month above its year
+    every = math.ceil(len(labels) * (max(len(line) for label in labels for line in label.split("\n")) + 2) / 90)
     first = (len(labels) - 1) % every
     axes.set_xticks((positions or range(len(labels)))[first::every], labels[first::every])
 

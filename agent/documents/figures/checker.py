@@ -25,6 +25,7 @@ from agent.documents.figures.text.words import words
 from agent.documents.figures.verifier.binding import bind
 from agent.documents.figures.verifier.citing import cited
 from agent.documents.figures.verifier.findings import Finding
+from agent.documents.figures.verifier.forecasts import NAMES_A_FORECAST, Written, is_of_a_forecast, with_forecasts
 from agent.documents.figures.verifier.moments import Clock
 from agent.documents.figures.verifier.tolerance import is_precise
 from agent.documents.figures.verifier.wordless import wordless_claims
@@ -82,11 +83,11 @@ class _Checker:
         for start, end in quotations(self._document, self._passage):
             yield self._quotation(start, end)
             text = text[:start] + "\0" * (end - start) + text[end:]
-        is_cell = self._passage.kind == "cell"
-        quantities = quantities_in_cell(self._passage, text, self._surroundings.caption) if is_cell else scan(text)
+        is_cell, caption = self._passage.kind == "cell", self._surroundings.caption
+        quantities = quantities_in_cell(self._passage, text, caption) if is_cell else scan(text)
         for first in range(0, len(quantities), _MOST_AT_ONCE):
             some = quantities[first : first + _MOST_AT_ONCE]
-            claims = claims_in_cell(self._passage, text, some) if is_cell else claims_in(text, some)
+            claims = claims_in_cell(self._passage, text, some, caption) if is_cell else claims_in(text, some)
             yield from self._numbers(text, claims)
         if is_cell and (self._passage.first or len(text.split()) < 4):
             return
@@ -107,6 +108,9 @@ class _Checker:
     def _numbers(self, text: str, claims: list[Claim]) -> Iterator[Figure]:
         self._surroundings.lend_to(claims)
         findings = bind(claims, [text[claim.start : claim.end] for claim in claims], self._evidence, self._clock)
+        if self._evidence.forecasts:
+            written = [self._as_written(claim, text) for claim in claims]
+            findings = with_forecasts(claims, written, findings, self._evidence, self._clock)
         joined: list[list[tuple[Claim, Finding]]] = []  # "10-15%" is one figure, and needs a source for both ends
         for claim, finding in zip(claims, findings, strict=True):
             if joined and text[joined[-1][-1][0].end : claim.start] in ("-", "–"):
@@ -124,6 +128,12 @@ class _Checker:
             figure = self._figure("number", start, end, self._settled(claim, text, end, finding))
             yield replace(figure, value=float(f"{claim.quantity.readings[0].value:.15g}"))
 
+    def _as_written(self, claim: Claim, text: str) -> Written:
+        start, end, passage = claim.start, claim.end, self._passage
+        around = " ".join([text, passage.column, passage.row, passage.lead, *passage.sections[-1:]])
+        proposed = is_proposed(passage, text, start, end)
+        return Written(text[start:end], self._formula_at(start, end), proposed, bool(NAMES_A_FORECAST.search(around)))
+
     def _settled(self, claim: Claim, text: str, end: int, finding: Finding) -> Finding:
         """The verdict, once the writer's citation, a person's word and the wording of a proposal are weighed."""
         assert claim.quantity is not None
@@ -138,7 +148,9 @@ class _Checker:
         is_flagged = STATUS_OF[finding.verdict] == "unsupported"
         if is_flagged and (source := self._evidence.confirmation(written)):
             return Finding.from_source("verified", f"{source.label}.", source)
-        if formula or not (is_marked(text, end) or self._is_proposed(claim, text, end, finding)):
+        if formula or (is_of_a_forecast(finding) and not is_marked(text, end)):
+            return finding
+        if not (is_marked(text, end) or self._is_proposed(claim, text, end, finding)):
             return finding
         return finding if _is_no_proposal(claim, finding, is_marked(text, end)) else _A_PROPOSAL
 

@@ -19,6 +19,7 @@ from agent.documents.tables.grid import parquet
 from agent.documents.tables.sql import connect
 from agent.documents.text import read_visible
 from agent.documents.told import Told
+from agent.documents.update.charts import cohorts_of
 from agent.engine.files import InputFile
 from agent.errors import InputError
 
@@ -90,6 +91,7 @@ def _add_company(evidence: Evidence, company: Company, period: Period | None, la
     longer = [one for one in longer if one.end <= last.end]
     evidence.measures, evidence.latest = company.measures, When.of(latest)
     evidence.add_facts(company.facts([*months, *longer]), families=company.sections())
+    evidence.add_facts(cohorts_of(company.facts, last))
     recent = [one for one in (*months, *longer) if one.start >= last.shifted(-SPLIT_MONTHS)]
     labels = company.labels[:MOST_LABELS]
     for by in [*combinations(labels, 1), *combinations(labels, 2)]:

@@ -1,6 +1,6 @@
 """The charts that a company's facts have a usual form for. Each is None if the facts are too few."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from agent.documents.charts.chart import Chart, Kind, Values
 from agent.documents.facts import Fact, Scenario
@@ -66,10 +66,11 @@ def retention(facts: Facts, period: Period) -> Chart | None:
     return Chart(Kind.HEATMAP, title, [*rows], series, "%", "Cohort", source=source_of(shown))
 
 
-def of_recent_cohorts(facts: Iterable[Fact], period: Period) -> list[Fact]:
-    """Those that the heat map shows."""
-    cohorts = {month.code for month in months_up_to(period)}
-    return [fact for fact in facts if fact.labels.get(COHORT) in cohorts - {fact.period}]
+def cohorts_of(facts_of: Callable[[list[Period], list[str]], list[Fact]], period: Period) -> list[Fact]:
+    """The facts that the heat map shows."""
+    months = months_up_to(period)
+    recent = {month.code for month in months}
+    return [fact for fact in facts_of(months, [RETENTION]) if fact.labels.get(COHORT) in recent - {fact.period}]
 
 
 def source_of(facts: Iterable[Fact]) -> str:

@@ -41,9 +41,9 @@ def _without(title: BoundSentence, body: Written) -> Written:
 
 def _chart(part: Part, review: Review) -> Chart | None:
     facts, period = Facts([*review.history, *review.facts]), review.period
-    if part is Part.BRIDGE:
+    if part == Part.BRIDGE:
         return charts.bridge(facts, period)
-    if part is Part.RETENTION:
+    if part == Part.RETENTION:
         return charts.retention(facts, period)
     measure = {Part.PLAN: planned_measure(review), Part.MRR: "mrr", Part.CASH: "cash"}.get(part)
     chart = charts.by_month(facts, measure, period) if measure else None

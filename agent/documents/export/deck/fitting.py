@@ -112,7 +112,8 @@ class _Fitter:
             return None
         stacked, beside = self._stacked(first, second), self._beside(first, second)
         has_picture = isinstance(first, Picture) or isinstance(second, Picture)
-        is_short = stacked and min(one.box.height for one in stacked[1]) <= SHORT_TEXT * self._whole.box.height
+        texts = [one for one in (stacked[1] if stacked else []) if isinstance(one.item, Text)]
+        is_short = any(one.box.height <= SHORT_TEXT * self._whole.box.height for one in texts)
         return (beside or stacked) if has_picture and not is_short else (stacked or beside)
 
     def _beside(self, first: Item, second: Item) -> tuple[Layout, list[Placed]] | None:

@@ -7,14 +7,16 @@ from pptx.util import Pt
 
 from agent.documents.export.deck import measuring
 from agent.documents.export.deck.content import Cell, Table, text_of
-from agent.documents.export.spans import Span
 from agent.documents.export.deck.markup import element, fill
 from agent.documents.export.deck.measuring import Box
 from agent.documents.export.deck.text import next_paragraph, write_in_ink
+from agent.documents.export.spans import Span
 
 NO_STYLE = "{2D5ABB26-0587-4C30-8999-92F81FD0307C}"  # PowerPoint's "No Style, No Grid"
 ALIGNMENTS = {"left": PP_ALIGN.LEFT, "center": PP_ALIGN.CENTER, "right": PP_ALIGN.RIGHT}
-_FAINT = '<a:solidFill><a:schemeClr val="tx1"><a:lumMod val="25000"/><a:lumOff val="75000"/></a:schemeClr></a:solidFill>'
+_FAINT = (
+    '<a:solidFill><a:schemeClr val="tx1"><a:lumMod val="25000"/><a:lumOff val="75000"/></a:schemeClr></a:solidFill>'
+)
 
 
 def add_table(slide: Any, table: Table, box: Box, widths: list[float], size: float, ink: Any) -> Any:

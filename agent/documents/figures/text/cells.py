@@ -7,6 +7,7 @@ from dataclasses import replace
 from agent.documents.facts import Scenario
 from agent.documents.figures.text import cues
 from agent.documents.figures.text.claims import Claim, Role
+from agent.documents.figures.text.cohorts import place_in_cohort
 from agent.documents.figures.text.headers import currency_in, is_percent, scale_in, without_units
 from agent.documents.figures.text.layout import Passage
 from agent.documents.figures.text.numbers import Quantity, scan
@@ -55,7 +56,7 @@ def _as_headed(quantity: Quantity, passage: Passage, text: str, caption: str) ->
     return quantity
 
 
-def claims_in_cell(passage: Passage, text: str, quantities: Sequence[Quantity]) -> list[Claim]:
+def claims_in_cell(passage: Passage, text: str, quantities: Sequence[Quantity], caption: str) -> list[Claim]:
     claims = claims_in(text, quantities)
     header = f"{spoken(passage.column)}, {_labels(passage)}"
     tokens = tokens_of(header, [])
@@ -73,6 +74,7 @@ def claims_in_cell(passage: Passage, text: str, quantities: Sequence[Quantity]) 
             _take_scenario(claim, passage, scenario)
         if is_a_share and claim.quantity and claim.quantity.unit == "%":
             claim.role, claim.whole = Role.SHARE, words(passage.column)
+        place_in_cohort(claim, passage, caption)
     return claims
 
 
