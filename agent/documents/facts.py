@@ -10,12 +10,13 @@ class Scenario(StrEnum):
     ACTUAL = "actual"
     PLAN = "plan"
     GOAL = "goal"
+    FORECAST = "forecast"  # worked out by a model from its assumptions
 
 
 class Standing(StrEnum):
     MEASURED = "measured"
     STATED = "stated"  # by the user
-    ASSUMED = "assumed"  # it rests on an answer that nobody has confirmed
+    ASSUMED = "assumed"  # it rests on an answer that nobody has confirmed, or on a forecast's assumptions
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Fact:
     source: str = ""
     standing: Standing = Standing.MEASURED
     is_a_line: bool = False  # of a statement, as opposed to a metric
+    # Of a statement's total, each line that it adds (1) or takes away (-1). Of a margin, those of its profit.
+    parts: dict[str, int] = field(default_factory=dict, compare=False)
 
     @property
     def id(self) -> str:
@@ -40,7 +43,8 @@ class Fact:
         return f"{self.measure}{'@' if self.period else ''}{self.period}{scenario}{labels}"
 
     def stored(self) -> dict[str, Any]:
-        return {"id": self.id} | asdict(self) | {"scenario": self.scenario.value, "standing": self.standing.value}
+        own = {key: value for key, value in asdict(self).items() if key != "parts" or value}
+        return {"id": self.id} | own | {"scenario": self.scenario.value, "standing": self.standing.value}
 
     @classmethod
     def read(cls, stored: dict[str, Any]) -> "Fact":

@@ -2,6 +2,7 @@
 
 from typing import Any, cast
 
+from agent.documents.metrics.forecasts import forecast_sheet
 from agent.documents.metrics.result import MetricResult
 from agent.documents.update.sheet import sheet
 from agent.engine.expressions import as_text
@@ -16,5 +17,6 @@ def result_text(output: Any, conduct: Conduct) -> str:
         return findings_in_words(output)
     if conduct.gives is Gives.METRIC and isinstance(output, dict) and "facts" in output:
         shown = {key: output[key] for key in ("statement", "notes", "chart") if output.get(key)}
-        return f"{as_text(shown)}\n{sheet(cast(MetricResult, output))}"
+        metric = cast(MetricResult, output)
+        return f"{as_text(shown)}\n{forecast_sheet(metric) or sheet(metric)}"
     return as_text(output)

@@ -14,6 +14,7 @@ from agent.planner.brief import Brief
 from agent.planner.named_files import ruled_out
 from agent.run.questions import TableReading
 from agent.run.stored import Json
+from agent.tools import forecast
 from agent.tools.catalogue import conduct_of
 from agent.tools.conduct import Gives
 from agent.tools.measure_company import definition_of
@@ -110,7 +111,7 @@ def _argument_mistake(step: StepDefinition, brief: Brief, registry: ToolRegistry
         arguments = render(step.inputs, lambda _: parameters)
         mistake = schema_mistake(registry.get(step.tool).input_schema(), arguments, f"bad arguments for {step.tool}")
         if mistake is None and is_metric_tool(step.tool):
-            _defined(arguments, brief)
+            _defined(step.tool, arguments, brief)
     except InputError as error:
         return str(error)
     return mistake
@@ -128,10 +129,12 @@ def is_metric_tool(name: str | None) -> bool:
 def definitions(plan: Plan, brief: Brief, parameters: Json) -> dict[str, str]:
     """What each metric of a valid plan will mean, for the user to confirm."""
     metrics = [step for step in plan.steps if is_metric_tool(step.tool) and _has_known_arguments(step)]
-    return {step.id: _defined(render(step.inputs, lambda _: parameters), brief) for step in metrics}
+    return {step.id: _defined(step.tool, render(step.inputs, lambda _: parameters), brief) for step in metrics}
 
 
-def _defined(spec: Json, brief: Brief) -> str:
+def _defined(tool: str | None, spec: Json, brief: Brief) -> str:
+    if tool == forecast.ForecastTool.name:
+        return forecast.definition_of(spec)
     if spec.get("metric"):
         return definition_of(spec)
     return " ".join(definition(vars(compile_metric(part, brief.tables, brief.decided))) for part in one_each(spec))

@@ -31,10 +31,12 @@ from agent.repeat.rewriting import arguments_of
 from agent.run.deliverable import Deliverable, Outline
 from agent.run.stored import Json
 from agent.run.values import Value
+from agent.small.forecasting import may_want_a_forecast, wanted_forecast
 from agent.small.schemas import phrase, reason
 from agent.small.suggestions import suggest
 from agent.tools import BUILTIN_NAMES
 from agent.tools.chart import MakeChartTool
+from agent.tools.forecast import ForecastTool
 from agent.tools.http import HttpRequestTool
 from agent.tools.measure import MeasureTool
 from agent.tools.measure_company import ALL, headline_measures
@@ -121,6 +123,8 @@ class GuidedPlanner(Planner):
         if file := reply.get("file"):
             files = [f"new-{file}" if file in brief.input_names else file]
         tool = reply.get("tool", choices[0])
+        if tool == ForecastTool.name:
+            return await self._forecast(reply, files)
         step = StepDefinition(
             id=self._id(reply["title"]),
             type=StepType.LLM,
@@ -132,12 +136,37 @@ class GuidedPlanner(Planner):
         )
         return Plan(reply["title"], [step])
 
+    async def _forecast(self, reply: Json, files: list[str]) -> Plan:
+        """A tool step, so that the plan shows its assumptions. With no document, its own statement is the answer."""
+        brief, where = self._brief, (self._services, self._context, self._brief.traits)
+        converse = partial(start_conversation, *where, "Reply in JSON.", purpose="plan")
+        arguments, notes = await wanted_forecast(" ".join([brief.task, *self._remarks]), converse)
+        if self._context.state.parameters.get("period"):
+            arguments["period"] = "{{parameters.period}}"
+        steps = [
+            StepDefinition(
+                id=self._id("forecast"),
+                type=StepType.TOOL,
+                description="Cash forecast",
+                explanation=reply["why"],
+                tool=ForecastTool.name,
+                inputs=arguments,
+            )
+        ]
+        for file in files:
+            wanted = Deliverable(file, escape(reply["title"].rstrip(".")), escape(brief.task))
+            steps.append(self._document(wanted, self._id(PurePosixPath(file).stem), reply["why"], [steps[0].id]))
+        return Plan(reply["title"], steps, notes)
+
     def _tool_choices(self, files: list[str]) -> list[str]:
         """The built-in tool that suits, and the user's own."""
         choices = [name for name in self._brief.tools if name not in BUILTIN_NAMES][:OWN_TOOLS_OFFERED]
         suitable = self._suitable_tool(files)
         if suitable == NO_TOOL or suitable in self._brief.tools:
             choices.insert(0, suitable)
+        may_forecast = ForecastTool.name in self._brief.tools and all(name.endswith(".md") for name in files)
+        if may_forecast and may_want_a_forecast(self._brief.task) and not self._brief.failures:
+            choices.insert(0, ForecastTool.name)
         return choices or [NO_TOOL]
 
     def _suitable_tool(self, files: list[str]) -> str:

@@ -26,6 +26,7 @@ from agent.small import choosing
 from agent.small.analysis.analyst import Analysis, Analyst
 from agent.small.analysis.sources import Sources, company_source, table_sources
 from agent.small.choosing import Chosen, Want, last_answer
+from agent.small.forecasting import may_want_a_forecast
 from agent.tools.measure import MeasureTool
 from agent.writing.checking import checked_documents, is_document
 from agent.writing.mending import Fault
@@ -68,6 +69,8 @@ class CompactResponder(Responder):
     async def _follow(self, chosen: Chosen) -> Response:
         message = self._scene.exchange.message
         match chosen.want:
+            case Want.CALCULATE | Want.EXPLAIN if may_want_a_forecast(chosen.request):
+                action = Action(act=Act.PLAN, text=message if may_want_a_forecast(message) else chosen.request)
             case Want.CALCULATE:
                 return await self._calculate(chosen.request)
             case Want.EXPLAIN | Want.CHAT:

@@ -14,6 +14,7 @@ BUILTIN = {
     "SearchFilesTool": "files",
     "QueryDataTool": "query",
     "MeasureTool": "measure",
+    "ForecastTool": "forecast",
     "CheckDocumentTool": "check_document",
     "MakeChartTool": "chart",
     "RunPythonTool": "scripts",

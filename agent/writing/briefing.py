@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agent.documents.figures.marks import FLAG
+from agent.documents.metrics.forecasts import forecast_sheet, standing_forecasts
 from agent.documents.options import ReadingOptions
 from agent.documents.overview import overview
 from agent.documents.profile import describe
@@ -148,6 +149,7 @@ class Briefing:
         if self._cites():
             has_all = any(map(is_review, metrics))  # whose sheet has the others' ids too
             lines += dict.fromkeys(filter(None, (sheet(one) for one in metrics if is_review(one) or not has_all)))
+            lines += map(forecast_sheet, standing_forecasts(metrics))
         return section("Measured figures", clip("\n".join(lines), self._budget // 2))
 
     async def _inputs(self, tool_names: list[str]) -> ShownInputs:

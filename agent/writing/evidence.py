@@ -10,6 +10,7 @@ from typing import cast
 
 from agent.documents.facts import Fact, Standing
 from agent.documents.figures.sources.evidence import GIVEN, LONGEST_DOCUMENT
+from agent.documents.metrics.forecasts import forecast_facts, standing_forecasts
 from agent.documents.metrics.history import history_of
 from agent.documents.metrics.result import MetricResult
 from agent.documents.options import ReadingOptions
@@ -142,6 +143,8 @@ def _checks_of_inputs(steps: list[StepState]) -> list[Findings]:
 
 
 def _add_metrics(evidence: Sources, metrics: list[MetricResult]) -> None:
+    for forecast in standing_forecasts(metrics):
+        evidence.add_forecast(forecast_facts(forecast))
     for metric in metrics:
         if "facts" in metric:
             facts = [*map(Fact.read, metric["facts"]), *history_of(metric)]

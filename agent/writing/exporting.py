@@ -8,18 +8,21 @@ from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 from agent.documents import figures
-from agent.documents.export.files import export
+from agent.documents.export.files import export, refuse_own_folder, save
+from agent.documents.export.formats import FORMATS
+from agent.documents.export.source import Copy
 from agent.documents.export.templates import Templates
 from agent.documents.options import ReadingOptions, options_or_variables
 from agent.documents.text import read_visible
 from agent.engine.state import RunState
 from agent.errors import InputError
 from agent.run.details import RunKind
-from agent.run.documents import Figure
+from agent.run.documents import Figure, FiguresByFile
+from agent.tools.conduct import Gives
 from agent.writing import checking
 from agent.writing.evidence import checker
 from agent.writing.review import verdict
-from agent.writing.run_facts import facts_of_run
+from agent.writing.run_facts import results_of
 
 MOST_NAMED = 5
 
@@ -46,21 +49,34 @@ def export_run(
     reading = reading or options_or_variables(state.details.options)
     folder = Path(state.created.folder)
     destination = Path(destination).expanduser().absolute() if destination else folder / "export"
-    names, warnings = _documents_in(state, folder)
-    # A graph's report is written by its own code, which the journal cannot see into.
-    is_checked = state.created.kind != RunKind.GRAPH
-    check, files = checker(state, cache, reading), []
-    for name in names:
-        found = check(checking.read_document(folder, name, reading)) if is_checked else []
-        place = destination / _place_of(name, names)
-        files += export(
-            folder / name, found, place, formats, with_evidence=is_checked, warn=warnings.append, templates=templates
-        )
+    of_documents = [name for name in formats if not (name in FORMATS and FORMATS[name].is_of_run)]
+    is_workbook_only = bool(formats) and not of_documents
+    names, warnings = (_present(state), []) if is_workbook_only else _documents_in(state, folder)
+    checked, is_checked, files = _checked(state, cache, reading, names), _is_checked(state), []
+    # First, so that a run which has none is refused before any file is written.
+    book = _workbook(state, checked) if len(of_documents) < len(formats) else None
+    for name, found in checked.items():
+        if not is_workbook_only:
+            place = destination / _place_of(name, names)
+            files += export(
+                folder / name,
+                found,
+                place,
+                of_documents,
+                with_evidence=is_checked,
+                warn=warnings.append,
+                templates=templates,
+            )
         if not is_checked and state.details.use_case is None:
             warnings.append(f"{name} was written by a graph's own code, so its figures were not checked.")
         if flagged := [figure.text for figure in found if figure.is_unsupported]:
             listed = ", ".join(flagged[:MOST_NAMED]) + (", ..." if len(flagged) > MOST_NAMED else "")
             warnings.append(f"{name} has {len(flagged)} figure(s) with no source, marked in every copy: {listed}")
+    if book:
+        refuse_own_folder(destination, folder)
+        save({book.name: Copy(book.content)}, destination)
+        files.append(destination / book.name)
+        warnings += [f"{book.name}: {warning}" for warning in book.warnings]
     return Exported(files, warnings + _warnings_about(state))
 
 
@@ -68,6 +84,7 @@ def export_run(
 class Download:
     name: str
     content: bytes
+    warnings: Sequence[str] = ()  # the file itself has them too
 
 
 def one_copy(document: Path, figures: Sequence[Figure], suffix: str, templates: Templates) -> Download:
@@ -87,27 +104,55 @@ def one_copy(document: Path, figures: Sequence[Figure], suffix: str, templates: 
 
 def workbook_copy(state: RunState, cache: Path, reading: ReadingOptions) -> Download:
     """Blocking. The run's one workbook. It raises InputError if the run has neither facts nor tables."""
-    import xlsxwriter
+    return _workbook(state, _checked(state, cache, reading, _present(state)))
 
-    if not (facts := facts_of_run(state, with_history=True)):
-        raise InputError(f"Run {state.run_id} has no workbook: it measured nothing and queried no table.")
-    content = BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        sheet = book.add_worksheet("Facts")
-        for row, fact in enumerate(facts.values()):
-            sheet.write_string(row, 0, fact.id)
-            sheet.write_number(row, 1, fact.value)
+
+def _workbook(state: RunState, checked: FiguresByFile) -> Download:
+    # The review page imports this module, and most exports have no workbook.
+    from agent.documents.workbook.book import workbook
+    from agent.writing.run_workbook import contents_of
+
+    # The answer, and a document that is not text, are as they were last checked.
+    recorded = {name: found for name, found in checking.figures_of(state).items() if not checking.is_document(name)}
+    flags = {
+        name or "the answer": [figure for figure in found if figure.is_unsupported]
+        for name, found in (checked | recorded).items()
+    }
+    book = workbook(contents_of(state, flags))
+    return Download(f"{_workbook_name(state)}.xlsx", book.content, book.warnings)
+
+
+def _workbook_name(state: RunState) -> str:
+    """That of its use case or its one document, so that it is found beside the other copies."""
     names = [name for name in state.files if checking.is_document(name)]
-    return Download(f"{Path(names[-1]).stem if names else state.run_id}.xlsx", content.getvalue())
+    return state.details.use_case or (Path(names[0]).stem if len(names) == 1 else "workbook")
+
+
+def _checked(state: RunState, cache: Path, reading: ReadingOptions, names: list[str]) -> FiguresByFile:
+    if not (names and _is_checked(state)):
+        return {name: [] for name in names}
+    check, folder = checker(state, cache, reading), Path(state.created.folder)
+    return {name: check(checking.read_document(folder, name, reading), name) for name in names}
+
+
+def _is_checked(state: RunState) -> bool:
+    """A graph's report is written by its own code, which the journal cannot see into."""
+    return state.created.kind != RunKind.GRAPH
+
+
+def _present(state: RunState) -> list[str]:
+    return [name for name in state.files if checking.is_document(name) and Path(state.created.folder, name).is_file()]
 
 
 def _documents_in(state: RunState, folder: Path) -> tuple[list[str], list[str]]:
     """Those that are still there, and a warning for each of the others."""
     names = [name for name in state.files if checking.is_document(name)]
-    present = [name for name in names if (folder / name).is_file()]
+    present = _present(state)
     if not present:
         cause = f"{', '.join(names)} is no longer in {folder}" if names else "it wrote no Markdown or text document"
-        raise InputError(f"Run {state.run_id} has nothing to export: {cause}.")
+        has_numbers = any(any(results_of(state, gives)) for gives in (Gives.METRIC, Gives.TABLE))
+        advice = " For its numbers as a workbook, use: --format xlsx" if has_numbers else ""
+        raise InputError(f"Run {state.run_id} has nothing to export: {cause}.{advice}")
     return present, [f"{name} is no longer in {folder}, so it was left out." for name in names if name not in present]
 
 
@@ -144,5 +189,6 @@ def document_path(state: RunState, path: Path) -> Path:
 def check_document(state: RunState, cache: Path, path: Path, reading: ReadingOptions | None = None) -> list[Figure]:
     """Blocking. Any document, or one of the run's by its name, against the run's sources."""
     reading = reading or options_or_variables(state.details.options)
-    document = read_visible(document_path(state, path), reading)
-    return checker(state, cache, reading)(figures.strip(document.text))
+    path = document_path(state, path)
+    name = next((name for name in state.files if Path(state.created.folder, name).resolve() == path.resolve()), None)
+    return checker(state, cache, reading)(figures.strip(read_visible(path, reading).text), name)

@@ -1,4 +1,4 @@
-"""The facts that a run worked out from its data: the company's metrics, and the cells of its measures and queries."""
+"""The facts that a run worked out from its data: the company's metrics, its forecasts, and its tables' cells."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from agent.documents.facts import Fact
 from agent.documents.figures import Evidence
 from agent.documents.figures.arithmetic import RATIO
+from agent.documents.metrics.forecasts import forecast_facts, standing_forecasts
 from agent.documents.metrics.history import history_of
 from agent.documents.metrics.result import MetricResult
 from agent.documents.metrics.wording import facts_of
@@ -56,9 +57,19 @@ def facts_of_run(state: RunState, *, with_history: bool = False) -> dict[str, Fa
     found = {fact.id: fact for metric in measured for fact in history_of(metric)} if with_history else {}
     for metric in measured:
         found |= {fact.id: fact for fact in facts_of(metric)} if "facts" in metric else _measured(metric)
+    found |= {fact.id: fact for forecast in standing_forecasts(measured) for fact in forecast_facts(forecast)}
     for _, arguments, table in results_of(state, Gives.TABLE):
-        found |= _queried(table, "\n".join(as_text(arguments[key]) for key in ("sql", "params") if arguments.get(key)))
+        found |= _queried(table, query_of(arguments))
     return found
+
+
+def query_of(arguments: Json) -> str:
+    return "\n".join(as_text(arguments[key]) for key in ("sql", "params") if arguments.get(key))
+
+
+def is_table(output: Any) -> bool:
+    """A user's own tool may have taken the name of the one that queries."""
+    return isinstance(output, dict) and {"columns", "rows"} <= output.keys()
 
 
 def ids_in_first_row(table: Any) -> list[str]:
@@ -70,7 +81,7 @@ def ids_in_first_row(table: Any) -> list[str]:
 
 
 def _queried(table: Any, query: str) -> dict[str, Fact]:
-    if not (isinstance(table, dict) and {"columns", "rows"} <= table.keys()):  # a user's tool took its name
+    if not is_table(table):
         return {}
     evidence = Evidence()
     evidence.add_result({key: table[key] for key in ("columns", "rows")}, label="", origin=query)

@@ -56,6 +56,9 @@ class Sources:
     def add_facts(self, facts: Iterable[Fact], **about: Any) -> None:
         self._given.append((Evidence.add_facts, list(facts), about))
 
+    def add_forecast(self, facts: Iterable[Fact]) -> None:
+        self._given.append((Evidence.add_forecast, list(facts), {}))
+
     def add_text(self, text: str, **about: Any) -> None:
         self._given.append((Evidence.add_text, text, about))
 

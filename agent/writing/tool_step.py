@@ -43,7 +43,8 @@ async def run_tool_step(services: Services, context: StepContext, *, inputs: Jso
 
 def tell_assumptions(context: StepContext, metric: Any) -> None:
     if isinstance(metric, dict):  # a user's own tool may give anything
-        for note in [*metric.get("incomplete", ()), *metric.get("notes", ())]:
+        assumed = [metric["forecast"]["basis"]] if "forecast" in metric else []
+        for note in [*assumed, *metric.get("incomplete", ()), *metric.get("notes", ())]:
             context.notify(note, "A figure is first shown with what it assumes and what it leaves out.")
 
 

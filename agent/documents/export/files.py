@@ -36,8 +36,7 @@ def export(
             raise InputError(
                 f"The {FORMATS[name].label} file is of a whole run. Use: journeyman export --format {name}"
             )
-    if destination.resolve() == document.parent.resolve():
-        raise InputError(f"Exporting to {destination} would replace the run's own files. Choose another folder.")
+    refuse_own_folder(destination, document.parent)
     text = _read(document, figures)
     clean = flag(text, figures).replace("\r\n", "\n").lstrip("\ufeff")
     copies = {
@@ -47,7 +46,7 @@ def export(
     }
     if with_evidence:
         copies[f"{document.stem}-evidence.html"] = Copy(encoded(html.evidence_page(text, figures, document)))
-    _save(copies, destination)
+    save(copies, destination)
     for name, copy in copies.items():
         for warning in copy.warnings:
             warn(f"{name}: {warning}")
@@ -62,7 +61,12 @@ def _copy(document: Path, text: str, suffix: str, figures: Sequence[Figure], tem
     return copy
 
 
-def _save(copies: dict[str, Copy], destination: Path) -> None:
+def refuse_own_folder(destination: Path, own: Path) -> None:
+    if destination.resolve() == own.resolve():
+        raise InputError(f"Exporting to {destination} would replace the run's own files. Choose another folder.")
+
+
+def save(copies: dict[str, Copy], destination: Path) -> None:
     files = {name: content for copy in copies.values() for name, content in copy.beside.items()}
     files |= {name: copy.content for name, copy in copies.items()}
     try:

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from agent.documents.facts import snake_case
 from agent.documents.metrics.currencies import Exchange
 from agent.documents.periods import Period
-from agent.documents.readings.lines import Cell, lines_of
+from agent.documents.readings.lines import Cell, Line, lines_of
 from agent.documents.readings.model import Meaning
 from agent.documents.readings.propose import Understood
 from agent.documents.readings.statements import income_lines, true_sign
@@ -27,6 +27,7 @@ class Entry:
     unit: str
     source: str
     is_a_cost: bool = False  # it is one of the lines under the costs, and no total
+    parts: dict[str, int] = field(default_factory=dict)  # of a total: 1 or -1 for each line, by its measure
 
 
 class Books:
@@ -86,8 +87,19 @@ def _added(entries: list[Entry]) -> list[Entry]:
     by_line: dict[str, Entry] = {}
     for entry in entries:
         earlier = by_line.get(key := snake_case(entry.label))
-        by_line[key] = replace(earlier, value=earlier.value + entry.value) if earlier else entry
+        if earlier:
+            entry = replace(earlier, value=earlier.value + entry.value, parts=earlier.parts | entry.parts)
+        by_line[key] = entry
     return list(by_line.values())
+
+
+def _parts(total: Line, signs: dict[Line, int]) -> dict[str, int]:
+    """With the signs that hold once costs are positive. `signs` has each line that the statement keeps."""
+    parts: dict[str, int] = {}
+    for part, sign in total.parts:
+        if part in signs:
+            parts[snake_case(part.label)] = sign * signs[part] * signs[total]
+    return parts
 
 
 def _entries(database: Database, statement: Understood, exchange: Exchange) -> dict[Cell, list[Entry]]:
@@ -103,8 +115,10 @@ def _entries(database: Database, statement: Understood, exchange: Exchange) -> d
     costs = {leaf for line in main if reading.lines[line.label] in COSTS for leaf, _ in line.leaves()}
     unit, rate = exchange.of(reading.unit)
     cells: dict[Cell, list[Entry]] = defaultdict(list)
+    signs = {line: true_sign(line, reading, lines, income) for line in lines}
     for line in lines:
-        factor = true_sign(line, reading, lines, income) * (reading.scale or 1) * rate
+        factor = signs[line] * (reading.scale or 1) * rate
+        parts = _parts(line, signs)
         meaning = reading.lines.get(line.label, Meaning.LINE)
         is_placed = (line in placed or bool(line.parts)) and not is_counted_twice
         is_a_memo = bool(within) and line not in within and not line.parts and meaning is Meaning.LINE
@@ -113,7 +127,7 @@ def _entries(database: Database, statement: Understood, exchange: Exchange) -> d
                 cells[cell].append(Entry(line.label, meaning, True, value, "", statement.title))
             else:
                 cells[cell].append(
-                    Entry(line.label, meaning, is_placed, value * factor, unit, statement.title, line in costs)
+                    Entry(line.label, meaning, is_placed, value * factor, unit, statement.title, line in costs, parts)
                 )
     # A month that is yet to come may stand there with zeros.
     return {cell: entries for cell, entries in cells.items() if any(entry.value for entry in entries)}

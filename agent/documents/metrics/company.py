@@ -11,6 +11,7 @@ from typing import Any
 
 from agent.documents.facts import Fact, Scenario, Standing, snake_case
 from agent.documents.metrics.library import COUNT, MONEY, Measure, load_measures, tables_read, unusable
+from agent.documents.metrics.totals import with_parts
 from agent.documents.metrics.views import LINES, NEEDS, RECURRING, SALES, View, Views
 from agent.documents.periods import Period
 from agent.documents.readings.draft import Doubt, Origin
@@ -106,9 +107,20 @@ class Company:
                 found = [fact for fact in self._facts_of(measure, codes) if fact.labels.keys() >= set(by)]
                 facts += [fact for fact in found if wanted or fact.labels.keys() <= {*by, "currency"}]
         if not by:
-            lines = self._line_facts(periods, {(fact.measure, fact.period, fact.scenario) for fact in facts})
-            facts += [fact for fact in lines if wanted is None or fact.measure in wanted]
+            facts += list(self._line_facts(periods, {(fact.measure, fact.period, fact.scenario) for fact in facts}))
+            facts = [fact for fact in self._with_parts(facts, periods) if wanted is None or fact.measure in wanted]
         return sorted(facts, key=lambda fact: codes[fact.period])
+
+    def _with_parts(self, facts: list[Fact], periods: Sequence[Period]) -> list[Fact]:
+        by_code = {period.code: period for period in periods}
+        alike: dict[tuple[str, Scenario], list[Fact]] = {}
+        for fact in facts:
+            alike.setdefault((fact.period, fact.scenario), []).append(fact)
+        found = {
+            (code, scenario): iter(with_parts(own, self._views.books.entries(by_code[code], scenario)))
+            for (code, scenario), own in alike.items()
+        }
+        return [next(found[fact.period, fact.scenario]) for fact in facts]
 
     def _label(self, name: str) -> str:
         if snake_case(name) not in self.labels:

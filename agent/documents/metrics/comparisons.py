@@ -68,7 +68,7 @@ def _differences(fact: Fact, other: Fact, name: str, absolute: Derived, relative
         return
     difference, formula = fact.value - other.value, f"{fact.id} - {other.id}"
     standing = fact.standing if other.standing is Standing.MEASURED else other.standing
-    derived = replace(fact, name=name, definition="", standing=standing)
+    derived = replace(fact, name=name, definition="", standing=standing, parts={})
     unit = POINTS if fact.unit == "%" else fact.unit
     yield replace(derived, measure=fact.measure + absolute, value=round(difference, 4), unit=unit, source=formula)
     if fact.unit != "%" and other.value > 0 and fact.value >= 0:

@@ -37,7 +37,11 @@ def packed(facts: Iterable[Fact]) -> list[dict[str, Any]]:
 
 
 def history_of(metric: MetricResult) -> Iterator[Fact]:
-    for group in metric.get("history", ()):
+    return unpacked(metric.get("history", ()))
+
+
+def unpacked(groups: Iterable[dict[str, Any]]) -> Iterator[Fact]:
+    for group in groups:
         shared = Fact.read(group["shared"])
         for series in group["series"]:
             for period, value in series["values"].items():

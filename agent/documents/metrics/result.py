@@ -1,6 +1,14 @@
-"""What the `measure` tool gives. Its keys are a stored format."""
+"""What the `measure` and `forecast` tools give. The keys are a stored format."""
 
 from typing import Any, NotRequired, TypedDict
+
+
+class ForecastResult(TypedDict):
+    model: dict[str, Any]  # a `CashForecast`
+    facts: list[dict[str, Any]]  # its assumptions and results, as `history.packed` gives them
+    headlines: list[str]  # the ids of a few of those
+    basis: str  # its assumptions in words, which the user is told. Unlike `notes`, it is no source of figures.
+    sheet: str  # its months and ids, for a model that cites
 
 
 class MetricResult(TypedDict):
@@ -36,3 +44,5 @@ class MetricResult(TypedDict):
     causes: NotRequired[list[dict[str, Any]]]
     summary: NotRequired[str]
     chart_title: NotRequired[str]  # its chart is of one headline
+    # Of a forecast, which has a summary too. Its `facts` are the company's own that it starts from.
+    forecast: NotRequired[ForecastResult]

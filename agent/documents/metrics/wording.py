@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from agent.documents.facts import Fact, Scenario
 from agent.documents.metrics.amounts import shown, shows_as_zero, whole
 from agent.documents.metrics.comparisons import Derived, Facts, period_of
+from agent.documents.metrics.forecasts import forecast_facts, is_forecast
 from agent.documents.metrics.result import MetricResult
 
 FIGURES_IN_A_SUMMARY = 3
@@ -32,10 +33,19 @@ def names_its_values(metric: MetricResult) -> bool:
 
 
 def readings(metric: MetricResult) -> list[Reading]:
+    if is_forecast(metric):
+        by_id = {fact.id: fact for fact in forecast_facts(metric)}
+        return [_forecast_reading(by_id[id]) for id in metric["forecast"]["headlines"]]
     if "facts" in metric:
         facts = facts_of(metric)
         return [fact_reading(fact, facts, metric["groups"]) for fact in asked_for(metric)]
     return [reading for row in metric["rows"] for reading in _row_readings(metric, row)]
+
+
+def _forecast_reading(fact: Fact) -> Reading:
+    when = [str(period_of(fact))] if fact.period else []
+    label = ", ".join([f"Forecast {in_a_sentence(fact.name)}", *fact.labels.values(), *when])
+    return Reading(label, whole(fact.value, fact.unit))
 
 
 def asked_for(metric: MetricResult) -> list[Fact]:

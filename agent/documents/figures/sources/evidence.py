@@ -15,13 +15,15 @@ from agent.documents.figures.sources.series import Form, Kind, Naming, Point, Se
 from agent.documents.figures.sources.statistics import statistics_of
 from agent.documents.figures.sources.tabular import Contents, read_sheet
 from agent.documents.figures.text import cues
+from agent.documents.figures.text.cohorts import cohort_name
 from agent.documents.figures.text.times import When
 from agent.documents.figures.text.trends import Trend, trends_in
-from agent.documents.figures.text.words import plain, spoken, words
+from agent.documents.figures.text.words import Words, plain, spoken, words
 from agent.documents.figures.typed.taint import Typed, echoes
 from agent.documents.metrics.comparisons import Derived
 from agent.documents.metrics.library import MONEY, load_measures
 from agent.documents.periods import Period, parse_period
+from agent.documents.update.charts import COHORT
 from agent.errors import InputError, nearest
 
 _WORKED_OUT_HERE = (Derived.CHANGE, Derived.GROWTH, Derived.OVER_PLAN, Derived.OVER_PLAN_PERCENT)
@@ -39,6 +41,7 @@ class Evidence:
         self.latest: When | None = None  # the period that the company's facts are complete to
         self.measures = load_measures(None)
         self.namings: list[Naming] = []
+        self.forecasts: Evidence | None = None  # see `verifier/forecasts.py`
         self._series: list[Series] = []
         self._typed: dict[tuple[object, ...], Series] = {}
         self._facts: dict[str, Fact] = {}
@@ -75,8 +78,14 @@ class Evidence:
             assumption = _UNCONFIRMED if fact.standing is Standing.ASSUMED else ""
             others = [point for point in self._typed[key].points if point.fact is not known or known is None]
             point = Point(fact.value, when, fact.scenario, assumption=assumption, fact=fact, source=source)
+            if fact.scenario is Scenario.FORECAST:  # among a forecast's facts alone, it is the one scenario
+                point = replace(point, scenario=Scenario.ACTUAL, assumption=f"It rests on {fact.source}.")
             self._typed[key].points = [*others, point]
         self._index = None
+
+    def add_forecast(self, facts: Iterable[Fact]) -> None:
+        self.forecasts = self.forecasts or Evidence()
+        self.forecasts.add_facts(facts)
 
     def _typed_series(self, fact: Fact, source: Source, families: Mapping[str, str]) -> Series:
         measure = None if fact.is_a_line else self.measures.get(fact.measure)
@@ -90,7 +99,7 @@ class Evidence:
         return Series(
             source,
             fact.name,
-            (wordings(*map(spoken, names)), *(wordings(label) for label in labels.values() if wordings(label))),
+            (wordings(*map(spoken, names)), *filter(None, map(_label_wordings, labels.items()))),
             labels,
             extra=words(" ".join([*labels, "cost spend expense overhead outgoing" if line or fact.is_a_line else ""])),
             kind=kind,
@@ -98,6 +107,7 @@ class Evidence:
             family=(fact.measure, *sorted(labels)) if labels else line,
             is_change=bool(cues.NAMES_A_CHANGE.search(fact.name)),
             negative_is=cues.negative_is(fact.name),
+            is_forecast=fact.scenario is Scenario.FORECAST,
         )
 
     def add_table(self, sheet: Sheet, *, label: str, origin: str, is_summed: bool = False) -> None:
@@ -156,7 +166,7 @@ class Evidence:
 
     def place_of(self, id: str) -> tuple[Series, Point] | None:
         """Of several results with the same column and row, the latest. A label may be given without its name."""
-        return self.index.by_id.get(loosely(id))
+        return self.index.by_id.get(loosely(id)) or (self.forecasts.place_of(id) if self.forecasts else None)
 
     def fact(self, id: str) -> Fact:
         """It raises InputError, with the nearest ids, if there is none."""
@@ -167,6 +177,7 @@ class Evidence:
                 raise InputError(f"'{id}' is no source. {place[1].refusal}")
             return place[0].fact(place[1])
         known = [*self._facts, *(series.fact(point).id for series, point in self.index.by_id.values())]
+        known = [*(self.forecasts._facts if self.forecasts else ()), *known]
         raise InputError(f"There is no fact '{id}'.{nearest(id, known[:5_000]) if known else ''}")
 
     def work_out(self, formula: str) -> Worked:
@@ -200,6 +211,11 @@ class Evidence:
             self._trends = [(told, source) for said, source in self._statements for told in trends_in(said)]
         stated = (source for told, source in self._trends if told.supports(claim))
         return self.confirmation(text) or next(stated, None)
+
+
+def _label_wordings(label: tuple[str, str]) -> tuple[Words, ...]:
+    name, value = label
+    return (*wordings(value), cohort_name(value)) if name == COHORT else wordings(value)
 
 
 def _tainted(point: Point, series: Series, written: Typed) -> Point:

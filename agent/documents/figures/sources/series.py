@@ -69,6 +69,7 @@ class Series:
     column: str = ""  # of a result, as the query or the code names it
     family: object = None  # shared by those that can be ranked with it
     is_total: bool = False
+    is_forecast: bool = False
     is_change: bool = False  # its values are movements
     is_in_points: bool = False  # as printed
     of: "Series | None" = None  # what it is a change or a percentage of

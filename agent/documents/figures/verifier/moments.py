@@ -138,6 +138,8 @@ def _before_each(series: Series, points: list[Point], clock: Clock, months: int 
 def meant(series: Series, claim: Claim, clock: Clock) -> tuple[list[Point], list[Point]]:
     """The points that the claim's time and scenario pick, and those that its words leave open."""
     points, is_typed = _of_its_scenario(series, claim), series.source.form is Form.TYPED
+    if series.is_forecast and not isinstance(claim.time, When) and len(points) > 1:  # none of its months is now
+        return [], points
     if claim.is_base and not isinstance(claim.time, When):
         return _compared_with(series, points, claim, clock)
     if not is_typed and (later := _after_its_base(series, points, claim, clock)):
