@@ -66,7 +66,7 @@ async def drawn(context, sql, kind):
 
 
 async def test_a_waterfall_gets_its_total_and_its_picture_carries_its_data(context):
-    sql = "select plan, sum(case when plan = 'Pro' then amount else -amount end) as cash from sales group by 1 order by 2 desc"
+    sql = "select plan, sum(if(plan = 'Pro', amount, -amount)) as cash from sales group by 1 order by 2 desc"
     chart = await drawn(context, sql, "waterfall")
     assert [(step.start, step.end) for step in chart.steps] == [(0, 270), (270, 190), (0, 190)]
     assert alternative_text(chart, "Cash") == "Waterfall chart: Cash. cash: Pro $270, $\\Team$ −$80, Total $190."

@@ -68,7 +68,8 @@ def _place(workspace: Path, suffix: str) -> Path:
 
 def _read(path: Path) -> bytes:
     import docx
-    import pptx
+
+    from agent.documents.export.deck.look import look_of
 
     suffix = format_of(path)
     if not path.is_file():
@@ -77,7 +78,10 @@ def _read(path: Path) -> bytes:
         raise InputError(f"{path.name} is over {LARGEST >> 20} MB. Save a copy without its slides or pages.")
     with office_file(path, PROGRAMS[suffix]):
         content = _as_document(path)
-        (docx.Document if suffix == "docx" else pptx.Presentation)(BytesIO(content))
+        if suffix == "docx":
+            docx.Document(BytesIO(content))
+        else:
+            look_of(content)
     return content
 
 

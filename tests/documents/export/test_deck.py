@@ -8,6 +8,7 @@ import openpyxl
 import pptx
 import pytest
 from PIL import Image
+from pptx.dml.color import RGBColor
 from pptx.util import Inches
 
 from agent.documents import figures
@@ -173,6 +174,19 @@ def test_a_template_gives_its_layouts_and_nothing_of_its_slides(make):
         assert not [
             name for name in parts.namelist() if b"SECRET" in parts.read(name) or re.search("media|thumb", name)
         ]
+
+
+def test_a_template_from_libreoffice_has_its_look_in_its_masters_sample_text(make):
+    deck = pptx.Presentation()
+    master = deck.slide_master
+    master.element.remove(master.element.xpath("p:txStyles")[0])
+    master.placeholders[0].text_frame.paragraphs[0].runs[0].font.color.rgb = RGBColor(255, 255, 255)
+    for layout in deck.slide_layouts:
+        for holder in layout.element.xpath("//p:ph"):
+            holder.attrib.pop("idx", None)
+    slide = make("## Asks\n\n- Hire\n", template=saved(deck)).slides[1]
+    assert said(slide) == ["Asks", "Hire"]
+    assert slide.slide_layout.placeholders[0].element.xpath(".//a:defRPr//a:srgbClr/@val") == ["FFFFFF"]
 
 
 def test_a_template_with_no_place_for_content_is_refused(make):

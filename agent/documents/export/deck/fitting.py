@@ -1,6 +1,7 @@
 """What goes on which slide, where and how large, so that nothing overflows."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from agent.documents.export.deck import measuring
@@ -14,7 +15,7 @@ from agent.errors import InputError
 MOST_SLIDES = 500
 # In points, on a slide that is 7.5 inches high.
 TEXT_SIZES, UNDER_SIZES, TABLE_SIZES, HEAT_SIZES = (22, 20, 18, 16), (16, 14), (16, 14, 13, 12, 11), (12, 11, 10, 9)
-SMALLEST_TITLE, ABOVE_TITLE, CAPTION, GAP = 16, 13, 14, 10
+SMALL_TITLE, SMALLEST_TITLE, ABOVE_TITLE, CAPTION, GAP = 24, 16, 13, 14, 10
 SMALLEST_PICTURE = (330, 200)
 SHORT_TEXT = 0.2  # the share of the height that a text may take, and still go under a picture for choice
 CONTINUED = Span(" (continued)")
@@ -46,8 +47,8 @@ class Page:
 
 
 def pages_of(sections: list[Section], look: Look) -> list[Page]:
-    fitter, pages = _Fitter(look), []
-    for page in fitter.pages(sections):
+    pages = []
+    for page in _Fitter(look, sections).pages():
         pages.append(page)
         if len(pages) > MOST_SLIDES:
             raise InputError(f"It would take over {MOST_SLIDES} slides. Export it as PDF or Word, or shorten it.")
@@ -60,29 +61,38 @@ def caption_height(size: float) -> float:
 
 
 class _Fitter:
-    def __init__(self, look: Look) -> None:
-        self._look, self._scale = look, look.scale
+    def __init__(self, look: Look, sections: list[Section]) -> None:
+        """Titles share one size, unless that would be small. Text is smaller than they are."""
+        self._look, self._scale, self._sections = look, look.scale, sections
         (self._whole,) = look.single.areas
+        area = look.single.title
+        sizes = [_title(section, area, area.size, self._scale).size for section in sections[1 : MOST_SLIDES + 1]]
+        self._title_size = max(min(sizes, default=area.size), min(SMALL_TITLE * self._scale, area.size))
+        self._text_sizes = [size for size in TEXT_SIZES[:-1] if (size + 4) * self._scale <= self._title_size]
+        self._text_sizes.append(TEXT_SIZES[-1])
 
-    def pages(self, sections: list[Section]) -> Iterator[Page]:
-        opening, cover = sections[0], self._look.cover
-        items, under, title = opening.items, None, self._title(opening, cover.title, [])
+    def pages(self) -> Iterator[Page]:
+        (opening, *sections), cover = self._sections, self._look.cover
+        items, under, title = opening.items, None, _title(opening, cover.title, cover.title.size, self._scale)
         if items and cover.areas and isinstance(items[0], Text) and not any(one.depth for one in items[0].paragraphs):
             under = self._fitted(items[0], cover.areas[0].box, cover.areas[0], TEXT_SIZES + UNDER_SIZES)
         yield Page(cover, title, [under] if under else [])
         if (rest := items[1:] if under else items) or title.is_cut:
             yield from self._section(replace(opening, items=rest))
-        for section in sections[1:]:
+        for section in sections:
             yield from self._section(section)
 
     def _section(self, section: Section) -> Iterator[Page]:
         items = list(section.items)
         layouts = [layout for layout in (self._look.single, self._look.double) if layout]
-        if any(self._title(section, layout.title, []).is_cut for layout in layouts):
+        continued = replace(section, title=replace(section.title, spans=[*section.title.spans, CONTINUED]))
+        if any(_title(section, layout.title, self._title_size, self._scale).is_cut for layout in layouts):
             whole = [one for one in (section.above, section.title) if one]
             items.insert(0, Text([replace(one, spans=[s.marked(Mark.STRONG) for s in one.spans]) for one in whole]))
         for at, (layout, placed) in enumerate(self._bodies(items) if items else [(self._look.single, [])]):
-            yield Page(layout, self._title(section, layout.title, [CONTINUED] if at else []), placed)
+            yield Page(
+                layout, _title(continued if at else section, layout.title, self._title_size, self._scale), placed
+            )
 
     def _bodies(self, items: list[Item]) -> Iterator[tuple[Layout, list[Placed]]]:
         at = 0
@@ -120,7 +130,7 @@ class _Fitter:
         if (layout := self._look.double) is None:
             return None
         left, right = (
-            self._fitted(item, area.box, area, TEXT_SIZES[1:], may_wrap=False)
+            self._fitted(item, area.box, area, self._text_sizes[-3:], may_wrap=False)
             for item, area in zip((first, second), layout.areas, strict=True)
         )
         return (layout, [left, right]) if left and right else None
@@ -147,14 +157,14 @@ class _Fitter:
         return None
 
     def _fitted(
-        self, item: Item, box: Box, area: Area | None, text_sizes: tuple[int, ...] = TEXT_SIZES, may_wrap: bool = True
+        self, item: Item, box: Box, area: Area | None, text_sizes: Sequence[int] = (), may_wrap: bool = True
     ) -> Placed | None:
         """In the largest type that fits. A table takes a smaller one if no row then wraps."""
         if isinstance(item, Picture):
             width, height = (length * self._scale for length in SMALLEST_PICTURE)
             fits = box.width >= width and box.height >= height
             return Placed(item, box, CAPTION * self._scale, area) if fits else None
-        sizes = text_sizes if isinstance(item, Text) else HEAT_SIZES if item.of else TABLE_SIZES
+        sizes = (text_sizes or self._text_sizes) if isinstance(item, Text) else HEAT_SIZES if item.of else TABLE_SIZES
         fitting = [placed for size in sizes if (placed := self._sized(item, box, area, size * self._scale))]
         if isinstance(item, Table):
             fitting = [placed for placed in fitting if not _wraps(item, placed)] or (fitting if may_wrap else [])
@@ -177,22 +187,21 @@ class _Fitter:
     def _above(self, table: Table) -> float:
         return caption_height(CAPTION * self._scale) if table.of else 0
 
-    def _title(self, section: Section, area: Area, ending: Spans) -> Title:
-        """One that is too long for its place is cut, and then stands whole in the slide's body."""
-        box, small = area.inside(area.box), ABOVE_TITLE * self._scale
-        paragraph = replace(section.title, spans=[*section.title.spans, *ending])
-        room = box.height - (len(_title_lines(section.above.spans, area, small)) * LINE * small if section.above else 0)
-        size, smallest = area.size, min(area.size, SMALLEST_TITLE * self._scale)
-        while size >= smallest:
-            if len(_title_lines(paragraph.spans, area, size)) * LINE * size <= room:
-                return Title(paragraph, size, section.above, small)
-            size -= 1
-        ends = _title_lines(section.title.spans, area, smallest)[: max(int(box.height / (LINE * smallest)), 1)]
-        shown = text_of(section.title.spans)[: ends[-1]]
-        if ends[-1] < len(text_of(section.title.spans)):  # no figure is left without its flag, or its meaning
-            shown = shown[: next((at for at, one in enumerate(shown) if one.isdigit()), len(shown) - 2)]
-            shown = f"{shown.rpartition(' ')[0] or shown}…"
-        return Title(replace(section.title, spans=[Span(shown)]), smallest, is_cut=True)
+
+def _title(section: Section, area: Area, size: float, scale: float) -> Title:
+    """In that size or less. One that is too long for its place is cut, and then stands whole in the slide's body."""
+    spans, small, height = section.title.spans, ABOVE_TITLE * scale, area.inside(area.box).height
+    room = height - (len(_title_lines(section.above.spans, area, small)) * LINE * small if section.above else 0)
+    smallest = min(size, SMALLEST_TITLE * scale)
+    while size >= smallest:
+        if len(_title_lines(spans, area, size)) * LINE * size <= room:
+            return Title(section.title, size, section.above, small)
+        size -= 1
+    ends = _title_lines(spans, area, smallest)[: max(int(height / (LINE * smallest)), 1)]
+    if ends[-1] < len(text_of(spans)):  # before any figure, so that none is left without its flag or its meaning
+        shown = re.split(r"\d", text_of(spans)[: max(ends[-1] - 2, 0)])[0]
+        spans = [Span(f"{shown.rpartition(' ')[0] or shown}…")]
+    return Title(replace(section.title, spans=spans), smallest, is_cut=True)
 
 
 def _title_lines(spans: Spans, area: Area, size: float) -> list[int]:

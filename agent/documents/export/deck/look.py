@@ -9,6 +9,7 @@ from pptx import Presentation
 from pptx.enum.shapes import PP_PLACEHOLDER as HOLDS
 from pptx.opc.constants import RELATIONSHIP_TYPE as LINK
 
+from agent.documents.export.deck import libreoffice
 from agent.documents.export.deck.built_in import built_in
 from agent.documents.export.deck.measuring import Box
 from agent.errors import InputError
@@ -64,10 +65,16 @@ class Look:
 
 
 def look_of(template: bytes | None) -> Look:
-    deck = _emptied(Presentation(BytesIO(template)) if template else built_in())
+    deck: Any = Presentation(BytesIO(template)) if template else built_in()
+    used = [slide.slide_layout.slide_master for slide in deck.slides]  # a template's first slide is its cover
+    _empty(deck)
+    for master in deck.slide_masters:
+        libreoffice.mend(master)
     sources = [layout for master in deck.slide_masters for layout in master.slide_layouts]
     least = SMALLEST_AREA * (deck.slide_width or 0) * (deck.slide_height or 0) / POINT**2
     layouts = sorted(filter(None, (_layout(one, CONTENT, least) for one in sources)), key=_plainest_first)
+    layouts.sort(key=lambda layout: -used[1:].count(layout.source.slide_master))
+    sources.sort(key=lambda source: source.slide_master not in used[:1])
     single = next((layout for layout in layouts if len(layout.areas) == 1), None)
     if single is None or not least:
         raise InputError(
@@ -79,13 +86,12 @@ def look_of(template: bytes | None) -> Look:
     return Look(deck, next(filter(None, covers), single), single, next(filter(_is_side_by_side, alike), None))
 
 
-def _emptied(deck: Any) -> Any:
+def _empty(deck: Any) -> None:
     for element in deck.element.xpath(_OF_ITS_SLIDES):
         element.getparent().remove(element)
     for links in (deck.part.rels, deck.part.package._rels):
         for name in [name for name, link in links.items() if link.reltype not in KEPT]:
             links.pop(name)
-    return deck
 
 
 def _is_a_cover(source: Any) -> bool:
@@ -98,10 +104,12 @@ def _is_side_by_side(layout: Layout) -> bool:
     return len(boxes) == 2 and boxes[0].left + boxes[0].width <= boxes[1].left + 1
 
 
-def _plainest_first(layout: Layout) -> tuple[bool, bool, int]:
-    """PowerPoint's own "Title and Content" and "Two Content", by whatever name, and then those with least else."""
+def _plainest_first(layout: Layout) -> tuple[bool, bool, int, float]:
+    """PowerPoint's own "Title and Content" and "Two Content", by any name, then the barest and the roomiest."""
     others = [one for one in layout.source.placeholders if one.placeholder_format.type not in FURNITURE]
-    return layout.source.element.get("type") not in ("obj", "twoObj"), _is_a_cover(layout.source), len(others)
+    is_standard = layout.source.element.get("type") in ("obj", "twoObj")
+    room = sum(area.box.width * area.box.height for area in layout.areas)
+    return not is_standard, _is_a_cover(layout.source), len(others), -room
 
 
 def _layout(source: Any, kinds: tuple[Any, ...], least: float) -> Layout | None:

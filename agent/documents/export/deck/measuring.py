@@ -20,7 +20,7 @@ BETWEEN = 0.55  # the same, of the space above a paragraph
 INDENT = 1.3  # the same, of a list's level
 CELL_SIDE, CELL_TOP = 0.4, 0.3  # the same, of a cell's margins
 LONGEST_WORD = 14  # the same, of a word that a column makes room for
-BOLD, CODE = 1.08, 0.62
+BOLD, CODE = 1.12, 0.62
 _WORD = re.compile(r"\S+\s*|\s+")
 
 
