@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
 from typing import Any
 
+COHORT = "cohort"  # the label whose value is the month in which customers first paid
+
 
 class Scenario(StrEnum):
     ACTUAL = "actual"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agent.documents.charts.arranging import arrange
 from agent.documents.charts.chart import Chart, Kind
-from agent.documents.facts import Fact, Scenario
+from agent.documents.facts import COHORT, Fact, Scenario
 from agent.documents.metrics import wording
 from agent.documents.metrics.comparisons import Facts, period_of
 from agent.documents.metrics.fact_table import MONTH, as_table
@@ -23,7 +23,7 @@ def chart_of(result: MetricResult) -> Chart:
     period, known = parse_period(result["period"]), Facts([*history_of(result), *wording.facts_of(result)])
     measures, groups = result["measures"], result["groups"]
     usual = None
-    if measures == [charts.RETENTION] and set(groups) <= {MONTH, charts.COHORT}:
+    if measures == [charts.RETENTION] and set(groups) <= {MONTH, COHORT}:
         usual = charts.retention(known, period)
     elif measures == [NET_NEW] and not groups:
         usual = charts.bridge(known, period)

@@ -141,13 +141,12 @@ def _stacked(axes: Any, chart: Chart, numbers: Numbers) -> list[Any]:
 def _against_plan(axes: Any, chart: Chart, numbers: Numbers) -> list[Any]:
     actual, plan = chart.series.values()
     places = range(len(actual))
-    bars = axes.bar(places, _gapped(actual), 0.6, color=_COLOURS[0])
+    bars = axes.bar(places, _gapped(actual), 0.86 if len(actual) > 8 else 0.6, color=_COLOURS[0])
     line = "--" if chart.positions else "none"
     (marks,) = axes.plot(places, _gapped(plan), color=_COLOURS[1], linestyle=line, linewidth=1.6, marker="D")
     if style.shows_values(chart):
-        for place, value, planned in zip(places, actual, plan, strict=True):
-            if value is not None:
-                _write_above(axes, numbers.text(value), place, max(value, planned or 0, 0), gap=6)
+        for place, value in enumerate(actual):
+            _write_above(axes, numbers.text(value), place, 0, "white")
     _label_bars(axes, chart)
     return [bars, marks]
 
@@ -175,8 +174,10 @@ def _waterfall(axes: Any, chart: Chart, numbers: Numbers) -> list[Any]:
     return [bars]
 
 
-def _write_above(axes: Any, text: str, x: float, y: float, gap: float = 3) -> None:
-    axes.annotate(text, (x, y), (0, gap), textcoords="offset points", ha="center", va="bottom", fontsize=8.5)
+def _write_above(axes: Any, text: str, x: float, y: float, colour: str = _INK) -> None:
+    axes.annotate(
+        text, (x, y), (0, 3), color=colour, textcoords="offset points", ha="center", va="bottom", fontsize=8.5
+    )
 
 
 def _lines(axes: Any, chart: Chart, numbers: Numbers) -> list[Any]:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 
 from agent.documents.charts.chart import Chart, Kind, Values
-from agent.documents.facts import Fact, Scenario
+from agent.documents.facts import COHORT, Fact, Scenario
 from agent.documents.metrics.comparisons import Facts
 from agent.documents.periods import Period
 from agent.documents.update.review import BRIDGE_GAINS, BRIDGE_LOSSES, KEY_FIGURES
 
 MONTHS_IN_A_SERIES = 12
-RETENTION, COHORT = "retention", "cohort"
+RETENTION = "retention"
 
 
 def months_up_to(period: Period) -> list[Period]:

@@ -17,7 +17,10 @@ WRAPPED = 60  # characters; a line that is this long and ends no sentence goes o
 LABELS = {
     Part.HIGHLIGHTS: {"highlight", "highlights", "win", "wins", "good", "good news", "what went well"},
     Part.LOWLIGHTS: {"lowlight", "lowlights", "bad", "bad news", "challenges", "concerns", "misses", "problems"},
-    Part.ASKS: {"ask", "asks", "help", "help needed", "help wanted", "requests", "how you can help"},
+    Part.ASKS: {
+        *("ask", "asks", "help", "help needed", "help wanted", "requests", "how you can help"),
+        *("for approval", "for the board", "decisions needed", "board approvals"),
+    },
 }
 GOALS = re.compile(
     r"(?:\w+ )?(?:goals|priorities|targets|plans|next steps)(?: for(?: \w+){1,2})?|next (?:month|quarter)"

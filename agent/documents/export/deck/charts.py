@@ -62,6 +62,8 @@ def add_chart(slide: Any, chart: Chart, box: Box, size: float, ink: Any) -> Any:
     data = _Data(chart.labels, series, numbers.code())
     frame = slide.shapes.add_chart(_type(chart, floats), *map(Pt, (box.left, box.top, box.width, box.height)), data)
     drawn = frame.chart
+    for axis in drawn.element.xpath("//c:axId | //c:crossAx"):  # the library's are negative, which the format forbids
+        axis.set("val", axis.get("val").lstrip("-"))
     drawn.font.size = Pt(size * SMALLER)
     in_ink(drawn.font, ink)
     _write_title(drawn.chart_title, as_label(chart.title), size, ink, is_bold=True)
@@ -76,13 +78,15 @@ def add_chart(slide: Any, chart: Chart, box: Box, size: float, ink: Any) -> Any:
         return frame
     _dress_bars(plot, chart)
     has_room = style.shows_values(chart) and _labels_fit(chart, numbers, box, size * SMALLER)
+    if chart.kind is Kind.WATERFALL:
+        _colour_steps(plot.series[1 if floats else 0], chart)
     if floats:
         _dress_waterfall(drawn, chart, numbers, has_room)
-    elif has_room:
-        for one in list(plot.series)[: 1 if chart.kind is Kind.AGAINST_PLAN else None]:
-            _label(one, numbers.code(), XL_LABEL_POSITION.OUTSIDE_END)
-    if chart.kind is Kind.AGAINST_PLAN:
+    elif chart.kind is Kind.AGAINST_PLAN:
         _plan_as_a_line(drawn, chart)
+    elif has_room:
+        for one in plot.series:
+            _label(one, numbers.code(), XL_LABEL_POSITION.OUTSIDE_END)
     return frame
 
 
@@ -168,6 +172,16 @@ def _label(series: Any, code: str, position: XL_LABEL_POSITION) -> None:
     labels.number_format, labels.number_format_is_linked = code, False
 
 
+def _colour_steps(bars: Any, chart: Chart) -> None:
+    for at, step in enumerate(chart.steps):
+        if not step.is_total:
+            filled = bars.points[at].format.fill
+            filled.solid()
+            filled.fore_color.rgb = RGBColor.from_string(style.GAIN if step.value >= 0 else style.LOSS)
+    for point in bars._element.xpath("c:dPt"):  # or PowerPoint leaves a bar below zero white
+        point.insert(1, element('<c:invertIfNegative val="0"/>'))
+
+
 def _dress_waterfall(drawn: Any, chart: Chart, numbers: Numbers, has_room: bool) -> None:
     bases, bars, labels = drawn.plots[0].series
     bases.format.fill.background()
@@ -178,14 +192,9 @@ def _dress_waterfall(drawn: Any, chart: Chart, numbers: Numbers, has_room: bool)
     if has_room:
         _label(labels, numbers.code(), XL_LABEL_POSITION.INSIDE_BASE)
     for at, step in reversed(list(enumerate(chart.steps))):
-        if step.is_total:
-            continue
-        colour, sign = (style.GAIN, "+") if step.value >= 0 else (style.LOSS, "−")
-        bars.points[at].format.fill.solid()
-        bars.points[at].format.fill.fore_color.rgb = RGBColor.from_string(colour)
-        if has_room:
+        if has_room and not step.is_total:
             own = element(_OWN_LABEL.format(at=at))
-            own.find("{*}numFmt").set("formatCode", numbers.code(lead=sign))
+            own.find("{*}numFmt").set("formatCode", numbers.code(lead="+" if step.value >= 0 else "−"))
             labels.data_labels._element.insert(0, own)
 
 

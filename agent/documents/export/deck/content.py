@@ -90,11 +90,12 @@ def sections_of(tokens: list[Token], title: str) -> list[Section]:
             sections.append(Section(_paragraph(node), larger))
         else:
             for item in _items(node, 0):
-                _add(sections[-1].items, item)
+                add(sections[-1].items, item)
     return sections
 
 
-def _add(items: list[Item], item: Item) -> None:
+def add(items: list[Item], item: Item) -> None:
+    """Text joins the text before it."""
     if isinstance(item, Text) and items and isinstance(items[-1], Text):
         items[-1].paragraphs.extend(item.paragraphs)
     else:
@@ -110,14 +111,14 @@ def _paragraph(node: SyntaxTreeNode, depth: int = 0, names_pictures: bool = True
     return Paragraph(spans, _lines(node), min(depth, DEEPEST), leads_on=text_of(spans).endswith(":"))
 
 
-def _marked(paragraph: Paragraph, mark: Mark) -> Paragraph:
+def marked(paragraph: Paragraph, mark: Mark) -> Paragraph:
     return replace(paragraph, spans=[span.marked(mark) for span in paragraph.spans])
 
 
 def _items(node: SyntaxTreeNode, depth: int) -> Iterator[Item]:
     match node.type:
         case "heading":
-            yield Text([replace(_marked(_paragraph(node, depth), Mark.STRONG), leads_on=True)])
+            yield Text([replace(marked(_paragraph(node, depth), Mark.STRONG), leads_on=True)])
         case "paragraph":
             if text_of((paragraph := _paragraph(node, depth, names_pictures=False)).spans).strip():
                 yield Text([paragraph])
@@ -131,10 +132,10 @@ def _items(node: SyntaxTreeNode, depth: int) -> Iterator[Item]:
                 yield from inside
         case "blockquote":
             for item in (item for child in node.children for item in _items(child, depth)):
-                yield Text([_marked(one, Mark.EMPHASIS) for one in item.paragraphs]) if isinstance(item, Text) else item
+                yield Text([marked(one, Mark.EMPHASIS) for one in item.paragraphs]) if isinstance(item, Text) else item
         case "fence" | "code_block":
             lines = filter(str.strip, node.content.expandtabs(4).splitlines())
-            if paragraphs := [_marked(Paragraph([Span(line)]), Mark.CODE) for line in lines]:
+            if paragraphs := [marked(Paragraph([Span(line)]), Mark.CODE) for line in lines]:
                 yield Text(paragraphs)
         case "table":
             header, *rows = (_row(row) for part in node.children for row in part.children)

@@ -5,7 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from agent.documents.export.deck import measuring
-from agent.documents.export.deck.content import Item, Paragraph, Picture, Section, Spans, Table, Text, text_of
+from agent.documents.export.deck.content import (
+    Item,
+    Paragraph,
+    Picture,
+    Section,
+    Spans,
+    Table,
+    Text,
+    add,
+    marked,
+    text_of,
+)
 from agent.documents.export.deck.look import Area, Layout, Look
 from agent.documents.export.deck.measuring import LINE, Box
 from agent.documents.export.deck.splitting import split_table, split_text
@@ -87,8 +98,10 @@ class _Fitter:
         layouts = [layout for layout in (self._look.single, self._look.double) if layout]
         continued = replace(section, title=replace(section.title, spans=[*section.title.spans, CONTINUED]))
         if any(_title(section, layout.title, self._title_size, self._scale).is_cut for layout in layouts):
-            whole = [one for one in (section.above, section.title) if one]
-            items.insert(0, Text([replace(one, spans=[s.marked(Mark.STRONG) for s in one.spans]) for one in whole]))
+            whole = [marked(one, Mark.STRONG) for one in (section.above, section.title) if one]
+            items, later = [Text(whole)], items
+            for item in later:
+                add(items, item)
         for at, (layout, placed) in enumerate(self._bodies(items) if items else [(self._look.single, [])]):
             yield Page(
                 layout, _title(continued if at else section, layout.title, self._title_size, self._scale), placed

@@ -8,6 +8,7 @@ from typing import Any
 from pptx import Presentation
 from pptx.enum.shapes import PP_PLACEHOLDER as HOLDS
 from pptx.opc.constants import RELATIONSHIP_TYPE as LINK
+from pptx.oxml.ns import nsdecls
 
 from agent.documents.export.deck import libreoffice
 from agent.documents.export.deck.built_in import built_in
@@ -20,10 +21,11 @@ SMALLEST_AREA = 0.12  # of the slide, for a placeholder that content goes into
 TITLES = (HOLDS.TITLE, HOLDS.CENTER_TITLE)
 CONTENT = (HOLDS.OBJECT, HOLDS.BODY)
 FURNITURE = (HOLDS.DATE, HOLDS.FOOTER, HOLDS.SLIDE_NUMBER)
+EMPTIED = {LINK.PRES_PROPS: "presentationPr", LINK.VIEW_PROPS: "viewPr"}  # they must be there, and may name slides
 # What a deck needs of a template. The rest tells of its own slides: a thumbnail, their titles, comments.
 KEPT = (
     *(LINK.OFFICE_DOCUMENT, LINK.SLIDE_MASTER, LINK.NOTES_MASTER, LINK.HANDOUT_MASTER),
-    *(LINK.THEME, LINK.TABLE_STYLES, LINK.FONT),
+    *(LINK.THEME, LINK.TABLE_STYLES, LINK.FONT, *EMPTIED),
 )
 _OF_ITS_SLIDES = "p:sldIdLst/* | p:custShowLst | p:custDataLst | p:extLst | p:modifyVerifier"
 
@@ -92,6 +94,11 @@ def _empty(deck: Any) -> None:
     for links in (deck.part.rels, deck.part.package._rels):
         for name in [name for name, link in links.items() if link.reltype not in KEPT]:
             links.pop(name)
+    for link in deck.part.rels.values():
+        if link.reltype in EMPTIED:
+            link.target_part._blob = f"<p:{EMPTIED[link.reltype]} {nsdecls('p')}/>".encode()
+            for name in list(link.target_part.rels):
+                link.target_part.rels.pop(name)
 
 
 def _is_a_cover(source: Any) -> bool:

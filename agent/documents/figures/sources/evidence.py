@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from agent.documents.facts import Fact, Scenario, Standing
+from agent.documents.facts import COHORT, Fact, Scenario, Standing
 from agent.documents.figures.arithmetic import POINTS, Worked, work_out
 from agent.documents.figures.sources.grid import BULK_ROWS, Sheet
 from agent.documents.figures.sources.index import Index, loosely
@@ -23,7 +23,6 @@ from agent.documents.figures.typed.taint import Typed, echoes
 from agent.documents.metrics.comparisons import Derived
 from agent.documents.metrics.library import MONEY, load_measures
 from agent.documents.periods import Period, parse_period
-from agent.documents.update.charts import COHORT
 from agent.errors import InputError, nearest
 
 _WORKED_OUT_HERE = (Derived.CHANGE, Derived.GROWTH, Derived.OVER_PLAN, Derived.OVER_PLAN_PERCENT)
