@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from itertools import takewhile
 
+from agent.documents.figures.marks import FLAG
 from agent.engine.expressions import with_parameters
 from agent.engine.state import RunState
 from agent.engine.step_state import Question
@@ -12,6 +13,7 @@ from agent.run.questions import (
     ACCEPT,
     CHECK_AND_CHOOSE,
     ON_FIGURES,
+    UNDO,
     ChangeReview,
     Clarification,
     DocumentReview,
@@ -70,14 +72,15 @@ def _choice(name: str, question: Question, topic: Topic) -> Choice:
         label = "Request changes"
     choice = Choice(name=name, label=label, in_body=_acts_on_the_body(name, topic))
     if isinstance(topic, DocumentReview) and name == "approve" and topic.flagged:
-        choice = replace(choice, warning=f"{counted(len(topic.flagged), 'flag')} would stay open, in every copy.")
+        flags = counted(len(topic.flagged), "flag")
+        choice = replace(choice, warning=f'{flags} would stay open, so "{FLAG.strip()}" will be in every copy.')
     return _with_tone(_with_text(choice, question, topic), topic)
 
 
 def _acts_on_the_body(name: str, topic: Topic) -> bool:
     if isinstance(topic, PlanApproval):
         return name == "edit"
-    return isinstance(topic, DocumentReview) and name in (ACCEPT, *ON_FIGURES)
+    return isinstance(topic, DocumentReview) and name in (ACCEPT, *ON_FIGURES, UNDO)
 
 
 def _with_text(choice: Choice, question: Question, topic: Topic) -> Choice:
@@ -138,6 +141,7 @@ def _body(topic: Topic, text: str, state: RunState) -> Body:
                 messages=topic.messages,
                 assumptions=topic.assumptions,
                 revised=topic.revised,
+                undoable=topic.undoable,
             )
         case ChangeReview():
             return change_body(topic)

@@ -79,6 +79,7 @@ class DocumentsBody:
     messages: list[WriterMessage] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     revised: list[RevisedPassage] = field(default_factory=list)  # since the last review
+    undoable: list[RevisedPassage] = field(default_factory=list)  # what the choice "undo" takes back
 
 
 @dataclass(frozen=True, kw_only=True)

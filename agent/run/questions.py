@@ -18,6 +18,7 @@ QuestionKind = Literal["plan", "permission", "approval", "review", "unknown_outc
 YES_OR_NO = ("approve", "reject")
 ON_FIGURES = ("confirm", "remove", "correct")  # the choices that settle a flagged figure
 ACCEPT = "accept"  # the choice that applies the corrections on offer
+UNDO = "undo"  # the choice that takes back the last removal or correction
 # The last line of the question about an unknown outcome.
 CHECK_AND_CHOOSE = "Check whether it happened: approve repeats it, done goes on without it, reject stops the step."
 
@@ -178,15 +179,17 @@ class DocumentReview(Topic):
     messages: list[WriterMessage] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     revised: list[RevisedPassage] = field(default_factory=list)
+    undoable: list[RevisedPassage] = field(default_factory=list)  # what the last removal or correction did
 
     def stored(self) -> Json:
         later = ("flags", "corrections", "alterations", "unconfirmed", "messages", "assumptions", "revised")
-        return {key: value for key, value in super().stored().items() if value or key not in later}
+        return {key: value for key, value in super().stored().items() if value or key not in (*later, "undoable")}
 
     @property
     def choices(self) -> Sequence[str]:
         accepting = [ACCEPT] if self.corrections else []
-        return ("approve", "revise", *accepting, *(ON_FIGURES if self.flagged else ()), "reject")
+        undoing = [UNDO] if self.undoable else []
+        return ("approve", "revise", *accepting, *(ON_FIGURES if self.flagged else ()), *undoing, "reject")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agent.errors import InputError
 from agent.run.card import Card, ChangeBody, Choice, DocumentsBody, PlanBody
-from agent.run.questions import ACCEPT, ON_FIGURES
+from agent.run.questions import ACCEPT, ON_FIGURES, UNDO
 from agent.run.stored import Json
 
 # Offered beside a card's own choices, and carried out by the terminal.
@@ -25,6 +25,7 @@ KEYS = {
     "done": "h",
     "revise": "r",
     ACCEPT: "t",
+    UNDO: "u",
     "view": "v",
     "remove": "x",
 }

@@ -3,7 +3,6 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from pathlib import Path
 
 from rich.text import Text
@@ -16,11 +15,11 @@ from agent.run.card import DocumentsBody
 from agent.run.questions import RevisedPassage
 from agent.terminal.screen import ACCENT, Screen, styled
 from agent.writing import checking
+from agent.writing.for_reviewer import compared
 
 SHORTEST_PAGE = 10  # lines
 LONGEST_SHOWN = 200_000  # characters of one document
 LONGEST_DELETION = 8  # lines that are shown whole
-MOST_WORDS = 2_000  # of a passage that is compared word by word
 FLAGGED = re.compile(r"(?:\S+ )?\[flag(?: \d+)?\]")
 
 
@@ -99,10 +98,6 @@ def change_pages(screen: Screen, body: DocumentsBody) -> Pages:
 
 def _sides(passage: RevisedPassage) -> Iterator[tuple[str, str, Text]]:
     """Each with the words that the other lacks in colour."""
-    old, new = (re.findall(r"\s*\S+", text) for text in (passage.old, passage.new))
-    is_short = max(len(old), len(new)) <= MOST_WORDS
-    blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks() if is_short else []
-    for sign, colour, words, side in (("-", "red", old, 0), ("+", "green", new, 1)):
-        same = {block[side] + at for block in blocks for at in range(block.size)}
+    for sign, colour, words in zip("-+", ("red", "green"), compared(passage), strict=True):
         if words:
-            yield sign, colour, styled(*((word, "dim" if at in same else colour) for at, word in enumerate(words)))
+            yield sign, colour, styled(*((word, colour if differs else "dim") for word, differs in words))

@@ -1,5 +1,6 @@
 """The corrections that a review offers: a fact's right value, in every place that uses that fact."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,9 @@ from agent.documents.figures.showing import restyled
 from agent.documents.figures.text.numbers import Quantity, scan
 from agent.run.documents import Figure, FiguresByFile
 from agent.run.questions import Correction, Replacement
+
+_BARE_NUMBER = re.compile(r"([-−+]?)(\d(?:[\d,.]*\d)?)")
+_AROUND_DIGITS = re.compile(r"(\D*)\d(?:[\d,.'’ \xa0\u202f]*\d)?(\D*)")
 
 Placed = tuple[str, Figure]  # with its document's name
 
@@ -22,6 +26,18 @@ class OwnCorrection:
 def flagged_in(found: FiguresByFile) -> list[Placed]:
     """People count them from 1."""
     return [(name, figure) for name in found for figure in found[name] if figure.is_unsupported]
+
+
+def with_its_unit(typed: str, figure: Figure) -> str:
+    """A bare "58.9" for "61.3%" is "58.9%". For "$155.2K", "159.7" keeps the K and "159726" does not."""
+    bare, around, old = _BARE_NUMBER.fullmatch(typed), _AROUND_DIGITS.fullmatch(figure.text), _number_in(figure.text)
+    if not (bare and around and old and (new := _number_in(typed))):
+        return typed
+    before, after = re.sub(r"[-−–+]", "", around[1]), around[2]
+    was, value = abs(old.readings[0].value), abs(new.readings[0].value)
+    if old.scale > 1 and value * value * old.scale > was * was:  # it is nearer to the old value as it stands
+        after = re.sub(r"^\s*[^\W\d]+", "", after)
+    return f"{bare[1]}{before}{bare[2]}{after}"
 
 
 def corrections_for(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from difflib import SequenceMatcher
 from functools import partial
+from itertools import groupby
 
 from agent.documents.figures.marks import flag
 from agent.engine.effects import StepContext
@@ -24,7 +25,10 @@ HOW_TO_ADD_A_MESSAGE = (
 )
 LONGEST_MESSAGE = 2_000
 MOST_PASSAGES = 100
+MOST_WORDS = 2_000  # of a passage that is compared word by word
 _MESSAGE = re.compile(r"<to-reviewer>(.*?)(?:</to-reviewer>|\Z)", re.DOTALL)
+
+Words = list[tuple[str, bool]]  # in stretches, each with the space before it, and whether the other side lacks it
 
 
 def split_message(reply: str) -> tuple[str, str]:
@@ -57,7 +61,7 @@ def revised_passages(state: RunState, texts: Mapping[str, str]) -> list[RevisedP
     for step in _unreviewed(state):
         originals = step.recorded(ORIGINALS) if isinstance(step.spec, Revision) else None
         before = {name: original.text for name, original in (originals or {}).items()} | before
-    passages = [passage for name in before if name in texts for passage in _changes(name, before[name], texts[name])]
+    passages = [passage for name in before if name in texts for passage in changes_in(name, before[name], texts[name])]
     return passages[:MOST_PASSAGES]
 
 
@@ -67,10 +71,24 @@ def _unreviewed(state: RunState) -> list[StepState]:
     return [step for step in state.steps.values() if step.status == "completed" and step.ended_at > since]
 
 
-def _changes(name: str, before: str, now: str) -> list[RevisedPassage]:
+def changes_in(name: str, before: str, now: str) -> list[RevisedPassage]:
     old, new = ([line for line in text.splitlines() if line.strip()] for text in (before, now))
     return [
         RevisedPassage(name, "\n".join(old[start:end]), "\n".join(new[new_start:new_end]))
         for change, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes()
         if change != "equal"
     ]
+
+
+def compared(passage: RevisedPassage) -> tuple[Words, Words]:
+    """The old words and the new."""
+    old, new = (re.findall(r"\s*\S+", text) for text in (passage.old, passage.new))
+    is_short = max(len(old), len(new)) <= MOST_WORDS
+    blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks() if is_short else []
+
+    def side(words: list[str], index: int) -> Words:
+        same = {block[index] + at for block in blocks for at in range(block.size)}
+        stretches = groupby(range(len(words)), lambda at: at not in same)
+        return [("".join(words[at] for at in stretch), differs) for differs, stretch in stretches]
+
+    return side(old, 0), side(new, 1)

@@ -28,11 +28,11 @@ from agent.run.documents import (
     TextChange,
     Verdict,
 )
-from agent.run.questions import ACCEPT, ON_FIGURES, DocumentReview, topic_of
+from agent.run.questions import ACCEPT, ON_FIGURES, UNDO, DocumentReview, topic_of
 from agent.run.steps import ReviewStep, Revision
 from agent.run.stored import Json, from_json, to_json
 from agent.writing import approved, checking
-from agent.writing.corrections import OwnCorrection, flagged_in
+from agent.writing.corrections import OwnCorrection, flagged_in, with_its_unit
 from agent.writing.review_question import question
 from agent.writing.revision import revised_by, revision_of
 from agent.writing.vouching import VOUCHED, Vouched
@@ -53,6 +53,20 @@ class Settled:
         return Vouched(self.file, text, self.figure.sentence.replace(self.figure.text, text, 1), bool(self.new))
 
 
+@dataclass(frozen=True)
+class Edit:
+    """What one removal or correction did."""
+
+    changes: dict[str, TextChange]
+    own: list[OwnCorrection]
+    is_removal: bool
+
+    @classmethod
+    def by(cls, choice: str, settled: list[Settled], changes: dict[str, TextChange]) -> "Edit":
+        own = [OwnCorrection(one.figure, one.new) for one in settled if one.is_vouched_for and choice == "correct"]
+        return cls(changes, own, is_removal=choice == "remove")
+
+
 async def run_review_step(services: Services, context: StepContext) -> Json:
     """A request for changes ends this review. The revision is a step of its own, and another review follows it."""
     if standing := _standing_review(context):
@@ -65,20 +79,32 @@ async def run_review_step(services: Services, context: StepContext) -> Json:
     names = await context.record(DOCUMENTS, list_documents)
     found = await checking.seal(services, context, names)
     remark = _why_unchanged(context.state)
-    own: list[OwnCorrection] = []
+    edits: list[Edit] = []
+    may_undo = False
     while True:
         shown, texts = found, await in_thread(_texts, context.folder, found, services.reading(context.state))
-        answer = await context.ask(question(context.state, shown, texts, own, restated, remark))
+        own = [one for edit in edits for one in edit.own]
+        last_edit = edits[-1].changes if edits and may_undo else {}
+        answer = await context.ask(question(context.state, shown, texts, own, restated, remark, last_edit))
         found, remark = await checking.seal(services, context, names), ""  # takes in what was edited by hand meanwhile
         if answer.choice in (ACCEPT, *ON_FIGURES):
             try:
                 settled = _settled_by(context.state, answer, shown, found)
-                found = await _settle(services, context, answer.choice, settled, found)
+                found, changes = await _settle(services, context, answer.choice, settled, found)
             except InputError as error:
                 remark = f"Nothing was changed. {error}"
                 continue
-            if answer.choice == "correct":
-                own += [OwnCorrection(one.figure, one.new) for one in settled if one.is_vouched_for]
+            if changes:
+                edits.append(Edit.by(answer.choice, settled, changes))
+            # After a confirmation, "undo" could be taken to withdraw it, so it stays on offer only for removed text.
+            may_undo = bool(changes) or any(edit.is_removal for edit in edits)
+        elif answer.choice == UNDO:
+            reading = services.reading(context.state)
+            if changes := await context.record(REVIEW_EDITS, partial(_undone, context.folder, last_edit, reading)):
+                found = await _rewrite(services, context, changes, found)
+                edits.pop()
+            else:
+                remark = "Nothing was undone, since the document has been edited by hand. Change it back there."
         elif answer.choice == "approve" and _identities(found) - _identities(shown):
             remark = "Not approved yet: your edits are kept, and they brought a new flag."
         else:
@@ -168,6 +194,7 @@ def _settled_by(
     settled = []
     for number, new in wanted.items():
         name, figure = flagged[number - 1]
+        new = with_its_unit(new, figure)
         is_vouched_for = answer.choice != "remove" and new != figure.expected
         settled.append(Settled(name, _locate(number, name, figure, shown, now), new, is_vouched_for))
     return settled
@@ -193,7 +220,7 @@ def _accepted(state: RunState, answer: ev.QuestionAnswered, shown: FiguresByFile
 
 async def _settle(
     services: Services, context: StepContext, choice: str, settled: list[Settled], found: FiguresByFile
-) -> FiguresByFile:
+) -> tuple[FiguresByFile, dict[str, TextChange]]:
     changes: dict[str, TextChange] = {}
     if choice != "confirm":
         _require_rewritable(one.file for one in settled)
@@ -205,12 +232,26 @@ async def _settle(
     async def vouched() -> list[Vouched]:
         return [one.vouched for one in settled if one.is_vouched_for]
 
+    await context.record(VOUCHED, vouched)
+    return await _rewrite(services, context, changes, found), changes
+
+
+async def _rewrite(
+    services: Services, context: StepContext, changes: dict[str, TextChange], found: FiguresByFile
+) -> FiguresByFile:
     def edit(name: str, text: str) -> str:
         change = changes.get(name)
         return change.new if change and text == change.old else text
 
-    await context.record(VOUCHED, vouched)
     return await checking.seal(services, context, list(found), edit)
+
+
+async def _undone(folder: Path, changes: dict[str, TextChange], reading: ReadingOptions) -> dict[str, TextChange]:
+    """The changes that reverse these. There are none if a document is no longer as they left it."""
+    texts = await in_thread(_texts, folder, changes, reading)
+    if any(texts.get(name, "").strip() != change.new.strip() for name, change in changes.items()):
+        return {}
+    return {name: TextChange(texts[name], change.old) for name, change in changes.items()}
 
 
 def _require_rewritable(names: Iterable[str]) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from agent.engine.state import RunState
 from agent.executor.prompts import assumptions_in
-from agent.run.documents import FiguresByFile, tally
+from agent.run.documents import FiguresByFile, TextChange, tally
 from agent.run.questions import Ask, Correction, DocumentReview, Flag, FlaggedFigure
 from agent.tracer.text import one_line
 from agent.writing import altered, checking
 from agent.writing.corrections import OwnCorrection, corrections_for, flagged_in
-from agent.writing.for_reviewer import messages_of, revised_passages
+from agent.writing.for_reviewer import changes_in, messages_of, revised_passages
 
 MOST_LISTED = 40
 
@@ -21,8 +21,12 @@ def question(
     own: Sequence[OwnCorrection],
     restated: list[str],
     remark: str,
+    last_edit: Mapping[str, TextChange],
 ) -> Ask:
-    """`texts` are the documents as they are now, and `own` the corrections that the person has made so far."""
+    """`texts` are the documents as they are now, and `own` the corrections that the person has made so far.
+
+    `last_edit` is what their last removal or correction did, by document.
+    """
     flags = [
         Flag(
             number=number,
@@ -51,6 +55,7 @@ def question(
         messages=[] if remark else messages_of(state),
         assumptions=assumptions_in(state.parameters),
         revised=revised_passages(state, texts),
+        undoable=[one for name, edit in last_edit.items() for one in changes_in(name, edit.old, edit.new)],
     )
     lines = [
         *opening,
