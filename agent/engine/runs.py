@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections.abc import AsyncGenerator, Callable, Collection
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agent.engine import codec, scheduler
 from agent.engine import events as ev
@@ -21,6 +21,8 @@ FINISHED = ("completed", "cancelled")
 RIVALS = ("question_answered", "run_cancelled", "driver_stopped")
 SMALLEST_PAGE, LARGEST_PAGE = 20, 500
 
+Describe = Callable[[RunState], Stored]  # what else a listing wants to know of a run. It is kept with the summary.
+
 
 @dataclass(frozen=True)
 class RunEntry:
@@ -32,11 +34,7 @@ class RunEntry:
     workspace: str | None = None
     project: str | None = None  # of a coding run
     period: str | None = None
-
-    def mentions(self, words: str) -> bool:
-        """Whether each of the words is somewhere in what a listing shows, in any letter case."""
-        shown = " ".join(filter(None, [self.run_id, self.name, self.workspace, self.project, self.period])).casefold()
-        return all(word in shown for word in words.casefold().split())
+    described: Stored = field(default_factory=dict, compare=False)
 
 
 async def load_events(store: Store, run_id: str, notices: list[str] | None = None) -> list[ev.Event]:
@@ -58,11 +56,13 @@ async def list_runs(store: Store, limit: int | None = None, settled: Collection[
     return entries
 
 
-async def each_run(store: Store, wanted: int, settled: Collection[str] = ()) -> AsyncGenerator[RunEntry, None]:
+async def each_run(
+    store: Store, wanted: int, settled: Collection[str] = (), describe: Describe | None = None
+) -> AsyncGenerator[RunEntry, None]:
     """Newest first, about `wanted` at a time. Only a journal that has changed since it was last listed is read."""
     async with aclosing(_pages(store, wanted, settled)) as pages:
         async for page in pages:
-            for entry in await _entries(store, page):
+            for entry in await _entries(store, page, describe):
                 yield entry
 
 
@@ -81,11 +81,11 @@ async def _pages(store: Store, wanted: int, settled: Collection[str]) -> AsyncGe
         await asyncio.sleep(0)
 
 
-async def _entries(store: Store, page: list[Listed]) -> list[RunEntry]:
+async def _entries(store: Store, page: list[Listed], describe: Describe | None) -> list[RunEntry]:
     entries, summarised = [], []
     for run in page:
         try:
-            status, summary = await _standing(store, run)
+            status, summary = await _standing(store, run, describe)
         except NewerError:
             entries.append(RunEntry(run.run_id, "upgrade"))
         except StoreError:
@@ -93,7 +93,7 @@ async def _entries(store: Store, page: list[Listed]) -> list[RunEntry]:
         except InputError:  # deleted meanwhile
             continue
         else:
-            facts = [*summary["facts"], summary["period"]]
+            facts = [*summary["facts"], summary["period"], summary.get("described", {})]
             entries.append(RunEntry(run.run_id, status, *facts))
             if summary != run.summary:
                 summarised.append(run._replace(summary=summary))
@@ -102,20 +102,21 @@ async def _entries(store: Store, page: list[Listed]) -> list[RunEntry]:
     return entries
 
 
-async def _standing(store: Store, run: Listed) -> tuple[str, Stored]:
+async def _standing(store: Store, run: Listed, describe: Describe | None) -> tuple[str, Stored]:
     """A run's status and summary. The summary that the store kept serves, unless the run may have been cut off."""
     kept = run.summary or {}
-    summary = kept if kept.get("store") == str(store.path) and "period" in kept else None
+    is_whole = "period" in kept and (describe is None or "described" in kept)
+    summary = kept if kept.get("store") == str(store.path) and is_whole else None
     if summary and summary["undriven"] == summary["driven"]:
         return summary["undriven"], summary
     # Asked first, so that a run that ends meanwhile is not taken for an interrupted one.
     is_driven = await store.is_driven(run.run_id)
     if summary is None or not is_driven:
-        summary = await _summarise(store, run.run_id)
+        summary = await _summarise(store, run.run_id, describe)
     return summary["driven" if is_driven else "undriven"], summary
 
 
-async def _summarise(store: Store, run_id: str) -> Stored:
+async def _summarise(store: Store, run_id: str, describe: Describe | None) -> Stored:
     """What a listing shows, with the status for when a process holds the run and for when none does."""
     await asyncio.sleep(0)
     state = await load_state(store, run_id)
@@ -126,7 +127,7 @@ async def _summarise(store: Store, run_id: str) -> Stored:
         "undriven": scheduler.run_status(state, driven=False),
         "facts": [created.name, created.kind, created.ts, details.workspace, details.project],
         "period": state.period,  # beside the facts, which a process of an earlier release unpacks whole
-    }
+    } | ({"described": describe(state)} if describe else {})
 
 
 async def _last(store: Store) -> str:

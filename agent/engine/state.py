@@ -297,6 +297,7 @@ class RunState:
                 self.ready[dependant.id] = None
 
     def _add(self, event: ev.StepsAdded) -> None:
+        self.stopped = None  # a server adds steps to a run that has ended, and leaves them to a driver
         self.parameters |= event.parameters
         if event.by is not None and event.pos is not None:
             self.steps[event.by].records[event.pos] = event

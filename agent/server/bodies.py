@@ -5,7 +5,6 @@ import json
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from agent.engine.threads import in_thread
@@ -20,7 +19,7 @@ from agent.wiring.option import SWITCH
 from agent.wiring.settings import Settings
 
 B = TypeVar("B", bound=Body)
-SWITCHES = ("sample", "auto_plan", "annotate")
+SWITCHES = ("sample", "auto_plan", "attended", "annotate")
 DOCUMENT = "document"  # the field of a check, which in a form is a file
 
 
@@ -45,7 +44,7 @@ def parse(text: bytes | str, settings: Settings, what: str, *, is_json: bool = T
             text, is_json=is_json, most_characters=settings.max_body * MB, deepest=settings.max_nesting
         )
     except TooMuchTextError:
-        raise HTTPException(413, too_large_for(settings)) from None
+        raise too_large_for(settings) from None
     except TooDeepError:
         raise too_deep from None
     except InputError as error:
@@ -118,7 +117,7 @@ def _all_uploads(parts: list[Upload], listed: list[NewFile], others: list[Any], 
     uploads = [*parts, *map(_upload, listed)]
     rest = json.dumps(others, ensure_ascii=False)
     if sum(len(upload.content) for upload in uploads) > settings.max_upload * MB or len(rest) > settings.max_body * MB:
-        raise HTTPException(413, too_large_for(settings))
+        raise too_large_for(settings)
     return uploads
 
 

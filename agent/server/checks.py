@@ -1,27 +1,37 @@
 """`POST /check`: a document's claims, against the files sent with it or against a run. Nothing is stored."""
 
 from base64 import b64encode
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING
 
 from fastapi import APIRouter, Request
 
 from agent.documents.options import options_or_variables
-from agent.engine.state import RunState, fold
+from agent.engine.state import RunState
 from agent.engine.threads import in_thread
-from agent.errors import InputError
-from agent.orchestrator import inputs as kept_inputs
 from agent.server import bodies, schemas, uploads
 from agent.server.guard import client_of
-from agent.server.refusals import Json
+from agent.server.refusals import Json, Refusal
 from agent.server.runs import Serving
 from agent.server.service import Service
 from agent.server.uploads import Upload
 from agent.wiring.session import Session
 
+if TYPE_CHECKING:
+    from agent.documents.findings import Findings
+
 router = APIRouter(tags=["Checks"])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str  # of the document
+    run_id: str | None
+    findings: "Findings"
+    notices: list[str]
+    annotated: dict[str, str] | None
 
 
 @router.post("/check", response_model=schemas.Checked, openapi_extra=bodies.described(schemas.NewCheck, form=True))
@@ -30,21 +40,17 @@ async def check(request: Request, service: Serving) -> Json:
 
     As a form, the document is the part named `document`, each file a part named `files`, and `parameters` JSON text.
     """
+    found = await outcome_of(request, service)
+    listed = [{"file": found.name, "place": found.findings.place(one)} | asdict(one) for one in found.findings.figures]
+    return Json({"run_id": found.run_id, "figures": listed, "notices": found.notices, "annotated": found.annotated})
+
+
+async def outcome_of(request: Request, service: Service) -> Outcome:
     new, document, files = await bodies.read_check(request, service.settings)
-    state, notices = await _as_it_ran(service, new.run_id) if new.run_id else (None, [])
+    state, notices = await service.as_it_ran(new.run_id) if new.run_id else (None, [])
     await service.count("checks", client_of(request.scope), service.settings.runs_per_hour)
     async with service.checking:
-        return Json(await in_thread(_check, new, document, files, state, notices, service.session))
-
-
-async def _as_it_ran(service: Service, run_id: str) -> tuple[RunState, list[str]]:
-    """With the data that it had, if the store still has that."""
-    events = await service.events(run_id)
-    try:
-        location, _ = await kept_inputs.locate(service.store, fold(events), service.session.places.cache)
-    except InputError as error:
-        return fold(events), [str(error)]
-    return fold(events, location), []
+        return await in_thread(_check, new, document, files, state, notices, service.session)
 
 
 def _check(
@@ -54,16 +60,20 @@ def _check(
     state: RunState | None,
     notices: list[str],
     session: Session,
-) -> dict[str, Any]:
+) -> Outcome:
     """Blocking."""
     # The check is slow to load, and a server should start at once.
     from agent.documents.annotated.copy import suggested_name, write_annotated
     from agent.documents.findings import Findings
-    from agent.writing.any_document import Checked, check_file, open_document, placed_in, unread
+    from agent.writing.any_document import Checked, check_file, is_table, open_document, placed_in, unread
     from agent.writing.exporting import check_document
 
     with TemporaryDirectory(prefix="journeyman-check-") as folder:
         path = Path(uploads.save(Path(folder, "document"), [document])[0].path)
+        if is_table(path):
+            cause = f"{path.name} is a table."
+            plain = f"{cause} Choose a document to check, and put tables with the files that back it."
+            raise Refusal(422, f"{cause} Give a document as 'document', and tables as 'files'.", plain)
         inputs, cache = uploads.save(Path(folder, "files"), files), session.places.cache
         if state:
             reading = options_or_variables(state.details.options)
@@ -77,5 +87,4 @@ def _check(
         if new.annotate:
             write_annotated(copy := Path(folder, f"copy{suggested_name(path).suffix}"), path, findings, notices)
             annotated = {"name": suggested_name(path).name, "content_base64": b64encode(copy.read_bytes()).decode()}
-    listed = [{"file": document.name, "place": findings.place(one)} | asdict(one) for one in checked.figures]
-    return {"run_id": new.run_id, "figures": listed, "notices": notices, "annotated": annotated}
+    return Outcome(document.name, new.run_id, findings, notices, annotated)

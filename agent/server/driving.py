@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import shutil
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,7 +19,6 @@ from agent.engine.state import RunState
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError, RunBusyError, StoreError, UnavailableError
-from agent.orchestrator.flow import retries
 from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner
 from agent.run.steps import PlanStep
@@ -175,12 +174,12 @@ def _status(state: RunState) -> str:
     return scheduler.run_status(state, driven=False)
 
 
-async def retry_failed_steps(store: Store, run_id: str) -> None:
-    """Record the retries alone. The run is then interrupted, and whichever server or worker may drive it goes on."""
+async def add_work(store: Store, run_id: str, work: Callable[[RunState], Sequence[ev.Event]]) -> None:
+    """Record it, and no more. The run is then interrupted, and whichever server or worker may drive it goes on."""
     journal = await Journal.acquire(store, run_id)
     try:
-        for retry in retries(journal.state, []):
-            journal.emit(retry)
+        for event in work(journal.state):
+            journal.emit(event)
         journal.finish()
         await journal.write_until_finished(lambda durable: None)
     finally:

@@ -11,12 +11,12 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from agent.server.refusals import response_to
+from agent.server.refusals import Refusal, response_to
 from agent.wiring.settings import Settings
 
 MB = 2**20
 OPEN = re.compile(r"/(health|docs|openapi\.json|static/.+)?")  # these hold no data
-TAKE_FILES = ("/runs", "/check")
+TAKE_FILES = ("/runs", "/check", "/page/check")
 HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
 ALWAYS = {"x-content-type-options": "nosniff", "referrer-policy": "no-referrer", "cache-control": "no-store"}
 
@@ -99,7 +99,7 @@ class Guard:
             return receive
         body, files = self._settings.max_body, self._settings.max_upload if scope["path"] in TAKE_FILES else 0
         room = body * MB + files * MB * 4 // 3  # files may come as base64
-        too_large = HTTPException(413, too_large_for(self._settings), {"Connection": "close"})
+        too_large = too_large_for(self._settings, {"Connection": "close"})
         if int(headers.get("content-length", 0)) > room:
             raise too_large
 
@@ -113,8 +113,13 @@ class Guard:
         return counting
 
 
-def too_large_for(settings: Settings) -> str:
-    return (
+def too_large_for(settings: Settings, headers: dict[str, str] | None = None) -> Refusal:
+    detail = (
         f"The request is too large. This server takes {settings.max_body} MB (--max-body), "
         f"and {settings.max_upload} MB of files with a new run or a check (--max-upload)."
     )
+    plain = (
+        f"That is too much to send. This server takes {settings.max_upload} MB of files and {settings.max_body} MB of "
+        "text. Leave something out, or ask whoever runs it to allow more."
+    )
+    return Refusal(413, detail, plain, headers)

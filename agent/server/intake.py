@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
-from starlette.exceptions import HTTPException
 
 from agent.coding.start import coding_assignment
 from agent.engine.assignment import Assignment
@@ -20,12 +19,19 @@ from agent.repeat.handover import SAVED_FROM
 from agent.run.details import Details
 from agent.run.stored import Json
 from agent.server.bodies import parse
+from agent.server.refusals import Refusal
 from agent.server.schemas import NewRun
 from agent.wiring.session import Session
 
 
 def assignment_for(new: NewRun, files: list[InputFile], session: Session, projects: list[Path]) -> Assignment:
     """Blocking."""
+    assignment = _work(new, files, session, projects)
+    is_attended = new.attended and isinstance(assignment.work, str)
+    return replace(assignment, details=assignment.details | Details(is_attended=is_attended).stored())
+
+
+def _work(new: NewRun, files: list[InputFile], session: Session, projects: list[Path]) -> Assignment:
     parameters = new.parameters | ({"context": new.context} if new.context else {})
     if new.use_case is not None:
         return _use_case(new, files, parameters, session)
@@ -49,7 +55,8 @@ def served(project: str, projects: list[Path]) -> Path:
                 raise InputError(f"The project {project} is not a folder.")
             return path
     listed = ", ".join(map(str, projects)) or "none"
-    raise HTTPException(403, f"{project} is outside the folders that are served ({listed}). See: serve --project DIR")
+    outside = f"{project} is outside the folders that are served ({listed})."
+    raise Refusal(403, f"{outside} See: serve --project DIR", f"{outside} Whoever runs the server can add it.")
 
 
 def _use_case(new: NewRun, files: list[InputFile], parameters: dict[str, object], session: Session) -> Assignment:

@@ -20,7 +20,17 @@ class Json(JSONResponse):
         return json.dumps(content).encode()  # as ASCII, so that half of a surrogate pair is no error
 
 
+class Refusal(HTTPException):
+    """One whose `detail` names a flag, a field or a route. The page shows `plain` in its place."""
+
+    def __init__(self, status: int, detail: str, plain: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(status, detail, headers)
+        self.plain = plain
+
+
 def response_to(error: Exception) -> Json:
+    if isinstance(error, Refusal):
+        return _refusal(error.status_code, error.detail, error.headers, plain=error.plain)
     if isinstance(error, HTTPException):
         return _refusal(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
@@ -39,5 +49,6 @@ def explain(problems: Sequence[Any]) -> str:
     return " ".join(f"'{where}': {what.rstrip('.')}." if where else f"{what.rstrip('.')}." for where, what in said)
 
 
-def _refusal(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Json:
-    return Json({"detail": Redactor()(detail)[:LONGEST_DETAIL]}, status, headers)
+def _refusal(status: int, detail: str, headers: Mapping[str, str] | None = None, **more: str) -> Json:
+    wordings = {"detail": detail} | more
+    return Json({key: Redactor()(words)[:LONGEST_DETAIL] for key, words in wordings.items()}, status, headers)

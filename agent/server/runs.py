@@ -3,7 +3,6 @@
 import mimetypes
 import os
 from contextlib import aclosing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,9 +17,9 @@ from agent.engine.effects import LARGEST_KEPT_FILE
 from agent.engine.secrets import Redactor
 from agent.engine.threads import in_thread
 from agent.run.questions import ChangeReview, topic_of
-from agent.server import bodies, intake, schemas
+from agent.server import bodies, intake, listing, schemas
 from agent.server.guard import client_of
-from agent.server.refusals import Json
+from agent.server.refusals import Json, Refusal
 from agent.server.service import Service
 
 # A file is a download, and if a browser shows one anyway, it has no scripts and no origin.
@@ -56,23 +55,23 @@ async def list_runs(
     project: Annotated[str, Query(description="Only coding runs in this folder.")] = "",
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
     search: Annotated[
-        str, Query(max_length=200, description="Words in its id, name, workspace, project or period.")
+        str, Query(max_length=200, description="Words in its id, name, workspace, project, period or context.")
     ] = "",
     page: Annotated[int, Query(ge=1, description="Each page has `limit` runs.")] = 1,
 ) -> Json:
     """The runs in the store, newest first, wherever they were started."""
     folder = os.path.realpath(project) if project and "\0" not in project else project
     listed = []
-    keys = tuple(schemas.RunEntry.model_fields)
     settled = runs.FINISHED if status in (*runs.UNFINISHED, "running") else ()
-    async with aclosing(runs.each_run(service.store, limit, settled)) as entries:
+    async with aclosing(runs.each_run(service.store, limit, settled, listing.described)) as entries:
         async for entry in entries:
-            if folder not in ("", entry.project) or not entry.mentions(search):
+            run = listing.listed(entry)
+            if folder not in ("", entry.project) or not listing.mentions(run, search):
                 continue
             if entry.status == "interrupted" and status in ("", "interrupted", "running"):
-                entry = replace(entry, status=(await service.view(entry.run_id)).status)
-            if status in ("", entry.status):
-                listed.append({key: getattr(entry, key) for key in keys})
+                run["status"] = (await service.view(entry.run_id)).status
+            if status in ("", run["status"]):
+                listed.append(run)
             if len(listed) == page * limit:
                 break
     return Json(listed[(page - 1) * limit :])
@@ -99,6 +98,16 @@ async def resume_run(run_id: str, request: Request, service: Serving) -> Json:
     return await get_run(run_id, service)
 
 
+@router.post("/{run_id}/undo", response_model=schemas.Run)
+async def undo_run(run_id: str, service: Serving) -> Json:
+    """Take back the change of a run whose `may_undo` is true, and return at once.
+
+    Later edits are kept. If one is in the way, nothing is undone: the run's `answer` says why, and `may_undo` stays.
+    """
+    await service.undo(run_id)
+    return await get_run(run_id, service)
+
+
 @router.post("/{run_id}/cancel", response_model=schemas.Run)
 async def cancel_run(run_id: str, service: Serving) -> Json:
     """Stop a run for good, whichever process drives it. Its record and files stay."""
@@ -112,14 +121,15 @@ async def get_file(run_id: str, path: str, service: Serving) -> Response:
     view = await service.view(run_id)
     if digest := view.files.get(path):  # the path is a key in the journal, never a way into the disk
         if (content := await service.store.get_blob(run_id, digest)) is not None:
-            return Response(content, headers=_download(path))
+            return Response(content, headers=download_headers(path))
         file = Path(os.path.realpath(view.state.folder / path))  # too large for the store, or it holds a key
         if file.is_relative_to(os.path.realpath(view.state.folder)) and file.is_file():
             if file.stat().st_size > LARGEST_KEPT_FILE:
-                return FileResponse(file, headers=_download(path))
+                return FileResponse(file, headers=download_headers(path))
             text = Redactor()((await in_thread(file.read_bytes)).decode("latin-1"))
-            return Response(text.encode("latin-1"), headers=_download(path))
-    raise HTTPException(404, f"Run {run_id} has no file {path[:200]!r}. Its 'files' lists them.")
+            return Response(text.encode("latin-1"), headers=download_headers(path))
+    missing = f"Run {run_id} has no file {path[:200]!r}."
+    raise Refusal(404, f"{missing} Its 'files' lists them.", f"{missing} It may have been deleted.")
 
 
 @router.get("/{run_id}/content/{sha256}", response_class=Response, responses=BYTES)
@@ -129,11 +139,11 @@ async def get_content(run_id: str, sha256: str, service: Serving) -> Response:
     reviews = (topic for topic in map(topic_of, questions) if isinstance(topic, ChangeReview))
     is_reviewed = any(sha256 in (change.before, change.after) for review in reviews for change in review.changes)
     if is_reviewed and (content := await service.store.get_blob(run_id, sha256)) is not None:
-        return Response(content, headers=_download(sha256))
+        return Response(content, headers=download_headers(sha256))
     raise HTTPException(404, f"No review of run {run_id} has that content. Use a change's 'before' or 'after'.")
 
 
-def _download(path: str) -> dict[str, str]:
+def download_headers(path: str) -> dict[str, str]:
     kind = mimetypes.guess_type(path)[0] or ""
     return INERT | {
         "Content-Type": kind if kind in PLAIN_TYPES else "application/octet-stream",

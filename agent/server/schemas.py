@@ -43,6 +43,7 @@ class NewRun(Body):
     sample: bool = Field(False, description="Run the use case on its sample data.")
     output_schema: dict[str, Any] | None = Field(None, description="A JSON Schema for the result of `task`.")
     auto_plan: bool = Field(False, description="Skip the approval of the plan.")
+    attended: bool = Field(False, description="A person follows it, so what a table leaves open is asked.")
     project: str | None = Field(None, description="Makes `task` a coding task in this folder: a served one, or below.")
     test: str | None = Field(None, max_length=10_000, description="The command that runs the project's tests.")
 
@@ -122,6 +123,7 @@ class NewGraphRun(Body):
 
 class Problem(BaseModel):
     detail: str = Field(description="The cause and the fix.")
+    plain: str | None = Field(None, description="The same for someone at a page, if `detail` names a flag or a route.")
 
 
 class Health(BaseModel):
@@ -134,6 +136,7 @@ class UseCase(BaseModel):
     summary: str
     has_sample: bool
     asks: dict[str, str] = Field(description="Essential parameters, each with its question.")
+    wants: str = Field(description="The files that it works from.")
 
 
 class About(BaseModel):
@@ -161,7 +164,9 @@ class RunEntry(RunId):
     created: float = Field(description="Seconds since 1970.")
     project: str | None
     workspace: str | None
-    period: str | None
+    period: str | None = Field(description="The one that it was given, or else the latest that it measured.")
+    context: str = Field(description="The opening of its background.")
+    is_rejected: bool = Field(description="Whether it ended at a no to its work, its plan or an approval.")
 
 
 class Step(BaseModel):
@@ -245,7 +250,7 @@ class Run(RunEntry):
         description="Of the latest review: none, waiting, revising, rejected, approved, applied or undone."
     )
     may_resume: bool = Field(description="Whether a resume would get it further.")
-    may_undo: bool = Field(description="Whether it has applied a change that `journeyman undo` can take back.")
+    may_undo: bool = Field(description="Whether it has applied a change that an undo can take back.")
     seconds: float = Field(description="How long its steps have run.")
 
 

@@ -6,6 +6,7 @@ import math
 import os
 import re
 import secrets
+import shlex
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +17,7 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
+from agent.coding.team import undo_steps
 from agent.engine import events as ev
 from agent.engine import runs, scheduler
 from agent.engine.assignment import Assignment
@@ -26,12 +28,16 @@ from agent.engine.step_state import Question
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
 from agent.errors import InputError, JourneymanError, RunBusyError, StoreError, missing_extra, nearest
+from agent.orchestrator import inputs as kept_inputs
+from agent.orchestrator.flow import retries
 from agent.orchestrator.origin import model_of
 from agent.run.questions import HigherLimit, choices_needing_text, topic_of
+from agent.run.steps import UndoStep
 from agent.server import intake, uploads
 from agent.server.dispatch import Dispatcher, LocalDispatcher
-from agent.server.driving import TurnTaker, retry_failed_steps
+from agent.server.driving import TurnTaker, add_work
 from agent.server.kept import KeptFiles
+from agent.server.refusals import Refusal
 from agent.server.run_policy import DOWNLOAD, SHELL, RunPolicy
 from agent.server.shared_state import open_shared_state
 from agent.server.views import View
@@ -42,6 +48,7 @@ HOUR = 3600
 SWEEP_SECONDS = 30.0
 CHECKS_AT_ONCE = 2  # the others wait, as each takes a thread and a database
 RUN_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
+NO_LONGER_OPEN = "This question is no longer open, so your answer was not used. It may have been answered elsewhere."
 
 log = logging.getLogger(__name__)
 
@@ -101,6 +108,15 @@ class Service:
         with _finding(run_id):
             return await runs.load_events(self.store, run_id)
 
+    async def as_it_ran(self, run_id: str) -> tuple[RunState, list[str]]:
+        """With the data that it had, or else with a notice that the store no longer has that."""
+        events = await self.events(run_id)
+        try:
+            location, _ = await kept_inputs.locate(self.store, fold(events), self.session.places.cache)
+        except InputError as error:
+            return fold(events), [str(error)]
+        return fold(events, location), []
+
     async def view(self, run_id: str) -> View:
         driven = await self.is_driven(run_id)  # asked first: a run that ends meanwhile must not look interrupted
         events = await self.events(run_id)
@@ -155,7 +171,7 @@ class Service:
         try:
             question = runs.open_question(state, question_id)
         except InputError as error:
-            raise HTTPException(409 if question_id in state.questions else 404, str(error)) from None
+            raise Refusal(409 if question_id in state.questions else 404, str(error), NO_LONGER_OPEN) from None
         if choice in choices_needing_text(question) and not (text or "").strip():
             raise InputError(f"The choice '{choice}' needs words in 'text'.")
         runs.answer_event(question, choice, text)
@@ -164,7 +180,7 @@ class Service:
         try:
             await runs.answer(self.store, run_id, {question_id: (choice, text)}, ev.CLIENT)
         except InputError as error:  # another answer came first
-            raise HTTPException(409, str(error)) from None
+            raise Refusal(409, str(error), NO_LONGER_OPEN) from None
         await self._wake(run_id)
 
     def _within_policy(self, state: RunState, asked: Question, choice: str, text: str | None) -> tuple[str, str | None]:
@@ -189,9 +205,26 @@ class Service:
                 409, view.held or f"Resuming would get run {run_id} no further: it is {_standing(view)}."
             )
         await self.count("runs", client, self.settings.runs_per_hour)
+        await self._add_work(run_id, lambda state: retries(state, []))
+
+    async def undo(self, run_id: str) -> None:
+        state = (await self.view(run_id)).state
+        if project := state.details.project:
+            try:
+                intake.served(project, self.projects)
+            except Refusal as refusal:
+                advice = f"This server may not change {project}. To undo it in a terminal: {self._undo_command(run_id)}"
+                raise Refusal(403, refusal.detail, advice) from None
+        await self._add_work(run_id, _undoing)
+
+    def _undo_command(self, run_id: str) -> str:
+        home = ["--home", str(self.session.places.storage.parent)] if self.settings.home else []
+        return shlex.join(["journeyman", "undo", run_id, *home])
+
+    async def _add_work(self, run_id: str, work: Callable[[RunState], Sequence[ev.Event]]) -> None:
         try:
-            await retry_failed_steps(self.store, run_id)
-        except RunBusyError as error:
+            await add_work(self.store, run_id, work)
+        except (InputError, RunBusyError) as error:
             raise HTTPException(409, str(error)) from None
         await self._wake(run_id)
 
@@ -221,13 +254,22 @@ class Service:
 
 @contextmanager
 def _finding(run_id: str) -> Iterator[None]:
-    missing = HTTPException(404, f"There is no run {run_id[:100]!r}. GET /runs lists them.")
+    cause = f"There is no run {run_id[:100]!r}."
+    missing = Refusal(404, f"{cause} GET /runs lists them.", f"{cause} Choose one from the list, or start a new one.")
     if not RUN_ID.fullmatch(run_id):
         raise missing
     try:
         yield
     except InputError:
         raise missing from None
+
+
+def _undoing(state: RunState) -> list[ev.Event]:
+    if state.cancelled:
+        raise InputError(f"Run {state.run_id} was cancelled, so nothing more can be done in it.")
+    if any(isinstance(step.spec, UndoStep) and step.status == "pending" for step in state.steps.values()):
+        return []  # a second request for the same undo
+    return [undo_steps(state)]
 
 
 def _standing(view: View) -> str:

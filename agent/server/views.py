@@ -11,6 +11,7 @@ from agent.orchestrator.run_view import results_of, view_of
 from agent.run.card import Card
 from agent.run.stored import Json, to_json
 from agent.run.view import ENDED, RunView
+from agent.server.listing import described
 from agent.server.run_policy import OPERATOR, is_the_services
 
 
@@ -70,7 +71,7 @@ class View:
             "created": run.created,
             "project": run.project,
             "workspace": self.state.details.workspace,
-            "period": self.state.period,
+            **described(self.state),
             "files": run.files,
             "questions": self._questions(),
             "waits_for": self.held,

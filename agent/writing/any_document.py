@@ -80,7 +80,7 @@ def open_document(path: Path, reading: ReadingOptions) -> Visible:
         raise InputError(f"{path} is a folder. Name the document first, and give what backs it with --input.")
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
-    if _is_table(path):
+    if is_table(path):
         raise InputError(f"{path.name} is a table. Name the document first, and give tables with --input.")
     document = read_visible(path, reading)
     if not any(map(str.isalnum, document.text)):
@@ -111,13 +111,13 @@ def unread(document: Visible) -> list[str]:
     return [f"Not read, so not checked: {', '.join(missed[:MOST_NAMED])}{more}."] if missed else []
 
 
-def _is_table(path: Path) -> bool:
+def is_table(path: Path) -> bool:
     kind = format_of(path)
     return isinstance(kind, TableFormat) and not kind.may_be_prose
 
 
 def _twins(text: str, inputs: Sequence[InputFile], reading: ReadingOptions) -> list[InputFile]:
-    documents = [given for given in inputs if not _is_table(Path(given.path))]
+    documents = [given for given in inputs if not is_table(Path(given.path))]
     if not documents:
         return []
     own, twins = Wording(text), []

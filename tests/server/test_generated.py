@@ -22,7 +22,7 @@ def test_no_generated_request_meets_a_server_error(shared, api, tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env={"HOME": str(tmp_path)}, capture_output=True, text=True)
     print(done.stdout)
     assert done.returncode == 0, done.stderr
-    assert "Tested: 14" in done.stdout
+    assert "Tested: 15" in done.stdout
     assert '"level": "ERROR"' not in "".join(
         line for line in (shared.home / "storage" / "logs" / "journeyman.jsonl").open() if '"agent.run"' not in line
     )

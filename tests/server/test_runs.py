@@ -1,6 +1,7 @@
 import base64
 import json
 import os
+import shlex
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -202,6 +203,17 @@ def test_a_coding_task_changes_a_served_folder_only_once_it_is_approved(shared, 
     assert api.answer(run_id, review["id"], "revise").status_code == 422
     assert api.answer(run_id, review["id"], "approve").status_code == 200
     assert (api.settled(run_id)["status"], (project / "greeting.txt").read_text()) == ("completed", "Bonjour\n")
+    assert api.client.post(f"/runs/{run_id}/undo").status_code == 200
+    assert (api.settled(run_id)["review"], (project / "greeting.txt").read_text()) == ("undone", "Hello\n")
+
+
+def test_an_undo_outside_the_served_folders_is_refused_with_a_command_that_finds_the_run(shared, api, tmp_path):
+    words = ["code", "Tidy up", "--project", str(tmp_path), "--model", shared.model.spec, "--json"]
+    run_id = json.loads(start(shared.folder, *words, **shared.model.env).communicate()[0])["run_id"]
+    refused = api.client.post(f"/runs/{run_id}/undo")
+    assert refused.status_code == 403
+    advised = shlex.split(refused.json()["plain"].partition("journeyman ")[2])
+    assert "has nothing to undo" in start(tmp_path, *advised).communicate()[1]
 
 
 def test_a_tasks_plan_waits_for_approval_unless_the_request_skips_that(shared, api, monkeypatch):

@@ -11,30 +11,33 @@ from agent.run.questions import Flag
 from agent.server.page import changes
 from agent.server.page.documents import Documents
 from agent.server.page.drawing import draw, key
+from agent.server.page.readings import ReadingFiles
 from agent.writing.altered import alteration_lines
+from agent.writing.for_reviewer import compared
 
 MOST_FLAGGED = 40
 MOST_STEPS = 200
 
 
-def draw_card(card: Card, run_id: str, documents: Documents, refusal: str | None) -> Markup:
+def draw_card(card: Card, run_id: str, documents: Documents, readings: ReadingFiles, refusal: str | None) -> Markup:
     """`refusal` says why the question can only be rejected here."""
     if refusal:
         card = card.without(*(choice.name for choice in card.choices if choice.name != "reject"))
-    return draw("card.html", card=card, body=_body(card, run_id, documents), refusal=refusal)
+    return draw("card.html", card=card, body=_body(card, run_id, documents, readings), refusal=refusal)
 
 
-def _body(card: Card, run_id: str, documents: Documents) -> Markup:
+def _body(card: Card, run_id: str, documents: Documents, readings: ReadingFiles) -> Markup:
     match body := card.body:
         case TextBody():
             diff = changes.diff(body.diff, "the file") if body.diff else None
             return draw("card_text.html", body=body, diff=diff)
         case PlanBody():
-            return draw("card_plan.html", card=card, body=body, yaml=plan_text(body), most=MOST_STEPS)
+            files = readings.of(body.readings)
+            return draw("card_plan.html", card=card, body=body, yaml=plan_text(body), files=files, most=MOST_STEPS)
         case DocumentsBody():
             boxes = _correction_boxes(body.flagged[:MOST_FLAGGED])
             parts = {"documents": documents.show("review"), "alterations": draw_alterations(body.alterations)}
-            return draw("card_documents.html", card=card, body=body, boxes=boxes, **parts)
+            return draw("card_documents.html", card=card, body=body, boxes=boxes, compared=compared, **parts)
         case ChangeBody():
             return draw("card_change.html", card=card, body=body, change=changes.change(body, run_id))
         case _:

@@ -1,14 +1,13 @@
 """A run's documents as they are now, since a person may edit them during a review, with each figure's source."""
 
-import re
-from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 from agent.documents.export import html
-from agent.documents.export.files import export
 from agent.documents.export.formats import FORMATS
-from agent.documents.export.source import parse
+from agent.documents.export.source import encoded
+from agent.documents.export.templates import remembered
 from agent.documents.options import ReadingOptions
 from agent.engine.files import file_hash
 from agent.engine.secrets import Redactor
@@ -18,24 +17,23 @@ from agent.html import Markup
 from agent.run.details import RunKind
 from agent.run.documents import ANSWER, Figure
 from agent.server.page.drawing import draw, key
+from agent.server.page.prose import Prose, prose_of
+from agent.tools.conduct import Gives
 from agent.writing import checking
 from agent.writing.evidence import checker
+from agent.writing.exporting import Download, one_copy
+from agent.writing.run_facts import results_of
 
 MOST_SHOWN = 20
-COPIES = {suffix: FORMATS[suffix].label for suffix in reversed(FORMATS)}
-
-
-@dataclass(frozen=True)
-class Prose:
-    html: Markup
-    has_sources: bool  # its figures are marked, and their sources stand beside it
+COPIES = {suffix: FORMATS[suffix].label for suffix in reversed(FORMATS) if not FORMATS[suffix].is_of_run}
 
 
 class Documents:
-    """Blocking. `folder` holds the run's files."""
+    """Blocking. `folder` holds the run's files, and `workspace` the company's templates."""
 
-    def __init__(self, state: RunState, folder: Path, cache: Path, reading: ReadingOptions) -> None:
-        self._state, self._folder, self._cache, self._reading = state, folder, cache, reading
+    def __init__(self, state: RunState, folder: Path, workspace: Path, cache: Path, reading: ReadingOptions) -> None:
+        self._state, self._folder, self._workspace = state, folder, workspace
+        self._cache, self._reading = cache, reading
         self._checked = checking.checked_documents(state)
         self._names = [name for name in state.files if self._is_shown(name)]
 
@@ -56,17 +54,34 @@ class Documents:
     def answer(self, text: str) -> Prose:
         """The run's answer, with the sources of its figures if it is the text that was checked."""
         figures = checking.figures_of(self._state).get(ANSWER, [])
-        return _prose(text, figures if _are_in(figures, text) else [], self._folder, "answer-")
+        return prose_of(text, figures if _are_in(figures, text) else [], self._folder, "answer-")
 
-    def copy(self, name: str, suffix: str) -> bytes:
-        """What `export` would write."""
-        if suffix not in FORMATS:
+    @property
+    def has_workbook(self) -> bool:
+        return any(any(results_of(self._state, gives)) for gives in (Gives.METRIC, Gives.TABLE))
+
+    def copy(self, name: str, suffix: str, with_charts: bool) -> Download:
+        """What `export` would write. Charts that it would put beside the copy come with it in a ZIP, or not at all."""
+        if suffix not in COPIES:
             raise InputError(f"There is no format {suffix[:100]!r}. Ask for one of: {', '.join(FORMATS)}.")
-        _, figures = self._read(name)
+        _, figures = self._exportable(name)
+        made = one_copy(self._folder / name, figures, suffix, remembered(self._workspace))
+        own_name = f"{Path(name).stem}.{suffix}"
+        if with_charts or made.name == own_name:
+            return made
+        with ZipFile(BytesIO(made.content)) as packed:
+            return Download(own_name, packed.read(own_name))
+
+    def evidence(self, name: str) -> Download:
+        text, figures = self._exportable(name)
+        page = html.evidence_page(text, figures, self._folder / name)
+        return Download(f"{Path(name).stem}-evidence.html", encoded(page))
+
+    def _exportable(self, name: str) -> tuple[str, list[Figure]]:
+        text, figures = self._read(name)
         if not checking.is_document(name):
             raise InputError(f"{name} is not Markdown or text. Download it from the list of files.")
-        with TemporaryDirectory() as scratch:
-            return export(self._folder / name, figures, Path(scratch), [suffix])[0].read_bytes()
+        return text, figures
 
     def edited(self) -> list[str]:
         """Those that a person has changed since the run wrote them."""
@@ -75,9 +90,9 @@ class Documents:
     def _is_edited(self, name: str) -> bool:
         return file_hash(self._folder / name) != self._state.files[name]
 
-    def as_it_is(self, name: str) -> bytes:
+    def as_it_is(self, name: str) -> Download:
         self._read(name)  # for its refusals
-        return (self._folder / name).read_bytes()
+        return Download(Path(name).name, (self._folder / name).read_bytes())
 
     def _document(self, name: str, place: str, is_open: bool) -> Markup:
         try:
@@ -91,10 +106,10 @@ class Documents:
             stem=Path(name).stem,
             place=place,
             is_open=is_open,
-            prose=_prose(text, figures, (self._folder / name).parent, f"{key(name)}-"),
+            prose=prose_of(text, figures, (self._folder / name).parent, f"{key(name)}-"),
             tally=html.tally(figures),
-            caveat=html.CAVEAT,
             copies=COPIES if checking.is_document(name) else {},
+            has_workbook=self.has_workbook,
         )
 
     def _read(self, name: str) -> tuple[str, list[Figure]]:
@@ -120,15 +135,3 @@ class Documents:
 
 def _are_in(figures: list[Figure], text: str) -> bool:
     return all(text[figure.start : figure.end] == figure.text for figure in figures)
-
-
-def _prose(text: str, figures: list[Figure], folder: Path, anchor_prefix: str) -> Prose:
-    if not figures:
-        return Prose(_demoted(html.render(parse(text, folder))), has_sources=False)
-    _, columns = html.evidence(text, figures, folder, anchor_prefix)
-    return Prose(_demoted(columns), has_sources=True)
-
-
-def _demoted(document: Markup) -> Markup:
-    """A document's headings rank below the page's own."""
-    return Markup(re.sub(r"(</?h)([1-6])>", lambda tag: f"{tag[1]}{min(int(tag[2]) + 2, 6)}>", document))

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from tests.server.page.people import PEOPLE, WithMouse
 from tests.support.providers import Say, provider_server
 from tests.support.service import serving
 
@@ -26,6 +28,7 @@ class Site:
     server: object
     model: object
     project: Path
+    home: Path
 
     def address(self, **order):
         """The page's address with its token and, if `order` describes a run to start, with that run selected."""
@@ -33,14 +36,19 @@ class Site:
         return f"{self.server.url.rstrip('/')}/{f'?run={run}' if run else ''}#token={self.server.token}"
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    home, project = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("project")
+@contextmanager
+def open_site(home, project, *words):
     with (
         provider_server("openai", lambda seen: Say("Done.")) as model,
-        serving(home, "--model", model.spec, "--project", str(project), *TERMS, *MANY, env=model.env) as server,
+        serving(home, "--model", model.spec, "--project", project, *TERMS, *MANY, *words, env=model.env) as server,
     ):
-        yield Site(server, model, project)
+        yield Site(server, model, project, home)
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    with open_site(tmp_path_factory.mktemp("home").resolve(), tmp_path_factory.mktemp("project").resolve()) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="module")  # Playwright holds the thread's event loop, which other modules' tests need back
@@ -59,8 +67,20 @@ def browser():
 
 @pytest.fixture
 def page(browser, site):
+    with watched_page(browser, site, WithMouse) as opened:
+        yield opened
+
+
+@pytest.fixture(params=PEOPLE, ids=lambda kind: kind.name)
+def person(request, browser, site):
+    with watched_page(browser, site, request.param) as opened:
+        yield request.param(opened)
+
+
+@contextmanager
+def watched_page(browser, site, kind):
     """Fails the test on a request to another origin, or a console error that `page.tolerated` does not name."""
-    page = browser.new_page(viewport={"width": 1400, "height": 900}, reduced_motion="reduce")
+    page = browser.new_page(reduced_motion="reduce", **dict(kind.screen))
     page.tolerated, page.sockets, errors, addresses = [], [], [], []
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
     page.on("pageerror", lambda error: errors.append(str(error)))

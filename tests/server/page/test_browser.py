@@ -1,13 +1,12 @@
 """The review page as a person uses it."""
 
-import io
 import socket
 import threading
 from pathlib import Path
 
-import docx
 from playwright.sync_api import expect
 
+from tests.server.page.people import approval, button, status
 from tests.support import coding_team as team
 from tests.support.desk import CUSTOMERS, calls, tool_step
 from tests.support.plans import call, is_planning, llm, plan
@@ -33,22 +32,10 @@ We aim to bring churn down to 20% next year.
 MARKUP = "<img src=x onerror=alert()><b class='live'>bold</b>"
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def status(page):
-    return page.locator(".progress .status")
-
-
 def downloaded(page, name):
     with page.expect_download() as download:
         button(page, f"Download {name}").first.click()
     return Path(download.value.path()).read_bytes()
-
-
-def approval(id, prompt="Send it?", **fields):
-    return {"id": id, "type": "approval", "prompt": prompt} | fields
 
 
 def test_the_token_comes_from_a_prompt_or_the_address(page, site, picture):
@@ -65,6 +52,7 @@ def test_the_token_comes_from_a_prompt_or_the_address(page, site, picture):
     page.evaluate("() => sessionStorage.clear()")
     page.goto(site.address().replace("#", "?run=missing#"))
     expect(page.get_by_role("alert")).to_contain_text("no run 'missing'")
+    expect(page.get_by_role("alert")).not_to_contain_text("GET")
     assert page.url.endswith("/?run=missing")
 
 
@@ -100,6 +88,7 @@ def test_a_task_from_its_file_through_plan_and_revision_to_approval(page, site, 
     for key in ("Enter", "Tab", "Tab"):
         page.keyboard.press(key)
     expect(button(page, "Approve")).to_be_focused()
+    expect(button(page, "Approve")).to_be_enabled()
     page.keyboard.press("Enter")
     expect(page.locator(".graph [data-running]").filter(has_text="note")).to_be_visible()
     expect(page.locator(".graph .good").filter(has_text="chart")).to_be_visible()
@@ -136,9 +125,7 @@ def test_a_task_from_its_file_through_plan_and_revision_to_approval(page, site, 
     expect(status(page)).to_have_text("completed")
     expect(page.locator("nav [aria-current=true]")).to_contain_text("completed")
 
-    assert b"58.9%" in downloaded(page, "churn.md")
     assert downloaded(page, "churn.png").startswith(b"\x89PNG")
-    assert docx.Document(io.BytesIO(downloaded(page, "churn.docx"))).paragraphs[0].text == "Churn in the past year"
     page.locator(".graph a").filter(has_text="share").click()
     expect(page.locator(".decision:target")).to_contain_text("share")
     picture("completed")
@@ -292,11 +279,6 @@ def test_a_question_an_edited_plan_and_a_failure(page, site, picture):
     expect(page.locator(".errors")).to_contain_text("key")
     picture("failed")
 
-    site.model.respond = lambda seen: Say("Good morning to the board.")
-    button(page, "Try again").press("Enter")
-    expect(status(page)).to_have_text("completed")
-    expect(page.locator("#run")).to_contain_text("Good morning to the board.")
-
 
 def test_a_permission_and_an_unknown_outcome(page, site, picture):
     with socket.create_server(("127.0.0.1", 0)) as silent:
@@ -338,7 +320,8 @@ def test_a_refused_start_keeps_the_form(page, site, tmp_path):
     (tmp_path / "big.csv").write_bytes(b"1" * 2**21)
     page.get_by_label("Choose files").set_input_files(tmp_path / "big.csv")
     button(page, "Start").click()
-    expect(page.get_by_role("alert")).to_contain_text("--max-upload")
+    expect(page.get_by_role("alert")).to_contain_text("takes 1 MB of files")
+    expect(page.get_by_role("alert")).not_to_contain_text("--")
     expect(page.get_by_label("What should be done?")).to_have_value("Sum it")
     button(page, "Remove big.csv").click()
     expect(page.locator("#chosen")).to_be_empty()

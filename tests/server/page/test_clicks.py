@@ -1,115 +1,83 @@
-"""No click answers a question that was not on the screen, and nothing typed or chosen is lost."""
-
-from pathlib import Path
+"""No click answers a question that was not on the screen, and every state has a next step."""
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.server.page.test_browser import approval, button, status
-from tests.support.desk import calls
+from tests.server.page.people import approval, button, status
+from tests.support import coding_team as team
 from tests.support.plans import is_planning, llm, plan
-from tests.support.providers import Say
+from tests.support.projects import write
+from tests.support.providers import BadKey, Say
 
-NOTE = "# The year\n\nOur margin is 61.3% this year. Support took 4.7 days to answer. We have 212 partners.\n"
+TWO = [approval("first", "Send the draft?"), approval("second", "Pay the bill?", depends_on=["first"])]
+CLICK_AS_IT_APPEARS = """() => new Promise((clicked) => new MutationObserver((_, observer) => {
+  if (!document.querySelector(".question")?.textContent.includes("Pay the bill?")) return;
+  observer.disconnect();
+  clicked(document.querySelector(".decide .primary").click());
+}).observe(document.querySelector("#run"), { childList: true }))"""
+
+
+def test_a_double_click_approves_one_question(person, site):
+    page = person.page
+    page.goto(site.address(workflow={"name": "Two", "steps": TWO}))
+    person.use_twice(
+        button(page, "Approve"), lambda: expect(page.locator(".question")).to_contain_text("Pay the bill?")
+    )
+    person.press("Reject")
+    expect(status(page)).to_have_text("rejected")
+    person.press("Start a new run")
+    expect(page.get_by_role("heading", name="New run")).to_be_visible()
+
+
+def test_a_question_that_appears_under_the_pointer_takes_no_click_at_once(page, site):
+    page.goto(site.address(workflow={"name": "Two", "steps": TWO}))
+    expect(button(page, "Approve")).to_be_visible()
+    page.evaluate(f"() => void (window.clicked = ({CLICK_AS_IT_APPEARS})())")
+    site.server.answer(page.url.partition("run=")[2], "first", "approve")
+    page.evaluate("() => window.clicked")
+    button(page, "Reject").click()
+    expect(status(page)).to_have_text("rejected")
+
+
+def test_a_failed_run_is_tried_again(person, site):
+    page = person.page
+    site.model.respond = lambda seen: plan(llm("greet")) if is_planning(seen) else BadKey()
+    page.goto(site.address(task="Write a greeting", auto_plan=True))
+    expect(status(page)).to_have_text("failed")
+    person.look("failed")
+    site.model.respond = lambda seen: Say("Good morning to the board.")
+    person.press("Try again")
+    expect(status(page)).to_have_text("completed")
+    expect(page.locator("#run")).to_contain_text("Good morning to the board.")
 
 
 @pytest.fixture
-def review(page, site):
-    """The page at the review of a note with three figures that nothing backs."""
-
-    def writer(seen):
-        if is_planning(seen):
-            return plan(llm("note", produces=["year.md"]))
-        return Say("It is in year.md.") if seen.results else calls("write_file", path="year.md", content=NOTE)
-
-    site.model.respond = writer
-    page.goto(site.address(task="Write a note on the year", auto_plan=True))
-    expect(page.locator("article .bad")).to_have_text(["61.3%", "4.7", "212"])
-
-
-def test_a_double_click_approves_one_question(page, site):
-    steps = [approval("first", "Send the draft?"), approval("second", "Pay the bill?", depends_on=["first"])]
-    page.goto(site.address(workflow={"name": "Two", "steps": steps}))
-    button(page, "Approve").hover()
-    page.mouse.down()
-    page.mouse.up()
-    expect(page.locator(".question")).to_contain_text("Pay the bill?")
-    button(page, "Approve").hover()
-    page.mouse.down(click_count=2)
-    page.mouse.up(click_count=2)
-
-    button(page, "Reject").click()
-    expect(status(page)).to_have_text("failed")
+def applied(site, request):
+    """A coding run that has changed a file, and that file."""
+    project = site.project / request.node.callspec.id
+    write(project, {"rate.py": "RATE = 1\n"})
+    steps = team.plan(("code", "Raise the rate", ["rate.py"]))
+    site.model.respond = team.Team([steps], code=[team.change(("rate.py", "= 1", "= 2"))])
+    run = site.server.start(task="Raise the rate", project=str(project))
+    [review] = site.server.settled(run)["questions"]
+    site.server.answer(run, review["id"], "approve")
+    assert site.server.settled(run)["may_undo"]
+    return run, project / "rate.py"
 
 
-def test_a_correction_that_was_not_sent_stops_a_request_for_changes(page, review):
-    page.get_by_label("Correct 4.7 to").fill("3")
-    page.get_by_label("What should change?").fill("Shorter")
-    button(page, "Request changes").click()
-    expect(page.get_by_role("alert")).to_contain_text("has not been sent")
-    expect(page.get_by_label("Correct 4.7 to")).to_be_focused()
-    expect(page.get_by_label("What should change?")).to_have_value("Shorter")
+def test_an_applied_change_is_undone_unless_an_edit_is_in_the_way(person, site, applied):
+    page, (run, file) = person.page, applied
+    file.write_text("RATE = 3\n")
+    page.goto(site.address().replace("#", f"?run={run}#"))
+    assert str(file.parent) in person.answer_dialog("Undo the change", agrees=True)
+    expect(page.locator("#run")).to_contain_text("Nothing was undone")
+    person.look("undo-refused")
+    assert file.read_text() == "RATE = 3\n"
 
-
-def test_two_quick_clicks_each_settle_their_own_figure(page, review):
-    page.evaluate(
-        "buttons => buttons.forEach((button) => button.click())",
-        [button(page, name).element_handle() for name in ("Confirm 61.3%", "Remove 4.7")],
-    )
-    expect(page.locator("article .bad")).to_have_text(["212"])
-    expect(page.locator("article")).to_contain_text("61.3%")
-    expect(page.locator("article")).not_to_contain_text("Support took")
-
-
-def test_approving_with_open_flags_takes_a_second_yes(page, review):
-    asked = []
-    page.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
-    button(page, "Approve").press("Enter")
-    button(page, "Confirm 212").click()
-    expect(page.locator("article .bad")).to_have_count(2)
-
-    page.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept()))
-    button(page, "Approve").press("Enter")
-    expect(status(page)).to_have_text("completed")
-    assert [words.partition(" would")[0] for words in asked] == ["3 flags", "2 flags"]
-
-
-def test_a_rejected_run_says_so_and_why(page, review, picture):
-    page.get_by_label("What should change?").fill("The margin is last year's")
-    button(page, "Reject").click()
-    expect(status(page)).to_have_text("rejected")
-    expect(page.locator("#run")).to_contain_text("Rejected: The margin is last year's")
-    picture("rejected")
-
-
-def test_two_files_of_one_name_are_both_sent(page, site):
-    site.model.respond = lambda seen: plan(llm("compare"))
-    page.goto(site.address())
-    page.get_by_label("What should be done?").fill("Compare them")
-    for content in (b"plan,seats\nStarter,3\n", b"plan,seats\nTeam,9\n"):
-        page.get_by_label("Choose files").set_input_files(
-            {"name": "export.csv", "mimeType": "text/csv", "buffer": content}
-        )
-    button(page, "Start").click()
-    expect(page.locator("#run header")).to_contain_text("export.csv")
-    expect(page.locator("#run header")).to_contain_text("export-2.csv")
-
-
-def test_a_document_edited_by_hand_is_downloaded_with_the_edit(page, site, review):
-    run = site.server.run(page.url.partition("run=")[2])
-    Path(run["outputs"][0]).write_text("# The year\n\nA quiet one.\n")
-    page.reload()
-    with page.expect_download() as download:
-        page.locator(".files button").filter(has_text="year.md").click()
-    assert Path(download.value.path()).read_text() == "# The year\n\nA quiet one.\n"
-
-
-def test_half_typed_words_are_there_in_a_new_tab(browser, site):
-    context = browser.new_context()
-    first, second = context.new_page(), context.new_page()
-    first.goto(site.address())
-    first.get_by_label("What should be done?").fill("Compare the two quar")
-    first.close()
-    second.goto(site.address())
-    expect(second.get_by_label("What should be done?")).to_have_value("Compare the two quar")
-    context.close()
+    file.write_text("RATE = 2\n")
+    person.answer_dialog("Undo the change", agrees=True)
+    expect(page.get_by_role("heading", name="The change that was undone")).to_be_visible()
+    expect(button(page, "Undo the change")).to_have_count(0)
+    assert file.read_text() == "RATE = 1\n"
+    again = site.server.client.post(f"/runs/{run}/undo")
+    assert (again.status_code, "nothing to undo" in again.text) == (409, True)

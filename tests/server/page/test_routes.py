@@ -1,11 +1,18 @@
 """What the server sends the page, read without a browser."""
 
+import io
 import shutil
 from pathlib import Path
+from zipfile import ZipFile
 
+import docx
 import pytest
 from bs4 import BeautifulSoup
+from PIL import Image
 
+from agent.documents.export.formats import FORMATS
+from agent.documents.export.templates import remember
+from agent.documents.told import workspace_folder
 from agent.html import Markup
 from agent.server.page import changes
 from agent.server.page.drawing import finished
@@ -68,6 +75,34 @@ def test_a_document_is_shown_as_it_is_now(site, note):
 
     shutil.rmtree(path.parent)  # as on a server whose workers hold the folders
     assert [span.text for span in drawn(site, run).select(".file article .good")] == ["137"]
+
+
+def test_a_document_comes_in_every_format_with_the_workspaces_look(site, note):
+    run, path = note
+    Image.new("RGB", (40, 30)).save(path.with_name("chart.png"))
+    path.write_text("# Customers\n\nWe have 137 customers.\n\n![A chart](chart.png)\n")
+
+    def copy(**query):
+        return site.server.client.get(f"/page/runs/{run}/copies/note.md", params=query).raise_for_status()
+
+    plain, packed = copy(format="md"), copy(format="md", charts=True)
+    assert plain.text.startswith("# Customers") and ZipFile(io.BytesIO(packed.content)).read("note.md") == plain.content
+    names = [copy(format=suffix, charts=True).headers["content-disposition"].rpartition("'")[2] for suffix in FORMATS]
+    assert names == ["note.zip", "note.html", "note.docx", "note.pdf", "note.pptx", "note.xlsx"]
+    assert "select count(*)" in site.server.client.get(f"/page/runs/{run}/evidence/note.md").text
+
+    template, workspace = docx.Document(), workspace_folder(site.home / "storage", None)
+    template.sections[0].header.paragraphs[0].text = "Kiln Ltd"
+    template.save(content := io.BytesIO())
+    remember(workspace, {"docx": content.getvalue()})
+    word = docx.Document(io.BytesIO(copy(format="docx").content))
+    remember(workspace, {})
+    assert word.sections[0].header.paragraphs[0].text == "Kiln Ltd"
+
+
+def test_a_reading_is_saved_only_for_an_open_plan(site, note):
+    body = {"id": "plan.1", "choice": "0", "text": "kind: list"}
+    assert site.server.client.post(f"/page/runs/{note[0]}/readings", json=body).status_code == 409
 
 
 def test_a_diff_numbers_its_lines_and_shows_what_would_hide():

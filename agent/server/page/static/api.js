@@ -11,20 +11,25 @@ async function request(path, body) {
   const sending = body && { method: "POST", body: JSON.stringify(body) };
   if (body) headers["Content-Type"] = "application/json";
   const response = await fetch(path, { headers, cache: "no-store", ...sending }).catch(() => {
-    throw new Error("The server cannot be reached. Check that journeyman serve is running.");
+    throw new Error("The server cannot be reached. Check that it is running, then try again.");
   });
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("refused"));
-  const { detail } = await response.json().catch(() => ({}));
-  const words = detail ?? `The server answered with status ${response.status}. Its log may say why.`;
+  const { plain, detail } = await response.json().catch(() => ({}));
+  const words = plain ?? detail ?? `The server answered with status ${response.status}. Its log may say why.`;
   throw Object.assign(new Error(words), { status: response.status });
 }
 
 export const call = async (path, body) => (await request(path, body)).json();
 
 export async function download(path, name) {
+  const response = await request(path);
+  save(await response.blob(), name ?? decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]));
+}
+
+export function save(content, name) {
   // As plain bytes, a file that a model wrote can never open as a page of this origin.
-  const bytes = new Blob([await (await request(path)).blob()], { type: "application/octet-stream" });
+  const bytes = new Blob([content], { type: "application/octet-stream" });
   const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(bytes), download: name });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);

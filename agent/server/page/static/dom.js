@@ -17,32 +17,17 @@ export function say(element, words) {
 
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
-// Runs a form's request once at a time, and shows in the form why it failed.
-export async function sending(form, send) {
-  if (form.ariaBusy) return;
-  form.ariaBusy = "true";
-  say($("[role=alert]", form), "");
+// Runs the request of a form or a button once at a time, and shows why it failed in the nearest alert.
+export async function sending(sender, send) {
+  if (sender.ariaBusy) return;
+  const alert = $(":scope > [role=alert]", sender.closest(":has(> [role=alert])"));
+  sender.ariaBusy = "true";
+  say(alert, "");
   try {
     await send();
   } catch (error) {
-    say($("[role=alert]", form), error.message);
+    say(alert.isConnected ? alert : $("#lost"), error.message);
   } finally {
-    form.ariaBusy = null;
+    sender.ariaBusy = null;
   }
 }
-
-// What is being typed outlives a redraw, a look at another run, a reload and the new tab that a new token opens.
-const draftKey = (field) => `draft ${new URLSearchParams(location.search).get("run")} ${field.id}`;
-const TYPED = "textarea, input:not([type])";
-
-export const drafts = {
-  keep: ({ target }) => target.matches(TYPED) && localStorage.setItem(draftKey(target), target.value),
-  restore(root) {
-    for (const field of all(TYPED, root)) field.value = localStorage.getItem(draftKey(field)) ?? field.value;
-  },
-  // Gives the function that forgets these drafts, since the reader may have moved on by the time they are sent.
-  of(form) {
-    const keys = all(TYPED, form).map(draftKey);
-    return () => keys.forEach((key) => localStorage.removeItem(key));
-  },
-};

@@ -1,7 +1,9 @@
 // The way in: the token, the list of runs, and which run is selected. The address holds the selection.
 
 import { call, token } from "./api.js";
-import { $, drafts, make, say, sending, when } from "./dom.js";
+import { $, make, say, sending, when } from "./dom.js";
+import * as drafts from "./drafts.js";
+import "./figures.js";
 import * as run from "./run.js";
 import * as start from "./start.js";
 
@@ -39,7 +41,8 @@ function lock() {
 async function select() {
   selected = wanted();
   document.title = "Journeyman";
-  $("#start").hidden = Boolean(selected);
+  $("#start").hidden = $("#findings").hidden = Boolean(selected);
+  say($("#lost"), "");
   $("#history").open = !narrow.matches;
   if (!selected) start.arrange();
   await Promise.all([run.show(selected), list()]);
@@ -76,14 +79,21 @@ async function list() {
   const focused = document.activeElement.id;
   const none = make("li", { class: "hint" }, search ? "No run has those words." : "No runs yet.");
   $("#runs").replaceChildren(...(runs.length ? runs.map(entry) : [none]));
+  const sources = runs.filter(({ kind, status }) => kind !== "code" && ["waiting", "completed"].includes(status));
+  start.offer(sources.map((each) => [each.run_id, [each.name.slice(0, 60), ...about(each)].join(" · ")]));
   if (focused.startsWith("run-")) document.getElementById(focused)?.focus();
 }
 
-function entry({ run_id: id, name, status, kind, created, workspace, period }) {
-  const about = [workspace, period, kind === "code" && "code", created && when(1000 * created)].filter(Boolean).join(" · ");
+const about = ({ workspace, period, kind, created }) =>
+  [workspace, period, kind === "code" && "code", created && when(1000 * created)].filter(Boolean);
+
+function entry(listed) {
+  const { run_id: id, name, context } = listed;
+  const status = listed.is_rejected ? "rejected" : listed.status;
   const link = { id: `run-${id}`, href: `/?run=${encodeURIComponent(id)}`, "data-run": id, "aria-current": id === selected };
-  const facts = make("small", {}, make("span", { class: "status", "data-status": status }, status), ` ${about}`);
-  return make("li", {}, make("a", link, make("span", {}, name || id), facts));
+  const facts = make("small", {}, make("span", { class: "status", "data-status": status }, status), ` ${about(listed).join(" · ")}`);
+  const lines = [make("span", {}, name || id), ...(context ? [make("span", { class: "hint" }, context)] : []), facts];
+  return make("li", {}, make("a", link, ...lines));
 }
 
 function takeToken() {
@@ -106,9 +116,11 @@ $("#search").addEventListener("input", () => {
   limit = PAGE;
   list();
 });
-$("#older").addEventListener("click", () => {
+$("#older").addEventListener("click", async () => {
+  const shown = $("#runs").children.length;
   limit += PAGE;
-  list();
+  await list();
+  $(`#runs li:nth-child(${shown + 1}) a`)?.focus();
 });
 addEventListener("refused", () => {
   lock();
@@ -117,6 +129,8 @@ addEventListener("refused", () => {
 addEventListener("hashchange", () => location.hash.startsWith("#token=") && enter(takeToken()));
 addEventListener("popstate", () => wanted() !== selected && !$("#app").hidden && select());
 addEventListener("started", ({ detail }) => go(detail));
+addEventListener("again", ({ detail }) => (!detail || start.fill(detail)) && go(""));
+$("#lost").addEventListener("click", () => say($("#lost"), ""));
 addEventListener("progress", list);
 addEventListener("input", drafts.keep);
 narrow.addEventListener("change", () => ($("#history").open = !narrow.matches));

@@ -1,11 +1,13 @@
 // The selected run: keeps it current, and sends what the reader decides.
 
 import { call, download, follow } from "./api.js";
-import { $, all, drafts, make, say, sending } from "./dom.js";
+import { $, all, make, say, sending } from "./dom.js";
+import * as drafts from "./drafts.js";
 import { keys, update } from "./sections.js";
 
 const ENDED = ["completed", "failed", "cancelled"];
 const STILL = 4000; // ms
+const GLANCE = 500; // ms
 const PATIENCE = 60_000; // ms
 const root = $("#run");
 let shown = null;
@@ -13,7 +15,7 @@ let shown = null;
 export function show(id) {
   shown?.unfollow?.();
   root.replaceChildren();
-  shown = id && { id, path: encodeURIComponent(id), queue: Promise.resolve(), sent: Promise.resolve(), answered: new Set() };
+  shown = id && { id, path: encodeURIComponent(id), queue: Promise.resolve(), sent: Promise.resolve(), answered: new Set(), seen: new Map() };
   return refresh();
 }
 
@@ -42,6 +44,7 @@ async function draw(run) {
   if (run !== shown) return;
   if (view.status === "running" && Date.now() < run.still) return setTimeout(() => refresh(run), 500);
   update(root, view.sections);
+  holdNewQuestions(run);
   say($("#trouble"), "");
   document.title = `${view.status === "waiting" ? "● " : ""}${view.title} · Journeyman`;
   const asked = $(".question h2", root)?.firstChild.textContent;
@@ -50,6 +53,21 @@ async function draw(run) {
   run.status = view.status;
   if (ENDED.includes(view.status)) run.unfollow = run.unfollow?.();
   else run.unfollow ??= follow(run.path, view.seq, () => refresh(run));
+}
+
+// A question that appears under the pointer takes no click until it can have been seen. A review that is asked again,
+// because the reader settled a figure, is not new to them.
+function holdNewQuestions(run) {
+  const isExpected = !run.status || Date.now() < run.still;
+  for (const form of all(".decide", root)) {
+    const id = form.dataset.question;
+    if (!run.seen.has(id)) run.seen.set(id, isExpected ? 0 : Date.now() + GLANCE);
+    const left = run.seen.get(id) - Date.now();
+    const hold = (value) => all("button", form).forEach((button) => (button.ariaDisabled = value));
+    if (left <= 0) continue;
+    hold("true");
+    setTimeout(() => hold(null), left);
+  }
 }
 
 function failed(error) {
@@ -73,7 +91,8 @@ async function stillAsked(run, button, field) {
 }
 
 // The second half of a double click would land on the next question, which is drawn in the same place.
-root.addEventListener("click", (event) => event.detail > 1 && event.target.matches("form button") && event.preventDefault(), true);
+const isStray = ({ detail, target }) => target.ariaDisabled || (detail > 1 && target.matches("form button"));
+root.addEventListener("click", (event) => isStray(event) && event.preventDefault(), true);
 
 root.addEventListener("submit", (event) => {
   event.preventDefault();
@@ -91,8 +110,9 @@ root.addEventListener("submit", (event) => {
     const isEdited = (other) => other !== field && other.value !== other.defaultValue;
     const unsent = form.matches(".decide") && all("textarea, input", form.parentElement).find(isEdited);
     if (unsent) {
+      unsent.closest("details")?.setAttribute("open", "");
       unsent.focus();
-      throw new Error("Your edit above has not been sent. Send it with its own button, or undo it.");
+      throw new Error("Your edit above has not been sent. Send it with its own button, or take it out.");
     }
     if (button.dataset.warning && !confirm(button.dataset.warning)) return;
     const run = shown;
@@ -102,7 +122,9 @@ root.addEventListener("submit", (event) => {
       // Settling a figure asks the review again within moments. Until then it stays, and so does the reader's place.
       run.still = form.matches(".settle") ? Date.now() + STILL : 0;
       const id = twin.form.dataset.question;
-      await call(`/runs/${run.path}/answers`, { id, choice: twin.value, text: (twin.dataset.prefix ?? "") + words || null });
+      const answer = { id, choice: twin.value, text: (twin.dataset.prefix ?? "") + words || null };
+      if (form.matches(".reading")) return call(`/page/runs/${run.path}/readings`, answer); // the plan stays open
+      await call(`/runs/${run.path}/answers`, answer);
       run.answered.add(id);
     };
     await (run.sent = run.sent.then(send, send));
@@ -112,27 +134,25 @@ root.addEventListener("submit", (event) => {
   });
 });
 
+root.addEventListener("reset", ({ target }) => {
+  drafts.of(target)();
+  say($("[role=alert]", target), "");
+});
+
 root.addEventListener("click", async (event) => {
-  const { id, dataset } = event.target;
-  const decision = event.target.closest("a[href^='#d']")?.getAttribute("href");
-  try {
-    if (dataset.download) await download(dataset.download, dataset.name);
-    if (id === "cancel" && confirm("Cancel this run? It stops now, and its open questions are withdrawn.")) {
-      await call(`/runs/${shown.path}/cancel`, {});
-      await refresh();
-    }
-    if (id === "resume" && event.detail < 2) {
-      await call(`/runs/${shown.path}/resume`, {});
-      await refresh();
-    }
-    if (/^#d\d+$/.test(decision)) {
-      event.preventDefault();
-      $("#trace").open = true;
-      await refresh();
-      location.replace(decision);
-    }
-  } catch (error) {
-    failed(error);
+  const { target } = event, { dataset } = target;
+  if (event.detail > 1) return;
+  if (dataset.download) sending(target, () => download(dataset.download, dataset.name));
+  if (dataset.request) dispatchEvent(new CustomEvent("again", { detail: JSON.parse(dataset.request) }));
+  if (dataset.action && (!dataset.warning || confirm(dataset.warning))) {
+    sending(target, () => call(`/runs/${shown.path}/${dataset.action}`, {}).then(() => refresh()));
+  }
+  const decision = target.closest("a[href^='#d']")?.getAttribute("href");
+  if (/^#d\d+$/.test(decision)) {
+    event.preventDefault();
+    $("#trace").open = true;
+    await refresh();
+    location.replace(decision);
   }
 });
 

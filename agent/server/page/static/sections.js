@@ -1,12 +1,13 @@
 // Puts the server's sections on the page. Those that have not changed are left alone, with their focus and selection.
 
-import { $, all, drafts, when } from "./dom.js";
+import { $, all, when } from "./dom.js";
+import * as drafts from "./drafts.js";
 
 // The server escapes all text. The page's policy makes this the only way from a string to markup.
 const rules = { createHTML: (html) => html };
 const policy = globalThis.trustedTypes?.createPolicy("sections", rules) ?? rules;
 
-function build({ key, html }) {
+export function build({ key, html }) {
   const holder = document.createElement("template");
   holder.innerHTML = policy.createHTML(html);
   const section = document.adoptNode(holder.content.firstElementChild);
@@ -29,6 +30,7 @@ export function update(root, sections) {
   const opened = new Map(all("details[id]", root).map((details) => [details.id, details.open]));
   const offCentre = $("#graph") ? $("#graph").scrollLeft - centre($("#graph")) : 0;
   const focused = root.contains(document.activeElement) && document.activeElement;
+  const wasInQuestion = focused && focused.closest(".question");
 
   const wanted = sections.map((section) => old.get(section.key) ?? build(section));
   for (const section of old.values()) if (!wanted.includes(section)) section.remove();
@@ -39,7 +41,7 @@ export function update(root, sections) {
   for (const details of all("details[id]", root)) details.open = opened.get(details.id) ?? details.open;
   $("#graph").scrollLeft = centre($("#graph")) + offCentre;
   if (focused && focused !== document.activeElement) {
-    const twin = document.getElementById(focused.id) ?? document.getElementById("title");
+    const twin = document.getElementById(focused.id) ?? ((wasInQuestion && $(".question h2", root)) || $("#title"));
     twin.focus({ preventScroll: true });
     twin.setSelectionRange?.(focused.selectionStart, focused.selectionEnd);
   }
