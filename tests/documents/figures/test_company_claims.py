@@ -70,6 +70,9 @@ def verdicts(text, evidence, *cited):
         "Gross retention is 86.3% and net revenue retention is 99.4%.",
         "NRR slipped 3.2 points.",
         "The net loss narrowed to €41.3K.",
+        "We made a net loss of 41,260.",
+        "We won 16 customers and lost 7, a net gain of 9.",
+        "April brought a net gain of 9 customers.",
         "Travel ran €1.1K, or 28%, over budget.",
         "Travel was €5,125 against a plan of €4,000.",
         "We began April with 203 customers.",
@@ -267,3 +270,15 @@ def test_any_jumble_of_a_reports_words_is_checked_without_a_crash(company):
         text = " ".join(rng.choices(pieces, k=rng.randint(1, 14)))
         for figure in check(text, company):
             assert text[figure.start : figure.end] == figure.text and figure.reason
+
+
+@pytest.mark.parametrize(("cell", "verdict"), [("85%", "verified"), ("90%", "contradicted"), ("70%", "contradicted")])
+def test_a_cohort_tables_cell_is_of_its_rows_customers_so_many_months_later(cell, verdict):
+    kept = {("2026-11", "2026-12"): 90, ("2026-11", "2027-01"): 85, ("2026-12", "2027-01"): 70}
+    evidence = Evidence()
+    evidence.add_facts(
+        Fact("retention", month, value, "%", labels={"cohort": cohort}, name="Retention by cohort")
+        for (cohort, month), value in kept.items()
+    )
+    table = f"## Retention by cohort\n\n| Cohort | M2 |\n|-|-|\n| November 2026 | {cell} |\n"
+    assert verdicts(table, evidence) == {cell: verdict}

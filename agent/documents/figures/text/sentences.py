@@ -11,7 +11,7 @@ from agent.documents.figures.text.phrases import Phrase, leads_to_a_time, phrase
 from agent.documents.figures.text.subjects import lend_back, read_subject
 from agent.documents.figures.text.timing import place_in_time
 from agent.documents.figures.text.tokens import ARROW, names_in, tokens_of, words_of
-from agent.documents.figures.text.words import stems
+from agent.documents.figures.text.words import stems, words
 
 _PLANS_DO = ("assumed", "called", "had", "allowed", "expected", "anticipated", "projected")
 _ENDS_A_WHOLE = {"comes", "came", "from", "is", "was", "were", "are", "went", "goes", "in", "on", "who", "that", "sits"}
@@ -168,7 +168,7 @@ def _change_before(phrase: Phrase) -> str | None:
     lead = phrase.lead
     if not lead or _leads_to_a_level(lead):
         return None
-    if lead[:3] in (["of", "gain", "net"], ["of", "loss", "net"]) and not phrase.quantity.unit:
+    if lead[:3] in (["of", "gain", "net"], ["of", "loss", "net"]) and _is_a_count(phrase):
         return "increase" if lead[1] == "gain" else "decrease"
     if lead[0] in cues.MOVES - cues.ONLY_BEFORE_A_BASE:
         return lead[0]
@@ -179,6 +179,12 @@ def _change_before(phrase: Phrase) -> str | None:
         return _noun_of_change(lead)
     last = next(filter(None, lead), "")
     return last if last in cues.ROSE | cues.FELL else None
+
+
+def _is_a_count(phrase: Phrase) -> bool:
+    """With nothing that it counts, "a net loss of 64,151" is money whose currency is not given."""
+    follows_counts = bool(words(" ".join(phrase.earlier[3:])) & (cues.FLOWS | words("customers")))
+    return not phrase.quantity.unit and (bool(_noun(phrase)) or follows_counts)
 
 
 def _noun_of_change(lead: list[str]) -> str | None:

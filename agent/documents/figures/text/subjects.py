@@ -35,7 +35,7 @@ def read_subject(claim: Claim, phrase: Phrase, before: Claim | None) -> None:
         claim.is_of_all, before.noun = True, before.noun or claim.noun
         claim.near = claim.own | (before.near - cues.FLOWS)
         before.own = before.near = claim.own | before.near
-    elif {"remain", "remaining", "remained"} & {*phrase.after, *phrase.lead[:1]}:
+    elif {"remain", "remaining", "remained"} & {*phrase.after, *phrase.lead[:1]} or _nets_flows(claim, phrase, before):
         claim.near |= before.near - cues.FLOWS
     elif "including" in phrase.lead[:2] and _says_nothing(claim):  # a part of it, whose label may come later
         claim.near |= before.near
@@ -45,6 +45,11 @@ def read_subject(claim: Claim, phrase: Phrase, before: Claim | None) -> None:
         claim.direction = claim.valence = 0
     else:
         _share_a_subject(claim, phrase, before)
+
+
+def _nets_flows(claim: Claim, phrase: Phrase, before: Claim) -> bool:
+    """The 3 of "won 8 customers and lost 5, a net gain of 3" is a change in customers, and not in those lost."""
+    return claim.role is Role.CHANGE and "net" in phrase.lead[:3] and bool(before.own & cues.FLOWS)
 
 
 def _says_nothing(claim: Claim) -> bool:
