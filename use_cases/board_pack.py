@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agent.run.deliverable import Deliverable, Part
-from use_cases.investor_update import MEASURED, NEWS, RISKS, SAMPLE, SUMMARY, WANTS, outline
+from use_cases.investor_update import MEASURED, RISKS, SAMPLE, SUMMARY, WANTS, outline
 from use_cases.planned import Material, planned_use_case
 
 TASK = "Prepare the company's board pack: results against plan, MRR, retention, cash and runway, risks and decisions."
@@ -32,12 +32,12 @@ PACK = outline(
 PURPOSE = (
     "Tell the board where the company stands, and what it is asked to decide. It is shown as slides: each section "
     f"opens with a ### heading that states its finding, and goes on in short points. {MEASURED}. It needs no chart "
-    "step, since its charts are drawn from those figures."
+    "step: a section that is made from those figures brings its own ### heading and chart."
 )
 
 
 def documents(material: Material) -> list[Deliverable]:
-    sections = (SUMMARY if material.has_data else {}) | (NEWS if material.has_context else {}) | RISKS | DECISIONS
+    sections = (SUMMARY if material.has_data else {}) | RISKS | DECISIONS
     slides = replace(PACK, is_for_slides=True)
     return [Deliverable("board-pack.md", "Board pack", PURPOSE, sections, reports_metrics=True, outline=slides)]
 

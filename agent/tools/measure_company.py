@@ -86,10 +86,12 @@ def _headline_by_month(review: MetricResult, context: ToolContext) -> MetricResu
 
 
 def headline_measures(context: ToolContext, period: Any) -> list[str]:
-    """Blocking. Those of an update's headlines that the inputs give for the period, if they can carry an update."""
+    """Blocking. Those of an update's headlines that the inputs give for the period so far, if they can carry one."""
     try:
         with open_company(context) as company:
-            facts = company.facts([_period(company, period)], HEADLINES)
+            wanted, latest = _period(company, period), company.latest_period()
+            is_unfinished = latest and wanted.start <= latest.start and latest.end < wanted.end
+            facts = company.facts([latest if latest and is_unfinished else wanted], HEADLINES)
     except InputError:
         return []
     given = {fact.measure for fact in facts if fact.scenario is Scenario.ACTUAL}

@@ -34,6 +34,7 @@ from agent.tools.catalogue import conduct_of
 from agent.tools.check_document import Findings
 from agent.writing.citations import citations_of
 from agent.writing.last_time import LAST_TIME
+from agent.writing.metric_steps import is_metric
 from agent.writing.provenance import Calls, add_metric, is_measurement, leaves
 from agent.writing.run_check import REVIEW, RunCheck
 from agent.writing.searches import add_search
@@ -197,6 +198,8 @@ def _add_calls(
 def _has_history(state: RunState, steps: list[StepState], tables: list[Table]) -> bool:
     """Whether anything could show a change over time. Work with neither data nor a use case is not held to that."""
     if not (tables or state.details.use_case):
+        return True
+    if any(is_metric(step) and step.output.get("history") for step in steps):
         return True
     columns = (column for table in tables for column in table.columns)
     if any(column.kind in ("date", "timestamp") or _is_a_period(column.name) for column in columns):

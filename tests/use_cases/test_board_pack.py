@@ -64,6 +64,22 @@ async def test_a_quarter_has_findings_for_titles_and_no_copy_has_a_worse_verdict
     assert "bank.csv" in slides[1].notes_slide.notes_text_frame.text
 
 
+@pytest.mark.parametrize(
+    ("export", "period", "opening"),
+    [
+        ("profit-and-loss.csv", "August 2026", "### Revenue rose"),
+        ("invoices.csv", "Q3 2026", "- The data for Q3 is not complete"),
+    ],
+)
+async def test_one_export_or_part_of_a_quarter_gives_what_it_can(tmp_path, monkeypatch, export, period, opening):
+    folder = exports(tmp_path / "exports", date(2026, 8, 31))
+    async with open_desk(tmp_path, monkeypatch, compact=True) as desk:
+        desk.server.respond = small_model
+        await start(desk, folder / export, period)
+    assert (desk.flagged, "## Cash" in body(desk, PACK)) == ([], False)
+    assert body(desk, PACK).split("\n\n")[2].startswith(opening)
+
+
 async def test_a_capable_model_names_the_slides_and_next_month_draws_them_again(tmp_path, monkeypatch):
     def capable_model(seen):
         if is_planning(seen):

@@ -21,7 +21,7 @@ class Slide:
 
 
 def slide(part: Part, review: Review) -> Slide:
-    title = TITLES[part](review) if part in TITLES else None
+    title = TITLES[part](review) if part in TITLES and not review.incomplete else None  # nothing is a finding yet
     body = points(_POINTS[part](review)) if part in _POINTS else FROM_FACTS[part](review)
     if title:
         body = _without(title, body)
