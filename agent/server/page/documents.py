@@ -35,7 +35,9 @@ class Documents:
         self._state, self._folder, self._workspace = state, folder, workspace
         self._cache, self._reading = cache, reading
         self._checked = checking.checked_documents(state)
-        self._names = [name for name in state.files if self._is_shown(name)]
+        # A use case's own documents come last, in its order, which ends with the one that the others lead up to.
+        ranks = {wanted.file: rank for rank, wanted in enumerate(state.details.deliverables, start=1)}
+        self._names = sorted(filter(self._is_shown, state.files), key=lambda name: ranks.get(name, 0))
 
     def _is_shown(self, name: str) -> bool:
         kind = self._state.created.kind

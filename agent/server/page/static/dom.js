@@ -18,11 +18,13 @@ export function say(element, words) {
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 // Runs the request of a form or a button once at a time, and shows why it failed in the nearest alert.
+// If that has left the page meanwhile, the reason stands at the top until the reader does something else.
 export async function sending(sender, send) {
   if (sender.ariaBusy) return;
   const alert = $(":scope > [role=alert]", sender.closest(":has(> [role=alert])"));
   sender.ariaBusy = "true";
   say(alert, "");
+  say($("#lost"), "");
   try {
     await send();
   } catch (error) {

@@ -80,20 +80,19 @@ async function list() {
   const none = make("li", { class: "hint" }, search ? "No run has those words." : "No runs yet.");
   $("#runs").replaceChildren(...(runs.length ? runs.map(entry) : [none]));
   const sources = runs.filter(({ kind, status }) => kind !== "code" && ["waiting", "completed"].includes(status));
-  start.offer(sources.map((each) => [each.run_id, [each.name.slice(0, 60), ...about(each)].join(" · ")]));
+  start.offer(sources.map((each) => [each.run_id, joined(each.name.slice(0, 60), each.workspace, each.period, when(1000 * each.created))]));
   if (focused.startsWith("run-")) document.getElementById(focused)?.focus();
 }
 
-const about = ({ workspace, period, kind, created }) =>
-  [workspace, period, kind === "code" && "code", created && when(1000 * created)].filter(Boolean);
+const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 function entry(listed) {
-  const { run_id: id, name, context } = listed;
+  const { run_id: id, name, kind, created, workspace, period, context } = listed;
   const status = listed.is_rejected ? "rejected" : listed.status;
   const link = { id: `run-${id}`, href: `/?run=${encodeURIComponent(id)}`, "data-run": id, "aria-current": id === selected };
-  const facts = make("small", {}, make("span", { class: "status", "data-status": status }, status), ` ${about(listed).join(" · ")}`);
-  const lines = [make("span", {}, name || id), ...(context ? [make("span", { class: "hint" }, context)] : []), facts];
-  return make("li", {}, make("a", link, ...lines));
+  const subject = make("span", { class: "hint" }, joined(workspace, period, kind === "code" && "code", context));
+  const standing = make("small", {}, make("span", { class: "status", "data-status": status }, status), ` ${joined(created && when(1000 * created))}`);
+  return make("li", {}, make("a", link, make("span", {}, name || id), subject, standing));
 }
 
 function takeToken() {
