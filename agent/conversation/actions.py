@@ -45,7 +45,7 @@ TOOLS = {
     ),
     Act.PLAN: ToolSpec(
         "plan_work",
-        "Start new work that writes files, draws charts, runs scripts or uses the web. The user approves its plan.",
+        "Start new work: writing files, charts, a cash forecast, scripts or using the web. The user approves its plan.",
         closed({"text": TASK, "builds_on": BUILDS_ON}, "builds_on"),
     ),
     Act.REPEAT: ToolSpec(

@@ -13,7 +13,8 @@ def looking_tools(services: Services) -> list[str]:
 
 
 def _only_looks(conduct: Conduct) -> bool:
-    return conduct.does is Does.READS or (conduct.does is Does.COMPUTES and conduct.gives_rows)
+    """A forecast is no look at the data: it is planned, so that a person sees its assumptions first."""
+    return conduct.does is Does.READS or (conduct.does is Does.COMPUTES and conduct.gives_rows and conduct.needs_tables)
 
 
 def for_looking(arguments: Json, conduct: Conduct) -> Json:

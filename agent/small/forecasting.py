@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agent.documents.figures.text.numbers import scan
-from agent.documents.forecast.model import MOST_MONTHS
+from agent.documents.forecast.limits import MOST_MONTHS
 from agent.executor.conversation import Conversation
 from agent.executor.schemas import closed
 from agent.run.stored import Json

@@ -3,8 +3,7 @@
 from datetime import date
 from typing import Any, ClassVar
 
-from agent.documents.facts import Fact
-from agent.documents.forecast.model import MOST_EVENTS, MOST_MONTHS, USUAL_MONTHS, EventKind
+from agent.documents.forecast.limits import MOST_EVENTS, MOST_MONTHS, USUAL_MONTHS, EventKind
 from agent.documents.metrics.comparisons import Facts
 from agent.documents.metrics.history import known_by, packed, periods_around
 from agent.documents.metrics.result import MetricResult
@@ -75,12 +74,26 @@ class ForecastTool(BuiltinTool):
 
 def definition_of(given: dict[str, Any]) -> str:
     """For a plan."""
-    said = [f"{key.replace('_', ' ')}: {value}" for key, value in given.items() if key not in ("months", "events")]
+    said = [
+        f"{key.removesuffix('_percent').replace('_', ' ')} {value}{_unit_of(key)}"
+        for key, value in given.items()
+        if key not in ("months", "events") and value is not None
+    ]
     for event in given.get("events", ()):
         said.append(f"{event['name']}: {event['kind'].replace('_', ' ')} of {event['amount']:,}, {event['month']}")
     rest = "the company's last three months"
-    rests_on = f"It assumes {'; '.join(said)}. The rest comes from {rest}." if said else f"It goes on from {rest}."
+    rests_on = (
+        f"Given: {'; '.join(said)}. Growth is monthly. The rest comes from {rest}."
+        if said
+        else f"It goes on from {rest}."
+    )
     return f"Revenue, costs, cash and runway for {given.get('months', USUAL_MONTHS)} months. {rests_on}"
+
+
+def _unit_of(argument: str) -> str:
+    if argument.endswith("growth_percent"):
+        return "% a month"
+    return "%" if argument.endswith("_percent") else ""
 
 
 def _forecast(given: dict[str, Any], context: ToolContext) -> MetricResult:
@@ -92,9 +105,9 @@ def _forecast(given: dict[str, Any], context: ToolContext) -> MetricResult:
         return result_of(assumed(given, Facts([]), _last_month(given, None)))
     with open_company(context) as company:
         start = _last_month(given, company.latest_period())
-        history: list[Fact] = known_by(start, company.facts(periods_around(start)))
-        result = result_of(assumed(given, Facts(history), start))
-        result["facts"] = [fact.stored() for name in STARTS_FROM if (fact := Facts(history).get(name, start))]
+        history = Facts(known_by(start, company.facts(periods_around(start))))
+        result = result_of(assumed(given, history, start))
+        result["facts"] = [fact.stored() for name in STARTS_FROM if (fact := history.get(name, start))]
         result["history"] = packed(history)
         result["sections"] = company.sections()
         result["incomplete"] = company.incomplete(start)

@@ -6,7 +6,8 @@ from statistics import fmean
 from typing import Any
 
 from agent.documents.facts import Fact, snake_case
-from agent.documents.forecast.model import USUAL_MONTHS, Assumption, CashForecast, Event, EventKind
+from agent.documents.forecast.limits import USUAL_MONTHS, EventKind
+from agent.documents.forecast.model import Assumption, CashForecast, Event
 from agent.documents.metrics.amounts import whole
 from agent.documents.metrics.comparisons import Facts
 from agent.documents.periods import Period, parse_period

@@ -1,20 +1,12 @@
 """All that a cash forecast rests on. Field names are stored keys."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 
 from agent.documents.facts import Fact, Scenario, Standing
+from agent.documents.forecast.limits import EventKind
 from agent.documents.periods import Period, parse_period
 
-USUAL_MONTHS, MOST_MONTHS = 12, 60
-MOST_EVENTS = 20
 CASE = "case"  # the label that sets a run's forecasts apart
-
-
-class EventKind(StrEnum):
-    MONTHLY_COST = "monthly_cost"  # from its month on
-    ONE_OFF_COST = "one_off_cost"
-    FUNDING = "funding"
 
 
 @dataclass(frozen=True)

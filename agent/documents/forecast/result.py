@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from agent.documents.facts import Fact
-from agent.documents.forecast.model import Assumption, CashForecast, EventKind
+from agent.documents.forecast.limits import EventKind
+from agent.documents.forecast.model import Assumption, CashForecast
 from agent.documents.forecast.sheets import MONTHLY, ForecastSheets
 from agent.documents.metrics.amounts import rounded, shown, whole
 from agent.documents.metrics.forecasts import forecast_facts
@@ -36,6 +37,7 @@ def result_of(forecast: CashForecast) -> MetricResult:
         for month in range(1, last + 1)
     ]
     headlines = [found("runway"), *(found(measure, last) for measure in ("cash", "revenue", "net_burn"))]
+    headlines += [found("revenue_growth"), found("cost_growth")]
     name = f"{NAME}, {forecast.case}" if forecast.case else NAME
     summary, assumptions = _summary(forecast, rows, found("runway")), _assumptions(forecast)
     own = ForecastResult(

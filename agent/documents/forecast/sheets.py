@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from agent.documents.facts import Fact
-from agent.documents.forecast.model import Assumption, CashForecast, Event, EventKind
+from agent.documents.forecast.limits import EventKind
+from agent.documents.forecast.model import Assumption, CashForecast, Event
 from agent.documents.workbook.sheets import Cell, Look, Sheet, column_name, heading, in_look
 from agent.documents.workbook.terms import Ref, Term, Words, call, total, when
 

@@ -19,7 +19,7 @@ from agent.run.documents import Figure
 from agent.words import clipped_line, counted
 
 MOST_TABLES = 100
-MOST_TABLE_CELLS = 500_000  # of them all
+MOST_TABLE_CELLS = 250_000  # of them all
 MOST_LISTED = 200  # flags, and faults
 LONGEST_SOURCE = 200  # characters, beside a fact
 KEY = "A blue number was measured or given, and a black one is a formula."
@@ -162,6 +162,8 @@ def _fault_in_words(fault: Fault) -> str:
     gives = "an error" if result is None else _amount(result, cell.unit)
     if cell.value is None:
         return f"{address.seen_from()} is left empty, since ={formula} gives {gives}."
+    if cell.is_a_check:
+        return f"{address.seen_from()} should be {_amount(cell.value, cell.unit)}. ={formula} gives {gives}."
     return f"{address.seen_from()} holds the fact, {_amount(cell.value, cell.unit)}. ={formula} gives {gives}."
 
 

@@ -14,7 +14,7 @@ Result = float | str | None  # None for an error
 
 
 class Fault(NamedTuple):
-    """A formula that did not give its fact. Its cell holds the fact, with no formula."""
+    """A formula that did not give its fact. Unless it is a check, its cell holds the fact and no formula."""
 
     address: Address
     cell: Cell  # as it was declared
@@ -52,7 +52,8 @@ def calculate(sheets: Sequence[Sheet]) -> Calculated:
     for address, result in wrong.items():
         cell = live[address]
         faults.append(Fault(address, cell, spelled(cell.formula or 0, places, address.sheet), result))
-        live[address] = replace(cell, formula=None, look=Look.WARNING)
+        stays = cell.is_a_check and result is not None
+        live[address] = replace(cell, formula=cell.formula if stays else None, look=Look.WARNING)
 
     calculated = {address: replace(live[address], value=result) for address, result in _results(live, places).items()}
     return Calculated(cells | live | calculated, places, faults)

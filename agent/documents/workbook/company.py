@@ -119,9 +119,9 @@ def _bridge_ends(net: Fact, period: Period, cells: FactCells) -> list[Cell]:
     opening, closing, measured = (Ref(f"{end} of {now.id}") for end in ("opening", "closing", "measure"))
     return [
         Cell(None, Ref(before.id), opening.key, net.unit),
-        Cell(now.value, opening + Ref(moved.id), closing.key, net.unit),
+        Cell(None, opening + Ref(moved.id), closing.key, net.unit),
         Cell(None, Ref(now.id), measured.key, net.unit),
-        Cell(None, call("ROUND", closing - measured, 0), unit=net.unit),
+        Cell(0, call("ROUND", closing - measured, 0), unit=net.unit, is_a_check=True),
     ]
 
 

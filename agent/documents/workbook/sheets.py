@@ -34,6 +34,7 @@ class Cell:
     decimals: int | None = None  # to show, where the unit does not decide
     rounding: float = 0.005  # by how much `value` may have been rounded
     is_grouped: bool = True  # its digits, by thousands
+    is_a_check: bool = False  # its value is only what is expected, so its formula stays even if it gives another
     leads_to: "Sheet | None" = None
 
     @property

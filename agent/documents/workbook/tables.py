@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from agent.documents.workbook.sheets import Cell, Look, Sheet, in_look
@@ -62,9 +63,9 @@ def _is_a_number(value: Any) -> bool:
 
 def _column(values: list[Any], unit: str) -> list[Cell]:
     numbers = [value for value in values if _is_a_number(value)]
-    may_be_years = not unit and all(isinstance(number, int) and 1900 <= number <= 2100 for number in numbers)
-    like = Cell(unit=unit, decimals=_decimals(numbers), is_grouped=not may_be_years)
-    return [replace(like, value=value) if _is_a_number(value) else _as_text(value) for value in values]
+    may_be_years = not unit and all(isinstance(one, int) and 1900 <= one <= 2100 for one in numbers)
+    number = partial(Cell, unit=unit, decimals=_decimals(numbers), is_grouped=not may_be_years)
+    return [number(value) if _is_a_number(value) else _as_text(value) for value in values]
 
 
 def _as_text(value: Any) -> Cell:

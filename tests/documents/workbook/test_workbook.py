@@ -64,6 +64,13 @@ def test_a_formula_that_misses_its_fact_is_shown_and_spoils_no_other():
     assert all("did not give the fact" in page["A3"].value for page in opened.values)
 
 
+def test_a_bridge_that_does_not_add_up_shows_by_how_much():
+    facts = [metric("mrr", "2026-02", 100), metric("mrr", "2026-03", 130), metric("net_new_mrr", "2026-03", 20)]
+    opened, [warning] = made(*facts)
+    assert [opened.value("MRR bridge", row, "Mar 2026") for row in ("Closing MRR", "Difference")] == [120, -10]
+    assert warning.endswith("should be $0. =ROUND(C7-C8,0) gives -$10.")
+
+
 def test_rounding_is_no_fault_and_a_workspaces_own_definition_gets_no_formula():
     mrr, arr = metric("mrr", "2026-03", 33.33), metric("arr", "2026-03", 400)
     opened, warnings = made(mrr, arr)
