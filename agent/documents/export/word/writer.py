@@ -218,7 +218,8 @@ def _columns(rows: list[SyntaxTreeNode], room: int) -> tuple[list[int], float]:
     fitting = (room - 2 * _CELL_MARGIN * len(columns)) / (sum(words) * Pt(_CHARACTER))
     size = max(_SMALLEST_TYPE, min(TABLE_SIZE, int(fitting * 2) / 2))
     least = [2 * _CELL_MARGIN + word * Pt(_CHARACTER * size) for word in words]
-    wishes = [min(max(map(len, texts)), 60) - word + 4 for texts, word in zip(columns, words, strict=True)]
+    lines = [min(max(map(len, texts)), 60) + 2 for texts in columns]
+    wishes = [max(room * line / sum(lines) - width, 1) for line, width in zip(lines, least, strict=True)]
     spare = max(room - sum(least), 0)
     widths = [width + spare * wish / sum(wishes) for width, wish in zip(least, wishes, strict=True)]
     return [int(room * width / sum(widths)) for width in widths], size
