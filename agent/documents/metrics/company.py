@@ -215,7 +215,7 @@ class Company:
         return Fact(
             measure.name,
             period,
-            _rounded(value),
+            _rounded(value, is_a_rate=measure.unit != MONEY),
             {MONEY: currency, COUNT: ""}.get(measure.unit, measure.unit),
             scenario,
             labels,
@@ -330,10 +330,13 @@ class Company:
         return [f"The MRR bridge for {period} is out by {gap:,.2f}."] if abs(gap) > 0.05 else []
 
 
-def _rounded(value: float) -> float:
+def _rounded(value: float, *, is_a_rate: bool = False) -> float:
     if not math.isfinite(value):
         return value
-    value = round(float(value), 2 if abs(value) >= 0.1 else 6)
+    decimals = 2 if abs(value) >= 0.1 else 6
+    if is_a_rate and round(round(value, 2), 1) != round(value, 1):  # as 81.65, 81.647 would be printed as 81.7
+        decimals = max(decimals, 4)
+    value = round(float(value), decimals)
     return int(value) if value.is_integer() else value
 
 

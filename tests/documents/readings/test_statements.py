@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from agent.documents.metrics.amounts import whole
 from tests.support.exports import company, values
 
 HEAD = "Line,Sep 2026,Oct 2026\n"
@@ -26,6 +27,13 @@ LAYOUTS = {
 def test_every_layout_gives_the_same_lines(tmp_path, layout):
     with company(tmp_path, {"pnl.csv": LAYOUTS[layout]}) as books:
         assert values(books, "revenue", "gross_margin", "net_income", "rent") == [1000, 75, -200, 50]
+
+
+@pytest.mark.parametrize(("cost", "printed"), [(18_353, "81.6%"), (18_347, "81.7%"), (18_746, "81.3%")])
+def test_a_margin_is_rounded_once(tmp_path, cost, printed):
+    statement = f"Line,Oct 2026\nRevenue,100000\nHosting,{cost}\nGross profit,{100_000 - cost}\n"
+    with company(tmp_path, {"pnl.csv": statement}) as books:
+        assert whole(*values(books, "gross_margin"), "%") == printed
 
 
 def test_a_line_outside_the_result_has_no_currency_and_no_scale(tmp_path):
