@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from agent.documents.figures.marks import flag
+from agent.documents.metrics.forecasts import is_forecast
 from agent.engine import events as ev
 from agent.engine import scheduler
 from agent.engine.graph import whole_outputs
@@ -21,9 +22,11 @@ from agent.run.documents import ANSWER, ORIGINALS, FiguresByFile, tally
 from agent.run.questions import ChangeReview, DocumentReview, topic_of
 from agent.run.steps import LearnStep, RoleStep, UndoStep
 from agent.run.view import CheckedFigure, Cost, ReviewState, RunView, StepResult
+from agent.tools.conduct import Gives
 from agent.words import clipped_line, counted
-from agent.writing import altered
+from agent.writing import altered, run_facts
 from agent.writing.checking import figures_of
+from agent.writing.provenance import is_metric
 
 MOST_NAMED = 10
 # The values whose files are Journeyman's own: logs and earlier versions.
@@ -69,6 +72,7 @@ def view_of(
         data=data_of(state, status, {name: step.error for name, step in steps.items() if step.error}),
         files=results_of(state),
         outputs=outputs,
+        best_formats=_best_formats(state) if status == "completed" else [],
         figures=_figures(figures),
         tally=tally(figure for found in figures.values() for figure in found),
         alterations=alterations,
@@ -113,6 +117,13 @@ def _is_reused(state: RunState, step: StepState) -> bool:
     if step.reused or not step.children:
         return step.reused
     return all(_is_reused(state, state.steps[child]) for child in step.children)
+
+
+def _best_formats(state: RunState) -> list[str]:
+    has_slides = any(wanted.outline and wanted.outline.is_for_slides for wanted in state.details.deliverables)
+    metrics = (result.output for result in run_facts.results_of(state, Gives.METRIC))
+    has_forecast = any(is_metric(metric) and is_forecast(metric) for metric in metrics)
+    return [suffix for suffix, is_best in (("pptx", has_slides), ("xlsx", has_forecast)) if is_best]
 
 
 def _doing(state: RunState) -> list[str]:

@@ -1,6 +1,6 @@
 """How a run stands. `orchestrator/run_view.py` builds it, and the library, the terminal and the service show it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from agent.run.alterations import ListedAlteration
@@ -79,6 +79,7 @@ class RunView:
     data: RunData | None = None  # None unless the run or one of its steps has a schema
     files: list[str]  # what the work wrote, by name in the folder
     outputs: list[str]  # the same as paths. Of a change that has been applied: its files in the project.
+    best_formats: list[str] = field(default_factory=list)  # of `export`, where the work is slides or a model
     figures: list[CheckedFigure]
     tally: str  # of the figures, by verdict
     alterations: list[ListedAlteration]  # what was changed in the documents after they were written

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from agent.documents.export.formats import FORMATS
 from agent.engine.secrets import Redactor
 from agent.orchestrator.instance import WorkflowInstance
 from agent.run.card import Card, ChangeBody, Choice, DocumentsBody
@@ -46,6 +47,9 @@ def show_result(app: App, instance: WorkflowInstance, seen: Collection[str] = ()
     _show_files(screen, run)
     if run.may_undo:
         screen.say(("  Undo     ", "dim"), app.command_line("undo", run.run_id))
+    for suffix in run.best_formats:
+        command = app.command_line("export", run.run_id, "--format", suffix)
+        screen.say(("  Export   ", "dim"), command, (f"  for {FORMATS[suffix].label}", "dim"))
     _show_figures(screen, run)
     _row(screen, "Learnt", [one_line(line, 160) for line in run.learnt[:2]])
     for card in run.cards:

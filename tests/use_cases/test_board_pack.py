@@ -44,7 +44,7 @@ async def test_a_quarter_has_findings_for_titles_and_no_copy_has_a_worse_verdict
         await start(desk, folder, "Q3 2026")
         state, found = await desk.state(), titles(desk)
     mrr, cash = last_cell(folder / "profit-and-loss.csv", "Revenue"), last_cell(folder / "bank.csv", "2026-09-28")
-    assert (desk.run.status, desk.flagged) == ("completed", [])
+    assert (desk.run.status, desk.flagged, desk.run.view.best_formats) == ("completed", [], ["pptx"])
     assert re.fullmatch(
         rf"MRR rose [\d.]+% to \${mrr / 1e3:.1f}K in Q3, and runway was [\d.]+ months", found["Summary"]
     )

@@ -81,6 +81,7 @@ async def test_a_small_model_only_says_what_the_tasks_own_numbers_are(tmp_path, 
     assert state.steps["forecast"].spec.inputs == given | {"currency": "USD"}
     assert "does not use the 3 in the task" in next(iter(state.questions.values())).text
     assert desk.run.answer.startswith("Cash forecast: Forecast runway is 14.")
+    assert desk.run.view.best_formats == ["xlsx"]
     with pytest.raises(InputError, match="For its numbers as a workbook, use: --format xlsx"):
         export_run(state, desk.cache)
     [file] = export_run(state, desk.cache, formats=["xlsx"]).files
