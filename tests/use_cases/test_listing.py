@@ -12,5 +12,5 @@ print(list(USE_CASES), "agent.engine" in loaded)
 print(sorted({name.partition(".")[0] for name in loaded} - sys.stdlib_module_names))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    listed = "['saas-launch', 'investor-update', 'code-review'] False"
+    listed = "['saas-launch', 'investor-update', 'code-review', 'board-pack'] False"
     assert done.stdout.splitlines() == [listed, "['agent', 'use_cases']"], done.stderr

@@ -1,7 +1,6 @@
 """One real server, one scripted model and one headless Chromium for all of the page's tests."""
 
 import os
-import shutil
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,16 +8,10 @@ from pathlib import Path
 import pytest
 
 from tests.server.page.people import PEOPLE, WithMouse
+from tests.support.browser import chromium
 from tests.support.providers import Say, provider_server
 from tests.support.service import serving
 
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 TERMS = ["--allow", "http_request", "--max-steps", "12", "--max-raise", "2", "--max-upload", "1", "--max-body", "1"]
 MANY = ["--runs-per-hour", "1000"]
 
@@ -53,16 +46,11 @@ def site(tmp_path_factory):
 
 @pytest.fixture(scope="module")  # Playwright holds the thread's event loop, which other modules' tests need back
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        if os.environ.get("JOURNEYMAN_TEST_BROWSER"):
-            pytest.fail("JOURNEYMAN_TEST_BROWSER is set, and there is no chromium on PATH.")
-        pytest.skip("There is no chromium on PATH.")
-    from playwright.sync_api import expect, sync_playwright
+    with chromium() as launched:
+        from playwright.sync_api import expect
 
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        expect.set_options(timeout=30_000)
+        yield launched
 
 
 @pytest.fixture

@@ -1,11 +1,13 @@
 """Three people at the page: with a mouse, on a phone, and with a keyboard alone. A test is written once for all."""
 
 import os
+import time
 from pathlib import Path
 
 from playwright.sync_api import expect
 
 MOST_TABS = 150
+DOUBLE_TAP = 0.45  # seconds, a little more than Chromium allows between its halves
 WAY_TO = """target => {
   const focused = document.activeElement;
   if (focused === target) return null;
@@ -100,12 +102,16 @@ class WithMouse:
 class OnPhone(WithMouse):
     name = "phone"
     screen = (("viewport", {"width": 375, "height": 740}), ("has_touch", True), ("is_mobile", True))
+    _tapped = 0
 
     def use(self, control):
+        """Taps that come faster than a person's would be taken for one double tap."""
+        self.page.wait_for_timeout(1000 * max(0, self._tapped + DOUBLE_TAP - time.monotonic()))
         control.tap()
+        self._tapped = time.monotonic()
 
     def use_twice(self, control, between):
-        control.tap()
+        self.use(control)
         between()
         expect(control).to_be_enabled()
         control.dispatch_event("click", {"detail": 2})  # what a second tap gives
