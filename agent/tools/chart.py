@@ -25,7 +25,7 @@ class MakeChartTool(BuiltinTool):
     description = (
         "Draw a PNG chart of a SQL SELECT over the input tables. The first column is the x axis and each number column "
         "a series; a second text column splits one number column into series. Show it with ![title](path). "
-        "A waterfall takes an opening value and signed steps; against_plan, the actual value and then the plan."
+        "A waterfall takes an opening value and signed steps; against_plan, actual and plan."
     )
     repeatable = True
     properties: ClassVar = {

@@ -53,6 +53,13 @@ async def test_runway_is_the_time_until_cash_first_runs_out(given, months):
     assert (await values(**given)).get("runway") == months
 
 
+@pytest.mark.parametrize("months", [3, 12])
+@pytest.mark.parametrize("cash", [500_000, 525_000])
+async def test_the_month_that_cash_runs_out_is_named_within_the_forecast_or_beyond_it(cash, months):
+    result = await ForecastTool().execute(**START | {"cash": cash, "months": months})
+    assert "cash runs out in September 2027" in result.output["summary"]
+
+
 @pytest.mark.parametrize(
     ("given", "fix"),
     [

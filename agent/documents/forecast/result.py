@@ -18,6 +18,7 @@ from agent.errors import InputError
 from agent.run.stored import from_json, to_json
 
 NAME = "Cash forecast"
+FARTHEST = 120  # months of runway, beyond which no date is given
 EVENT_WORDS = {
     EventKind.MONTHLY_COST: "costs {} a month from",
     EventKind.ONE_OFF_COST: "costs {} once, in",
@@ -99,7 +100,8 @@ def _summary(forecast: CashForecast, rows: list[list[Any]], runway: Fact | None)
     short = next((month for month, row in enumerate(rows, 1) if row[-1] < 0), None)
     if short:
         return f"{lasts}: cash runs out in {forecast.month(short)}. {closing}"
-    return f"{closing} {lasts}, if burn then stays as it is."
+    out = forecast.month(int(runway.value) + 1) if runway.value <= FARTHEST else None
+    return f"{closing} {lasts}, if burn then stays as it is{f': cash runs out in {out}' if out else ''}."
 
 
 def _assumptions(forecast: CashForecast, *, with_basis: bool = False) -> str:
@@ -131,7 +133,8 @@ def _sheet(forecast: CashForecast, rows: list[list[Any]], facts: list[Fact]) -> 
     undated = [fact for fact in facts if not fact.period]
     return "\n".join(
         [
-            f"Cite each figure of the forecast, and say that it is one. Ids, as in {example}: {', '.join(MONTHLY)}.",
+            f"Cite each figure of the forecast, and say that it is one. An id is such as {example}.",
+            f"month: {', '.join(MONTHLY)}",
             *(f"{code}: {', '.join(whole(value, '') for value in values)}" for code, *values in rows),
             *(f"{fact.id} = {whole(fact.value, fact.unit)}. {fact.definition}" for fact in undated),
         ]
