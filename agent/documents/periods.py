@@ -42,6 +42,18 @@ class Period:
         year, month = divmod(self.start.year * 12 + self.start.month - 1 + months, 12)
         return date(year, month + 1, 1)
 
+    def month(self, offset: int) -> "Period":
+        """0 is its first month, and -1 the one before that."""
+        return Period(self.shifted(offset), 1)
+
+    @property
+    def last_month(self) -> "Period":
+        return self.month(self.months - 1)
+
+    def last_months(self, count: int) -> list["Period"]:
+        """Oldest first. They reach back before its start if it has fewer."""
+        return [self.month(offset) for offset in range(self.months - count, self.months)]
+
     def __str__(self) -> str:
         name = {1: f"{MONTH_NAMES[self.start.month - 1]} ", 3: f"Q{self.start.month // 3 + 1} ", 12: ""}
         return f"{name[self.months]}{self.start.year}"

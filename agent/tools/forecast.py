@@ -118,4 +118,4 @@ def _forecast(given: dict[str, Any], context: ToolContext) -> MetricResult:
 def _last_month(given: dict[str, Any], latest: Period | None) -> Period:
     """With no data to go by, the forecast starts with the coming month."""
     period = parse_period(given["period"]) if given.get("period") else latest or Period(date.today().replace(day=1), 1)
-    return Period(period.shifted(period.months - 1), 1)
+    return period.last_month

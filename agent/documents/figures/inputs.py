@@ -83,8 +83,8 @@ def _is_a_company(company: Company, latest: Period) -> bool:
 
 def _add_company(evidence: Evidence, company: Company, period: Period | None, latest: Period) -> None:
     """Every month, and every whole quarter and year. The latest months are also split by each label."""
-    last = max(latest, Period(period.shifted(period.months - 1), 1)) if period else latest
-    months = [Period(last.shifted(-back), 1) for back in range(MONTHS, -1, -1)]
+    last = max(latest, period.last_month) if period else latest
+    months = [last.month(-back) for back in range(MONTHS, -1, -1)]
     longer = [
         Period(month.start, length) for length in (3, 12) for month in months if (month.start.month - 1) % length == 0
     ]

@@ -20,7 +20,7 @@ GIVEN = "Given for this forecast."
 class _Past:
     def __init__(self, facts: Facts, start: Period) -> None:
         self._facts, self.start = facts, start
-        self.first = Period(start.shifted(-RECENT), 1)
+        self.first = start.month(-RECENT)
         self.revenue = self.now("mrr") or self.now("revenue")
 
     def now(self, measure: str) -> Fact | None:
@@ -31,7 +31,7 @@ class _Past:
         return fact.value if fact else None
 
     def burns(self) -> list[float]:
-        found = (self.value("net_burn", Period(self.start.shifted(-back), 1)) for back in range(RECENT))
+        found = (self.value("net_burn", month) for month in self.start.last_months(RECENT))
         return [burn for burn in found if burn is not None]
 
     def expenses(self, month: Period) -> float | None:
@@ -145,7 +145,7 @@ def _other_costs(given: Mapping[str, Any], past: _Past, revenue: float, share: f
 
 
 def _events(given: list[Mapping[str, Any]], start: Period, months: int) -> list[Event]:
-    numbers = {Period(start.shifted(number), 1): number for number in range(1, months + 1)}
+    numbers = {start.month(number): number for number in range(1, months + 1)}
     events: dict[str, Event] = {}
     for one in given:
         name, month = " ".join(one["name"].split()), parse_period(one["month"])

@@ -40,7 +40,7 @@ class CashForecast:
 
     def month(self, number: int) -> Period:
         """0 is the last before the forecast."""
-        return Period(parse_period(self.start).shifted(number), 1)
+        return parse_period(self.start).month(number)
 
     def fact(self, measure: str, name: str, unit: str, month: int | None = None, **labels: str) -> Fact:
         """One of its facts, with no value yet."""

@@ -132,7 +132,7 @@ class Company:
 
     def _bind(self, periods: Sequence[Period], by: Sequence[str]) -> None:
         """A metric may look back at the period before, and at the last three months."""
-        months = [Period(period.shifted(period.months - back), 1) for period in periods for back in (1, 2, 3)]
+        months = [month for period in periods for month in reversed(period.last_months(3))]
         self._views.bind(sorted({*periods, *(period.previous for period in periods), *months}), by)
         for name in self._made:
             self._database.execute(f"DROP TABLE {quoted(name)}")
@@ -301,7 +301,7 @@ class Company:
 
     def _unlike_revenue(self, period: Period) -> list[str]:
         """The P&L is a second witness to the MRR."""
-        month = Period(period.shifted(period.months - 1), 1)
+        month = period.last_month
         if not (self._views.by_name[RECURRING].tables and self._views.books.entries(month, Scenario.ACTUAL)):
             return []
         actual = [fact for fact in self.facts([month], ["mrr", "revenue"]) if fact.scenario is Scenario.ACTUAL]

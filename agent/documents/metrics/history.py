@@ -14,7 +14,7 @@ MONTHS_AHEAD = 3  # of the plan
 
 def periods_around(period: Period) -> list[Period]:
     """The months from a year before it to a little after it, and the quarters among them."""
-    months = [Period(period.shifted(offset), 1) for offset in range(-MONTHS_BACK, period.months + MONTHS_AHEAD)]
+    months = [period.month(offset) for offset in range(-MONTHS_BACK, period.months + MONTHS_AHEAD)]
     quarters = [Period(month.start, 3) for month in months if month.start.month % 3 == 1]
     return [*months, *quarters]
 

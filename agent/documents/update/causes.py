@@ -69,7 +69,7 @@ class _History:
     def __init__(self, facts_of: FactsOf, labels: Sequence[str], period: Period) -> None:
         self._period = period
         first = -(BASELINE_MONTHS + EARLIER_START + 1)
-        months = [Period(period.shifted(offset), 1) for offset in range(first, period.months)]
+        months = [period.month(offset) for offset in range(first, period.months)]
         self._values: dict[Segment, dict[tuple[str, str], float]] = defaultdict(dict)
         self._examples: dict[str, Fact] = {}  # of each measure, for its name and unit
         for by in [(), *combinations(labels, 1), *combinations(labels, 2)]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agent.documents.facts import Fact
 from agent.documents.metrics.comparisons import Derived
 from agent.documents.metrics.wording import plain
-from agent.documents.periods import Period, parse_period
+from agent.documents.periods import parse_period
 from agent.documents.update.bound import BoundSentence, Citing, as_one, direction
 from agent.documents.update.causes import Cause
 from agent.documents.update.headlines import warning
@@ -124,7 +124,7 @@ def _usually(review: Review, cause: Cause) -> Iterator[BoundSentence]:
         return
     first, last = parse_period(cause.usual_from), parse_period(cause.since).previous
     when = f"From {short_name(first)} to {short_name(last)}"
-    months = takewhile(lambda month: month <= last, (Period(first.shifted(later), 1) for later in count()))
+    months = takewhile(lambda month: month <= last, map(first.month, count()))
 
     def mean(usual: Fact) -> str:
         return cite.mean(usual, [review.history.get(cause.measure, month, labels=usual.labels) for month in months])

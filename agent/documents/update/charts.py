@@ -13,8 +13,7 @@ RETENTION = "retention"
 
 
 def months_up_to(period: Period) -> list[Period]:
-    length = max(MONTHS_IN_A_SERIES, period.months)
-    return [Period(period.shifted(period.months - back), 1) for back in range(length, 0, -1)]
+    return period.last_months(max(MONTHS_IN_A_SERIES, period.months))
 
 
 def by_month(facts: Facts, measure: str, period: Period) -> Chart | None:

@@ -42,7 +42,7 @@ def sheet(metric: MetricResult) -> str:
 
 def _by_month(review: Review, facts: Facts) -> list[str]:
     period = review.period
-    months = [Period(period.shifted(period.months - back), 1) for back in range(MONTHS_SHOWN, 0, -1)]
+    months = period.last_months(MONTHS_SHOWN)
     wanted: list[tuple[str, dict[str, str]]] = [(measure, {}) for measure in BY_MONTH]
     wanted += [(measure, cause.labels) for cause in review.causes for measure in (cause.measure, "customers")]
     rows = []

@@ -108,8 +108,7 @@ def _bridge_rows(net: Fact, columns: Columns, cells: FactCells) -> Iterator[list
 
 def _bridge_ends(net: Fact, period: Period, cells: FactCells) -> list[Cell]:
     """The opening, the closing, the measured MRR and the difference between those two."""
-    month_before = Period(period.shifted(-1), 1)
-    before = cells.like(net, month_before, "mrr") or cells.like(net, period.previous, "mrr")
+    before = cells.like(net, period.month(-1), "mrr") or cells.like(net, period.previous, "mrr")
     moved, now = cells.like(net, period), cells.like(net, period, "mrr")
     if not (moved and now):
         return [Cell()] * 4

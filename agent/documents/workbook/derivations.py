@@ -62,10 +62,6 @@ class FactCells:
         return summed / _ref(fact, "revenue", period) if fact.unit == "%" else summed
 
 
-def months_of(period: Period) -> list[Period]:
-    return [Period(period.shifted(offset), 1) for offset in range(period.months)]
-
-
 def _ref(fact: Fact, measure: str, period: Period) -> Ref:
     return Ref(Fact(measure, period.code, 0, "", fact.scenario, fact.labels).id)
 
@@ -90,14 +86,14 @@ def _defined(fact: Fact) -> Term | None:
         case "logo_churn" if period.months == 1:
             return _ref(fact, "lost_customers", period) / _ref(fact, "customers", period.previous)
         case "runway":
-            recent = [Period(period.shifted(period.months - back), 1) for back in (3, 2, 1)]
-            burn = call("AVERAGE", *(_ref(fact, "net_burn", month) for month in recent))
+            burn = call("AVERAGE", *(_ref(fact, "net_burn", month) for month in period.last_months(3)))
             return call("MAX", _ref(fact, "cash", period), 0) / burn
     return None
 
 
 def _from_months(fact: Fact) -> Term | None:
-    months = [_ref(fact, fact.measure, month) for month in months_of(period_of(fact))]
+    period = period_of(fact)
+    months = [_ref(fact, fact.measure, month) for month in period.last_months(period.months)]
     if len(months) == 1:
         return None
     if fact.is_a_line or fact.measure in FLOWS:
