@@ -18,11 +18,10 @@ from agent.engine.state import RunState
 from agent.errors import InputError
 from agent.run.details import RunKind
 from agent.run.documents import Figure, FiguresByFile
-from agent.tools.conduct import Gives
 from agent.writing import checking
 from agent.writing.evidence import checker
 from agent.writing.review import verdict
-from agent.writing.run_facts import results_of
+from agent.writing.run_facts import has_numbers
 
 MOST_NAMED = 5
 
@@ -150,8 +149,7 @@ def _documents_in(state: RunState, folder: Path) -> tuple[list[str], list[str]]:
     present = _present(state)
     if not present:
         cause = f"{', '.join(names)} is no longer in {folder}" if names else "it wrote no Markdown or text document"
-        has_numbers = any(any(results_of(state, gives)) for gives in (Gives.METRIC, Gives.TABLE))
-        advice = " For its numbers as a workbook, use: --format xlsx" if has_numbers else ""
+        advice = " For its numbers as a workbook, use: --format xlsx" if has_numbers(state) else ""
         raise InputError(f"Run {state.run_id} has nothing to export: {cause}.{advice}")
     return present, [f"{name} is no longer in {folder}, so it was left out." for name in names if name not in present]
 

@@ -39,6 +39,11 @@ def results_of(state: RunState, gives: Gives) -> Iterator[Result]:
                 yield Result(step.id, call.intent.request, call.outcome.output)
 
 
+def has_numbers(state: RunState) -> bool:
+    """Whether it measured or queried anything, which a workbook needs."""
+    return any(any(results_of(state, gives)) for gives in (Gives.METRIC, Gives.TABLE))
+
+
 def reported_period(state: RunState) -> Period | None:
     """The one that the run was given, or else the latest that it measured. One that it measured whole comes first."""
     if given := as_period(state.parameters.get("period")):

@@ -1,5 +1,6 @@
 """A run's documents as they are now, since a person may edit them during a review, with each figure's source."""
 
+from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
@@ -18,11 +19,10 @@ from agent.run.details import RunKind
 from agent.run.documents import ANSWER, Figure
 from agent.server.page.drawing import draw, key
 from agent.server.page.prose import Prose, prose_of
-from agent.tools.conduct import Gives
 from agent.writing import checking
 from agent.writing.evidence import checker
 from agent.writing.exporting import Download, one_copy
-from agent.writing.run_facts import results_of
+from agent.writing.run_facts import has_numbers
 
 MOST_SHOWN = 20
 COPIES = {suffix: FORMATS[suffix].label for suffix in reversed(FORMATS) if not FORMATS[suffix].is_of_run}
@@ -58,9 +58,9 @@ class Documents:
         figures = checking.figures_of(self._state).get(ANSWER, [])
         return prose_of(text, figures if _are_in(figures, text) else [], self._folder, "answer-")
 
-    @property
+    @cached_property
     def has_workbook(self) -> bool:
-        return any(any(results_of(self._state, gives)) for gives in (Gives.METRIC, Gives.TABLE))
+        return has_numbers(self._state)
 
     def copy(self, name: str, suffix: str, with_charts: bool) -> Download:
         """What `export` would write. Charts that it would put beside the copy come with it in a ZIP, or not at all."""

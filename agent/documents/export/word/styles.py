@@ -10,11 +10,11 @@ from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor
 from docx.styles.style import StyleFactory
 
+from agent.documents.charts.style import INK, SOFT
 from agent.documents.export.word.elements import element, remove, select
 from agent.documents.export.word.template import Usage
 from agent.documents.word.styles import Styles as Inheritance
 
-INK, SOFT = "1C2430", "5B6675"
 TABLE_SIZE = 10  # points
 CODE_FONT = "Consolas"
 

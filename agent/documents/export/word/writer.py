@@ -13,7 +13,9 @@ from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor, Twips
 from markdown_it.tree import SyntaxTreeNode
 
+from agent.documents.charts.style import COLOURS, LINE
 from agent.documents.export.source import CleanDocument, Copy
+from agent.documents.export.spans import plain
 from agent.documents.export.word.elements import element
 from agent.documents.export.word.lists import INDENT, new_list
 from agent.documents.export.word.styles import CODE_FONT, TABLE_SIZE, Styles, set_built_in
@@ -21,7 +23,7 @@ from agent.documents.export.word.template import emptied
 from agent.documents.figures.marks import FLAG
 from agent.errors import InputError
 
-_ACCENT, _BAD, _BAD_WASH = "1F5FA8", "A3231B", "FDE5E2"
+_ACCENT, _BAD, _BAD_WASH = COLOURS[0], "A3231B", "FDE5E2"
 _LEAST_ROOM = Inches(2.5)
 _TALLEST, _TALLEST_SIDEWAYS = 0.8, 0.55  # a picture's share of the page's height, so that text fits above it
 _CELL_MARGIN = Twips(108)
@@ -101,7 +103,7 @@ class _Writer:
                 self._table(node)
             case "hr":
                 paragraph = self._new_paragraph(self.styles.body)
-                rule = element("pBdr", element("bottom", val="single", sz=4, color="DDE2E9"))
+                rule = element("pBdr", element("bottom", val="single", sz=4, color=LINE))
                 paragraph._p.get_or_add_pPr().append(rule)
 
     def _new_paragraph(self, style: str | None) -> Any:
@@ -213,7 +215,7 @@ class _Writer:
 
 def _columns(rows: list[SyntaxTreeNode], room: int) -> tuple[list[int], float]:
     """Their widths, and a size of type at which no figure or word is broken. Longer texts share what is left."""
-    columns = [[_text(cell) for cell in column] for column in zip(*(row.children for row in rows), strict=True)]
+    columns = [[plain(cell) for cell in column] for column in zip(*(row.children for row in rows), strict=True)]
     words = [max(_longest_word(texts[:1]) * _BOLD, _longest_word(texts)) for texts in columns]
     fitting = (room - 2 * _CELL_MARGIN * len(columns)) / (sum(words) * Pt(_CHARACTER))
     size = max(_SMALLEST_TYPE, min(TABLE_SIZE, int(fitting * 2) / 2))
@@ -227,10 +229,6 @@ def _columns(rows: list[SyntaxTreeNode], room: int) -> tuple[list[int], float]:
 
 def _longest_word(texts: list[str]) -> int:
     return min(max(map(len, " ".join(texts).split()), default=1), _LONGEST_WORD)
-
-
-def _text(cell: SyntaxTreeNode) -> str:
-    return "".join(node.content for node in cell.walk() if node.type in ("text", "code_inline"))
 
 
 def _add_text(paragraph: Any, text: str, marks: frozenset[str] = frozenset()) -> None:
