@@ -110,15 +110,12 @@ class _Writer:
         style = self._format(quote_prefix=text.lstrip().startswith(("=", "+", "-", "@")), **look)
         if not text:
             page.write_blank(row, column, None, style)
-        elif text.startswith("<r>"):  # XlsxWriter would take it for its own markup, and copy it into the file as XML
-            page.write_rich_string(row, column, "<", "r", text[2:], style)
         else:
             page.write_string(row, column, text, style)
 
 
 def _clean(text: str) -> str:
-    longest = LONGEST_TEXT // 6 if text.startswith("<r>") else LONGEST_TEXT  # there, its escapes count
-    return _NOT_IN_XML.sub("", text if len(text) <= longest else f"{text[:longest]}…")
+    return _NOT_IN_XML.sub("", text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…")
 
 
 def _on_one_line(text: str) -> str:
