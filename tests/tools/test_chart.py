@@ -7,6 +7,7 @@ from agent.documents.export.source import load_image
 from agent.engine.files import InputFile, file_hash
 from agent.tools.chart import MakeChartTool
 from agent.tools.context import ToolContext, using
+from tests.support.terminal import ROOT
 
 TOTALS = "select plan, sum(amount) as revenue from sales group by 1 order by 1"
 
@@ -90,3 +91,9 @@ async def test_a_missing_value_is_a_gap(context, kind):
 )
 def test_numbers_are_short_and_in_one_scale(values, unit, texts):
     assert [*map(Numbers.of(Chart(Kind.BAR, "", ["a", "b"], {"x": values}, unit)).text, values)] == texts
+
+
+def test_a_chart_that_was_stored_in_its_picture_still_opens():
+    chart = load_image("bridge.png", ROOT / "tests/fixtures/chart-v1").chart
+    bars, series = ["March", "New", "Churn", "April"], {"MRR": [900, 250, -100, 1050]}
+    assert chart == Chart(Kind.WATERFALL, "MRR bridge", bars, series, "EUR", "Step", [0, 3], "invoices.csv")
