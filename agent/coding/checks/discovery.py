@@ -25,7 +25,7 @@ def is_test_file(path: str) -> bool:
 
 def find_test_command(folder: Path, project: Path) -> str | None:
     """A shell command for `run_tests`, in which `python` is the project's. A project in two languages gets both."""
-    tests = _test_files(folder)
+    tests = [PurePosixPath(name) for name in file_names(folder) if is_test_file(name)]
     commands = [_python(folder, project, tests), _node(folder, tests)]
     commands += [
         command
@@ -79,9 +79,9 @@ def _node(folder: Path, tests: list[PurePosixPath]) -> str | None:
     return None
 
 
-def _test_files(folder: Path) -> list[PurePosixPath]:
-    names = (path.relative_to(folder).as_posix() for path in walk(folder, skip=is_clutter))
-    return [PurePosixPath(name) for name in names if is_test_file(name) and not (folder / name).is_dir()]
+def file_names(folder: Path) -> list[str]:
+    """The project's own files, as paths from its root."""
+    return [path.relative_to(folder).as_posix() for path in walk(folder, skip=is_clutter) if not path.is_dir()]
 
 
 def _text(folder: Path, *names: str) -> str:

@@ -3,10 +3,10 @@
 Every sentence here comes from a real result. No model has a say in it.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from agent.coding.checks.gists import gist, real_failures
 from agent.coding.checks.results import WHOLE_RUN, StaticProblem, TestRun, compare
 from agent.coding.context.symbols import language_of
 from agent.coding.workspace.changes import Change
@@ -16,7 +16,6 @@ from agent.tracer.text import names
 from agent.words import counted
 
 MOST_SHOWN = 8
-NOT_WRITTEN_YET = re.compile(r"module '\S+' has no attribute|cannot import name|No module named|is not a function")
 CHECKED = (".py", ".pyi", ".js", ".mjs", ".cjs", ".json", ".toml", ".yaml", ".yml")
 
 
@@ -198,18 +197,3 @@ class Findings:
         if self.tests.tests:  # where tests are named, a whole file or command proves nothing
             fixed = [name for name in fixed if name in self.tests.tests]
         return [name for name in fixed if name in self.showing_bug or name not in self.before.failures]
-
-
-def real_failures(run: TestRun, failing: Sequence[str]) -> list[str]:
-    """Without the tests that fail only because they call something that the fix adds."""
-    return [name for name in failing if not NOT_WRITTEN_YET.search(gist(run.failures.get(name, "")))]
-
-
-def gist(failure: str) -> str:
-    """The line of a failure that says what went wrong."""
-    if node := re.search(r"^error: (?:\|-?\n)?((?s:.*?))(?:^\w+:|\Z)", failure, re.MULTILINE):
-        return " ".join(node[1].split()).strip("'")[:200]
-    lines = [line for line in failure.splitlines() if line.strip() and not line.lstrip().startswith("at ")]
-    marked = [line[1:] for line in lines if line.startswith("E ") and not line[1:].lstrip().startswith(("+", "-", "?"))]
-    errors = [line for line in marked or lines[::-1] if "Error" in line]
-    return " ".join((errors or marked or lines[-1:] or [""])[0].split())[:200]

@@ -11,6 +11,7 @@ TestVerdict = Literal["passed", "failed", "not run"]
 Need = Literal["service", "install"]
 
 WHOLE_RUN = "(test command)"  # the id of a failure that belongs to no one test
+SOURCE_FILE = re.compile(r"[^:>]+\.(py|[cm]?[jt]sx?|go|rs)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,7 @@ class TestRun:
     complete: bool = True  # False if the run was cut short, so that a test's absence from `tests` says nothing
     blocked: list[str] | None = None  # the failures that `needs` explains. None in a stored run that did not tell.
     timed_out: bool = False  # the whole run was stopped at its time limit
+    only: list[str] = field(default_factory=list)  # the files that the run was narrowed to. Empty if all of it ran.
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,36 +53,75 @@ class StaticProblem:
 
 
 def compare(before: TestRun, after: TestRun) -> Comparison:
-    """A failure counts as old only if the same test is known to have failed before."""
+    """A failure counts as old only if the same test is known to have failed before.
+
+    Nothing is claimed about a test that either run was narrowed to leave out.
+    """
     failed, failing = _failed(before), _failed(after)
-    imported = _now_imported(failed, after)
-    fixed = [name for name in failed if after.tests.get(name) == "passed" or name in imported]
-    if WHOLE_RUN in failed and after.verdict == "passed":
+    opened = _groups_that_ran(after)
+    fixed = [name for name in failed if after.tests.get(name) == "passed" or name in opened]
+    if WHOLE_RUN in failed and after.verdict == "passed" and _takes_in(after, before):
         fixed.append(WHOLE_RUN)
+    new = _within(before, [name for name in failing if name not in failed])
+    if WHOLE_RUN in failing and WHOLE_RUN not in [*failed, *new] and _takes_in(before, after):
+        new.append(WHOLE_RUN)
+    gone = [name for name in _ran(before) if name not in opened and _is_gone(name, after, failing)]
     return Comparison(
-        new_failures=[name for name in failing if name not in failed],
+        new_failures=new,
         old_failures=[name for name in failing if name in failed],
         fixed=fixed,
-        vanished=[name for name in _ran(before) if name not in imported and _is_gone(name, after, failing)],
+        vanished=_within(after, gone),
         caveat=_caveat(before, after),
     )
+
+
+def files_of(run: TestRun, tests: Sequence[str]) -> list[str]:
+    """What to pass to `run_tests` as `only`, to run those tests of `run` again. Empty if any has no known file."""
+    if all(name in run.tests and ("::" in name or SOURCE_FILE.fullmatch(name)) for name in tests):
+        return list(dict.fromkeys(map(file_of, tests)))
+    return []
+
+
+def file_of(test: str) -> str:
+    """An id is `file::name`, or the file alone for a failure of the whole file. TAP gives only a name."""
+    return test.partition("::")[0]
+
+
+def _within(run: TestRun, tests: list[str]) -> list[str]:
+    """Those that the run was not narrowed to leave out. Go and cargo run more files than they are asked to."""
+    if not run.only:
+        return tests
+    files = {*run.only, *map(file_of, run.tests)}
+    return [name for name in tests if file_of(name) in files]
+
+
+def _takes_in(run: TestRun, other: TestRun) -> bool:
+    """Whether it ran every file that the other did."""
+    if not run.only:
+        return True
+    return bool(other.only) and set(other.only) <= set(run.only)
 
 
 def _ran(run: TestRun) -> list[str]:
     return [name for name, outcome in run.tests.items() if outcome != "skipped"]
 
 
-def _now_imported(failed: Collection[str], after: TestRun) -> set[str]:
-    """The failures that were whole files, whose tests now run. Such a file has no entry of its own any more."""
-    files = {name.partition("::")[0] for name in _ran(after)}
-    return {name for name in failed if name in files and name not in after.tests}
+def _groups_of(test: str) -> list[str]:
+    """The ids of what holds a test: its file, its suites, and the tests of which it is a subtest."""
+    separator = "::|/" if file_of(test).endswith(".go") else "::| > "
+    return [test[: found.start()] for found in re.finditer(separator, test)]
+
+
+def _groups_that_ran(run: TestRun) -> set[str]:
+    """A file or a suite has an entry of its own only while it fails. These have none, and their tests ran."""
+    return {group for name in _ran(run) for group in _groups_of(name)} - run.tests.keys()
 
 
 def _is_gone(test: str, run: TestRun, failing: Collection[str]) -> bool:
-    """A test's absence says nothing if the run stopped early, or if the test's whole file fails."""
+    """A test's absence says nothing if the run stopped early, or if what holds the test fails as a whole."""
     if test in run.tests:
         return run.tests[test] == "skipped"
-    return run.complete and test.partition("::")[0] not in failing
+    return run.complete and not any(group in failing for group in _groups_of(test))
 
 
 def _caveat(before: TestRun, after: TestRun) -> str:
@@ -92,6 +133,8 @@ def _caveat(before: TestRun, after: TestRun) -> str:
         return "The run before the change stopped early, so not every test ran."
     if after.verdict != "not run" and not after.tests:
         return "The command names no tests, so only its exit status was compared."
+    if not _takes_in(before, after):
+        return "Only some of the tests ran before the change, so the others were not compared."
     return ""
 
 

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from agent.coding.checks.judging import READ_BYTES, judge
@@ -23,6 +24,7 @@ async def run_tests(
     confined: bool = True,
     seconds: float = 600,
     test_seconds: float = 30,
+    only: Sequence[str] = (),
 ) -> TestRun:
     """Run `command` in a throwaway copy of `folder`. One test gets `test_seconds`, or a third of `seconds` if less."""
     if not command or not command.strip():

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agent.coding.checks import TestRun, compare, is_test_file
-from agent.coding.checks.findings import Findings, real_failures
+from agent.coding.checks.findings import Findings
+from agent.coding.checks.gists import real_failures
 from agent.coding.checks.results import WHOLE_RUN
 from agent.coding.roles.base.checking import examine, once_installed, tests_on_original
 from agent.coding.roles.base.plan_step import ChangingRole

@@ -3,7 +3,8 @@
 import re
 
 from agent.coding.checks import TestRun, compare, is_test_file
-from agent.coding.checks.findings import Findings, gist, real_failures
+from agent.coding.checks.findings import Findings
+from agent.coding.checks.gists import gist, real_failures
 from agent.coding.roles.debug import BugTests, DebugRole
 from agent.coding.workspace.changes import Change
 from agent.small.coding.files import is_module, name_test_file

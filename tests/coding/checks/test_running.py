@@ -5,7 +5,7 @@ from dataclasses import asdict
 import pytest
 
 from agent.coding.checks import TestRun, compare
-from agent.coding.checks.findings import gist
+from agent.coding.checks.gists import gist
 from agent.coding.checks.reports import Reported, read_output
 from agent.coding.checks.results import WHOLE_RUN
 from agent.tools import sandbox
