@@ -6,7 +6,7 @@ from pathlib import Path
 from agent.coding.git import repository
 from agent.coding.git.adding import as_added, ignored, is_in_inner_repository
 from agent.coding.git.carrying import Edit, carry, edits_between
-from agent.coding.git.objects import Entry, Updates, tree_entries, write_tree
+from agent.coding.git.objects import Entry, Updates, index_entries, tree_entries, write_tree
 from agent.coding.git.prepared import CannotCommit, Prepared
 from agent.coding.git.publishing import index_updates, publish
 from agent.coding.git.running import Git, complaint
@@ -57,7 +57,8 @@ def prepare(project: Path, changes: Sequence[Loaded], message: str) -> Prepared:
         notes.append(f"Left out of the commit, as git ignores them: {', '.join(left_out)}.")
         files = {path: change for path, change in files.items() if path not in left_out}
 
-    updates, conflicts = carry(git, _as_edits(git, files, committed), committed)
+    edits = _as_edits(git, files, committed)
+    updates, conflicts = carry(git, edits, committed)
     if conflicts:
         raise CannotCommit(
             f"The change touches your uncommitted edits in {', '.join(conflicts)}, so it cannot be committed without "
@@ -65,7 +66,7 @@ def prepare(project: Path, changes: Sequence[Loaded], message: str) -> Prepared:
         )
     if not updates:
         raise CannotCommit(" ".join(["There is nothing to commit: git sees no difference from HEAD.", *notes]))
-    return _commit(git, parent, committed, updates, message, notes)
+    return _commit(git, parent, updates, edits, message, notes)
 
 
 def prepare_revert(project: Path, commit: str) -> Prepared:
@@ -78,16 +79,16 @@ def prepare_revert(project: Path, commit: str) -> Prepared:
     committed = tree_entries(git, parent)
     backwards = edits_between(tree_entries(git, commit), tree_entries(git, _first_parent(git, commit)))
     updates, conflicts = carry(git, backwards, committed)
+    if not (updates or conflicts) or _has_revert(git, commit):
+        raise CannotCommit(f"Commit {commit[:7]} is reverted already, so there is nothing to commit.")
     if conflicts:
         raise CannotCommit(
             f"Later commits changed the same part of {', '.join(conflicts)}. "
             f"Run `git revert {commit[:12]}` and resolve the conflicts yourself."
         )
-    if not updates:
-        raise CannotCommit(f"Commit {commit[:7]} is reverted already, so there is nothing to commit.")
     usual_message = '--format=Revert "%s"%n%nThis reverts commit %H.'
     message = git.run("log", "-1", "--no-show-signature", usual_message, commit, "--").decode(errors="replace")
-    return _commit(git, parent, committed, updates, message, [])
+    return _commit(git, parent, updates, backwards, message, [])
 
 
 def _as_edits(git: Git, files: Mapping[str, Loaded], committed: Mapping[str, Entry]) -> dict[str, Edit]:
@@ -107,25 +108,38 @@ def _as_edits(git: Git, files: Mapping[str, Loaded], committed: Mapping[str, Ent
     return edits
 
 
+def _has_revert(git: Git, commit: str) -> bool:
+    """Whether a revert of the commit still stands. Where lines repeat, the files alone do not show that."""
+    reverts = git.line("rev-list", "--basic-regexp", f"--grep=^This reverts commit {commit}", f"{commit}..HEAD", "--")
+    return any(not _has_revert(git, revert) for revert in reverts.split())
+
+
 def _first_parent(git: Git, commit: str) -> str | None:
     """From the object itself: at the edge of a shallow clone, the log shows a commit as having made every file."""
     word, _, value = git.line("cat-file", "commit", commit).split("\n")[1].partition(" ")
-    return value if word == "parent" else None
+    if word != "parent":
+        return None
+    if git.ask("cat-file", "-e", value) is None:
+        raise CannotCommit(f"This clone lacks the commit before {commit[:7]}. Run `git fetch --unshallow` first.")
+    return value
 
 
 def _commit(
-    git: Git, parent: str | None, committed: Mapping[str, Entry], updates: Updates, message: str, notes: list[str]
+    git: Git, parent: str | None, updates: Updates, edits: Mapping[str, Edit], message: str, notes: list[str]
 ) -> Prepared:
+    """`updates` are the `edits` as carried onto the parent."""
     text = git.run("stripspace", feed=message.replace("\0", "").strip().encode(errors="replace"))
     if not text:
         raise InputError("The commit message is empty. Give one, then try again.")
-    staged = index_updates(git, {path: Edit(committed.get(path), entry) for path, entry in updates.items()})
-    commit = _commit_object(git, write_tree(git, parent, updates), parent, text)
+    tree, index = write_tree(git, parent, updates), index_entries(git)
+    staged = index_updates(git, index, edits_between(tree_entries(git, parent), tree_entries(git, tree)), edits)
+    index_before = write_tree(git, None, {path: index.get(path) for path in staged})
+    index_after = write_tree(git, None, staged)
+    commit = _commit_object(git, tree, parent, text)
     if hooks := repository.commit_hooks(git):
         notes = [*notes, f"Git's hooks were not run ({', '.join(hooks)}), as they would run outside the sandbox."]
     subject = text.decode().partition("\n")[0]
-    index_blobs = {path: entry.blob for path, entry in staged.items() if entry}
-    return Prepared(commit, parent, repository.branch(git), subject, notes, index_blobs)
+    return Prepared(commit, parent, repository.branch(git), subject, notes, index_before, index_after)
 
 
 def _commit_object(git: Git, tree: str, parent: str | None, message: bytes) -> str:

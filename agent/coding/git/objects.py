@@ -36,10 +36,11 @@ def fetch(git: Git, entry: Entry) -> Version:
     return Version(git.run("cat-file", "blob", entry.blob), LINK if entry.mode == LINK else entry.mode & 0o777)
 
 
-def tree_entries(git: Git, commit: str | None) -> dict[str, Entry]:
-    if commit is None:
+def tree_entries(git: Git, tree: str | None) -> dict[str, Entry]:
+    """`tree` may be a commit."""
+    if tree is None:
         return {}
-    rows = _rows(git.run("ls-tree", "-r", "-z", commit))
+    rows = _rows(git.run("ls-tree", "-r", "-z", tree))
     return {path: Entry(int(mode, 8), blob) for path, (mode, _, blob) in rows}
 
 

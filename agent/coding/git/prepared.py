@@ -16,4 +16,6 @@ class Prepared:
     branch: str | None  # None for a detached HEAD
     subject: str
     notes: list[str] = field(default_factory=list)  # sentences for the user
-    index_blobs: dict[str, str] = field(default_factory=dict)  # by path, what the index holds once it has the change
+    # Two trees, of the index entries that have to change: as they were found, and with the change.
+    index_before: str | None = None
+    index_after: str | None = None

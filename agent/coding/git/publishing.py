@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agent.coding.git import repository
 from agent.coding.git.carrying import Edit, carry, edits_between
-from agent.coding.git.objects import Updates, index_entries, records, tree_entries, update_index
+from agent.coding.git.objects import Entry, Updates, index_entries, records, tree_entries, update_index
 from agent.coding.git.prepared import CannotCommit, Prepared
 from agent.coding.git.running import Git
 from agent.errors import InputError
@@ -29,10 +29,8 @@ def publish(project: Path, prepared: Prepared) -> bool:
 
     index = index_entries(git)
     edits = edits_between(tree_entries(git, prepared.parent), tree_entries(git, prepared.commit))
-    for path, blob in prepared.index_blobs.items():
-        if path in index and index[path].blob == blob:
-            edits[path] = _mode_only(edits[path], blob)  # merged twice, an added line could be added twice
-    updates = index_updates(git, edits)
+    planned = edits_between(tree_entries(git, prepared.index_before), tree_entries(git, prepared.index_after))
+    updates = index_updates(git, index, edits, planned)
     update_index(git, updates)
     try:
         reason = f"commit (journeyman): {prepared.subject}"
@@ -50,25 +48,28 @@ def publish(project: Path, prepared: Prepared) -> bool:
     return True
 
 
-def index_updates(git: Git, edits: Mapping[str, Edit]) -> Updates:
-    """What the index needs to hold both these edits and what the user has staged."""
+def index_updates(
+    git: Git, index: Mapping[str, Entry], edits: Mapping[str, Edit], known: Mapping[str, Edit]
+) -> Updates:
+    """What the index needs to hold both the commit's edits and what the user has staged.
+
+    `known` is the same change between other versions of the files. Where the index holds one of those, nothing is
+    merged: among repeated lines, a merge can add a line in another place, or a second time.
+    """
     tagged = records(git.run("ls-files", "-v", "-z"))
     if hidden := sorted(edits.keys() & {record[2:] for record in tagged if not record.startswith("H")}):
         raise CannotCommit(
             f"Git is told to overlook edits to {', '.join(hidden)}. Clear the mark with `git update-index "
             "--no-skip-worktree` or `--no-assume-unchanged`, then try again."
         )
-    updates, conflicts = carry(git, edits, index_entries(git))
+    exact = {path: edit for path, edit in known.items() if path in edits and index.get(path) in edit}
+    updates, conflicts = carry(git, {**edits, **exact}, index)
     if conflicts:
         raise CannotCommit(
             f"What you have staged in {', '.join(conflicts)} is in the same place as this change. "
             "Commit or unstage it, then try again."
         )
     return updates
-
-
-def _mode_only(edit: Edit, blob: str) -> Edit:
-    return Edit(*(side._replace(blob=blob) if side else None for side in edit))
 
 
 def _is_outdated(git: Git, prepared: Prepared) -> bool:

@@ -29,6 +29,14 @@ def test_only_the_change_is_committed_and_the_users_edits_stay_as_they_were(repo
         assert repo.git("reflog", "-1", "--format=%gs", ref) == "commit (journeyman): Fix it\n"
 
 
+def test_a_file_that_was_fully_staged_stays_so_where_lines_repeat(repo):
+    repo.commit("Repeats", {"a.txt": b"a\nb\n"})
+    repo.write({"a.txt": b"c\nb\n"})
+    repo.git("add", "a.txt")
+    repo.land(repo.write({"a.txt": b"a\nb\na\n"}))
+    assert repo.git("diff") == ""
+
+
 def test_every_kind_of_file_and_name_is_committed_as_git_add_would(repo):
     odd = dict.fromkeys(["--all", ":(top)x", "*", 'a "b"', "né\nw", "dir/deep/f"], b"caf\xe9")
     kinds = {"empty": b"", "binary": b"\0\1", "link": Version(b"b.txt", LINK), "a.txt": None, "a.txt/inside": b"x"}
