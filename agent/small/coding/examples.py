@@ -1,125 +1,124 @@
-"""Tests from examples: those that the user gave, which are the best evidence there is, or a model's asserts."""
+"""The examples that the user gave, as test cases. They are the best evidence there is, so none may be misread."""
 
-import ast
-import builtins
 import re
 from collections.abc import Collection, Iterator
 
-from agent.small.coding.syntax import Definition, Import, names_in, parsed
+from agent.small.coding.cases import MOST_CASES, Example, expecting, raising
+from agent.small.coding.doctests import doctest_examples
+from agent.small.coding.literals import call_at, literal_at, literals_at
+from agent.small.coding.syntax import Function
 
-MOST_EXAMPLES = 12
-LONGEST_EXAMPLE = 400  # characters
-GIVES = re.compile(
-    r"`?[ \t]*(?:#[ \t]*)?(?:={1,3}>?|-+>|[→➞⇒]|:|(?:should|must) (?:return|be|give)|returns?|gives|is|\n)\s*`?"
+ARROW = r"={1,3}>|-+>|[→➞⇒⟶]"
+MODAL = r"(?:should|must|will|would|has to)"
+VERB = rf"(?:{MODAL} (?:return|be|give|equal|yield|produce)|returns?|gives|equals|yields|produces|evaluates to|is)\b:?"
+OUTCOME = r"(?:the )?(?:expected )?(?:output|result|answer)"
+# Each of these may stand between a call and its result, after what closes the call's code span, cell or line.
+LINKS = (
+    rf"(?:{ARROW})(?: {VERB})?",
+    rf"(?:it |the function )?{VERB}",
+    rf"{OUTCOME}(?: ?[:=]| {VERB})",
+    r"expected:?",
 )
-AFTER_A_RESULT = re.compile(r"\s*(?:$|[#`;]|[.,](?!\d)|\(|and\b|but\b|because\b|since\b)")
+BETWEEN = r"`?,?[ \t]*(?:\n[ \t]*)?(?:(?:#|//)[ \t]*)?"
+GIVES = re.compile(rf"(?:{BETWEEN}(?:{'|'.join(LINKS)})|`?[ \t]*(?:#[ \t]*)?(?:={{1,3}}|[:|#]))\s*`?", re.IGNORECASE)
+GIVES_IN_WORDS = re.compile(rf"{BETWEEN}(?:{'|'.join(LINKS)})\s*`?", re.IGNORECASE)
+RAISES = re.compile(rf"{BETWEEN}(?:{ARROW})? ?(?:{MODAL} )?(?:raise|throw)s? (?:an? )?`?(\w+(?:Error|Exception))\b")
+NEXT_LINE = re.compile(r"[ \t]*\n[ \t]*")
+END_OF_LINE = re.compile(r"[ \t]*$", re.MULTILINE)
+AFTER_A_RESULT = re.compile(
+    r"""[ \t]*(?:$|[#`;]|[.,](?!\d)|\((?!\d)|\)|\|[ \t]*$|\"{3}|'{3}|(?:and|but|because|since)\b)""", re.MULTILINE
+)
+# What may stand before a call on its line.
+PART_OF_AN_EXPRESSION = re.compile(r"(?:[\d)\]] ?(?:[-+*/%]|//|==)|\w [+*/%]|\bnot) ?$")
+OLD_BEHAVIOUR = re.compile(r"\b(?:currently|today|at present|at the moment|right now)\b[^.;]*$", re.IGNORECASE)
+ASSERTED = re.compile(r"\bassert (not )?$")
+
+BEFORE_ARGUMENTS = re.compile(r"\b(?:input ?:|(?:for|given)(?= `?\w+ ?=)|examples?:|e\.g\.,?)[\s`]*", re.IGNORECASE)
+BEFORE_MORE_ARGUMENTS = re.compile(r"`?[,;]?\s*(?:and |[-*] )?`?")
+PARAMETER = re.compile(r"(\w+) ?[=:] ?")
+NEXT_ARGUMENT = re.compile(r"`?(?:,? and |,\s*|[ \t]*\n\s*)`?")
+AFTER_AN_ARGUMENT = re.compile(f"{GIVES_IN_WORDS.pattern}|{NEXT_ARGUMENT.pattern}", re.IGNORECASE)
 
 
-def given_examples(text: str, functions: Collection[str], *, of_a_bug: bool = False) -> list[str]:
-    """Each call with literal arguments and a literal result, as an assert: `f(2) -> 4`, `f(2) returns 4`, a doctest.
+def given_examples(
+    text: str, names: Collection[str], *, subject: Function | None = None, of_a_bug: bool = False
+) -> list[str]:
+    """A case for each example about those names: `f(2) -> 4`, `f(2) raises KeyError`, a doctest, a row of a table.
 
+    An example that names no function, such as `Input: 2, Output: 4`, is about `subject`.
     In the report of a bug, a result may be the wrong one, so only those with "should" or "must" count.
     """
-    results: dict[str, str] = {}
-    wished: set[str] = set()
-    for call, link, result in _calls_with_results(text, functions):
-        if call not in wished:
-            results[call] = result
-        if re.search("should|must", link):
-            wished.add(call)
-    asserts = [_assertion(call, result) for call, result in results.items() if call in wished or not of_a_bug]
-    return asserts[:MOST_EXAMPLES]
+    sessions = list(doctest_examples(text, names))
+    others = [*_examples_with_calls(text, names), *(_examples_without_calls(text, subject) if subject else ())]
+    others = [other for other in others if not any(one.start <= other.start < one.end for one in sessions)]
+    latest: dict[str, Example] = {}
+    for example in sorted([*sessions, *others], key=lambda example: example.start):
+        earlier = latest.get(example.call)
+        if example.is_wished or not (earlier and earlier.is_wished):
+            latest[example.call] = example
+    return [example.case for example in latest.values() if example.is_wished or not of_a_bug][:MOST_CASES]
 
 
-def _calls_with_results(text: str, functions: Collection[str]) -> Iterator[tuple[str, str, str]]:
-    """Each call, the words that link it to its result, and that result."""
-    if not functions:
+def _examples_with_calls(text: str, names: Collection[str]) -> Iterator[Example]:
+    if not names:
         return
-    for start in re.finditer(rf"(?<![\w.])(?:{'|'.join(map(re.escape, functions))})\(", text):
-        rest = text[start.start() : start.start() + LONGEST_EXAMPLE]
-        call = next((rest[:end] for end in _ends(rest, r"\)") if _is_literal_call(rest[:end])), None)
-        if call and (link := GIVES.match(rest, len(call))) and (result := _literal_at(rest[link.end() :])):
-            yield ast.unparse(ast.parse(call)), link[0], result
+    for name in re.finditer(rf"(?<![\w.])(?:{'|'.join(map(re.escape, names))})\(", text):
+        start = name.start()
+        before = text[text.rfind("\n", 0, start) + 1 : start]
+        found = call_at(text, start)
+        example = found and _example_of(text, start, *found, before, names)
+        if example and (example.is_wished or not OLD_BEHAVIOUR.search(before)):
+            yield example
 
 
-def _ends(text: str, pattern: str) -> Iterator[int]:
-    return (match.end() for match in re.finditer(pattern, text))
-
-
-def _is_literal_call(text: str) -> bool:
-    match parsed(text):
-        case ast.Module(body=[ast.Expr(value=ast.Call(func=ast.Name(), args=args, keywords=keywords))]):
-            return all(_is_literal(ast.unparse(node)) for node in (*args, *(keyword.value for keyword in keywords)))
-    return False
-
-
-def _is_literal(text: str) -> bool:
-    try:
-        return parsed(text) is not None and ast.literal_eval(text) is not Ellipsis
-    except (ValueError, TypeError, SyntaxError):
-        return False
-
-
-def _literal_at(text: str) -> str | None:
-    """The longest literal that the line starts with, if nothing that could be more of an expression follows it."""
-    line = re.sub(r"^(?:true|false)\b", lambda word: word[0].capitalize(), text.partition("\n")[0])
-    for end in reversed([*_ends(line, r"""[\])}'"]|\w\b""")]):
-        if AFTER_A_RESULT.match(line[end:]) and _is_literal(line[:end]):
-            return ast.unparse(ast.parse(line[:end], mode="eval"))
+def _example_of(text: str, start: int, call: str, end: int, before: str, names: Collection[str]) -> Example | None:
+    """`before` is the call's line, up to the call."""
+    if (asserted := ASSERTED.search(before)) and END_OF_LINE.match(text, end):
+        return Example(start, end, call, f"{asserted[0]}{call}")
+    if PART_OF_AN_EXPRESSION.search(before):
+        return None
+    if error := RAISES.match(text, end):
+        return Example(start, error.end(), call, raising(call, error[1], names), _is_a_wish(error[0]))
+    for links, after in ((GIVES, AFTER_A_RESULT), (NEXT_LINE, END_OF_LINE)):
+        if (link := links.match(text, end)) and (result := literal_at(text, link.end(), after)):
+            return Example(start, result[1], call, expecting(call, result[0]), _is_a_wish(link[0]))
     return None
 
 
-def _assertion(call: str, value: str) -> str:
-    if isinstance(ast.literal_eval(value), float):
-        return f"assert {call} == pytest.approx({value})"
-    return f"assert {call} {'is' if value in ('True', 'False', 'None') else '=='} {value}"
+def _examples_without_calls(text: str, subject: Function) -> Iterator[Example]:
+    for opening in BEFORE_ARGUMENTS.finditer(text):
+        start = opening.end()
+        while example := _example_of_arguments(text, start, subject):
+            yield example
+            gap = BEFORE_MORE_ARGUMENTS.match(text, example.end)
+            start = gap.end() if gap else example.end
 
 
-def written_cases(code: str, names: Collection[str]) -> list[str]:
-    """A model's asserts about these names: one case each if they stand alone, or else one with their set-up."""
-    body = [node for node in _readable_start(code) if not (isinstance(node, Definition) and node.name in names)]
-    return (_lone_asserts(body, set(names)) or _scripts(body, set(names)))[:MOST_EXAMPLES]
+def _example_of_arguments(text: str, start: int, subject: Function) -> Example | None:
+    """None unless they fit its parameters, in their order, and a result follows."""
+    parameters = [parameter.arg for parameter in (*subject.args.posonlyargs, *subject.args.args)]
+    values: list[str] = []
+    position = start
+    for parameter in parameters:
+        if named := PARAMETER.match(text, position):
+            if named[1] != parameter and len(parameters) > 1:
+                return None
+            position = named.end()
+        readings = literals_at(text, position, AFTER_AN_ARGUMENT)
+        if not readings:
+            return None
+        value, position = readings[0]
+        values.append(value)
+        if link := GIVES_IN_WORDS.match(text, position):
+            result = literal_at(text, link.end(), AFTER_A_RESULT)
+            if result is None or len(values) < len(parameters) - len(subject.args.defaults):
+                return None
+            call = f"{subject.name}({', '.join(values)})"
+            return Example(start, result[1], call, expecting(call, result[0]), _is_a_wish(link[0]))
+        gap = NEXT_ARGUMENT.match(text, position)
+        position = gap.end() if gap else position
+    return None
 
 
-def _readable_start(code: str) -> list[ast.stmt]:
-    """The statements of as many lines as parse, since a reply may stop in mid-line."""
-    lines = code.rstrip().split("\n")
-    for end in range(len(lines), 0, -1):
-        if tree := parsed("\n".join(lines[:end])):
-            return tree.body
-    return []
-
-
-def _lone_asserts(body: list[ast.stmt], names: set[str]) -> list[str]:
-    """Those that use some of the names, and nothing else that is not built in."""
-    known = names | set(dir(builtins))
-    asserts = (part for node in body for part in ast.walk(node) if isinstance(part, ast.Assert))
-    alone = (node for node in asserts if names_in(node) <= known and names_in(node) & names)
-    return list(dict.fromkeys(ast.unparse(ast.Assert(node.test)) for node in alone))
-
-
-def _scripts(body: list[ast.stmt], names: set[str]) -> list[str]:
-    """The body of each function without parameters, or else the whole, if it uses the names and asserts something."""
-    scripts = [node.body for node in body if isinstance(node, ast.FunctionDef) and not node.args.args] or [body]
-    cases = []
-    for script in scripts:
-        case = [node for node in script if not isinstance(node, Definition | Import)]
-        has_assert = any(isinstance(node, ast.Assert) and names_in(node) for node in case)
-        if has_assert and any(names_in(node) & names for node in case):
-            cases.append("\n".join(map(ast.unparse, case)))
-    return cases
-
-
-def as_test_file(module: str, names: Collection[str], groups: dict[str, list[str]]) -> str:
-    """One test for each case, named after its group, so that each passes or fails by itself."""
-    tests = [
-        f"def test_{group}_{number}():\n" + "".join(f"    {line}\n" for line in case.split("\n"))
-        for group, cases in groups.items()
-        for number, case in enumerate(cases, start=1)
-    ]
-    text = "\n\n".join(tests)
-    imported = sorted(name for name in names if re.search(rf"\b{name}\b", text))
-    imports = f"from {module} import {', '.join(imported)}"
-    if "pytest." in text:
-        imports = f"import pytest\n\n{imports}"
-    return f"{imports}\n\n\n{text}"
+def _is_a_wish(link: str) -> bool:
+    return bool(re.search("should|must", link))

@@ -27,6 +27,11 @@ def code_in(reply: str) -> str:
     return f"{code}\n" if code else ""
 
 
+def pasted_in(request: str) -> str:
+    """The first block of code that the user gave, or "" if there is none."""
+    return code_in(request) if FENCED.search(request) else ""
+
+
 def text_in(reply: str) -> str:
     """A document, without the fence that a model may put around all of it."""
     found = AROUND.fullmatch(reply.strip())

@@ -3,7 +3,8 @@
 import ast
 import warnings
 
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
 
 

@@ -20,6 +20,7 @@ from agent.small.coding.replies import (
     MOST_TRIES,
     SYSTEM,
     code_in,
+    pasted_in,
     text_in,
     whole_reply,
 )
@@ -142,7 +143,7 @@ def _placed(turn: RoleContext, path: str, source: str, code: str, *, is_whole: b
 
 def _with_pasted_code(code: str, task: str) -> str:
     """What the user pasted may bring imports and helpers that the model takes for granted."""
-    pasted = code_in(task) if FENCED.search(task) else ""
+    pasted = pasted_in(task)
     if defined(pasted) and defined(code):
         return spliced(pasted, code) or code
     return code

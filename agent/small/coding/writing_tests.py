@@ -6,10 +6,19 @@ import re
 from agent.coding.roles.base.role_context import RoleContext
 from agent.executor.schemas import closed
 from agent.executor.window import clip
-from agent.small.coding.examples import as_test_file, given_examples, written_cases
+from agent.small.coding.cases import as_test_file, written_cases
+from agent.small.coding.examples import given_examples
 from agent.small.coding.files import read_file, write_file
-from agent.small.coding.replies import END_OF_BLOCK, LONGEST_REQUEST, MOST_TRIES, SYSTEM, code_in, whole_reply
-from agent.small.coding.syntax import Definition, defined, definitions_in
+from agent.small.coding.replies import (
+    END_OF_BLOCK,
+    LONGEST_REQUEST,
+    MOST_TRIES,
+    SYSTEM,
+    code_in,
+    pasted_in,
+    whole_reply,
+)
+from agent.small.coding.syntax import Definition, Function, defined, definitions_in, names_in, parsed
 
 FROM_THE_USER = "example"  # in the names of tests that no model made up
 LONGEST_TESTS = 200  # tokens
@@ -20,13 +29,16 @@ IN_EXAMPLE = r"[ !#-<>-\[\]-~]"  # printable, but for the double quote, the back
 async def write_tests(turn: RoleContext, path: str, module: str) -> bool:
     """The user's own examples if there are any. The model sees no bodies, or it would test what they do."""
     source = await read_file(turn, module)
-    names = [name for name in defined(source) if not name.startswith("_") and name != "main"]
+    names = [name for name in _names_defined(source) if not name.startswith("_") and name != "main"]
     importable = _import_name(module)
     if not names or importable is None:
         return False
-    if examples := given_examples(turn.request, names, of_a_bug=turn.is_fix):
+    only_function = _only_function(source, pasted_in(turn.task))
+    if examples := given_examples(turn.request, names, subject=only_function, of_a_bug=turn.is_fix):
         text = as_test_file(importable, names, {FROM_THE_USER: examples})
         return await write_file(turn, path, text, "The request gives examples, so they are the tests.")
+    if not parsed(source):
+        return False
     subject = _subject(source, await read_file(turn, module, original=True), names, turn.request)
     for attempt in range(MOST_TRIES):
         if isinstance(subject, ast.ClassDef):
@@ -38,6 +50,21 @@ async def write_tests(turn: RoleContext, path: str, module: str) -> bool:
             return await write_file(turn, path, text, turn.instruction)
         turn.context.decide("retry", "Ask the model again", "Its reply held no test.")
     return False
+
+
+def _names_defined(source: str) -> list[str]:
+    """Also of code with a syntax error, whose corrections need the user's examples as much as any."""
+    return defined(source) or re.findall(r"(?m)^(?:def|class) (\w+)", source)
+
+
+def _only_function(source: str, pasted: str) -> Function | None:
+    """The function that an example must be about if it names none: the only one that no other calls."""
+    definitions = definitions_in(source) or definitions_in(pasted)
+    called = {name for node in definitions for name in names_in(node) if name != node.name}
+    outermost = [node for node in definitions if node.name not in called]
+    if len(outermost) == 1 and isinstance(outermost[0], Function):
+        return outermost[0]
+    return None
 
 
 def _import_name(module: str) -> str | None:
@@ -59,7 +86,7 @@ async def _test_of_class(turn: RoleContext, subject: ast.ClassDef, *, varied: bo
     return code_in(await whole_reply(conversation, END_OF_BLOCK, varied=varied) or "")
 
 
-async def _test_of_function(turn: RoleContext, subject: ast.FunctionDef | ast.AsyncFunctionDef, *, varied: bool) -> str:
+async def _test_of_function(turn: RoleContext, subject: Function, *, varied: bool) -> str:
     """Without a schema, the model writes the function again before any test, and leaves out the expected results."""
     example = {"type": "string", "pattern": rf"^{subject.name}\({IN_EXAMPLE}{{0,80}}\) == {IN_EXAMPLE}{{1,60}}$"}
     schema = closed({"examples": {"type": "array", "items": example, "minItems": EXAMPLES, "maxItems": EXAMPLES}})
