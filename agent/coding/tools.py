@@ -6,8 +6,9 @@ from agent.coding.workspace.file_edits import FileEdit, change_files
 from agent.coding.workspace.project_workspace import ProjectWorkspace
 from agent.engine.threads import in_thread
 from agent.tools import files
+from agent.tools.base import BaseTool
 from agent.tools.builtin import BuiltinTool, text
-from agent.tools.conduct import Conduct, Does
+from agent.tools.conduct import Conduct, Does, Gives
 from agent.tools.context import current_context
 
 MOST_CHANGES = 200
@@ -25,9 +26,13 @@ FOLDER = optional("string", "A folder. Default: the whole project.")
 PATTERN = optional("string", "Only names like this, such as *.py")
 
 
-class ReadFileTool(files.ReadFileTool):
-    workspace = ProjectWorkspace()
-    description = "Read a text file of the project."
+class ProjectTool(files.ReadingTool):
+    def __init__(self, workspace: ProjectWorkspace | None = None) -> None:
+        self.workspace = workspace or ProjectWorkspace()
+
+
+class ReadFileTool(ProjectTool, files.ReadFileTool):
+    description = "Read a text file of the project, or of a package installed in it."
     properties: ClassVar = {
         "path": PATH,
         "offset": {**optional("integer", "First line to read, from 1"), "minimum": 0},
@@ -36,16 +41,18 @@ class ReadFileTool(files.ReadFileTool):
     }
 
 
-class ListFilesTool(files.ListFilesTool):
-    workspace = ProjectWorkspace()
+class ListFilesTool(ProjectTool, files.ListFilesTool):
     description = "List the project's files."
     properties: ClassVar = {"path": FOLDER, "pattern": PATTERN}
 
 
-class SearchFilesTool(files.SearchFilesTool):
-    workspace = ProjectWorkspace()
+class SearchFilesTool(ProjectTool, files.SearchFilesTool):
     description = "Find the lines of the project's files that contain a name or phrase."
     properties: ClassVar = {"query": files.SearchFilesTool.properties["query"], "path": FOLDER, "pattern": PATTERN}
+
+
+def reading_tools(workspace: ProjectWorkspace) -> list[BaseTool]:
+    return [ListFilesTool(workspace), SearchFilesTool(workspace), ReadFileTool(workspace)]
 
 
 class ChangeFilesTool(BuiltinTool):
@@ -82,3 +89,24 @@ class ChangeFilesTool(BuiltinTool):
 
     async def perform(self, changes: list[FileEdit]) -> str:
         return await in_thread(change_files, current_context(), changes)
+
+
+class FinishTool(BuiltinTool):
+    """Sent along with the last change, it saves the call in which a model would only say that it has finished."""
+
+    name = "finish"
+    conduct = Conduct(Does.COMPUTES, Gives.NO_FACTS)
+    description = "End your step. Call it in the same reply as your last change."
+    repeatable = True
+    properties: ClassVar = {
+        "summary": text("For the user: what you changed and why, in one or two sentences"),
+        "caveats": {
+            "type": ["array", "null"],
+            "items": {"type": "string"},
+            "description": "Anything that you assumed, left undone or find risky. Usually none.",
+        },
+    }
+    required = ("summary",)
+
+    async def perform(self, summary: str, caveats: list[str] | None = None) -> str:
+        return "Your step is over, unless another call of this reply failed. Then mend that, and finish again."

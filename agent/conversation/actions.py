@@ -59,6 +59,13 @@ TOOLS = {
     Act.CODE: ToolSpec(
         "change_code", "Have the coding team write or change source code in the user's project.", closed({"text": TASK})
     ),
+    Act.EXPLAIN_CODE: ToolSpec(
+        "ask_about_code",
+        "Have a question about the source code in the user's project answered.",
+        closed({"text": TASK}),
+    ),
+    Act.COMMIT_CODE: ToolSpec("commit_code", "Commit the coding team's applied changes to git.", closed({})),
+    Act.UNDO_CODE: ToolSpec("undo_code", "Take back the coding team's last applied change.", closed({})),
     Act.REMEMBER: ToolSpec(
         "remember",
         "Keep a decision, a preference or a fact that the user gives. It holds for all later answers and work.",
@@ -100,6 +107,8 @@ def settled(action: Action, scene: Scene) -> Action:
             return _with_version(_with_documents(action, scene), scene)
         case Act.REPEAT:
             return _repeatable(action, scene)
+        case Act.COMMIT_CODE | Act.UNDO_CODE:
+            return action
         case Act.SET_ASIDE if not action.files:
             raise InputError("Name the files.")
         case Act.SET_ASIDE:
@@ -140,7 +149,7 @@ def _with_version(action: Action, scene: Scene) -> Action:
 def _repeatable(action: Action, scene: Scene) -> Action:
     state = scene.run(action.run)
     _require_among(action.files, [file.name for file in scene.transcript.files], "attached file")
-    if state.created.kind == RunKind.CODE and (action.period or action.files):
-        raise InputError("A coding run has no period and no inputs.")
+    if state.created.kind == RunKind.CODE and action.period:
+        raise InputError("A coding run has no period.")
     period = parse_period(action.period).code if action.period else ""
     return replace(action, run=state.run_id, period=period)

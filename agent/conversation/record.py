@@ -16,11 +16,15 @@ class Act(StrEnum):
     PLAN = "plan"
     REPEAT = "repeat"
     CODE = "code"
+    EXPLAIN_CODE = "explain_code"
+    COMMIT_CODE = "commit_code"
+    UNDO_CODE = "undo_code"
     REMEMBER = "remember"
     SET_ASIDE = "set_aside"
 
 
-WORK = (Act.REVISE, Act.RESTORE, Act.PLAN, Act.REPEAT, Act.CODE)  # each drives a run, so a message gets one at most
+# Each of these drives a run, so a message gets one at most.
+WORK = (Act.REVISE, Act.RESTORE, Act.PLAN, Act.REPEAT, Act.CODE, Act.EXPLAIN_CODE, Act.COMMIT_CODE, Act.UNDO_CODE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,9 +113,11 @@ class Transcript(Stored):
     workspace: str | None = None
     files: list[InputFile] = field(default_factory=list)
     sample_notice: str | None = None  # if those files are sample data
-    runs: list[str] = field(default_factory=list)  # the one that was worked on last is last
+    runs: list[str] = field(default_factory=list)  # the one that was worked on last is last; coding runs by their start
     exchanges: list[Exchange] = field(default_factory=list)
     abandoned: list[str] = field(default_factory=list)  # turns that failed or were stopped, to be deleted with it
+    project: str | None = None  # the folder whose code it was last about
+    code_turns: list[str] = field(default_factory=list)  # in which a question about that code was answered
 
     @property
     def responses(self) -> list[tuple[Exchange, Response]]:
@@ -124,7 +130,7 @@ class Transcript(Stored):
 
     @property
     def turns(self) -> list[str]:
-        return [*(exchange.turn for exchange in self.exchanges), *self.abandoned]
+        return [*(exchange.turn for exchange in self.exchanges), *self.abandoned, *self.code_turns]
 
 
 # Of a turn's step

@@ -13,7 +13,7 @@ from agent.engine.state import RunState, fold
 from agent.engine.step_state import Question
 from agent.engine.storage import Listed, NewerError, Store, Stored
 from agent.errors import InputError, StoreError, nearest
-from agent.run.questions import HigherLimit, choices_needing_text, topic_of
+from agent.run.questions import TAKE, ChangeReview, HigherLimit, choices_needing_text, topic_of
 
 UNFINISHED = ("waiting", "interrupted", "failed")
 FINISHED = ("completed", "cancelled")
@@ -163,6 +163,8 @@ def answer_event(question: Question, choice: str, text: str | None = None, by: s
     topic = topic_of(question)
     if isinstance(topic, HigherLimit) and choice == "approve" and text and not _is_above(text, topic.value):
         raise InputError(f"The new limit must be a number above {topic.value:g}, not '{text}'.")
+    if isinstance(topic, ChangeReview) and choice == TAKE:
+        topic.taking(text or "")
     return ev.QuestionAnswered(id=question.id, choice=choice, text=text, by=by)
 
 

@@ -12,7 +12,8 @@ _LEAD_IN = re.compile(r"^(?:[-*•]\s*|(?:also|and|but|oh|ok|okay|good|thanks|bt
 _LASTING = re.compile(
     r"\b(?:from now on|going forward|by default|in (?:the )?future(?! \w+s\b)|next time|(?:every|each) time|"
     r"as a rule|in general|in (?:all|every) (?:future )?(?:report|update|document|note)s?)\b"
-    r"|^(?:please |(?:you |[\w ]{1,30} )(?:should|must) )?(?:always|never)\b"
+    r"|^(?:(?:in|for|across|throughout) [\w' ]{1,30}?[,:]? )?"  # where it holds
+    r"(?:please |(?:you |[\w ]{1,30} )(?:should|must) )?(?:always|never)\b"
     r"|^(?:i|we)(?: (?:always|never) (?:prefer|want|like|use|report|show|count|call|round|write|say)| prefer)\b",
     re.IGNORECASE,
 )

@@ -7,7 +7,7 @@ from agent.engine.state import RunState
 from agent.engine.step_state import Effect, StepState
 from agent.run.coding import TurnResult
 from agent.run.details import RunKind
-from agent.run.steps import Approval, ModelStep, RoleStep, UndoStep
+from agent.run.steps import Approval, CodingStep, ModelStep
 from agent.run.view import AnswerFormat
 from agent.tools.catalogue import conduct_of
 from agent.writing.metric_steps import is_metric
@@ -28,6 +28,8 @@ def answer_of(state: RunState, status: str) -> tuple[str, AnswerFormat]:
     statement = _statement(step)
     text = as_text(step.output) if statement is None else statement
     if any(isinstance(other.spec, ModelStep) for other in state.steps.values()):
+        return text, "markdown"
+    if isinstance(step.spec, CodingStep) and TurnResult.read(step.output).places is not None:
         return text, "markdown"
     return text, "exact" if statement is None else "lines"
 
@@ -56,7 +58,7 @@ def _is_completed_work(step: StepState) -> bool:
 
 def _statement(step: StepState) -> str | None:
     """Its result in words, if its output has them."""
-    if isinstance(step.spec, RoleStep | UndoStep):
+    if isinstance(step.spec, CodingStep):
         return TurnResult.read(step.output).statement
     if is_metric(step):
         return as_text(step.output["statement"])

@@ -13,7 +13,9 @@ from agent.run.questions import (
     ACCEPT,
     CHECK_AND_CHOOSE,
     ON_FIGURES,
+    TAKE,
     UNDO,
+    ChangePlan,
     ChangeReview,
     Clarification,
     DocumentReview,
@@ -49,12 +51,13 @@ TEXT_LABELS = {
     "correct": "N=TEXT",
     "replace": "New code, or how to fix it",
     "fix": "How to fix it",
+    TAKE: "Files",
 }
 
 
 def card_of(question: Question, state: RunState) -> Card:
     topic = topic_of(question)
-    is_about_the_run = isinstance(topic, PlanApproval | DocumentReview | ChangeReview)
+    is_about_the_run = isinstance(topic, PlanApproval | DocumentReview | ChangePlan | ChangeReview)
     return Card(
         id=question.id,
         kind=question.kind,
@@ -70,6 +73,8 @@ def _choice(name: str, question: Question, topic: Topic) -> Choice:
     label = LABELS.get(question.kind, {}).get(name, name[:1].upper() + name[1:])
     if name == "revise":
         label = "Request changes"
+    elif name == TAKE and isinstance(topic, ChangeReview):
+        label = "Take some files"
     choice = Choice(name=name, label=label, in_body=_acts_on_the_body(name, topic))
     if isinstance(topic, DocumentReview) and name == "approve" and topic.flagged:
         flags = counted(len(topic.flagged), "flag")
@@ -80,6 +85,8 @@ def _choice(name: str, question: Question, topic: Topic) -> Choice:
 def _acts_on_the_body(name: str, topic: Topic) -> bool:
     if isinstance(topic, PlanApproval):
         return name == "edit"
+    if isinstance(topic, ChangeReview):
+        return name == TAKE
     return isinstance(topic, DocumentReview) and name in (ACCEPT, *ON_FIGURES, UNDO)
 
 
@@ -156,13 +163,16 @@ def _body(topic: Topic, text: str, state: RunState) -> Body:
 
 
 def change_body(review: ChangeReview) -> ChangeBody:
+    extended = set(review.extended_tests)
     return ChangeBody(
         project=review.project,
         summary=review.summary,
         plan=review.plan,
-        changes=review.changes,
+        changes=[replace(file, existing_test=False) if file.path in extended else file for file in review.changes],
         checks=review.checks,
         warnings=review.warnings,
+        caveats=review.caveats,
+        remarks=review.remarks,
     )
 
 

@@ -10,7 +10,18 @@ from agent.engine.state import RunState
 from agent.engine.step_state import StepState
 from agent.run.data import ASSESSMENT
 from agent.run.documents import ANSWER
-from agent.run.steps import FollowUp, LearnStep, PlanStep, ReviewStep, Revision, Rewrite, StepSpec, UndoStep, id_of
+from agent.run.steps import (
+    CommitStep,
+    FollowUp,
+    LearnStep,
+    PlanStep,
+    ReviewStep,
+    Revision,
+    Rewrite,
+    StepSpec,
+    UndoStep,
+    id_of,
+)
 
 MOST_REPLANS = 2
 
@@ -107,4 +118,4 @@ def _has_worked_since(state: RunState, kind: type[StepSpec]) -> bool:
 
 
 def _is_work(step: StepState) -> bool:
-    return step.origin != "system" and not isinstance(step.spec, FollowUp | UndoStep)
+    return step.origin != "system" and not isinstance(step.spec, FollowUp | UndoStep | CommitStep)

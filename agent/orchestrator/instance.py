@@ -143,6 +143,8 @@ def result_json(view: "RunView", state: RunState) -> Json:
     }
     if view.data:
         result |= {"data": view.data.value, "doubt": view.data.doubt}
+    if view.kind == RunKind.CODE:
+        result |= {"commit": view.commit, "places": [asdict(place) for place in view.places]}
     if view.kind == RunKind.GRAPH:
         result["state"] = state.graph_state
     return result

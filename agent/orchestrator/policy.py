@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from agent.engine.driver import Answer
 from agent.engine.step_state import Question
-from agent.run.questions import Clarification, DocumentReview, ToolPermission, topic_of
+from agent.run.questions import ChangeReview, Clarification, DocumentReview, ToolPermission, topic_of
 
+IF_GREEN = "--apply-if-green"
 AUTO_PLAN = ("plan",)
 YES = ("plan", "permission", "input", "review")  # never an approval, a limit or an unknown outcome
 
@@ -20,9 +21,11 @@ class Policy:
     def __call__(self, question: Question) -> Answer | None:
         if (scope := scope_of(question)) and self.is_granted(scope):
             return Answer("approve", by="a saved permission")
+        topic = topic_of(question)
+        if isinstance(topic, ChangeReview) and topic.is_cleared:
+            return Answer("approve", by=IF_GREEN)
         if question.kind not in self.kinds:
             return None
-        topic = topic_of(question)
         if isinstance(topic, Clarification):  # no answer, so the work goes on with a stated assumption
             return Answer("reject", by=self.by)
         is_about_documents = isinstance(topic, DocumentReview) and topic.documents

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from agent.documents.figures.marks import flag
@@ -16,11 +17,12 @@ from agent.orchestrator.answer import answer_of, is_about_its_files
 from agent.orchestrator.cards import card_of, change_body
 from agent.orchestrator.run_data import data_of, other_doubts
 from agent.run.alterations import ListedAlteration, Unconfirmed
+from agent.run.card import ChangeBody
 from agent.run.coding import TurnResult
 from agent.run.details import RunKind
 from agent.run.documents import ANSWER, ORIGINALS, FiguresByFile, tally
-from agent.run.questions import ChangeReview, DocumentReview, topic_of
-from agent.run.steps import LearnStep, RoleStep, UndoStep
+from agent.run.questions import TAKE, ChangeReview, DocumentReview, topic_of
+from agent.run.steps import CodingStep, LearnStep, UndoStep
 from agent.run.view import CheckedFigure, Cost, ReviewState, RunView, StepResult
 from agent.tools.conduct import Gives
 from agent.words import clipped_line, counted
@@ -42,7 +44,7 @@ def view_of(
     outputs = outputs_of(state)
     gone = gone_notices([path for path in outputs if path not in only_in_store])
     review = _latest_review(state)
-    reviewed = topic_of(review) if review else None
+    turns = coding_results(state)
     figures = figures_of(state)
     alterations, unconfirmed = _after_writing(state, review)
     is_seen = review is not None and (review.answer is None or review.answer.by in ("person", ev.CLIENT))
@@ -81,7 +83,10 @@ def view_of(
         notices=list(dict.fromkeys([*notices, *state.details.notices, *state.notices, *flags, *to_confirm, *gone])),
         review=_review_state(state, review) if review else "none",
         rejection=(review.answer.text or "") if review and review.answer and review.answer.choice == "reject" else "",
-        change=change_body(reviewed) if isinstance(reviewed, ChangeReview) else None,
+        change=_change(review) if review else None,
+        commit=commit_of(state),
+        was_refused=any(turn.refused for turn in turns[-1:]),
+        places=[place for turn in turns for place in turn.places or ()],
         seconds=state.worked,
         cost=cost_of(state.usage),
     )
@@ -143,13 +148,20 @@ def results_of(state: RunState) -> list[str]:
     return [name for name, by in writers if not (isinstance(by, ev.ValueRecorded) and by.name in BY_PRODUCTS)]
 
 
+def coding_results(state: RunState) -> list[TurnResult]:
+    steps = state.steps.values()
+    return [TurnResult.read(step.output) for step in steps if isinstance(step.spec, CodingStep) and step.output]
+
+
+def commit_of(state: RunState) -> str | None:
+    return next((turn.commit for turn in coding_results(state) if turn.commit), None)
+
+
 def outputs_of(state: RunState) -> list[str]:
     """Of a coding run: the files in its working copy or, once they are applied, in the project."""
-    for step in reversed(state.steps.values()):
-        if not (isinstance(step.spec, RoleStep | UndoStep) and step.output):
-            continue
-        if (applied := TurnResult.read(step.output).outputs) is not None:
-            return list(applied)
+    for turn in reversed(coding_results(state)):
+        if turn.outputs is not None:
+            return list(turn.outputs)
     # In the folder that the run recorded, since `state.folder` may be a worker's scratch space.
     return [str(Path(state.created.folder, name)) for name in results_of(state)]
 
@@ -203,12 +215,21 @@ def _latest_review(state: RunState) -> Question | None:
     return None
 
 
+def _change(review: Question) -> ChangeBody | None:
+    topic = topic_of(review)
+    if not isinstance(topic, ChangeReview):
+        return None
+    if review.answer and review.answer.choice == TAKE:
+        topic = replace(topic, changes=topic.taking(review.answer.text or ""))
+    return change_body(topic)
+
+
 def _review_state(state: RunState, review: Question) -> ReviewState:
     if review.answer is None:
         return "waiting" if review.id in state.open_questions else "none"
     if review.answer.choice == "reject":
         return "rejected"
-    if review.answer.choice != "approve":
+    if review.answer.choice not in ("approve", TAKE):
         return "revising"
     if isinstance(topic_of(review), DocumentReview) or state.steps[review.step].status != "completed":
         return "approved"

@@ -91,6 +91,8 @@ class ChangeBody:
     changes: list[FileDiff]
     checks: list[CheckRow]
     warnings: list[str]
+    caveats: list[str] = field(default_factory=list)  # the team's own assumptions and doubts
+    remarks: dict[str, list[str]] = field(default_factory=dict)  # by file, what its changed lines do not show
 
 
 Body = TextBody | PlanBody | DocumentsBody | ChangeBody

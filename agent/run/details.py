@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Self
 
+from agent.run.coding import EarlierWork
 from agent.run.deliverable import Deliverable
 from agent.run.stored import Json, Stored, known_fields
 
@@ -78,7 +79,7 @@ class Details(Stored):
 
     # For the person who starts it
     notices: list[str] = field(default_factory=list)
-    is_attended: bool = False  # they are at a terminal, so what a table leaves open is asked, and not only stated
+    is_attended: bool = False  # they are at a terminal, so what is open is asked, and not only stated
 
     # Whose settings it is under
     workspace: str | None = None
@@ -106,6 +107,9 @@ class Details(Stored):
     # A coding run
     project: str | None = None
     test: str | None = None  # the command that runs its tests
+    follows: EarlierWork | None = None
+    applies_if_green: bool = False
+    commits: bool = False
 
     @classmethod
     def read(cls, data: Mapping[str, Any]) -> Self:

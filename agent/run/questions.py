@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, Protocol
 
+from agent.errors import InputError, nearest
 from agent.run.alterations import ListedAlteration, Unconfirmed
 from agent.run.documents import FigureVerdict
 from agent.run.steps import StepSpec
@@ -19,6 +20,7 @@ YES_OR_NO = ("approve", "reject")
 ON_FIGURES = ("confirm", "remove", "correct")  # the choices that settle a flagged figure
 ACCEPT = "accept"  # the choice that applies the corrections on offer
 UNDO = "undo"  # the choice that takes back the last removal or correction
+TAKE = "take"  # the choice that applies only some files of a change
 # The last line of the question about an unknown outcome.
 CHECK_AND_CHOOSE = "Check whether it happened: approve repeats it, done goes on without it, reject stops the step."
 
@@ -93,6 +95,23 @@ class PlanApproval(Topic):
     @property
     def steps(self) -> list[StepSpec]:
         return [StepSpec.read(step) for step in self.workflow.get("steps", ())]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChangePlan(Topic):
+    """What the coding team means to do. Its text lists the same."""
+
+    kind = "plan"
+    subject = ("edits", "assumptions")
+    marker = "edits"
+
+    edits: list[str]  # each step, with its files
+    assumptions: list[str]
+    needs_text: list[str] = field(default_factory=lambda: ["revise"])
+
+    @property
+    def choices(self) -> Sequence[str]:
+        return ("approve", "revise", "reject")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -231,11 +250,31 @@ class ChangeReview(Topic):
     changes: list[FileDiff]
     checks: list[CheckRow] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    needs_text: list[str] = field(default_factory=lambda: ["revise"])
+    needs_text: list[str] = field(default_factory=lambda: ["revise", TAKE])
+    caveats: list[str] = field(default_factory=list)  # in the team's words
+    remarks: dict[str, list[str]] = field(default_factory=dict)  # by file, what its changed lines do not show
+    extended_tests: list[str] = field(default_factory=list)  # existing test files that were only added to
+    is_cleared: bool = False  # the run was told to apply a change that passes its checks, and this one does
 
     @property
     def choices(self) -> Sequence[str]:
+        if len(self.changes) > 1:
+            return ("approve", "revise", TAKE, "reject")
         return ("approve", "revise", "reject") if self.changes else ("revise", "reject")
+
+    def taking(self, text: str) -> list[FileDiff]:
+        """The files that an answer names: a path on each line, or paths and numbers between spaces or commas."""
+        paths = [file.path for file in self.changes]
+        known = {str(number): path for number, path in enumerate(paths, start=1)} | {path: path for path in paths}
+        taken = set()
+        for line in text.strip().split("\n"):
+            for word in [line] if line in known else line.replace(",", " ").split():
+                if word not in known:
+                    raise InputError(f"'{word}' is no file of this change.{nearest(word, paths)}")
+                taken.add(known[word])
+        if not taken:
+            raise InputError("Name the files to take.")
+        return [file for file in self.changes if file.path in taken]
 
     @property
     def added(self) -> int:

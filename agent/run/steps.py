@@ -264,6 +264,7 @@ class RoleStep(StepSpec):
     files: list[str] = field(default_factory=list)  # those that the plan expects it to change
     optional: bool = False  # it may rightly change nothing
     reproduces: bool = False  # Debug shows the bug with a failing test
+    excerpts: list[str] = field(default_factory=list)  # lines that Context read and passes on, as PATH:FIRST-LAST
     verifies: bool = False  # Debug runs the checks, and corrects what fails
     missing: str | None = None  # what the round before left undone
     redo: list[str] = field(default_factory=list)  # files that the person has changed meanwhile
@@ -278,6 +279,15 @@ class UndoStep(StepSpec):
 
     applied: Json
 
+
+@dataclass(frozen=True, kw_only=True)
+class CommitStep(StepSpec):
+    """Commits an applied change."""
+
+    stored_type = "commit"
+
+
+CodingStep = RoleStep | UndoStep | CommitStep
 
 KINDS: dict[str, type[StepSpec]] = {kind.stored_type: kind for kind in StepSpec.__subclasses__()}
 # These are stored with the type of a model step, and each has a key that no other has.

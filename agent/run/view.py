@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from agent.run.alterations import ListedAlteration
 from agent.run.card import Card, ChangeBody
+from agent.run.coding import SourceLine
 from agent.run.questions import finding
 
 ENDED = ("completed", "failed", "cancelled")
@@ -89,7 +90,10 @@ class RunView:
 
     review: ReviewState  # of its latest review of documents or of a change
     rejection: str = ""  # the reason that was given, if that review was rejected
-    change: ChangeBody | None  # as that review showed it
+    change: ChangeBody | None  # as that review showed it, without any files that were then left out
+    commit: str | None = None  # that was made of the change
+    was_refused: bool = False  # its last step was an undo or a commit that did nothing
+    places: list[SourceLine] = field(default_factory=list)  # that the answer to a question about code names
 
     seconds: float  # during which a step was running
     cost: Cost

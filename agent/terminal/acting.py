@@ -7,10 +7,10 @@ from agent.conversation import handing_on
 from agent.conversation.record import Act, Action, Response
 from agent.conversation.scene import SHORT_ID, Scene
 from agent.engine.expressions import task_of
+from agent.engine.state import RunState
 from agent.engine.threads import in_thread
-from agent.terminal import driving
+from agent.terminal import applied_changes, coding, driving
 from agent.terminal.app import App
-from agent.terminal.coding import offer_team, start_coding
 from agent.terminal.prompt import CtrlC, Prompt
 from agent.terminal.remembering import add_memory
 from agent.terminal.rerunning import run_again
@@ -39,16 +39,23 @@ async def carry_out(app: App, talk: Talk, scene: Scene, response: Response) -> t
     if response.work:
         talk.note_response(scene.exchange, response, STARTED)
         aside, app.aside = app.aside, None
-        started = await _start(app, replace(scene, transcript=talk.transcript), response.work)
-        if started is None:
+        outcome, started = await _do(app, talk, replace(scene, transcript=talk.transcript), response.work)
+        if started is None or response.work.act == Act.EXPLAIN_CODE:
             app.aside = aside
-        outcomes.append(DECLINED if started is None else f"That went to run {str(app.current)[:SHORT_ID]}.")
+        outcomes.append(DECLINED if started is None else outcome)
         status = started or 0
     return response, " ".join(outcomes), status
 
 
+async def _do(app: App, talk: Talk, scene: Scene, action: Action) -> tuple[str, int | None]:
+    """What came of it, for the model, and the exit status. That is None if the user stopped it before any run."""
+    if action.act == Act.EXPLAIN_CODE:
+        return await coding.explain(app, talk, scene, action)
+    status = await _start(app, scene, action)
+    return f"That went to run {str(app.current)[:SHORT_ID]}.", status
+
+
 async def _start(app: App, scene: Scene, action: Action) -> int | None:
-    """None if the user stopped it before any run."""
     session = app.session
     if action.act in (Act.REVISE, Act.RESTORE):
         state = scene.run(action.run)
@@ -57,10 +64,23 @@ async def _start(app: App, scene: Scene, action: Action) -> int | None:
         return await driving.go_on(app, state, more=more, retry_failed=False)
     if action.act == Act.REPEAT:
         return await _repeat(app, scene, action)
-    if action.act == Act.CODE and (project := await offer_team(app)):
-        task = handing_on.task_of(action, scene)
-        return await start_coding(app, task, project, context=handing_on.code_context(scene))
+    if action.act == Act.COMMIT_CODE:
+        states = await applied_changes.to_commit(app, None)
+        return await applied_changes.commit_each(app, states) if await _agrees(app, "Commit", states) else None
+    if action.act == Act.UNDO_CODE:
+        state = await applied_changes.to_undo(app, None)
+        return await applied_changes.take_back(app, state) if await _agrees(app, "Undo", [state]) else None
+    if action.act == Act.CODE and (project := await coding.offer_team(app, scene)):
+        return await coding.change(app, scene, action, project)
     return await driving.start(app, await in_thread(handing_on.new_work, action, scene, session.reading))
+
+
+async def _agrees(app: App, verb: str, states: list[RunState]) -> bool:
+    """A model chose this, and it acts on the user's own folder."""
+    app.screen.heading(("? ", "yellow"), f"{verb} in {states[-1].details.project}")
+    for state in states:
+        app.screen.hang("  ", clipped_line(state.created.task, 200))
+    return await _choose(app, verb.lower(), {"y": verb.lower(), "n": "leave it"}) == "y"
 
 
 async def _repeat(app: App, scene: Scene, action: Action) -> int | None:

@@ -19,6 +19,10 @@ def show_change(screen: Screen, title: str, change: ChangeBody, *, whole: bool) 
     for number, step in enumerate(change.plan, start=1):
         screen.hang((f"  {number}. ", "dim"), step)
     show_diffs(screen, change.changes, None if whole else _lines_for_each(change.changes))
+    if change.caveats:
+        screen.heading("The team notes")
+    for caveat in change.caveats:
+        screen.hang(("  · ", "dim"), caveat)
     screen.heading("Checks")
     for check in change.checks:
         symbol, colour = VERDICTS[check.verdict]
@@ -36,8 +40,8 @@ def _lines_for_each(files: list[FileDiff]) -> int | None:
 
 def show_diffs(screen: Screen, files: list[FileDiff], most_lines: int | None = None) -> None:
     with screen.console:  # one write
-        for file in files:
-            screen.heading(file.path, *_facts(file))
+        for number, file in enumerate(files, start=1):
+            screen.heading((f"{number}. " if len(files) > 1 else "", "dim"), file.path, *_facts(file))
             lines = file.diff.removesuffix("\n").split("\n")
             shown = lines[:most_lines]
             for line in shown:

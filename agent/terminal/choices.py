@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agent.errors import InputError
 from agent.run.card import Card, ChangeBody, Choice, DocumentsBody, PlanBody
-from agent.run.questions import ACCEPT, ON_FIGURES, UNDO
+from agent.run.questions import ACCEPT, ON_FIGURES, TAKE, UNDO
 from agent.run.stored import Json
 
 # Offered beside a card's own choices, and carried out by the terminal.
@@ -25,6 +25,7 @@ KEYS = {
     "done": "h",
     "revise": "r",
     ACCEPT: "t",
+    TAKE: "t",
     UNDO: "u",
     "view": "v",
     "remove": "x",
@@ -32,7 +33,7 @@ KEYS = {
 SYNONYMS = {"yes": "approve", "ok": "approve", "once": "approve", "no": "reject"}
 ARGUMENTS = {  # what is typed after the key
     "plan": {"drop": "STEP"},
-    "review": {"confirm": "N", "remove": "N", "correct": "N=TEXT", "fix": "[HOW]"},
+    "review": {"confirm": "N", "remove": "N", "correct": "N=TEXT", "fix": "[HOW]", TAKE: "N"},
 }
 FIGURE_NUMBERS = re.compile(r"all|#?\d[\d\s,;#–-]*(and [\d\s]+)?|\d+\s*=.*", re.DOTALL | re.IGNORECASE)
 PRAISE = re.compile(
@@ -156,6 +157,9 @@ def _takes(card: Card, name: str, rest: str, is_key: bool) -> bool:
         return bool(FIGURE_NUMBERS.fullmatch(rest))
     if isinstance(card.body, DocumentsBody) and name in ON_FIGURES:
         return is_key or bool(FIGURE_NUMBERS.fullmatch(rest))
+    if isinstance(card.body, ChangeBody) and name == TAKE:  # "take out the helper" is feedback
+        paths = {file.path for file in card.body.changes}
+        return is_key or all(word.isdecimal() or word in paths for word in step_names(rest))
     if card.kind == "plan":
         return name == "revise"
 

@@ -99,9 +99,13 @@ START = (
     *GIVEN,
 )
 CODE = (
-    _value("task", "TASK", "the change to make, in words; - reads it from standard input"),
-    _value("--project", "DIR", "the project's folder (default: the current one)", default="."),
+    _value("task", "TASK", "the change to make, or a question about the code; - reads it from standard input"),
+    _value("--project", "DIR", "the project's folder (default: the current one, or that of --after)"),
+    _many("--input", "PATH", "an issue, a log or a spec for the team to read"),
+    _value("--after", "RUN", "follow up that run, whose change or answer the team is then shown"),
     _value("--test", "COMMAND", "the command that runs the tests (default: the project's own)"),
+    _switch("--apply-if-green", "apply it unasked if the tests ran and nothing newly fails, or else exit 3"),
+    _switch("--commit", "once it is applied, commit this change and nothing else"),
 )
 RESUME = (
     RUN,
@@ -174,10 +178,12 @@ SERVICE = tuple(option.name for option in SERVICE_OPTIONS)
 
 COMMANDS = (
     Command("run", "Do a task, a use case or a workflow", "run:run", START, drives=True),
-    Command("code", "Have the coding team make a change, for you to review", "code:code", CODE, drives=True),
+    Command("code", "Have the coding team change your code, or explain it", "code:code", CODE, drives=True),
     Command("resume", "Carry on with a run, and answer its questions", "resume:resume", RESUME, drives=True),
     Command("rerun", "Do a run again, redoing only what changed", "rerun:rerun", (RUN, *GIVEN), drives=True),
     Command("fork", "Branch from a step of a run", "fork:fork", FORK, drives=True),
+    Command("diff", "Print a coding run's change as a patch", "diff:diff", (RUN,)),
+    Command("commit", "Commit the change that a coding run applied", "commit:commit", (RUN,), drives=True),
     Command("undo", "Take back the change that a coding run applied", "undo:undo", (RUN,), drives=True),
     Command("metrics", "Print a company's month from its exports, with no model", "metrics:metrics", METRICS),
     Command("readings", "Show how each table is read, to confirm or change", "readings:readings", READINGS),

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from agent.engine import events as ev
 from agent.engine.assignment import Assignment
-from agent.engine.driver import Observer
+from agent.engine.driver import Answer, Observer
 from agent.engine.state import RunState, Totals
+from agent.engine.step_state import Question
 from agent.errors import StoreError
 from agent.orchestrator.instance import WorkflowInstance
 from agent.orchestrator.origin import model_of
+from agent.orchestrator.policy import IF_GREEN
 from agent.orchestrator.runner import Result, Runner
 from agent.run.details import Details, RunKind
 from agent.terminal.app import INTERRUPTED, App
@@ -36,6 +38,7 @@ class Driven:
 
 async def start(app: App, assignment: Assignment, like: RunState | None = None) -> int:
     """A run that repeats another keeps its workspace and model, unless the command names others."""
+    details = Details.read(assignment.details)
 
     def go(runner: Runner) -> Awaitable[Result]:
         flagged = app.session.settings.flagged
@@ -43,13 +46,21 @@ async def start(app: App, assignment: Assignment, like: RunState | None = None) 
             runner.workspace = like.details.workspace
         if like and "model" not in flagged:
             runner.model = model_of(like) or runner.model
-        is_attended = app.screen.interactive and isinstance(assignment.work, str)
+        if details.applies_if_green:
+            runner.hooks = replace(runner.hooks, asker=_decline_all_but_the_review)
+        has_a_plan = isinstance(assignment.work, str) or (details.project is not None and not details.applies_if_green)
+        is_attended = app.screen.interactive and has_a_plan
         attended = Details(is_attended=is_attended).stored()
         return runner.start(replace(assignment, details=assignment.details | attended), like)
 
     if app.current:  # what was noted about an earlier run may hold for this one too
         app.noticed.clear()
     return await drive(app, go, resuming=False)
+
+
+async def _decline_all_but_the_review(question: Question) -> Answer | None:
+    """A script wants the change applied or its review waiting, and nobody is there to allow or to explain."""
+    return Answer("reject", by=IF_GREEN) if question.kind in ("input", "permission") else None
 
 
 async def go_on(app: App, state: RunState, **options: Any) -> int:
@@ -85,7 +96,7 @@ async def attend(app: App, go: Go, *, resuming: bool, is_turn: bool = False) -> 
             runner.on_notice = app.warn_once
             (await app.session.services_for()).on_download = view.on_download
             instance, _ = await go(runner)
-            status = EXIT_STATUS.get(instance.status, 1)
+            status = EXIT_STATUS.get(instance.status, 1) or int(instance.view.was_refused)
     except asyncio.CancelledError:
         if view.state is None:
             raise

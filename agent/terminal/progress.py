@@ -88,7 +88,9 @@ class ProgressLines:
     def on_events(self, events: Sequence[ev.Event], state: RunState) -> None:
         if self.state is None:
             self.state = state
-            if not is_turn(state):
+            if self.screen.as_json and state.created.kind == RunKind.CODE:  # a script that is killed can resume it
+                self.screen.errors.print(styled((f"Run {state.run_id}", "dim")))
+            elif not is_turn(state):
                 self.write(styled((f"Run {state.run_id}", "dim")))
             return
         for event in events:

@@ -21,7 +21,14 @@ from agent.terminal.steering import Steering
 
 # The word before the cursor: for a kind of question, and for the text that a choice needs.
 PROMPTS = {"permission": "allow", "unknown_outcome": "outcome", "input": "answer"}
-TEXT_PROMPTS = {"drop": "step", "confirm": "numbers", "remove": "numbers", "correct": "N=TEXT", "revise": "change"}
+TEXT_PROMPTS = {
+    "drop": "step",
+    "confirm": "numbers",
+    "remove": "numbers",
+    "correct": "N=TEXT",
+    "revise": "change",
+    "take": "files",
+}
 
 
 class Asker:

@@ -15,9 +15,9 @@ from agent.terminal.earlier_runs import to_repeat
 async def run_again(app: App, reference: str | None, inputs: list[str], parameters: dict[str, Any]) -> int:
     state = await to_repeat(app, reference)
     if state.created.kind == RunKind.CODE:
-        if inputs or parameters.keys() - {"context"}:
-            raise InputError("A coding run has no inputs or parameters. Only --context applies to it.")
-        return await coding.again(app, state, parameters.get("context"))
+        if parameters.keys() - {"context"}:
+            raise InputError("A coding run has no parameters. Only --input and --context apply to it.")
+        return await coding.again(app, state, parameters.get("context"), inputs)
     cache = app.session.places.cache
     with app.session.as_in(state):
         assignment = await in_thread(again.rerun, state, inputs, parameters, cache=cache, reading=app.session.reading)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from agent.documents.export.formats import FORMATS
@@ -45,6 +45,8 @@ def show_result(app: App, instance: WorkflowInstance, seen: Collection[str] = ()
     _show_status(screen, run)
     _show_steps(screen, run)
     _show_files(screen, run)
+    if run.may_undo and not run.commit and _is_under_git(run.project):
+        screen.say(("  Commit   ", "dim"), app.command_line("commit", *([] if app.in_menu else [run.run_id])))
     if run.may_undo:
         screen.say(("  Undo     ", "dim"), app.command_line("undo", run.run_id))
     for suffix in run.best_formats:
@@ -77,6 +79,17 @@ def show_response(app: App, turn: RunView, response: "Response | None") -> None:
         screen.hang("", (" · ".join(filter(None, notes)), "dim"))
 
 
+def show_code_answer(screen: Screen, turn: RunView) -> None:
+    for error in turn.errors.values():
+        screen.fail(error)
+    show_answer(screen, turn)
+    screen.hang("", (usage_text(turn.cost), "dim"))
+
+
+def _is_under_git(project: str | None) -> bool:
+    return project is not None and any((folder / ".git").exists() for folder in (Path(project), *Path(project).parents))
+
+
 def _show_next_steps(app: App, run: RunView) -> None:
     name = f"{PurePath(run.files[-1]).stem}.yaml" if run.files else "workflow.yaml"
     export, save = app.command_line("export", run.run_id[:6]), app.command_line("save", run.run_id[:6], name)
@@ -94,6 +107,10 @@ def show_answer(screen: Screen, run: RunView) -> None:
         screen.markdown(answer)
     else:
         screen.say(answer)
+    if run.places:
+        screen.say()
+    for place in run.places:
+        screen.say("  ", (f"{place.path}:{place.line}", ACCENT), (f"  {Redactor()(place.text)}", "dim"))
     _row(screen, "Flagged", [_flag_line(figure) for figure in run.flagged if figure.file is None], "yellow")
 
 

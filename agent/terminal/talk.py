@@ -12,6 +12,7 @@ from agent.engine.assignment import collect_inputs
 from agent.engine.files import InputFile, file_hash
 from agent.engine.state import RunState
 from agent.errors import InputError
+from agent.run.details import RunKind
 from agent.wiring.session import Session
 from agent.words import clipped_line
 
@@ -87,6 +88,9 @@ class Talk:
 
         self._change(lambda old: replace(old, exchanges=[*map(noted, old.exchanges)]))
 
+    def note_look_at_code(self, turn: str, project: str) -> None:
+        self._change(lambda old: replace(old, project=project, code_turns=[*old.code_turns, turn]))
+
     def set_aside(self, names: list[str]) -> None:
         self._change(lambda old: replace(old, files=[file for file in old.files if file.name not in names]))
 
@@ -94,7 +98,10 @@ class Talk:
         """A run that is new to the conversation brings its inputs, in place of the files that were attached."""
 
         def with_run(old: Transcript) -> Transcript:
+            if state.run_id in old.runs and state.created.kind == RunKind.CODE:  # later changes rest on this one
+                return old
             new = replace(old, runs=[*(other for other in old.runs if other != state.run_id), state.run_id])
+            new = replace(new, project=state.details.project or old.project)
             if state.run_id in old.runs or not state.inputs:
                 return new
             files = [InputFile(**given) for given in state.created.inputs]

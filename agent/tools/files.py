@@ -27,7 +27,7 @@ class ReadingTool(BuiltinTool):
     """Some models fill in every argument, so null, "" and 0 all mean that one is not used."""
 
     repeatable = True
-    workspace: ClassVar[Workspace] = RunWorkspace()
+    workspace: Workspace = RunWorkspace()
     verb: ClassVar[str]
 
     def ask_first(self, arguments: dict[str, Any]) -> ToolQuestion | None:

@@ -79,6 +79,7 @@ STEP_KINDS = {
     "learn": StepKind(lazily("agent.orchestrator.learning:run_learn_step")),
     "role": StepKind(lazily("agent.coding.team:run_role_step"), may_restart=_project_is_untouched, calls_model=True),
     "undo": StepKind(lazily("agent.coding.team:run_undo_step"), may_restart=_project_is_untouched),
+    "commit": StepKind(lazily("agent.coding.committing:run_commit_step"), calls_model=True),
 }
 # A type that workflow files accept needs no row: `wait` is run by `run_wait_step` in `executor/wait_step.py`.
 # Until a row says otherwise it is taken to call a model, so that a run of it gets the limits on hosted models.

@@ -25,8 +25,14 @@ def change(*changes):
     return Say(calls=[("change_files", {"changes": listed, "why": "To do my step."})])
 
 
+def finishing(say, summary="Did my step.", caveats=()):
+    """Those calls, and `finish` in the same reply."""
+    return Say(calls=[*say.calls, ("finish", {"summary": summary, "caveats": list(caveats)})])
+
+
 def role_of(seen):
-    return re.search(r"You are (\w+), one role", seen.system)[1].lower()
+    found = re.search(r"You are (\w+), one role", seen.system)
+    return found[1].lower() if found else "commit"
 
 
 @dataclass
@@ -37,6 +43,8 @@ class Team:
     kind: str = "change"
     verdicts: list = field(default_factory=lambda: [{"why": "The diff does what was asked.", "complete": True}])
     summary: str = "It does what was asked."
+    answers: list = field(default_factory=list)  # Guide's replies
+    message: str = "Change it"  # of a commit
     others: dict = field(default_factory=dict)  # the turns of further roles
     seen: list = field(default_factory=list)
     _rest: list = field(default_factory=list)
@@ -50,6 +58,11 @@ class Team:
                 waiting = self.plans if role == "context" else self.verdicts
                 turn = waiting.pop(0) if len(waiting) > 1 else waiting[0]
                 return turn if isinstance(turn, Say) else Say(json.dumps(turn))
+            case "guide":
+                turn = self.answers.pop(0)
+                return turn if isinstance(turn, Say) else Say(turn)
+            case "commit":
+                return Say(json.dumps({"message": self.message}))
             case "reviewer":
                 return Say(self.summary)
         if not self._rest:
@@ -57,7 +70,7 @@ class Team:
             turn = turns.pop(0) if turns else []
             self._rest = [*(turn if isinstance(turn, list) else [turn]), Say("Done.")]
         say = self._rest.pop(0)
-        self._rest = self._rest if say.calls else []
+        self._rest = self._rest if say.calls and say.calls[-1][0] != "finish" else []
         return say
 
     def told(self, role):

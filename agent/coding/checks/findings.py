@@ -28,6 +28,7 @@ class Findings:
     showing_bug: Sequence[str] = ()
     to_mend: Sequence[str] = ()  # what Debug was set to make pass
     dropped: Sequence[str] = ()  # new files at paths that the project ignores
+    flaky: Sequence[str] = ()  # tests that used to pass, and now both passed and failed on the same code
 
     @property
     def lost(self) -> list[str]:
@@ -38,8 +39,25 @@ class Findings:
     @property
     def failing(self) -> list[str]:
         """The failures that are the team's to mend."""
-        compared = compare(self.before, self.tests)
-        return [*(name for name in compared.old_failures if name in self.showing_bug), *compared.new_failures]
+        old = compare(self.before, self.tests).old_failures
+        return [*(name for name in old if name in self.showing_bug), *self.new_failures]
+
+    @property
+    def new_failures(self) -> list[str]:
+        return [name for name in compare(self.before, self.tests).new_failures if name not in self.flaky]
+
+    @property
+    def regressions(self) -> list[str]:
+        return [name for name in self.new_failures if self.before.tests.get(name) == "passed"]
+
+    @property
+    def is_green(self) -> bool:
+        """Whether the whole suite ran, and shows beyond doubt that nothing is worse than before."""
+        tests, compared = self.tests, compare(self.before, self.tests)
+        if tests.verdict == "not run" or not tests.complete or tests.only or WHOLE_RUN in tests.failures:
+            return False
+        has_passes = "passed" in tests.tests.values() or not tests.tests
+        return has_passes and self.is_clean and not compared.vanished
 
     @property
     def is_clean(self) -> bool:
@@ -130,12 +148,14 @@ class Findings:
     def _tests_in_words(self) -> str:
         tests, compared = self.tests, compare(self.before, self.tests)
         lines = [f"{tests.summary} ({tests.command})" if tests.command else tests.summary]
-        for name in compared.new_failures[:MOST_SHOWN]:
+        for name in self.new_failures[:MOST_SHOWN]:
             lines.append(f"New failure: {name}: {gist(tests.failures.get(name, ''))}".removesuffix(": "))
-        if others := compared.new_failures[MOST_SHOWN:]:
+        if others := self.new_failures[MOST_SHOWN:]:
             lines.append(f"and {len(others):,} more new failures")
         if compared.old_failures:
             lines.append(f"Failed before the change too: {names(compared.old_failures)}")
+        if self.flaky:
+            lines.append(f"Flaky, as they both passed and failed on the same code: {names(self.flaky)}")
         return "\n".join(filter(None, [*lines, tests.needs_text, compared.caveat]))
 
     def _losses(self) -> list[str]:

@@ -19,7 +19,6 @@ MOST_RELEVANT = 12
 MOST_DETAILED = 300
 MOST_SCANNED = 256 * 2**10  # bytes of each file
 MINIFIED = 500  # bytes in the average line
-MOST_FOR_CONVENTIONS = 4000
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,12 +27,23 @@ class Survey:
     relevant: list[str]  # best first
     files: int
     language: str | None
-    conventions: str  # in a share of its own: at most half as many tokens as the outline may have
+    conventions: str  # in a budget of its own
 
 
-def survey(folder: Path, request: str, budget: int, encoding: str = DEFAULT_ENCODING) -> Survey:
-    """Blocks. Every source file is scanned for names, and only those that are shown are read for signatures."""
-    project, every = ProjectText(folder, encoding), project_files(folder)
+def survey(
+    folder: Path,
+    request: str,
+    budget: int,
+    encoding: str = DEFAULT_ENCODING,
+    *,
+    rules_budget: int | None = None,
+    files: list[str] | None = None,
+) -> Survey:
+    """Blocks. Every source file is scanned for names, and only those that are shown are read for signatures.
+
+    The budgets are in tokens: one for the outline, and one for the conventions, by default half as many.
+    """
+    project, every = ProjectText(folder, encoding), project_files(folder) if files is None else files
     paths = [path for path in every if path.isprintable()]  # a name with a line end in it could pose as other lines
     defined = {path: _names(project, path) for path in paths}
     terms = RequestTerms.of(request)
@@ -52,7 +62,7 @@ def survey(folder: Path, request: str, budget: int, encoding: str = DEFAULT_ENCO
     own = [path for path in paths if not FOREIGN.search(path)] or paths
     counts = Counter(filter(None, map(language_of, own)))
     language = max(counts, key=lambda one: (one != "Shell", counts[one]), default=None)
-    rules = conventions(project, own, relevant, language, min(budget // 2, MOST_FOR_CONVENTIONS))
+    rules = conventions(project, own, relevant, language, budget // 2 if rules_budget is None else rules_budget)
     return Survey("\n".join(lines), relevant, len(every), language, rules)
 
 
@@ -72,7 +82,7 @@ def _names(project: ProjectText, path: str) -> list[str]:
 
 
 class OutlinedFile:
-    """One file in the outline. It grows by its symbols, those that the request names first."""
+    """One file in the outline. It grows by its symbols and their lines, those that the request names first."""
 
     def __init__(self, project: ProjectText, path: str, terms: RequestTerms) -> None:
         self.path = path
@@ -104,7 +114,8 @@ class OutlinedFile:
         return chain
 
     def _line(self, at: int) -> str:
-        return "  " * len(self._with_parents(at)) + self._symbols[at].signature
+        symbol = self._symbols[at]
+        return f"{' ' * len(self._with_parents(at))}{symbol.line} {symbol.signature}"
 
 
 def _priority(symbol: Symbol, terms: RequestTerms) -> tuple[int, ...]:

@@ -63,6 +63,7 @@ class Symbol:
     name: str
     signature: str
     parent: int | None  # the position, in the file's symbols, of the class or the like that holds it
+    line: int
 
 
 def language_of(path: str) -> str | None:
@@ -80,7 +81,10 @@ def symbols(source: str, language: str) -> list[Symbol]:
     source = "\n" + (_without_long_strings(source) if language == "Python" else source)
     found: list[Symbol] = []
     around: list[tuple[int, int | None]] = []  # indentation and position; None for a function
+    line = counted_to = 0
     for match in islice(_pattern(language).finditer(source), MOST_SYMBOLS):
+        line += source.count("\n", counted_to, match.start() + 1)
+        counted_to = match.start() + 1
         text = source[match.start() + 1 : match.end() + 500]
         indent = len(text) - len(text.lstrip(" \t"))
         while around and around[-1][0] >= indent:
@@ -92,7 +96,7 @@ def symbols(source: str, language: str) -> list[Symbol]:
             r"\b(class|interface|impl|trait|struct|enum|object|mod|module|namespace|record|extension)\b",
             signature.partition("(")[0],
         )
-        found.append(Symbol(match[match.lastindex or 0], signature, around[-1][1] if around else None))
+        found.append(Symbol(match[match.lastindex or 0], signature, around[-1][1] if around else None, line))
         around.append((indent, len(found) - 1 if holds else None))
     return found
 
@@ -133,7 +137,7 @@ def _without_long_strings(source: str) -> str:
 
     def shortened(token: re.Match[str]) -> str:
         if token[1]:  # the triple quotes
-            return '"..."'
+            return '"..."' + "\n" * token[0].count("\n")
         if token[0].startswith("#"):
             return ""
         return token[0]

@@ -20,6 +20,11 @@ def has_traceback(request: str) -> bool:
     return bool(_TRACEBACK.search(_ends(request)))
 
 
+def has_question_mark(request: str) -> bool:
+    """At the end of a line or a sentence."""
+    return bool(re.search(r"\w[?？](?:\s|$)|？", _ends(request)))
+
+
 def files_in(pattern: re.Pattern[str], request: str) -> list[str]:
     names = (name.removeprefix("./") for name in pattern.findall(_ends(request)))
     return list(dict.fromkeys(name for name in names if ".." not in name and not _PRODUCT_NAMES.fullmatch(name)))

@@ -8,15 +8,19 @@ from agent.coding.checks import TestRun, compare, is_test_file
 from agent.coding.checks.findings import Findings
 from agent.coding.checks.gists import real_failures
 from agent.coding.checks.results import WHOLE_RUN
-from agent.coding.roles.base.checking import examine, once_installed, tests_on_original
-from agent.coding.roles.base.plan_step import ChangingRole
-from agent.coding.roles.base.records import Reproduction, Verification
+from agent.coding.roles.base.checking import examine, new_tests_on_original, once_installed, with_whole_suite
+from agent.coding.roles.base.plan_step import ChangingRole, until_finished
+from agent.coding.roles.base.presenting import diff_text, diffs_of
+from agent.coding.roles.base.records import Reproduction, Trial, Verification
+from agent.coding.roles.base.role_context import RoleContext
+from agent.coding.workspace.changes import Change
 from agent.coding.workspace.transaction import strangers
 from agent.coding.workspace.working_copy import put_back
 from agent.engine.threads import in_thread
 from agent.executor.conversation import Conversation
-from agent.executor.prompts import section
+from agent.executor.prompts import joined, section
 from agent.executor.tool_loop import ToolLoop
+from agent.executor.window import clip
 from agent.run.coding import TurnResult
 from agent.run.steps import RoleStep
 from agent.tracer.text import names
@@ -26,7 +30,7 @@ MOST_ROUNDS = 4
 MOST_REPRODUCTIONS = 2
 REPORT_TOKENS = 6_000
 REPRODUCE = (
-    "Do not fix the bug yet. Add a test of the right behaviour, which fails today because of this bug. If a test that "
+    "Change only tests. Add a test of the right behaviour, which fails where the bug is not fixed. If a test that "
     'fails already shows it, change nothing, and end with this JSON alone: {"shown_by": ["the full name of that test"]}'
 )
 
@@ -43,12 +47,17 @@ class DebugRole(ChangingRole):
     takes = "finds the cause of a fault that is not yet understood, and removes it"
     prompt = (
         "You debug. Work from the real output: find the cause, and make the smallest change that removes it. Change a "
-        "test only if the test is wrong, and then say so. Never skip, delete or weaken one to get a pass. The checks "
-        "are run again after you. End with one or two sentences on the cause."
+        "test only if the test is wrong, and then say so. Never skip, delete or weaken one to get a pass. Call finish "
+        "in the same reply as your last change, and give the cause: the checks are run again after you."
     )
     # All the rounds of correction are one conversation, so a model that changes nothing has no more to try.
     stops_when_idle = True
-    _correcting: tuple[Conversation, ToolLoop] | None = None
+
+    def __init__(self, turn: RoleContext) -> None:
+        super().__init__(turn)
+        self._correcting: tuple[Conversation, ToolLoop] | None = None
+        self._caveats: list[str] = []
+        self._trial = next((earlier.trial for earlier in self._reproductions() if earlier.trial), None)
 
     async def run(self) -> TurnResult:
         if self.turn.spec.verifies:
@@ -69,18 +78,27 @@ class DebugRole(ChangingRole):
         else:
             statement = f"Reproduced by {names(showing)}."
         self.turn.context.decide("check", "Reproduce the bug", statement, None, showing)
-        return Reproduction(statement=statement, showing_bug=showing, presumed=showing if tests.are_presumed else [])
+        presumed = showing if tests.are_presumed else []
+        return Reproduction(statement=statement, showing_bug=showing, presumed=presumed, trial=self._trial)
 
     async def show_bug(self, before: TestRun) -> BugTests:
         """Find or write the tests that fail because of the bug."""
         turn = self.turn
+        if turn.spec.depends_on:  # the fix came first, and was to bring its test
+            now = await self.tests_without_the_fix()
+            if showing := real_failures(now, compare(before, now).new_failures):
+                return BugTests(showing)
         failing = Findings([], [], before, before, list(before.failures)).report(REPORT_TOKENS)
         step = f"{turn.instruction}\nIt may lie in: {', '.join(turn.spec.files)}\n{REPRODUCE}"
         conversation, loop = await self.start_tool_loop(
-            "reply", turn.project_sections, section("The tests today", failing), section("Your step", step)
+            "reply",
+            turn.house_rules,
+            await self._work_so_far(await turn.changes() if turn.spec.depends_on else []),
+            section("The tests before any change", failing),
+            section("Your step", step),
         )
         for _ in range(MOST_REPRODUCTIONS):
-            named = _shown_by(await loop.run())
+            named = _shown_by((await until_finished(conversation, loop)).account)
             now = await self.tests_without_the_fix()
             compared = compare(before, now)
             confirmed = [name for name in compared.old_failures if name in (named or ())]
@@ -97,7 +115,14 @@ class DebugRole(ChangingRole):
         tests = [change for change in await self.turn.changes() if is_test_file(change.path)]
         if not tests:
             return self.turn.briefing.baseline
-        return await tests_on_original(self.turn, tests, "To see the tests fail on the code as it was.")
+        if self._trial is None or self._trial.tests != tests:
+            self._trial = Trial(tests, await new_tests_on_original(self.turn, tests))
+        return self._trial.run
+
+    async def _work_so_far(self, changes: list[Change]) -> str:
+        turn = self.turn
+        diff = clip(diff_text(await diffs_of(turn, changes)), REPORT_TOKENS)
+        return joined(section("The team's change so far", diff), await turn.quote(turn.spec.excerpts))
 
     async def _verify(self) -> Verification:
         turn, reproductions = self.turn, self._reproductions()
@@ -105,6 +130,7 @@ class DebugRole(ChangingRole):
         found = await examine(turn, "To check what the team wrote.", showing_bug)
         if found.changes and not found.is_clean:
             found = await self._correct(found)
+        found = await with_whole_suite(turn, found)
         if found.needs_new_install:
             found = replace(found, tests=await once_installed(turn, found.tests))
         checks = found.checks()
@@ -112,7 +138,14 @@ class DebugRole(ChangingRole):
             presumed = [name for earlier in reproductions for name in earlier.presumed]
             checks.insert(0, found.reproduction(await self.tests_without_the_fix(), presumed))
         warnings = await self.warnings(found)
-        return Verification(statement=found.in_brief, checks=checks, warnings=warnings, checked=found.changes)
+        return Verification(
+            statement=found.in_brief,
+            checks=checks,
+            warnings=warnings,
+            checked=found.changes,
+            caveats=list(dict.fromkeys(self._caveats)),
+            is_green=found.is_green,
+        )
 
     def _reproductions(self) -> list[Reproduction]:
         earlier = self.turn.completed_turns_of("debug")
@@ -156,13 +189,14 @@ class DebugRole(ChangingRole):
         """Returns whether that round, counted from 1, changed a file."""
         output = section("What the checks say", found.report(REPORT_TOKENS))
         if self._correcting is None:
-            changed = section("Files that the team changed", "\n".join(change.path for change in found.changes))
-            conversation, loop = await self.start_tool_loop("reply", self.turn.project_sections, changed, output)
+            work = await self._work_so_far(found.changes)
+            conversation, loop = await self.start_tool_loop("reply", self.turn.house_rules, work, output)
             self._correcting = conversation, loop
         else:
             conversation, loop = self._correcting
             conversation.say(output)
-        await loop.run()
+        done = await until_finished(conversation, loop)
+        self._caveats += [f"After a check failed: {done.account}", *done.caveats] if done.is_summed_up else done.caveats
         return await self.turn.changes() != found.changes
 
 

@@ -1,17 +1,26 @@
 """Routes the request and, once a round is over, decides whether the work is complete."""
 
+from enum import StrEnum
+
 from agent.coding.context import wording
 from agent.coding.roles.base.presenting import checks_text, diff_text, diffs_of
 from agent.coding.roles.base.records import Judgement, RoundResult, Route
 from agent.coding.roles.base.role import Role
+from agent.engine.state import RunState
 from agent.executor.prompts import section
 from agent.executor.schemas import closed
 from agent.executor.window import clip
 from agent.run.coding import TurnResult
 
 TEXT = {"type": "string"}
-ROUTE = closed({"why": TEXT, "kind": {"type": "string", "enum": ["fix", "change"]}})
+ROUTING_TOKENS = 1_000  # of the request
 VERDICT = closed({"why": TEXT, "complete": {"type": "boolean"}})
+
+
+class Wanted(StrEnum):
+    FIX = "fix"
+    CHANGE = "change"
+    QUESTION = "question"
 
 
 class OrchestratorRole(Role):
@@ -21,34 +30,53 @@ class OrchestratorRole(Role):
     )
     most_extra_rounds = 1  # between two reviews
 
+    @classmethod
+    def needs_copy(cls, state: RunState) -> bool:
+        """Not to route the request, as a question needs none."""
+        return any(step.status == "completed" for step in state.steps.values())
+
     async def run(self) -> TurnResult:
         if self.turn.completed_turns_of("orchestrator"):
             return await self._judge_round()
         return await self._route()
 
     async def _route(self) -> Route:
-        is_fix, why = await self.classify()
-        if is_fix:
-            statement = "A bug fix, so a failing test comes first."
+        details = self.turn.context.state.details
+        wanted, why = await self.classify(may_be_a_question=not (details.applies_if_green or details.commits))
+        if wanted is Wanted.QUESTION:
+            statement = "A question, so nothing is copied or changed."
+            self.turn.hand_to("guide", "Answer the question", f"{statement} {why}")
+            return Route(statement=statement, fix=False)
+        if wanted is Wanted.FIX:
+            statement = "A bug fix, so a test must fail without it."
         else:
             statement = "A change, to be planned, written and tested."
         self.turn.hand_to("context", "Read the project, plan, and give out the steps", f"{statement} {why}")
-        return Route(statement=statement, fix=is_fix)
+        return Route(statement=statement, fix=wanted is Wanted.FIX)
 
-    async def classify(self) -> tuple[bool, str]:
-        """Whether the request is for a bug fix, and why."""
+    async def classify(self, *, may_be_a_question: bool) -> tuple[Wanted, str]:
+        """What the request is for, and why."""
         turn = self.turn
-        if wording.has_traceback(turn.task):
-            return True, "The request describes a fault."
-        question = "Is this a fix of behaviour that is wrong today, which a test could show? Anything else is a change."
-        route = await turn.ask_once("route", f"{turn.request_sections}\n\n{question}", self.system).reply_as(ROUTE)
-        return route["kind"] == "fix", route["why"]
+        if wording.has_traceback(turn.task) and not (may_be_a_question and wording.has_question_mark(turn.task)):
+            return Wanted.FIX, "The request describes a fault."
+        kinds = [Wanted.FIX.value, Wanted.CHANGE.value]
+        question = "Is this a fix of behaviour that is wrong today, which a test could show?"
+        if may_be_a_question:
+            kinds.append(Wanted.QUESTION.value)
+            question += " Is it a question about the code, which asks for no edit?"
+        asked = f"{clip(turn.request_sections, ROUTING_TOKENS)}\n\n{question} Anything else is a change."
+        schema = closed({"why": TEXT, "kind": {"type": "string", "enum": kinds}})
+        route = await turn.ask_once("route", asked, self.system).reply_as(schema)
+        return Wanted(route["kind"]), route["why"]
 
     async def _judge_round(self) -> Judgement:
         """Failing checks are no reason to go round again: Debug has had its rounds, and the review states them."""
         turn = self.turn
-        gaps = turn.results_of("context", RoundResult)[-1].gaps
-        missing, why = await self.find_missing(" ".join(gaps))
+        done = turn.results_of("context", RoundResult)[-1]
+        if done.summary is None:
+            missing, why = await self.find_missing(" ".join(done.gaps))
+        else:
+            missing, why = "", "Each step was finished, and changed the files that the plan gave it."
         if missing and turn.spec.extra_rounds < self.most_extra_rounds:
             why, rounds = f"Not complete. {missing}", turn.spec.extra_rounds + 1
             turn.hand_to("context", "Plan what is missing", why, missing=missing, extra_rounds=rounds)

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from agent.run.questions import FileDiff
 
 LARGEST_COMPARED = 8 * 2**20
 LONGEST_DIFF = 200_000  # characters
+NO_LINES = Diff("")
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +67,16 @@ def identity(version: Version | None) -> tuple[str | None, int | None]:
 
 
 async def load(context: StepContext, changes: Iterable[Change]) -> list[Loaded]:
+    return await load_from(context.content, changes)
+
+
+async def load_from(stored: Callable[[str], Awaitable[bytes | None]], changes: Iterable[Change]) -> list[Loaded]:
+    """`stored` gives the content that has a hash."""
+
     async def version(path: str, digest: str | None, mode: int | None) -> Version | None:
         if digest is None:
             return None
-        if (content := await context.content(digest)) is None:
+        if (content := await stored(digest)) is None:
             raise InputError(
                 f"The store has no exact copy of {path}: it held a key, was too large, or was removed from the store. "
                 "Nothing was written. Start the task again."
@@ -105,33 +112,37 @@ async def save(context: StepContext, loaded: Sequence[Loaded]) -> list[Change]:
     return [one.change for one in loaded]
 
 
-async def describe(context: StepContext, change: Change, encoding: str = DEFAULT_ENCODING) -> FileDiff:
+class Described(NamedTuple):
+    file: FileDiff
+    remarks: list[str]  # what its changed lines do not show. Its `diff` ends with them.
+
+
+async def describe(context: StepContext, change: Change, encoding: str = DEFAULT_ENCODING) -> Described:
     """A review's entry for the change. It takes no position in the journal."""
     [loaded] = await load(context, [change])
-    diff, added, removed = await in_thread(_diff, loaded, encoding)
-    return FileDiff(
+    lines, remarks = await in_thread(_compared, loaded, encoding)
+    file = FileDiff(
         path=change.path,
         status=change.status,
         before=change.before,
         after=change.after,
-        diff=diff,
-        added=added,
-        removed=removed,
+        diff="\n\\ ".join([lines.text, *remarks]) if lines.text else " ".join(remarks),
+        added=lines.added,
+        removed=lines.removed,
     )
+    return Described(file, remarks)
 
 
-def _diff(loaded: Loaded, encoding: str) -> Diff:
-    """The changed lines, or a sentence where there are none to show."""
+def _compared(loaded: Loaded, encoding: str) -> tuple[Diff, list[str]]:
+    """The changed lines, and sentences about the rest."""
     _, before, after = loaded
     if any(side and side.mode == LINK for side in (before, after)):
-        return Diff(f"Was {_kind(before)}, and is now {_kind(after)}.")
+        return NO_LINES, [f"Was {_kind(before)}, and is now {_kind(after)}."]
     remarks = _mode_remarks(before, after)
     old, new = (side.content if side else b"" for side in (before, after))
     if old != new:
         return _content_diff(old, new, encoding, remarks)
-    if before and after:
-        return Diff(" ".join(remarks))
-    return Diff(" ".join(["An empty file.", *remarks]))
+    return NO_LINES, remarks if before and after else ["An empty file.", *remarks]
 
 
 def _mode_remarks(before: Version | None, after: Version | None) -> list[str]:
@@ -142,23 +153,23 @@ def _mode_remarks(before: Version | None, after: Version | None) -> list[str]:
     return []
 
 
-def _content_diff(old: bytes, new: bytes, encoding: str, remarks: list[str]) -> Diff:
+def _content_diff(old: bytes, new: bytes, encoding: str, remarks: list[str]) -> tuple[Diff, list[str]]:
     sizes = f"{len(old):,} bytes before, {len(new):,} after."
     if max(len(old), len(new)) > LARGEST_COMPARED:
-        return Diff(" ".join([f"Too large to compare: {sizes}", *remarks]))
+        return NO_LINES, [f"Too large to compare: {sizes}", *remarks]
     try:
         old_text, new_text = decode(old, "It", encoding), decode(new, "It", encoding)
     except InputError:
-        return Diff(" ".join([f"A binary file: {sizes}", *remarks]))
+        return NO_LINES, [f"A binary file: {sizes}", *remarks]
     if old_text == new_text:
-        return Diff(" ".join(["Only the encoding changed.", *remarks]))
+        return NO_LINES, ["Only the encoding changed.", *remarks]
     if old and new and ("\r\n" in old_text) != ("\r\n" in new_text):
         ending = "CRLF" if "\r\n" in new_text else "LF"
         remarks = [*remarks, f"The line ends changed to {ending}."]
     text, added, removed = unified_diff(old_text, new_text)
     if len(text) > LONGEST_DIFF:
         remarks = [*remarks, f"The diff is cut here. {len(text) - LONGEST_DIFF:,} more characters are not shown."]
-    return Diff("\n\\ ".join([text[:LONGEST_DIFF], *remarks]), added, removed)
+    return Diff(text[:LONGEST_DIFF], added, removed), remarks
 
 
 def _kind(version: Version | None) -> str:

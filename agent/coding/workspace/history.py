@@ -97,19 +97,16 @@ def _rewritten(change: Change, digest: str | None) -> Change:
     return replace(change, after=digest, after_mode=mode)
 
 
-def last_originals(state: RunState) -> str | None:
-    """The hash of the list of the base's files, as of the last snapshot."""
-    for write in reversed(list(_writes(state))):
-        if snapshot := _snapshot_in(write):
-            return snapshot.originals
-    return None
+def last_snapshot(state: RunState) -> CopySnapshot:
+    snapshots = map(_snapshot_in, reversed(list(_writes(state))))
+    return next(filter(None, snapshots), CopySnapshot(changes=[]))
 
 
 async def known_changes(context: StepContext, project: Path) -> list[Loaded]:
     changes, unlisted = listed(context.state)
     loaded = await load(context, changes.values())
     originals = None
-    if unlisted and (digest := last_originals(context.state)):
+    if unlisted and (digest := last_snapshot(context.state).originals):
         originals = json.loads(await context.content(digest) or b"{}")
     return [_completed(one, project, originals) if one.path in unlisted else one for one in loaded]
 

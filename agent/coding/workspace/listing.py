@@ -72,9 +72,12 @@ def is_ours(path: str) -> bool:
     return f"/{OURS}" in f"/{path.casefold()}"
 
 
+def is_secret(name: str) -> bool:
+    return name == ".env" or (name.startswith(".env.") and not name.endswith(TEMPLATES))
+
+
 def _is_left_out(name: str) -> bool:
-    is_secret = name.startswith(".env.") and not name.endswith(TEMPLATES)
-    return is_secret or name in LEFT_OUT or is_ours(name)
+    return is_secret(name) or name in LEFT_OUT or is_ours(name)
 
 
 def _entries(root: Path, folder: str) -> dict[str, os.DirEntry[str]]:

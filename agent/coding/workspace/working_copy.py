@@ -37,6 +37,8 @@ UNUSABLE = (
     "Free some space or fix that path, then resume. The project is untouched."
 )
 
+CLEARED: Value[None] = Value("cleared", None)
+
 AnySnapshot = TypeVar("AnySnapshot", bound=CopySnapshot)
 Stamps = dict[str, list[int] | None]  # by file; None where only the contents can tell whether it has changed
 
@@ -63,6 +65,11 @@ class WorkingCopy:
     @property
     def _is_in_storage(self) -> bool:
         return self.folder.match("work/*/copy")
+
+    def project_files(self) -> list[str]:
+        """Those in the user's folder that a copy would have. It needs no copy."""
+        storage = self.folder.parents[: 3 if self._is_in_storage else 1]
+        return sorted(name for name, _ in scan(self.project, storage))
 
     def files(self) -> list[str]:
         """The project's files as they are in the copy. One that was copied counts even if it is now ignored."""
@@ -105,8 +112,7 @@ class WorkingCopy:
 
     def fill(self, changes: Sequence[Loaded]) -> None:
         """Make both folders the project as it is now, but for these files. Ignored files in a whole copy stay."""
-        storage = self.folder.parents[: 3 if self._is_in_storage else 1]
-        names = [name for name, _ in scan(self.project, storage)]
+        names = self.project_files()
         was_whole = self.is_whole()
         self._empty(keeps_ignored=was_whole)
         stamps = self._copy_in(names, may_be_in_the_way=was_whole)
@@ -192,10 +198,15 @@ def project_of(state: RunState) -> Path:
     return Path(state.details.project)
 
 
+def copy_of(state: RunState) -> WorkingCopy:
+    """Where the run's working copy is, or would be."""
+    return WorkingCopy(project_of(state), state.folder)
+
+
 async def open_copy(context: StepContext) -> WorkingCopy:
     """The run's working copy, made or made again if need be. It takes no position in the journal."""
     state = context.state
-    copy = WorkingCopy(project_of(state), state.folder)
+    copy = copy_of(state)
     with reported_as(UNUSABLE, copy.folder):
         if not await in_thread(copy.is_whole) or _is_behind(copy, state):
             await in_thread(copy.fill, await history.known_changes(context, copy.project))
@@ -242,7 +253,7 @@ async def snapshot(
 async def _keep_originals(context: StepContext, copy: WorkingCopy) -> str | None:
     if not copy.originals.is_file():  # an earlier release made this copy
         return None
-    if (digest := await in_thread(file_hash, copy.originals)) != history.last_originals(context.state):
+    if (digest := await in_thread(file_hash, copy.originals)) != history.last_snapshot(context.state).originals:
         await context.keep(copy.originals)
     return digest
 
@@ -274,3 +285,15 @@ async def put_back(context: StepContext, copy: WorkingCopy, changes: Sequence[Ch
         return CopySnapshot(changes=list(changes))
 
     await snapshot(context, copy, history.PUT_BACK, work)
+
+
+async def discard_copy(context: StepContext, copy: WorkingCopy) -> None:
+    """One position. The record says that the copy's files are gone, so that no later resume puts them back."""
+    gone: dict[str, str | None] = dict.fromkeys(context.state.files)
+
+    async def nothing() -> None:
+        pass
+
+    await context.record(CLEARED, nothing, gone)
+    await context.commit()
+    await in_thread(copy.discard)

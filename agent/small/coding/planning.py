@@ -5,8 +5,9 @@ import sys
 
 from agent.coding.checks import is_test_file
 from agent.coding.context.wording import has_traceback
+from agent.coding.roles.base.plans import Plan, PlanItem
 from agent.coding.roles.base.records import ProjectBriefing
-from agent.coding.roles.context import ContextRole, PlanItem
+from agent.coding.roles.context import ContextRole
 from agent.executor.schemas import closed
 from agent.executor.window import clip
 from agent.small.coding import wording
@@ -21,6 +22,12 @@ MODULE_NAME = {"type": "string", "pattern": "^[a-z][a-z0-9]{1,14}(_[a-z0-9]{1,14
 
 
 class SmallContext(ContextRole):
+    may_test_with_fix = False
+
+    @property
+    def rules_tokens(self) -> int:
+        return OUTLINE_TOKENS // 2
+
     @property
     def outline_tokens(self) -> int:
         return OUTLINE_TOKENS
@@ -29,9 +36,9 @@ class SmallContext(ContextRole):
 class SteeredContext(SmallContext):
     """For a model that cannot make a plan: rules lay out the steps, and the model only names or picks a file."""
 
-    async def plan(self) -> list[PlanItem]:
+    async def plan(self, correction: str = "") -> Plan:
         turn, briefing = self.turn, self.turn.briefing
-        paths = await self._files_to_write(briefing)
+        paths = _named_files(correction, briefing.relevant) or await self._files_to_write(briefing)
         existing = (*briefing.changed, *briefing.relevant)
         asked = f": {turn.feedback[-1]}"[:200] if turn.feedback else ""
         steps = []
@@ -43,7 +50,7 @@ class SteeredContext(SmallContext):
             tests = await name_test_file(turn, modules[0])
             verb = "Renew the" if tests in existing else "Write"
             steps.append(PlanItem("code", f"{verb} tests in {tests}", [tests], optional=True))
-        return steps
+        return Plan(steps)
 
     async def _files_to_write(self, briefing: ProjectBriefing) -> list[str]:
         """Those that the request names, else those of the last round, else the one that it is about, else a new one."""

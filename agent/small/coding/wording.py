@@ -20,6 +20,7 @@ _BUG = re.compile(
 )
 _MENDS = re.compile(rf"{POLITE}(?:fix|debug|repair|resolve)\b(?! (?:the |a )?(?:typo|spelling|format|lint|doc))")
 _CREATES = re.compile(rf"{POLITE}(?:write|create|build|make an?|implement|complete|generate|scaffold)\b")
+_ASKS = re.compile(rf"{POLITE}(?:where|what|which|why|when|who|how|does|is there|are there|explain|show me)\b")
 _ADDS = re.compile(rf"{POLITE}add\b")
 
 
@@ -27,6 +28,11 @@ def is_bug_fix(request: str) -> bool:
     said = opening_of(request)
     describes_a_fault = _BUG.search(said) and not (_CREATES.match(said) or _ADDS.match(said))
     return has_traceback(request) or bool(_MENDS.match(said) or describes_a_fault)
+
+
+def is_question(request: str) -> bool:
+    """About the code as it is. "Can you add a flag?" asks for a change."""
+    return bool(_ASKS.match(opening_of(request))) and not has_traceback(request)
 
 
 def is_new_code(request: str) -> bool:

@@ -18,7 +18,7 @@ async def described(tmp_path, before, after):
     assert [Change.from_json(json.loads(json.dumps(change.to_json()))) for change in changes] == changes
 
     async def work(context):
-        return [asdict(await describe(context, change)) for change in changes]
+        return [asdict((await describe(context, change)).file) for change in changes]
 
     return await run.step(work)
 

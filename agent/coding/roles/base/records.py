@@ -17,6 +17,7 @@ class ProjectBriefing(Survey):
     changed: list[str]  # by the team, in earlier rounds
     baseline: TestRun  # the tests, on the code as the user has it
     preferences: list[str]
+    so_far: str = ""  # the diff of `changed`
 
 
 BRIEFING: Value[ProjectBriefing] = Value("briefing", ProjectBriefing)
@@ -42,20 +43,33 @@ class RoundResult(TurnResult):
 
     plan: list[str]
     gaps: list[str]  # sentences about what was not done
+    caveats: list[str] = field(default_factory=list)  # of the plan and of its steps
+    summary: str | None = None  # the steps' own, if each ended with one and changed the files that were planned
 
 
 @dataclass(frozen=True, kw_only=True)
 class PlanStepResult(TurnResult):
+    caveats: list[str] = field(default_factory=list)
+    is_summed_up: bool = False  # its statement is a summary for the user, and not just the model's last words
     gaps: list[str] = field(default_factory=list)
     changed: list[str] | None = None  # None if the step did not have to change a file
 
 
+@dataclass(frozen=True)
+class Trial:
+    """The team's tests, on the code as it was."""
+
+    tests: list[Change]
+    run: TestRun
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reproduction(TurnResult):
-    """Of Debug's turn before a fix."""
+    """Of Debug's turn that shows a bug."""
 
     showing_bug: list[str]  # the tests that fail because of it
     presumed: list[str] = field(default_factory=list)  # those of them that nobody wrote or named for it
+    trial: Trial | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,3 +79,5 @@ class Verification(TurnResult):
     checks: list[CheckRow]
     warnings: list[str]
     checked: list[Change]  # the working copy that they are about
+    caveats: list[str] = field(default_factory=list)  # Debug's own, if it corrected the code
+    is_green: bool = False  # the tests ran, and nothing is worse than before

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from agent.coding.roles.base.role_context import RoleContext
-from agent.coding.tools import ListFilesTool, ReadFileTool, SearchFilesTool
+from agent.engine.state import RunState
 from agent.executor.conversation import Conversation, start_conversation
 from agent.executor.offer import open_with_tools
 from agent.executor.opening import OPENING
@@ -34,6 +34,11 @@ class Role(ABC):
     async def run(self) -> TurnResult:
         """Take the turn. Like any step, it is run again from its start after a crash or an answer."""
 
+    @classmethod
+    def needs_copy(cls, state: RunState) -> bool:
+        """The working copy is made for the first turn that needs it."""
+        return True
+
     def tools(self) -> list[BaseTool]:
         return []
 
@@ -53,7 +58,3 @@ class Role(ABC):
         conversation.say(joined(turn.request_sections, *sections))
         # A long result that was saved in the working copy would become part of the change.
         return conversation, start_tool_loop(services, context, conversation, opening, saves_long_results=False)
-
-
-def reading_tools() -> list[BaseTool]:
-    return [ListFilesTool(), SearchFilesTool(), ReadFileTool()]

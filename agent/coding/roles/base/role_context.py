@@ -1,9 +1,10 @@
 """What a role has at hand in its turn: the working copy, the model, and what the team knows so far."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypedDict, TypeVar, Unpack
 
+from agent.coding.context.excerpts import Excerpt, quoted
 from agent.coding.roles.base.records import BRIEFING, ProjectBriefing, Route, Verification
 from agent.coding.workspace.changes import Change
 from agent.coding.workspace.working_copy import WorkingCopy, record_changes
@@ -15,10 +16,16 @@ from agent.executor.conversation import Conversation, start_conversation
 from agent.executor.prompts import joined, section
 from agent.executor.services import Services
 from agent.executor.strategy import Strategy
+from agent.executor.window import clip
 from agent.models.base import Traits
 from agent.run.coding import TurnResult
 from agent.run.steps import RoleStep
 from agent.run.values import T, Value
+
+EARLIER_TOKENS = 300
+OUTCOME_TOKENS = 2_000
+EXCERPT_TOKENS = 8_000
+QUOTED: Value[str] = Value("excerpts", str)
 
 AnyResult = TypeVar("AnyResult", bound=TurnResult)
 
@@ -37,6 +44,7 @@ class RoleContext:
     context: StepContext
     copy: WorkingCopy
     traits: Traits
+    attached: str = ""  # the files that came with the request, as a prompt shows them
 
     @property
     def spec(self) -> RoleStep:
@@ -66,7 +74,14 @@ class RoleContext:
 
     @property
     def request(self) -> str:
-        return "\n\n".join([self.task, *self.feedback])
+        return joined(self.task, self.attached, *self.steer, *self.feedback)
+
+    @property
+    def steer(self) -> list[str]:
+        """The user's corrections of plans, oldest first. A turn that is planning hears its own in its conversation."""
+        turns = {step.id for step in self.turns_of("context")} - {self.context.step.id}
+        asked = [one for one in self.context.state.questions.values() if one.kind == "plan" and one.step in turns]
+        return [one.answer.text or "" for one in asked if one.answer and one.answer.choice == "revise"]
 
     @property
     def is_fix(self) -> bool:
@@ -118,19 +133,37 @@ class RoleContext:
     @property
     def request_sections(self) -> str:
         """The request, as a prompt's first sections."""
+        state, earlier = self.context.state, self.context.state.details.follows
         return joined(
             section("The request", self.task),
-            section("Background from the user", str(self.context.state.parameters.get("context", ""))),
-            section("Changes that the user asked for at review", "\n".join(f"- {said}" for said in self.feedback)),
+            section("It follows this earlier request", clip(earlier.request, EARLIER_TOKENS) if earlier else ""),
+            section("Background from the user", str(state.parameters.get("context", ""))),
+            section("Attached by the user", self.attached),
+            section("The user's corrections of the plan", _listed(self.steer)),
+            section("Changes that the user asked for at review", _listed(self.feedback)),
         )
 
     @property
-    def project_sections(self) -> str:
-        """The briefing, as sections of a prompt."""
-        briefing = self.briefing
+    def earlier_work(self) -> str:
+        """What came of the request that this one follows, as a section."""
+        earlier = self.context.state.details.follows
+        outcome = clip(earlier.outcome, min(OUTCOME_TOKENS, self.traits.window // 8)) if earlier else ""
+        return section("What came of the earlier request", outcome)
+
+    @property
+    def house_rules(self) -> str:
+        """What every role that writes or plans goes by, as sections of a prompt."""
         return joined(
-            section("The user's preferences", "\n".join(briefing.preferences)),
-            section("The project's conventions", briefing.conventions),
-            section("The project's files", briefing.outline or "The folder is empty."),
-            section("Files that the team has changed so far", "\n".join(briefing.changed)),
+            section("The user's preferences", "\n".join(self.briefing.preferences)),
+            section("The project's conventions", self.briefing.conventions),
         )
+
+    async def quote(self, excerpts: Iterable[str]) -> str:
+        """Those lines of the working copy, as a section."""
+        wanted, tokens = list(map(Excerpt.parse, excerpts)), min(EXCERPT_TOKENS, self.traits.window // 4)
+        text = await self.record(QUOTED, lambda: quoted(self.copy.folder, wanted, tokens, self.encoding))
+        return section("The code as it is now", text)
+
+
+def _listed(items: list[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
