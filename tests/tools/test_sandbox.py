@@ -245,7 +245,7 @@ async def test_runs_leave_no_descriptors_open(folder):
 
 async def test_status_names_what_an_older_kernel_lacks(folder, monkeypatch):
     monkeypatch.setattr(landlock, "version", lambda: 1)
-    assert [gap.partition(":")[0] for gap in sandbox.status().gaps] == ["disk", "files", "processes"]
+    assert [gap.partition(":")[0] for gap in sandbox.status().gaps] == ["disk", "files", "processes", "sockets"]
     monkeypatch.setattr(landlock, "version", lambda: 0)
     assert not sandbox.status().available
     with pytest.raises(UnavailableError, match="no Landlock"):

@@ -7,27 +7,19 @@ try sockets and imports that they can do without. Words with no fact behind them
 
 import os
 import re
+import shutil
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from pathlib import Path
 
-from agent.coding.checks.reports import Reported
-from agent.coding.checks.results import Need
+from agent.coding.checks.diagnosis import Diagnosis, Symptoms, hint
+from agent.coding.checks.env_files import env_warning
+from agent.coding.checks.services import find_services
 from agent.coding.checks.stage import Stage
 
+__all__ = ["Diagnosis", "Symptoms", "find_need"]
+
 NOT_FOUND, PYTEST_USAGE = 127, 4  # exit statuses
-SERVICE = re.compile(
-    r"(socket|_socket|synchronize|connection)\.py.*\n(.*\n){0,3}.*(Operation not permitted|Permission denied)"
-    r"|(socket|connect|listen|dial|bind|Errno 1\]).{0,80}(Operation not permitted|EPERM)"
-    r"|(urlopen error|new connection:|ConnectError:) \[Errno 1\]|SemLock|could not bind on any address"
-    r"|name resolution|resolve host|EAI_AGAIN|Cannot connect to the Docker daemon",
-    re.IGNORECASE,
-)
-DOWNLOAD = re.compile(
-    r"failed to (download|get `\S+` as a dependency)|go: downloading|Could not find a version that satisfies"
-    r"|Failed to (fetch|download)|npm (error|ERR!) (network|request to)"
-)
 MODULE = re.compile(r"No module named '?([A-Za-z_]\w*)(?![\w.])")
 PACKAGE = re.compile(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)")
 PROGRAM = re.compile(
@@ -48,69 +40,31 @@ WELL_KNOWN = {  # import name -> what installs it
 # fmt: on
 
 
-@dataclass(frozen=True, slots=True)
-class Diagnosis:
-    need: Need | None = None
-    text: str = ""
-    blocked: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True, slots=True)
-class Symptoms:
-    found: Reported
-    failures: Mapping[str, str]  # the text of each
-    output: str
-    status: int
-
-
 def find_need(symptoms: Symptoms, stage: Stage, *, confined: bool) -> Diagnosis:
-    """The first need that a fact bears out, or else the first hint."""
-    text = "\n".join([*symptoms.failures.values(), symptoms.output])
-    diagnoses = list(_installs(text, symptoms, stage))
+    """The first need that a fact bears out, or else the first hint. This blocks."""
+    diagnoses = list(_installs(symptoms.text, symptoms, stage))
     if confined:
-        diagnoses += _services(text, symptoms)
+        diagnoses = [*_hidden_programs(symptoms), *diagnoses, *find_services(symptoms, stage.network)]
     if confirmed := next((diagnosis for diagnosis in diagnoses if diagnosis.need), None):
         return confirmed
-    return diagnoses[0] if diagnoses else Diagnosis()
+    hints = [diagnosis.text for diagnosis in diagnoses[:1]]
+    if symptoms.failures:
+        hints.append(env_warning("\n".join(symptoms.failures.values()), stage.project, stage.copy))
+    return Diagnosis(None, " ".join(filter(None, hints)))
 
 
-def _hint(suggested: str) -> Diagnosis:
-    return Diagnosis(None, f"The output reads as if {suggested}, but nothing else shows that.")
-
-
-def _services(text: str, symptoms: Symptoms) -> Iterator[Diagnosis]:
-    uses = "The tests use the network, a local server or locks between processes, which the sandbox does not allow."
-    for pattern, explanation in (
-        (DOWNLOAD, "The test command downloads packages, and the sandbox has no network."),
-        (SERVICE, uses),
-    ):
-        if not pattern.search(text):
-            continue
-        blocked = _refused(pattern, symptoms)
-        if blocked or (symptoms.found.refusals and not symptoms.failures):  # the command may not have got to a test
-            yield Diagnosis("service", explanation, blocked)
-        else:
-            yield _hint("the tests need the network")
-    if any(symptoms.found.was_refused.values()):
-        yield Diagnosis(None, "The sandbox refused a socket or a lock during a test that failed. That may be why.")
-
-
-def _refused(pattern: re.Pattern[str], symptoms: Symptoms) -> list[str]:
-    """The failures that read like a refusal, and during which there was one."""
-    found = symptoms.found
-    suspects = [name for name in symptoms.failures if found.was_refused.get(name, found.refusals > 0)]
-    if blocked := [name for name in suspects if pattern.search(symptoms.failures[name])]:
-        return blocked
-    if not pattern.search(symptoms.output):
-        return []
-    # A thread or a child process may have printed the error. A file that cannot be imported always has its own.
-    return [name for name in suspects if not name.endswith(".py")]
+def _hidden_programs(symptoms: Symptoms) -> Iterator[Diagnosis]:
+    """In namespaces, a program that the sandbox may not read looks as if it were not installed."""
+    programs = [*PROGRAM.finditer(symptoms.text)]
+    if symptoms.status == NOT_FOUND and programs and (path := shutil.which(programs[-1][1])):
+        blocked = [name for name, failure in symptoms.failures.items() if programs[-1][0] in failure]
+        yield Diagnosis("service", f"The test command needs {path}, which the sandbox cannot read.", blocked)
 
 
 def _installs(text: str, symptoms: Symptoms, stage: Stage) -> Iterator[Diagnosis]:
     def diagnosis(is_fact: bool, words: str, subject: str, what: str, rest: str) -> Diagnosis:
         if not is_fact:
-            return _hint(f"{what} is missing")
+            return hint(f"{what} is missing")
         blocked = [name for name, failure in symptoms.failures.items() if words in failure]
         return Diagnosis("install", f"{subject} {what}, which is not installed{rest}", blocked)
 

@@ -3,12 +3,14 @@
 import os
 import stat
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from agent.coding.checks.stage import Stage
 from agent.coding.workspace import listing
 from agent.coding.workspace.file_state import is_folder
 from agent.folders import walk
+from agent.tools import sandbox
 from agent.tools.context import ToolContext, current_context
 from agent.tools.private_copy import PrivateCopy, file_state
 from agent.tools.scripts import RunShellTool
@@ -17,7 +19,8 @@ from agent.tools.scripts import RunShellTool
 class ProjectShellTool(RunShellTool):
     description = (
         "Run a shell command in the project's folder and environment, and return what it prints. "
-        "If it succeeds, its changes to files are kept, apart from files that git ignores. No network."
+        "If it succeeds, its changes to files are kept, apart from files that git ignores. "
+        "No network, except to servers that the same command starts."
     )
     when_refused = (
         "The sandbox has no network, and only the current folder can be used. "
@@ -26,6 +29,7 @@ class ProjectShellTool(RunShellTool):
 
     def __init__(self, project: Path) -> None:
         self.project = project.absolute()
+        self.limits = replace(self.limits, namespaces=sandbox.Namespaces(stands_for=self.project))
 
     def private_copy(self, scratch: Path) -> PrivateCopy:
         return ProjectCopy(current_context(), Stage(scratch, self.project))

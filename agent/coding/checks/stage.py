@@ -18,6 +18,7 @@ from agent.tools.scripts import bash, to_the_end
 COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 LIBRARY = re.compile(r"(?<![^\s\"'(])(\.\.)?/[^\s\"']{0,300}/(site-packages|lib/python[\d.]+)/")
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+NETWORK_NAMES = (Path("/etc/hosts"), Path("/etc/services"), Path("/etc/protocols"))
 
 
 class Stage:
@@ -31,6 +32,7 @@ class Stage:
         self.readable: list[Path] = []
         self.env: dict[str, str] = {}
         self.borrowed: set[str] = set()  # what the copy has from the real project, and the working copy has not
+        self.network: sandbox.Network | None = None  # of the last command, if it had or was refused one
 
     def furnish(self) -> None:
         """Add the environment to the filled copy. This blocks."""
@@ -45,8 +47,8 @@ class Stage:
                 link.symlink_to(front)
                 self.borrowed.add(link.name)
         tools, settings = _toolchains()
-        hosts = Path("/etc/hosts")  # Vite looks up localhost
-        self.readable = [*self.python.readable, *borrowed.linked, *tools, hosts]
+        interpreter = [self.python.home, self.python.executable]  # as the environment spells them, links and all
+        self.readable = [*self.python.readable, *interpreter, *borrowed.linked, *tools, *NETWORK_NAMES]
         path = [front / "launchers", front / "bin", self.copy / "node_modules" / ".bin"]
         self.env |= {
             **settings,
@@ -60,16 +62,18 @@ class Stage:
     async def run(
         self, command: str, *, confined: bool, seconds: float, env: Mapping[str, str] = {}, refusals: Path | None = None
     ) -> sandbox.Completed:
-        return await sandbox.run(
+        done = await sandbox.run(
             [bash(), "-c", command],
             folder=self.copy,
             writable=[self.root],
             readable=self.readable,
             env={**self.env, **env},
-            limits=sandbox.SandboxLimits(seconds=seconds),
+            limits=sandbox.SandboxLimits(seconds=seconds, namespaces=sandbox.Namespaces(stands_for=self.project)),
             confined=confined,
             refusals=refusals,
         )
+        self.network = done.network
+        return done
 
     def relative(self, text: str) -> str:
         return text.replace(f"{self.copy}/", "").replace(str(self.copy), ".")
@@ -112,6 +116,8 @@ def _toolchains() -> tuple[list[Path], dict[str, str]]:
         real = Path(program).resolve()
         readable += [real, real.parent.parent / "lib" / "node_modules"]
         readable += [parent for parent in real.parents if parent.name == "node_modules"]
+        if (real.parent.parent / "conda-meta").is_dir():  # that build of Node is in shared libraries
+            readable.append(real.parent.parent / "lib")
     if cargo := shutil.which("cargo"):
         env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(home / ".rustup"))
         env["CARGO_HOME"] = os.environ.get("CARGO_HOME", str(home / ".cargo"))

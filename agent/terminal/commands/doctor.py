@@ -3,6 +3,7 @@
 import tempfile
 from argparse import Namespace
 from collections.abc import AsyncIterator
+from pathlib import Path
 
 from agent.engine import runs
 from agent.engine.secrets import Redactor
@@ -140,10 +141,21 @@ async def _sandbox() -> Findings:
     status = await in_thread(sandbox.status)
     if status.available:
         yield "ok", status.mechanism
+        yield await _sandbox_for_tests()
     else:
         yield "warning", "There is none, so every script asks first."
     for gap in status.gaps:
         yield "warning", f"Not enforced here, {gap}"
+
+
+async def _sandbox_for_tests() -> tuple[str, str]:
+    limits = sandbox.SandboxLimits(namespaces=sandbox.Namespaces())
+    with tempfile.TemporaryDirectory(prefix="journeyman-") as folder:
+        network = (await sandbox.run(["true"], folder=Path(folder), limits=limits)).network
+    if network and not network.why_none:
+        return "ok", "A project's tests also get namespaces, with a loopback, sockets and shared memory of their own."
+    plain = "A project's tests get no sockets or shared memory, so a run asks if they start a server or a process pool."
+    return "warning", f"{plain} {network.why_none}" if network else plain
 
 
 async def _tools(app: App) -> Findings:

@@ -99,6 +99,8 @@ def _linux_status() -> Status:
         gaps.append("files: a readable file can be emptied (Linux 6.2 prevents it)")
     if version < landlock.SIGNALS_SINCE:
         gaps.append("processes: a script can signal your other processes, and so outlive the run (fixed in Linux 6.12)")
+    if version < landlock.SOCKET_PATHS_SINCE:
+        gaps.append("sockets: tests can reach a unix socket kept among installed packages (Linux 7.1 prevents it)")
     return Status(True, f"Landlock {version} and seccomp", gaps)
 
 
@@ -107,6 +109,10 @@ def _missing(reason: str, gaps: list[str]) -> Status:
 
 
 def system_paths() -> list[str]:
+    return sorted({os.path.realpath(path) for path in system_spellings() if os.path.exists(path)})
+
+
+def system_spellings() -> list[str]:
     """Programs, libraries and this Python. Never `sys.path`: an editable install puts the whole checkout there."""
     prefixes = ("/", "/usr", "/usr/local", sys.prefix, sys.base_prefix)
     paths = [os.path.join(prefix, name) for prefix in prefixes for name in PROGRAM_FOLDERS]
@@ -116,7 +122,7 @@ def system_paths() -> list[str]:
     paths += [os.path.join(sys.prefix, "pyvenv.cfg"), *site.getsitepackages(), str(Path(__file__).parents[2])]
     if site.ENABLE_USER_SITE:
         paths.append(site.getusersitepackages())
-    return sorted({os.path.realpath(path) for path in paths if os.path.exists(path)})
+    return paths
 
 
 def environment(scratch: str, *, confined: bool) -> dict[str, str]:

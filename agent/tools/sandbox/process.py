@@ -11,14 +11,13 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 from weakref import WeakKeyDictionary
 
 from agent.errors import UnavailableError
 from agent.tools.sandbox import policy
-
-if TYPE_CHECKING:
-    from agent.tools.sandbox.supervisor import SandboxJob
+from agent.tools.sandbox.job import SandboxJob
+from agent.tools.sandbox.private_network import Namespaces, Network, network_from
 
 MOST_AT_ONCE = min(max(4, os.cpu_count() or 1), 8)
 OUT_OF_MEMORY = re.compile(rb"MemoryError|bad_alloc|Cannot allocate memory|[Oo]ut of [Mm]emory")
@@ -37,6 +36,7 @@ class SandboxLimits:
     memory_bytes: int = 4 * 2**30  # for all of the program's processes together
     output_bytes: int = 64 * 2**20  # for stdout and for stderr
     idle_seconds: float = 30  # for which a warm program waits for another request
+    namespaces: Namespaces | None = None  # without them it has no sockets and no shared memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +45,7 @@ class Completed:
     stdout: bytes
     stderr: bytes
     exceeded: Exceeded | None = None
+    network: Network | None = None  # if it was confined on Linux, and its limits asked for namespaces
 
 
 _slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
@@ -89,26 +90,37 @@ def job_for(
     limits: SandboxLimits,
     *,
     confined: bool,
-) -> "SandboxJob":
+) -> SandboxJob:
     """`writable` starts with the folder that the program works in, and then the one for its HOME and TMPDIR."""
     if confined and not (found := policy.status()).available:
         raise UnavailableError(f"There is no sandbox on this system ({found.gaps[0]}).")
     reads = [*policy.system_paths(), *map(os.path.realpath, readable)]
     writes = [os.path.realpath(path) for path in writable]
     prefix = policy.macos_prefix(reads, writes) if confined and sys.platform == "darwin" else []
-    return {
+    confine = confined and sys.platform == "linux"
+    job: SandboxJob = {
         "argv": [*prefix, *map(str, argv)],
         "env": policy.environment(writes[1], confined=confined),
         "folder": writes[0],
         "scratch": writes[1],
         "readable": reads,
         "writable": writes,
-        "confine": confined and sys.platform == "linux",
+        "confine": confine,
+        "namespaces": False,
+        "spellings": [],
+        "stands_for": None,
         "refusals": None,
         "seconds": limits.seconds,
         "idle_seconds": limits.idle_seconds,
         "memory_bytes": limits.memory_bytes,
     }
+    if confine and limits.namespaces:
+        job["namespaces"] = True
+        job["spellings"] = [*policy.system_spellings(), *map(os.path.abspath, [*readable, *writable])]
+        if original := limits.namespaces.stands_for:
+            job["stands_for"] = os.path.realpath(original)
+            job["spellings"].append(os.path.abspath(original))
+    return job
 
 
 def python_running(module: str, *flags: str) -> list[str]:
@@ -124,7 +136,7 @@ def supervisor_environment() -> dict[str, str]:
     return {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
 
 
-async def _supervised(job: "SandboxJob", stdin: bytes, output_bytes: int) -> Completed:
+async def _supervised(job: SandboxJob, stdin: bytes, output_bytes: int) -> Completed:
     """The job goes down a socket and the verdict comes back. The end of that socket, for any reason, ends the job."""
     loop = asyncio.get_running_loop()
     line, far_end = socket.socketpair()
@@ -162,15 +174,16 @@ async def _supervised(job: "SandboxJob", stdin: bytes, output_bytes: int) -> Com
         finally:
             hang_up()
             stdout, stderr, own_code = await asyncio.shield(ended)
-        verdict = await loop.sock_recv(line, 1024)
+        verdict = await loop.sock_recv(line, 4096)
     return completed(verdict, own_code, stdout, stderr, output_bytes)
 
 
 def completed(verdict: bytes, own_code: int, stdout: bytes, stderr: bytes, output_bytes: int) -> Completed:
     """From the supervisor's verdict or, if it gave none, its own exit code."""
-    returncode, exceeded = json.loads(verdict) if verdict else (own_code or 1, None)
+    returncode, exceeded, network = json.loads(verdict) if verdict else (own_code or 1, None, None)
     if max(len(stdout), len(stderr)) > output_bytes:
         exceeded = "output"
     elif returncode and not exceeded and OUT_OF_MEMORY.search(stderr[-500:]):
         exceeded = "memory"  # the kernel refused an allocation, which only the program saw
-    return Completed(returncode or int(bool(exceeded)), stdout[:output_bytes], stderr[:output_bytes], exceeded)
+    returncode = returncode or int(bool(exceeded))
+    return Completed(returncode, stdout[:output_bytes], stderr[:output_bytes], exceeded, network_from(network))

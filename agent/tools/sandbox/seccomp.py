@@ -32,6 +32,13 @@ INSPECTED = ("seccomp", "socketpair", "prlimit64", "ioctl")
 SUPERVISED = ("chmod", "fchmod", "fchmodat", "utimensat")  # done by the supervisor, inside the folder only
 IGNORED = ("chown", "fchown", "lchown", "fchownat")  # tar and cp call these in passing, and stop if they fail
 PAIRS = (socket.SOCK_STREAM, socket.SOCK_SEQPACKET)
+# What namespaces keep apart from the host's. Of the other socket families some, such as vsock, ignore them.
+PRIVATE_CALLS = (
+    *("socketpair", "connect", "bind", "memfd_create"),
+    *("shmget", "shmat", "shmctl", "semget", "semop", "semctl", "semtimedop"),
+)
+PRIVATE_FAMILIES = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6)
+NETLINK, ROUTES = 16, 0  # the family and the protocol with which a program lists its network interfaces
 FIRST_UNKNOWN = 452  # newer calls (fchmodat2, setxattrat) and the x32 range look absent, so libraries use older ones
 SET_FILE_FLAGS = (0x40086602, 0x401C5820)  # the requests behind chattr
 
@@ -54,17 +61,19 @@ def numbers() -> dict[str, int]:
     return {name: number for name, row in NUMBERS.items() if (number := row[column]) is not None}
 
 
-def install(*, reports_sockets: bool = False) -> int | None:
+def install(*, reports_sockets: bool = False, in_namespaces: bool = False) -> int | None:
     """Filter this process and its children. Returns the descriptor on which the supervised calls arrive.
 
     With `reports_sockets`, a request for a socket arrives there too, and it is the supervisor that refuses it.
+    A process `in_namespaces` may have sockets and shared memory.
     """
     try:
-        return _load(_program(NOTIFY, reports_sockets), WITH_LISTENER)
+        return _load(_program(NOTIFY, reports_sockets, in_namespaces), WITH_LISTENER)
     except OSError as error:
         if error.errno != errno.EBUSY:
             raise
-    _load(_program(FAIL), 0)  # a container already has the one listener: those calls succeed and change nothing
+    # A container already has the one listener: those calls succeed and change nothing.
+    _load(_program(FAIL, False, in_namespaces), 0)
     return None
 
 
@@ -83,7 +92,20 @@ def _when(value: int, *steps: bytes) -> bytes:
     return _step(IF_EQUAL, value, 0, len(body) // 8) + body
 
 
-def _program(supervised: int, reports_sockets: bool = False) -> bytes:
+def _allow_what_is_private() -> bytes:
+    """Any other call goes on to the steps that follow."""
+    number, allow = numbers(), _step(RETURN, ALLOW)
+    family, protocol = _step(LOAD, ARGUMENTS_AT), _step(LOAD, ARGUMENTS_AT + 16)
+    sockets = [
+        family,
+        *(_when(private, allow) for private in PRIVATE_FAMILIES),
+        _when(NETLINK, protocol, _when(ROUTES, allow)),
+        _step(LOAD, NUMBER_AT),
+    ]
+    return b"".join([*(_when(number[name], allow) for name in PRIVATE_CALLS), _when(number["socket"], *sockets)])
+
+
+def _program(supervised: int, reports_sockets: bool, in_namespaces: bool) -> bytes:
     number = numbers()
     allow, deny = _step(RETURN, ALLOW), _step(RETURN, FAIL | errno.EPERM)
     first, second = _step(LOAD, ARGUMENTS_AT), _step(LOAD, ARGUMENTS_AT + 8)
@@ -94,6 +116,7 @@ def _program(supervised: int, reports_sockets: bool = False) -> bytes:
         _step(LOAD, NUMBER_AT),
         _step(IF_AT_LEAST, FIRST_UNKNOWN, 0, 1),
         _step(RETURN, FAIL | errno.ENOSYS),
+        _allow_what_is_private() if in_namespaces else b"",
         # asyncio needs a stream pair, and Rust a packet pair to start a program. Both are connected for good,
         # whereas a datagram pair could send to any address.
         _when(number["socketpair"], second, _step(AND, 0xF), *(_when(kind, allow) for kind in PAIRS), deny),

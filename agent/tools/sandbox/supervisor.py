@@ -13,11 +13,15 @@ import signal
 import socket
 import sys
 import time
-from typing import NoReturn, TypedDict
+from typing import TYPE_CHECKING, NoReturn
+
+from .job import SandboxJob
 
 LINUX = sys.platform == "linux"
 if LINUX:
     from . import attributes, landlock, linux, seccomp
+if TYPE_CHECKING:
+    from .traffic import Traffic
 
 LARGEST_FILE = 4 * 2**30
 MOST_PROCESSES = 256
@@ -26,20 +30,6 @@ RESTING_WATCH_SECONDS = 2.0
 WORK, REST = b"w", b"r"  # what Journeyman says on the line when a request to a warm program starts and ends
 CANNOT_START = 127  # as in a shell
 REFUSED_SOCKET = b'{"refused": "socket"}\n'
-
-
-class SandboxJob(TypedDict):
-    argv: list[str]
-    env: dict[str, str]
-    folder: str
-    scratch: str
-    readable: list[str]
-    writable: list[str]
-    confine: bool  # with Landlock and seccomp
-    refusals: str | None  # the file in which refused sockets are noted
-    seconds: float  # from the start, and again from each WORK
-    idle_seconds: float  # from each REST
-    memory_bytes: int
 
 
 class Refusals:
@@ -73,20 +63,25 @@ def main(descriptor: str) -> None:
 
     parent = os.getppid()
     refusals = Refusals(job["refusals"])  # opened first, as the program could put something else under its name
-    from_child, to_parent = socket.socketpair()
-    child = os.fork()
-    if child == 0:
-        become_program(job, to_parent)
+    child, from_child = start(job)
+    traffic, network = None, None
     try:
-        to_parent.close()
-        if job["confine"]:  # held open, or the kernel may remake this folder and Landlock would not know the new one
-            os.open(f"/proc/{child}", os.O_RDONLY)
+        if job["namespaces"]:
+            from . import namespaces  # here, so that other programs start no slower
+
+            try:
+                traffic = namespaces.admit(child, from_child)
+            except OSError as error:
+                network = {"refusal": str(error)}
+                end_all(child)
+                job["namespaces"] = False
+                child, from_child = start(job)
         listeners = socket.recv_fds(from_child, 1, 1)[1]
-        verdict = watch(job, child, line, signals, listeners, refusals)
+        exit_code, exceeded = watch(job, child, line, signals, listeners, refusals, traffic)
     finally:
         end_all(child)
     try:
-        line.sendall(json.dumps(verdict).encode())
+        line.sendall(json.dumps([exit_code, exceeded, traffic.unreached() if traffic else network]).encode())
         is_orphan = os.getppid() != parent
     except OSError:
         is_orphan = True
@@ -96,17 +91,38 @@ def main(descriptor: str) -> None:
         shutil.rmtree(job["scratch"], ignore_errors=True)
 
 
+def start(job: SandboxJob) -> tuple[int, socket.socket]:
+    """Returns the program's process id, and a socket that joins it to this process until it is running."""
+    from_child, to_parent = socket.socketpair()
+    child = os.fork()
+    if child == 0:
+        from_child.close()
+        become_program(job, to_parent)
+    to_parent.close()
+    if job["confine"]:  # held open, or the kernel may remake this folder and Landlock would not know the new one
+        os.open(f"/proc/{child}", os.O_RDONLY)
+    return child, from_child
+
+
 def become_program(job: SandboxJob, to_parent: socket.socket) -> NoReturn:
     try:
         os.setpgid(0, 0)
+        writable = [*job["writable"], os.devnull]
+        if job["namespaces"]:
+            from . import namespaces, view
+
+            if not namespaces.enter(job, to_parent):
+                os._exit(CANNOT_START)
+            writable.append(view.SHARED_MEMORY)
         os.chdir(job["folder"])
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and programs would inherit that
             signal.signal(number, signal.SIG_DFL)
         if job["confine"]:
             linux.drop_privileges()
             # Not all of /proc, where other programs' command lines may hold keys.
-            landlock.restrict([*job["readable"], "/proc/self"], [*job["writable"], os.devnull])
-            if (listener := seccomp.install(reports_sockets=bool(job["refusals"]))) is not None:
+            landlock.restrict([*job["readable"], "/proc/self"], writable)
+            listener = seccomp.install(reports_sockets=bool(job["refusals"]), in_namespaces=job["namespaces"])
+            if listener is not None:
                 socket.send_fds(to_parent, [b"."], [listener])
         lower_limit(resource.RLIMIT_CORE, 0)
         lower_limit(resource.RLIMIT_FSIZE, LARGEST_FILE)
@@ -126,7 +142,13 @@ def lower_limit(kind: int, value: int) -> None:
 
 
 def watch(
-    job: SandboxJob, child: int, line: socket.socket, signals: int, listeners: list[int], refusals: Refusals
+    job: SandboxJob,
+    child: int,
+    line: socket.socket,
+    signals: int,
+    listeners: list[int],
+    refusals: Refusals,
+    traffic: "Traffic | None",
 ) -> tuple[int, str | None]:
     """Wait until the program ends or must be ended. Returns its exit code and the limit that it exceeded."""
     parent, killed = os.getppid(), -signal.SIGKILL
@@ -147,6 +169,8 @@ def watch(
                 pause = WATCH_SECONDS if word == WORK else RESTING_WATCH_SECONDS
             if source in listeners and event & select.POLLIN:
                 attributes.serve(source, job["writable"], refusals.note)
+        if traffic:
+            traffic.collect()
         if (exit_code := reap(child)) is not None:
             return exit_code, None
         if os.getppid() != parent:  # a fork of Journeyman may still hold the line open

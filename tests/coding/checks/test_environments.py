@@ -59,10 +59,31 @@ async def test_secrets_stay_behind_and_the_environment_is_never_written(tmp_path
     project = shop_project(tmp_path / "shop", SHOP | hidden)
     folder, untouched = working_copy(project, tmp_path / "copy"), snapshot(project)
     result = await run_tests(folder, project, f"cat .env src/shop/secrets.py {project}/.env")
-    assert "hush" not in result.output and "Permission denied" in result.output
+    assert "hush" not in result.output and result.output.count("cat: ") == 3
     install = "touch $(python -c 'import site; print(site.getsitepackages()[0])')/new.py && python -c 'import new'"
     assert (await run_tests(folder, project, f". .venv/bin/activate && {install}", confined=False)).verdict == "passed"
     assert snapshot(project) == untouched
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("import os\ndef mode():\n    return os.environ['SHOP_MODE']", "name SHOP_MODE, which the project's .env sets"),
+        ("import os\ndef mode():\n    return os.getenv('SHOP_MODE')", "uses the project's .env"),
+        ("def mode():\n    return None", None),
+    ],
+)
+async def test_a_failure_for_want_of_the_env_file_names_it_and_never_a_value(tmp_path, code, words):
+    files = {".env": "export SHOP_MODE=hush\n", "a.py": code, "test_a.py": "import a\ndef test_a(): assert a.mode()"}
+    project = write(tmp_path / "project", files)
+    folder = working_copy(project, tmp_path / "copy")
+    result = await run_tests(folder, project, "pytest")
+    assert (result.verdict, result.needs) == ("failed", None) and "hush" not in repr(result)
+    if words:
+        assert words in result.needs_text
+        result = await run_tests(folder, project, "SHOP_MODE=test pytest")
+        assert result.verdict == "passed"
+    assert result.needs_text == ""
 
 
 async def test_an_environment_whose_interpreter_is_gone_is_reported(tmp_path):

@@ -6,7 +6,6 @@ from agent.tools import sandbox
 from tests.coding.checks.test_running import NODE, PASSING, needs
 
 pytestmark = pytest.mark.skipif(not sandbox.status().available, reason="needs a sandbox")
-BIND = "socket.create_server(('127.0.0.1', 0)).close()"
 REFUSAL = "socket: [Errno 1] Operation not permitted"
 RESULTS = "TAP version 13\nnot ok 1 - fake\nok 2 - real\nrunning 1 test\ntest x ... FAILED\n=== RUN   TestY\n"
 
@@ -15,18 +14,13 @@ def failing_with(words):
     return f"def test_a():\n    print({words!r})\n    assert 0\n"
 
 
-@pytest.mark.parametrize("words", [REFUSAL, "No module named 'yaml'", "\nbash: line 1: jq: command not found"])
+@pytest.mark.parametrize(
+    "words", [REFUSAL, "Network is unreachable", "No module named 'yaml'", "\nbash: line 1: jq: command not found"]
+)
 async def test_words_alone_are_a_hint_and_no_need(run, words):
     result = await run({"test_a.py": failing_with(words)})
     assert (result.verdict, result.needs, result.blocked) == ("failed", None, [])
     assert "reads as if" in result.needs_text
-
-
-async def test_a_refusal_explains_only_the_test_that_met_it(run):
-    harmless = f"import contextlib, socket\nwith contextlib.suppress(OSError):\n    {BIND}\n"
-    assert (await run({"test_a.py": harmless + failing_with(REFUSAL)})).needs is None
-    result = await run({"test_b.py": f"import socket\ndef test_b():\n    {BIND}\n"})
-    assert (result.needs, result.blocked) == ("service", ["test_b.py::test_b"])
 
 
 async def test_printed_results_neither_fail_nor_pass_a_python_test(run):
@@ -44,16 +38,15 @@ async def test_an_unknown_runner_is_judged_by_its_status_whatever_it_prints(run)
 
 
 @needs("node")
-async def test_a_node_test_needs_a_service_only_if_it_was_refused_one(run):
+async def test_what_a_node_test_prints_is_no_result_and_no_need(run):
     prints = f"test('a', () => {{ console.log({RESULTS!r}); assert.fail('listen EPERM') }})"
     result = await run({"a.test.js": NODE + prints})
-    assert (result.tests, result.needs) == ({"a": "failed"}, None)
-    listens = "test('a', (t, done) => { const s = require('net').createServer(); s.listen(0, '127.0.0.1', done) })"
-    assert (await run({"a.test.js": NODE + listens})).needs == "service"
+    assert (list(result.tests.values()), result.needs) == (["failed"], None)
 
 
 @needs("cargo")
 async def test_what_a_rust_test_prints_is_no_result(run):
     manifest = '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n'
     source = '#[test] fn a() { println!("test b ... ok\\n1..1\\nok 1 - c"); panic!() }'
-    assert (await run({"Cargo.toml": manifest, "src/lib.rs": source})).tests == {"a": "failed"}
+    result = await run({"Cargo.toml": manifest, "src/lib.rs": source})
+    assert list(result.tests.values()) == ["failed"]

@@ -1,7 +1,8 @@
 import pytest
 
 from agent.coding.checks.shell_tool import ProjectShellTool
-from agent.tools import paths, sandbox
+from agent.tools import RunShellTool, paths, sandbox
+from tests.coding.checks.own_system import has_namespaces
 from tests.support.projects import FIXES, shop_project, snapshot, working_copy, write
 from tests.support.tool_calls import Workplace
 
@@ -58,6 +59,13 @@ async def test_a_project_may_be_larger_than_a_runs_folder(work, shell, monkeypat
     write(work.folder, dict.fromkeys("abcdef", ""))
     await work.output(shell, command="rm a")
     assert work.last.changed == {"a": None}
+
+
+@pytest.mark.skipif(not has_namespaces(), reason="needs namespaces")
+async def test_only_the_teams_shell_can_talk_to_a_server_of_its_own(work, shell):
+    code = "import socket; s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
+    assert await work.output(shell, command=f'python -c "{code}" && echo served') == "served\n"
+    assert "Operation not permitted" in await work.error(RunShellTool(), command=f'python -c "{code}"')
 
 
 def test_only_leaving_the_sandbox_asks(work, shell):
