@@ -3,13 +3,17 @@ VENV := .venv
 PEERS ?= ../shared/peer_baseline.py
 PIP := $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run test check bench constraints
+.PHONY: run test runners check bench constraints
 
 run: $(VENV)/.product
 	@$(VENV)/bin/python main.py $(ARGS)
 
 test: $(VENV)/.everything
 	$(VENV)/bin/python -m pytest --numprocesses auto --dist worksteal $(ARGS)
+
+# Jest, Vitest and mocha, without which the tests that read their results are skipped.
+runners:
+	cd tests/coding/checks/runners && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
 
 check: $(VENV)/.everything
 	$(VENV)/bin/ruff check .

@@ -5,7 +5,36 @@ from collections.abc import Sequence
 
 from agent.coding.checks.results import TestRun
 
-NOT_WRITTEN_YET = re.compile(r"module '\S+' has no attribute|cannot import name|No module named|is not a function")
+LONGEST = 200
+NOT_WRITTEN_YET = re.compile(
+    r"module '\S+' has no attribute|cannot import name|No module named"
+    r"|is not a (function|constructor)|does not provide an export named|has no exported member|Cannot find module '\."
+    r"|\.go:\d+:\d+: (undefined: |.* has no field or method)|^error\[E0(412|425|432|433|599)\]"
+)
+PYTHON = re.compile(r"^(E {3}|Traceback \(most recent call last\))", re.MULTILINE)
+# Each has the telling words in its group. The first that matches is taken.
+MESSAGES = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        r"^(error(?:\[E\d+\])?: .*)\n *--> ",  # Rust's compiler
+        r"^thread '.*panicked at .*:\n((?:.+\n?)+)",
+        r"^(thread '.*(?:panicked at |has overflowed).*|note: test did not panic.*)",
+        r"^(?:panic|fatal error): (.*?)(?: \[recovered.*)?$",  # Go
+        r"^\s*Error Trace:(?s:.*?)Error:((?s:.*?))^\s*(?:Diff|Test):",  # testify
+        r"^(\S+\.go:\d+:\d+: .*)",  # Go's compiler
+        r"^ *\w+_test\.go:\d+: (.*(?:\n {8}.*)*)\s*\Z",  # what a Go test logged last
+        r"^(got:\n(?s:.*))",  # a Go example
+        r"(error(?::| -)? TS\d+: .*)",
+        r"^(operator: .*\n(?:(?:expected|actual):.*\n?(?: +.*\n)*)+)",  # tape
+        r"^error: (?:\|-?\n)?'?((?s:.*?))'?\s*(?:^\w+:|\Z)",  # TAP
+        # JavaScript: the message, which may have many lines, up to the stack or the quoted source.
+        r"^((?:\w*Error\b[^:\n]*: |thrown: |Cannot find module |(?:assert|expect)[.(](?=.*received))(?s:.*?))"
+        r"(?=^ +at |^[ >]*\d+ \||^Require stack:|\Z)",
+    )
+]
+JAVASCRIPT_FILLER = re.compile(
+    r" // (Object\.is|deep) equality|^\+ actual - expected$|^[-+] (Expected|Received)\b.*", re.M
+)
 
 
 def real_failures(run: TestRun, failing: Sequence[str]) -> list[str]:
@@ -14,10 +43,22 @@ def real_failures(run: TestRun, failing: Sequence[str]) -> list[str]:
 
 
 def gist(failure: str) -> str:
-    """The line of a failure that says what went wrong."""
-    if node := re.search(r"^error: (?:\|-?\n)?((?s:.*?))(?:^\w+:|\Z)", failure, re.MULTILINE):
-        return " ".join(node[1].split()).strip("'")[:200]
+    """What went wrong, on one line."""
+    return " ".join((_message(failure) or _telling_line(failure)).split())[:LONGEST]
+
+
+def _message(failure: str) -> str:
+    if PYTHON.search(failure):
+        return ""
+    for pattern in MESSAGES:
+        if found := pattern.search(failure):
+            return JAVASCRIPT_FILLER.sub("", found[1])
+    return ""
+
+
+def _telling_line(failure: str) -> str:
+    """The first error that pytest marked, else the last that is named, else the last line."""
     lines = [line for line in failure.splitlines() if line.strip() and not line.lstrip().startswith("at ")]
     marked = [line[1:] for line in lines if line.startswith("E ") and not line[1:].lstrip().startswith(("+", "-", "?"))]
     errors = [line for line in marked or lines[::-1] if "Error" in line]
-    return " ".join((errors or marked or lines[-1:] or [""])[0].split())[:200]
+    return (errors or marked or lines[-1:] or [""])[0]

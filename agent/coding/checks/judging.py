@@ -3,6 +3,7 @@
 import re
 import signal
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 from zlib import crc32
@@ -31,7 +32,8 @@ NOISE = re.compile(
     r"^(\S*(importlib|_pytest|_journeyman_)\S*|<frozen [^>]*>):\d+: in .*\n(    .*\n)*"
     r"|^  File \"[^\"]*(unittest/|_journeyman_|<frozen ).*\n(    .*\n)*"
     r"|^Hint: make sure your test modules.*\n|^ *[~^]+\n"
-    r"|^.*(\(| {4}|at )node:[a-z_/]+.*\n|^ +at .*/node_modules/.*\n|_journeyman_report\.",
+    r"|^.*(\(| {4}|at )node:[a-z_/]+.*\n|^ +at .*/node_modules/.*\n|^ +at .*/checks/probes/.*\n|_journeyman_report\."
+    r"|^(testing|runtime|created by testing)\..*\n\t.*\n|^note: run with `RUST_BACKTRACE.*\n",
     re.MULTILINE,
 )
 
@@ -44,7 +46,14 @@ class Conclusion:
 
 
 def judge(
-    command: str, done: sandbox.Completed, report: str, stage: Stage, *, confined: bool, seconds: float
+    command: str,
+    done: sandbox.Completed,
+    report: str,
+    stage: Stage,
+    *,
+    confined: bool,
+    seconds: float,
+    only: Sequence[str],
 ) -> TestRun:
     """`seconds` is the time limit that the command had. This blocks."""
     output = stage.plain(_clipped((done.stdout[-READ_BYTES:] + done.stderr).decode(errors="replace")))
@@ -76,6 +85,7 @@ def judge(
         blocked=[_id(name, stage) for name in diagnosis.blocked],
         timed_out=done.exceeded == "time",
         complete=not conclusion.cut_short and len(found.tests) <= MOST_TESTS,
+        only=list(only) if found.narrowed else [],
     )
 
 

@@ -1,28 +1,52 @@
-"""Makes the test runners that have no probe say that they ran, so that only their formats are read in the output."""
+"""Puts a script in front of each test runner that cannot be given a probe through the environment alone."""
 
 import os
 import shlex
 import shutil
 
+from agent.coding.checks.python import PROBES
 from agent.coding.checks.stage import Stage
 
-FORMATS = {"cargo": "cargo", "go": "go", "bats": "tap"}  # by program. Node's runners are known to probes/node.cjs.
 # A probe takes JOURNEYMAN_REPORT out of the environment, so a runner that one of its tests starts says nothing.
-ANNOUNCER = """#!/bin/sh
-echo '{{"prints": "{format}"}}' >> "${{JOURNEYMAN_REPORT:-/dev/null}}"
+WRAPPER = """#!/bin/sh
+for word in "$@"; do
+  case $word in
+    test|t) [ -z "$JOURNEYMAN_REPORT" ] || exec {python} -BES {probe} {program} "$@"; break;;
+    [-+]*) ;;
+    *) break;;
+  esac
+done
+exec {program} "$@"
+"""
+# Test scripts often set NODE_OPTIONS for themselves, which would drop the probe.
+NODE = """#!/bin/sh
+probe={options}
+case $NODE_OPTIONS in *"$probe"*) ;; *) export NODE_OPTIONS="$probe $NODE_OPTIONS";; esac
+exec {program} "$@"
+"""
+# Says that it ran, as TAP is read in the output only then.
+BATS = """#!/bin/sh
+echo '{{"prints": "tap"}}' >> "${{JOURNEYMAN_REPORT:-/dev/null}}"
 {program} "$@"
 status=$?
-echo '{{"printed": "{format}", "status": '$status'}}' >> "${{JOURNEYMAN_REPORT:-/dev/null}}"
+echo '{{"printed": "tap", "status": '$status'}}' >> "${{JOURNEYMAN_REPORT:-/dev/null}}"
 exit $status
 """
+SCRIPTS = {"go": WRAPPER, "cargo": WRAPPER, "node": NODE, "bats": BATS}
 
 
-def announcing_path(stage: Stage) -> str:
-    """The stage's PATH, led by scripts that write to the report before and after they start the real runner."""
+def probing_path(stage: Stage) -> str:
+    """The stage's PATH, led by those scripts. This blocks."""
     folder, path = stage.root / "runners", stage.env["PATH"]
     folder.mkdir()
-    for name, printed in FORMATS.items():
+    for name, script in SCRIPTS.items():
         if program := shutil.which(name, path=path):
-            (folder / name).write_text(ANNOUNCER.format(format=printed, program=shlex.quote(program)))
+            values = {
+                "program": program,
+                "python": stage.root / "python" / "bin" / "python",
+                "probe": PROBES / f"_journeyman_{name}.py",
+                "options": stage.env["NODE_OPTIONS"],
+            }
+            (folder / name).write_text(script.format(**{key: shlex.quote(str(value)) for key, value in values.items()}))
             (folder / name).chmod(0o755)
     return os.pathsep.join([str(folder), path])

@@ -5,8 +5,6 @@ from dataclasses import asdict
 import pytest
 
 from agent.coding.checks import TestRun, compare
-from agent.coding.checks.gists import gist
-from agent.coding.checks.reports import Reported, read_output
 from agent.coding.checks.results import WHOLE_RUN
 from agent.tools import sandbox
 from tests.support.projects import snapshot, write
@@ -119,15 +117,6 @@ async def test_unittest(run):
     assert (await run({}, test_seconds=1)).tests == result.tests
 
 
-@pytest.mark.parametrize(
-    "body", ["import socket; socket.create_server(('127.0.0.1', 0)).close()", "import multiprocessing as m; m.Lock()"]
-)
-async def test_a_service_is_asked_for_and_then_works(run, body):
-    result = await run({"test_a.py": f"def test_a():\n    {body}\n"})
-    assert (result.verdict, result.needs) == ("failed", "service") and "sandbox" in result.needs_text
-    assert (await run({}, confined=False)).verdict == "passed"
-
-
 async def test_only_a_known_package_is_an_install(run):
     project = '[project]\nname = "ledger"\ndependencies = ["Acme-Client>=2"]\n'
     result = await run({"pyproject.toml": project, "test_a.py": "import ledger", "test_b.py": "import acme"})
@@ -137,21 +126,8 @@ async def test_only_a_known_package_is_an_install(run):
 
 
 @needs("node")
-async def test_node(run):
-    files = {
-        "a.test.js": NODE + "describe('sum', () => { test('ok', () => {}); test('#2', () => assert.equal(1, 2)) })",
-        "b.test.js": "require('./absent')",
-        "c.test.js": "const assert = require('assert'); setTimeout(() => assert.fail('late'), 1)",
-    }
-    result = await run(files)
-    assert result.tests == {"sum > ok": "passed", "sum > #2": "failed", "b.test.js": "failed", "c.test.js": "failed"}
-    assert "1 == 2" in result.failures["sum > #2"] and "./absent" in result.failures["b.test.js"]
+async def test_node_can_ask_for_its_memory(run):
     assert (await run({}, "node -e 'process.memoryUsage()' && true")).verdict == "passed"
-    twins = {"e.test.js": NODE + "test('it', () => assert.equal(1, 2))", "f.test.js": NODE + "test('it', () => {})"}
-    result = await run(twins, "node --test e.test.js f.test.js")
-    assert (result.tests, gist(result.failures["it"])) == ({"it": "failed", "it (2)": "passed"}, "1 == 2")
-    loop = {"d.test.js": NODE + "test('spin', () => { for (;;); })"}
-    assert "still running" in (await run(loop, "node --test d.test.js", test_seconds=1)).failures["spin"]
 
 
 @needs("npm")
@@ -167,23 +143,38 @@ async def test_node_modules_are_read_and_workspaces_are_the_copys(run, tmp_path)
     script = "mkdir -p node_modules/.cache/new && node --test"
     files = {"package.json": json.dumps({"scripts": {"test": script}}), "own/index.js": "exports.n = 2"}
     for confined in (True, False):
-        assert (await run(files | {"a.test.js": test}, confined=confined)).tests == {"n": "passed"}
+        assert (await run(files | {"a.test.js": test}, confined=confined)).tests == {"a.test.js::n": "passed"}
     assert snapshot(project) == before
 
 
-@needs("cargo")
-async def test_cargo(run):
-    manifest = '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n'
-    result = await run({"Cargo.toml": manifest, "src/lib.rs": "#[test] fn a() {}\n#[test] fn b() { assert_eq!(1, 2) }"})
-    assert result.tests == {"a": "passed", "b": "failed"} and "src/lib.rs:2" in result.failures["b"]
+@pytest.mark.parametrize(
+    "command", ["python -m pytest tests/test_a.py tests/test_b.py", "python -m unittest discover -s tests"]
+)
+async def test_python_is_narrowed_whatever_the_command_names(run, command):
+    case = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): pass\n"
+    files = {"tests/test_a.py": case, "tests/test_b.py": "def (", "tests/test_c.py": case}
+    result = await run(files, command, only=["tests/test_a.py"])
+    assert (result.verdict, result.only) == ("passed", ["tests/test_a.py"])
+    assert result.tests == {"tests/test_a.py::T::test_it": "passed"}
+    result = await run({}, f"{command} && echo next", only=["a.test.js"])
+    assert result.verdict == "not run" and result.output.endswith("next")
 
 
-def test_go_output():
-    found = Reported()
-    read_output(
-        "=== RUN   TestA\n--- PASS: TestA (0.00s)\n=== RUN   TestB\n    a_test.go:9: got 1\n--- FAIL: TestB (0.00s)\n"
-        "=== RUN   TestC\nb/b.go:3:1: undefined: x\nFAIL\tm/b [build failed]\n",
-        found,
-    )
-    assert found.tests == {"TestA": "passed", "TestB": "failed", "m/b": "failed"}
-    assert found.failures["TestB"] == "a_test.go:9: got 1" and list(found.unfinished) == ["TestC"]
+async def test_the_whole_suite_runs_if_a_part_of_it_cannot_pass(run):
+    files = {"test_a.py": PASSING, "test_b.py": "def test_b(): open('covered', 'w').close()"}
+    result = await run(files, "pytest && test -e covered", only=["test_a.py"])
+    assert (result.verdict, result.summary, result.only) == ("passed", "2 passed", [])
+    assert (await run({}, "true", only=["test_a.py"])).only == []
+
+
+async def test_a_failing_hook_of_unittest_is_put_down_to_its_tests(run):
+    def case(name, hook):
+        body = f"    @classmethod\n    def {hook}(cls): 1 / 0\n    def test_it(self): pass\n"
+        return f"class {name}(unittest.TestCase):\n{body}"
+
+    source = "import unittest\n" + case("A", "setUpClass") + case("B", "tearDownClass")
+    broken = await run({"test_a.py": source}, "python -m unittest")
+    assert list(broken.failures) == ["test_a.py::A::test_it", "test_a.py::B"]
+    assert "ZeroDivisionError" in broken.failures["test_a.py::A::test_it"]
+    compared = compare(broken, await run({"test_a.py": source.replace("1 / 0", "pass")}, "python -m unittest"))
+    assert (compared.fixed, compared.vanished) == (list(broken.failures), [])

@@ -8,7 +8,9 @@ from typing import Any
 
 import pytest
 from _journeyman_report import NeverEnds, Report
+from _pytest.reports import CollectReport
 
+NO_TESTS = 5  # an exit status
 PRINTED_CHARACTERS = 400
 IMPORT_PATIENCE = 3  # times a test's limit, since the first file pays for loading every large package
 
@@ -21,7 +23,10 @@ def pytest_configure(config: Any) -> None:
         # Every test has to run for two runs to be comparable.
         config.option.continue_on_collection_errors, config.option.maxfail = True, 0
         config.option.tbstyle = "short"
-        config.pluginmanager.register(Reporter(str(config.rootdir)))
+        reporter = Reporter(str(config.rootdir))
+        config.pluginmanager.register(reporter)
+        if reporter.report.only is not None:
+            config.pluginmanager.register(Narrower(reporter))
 
 
 class Reporter:
@@ -78,7 +83,30 @@ class Reporter:
             self.report.note(self.name(report.nodeid), report.outcome)
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:
-        self.whole = exitstatus in (0, 1, 5)  # passed, failed, or found no tests
+        self.whole = exitstatus in (0, 1, NO_TESTS)
 
     def pytest_unconfigure(self) -> None:
         self.report.close(self.whole)
+
+
+class Narrower:
+    """Of the files that the project's own command selects, collects only those that the run is narrowed to."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        self.reporter = reporter
+        reporter.report.note("", "narrowed")
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        if coverage := session.config.pluginmanager.get_plugin("_cov"):
+            coverage.options.cov_fail_under = 0
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
+        if is_file and not self.reporter.report.wants(self.reporter.name(collector.nodeid)):
+            return CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if session.exitstatus == NO_TESTS:  # the files may all be another runner's
+            session.exitstatus = 0

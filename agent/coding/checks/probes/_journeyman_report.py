@@ -18,6 +18,17 @@ class NeverEnds(BaseException):
     """Not an Exception, so that the loop in question does not catch it."""
 
 
+def from_root(path: str) -> str:
+    """The path from the project's root."""
+    return os.path.relpath(path, os.environ.get("JOURNEYMAN_COPY", "."))
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= TEXT_CHARACTERS:
+        return text
+    return f"{text[: TEXT_CHARACTERS // 2]}\n...\n{text[-TEXT_CHARACTERS // 2 :]}"
+
+
 class Report:
     """Takes its file out of the environment, so that tests which run tests of their own add nothing to it."""
 
@@ -28,12 +39,25 @@ class Report:
         self.ticks = self.printed = 0
         self.running = ""
         self.interrupted: set[str] = set()
+        self.only: set[str] | None = None  # the files that the run is narrowed to
+        if listed := os.environ.get("JOURNEYMAN_ONLY"):
+            with open(listed, encoding="utf-8") as file:
+                self.only = set(json.load(file))
         self.note("", "begun")
 
+    def record(self, fields: dict[str, object]) -> None:
+        write(self.file, json.dumps(fields).encode() + b"\n")
+
     def note(self, test: str, state: str, text: str = "") -> None:
-        if len(text) > TEXT_CHARACTERS:
-            text = f"{text[: TEXT_CHARACTERS // 2]}\n...\n{text[-TEXT_CHARACTERS // 2 :]}"
-        write(self.file, json.dumps({"id": test, "state": state, "text": text}).encode() + b"\n")
+        """Something that is happening now, so that what the sandbox has just refused can be put down to the test."""
+        self.record({"id": test, "state": state, "text": _shortened(text)})
+
+    def result(self, test: str, outcome: str, text: str = "") -> None:
+        """A result that may be heard of late, or among those of other tests."""
+        self.record({"test": test, "outcome": outcome, "text": _shortened(text)})
+
+    def wants(self, test: str) -> bool:
+        return self.only is None or test.partition("::")[0] in self.only
 
     def close(self, whole: bool) -> None:
         self.note("", "ended" if whole else "stopped")

@@ -6,7 +6,7 @@ import os
 import site
 import sys
 
-from _journeyman_needs import Needs
+from _journeyman_needs import Needs, after_loading
 
 TYPE_CHECKING = False  # importing `typing` would slow every start
 if TYPE_CHECKING:
@@ -62,6 +62,9 @@ def attach_probe(name: str, spec: Any) -> None:
     """If the module is a test runner, have it report on each test."""
     if name == "unittest.runner" and "JOURNEYMAN_REPORT" in os.environ:
         __import__("_journeyman_unittest").watch_once_loaded(spec)
+    if name == "coverage.results" and "JOURNEYMAN_ONLY" in os.environ and "JOURNEYMAN_REPORT" in os.environ:
+        # A part of a suite meets no coverage threshold.
+        after_loading(spec, lambda module: setattr(module, "should_fail_under", lambda *_: False))
     if name == "_pytest.config" and "JOURNEYMAN_COPY" in os.environ:
         # Set this late, and taken back by the plugin, as no other interpreter could import it.
         os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [os.environ.get("PYTEST_PLUGINS"), "_journeyman_pytest"]))

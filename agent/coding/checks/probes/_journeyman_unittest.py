@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from typing import Any
 
 from _journeyman_needs import after_loading
 from _journeyman_report import Report
 
+HOOK = re.compile(r"(setUp|tearDown)(Class|Module) \((.+)\)")
 OUTCOMES = {
     "addSuccess": "passed",
     "addSkip": "skipped",
@@ -30,9 +32,15 @@ def _watch(runner: Any) -> None:
         if "JOURNEYMAN_REPORT" not in os.environ:
             return run(self, suite)
         report, make, result = Report(), self._makeResult, None
-        self._makeResult = lambda: _reporting(make(), report)
+        if report.only is not None and hasattr(suite, "_tests") and not hasattr(suite, "subsuites"):  # Django's pool
+            report.note("", "narrowed")
+            _narrow(suite, report)
+        tests = _tests_in(suite)
+        self._makeResult = lambda: _reporting(make(), report, tests)
         try:
             result = run(self, suite)
+            if report.only is not None and not tests:
+                result.testsRun = 1  # or finding no tests is a failure, though the files may all be another runner's
             return result
         finally:
             report.rest()
@@ -42,13 +50,44 @@ def _watch(runner: Any) -> None:
     runner.run = reported_run
 
 
-def _reporting(result: Any, report: Report) -> Any:
+def _narrow(suite: Any, report: Report) -> None:
+    suite._tests = [test for test in suite._tests if hasattr(test, "_tests") or report.wants(_name(test))]
+    for inner in suite._tests:
+        if hasattr(inner, "_tests"):
+            _narrow(inner, report)
+
+
+def _tests_in(suite: Any) -> list[tuple[str, str, str]]:
+    """The module, the class and the id of each. Not the tests themselves, which unittest frees as it goes."""
+    if hasattr(suite, "_tests"):
+        return [test for inner in suite._tests for test in _tests_in(inner)]
+    if not hasattr(suite, "id"):
+        return []
+    kind = type(suite)
+    return [(kind.__module__, f"{kind.__module__}.{kind.__qualname__}", _name(suite))]
+
+
+def _affected(test: Any, tests: list[tuple[str, str, str]]) -> list[str]:
+    """The ids that a result is about. That of a class's or a module's set-up is about each of its tests."""
+    hook = HOOK.fullmatch(getattr(test, "description", "")) if type(test).__name__ == "_ErrorHolder" else None
+    if not hook:
+        return [_name(test)]
+    names = [name for module, kind, name in tests if hook[3] in (module, kind)]
+    if names and hook[1] == "tearDown":
+        return [names[0].rpartition("::")[0] if hook[2] == "Class" else names[0].partition("::")[0]]
+    return names or [_name(test)]
+
+
+def _reporting(result: Any, report: Report, tests: list[tuple[str, str, str]]) -> Any:
     def follow(method: str) -> None:
         original = getattr(result, method)
 
         def followed(test: Any, *details: Any) -> None:
             original(test, *details)
-            name = _name(test)
+            for name in _affected(test, tests):
+                note(name, test, details)
+
+        def note(name: str, test: Any, details: tuple[Any, ...]) -> None:
             if method == "startTest":
                 report.note(name, "started")
                 report.watch(name)

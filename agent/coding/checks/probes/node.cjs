@@ -1,71 +1,68 @@
-// Loaded into every Node process of a command. In a test run, it collects the results of Jest and Vitest, says whether
-// a runner prints TAP, and stops a test of node:test that will not end. reports.py reads the records.
+// Loaded into every Node process of a command. In a test run, it attaches the probe in node/ that suits the process.
 "use strict";
-const fs = require("fs");
+const Module = require("module");
 const path = require("path");
-const { Worker, isMainThread, parentPort, workerData } = require("worker_threads");
+const { isMainThread } = require("worker_threads");
 
-const report = process.env.JOURNEYMAN_REPORT;
-const seconds = Number(process.env.JOURNEYMAN_TEST_SECONDS);
 const program = path.basename(process.argv[1] || "").replace(/\.[cm]?js$/, "");
+const isNarrowed = Boolean(process.env.JOURNEYMAN_ONLY);
+const probe = (name) => path.join(__dirname, "node", name);
 
-function note(file, record) {
-  fs.appendFileSync(file, JSON.stringify({ text: "", ...record }) + "\n");
+// `replaced` matches the project's options that these take the place of. One without "=" may be followed by a value.
+function setOptions(options, replaced) {
+  const words = process.argv.splice(2);
+  const rest = words.includes("--") ? words.splice(words.indexOf("--")) : [];
+  const isValue = (word, before = "") => /^(\d+|true|false)$/.test(word) && replaced.test(before);
+  const kept = words.filter((word, index) => !replaced.test(word) && !isValue(word, words[index - 1]));
+  process.argv.push(...kept, ...options, ...rest);
 }
 
-function collectResults() {
-  const results = `${report}.${process.pid}`;
-  if (program === "jest") process.argv.push("--json", `--outputFile=${results}`);
-  else process.argv.push("--reporter=default", "--reporter=json", `--outputFile.json=${results}`);
-  process.on("exit", () => {
-    note(report, { testResults: fs.existsSync(results) ? JSON.parse(fs.readFileSync(results)).testResults : [] });
-  });
+// Every test has to run for two runs to be comparable, so none bails out. A part of a suite meets no coverage threshold.
+function attachToJest() {
+  require(probe("report.cjs"));
+  setOptions(["--bail=0", "--reporters=default", `--reporters=${probe("jest.cjs")}`], /^(-b|--bail)(=|$)/);
+  if (isNarrowed) {
+    const options = [`--filter=${probe("jest-filter.cjs")}`, "--passWithNoTests", "--coverage=false"];
+    setOptions(options, /^--(coverage|collectCoverage|collect-coverage|passWithNoTests)(=|$)/);
+  }
 }
 
-// A test file can also be run as a plain script. That it was one shows only at its end, in what it has loaded.
-function noteTap() {
-  const isRunner =
-    process.execArgv.includes("--test") ||
-    process.env.NODE_TEST_CONTEXT ||
-    [program, ...process.argv.slice(2)].some((word) => /^(--|--reporter=)?tape?$/.test(word));
-  if (isRunner) note(report, { prints: "tap" });
+function attachToVitest() {
+  require(probe("report.cjs"));
+  setOptions(["--reporter=default", `--reporter=${probe("vitest.mjs")}`], /^--bail(=|$)/);
+  if (isNarrowed) {
+    setOptions(["--passWithNoTests", "--coverage.enabled=false"], /^--(coverage(\.enabled)?|passWithNoTests)(=|$)/);
+  }
+}
+
+// nyc and c8 take their options before the command that they run.
+function dropCoverageThreshold() {
+  const words = process.argv.splice(2);
+  if (words[0] === "check-coverage") process.exit(0);
+  process.argv.push("--check-coverage=false", ...words.filter((word) => !/^--(check-coverage|100)(=|$)/.test(word)));
+}
+
+// Mocha is started in many ways, and all of them load this file.
+function watchForMocha() {
+  const { load } = Module.prototype;
+  Module.prototype.load = function (file) {
+    const loaded = load.call(this, file);
+    if (/\/mocha\/lib\/mocha\.c?js$/.test(file) && process.env.JOURNEYMAN_REPORT) {
+      require(probe("mocha.cjs"))(this.exports);
+    }
+    return loaded;
+  };
+}
+
+// A file of tape's can also be run as a plain script. That it was one shows only at its end, in what it has loaded.
+function watchForTap() {
+  const { note } = require(probe("report.cjs"));
+  const isRunner = [program, ...process.argv.slice(2)].some((word) => /^(--|--reporter=)?tape?$/.test(word));
   process.on("exit", (status) => {
-    const isTest =
-      process.moduleLoadList.includes("NativeModule test") ||
-      Object.keys(require.cache).some((file) => /\/node_modules\/tape?\//.test(file));
-    if (!isRunner && isTest) note(report, { prints: "tap" });
-    if (isRunner || isTest) note(report, { printed: "tap", status });
-  });
-}
-
-// An endless loop holds the main thread, so the clock runs on another.
-function watchTests() {
-  const clock = new Worker(__filename, { workerData: { clockFor: report }, execArgv: [], env: {} });
-  clock.unref();
-  let running = null;
-  function begin(id) {
-    if (running) note(report, { id: running, state: "loaded" });
-    if ((running = id)) note(report, { id, state: "started" });
-    clock.postMessage({ id, seconds });
-  }
-  begin(path.relative(process.env.JOURNEYMAN_COPY, process.argv[1]));
-  // Loading node:test changes how uncaught errors end a process, so a plain script is left without it.
-  if (fs.readFileSync(process.argv[1], "utf8").includes("node:test")) {
-    require("node:test").beforeEach((test) => begin(test.fullName || test.name));
-  }
-  process.on("exit", () => begin(null));
-}
-
-function runClock() {
-  let timer;
-  parentPort.on("message", ({ id, seconds }) => {
-    clearTimeout(timer);
-    timer = setTimeout(() => {
-      const text = `${id} was still running after ${seconds} seconds, and was stopped. Look for an endless loop or wait.`;
-      note(workerData.clockFor, { id, state: "failed", text });
-      note(workerData.clockFor, { state: "begun" }); // and never ended: the file's other tests are lost
-      process.kill(process.pid, "SIGKILL");
-    }, seconds * 1000);
+    const isTest = Object.keys(require.cache).some((file) => /\/node_modules\/tape?\//.test(file));
+    if (!process.env.JOURNEYMAN_REPORT || !(isRunner || isTest)) return; // another probe has taken the report
+    note({ prints: "tap" });
+    note({ printed: "tap", status });
   });
 }
 
@@ -81,15 +78,14 @@ try {
   process.memoryUsage = Object.assign(usage, { rss });
 }
 
-if (!isMainThread) {
-  if (workerData && workerData.clockFor) runClock();
-} else if (report && (program === "jest" || program === "vitest")) {
-  delete process.env.JOURNEYMAN_REPORT; // what the tests start is not to report
-  collectResults();
-} else if (report) {
-  noteTap();
-  if (process.env.NODE_TEST_CONTEXT) {
-    delete process.env.JOURNEYMAN_REPORT;
-    watchTests();
+if (isMainThread && process.env.JOURNEYMAN_REPORT) {
+  if (program === "jest" || /\/react-scripts\/scripts\/test\.js$/.test(process.argv[1])) attachToJest();
+  else if (program === "vitest") attachToVitest();
+  else if (program === "nyc" || program === "c8") {
+    if (isNarrowed) dropCoverageThreshold();
+  } else {
+    watchForMocha();
+    watchForTap();
+    require(probe("node-test.cjs"))();
   }
 }
