@@ -39,10 +39,11 @@ class Case:
     must_pass: list[str]
     symptom: str
     spare: bool = False
+    own_command: str | None = None  # for the agent, where the project does not use the runner that judges
 
     @property
     def test_command(self) -> str:
-        return TEST_COMMANDS[self.language]
+        return self.own_command or TEST_COMMANDS[self.language]
 
 
 def load_cases() -> list[Case]:
@@ -86,10 +87,13 @@ def is_prepared(case: Case, work: Path) -> bool:
 
 def judge(case: Case, work: Path, changed: Path) -> tuple[list[str], list[str]]:
     """The bug's tests that still fail, and the tests that the change broke."""
+    original = work / "projects" / case.name
+    kept = set(json.loads(_kept_file(case, work).read_text()))
     with _release(case, case.newer) as newer:
-        passing = _passing_tests(case, changed, work / "projects" / case.name, newer)
-    kept = json.loads(_kept_file(case, work).read_text())
-    return sorted(set(case.must_pass) - passing), sorted(set(kept) - passing)
+        passing = _passing_tests(case, changed, original, newer)
+        if kept - passing:  # a test counts as broken only if it fails twice, since a busy machine can fail one
+            passing |= kept & _passing_tests(case, changed, original, newer)
+    return sorted(set(case.must_pass) - passing), sorted(kept - passing)
 
 
 def fresh_copy(project: Path, copy: Path) -> None:
@@ -162,7 +166,7 @@ def _passing_tests(case: Case, source: Path, original: Path, newer: Path) -> set
         shutil.copytree(original / tests, trial / tests)
         for name in case.test_files:
             shutil.copy(newer / name, trial / name)
-        command = [*case.test_command.split(), *REPORT_OPTIONS[case.language].split(), str(report)]
+        command = [*TEST_COMMANDS[case.language].split(), *REPORT_OPTIONS[case.language].split(), str(report)]
         variables = {"PATH": activated_path(trial), "HOME": folder, "LANG": "C.UTF-8"}
         try:
             subprocess.run(command, cwd=trial, env=variables, capture_output=True, timeout=SUITE_SECONDS)
