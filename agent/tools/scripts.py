@@ -24,7 +24,9 @@ from agent.tools.script_tables import tables_for
 T = TypeVar("T")
 
 ERROR_CHARACTERS = 2000
-REFUSED = re.compile(r"Permission denied|Operation not permitted|name resolution|resolve host", re.IGNORECASE)
+REFUSED = re.compile(
+    r"Permission denied|Operation not permitted|Network is unreachable|name resolution|resolve host", re.IGNORECASE
+)
 
 
 class ScriptTool(BuiltinTool):

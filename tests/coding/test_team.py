@@ -6,53 +6,20 @@ import shutil
 import pytest
 
 from agent.coding import roles
-from agent.coding.roles.base import checking
-from agent.coding.start import coding_assignment
 from agent.coding.team import undo_steps
 from agent.coding.workspace import transaction
 from agent.engine import runs
-from agent.engine.driver import Hooks
 from agent.errors import InputError
 from agent.memory.long_term import Memory
-from agent.orchestrator.policy import YES, Policy
 from agent.tracer.tracer import Tracer
 from agent.wiring.parts import open_store
+from tests.coding.team_rig import DOUBLE, ONE_STEP, TESTS, WRONG, check, start
 from tests.support.coding_team import Team, change, plan, role_of
-from tests.support.desk import calls, open_desk
+from tests.support.desk import calls
 from tests.support.projects import BUG_TEST, FIXES, shop_project, snapshot, write
 from tests.support.providers import Say
 
-DOUBLE = ("double.py", "def double(n):\n    return 2 * n\n")
-WRONG = ("double.py", "def double(n):\n    return 2 + n\n")
-TESTS = (
-    "test_double.py",
-    "from double import double\n\n\ndef test_two():\n    assert double(2) == 4\n\n\n"
-    "def test_five():\n    assert double(5) == 10\n",
-)
-ONE_STEP = plan(("code", "Write double, with tests", ["double.py", "test_double.py"]))
-
-
-@pytest.fixture
-def project(tmp_path):
-    return write(tmp_path / "project", {})
-
-
-@pytest.fixture
-async def desk(tmp_path, monkeypatch):
-    hooks = Hooks(policy=Policy(YES, "--yes"))  # which must never answer a code review
-    async with open_desk(tmp_path, monkeypatch, memory=str(tmp_path / "storage"), hooks=hooks) as desk:
-        yield desk
-
-
-async def start(desk, team, project, task="Write a function that doubles a number", **options):
-    desk.server.respond = team
-    desk.run, _ = await desk.runner.start(coding_assignment(task, project, desk.cache.parent / "storage", **options))
-    assert desk.run.status == "waiting", desk.run.summary()
-    return desk.question.data
-
-
-def check(review, label):
-    return next((row["verdict"], row["text"]) for row in review["checks"] if row["label"] == label)
+FIX_ALONE = plan(("code", "Multiply", ["double.py"]))
 
 
 async def test_a_bug_in_an_editable_install_fails_first_and_then_passes(desk, tmp_path):
@@ -100,7 +67,7 @@ async def test_a_bug_is_not_called_fixed_on_other_evidence(desk, project):
     assert check(await start(desk, team, project, "Fix double"), "Bug")[1].startswith("Not fixed")
 
     removal = change({"path": "test_double.py", "delete": True})
-    team = Team([ONE_STEP], kind="fix", debug=[change(TESTS)], code=[[beside_the_point, removal]])
+    team = Team([FIX_ALONE], kind="fix", debug=[change(TESTS)], code=[[beside_the_point, removal]])
     review = await start(desk, team, project, "Fix double")
     assert check(review, "Bug")[0] == "failed" and "removed or skipped" in review["warnings"][0]
     assert "removed or skipped" in team.told("debug")
@@ -126,7 +93,7 @@ async def test_old_failures_are_told_from_new_and_the_best_attempt_is_kept(desk,
     verdict, text = check(review, "Tests")
     assert verdict == "failed" and "New failure: test_double.py::test_five: assert 7 == 10" in text
     assert "Failed before the change too: 'test_old.py::test_old'" in text
-    assert "not yours to fix" in team.told("debug") and len(team.debug) == 6  # four rounds, and no more
+    assert "test_old.py::" not in team.told("debug") and len(team.debug) == 6  # four rounds, and no more
     assert "+    return 2 + n" in review["changes"][0]["diff"]
 
 
@@ -249,7 +216,7 @@ async def test_each_role_has_only_its_tools_and_a_bad_plan_goes_back(desk, proje
     await start(desk, team, project)
     tools = {role_of(seen): set(seen.tools) for seen in team.seen}
     assert tools["orchestrator"] == tools["reviewer"] == set()
-    assert tools["code"] - tools["context"] == {"change_files", "run_shell"}
+    assert tools["code"] - tools["context"] == {"change_files", "run_shell", "finish"}
     assert "'deploy' is not one of" in team.told("context") and "in German" in team.told("code")
 
 
@@ -263,59 +230,6 @@ async def test_a_new_role_is_one_module(desk, project, tmp_path, monkeypatch):
     team = Team([plan(("docs", "Describe it", ["README.md"]))], others={"docs": [change(("README.md", "# It\n"))]})
     review = await start(desk, team, project)
     assert "docs: writes documentation" in team.told("context") and review["changes"][0]["path"] == "README.md"
-
-
-@pytest.mark.parametrize(("choice", "verdict"), [("approve", "passed"), ("reject", "failed")])
-async def test_tests_that_need_a_socket_ask_once(desk, project, choice, verdict):
-    desk.runner.hooks = Hooks()
-    write(project, {"test_net.py": "import socket\n\n\ndef test_bind():\n    socket.create_server(('127.0.0.1', 0))\n"})
-    await start(desk, Team([ONE_STEP], code=[change(DOUBLE)]), project)
-    assert desk.question.kind == "permission" and "outside the sandbox" in desk.question.text
-    await desk.answer(choice)
-    assert check(desk.question.data, "Tests")[0] == verdict
-
-
-async def test_tests_that_need_an_install_ask_and_the_given_command_is_used(desk, project):
-    desk.runner.hooks = Hooks()
-    await start(desk, Team([ONE_STEP], code=[change(DOUBLE)]), project, test="no-such-runner --all")
-    assert desk.question.kind == "input" and "no-such-runner" in desk.question.text
-    await desk.answer("reject")
-    verdict, text = check(desk.question.data, "Tests")
-    assert verdict != "passed" and "not installed" in text
-
-
-async def test_words_in_a_failure_neither_lift_the_sandbox_nor_skip_debug(desk, project):
-    wrong = ("double.py", "def double(n):\n    raise OSError('socket: [Errno 1] Operation not permitted')\n")
-    review = await start(desk, Team([ONE_STEP], code=[change(wrong, TESTS)], debug=[change(DOUBLE)]), project)
-    assert check(review, "Tests")[0] == "passed"
-    assert [question.kind for question in (await desk.state()).questions.values()] == ["review"]
-
-
-async def test_debug_mends_what_the_sandbox_does_not_explain(desk, project):
-    desk.runner.hooks = Hooks()
-    binds = ("test_net.py", "import socket\n\n\ndef test_bind():\n    socket.create_server(('127.0.0.1', 0))\n")
-    team = Team([ONE_STEP], code=[change(WRONG, TESTS, binds)], debug=[change(DOUBLE), change(WRONG)])
-    await start(desk, team, project)
-    await desk.answer("reject")
-    review = desk.question.data
-    assert check(review, "Tests")[1].startswith("2 passed, 1 failed") and len(team.debug) == 1
-    assert "did not try to mend 'test_net.py::test_bind'" in review["warnings"][0]
-
-
-async def test_tests_that_time_out_outside_the_sandbox_are_asked_about(desk, project, tmp_path, monkeypatch):
-    real = checking.run_tests
-
-    def impatient(*given, confined, **options):
-        return real(*given, confined=confined, **options, seconds=600 if confined else 1)
-
-    monkeypatch.setattr(checking, "run_tests", impatient)
-    binds = "python -c 'import socket; socket.socket()'"
-    command = f"test -e double.py || exit 0; echo sent >> {tmp_path / 'sent'} && sleep 60; {binds}"
-    await start(desk, Team([ONE_STEP], code=[change(DOUBLE)]), project, test=command)
-    assert desk.question.kind == "unknown_outcome" and "time limit" in desk.question.text
-    await desk.answer("done")
-    assert check(desk.question.data, "Tests")[0] == "not run"
-    assert (tmp_path / "sent").read_text() == "sent\n"
 
 
 @pytest.mark.parametrize(

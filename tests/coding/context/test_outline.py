@@ -75,7 +75,7 @@ def test_namesakes_in_tests_do_not_hide_a_definition(tmp_path):
 
 def test_a_small_project_is_shown_whole(tmp_path):
     found = survey(project(tmp_path, SHOP), "cart", 1000)
-    assert "src/shop/cart.py\n  class Cart\n    def total(self, tax: float = 0) -> float\n" in found.outline
+    assert "src/shop/cart.py\n 1 class Cart\n  2 def total(self, tax: float = 0) -> float\n" in found.outline
     assert all(name.rpartition("/")[2] in found.outline for name in SHOP) and "build" not in found.outline
     assert (found.files, found.language) == (len(SHOP) - 1, "Python")
     for fact in ("in src/shop/", "Tests (pytest) are in tests/", "2 spaces", "100 characters"):
@@ -108,7 +108,7 @@ def test_a_named_symbol_is_shown_from_the_end_of_a_big_file(tmp_path):
     methods = "".join(f"    def step_{n}(self): ...\n" for n in range(2000))
     put(tmp_path / "big.py", f"class Big:\n{methods}    def wrap_up(self, now): ...\n")
     outline = survey(tmp_path, "wrap_up fails", 150).outline
-    assert "\n  class Big\n" in outline and "\n    def wrap_up(self, now)\n" in outline
+    assert "\n 1 class Big\n" in outline and "\n  2002 def wrap_up(self, now)\n" in outline
 
 
 def test_odd_files_do_no_harm(tmp_path):
