@@ -21,4 +21,6 @@ jobs:
         with:
           node-version: "20"
       - uses: mamba-org/setup-micromamba@v2
+      # Ubuntu turns off the user namespaces in which the sandbox gives tests a loopback of their own.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
