@@ -4,15 +4,23 @@ import re
 
 from agent.coding.checks import TestRun, compare, is_test_file
 from agent.coding.checks.findings import Findings
-from agent.coding.checks.gists import gist, real_failures
+from agent.coding.checks.gists import real_failures
 from agent.coding.roles.debug import BugTests, DebugRole
 from agent.coding.workspace.changes import Change
+from agent.small.coding.failures import expectation_in, in_words
 from agent.small.coding.files import is_module, name_test_file
 from agent.small.coding.writing_code import Written, write_code
-from agent.small.coding.writing_tests import FROM_THE_USER, write_tests
+from agent.small.coding.writing_tests import is_from_the_user, write_tests
 
 ROUNDS_FOR_OWN_TESTS = 2
+ROUNDS_FOR_EXAMPLES = 7
+ROUNDS_BETWEEN_REPAIRS = 3
 MOST_FAILURES_SHOWN = 2
+# Asked the same thing again, the model has the same idea again. These take turns.
+REMINDERS = (
+    "Take care that `{call}` returns {result}. Write the code with no docstring.",
+    "First explain in a few sentences why `{call}` returns {result}. Then write the code, with no docstring.",
+)
 
 
 class SmallDebug(DebugRole):
@@ -36,30 +44,51 @@ class SmallDebug(DebugRole):
 
     def rounds_for(self, found: Findings) -> int:
         """A test that the model made up is weak evidence, and must not overturn a change that the user asked for."""
-        if found.problems or not _are_made_up(found):
-            return super().rounds_for(found)
-        return 0 if self.turn.feedback else ROUNDS_FOR_OWN_TESTS
+        if not found.problems and _are_made_up(found):
+            return 0 if self.turn.feedback else ROUNDS_FOR_OWN_TESTS
+        suspect = _suspect(found)
+        if suspect and self._can_start_afresh(suspect) and any(map(is_from_the_user, found.tests.tests)):
+            return ROUNDS_FOR_EXAMPLES  # each attempt is a new chance, and the examples tell a good one
+        return super().rounds_for(found)
 
     async def correct_once(self, found: Findings, number: int) -> bool:
-        """It is shown the failure once. After that, a new file is written again from the request alone."""
+        """Either it is shown its code and the failure, or it writes a new file again from the request."""
         suspect = _suspect(found)
         if suspect is None:
             return False
         if self._starts_afresh(suspect, found, number):
-            written = await write_code(self.turn, suspect.path, varied=True, afresh=True)
+            reminder = _reminder(found, number)
+            written = await write_code(self.turn, suspect.path, varied=True, afresh=True, reminder=reminder)
         else:
             failure = "\n".join(_failures_of(suspect.path, found)[:MOST_FAILURES_SHOWN])
             written = await write_code(self.turn, suspect.path, failure=failure, varied=number > 1)
         return written is Written.CHANGED
 
+    def _can_start_afresh(self, suspect: Change) -> bool:
+        return suspect.before is None and not self.turn.feedback
+
     def _starts_afresh(self, suspect: Change, found: Findings, number: int) -> bool:
-        if suspect.before is not None or self.turn.feedback:
+        """Shown code with a wrong result, the smallest models tend to copy it back, so most rounds do not show it."""
+        if not self._can_start_afresh(suspect):
             return False
         if number > 1:
-            return True
+            return number % ROUNDS_BETWEEN_REPAIRS != 0
         is_slip = found.problems_in(suspect.path) or re.search(r"(?<!Assertion)Error\b", _output_of(found))
-        # Shown code with a wrong result, the smallest models copy it back unchanged.
         return self.turn.traits.needs_steering and not is_slip
+
+
+def _reminder(found: Findings, number: int) -> str:
+    """Of one of the user's examples that the last attempt got wrong. A made-up result is never held up as right."""
+    failures = (found.tests.failures.get(name, "") for name in _failing_examples(found))
+    missed = [expected for expected in map(expectation_in, failures) if expected]
+    if not missed:
+        return ""
+    example = missed[(number - 1) % len(missed)]
+    return REMINDERS[(number - 1) % len(REMINDERS)].format(call=example.call, result=example.result)
+
+
+def _failing_examples(found: Findings) -> list[str]:
+    return list(filter(is_from_the_user, found.mendable_failures))
 
 
 def _failures_about(task: str, run: TestRun) -> list[str]:
@@ -76,7 +105,7 @@ def _are_made_up(found: Findings) -> bool:
 
     def is_made_up(test: str) -> bool:
         file, _, name = test.partition("::")
-        return bool(name) and file in added and FROM_THE_USER not in test
+        return bool(name) and file in added and not is_from_the_user(test)
 
     return all(map(is_made_up, found.failing))
 
@@ -88,7 +117,7 @@ def _suspect(found: Findings) -> Change | None:
         if found.problems_in(change.path):
             return change
     output = _output_of(found)
-    return max(code, key=lambda change: output.rfind(change.path), default=None)
+    return max(code, key=lambda change: (output.rfind(change.path), is_module(change.path)), default=None)
 
 
 def _output_of(found: Findings) -> str:
@@ -99,10 +128,4 @@ def _failures_of(path: str, found: Findings) -> list[str]:
     """One line for each."""
     if problems := found.problems_in(path):
         return [f"Line {problem.line}: {problem.message}" for problem in problems]
-    return [_in_one_line(found.tests.failures.get(name, name)) for name in found.mendable_failures]
-
-
-def _in_one_line(failure: str) -> str:
-    if asserted := re.search(r"^>?\s*(assert .*)", failure, re.MULTILINE):
-        return f"`{asserted[1][:200]}` fails with: {gist(failure)}"
-    return gist(failure)
+    return [in_words(found.tests.failures.get(name, name)) for name in found.mendable_failures]

@@ -8,6 +8,7 @@ from agent.coding.context.symbols import definitions
 from agent.coding.context.wording import LANGUAGES
 from agent.coding.roles.base.role_context import RoleContext
 from agent.executor.conversation import Conversation
+from agent.executor.prompts import joined
 from agent.executor.usable import Due
 from agent.executor.window import clip
 from agent.models.base import estimate_tokens
@@ -30,6 +31,8 @@ from agent.small.coding.syntax import defined, parsed
 MOST_SHOWN = 700  # tokens of a file; it must be able to write back all that it sees
 PROSE = (".md", ".rst", ".txt")
 DEMONSTRATION = ("\n\n# Example usage", "\n\n# Test ")  # what follows these would be dropped, so it is not waited for
+DEFINITION = re.compile(r"^\s*(?:async def|def|class) \w", re.MULTILINE)
+EXPLAIN_AND_CORRECT = "Say in a sentence or two what the mistake is. Then write the corrected code, with no docstring."
 
 
 class Written(Enum):
@@ -39,9 +42,12 @@ class Written(Enum):
 
 
 async def write_code(
-    turn: RoleContext, path: str, *, failure: str = "", varied: bool = False, afresh: bool = False
+    turn: RoleContext, path: str, *, failure: str = "", varied: bool = False, afresh: bool = False, reminder: str = ""
 ) -> Written:
-    """`afresh` writes the file as if it were new. `varied` has the model sample, so as not to repeat itself."""
+    """`afresh` writes the file as if it were new, and `reminder` then follows the request.
+
+    `varied` has the model sample, so as not to repeat itself.
+    """
     source = await read_file(turn, path)
     start = "" if afresh else source
     shown = _excerpt(path, start, f"{turn.request} {failure}")
@@ -49,16 +55,22 @@ async def write_code(
         return Written.TOO_LONG
     is_correction = varied or bool(failure)
     is_new_library = path.endswith(".py") and not start and not wording.wants_a_program(turn.task)
+    prompt = joined(_prompt(turn, path, shown, failure), reminder)
+    # With no system prompt, it does as well as if the user had asked it themselves, and may think before it writes.
+    may_talk = bool(reminder) or _is_explained(turn, path, shown, failure) or (is_new_library and _is_whole_task(turn))
     code = None
     for attempt in range(MOST_TRIES):
-        conversation = turn.ask_once("code", _prompt(turn, path, shown, failure), SYSTEM)
+        conversation = turn.ask_once("code", prompt, "" if may_talk else SYSTEM)
         code = await _content(conversation, path, varied=varied or attempt > 0, is_new_library=is_new_library)
+        if may_talk and code and not DEFINITION.search(code):  # its first block is some other thing, such as a command
+            code = ""
         text = _placed(turn, path, start, code or "", is_whole=shown == start)
         if text.strip() and not _is_same(text, source):
             why = "To correct what failed." if is_correction else turn.instruction
             return Written.CHANGED if await write_file(turn, path, text, why) else Written.UNCHANGED
         if is_correction:  # Debug has rounds of its own
             break
+        may_talk = False
         cause = "Its reply was cut off." if code is None else f"Its reply would not change {path}."
         turn.context.decide("retry", "Ask the model again", cause)
     return Written.TOO_LONG if code is None else Written.UNCHANGED
@@ -82,17 +94,29 @@ def _prompt(turn: RoleContext, path: str, shown: str, failure: str) -> str:
         notes += f"{briefing.conventions}\n"
     if not shown:
         prompt = f"{notes}{clip(turn.request, LONGEST_REQUEST)}"
-        if is_steered and len(wording.named_files(turn.task)) <= 1:  # this file is the whole task
+        if _is_whole_task(turn):
             return prompt
         return f"{prompt}\n\nYour step: {turn.instruction}\nWrite only {path}."
     code = _fenced(path, shown)
     if failure:
         task = clip(FENCED.sub("", turn.request), LONGEST_REQUEST // 3)
-        return f"{task}\n\n{code}\n\nThis code is wrong:\n{failure}\n\nWrite the corrected code."
+        wish = EXPLAIN_AND_CORRECT if _is_explained(turn, path, shown, failure) else "Write the corrected code."
+        return f"{task}\n\n{code}\n\nThis code is wrong:\n{failure}\n\n{wish}"
     wish = _latest_wish(turn)
     if not is_steered:
         wish += f"\n{turn.instruction}"
     return f"{notes}{code}\n\nChange this code as follows, and write the new code.\n{clip(wish, LONGEST_REQUEST // 2)}"
+
+
+def _is_whole_task(turn: RoleContext) -> bool:
+    """Whether the file that is being written is all that was asked for."""
+    return turn.traits.needs_steering and len(wording.named_files(turn.task)) <= 1
+
+
+def _is_explained(turn: RoleContext, path: str, shown: str, failure: str) -> bool:
+    """Whether the model is to name its mistake first. Only where its code is spliced in, which keeps docstrings."""
+    is_spliced = path.endswith(".py") and bool(defined(shown)) and not wording.wants_a_program(turn.task)
+    return bool(failure) and is_spliced
 
 
 def _fenced(path: str, code: str) -> str:

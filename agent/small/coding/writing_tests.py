@@ -52,6 +52,10 @@ async def write_tests(turn: RoleContext, path: str, module: str) -> bool:
     return False
 
 
+def is_from_the_user(test: str) -> bool:
+    return bool(re.search(rf"::test_{FROM_THE_USER}_\d+$", test))
+
+
 def _names_defined(source: str) -> list[str]:
     """Also of code with a syntax error, whose corrections need the user's examples as much as any."""
     return defined(source) or re.findall(r"(?m)^(?:def|class) (\w+)", source)

@@ -55,6 +55,53 @@ async def test_the_users_examples_are_the_tests_and_a_wrong_idea_is_started_afre
     assert desk.question.data["checks"][0]["verdict"] == "passed"
 
 
+STUB = '''import math
+
+
+def unit():
+    return 1
+
+
+def area(r):
+    """Of a circle, rounded down.
+    >>> area(1)
+    3
+    >>> area(2)
+    12
+    """
+'''
+COMPLETE = f"Complete this, in m.py.\n\n```python\n{STUB}```"
+
+
+def area(body):
+    return f"def area(r):\n    return {body}"
+
+
+async def test_attempts_go_on_until_one_passes_the_examples_and_each_is_told_what_was_missed(run):
+    wrong = [area(f"3 * r + {n}") for n in range(7)]
+    desk = await run(COMPLETE, {}, ["m.py", "test_m.py"], *wrong, area("math.floor(math.pi * r * r) * unit()"))
+    assert desk.text("m.py") == f"{STUB}    return math.floor(math.pi * r * r) * unit()\n"
+    assert "why `area(2)` returns 12" in desk.prompts[2] and "3 * r" not in desk.prompts[2]
+    assert "`area(1)` returns 5, but should return 3." in desk.prompts[3] and "3 * r + 2" in desk.prompts[3]
+
+
+async def test_the_earliest_of_the_best_attempts_is_kept(run):
+    attempts = [area("0"), area("3"), area("3 * r"), *(area(f"-{n}") for n in range(5))]
+    desk = await run(COMPLETE, {}, ["m.py", "test_m.py"], *attempts)
+    assert desk.text("m.py") == f"{STUB}    return 3\n"
+
+
+async def test_code_with_a_syntax_error_is_still_held_to_the_examples(run):
+    desk = await run("Write m.py: area(2) == 12", {}, ["m.py", "test_m.py"], area("(r"), area("r"), area("6 * r"))
+    assert desk.text("m.py") == f"{area('6 * r')}\n"
+
+
+async def test_a_block_that_defines_nothing_does_not_replace_an_attempt(run):
+    attempts = [area("0"), area("1"), "area(2)  # 12", area("6 * r")]
+    desk = await run("Write m.py: area(2) == 12", {}, ["m.py", "test_m.py"], *attempts)
+    assert "`area(2)` returns 1, but should return 12." in desk.prompts[3]
+
+
 async def test_a_fix_in_a_long_file_sees_one_function_and_keeps_the_rest(run):
     others = "".join(f"def other_{n}(value):\n    return value + {n}\n\n\n" for n in range(200))
     source = f"{others}def half(n):\n    return n // 3\n"
