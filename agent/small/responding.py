@@ -26,6 +26,7 @@ from agent.small import choosing
 from agent.small.analysis.analyst import Analysis, Analyst
 from agent.small.analysis.sources import Sources, company_source, table_sources
 from agent.small.choosing import Chosen, Want, last_answer
+from agent.small.coding.wording import is_question
 from agent.small.forecasting import may_want_a_forecast
 from agent.tools.measure import MeasureTool
 from agent.writing.checking import checked_documents, is_document
@@ -71,6 +72,8 @@ class CompactResponder(Responder):
         match chosen.want:
             case Want.CALCULATE | Want.EXPLAIN if may_want_a_forecast(chosen.request):
                 action = Action(act=Act.PLAN, text=message if may_want_a_forecast(message) else chosen.request)
+            case Want.CODE | Want.EXPLAIN if self._asks_about_code(chosen):
+                action = Action(act=Act.EXPLAIN_CODE, text=chosen.request)
             case Want.CALCULATE:
                 return await self._calculate(chosen.request)
             case Want.EXPLAIN | Want.CHAT:
@@ -88,6 +91,12 @@ class CompactResponder(Responder):
             case Want.REMEMBER:
                 action = Action(act=Act.REMEMBER, text=message, is_lasting=True, needs_yes=True)
         return Response(actions=[settled(action, self._scene)])
+
+    def _asks_about_code(self, chosen: Chosen) -> bool:
+        """It has no choice of its own for that, and takes such a question for programming or for any other."""
+        scene = self._scene
+        is_about_code = scene.transcript.project is not None and not (scene.revisable or last_answer(scene))
+        return is_question(chosen.request) and (chosen.want is Want.CODE or is_about_code)
 
     async def mend(self, faults: list[Fault], response: Response) -> dict[int, str]:
         """It cannot cite, and asked again it says the same."""
