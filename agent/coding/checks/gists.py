@@ -12,6 +12,7 @@ NOT_WRITTEN_YET = re.compile(
     r"|\.go:\d+:\d+: (undefined: |.* has no field or method)|^error\[E0(412|425|432|433|599)\]"
 )
 PYTHON = re.compile(r"^(E {3}|Traceback \(most recent call last\))", re.MULTILINE)
+COMPLAINT = re.compile(r"(?!npm ).*\berror\b")  # of a linter or a compiler that the test command runs
 # Each has the telling words in its group. The first that matches is taken.
 MESSAGES = [
     re.compile(pattern, re.MULTILINE)
@@ -24,7 +25,7 @@ MESSAGES = [
         r"^(\S+\.go:\d+:\d+: .*)",  # Go's compiler
         r"^ *\w+_test\.go:\d+: (.*(?:\n {8}.*)*)\s*\Z",  # what a Go test logged last
         r"^(got:\n(?s:.*))",  # a Go example
-        r"(error(?::| -)? TS\d+: .*)",
+        r"^(.*error TS\d+: .*)",
         r"^(operator: .*\n(?:(?:expected|actual):.*\n?(?: +.*\n)*)+)",  # tape
         r"^error: (?:\|-?\n)?'?((?s:.*?))'?\s*(?:^\w+:|\Z)",  # TAP
         # JavaScript: the message, which may have many lines, up to the stack or the quoted source.
@@ -57,8 +58,9 @@ def _message(failure: str) -> str:
 
 
 def _telling_line(failure: str) -> str:
-    """The first error that pytest marked, else the last that is named, else the last line."""
+    """The first error that pytest marked, else the last that is named, else the first complaint or the last line."""
     lines = [line for line in failure.splitlines() if line.strip() and not line.lstrip().startswith("at ")]
     marked = [line[1:] for line in lines if line.startswith("E ") and not line[1:].lstrip().startswith(("+", "-", "?"))]
     errors = [line for line in marked or lines[::-1] if "Error" in line]
-    return (errors or marked or lines[-1:] or [""])[0]
+    complaints = [] if PYTHON.search(failure) else list(filter(COMPLAINT.match, lines))
+    return (errors or marked or complaints or lines[-1:] or [""])[0]

@@ -43,7 +43,7 @@ class Candidate:
 def nearest_tests(folder: Path, changed: Sequence[str]) -> list[str]:
     """The test files to run first. Empty if none is near, or if that would be all of them. This blocks."""
     tests = _candidates(folder)
-    sources = [PurePosixPath(name) for name in changed if name not in tests]
+    sources = [PurePosixPath(name) for name in changed if name not in tests or name.endswith(".rs")]
     ranks = {name: rank for name, test in tests.items() if (rank := _best_rank(test, sources))}
     own = [name for name in dict.fromkeys(changed) if name in tests]
     others = sorted(ranks.keys() - set(own), key=lambda name: (ranks[name], name))

@@ -17,10 +17,14 @@ def read_tap(output: str) -> Iterator[tuple[str, TestOutcome, str]]:
         return
     lines = output.split("\n")
     suites: dict[int, str] = {}  # by indentation
+    # tape numbers its assertions, and names each test in a comment before them.
+    is_tape = "TAP version" in output and "# Subtest: " not in output
     uses: Counter[str] = Counter()
     for number, line in enumerate(lines):
         if line.lstrip().startswith("# Subtest: "):
             suites[line.index("#")] = line.partition(": ")[2]
+        elif line.startswith("# ") and is_tape:
+            suites = {-1: line[2:]}
         elif result := RESULT.fullmatch(line):
             indent, failed, title, skipped = result.groups()
             outer = [suites[depth] for depth in sorted(suites) if depth < len(indent)]
@@ -37,4 +41,5 @@ def _details(lines: list[str], number: int, indent: str) -> str:
     end = number + 1
     while end < len(lines) and lines[end].startswith(f"{indent}  ") and lines[end - 1] != f"{indent}  ...":
         end += 1
-    return textwrap.dedent("\n".join(lines[number + 1 : end])).removeprefix("---").removesuffix("...").strip()
+    block = [line for line in lines[number + 1 : end] if line.strip() not in ("---", "...")]
+    return textwrap.dedent("\n".join(block)).strip()

@@ -5,10 +5,12 @@ from agent.coding.checks import (
     StaticProblem,
     TestRun,
     compare,
+    files_of,
     find_test_command,
     is_test_file,
     new_problems,
 )
+from agent.coding.checks.results import WHOLE_RUN
 from tests.support.projects import write
 
 
@@ -33,6 +35,32 @@ def test_tests_of_a_file_that_cannot_be_imported_have_not_vanished():
 def test_a_run_cut_short_says_nothing_of_the_rest():
     found = compare(ran({"a": "passed", "b": "failed"}), ran({"a": "failed"}, complete=False))
     assert (found.fixed, found.vanished) == ([], []) and "after the change stopped early" in found.caveat
+
+
+def test_a_failing_suite_stands_for_its_tests():
+    for group, test in (("a.js::sum", "a.js::sum > adds"), ("a_test.go::TestA", "a_test.go::TestA/one")):
+        broken, whole = ran({group: "failed"}), ran({test: "passed"})
+        assert compare(whole, broken) == Comparison([group], [], [], [])
+        assert compare(broken, whole) == Comparison([], [], [group], [])
+    assert compare(ran({"a.js::GET /a": "passed"}), ran({"a.js::GET /a/b": "passed"})).vanished == ["a.js::GET /a"]
+
+
+def test_nothing_is_claimed_outside_a_narrowed_run():
+    whole = ran({"a.py::gone": "passed", "a.py::old": "failed", "b.py::one": "failed", "b.py::two": "passed"})
+    narrow = ran({"a.py::old": "failed", "a.py::new": "failed"}, only=["a.py"])
+    assert compare(whole, narrow) == Comparison(["a.py::new"], ["a.py::old"], [], ["a.py::gone"])
+    backwards = compare(narrow, whole)
+    assert (backwards.new_failures, backwards.old_failures) == ([], ["a.py::old"]) and "Only some" in backwards.caveat
+    command_fails = TestRun("make test", "failed", "", {"a.py::one": "passed"}, {WHOLE_RUN: "coverage is too low"})
+    part_passes = ran({"a.py::one": "passed"}, only=["a.py"])
+    assert not compare(command_fails, part_passes).fixed and not compare(part_passes, command_fails).new_failures
+
+
+def test_the_files_to_run_again():
+    run = ran(dict.fromkeys(["a.py::T::one", "a.py::two", "b.test.ts", "sum > adds"], "failed"))
+    assert files_of(run, ["a.py::T::one", "b.test.ts", "a.py::two"]) == ["a.py", "b.test.ts"]
+    for unknown in ("sum > adds", "c.py::absent", WHOLE_RUN):
+        assert files_of(run, ["a.py::two", unknown]) == []
 
 
 def test_moved_problems_are_not_new():

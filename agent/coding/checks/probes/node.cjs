@@ -17,26 +17,33 @@ function setOptions(options, replaced) {
   process.argv.push(...kept, ...options, ...rest);
 }
 
-// Every test has to run for two runs to be comparable, so none bails out. A part of a suite meets no coverage threshold.
+// Said before the runner starts, as it may refuse the options, and as a run with no threshold is not the whole check.
+function noteNarrowed() {
+  require(probe("report.cjs")).note({ state: "narrowed" });
+}
+
+// Every test has to run for two runs to be comparable, so none bails out.
+// A part of a suite meets no coverage threshold.
 function attachToJest() {
-  require(probe("report.cjs"));
   setOptions(["--bail=0", "--reporters=default", `--reporters=${probe("jest.cjs")}`], /^(-b|--bail)(=|$)/);
   if (isNarrowed) {
+    noteNarrowed();
     const options = [`--filter=${probe("jest-filter.cjs")}`, "--passWithNoTests", "--coverage=false"];
     setOptions(options, /^--(coverage|collectCoverage|collect-coverage|passWithNoTests)(=|$)/);
   }
 }
 
 function attachToVitest() {
-  require(probe("report.cjs"));
   setOptions(["--reporter=default", `--reporter=${probe("vitest.mjs")}`], /^--bail(=|$)/);
   if (isNarrowed) {
+    noteNarrowed();
     setOptions(["--passWithNoTests", "--coverage.enabled=false"], /^--(coverage(\.enabled)?|passWithNoTests)(=|$)/);
   }
 }
 
 // nyc and c8 take their options before the command that they run.
 function dropCoverageThreshold() {
+  noteNarrowed();
   const words = process.argv.splice(2);
   if (words[0] === "check-coverage") process.exit(0);
   process.argv.push("--check-coverage=false", ...words.filter((word) => !/^--(check-coverage|100)(=|$)/.test(word)));

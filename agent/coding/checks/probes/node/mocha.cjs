@@ -97,12 +97,12 @@ function follow(runner) {
   const numbered = report.numbering();
   const settled = new Set();
   let lastFile = process.argv[1];
+  let lastId;
 
   const plainId = (item) => report.testId(fileOf(item) || lastFile, titlesOf(item));
   function idOf(test) {
-    const first = (test.retriedTest && test.retriedTest()) || test; // each retry is a copy
-    if (!ids.has(first)) ids.set(first, numbered(plainId(first)));
-    return ids.get(first);
+    if (!ids.has(test)) ids.set(test, numbered(plainId(test)));
+    return ids.get(test);
   }
   function settle(test, outcome, text) {
     settled.add(idOf(test));
@@ -127,7 +127,9 @@ function follow(runner) {
   });
   runner.on("test", (test) => {
     lastFile = fileOf(test) || lastFile;
-    report.running([idOf(test)]);
+    if (test.currentRetry()) ids.set(test, lastId); // each retry is a copy
+    lastId = idOf(test);
+    report.running([lastId]);
   });
   runner.on("hook", (hook) => {
     if (/^"(before|after) all"/.test(hook.title)) report.running([plainId(hook.parent)]);

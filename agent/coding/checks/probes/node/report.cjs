@@ -87,5 +87,4 @@ function errorText(error, details = "") {
   return [head, details, frames, cause].map((part) => part.trimEnd()).filter(Boolean).join("\n");
 }
 
-const isNarrowed = Boolean(only);
-module.exports = { begin, end, errorText, fileId, isNarrowed, isWanted, note, numbering, result, running, testId };
+module.exports = { begin, end, errorText, fileId, isWanted, note, numbering, result, running, testId };
