@@ -94,24 +94,31 @@ async function stillAsked(run, button, field) {
 const isStray = ({ detail, target }) => target.ariaDisabled || (detail > 1 && target.matches("form button"));
 root.addEventListener("click", (event) => isStray(event) && event.preventDefault(), true);
 
+function wordsIn(form, field) {
+  if (form.matches(".take")) return all(":checked", form).map((box) => box.value).join("\n");
+  return field?.value.trim() ? field.value : "";
+}
+
 root.addEventListener("submit", (event) => {
   event.preventDefault();
   const { target: form, submitter: button } = event;
   const use = button.dataset.words;
   const field = $("textarea, input", form);
-  const words = field?.value.trim() ? field.value : "";
+  const words = wordsIn(form, field);
   sending(form, async () => {
     if (use === "required" ? !words : words && use === "none") {
       field.focus();
+      if (form.matches(".take")) throw new Error("Tick the files to apply first.");
       if (!words) throw new Error(`“${button.textContent}” needs your words. Write them in the box first.`);
       const taker = $("button:not([data-words=none])", form).textContent;
       throw new Error(`“${button.textContent}” would not send what you wrote. Choose “${taker}”, or empty the box.`);
     }
-    const isEdited = (other) => other !== field && other.value !== other.defaultValue;
+    const isEdited = (other) => other !== field && (other.value !== other.defaultValue || other.checked);
     const unsent = form.matches(".decide") && all("textarea, input", form.parentElement).find(isEdited);
     if (unsent) {
       unsent.closest("details")?.setAttribute("open", "");
       unsent.focus();
+      if (unsent.checked) throw new Error("You have ticked files above. Apply them there, or untick them.");
       throw new Error("Your edit above has not been sent. Send it with its own button, or take it out.");
     }
     if (button.dataset.warning && !confirm(button.dataset.warning)) return;
@@ -130,7 +137,7 @@ root.addEventListener("submit", (event) => {
     await (run.sent = run.sent.then(send, send));
     forget();
     await refresh();
-    if (form.matches(".decide")) scrollTo(0, 0);
+    if (form.matches(".decide, .take")) scrollTo(0, 0);
   });
 });
 

@@ -78,7 +78,7 @@ function told() {
 
 async function order() {
   const task = $("#task").value;
-  if (kind() === "code") return { task, project: $("#project").value, test: $("#test").value.trim() || undefined };
+  if (kind() === "code") return { task, project: $("#project").value, test: $("#test").value.trim() || undefined, attended: true };
   const shared = { attended: true, auto_plan: $("#auto-plan").checked, files: takesFiles() ? await files.encoded() : [], ...told() };
   return kind() === "task" ? { task, ...shared } : { use_case: useCase().name, sample: usesSample(), ...shared };
 }
