@@ -8,6 +8,7 @@ from pydantic.json_schema import models_json_schema
 from starlette.requests import Request
 
 from agent.server import checks, graphs, reference, refusals, runs, schemas, streams
+from agent.server.editor import routes as editor
 from agent.server.guard import Guard
 from agent.server.page import routes as page
 from agent.server.refusals import Json
@@ -87,7 +88,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     for routes in (graphs.router, runs.router, checks.router, router):
         app.include_router(routes, responses=PROBLEMS)
-    for routes in (streams.router, reference.router, page.public, page.private):
+    for routes in (streams.router, reference.router, page.public, page.private, editor.router):
         app.include_router(routes)
 
     async def refuse(request: Request, error: Exception) -> Json:

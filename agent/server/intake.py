@@ -7,10 +7,11 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from agent.coding.start import coding_assignment
+from agent.coding.start import coding_assignment, work_folder
 from agent.engine.assignment import Assignment
 from agent.engine.definitions import InputRole, WorkflowDefinition
 from agent.engine.files import InputFile
+from agent.engine.state import RunState
 from agent.engine.workflow_file import parse_workflow
 from agent.errors import InputError, nearest
 from agent.repeat import rerun
@@ -24,26 +25,47 @@ from agent.server.schemas import NewRun
 from agent.wiring.session import Session
 
 
-def assignment_for(new: NewRun, files: list[InputFile], session: Session, projects: list[Path]) -> Assignment:
-    """Blocking."""
-    assignment = _work(new, files, session, projects)
-    is_attended = new.attended and isinstance(assignment.work, str)
+def assignment_for(
+    new: NewRun, files: list[InputFile], session: Session, projects: list[Path], follows: RunState | None = None
+) -> Assignment:
+    """Blocking. `follows` is the run that the request names as that."""
+    if new.project is None:
+        assignment = _work(new, files, session)
+        is_attended = new.attended and isinstance(assignment.work, str)
+    else:
+        assignment = _coding(new, files, served(new.project, projects), session, follows)
+        is_attended = new.attended
     return replace(assignment, details=assignment.details | Details(is_attended=is_attended).stored())
 
 
-def _work(new: NewRun, files: list[InputFile], session: Session, projects: list[Path]) -> Assignment:
+def named(assignment: Assignment, run_id: str, storage: Path) -> Assignment:
+    """With the id under which its uploads were saved. A coding run's working copy is found by its id too."""
+    if assignment.folder and Details.read(assignment.details).project:
+        assignment = replace(assignment, folder=work_folder(storage, run_id) / Path(assignment.folder).name)
+    return replace(assignment, run_id=run_id)
+
+
+def _coding(
+    new: NewRun, files: list[InputFile], project: Path, session: Session, follows: RunState | None
+) -> Assignment:
+    if new.parameters:
+        raise InputError("A coding task takes no 'parameters'. Put background in 'context' or 'files'.")
+    if follows and follows.details.project != str(project):
+        raise InputError(
+            f"Run {follows.run_id} is not a coding run in {project}. Give 'follows' a run of that project."
+        )
+    storage, task = session.places.storage, new.task or ""
+    return coding_assignment(task, project, storage, test=new.test, context=new.context, inputs=files, follows=follows)
+
+
+def _work(new: NewRun, files: list[InputFile], session: Session) -> Assignment:
     parameters = new.parameters | ({"context": new.context} if new.context else {})
     if new.use_case is not None:
         return _use_case(new, files, parameters, session)
     if new.workflow is not None:
         workflow = _workflow(new, files, session)
         return rerun.from_workflow(workflow, files, parameters, cache=session.places.cache, reading=session.reading)
-    if new.project is None:
-        return Assignment(new.task or "", files, parameters, details=Details(output_schema=new.output_schema).stored())
-    if files or new.parameters:
-        raise InputError("A coding task takes no 'files' or 'parameters'. Put background in 'context'.")
-    project = served(new.project, projects)
-    return coding_assignment(new.task or "", project, session.places.storage, test=new.test, context=new.context)
+    return Assignment(new.task or "", files, parameters, details=Details(output_schema=new.output_schema).stored())
 
 
 def served(project: str, projects: list[Path]) -> Path:

@@ -28,6 +28,11 @@ class Refusal(HTTPException):
         self.plain = plain
 
 
+def conflict(detail: str, run_id: str) -> Refusal:
+    """Someone who is looking at the run needs no id to know which is meant."""
+    return Refusal(409, detail, detail.replace(f"Run {run_id}", "This run").replace(f"run {run_id}", "this run"))
+
+
 def response_to(error: Exception) -> Json:
     if isinstance(error, Refusal):
         return _refusal(error.status_code, error.detail, error.headers, plain=error.plain)

@@ -74,7 +74,7 @@ class RunPolicy:
                 f"The run reached its limit of {UNITS[limit].format(value)}, which this server lets no client raise. "
                 f"Finished work is kept. The operator can resume the run, or serve, with a higher {FLAGS[limit]}."
             )
-        if question.kind != "permission" or self.allows(wanted := _permission(question)):
+        if question.kind != "permission" or self.allows(wanted := permission_of(question)):
             return None
         return f"This server does not allow '{wanted}'. Its operator can, with: serve --allow {wanted.split()[0]}"
 
@@ -103,7 +103,7 @@ def _reading_tools() -> tuple[str, ...]:
     return names_where(lambda conduct: conduct.does is Does.READS)
 
 
-def _permission(question: Question) -> str:
+def permission_of(question: Question) -> str:
     if isinstance(topic_of(question), DownloadPermission):
         return DOWNLOAD
     return scope_of(question) or SHELL

@@ -15,6 +15,7 @@ from starlette.responses import FileResponse, Response
 from agent.engine import runs
 from agent.engine.effects import LARGEST_KEPT_FILE
 from agent.engine.secrets import Redactor
+from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.run.questions import ChangeReview, topic_of
 from agent.server import bodies, intake, listing, schemas
@@ -44,7 +45,8 @@ async def start_run(request: Request, service: Serving) -> Json:
     As a form, each file is a part named `files` or named after its role, and `parameters` is JSON text.
     """
     new, files = await bodies.read_run(request, service.settings)
-    build = partial(intake.assignment_for, new, session=service.session, projects=service.projects)
+    follows = None if new.follows is None else (await service.view(new.follows)).state
+    build = partial(intake.assignment_for, new, session=service.session, projects=service.projects, follows=follows)
     return Json({"run_id": await service.start(client_of(request.scope), build, files, auto_plan=new.auto_plan)})
 
 
@@ -60,8 +62,15 @@ async def list_runs(
     page: Annotated[int, Query(ge=1, description="Each page has `limit` runs.")] = 1,
 ) -> Json:
     """The runs in the store, newest first, wherever they were started."""
+    return Json(await find_runs(service, status=status, project=project, search=search, limit=limit, page=page))
+
+
+async def find_runs(
+    service: Service, *, status: str = "", project: str = "", search: str = "", limit: int, page: int = 1
+) -> list[dict[str, Any]]:
+    """Newest first. An empty filter lets every run through."""
     folder = os.path.realpath(project) if project and "\0" not in project else project
-    listed = []
+    found = []
     settled = runs.FINISHED if status in (*runs.UNFINISHED, "running") else ()
     async with aclosing(runs.each_run(service.store, limit, settled, listing.described)) as entries:
         async for entry in entries:
@@ -71,10 +80,10 @@ async def list_runs(
             if entry.status == "interrupted" and status in ("", "interrupted", "running"):
                 run["status"] = (await service.view(entry.run_id)).status
             if status in ("", run["status"]):
-                listed.append(run)
-            if len(listed) == page * limit:
+                found.append(run)
+            if len(found) == page * limit:
                 break
-    return Json(listed[(page - 1) * limit :])
+    return found[(page - 1) * limit :]
 
 
 @router.get("/{run_id}", response_model=schemas.Run)
@@ -92,9 +101,14 @@ async def answer_question(run_id: str, request: Request, service: Serving) -> Js
 
 
 @router.post("/{run_id}/resume", response_model=schemas.Run)
-async def resume_run(run_id: str, request: Request, service: Serving) -> Json:
+async def resume_run(
+    run_id: str,
+    request: Request,
+    service: Serving,
+    raise_limit: Annotated[bool, Query(description="If it was stopped at a limit, raise that as proposed.")] = False,
+) -> Json:
     """Go on with a run whose `may_resume` is true. Its failed steps are tried again, and no finished one is."""
-    await service.resume(client_of(request.scope), run_id)
+    await service.resume(client_of(request.scope), run_id, raises_limit=raise_limit)
     return await get_run(run_id, service)
 
 
@@ -135,11 +149,16 @@ async def get_file(run_id: str, path: str, service: Serving) -> Response:
 @router.get("/{run_id}/content/{sha256}", response_class=Response, responses=BYTES)
 async def get_content(run_id: str, sha256: str, service: Serving) -> Response:
     """The `before` or `after` of a change in one of the run's code reviews."""
-    questions = (await service.view(run_id)).state.questions.values()
-    reviews = (topic for topic in map(topic_of, questions) if isinstance(topic, ChangeReview))
+    content = await reviewed_content(service, (await service.view(run_id)).state, sha256)
+    return Response(content, headers=download_headers(sha256))
+
+
+async def reviewed_content(service: Service, state: RunState, sha256: str) -> bytes:
+    run_id = state.run_id
+    reviews = (topic for topic in map(topic_of, state.questions.values()) if isinstance(topic, ChangeReview))
     is_reviewed = any(sha256 in (change.before, change.after) for review in reviews for change in review.changes)
     if is_reviewed and (content := await service.store.get_blob(run_id, sha256)) is not None:
-        return Response(content, headers=download_headers(sha256))
+        return content
     raise HTTPException(404, f"No review of run {run_id} has that content. Use a change's 'before' or 'after'.")
 
 

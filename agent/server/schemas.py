@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from agent.engine.assignment import LONGEST_TASK
 from agent.run.alterations import ListedAlteration
 from agent.run.card import ChangeBody, Choice, DocumentsBody, PlanBody, TextBody
+from agent.run.coding import SourceLine
 from agent.server.uploads import MOST_FILES
 
 STATUS = Field(description="running, waiting, completed, failed, cancelled or interrupted. The list may grow.")
@@ -43,9 +44,10 @@ class NewRun(Body):
     sample: bool = Field(False, description="Run the use case on its sample data.")
     output_schema: dict[str, Any] | None = Field(None, description="A JSON Schema for the result of `task`.")
     auto_plan: bool = Field(False, description="Skip the approval of the plan.")
-    attended: bool = Field(False, description="A person follows it, so what a table leaves open is asked.")
+    attended: bool = Field(False, description="A person follows it, so open doubts and larger code plans are asked.")
     project: str | None = Field(None, description="Makes `task` a coding task in this folder: a served one, or below.")
     test: str | None = Field(None, max_length=10_000, description="The command that runs the project's tests.")
+    follows: str | None = Field(None, description="An earlier run in the same `project`, which this one builds on.")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -59,6 +61,8 @@ class NewRun(Body):
             raise ValueError("'output_schema' goes with a 'task' that has no 'project'")
         if self.test and self.project is None:
             raise ValueError("'test' goes with 'project'")
+        if self.follows is not None and self.project is None:
+            raise ValueError("'follows' goes with 'project'")
         return self
 
 
@@ -245,6 +249,8 @@ class Run(RunEntry):
     state: dict[str, Any] | None = Field(None, description="Of a graph run.")
     data: Any = Field(None, description="Of a run with a schema: the validated value, or null.")
     doubt: str | None = Field(None, description="A reason not to rely on `data`, or why there is none.")
+    places: list[SourceLine] = Field([], description="Of a coding run: the lines that its answer to a question names.")
+    commit: str | None = Field(None, description="Of a coding run: the commit that was made of its change.")
     answer_format: str = Field(description="markdown, lines (plain text) or exact (a tool's output).")
     review: str = Field(
         description="Of the latest review: none, waiting, revising, rejected, approved, applied or undone."

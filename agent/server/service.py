@@ -18,6 +18,7 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from agent.coding.team import undo_steps
+from agent.documents.options import ReadingOptions
 from agent.engine import events as ev
 from agent.engine import runs, scheduler
 from agent.engine.assignment import Assignment
@@ -31,13 +32,14 @@ from agent.errors import InputError, JourneymanError, RunBusyError, StoreError, 
 from agent.orchestrator import inputs as kept_inputs
 from agent.orchestrator.flow import retries
 from agent.orchestrator.origin import model_of
+from agent.run.details import RunOptions
 from agent.run.questions import HigherLimit, choices_needing_text, topic_of
 from agent.run.steps import UndoStep
-from agent.server import intake, uploads
+from agent.server import intake, raising, uploads
 from agent.server.dispatch import Dispatcher, LocalDispatcher
 from agent.server.driving import TurnTaker, add_work
 from agent.server.kept import KeptFiles
-from agent.server.refusals import Refusal
+from agent.server.refusals import Refusal, conflict
 from agent.server.run_policy import DOWNLOAD, SHELL, RunPolicy
 from agent.server.shared_state import open_shared_state
 from agent.server.views import View
@@ -99,6 +101,13 @@ class Service:
             await self.dispatcher.close()
         await self.shared.close()
 
+    def model_of(self, state: RunState) -> str:
+        return model_of(state) or self.session.model
+
+    def reading_of(self, state: RunState) -> ReadingOptions:
+        """The run's own choices, and the server's where it made none."""
+        return ReadingOptions.of(RunOptions.read(self.settings.lasting | state.details.options.stored()))
+
     async def is_driven(self, run_id: str) -> bool:
         """Like every method here, it refuses an unknown run with 404."""
         with _finding(run_id):
@@ -139,7 +148,8 @@ class Service:
         folder = uploads.folder_of(self.session.places, secrets.token_hex(6))
         try:
             assignment = await in_thread(lambda: build(uploads.save(folder, files)))
-            assignment = replace(assignment, run_id=folder.name) if files else assignment
+            if files:
+                assignment = intake.named(assignment, folder.name, self.session.places.storage)
             policy = replace(self.run_policy, auto_plan=auto_plan or self.run_policy.auto_plan)
             details = assignment.details | policy.stored_with(assignment.run_id)
             runner = await self.session.runner([], None, resuming=False)
@@ -185,7 +195,7 @@ class Service:
 
     def _within_policy(self, state: RunState, asked: Question, choice: str, text: str | None) -> tuple[str, str | None]:
         """This server's policy decides what a client may grant, whoever started the run."""
-        model = model_of(state) or self.session.model
+        model = self.model_of(state)
         if refusal := self.run_policy.refusal(asked, model):
             raise HTTPException(403, f"{refusal} Over HTTP, this question can only be rejected.")
         if choice != "approve" and (project := state.details.project):
@@ -197,15 +207,18 @@ class Service:
             text = text or str(min(topic.proposed, ceiling))
         return "approve" if asked.kind == "permission" else choice, text
 
-    async def resume(self, client: str, run_id: str) -> None:
+    async def resume(self, client: str, run_id: str, *, raises_limit: bool = False) -> None:
         """Have a failed or interrupted run go on. It may cost as much as a new one, and counts as one."""
         view = await self.view(run_id)
-        if not view.run.may_resume:
-            raise HTTPException(
-                409, view.held or f"Resuming would get run {run_id} no further: it is {_standing(view)}."
-            )
+        model = self.model_of(view.state)
+
+        def raised(state: RunState) -> list[ev.Event]:
+            return raising.events(state, self.run_policy, model) if raises_limit else []
+
+        if not (view.run.may_resume or raised(view.state)):
+            raise conflict(view.held or f"Resuming would get run {run_id} no further: it is {_standing(view)}.", run_id)
         await self.count("runs", client, self.settings.runs_per_hour)
-        await self._add_work(run_id, lambda state: retries(state, []))
+        await self._add_work(run_id, lambda state: [*raised(state), *retries(state, [])])
 
     async def undo(self, run_id: str) -> None:
         state = (await self.view(run_id)).state
@@ -225,7 +238,7 @@ class Service:
         try:
             await add_work(self.store, run_id, work)
         except (InputError, RunBusyError) as error:
-            raise HTTPException(409, str(error)) from None
+            raise conflict(str(error), run_id) from None
         await self._wake(run_id)
 
     async def cancel(self, run_id: str) -> None:
@@ -233,7 +246,7 @@ class Service:
         try:
             await runs.cancel(self.store, run_id)
         except InputError as error:
-            raise HTTPException(409, str(error)) from None
+            raise conflict(str(error), run_id) from None
         await self._wake(run_id)
 
     async def _wake(self, run_id: str) -> None:
@@ -254,8 +267,8 @@ class Service:
 
 @contextmanager
 def _finding(run_id: str) -> Iterator[None]:
-    cause = f"There is no run {run_id[:100]!r}."
-    missing = Refusal(404, f"{cause} GET /runs lists them.", f"{cause} Choose one from the list, or start a new one.")
+    plain = "There is no run of that name: it may have been deleted. Choose one from the list, or start a new one."
+    missing = Refusal(404, f"There is no run {run_id[:100]!r}. GET /runs lists them.", plain)
     if not RUN_ID.fullmatch(run_id):
         raise missing
     try:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agent.engine import scheduler
 from agent.engine.state import RunState
+from agent.engine.step_state import Question
 from agent.orchestrator.instance import question_json, result_json, visits_of
 from agent.orchestrator.run_view import results_of, view_of
 from agent.run.card import Card
@@ -46,6 +47,12 @@ class View:
         """The files that the work wrote, without Journeyman's own logs and earlier versions."""
         inside = self.files
         return [name for name in results_of(self.state) if name in inside]
+
+    @property
+    def refused(self) -> list[Question]:
+        """The questions that a server declined at once, since no client may approve them."""
+        questions = self.state.questions.values()
+        return [one for one in questions if one.answer and (one.answer.by, one.answer.choice) == (OPERATOR, "reject")]
 
     @cached_property
     def run(self) -> RunView:
@@ -106,8 +113,8 @@ class View:
         return listed
 
     def _refusals(self) -> list[str]:
-        answers = (question.answer for question in self.state.questions.values())
-        return list({answer.text: None for answer in answers if answer and answer.by == OPERATOR and answer.text})
+        answers = (question.answer for question in self.refused)
+        return list({answer.text: None for answer in answers if answer and answer.text})
 
 
 def _card_json(card: Card) -> Json:

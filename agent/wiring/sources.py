@@ -37,6 +37,8 @@ class Sources:
     held: list[SettingsFile] = field(default_factory=list)  # what the current folder asks for beyond that
     problems: list[str] = field(default_factory=list)
     fingerprint: str = ""  # of the current folder's files; empty if it has none
+    checkout: Path | None = None  # these two are what it was read with
+    serves: bool = False
 
     @property
     def variables(self) -> dict[str, str]:
@@ -52,14 +54,25 @@ class Sources:
         return {name: entry for servers in listed for name, entry in servers.items()}
 
     @property
+    def ignored(self) -> str:
+        return "; ".join(f"{', '.join(file.values)} in {file.path.name}" for file in self.held)
+
+    @property
     def warning(self) -> str:
-        what = "; ".join(f"{', '.join(file.values)} in {file.path.name}" for file in self.held)
-        return f"This folder is not trusted, so these are ignored: {what}. To use them, run: journeyman trust"
+        return f"This folder is not trusted, so these are ignored: {self.ignored}. To use them, run: journeyman trust"
+
+    def have_changed(self) -> bool:
+        """Blocking. Whether a process that started now would have other settings from its files."""
+        try:
+            now = read_sources(self.checkout, serves=self.serves)
+        except InputError:
+            return True
+        return (now.files, now.held) != (self.files, self.held)
 
 
 def read_sources(checkout: Path | None, *, serves: bool = False) -> Sources:
     here, own = Path.cwd().resolve(), user_config_path("journeyman")
-    sources = Sources((checkout or own) / ".env")
+    sources = Sources((checkout or own) / ".env", checkout=checkout, serves=serves)
     if checkout:
         sources.files += _files_in(checkout, IN_A_FOLDER, sources.problems)
     sources.files += _files_in(own, IN_USER_CONFIG, sources.problems)

@@ -15,13 +15,11 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from agent.documents.export.formats import FORMATS
-from agent.documents.options import ReadingOptions
 from agent.documents.told import Told, workspace_folder
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.html import stylesheet
-from agent.orchestrator.origin import model_of
-from agent.run.details import RunKind, RunOptions
+from agent.run.details import RunKind
 from agent.run.questions import PlanApproval, topic_of
 from agent.server import bodies, checks
 from agent.server.refusals import Json
@@ -74,7 +72,7 @@ async def run_sections(run_id: str, service: Serving, have: str = "", trace: boo
 
     view = await service.view(run_id)
     events = (await service.events(run_id))[: view.seq]
-    refusal = partial(service.run_policy.refusal, model=model_of(view.state) or service.session.model)
+    refusal = partial(service.run_policy.refusal, model=service.model_of(view.state))
     async with _documents(service, view.state) as documents:
         drawn = await in_thread(Sections, view, events, documents, _readings(service, view.state), refusal)
         sections = {key(html): html for html in await in_thread(drawn.all, trace)}
@@ -106,7 +104,7 @@ async def workbook(run_id: str, service: Serving) -> Response:
     from agent.writing.exporting import workbook_copy
 
     state, _ = await service.as_it_ran(run_id)
-    return _sent(await in_thread(workbook_copy, state, service.session.places.cache, _reading(service, state)))
+    return _sent(await in_thread(workbook_copy, state, service.session.places.cache, service.reading_of(state)))
 
 
 @private.post("/runs/{run_id}/readings")
@@ -145,11 +143,6 @@ def _workspace(service: Service, state: RunState) -> Path:
     return workspace_folder(service.session.places.storage, state.details.workspace)
 
 
-def _reading(service: Service, state: RunState) -> ReadingOptions:
-    """The run's own choices, and the server's where it made none."""
-    return ReadingOptions.of(RunOptions.read(service.settings.lasting | state.details.options.stored()))
-
-
 def _readings(service: Service, state: RunState) -> "ReadingFiles":
     from agent.server.page.readings import ReadingFiles
 
@@ -161,7 +154,7 @@ async def _documents(service: Service, state: RunState) -> AsyncIterator["Docume
     """From the run's folder, where a person may have edited them; from the store if that folder is a worker's."""
     from agent.server.page.documents import Documents
 
-    workspace, cache, reading = _workspace(service, state), service.session.places.cache, _reading(service, state)
+    workspace, cache, reading = _workspace(service, state), service.session.places.cache, service.reading_of(state)
     if state.created.kind == RunKind.CODE or (not service.settings.temporal and state.folder.is_dir()):
         yield Documents(state, state.folder, workspace, cache, reading)
         return
