@@ -32,7 +32,7 @@ NOISE = re.compile(
     r"^(\S*(importlib|_pytest|_journeyman_)\S*|<frozen [^>]*>):\d+: in .*\n(    .*\n)*"
     r"|^  File \"[^\"]*(unittest/|_journeyman_|<frozen ).*\n(    .*\n)*"
     r"|^Hint: make sure your test modules.*\n|^ *[~^]+\n"
-    r"|^.*(\(| {4}|at )node:[a-z_/]+.*\n|^ +at .*/node_modules/.*\n|^ +at .*/checks/probes/.*\n|_journeyman_report\."
+    r"|^.*(\(| {4}|at )node:[a-z_/]+.*\n|^ +at .*/node_modules/.*\n|_journeyman_report\."
     r"|^(testing|runtime|created by testing)\..*\n\t.*\n|^note: run with `RUST_BACKTRACE.*\n",
     re.MULTILINE,
 )

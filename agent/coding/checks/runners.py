@@ -1,5 +1,6 @@
 """Puts a script in front of each test runner that cannot be given a probe through the environment alone."""
 
+import json
 import os
 import shlex
 import shutil
@@ -35,8 +36,17 @@ exit $status
 SCRIPTS = {"go": WRAPPER, "cargo": WRAPPER, "node": NODE, "bats": BATS}
 
 
-def probing_path(stage: Stage) -> str:
-    """The stage's PATH, led by those scripts. This blocks."""
+def probing_environment(stage: Stage) -> dict[str, str]:
+    """The variables that bring in the probes of the runners that are not Python's. This blocks."""
+    # Coverage tools count every file that was loaded, unless it is in a folder of this name.
+    probes = stage.root / "probes" / "node_modules" / "journeyman"
+    shutil.copytree(PROBES, probes, ignore=shutil.ignore_patterns("*.py", "__pycache__"), copy_function=shutil.copyfile)
+    node_options = f"--require {json.dumps(str(probes / 'node.cjs'), ensure_ascii=False)}"
+    return {"NODE_OPTIONS": node_options, "PATH": _probing_path(stage, node_options)}
+
+
+def _probing_path(stage: Stage, node_options: str) -> str:
+    """The stage's PATH, led by those scripts."""
     folder, path = stage.root / "runners", stage.env["PATH"]
     folder.mkdir()
     for name, script in SCRIPTS.items():
@@ -45,7 +55,7 @@ def probing_path(stage: Stage) -> str:
                 "program": program,
                 "python": stage.root / "python" / "bin" / "python",
                 "probe": PROBES / f"_journeyman_{name}.py",
-                "options": stage.env["NODE_OPTIONS"],
+                "options": node_options,
             }
             (folder / name).write_text(script.format(**{key: shlex.quote(str(value)) for key, value in values.items()}))
             (folder / name).chmod(0o755)

@@ -8,7 +8,7 @@ from pathlib import Path
 from agent.coding.checks.judging import READ_BYTES, judge
 from agent.coding.checks.python import broken_environment, find_python
 from agent.coding.checks.results import WHOLE_RUN, Need, TestRun
-from agent.coding.checks.runners import probing_path
+from agent.coding.checks.runners import probing_environment
 from agent.coding.checks.stage import staged
 from agent.engine.threads import in_thread
 from agent.tools import sandbox
@@ -54,7 +54,7 @@ async def _run(
             "JOURNEYMAN_REPORT": str(report),
             "JOURNEYMAN_NEEDS": str(report),  # unlike the report, it stays set for the processes that tests start
             "JOURNEYMAN_CONFINED": "1" if confined else "",
-            "PATH": await in_thread(probing_path, stage),
+            **await in_thread(probing_environment, stage),
             "SHELL": bash(),  # without it bash looks the user up through a socket, and every run would have a refusal
             "JOURNEYMAN_COPY": str(stage.copy),
             "JOURNEYMAN_TEST_SECONDS": str(min(test_seconds, seconds / 3)),

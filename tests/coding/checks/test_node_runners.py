@@ -152,6 +152,11 @@ async def test_mocha_keeps_the_hooks_of_files_left_out_and_counts_a_retried_test
     assert "Timeout of 1ms exceeded" in gist(result.failures["test/a.test.js::waits"])
 
 
+async def test_the_probes_are_no_part_of_a_projects_coverage(run):
+    result = await run(project("node", a=FINE), "node --test --experimental-test-coverage")
+    assert "all files" in result.output and ".cjs" not in result.output
+
+
 async def test_subtests_and_plain_scripts_of_node(run):
     subtests = "it('outer', async (t) => { await t.test('a', () => {}); await t.test('b', () => assert.equal(1, 2)) });"
     late = "setTimeout(() => require('assert').fail('late'), 1)"

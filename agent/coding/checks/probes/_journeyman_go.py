@@ -36,6 +36,7 @@ class Package:
     homes: dict[str, str]  # the file of each test function
     printed: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by test, "" for none
     running: dict[str, None] = field(default_factory=dict)
+    started: set[str] = field(default_factory=set)
     failed: set[str] = field(default_factory=set)
     concluded: bool = False  # its test program got as far as its last line
 
@@ -76,12 +77,13 @@ class GoReader(Reader):  # type: ignore[misc]  # mypy knows the probes only by t
             self._keep(package, test, event["Output"])
             return
         if action in ("run", "cont"):
+            package.started.add(test)
             package.running[test] = None
         elif action == "pause":
             package.running.pop(test, None)
-        elif action in OUTCOMES and test:
+        elif action in OUTCOMES and test in package.started:  # before Go 1.20 a test can print a result of its own
             self._end_test(package, test, OUTCOMES[action])
-        elif action in OUTCOMES:
+        elif action in OUTCOMES and not test:
             self._end_package(package, event)
         self.now_running([each.test_id(name) for each in self.packages.values() for name in _innermost(each.running)])
 
