@@ -76,7 +76,10 @@ def earlier_work(state: RunState) -> EarlierWork:
     if run.change:
         diffs = [f"=== {file.path}\n{file.diff}" for file in run.change.changes]
         outcome = joined(FATES.get(run.review, NOT_APPLIED), *diffs, by="\n")
-    return EarlierWork(run_id=run.run_id, request=run.task, outcome=clip(outcome, LONGEST_EARLIER))
+    answers = (question.answer for question in state.questions.values())
+    corrections = [f"The user added: {answer.text}" for answer in answers if answer and answer.choice == "revise"]
+    request = joined(run.task, *corrections, by="\n")
+    return EarlierWork(run_id=run.run_id, request=request, outcome=clip(outcome, LONGEST_EARLIER))
 
 
 def work_folder(storage: Path, run_id: str) -> Path:

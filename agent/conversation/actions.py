@@ -65,7 +65,9 @@ TOOLS = {
         closed({"text": TASK}),
     ),
     Act.COMMIT_CODE: ToolSpec("commit_code", "Commit the coding team's applied changes to git.", closed({})),
-    Act.UNDO_CODE: ToolSpec("undo_code", "Take back the coding team's last applied change.", closed({})),
+    Act.UNDO_CODE: ToolSpec(
+        "undo_code", "Take back the coding team's last applied change, with a new commit if it has one.", closed({})
+    ),
     Act.REMEMBER: ToolSpec(
         "remember",
         "Keep a decision, a preference or a fact that the user gives. It holds for all later answers and work.",

@@ -39,6 +39,7 @@ def situation(services: Services, turn: RunState, scene: Scene, memories: list[R
     reading = services.reading(turn)
     profile = describe(turn.inputs, services.cache, reading, budget_tokens=room * 2 // 5) if turn.inputs else NO_FILES
     parts = {"Today": str(datetime.date.fromtimestamp(turn.created.ts)), "Attached files": profile}
+    parts["The user's project"] = scene.transcript.project or ""
     preferences = [f"- {entry['text']}" for entry in memories if entry["kind"] == "preference"]
     parts["The user's preferences"] = "\n".join(preferences)
     parts |= {f"Note {entry['id']}": entry["text"] for entry in memories if entry["kind"] != "preference"}

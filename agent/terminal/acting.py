@@ -52,6 +52,8 @@ async def _do(app: App, talk: Talk, scene: Scene, action: Action) -> tuple[str, 
     if action.act == Act.EXPLAIN_CODE:
         return await coding.explain(app, talk, scene, action)
     status = await _start(app, scene, action)
+    if action.act in (Act.COMMIT_CODE, Act.UNDO_CODE):
+        return "It was tried. The news of each run says how it went.", status
     return f"That went to run {str(app.current)[:SHORT_ID]}.", status
 
 

@@ -16,6 +16,7 @@ from agent.terminal.card_view import redacted
 from agent.terminal.change_view import show_change
 from agent.terminal.screen import ACCENT, Screen, mark
 from agent.tracer.text import dollars, duration, one_line
+from agent.words import clipped
 
 if TYPE_CHECKING:
     from agent.conversation.record import Response
@@ -105,12 +106,17 @@ def show_answer(screen: Screen, run: RunView) -> None:
         answer = f"{answer[:MOST_ANSWER_CHARACTERS]}…\n\nThe whole answer is in `show {run.run_id} --json`."
     if run.answer_format == "markdown":
         screen.markdown(answer)
+    elif run.kind == RunKind.CODE and screen.interactive:
+        for line in answer.split("\n"):
+            screen.hang("", line)
     else:
         screen.say(answer)
     if run.places:
         screen.say()
     for place in run.places:
-        screen.say("  ", (f"{place.path}:{place.line}", ACCENT), (f"  {Redactor()(place.text)}", "dim"))
+        where = f"{place.path}:{place.line}"
+        text = clipped(Redactor()(place.text), max(screen.console.width - len(where) - 4, 20))
+        screen.say("  ", (where, ACCENT), (f"  {text}", "dim"))
     _row(screen, "Flagged", [_flag_line(figure) for figure in run.flagged if figure.file is None], "yellow")
 
 

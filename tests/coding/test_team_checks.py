@@ -1,13 +1,15 @@
 """Which tests a coding run runs, what it makes of them, and when it asks for more than the sandbox gives."""
 
+import shutil
 import socket
 
 import pytest
 
 from agent.coding.roles.base import checking
 from agent.engine.driver import Hooks
+from tests.coding.checks.real_runners import NODE_MODULES, needs_node_runners
 from tests.coding.team_rig import DOUBLE, ONE_STEP, TESTS, WRONG, check, runs_of_tests, start
-from tests.support.coding_team import Team, change
+from tests.support.coding_team import Team, change, plan
 from tests.support.projects import write
 
 FAR = {"far.py": "N = 1\n", "test_far.py": "import far\n\n\ndef test_n():\n    assert far.N == 1\n"}
@@ -49,6 +51,7 @@ async def test_a_failure_far_from_the_change_is_mended_too(desk, project):
     team = Team([ONE_STEP], code=[change(DOUBLE, TESTS, ("marker.txt", "x"))], debug=[removal])
     review = await start(desk, team, project)
     assert "FAILED test_far.py::test_n" in team.told("debug") and check(review, "Tests")[0] == "passed"
+    assert f"test_far.py, lines 1-5 of 5\n{FAR['test_far.py']}" in team.told("debug")
 
 
 async def test_a_flaky_test_is_named_and_not_blamed_on_the_change(desk, project, monkeypatch):
@@ -130,3 +133,28 @@ async def test_the_review_names_the_env_file_that_old_failures_lack(desk, projec
     write(project, {".env": "SHOP_REGION=north-seven\n", "test_region.py": needs_it})
     _, text = check(await start(desk, Team([ONE_STEP], code=[change(DOUBLE, TESTS)]), project), "Tests")
     assert ".env" in text and "north-seven" not in text
+
+
+@needs_node_runners
+async def test_a_fix_in_a_mocha_project_with_an_old_failure_is_called_fixed(desk, project):
+    files = {"package.json": '{"scripts": {"test": "mocha"}}', "double.js": "module.exports = (n) => 2 + n;\n"}
+    write(project, files | {"test/old.js": "it('is old', () => { throw new Error('unrelated') });\n"})
+    (project / "node_modules").symlink_to(NODE_MODULES)
+    test = "it('doubles', () => require('assert').equal(require('../double')(5), 10));\n"
+    steps = plan(("code", "Multiply", ["double.js", "test/double.js"]))
+    team = Team([steps], kind="fix", code=[change(("double.js", "2 + n", "2 * n"), ("test/double.js", test))])
+    review = await start(desk, team, project, "Fix double")
+    assert check(review, "Bug")[0] == "passed"
+    assert "Failed before the change too: 'test/old.js::is old'" in check(review, "Tests")[1]
+
+
+@pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")
+async def test_a_rust_test_beside_the_code_shows_the_bug(desk, project):
+    code = "pub fn double(n: i32) -> i32 {\n    2 + n\n}\n"
+    manifest = '[package]\nname = "double"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n'
+    write(project, {"Cargo.toml": manifest, "src/lib.rs": code})
+    test = change(("src/lib.rs", f"{code}#[test]\nfn five() {{\n    assert_eq!(double(5), 10);\n}}\n"))
+    steps = plan(("code", "Multiply", ["src/lib.rs"]))
+    team = Team([steps], kind="fix", debug=[test], code=[change(("src/lib.rs", "2 + n", "2 * n"))])
+    verdict, text = check(await start(desk, team, project, "Fix double"), "Bug")
+    assert verdict == "passed" and "src/lib.rs::five" in text

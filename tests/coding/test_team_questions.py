@@ -24,6 +24,7 @@ async def test_a_question_is_answered_with_checked_lines_and_no_working_copy(des
     run = await begin(desk, team, project, WHERE)
     assert (run.status, run.view.answer_format, run.view.review) == ("completed", "markdown", "none")
     assert run.to_json()["places"] == [{"path": "src/client.py", "line": 7, "text": "def retry(call):"}]
+    assert run.answer == "In `client.py:7-8`. It calls localhost:8080."
     assert " 7 def retry(call)\n" in team.told("guide") and "\n8     return call()" in team.told("guide")
     assert snapshot(project) == untouched and not (tmp_path / "storage" / "work").exists()
     assert set(team.seen[-1].tools) == {"list_files", "search_files", "read_file"}
@@ -34,7 +35,7 @@ async def test_a_line_that_is_not_there_goes_back_once_and_is_then_flagged(desk,
     team = guide("See client.py:70.", "See client.py:7 and backoff.py:3.")
     run = await begin(desk, team, project, WHERE)
     assert "no such line: client.py:70" in team.told("guide")
-    assert run.answer.endswith("Not found in the project: backoff.py:3") and len(run.view.places) == 1
+    assert run.answer.endswith("Not found in the project: `backoff.py:3`") and len(run.view.places) == 1
 
 
 async def test_a_question_cannot_read_what_a_working_copy_would_leave_out(desk, project, tmp_path):
@@ -61,13 +62,14 @@ async def test_an_installed_package_can_be_read_and_searched_and_not_changed(des
 
 async def test_a_follow_up_is_shown_the_last_change_and_what_became_of_it(desk, project):
     await start(desk, Team([ONE_STEP], code=[change(DOUBLE)]), project, test="true")
+    await desk.answer("revise", "No docstring")
     with pytest.raises(InputError, match="waits for its review"):
         await start(desk, Team([ONE_STEP]), project, follows=await desk.state())
     await desk.answer("approve")
     team = Team([ONE_STEP], code=[change(("triple.py", "x = 3\n"))])
     await start(desk, team, project, "Now do the same for three", follows=await desk.state())
     assert "was applied, so the project has it" in team.told("context") and "+    return 2 * n" in team.told("context")
-    assert "doubles a number" in team.told("code") and (await desk.state()).details.test == "true"
+    assert "a number\nThe user added: No docstring" in team.told("code") and (await desk.state()).details.test == "true"
 
     await desk.answer("reject")
     team = Team([ONE_STEP], code=[change(("triple.py", "x = 3\n"))])

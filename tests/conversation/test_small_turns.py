@@ -96,3 +96,18 @@ async def test_forty_turns_stay_short_and_keep_their_prefix(chat):
     choices, replies = sent[::2], sent[1::2]
     assert all(one[:-1] == choices[0][:-1] for one in choices)
     assert 0 < sum(new[: len(old)] != old for old, new in pairwise(replies)) == sum(shortened) <= 6
+
+
+@pytest.mark.parametrize(
+    ("choice", "request_", "project", "acts"),
+    [
+        ("programming", "Where is the retry logic?", None, ["explain_code"]),
+        ("programming", "Can you add a retry?", "/shop", ["code"]),
+        ("explain", "Why does it retry twice?", "/shop", ["explain_code"]),
+        ("explain", "Why does it retry twice?", None, []),
+    ],
+)
+async def test_a_question_about_code_is_told_from_a_change(chat, choice, request_, project, acts):
+    chat.transcript = replace(chat.transcript, project=project)
+    chat.desk.script(chooses(choice, request_), "The facts do not tell.")
+    assert [action.act for action in (await chat.say(request_)).actions] == acts

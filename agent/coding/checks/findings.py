@@ -122,7 +122,8 @@ class Findings:
         ours = set(self.failing)
         if old := [name for name in compare(self.before, self.tests).old_failures if name not in ours]:
             parts.append(f"These failed before the change, and are not yours to fix: {names(old)}")
-        return "\n\n".join([*parts, f"Tests ({self.tests.command or 'no command'}): {self.tests.summary}"])
+        scope = f", only {names(self.tests.only)}" if self.tests.only else ""
+        return "\n\n".join([*parts, f"Tests ({self.tests.command or 'no command'}{scope}): {self.tests.summary}"])
 
     def checks(self) -> list[CheckRow]:
         results = [CheckRow("Tests", self.tests.verdict, self._tests_in_words())]

@@ -13,6 +13,8 @@ from agent.executor.window import fits
 from agent.models.base import estimate_tokens
 
 WRITTEN = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?")
+PLACE = re.compile(r'(?<![\w./-])([\w./-]{1,300}\.\w{1,5})(?::|", line )(\d{1,9})')
+MOST_PLACES, LINES_BEFORE, LINES_AFTER = 4, 20, 8
 END = 999_999_999  # as the last line: all that follow
 
 
@@ -31,6 +33,13 @@ class Excerpt:
 
     def __str__(self) -> str:
         return f"{self.path}:{self.first}-{self.last}"
+
+
+def around_places_in(failure: str) -> list[Excerpt]:
+    """The first few that a failure names by a path from the project's root."""
+    places = dict.fromkeys((found[1], int(found[2])) for found in PLACE.finditer(failure))
+    own = [(path, line) for path, line in places if not path.startswith(("/", "node_modules/"))][:MOST_PLACES]
+    return [Excerpt(path, max(line - LINES_BEFORE, 1), line + LINES_AFTER) for path, line in own]
 
 
 def quoted(folder: Path, excerpts: Iterable[Excerpt], tokens: int, encoding: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from agent.coding.context.conventions import conventions
 from agent.coding.context.project_text import ProjectText
 from agent.coding.context.relevance import FOREIGN, RequestTerms, is_secondary, ranked
-from agent.coding.context.symbols import Symbol, language_of, names, symbols
+from agent.coding.context.symbols import Symbol, bodies, language_of, names, symbols
 from agent.coding.workspace.listing import project_files
 from agent.coding.workspace.source import read_start
 from agent.documents.options import DEFAULT_ENCODING
@@ -18,6 +18,8 @@ from agent.words import plural
 MOST_RELEVANT = 12
 MOST_DETAILED = 300
 MOST_SCANNED = 256 * 2**10  # bytes of each file
+MOST_BODY_LINES = 80  # of a definition, in which the request's words are looked for
+LONGEST_SHOWN = 50  # characters of a signature
 MINIFIED = 500  # bytes in the average line
 
 
@@ -84,13 +86,15 @@ def _names(project: ProjectText, path: str) -> list[str]:
 class OutlinedFile:
     """One file in the outline. It grows by its symbols and their lines, those that the request names first."""
 
-    def __init__(self, project: ProjectText, path: str, terms: RequestTerms) -> None:
+    def __init__(self, project: ProjectText, path: str, terms: RequestTerms, *, is_relevant: bool) -> None:
         self.path = path
         language = language_of(path)
-        has_names = language and _names(project, path)
-        self._symbols = symbols(project.start_of(path, MOST_SCANNED), language) if language and has_names else []
+        source = project.start_of(path, MOST_SCANNED) if _names(project, path) else ""
+        self._symbols = symbols(source, language) if language else []
         self._shown: set[int] = set()
-        self._waiting = sorted(range(len(self._symbols)), key=lambda at: _priority(self._symbols[at], terms))[::-1]
+        texts = bodies(source, self._symbols, MOST_BODY_LINES if is_relevant else 0)
+        priorities = [_priority(symbol, text, terms) for symbol, text in zip(self._symbols, texts, strict=True)]
+        self._waiting = sorted(range(len(priorities)), key=priorities.__getitem__)[::-1]
         self.cost = _cost(self.lines())
 
     def grow(self, limit: int) -> None:
@@ -115,13 +119,16 @@ class OutlinedFile:
 
     def _line(self, at: int) -> str:
         symbol = self._symbols[at]
-        return f"{' ' * len(self._with_parents(at))}{symbol.line} {symbol.signature}"
+        head, bracket, _ = symbol.signature.partition(f"{symbol.name}(")
+        is_long = bracket and len(symbol.signature) > LONGEST_SHOWN  # its room is better spent on other names
+        signature = f"{head}{bracket}...)" if is_long else symbol.signature
+        return f"{' ' * len(self._with_parents(at))}{symbol.line} {signature}"
 
 
-def _priority(symbol: Symbol, terms: RequestTerms) -> tuple[int, ...]:
+def _priority(symbol: Symbol, body: str, terms: RequestTerms) -> tuple[int, ...]:
     name, is_inner = symbol.name, symbol.parent is not None
     is_private = name.startswith("_") and name != "__init__"
-    return name not in terms.code_names, -len(terms.words_in(name)), name.isupper(), is_private, is_inner
+    return name not in terms.code_names, -terms.weight_of(name, body), name.isupper(), is_private, is_inner
 
 
 def _details(
@@ -132,7 +139,7 @@ def _details(
 
     def give(path: str, share: int) -> bool:
         nonlocal left
-        entry = entries.get(path) or OutlinedFile(project, path, terms)
+        entry = entries.get(path) or OutlinedFile(project, path, terms, is_relevant=path in relevant)
         had = entry.cost if path in entries else 0
         if entry.cost - had > left:
             return False

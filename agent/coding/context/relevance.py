@@ -41,6 +41,7 @@ class RequestTerms:
         half = LONGEST_REQUEST // 2
         text = request if len(request) <= LONGEST_REQUEST else f"{request[:half]}\n{request[-half:]}"
         prose = NODE_FRAME.sub(lambda frame: frame[0].replace(frame[1], ""), PYTHON_FRAME.sub("", text))
+        prose = prose.replace("__init__.py", "")  # or every constructor would count as named
         names = re.findall(r"\b[^\W\d]\w*+", prose)
         marked = re.findall(
             r"`(\w++)|\b(\w++)[(`]|(?:\w\.|, in |\bat |\bclass )(\w++)|\b(\w++) (?:function|class|method)", prose
@@ -55,6 +56,10 @@ class RequestTerms:
         stems = list(dict.fromkeys(map(_stem, meant)))[:MOST_WORDS]
         words = {stem: _as_part(stem) for stem in stems}
         return cls(text, frozenset(names), frozenset(code_names | set(map("".join, marked))), words)
+
+    def weight_of(self, name: str, body: str) -> int:
+        """How much a definition has of the request's words. Those in its name count twice more."""
+        return 2 * len(self.words_in(name)) + len(self.words_in(body))
 
     def words_in(self, text: str) -> list[str]:
         lowered = text.lower()

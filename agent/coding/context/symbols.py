@@ -101,6 +101,14 @@ def symbols(source: str, language: str) -> list[Symbol]:
     return found
 
 
+def bodies(source: str, found: list[Symbol], most_lines: int) -> list[str]:
+    """The text from each symbol of the file to the next."""
+    lines = source.split("\n")
+    ends = [*(symbol.line for symbol in found[1:]), len(lines) + 1]
+    spans = ((symbol.line, min(end, symbol.line + most_lines)) for symbol, end in zip(found, ends, strict=False))
+    return ["\n".join(lines[start - 1 : end - 1]) for start, end in spans]
+
+
 def definitions(source: str) -> list[tuple[str, int, int]]:
     """Qualified name, first line and last line of each Python class, function and method; none if it cannot be parsed.
 

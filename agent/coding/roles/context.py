@@ -153,7 +153,7 @@ class ContextRole(Role):
     def _with_checks(self, steps: list[PlanItem]) -> list[PlanItem]:
         """A test that comes with the fix is tried on the old code afterwards, which takes no call."""
         files, show = [path for step in steps for path in step.files], [one for step in steps for one in step.show]
-        check = PlanItem("debug", CHECK, [], show, verifies=True)
+        check = PlanItem("debug", CHECK, [], verifies=True)
         if not self._is_first_round_of_fix:
             return [*steps, check]
         reproduce = PlanItem("debug", REPRODUCE, files, show, reproduces=True)

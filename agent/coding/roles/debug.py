@@ -8,6 +8,7 @@ from agent.coding.checks import TestRun, compare, is_test_file
 from agent.coding.checks.findings import Findings
 from agent.coding.checks.gists import real_failures
 from agent.coding.checks.results import WHOLE_RUN
+from agent.coding.context.excerpts import around_places_in
 from agent.coding.roles.base.checking import examine, new_tests_on_original, once_installed, with_whole_suite
 from agent.coding.roles.base.plan_step import ChangingRole, until_finished
 from agent.coding.roles.base.presenting import diff_text, diffs_of
@@ -28,6 +29,7 @@ from agent.words import counted
 
 MOST_ROUNDS = 4
 MOST_REPRODUCTIONS = 2
+MOST_QUOTED = 2  # failures whose code is shown
 REPORT_TOKENS = 6_000
 REPRODUCE = (
     "Change only tests. Add a test of the right behaviour, which fails where the bug is not fixed. If a test that "
@@ -89,11 +91,11 @@ class DebugRole(ChangingRole):
             if showing := real_failures(now, compare(before, now).new_failures):
                 return BugTests(showing)
         failing = Findings([], [], before, before, list(before.failures)).report(REPORT_TOKENS)
-        step = f"{turn.instruction}\nIt may lie in: {', '.join(turn.spec.files)}\n{REPRODUCE}"
+        step = f"{turn.instruction}\nThe plan's files: {', '.join(turn.spec.files)}\n{REPRODUCE}"
         conversation, loop = await self.start_tool_loop(
             "reply",
             turn.house_rules,
-            await self._work_so_far(await turn.changes() if turn.spec.depends_on else []),
+            await self._work_so_far(await turn.changes() if turn.spec.depends_on else [], turn.spec.excerpts),
             section("The tests before any change", failing),
             section("Your step", step),
         )
@@ -112,17 +114,23 @@ class DebugRole(ChangingRole):
         return BugTests([])
 
     async def tests_without_the_fix(self) -> TestRun:
-        tests = [change for change in await self.turn.changes() if is_test_file(change.path)]
+        """Rust keeps tests beside the code. Before any fix, what was added to such a file is taken for a test."""
+        turn, changes = self.turn, await self.turn.changes()
+        tests = [change for change in changes if is_test_file(change.path)]
+        if turn.spec.reproduces and not turn.spec.depends_on:
+            tests = [change for change in changes if change in tests or change.path.endswith(".rs")]
+        elif self._trial and tests == [change for change in self._trial.tests if is_test_file(change.path)]:
+            tests = self._trial.tests
         if not tests:
-            return self.turn.briefing.baseline
+            return turn.briefing.baseline
         if self._trial is None or self._trial.tests != tests:
-            self._trial = Trial(tests, await new_tests_on_original(self.turn, tests))
+            self._trial = Trial(tests, await new_tests_on_original(turn, tests))
         return self._trial.run
 
-    async def _work_so_far(self, changes: list[Change]) -> str:
+    async def _work_so_far(self, changes: list[Change], excerpts: list[str]) -> str:
         turn = self.turn
         diff = clip(diff_text(await diffs_of(turn, changes)), REPORT_TOKENS)
-        return joined(section("The team's change so far", diff), await turn.quote(turn.spec.excerpts))
+        return joined(section("The team's change so far", diff), await turn.quote(excerpts))
 
     async def _verify(self) -> Verification:
         turn, reproductions = self.turn, self._reproductions()
@@ -189,7 +197,10 @@ class DebugRole(ChangingRole):
         """Returns whether that round, counted from 1, changed a file."""
         output = section("What the checks say", found.report(REPORT_TOKENS))
         if self._correcting is None:
-            work = await self._work_so_far(found.changes)
+            failures = [found.tests.failures.get(name, "") for name in found.mendable_failures[:MOST_QUOTED]]
+            failures += map(str, found.problems[:MOST_QUOTED])
+            places = [str(excerpt) for failure in failures for excerpt in around_places_in(failure)]
+            work = await self._work_so_far(found.changes, places)
             conversation, loop = await self.start_tool_loop("reply", self.turn.house_rules, work, output)
             self._correcting = conversation, loop
         else:

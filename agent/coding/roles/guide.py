@@ -1,6 +1,7 @@
 """Answers a question about the code. It reads the user's own folder, and can change nothing."""
 
 import re
+from collections.abc import Collection
 from functools import partial
 
 from agent.coding.context.outline import Survey, survey
@@ -43,7 +44,7 @@ class GuideRole(Role):
         cited = await self._check(text)
         if unknown := _unknown(cited):
             text += f"\n\nNot found in the project: {unknown}"
-        return TurnResult(statement=text, places=list(dict.fromkeys(filter(None, cited.values()))))
+        return TurnResult(statement=_as_code(text, cited), places=list(dict.fromkeys(filter(None, cited.values()))))
 
     async def answer(self, project: Survey) -> str:
         turn = self.turn
@@ -93,6 +94,15 @@ class GuideRole(Role):
         if not 1 <= first <= last <= len(lines):
             return None
         return SourceLine(path, first, clipped(lines[first - 1].strip(), LONGEST_LINE))
+
+
+def _as_code(text: str, citations: Collection[str]) -> str:
+    """In backticks where they are not yet, or Markdown would take the underscores of `__init__.py` for bold."""
+
+    def marked(found: re.Match[str]) -> str:
+        return f"`{found[0]}`" if found[0] in citations else found[0]
+
+    return re.sub(rf"```(?s:.*?)```|`[^`\n]*`|{CITATION.pattern}", marked, text)
 
 
 def _unknown(cited: dict[str, SourceLine | None]) -> str:

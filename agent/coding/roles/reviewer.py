@@ -73,7 +73,8 @@ class ReviewerRole(Role):
                 outcome = replace(review, changes=files, checks=found.checks()[:1], warnings=[f"Left out: {left_out}"])
             applied = await apply(turn.context, turn.copy.project, taken)
             if not applied.conflicts:
-                return await self._close(outcome, applied)
+                await self._close()
+                return self._report(outcome, applied, is_unseen=asked.is_cleared)
             asked = _with_warnings(review, *applied.conflicts, AFTER_CONFLICT)
 
     def _first_question(self, review: ChangeReview, changes: list[Change]) -> ChangeReview:
@@ -91,13 +92,12 @@ class ReviewerRole(Role):
         tests = await tests_on_original(self.turn, taken, "To check the files that you took, without the others.")
         return Findings(taken, [], tests, self.turn.briefing.baseline)
 
-    async def _close(self, review: ChangeReview, applied: Applied) -> TurnResult:
+    async def _close(self) -> None:
         context = self.turn.context
         await discard_copy(context, self.turn.copy)
         if context.state.details.commits:
             step = CommitStep(id="commit.1", description="Commit the change", depends_on=[context.step.id])
             context.add_steps(StepsAdded(steps=[step.stored()], origin="loop", why="You asked for a commit."))
-        return self._report(review, applied)
 
     async def _summary(self, changes: list[Change]) -> str:
         """After one round the steps' own words serve, and save a call."""
@@ -184,10 +184,11 @@ class ReviewerRole(Role):
             turn.hand_to("context", description, why)
         return TurnResult(statement=f"Changes were requested: {feedback}", feedback=feedback)
 
-    def _report(self, review: ChangeReview, applied: Applied) -> TurnResult:
+    def _report(self, review: ChangeReview, applied: Applied, *, is_unseen: bool) -> TurnResult:
         project = self.turn.copy.project
         lines = [f"Applied to {project}: {size_of(review)}.", checks_text(review.checks)]
-        lines += [f"The team notes: {caveat}" for caveat in review.caveats]
+        if is_unseen:
+            lines += [f"The team notes: {caveat}" for caveat in review.caveats]
         lines += [f"Warning: {warning}" for warning in review.warnings]
         if applied.merged:
             lines.append(f"Merged with your own edits, and not tested in that form: {names(applied.merged)}")

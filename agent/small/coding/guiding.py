@@ -2,7 +2,7 @@
 
 from agent.coding.context.outline import Survey
 from agent.coding.context.relevance import RequestTerms
-from agent.coding.context.symbols import language_of, symbols
+from agent.coding.context.symbols import bodies, language_of, symbols
 from agent.coding.roles.guide import GuideRole
 from agent.coding.workspace.source import skim
 from agent.executor.schemas import closed
@@ -37,11 +37,9 @@ class SmallGuide(GuideRole):
         terms, scored = RequestTerms.of(self.turn.task), []
         for path in paths[:MOST_FILES]:
             source, language = skim(self.turn.copy.project / path, MOST_READ, self.turn.encoding), language_of(path)
-            lines, found = source.split("\n"), symbols(source, language) if language else []
-            for symbol, following in zip(found, [*found[1:], None], strict=False):
-                end = min(following.line if following else len(lines) + 1, symbol.line + MOST_LINES)
-                text = "\n".join(lines[symbol.line - 1 : end - 1])
-                score = len(terms.words_in(symbol.name)) * 2 + len(terms.words_in(f"{path} {text}"))
+            found = symbols(source, language) if language else []
+            for symbol, text in zip(found, bodies(source, found, MOST_LINES), strict=True):
+                score = terms.weight_of(symbol.name, f"{path} {text}")
                 scored.append((score, f"{path}:{symbol.line} {symbol.name}", text))
         best = sorted(scored, key=lambda entry: -entry[0])[:MOST_CHOICES]
         return {place: text for score, place, text in best if score}

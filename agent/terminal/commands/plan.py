@@ -7,7 +7,7 @@ from agent.engine.state import RunState
 from agent.engine.step_state import StepState
 from agent.orchestrator.cards import planned_steps
 from agent.run.details import RunKind
-from agent.run.questions import PlanApproval, topic_of
+from agent.run.questions import ChangePlan, PlanApproval, topic_of
 from agent.terminal.app import App
 from agent.terminal.plan_tree import show_tree
 from agent.tracer.text import one_line
@@ -17,7 +17,7 @@ async def plan(app: App, arguments: Namespace) -> None:
     state, screen = await app.state(arguments.run), app.screen
     statuses = scheduler.statuses(state)
     specs = [step.spec for step in _planned(state)]
-    topics = map(topic_of, state.open_questions.values())
+    topics = [topic_of(question) for question in state.open_questions.values()]
     proposed = [spec for topic in topics if isinstance(topic, PlanApproval) for spec in topic.steps]
     listed = [step.stored_spec | {"status": statuses[step.id]} for step in _planned(state)]
     screen.data(listed + [spec.stored() for spec in proposed])
@@ -27,6 +27,10 @@ async def plan(app: App, arguments: Namespace) -> None:
     if proposed:
         screen.heading("Waiting for approval")
         show_tree(screen, planned_steps(proposed, definitions={}))
+    elif edits := [edit for topic in topics if isinstance(topic, ChangePlan) for edit in topic.edits]:
+        screen.heading("Waiting for approval")
+        for number, edit in enumerate(edits, start=1):
+            screen.hang(f"  {number}. ", edit)
     elif not specs:
         screen.say("The run has no plan yet.")
 

@@ -111,6 +111,13 @@ def test_a_named_symbol_is_shown_from_the_end_of_a_big_file(tmp_path):
     assert "\n 1 class Big\n" in outline and "\n  2002 def wrap_up(self, now)\n" in outline
 
 
+def test_a_definition_is_shown_for_the_words_in_its_body_and_a_long_signature_is_cut(tmp_path):
+    others = "".join(f"def helper_{n}():\n    pass\n" for n in range(200))
+    wanted = "def pause(first_long_argument, second_long_argument, third):\n    return jitter(backoff)\n"
+    put(tmp_path / "client.py", others + wanted)
+    assert "\n 401 def pause(...)\n" in survey(tmp_path, "In client.py the backoff has no jitter", 150).outline
+
+
 def test_odd_files_do_no_harm(tmp_path):
     odd = {
         "binary.py": bytes(range(256)) * 99,

@@ -66,11 +66,13 @@ class StepWorker:
         assert parent is not None
         lines = []
         for name in steps[parent].children:
-            if name == self.turn.context.step.id or steps[name].spec.as_kind(RoleStep).verifies:
+            spec = steps[name].spec.as_kind(RoleStep)
+            is_a_check_to_come = (spec.verifies or spec.reproduces) and not steps[name].output
+            if is_a_check_to_come or name == self.turn.context.step.id:
                 continue
-            line = f"- {steps[name].spec.description} "
+            line = f"- {spec.description}"
             if output := steps[name].output:
-                line += f"Done: {TurnResult.read(output).statement}"
+                line += f"\n  Done: {TurnResult.read(output).statement}"
             lines.append(line)
         return "\n".join(lines)
 
