@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from zlib import crc32
 
-from agent.coding.checks.needs import Diagnosis, Symptoms, find_need
+from agent.coding.checks.diagnosis import Diagnosis, Symptoms
+from agent.coding.checks.needs import find_need
 from agent.coding.checks.reports import Reported, add_printed, read_report
 from agent.coding.checks.results import WHOLE_RUN, TestOutcome, TestRun, TestVerdict
 from agent.coding.checks.stage import Stage

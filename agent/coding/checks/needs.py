@@ -17,8 +17,6 @@ from agent.coding.checks.env_files import env_warning
 from agent.coding.checks.services import find_services
 from agent.coding.checks.stage import Stage
 
-__all__ = ["Diagnosis", "Symptoms", "find_need"]
-
 NOT_FOUND, PYTEST_USAGE = 127, 4  # exit statuses
 MODULE = re.compile(r"No module named '?([A-Za-z_]\w*)(?![\w.])")
 PACKAGE = re.compile(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)")
