@@ -1,11 +1,13 @@
 """Workflows as people and the planner write them."""
 
+from datetime import date
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from agent.engine.events import StoredStep
+from agent.engine.moments import LONGEST_WAIT
 from agent.errors import InputError
 
 Names = Annotated[list[str], Field(fail_fast=True)]  # a long list of wrong items is one error, not one for each
@@ -15,6 +17,7 @@ class StepType(StrEnum):
     TOOL = "tool"
     LLM = "llm"
     APPROVAL = "approval"
+    WAIT = "wait"
     MAP = "map"
     SUBWORKFLOW = "subworkflow"
 
@@ -45,6 +48,10 @@ class StepDefinition(_Strict):
     sections: dict[str, str] = {}  # of the document that a model step produces: each heading, and what goes under it
     standing: dict[str, str] = {}  # sections that are carried over word for word, by heading
     output_schema: dict[str, Any] | None = None  # a JSON Schema for a model step's output, which is then data
+    deadline: float | None = Field(default=None, gt=0, le=LONGEST_WAIT)  # seconds after which an approval is rejected
+    on_reject: Literal["stop", "continue"] = "stop"
+    seconds: float | str | None = None  # that a wait lasts, or a template that gives them
+    until: str | None = None  # the ISO time at which a wait ends, or a template that gives it
     map_input: str | list[Any] | None = None
     map_step: "StepDefinition | None" = None
     sub_workflow: "WorkflowDefinition | None" = None
@@ -67,6 +74,11 @@ class StepDefinition(_Strict):
     @classmethod
     def _yaml_boolean(cls, value: Any) -> Any:
         return str(value) if isinstance(value, bool) else value
+
+    @field_validator("until", mode="before")
+    @classmethod
+    def _yaml_time(cls, value: Any) -> Any:
+        return value.isoformat() if isinstance(value, date) else value
 
     def as_step(self) -> StoredStep:
         """The form that the journal holds."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from agent.engine import events as ev
-from agent.engine import runs, scheduler
+from agent.engine import runs, scheduler, timers
 from agent.engine.conditions import holds
 from agent.engine.effects import Handler, StepContext
 from agent.engine.expressions import scope_of
@@ -110,13 +110,15 @@ class Driver:
             status = scheduler.settled_status(self.state)
         finally:
             await self._stop_tasks()
-            self.journal.emit(ev.DriverStopped(status=status))
+            self.journal.emit(ev.DriverStopped(status=status, wakes_at=self.state.wakes_at))
             self.journal.finish()
             await _until_written(writer, is_interrupted=status == "interrupted")
 
     def _begin(self, started: ev.DriverStarted, first: Sequence[ev.Event]) -> None:
         limits = started.limits
         for question in list(self.state.open_questions.values()):
+            if question.has_expired:
+                continue
             if answer := self._answer_by_flag(question, limits) or self._hooks.policy(question):
                 self._record_answer(question, answer)
         raised = {name for name, value in limits.items() if value > self.state.limits.get(name, value)}
@@ -145,10 +147,14 @@ class Driver:
             self._wake.clear()
             if self._fault:
                 raise self._fault
+            if scheduler.is_due(self.state, ev.now()):
+                await timers.wake_due(self.journal, writer)
+                continue
             self._launch()
             self._consult_person()
             if not (self._tasks or self._asking):
-                if self.state.open_questions or not (added := self._hooks.next_stage(self.state)):
+                is_waiting = self.state.open_questions or self.state.sleeping
+                if is_waiting or not (added := self._hooks.next_stage(self.state)):
                     return
                 if self._is_spinning(None):
                     raise RuntimeError(f"The run's stages go round in a circle: {added.why}")
@@ -159,7 +165,7 @@ class Driver:
                 await self._run_out_of_time()
                 continue
             with suppress(TimeoutError):
-                async with asyncio.timeout(left):
+                async with asyncio.timeout(timers.patience(self.state, left)):
                     await self._wake.wait()
 
     def _is_spinning(self, step_id: str | None) -> bool:
@@ -185,7 +191,7 @@ class Driver:
         finally:
             del self._tasks[step.id]
         self._launch()
-        if not self._tasks or self._fault or self.state.open_questions:
+        if not self._tasks or self._fault or self.state.open_questions or self.state.sleeping:
             self._wake.set()
 
     async def _attempts(self, step: StepState) -> ev.Event:
@@ -197,7 +203,7 @@ class Driver:
                 if self._is_spinning(step.id):
                     why = "It wakes and waits again and again, and nothing changes. That is a bug in its code."
                     return ev.StepEnded(step=step.id, status="failed", why=why, unavailable=True)
-                return ev.StepWaited(step=step.id, question=wait.question)
+                return ev.StepWaited(step=step.id, question=wait.question, until=wait.until)
             except Rejected as refusal:
                 return ev.StepEnded(step=step.id, status="rejected", why=str(refusal))
             except LimitReached as reached:
@@ -301,6 +307,7 @@ class Driver:
                 choices=[*ask.choices],
                 data=ask.data,
                 call=call,
+                expires=None if ask.deadline is None else ev.now() + ask.deadline,
             )
         )
         question = self.state.questions[name]
@@ -324,7 +331,7 @@ class Driver:
         if answer is None:
             self._left_open.add(question.id)
             await self.journal.commit()  # takes in an answer that another process gave meanwhile
-        else:
+        elif not question.has_expired:
             await self.journal.answer(runs.answer_event(question, answer.choice, answer.text, answer.by))
 
     def _done_asking(self, task: asyncio.Task[None]) -> None:

@@ -16,6 +16,7 @@ QUESTION_KINDS: tuple[QuestionKind, ...] = get_args(QuestionKind)
 Ending = Literal["declined", "overflow", "cut_off", "unclear"]
 NODE_READ = "read:"  # starts the name of a value that a node's own code recorded
 CLIENT = "a client of the service"
+DEADLINE = "its deadline"  # what rejects a question that nobody answered in time
 PEOPLE = ("person", CLIENT)  # an answer `by` anything else came from a flag or a setting
 
 
@@ -137,6 +138,7 @@ class QuestionAsked(_Event):
     choices: list[str]
     data: dict[str, Any] = field(default_factory=dict)
     call: str | None = None  # a hash of the call that it is about
+    expires: float | None = None  # with no answer by then, it counts as rejected
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -157,7 +159,15 @@ class RemarkMade(_Event):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StepWaited(_Event):
     step: str
-    question: str | None = None  # None: for its children
+    question: str | None = None  # with neither of these: for its children
+    until: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepWoken(_Event):
+    """The time that it waited for has come."""
+
+    step: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -218,6 +228,7 @@ class RunCancelled(_Event):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DriverStopped(_Event):
     status: str
+    wakes_at: float | None = None  # when the run next needs a driver, if nobody answers it first
 
 
 Event = (
@@ -233,6 +244,7 @@ Event = (
     | QuestionAnswered
     | RemarkMade
     | StepWaited
+    | StepWoken
     | StepRetried
     | StepRestarted
     | RecordKept

@@ -1,24 +1,40 @@
-"""The step types that need nothing from outside the engine: approval, map and sub-workflow."""
+"""The step types that need nothing from outside the engine: approval, wait, map and sub-workflow."""
 
+from dataclasses import replace
 from typing import Any
 
 from agent.engine import events as ev
 from agent.engine.effects import Handler, StepContext
 from agent.engine.expressions import as_text, parameters_of
 from agent.engine.growth import check_map, check_subworkflow
+from agent.engine.moments import checked_seconds, moment_of
 from agent.engine.outcomes import Rejected, StepError
+from agent.engine.timers import sleep_until
 from agent.engine.validation import MOST_STEPS
 from agent.run.questions import GoAhead
-from agent.run.steps import Approval, MapStep, SubWorkflow
+from agent.run.steps import Approval, MapStep, SubWorkflow, Wait
 
 
 async def run_approval(context: StepContext) -> dict[str, Any]:
     spec = context.step.spec.as_kind(Approval)
     prompt = context.fill(spec.prompt) or spec.description or f"Approve '{spec.id}'?"
-    answer = await context.ask(GoAhead().ask(as_text(prompt)))
-    if answer.choice == "reject":
-        raise Rejected(f"Rejected: {answer.text}" if answer.text else "Rejected by the user.")
-    return {"approved": True, "text": answer.text}
+    answer = await context.ask(replace(GoAhead().ask(as_text(prompt)), deadline=spec.deadline))
+    if answer.choice != "reject":
+        return {"approved": True, "text": answer.text}
+    has_expired = answer.by == ev.DEADLINE
+    if spec.on_reject == "continue":
+        return {"approved": False, "text": answer.text, "expired": has_expired}
+    if has_expired:
+        raise Rejected("Nobody answered before the deadline.")
+    raise Rejected(f"Rejected: {answer.text}" if answer.text else "Rejected by the user.")
+
+
+async def run_wait(context: StepContext) -> None:
+    spec = context.step.spec.as_kind(Wait)
+    if spec.until is None:
+        await sleep_until(context, ev.now() + checked_seconds(context.fill(spec.seconds), "'seconds'"))
+    else:
+        await sleep_until(context, moment_of(context.fill(spec.until)))
 
 
 async def run_map(context: StepContext) -> list[Any]:
@@ -50,4 +66,9 @@ def _adopt(context: StepContext, steps: list[ev.StoredStep]) -> None:
     context.add_steps(ev.StepsAdded(steps=steps, children=True, origin=context.step.origin))
 
 
-HANDLERS: dict[str, Handler] = {"approval": run_approval, "map": run_map, "subworkflow": run_subworkflow}
+HANDLERS: dict[str, Handler] = {
+    "approval": run_approval,
+    "wait": run_wait,
+    "map": run_map,
+    "subworkflow": run_subworkflow,
+}

@@ -19,10 +19,10 @@ class Rejected(BaseException):
 
 
 class Suspended(BaseException):
-    """Unwinds a step that waits for an answer or, with no question, for its children."""
+    """Unwinds a step that waits for an answer, for a time or, given neither, for its children."""
 
-    def __init__(self, question: str | None = None) -> None:
-        self.question = question
+    def __init__(self, question: str | None = None, *, until: float | None = None) -> None:
+        self.question, self.until = question, until
 
 
 @dataclass(frozen=True, slots=True)

@@ -156,6 +156,8 @@ async def resolve(store: Store, reference: str) -> str:
 
 
 def answer_event(question: Question, choice: str, text: str | None = None, by: str = "person") -> ev.QuestionAnswered:
+    if question.has_expired:
+        raise InputError(f"The deadline of '{question.id}' has passed, which counts as a rejection.")
     if choice not in question.choices:
         raise InputError(f"'{choice}' does not answer '{question.id}'. Choose from: {', '.join(question.choices)}.")
     if choice in choices_needing_text(question) and not (text or "").strip():

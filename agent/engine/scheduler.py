@@ -56,10 +56,15 @@ def settled_status(state: RunState) -> str:
         return "cancelled"
     if state.running or state.ready:
         return "interrupted"
-    if state.open_questions:
+    if state.open_questions or state.sleeping:
         return "waiting"
     finished = all(step.status in (*DONE, "superseded") for step in state.steps.values())
     return "completed" if finished else "failed"
+
+
+def is_due(state: RunState, now: float) -> bool:
+    """Whether a sleep has ended or a deadline has passed, so that a driver would get further."""
+    return (wakes_at := state.wakes_at) is not None and wakes_at <= now
 
 
 def run_status(state: RunState, driven: bool) -> str:

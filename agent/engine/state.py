@@ -3,7 +3,7 @@
 A step moves like this, and any other move is a damaged journal:
 
     pending -> running -> completed | skipped | failed | rejected
-               running -> waiting -> pending     its question is answered
+               running -> waiting -> pending     its question is answered, or its time has come
                running -> pending                it waits for its children, or its driver went away
                failed  -> pending                a resume retries it
                rejected -> pending               a resume raises the limit that a person had declined to raise
@@ -71,6 +71,7 @@ class RunState:
         self.steps: dict[str, StepState] = {}
         self.ready: OrderedDict[str, None] = OrderedDict()  # pending steps with nothing left to wait for
         self.running: set[str] = set()
+        self.sleeping: dict[str, float] = {}  # until when each of those steps waits
         self.questions: dict[str, Question] = {}
         self.open_questions: dict[str, Question] = {}
         self.files: dict[str, str] = {}  # every file that the run has written, with its latest hash
@@ -114,6 +115,12 @@ class RunState:
         effects = (effect for name in self.running for effect in self.steps[name].effects())
         return any(effect.outcome is None and not effect.intent.repeatable for effect in effects)
 
+    @property
+    def wakes_at(self) -> float | None:
+        """When the next sleep ends or the next deadline passes."""
+        deadlines = (question.expires for question in self.open_questions.values() if question.expires is not None)
+        return None if self.cancelled else min([*self.sleeping.values(), *deadlines], default=None)
+
     def apply(self, event: ev.Event) -> None:
         self.position += 1
         self._keep_time(event)
@@ -136,6 +143,8 @@ class RunState:
                 self._add(event)
             case ev.StepWaited():
                 self._wait(event)
+            case ev.StepWoken():
+                self._wake(event)
             case ev.StepRetried():
                 self._retry(event)
             case ev.QuestionAsked():
@@ -343,6 +352,7 @@ class RunState:
     def _supersede(self, step: StepState) -> None:
         step.status = "superseded"
         self.running.discard(step.id)
+        self.sleeping.pop(step.id, None)
         self._close(question.id for question in step.asked.values())
 
     def _index(self, step: StepState) -> None:
@@ -359,6 +369,10 @@ class RunState:
 
     def _wait(self, event: ev.StepWaited) -> None:
         step = self.steps[event.step]
+        if event.until is not None:
+            self.sleeping[step.id] = event.until
+            self._move(step, "running", "waiting")
+            return
         if event.question is None:
             step.joining, step.unmet = True, self._unfinished(step.children)
         if event.question in self.open_questions:
@@ -366,6 +380,11 @@ class RunState:
             self._move(step, "running", "waiting")
         else:
             self._move(step, "running", "pending")
+
+    def _wake(self, event: ev.StepWoken) -> None:
+        del self.sleeping[event.step]
+        self.progress += 1
+        self._move(self.steps[event.step], "waiting", "pending")
 
     def _retry(self, event: ev.StepRetried) -> None:
         step = self.steps[event.step]
@@ -388,6 +407,7 @@ class RunState:
         if outdated := asked.get((event.pos, event.kind)):
             self._close([outdated.id])
         question = Question(event.id, event.kind, event.step, event.text, event.choices, event.data, call=event.call)
+        question.expires = event.expires
         self._use(self.steps[event.step], event.pos)
         self.questions[event.id] = asked[event.pos, event.kind] = question
         if not self.cancelled:

@@ -33,6 +33,11 @@ class Question:
     answer: ev.QuestionAnswered | None = None
     answered_at: int = 0  # the answer's position in the journal
     call: str | None = None
+    expires: float | None = None
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires <= ev.now()
 
 
 @dataclass(frozen=True, slots=True)

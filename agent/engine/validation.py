@@ -12,6 +12,7 @@ from agent.engine.conditions import condition_names
 from agent.engine.definitions import StepDefinition, StepType, WorkflowDefinition
 from agent.engine.expressions import OWN_NAMES, known_length, templates
 from agent.engine.growth import MOST_STEPS_IN_A_RUN, TOO_MANY_STEPS
+from agent.engine.moments import checked_seconds, moment_of
 from agent.errors import InputError, nearest
 
 MOST_STEPS = 100_000
@@ -25,7 +26,7 @@ REQUIRED = {
     StepType.MAP: ("map_input", "map_step"),
     StepType.SUBWORKFLOW: ("sub_workflow",),
 }
-TAKE_NO_INPUTS = (StepType.LLM, StepType.APPROVAL, StepType.MAP)  # any other kind has its arguments there
+TAKE_NO_INPUTS = (StepType.LLM, StepType.APPROVAL, StepType.WAIT, StepType.MAP)  # any other has its arguments there
 BELONGS_TO = {
     "tool": (StepType.TOOL,),
     "inputs": tuple(kind for kind in StepType if kind not in TAKE_NO_INPUTS),
@@ -33,6 +34,9 @@ BELONGS_TO = {
     "tools": (StepType.LLM,),
     "sections": (StepType.LLM,),
     "standing": (StepType.LLM,),
+    "deadline": (StepType.APPROVAL,),
+    "seconds": (StepType.WAIT,),
+    "until": (StepType.WAIT,),
     "map_input": (StepType.MAP,),
     "map_step": (StepType.MAP,),
     "sub_workflow": (StepType.SUBWORKFLOW,),
@@ -132,6 +136,7 @@ class _Checker:
             yield f"maps and sub-workflows nest at most {DEEPEST_NESTING} deep."
             return
         yield from _field_problems(step)
+        yield from _time_problems(step)
         yield from _schema_problems(step)
         yield from self._unknown_tools(step)
         for name in step.produces:
@@ -151,7 +156,10 @@ class _Checker:
                 yield f"there is no tool '{name}'.{nearest(name, self.tools)}"
 
     def _references(self, step: StepDefinition, owner: StepDefinition) -> Iterator[str]:
-        used = [*templates(step.inputs), *templates([step.prompt, step.map_input, step.produces])]
+        used = [
+            *templates(step.inputs),
+            *templates([step.prompt, step.map_input, step.produces, step.seconds, step.until]),
+        ]
         if isinstance(step.map_input, str) and not any(templates(step.map_input)):
             yield "'map_input' is a list, or a template that gives one, such as {{rows.output}}."
         if step.when:
@@ -216,6 +224,25 @@ def _field_problems(step: StepDefinition) -> Iterator[str]:
     for key, types in BELONGS_TO.items():
         if getattr(step, key) and step.type not in types:
             yield f"'{key}' belongs to {' and '.join(types)} steps, and this is a {step.type} step."
+
+
+def _time_problems(step: StepDefinition) -> Iterator[str]:
+    if step.on_reject != "stop" and step.type != StepType.APPROVAL:
+        yield f"'on_reject' belongs to approval steps, and this is a {step.type} step."
+    if step.type != StepType.WAIT:
+        return
+    if (step.seconds is None) == (step.until is None):
+        yield "a wait step needs either 'seconds' or 'until'."
+        return
+    if any(templates([step.seconds, step.until])):
+        return
+    try:
+        if step.until is None:
+            checked_seconds(step.seconds, "'seconds'")
+        else:
+            moment_of(step.until)
+    except InputError as error:
+        yield str(error)
 
 
 def _schema_problems(step: StepDefinition) -> Iterator[str]:

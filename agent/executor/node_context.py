@@ -1,6 +1,7 @@
 """What a graph node with a `context` parameter can do. Each call is recorded, so a node that wakes repeats none."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,11 @@ from agent.documents.options import ReadingOptions
 from agent.engine import events as ev
 from agent.engine.codec import as_stored
 from agent.engine.effects import StepContext
+from agent.engine.moments import checked_seconds
 from agent.engine.outcomes import StepError
 from agent.engine.threads import call
+from agent.engine.timers import sleep_until
+from agent.errors import InputError
 from agent.executor.conversation import start_conversation, traits_of
 from agent.executor.services import Services
 from agent.executor.tool_calls import call_tool
@@ -64,9 +68,20 @@ class NodeContext:
         kind: QuestionKind = "approval",
         *,
         needs_text: Sequence[str] = (),
+        deadline: float | None = None,
     ) -> ev.QuestionAnswered:
-        """A person's `choice` and `text`. The run waits for it, with no process alive if need be."""
-        return await self._context.ask(node_question(kind, text, choices, needs_text))
+        """A person's `choice` and `text`. The run waits for it, with no process alive if need be.
+
+        After `deadline` seconds with no answer, the choice is "reject".
+        """
+        if deadline is not None and "reject" not in choices:
+            raise InputError('A question with a deadline needs the choice "reject", which is what passing it means.')
+        seconds = None if deadline is None else checked_seconds(deadline, "A deadline")
+        return await self._context.ask(replace(node_question(kind, text, choices, needs_text), deadline=seconds))
+
+    async def sleep(self, seconds: float) -> None:
+        """The run waits for that long, with no process alive if need be."""
+        await sleep_until(self._context, ev.now() + checked_seconds(seconds, "A sleep"))
 
     async def complete(self, prompt: str, system: str = "") -> str:
         """The model's reply."""

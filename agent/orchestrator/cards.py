@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from agent.documents.figures.marks import FLAG
 from agent.engine.expressions import with_parameters
+from agent.engine.moments import in_words
 from agent.engine.state import RunState
 from agent.engine.step_state import Question
 from agent.run.card import Body, Card, ChangeBody, Choice, DocumentsBody, PlanBody, PlannedStep, TextBody
@@ -66,6 +67,7 @@ def card_of(question: Question, state: RunState) -> Card:
         text=question.text,
         body=_body(topic, question.text, state),
         choices=[_choice(name, question, topic) for name in question.choices],
+        deadline=f"With no answer by {in_words(question.expires)}, it is rejected." if question.expires else "",
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agent.engine import scheduler
+from agent.engine.moments import in_words
 from agent.engine.state import RunState
 from agent.engine.step_state import Question
 from agent.run.details import RunKind
@@ -27,6 +28,7 @@ class WorkflowInstance:
         self.folder = Path(state.created.folder)
         self.questions: list[Question] = list(state.open_questions.values())
         self.state: dict[str, Any] = state.graph_state  # of a graph
+        self.wakes_at = state.wakes_at  # when its next sleep ends or its next deadline passes, in seconds since 1970
         self.usage = state.usage
         self.seconds = state.worked
 
@@ -95,6 +97,8 @@ class WorkflowInstance:
         lines = [f"{view.name} (run {view.run_id}): {view.status}", f"Steps: {_counted(statuses) or 'none'}"]
         lines += [f"  {name}: {error}" for name, error in view.errors.items()]
         lines += [f"Waiting for '{card.id}': {card.text}" for card in view.cards]
+        if view.wakes_at is not None:
+            lines.append(f"Wakes at {in_words(view.wakes_at)}")
         lines += [f"File: {path}" for path in view.outputs]
         if self.doubt:
             lines.append(f"Doubt: {self.doubt}")
@@ -136,6 +140,7 @@ def result_json(view: "RunView", state: RunState) -> Json:
         "steps": {name: asdict(step) for name, step in view.steps.items()},
         "outputs": view.outputs,
         "questions": [question_json(question) for question in state.open_questions.values()],
+        "wakes_at": view.wakes_at,
         "figures": [asdict(figure) for figure in view.figures],
         "alterations": [asdict(alteration) for alteration in view.alterations],
         "usage": asdict(view.cost),

@@ -66,6 +66,7 @@ def view_of(
         steps=steps,
         doing=_doing(state) if status == "running" else [],
         cards=[card_of(question, state) for question in state.open_questions.values()],
+        wakes_at=state.wakes_at,
         may_resume=_may_resume(state, status),
         answer=answer,
         marked_answer=flag(answer, [f for f in figures.get(ANSWER, ()) if answer[f.start : f.end] == f.text]),

@@ -9,7 +9,7 @@ from agent.engine.secrets import Redactor
 from agent.engine.state import RunState
 from agent.engine.step_state import DONE, StepState
 from agent.repeat.fingerprints import digest, fingerprint
-from agent.run.steps import Approval, ModelStep, StepSpec, ToolStep, essence, held_back, id_of
+from agent.run.steps import Approval, ModelStep, StepSpec, ToolStep, Wait, essence, held_back, id_of
 
 Definitions = dict[str, ev.StoredStep]  # by id, in the workflow's order
 
@@ -95,7 +95,7 @@ def _amendments(unaffected: list[StepState], new: Definitions) -> list[ev.Stored
 
 
 def _is_result(step: StepState) -> bool:
-    return step.status == "completed" and isinstance(step.spec, ToolStep | ModelStep | Approval)
+    return step.status == "completed" and isinstance(step.spec, ToolStep | ModelStep | Approval | Wait)
 
 
 def _only_amended(amended: list[ev.StoredStep]) -> ev.StepsAdded | None:

@@ -14,11 +14,12 @@ from agent.engine.files import InputFile
 from agent.engine.journal import Journal
 from agent.engine.state import RunState
 from agent.engine.step_state import Effect, StepState
+from agent.engine.timers import SLEEPS_UNTIL
 from agent.executor.opening import inputs_known_from_prompt
 from agent.repeat.final_steps import was_carried
 from agent.repeat.fingerprints import fingerprint, upstream
 from agent.run.documents import FIGURES
-from agent.run.steps import Approval, ModelStep, ToolStep, Visit
+from agent.run.steps import Approval, ModelStep, ToolStep, Visit, Wait
 from agent.tools.registry import ToolRegistry
 
 INPUT = "input:"  # starts the label by which an outcome names an input that it read
@@ -49,12 +50,14 @@ class Reuse:
         return ev.StepReused(step=step.id, why=why, output=earlier.output, history=history, deltas=earlier.deltas)
 
     def _is_to_run_again(self, state: RunState, source: RunState, earlier: StepState) -> bool:
-        """A fork redoes the steps that it names. A rerun asks for each sign-off, and looks at the world again."""
+        """A fork redoes the steps that it names. A rerun asks, waits and looks at the world again."""
         if state.details.redo is not None:
             return earlier.id in state.details.redo
         if state.details.brings_edits and _has_edits_to_bring(source, earlier):
             return True
-        return _is_sign_off(earlier) or any(map(self._may_have_changed, _calls(source, earlier)))
+        if _is_sign_off(earlier) or earlier.recorded(SLEEPS_UNTIL) is not None:
+            return True
+        return any(map(self._may_have_changed, _calls(source, earlier)))
 
     def _may_have_changed(self, call: Effect) -> bool:
         intent = call.intent
@@ -68,7 +71,7 @@ def _can_be_reused(state: RunState, step: StepState, is_same_run: bool) -> bool:
         return False
     if isinstance(step.spec, Visit):  # it sees the whole state, which any visit before it may have changed
         return not is_same_run and all(other.reused for other in upstream(state, step))
-    return isinstance(step.spec, ToolStep | ModelStep | Approval)
+    return isinstance(step.spec, ToolStep | ModelStep | Approval | Wait)
 
 
 def _is_sign_off(step: StepState) -> bool:

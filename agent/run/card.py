@@ -107,6 +107,7 @@ class Card:
     text: str  # the whole question in plain text, for a front end that does not draw its type of body
     body: Body
     choices: list[Choice] = field(default_factory=list)
+    deadline: str = ""  # a sentence, if having no answer by some time counts as a rejection
 
     def choice(self, name: str) -> Choice | None:
         return next((choice for choice in self.choices if choice.name == name), None)

@@ -35,6 +35,7 @@ class Ask:
     data: Json = field(default_factory=dict)
     # The keys of `data` that say what a yes agrees to, so that the text may be reworded. With none, the text says it.
     subject: Sequence[str] = ()
+    deadline: float | None = None  # seconds after which no answer counts as "reject"
 
 
 class Asked(Protocol):

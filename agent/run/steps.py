@@ -14,7 +14,7 @@ Kind = TypeVar("Kind", bound="StepSpec")
 
 RETRY_SETTINGS = ("max_retries", "retry_delay", "retry_backoff", "timeout")
 NO_BEARING = ("description", "explanation", *RETRY_SETTINGS)  # on what a step gives
-TEMPLATED = ("inputs", "prompt", "produces")
+TEMPLATED = ("inputs", "prompt", "produces", "seconds", "until")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,10 +166,26 @@ class Approval(StepSpec):
     stored_type = "approval"
 
     prompt: str | None = None
+    deadline: float | None = None  # seconds
+    on_reject: str = "stop"  # or "continue"
 
     @property
     def own_templates(self) -> list[Any]:
         return [self.prompt]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wait(StepSpec):
+    """It has one of the two."""
+
+    stored_type = "wait"
+
+    seconds: float | str | None = None
+    until: str | None = None
+
+    @property
+    def own_templates(self) -> list[Any]:
+        return [self.seconds, self.until]
 
 
 @dataclass(frozen=True, kw_only=True)

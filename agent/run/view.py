@@ -72,6 +72,7 @@ class RunView:
     doing: list[str]  # what each running step is for
     cards: list[Card]  # its open questions
     may_resume: bool
+    wakes_at: float | None = None  # when its next sleep ends or its next deadline passes, in seconds since 1970
 
     answer: str
     marked_answer: str  # with a mark on each flagged figure

@@ -43,6 +43,8 @@ def show_card(screen: Screen, card: Card) -> None:
             _show_text(screen, card.text, is_exact=body.is_exact, is_diff=bool(body.diff))
             if body.always_allows is not None:
                 screen.hang("  ", (f"Always would allow: {body.always_allows}", "dim"))
+    if card.deadline:
+        screen.hang("  ", (card.deadline, "yellow"))
 
 
 def show_review(screen: Screen, card: Card, reading: ReadingOptions, *, with_work: bool) -> Pages:

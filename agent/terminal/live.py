@@ -9,6 +9,7 @@ from rich.live import Live
 from rich.text import Text
 
 from agent.engine import events as ev
+from agent.engine.moments import in_words
 from agent.engine.state import RunState, Totals
 from agent.engine.step_state import DONE, Effect, StepState
 from agent.models.providers import is_local
@@ -175,6 +176,8 @@ class LiveProgress(ProgressLines):
 
 
 def _held_by(step: StepState, state: RunState) -> str:
+    if step.id in state.sleeping:
+        return f"until {in_words(state.sleeping[step.id])}"
     if step.status == "waiting":
         return "needs an answer"
     awaited = [name for name in step.depends_on if state.steps[name].status not in DONE]

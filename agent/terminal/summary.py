@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from agent.documents.export.formats import FORMATS
+from agent.engine.moments import in_words
 from agent.engine.secrets import Redactor
 from agent.orchestrator.instance import WorkflowInstance
 from agent.run.card import Card, ChangeBody, Choice, DocumentsBody
@@ -59,6 +60,9 @@ def show_result(app: App, instance: WorkflowInstance, seen: Collection[str] = ()
         if card.id not in seen:
             _show_question(screen, redacted(card))
         _show_how_to_answer(app, run.run_id, card)
+    if run.wakes_at is not None:
+        how = "A running `serve` wakes it then, and so does any later `resume`."
+        _row(screen, "Wakes", [in_words(run.wakes_at), how])
     if run.may_resume:
         screen.say(("  Resume   ", "dim"), app.command_line("resume", run.run_id))
     if run.review == "approved" and run.status == "completed" and run.kind != RunKind.CODE and screen.interactive:
@@ -183,6 +187,8 @@ def _show_question(screen: Screen, card: Card) -> None:
     for message in card.body.messages if isinstance(card.body, DocumentsBody) else ():
         screen.hang("  ", message.text)
     screen.hang("  ", card.text)
+    if card.deadline:
+        screen.hang("  ", (card.deadline, "yellow"))
 
 
 def _show_how_to_answer(app: App, run_id: str, card: Card) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agent.engine import events as ev
+from agent.engine.moments import in_words
 from agent.run.documents import FIGURES, Figure
 from agent.run.steps import StepSpec, Visit
 from agent.tracer import reasons
@@ -130,7 +131,9 @@ class DecisionFold:
             case ev.QuestionAnswered():
                 self._answered(event)
             case ev.StepWaited():
-                self._running.discard(self.steps[event.step])
+                self._waited(event)
+            case ev.StepWoken():
+                self._add(event, event.step, "wake", f"Wake '{event.step}'", "Its time has come.")
             case ev.StepRetried():
                 self._retried(event)
             case ev.StepCompleted():
@@ -302,6 +305,11 @@ class DecisionFold:
         inputs = {"id": event.id, "question": question.text}
         outputs = {"choice": event.choice, "text": event.text, "by": event.by}
         self._add(event, question.step, "answer", what, reasons.for_answer(event), inputs, outputs)
+
+    def _waited(self, event: ev.StepWaited) -> None:
+        self._running.discard(self.steps[event.step])
+        if event.until is not None:
+            self._add(event, event.step, "sleep", f"Sleep until {in_words(event.until)}", "The step asks for it.")
 
     def _retried(self, event: ev.StepRetried) -> None:
         self.steps[event.step].ended = None

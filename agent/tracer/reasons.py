@@ -134,6 +134,8 @@ def for_question(question: ev.QuestionAsked) -> str:
 def for_answer(answer: ev.QuestionAnswered) -> str:
     if answer.by == "person":
         return "A person answered."
+    if answer.by == ev.DEADLINE:
+        return "Nobody answered before its deadline."
     if answer.by == ev.CLIENT:
         return "It was answered through the service."
     return f"Answered by {answer.by}, without asking a person."

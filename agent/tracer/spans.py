@@ -129,7 +129,7 @@ class SpanFold:
                 self._start_call(event)
             case ev.EffectFinished():
                 yield from self._end_call(event)
-            case ev.StepWaited(question=None):  # a map lasts as long as its children
+            case ev.StepWaited(question=None, until=None):  # a map lasts as long as its children
                 self._joining.add(event.step)
             case ev.StepWaited():
                 yield from self._cut_off(event.step, event.ts, PAUSED)

@@ -8,7 +8,7 @@ from typing import Any
 from agent.engine.definitions import StepType
 from agent.engine.effects import Handler, StepContext
 from agent.engine.graph import NodeHandler
-from agent.engine.handlers import run_map, run_subworkflow
+from agent.engine.handlers import run_map, run_subworkflow, run_wait
 from agent.engine.step_state import StepState
 from agent.executor.node_context import NodeContext
 from agent.orchestrator.handlers import RunParts, StepKind
@@ -71,6 +71,7 @@ STEP_KINDS = {
     "rewrite": StepKind(lazily("agent.writing.model_step:run_model_step"), calls_model=True, spec=Rewrite),
     "follow_up": StepKind(lazily("agent.writing.model_step:run_follow_up"), calls_model=True, spec=FollowUp),
     "approval": StepKind(lazily("agent.writing.review:run_approval_step")),
+    "wait": StepKind(lambda parts: run_wait),
     "map": StepKind(lambda parts: run_map),
     "subworkflow": StepKind(lambda parts: run_subworkflow),
     "node": StepKind(_node_handler),
@@ -81,7 +82,7 @@ STEP_KINDS = {
     "undo": StepKind(lazily("agent.coding.team:run_undo_step"), may_restart=_project_is_untouched),
     "commit": StepKind(lazily("agent.coding.committing:run_commit_step"), calls_model=True),
 }
-# A type that workflow files accept needs no row: `wait` is run by `run_wait_step` in `executor/wait_step.py`.
+# A type that workflow files accept needs no row: `draw` is run by `run_draw_step` in `executor/draw_step.py`.
 # Until a row says otherwise it is taken to call a model, so that a run of it gets the limits on hosted models.
 STEP_KINDS |= {
     name: StepKind(lazily(f"agent.executor.{name}_step:run_{name}_step"), calls_model=True)

@@ -101,9 +101,9 @@ def test_a_query_is_read_as_sql_and_not_as_text(written, params, rewritten):
 
 
 def test_the_arguments_of_any_kind_of_step_follow_the_period():
-    step = StepSpec.read({"id": "hold", "type": "wait", "inputs": {"until": "2026-10-01"}})
+    step = StepSpec.read({"id": "hold", "type": "hold", "inputs": {"until": "2026-10-01"}})
     rewritten = PeriodRewriter(parse_period("Q3 2026")).step(step)
-    assert rewritten.stored() == {"id": "hold", "type": "wait", "inputs": {"until": "{{parameters.period_end}}"}}
+    assert rewritten.stored() == {"id": "hold", "type": "hold", "inputs": {"until": "{{parameters.period_end}}"}}
 
 
 @pytest.mark.parametrize(
