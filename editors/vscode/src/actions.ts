@@ -1,208 +1,142 @@
-/** What the user can do, and the one run that the window follows. */
+/** What the user can do with runs. */
 
-import { statSync } from "node:fs";
+import { join } from "node:path";
 import * as vscode from "vscode";
-import { describe, summarise } from "./context";
-import { closeDiffs, showDiff } from "./diffs";
-import { chooseFolder, currentFocus, isOpen, saveBeforeApply, saveBeforeRequest } from "./editor";
-import type { FromWebview, Remedy, Screen } from "./messages";
+import type { Client } from "./client";
+import { describe } from "./context";
+import { showDiff } from "./diffs";
+import { chooseFolder, focusIn, folders, isOpen, saveBeforeRequest, saveBeforeWriting } from "./editor";
+import type { Following } from "./following";
+import type { FromWebview } from "./messages";
 import type { Panel } from "./panel";
-import { NotFound, Problem } from "./problem";
+import { Problem } from "./problem";
 import type { Servers } from "./servers";
-import { Watch } from "./watch";
+import type { SettingUp } from "./setting-up";
 
-const FOLLOWED = "followed.v1";
 type Message<T> = Extract<FromWebview, { type: T }>;
 
-export class Actions implements vscode.Disposable {
-  private watch?: Watch;
-  private problem: Screen["problem"];
-  private note = "";
-  private busy = false;
-  private redrawing?: NodeJS.Timeout;
-  private review?: string;
+const NOT_APPLIED = "The run ends, and its work is not applied.";
 
+export class Actions {
   constructor(
-    private readonly memory: vscode.Memento,
+    private readonly following: Following,
     private readonly servers: Servers,
+    private readonly settingUp: SettingUp,
     private readonly panel: Panel,
   ) {}
 
-  /** With no unfinished run to return to, opening a window starts nothing. */
-  resume(): void {
-    const followed = this.memory.get<{ folder: string; id: string }>(FOLLOWED);
-    if (followed && isOpen(followed.folder)) void this.follow(followed.folder, followed.id);
+  /** The folder is the one that the view named, whichever file is open by now. */
+  async request({ folder, draft, withContext, follows }: Message<"request">): Promise<void> {
+    if (!isOpen(folder)) throw new Problem("That folder is no longer open. Choose another.");
+    const focus = withContext ? focusIn(folder) : undefined;
+    if (!(await saveBeforeRequest(folder))) return;
+    const client = await this.settingUp.readyFor(folder, { needsModel: true });
+    const context = focus ? describe(focus) : "";
+    const id = await client.start({ task: draft.text.trim(), project: folder, context, follows });
+    this.panel.post({ type: "sent", draft });
+    await this.following.open(folder, id);
   }
 
-  /** Runs an action, one at a time, and shows what stopped it. */
-  async attempt(action: () => unknown): Promise<void> {
-    if (this.busy) return;
-    this.busy = true;
-    if (!this.isStalled) this.problem = undefined;
-    this.redraw();
-    try {
-      await action();
-    } catch (error) {
-      this.report(error);
-      await this.panel.reveal();
-    } finally {
-      [this.busy, this.note] = [false, ""];
-      this.redraw();
+  async answer({ run: id, card: cardId, choice: name, draft, paths }: Message<"answer">): Promise<void> {
+    const { followed, run } = this.following;
+    const card = run?.id === id && run.card?.id === cardId ? run.card : undefined;
+    const choice = card?.choices.find((one) => one.name === name);
+    if (!followed || !card || !choice) return;
+    const typed = draft?.text.trim();
+    const sendsWords = !paths && choice.text !== "none";
+    if (typed && !sendsWords) {
+      const detail = "What you wrote stays in the box.";
+      if (!(await confirm("Go on without sending what you wrote?", detail, "Go On Without It"))) return;
     }
-  }
-
-  async request({ task, withContext }: Message<"request">): Promise<void> {
-    const folder = await chooseFolder();
-    if (!folder || !(await saveBeforeRequest(folder))) return;
-    const focus = withContext ? currentFocus() : undefined;
-    const id = await (await this.connect(folder)).start(task, folder, focus ? describe(focus) : "");
-    this.panel.post({ type: "sent" });
-    void this.follow(folder, id);
-  }
-
-  async answer({ run, id, choice, text }: Message<"answer">): Promise<void> {
-    const { watch } = this;
-    const card = watch?.view?.cards.find((card) => card.run === run && card.id === id);
-    if (!watch || !card) return;
-    if (card.review) {
-      const paths = card.review.changes.map(({ path }) => path);
-      if (choice === "approve" && !(await saveBeforeApply(watch.folder, paths))) return;
-      if (choice === "reject" && !(await confirm("Reject this change?", "Reject"))) return;
+    if (card.body.type === "change") {
+      const written = paths ?? (name === "approve" ? card.body.changes.map(({ path }) => path) : []);
+      if (!(await saveBeforeWriting(followed.folder, written, "Apply"))) return;
+      if (name === "reject" && !(await confirm("Reject this change?", NOT_APPLIED, "Reject"))) return;
     }
-    const client = await this.servers.connect(watch.folder);
-    await client.answer(run, id, choice, text);
-    if (this.isStalled) this.resume();
-    else await watch.refresh(client);
+    await this.act(async (client) => {
+      await client.answer(id, card.id, name, sendsWords ? typed || undefined : paths?.join("\n"));
+      if (draft && sendsWords) this.panel.post({ type: "sent", draft });
+    });
+  }
+
+  async tryAgain(): Promise<void> {
+    const { followed, run } = this.following;
+    if (!followed || !run?.again) return;
+    const { raises_limit } = run.again;
+    await this.settingUp.readyFor(followed.folder, { needsModel: false }); // the cause may have been a key
+    await this.act((client) => client.resume(run.id, raises_limit));
+  }
+
+  async undo(): Promise<void> {
+    const { followed, run, change } = this.following;
+    if (!followed || !run?.undo) throw new Problem("The run in view has no change to undo.");
+    if (!(await confirm("Take this change back?", run.undo, "Undo the Change"))) return;
+    const paths = change?.changes.map(({ path }) => path) ?? [];
+    if (await saveBeforeWriting(followed.folder, paths, "Undo")) await this.act((client) => client.undo(run.id));
   }
 
   async cancel(): Promise<void> {
-    const { watch } = this;
-    if (!watch?.view?.mayCancel) throw new Problem("There is no run to cancel.");
-    if (await confirm("Cancel this run?", "Cancel the Run")) {
-      await (await this.servers.connect(watch.folder)).cancel(watch.id);
+    const { run } = this.following;
+    if (!run?.may_cancel) throw new Problem("There is no run to cancel.");
+    if (await confirm("Cancel this run?", NOT_APPLIED, "Cancel the Run")) {
+      await this.act((client) => client.cancel(run.id));
     }
   }
 
-  async diff({ id, path }: Message<"diff">): Promise<void> {
-    const { watch } = this;
-    const change = watch?.view?.cards.find((card) => card.id === id)?.review?.changes.find((c) => c.path === path);
-    if (watch && change) await showDiff(watch.folder, watch.id, change);
+  async showDiff({ path }: Message<"diff">): Promise<void> {
+    const { followed, change } = this.following;
+    const file = change?.changes.find((one) => one.path === path);
+    if (followed && file) await showDiff(followed.folder, followed.id, file);
   }
 
-  async copyUndo(): Promise<void> {
-    await vscode.env.clipboard.writeText(this.watch?.view?.undo ?? "");
+  async showPlace({ path, line }: Message<"place">): Promise<void> {
+    const { followed, run } = this.following;
+    if (!followed || !run?.places.some((place) => place.path === path)) return;
+    const selection = new vscode.Range(line - 1, 0, line - 1, 0);
+    const file = vscode.Uri.file(join(followed.folder, path));
+    await vscode.commands.executeCommand("vscode.open", file, { selection });
+  }
+
+  async startAfresh(): Promise<void> {
+    this.following.close();
+    await this.panel.focus();
+  }
+
+  async openEarlier(): Promise<void> {
+    const { followed, run } = this.following;
+    if (followed && run?.follows) await this.following.open(followed.folder, run.follows.id);
   }
 
   async openRun(): Promise<void> {
     const folder = await chooseFolder();
     if (!folder) return;
-    const runs = await (await this.connect(folder)).runs(folder);
-    if (!runs.length) throw new Problem("This folder has no runs yet.");
-    this.say("");
-    const items = runs.map(({ run_id, name, status, created }) => ({
-      id: run_id,
+    const runs = await (await this.settingUp.connect(folder)).runs(folder);
+    const title = `Runs in ${folders().find(({ path }) => path === folder)?.name}`;
+    const items = runs.map(({ id, name, status, created }) => ({
+      id,
       label: name.replaceAll("$(", "\\$("), // would be drawn as an icon
       description: `${status} · ${new Date(created * 1000).toLocaleString()}`,
     }));
-    const picked = await vscode.window.showQuickPick(items, { title: "This folder's runs", matchOnDescription: true });
+    const placeHolder = items.length ? "Choose a run" : "This folder has no runs yet";
+    const picked = await vscode.window.showQuickPick(items, { title, placeHolder, matchOnDescription: true });
     if (!picked) return;
-    void this.follow(folder, picked.id);
-    await this.panel.reveal();
+    await this.following.open(folder, picked.id);
+    await this.panel.focus();
   }
 
-  async restart(): Promise<void> {
-    const folder = this.watch?.folder ?? (await chooseFolder());
-    if (!folder) return;
-    this.watch?.stop();
-    this.say("Stopping the server…");
-    await this.servers.stop(folder);
-    if (this.watch) void this.follow(folder, this.watch.id);
-    else await this.connect(folder);
-  }
-
-  async showLog(): Promise<void> {
-    const folder = this.watch?.folder ?? (await chooseFolder());
-    if (!folder) return;
-    const log = this.servers.log(folder);
-    if (statSync(log, { throwIfNoEntry: false })?.size) await vscode.window.showTextDocument(vscode.Uri.file(log));
-    else
-      void vscode.window.showInformationMessage("The server has printed no errors. Runs are logged in storage/logs.");
-  }
-
-  /** Events come in bursts, and a replayed run in one. */
-  redraw(): void {
-    this.redrawing ??= setTimeout(() => {
-      this.redrawing = undefined;
-      const { watch, busy, problem } = this;
-      const [focus, run] = [currentFocus(), watch?.view];
-      this.panel.show({
-        context: focus ? summarise(focus) : "",
-        note: this.note || watch?.note || "",
-        busy,
-        problem,
-        run,
-      });
-      if (!run) return;
-      const card = run.cards.find(({ review }) => review);
-      const review = card && `${card.run} ${card.id}`;
-      if (this.review && this.review !== review) void closeDiffs(); // they show what is no longer on offer
-      this.review = review;
-    }, 40);
-  }
-
-  dispose(): void {
-    this.watch?.stop();
-    clearTimeout(this.redrawing);
-  }
-
-  /** Whether a problem ended the following of a run. */
-  private get isStalled(): boolean {
-    return this.problem?.remedies.includes("retry") ?? false;
-  }
-
-  private async follow(folder: string, id: string): Promise<void> {
-    this.watch?.stop();
-    let seenGoing = false;
-    const changed = () => {
-      seenGoing ||= watch.view?.ended === false;
-      this.redraw();
-    };
-    const watch: Watch = new Watch(folder, id, () => this.servers.connect(folder), changed);
-    [this.watch, this.problem] = [watch, undefined];
-    this.redraw();
-    await this.memory.update(FOLLOWED, { folder, id });
+  /** Does something to the run in view, and shows how that left it, even if it was refused. */
+  private async act(action: (client: Client) => Promise<void>): Promise<void> {
+    const { followed } = this.following;
+    if (!followed) return;
+    const client = await this.servers.connect(followed.folder);
     try {
-      await watch.follow();
-      if (watch !== this.watch || !watch.view?.ended) return;
-      if (seenGoing) void this.panel.announceEnd(id, watch.view);
-    } catch (error) {
-      if (watch !== this.watch) return;
-      if (!(error instanceof NotFound)) return this.report(error, "retry");
-      this.watch = undefined;
-      this.report(error);
+      await action(client);
+    } finally {
+      await this.following.refresh();
     }
-    await this.memory.update(FOLLOWED, undefined);
-  }
-
-  private connect(folder: string): ReturnType<Servers["connect"]> {
-    this.say("Connecting to the server…");
-    return this.servers.connect(folder);
-  }
-
-  private say(note: string): void {
-    this.note = note;
-    this.redraw();
-  }
-
-  private report(error: unknown, ...more: Remedy[]): void {
-    if (!(error instanceof Problem)) console.error(error);
-    const remedies = error instanceof Problem ? error.remedies : [];
-    this.problem = { text: error instanceof Error ? error.message : String(error), remedies: [...more, ...remedies] };
-    this.redraw();
   }
 }
 
-async function confirm(question: string, yes: string): Promise<boolean> {
-  const detail = "The run ends, and its work is not applied.";
+async function confirm(question: string, detail: string, yes: string): Promise<boolean> {
   return (await vscode.window.showWarningMessage(question, { modal: true, detail }, yes)) === yes;
 }

@@ -1,64 +1,18 @@
-/** The server's HTTP routes and its stream of events. */
+/** The server's HTTP routes. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import WebSocket from "ws";
-import type { Review } from "./messages";
 import { NotFound, Problem, Unreachable, WrongToken } from "./problem";
+import type { Run, RunEntry, Setup } from "./served";
 
-const PATIENCE_MS = 30_000;
+const PATIENCE_MS = 45_000; // the server holds a reply back for 20 s while a run is unchanged
+const REST_MS = 150; // events come in bursts, which then cost one reply
 const LONGEST_PAUSE_MS = 10_000;
 
-export interface CardChoice {
-  name: string;
-  label: string;
-  text: "none" | "optional" | "required";
-  text_label: string;
-  tone: "plain" | "primary" | "danger";
-}
-
-/** The panel shows any body but a change as the question's text. */
-export type CardBody = ({ type: "change" } & Review) | { type: "text" | "plan" | "documents"; is_exact?: boolean };
-
-export interface Question {
-  id: string;
-  kind: string;
-  text: string;
-  card: { title: string; body: CardBody; choices: CardChoice[] };
-}
-
-export interface Run {
-  run_id: string;
-  status: string;
-  name: string;
+export interface NewRun {
   task: string;
-  answer: string;
-  steps: Record<string, { status: string; error: string | null }>;
-  questions: Question[];
-  notices: string[];
-  review: "none" | "waiting" | "revising" | "rejected" | "approved" | "applied" | "undone";
-  may_resume: boolean;
-  may_undo: boolean;
-}
-
-export interface RunEntry {
-  run_id: string;
-  status: string;
-  name: string;
-  created: number;
-}
-
-/** The fields that the extension reads. Which are there depends on `type`. */
-export interface RunEvent {
-  seq: number;
-  type: string;
-  step?: string;
-  steps?: { id: string; type: string; description?: string }[];
-  supersedes?: string[];
-  kind?: string;
-  status?: string;
-  name?: string;
-  request?: Record<string, unknown> | null;
-  question?: string;
+  project: string;
+  context: string;
+  follows?: string;
 }
 
 /** The address in a setting, checked so that no token is kept there or crosses a network unencrypted. */
@@ -85,63 +39,55 @@ export class Client {
     this.#headers = { authorization: `Bearer ${token}` };
   }
 
-  async check(): Promise<void> {
-    await this.json("/about");
+  async setup(): Promise<Setup> {
+    try {
+      return await this.json("/editor/setup");
+    } catch (error) {
+      if (!(error instanceof NotFound)) throw error;
+      throw new Problem("The server is older than this extension. Upgrade Journeyman, and restart the server.");
+    }
   }
 
-  async start(task: string, project: string, context: string): Promise<string> {
-    return (await this.json<{ run_id: string }>("/runs", { task, project, context })).run_id;
+  async start(run: NewRun): Promise<string> {
+    return (await this.json<{ run_id: string }>("/runs", { ...run, attended: true })).run_id;
   }
 
   runs(project: string): Promise<RunEntry[]> {
-    return this.json(`/runs?${new URLSearchParams({ project })}`);
+    return this.json(`/editor/runs?${new URLSearchParams({ project })}`);
   }
 
-  async run(run: string): Promise<Run> {
-    const found = await this.json<Run>(route(run));
-    if (!found.review) throw new Problem("The server is older than this extension. Upgrade it, and restart it.");
-    return found;
+  /** While the run's version is the one in `have`, the server waits for it to change. */
+  run(run: string, have: string, signal: AbortSignal): Promise<Run> {
+    return this.json(`/editor${route(run)}?${new URLSearchParams({ have })}`, undefined, signal);
   }
 
   async answer(run: string, id: string, choice: string, text?: string): Promise<void> {
     await this.call(route(run, "answers"), { id, choice, text });
   }
 
+  async resume(run: string, raisesLimit: boolean): Promise<void> {
+    await this.call(`${route(run, "resume")}?raise_limit=${raisesLimit}`, {});
+  }
+
+  async undo(run: string): Promise<void> {
+    await this.call(route(run, "undo"), {});
+  }
+
   async cancel(run: string): Promise<void> {
     await this.call(route(run, "cancel"), {});
   }
 
-  content(run: string, sha256: string): Promise<Buffer> {
+  bytes(run: string, sha256: string): Promise<Buffer> {
     return this.call(route(run, "content", sha256));
   }
 
-  /** Resolves when the socket closes: true if the run has ended, false if the connection was lost. */
-  stream(run: string, after: number, onEvent: (event: RunEvent) => void, signal: AbortSignal): Promise<boolean> {
-    const address = `${this.url.replace(/^http/, "ws")}${route(run, "stream")}?after=${after}`;
-    const socket = new WebSocket(address, { headers: this.#headers, handshakeTimeout: PATIENCE_MS });
-    const drop = () => socket.terminate();
-    let heard = true;
-    const pulse = setInterval(() => {
-      // A waiting run is silent, and so is a connection that died without closing.
-      if (!heard) drop();
-      else if (socket.readyState === WebSocket.OPEN) socket.ping();
-      heard = false;
-    }, PATIENCE_MS);
-    signal.addEventListener("abort", drop);
-    socket.on("pong", () => (heard = true));
-    socket.on("message", (data) => onEvent(JSON.parse(data.toString()) as RunEvent));
-    socket.on("error", () => {}); // "close" follows, and the next HTTP call gives the reason
-    return new Promise((resolve) =>
-      socket.on("close", (code) => {
-        clearInterval(pulse);
-        signal.removeEventListener("abort", drop);
-        resolve(code === 1000);
-      }),
-    );
+  /** In UTF-8, whatever the file's own encoding is. */
+  text(run: string, sha256: string): Promise<Buffer> {
+    return this.call(`/editor${route(run, "text", sha256)}`);
   }
 
-  private async json<T>(path: string, body?: object): Promise<T> {
-    const text = (await this.call(path, body)).toString();
+  private async json<T>(path: string, body?: object, signal?: AbortSignal): Promise<T> {
+    const text = (await this.call(path, body, signal)).toString();
     try {
       return JSON.parse(text) as T;
     } catch {
@@ -149,7 +95,11 @@ export class Client {
     }
   }
 
-  private async call(path: string, body?: object): Promise<Buffer> {
+  private async call(path: string, body?: object, signal?: AbortSignal): Promise<Buffer> {
+    const giveUp = new AbortController();
+    const abort = () => giveUp.abort();
+    const timer = setTimeout(abort, PATIENCE_MS);
+    signal?.addEventListener("abort", abort);
     let status: number, bytes: Buffer;
     try {
       const response = await fetch(this.url + path, {
@@ -157,43 +107,53 @@ export class Client {
         headers: { ...this.#headers, "content-type": "application/json" },
         body: JSON.stringify(body),
         redirect: "manual",
-        signal: AbortSignal.timeout(PATIENCE_MS),
+        signal: giveUp.signal,
       });
       [status, bytes] = [response.status, Buffer.from(await response.arrayBuffer())];
     } catch {
       throw new Unreachable(`The server at ${this.url} does not answer. Check that it is running.`, ["settings"]);
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
     }
     if (status < 300) return bytes;
-    const kind = status >= 500 ? Unreachable : status === 401 ? WrongToken : status === 404 ? NotFound : Problem;
-    throw new kind(detail(bytes) ?? `The server at ${this.url} answered with status ${status}.`);
+    const message = refusalIn(bytes) ?? `The server at ${this.url} answered with status ${status}.`;
+    if (status === 401) throw new WrongToken(message);
+    if (status === 404) throw new NotFound(message);
+    if (status === 500) throw new Problem(message, ["log"]);
+    throw status > 500 ? new Unreachable(message) : new Problem(message);
   }
 }
 
 export interface Follower {
-  /** Called before each attempt, since a server that was restarted has another port and token. */
+  /** Called again after a lost connection, since a server that was restarted has another port and token. */
   connect(): Promise<Client>;
-  onEvent(event: RunEvent): void;
+  onRun(run: Run): void;
   onLost(): void;
 }
 
-/** Delivers each of a run's events once and in order, across lost connections, until it ends or `signal` aborts. */
-export async function follow(run: string, follower: Follower, signal: AbortSignal): Promise<void> {
-  let after = 0;
+/** Delivers a run whenever it changes, until `signal` aborts. Its end stops nothing: a terminal may undo or resume it. */
+export async function follow(id: string, follower: Follower, signal: AbortSignal): Promise<void> {
+  let client: Client | undefined;
+  let have = "";
   let failures = 0;
-  const deliver = (event: RunEvent) => {
-    [after, failures] = [event.seq, 0];
-    if (!signal.aborted) follower.onEvent(event);
-  };
   while (!signal.aborted) {
     try {
-      const client = await follower.connect();
-      if (signal.aborted || (await client.stream(run, after, deliver, signal))) return;
+      client ??= await follower.connect();
+      if (signal.aborted) return;
+      const run = await client.run(id, have, signal);
+      if (signal.aborted) return;
+      [have, failures] = [run.version, 0];
+      follower.onRun(run);
+      await sleep(REST_MS);
     } catch (error) {
-      if (!(error instanceof Unreachable)) throw error;
+      if (signal.aborted) return;
+      const hasNewToken = error instanceof WrongToken && have !== "";
+      if (!(error instanceof Unreachable || hasNewToken)) throw error;
+      [client, have] = [undefined, ""];
+      follower.onLost();
+      await sleep(Math.min(250 * 2 ** failures++, LONGEST_PAUSE_MS));
     }
-    if (signal.aborted) return;
-    follower.onLost();
-    await sleep(Math.min(250 * 2 ** failures++, LONGEST_PAUSE_MS));
   }
 }
 
@@ -201,10 +161,11 @@ function route(...parts: string[]): string {
   return `/runs/${parts.map(encodeURIComponent).join("/")}`;
 }
 
-function detail(body: Buffer): string | undefined {
+/** `plain` is there when `detail` names a flag, a route or an id. */
+function refusalIn(body: Buffer): string | undefined {
   try {
-    const { detail } = JSON.parse(body.toString()) as { detail?: unknown };
-    return typeof detail === "string" ? detail : undefined;
+    const { plain, detail } = JSON.parse(body.toString()) as { plain?: unknown; detail?: unknown };
+    return [plain, detail].find((words) => typeof words === "string");
   } catch {
     return undefined;
   }

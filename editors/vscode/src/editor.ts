@@ -1,28 +1,35 @@
-/** What the extension reads from the window: the folder, the open file, and edits that are not saved. */
+/** What the extension reads from the window: the folders, the open file, and edits that are not saved. */
 
-import { relative, sep } from "node:path";
+import { basename, isAbsolute, relative, sep } from "node:path";
 import * as vscode from "vscode";
-import { type Focus, LONGEST_SELECTION } from "./context";
+import { type Focus, LONGEST_SELECTION, summarise } from "./context";
+import type { Folder } from "./messages";
 import { Problem } from "./problem";
 
 export function isOpen(folder: string): boolean {
   return vscode.workspace.workspaceFolders?.some(({ uri }) => uri.fsPath === folder) ?? false;
 }
 
-/** The open file's folder, the only one, or the user's pick. */
-export async function chooseFolder(): Promise<string | undefined> {
-  const folders = vscode.workspace.workspaceFolders ?? [];
-  if (!folders.length) throw new Problem("Journeyman works on a project. Open its folder first.");
-  const active = vscode.window.activeTextEditor?.document;
-  const plain = (active && folderOf(active)) ?? (folders.length === 1 ? folders[0]?.uri.fsPath : undefined);
-  return plain ?? (await vscode.window.showWorkspaceFolderPick())?.uri.fsPath;
+/** In the workspace's order. */
+export function folders(): Folder[] {
+  return (vscode.workspace.workspaceFolders ?? []).map(({ uri, name }) => {
+    const focus = focusIn(uri.fsPath);
+    return { path: uri.fsPath, name, context: focus ? summarise(focus) : "" };
+  });
 }
 
-/** Nothing from a file outside the workspace is ever sent. */
-export function currentFocus(): Focus | undefined {
+/** The only one, or the user's pick. */
+export async function chooseFolder(): Promise<string | undefined> {
+  const [first, second] = folders();
+  if (!first) throw new Problem("Journeyman works on a project. Open its folder first.", ["openFolder"]);
+  return second ? (await vscode.window.showWorkspaceFolderPick())?.uri.fsPath : first.path;
+}
+
+/** Nothing is ever sent from a file outside the folder, or from one that is meant for keys. */
+export function focusIn(folder: string): Focus | undefined {
   const editor = vscode.window.activeTextEditor;
-  const folder = editor && folderOf(editor.document);
-  if (!editor || !folder) return undefined;
+  if (!editor || !isInside(folder, editor.document)) return undefined;
+  if (/^\.env(\.|$)/.test(basename(editor.document.fileName))) return undefined;
   const { document, selection } = editor;
   const enough = document.positionAt(document.offsetAt(selection.start) + LONGEST_SELECTION + 1);
   const text = document.getText(selection.with({ end: enough.isBefore(selection.end) ? enough : selection.end }));
@@ -48,12 +55,12 @@ export function saveBeforeRequest(folder: string): Promise<boolean> {
 }
 
 /** The server can only protect edits that are on disk. */
-export function saveBeforeApply(folder: string, paths: string[]): Promise<boolean> {
+export function saveBeforeWriting(folder: string, paths: string[], action: string): Promise<boolean> {
   const documents = unsaved(folder).filter((document) => paths.includes(pathIn(folder, document)));
   return offerToSave(
     documents,
     "Journeyman changes the files on disk, and checks your saved edits first.",
-    "Save and Approve",
+    `Save and ${action}`,
   );
 }
 
@@ -70,12 +77,12 @@ async function offerToSave(documents: vscode.TextDocument[], why: string, ...but
 }
 
 function unsaved(folder: string): vscode.TextDocument[] {
-  const inside = (document: vscode.TextDocument) => !`${pathIn(folder, document)}/`.startsWith("../");
-  return vscode.workspace.textDocuments.filter((d) => d.isDirty && d.uri.scheme === "file" && inside(d));
+  return vscode.workspace.textDocuments.filter((document) => document.isDirty && isInside(folder, document));
 }
 
-function folderOf({ uri }: vscode.TextDocument): string | undefined {
-  return uri.scheme === "file" ? vscode.workspace.getWorkspaceFolder(uri)?.uri.fsPath : undefined;
+function isInside(folder: string, document: vscode.TextDocument): boolean {
+  const path = pathIn(folder, document);
+  return document.uri.scheme === "file" && !isAbsolute(path) && !path.startsWith("../");
 }
 
 function pathIn(folder: string, document: vscode.TextDocument): string {

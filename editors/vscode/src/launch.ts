@@ -17,6 +17,8 @@ export interface Launched {
   token: string;
   pid: number;
   lease: string;
+  /** The program and its arguments. */
+  line?: string[];
 }
 
 export interface Launch {
@@ -46,9 +48,9 @@ export async function launch({ command, args, cwd, log, graceMs = GRACE_MS }: La
   let late = false;
   const timer = setTimeout(() => ((late = true), lines.close()), START_MS);
   try {
-    for await (const line of lines) {
-      const { url, token, pid, unstartable } = parse(line);
-      if (url && token && pid) return { url: url.replace(/\/$/, ""), token, pid, lease };
+    for await (const printed of lines) {
+      const { url, token, pid, unstartable } = parse(printed);
+      if (url && token && pid) return { url: url.replace(/\/$/, ""), token, pid, lease, line: [command, ...args] };
       if (unstartable) {
         const what = unstartable === "ENOENT" ? "was not found" : `cannot be run (${unstartable})`;
         const fix = `Set journeyman.command to its full path.\nNot installed yet? ${INSTALL}`;

@@ -1,85 +1,47 @@
 /** What passes between the extension and its webview. Every string is shown as text. */
 
-export interface Choice {
-  id: string;
-  label: string;
-  isPrimary?: boolean;
-  /** The prompt for the words that this choice needs. */
-  words?: string;
+import type { Run } from "./served";
+
+export type Remedy = "settings" | "log" | "reconnect" | "keys" | "trust" | "folderSettings" | "openFolder";
+
+export interface Notice {
+  text: string;
+  remedies: Remedy[];
+  /** That the remedies are for. */
+  folder?: string;
 }
 
-export interface Change {
+export interface Folder {
   path: string;
-  status: "added" | "modified" | "deleted";
-  before: string | null;
-  after: string | null;
-  diff: string;
-  added: number;
-  removed: number;
-  existing_test: boolean;
+  name: string;
+  /** What a request in this folder would take along from the editor. */
+  context: string;
+  /** About its settings. */
+  warning?: Notice;
 }
-
-export interface Check {
-  label: string;
-  verdict: "passed" | "failed" | "not run";
-  text: string;
-}
-
-export interface Review {
-  summary: string;
-  plan: string[];
-  changes: Change[];
-  checks: Check[];
-  warnings: string[];
-}
-
-export interface Card {
-  run: string;
-  id: string;
-  title: string;
-  text: string;
-  /** The text is a command or an address. */
-  isExact?: boolean;
-  review?: Review;
-  choices: Choice[];
-}
-
-export interface StepLine {
-  label: string;
-  status: string;
-  activity: string;
-}
-
-export interface RunView {
-  task: string;
-  status: string;
-  ended: boolean;
-  mayCancel: boolean;
-  steps: StepLine[];
-  cards: Card[];
-  outcome: string;
-  notices: string[];
-  /** The command that takes an applied change back. */
-  undo?: string;
-}
-
-export type Remedy = "settings" | "log" | "retry";
 
 export interface Screen {
-  /** What a request would take along from the editor. */
-  context: string;
+  folders: Folder[];
   /** What the extension is waiting for. */
   note: string;
   busy: boolean;
-  problem?: { text: string; remedies: Remedy[] };
-  run?: RunView;
+  problem?: Notice;
+  /** The run in view. Its `run` is missing until the server has answered. */
+  followed?: { folder: Folder; id: string; run?: Run };
 }
 
-export type ToWebview = { type: "screen"; screen: Screen } | { type: "compose" } | { type: "sent" };
+/** Names the draft that a message was made from, so that it is forgotten only once it has arrived. */
+export interface Sent {
+  key: string;
+  text: string;
+}
+
+export type ToWebview = { type: "screen"; screen: Screen } | { type: "focus" } | { type: "sent"; draft: Sent };
 
 export type FromWebview =
-  | { type: "ready" }
-  | { type: "request"; task: string; withContext: boolean }
-  | { type: "answer"; run: string; id: string; choice: string; text?: string }
-  | { type: "diff"; id: string; path: string }
-  | { type: "cancel" | "copyUndo" | Remedy };
+  | { type: "request"; folder: string; draft: Sent; withContext: boolean; follows?: string }
+  | { type: "answer"; run: string; card: string; choice: string; draft?: Sent; paths?: string[] }
+  | { type: "diff"; path: string }
+  | { type: "place"; path: string; line: number }
+  | { type: Remedy; folder?: string }
+  | { type: "ready" | "new" | "earlier" | "again" | "undo" | "cancel" };

@@ -7,7 +7,7 @@
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
-import type { FromWebview, RunView, Screen, ToWebview } from "./messages";
+import type { FromWebview, Screen, ToWebview } from "./messages";
 
 export const VIEW = "journeyman.panel";
 
@@ -15,11 +15,12 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   private readonly messages = new vscode.EventEmitter<FromWebview>();
   readonly onMessage = this.messages.event;
   private readonly bar = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Left);
-  private readonly announced = new Set<string>();
+  private announced?: string;
+  private working?: string;
   private view?: vscode.WebviewView;
-  private screen: Screen = { context: "", note: "", busy: false };
+  private screen?: Screen;
   private ready = false;
-  private wantsComposer = false;
+  private wantsFocus = false;
 
   constructor(private readonly root: vscode.Uri) {
     Object.assign(this.bar, { name: "Journeyman", command: `${VIEW}.focus` });
@@ -40,9 +41,8 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
       <script type="module" nonce="${nonce}" src="${webview.asWebviewUri(vscode.Uri.joinPath(scripts, "main.js"))}">
       </script></head><body></body></html>`;
     webview.onDidReceiveMessage((message: FromWebview) => {
-      if (message.type !== "ready") return this.messages.fire(message);
-      this.ready = true;
-      this.show(this.screen);
+      if (message.type === "ready") this.ready = true;
+      this.messages.fire(message);
     });
     view.onDidDispose(() => ([this.view, this.ready] = [undefined, false]));
   }
@@ -50,38 +50,23 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   show(screen: Screen): void {
     this.screen = screen;
     this.post({ type: "screen", screen });
-    if (this.ready && this.wantsComposer) {
-      this.wantsComposer = false;
-      this.post({ type: "compose" });
+    if (this.ready && this.wantsFocus) {
+      this.wantsFocus = false;
+      this.post({ type: "focus" });
     }
-    const { run, problem } = screen;
-    const waiting = run?.cards.length ?? 0;
-    if (this.view) this.view.badge = { value: waiting, tooltip: waiting ? "Waiting for you" : "" };
-    const icon = problem ? "warning" : waiting ? "bell-dot" : "sync~spin";
-    this.bar.text = `$(${icon}) Journeyman${waiting ? ": waiting for you" : ""}`;
-    if (problem || (run && !run.ended)) this.bar.show();
-    else this.bar.hide();
-    for (const card of run?.cards ?? []) {
-      const news = card.review ? "Journeyman has a change for you to review." : "Journeyman has a question.";
-      void this.announce(`${card.run} ${card.id}`, news);
-    }
-  }
-
-  /** For a run that ended while it was followed. */
-  async announceEnd(id: string, { undo, status }: RunView): Promise<void> {
-    if (!undo) return this.announce(id, `Journeyman's run has ended: ${status.toLowerCase()}.`);
-    const news = `Journeyman applied the change. To take it back, run: ${undo}`;
-    if (await vscode.window.showInformationMessage(news, "Copy Command")) await vscode.env.clipboard.writeText(undo);
+    this.showStanding(screen);
+    this.announce(screen);
   }
 
   async reveal(): Promise<void> {
     await vscode.commands.executeCommand(`${VIEW}.focus`);
   }
 
-  async compose(): Promise<void> {
+  /** Puts the cursor in the view's box. */
+  async focus(): Promise<void> {
     await this.reveal();
-    this.wantsComposer = true;
-    this.show(this.screen);
+    this.wantsFocus = true;
+    if (this.screen) this.show(this.screen);
   }
 
   post(message: ToWebview): void {
@@ -93,9 +78,32 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     this.messages.dispose();
   }
 
-  private async announce(key: string, news: string): Promise<void> {
-    if (this.announced.has(key)) return;
-    this.announced.add(key);
-    if (!this.view?.visible && (await vscode.window.showInformationMessage(news, "Show"))) await this.reveal();
+  private showStanding({ followed, problem }: Screen): void {
+    const isWaiting = Boolean(followed?.run?.card);
+    if (this.view) this.view.badge = { value: Number(isWaiting), tooltip: isWaiting ? "Waiting for you" : "" };
+    if (problem) this.bar.text = "$(warning) Journeyman";
+    else if (isWaiting) this.bar.text = "$(bell-dot) Journeyman: waiting for you";
+    else if (followed?.run?.is_working) this.bar.text = "$(sync~spin) Journeyman";
+    else return this.bar.hide();
+    this.bar.show();
+  }
+
+  /** Each question once, and the end of a run that was seen working. */
+  private announce({ followed }: Screen): void {
+    const run = followed?.run;
+    if (!run) return;
+    const question = run.card && `${run.id} ${run.card.id}`;
+    if (question && question !== this.announced) {
+      this.announced = question;
+      const isReview = run.card?.body.type === "change";
+      void this.notify(isReview ? "Journeyman has a change for you to review." : "Journeyman has a question.");
+    } else if (run.has_ended && this.working === run.id) {
+      void this.notify(run.failure ? "Journeyman could not finish." : "Journeyman has finished.");
+    }
+    this.working = run.is_working ? run.id : undefined;
+  }
+
+  private async notify(news: string): Promise<void> {
+    if (!this.view?.visible && (await vscode.window.showInformationMessage(news, "Show"))) await this.focus();
   }
 }
