@@ -6,7 +6,18 @@ from agent.coding.start import coding_assignment
 from tests.support.desk import open_desk
 from tests.support.projects import write
 
-CLIENT = "def close():\n    pass\n\n\ndef send(call):\n    return retry(call)\n\n\ndef retry(call):\n    return call() or call()\n"
+CLIENT = """\
+def close():
+    pass
+
+
+def send(call):
+    return retry(call)
+
+
+def retry(call):
+    return call() or call()
+"""
 
 
 async def test_it_can_only_pick_a_real_definition_and_sees_only_that(tmp_path, monkeypatch):
