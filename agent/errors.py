@@ -20,6 +20,13 @@ class RunBusyError(StoreError):
     """Another process drives this run."""
 
 
+class RunExistsError(InputError):
+    """A run with that id is stored already."""
+
+    def __init__(self, run_id: str) -> None:
+        super().__init__(f"Run {run_id} exists already. Give another id.")
+
+
 class UnavailableError(JourneymanError):
     """Something outside the task is missing (a key, quota, the network), so another plan would not help."""
 

@@ -148,6 +148,8 @@ async def resolve(store: Store, reference: str) -> str:
     if reference == "last":
         return await _last(store)
     matches = [run_id for run_id in await store.run_ids() if reference and run_id.startswith(reference)]
+    if reference in matches:  # a name that a program gave may be the start of another
+        return reference
     if len(matches) > 1:
         raise InputError(f"'{reference}' matches several runs ({', '.join(sorted(matches)[:5])}). Type more of the id.")
     if not matches:

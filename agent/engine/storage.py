@@ -67,7 +67,10 @@ class Store(Protocol):
         """Get ready for use. Calling it again does nothing."""
 
     async def create(self, run_id: str, lines: Sequence[str]) -> Lease:
-        """Add a run whose journal starts with all of these lines, or add nothing."""
+        """Add a run whose journal starts with all of these lines, or add nothing.
+
+        Raises RunExistsError if the id is taken, also by a process that is creating that run at this moment.
+        """
 
     async def acquire(self, run_id: str) -> Lease:
         """Raises RunBusyError while another lease on the run is alive."""

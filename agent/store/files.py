@@ -10,6 +10,7 @@ import fcntl
 import hashlib
 import os
 import shutil
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from pathlib import Path
 from agent.engine.bulk import building
 from agent.engine.files import sync_folder, write_atomically
 from agent.engine.storage import Listed, Place, Stored
-from agent.errors import InputError, RunBusyError, StoreError
+from agent.errors import InputError, RunBusyError, RunExistsError, StoreError
 from agent.store import file_blobs
 from agent.store.file_blobs import BLOBS
 from agent.store.file_locks import has_driver, is_still, lock_as_driver, opened, try_lock, wait_for_lock
@@ -42,6 +43,23 @@ def _reporting(path: Path) -> Iterator[None]:
             f"Cannot use {path}: {error.strerror}. Free some space or fix the folder, then resume: "
             "everything recorded so far is kept."
         ) from error
+
+
+def _require_new(folder: Path) -> None:
+    if (folder / JOURNAL).exists() or (folder / STARTED).exists():
+        raise RunExistsError(folder.name)
+
+
+async def _lock_as_creator(folder: Path) -> int:
+    """Another process that holds the lock is about to store the run, or to give up."""
+    deadline = time.monotonic() + DRIVER_WAIT_SECONDS
+    while True:
+        _require_new(folder)
+        try:
+            return await lock_as_driver(folder)
+        except RunBusyError:
+            if time.monotonic() > deadline:
+                raise
 
 
 class FileLease:
@@ -122,8 +140,9 @@ class FileStore:
         with _reporting(folder):
             await self._claim(folder)
             try:
-                lock = await lock_as_driver(folder)
+                lock = await _lock_as_creator(folder)
                 try:
+                    _require_new(folder)
                     number = number_after(self._current_order().highest)
                     write_atomically(folder / JOURNAL, first_lines(lines, number))
                     sync_folder(self.runs)

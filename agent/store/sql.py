@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from agent.engine.storage import Listed, Place, Stored, newer
-from agent.errors import InputError, RunBusyError, StoreError, missing_extra
+from agent.errors import InputError, RunBusyError, RunExistsError, StoreError, missing_extra
 
 try:
     import sqlalchemy as sa
@@ -29,6 +29,7 @@ from agent.store.lines import DamagedLineError, NewerLineError, seal, unseal
 
 T = TypeVar("T")
 MOST_ROWS_AT_ONCE = 1000
+CREATION_TRIES = 1000
 SHARING_SECONDS = 1.0  # that a run waits for another's write of the same content
 
 _ROW = sa.text("SELECT epoch, length FROM journeyman_runs WHERE run_id = :run")
@@ -40,7 +41,10 @@ _LENGTHS = sa.text(
     " WHERE run_id = :run"
 )
 _IDS = sa.text("SELECT run_id FROM journeyman_runs")
-_CREATE = sa.text("INSERT INTO journeyman_runs (run_id, epoch, length, number) VALUES (:run, 1, :length, :number)")
+_CREATE = sa.text(
+    "INSERT INTO journeyman_runs (run_id, epoch, length, number) VALUES (:run, 1, :length, :number)"
+    " ON CONFLICT (run_id) DO NOTHING"
+)
 # Every writer starts with this, which locks the row until the transaction ends.
 _GROW = sa.text("UPDATE journeyman_runs SET length = length + :more WHERE run_id = :run RETURNING epoch, length")
 _RAISE = sa.text("UPDATE journeyman_runs SET epoch = epoch + 1 WHERE run_id = :run AND epoch = :epoch")
@@ -255,7 +259,9 @@ class SqlStore:
 
     async def create(self, run_id: str, lines: Sequence[str]) -> SqlLease:
         def claim(db: Connection) -> bool:
-            db.sql.execute(_CREATE, {"run": run_id, "length": len(lines), "number": sql_order.next_number(db)})
+            row = {"run": run_id, "length": len(lines), "number": sql_order.next_number(db)}
+            if not db.sql.execute(_CREATE, row).rowcount:
+                return False
             _insert(db, run_id, lines, 0)
             return True
 
@@ -263,13 +269,17 @@ class SqlStore:
         session = await self._connected()
         lease = SqlLease(session, run_id, epoch=1)
         try:
-            if not await lease.begin(claim):
-                raise RunBusyError(f"Run {run_id} already exists.")
+            for _ in range(CREATION_TRIES):  # whoever holds the lock is about to store the run, or to give up
+                if await lease.begin(claim):
+                    return lease
+                if await session.row(run_id):
+                    raise RunExistsError(run_id)
+                await asyncio.sleep(0.02)
+            raise RunBusyError(f"Another process is still creating run {run_id}. Try again.")
         finally:
             if run_id in self._unborn:
                 self._unborn.remove(run_id)
                 session.submit(lambda db: db.unlock(sql_blobs.creation_lock(run_id)))
-        return lease
 
     async def acquire(self, run_id: str, *, force: bool = False) -> SqlLease:
         """`force` takes the run from a driver that is presumed dead although its connection is still open."""

@@ -8,7 +8,7 @@ from itertools import count, islice
 from pathlib import Path
 
 from agent.engine.storage import Listed, Place, Stored, ending_of
-from agent.errors import InputError, RunBusyError
+from agent.errors import InputError, RunBusyError, RunExistsError
 
 
 class TransientLease:
@@ -54,6 +54,8 @@ class TransientStore:
         """There is nothing to prepare."""
 
     async def create(self, run_id: str, lines: Sequence[str]) -> TransientLease:
+        if run_id in self._journals:
+            raise RunExistsError(run_id)
         self._journals[run_id] = list(lines)
         self._numbers[run_id] = next(self._counter)
         return await self.acquire(run_id)
