@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent.engine import codec
 from agent.engine import events as ev
 from agent.engine.files import Location
-from agent.engine.runs import RIVALS
+from agent.engine.runs import RIVALS, settle
 from agent.engine.secrets import Redactor
 from agent.engine.state import RunState, fold
 from agent.engine.storage import Lease, Store
@@ -80,6 +80,7 @@ class Journal:
             await self._write(on_durable)
         finally:
             polling.cancel()
+        await settle(self.store, self.state)
 
     async def _poll(self) -> None:
         while True:

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import AsyncGenerator, Callable, Collection
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 
 from agent.engine import codec, scheduler
@@ -212,13 +212,22 @@ async def cancel(store: Store, run_id: str) -> None:
     await _append(store, run_id, cancellation)
 
 
+async def settle(store: Store, state: RunState) -> None:
+    """Tell the store when the run next needs a driver, unless that is at once. All of `state` must be stored."""
+    if (status := scheduler.run_status(state, driven=False)) != "interrupted":
+        with suppress(StoreError, InputError):  # it then stays due, and whoever finds it so does this
+            await store.settle(state.run_id, state.length, state.wakes_at if status == "waiting" else None)
+
+
 async def _append(store: Store, run_id: str, decide: Callable[[RunState], list[ev.Event]]) -> None:
     """Append what `decide` makes of the latest state; if a rival event lands meanwhile, it decides again."""
     events = await load_events(store, run_id)
     state, length = fold(events), len(events)
     while new := decide(state):
         if await store.append(run_id, await codec.encode(new, store, run_id, Redactor()), length, RIVALS):
-            return
+            for event in new:
+                state.apply(event)
+            return await settle(store, state)
         for event in await codec.decode(await store.read(run_id, after=length), store, run_id, length):
             state.apply(event)
             length += 1

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
+from agent.engine import events as ev
 from agent.engine.state import RunState
 from agent.engine.step_state import DONE, StepState
 
@@ -72,6 +73,11 @@ def run_status(state: RunState, driven: bool) -> str:
     if settled in ("cancelled", "waiting"):
         return settled
     return state.stopped or ("running" if driven else "interrupted")
+
+
+def needs_driver(state: RunState) -> bool:
+    status = run_status(state, driven=False)
+    return status == "interrupted" or (status == "waiting" and is_due(state, ev.now()))
 
 
 def ancestors(state: RunState, step: StepState) -> Iterator[StepState]:

@@ -12,6 +12,7 @@ from agent.errors import StoreError
 
 Stored = dict[str, Any]
 Place = tuple[int, str]  # a run's number and id, which sort in the order in which the runs were started
+AT_ONCE = 0.0  # the moment at which a run is due if it has something to do already
 
 
 class Listed(NamedTuple):
@@ -85,6 +86,16 @@ class Store(Protocol):
 
     async def append(self, run_id: str, lines: Sequence[str], after: int, unless: Collection[str]) -> bool:
         """Append without a lease, unless an entry past the first `after` has one of these types."""
+
+    async def due(self, now: float) -> dict[str, int]:
+        """The runs that may need a driver by now, each with a size that grows with its journal. It reads no journal.
+
+        Any write makes its run due at once, no later than the write itself is stored, and only `settle` undoes that.
+        So a kill can leave a run here that has nothing to do, and never the reverse. The latest moments come first.
+        """
+
+    async def settle(self, run_id: str, length: int, moment: float | None) -> None:
+        """If the journal still has that length, the run is not due before that moment. None is never."""
 
     async def run_ids(self) -> list[str]: ...
 

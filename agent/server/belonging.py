@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agent.engine import events as ev
-from agent.engine import runs
+from agent.engine import runs, scheduler
 from agent.engine.secrets import NAMED, Redactor
 from agent.engine.state import RunState
 from agent.engine.storage import Store
@@ -14,6 +14,7 @@ from agent.models.endpoint import IN_A_PROGRAM, LOCAL, Endpoint, endpoint_of, is
 from agent.models.providers import PROVIDERS, is_local
 from agent.orchestrator.handlers import stored_types, tools_named_by, uses_model
 from agent.orchestrator.origin import Folder, Origin, model_of
+from agent.server.run_policy import RunPolicy
 from agent.server.shared_state import SharedState
 from agent.tools.registry import ToolRegistry
 from agent.wiring.session import Session
@@ -75,7 +76,7 @@ class Belonging:
         return hold
 
     async def _hold_by_origin(self, state: RunState, origin: Origin, keys: set[str]) -> Hold | None:
-        if hold := hold_for_everyone(state):
+        if hold := self.hold_for_everyone(state):
             return hold
         try:
             here = endpoint_of(open_model(model_of(state) or self._session.model))
@@ -92,6 +93,17 @@ class Belonging:
         # Here it would fail, or act with another account's key of the same name.
         if not self._is_in_cluster and (keys or not self._has_its_code(state)):
             return Hold(f"It waits for a server in {origin.folder.path}, which has its tools, keys and options.")
+        return None
+
+    def hold_for_everyone(self, state: RunState) -> Hold | None:
+        origin = Origin.of_run(state)
+        if origin is not None and origin.endpoint == Endpoint(IN_A_PROGRAM):
+            why = "Its model is an object in the Python program that started it. Resume it from that program."
+            return Hold(why, is_for_everyone=True)
+        is_timed = state.woken_at or scheduler.is_due(state, ev.now())
+        if is_timed and RunPolicy.of_run(state) is None and not self._has_its_code(state):  # here it could only fail
+            why = "It needs tools or nodes that this server lacks. Serve or resume it from the program that has them."
+            return Hold(why, is_for_everyone=True)
         return None
 
     def _hold_by_trust(self, origin: Origin, here: Endpoint) -> Hold | None:
@@ -148,14 +160,6 @@ class Belonging:
     def _has_its_code(self, state: RunState) -> bool:
         nodes = state.details.graph.nodes if state.details.graph else []
         return _tools_of(state) <= set(self._registry.names()) and all(name in self._registry.nodes for name in nodes)
-
-
-def hold_for_everyone(state: RunState) -> Hold | None:
-    origin = Origin.of_run(state)
-    if origin is None or origin.endpoint != Endpoint(IN_A_PROGRAM):
-        return None
-    why = "Its model is an object in the Python program that started it. Resume it from that program."
-    return Hold(why, is_for_everyone=True)
 
 
 def waits_for(state: RunState) -> str:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import dropwhile
 from pathlib import Path
 
 from agent.coding.start import work_folder
@@ -15,16 +16,17 @@ from agent.engine import runs, scheduler
 from agent.engine.driver import Driver, Hooks
 from agent.engine.effects import StepContext
 from agent.engine.journal import Journal
+from agent.engine.lookout import Lookout
 from agent.engine.state import RunState
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
-from agent.errors import InputError, JourneymanError, RunBusyError, StoreError, UnavailableError
+from agent.errors import InputError, JourneymanError, RunBusyError, UnavailableError
 from agent.orchestrator.origin import model_of
 from agent.orchestrator.runner import Runner
 from agent.run.steps import PlanStep
 from agent.server import uploads
 from agent.server.belonging import Belonging, Hold
-from agent.server.run_policy import RunPolicy
+from agent.server.run_policy import RunPolicy, is_the_services
 from agent.server.shared_state import SharedState
 from agent.server.tries import GIVEN_UP, MOST_TRIES, LastTries, Tries, answers_in
 from agent.tracer.logs import RunLog
@@ -32,7 +34,7 @@ from agent.wiring.runner import build_runner
 from agent.wiring.session import Session
 from agent.wiring.settings import Settings
 
-MOST_REMEMBERED = 10_000
+ANSWERER_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +51,7 @@ class TurnTaker:
         self._session, self.store, self.belonging = session, store, belonging
         self.tries = Tries(shared)
         self._last_tries = LastTries()
-        self._said: dict[str, str] = {}
+        self.lookout = Lookout(store)
 
     @classmethod
     async def open(cls, session: Session, shared: SharedState) -> "TurnTaker":
@@ -57,18 +59,20 @@ class TurnTaker:
         return cls(session, store, Belonging(session, store, registry, shared), shared)
 
     async def hold_on(self, state: RunState) -> Hold | None:
-        """Why this process leaves an interrupted run alone, if it does."""
+        """Why this process leaves alone a run that needs a driver, if it does."""
         if hold := await self.belonging.hold_on(state):
             return hold
         return Hold(GIVEN_UP, is_for_everyone=True) if await self.tries.used(state) >= MOST_TRIES else None
 
-    def say_once(self, run_id: str, why: str) -> None:
-        if self._said.get(run_id) == why:
-            return
-        if len(self._said) >= MOST_REMEMBERED:
-            self._said.clear()
-        self._said[run_id] = why
-        log.warning("Run %s is not driven here. %s", run_id, why)
+    async def is_left_to_servers(self, state: RunState) -> bool:
+        """Of a run that needs a driver: its time has come, or it is the service's and nobody has paused it."""
+        if _status(state) == "waiting":
+            return True
+        if state.stopped is not None:
+            return False
+        if is_the_services(state) or scheduler.is_due(state, ev.now()):
+            return True
+        return _has_added_work(await runs.load_events(self.store, state.run_id))
 
     async def turn(self, run_id: str, scratch: Path | None = None, *, is_retry: bool = False) -> Turn:
         """Until the run ends or waits. With nothing to do, or a run that is not this process's, it writes nothing.
@@ -78,7 +82,8 @@ class TurnTaker:
         `is_retry` says that no request has asked for this turn: an earlier one may have come to nothing.
         """
         state = await runs.load_state(self.store, run_id)
-        if (status := _status(state)) != "interrupted":
+        status = _status(state)
+        if not scheduler.needs_driver(state):
             if status == "cancelled":  # nothing will use a coding run's working copy again
                 await in_thread(shutil.rmtree, work_folder(self._session.places.storage, run_id), ignore_errors=True)
             return Turn(status)
@@ -86,7 +91,7 @@ class TurnTaker:
             return Turn(status, hold)
         if await self.store.is_driven(run_id):
             raise RunBusyError(f"Run {run_id} is running in another process.")
-        if not (is_retry or state.running):
+        if status == "waiting" or not (is_retry or state.running):
             after = await self._drive(state, scratch)
         elif (used := await self.tries.used(state)) >= MOST_TRIES:
             return Turn(status, Hold(GIVEN_UP, is_for_everyone=True))
@@ -119,7 +124,7 @@ class TurnTaker:
 
     async def _drive(self, state: RunState, scratch: Path | None) -> RunState:
         run_id = state.run_id
-        self._said.pop(run_id, None)
+        self.lookout.unsay(run_id)
         try:
             runner = await self._runner(state, scratch)
             await runner.resume(run_id, retry_failed=False)
@@ -159,19 +164,15 @@ class TurnTaker:
             is_attended=False,
         )
 
-    async def unreadable(self, run_id: str) -> str | None:
-        """Why the run cannot be read although its store answers: it is damaged, or from a newer release."""
-        try:
-            await runs.load_state(self.store, run_id)
-        except StoreError as error:
-            with suppress(StoreError):
-                await self.store.is_driven(run_id)
-                return str(error)
-        return None
-
 
 def _status(state: RunState) -> str:
     return scheduler.run_status(state, driven=False)
+
+
+def is_just_answered(state: RunState) -> bool:
+    """Whether a person's answer is so new that their `journeyman resume` may be about to follow it."""
+    last = (asked.answer for asked in state.questions.values() if asked.answered_at == state.position)
+    return any(answer and answer.by == "person" and abs(ev.now() - answer.ts) < ANSWERER_SECONDS for answer in last)
 
 
 async def add_work(store: Store, run_id: str, work: Callable[[RunState], Sequence[ev.Event]]) -> None:
@@ -186,6 +187,12 @@ async def add_work(store: Store, run_id: str, work: Callable[[RunState], Sequenc
         await journal.release()
 
 
+def _has_added_work(events: Sequence[ev.Event]) -> bool:
+    """Whether `add_work` was the last to write, perhaps in a server that may not drive the run."""
+    earlier = dropwhile(lambda event: isinstance(event, ev.StepRetried | ev.StepsAdded), reversed(events))
+    return isinstance(events[-1], ev.StepRetried | ev.StepsAdded) and isinstance(next(earlier), ev.DriverStopped)
+
+
 async def _fail(store: Store, run_id: str, why: str) -> None:
     """Record why the run cannot go on here, so that it does not look stuck. `resume` retries these steps."""
 
@@ -195,7 +202,7 @@ async def _fail(store: Store, run_id: str, why: str) -> None:
     journal = await Journal.acquire(store, run_id)
     try:
         state = journal.state
-        if _status(state) == "interrupted":
+        if scheduler.needs_driver(state):
             plan = PlanStep(id="plan")  # a task that has not begun needs a step to fail in
             first = [] if state.steps else [ev.StepsAdded(steps=[plan.stored()], origin="system")]
             handlers = dict.fromkeys([plan.type, *(step.type for step in state.steps.values())], refuse)

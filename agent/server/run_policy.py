@@ -110,7 +110,9 @@ def permission_of(question: Question) -> str:
 
 
 def is_the_services(state: RunState) -> bool:
-    """Whether the service started the run, or was the last to give it something to go on with."""
+    """Whether the service started the run, or it last went on at a client's answer or because its time had come."""
     answered = [asked for asked in state.questions.values() if asked.answer and asked.answer.by in PEOPLE]
-    last = max(answered, key=lambda asked: asked.answered_at).answer if answered else None
-    return RunPolicy.of_run(state) is not None or (last is not None and last.by == CLIENT)
+    last = max(answered, key=lambda asked: asked.answered_at, default=None)
+    if RunPolicy.of_run(state) is not None or state.woken_at > (last.answered_at if last else 0):
+        return True
+    return last is not None and last.answer is not None and last.answer.by == CLIENT

@@ -130,7 +130,7 @@ class Service:
         driven = await self.is_driven(run_id)  # asked first: a run that ends meanwhile must not look interrupted
         events = await self.events(run_id)
         state, held = fold(events), None
-        if not driven and scheduler.run_status(state, driven) == "interrupted":
+        if not driven and scheduler.needs_driver(state):
             with suppress(StoreError):  # a run can be shown without the shared state
                 held = await self.dispatcher.why_held(state)
         return View(state, driven, len(events), held, await self._kept.only_in_store(state))

@@ -21,7 +21,7 @@ class View:
     state: RunState
     driven: bool
     seq: int
-    held: str | None = None  # what it waits for, if it is interrupted and this server will not have it driven
+    held: str | None = None  # what it waits for, if it needs a driver and this server will not have it driven
     only_in_store: frozenset[str] = frozenset()  # the outputs that a worker wrote
 
     @property

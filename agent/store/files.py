@@ -8,6 +8,7 @@ on a lock. Calls do block on the disk: a sync takes less time than a hand-over t
 import asyncio
 import fcntl
 import hashlib
+import math
 import os
 import shutil
 import time
@@ -18,9 +19,10 @@ from pathlib import Path
 from agent.engine.bulk import building
 from agent.engine.files import sync_folder, write_atomically
 from agent.engine.storage import Listed, Place, Stored
-from agent.errors import InputError, RunBusyError, RunExistsError, StoreError
+from agent.errors import RunBusyError, RunExistsError, RunNotFoundError, StoreError
 from agent.store import file_blobs
 from agent.store.file_blobs import BLOBS
+from agent.store.file_due import DueIndex
 from agent.store.file_locks import has_driver, is_still, lock_as_driver, opened, try_lock, wait_for_lock
 from agent.store.file_notes import Endings, Summaries
 from agent.store.file_order import NAME, STARTED, FileOrder, has_lost_journal, precedes_journal
@@ -63,8 +65,8 @@ async def _lock_as_creator(folder: Path) -> int:
 
 
 class FileLease:
-    def __init__(self, path: Path, lock: int) -> None:
-        self._lock = lock
+    def __init__(self, path: Path, lock: int, due: DueIndex) -> None:
+        self._lock, self._due = lock, due
         self._file = JournalFile(path, os.O_RDWR)
         self.notices = self._file.notices
         self.history: list[Stored] = []
@@ -94,6 +96,7 @@ class FileLease:
             try:
                 foreign = file.take_in(file.unread())
                 if lines:
+                    self._due.before_write(file.path.parent.name)
                     file.write(lines)
             finally:
                 file.unlock()
@@ -111,7 +114,8 @@ class FileStore:
         self.path: Path | None = root
         self.home: Path | None = home or root.parent
         self._shared, self._deleted = root / BLOBS, root / "deleted"
-        self._order = FileOrder(self.runs)
+        self._order, self._due = FileOrder(self.runs), DueIndex(root / "due")
+        self._is_due_checked = False
         self._claims: dict[str, int] = {}  # the locked folders of the runs that this store is creating
         self._summaries, self._endings = Summaries(self.runs), Endings(self.runs)
         # By run and length: the file and the offset at which a read ended, so that a follower reads only what is new.
@@ -124,7 +128,7 @@ class FileStore:
                 return folder
             if (run_id in self._order.numbers and folder.exists()) or has_lost_journal(folder):
                 raise StoreError(f"Run {run_id} is damaged: {folder / JOURNAL} is gone. Restore it, or delete the run.")
-        raise InputError(f"There is no run '{run_id}' in {self.runs}.")
+        raise RunNotFoundError(f"There is no run '{run_id}' in {self.runs}.")
 
     def _current_order(self) -> FileOrder:
         with _reporting(self.runs):
@@ -144,6 +148,9 @@ class FileStore:
                 try:
                     _require_new(folder)
                     number = number_after(self._current_order().highest)
+                    if not self._order.numbers:
+                        self._due.declare_whole()
+                    self._due.add(run_id)
                     write_atomically(folder / JOURNAL, first_lines(lines, number))
                     sync_folder(self.runs)
                 except BaseException:
@@ -177,7 +184,7 @@ class FileStore:
 
     async def _lease(self, folder: Path, lock: int) -> FileLease:
         try:
-            lease = FileLease(folder / JOURNAL, lock)
+            lease = FileLease(folder / JOURNAL, lock, self._due)
         except OSError:
             os.close(lock)
             raise
@@ -238,10 +245,47 @@ class FileStore:
                         continue
                     if any(entry.get("type") in unless for entry in file.take_in(file.unread(), after)):
                         return False
+                    self._due.before_write(run_id)
                     file.write(lines)
                     return True
                 finally:
                     file.unlock()
+
+    async def due(self, now: float) -> dict[str, int]:
+        sizes = {}
+        with _reporting(self.runs):
+            if not self._is_due_checked:
+                await self._check_due()
+            for run_id in self._due.until(now):
+                with suppress(FileNotFoundError):  # it is being created, or its folder was removed
+                    sizes[run_id] = os.stat(f"{self.runs}/{run_id}/{JOURNAL}").st_size
+        return sizes
+
+    async def _check_due(self) -> None:
+        """Add the runs that the index lacks, such as those of an earlier release, or out of a backup."""
+        known, is_whole = set(self._due.until(math.inf)), self._due.is_whole
+        for count, run_id in enumerate(set(await self.run_ids()) - known, start=1):
+            with suppress(FileNotFoundError):
+                ending = self._endings.get(run_id, stamp_of(path := f"{self.runs}/{run_id}/{JOURNAL}"))
+                if ending == "waiting" and is_whole and (ends := read_ends(path)):
+                    if wakes_at := ends[1].get("wakes_at"):
+                        self._due.add(run_id, wakes_at)
+                elif ending not in ("completed", "failed", "cancelled"):  # an answer may have crossed with "waiting"
+                    self._due.add(run_id)
+            if not count % RUNS_PER_TURN:
+                await asyncio.sleep(0)
+        self._endings.save(self._order.numbers)
+        self._due.declare_whole()
+        self._is_due_checked = True
+
+    async def settle(self, run_id: str, length: int, moment: float | None) -> None:
+        with self._opened(run_id, os.O_RDONLY) as file:
+            await file.lock(fcntl.LOCK_SH, WAIT_SECONDS)
+            try:
+                if not file.take_in(file.unread(), length) and is_still(file.descriptor, file.path):
+                    self._due.replace(run_id, moment)
+            finally:
+                file.unlock()
 
     async def run_ids(self) -> list[str]:
         return list(self._current_order().numbers)
@@ -285,6 +329,7 @@ class FileStore:
             lock = await lock_as_driver(folder)
             try:
                 self._move_out(folder)
+                self._due.replace(run_id, None)
             finally:
                 os.close(lock)
             order.remove(run_id)

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from agent.engine.storage import NewerError
 from agent.store.database import Connection
 
-VERSION = 2
+VERSION = 3
 
 _version = sa.table("journeyman_schema", sa.column("version"))
 _FORGET = "DELETE FROM journeyman_summaries WHERE run_id = OLD.run_id"
@@ -71,4 +71,17 @@ def _to_version_2(is_sqlite: bool) -> list[str]:
     ]
 
 
-_STEPS = (_to_version_1, _to_version_2)
+def _to_version_3(is_sqlite: bool) -> list[str]:
+    """Each run that has not ended is due, so the first server reads it once, and notes when it needs a driver."""
+    starts = [f'{{"type":"driver_stopped"%"status":"{status}"%' for status in ("completed", "failed", "cancelled")]
+    has_ended = " OR ".join(f"z.event LIKE '{start}'" for start in (*starts, '{"type":"run_cancelled"%'))
+    return [
+        "ALTER TABLE journeyman_runs ADD COLUMN due_at DOUBLE PRECISION DEFAULT 0",
+        "UPDATE journeyman_runs SET due_at = NULL WHERE EXISTS (SELECT 1 FROM journeyman_events z"
+        " WHERE z.run_id = journeyman_runs.run_id AND z.seq = journeyman_runs.length"
+        f" AND ({has_ended if is_sqlite else has_ended.replace('%', '%%')}))",
+        "CREATE INDEX journeyman_runs_due ON journeyman_runs (due_at) WHERE due_at IS NOT NULL",
+    ]
+
+
+_STEPS = (_to_version_1, _to_version_2, _to_version_3)

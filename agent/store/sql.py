@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from agent.engine.storage import Listed, Place, Stored, newer
-from agent.errors import InputError, RunBusyError, RunExistsError, StoreError, missing_extra
+from agent.errors import InputError, RunBusyError, RunExistsError, RunNotFoundError, StoreError, missing_extra
 
 try:
     import sqlalchemy as sa
@@ -46,7 +46,12 @@ _CREATE = sa.text(
     " ON CONFLICT (run_id) DO NOTHING"
 )
 # Every writer starts with this, which locks the row until the transaction ends.
-_GROW = sa.text("UPDATE journeyman_runs SET length = length + :more WHERE run_id = :run RETURNING epoch, length")
+_GROW = sa.text(
+    "UPDATE journeyman_runs SET length = length + :more, due_at = CASE WHEN :more > 0 THEN 0 ELSE due_at END"
+    " WHERE run_id = :run RETURNING epoch, length"
+)
+_DUE = sa.text("SELECT run_id, length FROM journeyman_runs WHERE due_at <= :now ORDER BY due_at DESC")
+_SETTLE = sa.text("UPDATE journeyman_runs SET due_at = :moment WHERE run_id = :run AND length = :length")
 _RAISE = sa.text("UPDATE journeyman_runs SET epoch = epoch + 1 WHERE run_id = :run AND epoch = :epoch")
 _READ = sa.text("SELECT seq, event FROM journeyman_events WHERE run_id = :run AND seq > :a AND seq <= :z ORDER BY seq")
 _INSERT = sa.text("INSERT INTO journeyman_events VALUES (:run, :seq, :event)")
@@ -89,7 +94,7 @@ def _damaged(run_id: str, seq: int) -> StoreError:
 
 
 def _no_run(run_id: str) -> InputError:
-    return InputError(f"There is no run '{run_id}' in the database.")
+    return RunNotFoundError(f"There is no run '{run_id}' in the database.")
 
 
 def _length(db: Connection, run_id: str) -> int:
@@ -310,10 +315,6 @@ class SqlStore:
 
         return await self._run(work)
 
-    async def unsettled(self) -> dict[str, int]:
-        """The length of each run whose last event leaves something to do. It reads no journal, so it is cheap."""
-        return await self._run(lambda db: sql_order.lengths(db, ("completed", "failed", "cancelled", "waiting")))
-
     def _standing(self, db: Connection, run_id: str) -> tuple[int, bool]:
         epoch, _ = _row(db, run_id)
         return epoch, db.is_locked(f"{run_id}.{epoch}")
@@ -343,6 +344,13 @@ class SqlStore:
             return True
 
         return await self._run(work)
+
+    async def due(self, now: float) -> dict[str, int]:
+        return await self._run(lambda db: {row.run_id: row.length for row in db.sql.execute(_DUE, {"now": now})})
+
+    async def settle(self, run_id: str, length: int, moment: float | None) -> None:
+        values = {"run": run_id, "length": length, "moment": moment}
+        await self._run(lambda db: db.sql.execute(_SETTLE, values).close(), SHARING_SECONDS)
 
     async def run_ids(self) -> list[str]:
         return await self._run(lambda db: list(db.sql.scalars(_IDS).all()))

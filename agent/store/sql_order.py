@@ -70,13 +70,6 @@ def _unsettled(settled: Collection[str]) -> tuple[str, dict[str, str]]:
     return f"NOT {is_settled}" if values else "TRUE", values
 
 
-def lengths(db: Connection, settled: Collection[str]) -> dict[str, int]:
-    """Of the runs that are not settled."""
-    condition, values = _unsettled(settled)
-    rows = db.sql.execute(sa.text(f"SELECT run_id, length FROM journeyman_runs r WHERE {condition}"), values)
-    return {row.run_id: row.length for row in rows}
-
-
 def newest(db: Connection, limit: int, before: Place | None, settled: Collection[str]) -> list[Listed]:
     if before is None:
         place_strangers(db)

@@ -7,13 +7,13 @@ from collections.abc import Collection, Sequence
 from itertools import count, islice
 from pathlib import Path
 
-from agent.engine.storage import Listed, Place, Stored, ending_of
-from agent.errors import InputError, RunBusyError, RunExistsError
+from agent.engine.storage import AT_ONCE, Listed, Place, Stored, ending_of
+from agent.errors import RunBusyError, RunExistsError, RunNotFoundError
 
 
 class TransientLease:
-    def __init__(self, journal: list[str], driven: set[str], run_id: str) -> None:
-        self._journal, self._driven, self._run_id = journal, driven, run_id
+    def __init__(self, journal: list[str], driven: set[str], due: dict[str, float], run_id: str) -> None:
+        self._journal, self._driven, self._due, self._run_id = journal, driven, due, run_id
         self._seen = len(journal)
         self.history: list[Stored] = [json.loads(line) for line in journal]
         self.notices: list[str] = []
@@ -22,6 +22,8 @@ class TransientLease:
     async def append(self, lines: Sequence[str]) -> list[Stored]:
         foreign = [json.loads(line) for line in self._journal[self._seen :]]
         self._journal += lines
+        if lines:
+            self._due[self._run_id] = AT_ONCE
         self._seen = len(self._journal)
         return foreign
 
@@ -40,10 +42,13 @@ class TransientStore:
         self._blobs: defaultdict[str, set[str]] = defaultdict(set)
         self._contents: dict[str, bytes] = {}
         self._driven: set[str] = set()
+        self._due: dict[str, float] = {}
 
     def _journal(self, run_id: str) -> list[str]:
         if run_id not in self._journals:
-            raise InputError(f"There is no run '{run_id}' in memory. To keep runs between processes, use a store.")
+            raise RunNotFoundError(
+                f"There is no run '{run_id}' in memory. To keep runs between processes, use a store."
+            )
         return self._journals[run_id]
 
     def _require_idle(self, run_id: str) -> None:
@@ -58,11 +63,12 @@ class TransientStore:
             raise RunExistsError(run_id)
         self._journals[run_id] = list(lines)
         self._numbers[run_id] = next(self._counter)
+        self._due[run_id] = AT_ONCE
         return await self.acquire(run_id)
 
     async def acquire(self, run_id: str) -> TransientLease:
         self._require_idle(run_id)
-        return TransientLease(self._journal(run_id), self._driven, run_id)
+        return TransientLease(self._journal(run_id), self._driven, self._due, run_id)
 
     async def is_driven(self, run_id: str) -> bool:
         return run_id in self._driven
@@ -74,7 +80,18 @@ class TransientStore:
         if any(entry.get("type") in unless for entry in await self.read(run_id, after)):
             return False
         self._journal(run_id).extend(lines)
+        self._due[run_id] = AT_ONCE
         return True
+
+    async def due(self, now: float) -> dict[str, int]:
+        found = sorted(((moment, run_id) for run_id, moment in self._due.items() if moment <= now), reverse=True)
+        return {run_id: len(self._journals[run_id]) for _, run_id in found}
+
+    async def settle(self, run_id: str, length: int, moment: float | None) -> None:
+        if len(self._journal(run_id)) == length:
+            self._due.pop(run_id, None)
+            if moment is not None:
+                self._due[run_id] = moment
 
     async def run_ids(self) -> list[str]:
         return list(self._journals)
@@ -98,6 +115,7 @@ class TransientStore:
         self._journal(run_id)
         self._require_idle(run_id)
         del self._journals[run_id], self._numbers[run_id]
+        self._due.pop(run_id, None)
         for digest in self._blobs.pop(run_id, set()).difference(*self._blobs.values()):
             del self._contents[digest]
 

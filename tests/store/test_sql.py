@@ -7,9 +7,6 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from agent.engine import codec
-from agent.engine import events as ev
-from agent.engine.secrets import Redactor
 from agent.errors import InputError, RunBusyError, StoreError
 from agent.store import database, sql
 from agent.store.sql import SqlStore
@@ -201,13 +198,3 @@ async def test_followers_share_queries_and_miss_nothing(url):
     assert await asyncio.gather(*map(write_and_follow, names, leases)) == [([{"type": "b"}], [{"type": "b"}])] * 50
     with pytest.raises(InputError, match="no run"):
         await store.read("gone", after=1)
-
-
-async def test_unsettled_runs_are_found_by_their_last_event(url):
-    store = SqlStore(url)
-    lasts = {status: ev.DriverStopped(status=status) for status in ("completed", "failed", "waiting", "interrupted")}
-    lasts |= {"cancelled": ev.RunCancelled(), "answered": ev.QuestionAnswered(id="q", choice="approve")}
-    lasts |= {"working": ev.StepCompleted(step="a", output={"type": "driver_stopped"})}
-    for name, last in lasts.items():
-        await store.create(name, A + await codec.encode([last], store, name, Redactor()))
-    assert await store.unsettled() == {"answered": 2, "interrupted": 2, "working": 2}

@@ -3,24 +3,25 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import timedelta
 
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError
 
-from agent.engine import runs, scheduler
+from agent.engine import events as ev
+from agent.engine import scheduler
+from agent.engine.lookout import LEFT_SECONDS, POLL_SECONDS
 from agent.engine.state import RunState
-from agent.errors import InputError, JourneymanError, StoreError, UnavailableError
-from agent.server.belonging import hold_for_everyone, waits_for
+from agent.errors import JourneymanError, UnavailableError
+from agent.server.belonging import waits_for
 from agent.server.cluster.connection import cause_of, connect, require_shared
 from agent.server.cluster.workflow import OFFER, QUEUE, WAKE, RunWorkflow, workflow_id
-from agent.server.driving import TurnTaker
+from agent.server.driving import TurnTaker, is_just_answered
 from agent.server.run_policy import is_the_services
 from agent.server.tries import GIVEN_UP, MOST_TRIES
 
 log = logging.getLogger(__name__)
-SWEEP_SECONDS = 5.0
+SWEEP_SECONDS = 5.0  # between two looks at a run that no worker has taken
 REPLY_SECONDS = 3.0
 
 
@@ -30,12 +31,11 @@ class TemporalDispatcher:
     def __init__(
         self, address: str, turn_taker: TurnTaker, on_notice: Callable[[str], None] = lambda notice: None
     ) -> None:
-        self._address, self._store, self._on_notice = address, require_shared(turn_taker.store), on_notice
-        self._turn_taker = turn_taker
-        self._unclaimed: set[str] = set()  # on offer at the last sweep, with no worker that may drive them
+        require_shared(turn_taker.store)
+        self._address, self._on_notice = address, on_notice
+        self._turn_taker, self._lookout = turn_taker, turn_taker.lookout
+        self._unclaimed: dict[str, int] = {}  # the lengths of the runs on offer, with no worker that may drive them
         self._owed: set[str] = set()  # wakes that Temporal has not acknowledged
-        self._idle: dict[str, int] = {}  # the lengths of the runs that had not settled at the last sweep
-        self._passed_over: dict[str, int] = {}  # likewise, of those that need no worker until they grow
         self._is_troubled = False
         self._sweeper: asyncio.Task[None] | None = None
 
@@ -54,11 +54,12 @@ class TemporalDispatcher:
                 self._report(error)
 
     async def why_held(self, state: RunState) -> str | None:
-        return await self._why_left(state) or (waits_for(state) if state.run_id in self._unclaimed else None)
+        is_unclaimed = self._unclaimed.get(state.run_id) == state.length
+        return await self._why_left(state) or (waits_for(state) if is_unclaimed else None)
 
     async def _why_left(self, state: RunState) -> str | None:
         """Why no worker would drive the run, whatever its settings."""
-        if hold := hold_for_everyone(state):
+        if hold := self._turn_taker.belonging.hold_for_everyone(state):
             return hold.why
         return GIVEN_UP if await self._turn_taker.tries.used(state) >= MOST_TRIES else None
 
@@ -96,42 +97,32 @@ class TemporalDispatcher:
                 self._report(error)
             except Exception:
                 log.exception("Looking for stranded runs failed")
-            await asyncio.sleep(SWEEP_SECONDS)
+            await asyncio.sleep(SWEEP_SECONDS if self._is_troubled else POLL_SECONDS)
 
     async def _sweep(self) -> None:
-        """A run must stand still for two sweeps, so that `journeyman resume` has time to follow its own answer."""
         while self._owed:
             await self._signal(next(iter(self._owed)))
-        unsettled = await self._store.unsettled()
-        still, self._idle = self._idle.items() & unsettled.items(), unsettled
-        self._passed_over = dict(self._passed_over.items() & still)
-        self._unclaimed &= {run_id for run_id, _ in still}
-        for run_id, length in still - self._passed_over.items():
-            with suppress(InputError):  # deleted meanwhile
-                if not await self._see_to(run_id):
-                    self._passed_over[run_id] = length
+        async for state in self._lookout.found():
+            self._lookout.again(state.run_id, SWEEP_SECONDS)
+            if not await self._see_to(state):
+                self._lookout.again(state.run_id, LEFT_SECONDS)
 
-    async def _see_to(self, run_id: str) -> bool:
+    async def _see_to(self, state: RunState) -> bool:
         """Returns whether to look at the run again while its journal stays as it is."""
-        if await self._store.is_driven(run_id):
+        run_id, now = state.run_id, ev.now()
+        is_on_its_way = abs(now - state.updated) < SWEEP_SECONDS and not scheduler.is_due(state, now)
+        if is_on_its_way or is_just_answered(state):
             return True
-        try:
-            state = await runs.load_state(self._store, run_id)
-        except StoreError:
-            if (why := await self._turn_taker.unreadable(run_id)) is None:
-                return True
-            self._turn_taker.say_once(run_id, why)
-            return False
-        if scheduler.run_status(state, driven=False) != "interrupted" or not is_the_services(state):
+        if not (is_the_services(state) or await self._turn_taker.is_left_to_servers(state)):
             return False
         if why := await self._why_left(state):
-            self._turn_taker.say_once(run_id, why)
+            self._lookout.say_once(run_id, why)
             return False
         if await self._is_on_offer(run_id):
-            self._unclaimed.add(run_id)
-            self._turn_taker.say_once(run_id, waits_for(state))
+            self._unclaimed[run_id] = state.length
+            self._lookout.say_once(run_id, waits_for(state))
         else:
-            self._unclaimed.discard(run_id)
+            self._unclaimed.pop(run_id, None)
             await self._start(run_id, None)  # no signal, so the history of a queued run does not grow
         return True
 

@@ -138,7 +138,7 @@ class _Turns:
         if turn.hold is None:
             self._say(f"Run {run_id}: {turn.status}.")
             return None
-        self._turn_taker.say_once(run_id, turn.hold.why)
+        self._turn_taker.lookout.say_once(run_id, turn.hold.why)
         if turn.hold.is_for_everyone:
             return None
         if not turn.hold.wanted:
@@ -205,10 +205,10 @@ class _Turns:
         try:
             state = await runs.load_state(self._store, run_id)
         except StoreError:
-            if why := await self._turn_taker.unreadable(run_id):
+            if why := await self._turn_taker.lookout.unreadable(run_id):
                 return Hold(why)
             raise
-        if scheduler.run_status(state, driven=False) != "interrupted":
+        if not scheduler.needs_driver(state):
             return None
         return await self._turn_taker.belonging.hold_on(state)
 
