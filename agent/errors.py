@@ -20,6 +20,10 @@ class RunBusyError(StoreError):
     """Another process drives this run."""
 
 
+class RunNotFoundError(InputError):
+    """The store has no run of that id."""
+
+
 class RunExistsError(InputError):
     """A run with that id is stored already."""
 

@@ -67,13 +67,13 @@ STEP_FIELDS = {
 }
 # The methods that programs may rely on. The classes have others, which may change.
 PUBLIC_METHODS = {
-    agent.WorkflowRunner: ("run", "resume", "answer", "cancel", "load"),
+    agent.WorkflowRunner: ("run", "start", "resume", "answer", "cancel", "load", "list", "events"),
     agent.Orchestrator: ("run",),
     agent.Agent: ("run",),
     agent.ToolRegistry: ("with_builtins", "register", "register_node"),
     agent.Memory: ("add", "add_many", "search", "entries", "forget", "record_outcome"),
 }
-CONTEXT_METHODS = ("call", "complete", "ask", "read")
+CONTEXT_METHODS = ("call", "complete", "ask", "sleep", "read")
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> str:

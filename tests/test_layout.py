@@ -13,7 +13,9 @@ STORED = {"stored_spec", "details"}  # the JSON behind `step.spec` and `state.de
 SIZE_TRAITS = {"compact", "needs_steering"}
 RELEASED = {
     "agent": "Agent BaseTool Graph JourneymanError Memory Orchestrator StepDefinition StepType ToolRegistry ToolResult "
-    "WorkflowDefinition WorkflowRunner WorkflowStore load_workflow node tool",
+    "WorkflowDefinition WorkflowRunner WorkflowStore load_workflow node tool "
+    "NodeContext OutcomeUnknownError RunEvent RunSummary WorkflowInstance",
+    "agent.testing": "ScriptedModel",
     "agent.errors": "InputError JourneymanError OutcomeUnknownError RunBusyError StoreError UnavailableError",
     "agent.tools": "AskUserTool EditFileTool HttpRequestTool ListFilesTool MakeChartTool MeasureTool QueryDataTool "
     "ReadFileTool RunPythonTool RunShellTool SearchFilesTool WriteFileTool",

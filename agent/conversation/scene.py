@@ -6,8 +6,7 @@ from agent.conversation.record import Exchange, Response, Transcript
 from agent.engine.state import RunState
 from agent.errors import InputError
 from agent.orchestrator.follow_up import may_be_revised
-
-SHORT_ID = 6
+from agent.run.ids import short_id
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Scene:
         for state in reversed(self.runs):
             if state.run_id.startswith(reference):
                 return state
-        known = ", ".join(state.run_id[:SHORT_ID] for state in self.runs) or "none"
+        known = ", ".join(short_id(state.run_id) for state in self.runs) or "none"
         raise InputError(f"There is no such run. The runs of this conversation are: {known}.")
 
     def message(self, reference: str) -> tuple[Exchange, Response] | None:

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Iterator
 from contextlib import suppress
 
-from agent.conversation.scene import SHORT_ID, Scene
+from agent.conversation.scene import Scene
 from agent.documents.metrics.wording import definition
 from agent.documents.options import ReadingOptions
 from agent.documents.profile import describe
@@ -19,6 +19,7 @@ from agent.executor.window import clip
 from agent.orchestrator.run_view import view_of
 from agent.run.details import RunKind
 from agent.run.documents import ORIGINALS
+from agent.run.ids import short_id
 from agent.run.steps import Revision
 from agent.run.view import RunView
 from agent.tools.conduct import Conduct, Gives
@@ -67,7 +68,7 @@ def documents_of(state: RunState, reading: ReadingOptions) -> dict[str, str]:
 
 
 def _title(state: RunState) -> str:
-    return f"Run {state.run_id[:SHORT_ID]}"
+    return f"Run {short_id(state.run_id)}"
 
 
 def _standing(state: RunState, room: int) -> str:

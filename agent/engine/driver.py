@@ -17,7 +17,7 @@ from agent.engine.expressions import scope_of
 from agent.engine.files import place_of
 from agent.engine.journal import Journal
 from agent.engine.limits import FLAGS, Budget, LimitReached, time_left
-from agent.engine.outcomes import Changes, Rejected, StepError, Suspended, describe_error
+from agent.engine.outcomes import Changes, Rejected, StepError, Suspended, describe_error, traceback_of
 from agent.engine.state import COUNTED, RunState
 from agent.engine.step_state import Question, StepState
 from agent.engine.threads import is_interruption
@@ -214,10 +214,10 @@ class Driver:
                 if is_interruption(error):
                     raise
                 why = self.journal.redact(describe_error(error))
-                outside = isinstance(error, UnavailableError)
+                outside, traceback = isinstance(error, UnavailableError), traceback_of(error)
                 delay = None if step.children else scheduler.retry_delay(step, random.random())
             if delay is None:
-                return ev.StepEnded(step=step.id, status="failed", why=why, unavailable=outside)
+                return ev.StepEnded(step=step.id, status="failed", why=why, unavailable=outside, traceback=traceback)
             self.journal.emit(ev.StepRetried(step=step.id, why=why, delay=delay))
             await asyncio.sleep(delay)
 

@@ -129,6 +129,8 @@ class StepContext:
 
         def questions(pos: int, needed: Ask | None) -> list[Ask]:
             first = confirm or self._before_repeat(intent, pos, needed)
+            if first and needed and first.kind == needed.kind:  # a position holds one question of each kind
+                return [replace(needed, text=f"{first.text}\n{needed.text}")]
             return [ask for ask in (first, needed) if ask]
 
         slot = self._find_call(intent, arguments, follows, lambda pos: questions(pos, permission()))
@@ -256,6 +258,7 @@ class StepContext:
             ending=outcome.ending,
             continues_with=self.storable(outcome.continues_with),
             deltas=outcome.deltas,
+            traceback=outcome.traceback,
         )
         self._journal.emit(finished)
         return finished

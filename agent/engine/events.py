@@ -102,6 +102,7 @@ class EffectFinished(_Event):
     ending: Ending | None = None
     continues_with: dict[str, Any] | None = None  # the arguments of the call that this one leads to
     deltas: dict[str, Any] = field(default_factory=dict)  # as in StepCompleted
+    traceback: str | None = None  # of the exception that `error` describes
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -218,6 +219,7 @@ class StepEnded(_Event):
     why: str
     unavailable: bool = False  # the cause lies outside the task
     limit: str | None = None  # that a person declined to raise
+    traceback: str | None = None  # of an exception outside any call
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

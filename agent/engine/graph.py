@@ -11,7 +11,7 @@ from agent.engine import deltas
 from agent.engine import events as ev
 from agent.engine.cut_off import was_cut_off
 from agent.engine.effects import StepContext
-from agent.engine.outcomes import Changes, Grant, Outcome, StepError, describe_error
+from agent.engine.outcomes import Changes, Grant, Outcome, StepError, describe_error, traceback_of
 from agent.engine.state import RunState
 from agent.engine.threads import call
 from agent.errors import InputError, OutcomeUnknownError, nearest
@@ -128,7 +128,7 @@ class NodeHandler:
             except Exception as error:
                 if was_cut_off(error):
                     raise OutcomeUnknownError(describe_error(error)) from error
-                return Outcome(error=describe_error(error))
+                return Outcome(error=describe_error(error), traceback=traceback_of(error))
             made = self._changes(context, returned)  # a bad result is no proof that nothing happened
             return Outcome(made.output, deltas=made.deltas)
 

@@ -1,13 +1,18 @@
 """What a step's code and the engine hand each other: requests, results, and the ways in which a step stops."""
 
 import logging
+import traceback
 from dataclasses import dataclass, field
 from typing import Any
 
 from agent.engine import events as ev
+from agent.engine.secrets import Redactor
 from agent.errors import JourneymanError
 
+LONGEST_TRACEBACK = 16_000  # characters
+
 log = logging.getLogger(__name__)
+log.addHandler(logging.NullHandler())  # a program that has set up no logging finds the traceback on the step
 
 
 class StepError(JourneymanError):
@@ -35,6 +40,7 @@ class Outcome:
     ending: ev.Ending | None = None
     continues_with: dict[str, Any] | None = None
     deltas: dict[str, Any] = field(default_factory=dict)
+    traceback: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,5 +64,12 @@ def describe_error(error: BaseException) -> str:
     """One message for the journal. An unexpected error also goes to the log with its traceback."""
     if isinstance(error, JourneymanError):
         return str(error)
-    log.info("Unexpected error in a step", exc_info=error)
+    log.error("Unexpected error in a step", exc_info=error)
     return f"{type(error).__name__}: {error}"
+
+
+def traceback_of(error: BaseException) -> str | None:
+    """None for an error whose message says it all. Of a very long one, the end."""
+    if isinstance(error, JourneymanError):
+        return None
+    return Redactor()("".join(traceback.format_exception(error)))[-LONGEST_TRACEBACK:]

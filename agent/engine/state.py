@@ -91,6 +91,8 @@ class RunState:
         self.notices: dict[str, None] = {}  # what its steps had to tell the user
         self.remarks: dict[int, str] = {}  # by their positions
         self.position = 1  # how many events it has taken in
+        self.length = 1  # of its journal, which holds the history of a reused step as one entry
+        self.woken_at = 0  # the position at which a sleep last ended, or a deadline passed
         self.progress = 0  # counts the answers, the outcomes, and the steps of the work that have ended
         self._dependants: defaultdict[str, list[str]] = defaultdict(list)
         self._waiters: defaultdict[str, list[StepState]] = defaultdict(list)
@@ -123,6 +125,7 @@ class RunState:
 
     def apply(self, event: ev.Event) -> None:
         self.position += 1
+        self.length += 1
         self._keep_time(event)
         match event:
             case ev.StepStarted():
@@ -277,6 +280,7 @@ class RunState:
     def _reuse(self, event: ev.StepReused) -> None:
         for data in event.history:
             self.apply(ev.from_json(data | {"ts": event.ts}))
+        self.length -= len(event.history)
         step = self.steps[event.step]
         step.reused, step.deltas = True, event.deltas
         self._end(step, "completed", event.ts, event.output)
@@ -284,6 +288,8 @@ class RunState:
     def _end_without_result(self, event: ev.StepEnded) -> None:
         step = self.steps[event.step]
         step.error = None if event.status == "skipped" else event.why
+        if event.status == "failed":
+            step.traceback = event.traceback or step.traceback_of_last_call()
         step.unavailable = event.unavailable
         step.declined_limit = version1.declined_limit(event) if self.format == 1 else event.limit
         self._end(step, event.status, event.ts, None)
@@ -383,6 +389,7 @@ class RunState:
 
     def _wake(self, event: ev.StepWoken) -> None:
         del self.sleeping[event.step]
+        self.woken_at = self.position
         self.progress += 1
         self._move(self.steps[event.step], "waiting", "pending")
 
@@ -390,7 +397,7 @@ class RunState:
         step = self.steps[event.step]
         step.attempt += 1
         step.retries = 0 if event.delay is None else step.retries + 1
-        step.error = step.ended = step.declined_limit = None
+        step.error = step.traceback = step.ended = step.declined_limit = None
         step.ended_at = 0
         self.stopped = None
         if self.format == 1:
@@ -419,6 +426,8 @@ class RunState:
             return
         question.answer, question.answered_at, self.stopped = event, self.position, None
         self.progress += 1
+        if event.by == ev.DEADLINE:
+            self.woken_at = self.position
         topic = topic_of(question)
         if isinstance(topic, HigherLimit) and event.choice == "approve":
             self.limits[topic.limit] = float(event.text or topic.proposed)

@@ -66,6 +66,7 @@ class StepState:
     status: str = "pending"
     output: Any = None
     error: str | None = None
+    traceback: str | None = None  # of the exception that failed it
     unavailable: bool = False
     reused: bool = False
     attempt: int = 0  # raised by every retry
@@ -101,6 +102,10 @@ class StepState:
 
     def effects(self, kind: str | None = None) -> list[Effect]:
         return [r for r in self.records.values() if isinstance(r, Effect) and kind in (None, r.intent.kind)]
+
+    def traceback_of_last_call(self) -> str | None:
+        last = self.effects()[-1:]
+        return last[0].outcome.traceback if last and last[0].outcome else None
 
     def slot(self, pos: int) -> Slot:
         questions = {kind: self.asked[pos, kind] for kind in ev.QUESTION_KINDS if (pos, kind) in self.asked}

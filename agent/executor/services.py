@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agent.documents.options import ReadingOptions, options_or_variables
 from agent.documents.told import Told
@@ -23,6 +23,8 @@ from agent.tools.registry import ToolRegistry
 if TYPE_CHECKING:
     from agent.memory.long_term import Memory
 
+ValueCheck = Callable[[Any], str | None]  # what is wrong with a model's value, beyond its schema
+
 
 @dataclass(frozen=True)
 class Services:
@@ -37,6 +39,7 @@ class Services:
     downloading: asyncio.Lock = field(default_factory=asyncio.Lock)
     reading_for: Callable[[RunOptions], ReadingOptions] = options_or_variables
     workspace: Path | None = None  # the folder of its readings and its own metrics
+    value_check: ValueCheck | None = None
 
     def reading(self, state: RunState) -> ReadingOptions:
         """How this run's files are read."""

@@ -10,7 +10,7 @@ from agent.engine import events as ev
 from agent.engine.cut_off import was_cut_off
 from agent.engine.effects import StepContext
 from agent.engine.expressions import as_text
-from agent.engine.outcomes import Grant, Outcome, describe_error
+from agent.engine.outcomes import Grant, Outcome, describe_error, traceback_of
 from agent.engine.threads import in_thread
 from agent.errors import OutcomeUnknownError, StoreError
 from agent.executor.gating import withheld_from
@@ -91,6 +91,7 @@ class _Call:
     ) -> None:
         self._services, self._context, self._tool, self._arguments = services, context, tool, arguments
         self._objection = objection
+        self._traceback: str | None = None
         self._tool_context = services.tool_context(context, trusted=trusted)
         self._mistake = _check_arguments(tool, arguments)  # with one, the call fails and the tool does not run
         self._is_repeatable = bool(self._mistake) or tool.is_repeatable(arguments)
@@ -144,7 +145,7 @@ class _Call:
         if isinstance(result, Continuation):
             return Outcome(result.output, continues_with=result.arguments)
         error = None if result.success else str(result.error or f"{self._tool.name} failed and gave no reason.")
-        return Outcome(result.output, error, read=seen.read, changed=seen.changed)
+        return Outcome(result.output, error, read=seen.read, changed=seen.changed, traceback=self._traceback)
 
     async def _execute(self) -> ToolResult:
         try:
@@ -155,6 +156,7 @@ class _Call:
         except (Exception, SystemExit) as error:
             if not self._is_repeatable and was_cut_off(error):
                 raise OutcomeUnknownError(describe_error(error)) from error
+            self._traceback = traceback_of(error)
             return ToolResult(False, error=describe_error(error))
         return result if isinstance(result, ToolResult) else ToolResult(True, result)
 

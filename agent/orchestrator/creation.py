@@ -22,6 +22,7 @@ from agent.repeat.handover import Handover
 from agent.repeat.opening import behind_question
 from agent.repeat.periods import refreshed
 from agent.run.details import Details, GraphShape, RunKind
+from agent.run.ids import short_id
 from agent.run.steps import StepSpec
 from agent.run.stored import Json, from_json
 from agent.tools.registry import ToolRegistry
@@ -153,4 +154,4 @@ def _with_period_dates(work: _Beginning) -> Json:
 
 def _folder_name(name: str, run_id: str) -> str:
     slug = "-".join(re.findall(r"[^\W_]+", name.lower()))[:LONGEST_SLUG].strip("-") or "run"
-    return f"{datetime.date.today()}-{slug}-{run_id[:6]}"
+    return f"{datetime.date.today()}-{slug}-{short_id(run_id)}"

@@ -50,6 +50,11 @@ class WorkflowInstance:
         return self.view.answer
 
     @property
+    def error(self) -> str | None:
+        """Why its first step that failed or was rejected did."""
+        return next((f"{name}: {error}" for name, error in self.view.errors.items()), None)
+
+    @property
     def data(self) -> Any:
         """The validated value of a run with a schema, or None."""
         return self.view.data.value if self.view.data else None
@@ -127,6 +132,10 @@ def visits_of(state: RunState) -> list[Json]:
     ]
 
 
+def step_json(step: "StepResult") -> Json:
+    return {key: value for key, value in asdict(step).items() if key != "traceback" or value}
+
+
 def question_json(question: Question) -> Json:
     return {key: getattr(question, key) for key in ("id", "kind", "step", "text", "choices")}
 
@@ -137,7 +146,7 @@ def result_json(view: "RunView", state: RunState) -> Json:
         "run_id": view.run_id,
         "status": view.status,
         "answer": view.answer,
-        "steps": {name: asdict(step) for name, step in view.steps.items()},
+        "steps": {name: step_json(step) for name, step in view.steps.items()},
         "outputs": view.outputs,
         "questions": [question_json(question) for question in state.open_questions.values()],
         "wakes_at": view.wakes_at,

@@ -105,7 +105,8 @@ def _steps(state: RunState) -> dict[str, StepResult]:
         if step.origin == "system" and step.status in ("completed", "superseded"):
             continue
         output = whole.get(step.id, step.output)
-        results[step.id] = StepResult(statuses[step.id], output, _error(state, step, statuses), _is_reused(state, step))
+        error = _error(state, step, statuses)
+        results[step.id] = StepResult(statuses[step.id], output, error, _is_reused(state, step), step.traceback)
     return results
 
 

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Protocol
 
 from agent.engine import events as ev
+from agent.engine import runs
 from agent.engine.assignment import Assignment
 from agent.engine.definitions import WorkflowDefinition
 from agent.engine.driver import Driver, Hooks
 from agent.engine.graph import Graph
 from agent.engine.journal import Journal
-from agent.engine.state import RunState
+from agent.engine.state import RunState, fold
 from agent.engine.storage import Store
 from agent.engine.validation import validate
 from agent.errors import InputError
@@ -188,6 +189,14 @@ class Runner:
         if model_of(earlier) is None:  # its server left the model to the first worker
             return strategy_of(earlier) or self.default_strategy
         return strategy_of(earlier) if model_of(earlier) == model else self.default_strategy
+
+
+async def loaded(store: Store, run_id: str) -> Result:
+    """A run as it stands, without driving it."""
+    notices: list[str] = []
+    driven = await store.is_driven(run_id)
+    events = await runs.load_events(store, run_id, notices)
+    return WorkflowInstance(fold(events), driven=driven, notices=notices), Tracer(events)
 
 
 def _changed_origin(state: RunState, here: Origin) -> dict[str, object]:

@@ -34,6 +34,12 @@ class GraphShape:
     max_visits: int
 
 
+@dataclass(frozen=True)
+class Identity:
+    work: str
+    given: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunOptions(Stored):
     """The settings that a run keeps for as long as it exists."""
@@ -64,6 +70,9 @@ class Details(Stored):
     plans: bool = False
     review: bool = False
     learns: bool = False
+
+    # A run that a program has named: hashes of what it is to do, and of what it was given
+    identity: Identity | None = None
 
     # A task whose result is data
     output_schema: Json | None = None

@@ -20,6 +20,7 @@ class StepResult:
     output: Any = None
     error: str | None = None
     reused: bool = False
+    traceback: str | None = None  # of the exception that failed it, if that was none of Journeyman's own
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from agent.engine import events as ev
 from agent.executor.schemas import closed
+from agent.executor.structured import Structured
 from agent.executor.tool_loop import Finding
 from agent.run.documents import Figure, FiguresByFile
 from agent.run.stored import Json, from_json
@@ -20,7 +21,6 @@ from agent.tools.measure import MeasureTool
 from agent.writing.briefing import request_of
 from agent.writing.model_step import Writer
 from agent.writing.replies import SHORT_DOCUMENT
-from agent.writing.structured import Structured
 
 OWN_SCRIPT = "A small model wrote its own query or code for this, and nothing has checked that it fits the question."
 

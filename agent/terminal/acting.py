@@ -5,10 +5,11 @@ from functools import partial
 
 from agent.conversation import handing_on
 from agent.conversation.record import Act, Action, Response
-from agent.conversation.scene import SHORT_ID, Scene
+from agent.conversation.scene import Scene
 from agent.engine.expressions import task_of
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
+from agent.run.ids import short_id
 from agent.terminal import applied_changes, coding, driving
 from agent.terminal.app import App
 from agent.terminal.prompt import CtrlC, Prompt
@@ -54,7 +55,7 @@ async def _do(app: App, talk: Talk, scene: Scene, action: Action) -> tuple[str, 
     status = await _start(app, scene, action)
     if action.act in (Act.COMMIT_CODE, Act.UNDO_CODE):
         return "It was tried. The news of each run says how it went.", status
-    return f"That went to run {str(app.current)[:SHORT_ID]}.", status
+    return f"That went to run {short_id(str(app.current))}.", status
 
 
 async def _start(app: App, scene: Scene, action: Action) -> int | None:
@@ -92,7 +93,7 @@ async def _repeat(app: App, scene: Scene, action: Action) -> int | None:
     paths = [file.path for file in scene.transcript.files if file.name in action.files]
     parameters = {"period": action.period} if action.period else {}
     changes = [f"for {action.period}" * bool(action.period), f"with {', '.join(action.files)}" * bool(action.files)]
-    app.screen.heading(f"Do run {state.run_id[:SHORT_ID]} again {' '.join(filter(None, changes))}".strip())
+    app.screen.heading(f"Do run {short_id(state.run_id)} again {' '.join(filter(None, changes))}".strip())
     app.screen.hang("  ", clipped_line(task_of(state) or state.created.name, 300))
     app.screen.hang("  ", ("It takes the same steps, writes to a new folder, and redoes only what has changed.", "dim"))
     if not (settings.yes or settings.auto_plan or await _choose(app, "again", {"y": "approve", "n": "reject"}) == "y"):

@@ -13,6 +13,7 @@ from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 
 from agent.errors import InputError, JourneymanError
+from agent.run.ids import short_id
 from agent.terminal.screen import Screen, literal
 from agent.tracer.text import dollars
 from agent.wiring.session import Session
@@ -137,7 +138,7 @@ class App:
     def status_line(self) -> str:
         parts = [literal(self.session.model_in_words), spent_text(self.spent) if self.spent else "0 tokens"]
         if self.current:
-            parts.append(f"run {self.current[:6]}")
+            parts.append(f"run {short_id(self.current)}")
         return " " + " · ".join([*parts, "/help"])
 
     def command_line(self, *words: str) -> str:

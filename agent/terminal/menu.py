@@ -17,6 +17,7 @@ from agent.conversation.recent import Recent
 from agent.errors import InputError, StoreError
 from agent.models.machine import has_local_engine
 from agent.models.providers import CHOSEN_BY_KEY
+from agent.run.ids import short_id
 from agent.terminal import slash
 from agent.terminal.app import App
 from agent.terminal.attachments import Completions, attached, listed_paths
@@ -129,7 +130,7 @@ def show_unfinished(app: App, runs: list["RunEntry"], *, numbered: bool = False)
     app.screen.table(
         (
             (f"{number:>2}", f"bold {ACCENT}") if numbered else styled(" ", mark(run.status)),
-            (run.run_id[:6], ACCENT),
+            (short_id(run.run_id), ACCENT),
             status_word(run.status),
             one_line(run.name),
         )

@@ -11,6 +11,7 @@ from agent.engine.secrets import Redactor
 from agent.orchestrator.instance import WorkflowInstance
 from agent.run.card import Card, ChangeBody, Choice, DocumentsBody
 from agent.run.details import RunKind
+from agent.run.ids import short_id
 from agent.run.view import CheckedFigure, Cost, RunView
 from agent.terminal.app import App
 from agent.terminal.card_view import redacted
@@ -97,7 +98,10 @@ def _is_under_git(project: str | None) -> bool:
 
 def _show_next_steps(app: App, run: RunView) -> None:
     name = f"{PurePath(run.files[-1]).stem}.yaml" if run.files else "workflow.yaml"
-    export, save = app.command_line("export", run.run_id[:6]), app.command_line("save", run.run_id[:6], name)
+    export, save = (
+        app.command_line("export", short_id(run.run_id)),
+        app.command_line("save", short_id(run.run_id), name),
+    )
     app.screen.say(("  Next     ", "dim"), export, ("  writes clean copies to send", "dim"))
     app.screen.say(" " * 11, save, ("  keeps it to run on next month's files", "dim"))
 

@@ -1,15 +1,19 @@
 """What a tool is. Built-in tools and users' tools are the same thing."""
 
 import inspect
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, overload
+from typing import Any, Generic, Literal, ParamSpec, TypeVar, overload
 
 from agent.engine.threads import call
 from agent.errors import InputError
 from agent.tools.conduct import Conduct
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # what every provider accepts
 
@@ -33,7 +37,7 @@ class ToolQuestion:
     """What a person must answer before a call is made."""
 
     text: str  # for a permission: the exact command, URL or diff
-    kind: Literal["permission", "input"] = "permission"
+    kind: Literal["permission", "approval", "input"] = "permission"
     scope: str | None = None  # what "always" allows, such as "http_request example.com"; None offers no "always"
 
 
@@ -42,6 +46,7 @@ class BaseTool(ABC):
     description: str = ""
     repeatable: bool = False  # whether a call whose outcome is unknown may be made again without asking
     volatile: bool = False  # whether the same call may give another result later, so that a rerun redoes it
+    needs_approval: bool = False  # whether a person must approve each call. No flag or saved permission does.
     conduct: Conduct = Conduct()
 
     @abstractmethod
@@ -65,26 +70,30 @@ class BaseTool(ABC):
 
     def ask_first(self, arguments: dict[str, Any]) -> ToolQuestion | None:
         """The question that this call needs, if any. It must have no effects."""
-        return None
+        if not self.needs_approval:
+            return None
+        shown = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items())
+        return ToolQuestion(f"Call {self.name}({shown})?", kind="approval")
 
 
-class FunctionTool(BaseTool):
+class FunctionTool(BaseTool, Generic[P, R]):
     """A typed function as a tool: its signature is the schema and its docstring the description."""
 
     def __init__(
         self,
-        function: Callable[..., Any],
+        function: Callable[P, R],
         *,
         name: str | None = None,
         description: str | None = None,
         repeatable: bool = False,
+        needs_approval: bool = False,
     ) -> None:
         from pydantic import ConfigDict, create_model  # slow to import, and the built-in tools do without it
 
         self.function = function
         self.name = name or function.__name__
         self.description = description or inspect.getdoc(function) or self.name.replace("_", " ")
-        self.repeatable = repeatable
+        self.repeatable, self.needs_approval = repeatable, needs_approval
         fields: dict[str, Any] = {}
         self._names: dict[str, str] = {}
         for index, parameter in enumerate(inspect.signature(function, eval_str=True).parameters.values()):
@@ -118,16 +127,16 @@ class FunctionTool(BaseTool):
         result = await call(self.function, **{self._names[field]: value for field, value in parsed})
         return result if isinstance(result, ToolResult) else ToolResult(True, result)
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
 
 
 @overload
-def tool(function: Callable[..., Any], /) -> FunctionTool: ...
+def tool(function: Callable[P, R], /) -> FunctionTool[P, R]: ...
 @overload
 def tool(
-    *, name: str | None = None, description: str | None = None, repeatable: bool = False
-) -> Callable[[Callable[..., Any]], FunctionTool]: ...
+    *, name: str | None = None, description: str | None = None, repeatable: bool = False, needs_approval: bool = False
+) -> Callable[[Callable[P, R]], FunctionTool[P, R]]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Turn a typed function, sync or async, into a tool: `@tool` or `@tool(repeatable=True)`."""
     if function is None:

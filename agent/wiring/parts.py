@@ -20,7 +20,7 @@ from agent.run.details import RunOptions
 from agent.store.files import FileStore
 
 if TYPE_CHECKING:
-    from agent.executor.services import Services
+    from agent.executor.services import Services, ValueCheck
     from agent.memory.long_term import Memory
     from agent.models.base import Model
     from agent.tools.registry import ToolRegistry
@@ -55,6 +55,7 @@ class ServicesFactory:
     memory: str | None = None  # a folder or a URL; None remembers nothing
     default_tools: tuple[str, ...] | None = None
     storage: Path | None = None  # where workspaces keep their readings and metrics
+    value_check: "ValueCheck | None" = None
     on_download: Callable[[int, int], None] = lambda done, total: None
     models: dict[str, "Model"] = field(default_factory=dict)
     memories: dict[tuple[str, str], "Memory"] = field(default_factory=dict)  # by location and scope
@@ -77,6 +78,7 @@ class ServicesFactory:
             downloading=self.downloading,
             reading_for=cache(partial(_reading, options)),  # every tool call asks
             workspace=workspace_folder(self.storage, workspace) if self.storage else None,
+            value_check=self.value_check,
         )
 
     def _model(self, spec: str | None) -> "Model":

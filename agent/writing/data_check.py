@@ -14,12 +14,12 @@ from agent.engine.output_schemas import Place, is_a_choice, relocatable
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.executor.services import Services
+from agent.executor.structured import Structured, mistake_in
 from agent.run.data import ASSESSMENT, Assessment
 from agent.run.documents import ANSWER
 from agent.run.stored import Json
 from agent.words import clipped_line
 from agent.writing.evidence import checker
-from agent.writing.structured import Structured, mistake_in
 
 BARE_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d{1,20})?")
 LARGEST = 1e300  # JSON's whole numbers have no limit, and a float has

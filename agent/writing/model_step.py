@@ -17,6 +17,7 @@ from agent.executor.looking import looking_tools
 from agent.executor.opening import STEP_OPENING, StepOpening
 from agent.executor.recalling import recall_for
 from agent.executor.services import Services
+from agent.executor.structured import Structured, ask_for_value, how_to_reply
 from agent.executor.tool_loop import GIVE_UP, start_tool_loop
 from agent.executor.window import clip
 from agent.models.base import Reply
@@ -36,7 +37,6 @@ from agent.writing.mending import Fault
 from agent.writing.placeholders import Placeholders
 from agent.writing.revision import text_before
 from agent.writing.settling import Settler
-from agent.writing.structured import Structured, ask_for_value, how_to_reply
 from agent.writing.tool_step import is_built_on, tell_findings
 
 MOST_REMINDERS = 2
@@ -131,9 +131,9 @@ class Writer:
         may_search = self._services.web_search and self._conversation.traits.web_search
         if not (self._own_tools() or may_search):
             self._conversation.say(how_to_reply(schema))
-            return await ask_for_value(self._conversation, schema)
+            return await ask_for_value(self._conversation, schema, check=self._services.value_check)
         self._conversation.say(f"Use your tools first, if the answer needs them.\n{how_to_reply(schema)}")
-        return await ask_for_value(self._conversation, schema, await self._loop.run())
+        return await ask_for_value(self._conversation, schema, await self._loop.run(), self._services.value_check)
 
     async def _give_data_about(self, answer: str, schema: Json) -> Structured:
         """The value of a step that has written its files. They may have been made outside this conversation."""

@@ -14,6 +14,7 @@ from agent.errors import InputError
 from agent.executor.conversation import Conversation
 from agent.executor.prompts import joined
 from agent.executor.schemas import closed
+from agent.executor.structured import mistake_in
 from agent.executor.usable import Due
 from agent.run.stored import Json
 from agent.small.analysis.doubts import doubts_about, methods_beyond
@@ -21,7 +22,6 @@ from agent.small.analysis.examples import Example
 from agent.small.analysis.fields import Field, Wants, any_field
 from agent.small.analysis.grammar import CANNOT, TEXT
 from agent.small.analysis.sources import Source, Sources, TableSource
-from agent.writing.structured import mistake_in
 
 MOST_TRIES = 3
 MOST_FORMULAS = 3  # for a question with no schema

@@ -9,6 +9,7 @@ from agent.documents.metrics.comparisons import period_of
 from agent.documents.periods import Period
 from agent.repeat import comparison
 from agent.repeat.comparison import Pair
+from agent.run.ids import short_id
 from agent.terminal.app import App
 from agent.terminal.screen import ACCENT, Part, Screen
 from agent.words import clipped_line, counted
@@ -25,7 +26,7 @@ async def compare(app: App, arguments: Namespace) -> None:
             "restated": [pair.stored() for pair in found.restated],
         }
     )
-    ids = [run_id[:6] for run_id, _ in runs]
+    ids = [short_id(run_id) for run_id, _ in runs]
     if found.is_of_one_period:
         period = found.periods[0]
         screen.heading(f"Runs {ids[0]} and {ids[1]}{f', both for {period}' if period else ''}")

@@ -9,6 +9,7 @@ from agent.conversation.shelf import Shelf
 from agent.engine import runs, scheduler
 from agent.engine.state import RunState
 from agent.errors import InputError, StoreError, nearest
+from agent.run.ids import short_id
 from agent.terminal import conversation, driving
 from agent.terminal.app import App
 from agent.terminal.commands.runs import when
@@ -95,7 +96,7 @@ async def take_up(app: App, transcript: Transcript) -> int | None:
         return await driving.go_on(app, state)
     how = [("  /resume", ACCENT), (" carries on", "")] if status in runs.UNFINISHED else []
     app.screen.hang(
-        "", (f"Run {state.run_id[:6]} ", "dim"), status_word(status), f": {one_line(state.created.name)}", *how
+        "", (f"Run {short_id(state.run_id)} ", "dim"), status_word(status), f": {one_line(state.created.name)}", *how
     )
     return None
 

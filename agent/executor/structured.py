@@ -12,8 +12,10 @@ from typing import Any, Self
 from agent.engine.output_schemas import relocatable
 from agent.executor.conversation import Conversation, json_in
 from agent.executor.schemas import closed, schema_mistake
+from agent.executor.services import ValueCheck
 from agent.run.stored import Json
 
+MOST_REFUSALS = 2
 NULL = {"type": "null"}
 NO_REASON = "The model gave no reason."
 FENCE = re.compile(r"\A```\w*\s*|\s*```\Z")
@@ -48,8 +50,23 @@ def how_to_reply(schema: Json) -> str:
     )
 
 
-async def ask_for_value(conversation: Conversation, schema: Json, said: str = "") -> Structured:
-    """The conversation has been told `how_to_reply`. `said` are the model's last words, which may be the value."""
+async def ask_for_value(
+    conversation: Conversation, schema: Json, said: str = "", check: ValueCheck | None = None
+) -> Structured:
+    """The conversation has been told `how_to_reply`. `said` are the model's last words, which may be the value.
+
+    What `check` refuses goes back to the model twice. The last value is returned all the same.
+    """
+    given = await _value_of_schema(conversation, schema, said)
+    for _ in range(MOST_REFUSALS):
+        if not (check and given.has_value and (mistake := check(given.data))):
+            break
+        conversation.say(f"{mistake}\nReply again, with the JSON alone.")
+        given = await _value_of_schema(conversation, schema, "")
+    return given
+
+
+async def _value_of_schema(conversation: Conversation, schema: Json, said: str) -> Structured:
     sent, checked = _envelopes(schema)
 
     async def next_reply() -> str:
