@@ -92,10 +92,17 @@ def test_a_bad_key_a_spent_quota_and_no_network_each_give_one_line_and_a_resumab
     assert sum(map(is_planning, server.requests)) == 1
 
 
+def package_files(folder):
+    paths = (path for package in ("agent", "use_cases") for path in (folder / package).rglob("*"))
+    return {path.relative_to(folder).as_posix() for path in paths if path.is_file() and path.suffix != ".pyc"}
+
+
 def test_the_built_wheel_runs_a_use_case_outside_the_checkout(tmp_path):
     site = tmp_path / "site"
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation", "--no-index"]
     subprocess.run([*install, "--target", site, ROOT], check=True, env=os.environ)
+    assert package_files(site) == package_files(ROOT) | {"agent/py.typed"}
+
     with provider_server(
         "openai", lambda seen: Say(json.dumps(conforming(seen.schema)) if seen.schema else "All is well."), window=8_192
     ) as server:
