@@ -19,6 +19,7 @@ from agent.documents.periods import Period, latest_period
 from agent.documents.readings.propose import Decided
 from agent.documents.tables import Table, load_readable
 from agent.engine.assignment import collect_inputs
+from agent.engine.definitions import WorkflowDefinition
 from agent.engine.files import InputFile
 from agent.engine.state import RunState
 from agent.engine.step_state import DONE
@@ -103,6 +104,14 @@ def ranges(tables: list[Table]) -> list[str]:
     return lines
 
 
+def slots_of(workflow: WorkflowDefinition) -> list[InputFile]:
+    """Its inputs, each as the file that it had last time."""
+    return [
+        InputFile(Path(wanted.last_used or role).name, wanted.last_used or "", "", role)
+        for role, wanted in workflow.inputs.items()
+    ]
+
+
 def match(
     slots: Sequence[InputFile], given: Sequence[InputFile], columns: Columns, reader: TableReader
 ) -> tuple[dict[InputFile, InputFile], list[InputFile]]:
@@ -116,7 +125,7 @@ def match(
         lambda slot, file: file.name == slot.name,
         lambda slot, file: role_of(file) == role_of(slot),
         lambda slot, file: len(slots) == len(given) == 1,
-        _same_shape(columns, reader),
+        same_shape(columns, reader),
     ]
     matched: dict[InputFile, InputFile] = {}
     for rule in by_role:
@@ -139,7 +148,7 @@ def _match_by(
             matched[slot] = file
 
 
-def _same_shape(columns: Columns, reader: TableReader) -> Rule:
+def same_shape(columns: Columns, reader: TableReader) -> Rule:
     @cache
     def columns_of(file: InputFile) -> set[str]:
         return {column.name.casefold() for table in reader.tables([file]) for column in table.columns}

@@ -46,10 +46,9 @@ def from_workflow(
     if not was_saved and not workflow.inputs:
         return Assignment(workflow, inputs, dict(parameters))
     saved = SavedFrom.of(workflow)
+    check_parameters(workflow, parameters)
     workflow = workflow.model_copy(update={"parameters": _without(workflow.parameters, SAVED_FROM)})
     steps = [step.as_step() for step in workflow.steps]
-    if was_saved:
-        _check_names(parameters, {*workflow.parameters, *parameters_in(steps)}, f"'{workflow.name}'")
 
     reader = TableReader(cache, reading or options_or_variables())
     files, old = _fill_roles(workflow, collect_inputs(inputs), saved, reader)
@@ -83,14 +82,17 @@ def from_workflow(
     return Assignment(workflow, files, refreshed(values), details=details)
 
 
+def check_parameters(workflow: WorkflowDefinition, given: Mapping[str, Any]) -> None:
+    if workflow.parameters.get(SAVED_FROM):
+        used = parameters_in([step.as_step() for step in workflow.steps])
+        _check_names(given, {*_without(workflow.parameters, SAVED_FROM), *used}, f"'{workflow.name}'")
+
+
 def _fill_roles(
     workflow: WorkflowDefinition, given: list[InputFile], saved: SavedFrom, reader: TableReader
 ) -> tuple[list[InputFile], list[InputFile]]:
     """Every input with its role, and those among them that were not given, but are last time's."""
-    slots = [
-        InputFile(Path(wanted.last_used or role).name, wanted.last_used or "", "", role)
-        for role, wanted in workflow.inputs.items()
-    ]
+    slots = fresh_data.slots_of(workflow)
     matched, spare = fresh_data.match(slots, given, saved.columns, reader)
     unfilled = [slot for slot in slots if slot not in matched]
     if unfilled and (unplaced := [file for file in spare if not saved.is_an_update or reader.tables([file])]):

@@ -47,6 +47,6 @@ async def from_file(app: App, path: str, inputs: list[str], parameters: dict[str
 
 
 def for_this_terminal(app: App, assignment: Assignment, kind: str) -> Assignment:
-    """A workflow's documents are reviewed only when someone is there: a scheduled one must run to its end."""
+    """A workflow's documents are reviewed only when someone is there: a script expects it to run to its end."""
     review = {"review": app.screen.interactive} if kind == RunKind.WORKFLOW else {}
     return replace(assignment, details=assignment.details | review)

@@ -90,13 +90,28 @@ GIVEN = (
     _value("--context", "TEXT", "background for the work"),
     _many("--set", "KEY=VALUE", "a parameter"),
 )
+PERIODS = ("day", "week", "month", "quarter")
 START = (
     _value("task", "TASK", "what to do, in words; - reads it from standard input", nargs="?"),
     _value("--use-case", "NAME", _use_cases),
     _switch("--sample", "run the use case on its sample data"),
     _value("--workflow", "FILE", "a workflow in YAML or JSON"),
+    _value(
+        "--once-per",
+        "|".join(PERIODS),
+        "give the workflow's run of this period, or else start it on the newest files of --input FOLDER",
+        choices=PERIODS,
+    ),
     _value("--schema", "FILE", "a JSON Schema for the task's result, which is then data"),
     *GIVEN,
+)
+SCHEDULE = (
+    _value("workflow", "WORKFLOW", "a workflow in YAML or JSON"),
+    _value("--every", "|".join(PERIODS), "the period that has one run", choices=PERIODS, required=True),
+    _many("--input", "FOLDER", "where new files are dropped, or NAME=PATH for a file that stays"),
+    *GIVEN[1:],
+    _switch("--systemd", "print a service and a timer, in place of a line for cron"),
+    _value("--temporal", "ADDRESS", "make it on Temporal (default: JOURNEYMAN_TEMPORAL)", nargs="?", const=""),
 )
 CODE = (
     _value("task", "TASK", "the change to make, or a question about the code; - reads it from standard input"),
@@ -201,6 +216,7 @@ COMMANDS = (
     Command("check", "Check a document's claims against your files or a run", "check:check", CHECK),
     Command("compare", "Show two runs' facts side by side", "compare:compare", COMPARE),
     Command("save", "Save a run as a workflow file", "save:save", (NAMED_RUN, FILE, FORCE)),
+    Command("schedule", "Have a workflow run each period on new files", "schedule:schedule", SCHEDULE, in_menu=False),
     Command("delete", "Delete a run's record, and keep its files", "delete:delete", (NAMED_RUN,)),
     Command("memory", "List, add, search or forget memories", "memory:memory", MEMORY, takes_words=True),
     Command("remember", "Keep a preference or a fact", "memory:remember", (WORDS,), in_shell=False, takes_words=True),

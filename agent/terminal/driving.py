@@ -96,7 +96,7 @@ async def attend(app: App, go: Go, *, resuming: bool, is_turn: bool = False) -> 
             runner.on_notice = app.warn_once
             (await app.session.services_for()).on_download = view.on_download
             instance, _ = await go(runner)
-            status = EXIT_STATUS.get(instance.status, 1) or int(instance.view.was_refused)
+            status = status_of(instance)
     except asyncio.CancelledError:
         if view.state is None:
             raise
@@ -111,6 +111,10 @@ async def attend(app: App, go: Go, *, resuming: bool, is_turn: bool = False) -> 
     if view.state is None and not is_turn:  # it had ended already, so nothing was driven
         follow(app, await app.state(instance.instance_id))
     return Driven(instance, status, asker.seen if asker else set())
+
+
+def status_of(instance: WorkflowInstance) -> int:
+    return EXIT_STATUS.get(instance.status, 1) or int(instance.view.was_refused)
 
 
 def follow(app: App, state: RunState) -> None:

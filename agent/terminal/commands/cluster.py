@@ -22,13 +22,13 @@ INSTALLED = ("-P", "-c", "import sys; from agent.cli import main; sys.exit(main(
 CHOSEN_BY_THE_CLUSTER = ("home", "store", "temporal", "token")
 
 
-def _require_packages(feature: str) -> None:
+def require_packages(feature: str) -> None:
     if not all(map(find_spec, ("temporalio", "sqlalchemy", "psycopg", "fastapi", "uvicorn"))):
         raise missing_extra(feature, "cluster")
 
 
 async def worker(app: App, arguments: Namespace) -> int:
-    _require_packages("A worker")
+    require_packages("A worker")
     from agent.server.cluster.worker import work  # after the check, since it needs the extra
 
     if not (address := app.session.settings.temporal):
@@ -40,7 +40,7 @@ async def worker(app: App, arguments: Namespace) -> int:
 
 
 async def cluster(app: App, arguments: Namespace) -> int:
-    _require_packages("A cluster")
+    require_packages("A cluster")
     from agent.server.cluster.local import LocalCluster
 
     settings, screen = app.session.settings, app.screen

@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from agent.engine.assignment import Assignment
 from agent.errors import InputError
+from agent.repeat.schedule import Schedule
 from agent.run.details import Details
 from agent.terminal import driving
 from agent.terminal.app import App
@@ -18,7 +19,14 @@ async def run(app: App, arguments: Namespace) -> int:
         raise InputError("--sample goes with --use-case NAME.")
     if arguments.schema is not None and arguments.task is None:
         raise InputError('--schema goes with a "TASK". In a workflow, give an llm step an output_schema.')
+    if arguments.once_per and arguments.workflow is None:
+        raise InputError("--once-per goes with --workflow FILE. To make one from a run: journeyman save RUN FILE")
     inputs, parameters = arguments.input, parameters_given(arguments)
+    if arguments.once_per:
+        from agent.terminal.once import run_once  # it loads the readers of tables, which are slow to import
+
+        workspace = app.session.settings.workspace
+        return await run_once(app, Schedule.of(arguments.workflow, arguments.once_per, inputs, parameters, workspace))
     if arguments.use_case is not None:
         assignment = from_use_case(app, arguments.use_case, inputs, parameters, arguments.sample)
     elif arguments.workflow is not None:
