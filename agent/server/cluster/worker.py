@@ -25,6 +25,7 @@ from agent.models.endpoint import Endpoint
 from agent.orchestrator.origin import Folder
 from agent.server.belonging import Hold
 from agent.server.cluster.connection import cause_of, connect, require_shared
+from agent.server.cluster.schedules import Starts, StartWorkflow
 from agent.server.cluster.scratch import scratch_in
 from agent.server.cluster.workflow import DRIVE, OFFER, QUEUE, RunWorkflow, heartbeat_timeout
 from agent.server.driving import Turn, TurnTaker
@@ -62,8 +63,8 @@ async def _work(
         Worker(
             client,
             task_queue=queue,
-            workflows=[RunWorkflow] if queue == QUEUE else [],
-            activities=[turns.take, _accept_offer],
+            workflows=[RunWorkflow, StartWorkflow] if queue == QUEUE else [],
+            activities=[turns.take, _accept_offer, Starts(session, client, say).begin],
             max_concurrent_activities=concurrency,
             max_cached_workflows=0,  # a cached workflow's next task would first wait for the worker that died with it
             max_heartbeat_throttle_interval=heartbeat_timeout() / 5,
