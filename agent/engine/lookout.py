@@ -3,16 +3,18 @@
 import logging
 import time
 from collections.abc import AsyncIterator, Container
+from contextlib import suppress
 
 from agent.engine import events as ev
 from agent.engine import runs, scheduler
 from agent.engine.state import RunState
 from agent.engine.storage import Store
-from agent.errors import JourneymanError, StoreError
+from agent.errors import InputError, JourneymanError, StoreError
 
 POLL_SECONDS = 0.5
 DRIVEN_SECONDS = 1.0  # after which a driver that writes nothing is checked again, as it may have died
 LEFT_SECONDS = 300.0  # after which a run is given again although its journal has not changed
+FAULT_SECONDS = 30.0  # likewise, after a fault that may pass
 MOST_REMEMBERED = 100_000
 
 log = logging.getLogger(__name__)
@@ -38,7 +40,7 @@ class Lookout:
                 self.again(run_id)
                 if (why := await self.unreadable(run_id)) is None:
                     raise
-                self.again(run_id, LEFT_SECONDS)
+                self.again(run_id, FAULT_SECONDS)
                 self.say_once(run_id, why)
             except Exception as error:  # whatever is wrong with this run, the others are looked at
                 self.say_once(run_id, str(error) if isinstance(error, JourneymanError) else repr(error))
@@ -65,13 +67,13 @@ class Lookout:
     async def unreadable(self, run_id: str) -> str | None:
         """Why the run cannot be read although its store answers: it is damaged, or from a newer release."""
         try:
-            await self._store.is_driven(run_id)
-        except StoreError:
-            return None
-        try:
             await runs.load_state(self._store, run_id)
         except StoreError as error:
-            return str(error)
+            with suppress(StoreError):
+                await self._store.is_driven(run_id)
+                return str(error)
+        except InputError:  # it was deleted
+            pass
         return None
 
     def say_once(self, run_id: str, why: str) -> None:

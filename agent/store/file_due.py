@@ -3,11 +3,11 @@
 A run's entries change only under its journal's lock. Finding the due ones takes a look at each folder's stamp.
 """
 
-import math
 import os
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from agent.engine.files import sync_folder
@@ -21,7 +21,7 @@ WHOLE = "whole"  # an empty file, which says that no run is older than the index
 class DueIndex:
     def __init__(self, root: Path) -> None:
         self._root = str(root)
-        self._listed: dict[str, tuple[str | None, float]] = {}  # by folder: its stamp, and its earliest moment
+        self._listed: dict[str, tuple[str | None, list[tuple[float, str]]]] = {}  # by folder: its stamp and entries
 
     def _folder(self, run_id: str) -> str:
         return f"{self._root}/{zlib.crc32(run_id.encode()) % FOLDERS}"
@@ -52,13 +52,12 @@ class DueIndex:
 
     def until(self, now: float) -> list[str]:
         """The runs that are due, with those whose moment came last in front."""
-        found = []
+        found: list[tuple[float, str]] = []
         for folder in (f"{self._root}/{name}" for name in _names(self._root) if name.isdecimal()):
-            stamp, (known, earliest) = stamp_of(folder), self._listed.get(folder, (None, AT_ONCE))
-            if stamp is None or stamp != known or earliest <= now:
-                entries = list(_entries(folder))
-                self._listed[folder] = stamp, min(entries, default=(math.inf,))[0]
-                found += [entry for entry in entries if entry[0] <= now]
+            stamp = stamp_of(folder)
+            if stamp is None or folder not in self._listed or self._listed[folder][0] != stamp:
+                self._listed[folder] = stamp, sorted(_entries(folder))
+            found += takewhile(lambda entry: entry[0] <= now, self._listed[folder][1])
         return list(dict.fromkeys(run_id for _, run_id in sorted(found, reverse=True)))
 
 

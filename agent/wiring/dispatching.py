@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
 from agent.engine import events as ev
-from agent.engine.lookout import LEFT_SECONDS, POLL_SECONDS, Lookout
+from agent.engine.lookout import FAULT_SECONDS, POLL_SECONDS, Lookout
 from agent.engine.state import RunState
 from agent.errors import InputError, RunBusyError, StoreError
 
@@ -27,7 +27,7 @@ class Dispatching(ABC):
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._woken: dict[str, bool] = {}  # whether the turn was asked for, and not just found to be due
         self._states: dict[str, RunState] = {}  # of the runs that are being driven
-        self._faulted: dict[str, float] = {}  # until when a run that met a bug is not taken up unasked
+        self._faulted: dict[str, float] = {}  # until when a run that its turn left interrupted is not taken up unasked
         self._looking: list[asyncio.Task[None]] = []
         self._is_closing = False
 
@@ -95,6 +95,7 @@ class Dispatching(ABC):
                 except StoreError as error:
                     if why := await self._lookout.unreadable(run_id):
                         self._lookout.say_once(run_id, why)
+                        self._lookout.again(run_id, FAULT_SECONDS)
                         return
                     log.warning("Run %s will be tried again: %s", run_id, error)
                     self._take_up(run_id)
@@ -103,7 +104,7 @@ class Dispatching(ABC):
             self._lookout.say_once(run_id, str(error))
         except Exception:
             log.exception("Driving run %s failed", run_id)
-            self._faulted[run_id] = time.monotonic() + LEFT_SECONDS
+            self._lookout.again(run_id, FAULT_SECONDS)
         finally:
             del self._tasks[run_id]
             self._woken.pop(run_id, None)
@@ -115,7 +116,9 @@ class Dispatching(ABC):
         except RunBusyError:  # that process follows any answer, and what it leaves undone is found in the store
             self._lookout.again(run_id)
         finally:
-            self._states.pop(run_id, None)
+            self._faulted.pop(run_id, None)
+            if (state := self._states.pop(run_id, None)) and state.stopped == "interrupted":
+                self._faulted[run_id] = time.monotonic() + FAULT_SECONDS
 
     async def close(self) -> None:
         """Interrupt every run, but let a call that must not be repeated finish first, if it does so soon."""

@@ -111,7 +111,7 @@ async def test_a_file_that_is_no_database_is_left_alone(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("UPDATE journeyman_schema SET version = 3", "newer Journeyman"),
+        ("UPDATE journeyman_schema SET version = version + 1", "newer Journeyman"),
         ("UPDATE journeyman_events SET event = '{' WHERE seq = 2", "damaged at event 2"),
         ("DELETE FROM journeyman_events WHERE seq = 2", "damaged at event 2"),
     ],

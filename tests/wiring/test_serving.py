@@ -10,8 +10,8 @@ import pytest
 from agent import Graph, ToolRegistry, WorkflowDefinition, WorkflowRunner, WorkflowStore, tool
 from agent.engine import events as ev
 from agent.engine import lookout
-from agent.engine.journal import Journal
 from agent.errors import InputError, StoreError
+from agent.server.driving import add_work
 from agent.wiring import dispatching, serving
 from tests.support.postgres import store_location
 from tests.support.providers import Say, provider_server
@@ -212,15 +212,20 @@ async def test_it_outlasts_an_outage_of_the_store(shop, caplog):
         await shop.reaches("completed", "asleep")
 
 
+async def test_a_run_that_never_moves_is_not_driven_over_and_over(shop):
+    await shop.start("stuck", WAIT)
+    await add_work(shop.stores[0]._store, "stuck", lambda _: [ev.DriverStarted(epoch=2, limits={"parallel": 0})])
+    async with shop.runner().serving():
+        for name in ("one", "two", "three"):
+            await shop.passes(name)
+    assert Path(shop.location, "runs", "stuck", "journal.jsonl").read_text().count("driver_started") == 3
+
+
 async def test_a_run_that_seems_to_kill_its_process_is_given_up(shop, caplog):
     await shop.start("killer", WAIT)
     shop.ahead = DAY
-    journal = await Journal.acquire(shop.stores[0]._store, "killer")
-    for epoch in range(serving.MOST_DEATHS):
-        journal.emit(ev.DriverStarted(epoch=2 + epoch))
-    journal.finish()
-    await journal.write_until_finished(lambda durable: None)
-    await journal.release()
+    starts = [ev.DriverStarted(epoch=2 + number) for number in range(serving.MOST_DEATHS)]
+    await add_work(shop.stores[0]._store, "killer", lambda _: starts)
     async with shop.runner().serving():
         await until(lambda: "died while they drove it" in caplog.text)
     assert shop.sent == []
