@@ -35,6 +35,8 @@ class RunEntry:
     project: str | None = None  # of a coding run
     period: str | None = None
     described: Stored = field(default_factory=dict, compare=False)
+    wakes_at: float | None = None
+    is_sleeping: bool = False  # it waits for its time alone, and for no person
 
 
 async def load_events(store: Store, run_id: str, notices: list[str] | None = None) -> list[ev.Event]:
@@ -94,7 +96,7 @@ async def _entries(store: Store, page: list[Listed], describe: Describe | None) 
             continue
         else:
             facts = [*summary["facts"], summary["period"], summary.get("described", {})]
-            entries.append(RunEntry(run.run_id, status, *facts))
+            entries.append(RunEntry(run.run_id, status, *facts, *summary.get("timing", ())))
             if summary != run.summary:
                 summarised.append(run._replace(summary=summary))
     if summarised:
@@ -127,6 +129,7 @@ async def _summarise(store: Store, run_id: str, describe: Describe | None) -> St
         "undriven": scheduler.run_status(state, driven=False),
         "facts": [created.name, created.kind, created.ts, details.workspace, details.project],
         "period": state.period,  # beside the facts, which a process of an earlier release unpacks whole
+        "timing": [state.wakes_at, scheduler.is_sleeping(state)],
     } | ({"described": describe(state)} if describe else {})
 
 

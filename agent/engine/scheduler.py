@@ -75,6 +75,11 @@ def run_status(state: RunState, driven: bool) -> str:
     return state.stopped or ("running" if driven else "interrupted")
 
 
+def is_sleeping(state: RunState) -> bool:
+    """Whether it waits for its time alone, and for no person."""
+    return settled_status(state) == "waiting" and not state.open_questions
+
+
 def needs_driver(state: RunState) -> bool:
     status = run_status(state, driven=False)
     return status == "interrupted" or (status == "waiting" and is_due(state, ev.now()))

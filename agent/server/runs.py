@@ -60,13 +60,25 @@ async def list_runs(
         str, Query(max_length=200, description="Words in its id, name, workspace, project, period or context.")
     ] = "",
     page: Annotated[int, Query(ge=1, description="Each page has `limit` runs.")] = 1,
+    sleeping: Annotated[bool, Query(description="False leaves out the runs that wait for their time alone.")] = True,
 ) -> Json:
     """The runs in the store, newest first, wherever they were started."""
-    return Json(await find_runs(service, status=status, project=project, search=search, limit=limit, page=page))
+    return Json(
+        await find_runs(
+            service, status=status, project=project, search=search, limit=limit, page=page, sleeping=sleeping
+        )
+    )
 
 
 async def find_runs(
-    service: Service, *, status: str = "", project: str = "", search: str = "", limit: int, page: int = 1
+    service: Service,
+    *,
+    status: str = "",
+    project: str = "",
+    search: str = "",
+    limit: int,
+    page: int = 1,
+    sleeping: bool = True,
 ) -> list[dict[str, Any]]:
     """Newest first. An empty filter lets every run through."""
     folder = os.path.realpath(project) if project and "\0" not in project else project
@@ -74,6 +86,8 @@ async def find_runs(
     settled = runs.FINISHED if status in (*runs.UNFINISHED, "running") else ()
     async with aclosing(runs.each_run(service.store, limit, settled, listing.described)) as entries:
         async for entry in entries:
+            if entry.is_sleeping and not sleeping:
+                continue
             run = listing.listed(entry)
             if folder not in ("", entry.project) or not listing.mentions(run, search):
                 continue

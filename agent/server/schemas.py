@@ -11,7 +11,8 @@ from agent.run.coding import SourceLine
 from agent.server.uploads import MOST_FILES
 
 STATUS = Field(description="running, waiting, completed, failed, cancelled or interrupted. The list may grow.")
-WAITS_FOR = Field(None, description="Why an interrupted run is not going on, such as that it is another folder's.")
+WAITS_FOR = Field(None, description="Why an interrupted or due run is not going on, such as another folder's.")
+WAKES_AT = Field(None, description="When its next sleep ends or its next deadline passes, in seconds since 1970.")
 
 
 class Body(BaseModel):
@@ -122,7 +123,9 @@ class NewGraphRun(Body):
 
     graph_id: str = Field(description="From `POST /graph/create`, or `code-review`.")
     state: dict[str, Any] = Field({}, description="What the first node gets.")
-    wait: bool = Field(True, description="Reply once the run ends or waits for a person. False replies at once.")
+    wait: bool = Field(
+        True, description="Reply once the run ends, sleeps or waits for a person. False replies at once."
+    )
 
 
 class Problem(BaseModel):
@@ -171,6 +174,8 @@ class RunEntry(RunId):
     period: str | None = Field(description="The one that it was given, or else the latest that it measured.")
     context: str = Field(description="The opening of its background.")
     is_rejected: bool = Field(description="Whether it ended at a no to its work, its plan or an approval.")
+    wakes_at: float | None = WAKES_AT
+    is_sleeping: bool = Field(False, description="Whether it waits for its time alone, and for no person.")
 
 
 class Step(BaseModel):
@@ -189,6 +194,7 @@ class Card(BaseModel):
         description="Its `type` says which. The list may grow: for any other, show the question's `text`."
     )
     choices: list[Choice] = Field(description="Each one's `text` says whether words go with it.")
+    deadline: str = Field("", description="A sentence, if having no answer by some time counts as a rejection.")
 
 
 class Question(BaseModel):
@@ -274,4 +280,5 @@ class GraphRun(RunId):
     status: str = STATUS
     questions: list[Question] = Field(description="Answer these with `POST /runs/{run_id}/answers`.")
     waits_for: str | None = WAITS_FOR
+    wakes_at: float | None = WAKES_AT
     error: str | None

@@ -288,6 +288,8 @@ def _undoing(state: RunState) -> list[ev.Event]:
 def _standing(view: View) -> str:
     if view.state.open_questions:
         return "waiting for an answer"
+    if scheduler.is_sleeping(view.state):
+        return "sleeping, and wakes by itself"
     return "rejected" if view.status == "failed" else view.status
 
 

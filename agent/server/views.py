@@ -82,6 +82,7 @@ class View:
             "files": run.files,
             "questions": self._questions(),
             "waits_for": self.held,
+            "is_sleeping": scheduler.is_sleeping(self.state),
             "seq": self.seq,
             "answer_format": run.answer_format,
             "review": run.review,
@@ -102,6 +103,7 @@ class View:
             "status": run.status,
             "questions": self._questions(),
             "waits_for": self.held,
+            "wakes_at": run.wakes_at,
             "error": errors[0] if errors and run.status == "failed" else None,
         }
 
@@ -124,4 +126,5 @@ def _card_json(card: Card) -> Json:
         "asked_by": card.asked_by,
         "body": to_json(card.body),
         "choices": to_json(card.choices),
+        "deadline": card.deadline,
     }

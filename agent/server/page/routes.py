@@ -16,6 +16,7 @@ from starlette.responses import Response
 
 from agent.documents.export.formats import FORMATS
 from agent.documents.told import Told, workspace_folder
+from agent.engine.scheduler import is_sleeping
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
 from agent.html import stylesheet
@@ -78,7 +79,8 @@ async def run_sections(run_id: str, service: Serving, have: str = "", trace: boo
         sections = {key(html): html for html in await in_thread(drawn.all, trace)}
     known = set(have.split(","))
     listed = [{"key": name} | ({} if name in known else {"html": html}) for name, html in sections.items()]
-    return Json({"title": drawn.title, "status": view.status, "seq": view.seq, "sections": listed})
+    standing = {"status": view.status, "is_sleeping": is_sleeping(view.state)}
+    return Json({"title": drawn.title, **standing, "seq": view.seq, "sections": listed})
 
 
 @private.get("/runs/{run_id}/copies/{name:path}")

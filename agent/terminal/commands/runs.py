@@ -5,6 +5,7 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from agent.engine import runs
+from agent.engine.moments import in_words
 from agent.terminal.app import App
 from agent.terminal.screen import ACCENT, status_word, styled
 from agent.tracer.text import one_line
@@ -14,6 +15,12 @@ MOST_RUNS = 20
 
 def when(ts: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(ts)) if ts else ""
+
+
+def _timing(entry: runs.RunEntry) -> str:
+    if entry.wakes_at is None:
+        return ""
+    return f" ({'sleeps until' if entry.is_sleeping else 'wakes at'} {in_words(entry.wakes_at)})"
 
 
 async def list_runs(app: App, arguments: Namespace) -> None:
@@ -27,7 +34,11 @@ async def list_runs(app: App, arguments: Namespace) -> None:
             (entry.run_id, ACCENT),
             status_word(entry.status),
             (when(entry.created), "dim"),
-            styled(one_line(entry.name), (f" [{entry.workspace}]" if entry.workspace else "", "dim")),
+            styled(
+                one_line(entry.name),
+                (f" [{entry.workspace}]" if entry.workspace else "", "dim"),
+                (_timing(entry), "dim"),
+            ),
         )
         for entry in shown
     )

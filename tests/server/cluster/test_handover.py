@@ -116,6 +116,18 @@ async def test_a_worker_takes_up_a_run_that_is_resumed_at_the_server(site):
     assert after.epoch > before.epoch and after.steps["read"].attempt > before.steps["read"].attempt
 
 
+async def test_a_worker_wakes_a_sleeping_run_and_rejects_at_a_deadline(site):
+    ask = {"id": "ok", "type": "approval", "deadline": 1, "on_reject": "continue", "depends_on": ["nap"]}
+    body = {"workflow": {"steps": [{"id": "nap", "type": "wait", "seconds": 1}, ask]}}
+    run_id = (await site.call("POST", "/runs", json=body)).raise_for_status().json()["run_id"]
+
+    async def has_ended():
+        return (await runs.load_state(site.store, run_id)).stopped == "completed"
+
+    await until(has_ended, "its end")
+    assert (await site.reaches(run_id, "completed"))["steps"]["ok"]["output"]["expired"]
+
+
 async def test_a_run_goes_on_when_postgresql_is_back(site):
     site.api.is_open.clear()
     run_id = await site.start("away")

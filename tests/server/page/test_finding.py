@@ -1,5 +1,7 @@
 """Finding one run among more than the list shows."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -57,3 +59,14 @@ def test_the_list_has_pages_and_knows_a_period_in_either_spelling(site):
     assert listed(site, search="2026-10") == everything[-1:]
     assert listed(site, search="2026-04 loom", limit=102) == everything[:-1]
     assert listed(site, search="june") == listed(site, limit=51, page=3) == []
+
+
+def test_a_sleeping_run_says_when_it_wakes_and_is_not_counted_as_waiting(page, site):
+    run_id = site.server.start(workflow={"steps": [{"id": "nap", "type": "wait", "until": "2100-06-15T00:00Z"}]})
+    site.server.settled(run_id)
+    page.goto(site.address().replace("#", f"?run={run_id}#"))
+    for shown in (page.locator(".progress"), page.locator(f"#run-{run_id}")):
+        expect(shown).to_contain_text(re.compile(r"sleeping.*wakes .*2100", re.DOTALL))
+    assert "●" not in page.title()
+    asking = [run for run in site.server.client.get("/runs?status=waiting&limit=200").json() if not run["wakes_at"]]
+    expect(page.locator("#waiting")).to_have_text(f"{len(asking)} waiting")

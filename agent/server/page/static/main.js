@@ -63,7 +63,7 @@ async function list() {
   try {
     runs = await call(`/runs?${new URLSearchParams({ limit, search })}`);
     const areAll = !search && runs.length < limit;
-    waiting = areAll ? runs.filter(({ status }) => status === "waiting") : await call(`/runs?status=waiting&limit=${MOST_COUNTED}`);
+    waiting = areAll ? runs.filter((each) => each.status === "waiting" && !each.is_sleeping) : await call(`/runs?status=waiting&sleeping=false&limit=${MOST_COUNTED}`);
   } catch (error) {
     if (error.status !== 401) say($("#trouble"), error.message);
     return;
@@ -88,10 +88,11 @@ const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 function entry(listed) {
   const { run_id: id, name, kind, created, workspace, period, context } = listed;
-  const status = listed.is_rejected ? "rejected" : listed.status;
+  const status = listed.is_rejected ? "rejected" : listed.is_sleeping ? "sleeping" : listed.status;
+  const wakes = listed.wakes_at && `wakes ${when(1000 * listed.wakes_at)}`;
   const link = { id: `run-${id}`, href: `/?run=${encodeURIComponent(id)}`, "data-run": id, "aria-current": id === selected };
   const subject = make("span", { class: "hint" }, joined(workspace, period, kind === "code" && "code", context));
-  const standing = make("small", {}, make("span", { class: "status", "data-status": status }, status), ` ${joined(created && when(1000 * created))}`);
+  const standing = make("small", {}, make("span", { class: "status", "data-status": status }, status), ` ${joined(created && when(1000 * created), wakes)}`);
   return make("li", {}, make("a", link, make("span", {}, name || id), subject, standing));
 }
 

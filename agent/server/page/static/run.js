@@ -46,9 +46,9 @@ async function draw(run) {
   update(root, view.sections);
   holdNewQuestions(run);
   say($("#trouble"), "");
-  document.title = `${view.status === "waiting" ? "● " : ""}${view.title} · Journeyman`;
+  document.title = `${view.status === "waiting" && !view.is_sleeping ? "● " : ""}${view.title} · Journeyman`;
   const asked = $(".question h2", root)?.firstChild.textContent;
-  say($("#news"), asked ? `Waiting for you: ${asked}` : `The run is ${view.status}.`);
+  say($("#news"), asked ? `Waiting for you: ${asked}` : `The run is ${view.is_sleeping ? "sleeping" : view.status}.`);
   if (view.status !== run.status) dispatchEvent(new Event("progress"));
   run.status = view.status;
   if (ENDED.includes(view.status)) run.unfollow = run.unfollow?.();
