@@ -142,5 +142,7 @@ def test_a_kill_at_any_stage_loses_no_ticket_and_refunds_none_twice(kind, tmp_pa
     assert (times_classified("classifying"), len(model.requests), model.violations) == (2, 8, [])
 
 
-def test_the_service_is_under_100_lines():
-    assert len((ROOT / "examples/triage/service.py").read_text().splitlines()) < 100
+def test_the_service_is_under_100_lines_and_the_manual_has_its_count():
+    lines = len((ROOT / "examples/triage/service.py").read_text().splitlines())
+    assert lines < 100
+    assert f"at 120 columns | {lines} |" in (ROOT / "docs/coming-from.md").read_text()

@@ -38,11 +38,16 @@ def refund(ticket_id: str, cents: int) -> None:
     httpx2.post(url, json={"cents": cents}, headers=headers, timeout=60).raise_for_status()
 
 
-async def handle(ticket: dict[str, Any], context: NodeContext) -> dict[str, str]:
+async def classify(ticket: dict[str, Any], context: NodeContext) -> dict[str, str]:
+    """A node of its own, so that a reworded prompt does not reach the tickets that are already waiting."""
     triage = await context.complete(f"Classify this ticket:\n{ticket['text']}", output_type=Triage)
     if triage.category != "refund":
         return {"outcome": triage.category}
-    answer = await context.ask(f"Refund {ticket['cents']} cents? {triage.reason}")
+    return {"reason": triage.reason, "next": "settle"}
+
+
+async def settle(ticket: dict[str, Any], context: NodeContext) -> dict[str, str]:
+    answer = await context.ask(f"Refund {ticket['cents']} cents? {ticket['reason']}")
     if answer.choice != "approve":
         return {"outcome": "declined"}
     await context.sleep(float(os.environ.get("COOL_OFF_SECONDS", 24 * 60 * 60)))
@@ -51,7 +56,7 @@ async def handle(ticket: dict[str, Any], context: NodeContext) -> dict[str, str]
 
 
 def create_app(model: Model | None = None) -> FastAPI:
-    graph = Graph({"handle": handle}, name="triage")
+    graph = Graph({"classify": classify, "settle": settle}, name="triage")
     runner = WorkflowRunner(store=WorkflowStore(os.environ["DATABASE_URL"]), model=model or os.environ["MODEL"])
 
     @asynccontextmanager
