@@ -11,6 +11,7 @@ from datetime import date
 import pytest
 
 from agent.repeat.schedule import Schedule
+from agent.terminal.commands.schedule import printable_store
 from agent.terminal.timers import cron_line, systemd_units
 from tests.support.monthly import TASK, payments, reporter
 from tests.support.providers import provider_server
@@ -116,6 +117,19 @@ def test_systemd_accepts_the_units(tmp_path):
         (tmp_path / name).write_text(text)
     checked = subprocess.run(["systemd-analyze", "verify", *units], cwd=tmp_path, capture_output=True, text=True)
     assert checked.returncode == 0 and "odd." not in checked.stderr
+
+
+@pytest.mark.parametrize("secret", [":p%40ss@db:5432/runs?", "@db:5432/runs?password=a%40b&", "@db:5432/runs?"])
+def test_a_store_is_printed_without_its_password(secret):
+    printed = printable_store(f"postgresql://me{secret}sslmode=require")
+    assert printed == ("postgresql://me@db:5432/runs?sslmode=require", "ss" in secret)
+
+
+def test_a_store_in_a_settings_file_is_left_to_that_file(journeyman, tmp_path):
+    (tmp_path / "journeyman.toml").write_text('store = "sqlite:///runs.db"')
+    journeyman("trust")
+    line = journeyman("schedule", workflow(tmp_path, NOTE), "--every", "week").out
+    assert line.startswith(f"0 9 * * * cd {tmp_path} && ") and "--store" not in line
 
 
 def test_the_units_have_the_settings_of_this_shell_as_flags(journeyman, tmp_path):

@@ -2,13 +2,11 @@
 
 import json
 import os
-import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from agent.engine.secrets import Redactor
 from agent.engine.validation import validate
@@ -43,6 +41,8 @@ async def schedule(app: App, arguments: Namespace) -> None:
     if arguments.systemd and arguments.temporal is not None:
         raise InputError("Give --systemd or --temporal, not both.")
     wanted = Schedule.of(arguments.workflow, arguments.every, arguments.input, parameters, settings.workspace)
+    if Redactor().finds(" ".join(_arguments(wanted))):
+        raise InputError("The schedule would hold one of your keys. Take it out of --set, --context and the paths.")
     if arguments.temporal is None:
         result, notices = await _for_this_machine(app, wanted, as_units=arguments.systemd)
     else:
@@ -59,13 +59,13 @@ async def _check(app: App, wanted: Schedule) -> list[str]:
     notices = list(check_calls([StepSpec.read(step.as_step()) for step in workflow.steps], registry))
     today = date.today()
     try:
-        taken = Details.read((await assignment_of(app, wanted, today)).details).notices[1:2]
-        now = " ".join([f"The next start makes the run of {wanted.period(today)}.", *taken])
+        _, *taken = Details.read((await assignment_of(app, wanted, today)).details).notices
+        now = [f"The next start makes the run of {wanted.period(today)}.", *taken]
     except NotDueError as error:
-        now = str(error)
+        now = [str(error)]
     if (run_id := wanted.run_id(today)) in await (await app.session.store()).run_ids():
-        now = f"{wanted.period(today)} already has its run, {run_id}."
-    return [*notices, now]
+        now = [f"{wanted.period(today)} already has its run, {run_id}."]
+    return [*notices, *now]
 
 
 def _how_often(wanted: Schedule, zone: str = "") -> str:
@@ -77,8 +77,6 @@ async def _for_this_machine(app: App, wanted: Schedule, *, as_units: bool) -> tu
     session = app.session
     notices = [*await _check(app, wanted), _how_often(wanted), *_about_settings(session)]
     folder, words = str(session.folder), [*_program(), *_arguments(wanted), *_settings(session)]
-    if Redactor().finds(" ".join(words)):
-        raise InputError("The command would hold one of your keys. Take it out of --set, --context and the paths.")
     if not as_units:
         line = timers.cron_line(folder, words, hourly=wanted.is_hourly)
         app.screen.say(line)
@@ -118,8 +116,8 @@ def _settings(session: Session) -> Iterator[str]:
     """Each as a flag, wherever it came from: a timer has none of this shell's variables."""
     settings = session.settings
     home = str(session.places.storage.parent) if settings.home else None
-    store = None if _is_store_in_a_file(session) else _without_password(settings.store or "")
-    own = {"model": session.model, "home": home, "store": store or None, "fallback_in_memory": None}
+    store, _ = _store_flag(session)
+    own = {"model": session.model, "home": home, "store": store, "fallback_in_memory": None}
     for option in OPTIONS:
         value = own.get(option.name, getattr(settings, option.name))
         if value is True:
@@ -128,19 +126,23 @@ def _settings(session: Session) -> Iterator[str]:
             yield f"{option.flag}={value}"
 
 
-def _is_store_in_a_file(session: Session) -> bool:
-    """The run then reads it there, with its password."""
-    sources = session.sources
+def _store_flag(session: Session) -> tuple[str | None, bool]:
+    """A store that a settings file names needs none: the run reads it there, with its password."""
+    store, sources = session.settings.store, session.sources
     written = [sources.variables.get("JOURNEYMAN_STORE"), *(file.values.get("store") for file in sources.configs)]
-    return session.settings.store == next(filter(None, written), None)
+    return (None, False) if store is None or store == next(filter(None, written), None) else printable_store(store)
 
 
-def _without_password(url: str) -> str:
-    scheme, _, rest = url.partition("://")
-    if scheme.startswith("sqlite"):
-        return f"{scheme}:///{os.path.abspath(os.path.expanduser(rest[1:]))}"
-    bare = re.sub(r"(?<=://)([^:/]*):.*@", r"\1@", re.sub(r"(?i)(?<=[?&])\w*password=[^&]*&?", "", url))
-    return bare.rstrip("?&") if urlsplit(url).query else bare
+def printable_store(location: str) -> tuple[str, bool]:
+    """Its URL with an absolute path and no password, and whether it had one."""
+    from sqlalchemy import URL, make_url  # an extra, which any store with a URL needs
+
+    url = make_url(location)
+    if url.get_backend_name() == "sqlite":
+        return f"sqlite:///{os.path.abspath(os.path.expanduser(str(url.database)))}", False
+    query = {name: value for name, value in url.query.items() if "password" not in name.lower()}
+    bare = URL.create(url.drivername, url.username, None, url.host, url.port, url.database, query)
+    return str(bare), bare != url
 
 
 def _about_settings(session: Session) -> Iterator[str]:
@@ -153,8 +155,8 @@ def _about_settings(session: Session) -> Iterator[str]:
     if in_shell := sorted(name for name in ours if os.environ[name] not in ("", sources.variables.get(name))):
         keys += f" These are set only in this shell, so add those that it needs: {', '.join(in_shell)}."
     yield keys
-    is_printed = settings.store and not _is_store_in_a_file(session) and not settings.store.startswith("sqlite")
-    if is_printed and _without_password(str(settings.store)) != settings.store:
+    _, had_password = _store_flag(session)
+    if had_password:
         yield "The database's password is left out. Put it in ~/.pgpass."
 
 

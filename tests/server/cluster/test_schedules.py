@@ -42,7 +42,6 @@ async def test_two_triggers_give_one_run_which_waits_at_its_review(tmp_path):
         await cluster.start()
         settings = model.env | {"JOURNEYMAN_MODEL": model.spec}
         cluster.launch("worker", "worker", **settings)
-        assert "--store=postgresql://" in schedule(JOURNEYMAN_STORE=cluster.postgres.url)["cron"]
         on_temporal = {"DATABASE_URL": cluster.postgres.url, "JOURNEYMAN_TEMPORAL": cluster.temporal.address}
         made = schedule("--temporal", **on_temporal)
         store, temporal = SqlStore(cluster.postgres.url), await connect(cluster.temporal.address, configured=False)
