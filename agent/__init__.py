@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from agent.engine.following import RunEvent
     from agent.engine.graph import Graph, node
     from agent.engine.workflow_file import load_workflow
-    from agent.errors import JourneymanError, OutcomeUnknownError
+    from agent.errors import InputError, JourneymanError, OutcomeUnknownError, RunNotFoundError
     from agent.executor.node_context import NodeContext
     from agent.memory.long_term import Memory
+    from agent.models.base import Model
     from agent.orchestrator.instance import WorkflowInstance
     from agent.tools.base import BaseTool, ToolResult, tool
     from agent.tools.registry import ToolRegistry
@@ -21,7 +22,8 @@ _HOMES = {
     "engine.graph": ("Graph", "node"),
     "engine.workflow_file": ("load_workflow",),
     "engine.following": ("RunEvent",),
-    "errors": ("JourneymanError", "OutcomeUnknownError"),
+    "errors": ("InputError", "JourneymanError", "OutcomeUnknownError", "RunNotFoundError"),
+    "models.base": ("Model",),
     "executor.node_context": ("NodeContext",),
     "orchestrator.instance": ("WorkflowInstance",),
     "memory.long_term": ("Memory",),
@@ -34,12 +36,15 @@ __all__ = [
     "Agent",
     "BaseTool",
     "Graph",
+    "InputError",
     "JourneymanError",
     "Memory",
+    "Model",
     "NodeContext",
     "Orchestrator",
     "OutcomeUnknownError",
     "RunEvent",
+    "RunNotFoundError",
     "RunSummary",
     "StepDefinition",
     "StepType",

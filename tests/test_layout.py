@@ -14,7 +14,7 @@ SIZE_TRAITS = {"compact", "needs_steering"}
 RELEASED = {
     "agent": "Agent BaseTool Graph JourneymanError Memory Orchestrator StepDefinition StepType ToolRegistry ToolResult "
     "WorkflowDefinition WorkflowRunner WorkflowStore load_workflow node tool "
-    "NodeContext OutcomeUnknownError RunEvent RunSummary WorkflowInstance",
+    "InputError Model NodeContext OutcomeUnknownError RunEvent RunNotFoundError RunSummary WorkflowInstance",
     "agent.testing": "ScriptedModel",
     "agent.errors": "InputError JourneymanError OutcomeUnknownError RunBusyError StoreError UnavailableError",
     "agent.tools": "AskUserTool EditFileTool HttpRequestTool ListFilesTool MakeChartTool MeasureTool QueryDataTool "

@@ -3,7 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, overload
 
@@ -11,6 +11,7 @@ from agent.engine import deltas
 from agent.engine import events as ev
 from agent.engine.cut_off import was_cut_off
 from agent.engine.effects import StepContext
+from agent.engine.moments import checked_seconds
 from agent.engine.outcomes import Changes, Grant, Outcome, StepError, describe_error, traceback_of
 from agent.engine.state import RunState
 from agent.engine.threads import call
@@ -18,6 +19,7 @@ from agent.errors import InputError, OutcomeUnknownError, nearest
 from agent.run.steps import Visit
 
 END = "end"
+MOST_RETRIES = 100
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,13 @@ class Node:
     function: Callable[..., Any]
     name: str
     repeatable: bool = False
+    max_retries: int = 0
+    retry_delay: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.max_retries <= MOST_RETRIES:
+            raise InputError(f"max_retries must be from 0 to {MOST_RETRIES}, not {self.max_retries}.")
+        checked_seconds(self.retry_delay, "retry_delay")
 
     @cached_property
     def takes_context(self) -> bool:
@@ -43,11 +52,13 @@ class Node:
 @overload
 def node(function: Callable[..., Any], /) -> Node: ...
 @overload
-def node(*, name: str | None = None, repeatable: bool = False) -> Callable[[Callable[..., Any]], Node]: ...
-def node(function: Callable[..., Any] | None = None, /, *, name: str | None = None, repeatable: bool = False) -> Any:
+def node(
+    *, name: str | None = None, repeatable: bool = False, max_retries: int = 0, retry_delay: float = 1.0
+) -> Callable[[Callable[..., Any]], Node]: ...
+def node(function: Callable[..., Any] | None = None, /, *, name: str | None = None, **options: Any) -> Any:
     """Declare a node. `repeatable=True` lets a visit that a crash cut short run again without asking."""
     if function is None:
-        return lambda function: Node(function, name or function.__name__, repeatable)
+        return lambda function: Node(function, name or function.__name__, **options)
     return Node(function, function.__name__)
 
 
@@ -100,8 +111,9 @@ class Graph:
         return str(target)
 
 
-def visit(name: str, number: int, after: str | None = None, why: str = "") -> ev.StepsAdded:
+def visit(name: str, node: Node, number: int, after: str | None = None, why: str = "") -> ev.StepsAdded:
     step = Visit(id=f"{name}.{number}", node=name, visit=number, depends_on=[after] if after else [])
+    step = replace(step, max_retries=node.max_retries, retry_delay=node.retry_delay)
     return ev.StepsAdded(steps=[step.stored()], origin="loop", why=why)
 
 
@@ -144,7 +156,8 @@ class NodeHandler:
         if target := self._graph.successor(name, changes.output):
             is_chosen = changes.output.get("next")
             why = f"'{name}' chose it with \"next\"." if is_chosen else f"The edge from '{name}' leads here."
-            context.add_steps(visit(target, context.state.visits[target] + 1, context.step.id, why))
+            number = context.state.visits[target] + 1
+            context.add_steps(visit(target, self._nodes[target], number, context.step.id, why))
         return changes
 
     def _changes(self, context: StepContext, returned: Any) -> Changes:

@@ -131,10 +131,10 @@ def _workflow(
 
 
 def _graph(graph: Graph, task: str, parameters: Json, registry: ToolRegistry) -> _Beginning:
-    first = visit(graph.start, 1, why="The graph starts here.")
     shape = from_json(GraphShape, graph.shape())
     if missing := sorted({*graph.names} - {*registry.nodes, *graph.nodes}):
         raise InputError(f"No node is registered as: {', '.join(missing)}. Add each with registry.register_node().")
+    first = visit(graph.start, (registry.nodes | graph.nodes)[graph.start], 1, why="The graph starts here.")
     return _Beginning(RunKind.GRAPH, graph.name, task, parameters, [first], graph=shape)
 
 

@@ -134,6 +134,24 @@ async def test_a_call_that_needs_approval_and_would_repeat_another_is_asked_abou
     assert (run.status, refunded) == ("completed", ["A", "B"])
 
 
+async def test_a_node_is_retried_from_the_call_that_failed():
+    made = []
+
+    @tool
+    def pay(step: str) -> None:
+        made.append(step)
+        if made.count("second") in (1, 2):
+            raise ValueError("busy")
+
+    @agent.node(max_retries=2, retry_delay=0)
+    async def both(state, context):
+        await context.call(pay, "first")
+        await context.call(pay, "second")
+
+    run, _ = await WorkflowRunner().run(Graph({"both": both}))
+    assert (run.status, made) == ("completed", ["first", "second", "second", "second"])
+
+
 def look_up_in_the_ledger(state=None):
     raise KeyError(os.environ["SHOP_API_KEY"])
 
