@@ -16,7 +16,7 @@ from agent.engine.outcomes import Changes, Grant, Outcome, StepError, describe_e
 from agent.engine.state import RunState
 from agent.engine.threads import call
 from agent.errors import InputError, OutcomeUnknownError, nearest
-from agent.run.steps import Visit
+from agent.run.steps import StepSpec, Visit
 
 END = "end"
 MOST_RETRIES = 100
@@ -111,9 +111,10 @@ class Graph:
         return str(target)
 
 
-def visit(name: str, node: Node, number: int, after: str | None = None, why: str = "") -> ev.StepsAdded:
+def visit(name: str, like: Node | StepSpec, number: int, after: str | None = None, why: str = "") -> ev.StepsAdded:
+    """It is retried `like` its node, or like an earlier visit."""
     step = Visit(id=f"{name}.{number}", node=name, visit=number, depends_on=[after] if after else [])
-    step = replace(step, max_retries=node.max_retries, retry_delay=node.retry_delay)
+    step = replace(step, max_retries=like.max_retries, retry_delay=like.retry_delay)
     return ev.StepsAdded(steps=[step.stored()], origin="loop", why=why)
 
 

@@ -80,7 +80,7 @@ class Repeat:
 
     def _work(self) -> list[ev.StepsAdded]:
         if graph := self.details.graph:
-            return [visit(graph.start, 1, why="The graph starts here.")]
+            return [visit(graph.start, self.earlier.steps[f"{graph.start}.1"].spec, 1, why="The graph starts here.")]
         why = f"As in run {self.earlier.run_id}."
         return [
             ev.StepsAdded(steps=[step.stored() for step in steps], origin=origin, why=why)

@@ -10,9 +10,7 @@ from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, PositiveInt
 
-from agent import Graph, NodeContext, WorkflowRunner, WorkflowStore, tool
-from agent.errors import InputError, RunNotFoundError
-from agent.models.base import Model
+from agent import Graph, InputError, Model, NodeContext, RunNotFoundError, WorkflowRunner, WorkflowStore, node, tool
 
 
 class Ticket(BaseModel):
@@ -46,6 +44,7 @@ async def classify(ticket: dict[str, Any], context: NodeContext) -> dict[str, st
     return {"reason": triage.reason, "next": "settle"}
 
 
+@node(max_retries=5)
 async def settle(ticket: dict[str, Any], context: NodeContext) -> dict[str, str]:
     answer = await context.ask(f"Refund {ticket['cents']} cents? {ticket['reason']}")
     if answer.choice != "approve":
