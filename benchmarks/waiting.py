@@ -18,7 +18,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -60,7 +60,8 @@ class Site:
 
     async def start(self, definition: WorkflowDefinition, count: int) -> list[str]:
         runner = WorkflowRunner(store=(store := WorkflowStore(self.location)), outputs=self.folder / "outputs")
-        started = [(await runner.run(definition))[0] for _ in range(count)]
+        with chdir(self.folder):  # a run belongs to the folder that starts it
+            started = [(await runner.run(definition))[0] for _ in range(count)]
         await store.close()
         if any(run.status != "waiting" for run in started):
             raise SystemExit("The runs came due before all were asleep. Raise --lead.")

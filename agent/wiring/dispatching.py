@@ -78,7 +78,6 @@ class Dispatching(ABC):
                 raise
             while len(self._tasks) >= self._concurrency:  # the rest wait in the store, where they cost nothing
                 await asyncio.wait(self._tasks.values(), return_when=asyncio.FIRST_COMPLETED)
-            await asyncio.sleep(0)
 
     def _take_up(self, run_id: str, *, is_asked: bool = False) -> None:
         if self._is_closing:  # the next process finds it in the store
