@@ -107,6 +107,7 @@ async def test_format_1_still_opens_and_resumes(rig):
         ev.StepRestarted,
         ev.RecordKept,
         ev.RemarkMade,
+        ev.StepWoken,
     }
     assert all(ev.from_json(json.loads(json.dumps(ev.to_json(event)))) == event for event in events)
     instance = await rig.resume("v1", {"sign": "approve"})
