@@ -3,21 +3,24 @@
 import asyncio
 import hashlib
 import json
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
-from agent.engine import events as ev
 from agent.engine import runs, scheduler
 from agent.engine.assignment import Assignment, collect_inputs
 from agent.engine.codec import as_stored
 from agent.engine.definitions import WorkflowDefinition
 from agent.engine.graph import Graph
+from agent.engine.storage import Store
 from agent.engine.threads import in_thread
 from agent.errors import InputError, RunBusyError, RunExistsError
 from agent.orchestrator.runner import Result, Runner, loaded
 from agent.run.details import Details, Identity
 from agent.run.ids import checked_name
 
+T = TypeVar("T")
 PAUSE_SECONDS = 0.05
 
 
@@ -29,14 +32,23 @@ async def start_named(runner: Runner, assignment: Assignment, name: str) -> Resu
 
     await _require_same(runner, named)
     graph = assignment.work if isinstance(assignment.work, Graph) else None
+    resumed = await carry_on(runner.store, name, lambda _: runner.resume(name, graph, retry_failed=False))
+    return resumed or await loaded(runner.store, name)
+
+
+async def carry_on(
+    store: Store, run_id: str, resume: Callable[[RunState], Awaitable[T]], on_busy: Callable[[], None] = lambda: None
+) -> T | None:
+    """Wait for any process that drives the run, and `resume` what is then left to do. None if nothing is."""
     while True:
-        while await runner.store.is_driven(name):
+        while await store.is_driven(run_id):
+            on_busy()
             await asyncio.sleep(PAUSE_SECONDS)
-        state = await runs.load_state(runner.store, name)
-        if scheduler.run_status(state, driven=False) != "interrupted" and not scheduler.is_due(state, ev.now()):
-            return await loaded(runner.store, name)
+        state = await runs.load_state(store, run_id)
+        if not scheduler.needs_driver(state):
+            return None
         with suppress(RunBusyError):
-            return await runner.resume(name, graph, retry_failed=False)
+            return await resume(state)
 
 
 async def create_named(runner: Runner, assignment: Assignment, name: str) -> None:

@@ -1,15 +1,16 @@
 """`run --once-per`: starts the period's run, or gives the one that it has."""
 
-import asyncio
 from contextlib import suppress
 from datetime import date
+from functools import partial
 
 from agent.engine import runs, scheduler
 from agent.engine.assignment import Assignment
 from agent.engine.state import RunState
 from agent.engine.threads import in_thread
-from agent.errors import RunBusyError, RunExistsError
+from agent.errors import RunExistsError
 from agent.orchestrator.instance import WorkflowInstance
+from agent.orchestrator.naming import carry_on
 from agent.repeat.due import arrived_since, due
 from agent.repeat.fresh_data import TableReader
 from agent.repeat.schedule import Schedule
@@ -17,8 +18,6 @@ from agent.terminal import driving
 from agent.terminal.app import App
 from agent.terminal.assignments import load_here
 from agent.terminal.summary import show_result
-
-POLL_SECONDS = 0.2
 
 
 async def run_once(app: App, schedule: Schedule) -> int:
@@ -32,18 +31,11 @@ async def run_once(app: App, schedule: Schedule) -> int:
     notices = await _notices(app, schedule, state, today)
     for notice in notices:
         app.warn_once(notice)
-    while True:
-        is_driven = await store.is_driven(run_id)  # asked first: a run that ends meanwhile must not look interrupted
-        state = await runs.load_state(store, run_id)
-        status = scheduler.run_status(state, is_driven)
-        if status == "running":
-            app.warn_once("Another process is working on it, so this one waits for the result.")
-        elif scheduler.needs_driver(state) and not is_driven:
-            with suppress(RunBusyError):
-                return await driving.go_on(app, state, retry_failed=False)
-        else:
-            break
-        await asyncio.sleep(POLL_SECONDS)
+    busy = partial(app.warn_once, "Another process is working on it, so this one waits for the result.")
+    if (resumed := await carry_on(store, run_id, partial(driving.go_on, app, retry_failed=False), busy)) is not None:
+        return resumed
+    state = await runs.load_state(store, run_id)
+    status = scheduler.run_status(state, driven=False)
     if status in ("failed", "cancelled"):
         delete = app.command_line("delete", run_id)
         notices.append(f"A {status} run is not started again. To have the next start begin afresh: {delete}")
