@@ -1,17 +1,21 @@
 """When each run of a folder next needs a driver: an empty file named RUN@MOMENT, in one of a few folders.
 
-A run's entries change only under its journal's lock. Finding the due ones takes a look at each folder's stamp.
+A run's entries are removed only under its journal's lock. Finding the due ones takes a look at each folder's stamp.
 """
 
+import asyncio
+import math
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
 from agent.engine.files import sync_folder
 from agent.engine.storage import AT_ONCE
+from agent.store.file_notes import Endings
+from agent.store.journal_file import JOURNAL, read_ends
 from agent.store.stamps import stamp_of
 
 FOLDERS = 32  # so that a change has only a part of the entries listed again
@@ -26,9 +30,19 @@ class DueIndex:
     def _folder(self, run_id: str) -> str:
         return f"{self._root}/{zlib.crc32(run_id.encode()) % FOLDERS}"
 
-    @property
-    def is_whole(self) -> bool:
-        return os.path.exists(f"{self._root}/{WHOLE}")
+    async def complete(self, runs: Path, run_ids: Iterable[str], endings: Endings) -> None:
+        """Add the runs that the index lacks, such as those of an earlier release, or out of a backup."""
+        is_whole = os.path.exists(f"{self._root}/{WHOLE}")
+        for run_id in set(run_ids).difference(self.until(math.inf)):
+            with suppress(FileNotFoundError):
+                ending = endings.get(run_id, stamp_of(path := f"{runs}/{run_id}/{JOURNAL}"))
+                if ending == "waiting" and is_whole and (ends := read_ends(path)):
+                    if wakes_at := ends[1].get("wakes_at"):
+                        self.add(run_id, wakes_at)
+                elif ending not in ("completed", "failed", "cancelled"):  # an answer may have crossed with "waiting"
+                    self.add(run_id)
+            await asyncio.sleep(0)
+        self.declare_whole()
 
     def declare_whole(self) -> None:
         _touch(self._root, WHOLE)

@@ -8,7 +8,6 @@ on a lock. Calls do block on the disk: a sync takes less time than a hand-over t
 import asyncio
 import fcntl
 import hashlib
-import math
 import os
 import shutil
 import time
@@ -255,28 +254,13 @@ class FileStore:
         sizes = {}
         with _reporting(self.runs):
             if not self._is_due_checked:
-                await self._check_due()
+                await self._due.complete(self.runs, await self.run_ids(), self._endings)
+                self._endings.save(self._order.numbers)
+                self._is_due_checked = True
             for run_id in self._due.until(now):
                 with suppress(FileNotFoundError):  # it is being created, or its folder was removed
                     sizes[run_id] = os.stat(f"{self.runs}/{run_id}/{JOURNAL}").st_size
         return sizes
-
-    async def _check_due(self) -> None:
-        """Add the runs that the index lacks, such as those of an earlier release, or out of a backup."""
-        known, is_whole = set(self._due.until(math.inf)), self._due.is_whole
-        for count, run_id in enumerate(set(await self.run_ids()) - known, start=1):
-            with suppress(FileNotFoundError):
-                ending = self._endings.get(run_id, stamp_of(path := f"{self.runs}/{run_id}/{JOURNAL}"))
-                if ending == "waiting" and is_whole and (ends := read_ends(path)):
-                    if wakes_at := ends[1].get("wakes_at"):
-                        self._due.add(run_id, wakes_at)
-                elif ending not in ("completed", "failed", "cancelled"):  # an answer may have crossed with "waiting"
-                    self._due.add(run_id)
-            if not count % RUNS_PER_TURN:
-                await asyncio.sleep(0)
-        self._endings.save(self._order.numbers)
-        self._due.declare_whole()
-        self._is_due_checked = True
 
     async def settle(self, run_id: str, length: int, moment: float | None) -> None:
         with self._opened(run_id, os.O_RDONLY) as file:
