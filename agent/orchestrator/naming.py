@@ -13,6 +13,7 @@ from agent.engine.assignment import Assignment, collect_inputs
 from agent.engine.codec import as_stored
 from agent.engine.definitions import WorkflowDefinition
 from agent.engine.graph import Graph
+from agent.engine.state import RunState
 from agent.engine.storage import Store
 from agent.engine.threads import in_thread
 from agent.errors import InputError, RunBusyError, RunExistsError
