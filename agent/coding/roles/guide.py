@@ -19,7 +19,7 @@ from agent.words import clipped
 
 OUTLINE_TOKENS = 1_500
 LONGEST_LINE = 160
-CITATION = re.compile(r"(?<![\w./:@-])((?:[\w.@+-]{1,200}/){0,30}[\w.@+-]{1,200}):(\d{1,7})(?:[-–](\d{1,7}))?(?![\w:])")
+CITATION = re.compile(r"(?<![\w./:@-])((?:[\w.@+-]{1,200}/){0,30}[\w.@+-]{1,200}):(\d{1,7})(?:[-–](\d{1,7}))?(?!\w)")
 SURVEY: Value[Survey] = Value("survey", Survey)
 CITED: Value[dict[str, SourceLine | None]] = Value("cited", dict[str, SourceLine | None])
 
