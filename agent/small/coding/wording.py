@@ -14,6 +14,7 @@ from agent.coding.context.wording import (
 )
 
 _ANY_FILE = re.compile(rf"{PATH}\.(?:{SUFFIXES}|md|rst|txt|toml|json|ya?ml|html|sql|cfg|ini)(?![\w/]|\.\w)")
+_IN_AN_EXAMPLE = re.compile(r"""\w\([^()\n]*["'][^()\n]*\)(?:\s*(?:==|[-=]+>|(?:should )?returns?)?\s*(["']).*?\1)?""")
 _BUG = re.compile(
     r"\b(?:bugs?|crash(?:es|ed)?|broken|regression|fails|failing|wrong(?:ly)?|incorrect(?:ly)?|"
     r"(?:does|do|is)(?: not|n['’]t) work(?:ing)?|off.by.one)\b"
@@ -53,7 +54,8 @@ def wants_a_program(request: str) -> bool:
 
 
 def named_files(request: str) -> list[str]:
-    return files_in(_ANY_FILE, request)
+    """Not those that an example passes to a function, or gets back from it."""
+    return files_in(_ANY_FILE, _IN_AN_EXAMPLE.sub(" ", request))
 
 
 def suffix_for(request: str) -> str | None:

@@ -23,3 +23,8 @@ def test_bug_fixes(task, is_fix):
 def test_named_files_stay_inside_the_project():
     said = "Use Node.js, edit ./src/a.py and README.md. Not ../up.py, /etc/x.py or https://example.com/b.js"
     assert wording.named_files(said) == ["src/a.py", "README.md"]
+
+
+@pytest.mark.parametrize("example", ['stem("a.txt")', "rename('a.md') -> 'a.txt'", ">>> rename('a.md')\n'a.txt'"])
+def test_a_file_in_an_example_is_not_one_to_write(example):
+    assert wording.named_files(f"Write it (in names.py), so that:\n{example}") == ["names.py"]
