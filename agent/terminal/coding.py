@@ -81,7 +81,7 @@ async def explain(app: App, talk: Talk, scene: Scene, action: Action) -> tuple[s
     if project is None:
         return NOT_ANSWERED, None
     assignment = as_a_turn(_assignment(app, scene, action, project))
-    talk.note_look_at_code(assignment.run_id, str(assignment.details["project"]))
+    talk.note_look_at_code(assignment.run_id, _in_full(project))
     driven = await driving.attend(
         app, lambda runner: replace(runner, store=app.session.turns).start(assignment), resuming=False, is_turn=True
     )
@@ -109,8 +109,11 @@ def _lately_attached(scene: Scene) -> list[str]:
 
 
 def _last_in(scene: Scene, project: str) -> RunState | None:
-    folder = str(Path(project).expanduser().resolve())
-    return next((state for state in reversed(scene.runs) if state.details.project == folder), None)
+    return next((state for state in reversed(scene.runs) if state.details.project == _in_full(project)), None)
+
+
+def _in_full(project: str) -> str:
+    return str(Path(project).expanduser().resolve())
 
 
 async def _last_project(app: App) -> str:
