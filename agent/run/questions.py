@@ -256,9 +256,13 @@ class ChangeReview(Topic):
     extended_tests: list[str] = field(default_factory=list)  # existing test files that were only added to
     is_cleared: bool = False  # the run was told to apply a change that passes its checks, and this one does
 
+    def stored(self) -> Json:
+        later = ("caveats", "remarks", "extended_tests", "is_cleared")
+        return {key: value for key, value in super().stored().items() if value or key not in later}
+
     @property
     def choices(self) -> Sequence[str]:
-        if len(self.changes) > 1:
+        if len(self.changes) > 1 and TAKE in self.needs_text:
             return ("approve", "revise", TAKE, "reject")
         return ("approve", "revise", "reject") if self.changes else ("revise", "reject")
 

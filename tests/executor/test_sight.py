@@ -157,7 +157,7 @@ async def test_the_coding_team_may_write_only_a_short_file_afresh_unread(desk, t
     files = {"short.txt": LIST, "long.txt": LONG, "paged.txt": LIST + "p\n", "found.txt": LIST + "f\n"}
     looks = calls("read_file", path="paged.txt", limit=2), calls("search_files", query="entry 1", path="found.txt")
     turn = [*looks, *(change((name, "new\n")) for name in files)]
-    desk.server.respond = Team([plan(("code", "Shorten the lists", list(files)))], code=[turn])
+    desk.server.respond = Team([plan(("code", "Shorten the lists", []))], code=[turn])
     project = write(tmp_path / "project", files)
     await desk.runner.start(coding_assignment("Shorten the lists", project, tmp_path / "storage"))
     told = desk.server.respond.told("code")

@@ -24,6 +24,7 @@ CASES = [
         ["Approve", "Request changes…", "Confirm…", "Remove…", "Correct…", "Reject"],
     ),
     (q.ChangeReview(changes=[DIFF], checks=[CHECK]), "Review", ["Approve", "Request changes…", "Reject"]),
+    (q.ChangePlan(edits=["Edit a.py"], assumptions=[]), "Plan", ["Approve", "Request changes…", "Reject"]),
     (q.OtherReview(), "Review", ["Approve", "Reject"]),
     (q.ToolPermission(scope="http_request example.com"), "Permission", ["Allow once", "No"]),
     (q.DownloadPermission(download="some/model"), "Permission", ["Allow once", "No"]),

@@ -51,7 +51,7 @@ def test_the_token_comes_from_a_prompt_or_the_address(page, site, picture):
 
     page.evaluate("() => sessionStorage.clear()")
     page.goto(site.address().replace("#", "?run=missing#"))
-    expect(page.get_by_role("alert")).to_contain_text("no run 'missing'")
+    expect(page.get_by_role("alert")).to_contain_text("no run of that name")
     expect(page.get_by_role("alert")).not_to_contain_text("GET")
     assert page.url.endswith("/?run=missing")
 
