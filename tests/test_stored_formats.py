@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from agent import WorkflowDefinition, WorkflowRunner, WorkflowStore
 from tests.support.desk import calls
 from tests.support.plans import is_planning
 from tests.support.providers import Say, provider_server
@@ -77,3 +78,15 @@ def test_a_stored_conversation_goes_on_with_all_that_it_held(home):
     (seen,) = server.requests
     assert [name for name, _ in seen.calls] == ["query_data", "remember"]
     assert "[[60]]" in seen.results[0] and "Leave out trials" in seen.text
+
+
+def test_a_named_run_with_a_sleep_and_a_deadline_is_found_again_and_wakes(tmp_path):
+    shutil.copytree(FIXTURES / "sleeping-v2", tmp_path, dirs_exist_ok=True)
+    pause = {"id": "pause", "type": "wait", "seconds": 1}
+    ask = {"id": "ok", "type": "approval", "prompt": "Refund it?", "deadline": 1, "on_reject": "continue"}
+    work = WorkflowDefinition(name="refund", steps=[pause, ask])
+    runner = WorkflowRunner(store=WorkflowStore(tmp_path / "storage"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("agent.engine.events.now", lambda: 2e9)  # after both, whatever this machine's clock says
+        run, _ = runner.run_sync(work, {"order": 17}, instance_id="order-17")
+    assert (run.status, run.steps["ok"].output["expired"]) == ("completed", True)
