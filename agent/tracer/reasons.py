@@ -25,7 +25,7 @@ def for_resume(stopped: str | None, unfinished: list[str]) -> str:
     if stopped is None:
         why = "The process that ran it ended without warning"
     elif stopped == "waiting":
-        why = "It had stopped for an answer"
+        why = "It had stopped to wait for an answer or a time"
     else:
         why = f"It had stopped as {stopped}"
     return f"{why}, with {names(unfinished)} unfinished." if unfinished else f"{why}."

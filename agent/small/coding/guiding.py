@@ -5,12 +5,14 @@ from agent.coding.context.relevance import RequestTerms
 from agent.coding.context.symbols import bodies, language_of, symbols
 from agent.coding.roles.guide import GuideRole
 from agent.coding.workspace.source import skim
+from agent.executor.prompts import joined
 from agent.executor.schemas import closed
 from agent.executor.window import clip
 from agent.run.values import Value
 
 MOST_FILES = 5
 MOST_CHOICES = 8
+MOST_OTHERS = 3  # that the answer names, since the pick may be wrong
 MOST_READ = 256 * 2**10  # bytes
 MOST_LINES = 40  # of a definition
 LONGEST_REPLY = 120  # tokens
@@ -30,7 +32,9 @@ class SmallGuide(GuideRole):
             "answer", f"```\n{code}\n```\n{question}\nAnswer in two sentences, from this code."
         )
         reply = await conversation.reply(max_tokens=LONGEST_REPLY, may_be_cut=True)
-        return f"See `{choice['place']}`.\n\n{reply.text.strip()}"
+        others = ", ".join([f"`{place}`" for place in candidates if place != choice["place"]][:MOST_OTHERS])
+        also = f"These also have the question's words: {others}." if others else ""
+        return joined(f"A small model picked `{choice['place']}`.", reply.text.strip(), also)
 
     def _candidates(self, paths: list[str]) -> dict[str, str]:
         """Blocks. The source of the definitions that have most of the question's words, by place and name."""

@@ -28,4 +28,4 @@ async def test_it_can_only_pick_a_real_definition_and_sees_only_that(tmp_path, m
         choice, answer = desk.server.requests
     assert choice.schema["properties"]["place"]["enum"] == ["client.py:9 retry", "client.py:5 send"]
     assert "call() or call()" in answer.text and "def send" not in answer.text
-    assert run.answer.endswith("It calls twice.") and [place.line for place in run.view.places] == [9]
+    assert "It calls twice." in run.answer and [place.line for place in run.view.places] == [9, 5]
