@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from agent.errors import InputError, RunBusyError, StoreError
-from agent.store import database, sql
+from agent.store import database, sql_rows
 from agent.store.sql import SqlStore
 from tests.support.postgres import Relay, postgres_url, store_location
 
@@ -153,7 +153,7 @@ async def test_a_driver_frozen_inside_a_transaction_holds_up_no_other_run_and_is
         frozen.revocable = True
         await (await frozen.create("r", A)).release()
         lease, beside = await frozen.acquire("r"), await other.create("s", A)
-        is_frozen, thaw, insert = threading.Event(), threading.Event(), sql._insert
+        is_frozen, thaw, insert = threading.Event(), threading.Event(), sql_rows.insert
 
         def insert_and_freeze(db, run_id, lines, after):
             insert(db, run_id, lines, after)
@@ -161,7 +161,7 @@ async def test_a_driver_frozen_inside_a_transaction_holds_up_no_other_run_and_is
                 is_frozen.set()
                 thaw.wait(60)
 
-        monkeypatch.setattr(sql, "_insert", insert_and_freeze)
+        monkeypatch.setattr(sql_rows, "insert", insert_and_freeze)
         monkeypatch.setattr(database, "STALLED_SECONDS", 60)
         appending = asyncio.create_task(lease.append(B))
         await asyncio.to_thread(is_frozen.wait)

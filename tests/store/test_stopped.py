@@ -13,7 +13,7 @@ from tests.support.stores import LASTING, lines, types
 
 WRITER = """
 import asyncio, os, signal, sys
-from agent.store import journal_file, sql
+from agent.store import journal_file, sql_rows
 from agent.wiring.parts import open_store
 
 def then_stop(write):
@@ -21,7 +21,7 @@ def then_stop(write):
 
 async def main():
     lease = await open_store(sys.argv[1]).create("stopped", ['{"type":"a"}'])
-    journal_file._sync, sql._insert = then_stop(journal_file._sync), then_stop(sql._insert)
+    journal_file._sync, sql_rows.insert = then_stop(journal_file._sync), then_stop(sql_rows.insert)
     await lease.append(['{"type":"b"}'])
 
 asyncio.run(main())
