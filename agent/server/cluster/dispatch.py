@@ -5,7 +5,6 @@ import logging
 from collections.abc import Callable
 from datetime import timedelta
 
-from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError
 
 from agent.engine import events as ev
@@ -15,7 +14,7 @@ from agent.engine.state import RunState
 from agent.errors import JourneymanError, UnavailableError
 from agent.server.belonging import waits_for
 from agent.server.cluster.connection import cause_of, connect, require_shared
-from agent.server.cluster.workflow import OFFER, QUEUE, WAKE, RunWorkflow, workflow_id
+from agent.server.cluster.workflow import OFFER, WAKE, queue_run, workflow_id
 from agent.server.driving import TurnTaker, is_just_answered
 from agent.server.run_policy import is_the_services
 from agent.server.tries import GIVEN_UP, MOST_TRIES
@@ -74,14 +73,7 @@ class TemporalDispatcher:
     async def _start(self, run_id: str, signal: str | None) -> None:
         try:
             async with asyncio.timeout(REPLY_SECONDS):
-                await self._client.start_workflow(
-                    RunWorkflow.run,
-                    run_id,
-                    id=workflow_id(run_id),
-                    task_queue=QUEUE,
-                    id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                    start_signal=signal,
-                )
+                await queue_run(self._client, run_id, signal)
         except (RPCError, TimeoutError) as error:
             raise UnavailableError(
                 f"Cannot reach Temporal at {self._address}: {cause_of(error)}. Runs and answers are stored, and go on "

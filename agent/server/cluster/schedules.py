@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 from temporalio import activity, workflow
 from temporalio import client as temporal
-from temporalio.common import RetryPolicy, WorkflowIDConflictPolicy
+from temporalio.common import RetryPolicy
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 
@@ -25,7 +25,7 @@ from agent.run.details import RunOptions
 from agent.run.stored import from_json
 from agent.server.belonging import Belonging
 from agent.server.cluster.connection import cause_of, connect, require_shared
-from agent.server.cluster.workflow import QUEUE, RunWorkflow, workflow_id
+from agent.server.cluster.workflow import QUEUE, queue_run
 from agent.server.run_policy import RunPolicy
 from agent.server.shared_state import open_shared_state
 from agent.wiring.session import Session
@@ -117,13 +117,7 @@ class Starts:
         standing = scheduler.run_status(state, is_driven := await store.is_driven(run_id))
         if scheduler.needs_driver(state) and not is_driven:
             standing = "queued"
-            await self._client.start_workflow(
-                RunWorkflow.run,
-                run_id,
-                id=workflow_id(run_id),
-                task_queue=QUEUE,
-                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-            )
+            await queue_run(self._client, run_id)
         self._say(f"Schedule {name}: the run of {kept.schedule.period(today)} is {run_id} ({standing}).")
         if late := await in_thread(arrived_since, state, kept.schedule, self._session.places):
             self._say(f"Schedule {name}: these came after it began, and are not in it: {late}.")

@@ -10,7 +10,8 @@ from contextlib import suppress
 from datetime import timedelta
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
+from temporalio.client import Client
+from temporalio.common import RetryPolicy, WorkflowIDConflictPolicy
 from temporalio.exceptions import ActivityError
 
 from agent.errors import InputError
@@ -91,3 +92,15 @@ class RunWorkflow:
             offer.cancel()
         await asyncio.gather(*offers.values(), return_exceptions=True)
         return answered
+
+
+async def queue_run(client: Client, run_id: str, signal: str | None = None) -> None:
+    """A run that is queued or being driven already only gets the signal."""
+    await client.start_workflow(
+        RunWorkflow.run,
+        run_id,
+        id=workflow_id(run_id),
+        task_queue=QUEUE,
+        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+        start_signal=signal,
+    )
