@@ -5,11 +5,13 @@ import contextvars
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
+SIGNAL_SECONDS = 0.1
 
 
 def run_to_the_end(work: Coroutine[Any, Any, T]) -> T:
@@ -30,13 +32,20 @@ def run_to_the_end(work: Coroutine[Any, Any, T]) -> T:
 
     try:
         threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
-        return ended.result()
+        _wait_for(ended)
     except KeyboardInterrupt:
-        if not ended.done():
-            cancel = started.result()
+        cancel = started.result()
+        with suppress(RuntimeError):  # the work has just ended, and its loop is closed
             cancel()
-            wait([ended])  # so that what has finished is recorded
+        _wait_for(ended)  # so that what has finished is recorded
         raise
+    return ended.result()
+
+
+def _wait_for(ended: Future[T]) -> None:
+    """In slices: a Ctrl-C that reaches another thread, or comes just as a wait begins, does not end that wait."""
+    while not ended.done():
+        wait([ended], SIGNAL_SECONDS)
 
 
 def blocking(method: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:

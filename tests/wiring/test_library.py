@@ -212,10 +212,17 @@ async def test_nor_does_a_running_loop_get_in_the_way_as_in_a_notebook():
     assert use_without_await() == ("completed", "support")
 
 
-def test_ctrl_c_interrupts_a_run_that_is_not_async():
+@pytest.mark.parametrize(
+    "press",
+    [lambda: os.kill(os.getpid(), signal.SIGINT), lambda: signal.raise_signal(signal.SIGINT)],
+    ids=["to the process", "to a thread that is not the waiting one"],
+)
+@pytest.mark.parametrize("after", [0, 0.2])
+def test_ctrl_c_interrupts_a_run_that_is_not_async(press, after):
     @tool(repeatable=True)
     async def slow() -> None:
-        os.kill(os.getpid(), signal.SIGINT)
+        await asyncio.sleep(after)
+        press()
         await asyncio.sleep(60)
 
     runner, usual = WorkflowRunner(ToolRegistry([slow])), signal.signal(signal.SIGINT, signal.default_int_handler)
