@@ -124,15 +124,31 @@ async def test_an_idle_process_ends_and_leaves_nothing_open(program):
     await until(lambda: is_gone(*who) and len(os.listdir("/proc/self/fd")) <= descriptors)
 
 
-@pytest.mark.parametrize("ending", ["pass", "os.kill(os.getpid(), 9)"])
-def test_nothing_outlives_journeyman(program, ending):
+def asking_who(program, ending):
     code = (
-        "import asyncio, os, pathlib; from agent.tools.sandbox import *;"
+        "import asyncio, os, pathlib, signal; from agent.tools.sandbox import *;"
         f"program = WarmProgram(pathlib.Path({str(program.script)!r}), (), SandboxLimits(idle_seconds=600), True);"
         f"print(asyncio.run(ask(program, {WHO!r})).stdout.decode(), flush=True); {ending}"
     )
-    who = eval(subprocess.run([sys.executable, "-c", code], capture_output=True).stdout)
+    return [sys.executable, "-c", code]
+
+
+@pytest.mark.parametrize("ending", ["pass", "os.kill(os.getpid(), 9)"])
+def test_nothing_outlives_journeyman(program, ending):
+    who = eval(subprocess.run(asking_who(program, ending), capture_output=True).stdout)
     assert is_gone(*who) if ending == "pass" else eventually(lambda: is_gone(*who))
+
+
+def test_nothing_is_left_if_journeyman_dies_just_after_the_program(program):
+    with subprocess.Popen(asking_who(program, "signal.raise_signal(signal.SIGSTOP)"), stdout=subprocess.PIPE) as asker:
+        try:
+            pid, supervisor, folder = eval(asker.stdout.readline())
+            os.waitpid(asker.pid, os.WUNTRACED)
+            os.kill(pid, signal.SIGKILL)
+            eventually(lambda: "zombie" in Path(f"/proc/{supervisor}/status").read_text())
+        finally:
+            asker.kill()
+    assert is_gone(pid, supervisor, folder)
 
 
 async def test_queries_that_share_a_process_share_no_tables_or_settings(tmp_path):

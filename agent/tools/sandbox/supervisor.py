@@ -9,6 +9,7 @@ import json
 import os
 import resource
 import select
+import shutil
 import signal
 import socket
 import sys
@@ -61,7 +62,6 @@ def main(descriptor: str) -> None:
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
 
-    parent = os.getppid()
     refusals = Refusals(job["refusals"])  # opened first, as the program could put something else under its name
     child, from_child = start(job)
     traffic, network = None, None
@@ -80,15 +80,10 @@ def main(descriptor: str) -> None:
         exit_code, exceeded = watch(job, child, line, signals, listeners, refusals, traffic)
     finally:
         end_all(child)
-    try:
+    with contextlib.suppress(OSError):
         line.sendall(json.dumps([exit_code, exceeded, traffic.unreached() if traffic else network]).encode())
-        is_orphan = os.getppid() != parent
-    except OSError:
-        is_orphan = True
-    if is_orphan:  # Journeyman is gone, so it cannot tidy up
-        import shutil
-
-        shutil.rmtree(job["scratch"], ignore_errors=True)
+    # Always: a Journeyman that is dying still looks alive from here, and will not tidy up.
+    shutil.rmtree(job["scratch"], ignore_errors=True)
 
 
 def start(job: SandboxJob) -> tuple[int, socket.socket]:
