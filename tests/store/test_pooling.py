@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 from agent.errors import RunBusyError, StoreError
+from agent.server.cluster.programs import free_port
 from agent.store.sql import SqlStore
 from tests.support.postgres import postgres_url
 from tests.support.stores import execute, lines
@@ -33,8 +33,7 @@ def pgbouncer(**settings):
     if not PROGRAM and not os.environ.get("JOURNEYMAN_TEST_POOLER"):
         pytest.skip("install pgbouncer")
     with postgres_url() as direct, tempfile.TemporaryDirectory() as folder:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            own_port = free.getsockname()[1]
+        own_port = free_port()
         url, config = sa.make_url(direct), Path(folder, "pgbouncer.ini")
         password = f"password={url.password}" if url.password else ""
         text = SETTINGS.format(url=url, port=url.port or 5432, password=password, own_port=own_port)

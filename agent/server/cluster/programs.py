@@ -25,7 +25,9 @@ INHERITED = ("PATH", "HOME", "LD_LIBRARY_PATH", "TZ")  # by the two servers, whi
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    """For a program to listen on. A closed connection lingers there, so for a minute Linux offers it to no other."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
         return int(listener.getsockname()[1])
 
 
