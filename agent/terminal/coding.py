@@ -109,7 +109,8 @@ def _lately_attached(scene: Scene) -> list[str]:
 
 
 def _last_in(scene: Scene, project: str) -> RunState | None:
-    return next((state for state in reversed(scene.runs) if state.details.project == _in_full(project)), None)
+    folder = _in_full(project)
+    return next((state for state in reversed(scene.runs) if state.details.project == folder), None)
 
 
 def _in_full(project: str) -> str:
